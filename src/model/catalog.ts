@@ -1,0 +1,31 @@
+import type { Position } from './errors.ts';
+import type { Value } from './value.ts';
+
+export interface Reference {
+  /** In lower case: `file`, `class`, `apache::vhost`. */
+  type: string;
+  title: string;
+}
+
+/** One thing on a machine to converge. */
+export interface Resource extends Reference {
+  /** Puppet's attributes, without those that have a field here. */
+  parameters: Record<string, Value>;
+  require?: Reference[];
+  before?: Reference[];
+  notify?: Reference[];
+  subscribe?: Reference[];
+  /** Set on a stage, a class or an instance of a defined type, which only holds other resources. */
+  container?: true;
+  /** The containers that hold it directly. */
+  parents?: Reference[];
+  tags?: string[];
+  /** The parameters whose values are never shown. */
+  sensitive?: string[];
+  position?: Position;
+}
+
+/** A graph of resources, in written order. */
+export interface Catalog {
+  resources: Resource[];
+}

@@ -1,0 +1,37 @@
+/** Anything that JSON can hold. */
+export type Value = null | boolean | number | string | Value[] | { [key: string]: Value };
+
+export function isRecord(value: unknown): value is Record<string, unknown> {
+  return typeof value === 'object' && value !== null && !Array.isArray(value);
+}
+
+/** Looks up a key that a user chose, which may be `constructor`. */
+export function own<T>(record: Readonly<Record<string, T>>, key: string): T | undefined {
+  return Object.hasOwn(record, key) ? record[key] : undefined;
+}
+
+export function mapValues<T, U>(record: Record<string, T>, change: (value: T, key: string) => U): Record<string, U> {
+  return Object.fromEntries(Object.entries(record).map(([key, value]) => [key, change(value, key)]));
+}
+
+/** JSON with sorted keys: equal values give equal text. */
+export function canonical(value: unknown): string {
+  return JSON.stringify(value, (_key, item: unknown) =>
+    isRecord(item) ? Object.fromEntries(Object.entries(item).sort(([a], [b]) => (a < b ? -1 : 1))) : item,
+  );
+}
+
+export function same(a: unknown, b: unknown): boolean {
+  return a === b || canonical(a) === canonical(b);
+}
+
+/** Copies `value`, with each part that `matches` replaced. Replacements are not looked into. */
+export function replaceParts<Part>(
+  value: unknown,
+  matches: (part: unknown) => part is Part,
+  replace: (part: Part) => unknown,
+): unknown {
+  if (matches(value)) return replace(value);
+  if (Array.isArray(value)) return value.map((item) => replaceParts(item, matches, replace));
+  return isRecord(value) ? mapValues(value, (item) => replaceParts(item, matches, replace)) : value;
+}

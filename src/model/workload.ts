@@ -1,0 +1,73 @@
+// What a unit runs, with its templates filled in and its defaults written out. Times are in milliseconds.
+import type { Resource } from './catalog.ts';
+import type { Source } from './source.ts';
+import type { Value } from './value.ts';
+
+/** A string goes to `sh -c`; a list runs with no shell. */
+export type Command = string | string[];
+
+export interface TimedCommand {
+  run: Command;
+  timeout: number;
+}
+
+export type HookName = 'install' | 'pre-start' | 'post-start' | 'pre-stop' | 'post-stop' | 'remove';
+export type Hooks = Partial<Record<HookName, TimedCommand>>;
+
+/** `port` is the name of one of the unit's ports. With no `status`, any 2xx or 3xx passes. */
+export type Probe =
+  | { kind: 'port'; port: string }
+  | { kind: 'http'; port: string; path: string; headers: Record<string, string>; status?: number[] }
+  | { kind: 'log'; pattern: string; file?: string }
+  | { kind: 'command'; command: Command };
+
+export type Locator =
+  | { kind: 'auto' }
+  | { kind: 'none' }
+  | { kind: 'pidfile'; path: string }
+  | { kind: 'port'; port: string }
+  | { kind: 'match'; pattern: string }
+  | { kind: 'command'; command: Command };
+
+export interface ServiceSettings {
+  start: Command;
+  stop?: Command;
+  stopTimeout: number;
+  reload?: Command;
+  /** Relative to the unit's folder, unless absolute. */
+  cwd?: string;
+  /** With no probe: its first port accepts connections, or with no port, it stays up for a moment. */
+  ready: { probe?: Probe; timeout: number };
+  alive?: { probe: Probe; every: number; failures: number };
+  locator: Locator;
+  restart: { max: number; window: number };
+}
+
+export interface Action extends TimedCommand {
+  description?: string;
+  /** One with no default is required. */
+  params: Record<string, { default?: Value; description?: string }>;
+  /** Five cron fields, in the machine's time zone. */
+  schedule?: string;
+}
+
+export type Metric = { every: number } & ({ kind: 'command'; command: Command } | { kind: 'url'; url: string });
+
+/** The references `service` and `reload` of a blueprint are to resources of this type, with those titles. */
+export const UNIT_TYPE = 'unit';
+
+export interface Workload {
+  user?: string;
+  env: Record<string, string>;
+  /** A `source` parameter is a Source, unless it is a URL. */
+  resources: Resource[];
+  manifest?: { main: Source; modulepath: Source[] };
+  service?: ServiceSettings;
+  hooks: Hooks;
+  actions: Record<string, Action>;
+  metrics: Record<string, Metric>;
+  exports: Record<string, { kind: 'value'; value: Value } | { kind: 'command'; command: Command }>;
+}
+
+/** In written order, since the first is the service's own. */
+export type Ports = { name: string; port: number }[];

@@ -1,0 +1,27 @@
+#!/usr/bin/env bash
+# Runs a command as root on a throw-away copy of this machine: no route out, its own processes, and a layer over
+# the system's folders that takes every change. All of it goes when the command ends or is interrupted.
+set -euo pipefail
+[ "$(id -u)" = 0 ] || { echo 'The lab needs root.' >&2; exit 1; }
+
+if [ "${1-}" != --inside ]; then
+  scratch=$(mktemp -d)
+  trap 'rm -rf "$scratch"' EXIT
+  chmod 755 "$scratch"
+  unshare --net --mount --uts --ipc --pid --fork --kill-child --mount-proc bash "$0" --inside "$scratch" "$@"
+  exit
+fi
+
+scratch=$2
+shift 2
+ip link set lo up
+for folder in etc home opt srv usr var; do
+  mkdir -p "$scratch/layers/$folder"/{upper,work}
+  mount -t overlay overlay -o "lowerdir=/$folder,upperdir=$scratch/layers/$folder/upper,workdir=$scratch/layers/$folder/work" "/$folder"
+done
+mount -t tmpfs -o mode=755 tmpfs /run
+mount -t tmpfs tmpfs /dev/shm
+mkdir -m 1777 /run/lock "$scratch/tmp"
+# Not exec: as process 1, this shell reaps the daemons that lose their parents.
+TMPDIR=$scratch/tmp BILLET_LAB=sealed "$@" &
+wait $!
