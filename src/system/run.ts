@@ -12,7 +12,8 @@ export interface RunOptions {
   /** In milliseconds; no limit without it. */
   timeout?: number;
   signal?: AbortSignal;
-  onOutput?: (text: string, stream: 'stdout' | 'stderr') => void;
+  /** While a promise that it returns is pending, no more is read, so a flood waits in the command's own pipe. */
+  onOutput?: (text: string, stream: 'stdout' | 'stderr') => unknown;
 }
 
 export interface RunResult {
@@ -67,12 +68,19 @@ export function run(command: Command, options: RunOptions): Promise<RunResult> {
     let stdout = '';
     let tail = '';
     let timedOut = false;
+    let exited = false;
+    let finished = false;
 
     const collect = (pipe: Readable, stream: 'stdout' | 'stderr'): void => {
       pipe.setEncoding('utf8').on('data', (text: string) => {
+        if (finished) return;
         if (stream === 'stdout' && stdout.length < STDOUT_LIMIT) stdout += text;
         tail = (tail + text).slice(-TAIL_LIMIT);
-        onOutput?.(text, stream);
+        const delivery = onOutput?.(text, stream);
+        if (!(delivery instanceof Promise) || exited) return;
+        const resume = (): unknown => pipe.resume();
+        pipe.pause();
+        delivery.then(resume, resume);
       });
     };
     const kill = (): void => {
@@ -92,6 +100,7 @@ export function run(command: Command, options: RunOptions): Promise<RunResult> {
       signal?.removeEventListener('abort', kill);
     };
     const finish = (): void => {
+      finished = true;
       disarm();
       if (signal?.aborted) reject(signal.reason);
       else resolve({ code: child.exitCode, signal: child.signalCode, timedOut, stdout, output: lastLines(tail) });
@@ -107,7 +116,10 @@ export function run(command: Command, options: RunOptions): Promise<RunResult> {
     signal?.addEventListener('abort', kill);
     child.on('close', finish);
     child.on('exit', () => {
+      exited = true;
       disarm();
+      child.stdout.resume();
+      child.stderr.resume();
       timer = setTimeout(() => {
         // Still read, so that the daemon gets no SIGPIPE, but no longer keep this process alive.
         for (const pipe of [child.stdout, child.stderr]) (pipe as Readable & { unref(): void }).unref();
