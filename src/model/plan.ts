@@ -8,6 +8,8 @@ export interface ModelMachine {
   /** The blueprint machine that an earlier deploy took it for. One with a label outlives its units. */
   label?: string;
   zone?: string;
+  /** In a location that lists its hosts, the address of the one that it occupies. */
+  host?: string;
 }
 
 export interface ModelUnit {
@@ -37,7 +39,7 @@ export interface Model {
 }
 
 export type Change =
-  | { kind: 'add-machine'; machine: string; constraints?: string; zone?: string }
+  | { kind: 'add-machine'; machine: string; constraints?: string; zone?: string; host?: string }
   | { kind: 'add-application'; application: string }
   | { kind: 'update-application'; application: string }
   | { kind: 'add-unit'; unit: string; machine: string; slot: number; why: string }
@@ -56,6 +58,10 @@ export interface Plan {
   /** By unit: the slot of each existing unit that changes slot. A surplus unit has one past the blueprint's. */
   slots: Record<string, number>;
   counters: Counters;
+  /** By label: why that blueprint machine was taken for a live one, as in "pinned by --map-machines". */
+  reasons?: Record<string, string>;
+  /** The units and machines that stay although the blueprint has no place for them. */
+  extra?: string[];
 }
 
 /** A change to a live deployment that does not come from a file. */

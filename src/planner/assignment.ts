@@ -1,0 +1,122 @@
+// Maximum-weight assignment by shortest augmenting paths (the Hungarian method), in a form that suits large models:
+// a row or column stands for any number of like things, only possible pairs are listed, and the exact weight of a
+// pair is asked for only when its cheap upper bound shows that it could matter.
+
+export interface Offers {
+  columns: number[];
+  /** For each of `columns`, a number no smaller than the weight. */
+  bounds: number[];
+}
+
+export interface AssignmentProblem {
+  /** How many things each row stands for. */
+  rows: number[];
+  /** How many each column can take. */
+  columns: number[];
+  offers(row: number): Offers;
+  /** Positive. Without this, the bounds are the weights. */
+  weight?(row: number, column: number): number;
+}
+
+/** One link of an augmenting path: `row` moves into `column`, or with none, goes without. */
+interface Move {
+  row: number;
+  column: Column | undefined;
+  weight: number;
+  /** What the path has cost up to here. */
+  cost: number;
+  /** The move that displaced the row, unless the path starts with it. */
+  after: Move | undefined;
+}
+
+interface Column {
+  index: number;
+  room: number;
+  /** The dual variable: what a row gives up to enter. It is 0 while there is room. */
+  price: number;
+  holders: Map<number, { count: number; weight: number }>;
+}
+
+function cheapestPath(problem: AssignmentProblem, columns: Column[], start: number): Move {
+  const frontier = new Map<Column, Move>();
+  const settled = new Map<Column, Move>();
+  const visited = new Set<number>();
+  let best: Move = { row: start, column: undefined, weight: 0, cost: 0, after: undefined };
+
+  const visit = (row: number, base: number, after: Move | undefined): void => {
+    visited.add(row);
+    if (base < best.cost) best = { row, column: undefined, weight: 0, cost: base, after };
+    const { columns: offered, bounds } = problem.offers(row);
+    const consider = (offer: number): void => {
+      const column = columns[offered[offer] as number] as Column;
+      const bound = bounds[offer] as number;
+      const least = base + column.price - bound;
+      if (least >= best.cost || settled.has(column)) return;
+      const known = frontier.get(column)?.cost ?? best.cost;
+      if (least >= known) return;
+      const weight = problem.weight?.(row, column.index) ?? bound;
+      const move = { row, column, weight, cost: base + column.price - weight, after };
+      if (move.cost >= known) return;
+      if (column.room > 0) best = move;
+      else frontier.set(column, move);
+    };
+    // The most promising column with room comes first, since it rules out most of the others unweighed.
+    let first = -1;
+    let highest = 0;
+    for (let offer = 0; offer < offered.length; offer++) {
+      const bound = bounds[offer] as number;
+      if (bound <= highest || (columns[offered[offer] as number] as Column).room === 0) continue;
+      first = offer;
+      highest = bound;
+    }
+    if (first >= 0) consider(first);
+    for (let offer = 0; offer < offered.length; offer++) if (offer !== first) consider(offer);
+  };
+
+  visit(start, 0, undefined);
+  for (;;) {
+    let nearest = best;
+    for (const move of frontier.values()) if (move.cost < nearest.cost) nearest = move;
+    const { column } = nearest;
+    if (nearest === best || !column) break;
+    frontier.delete(column);
+    settled.set(column, nearest);
+    for (const [row, { weight }] of column.holders) {
+      if (!visited.has(row)) visit(row, nearest.cost + weight - column.price, nearest);
+    }
+  }
+  for (const [column, { cost }] of settled) column.price += Math.max(best.cost - cost, 0);
+  return best;
+}
+
+/** Sends as many along the path as it can carry, up to `wanted`, and says how many that was. */
+function augment(last: Move, wanted: number): number {
+  let count = Math.min(wanted, last.column?.room ?? wanted);
+  for (let move = last; move.after; move = move.after) {
+    count = Math.min(count, move.after.column?.holders.get(move.row)?.count ?? 0);
+  }
+  const hold = (column: Column | undefined, row: number, more: number, weight: number): void => {
+    if (!column) return;
+    const held = column.holders.get(row) ?? { count: 0, weight };
+    held.count += more;
+    column.room -= more;
+    if (held.count > 0) column.holders.set(row, held);
+    else column.holders.delete(row);
+  };
+  for (let move: Move | undefined = last; move; move = move.after) {
+    hold(move.column, move.row, count, move.weight);
+    hold(move.after?.column, move.row, -count, 0);
+  }
+  return count;
+}
+
+/** For each row, how many of it go to each column, in the order of the columns. The rest go without. */
+export function assign(problem: AssignmentProblem): Map<number, number>[] {
+  const columns = problem.columns.map((room, index): Column => ({ index, room, price: 0, holders: new Map() }));
+  for (const [row, size] of problem.rows.entries()) {
+    for (let left = size; left > 0; ) left -= augment(cheapestPath(problem, columns, row), left);
+  }
+  const shares = problem.rows.map(() => new Map<number, number>());
+  for (const { index, holders } of columns) for (const [row, { count }] of holders) shares[row]?.set(index, count);
+  return shares;
+}

@@ -1,0 +1,25 @@
+/** Groups are in the order of their first members, and keep theirs. */
+export function groupBy<T, Key>(items: Iterable<T>, keyOf: (item: T) => Key): Map<Key, T[]> {
+  const groups = new Map<Key, T[]>();
+  for (const item of items) append(groups, keyOf(item), item);
+  return groups;
+}
+
+export function append<Key, T>(groups: Map<Key, T[]>, key: Key, item: T): void {
+  const group = groups.get(key);
+  if (group) group.push(item);
+  else groups.set(key, [item]);
+}
+
+export function increase<Key>(counts: Map<Key, number>, key: Key, by = 1): void {
+  counts.set(key, (counts.get(key) ?? 0) + by);
+}
+
+/** The numbers from `first` up that are not taken, one to a call. */
+export function freeNumbers(first: number, taken: ReadonlySet<number | undefined>): () => number {
+  let next = first;
+  return () => {
+    while (taken.has(next)) next++;
+    return next++;
+  };
+}

@@ -1,0 +1,42 @@
+// --map-machines
+import { BilletError } from '../model/errors.ts';
+import type { Live, Machine } from './live.ts';
+import type { Place, Shape } from './shape.ts';
+import { choices } from './words.ts';
+
+export function readPins(text: string, shape: Shape, live: Live): Map<Place, Machine> {
+  const declared = new Map(shape.hosts.flatMap((place) => (place.label === undefined ? [] : [[place.label, place]])));
+  const entries = text.split(',').map((entry) => entry.trim());
+  const pins = new Map<Place, Machine>();
+  const owners = new Map<Machine, string>();
+
+  for (const entry of entries) {
+    if (entry === '' || entry === 'existing') continue;
+    const refusal = (why: string): BilletError =>
+      new BilletError('invalid', `cannot use --map-machines ${entry}: ${why}`);
+    const [, label, id] = /^([^=\s]+)\s*=\s*([^=\s]+)$/.exec(entry) ?? [];
+    if (!label || !id) throw refusal('write "existing", or BLUEPRINT-MACHINE=LIVE-MACHINE as in 2=12');
+    const place = declared.get(label);
+    if (!place) throw refusal(`${label} is not a blueprint machine; ${choices('the blueprint', [...declared.keys()])}`);
+    const machine = live.machines.get(id);
+    if (!machine) {
+      const hosts = live.hosts.map((host) => host.id);
+      throw refusal(`there is no machine ${id}; ${choices('the deployment', hosts)}`);
+    }
+    if (machine.host) throw refusal(`${id} is a container; name its host, ${machine.host.id}`);
+    const earlier = pins.get(place) ?? machine;
+    if (earlier !== machine) throw refusal(`${label} is already mapped to ${earlier.id}; keep one of the two`);
+    const owner = owners.get(machine) ?? label;
+    if (owner !== label) throw refusal(`machine ${id} already stands for ${owner}, and can stand for only one`);
+    pins.set(place, machine);
+    owners.set(machine, label);
+  }
+
+  if (entries.includes('existing')) {
+    for (const [label, place] of declared) {
+      const machine = live.machines.get(label);
+      if (machine && !pins.has(place) && !owners.has(machine)) pins.set(place, machine);
+    }
+  }
+  return pins;
+}

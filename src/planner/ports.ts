@@ -1,0 +1,29 @@
+import type { Application } from '../model/blueprint.ts';
+import { BilletError, type Problem } from '../model/errors.ts';
+import type { Machine, Unit } from './live.ts';
+
+/** Refuses two units that claim one port on one machine. Each pair of applications is named once. */
+export function checkPorts(
+  machines: Iterable<Machine>,
+  applicationOf: (name: string) => Application | undefined,
+): void {
+  const problems = new Map<string, Problem>();
+  for (const { id, units } of machines) {
+    if (units.length < 2) continue;
+    const holders = new Map<number, Unit>();
+    for (const unit of units) {
+      const definition = applicationOf(unit.application)?.definition;
+      for (const { port } of definition?.kind === 'native' ? definition.ports : []) {
+        const holder = holders.get(port) ?? unit;
+        holders.set(port, holder);
+        const clash = `${holder.application} ${unit.application}`;
+        if (holder === unit || problems.has(clash)) continue;
+        const remedy = holder.application === unit.application ? 'put' : 'change one of the ports, or put';
+        problems.set(clash, {
+          message: `cannot have ${holder.name} and ${unit.name} on machine ${id}: both claim port ${port}; ${remedy} one on another machine or in a container`,
+        });
+      }
+    }
+  }
+  if (problems.size > 0) throw new BilletError('conflict', [...problems.values()]);
+}

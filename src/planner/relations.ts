@@ -1,0 +1,50 @@
+import { type Relation, splitEndpoint } from '../model/blueprint.ts';
+import { assign } from './assignment.ts';
+import { groupBy } from './collections.ts';
+
+/** The same for either order of the ends. */
+function keyOf(relation: Relation, part = (endpoint: string): string => endpoint): string {
+  return relation.map(part).sort().join(' ');
+}
+
+function applicationsOf(relation: Relation): string {
+  return keyOf(relation, (endpoint) => splitEndpoint(endpoint).application);
+}
+
+/** Juju infers an endpoint that has no name, so that one agrees with any. */
+function agree(a: string, b: string): boolean {
+  const [left, right] = [splitEndpoint(a), splitEndpoint(b)];
+  return left.application === right.application && (!left.name || !right.name || left.name === right.name);
+}
+
+function fits([a, b]: Relation, [c, d]: Relation): boolean {
+  return (agree(a, c) && agree(b, d)) || (agree(a, d) && agree(b, c));
+}
+
+export function inOrder(relations: Relation[]): Relation[] {
+  return relations.toSorted((a, b) => (keyOf(a) < keyOf(b) ? -1 : 1));
+}
+
+/** Matches wanted relations with live ones, one to one, and gives what is left of each. */
+export function compareRelations(wanted: Relation[], live: Relation[]): { missing: Relation[]; extra: Relation[] } {
+  const rows = inOrder([...new Map(wanted.map((relation) => [keyOf(relation), relation])).values()]);
+  const columns = inOrder(live);
+  const between = groupBy(columns.entries(), ([, relation]) => applicationsOf(relation));
+  const shares = assign({
+    rows: rows.map(() => 1),
+    columns: columns.map(() => 1),
+    offers(row) {
+      const relation = rows[row] as Relation;
+      const fitting = (between.get(applicationsOf(relation)) ?? []).filter(([, other]) => fits(relation, other));
+      return {
+        columns: fitting.map(([column]) => column),
+        bounds: fitting.map(([, other]) => rows.length + 1 + Number(keyOf(other) === keyOf(relation))),
+      };
+    },
+  });
+  const used = new Set(shares.flatMap((share) => [...share.keys()]));
+  return {
+    missing: rows.filter((_, row) => shares[row]?.size === 0),
+    extra: columns.filter((_, column) => !used.has(column)),
+  };
+}

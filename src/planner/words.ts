@@ -1,0 +1,17 @@
+const MOST_NAMES = 12;
+
+/** `a, b and c`, cut short when there are too many to read. */
+export function listOf(names: readonly string[]): string {
+  if (names.length > MOST_NAMES)
+    return `${names.slice(0, MOST_NAMES).join(', ')} and ${names.length - MOST_NAMES} more`;
+  return names.length > 1 ? `${names.slice(0, -1).join(', ')} and ${names.at(-1)}` : names.join('');
+}
+
+export function counted(count: number, noun: string): string {
+  return `${count} ${noun}${count === 1 ? '' : 's'}`;
+}
+
+/** What there is, for an error about a name that is not among it. */
+export function choices(owner: string, names: readonly string[]): string {
+  return `${owner} has ${names.length > 0 ? listOf(names) : 'none'}`;
+}
