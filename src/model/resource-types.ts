@@ -8,10 +8,21 @@ import { own } from './value.ts';
  * - `source`: an absolute path or a URL. A file may have a list, of which the first that exists counts.
  * - `command`: a string for a shell, or a list to run as it is.
  * - `commands`: a string, or a list of commands; so one command written as a list sits inside another list.
+ * - `value`: anything.
  * - A list of words: one of them, where `true` and `false` may be booleans.
  */
 export type AttributeKind =
-  'text' | 'texts' | 'boolean' | 'number' | 'numbers' | 'mode' | 'source' | 'command' | 'commands' | readonly string[];
+  | 'text'
+  | 'texts'
+  | 'boolean'
+  | 'number'
+  | 'numbers'
+  | 'mode'
+  | 'source'
+  | 'command'
+  | 'commands'
+  | 'value'
+  | readonly string[];
 
 export interface ResourceSchema {
   /** The attribute that the title stands in for. */
@@ -94,7 +105,7 @@ export const RESOURCE_TYPES = {
       system: 'boolean',
     },
   },
-  notify: { nameAttribute: 'name', attributes: { name: 'text', message: 'text', withpath: 'boolean' } },
+  notify: { nameAttribute: 'name', attributes: { name: 'text', message: 'value', withpath: 'boolean' } },
   package: {
     nameAttribute: 'name',
     attributes: {

@@ -1,0 +1,71 @@
+import { accessSync, constants, statSync } from 'node:fs';
+import { resolve } from 'node:path';
+import { BilletError } from '../model/errors.ts';
+import type { Command } from '../model/workload.ts';
+import { describeEnd, type RunResult } from '../system/run.ts';
+import { isRoot, SYSTEM_PATH } from '../system/users.ts';
+import type { Host } from './host.ts';
+import type { Visit } from './visit.ts';
+
+/** For the system's own tools, whose answers are read. */
+export const TOOL_ENV = { PATH: SYSTEM_PATH, LC_ALL: 'C' };
+
+/** For commands that a user wrote. As in Puppet, they do not learn whose shell started the run. */
+export function userEnv({ unit }: Host): Record<string, string> {
+  if (unit) return { PATH: SYSTEM_PATH, ...unit.env };
+  const { HOME: _home, USER: _user, LOGNAME: _logname, ...env } = process.env;
+  return { ...env, PATH: env.PATH ? `${env.PATH}:/usr/sbin:/sbin` : SYSTEM_PATH };
+}
+
+export function findProgram(program: string, path: string = SYSTEM_PATH, cwd = '.'): string | undefined {
+  const candidates = program.includes('/') ? [''] : path.split(':');
+  return candidates
+    .map((folder) => resolve(cwd, folder, program))
+    .find((file) => {
+      try {
+        accessSync(file, constants.X_OK);
+        return statSync(file).isFile();
+      } catch {
+        return false;
+      }
+    });
+}
+
+export function formatCommand(command: Command): string {
+  return typeof command === 'string' ? command : command.join(' ');
+}
+
+export function commandFailure(what: string, result: RunResult): BilletError {
+  return new BilletError('failed', `${what} ${describeEnd(result)}`, result.output);
+}
+
+export function needRoot(to: string): void {
+  if (!isRoot()) throw new BilletError('failed', `cannot ${to}: that needs root; run as root, or do it by hand first`);
+}
+
+/** Runs one of the system's tools, which must succeed. */
+export async function runTool(visit: Visit, argv: string[]): Promise<void> {
+  const result = await visit.run(argv, { env: TOOL_ENV });
+  if (result.code !== 0) throw commandFailure(argv[0] ?? '', result);
+}
+
+/** Takes turns at something machine-wide, among all the runs in this process. */
+export class Turns {
+  #last: Promise<unknown> = Promise.resolve();
+
+  /** An abort ends the wait for a turn, but not a turn that has begun. */
+  take<T>(signal: AbortSignal | undefined, act: () => Promise<T>): Promise<T> {
+    return new Promise((resolve, reject) => {
+      const giveUp = (): void => reject(signal?.reason);
+      signal?.throwIfAborted();
+      signal?.addEventListener('abort', giveUp);
+      this.#last = this.#last.then(() => {
+        signal?.removeEventListener('abort', giveUp);
+        return signal?.aborted ? undefined : act().then(resolve, reject);
+      });
+    });
+  }
+}
+
+/** Packages and accounts share it, since packages add accounts. */
+export const machineWide = new Turns();

@@ -1,0 +1,35 @@
+import type { Catalog } from '../model/catalog.ts';
+import { buildGraph } from './graph.ts';
+import { Host, type HostOptions } from './host.ts';
+import { orderOf } from './order.ts';
+import { OwedRefreshes } from './owed.ts';
+import type { Report } from './report.ts';
+import type { ResourceType } from './resource-type.ts';
+import { Transaction, type TransactionOptions } from './transaction.ts';
+import { BUILT_IN_TYPES } from './types/built-in.ts';
+
+export type { Report, ResourceResult } from './report.ts';
+
+export interface ConvergeOptions extends HostOptions, TransactionOptions {
+  /** Types besides the built-in ones. Their parameters reach them unchecked. */
+  types?: Record<string, ResourceType>;
+  /** Drops what earlier runs owe, and leaves nothing owed, as Puppet does. */
+  forgetRefreshes?: boolean;
+}
+
+/**
+ * Makes the machine match the catalog. A resource's failure is in the report. It throws a BilletError, before any
+ * change, for a bad attribute, a missing reference or a cycle; and the signal's reason when aborted.
+ */
+export async function converge(catalog: Catalog, options: ConvergeOptions): Promise<Report> {
+  const { stateDir, forgetRefreshes, noop } = options;
+  const host = new Host(options);
+  const order = orderOf(buildGraph(catalog, { ...BUILT_IN_TYPES, ...options.types }, host));
+  if (forgetRefreshes && !noop) OwedRefreshes.discard(stateDir);
+  const owed = new OwedRefreshes(forgetRefreshes ? undefined : stateDir);
+  try {
+    return await new Transaction(order, host, owed, options).run();
+  } finally {
+    await host.unsynced.flush().finally(() => owed.close());
+  }
+}

@@ -1,0 +1,98 @@
+import { closeSync, fstatSync, readSync, writeFileSync } from 'node:fs';
+import { BilletError } from '../../model/errors.ts';
+import type { Host } from '../host.ts';
+import type { Folder } from './folder.ts';
+
+const CHUNK = 1 << 20;
+
+/** Bytes that may be too many to hold in memory. */
+export interface Content {
+  size: number;
+  /** Each piece but the last is of the same size, for any content. */
+  chunks(): Iterable<Buffer>;
+}
+
+export function contentOf(text: string): Content {
+  const bytes = Buffer.from(text);
+  return {
+    size: bytes.length,
+    *chunks() {
+      for (let start = 0; start < bytes.length; start += CHUNK) yield bytes.subarray(start, start + CHUNK);
+    },
+  };
+}
+
+export function contentAt(folder: Folder, name: string, size: number): Content {
+  return {
+    size,
+    *chunks() {
+      const fd = folder.read(name);
+      try {
+        // Files under /proc and /sys do not know their size, so the end is where reading stops.
+        for (let length = Math.min(Math.max(size + 1, 4096), CHUNK); ; length = CHUNK) {
+          const chunk = readFully(fd, length);
+          if (chunk.length > 0) yield chunk;
+          if (chunk.length < length) return;
+          if (!fstatSync(fd).isFile()) throw new BilletError('failed', `${folder.pathOf(name)} is not a plain file`);
+        }
+      } finally {
+        closeSync(fd);
+      }
+    },
+  };
+}
+
+function readFully(fd: number, length: number): Buffer {
+  const buffer = Buffer.allocUnsafe(length);
+  let filled = 0;
+  for (let count = 1; count > 0 && filled < length; filled += count) {
+    count = readSync(fd, buffer, filled, length - filled, null);
+  }
+  return buffer.subarray(0, filled);
+}
+
+export async function sameContent(a: Content, b: Content, host: Host): Promise<boolean> {
+  if (a.size !== b.size && a.size > 0 && b.size > 0) return false;
+  const others = b.chunks()[Symbol.iterator]();
+  try {
+    for (const chunk of a.chunks()) {
+      const other = others.next();
+      if (other.done || !chunk.equals(other.value)) return false;
+      if (chunk.length === CHUNK) await host.breathe();
+    }
+    return others.next().done === true;
+  } finally {
+    others.return?.();
+  }
+}
+
+export async function writeContent(fd: number, content: Content, host: Host): Promise<void> {
+  for (const chunk of content.chunks()) {
+    writeFileSync(fd, chunk);
+    if (chunk.length === CHUNK) await host.breathe();
+  }
+}
+
+export async function digestOf(content: Content, algorithm: string, host: Host): Promise<string> {
+  const hash = (await import('node:crypto')).createHash(algorithm);
+  for (const chunk of content.chunks()) {
+    hash.update(chunk);
+    await host.breathe();
+  }
+  return hash.digest('hex');
+}
+
+const DIFF_LIMIT = 1 << 20;
+
+export async function diffOf(before: Content, after: Content): Promise<string> {
+  if (Math.max(before.size, after.size) > DIFF_LIMIT) return '(too large to compare line by line)';
+  const [old = '', wanted = ''] = [before, after].map((content) => Buffer.concat([...content.chunks()]).toString());
+  if (/[\0\uFFFD]/.test(old + wanted)) return '(not text)';
+  const { structuredPatch } = await import('diff/lib/patch/create.js');
+  const patch = structuredPatch('', '', old, wanted, '', '', { context: 3, maxEditLength: 5000 });
+  const lines = patch?.hunks.flatMap(({ oldStart, oldLines, newStart, newLines, lines }) => [
+    `@@ -${oldStart},${oldLines} +${newStart},${newLines} @@`,
+    ...lines,
+  ]);
+  return lines?.join('\n') ?? '(too many lines differ to show them)';
+}

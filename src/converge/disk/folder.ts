@@ -1,0 +1,179 @@
+import {
+  chmodSync,
+  chownSync,
+  closeSync,
+  constants,
+  fstatSync,
+  lstatSync,
+  mkdirSync,
+  openSync,
+  readdirSync,
+  rmdirSync,
+  type Stats,
+  unlinkSync,
+} from 'node:fs';
+import { BilletError, errnoOf } from '../../model/errors.ts';
+import { readProcess } from '../../system/processes.ts';
+import type { Ownership } from '../accounts.ts';
+import type { Host } from '../host.ts';
+import { isMissing } from './errors.ts';
+
+/** Holds on to a file without opening it for reading. Node has no name for it. */
+const O_PATH = 0o10000000;
+const TEMPORARY = /^\.billet-(\d+)-[a-z0-9]+$/;
+
+export interface Permissions extends Ownership {
+  mode?: number;
+}
+
+/** The owner goes first, since a change of owner clears the set-id bits. */
+export function setPermissions(fd: number, { uid = -1, gid = -1, mode }: Permissions): void {
+  if (uid !== -1 || gid !== -1) chownSync(`/proc/self/fd/${fd}`, uid, gid);
+  if (mode !== undefined) chmodSync(`/proc/self/fd/${fd}`, mode);
+}
+
+/**
+ * A folder to work in. One that was entered from another is held open and reached through /proc, so that whoever
+ * can write above it cannot swap it for a link meanwhile.
+ */
+export class Folder {
+  readonly path: string;
+  readonly #fd: number | undefined;
+
+  constructor(path: string, fd?: number) {
+    this.path = path;
+    this.#fd = fd;
+  }
+
+  /** The path of an entry, for people. */
+  pathOf(name: string): string {
+    if (name === '.') return this.path;
+    return this.path === '/' ? `/${name}` : `${this.path}/${name}`;
+  }
+
+  /** The path of an entry, for system calls that do not follow a last link. */
+  at(name: string): string {
+    return this.#fd === undefined ? `${this.path}/${name}` : `/proc/self/fd/${this.#fd}/${name}`;
+  }
+
+  stat(name: string): Stats | undefined {
+    try {
+      return lstatSync(this.at(name), { throwIfNoEntry: false });
+    } catch (error) {
+      if (isMissing(error)) return undefined;
+      throw error;
+    }
+  }
+
+  list(): string[] {
+    return readdirSync(this.at('.')).sort();
+  }
+
+  enter(name: string): Folder {
+    return new Folder(this.pathOf(name), this.#hold(name, constants.O_DIRECTORY));
+  }
+
+  /** Enters a folder for the length of `act`. */
+  async within<T>(name: string, act: (folder: Folder) => Promise<T>): Promise<T> {
+    const folder = this.enter(name);
+    try {
+      return await act(folder);
+    } finally {
+      folder.close();
+    }
+  }
+
+  /** Never waits on a pipe that has taken the file's place. */
+  read(name: string): number {
+    return openSync(this.at(name), constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK);
+  }
+
+  setPermissions(name: string, permissions: Permissions): void {
+    const fd = this.#hold(name, 0);
+    try {
+      setPermissions(fd, fstatSync(fd).isSymbolicLink() ? { ...permissions, mode: undefined } : permissions);
+    } finally {
+      closeSync(fd);
+    }
+  }
+
+  makeFolder(name: string, permissions: Permissions): void {
+    mkdirSync(this.at(name), 0o700);
+    try {
+      // A folder takes the set-gid bit of its parent.
+      const inherited = (this.stat(name)?.mode ?? 0) & 0o2000;
+      this.setPermissions(name, { ...permissions, mode: permissions.mode ?? 0o755 | inherited });
+    } catch (error) {
+      rmdirSync(this.at(name));
+      throw error;
+    }
+  }
+
+  /** Removes an entry and all that it holds. */
+  async remove(name: string, host: Pick<Host, 'breathe'> = { breathe: async () => {} }): Promise<void> {
+    const stats = this.stat(name);
+    if (!stats) return;
+    if (!stats.isDirectory()) return unlinkSync(this.at(name));
+    await this.within(name, async (folder) => {
+      for (const entry of folder.list()) {
+        await host.breathe();
+        await folder.remove(entry, host);
+      }
+    });
+    rmdirSync(this.at(name));
+  }
+
+  /** A name to build something under, before it is renamed into place. First clears what killed runs left here. */
+  async temporaryName(host: Host): Promise<string> {
+    if (!host.swept.has(this.path)) {
+      host.swept.add(this.path);
+      // Tidying is no reason to fail.
+      await this.#sweep(host).catch(() => {});
+    }
+    return `.billet-${process.pid}-${Math.random().toString(36).slice(2)}`;
+  }
+
+  async #sweep(host: Host): Promise<void> {
+    for (const name of readdirSync(this.at('.'))) {
+      const pid = TEMPORARY.exec(name)?.[1];
+      if (pid && (readProcess(Number(pid))?.state ?? 'Z') === 'Z') await this.remove(name, host);
+    }
+  }
+
+  close(): void {
+    if (this.#fd !== undefined) closeSync(this.#fd);
+  }
+
+  #hold(name: string, flags: number): number {
+    return openSync(this.at(name), O_PATH | constants.O_NOFOLLOW | flags);
+  }
+}
+
+/**
+ * Opens a folder, to be closed by the caller. Inside a unit's folder it goes one step at a time and follows no link;
+ * there it gives nothing if a step is missing, unless it is to `make` those.
+ */
+export function openFolder(host: Host, path: string, make = false): Folder | undefined {
+  const { unit } = host;
+  if (!unit || !host.isInUnit(path)) return new Folder(path);
+  let folder = new Folder(unit.dir);
+  for (const name of path.slice(unit.dir.length).split('/').filter(Boolean)) {
+    const above = folder;
+    try {
+      if (make && !above.stat(name)) above.makeFolder(name, unit.owner ?? {});
+      folder = above.enter(name);
+    } catch (error) {
+      if (errnoOf(error) === 'ENOTDIR' && above.stat(name)?.isSymbolicLink()) throw linkRefusal(above.pathOf(name));
+      if (isMissing(error) && !make) return undefined;
+      throw error;
+    } finally {
+      above.close();
+    }
+  }
+  return folder;
+}
+
+export function linkRefusal(path: string): BilletError {
+  const message = `cannot go through ${path}: it is a link, and none is followed inside a unit's folder; name the real path, or remove the link`;
+  return new BilletError('failed', message);
+}

@@ -1,0 +1,44 @@
+import { constants } from 'node:fs';
+import { open } from 'node:fs/promises';
+import { dirname } from 'node:path';
+import { errnoOf } from '../../model/errors.ts';
+import { run } from '../../system/run.ts';
+import { SYSTEM_PATH } from '../../system/users.ts';
+import { explain } from './errors.ts';
+
+/** Past this many paths, it is quicker to sync their whole file systems. */
+const FEW = 32;
+
+async function syncOne(path: string): Promise<void> {
+  try {
+    const file = await open(path, constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK);
+    await file.sync().finally(() => file.close());
+  } catch (error) {
+    // Anything else means that it has been replaced or removed since, or is not ours to open.
+    if (['EIO', 'ENOSPC', 'EDQUOT'].includes(errnoOf(error) ?? '')) throw explain(error, `save ${path} to disk`);
+  }
+}
+
+/** What has been written, and is to reach the disk all together. */
+export class Unsynced {
+  readonly #paths = new Set<string>();
+  readonly #devices = new Map<number, string>();
+
+  add(path: string, device: number): void {
+    const folder = dirname(path);
+    this.#paths.add(path).add(folder);
+    this.#devices.set(device, folder);
+  }
+
+  async flush(): Promise<void> {
+    const paths = [...this.#paths];
+    const folders = [...this.#devices.values()];
+    this.#paths.clear();
+    this.#devices.clear();
+    if (paths.length > FEW) {
+      const result = await run(['sync', '-f', ...folders], { env: { PATH: SYSTEM_PATH } }).catch(() => undefined);
+      if (result?.code === 0) return;
+    }
+    while (paths.length > 0) await Promise.all(paths.splice(0, FEW).map(syncOne));
+  }
+}

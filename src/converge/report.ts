@@ -1,0 +1,59 @@
+import type { Reference } from '../model/catalog.ts';
+import type { Position } from '../model/errors.ts';
+import type { Value } from '../model/value.ts';
+
+export interface Change {
+  /** Reads after the resource's name, whether or not it has happened: "mode 0644 -> 0600". */
+  message: string;
+  diff?: string;
+}
+
+export interface GuardResult {
+  kind: 'creates' | 'unless' | 'onlyif';
+  /** The command, or the path. */
+  subject: string;
+  /** Why it was asked: in the resource's own turn, before a refresh, or to see whether a failure altered anything. */
+  step: 'sync' | 'refresh' | 'failure';
+  vetoed: boolean;
+  detail: string;
+}
+
+export interface RefreshResult {
+  /** The resources that notified it, or "an earlier run". */
+  causes: string[];
+  /** `needless`: its own change did the job. `owed`: put off to a later run. `pending`: held back by noop. */
+  state: 'done' | 'needless' | 'failed' | 'owed' | 'pending';
+}
+
+export interface ResourceResult extends Reference {
+  /** `pending`: it would change, but for noop. `skipped`: a dependency failed. `excluded`: left out by tags. */
+  state: 'unchanged' | 'changed' | 'pending' | 'failed' | 'skipped' | 'excluded';
+  /** The cause of a failure or a skip, or else what changed. */
+  message: string;
+  /** The last lines printed by the command that failed, or by one with `logoutput`. */
+  output: string[];
+  /** What was on the machine beforehand. */
+  found: Record<string, Value>;
+  changes: Change[];
+  guards: GuardResult[];
+  refresh?: RefreshResult;
+  warnings: string[];
+  loglevel?: string;
+  position?: Position;
+  ms: number;
+}
+
+export interface Report {
+  /** In the order of their turns. */
+  results: ResourceResult[];
+  /** Whether anything changed, even in a resource that then failed. */
+  changed: boolean;
+  failed: boolean;
+  /** The resources whose refresh is left for a later run. */
+  owed: string[];
+}
+
+/** `File[/etc/motd]`, `Apache::Vhost[shop]`. */
+export function formatReference({ type, title }: Reference): string {
+  return `${type.replace(/(?<=^|::)[a-z]/g, (letter) => letter.toUpperCase())}[${title}]`;
+}

@@ -1,0 +1,248 @@
+import { closeSync, fstatSync, openSync, readlinkSync, renameSync, type Stats, symlinkSync } from 'node:fs';
+import { BilletError, errnoOf } from '../../model/errors.ts';
+import type { Command } from '../../model/workload.ts';
+import { isRoot } from '../../system/users.ts';
+import type { Ownership } from '../accounts.ts';
+import type { AttributesOf } from '../attributes.ts';
+import { commandFailure, userEnv } from '../commands.ts';
+import { type Content, contentAt, contentOf, diffOf, sameContent, writeContent } from '../disk/content.ts';
+import { explain } from '../disk/errors.ts';
+import { type Folder, type Permissions, setPermissions } from '../disk/folder.ts';
+import { formatMode, type ModeRule } from '../disk/mode.ts';
+import type { Host } from '../host.ts';
+import type { Visit } from '../visit.ts';
+
+export interface Wanted {
+  /** Without one, whatever is there stays, and nothing is made. */
+  kind?: 'file' | 'directory' | 'link' | 'present' | 'absent';
+  content?: Content;
+  target?: string;
+  /** From a source: to keep to, and to start with. The resource's own settings beat both. */
+  kept?: Permissions;
+  initial?: Permissions;
+}
+
+export interface FileSettings {
+  path: string;
+  attributes: AttributesOf<'file'>;
+  mode: ModeRule | undefined;
+  ownership: Ownership;
+}
+
+interface Entry {
+  folder: Folder;
+  name: string;
+  stats: Stats | undefined;
+  wanted: Wanted;
+}
+
+const VALIDATE_TIMEOUT = 300_000;
+
+function kindOf(stats: Stats | undefined): string {
+  if (!stats) return 'absent';
+  return stats.isFile() ? 'file' : stats.isDirectory() ? 'directory' : stats.isSymbolicLink() ? 'link' : 'special file';
+}
+
+/** In a string the path is quoted for the shell, unless it is plain enough to sit inside the writer's own quotes. */
+function withPath(command: Command, placeholder: string, path: string): Command {
+  if (typeof command !== 'string') return command.map((word) => word.split(placeholder).join(path));
+  return command.split(placeholder).join(/^[\w./-]+$/.test(path) ? path : `'${path.replaceAll("'", "'\\''")}'`);
+}
+
+/** Brings single entries into line: a file resource's own path, and with `recurse` each one below it. */
+export class EntrySync {
+  readonly #settings: FileSettings;
+  readonly #host: Host;
+  readonly #visit: Visit;
+
+  constructor(settings: FileSettings, host: Host, visit: Visit) {
+    this.#settings = settings;
+    this.#host = host;
+    this.#visit = visit;
+  }
+
+  async sync(folder: Folder, name: string, wanted: Wanted): Promise<void> {
+    const stats = folder.stat(name);
+    const entry = { folder, name, stats, wanted };
+    const found = kindOf(stats);
+    const target = found === 'link' ? readlinkSync(folder.at(name)) : undefined;
+    if (!this.#labelOf(entry)) {
+      this.#visit.found = stats
+        ? { ensure: found, mode: formatMode(stats.mode), owner: stats.uid, group: stats.gid }
+        : { ensure: found };
+      if (target !== undefined) this.#visit.found.target = target;
+    }
+    if (stats && this.#settings.attributes.replace === false) return this.#adjust(entry, stats);
+
+    const kind = wanted.kind === 'present' && !stats ? 'file' : wanted.kind;
+    if (kind === 'absent') return stats && this.#remove(entry);
+    if (kind && kind !== 'present' && kind !== found) {
+      return this.#put(entry, kind, stats ? `${found} -> ${kind}` : `create ${kind}`);
+    }
+    if (kind === 'link' && target !== wanted.target)
+      return this.#put(entry, kind, `target ${target} -> ${wanted.target}`);
+    if (!stats) return;
+    if (wanted.content && found === 'file') {
+      const current = contentAt(folder, name, stats.size);
+      if (!(await sameContent(current, wanted.content, this.#host))) {
+        const shows = this.#host.showDiff && this.#settings.attributes.show_diff !== false;
+        return this.#put(entry, 'file', 'replace content', shows ? await diffOf(current, wanted.content) : undefined);
+      }
+    } else if (wanted.content) this.#visit.warnings.push(`it is a ${found}, so its content is left alone`);
+    return this.#adjust(entry, stats);
+  }
+
+  /** Names an entry below the resource's own path. */
+  #labelOf({ folder, name }: Entry): string {
+    const { path } = this.#settings;
+    const below = name === '.' ? '' : folder.pathOf(name).slice(path === '/' ? 1 : path.length + 1);
+    return below && `${below}: `;
+  }
+
+  #change(entry: Entry, message: string, act: () => unknown, diff?: string): Promise<void> {
+    return this.#visit.change({ message: this.#labelOf(entry) + message, diff }, async () => {
+      try {
+        await act();
+      } catch (error) {
+        const { folder, name } = entry;
+        if (errnoOf(error) !== 'ENOENT' || folder.stat('.')) throw explain(error, `change ${folder.pathOf(name)}`);
+        const why = `the folder ${folder.path} does not exist; declare it as well`;
+        throw new BilletError('failed', `cannot create ${folder.pathOf(name)}: ${why}`);
+      }
+    });
+  }
+
+  /** What the resource and its source ask of an entry whose mode is `current`. */
+  #asked({ kept }: Wanted, current: number | undefined, isFolder: boolean): Permissions {
+    const { mode, ownership } = this.#settings;
+    return {
+      uid: ownership.uid ?? kept?.uid,
+      gid: ownership.gid ?? kept?.gid,
+      mode: mode?.(current ?? (isFolder ? 0o755 : 0o644), isFolder) ?? kept?.mode,
+    };
+  }
+
+  #differences(stats: Stats, { uid = stats.uid, gid = stats.gid, mode }: Permissions): string[] {
+    const { owner, group } = this.#settings.attributes;
+    const differences = [];
+    if (uid !== stats.uid) differences.push(`owner ${stats.uid} -> ${owner ?? uid}`);
+    if (gid !== stats.gid) differences.push(`group ${stats.gid} -> ${group ?? gid}`);
+    if (mode !== undefined && mode !== (stats.mode & 0o7777) && !stats.isSymbolicLink()) {
+      differences.push(`mode ${formatMode(stats.mode)} -> ${formatMode(mode)}`);
+    }
+    return differences;
+  }
+
+  async #adjust(entry: Entry, stats: Stats): Promise<void> {
+    const asked = this.#asked(entry.wanted, stats.mode, stats.isDirectory());
+    const differences = this.#differences(stats, asked);
+    if (differences.length === 0) return;
+    await this.#change(entry, differences.join(', '), () => entry.folder.setPermissions(entry.name, asked));
+  }
+
+  async #remove(entry: Entry): Promise<void> {
+    if (entry.stats?.isDirectory() && !this.#settings.attributes.force) {
+      // Puppet counts this as a change, and manifests that move here must notify as they did.
+      return this.#change(entry, 'keep directory, since only force removes one', () => {});
+    }
+    await this.#change(entry, `remove ${kindOf(entry.stats)}`, async () => {
+      await this.#backUp(entry);
+      await this.#clear(entry);
+    });
+  }
+
+  async #clear({ folder, name, stats }: Entry): Promise<void> {
+    if (stats?.isDirectory()) this.#visit.altered = true;
+    await folder.remove(name, this.#host);
+    if (stats) this.#host.unsynced.add(folder.pathOf(name), stats.dev);
+  }
+
+  /** Makes the entry anew. A file or link is finished under another name, and then takes its place in one step. */
+  async #put(entry: Entry, kind: 'file' | 'directory' | 'link', message: string, diff?: string): Promise<void> {
+    const { folder, name, stats, wanted } = entry;
+    if (stats?.isDirectory() && !this.#settings.attributes.force) {
+      const why = `it is a directory; set force to replace it with a ${kind}`;
+      throw new BilletError('failed', `cannot change ${folder.pathOf(name)}: ${why}`);
+    }
+    const old = kindOf(stats) === kind ? stats : undefined;
+    const asked = this.#asked(wanted, old?.mode, kind === 'directory');
+    const unitOwner = this.#host.isInUnit(folder.path) ? this.#host.unit?.owner : undefined;
+    const previous = old && (isRoot() || old.uid === process.getuid?.()) ? old : undefined;
+    const permissions = {
+      uid: asked.uid ?? previous?.uid ?? wanted.initial?.uid ?? unitOwner?.uid,
+      gid: asked.gid ?? previous?.gid ?? wanted.initial?.gid ?? unitOwner?.gid,
+      mode: asked.mode ?? (old ? old.mode & 0o7777 : wanted.initial?.mode),
+    };
+    const build = (temporary: string): Promise<void> | void => {
+      if (kind === 'file') return this.#write(entry, temporary, wanted.content, permissions, true);
+      if (kind === 'directory') return folder.makeFolder(temporary, permissions);
+      symlinkSync(wanted.target ?? '', folder.at(temporary));
+      if ((permissions.uid ?? permissions.gid) !== undefined) folder.setPermissions(temporary, permissions);
+    };
+    const replace = (): Promise<void> =>
+      this.#renameIntoPlace(folder, name, async (temporary) => {
+        await build(temporary);
+        await this.#backUp(entry);
+        if (stats && (stats.isDirectory() || kind === 'directory')) await this.#clear(entry);
+      });
+    const details = kind === 'link' && !old ? [`to ${wanted.target}`] : [];
+    const text = [[message, ...details].join(' '), ...(old ? this.#differences(old, asked) : [])].join(', ');
+    await this.#change(entry, text, replace, diff);
+  }
+
+  async #renameIntoPlace(folder: Folder, name: string, build: (temporary: string) => Promise<void>): Promise<void> {
+    const temporary = await folder.temporaryName(this.#host);
+    try {
+      await build(temporary);
+      renameSync(folder.at(temporary), folder.at(name));
+    } catch (error) {
+      await folder.remove(temporary);
+      throw error;
+    }
+  }
+
+  async #write(
+    { folder, name }: Entry,
+    temporary: string,
+    content: Content | undefined,
+    permissions: Permissions,
+    validate: boolean,
+  ): Promise<void> {
+    const fd = openSync(folder.at(temporary), 'wx', 0o600);
+    try {
+      await writeContent(fd, content ?? contentOf(''), this.#host);
+      setPermissions(fd, { ...permissions, mode: permissions.mode ?? 0o644 });
+      this.#host.unsynced.add(folder.pathOf(name), fstatSync(fd).dev);
+    } finally {
+      closeSync(fd);
+    }
+    const { validate_cmd: command, validate_replacement: placeholder = '%' } = this.#settings.attributes;
+    if (!validate || !command || !content) return;
+    const result = await this.#visit.run(withPath(command, placeholder, folder.pathOf(temporary)), {
+      cwd: this.#host.unit?.dir,
+      env: userEnv(this.#host),
+      timeout: VALIDATE_TIMEOUT,
+    });
+    if (result.code !== 0) throw commandFailure(`cannot use the new ${folder.pathOf(name)}: validate_cmd`, result);
+  }
+
+  async #backUp(entry: Entry): Promise<void> {
+    const { folder, name, stats } = entry;
+    const { backup = 'false' } = this.#settings.attributes;
+    if (backup === 'false' || !stats || stats.isSymbolicLink()) return;
+    if (!stats.isFile()) {
+      await folder.remove(name + backup, this.#host);
+      return renameSync(folder.at(name), folder.at(name + backup));
+    }
+    const permissions = { mode: stats.mode & 0o7777, ...(isRoot() && { uid: stats.uid, gid: stats.gid }) };
+    await this.#renameIntoPlace(folder, name + backup, (temporary) =>
+      this.#write(
+        { ...entry, name: name + backup },
+        temporary,
+        contentAt(folder, name, stats.size),
+        permissions,
+        false,
+      ),
+    );
+  }
+}

@@ -1,0 +1,130 @@
+import { readlinkSync, realpathSync, type Stats } from 'node:fs';
+import { basename, dirname } from 'node:path';
+import { BilletError } from '../../model/errors.ts';
+import { isRoot } from '../../system/users.ts';
+import type { AttributesOf } from '../attributes.ts';
+import { contentAt } from '../disk/content.ts';
+import { explain, isMissing } from '../disk/errors.ts';
+import { Folder, linkRefusal } from '../disk/folder.ts';
+import { type Host, isWithin } from '../host.ts';
+import type { Visit } from '../visit.ts';
+import type { EntrySync, Wanted } from './file-entry.ts';
+
+type Attributes = AttributesOf<'file'>;
+
+/** An entry to copy from. */
+export interface Origin {
+  folder: Folder;
+  name: string;
+  stats: Stats;
+}
+
+export function findOrigin(folder: Folder, name: string, follow: boolean, host: Host): Origin | undefined {
+  const stats = folder.stat(name);
+  if (!stats?.isSymbolicLink() || !follow) return stats && { folder, name, stats };
+  if (host.isInUnit(folder.path)) throw linkRefusal(folder.pathOf(name));
+  try {
+    const real = realpathSync.native(folder.at(name));
+    return findOrigin(new Folder(dirname(real)), basename(real), false, host);
+  } catch (error) {
+    if (isMissing(error)) return undefined;
+    throw error;
+  }
+}
+
+export function wantedFrom({ folder, name, stats }: Origin, attributes: Attributes, host: Host): Wanted {
+  const use = attributes.source_permissions;
+  const permissions = { mode: stats.mode & 0o7777, ...(isRoot() && { uid: stats.uid, gid: stats.gid }) };
+  // A script that ships with a blueprint arrives ready to run.
+  const runnable = host.unit && !use && stats.isFile() && stats.mode & 0o100 ? { mode: 0o755 } : undefined;
+  const copied =
+    use === 'use' ? { kept: permissions } : { initial: use === 'use_when_creating' ? permissions : runnable };
+  if (stats.isFile()) return { kind: 'file', content: contentAt(folder, name, stats.size), ...copied };
+  if (stats.isDirectory()) return { kind: 'directory', ...copied };
+  if (stats.isSymbolicLink()) return { kind: 'link', target: readlinkSync(folder.at(name)), ...copied };
+  throw new BilletError('failed', `cannot copy ${folder.pathOf(name)}: it is not a file, a directory or a link`);
+}
+
+/** As the shell matches one name: a wildcard does not match a leading dot. */
+function globOf(pattern: string): RegExp {
+  const source = pattern.replace(/\[[!^]?[^\]]+\]|\\?./gs, (part) => {
+    if (part === '*' || part === '?') return part === '*' ? '.*' : '.';
+    if (part.length > 2) return part.replace(/^\[!/, '[^');
+    return part.slice(-1).replace(/[^\w]/, '\\$&');
+  });
+  return new RegExp(`^${pattern.startsWith('.') ? '' : '(?!\\.)'}${source}$`, 's');
+}
+
+/** The folders above this point, read from or written to. A source that comes to one again would never end. */
+interface Trail {
+  depth: number;
+  inodes: string[];
+}
+
+function inodeOf({ dev, ino }: Stats): string {
+  return `${dev}:${ino}`;
+}
+
+interface TreeContext {
+  entries: EntrySync;
+  attributes: Attributes;
+  host: Host;
+  visit: Visit;
+}
+
+/** Syncs what lies below a folder. One entry's failure does not stop the others. */
+export async function syncTree(
+  context: TreeContext,
+  top: Folder,
+  topName: string,
+  topOrigins: Origin[],
+): Promise<void> {
+  const { entries, attributes, host, visit } = context;
+  const { recurse, recurselimit = Infinity, purge, force, links } = attributes;
+  const ignored = (attributes.ignore ?? []).map(globOf);
+
+  const holdsManaged = (path: string): boolean => [...host.managedPaths].some((other) => isWithin(path, other));
+
+  async function syncEntry(folder: Folder, name: string, sources: Folder[], trail: Trail): Promise<void> {
+    const origins = sources.flatMap((source) => findOrigin(source, name, links === 'follow', host) ?? []);
+    const [origin] = origins;
+    if (origin) await entries.sync(folder, name, wantedFrom(origin, attributes, host));
+    else if (!purge || (folder.stat(name)?.isDirectory() && holdsManaged(folder.pathOf(name)))) {
+      await entries.sync(folder, name, {});
+    } else {
+      await entries.sync(folder, name, { kind: 'absent' });
+      if (force) return;
+    }
+    await descend(folder, name, origins, trail);
+  }
+
+  async function descend(parent: Folder, name: string, origins: Origin[], trail: Trail): Promise<void> {
+    const stats = parent.stat(name);
+    if (trail.depth >= recurselimit || !stats?.isDirectory()) return;
+    const folders = origins.filter((origin) => origin.stats.isDirectory());
+    const read = folders.map((origin) => inodeOf(origin.stats));
+    if (read.some((inode) => trail.inodes.includes(inode))) {
+      throw new BilletError('failed', `cannot copy into ${parent.pathOf(name)}: the source leads back into itself`);
+    }
+    const below = { depth: trail.depth + 1, inodes: [...trail.inodes, ...read, inodeOf(stats)] };
+    const opened: Folder[] = [];
+    try {
+      for (const origin of folders) opened.push(origin.folder.enter(origin.name));
+      const sources = [...opened];
+      const folder = parent.enter(name);
+      opened.push(folder);
+      const names = new Set([...sources, ...(recurse === 'remote' ? [] : [folder])].flatMap((each) => each.list()));
+      for (const child of [...names].sort()) {
+        if (ignored.some((glob) => glob.test(child)) || host.managedPaths.has(folder.pathOf(child))) continue;
+        await host.breathe();
+        await syncEntry(folder, child, sources, below).catch((error) =>
+          visit.fail(explain(error, `manage ${folder.pathOf(child)}`)),
+        );
+      }
+    } finally {
+      for (const folder of opened) folder.close();
+    }
+  }
+
+  await descend(top, topName, topOrigins, { depth: 0, inodes: [] });
+}

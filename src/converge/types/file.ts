@@ -1,0 +1,164 @@
+import { realpathSync } from 'node:fs';
+import { basename, dirname } from 'node:path';
+import type { Reference } from '../../model/catalog.ts';
+import { BilletError } from '../../model/errors.ts';
+import { accountsNamed, ownershipOf } from '../accounts.ts';
+import { type AttributesOf, refuse } from '../attributes.ts';
+import { contentAt, contentOf, digestOf } from '../disk/content.ts';
+import { explain } from '../disk/errors.ts';
+import { type Folder, openFolder } from '../disk/folder.ts';
+import { type ModeRule, parseMode } from '../disk/mode.ts';
+import { discardDownload, download, formatSource, isUrl, readSource } from '../download.ts';
+import type { Host } from '../host.ts';
+import type { Declared, Has, Managed, ResourceType } from '../resource-type.ts';
+import type { Visit } from '../visit.ts';
+import { EntrySync, type Wanted } from './file-entry.ts';
+import { findOrigin, type Origin, syncTree, wantedFrom } from './file-tree.ts';
+import { makersOf, parentOf } from './paths.ts';
+
+type Attributes = AttributesOf<'file'>;
+
+const KINDS = ['file', 'directory', 'link', 'present', 'absent'] as const;
+
+/** What `ensure`, `content` and `target` ask for between them. */
+function readWanted({ ensure, content, target, source }: Attributes): Wanted {
+  if ([content, source, target].filter((given) => given !== undefined).length > 1) {
+    refuse('it takes only one of content, source and target');
+  }
+  const kind = ensure === 'false' ? 'absent' : KINDS.find((word) => word === ensure);
+  if (ensure !== undefined && !kind) {
+    // Puppet takes any other value for a link's target, which turns a slip of the finger into a link.
+    if (/^[a-z]*$/i.test(ensure)) refuse(`ensure must be ${KINDS.join(', ')} or a path to link to, not "${ensure}"`);
+    return { kind: 'link', target: ensure };
+  }
+  if (target !== undefined && kind !== 'absent' && kind !== 'directory' && kind !== 'file') {
+    return { kind: 'link', target };
+  }
+  if (kind === 'link' && !source) refuse('a link needs a target');
+  return content === undefined ? { kind } : { kind: kind ?? 'file', content: contentOf(content) };
+}
+
+class File implements Managed {
+  readonly identity: string;
+  readonly #attributes: Attributes;
+  readonly #host: Host;
+  readonly #wanted: Wanted;
+  readonly #mode: ModeRule | undefined;
+  readonly #sources: string[];
+  readonly #recurses: boolean;
+
+  constructor({ title, attributes }: Declared<Attributes>, host: Host) {
+    const { path = title, mode, source = [], backup = 'false', recurse = 'false', checksum_value } = attributes;
+    this.identity = host.absolute('path', path);
+    this.#attributes = attributes;
+    this.#host = host;
+    this.#wanted = readWanted(attributes);
+    this.#mode = mode === undefined ? undefined : parseMode(mode);
+    this.#sources = source.map((each) => readSource(each, host));
+    this.#recurses = recurse !== 'false';
+    if (backup !== 'false' && !/^\.[^/]+$/.test(backup)) {
+      refuse(`backup to a file bucket ("${backup}") is not supported; give false, or a suffix such as '.bak'`);
+    }
+    if (this.#recurses && this.#wanted.kind === 'link') refuse('recurse on a link is not supported');
+    if (checksum_value !== undefined && source.length === 0) refuse('checksum_value needs a source');
+    if (this.identity === '/' && (this.#wanted.kind ?? 'directory') !== 'directory') refuse('/ must stay a directory');
+    host.managedPaths.add(this.identity);
+  }
+
+  follows(has: Has): Reference[] {
+    const { target } = this.#wanted;
+    const { owner, group } = this.#attributes;
+    const linked = target?.startsWith('/') ? makersOf(target) : [];
+    return [...parentOf(this.identity, has), ...linked, ...accountsNamed(owner, group)];
+  }
+
+  async sync(visit: Visit): Promise<void> {
+    const host = this.#host;
+    const { owner, group } = this.#attributes;
+    const removing = this.#wanted.kind === 'absent';
+    const opened: Folder[] = [];
+    try {
+      const named = !removing && (owner !== undefined || group !== undefined);
+      const ownership = named ? await ownershipOf(host, this.#attributes, visit.noop) : {};
+      const path = this.#realPath();
+      const name = basename(path) || '.';
+      let folder = openFolder(host, dirname(path));
+      if (folder) opened.push(folder);
+      const origins = removing || this.#sources.length === 0 ? [] : await this.#findOrigins(folder, name, opened);
+      const wanted = origins[0] ? wantedFrom(origins[0], this.#attributes, host) : this.#wanted;
+      if (!folder) {
+        visit.found = { ensure: 'absent' };
+        if (removing || !wanted.kind) return;
+        if (visit.noop) return await visit.changed('create');
+        folder = openFolder(host, dirname(path), true) as Folder;
+        opened.push(folder);
+      }
+      const entries = new EntrySync({ path, attributes: this.#attributes, mode: this.#mode, ownership }, host, visit);
+      await entries.sync(folder, name, wanted);
+      if (this.#recurses && !removing)
+        await syncTree({ entries, attributes: this.#attributes, host, visit }, folder, name, origins);
+    } catch (error) {
+      throw explain(error, `manage ${this.identity}`);
+    } finally {
+      for (const folder of opened) folder.close();
+    }
+  }
+
+  /** With `links => follow`, a link stands for what it leads to. */
+  #realPath(): string {
+    const { kind } = this.#wanted;
+    const follows = this.#attributes.links === 'follow' && kind !== 'link' && kind !== 'absent';
+    if (!follows || this.#host.isInUnit(this.identity)) return this.identity;
+    try {
+      return realpathSync.native(this.identity);
+    } catch {
+      return this.identity;
+    }
+  }
+
+  /** The sources that exist: the first, or with `sourceselect => all`, every one. */
+  async #findOrigins(target: Folder | undefined, name: string, opened: Folder[]): Promise<Origin[]> {
+    const { sourceselect, links, replace } = this.#attributes;
+    const stats = target?.stat(name);
+    if (target && stats?.isFile() && this.#sources.some(isUrl)) {
+      // What is already there saves a download, when it is known to be right or may not be replaced.
+      const here = { folder: target, name, stats };
+      if (replace === false || (await this.#checksumOf(here)) === (this.#attributes.checksum_value ?? null))
+        return [here];
+    }
+    const origins: Origin[] = [];
+    for (const source of this.#sources) {
+      const path = isUrl(source) ? await download(source, this.#host) : source;
+      const folder = path === undefined ? undefined : openFolder(this.#host, dirname(path));
+      if (!folder || !path) continue;
+      opened.push(folder);
+      const origin = findOrigin(folder, basename(path), links === 'follow', this.#host);
+      if (!origin) continue;
+      await this.#verify(origin, source);
+      origins.push(origin);
+      if (sourceselect !== 'all') break;
+    }
+    if (origins.length > 0) return origins;
+    throw new BilletError('not-found', `cannot find the source ${this.#sources.map(formatSource).join(' or ')}`);
+  }
+
+  async #checksumOf({ folder, name, stats }: Origin): Promise<string | undefined> {
+    const { checksum = 'sha256', checksum_value } = this.#attributes;
+    if (checksum_value === undefined || !stats.isFile()) return undefined;
+    return digestOf(contentAt(folder, name, stats.size), checksum, this.#host);
+  }
+
+  async #verify(origin: Origin, source: string): Promise<void> {
+    const { checksum = 'sha256', checksum_value } = this.#attributes;
+    const actual = await this.#checksumOf(origin);
+    if (actual === checksum_value?.toLowerCase()) return;
+    if (isUrl(source)) discardDownload(origin.folder.pathOf(origin.name));
+    const message = `cannot use ${formatSource(source)}: its ${checksum} is ${actual}, not ${checksum_value}`;
+    throw new BilletError('failed', message);
+  }
+}
+
+export const file: ResourceType<Attributes> = {
+  prepare: (declared, host) => new File(declared, host),
+  identify: (name, host) => host.locate(name),
+};

@@ -1,0 +1,12 @@
+import type { AttributesOf } from '../attributes.ts';
+import { REDACTED } from '../redact.ts';
+import type { ResourceType } from '../resource-type.ts';
+
+/** Says something, which counts as a change in every run. */
+export const notify: ResourceType<AttributesOf<'notify'>> = {
+  prepare({ title, attributes, sensitive }) {
+    const { name = title, message = name } = attributes;
+    const text = typeof message === 'string' ? message : JSON.stringify(message);
+    return { identity: name, sync: (visit) => visit.changed(sensitive.includes('message') ? REDACTED : text) };
+  },
+};

@@ -1,0 +1,144 @@
+import type { Resource } from '../model/catalog.ts';
+import { isBilletError, messageOf } from '../model/errors.ts';
+import { replaceParts, type Value } from '../model/value.ts';
+import type { Command } from '../model/workload.ts';
+import { type RunOptions, type RunResult, run } from '../system/run.ts';
+import type { Host } from './host.ts';
+import { redactor } from './redact.ts';
+import type { Change, GuardResult, RefreshResult, ResourceResult } from './report.ts';
+
+export interface VisitHooks {
+  /** Puts on disk the refreshes that a change of this resource owes. False if there are none to keep. */
+  announce(): Promise<boolean>;
+  onOutput?(resource: Resource, text: string): void;
+}
+
+const WITHHELD = ['[output withheld, since the resource has sensitive values]'];
+
+/** One resource's turn: its way to change the machine, and the record of what it found and did. */
+export class Visit {
+  readonly noop: boolean;
+  found: Record<string, Value> = {};
+  /** Lines to show even though nothing failed. */
+  output: string[] = [];
+  readonly changes: Change[] = [];
+  readonly guards: GuardResult[] = [];
+  readonly warnings: string[] = [];
+  /** Set when a change failed part of the way through, so that its subscribers are still owed their refresh. */
+  altered = false;
+  /** Set when a change has done what a refresh would: a service that has just started needs no restart. */
+  refreshed = false;
+  readonly #resource: Resource;
+  readonly #host: Host;
+  readonly #hooks: VisitHooks;
+  readonly #errors: string[] = [];
+  readonly #started = performance.now();
+  #announced = false;
+  #owes = false;
+
+  constructor(resource: Resource, noop: boolean, host: Host, hooks: VisitHooks) {
+    this.#resource = resource;
+    this.noop = noop;
+    this.#host = host;
+    this.#hooks = hooks;
+  }
+
+  get failed(): boolean {
+    return this.#errors.length > 0;
+  }
+
+  get announced(): boolean {
+    return this.#announced;
+  }
+
+  /** Whether a later run depends on `altered`. */
+  get owes(): boolean {
+    return this.#owes;
+  }
+
+  /** Makes one change, unless under noop. What it owes is on disk before `act` starts. */
+  async change(change: string | Change, act: () => unknown): Promise<void> {
+    if (!this.noop) {
+      await this.announce();
+      await act();
+    }
+    await this.changed(change);
+  }
+
+  /** The first half of `change`, for a type that acts for several resources at once. */
+  async announce(): Promise<void> {
+    if (this.#announced || this.noop) return;
+    this.#owes = await this.#hooks.announce();
+    this.#announced = true;
+  }
+
+  /** The second half of `change`. */
+  async changed(change: string | Change): Promise<void> {
+    await this.announce();
+    this.changes.push(typeof change === 'string' ? { message: change } : change);
+  }
+
+  /** Fails the resource, and lets it carry on. An abort is thrown onwards. */
+  fail(error: unknown): void {
+    this.#host.signal?.throwIfAborted();
+    this.#errors.push(messageOf(error));
+    if (isBilletError(error) && error.output.length > 0) this.output = error.output;
+  }
+
+  /** Runs a command for this resource. With `quiet`, its output is an answer and not for the log. */
+  async run(command: Command, { quiet, ...options }: RunOptions & { quiet?: boolean }): Promise<RunResult> {
+    const wrapped = this.#host.unit?.wrap?.(command) ?? { command, env: {} };
+    const silent = quiet || this.#resource.sensitive?.length;
+    try {
+      return await run(wrapped.command, {
+        signal: this.#host.signal,
+        ...options,
+        env: { ...options.env, ...wrapped.env },
+        onOutput: silent ? undefined : (text) => this.#hooks.onOutput?.(this.#resource, text),
+      });
+    } finally {
+      // A command that changes the machine may add users or packages too.
+      if (this.#announced) this.#host.forget();
+    }
+  }
+
+  /** With `passedOver`, the result of a resource whose turn never came. */
+  result(refresh?: RefreshResult, passedOver?: Pick<ResourceResult, 'state' | 'message'>): ResourceResult {
+    const { type, title, position, parameters, sensitive } = this.#resource;
+    const { found, output, changes, guards, warnings } = this;
+    const changedState = this.noop ? 'pending' : 'changed';
+    const message = passedOver?.message ?? (this.failed ? this.#errors.join('\n') : summarise(changes));
+    const details = { message, output, found, changes, guards, warnings };
+    return {
+      type,
+      title,
+      state: passedOver?.state ?? (this.failed ? 'failed' : changes.length > 0 ? changedState : 'unchanged'),
+      ...(sensitive?.length ? this.#redact(details) : details),
+      refresh,
+      loglevel: parameters.loglevel?.toString(),
+      position,
+      ms: Math.round((performance.now() - this.#started) * 100) / 100,
+    };
+  }
+
+  /** Output and diffs go whole, since they may hold a secret in pieces or in another form. */
+  #redact<Details extends Pick<ResourceResult, 'message' | 'output' | 'found' | 'warnings'>>(
+    details: Details,
+  ): Details {
+    const redact = redactor(this.#resource);
+    return {
+      ...details,
+      message: redact(details.message),
+      output: details.output.length > 0 ? WITHHELD : [],
+      found: replaceParts(details.found, (part) => typeof part === 'string', redact),
+      changes: this.changes.map(({ message }) => ({ message: redact(message) })),
+      guards: this.guards.map((guard) => ({ ...guard, subject: redact(guard.subject) })),
+      warnings: details.warnings.map(redact),
+    };
+  }
+}
+
+function summarise(changes: Change[]): string {
+  const shown = changes.slice(0, 3).map(({ message }) => message);
+  return shown.join('; ') + (changes.length > shown.length ? `; and ${changes.length - shown.length} more` : '');
+}
