@@ -1,0 +1,90 @@
+// How a unit's commands run: as its user, in its folder, with their output in its log.
+import { spawnSync } from 'node:child_process';
+import { existsSync } from 'node:fs';
+import { BilletError } from '../model/errors.ts';
+import type { Command, TimedCommand } from '../model/workload.ts';
+import { argvOf, describeEnd, type RunOptions, type RunResult, run } from '../system/run.ts';
+import type { User } from '../system/users.ts';
+import type { UnitLog } from './log.ts';
+import { formatDuration } from './waiting.ts';
+
+export interface CommandContext {
+  dir: string;
+  env: Record<string, string>;
+  /** Only when it differs from the agent's. */
+  user?: User;
+  log: UnitLog;
+  /** Marks the command, so that what it leaves running can be ended later. */
+  enlist?(command: Command): { command: Command; env: Record<string, string> };
+}
+
+interface Prepared {
+  command: Command;
+  env: Record<string, string>;
+  user?: User;
+}
+
+/** These choose what code a program loads, so no program may see them while it is still root. */
+const LOADER_VARIABLE = /^(LD_|GCONV_PATH$|LOCPATH$)/;
+
+let setprivPaths: string[] | undefined;
+
+/** BusyBox has a setpriv too, which cannot change user. */
+function findSetpriv(): string | undefined {
+  setprivPaths ??= ['/usr/bin/setpriv', '/bin/setpriv'].filter(
+    (path) => existsSync(path) && spawnSync(path, ['--help'], { env: {} }).stdout?.includes('--init-groups'),
+  );
+  return setprivPaths[0];
+}
+
+/** Node drops a user's supplementary groups, and `su` opens a login session that leaves the cgroup. setpriv does neither. */
+function asUser({ command, env, user }: Prepared): Prepared {
+  const setpriv = user && findSetpriv();
+  if (!user || !setpriv) return { command, env, user };
+  const variables = Object.entries(env);
+  const late = variables.filter(([name]) => LOADER_VARIABLE.test(name)).map(([name, value]) => `${name}=${value}`);
+  const change = [setpriv, `--reuid=${user.uid}`, `--regid=${user.gid}`, '--init-groups', '--'];
+  return {
+    command: [...change, ...(late.length > 0 ? ['/usr/bin/env', ...late] : []), ...argvOf(command)],
+    env: Object.fromEntries(variables.filter(([name]) => !LOADER_VARIABLE.test(name))),
+  };
+}
+
+/** What to spawn for a command of the unit. */
+export function prepare(command: Command, context: CommandContext): Prepared {
+  const prepared = asUser({ command, env: context.env, user: context.user });
+  const enlisted = context.enlist?.(prepared.command);
+  return { ...prepared, command: enlisted?.command ?? prepared.command, env: { ...prepared.env, ...enlisted?.env } };
+}
+
+export type CommandOptions = Pick<RunOptions, 'timeout' | 'signal' | 'onOutput'>;
+
+/** Runs a command of the unit, and leaves its output out of the log. */
+export function runInUnit(command: Command, context: CommandContext, options: CommandOptions): Promise<RunResult> {
+  const { command: prepared, env, user } = prepare(command, context);
+  return run(prepared, { ...options, cwd: context.dir, env, user });
+}
+
+/** Runs a command of the unit, and streams its output to the log as well. */
+export function runLogged(command: Command, context: CommandContext, options: CommandOptions): Promise<RunResult> {
+  return runInUnit(command, context, {
+    ...options,
+    onOutput(text, stream) {
+      context.log.write(text);
+      return options.onOutput?.(text, stream);
+    },
+  });
+}
+
+/** Throws unless it succeeds. `what` names it in the error: "the pre-start hook". */
+export async function runStep(
+  what: string,
+  step: TimedCommand,
+  context: CommandContext,
+  signal?: AbortSignal,
+): Promise<void> {
+  const result = await runLogged(step.run, context, { timeout: step.timeout, signal });
+  if (result.code === 0) return;
+  const limit = result.timedOut ? ` after ${formatDuration(step.timeout)}` : '';
+  throw new BilletError('failed', `${what} ${describeEnd(result)}${limit}`, result.output);
+}

@@ -1,0 +1,110 @@
+// Who listens on a TCP port.
+import { readFile } from 'node:fs/promises';
+import { connect, isIP, SocketAddress } from 'node:net';
+import { endianness } from 'node:os';
+import { byAge, census, linkOf, listOf, type Sighting, takeCensus } from './census.ts';
+import { describeProcess } from './traits.ts';
+
+export interface Listener {
+  address: string;
+  port: number;
+  uid: number;
+  /** What a descriptor of it links to in /proc. */
+  socket: string;
+}
+
+const LISTENING = /^ *\d+: (\w+):(\w+) \S+ 0A \S+ \S+ \S+ +(\d+) +\S+ (\d+)/gm;
+
+export function isWildcard({ address }: Listener): boolean {
+  return address === '0.0.0.0' || address === '::';
+}
+
+/** Why a connection fails, or nothing if it is accepted. Far cheaper than reading the kernel's tables. */
+export function tryConnect(address: string, port: number, timeout: number): Promise<string | undefined> {
+  return new Promise((resolve) => {
+    const finish = (failure?: string): void => {
+      socket.destroy();
+      resolve(failure);
+    };
+    const socket = connect({ host: address, port, timeout }, finish)
+      .on('timeout', () => finish('no answer'))
+      .on('error', (error) => finish(describeNetworkError(error)));
+  });
+}
+
+export function describeNetworkError(error: NodeJS.ErrnoException): string {
+  return error.code === 'ECONNREFUSED' ? 'connection refused' : error.message;
+}
+
+/** The kernel prints an address as 32-bit words in its own byte order. */
+function decodeAddress(hex: string): string {
+  const bytes = Buffer.from(hex, 'hex');
+  if (endianness() === 'LE') bytes.swap32();
+  if (bytes.length === 4) return bytes.join('.');
+  const address = bytes.toString('hex').replace(/.{4}(?!$)/g, '$&:');
+  return new SocketAddress({ address, family: 'ipv6' }).address.replace(/^::ffff:(?=.*\.)/, '');
+}
+
+/** A read walks every connection of the host, so those who ask during one all share the next. */
+function sharedReader(path: string): () => Promise<string> {
+  let current: Promise<unknown> = Promise.resolve();
+  let next: Promise<string> | undefined;
+  return () => {
+    next ??= current.then(() => {
+      next = undefined;
+      const text = readFile(path, 'latin1').catch(() => '');
+      current = text.then(() => undefined);
+      return text;
+    });
+    return next;
+  };
+}
+
+const TABLES = [sharedReader('/proc/net/tcp'), sharedReader('/proc/net/tcp6')];
+
+/** The sockets that a connection to this address and port would reach. */
+export async function findListeners(address: string, port: number): Promise<Listener[]> {
+  const wanted = isIP(address) === 6 ? new SocketAddress({ address, family: 'ipv6' }).address : address;
+  const wildcards: Listener[] = [];
+  for (const read of TABLES) {
+    const listeners = parseTable(await read(), port);
+    // A host's name could stand for any of its addresses.
+    const exact = listeners.filter((listener) => listener.address === wanted || !isIP(address));
+    if (exact.length > 0) return exact;
+    wildcards.push(...listeners.filter(isWildcard));
+  }
+  return wildcards;
+}
+
+/** The sockets that listen on this port, at any address. */
+export async function findListenersAnywhere(port: number): Promise<Listener[]> {
+  return (await Promise.all(TABLES.map((read) => read()))).flatMap((table) => parseTable(table, port));
+}
+
+function parseTable(table: string, port: number): Listener[] {
+  const listeners: Listener[] = [];
+  for (const [, address = '', hexPort = '', uid, inode] of table.matchAll(LISTENING)) {
+    if (Number.parseInt(hexPort, 16) !== port) continue;
+    listeners.push({ address: decodeAddress(address), port, uid: Number(uid), socket: `socket:[${inode}]` });
+  }
+  return listeners;
+}
+
+/** Those of the processes that have one of the sockets open. */
+export function holdersAmong(processes: Sighting[], listeners: Listener[]): Sighting[] {
+  const sockets = new Set(listeners.map(({ socket }) => socket));
+  if (sockets.size === 0) return [];
+  return processes.filter(({ pid }) => listOf(pid, 'fd').some((fd) => sockets.has(linkOf(pid, `fd/${fd}`))));
+}
+
+/** Eldest first. Another user's processes are hidden from an agent that is not root. */
+export function allHolders(listeners: Listener[]): Sighting[] {
+  takeCensus();
+  return holdersAmong([...census().table.values()], listeners).sort(byAge);
+}
+
+export function describeStranger(listeners: Listener[], [holder] = allHolders(listeners)): string {
+  const { address, port, uid } = listeners[0] as Listener;
+  const who = holder ? describeProcess(holder) : `a process of user ${uid}`;
+  return `${address}:${port} is held by ${who}, which is not part of this unit; stop it, or choose another port`;
+}

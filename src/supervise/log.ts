@@ -1,0 +1,146 @@
+import { appendFileSync, closeSync, mkdirSync, openSync, readdirSync, realpathSync, rmSync, statSync } from 'node:fs';
+import { join } from 'node:path';
+import { errnoOf } from '../model/errors.ts';
+import type { Value } from '../model/value.ts';
+import { FILE_SIZE, FILES_KEPT } from './log-limits.ts';
+import { LogPipe } from './log-pipe.ts';
+import { readAt } from './unit-files.ts';
+
+/** A file's number, and an offset in it. */
+type Cursor = [number, number];
+
+const READ_LIMIT = 256 * 1024;
+const TAIL_LINE_LENGTH = 1000;
+const NEWLINE = 10;
+
+/** A unit's output, in numbered files of limited size. The oldest is deleted when a new one is begun. */
+export class UnitLog {
+  /** Where the service's own output comes in. */
+  readonly pipe: LogPipe;
+  readonly #folder: string;
+  #file: number;
+  #size: number;
+  #midLine = false;
+
+  constructor(folder: string) {
+    mkdirSync(folder, { recursive: true, mode: 0o700 });
+    this.#folder = realpathSync(folder);
+    this.pipe = new LogPipe(this.#folder, (bytes) => this.#append(bytes));
+    this.#file = Math.max(0, ...readdirSync(folder).map((name) => Number(/^(\d+)\.log$/.exec(name)?.[1] ?? 0)));
+    this.#size = this.#sizeOf(this.#file);
+  }
+
+  write(text: string): void {
+    this.pipe.flush();
+    this.#append(Buffer.from(text));
+  }
+
+  /** A line of billet's own. */
+  note(message: string): void {
+    this.pipe.flush();
+    this.write(`${this.#midLine ? '\n' : ''}billet: ${message}\n`);
+  }
+
+  /** The cursor for what is written from now on. */
+  end(): Value {
+    this.pipe.flush();
+    return [this.#file, this.#sizeOf(this.#file)];
+  }
+
+  /** The last lines, or the last of those after the cursor `since`. Long ones are cut short. */
+  tail(lines: number, since?: Value): string[] {
+    const last = this.#lastLines(lines);
+    const cursor = isCursor(since) && (since[0] - last[0] || since[1] - last[1]) > 0 ? since : last;
+    const text = this.read({ cursor }).text.trimEnd();
+    return text ? text.split(/\r?\n/).map((line) => line.slice(0, TAIL_LINE_LENGTH)) : [];
+  }
+
+  /** What follows `cursor`, or without one the last `lines` lines: at most 256 kB, and the cursor for the rest. */
+  read({ cursor, lines = 0 }: { cursor?: Value; lines?: number }): { text: string; cursor: Value } {
+    this.pipe.flush();
+    let [file, offset] = isCursor(cursor) ? cursor : this.#lastLines(lines);
+    if (file < this.#oldest() || file > this.#file) [file, offset] = [this.#oldest(), 0];
+    let bytes = this.#bytes(file, offset, READ_LIMIT);
+    offset += bytes.length;
+    while (bytes.length < READ_LIMIT && file < this.#file) {
+      const more = this.#bytes(++file, 0, READ_LIMIT - bytes.length);
+      bytes = Buffer.concat([bytes, more]);
+      offset = more.length;
+    }
+    const held = Math.min(unfinishedCharacter(bytes), offset);
+    return { text: bytes.toString('utf8', 0, bytes.length - held), cursor: [file, offset - held] };
+  }
+
+  #lastLines(lines: number): Cursor {
+    this.pipe.flush();
+    let start: Cursor = [this.#file, this.#sizeOf(this.#file)];
+    let budget = READ_LIMIT;
+    let wanted = lines;
+    for (let file = this.#file; file >= this.#oldest() && budget > 0 && wanted > 0; file--) {
+      const size = this.#sizeOf(file);
+      const from = Math.max(0, size - budget);
+      const bytes = this.#bytes(file, from, size - from);
+      // The newline that ends the last line begins no other.
+      for (let at = bytes.length - (budget === READ_LIMIT ? 2 : 1); at >= 0; at--) {
+        if (bytes[at] === NEWLINE && --wanted === 0) return [file, from + at + 1];
+      }
+      budget -= bytes.length;
+      start = [file, from];
+    }
+    return start;
+  }
+
+  #append(bytes: Buffer): void {
+    if (bytes.length === 0) return;
+    try {
+      if (this.#size >= FILE_SIZE) {
+        rmSync(this.#path(++this.#file - FILES_KEPT), { force: true });
+        this.#size = 0;
+      }
+      appendFileSync(this.#path(this.#file), bytes, { mode: 0o600 });
+      this.#size += bytes.length;
+      this.#midLine = bytes.at(-1) !== NEWLINE;
+    } catch (error) {
+      // On a full disk, losing output is better than stopping the service.
+      if (errnoOf(error) === undefined) throw error;
+    }
+  }
+
+  #bytes(file: number, offset: number, limit: number): Buffer {
+    const length = Math.min(limit, this.#sizeOf(file) - offset);
+    if (length <= 0) return Buffer.alloc(0);
+    const fd = openSync(this.#path(file), 'r');
+    try {
+      return readAt(fd, offset, length);
+    } finally {
+      closeSync(fd);
+    }
+  }
+
+  #oldest(): number {
+    return Math.max(0, this.#file - FILES_KEPT + 1);
+  }
+
+  #sizeOf(file: number): number {
+    return statSync(this.#path(file), { throwIfNoEntry: false })?.size ?? 0;
+  }
+
+  #path(file: number): string {
+    return join(this.#folder, `${file}.log`);
+  }
+}
+
+function isCursor(value: Value | undefined): value is Cursor {
+  return (
+    Array.isArray(value) && value.length === 2 && value.every((part) => Number.isInteger(part) && Number(part) >= 0)
+  );
+}
+
+/** How many bytes at the end begin a UTF-8 character whose rest is still to come. */
+function unfinishedCharacter(bytes: Buffer): number {
+  for (let back = 1; back <= 3; back++) {
+    const leadingOnes = Math.clz32(~((bytes.at(-back) ?? 0) << 24));
+    if (leadingOnes !== 1) return leadingOnes > back && leadingOnes <= 4 ? back : 0;
+  }
+  return 0;
+}

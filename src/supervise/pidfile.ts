@@ -1,0 +1,49 @@
+import { unlinkSync } from 'node:fs';
+import type { ProcessIdentity } from '../system/processes.ts';
+import { lookUp, type Sighting } from './census.ts';
+import type { Launch } from './launch.ts';
+import { type UnitFile, withUnitFile } from './unit-files.ts';
+
+const MS_PER_TICK = 10;
+/** File times and start times come from different clocks. */
+const CLOCK_SLACK = 1000;
+
+/** A process whose start is known by the wall clock too. */
+interface Reference {
+  process: ProcessIdentity;
+  at: number;
+}
+
+function namedProcess(file: UnitFile): Sighting | undefined {
+  const pid = /^\s*(\d+)(\s|$)/.exec(file.read(0, 64).toString())?.[1];
+  return pid ? lookUp(Number(pid)) : undefined;
+}
+
+/** A process that began after the file was written has only inherited the number in it. */
+function couldHaveWritten(named: Sighting, file: UnitFile, { process, at }: Reference): boolean {
+  return at + (named.started - process.started) * MS_PER_TICK <= file.stats.mtimeMs + CLOCK_SLACK;
+}
+
+/** The live process that the file names, and who wrote that. A missing or empty file names none. */
+export function readPidfile(
+  dir: string,
+  path: string,
+  reference: Reference,
+): { process: Sighting; author: number; current: boolean } | undefined {
+  return withUnitFile(dir, path, (file) => {
+    const process = namedProcess(file);
+    return process && { process, author: file.stats.uid, current: couldHaveWritten(process, file, reference) };
+  });
+}
+
+/** Many daemons refuse to start while their pid file is there. */
+export function removeStalePidfile({ service: { locator }, dir }: Launch): void {
+  if (locator.kind !== 'pidfile') return;
+  const agent = { process: lookUp(process.pid) as Sighting, at: Date.now() - process.uptime() * 1000 };
+  withUnitFile(dir, locator.path, (file) => {
+    // Whatever else the locator may point to by mistake is not billet's to delete.
+    if (!/^\s*(\d+\s*(\n|$)|$)/.test(file.read(0, 64).toString())) return;
+    const named = namedProcess(file);
+    if (!named || !couldHaveWritten(named, file, agent)) unlinkSync(file.path);
+  });
+}

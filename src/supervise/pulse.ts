@@ -1,0 +1,57 @@
+// Node cannot wait for a process that is not its child, so the agent looks at all of them, on one timer.
+import { closeSync, openSync, readSync } from 'node:fs';
+import type { ProcessIdentity } from '../system/processes.ts';
+import { findAgain, takeCensus } from './census.ts';
+
+const ROUND_INTERVAL = 400;
+const ZERO = '0'.charCodeAt(0);
+
+const visits = new Set<() => void>();
+const buffer = Buffer.alloc(1);
+let timer: NodeJS.Timeout | undefined;
+
+/** Calls `visit` after a fresh census, a few times a second, until the function that it returns is called. */
+export function joinRounds(visit: () => void): () => void {
+  visits.add(visit);
+  timer ??= setInterval(() => {
+    takeCensus();
+    for (const each of visits) each();
+  }, ROUND_INTERVAL);
+  return () => {
+    visits.delete(visit);
+    if (visits.size > 0) return;
+    clearInterval(timer);
+    timer = undefined;
+  };
+}
+
+/** Tells whether a process still runs, in one system call. The open file stays with the process, not with its pid. */
+export class Pulse {
+  readonly #process: ProcessIdentity;
+  #fd: number | undefined;
+
+  constructor(process: ProcessIdentity) {
+    this.#process = process;
+    try {
+      this.#fd = openSync(`/proc/${process.pid}/statm`, 'r');
+    } catch {
+      return;
+    }
+    if (!findAgain(process)) this.close();
+  }
+
+  beats(): boolean {
+    try {
+      // The first number is its size, which is 0 for a zombie.
+      if (this.#fd !== undefined && readSync(this.#fd, buffer, 0, 1, 0) === 1 && buffer[0] !== ZERO) return true;
+    } catch {
+      // The slower way below has the last word.
+    }
+    return findAgain(this.#process) !== undefined;
+  }
+
+  close(): void {
+    if (this.#fd !== undefined) closeSync(this.#fd);
+    this.#fd = undefined;
+  }
+}

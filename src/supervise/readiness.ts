@@ -1,0 +1,106 @@
+// Start detection.
+import { BilletError } from '../model/errors.ts';
+import type { Probe } from '../model/workload.ts';
+import { findAgain } from './census.ts';
+import type { Launch } from './launch.ts';
+import { describeExit } from './launcher.ts';
+import { findListenersAnywhere, holdersAmong, isWildcard } from './listeners.ts';
+import { hasLocator, locate, spokesman, strays } from './locators.ts';
+import { checkFor } from './probes.ts';
+import type { Run } from './run.ts';
+import { formatDuration, pollInterval, sleep } from './waiting.ts';
+
+/** With nothing to probe, a service is ready once it has stayed up this long. */
+const MOMENT = 500;
+const PROBE_TIMEOUT = 30_000;
+/** With no process left to follow, how long to wait for one that another server starts on the unit's behalf. */
+const HANDOVER_TIME = 2000;
+/** A process that shares its socket and lasts this long is a master, not a step in becoming a daemon. */
+export const SETTLING_TIME = 50;
+/** Commands cost too much to be run as often as a port is tried. */
+const COMMAND_INTERVAL = 50;
+
+function readyProbe({ service, ports: [first] }: Launch): Probe | undefined {
+  return service.ready.probe ?? (first && { kind: 'port', port: first.name });
+}
+
+/** Resolves once the probe has passed and the service is located. Throws if that can no longer happen. */
+export async function untilReady(run: Run, signal: AbortSignal): Promise<void> {
+  const { ready, locator } = run.launch.service;
+  const probe = readyProbe(run.launch);
+  const check = probe && checkFor(probe, run, run.record.bookmark);
+  const leastInterval = probe?.kind === 'command' || locator.kind === 'command' ? COMMAND_INTERVAL : 0;
+  const start = performance.now();
+  const failure = (why: string): BilletError => new BilletError('failed', why, run.output());
+  const isAbandoned = watchForAbandonment(run);
+  let passed = false;
+  let why: string | undefined;
+
+  await run.bell.wait(pollInterval(0), signal);
+  for (;;) {
+    const waited = performance.now() - start;
+    const abandoned = isAbandoned();
+    if (!passed) {
+      const timeout = Math.round(Math.min(PROBE_TIMEOUT, Math.max(ready.timeout - waited, 1000)));
+      why = check ? await check(timeout, signal) : undefined;
+      passed = check ? why === undefined : waited >= Math.min(MOMENT, ready.timeout);
+    }
+    if (passed && !run.exit?.code) why = await findMain(run, signal);
+    if (run.exit && run.exit.code !== 0) throw failure(`the start command ${describeExit(run.exit)}`);
+    if (passed && why === undefined) return;
+    if (abandoned) throw failure(`the start command left no process running${why && check ? ` (${why})` : ''}`);
+    if (waited >= ready.timeout) {
+      throw failure(`it was not ready within ${formatDuration(ready.timeout)}: ${why}${await addressHint(run)}`);
+    }
+    await run.bell.wait(Math.max(pollInterval(waited), leastInterval), signal);
+  }
+}
+
+/** Follows the family while it starts. Gives a function that says whether nothing is left that could become ready. */
+function watchForAbandonment(run: Run): () => boolean {
+  const { family } = run.tools;
+  let lostAt: number | undefined;
+  return () => {
+    const living = family.living();
+    const recorded = new Set(run.record.members.map(({ pid }) => pid));
+    if (living.some(({ pid }) => !recorded.has(pid))) run.save();
+    lostAt = living.length > 0 ? undefined : (lostAt ?? performance.now());
+    // Whoever names a locator expects the service to turn up by other ways.
+    if (lostAt === undefined || (run.launch.service.locator.kind !== 'auto' && !run.adopted)) return false;
+    if (!hasLocator(run.launch)) return run.exit !== undefined || run.adopted;
+    return performance.now() - lostAt > HANDOVER_TIME && strays(run, lostAt).length === 0;
+  };
+}
+
+/** Records which process is the service, or gives the reason why none is yet. */
+async function findMain(run: Run, signal: AbortSignal): Promise<string | undefined> {
+  const { kind } = run.launch.service.locator;
+  const finding = await locate(run, { mayClaim: true, signal });
+  if (finding.kind === 'stranger') throw new BilletError('conflict', finding.why, run.output());
+  if (finding.kind === 'found') {
+    const [eldest, ...others] = finding.candidates;
+    if (others.length > 0) await sleep(SETTLING_TIME + 10, signal);
+    const main = eldest && findAgain(eldest);
+    if (main) run.setMain(main, true);
+    return main ? undefined : 'its process has just ended';
+  }
+  if (kind !== 'auto' && kind !== 'none') return finding.why;
+  // Its port may be for UDP, or be opened later.
+  const main = spokesman(run.tools.family.living());
+  if (main) run.setMain(main, false);
+  return main || kind === 'none' ? undefined : finding.why;
+}
+
+/** The commonest reason for a service that runs and never answers. */
+async function addressHint(run: Run): Promise<string> {
+  const { address, ports } = run.launch;
+  const members = run.tools.family.living();
+  for (const { port } of ports) {
+    const listeners = await findListenersAnywhere(port);
+    const own = listeners.filter((listener) => holdersAmong(members, [listener]).length > 0);
+    if (own[0] && !own.some((listener) => listener.address === address || isWildcard(listener))) {
+      return `; it listens on ${own[0].address}, so make it bind $BILLET_ADDRESS`;
+    }
+  }
+  return '';
+}

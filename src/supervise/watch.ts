@@ -1,0 +1,138 @@
+// Stop detection.
+import { messageOf } from '../model/errors.ts';
+import type { ServiceSettings } from '../model/workload.ts';
+import { findAgain } from './census.ts';
+import { describeExit } from './launcher.ts';
+import { hasLocator, locate, spokesman } from './locators.ts';
+import { bookmarkFor } from './log-probe.ts';
+import { checkFor } from './probes.ts';
+import { joinRounds, Pulse } from './pulse.ts';
+import type { Main, Run } from './run.ts';
+import { findSuccessor } from './succession.ts';
+import { describeProcess, isWrapper, sleepsForEver } from './traits.ts';
+import { sleep } from './waiting.ts';
+
+const LEAST_PROBE_TIMEOUT = 2000;
+const FIRST_RETRY = 200;
+
+type Alive = NonNullable<ServiceSettings['alive']>;
+
+export interface WatchEvents {
+  /** It serves, perhaps as another process than before. */
+  onServing(): void;
+  /** Its process is gone, and a successor seems to be starting. */
+  onVacant(message: string): void;
+  onWarning(message: string): void;
+}
+
+/** Resolves with the cause when the service has died. */
+export async function untilDeath(run: Run, events: WatchEvents, signal: AbortSignal): Promise<string> {
+  signal.throwIfAborted();
+  const over = new AbortController();
+  const abort = (): void => over.abort(signal.reason);
+  signal.addEventListener('abort', abort);
+  const watches = [watchProcesses(run, events, over.signal)];
+  if (run.launch.service.alive) watches.push(watchProbe(run, run.launch.service.alive, over.signal));
+  try {
+    return await Promise.race(watches);
+  } finally {
+    signal.removeEventListener('abort', abort);
+    over.abort(signal.reason ?? 'over');
+    await Promise.allSettled(watches);
+  }
+}
+
+async function watchProbe(run: Run, alive: Alive, signal: AbortSignal): Promise<string> {
+  const check = checkFor(alive.probe, run, bookmarkFor(alive.probe, run.launch.dir, run.tools.log));
+  for (let failures = 0; ; ) {
+    await sleep(alive.every, signal);
+    const why = await check(Math.max(alive.every, LEAST_PROBE_TIMEOUT), signal).catch(messageOf);
+    signal.throwIfAborted();
+    failures = why === undefined ? 0 : failures + 1;
+    if (failures >= alive.failures)
+      return `the alive probe failed ${failures === 1 ? 'once' : `${failures} times`}: ${why}`;
+  }
+}
+
+async function watchProcesses(run: Run, events: WatchEvents, signal: AbortSignal): Promise<string> {
+  for (;;) {
+    const { main } = run.record;
+    const from = performance.now();
+    if (!main || findAgain(main) || run.launch.service.locator.kind === 'none') events.onServing();
+    const to = await holdOffice(run, events, signal);
+    if (main && main === run.record.main) {
+      const tenure = to === undefined && run.adopted ? undefined : { from, to: to ?? 0 };
+      const onDelay = (): void => events.onVacant(`${describeProcess(main)} ended; waiting for its successor`);
+      const death = await findSuccessor(run, { main, tenure, onDelay }, signal);
+      if (death) return death;
+      if (!run.record.main?.located && !main.located && isHollow(run, main)) {
+        return `${describeProcess(main)} ended, and left only a sleeping wrapper`;
+      }
+    }
+  }
+}
+
+/** Whether all that is left is a script that will sleep for ever. */
+function isHollow(run: Run, former: Main): boolean {
+  const members = run.tools.family.living();
+  return former.works && members.every(isWrapper) && members.some(sleepsForEver);
+}
+
+/**
+ * Follows the family until its main process ends or a better one is found.
+ * Gives the last time at which the main process was seen to run.
+ */
+async function holdOffice(run: Run, events: WatchEvents, signal: AbortSignal): Promise<number | undefined> {
+  const { main } = run.record;
+  const { family } = run.tools;
+  const watched = run.launch.service.locator.kind !== 'none';
+  const pulse = main && new Pulse(main);
+  let seenAt: number | undefined;
+  let grown = false;
+  const beats = (): boolean => {
+    const now = performance.now();
+    if (!pulse?.beats()) return false;
+    seenAt = now;
+    return true;
+  };
+  const leave = joinRounds(() => {
+    if (family.follow()) grown = true;
+    if (grown || (watched && !beats())) run.bell.ring();
+  });
+  try {
+    // A port that was not yet open when it became ready is looked for again, ever more rarely.
+    let retry = main?.located || !hasLocator(run.launch) ? Infinity : FIRST_RETRY;
+    let warned = false;
+    while (!watched || beats()) {
+      if (grown) {
+        grown = false;
+        run.save();
+      }
+      if (main && !main.located && (await promote(run, main, retry < Infinity, signal))) break;
+      if (run.exit && run.exit.code !== 0 && !warned) {
+        warned = true;
+        events.onWarning(`the start command ${describeExit(run.exit)}, but the service still runs`);
+      }
+      await run.bell.wait(retry, signal);
+      retry *= 2;
+    }
+    return seenAt;
+  } finally {
+    leave();
+    pulse?.close();
+  }
+}
+
+/** Replaces a stopgap with the port's listener, or a wrapper with the program that it has since started. */
+async function promote(run: Run, main: Main, byLocator: boolean, signal: AbortSignal): Promise<boolean> {
+  const finding = byLocator ? await locate(run, { mayClaim: false, signal }) : undefined;
+  const listener = finding?.kind === 'found' ? finding.candidates[0] : undefined;
+  if (listener) run.setMain(listener, true);
+  if (listener || main.works) return listener !== undefined;
+  const members = run.tools.family.living();
+  const program = spokesman(members);
+  // A script that runs one job after another is itself the service, unless it has gone to sleep for good.
+  if (!program || isWrapper(program) || !members.some(sleepsForEver)) return false;
+  run.setMain(program, false);
+  return true;
+}
