@@ -4,20 +4,26 @@ import { isRecord, type Value } from './value.ts';
 import type { Ports, Workload } from './workload.ts';
 
 /** Liquid text still to be filled in. Plain strings are never read as templates. */
-export type Template = { $template: string };
+export type Template = {
+  $template: string;
+  /** Where any value may stand: a lone `{{ expression }}` gives a number, a boolean or a list as it is. */
+  typed?: true;
+};
 
 export function isTemplate(value: unknown): value is Template {
   return isRecord(value) && typeof value.$template === 'string';
 }
 
 /** `T`, with a template allowed wherever it has free text. */
-export type Templated<T> = T extends string
-  ? string extends T
-    ? string | Template
-    : T
-  : T extends object
-    ? { [Key in keyof T]: Templated<T[Key]> }
-    : T;
+export type Templated<T> = [Value] extends [T]
+  ? T
+  : T extends string
+    ? string extends T
+      ? string | Template
+      : T
+    : T extends object
+      ? { [Key in keyof T]: Templated<T[Key]> }
+      : T;
 
 /** Where one slot goes. With `container`, into a new one on the host of that place. */
 export type Placement = { container?: ContainerType } & (

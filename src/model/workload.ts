@@ -62,6 +62,8 @@ export interface Workload {
   /** A `source` parameter is a Source, unless it is a URL. */
   resources: Resource[];
   manifest?: { main: Source; modulepath: Source[] };
+  /** How often to converge again, to mend drift; 0 for never. */
+  repairEvery: number;
   service?: ServiceSettings;
   hooks: Hooks;
   actions: Record<string, Action>;

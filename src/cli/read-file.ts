@@ -1,0 +1,43 @@
+import { join } from 'node:path';
+import { Disk } from '../formats/disk.ts';
+import { type Read, type Remembered, readBlueprint } from '../formats/read.ts';
+
+export type { Remembered };
+
+export interface ReadFlags {
+  name?: string;
+  location?: string;
+  input?: string[];
+  inputs?: string;
+  overlay?: string[];
+  /** Not a flag: the file is only being checked, so an input with no value is a warning. */
+  checkOnly?: boolean;
+}
+
+export interface ReadResult extends Read {
+  /** The path on disk of each file in a Source, by its hash. */
+  blobs: Map<string, string>;
+}
+
+/** Reads FILE from disk. With no `recall` nothing is deployed, so a secret with no value is only a warning. */
+export async function readBlueprintFile(
+  file: string,
+  flags: ReadFlags,
+  recall?: (name: string) => Promise<Remembered | undefined>,
+): Promise<ReadResult> {
+  const disk = new Disk();
+  const required = flags.checkOnly ? 'none' : recall ? 'all' : 'plain';
+  const read = await readBlueprint(
+    {
+      file,
+      overlays: flags.overlay ?? [],
+      name: flags.name,
+      location: flags.location,
+      inputs: { pairs: flags.input ?? [], file: flags.inputs, env: process.env, required },
+      builtInRecipes: join(__dirname, '../recipes'),
+      recall,
+    },
+    disk,
+  );
+  return { ...read, blobs: disk.blobs };
+}

@@ -1,0 +1,118 @@
+import type { Application, CharmDefinition, NativeDefinition } from '../../model/blueprint.ts';
+import type { Value } from '../../model/value.ts';
+import type { Ports } from '../../model/workload.ts';
+import type { Files } from '../files.ts';
+import { charmName } from '../juju/charm.ts';
+import { type Declared, readConstraints, readPlacements } from '../placements.ts';
+import { type Problems, quote } from '../problems.ts';
+import { type Entry, entriesOf, entryOf, get, itemsOf, mapEntries, type Node, textOf } from '../yaml/node.ts';
+import { flag } from '../yaml/scalars.ts';
+import { readOptions } from './options.ts';
+import type { Recipes } from './recipes.ts';
+import { port, units as unitCount } from './schema.ts';
+import { type Binding, Scope } from './scope.ts';
+import { portName } from './service.ts';
+import { readWorkload } from './workload.ts';
+
+export interface Context {
+  inputs: Map<string, Binding>;
+  applications: ReadonlySet<string>;
+  recipes: Recipes;
+  files: Files;
+  problems: Problems;
+}
+
+export interface NativeDeclared extends Declared {
+  /** With its recipe merged in. */
+  body: Node;
+  scope: Scope;
+  /** Its recipe or its keys could not all be read, so a port or a need may be missing for that reason. */
+  isPartial: boolean;
+}
+
+const CHARM_KEYS = ['charm', 'bindings', 'options', 'description', 'units', 'to', 'constraints', 'protect'];
+
+function readPorts(body: Node, scope: Scope): Ports {
+  const ports: Ports = [];
+  for (const { name, value } of entriesOf(get(body, 'ports'))) {
+    const number = scope.settled(value, name, port);
+    if (number === undefined) continue;
+    const twin = ports.find((other) => other.port === number);
+    if (twin) scope.problems.add(value, `port ${number} is already named ${quote(twin.name)}; choose another`);
+    ports.push({ name, port: number });
+  }
+  return ports;
+}
+
+function nativeDefinition(
+  body: Node,
+  options: Record<string, Value>,
+  scope: Scope,
+  context: Context,
+): NativeDefinition {
+  const bindings = entryOf(body, 'bindings');
+  if (bindings) scope.problems.add(bindings.key, '"bindings" goes only with "charm"');
+  const workload = readWorkload(body, scope, context.files);
+  const used = [...context.inputs].filter(([name]) => scope.lateInputs.has(name));
+  return {
+    kind: 'native',
+    inputs: Object.fromEntries(used.flatMap(([name, { value }]) => (value === undefined ? [] : [[name, value]]))),
+    secrets: Object.fromEntries(used.flatMap(([name, { secret }]) => (secret ? [[name, 0]] : []))),
+    options,
+    ports: readPorts(body, scope),
+    expose: itemsOf(scope.settle(get(body, 'expose'), 'expose')).map((item) => portName(item, scope)),
+    needs: mapEntries(get(body, 'needs'), ({ value }) => (textOf(value) === 'optional' ? 'optional' : 'required')),
+    workload,
+  };
+}
+
+function charmDefinition(body: Node, options: Record<string, Value>, scope: Scope): CharmDefinition {
+  for (const { name, key } of entriesOf(body)) {
+    if (CHARM_KEYS.includes(name) || scope.problems.has(key)) continue;
+    scope.problems.add(key, `${quote(name)} cannot go with "charm"; remove one of them`);
+  }
+  scope.settle(get(body, 'options'), 'options');
+  return {
+    kind: 'charm',
+    charm: charmName(textOf(get(body, 'charm')) ?? ''),
+    options: Object.fromEntries(Object.entries(options).filter(([, value]) => value !== null)),
+    bindings: mapEntries(get(body, 'bindings'), ({ value }) => textOf(value)),
+  };
+}
+
+export function readApplication(entry: Entry, context: Context): NativeDeclared {
+  const { problems } = context;
+  const expanded = context.recipes.expand(entry.value);
+  const body = expanded?.body ?? entry.value;
+  const scope = new Scope(context.inputs, body, problems);
+  const application: Application = {
+    units: 1,
+    to: [],
+    constraints: '',
+    protect: false,
+    definition: { kind: 'charm', charm: '', options: {}, bindings: {} },
+  };
+  // Without its recipe, each name that it uses would be one more error.
+  if (!expanded) return { entry, application, places: [], uncounted: true, body, scope, isPartial: true };
+
+  const options = readOptions(entry, expanded, scope);
+  application.definition = get(body, 'charm')
+    ? charmDefinition(body, options, scope)
+    : nativeDefinition(body, options, scope, context);
+  application.constraints = readConstraints(scope.settle(get(body, 'constraints'), 'constraints'), problems);
+  application.protect = scope.setting(body, 'protect', flag) ?? false;
+
+  const placements = scope.settle(get(body, 'to'), 'to');
+  const [only, ...others] = itemsOf(placements);
+  const isAll = textOf(only) === 'all' && others.length === 0 && !context.applications.has('all');
+  const { to, places } = readPlacements(isAll ? undefined : placements, context.applications, problems);
+  const count = get(body, 'units');
+  const units = scope.settled(count, 'units', unitCount);
+  if (isAll && entryOf(entry.value, 'units')) {
+    problems.add(count, '"units" cannot go with "to: all", which puts one unit on every host; remove it');
+  }
+  application.to = isAll ? 'all' : to;
+  application.units = isAll ? 0 : (units ?? (to.length || 1));
+  const uncounted = count ? units === undefined : get(body, 'to') !== undefined && !placements;
+  return { entry, application, places, uncounted, body, scope, isPartial: problems.within(body) };
+}

@@ -1,0 +1,124 @@
+// Gives each declared input its value: from a flag, a file, the environment, the last deploy, or its default.
+import { own, type Value } from '../../model/value.ts';
+import { type Files, readText, readYaml } from '../files.ts';
+import { type Problems, quote } from '../problems.ts';
+import { unknown } from '../suggest.ts';
+import { type Entry, entriesOf, entryOf, get, isNull, type Node, scalarOf, textOf, toNode } from '../yaml/node.ts';
+import { parseYaml, plainValue } from '../yaml/parse.ts';
+import { readFlag } from '../yaml/scalars.ts';
+import type { Binding } from './scope.ts';
+import { declaredType, typedValue } from './values.ts';
+
+export interface InputSources {
+  /** Each `NAME=VALUE` or `NAME=@FILE`. */
+  pairs: string[];
+  file?: string;
+  env: Record<string, string | undefined>;
+  remembered?: { inputs: Record<string, Value>; secrets: string[] };
+  /** Which inputs are an error to leave out. For the others it is a warning. */
+  required: 'all' | 'plain' | 'none';
+}
+
+export interface Inputs {
+  bindings: Map<string, Binding>;
+  /** The plain values that did not come from a default. */
+  given: Record<string, Value>;
+  secrets: Record<string, { generate: boolean }>;
+  secretValues: Record<string, string>;
+}
+
+/** Text from a flag or a variable has no type yet; a node from a file has. */
+type Given = string | Node;
+
+function readPair(pair: string, files: Files, problems: Problems): [string, string] | undefined {
+  const [, name, text = ''] = /^([^=]+)=(.*)$/s.exec(pair) ?? [];
+  // Not shown, since it may be a secret that lost its name.
+  if (!name) return problems.add(undefined, 'cannot read an --input: write NAME=VALUE or NAME=@FILE');
+  if (!/^@[^@]/.test(text)) return [name, text.replace(/^@@/, '@')];
+  const content = problems.attempt(undefined, () => readText(files, text.slice(1))) ?? '';
+  // The line end of a one-line file is the editor's, not the password's.
+  return [name, content.replace(/^(.*)\r?\n$/, '$1')];
+}
+
+function gather({ pairs, file }: InputSources, names: string[], files: Files, problems: Problems): Map<string, Given> {
+  const given = new Map<string, Given>();
+  const documents = file === undefined ? [] : problems.attempt(undefined, () => readYaml(files, file, problems));
+  for (const document of documents ?? []) {
+    if (document.kind !== 'mapping') problems.add(document, 'a file of inputs must have a NAME: VALUE on each line');
+    for (const { name, key, value } of entriesOf(document)) {
+      if (!names.includes(name)) problems.add(key, unknown('input', name, names));
+      else if (!isNull(value)) given.set(name, value);
+    }
+  }
+  for (const pair of pairs) {
+    const [name, text = ''] = readPair(pair, files, problems) ?? [];
+    if (name === undefined) continue;
+    if (names.includes(name)) given.set(name, text);
+    else problems.add(undefined, `cannot use --input: ${unknown('input', name, names)}`);
+  }
+  return given;
+}
+
+/** Text is read as the declared type, or else as the same kind of thing as the default. */
+function nodeFor(text: string, { name, key, value: declaration }: Entry, problems: Problems): Node {
+  const example = get(declaration, 'default');
+  const kind = declaredType(declaration) ?? (example?.kind === 'scalar' ? typeof example.value : example?.kind);
+  if (kind === 'list' || kind === 'mapping')
+    return parseYaml(`--input ${name}`, text, problems)[0] ?? toNode(null, key);
+  const value = kind === 'boolean' ? readFlag(text) : plainValue(text);
+  const isExact = kind === 'boolean' || (kind !== 'string' && String(value) === text);
+  return { ...scalarOf(key, text), value: isExact ? (value ?? text) : text };
+}
+
+function isSet(declaration: Node, key: string): boolean {
+  return readFlag(textOf(get(declaration, key)) ?? '') ?? false;
+}
+
+export function readInputs(section: Node | undefined, sources: InputSources, files: Files, problems: Problems): Inputs {
+  const inputs: Inputs = { bindings: new Map(), given: {}, secrets: {}, secretValues: {} };
+  const entries = entriesOf(section);
+  const given = gather(
+    sources,
+    entries.map(({ name }) => name),
+    files,
+    problems,
+  );
+  for (const entry of entries) {
+    const { name, key, value: declaration } = entry;
+    const variable = textOf(get(declaration, 'env'));
+    const now = given.get(name) ?? ((variable && own(sources.env, variable)) || undefined);
+    const fallback = entryOf(declaration, 'default')?.value;
+    const generate = isSet(declaration, 'generate');
+    const missing = (isError: boolean): void => {
+      const ways = `give --input ${name}=VALUE${variable ? `, or set ${variable}` : ''}`;
+      if (!problems.has(declaration))
+        problems[isError ? 'add' : 'warn'](key, `input ${quote(name)} has no value; ${ways}`);
+    };
+
+    if (isSet(declaration, 'secret')) {
+      inputs.bindings.set(name, { secret: name });
+      inputs.secrets[name] = { generate };
+      const text = typeof now === 'string' ? now : textOf(now);
+      if (fallback) problems.add(fallback, 'a secret cannot have a default; use "generate: true", or "env"');
+      else if (text !== undefined) inputs.secretValues[name] = text;
+      else if (typeof now === 'object') problems.add(now, `the secret ${quote(name)} must be text, not a ${now.kind}`);
+      else if (!generate && !sources.remembered?.secrets.includes(name)) missing(sources.required === 'all');
+      continue;
+    }
+
+    if (generate) problems.add(get(declaration, 'generate'), 'only a secret can be generated; add "secret: true"');
+    const read = (node: Node): Value | undefined =>
+      typedValue(node, declaredType(declaration), `input ${quote(name)}`, problems);
+    const kept = own(sources.remembered?.inputs ?? {}, name);
+    const chosen =
+      typeof now === 'string'
+        ? nodeFor(now, entry, problems)
+        : (now ?? (kept === undefined ? kept : toNode(kept, key)));
+    const byDefault = fallback && read(fallback);
+    const value = chosen ? read(chosen) : byDefault;
+    if (!chosen && !fallback && !generate) missing(sources.required !== 'none');
+    if (chosen && value !== undefined) inputs.given[name] = value;
+    inputs.bindings.set(name, { value });
+  }
+  return inputs;
+}

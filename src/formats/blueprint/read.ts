@@ -1,0 +1,39 @@
+// billet's own format.
+import { readLocation } from '../location.ts';
+import { checkPlacements, readConstraints } from '../placements.ts';
+import type { Contents, Reading } from '../reading.ts';
+import { check } from '../yaml/check.ts';
+import { entriesOf, get, mapEntries, type Node } from '../yaml/node.ts';
+import { readApplication } from './application.ts';
+import { checkPortClaims } from './port-claims.ts';
+import { Recipes } from './recipes.ts';
+import { readRelations } from './relations.ts';
+import { blueprintSchema } from './schema.ts';
+import { Scope } from './scope.ts';
+import { screen } from './screen.ts';
+
+export function readNative(root: Node, { inputs, builtInRecipes, files, problems }: Reading): Contents {
+  const section = get(root, 'applications');
+  const entries = entriesOf(section);
+  const bodies = entries.map(({ value }) => value);
+  check(blueprintSchema(), screen(root, bodies, problems), 'a blueprint', problems);
+  if (entries.length === 0 && !problems.within(root) && !(section && problems.has(section))) {
+    problems.add(section ?? root, 'there are no applications; add one under "applications"');
+  }
+
+  const scope = new Scope(inputs, undefined, problems);
+  const machines = mapEntries(get(root, 'machines'), ({ value }) => ({
+    constraints: readConstraints(scope.settle(get(value, 'constraints'), 'constraints'), problems),
+  }));
+  const applications = new Set(entries.map(({ name }) => name));
+  const recipes = new Recipes(builtInRecipes, files, problems);
+  const declared = entries.map((entry) => readApplication(entry, { inputs, applications, recipes, files, problems }));
+  if (checkPlacements(declared, machines, problems)) checkPortClaims(declared, problems);
+  const location = scope.settle(get(root, 'location'), 'location');
+  return {
+    location: location && !problems.within(get(root, 'location')) ? readLocation(location, problems) : undefined,
+    machines,
+    applications: Object.fromEntries(declared.map(({ entry, application }) => [entry.name, application])),
+    relations: readRelations(get(root, 'relations'), declared, problems),
+  };
+}

@@ -1,0 +1,117 @@
+// Joins needs to ports, and checks that every required need can be met.
+import type { NativeDefinition, Relation } from '../../model/blueprint.ts';
+import { own } from '../../model/value.ts';
+import { type Edge, reportCycles } from '../cycles.ts';
+import { type End, readPairs } from '../pairs.ts';
+import { type Problems, quote } from '../problems.ts';
+import { unknown } from '../suggest.ts';
+import { entryOf, get, type Node, type Place } from '../yaml/node.ts';
+import type { NativeDeclared } from './application.ts';
+import { exposure } from './scope.ts';
+
+interface Side extends End {
+  declared: NativeDeclared;
+}
+
+interface Link {
+  consumer: NativeDeclared;
+  need: string;
+  provider: NativeDeclared;
+  port: string;
+  place: Place;
+}
+
+function needsOf({ application: { definition } }: NativeDeclared): NativeDefinition['needs'] {
+  return definition.kind === 'native' ? definition.needs : {};
+}
+
+function choices({ declared, name }: Side, section: 'needs' | 'ports'): string[] {
+  return declared.scope.declared(section).filter((each) => name === undefined || each === name);
+}
+
+function linksFrom(from: Side, to: Side, place: Place): Link[] {
+  return choices(from, 'needs').flatMap((need) =>
+    choices(to, 'ports').map((port) => ({ consumer: from.declared, need, provider: to.declared, port, place })),
+  );
+}
+
+function relationOf({ consumer, need, provider, port }: Link): Relation {
+  return [`${consumer.entry.name}:${need}`, `${provider.entry.name}:${port}`];
+}
+
+/** The ends may be in either order, and a name may be left out where only one fits. */
+function join(a: Side, b: Side, place: Place, problems: Problems): Link | undefined {
+  const links = [...linksFrom(a, b, place), ...linksFrom(b, a, place)];
+  const [link] = links;
+  if (link && (links.length === 1 || (a.name && b.name))) return link;
+  if (link) {
+    const examples = links.slice(0, 3).map((each) => `[${relationOf(each).join(', ')}]`);
+    return problems.add(place, `the relation can be read in more than one way; write ${examples.join(' or ')}`);
+  }
+  if (a.declared.isPartial || b.declared.isPartial) return undefined;
+  for (const { declared, application, name, node } of [a, b]) {
+    const names = [...declared.scope.declared('needs'), ...declared.scope.declared('ports')];
+    if (name === undefined || names.includes(name)) continue;
+    return problems.add(node, `${application} has an ${unknown('need or port', name, names)}`);
+  }
+  return problems.add(place, `cannot relate ${a.text} to ${b.text}: one end must be a need, and the other a port`);
+}
+
+function checkExposedExports({ consumer, provider }: Link, problems: Problems): void {
+  for (const { name, place } of consumer.scope.exposedExports) {
+    const value = get(get(provider.body, 'exports'), name);
+    if (value?.kind !== 'mapping' && provider.scope.uses(value).secret) {
+      problems.add(place, exposure(`${provider.entry.name}'s secret export ${quote(name)}`));
+    }
+  }
+}
+
+export function readRelations(
+  section: Node | undefined,
+  applications: NativeDeclared[],
+  problems: Problems,
+): Relation[] {
+  const all = new Map(applications.map((declared) => [declared.entry.name, declared]));
+  const relations = new Map<string, Relation>();
+  const edges: Edge[] = [];
+  /** Needs, and whole applications, that a relation was written for, whether or not it could be read. */
+  const served = new Set<string>();
+  const pairs = readPairs(section, [...all.keys()], problems);
+  for (const { ends, node } of pairs) {
+    const [a, b] = ends.flatMap((end) => {
+      const declared = all.get(end.application);
+      return declared ? [{ ...end, declared }] : [];
+    });
+    const hasCharm = [a, b].some((side) => side?.declared.application.definition.kind === 'charm');
+    const link = a && b && !hasCharm ? join(a, b, node, problems) : undefined;
+    if (!link) for (const end of ends) served.add(end.application);
+    if (!a || !b) continue;
+    const [charm, native] = get(a.declared.body, 'charm') ? [a, b] : [b, a];
+    if (hasCharm && get(charm.declared.body, 'charm') && native.declared.application.definition.kind === 'native') {
+      problems.add(node, `cannot relate the charm ${charm.application} to ${native.application}, which is not one`);
+    }
+    const relation: Relation = link ? relationOf(link) : [a.text, b.text];
+    relations.set(relation.join(' '), relation);
+    if (!link) continue;
+    served.add(relation[0]);
+    checkExposedExports(link, problems);
+    if (own(needsOf(link.consumer), link.need) === 'required') {
+      edges.push({ from: link.consumer.entry.name, to: link.provider.entry.name, place: node });
+    }
+  }
+
+  const isSound = !section || (!problems.has(section) && pairs.every(({ ends }) => ends.length === 2));
+  for (const declared of isSound ? applications : []) {
+    const { name, key, value } = declared.entry;
+    for (const [need, kind] of Object.entries(needsOf(declared))) {
+      if (kind === 'optional' || served.has(name) || served.has(`${name}:${need}`)) continue;
+      const advice = `add [${name}:${need}, APPLICATION:PORT] under "relations", or make it optional`;
+      problems.add(
+        entryOf(get(value, 'needs'), need)?.key ?? key,
+        `${name} needs ${quote(need)}, which has no relation; ${advice}`,
+      );
+    }
+  }
+  reportCycles(edges, problems, (path) => `the required needs form a cycle, ${path}; make one of them optional`);
+  return [...relations.values()];
+}

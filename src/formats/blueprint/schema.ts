@@ -1,0 +1,138 @@
+// The shape of a blueprint. It checks files, and `billet schema` prints it.
+// No key is required here, since an overlay or an application over a recipe gives only a part.
+import * as z from 'zod';
+import { MAX_UNITS } from '../../model/plan.ts';
+import { LOCATION_TYPES } from '../location.ts';
+import { hasTemplate } from '../template.ts';
+import { either, keys, scalar } from '../yaml/check.ts';
+import { duration, flag, machineId, name, number, oneOf, text, whole } from '../yaml/scalars.ts';
+
+export const HOOKS = ['install', 'pre-start', 'post-start', 'pre-stop', 'post-stop', 'remove'] as const;
+export const VALUE_TYPES = ['string', 'integer', 'number', 'boolean', 'list', 'mapping'] as const;
+export type ValueType = (typeof VALUE_TYPES)[number];
+
+export const units = whole(0, MAX_UNITS);
+export const port = whole(1, 65_535, 'a port');
+export const httpStatus = whole(100, 599, 'a status');
+export const failures = whole(1, 1_000_000);
+export const restarts = whole(0, 1_000_000);
+export const need = oneOf(['required', 'optional']);
+export const command = either('a command, as text or as a list', text, z.array(text));
+export const texts = either('text, or a list', text, z.array(text));
+
+const template = scalar('a template', { type: 'string', pattern: '\\{[{%]' }, (written) =>
+  hasTemplate(written) ? written : undefined,
+);
+
+/** A value that may also be worked out from inputs and options. */
+export function computed(schema: z.ZodType): z.ZodType {
+  return z.union([schema, template], { error: (issue) => issue.errors[0]?.[0]?.message });
+}
+
+function named(schema: z.ZodType): z.ZodType {
+  return z.record(name, schema.nullable());
+}
+
+const time = computed(duration);
+const variable = z.string().regex(/^[A-Za-z_]\w*$/, 'use letters, digits and "_", and do not start with a digit');
+const header = z.string().regex(/^[\w!#$%&'*+.^`|~-]+$/, 'a header has no spaces or colons in its name');
+const declaration = { type: oneOf(VALUE_TYPES), default: z.unknown(), description: text };
+
+const probe = {
+  port: text.describe('The name of the port that accepts connections, or that `http` asks.'),
+  http: text.describe('A path that answers 2xx or 3xx.'),
+  headers: z.record(header, text.nullable()),
+  status: either('a status, or a list', computed(httpStatus), z.array(computed(httpStatus))),
+  log: text.describe('A regular expression that appears in the output, or in `file`.'),
+  file: text,
+  command,
+};
+
+const service = keys({
+  start: command.describe('May stay in the foreground, or launch a daemon and return.'),
+  stop: command.describe('Default: TERM to all its processes, then KILL.'),
+  'stop-timeout': time,
+  reload: command.describe('Run for `notify: reload`.'),
+  cwd: text,
+  ready: keys({ ...probe, timeout: time }).describe('How to tell that it has started.'),
+  alive: keys({ ...probe, every: time, failures: computed(failures) }).describe('How to tell that it still works.'),
+  locator: either(
+    'auto, none, or a mapping with pidfile, port, match or command',
+    oneOf(['auto', 'none']),
+    keys({ pidfile: text, port: text, match: text, command }),
+  ).describe('Which process is the service.'),
+  restart: keys({ max: computed(restarts), window: time }),
+});
+
+const hook = either('a command, or a mapping with "run"', text, z.array(text), keys({ run: command, timeout: time }));
+const params = named(keys({ default: z.unknown(), description: text }));
+const action = keys({ run: command, description: text, params, timeout: time, schedule: text });
+
+function applicationKeys(resource: z.ZodType): Record<string, z.ZodType> {
+  return {
+    description: text,
+    recipe: text.describe('A built-in recipe, or ./a/folder that holds recipe.yaml.'),
+    units: computed(units).describe('Default: the length of `to`, else 1.'),
+    to: either('a placement, or a list', text, z.array(z.unknown())).describe('For each slot: 0, new, db/1, lxd:0.'),
+    constraints: text.describe('For the machines made for its units: cores=2 mem=4G.'),
+    protect: computed(flag).describe('Nothing removes its units without --delete-data.'),
+    options: named(z.unknown()).describe('Values for templates.'),
+    env: z.record(variable, text.nullable()).describe('Variables for commands.'),
+    user: text.describe("Owns the unit's folder and runs its service."),
+    ports: named(computed(port)).describe("Named ports. The first is the service's own."),
+    expose: texts.describe('The ports to open to the outside in a cloud.'),
+    needs: named(need).describe('Named ends of relations.'),
+    exports: named(either('a value, or a mapping with "command"', text, z.array(z.unknown()), keys({ command }))),
+    resources: z.array(resource).describe('What to converge. The first key of each gives its type and title.'),
+    manifest: text.describe('A Puppet manifest to converge as well.'),
+    modulepath: texts,
+    repair: either(
+      'off, or a mapping with "every"',
+      scalar('off', { enum: ['off', false] }, (word) => /^(off|false)$/i.test(word) || undefined),
+      keys({ every: time }),
+    ).describe('How often to converge again, to mend drift.'),
+    service: service.describe('The process to keep running.'),
+    hooks: keys(Object.fromEntries(HOOKS.map((each) => [each, hook]))),
+    actions: named(either('a command, or a mapping with "run"', text, z.array(text), action)),
+    metrics: named(keys({ command, url: text, every: time })),
+  };
+}
+
+export function recipeSchema(): z.ZodType {
+  return keys({ ...applicationKeys(z.unknown()), options: named(keys(declaration)) });
+}
+
+/** A reader checks each resource apart, against the type that its first key names. */
+export function blueprintSchema(resource: z.ZodType = z.unknown()): z.ZodType {
+  const location = z.looseObject({ type: computed(oneOf(LOCATION_TYPES)).optional() });
+  const input = keys({
+    ...declaration,
+    secret: flag,
+    generate: flag.describe('Make up a secret of letters and digits, once.'),
+    env: text.describe('An environment variable to take the value from.'),
+  });
+  return keys({
+    name: text.describe("The deployment's name. Default: the file's name."),
+    description: text,
+    location: either('a location such as local, or a mapping', text, location).describe('Where machines come from.'),
+    inputs: named(input).describe('Values given with --input NAME=VALUE.'),
+    machines: z.record(machineId, keys({ constraints: text }).nullable()),
+    applications: named(
+      keys({
+        ...applicationKeys(resource),
+        charm: text.describe('A Juju charm, in place of a recipe.'),
+        bindings: z.record(z.string(), text.nullable()).describe("A charm's network spaces."),
+      }),
+    ),
+    relations: z.array(z.unknown()).describe('Pairs such as [lb:backends, web:http].'),
+  });
+}
+
+export const SCALAR_TYPES = {
+  string: text,
+  integer: scalar('a whole number', { type: 'integer' }, (digits) =>
+    /^[-+]?\d{1,15}$/.test(digits.trim()) ? Number(digits) : undefined,
+  ),
+  number,
+  boolean: flag,
+};

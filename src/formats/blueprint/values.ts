@@ -1,0 +1,33 @@
+// The values of inputs and options, which may be of any type.
+import * as z from 'zod';
+import type { Value } from '../../model/value.ts';
+import { type Problems, quote } from '../problems.ts';
+import { check } from '../yaml/check.ts';
+import { entriesOf, get, isNull, type Node, textOf, toValue } from '../yaml/node.ts';
+import { SCALAR_TYPES, VALUE_TYPES, type ValueType } from './schema.ts';
+
+export function declaredType(declaration: Node | undefined): ValueType | undefined {
+  return VALUE_TYPES.find((type) => type === textOf(get(declaration, 'type')));
+}
+
+/** Refuses the keys by which the model marks its own parts, so that a value can never pass for a template. */
+export function checkFreeValue(node: Node, problems: Problems): void {
+  for (const { name, key, value } of entriesOf(node)) {
+    if (name === '$template' || name === '$source') problems.add(key, `the key ${quote(name)} is reserved; rename it`);
+    checkFreeValue(value, problems);
+  }
+  if (node.kind === 'list') for (const item of node.items) checkFreeValue(item, problems);
+}
+
+export function typedValue(
+  node: Node,
+  type: ValueType | undefined,
+  name: string,
+  problems: Problems,
+): Value | undefined {
+  checkFreeValue(node, problems);
+  if (!type || isNull(node)) return toValue(node);
+  if (type === 'string' && node.kind === 'scalar') return node.text;
+  const collection = type === 'list' ? z.array(z.any()) : z.record(z.string(), z.any());
+  return check<Value>(type === 'list' || type === 'mapping' ? collection : SCALAR_TYPES[type], node, name, problems);
+}

@@ -1,0 +1,89 @@
+import type { Templated } from '../../model/blueprint.ts';
+import type { Action, Metric, TimedCommand, Workload } from '../../model/workload.ts';
+import type { Files } from '../files.ts';
+import { quote } from '../problems.ts';
+import { type Entry, entryOf, get, isNull, itemsOf, mapEntries, type Node, textOf } from '../yaml/node.ts';
+import { duration, text } from '../yaml/scalars.ts';
+import { linkResources } from './references.ts';
+import { readResource, takeSource } from './resources.ts';
+import type { Scope } from './scope.ts';
+import { kindIn, readService } from './service.ts';
+import { checkFreeValue } from './values.ts';
+
+const MINUTE = 60_000;
+const HOOK_TIMEOUT = 10 * MINUTE;
+const ACTION_TIMEOUT = 60 * MINUTE;
+const METRIC_EVERY = 30_000;
+const REPAIR_EVERY = 5 * MINUTE;
+
+/** A command, or a mapping with `run` and `timeout`. */
+function timedCommand(node: Node, timeout: number, scope: Scope): Templated<TimedCommand> | undefined {
+  if (isNull(node)) return undefined;
+  kindIn(node, ['run'], scope, { required: true });
+  const run = scope.command(node.kind === 'mapping' ? get(node, 'run') : node) ?? '';
+  return { run, timeout: scope.setting(node, 'timeout', duration) ?? timeout };
+}
+
+function readAction({ value: node }: Entry, scope: Scope): Templated<Action> | undefined {
+  const command = timedCommand(node, ACTION_TIMEOUT, scope);
+  const schedule = scope.setting(node, 'schedule', text) || undefined;
+  const params = mapEntries(get(node, 'params'), ({ name, key, value }) => {
+    const fallback = entryOf(value, 'default')?.value;
+    if (fallback) checkFreeValue(fallback, scope.problems);
+    else if (schedule) scope.problems.add(key, `${quote(name)} needs a default, since the action runs on a schedule`);
+    return { default: fallback && scope.value(fallback), description: textOf(get(value, 'description')) };
+  });
+  return command && { ...command, description: textOf(get(node, 'description')), params, schedule };
+}
+
+function readMetric({ value: node }: Entry, scope: Scope): Templated<Metric> | undefined {
+  const kind = kindIn(node, ['command', 'url'], scope, { required: true });
+  const every = scope.setting(node, 'every', duration) ?? METRIC_EVERY;
+  if (kind === 'command') return { kind, every, command: scope.command(get(node, kind)) ?? '' };
+  const url = scope.text(get(node, 'url'));
+  if (typeof url === 'string' && !/^https?:\/\//.test(url)) {
+    scope.problems.add(get(node, 'url'), `"url" must start with http:// or https://, not ${quote(url)}`);
+  }
+  return url === undefined ? undefined : { kind: 'url', every, url };
+}
+
+function readExport({ value: node }: Entry, scope: Scope): Templated<Workload['exports'][string]> | undefined {
+  if (isNull(node)) return undefined;
+  kindIn(node, ['command'], scope, { required: true });
+  checkFreeValue(node, scope.problems);
+  if (node.kind !== 'mapping') return { kind: 'value', value: scope.value(node) };
+  return { kind: 'command', command: scope.command(get(node, 'command')) ?? '' };
+}
+
+function readManifest(body: Node, scope: Scope, files: Files): Workload['manifest'] {
+  const manifest = get(body, 'manifest');
+  const folders = get(body, 'modulepath');
+  if (!manifest) return folders && scope.problems.add(folders, '"modulepath" goes only with "manifest"');
+  const modulepath = itemsOf(scope.settle(folders, 'modulepath')).flatMap((item) =>
+    (textOf(item)?.split(':') ?? []).flatMap((path) => takeSource(item, path, scope, files) ?? []),
+  );
+  const path = scope.settled(manifest, 'manifest', text);
+  const main = path === undefined ? undefined : takeSource(manifest, path, scope, files);
+  return main && { main, modulepath };
+}
+
+export function readWorkload(body: Node, scope: Scope, files: Files): Templated<Workload> {
+  const service = readService(get(body, 'service'), scope);
+  const list = get(body, 'resources');
+  const items = list?.kind === 'list' ? list.items : [];
+  const resources = items.flatMap((item) => readResource(item, scope, files) ?? []);
+  linkResources(resources, get(body, 'service'), scope, resources.length === items.length);
+  const repair = get(body, 'repair');
+  return {
+    user: scope.text(get(body, 'user')) || undefined,
+    env: mapEntries(get(body, 'env'), ({ value }) => scope.text(value)),
+    resources: resources.map(({ resource }) => resource),
+    manifest: readManifest(body, scope, files),
+    repairEvery: repair?.kind === 'scalar' ? 0 : (scope.setting(repair, 'every', duration) ?? REPAIR_EVERY),
+    service,
+    hooks: mapEntries(get(body, 'hooks'), ({ value }) => timedCommand(value, HOOK_TIMEOUT, scope)),
+    actions: mapEntries(get(body, 'actions'), (entry) => readAction(entry, scope)),
+    metrics: mapEntries(get(body, 'metrics'), (entry) => readMetric(entry, scope)),
+    exports: mapEntries(get(body, 'exports'), (entry) => readExport(entry, scope)),
+  };
+}

@@ -1,0 +1,74 @@
+// Where machines come from: a short form, or a mapping with a type and that provider's settings.
+import type { Location } from '../model/blueprint.ts';
+import { BilletError } from '../model/errors.ts';
+import { own, type Value } from '../model/value.ts';
+import { type Files, readYaml } from './files.ts';
+import { type Problems, quote } from './problems.ts';
+import { unknown } from './suggest.ts';
+import { entriesOf, get, mapEntries, type Node, textOf, toValue } from './yaml/node.ts';
+
+type Settings = Record<string, Value>;
+
+const SSH_HOST = /^(?:(\w[\w.-]*)@)?(?:\[([\da-f:.]+)\]|(\w[\w.-]*))(?::(\d{1,5}))?$/i;
+const CREDENTIAL = /password|passphrase|secret|token|credential|(access|private|api)[-_]?key/i;
+
+/** The first host's user is every host's, unless one names its own. */
+function sshSettings(list: string): Settings {
+  const hosts = list.split(',').map((host): Settings => {
+    const [, user, ipv6, address = ipv6, port] = SSH_HOST.exec(host.trim()) ?? [];
+    if (address) return { address, ...(port && { port: Number(port) }), ...(user && { user }) };
+    throw new BilletError('invalid', `cannot read the host ${quote(host)}: write [USER@]ADDRESS[:PORT]`);
+  });
+  const shared = hosts[0]?.user;
+  return {
+    ...(shared ? { user: shared } : {}),
+    hosts: hosts.map(({ user, ...host }) => (user && user !== shared ? { ...host, user } : host)),
+  };
+}
+
+/** What the text after the colon means to each type. */
+const SHORT_FORMS: Record<string, ((text: string) => Settings) | null> = {
+  local: null,
+  lxd: null,
+  ssh: sshSettings,
+  ec2: (region) => ({ region }),
+  openstack: (cloud) => ({ cloud }),
+};
+export const LOCATION_TYPES = Object.keys(SHORT_FORMS);
+
+function parseShortForm(text: string): Location {
+  const [, type = '', rest] = /^([^:]*)(?::(.*))?$/s.exec(text.trim()) ?? [];
+  const read = own(SHORT_FORMS, type);
+  if (read === undefined) throw new BilletError('invalid', unknown('location', type, LOCATION_TYPES));
+  if (!rest) return { type };
+  if (!read) throw new BilletError('invalid', `cannot read the location ${quote(text)}: write just "${type}"`);
+  return { type, ...read(rest) };
+}
+
+export function readLocation(node: Node, problems: Problems): Location | undefined {
+  if (problems.has(node)) return undefined;
+  if (node.kind === 'scalar') return problems.attempt(node, () => parseShortForm(node.text));
+  const type = textOf(get(node, 'type'));
+  if (type === undefined) return problems.add(node, `a location needs a "type": one of ${LOCATION_TYPES.join(', ')}`);
+  if (!LOCATION_TYPES.includes(type)) return problems.add(get(node, 'type'), unknown('location', type, LOCATION_TYPES));
+  for (const { name, key } of entriesOf(node)) {
+    if (CREDENTIAL.test(name)) {
+      const advice = "billet takes credentials from your SSH agent, or from the cloud's own variables and files";
+      problems.add(key, `a location cannot hold ${quote(name)}; ${advice}`);
+    } else if (type === 'local' && name !== 'type') {
+      problems.add(key, `unknown key ${quote(name)}; the local location has no settings`);
+    }
+  }
+  return { ...mapEntries(node, ({ value }) => toValue(value) ?? undefined), type };
+}
+
+/** The value of `--location`: a short form, or a YAML file that holds a location, bare or under `location`. */
+export function readLocationFlag(text: string, files: Files, problems: Problems): Location | undefined {
+  const isShort = LOCATION_TYPES.includes(text.split(':')[0] ?? '');
+  return problems.attempt(undefined, () => {
+    if (isShort || !(files.kindOf(text) || /\/|\.(ya?ml|json)$/.test(text))) return parseShortForm(text);
+    const [root] = readYaml(files, text, problems);
+    if (!root) throw new BilletError('invalid', `cannot read a location from ${text}: the file is empty`);
+    return readLocation(get(root, 'location') ?? root, problems);
+  });
+}

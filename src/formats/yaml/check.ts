@@ -1,0 +1,92 @@
+// Checks nodes against a zod schema, and words what is wrong for the person who wrote the file.
+import * as z from 'zod';
+import { mapValues } from '../../model/value.ts';
+import { type Problems, quote } from '../problems.ts';
+import { unknown } from '../suggest.ts';
+import { entryOf, type Node, type Place, toValue } from './node.ts';
+
+type Issue = z.core.$ZodIssue;
+
+/** A single value. `read` gives undefined for text that is not `expected`; `json` describes it to an editor. */
+export function scalar<T>(
+  expected: string,
+  json: z.core.JSONSchema.BaseSchema,
+  read: (text: string) => T | undefined,
+): z.ZodType<T> {
+  return z
+    .unknown()
+    .meta(json as z.GlobalMeta)
+    .transform((input, context) => {
+      const value = typeof input === 'object' ? undefined : read(String(input));
+      if (value === undefined) context.issues.push({ code: 'custom', message: expected, input });
+      return value as T;
+    });
+}
+
+/** A mapping with these keys and no others. Each may be left out or left empty. */
+export function keys(shape: Record<string, z.ZodType>): z.ZodObject {
+  const known = Object.keys(shape);
+  return z.strictObject(
+    mapValues(shape, (schema) => schema.nullish()),
+    {
+      error: (issue) =>
+        issue.code === 'unrecognized_keys'
+          ? issue.keys.map((key) => unknown('key', key, known, 'nothing belongs here')).join('\n')
+          : undefined,
+    },
+  );
+}
+
+/** One of several shapes, which differ in being a single value, a list or a mapping. */
+export function either(expected: string, ...shapes: z.ZodType[]): z.ZodType {
+  return z.union(shapes, { error: expected });
+}
+
+/** The issues of the one shape that the value was meant to have, in place of a union's own. */
+function* flatten(issues: Issue[], prefix: PropertyKey[] = []): Generator<Issue> {
+  for (const issue of issues) {
+    const path = [...prefix, ...issue.path];
+    const inside = (inner: Issue): boolean => inner.path.length > 0 || inner.code === 'unrecognized_keys';
+    const meant = issue.code === 'invalid_union' ? issue.errors.find((shape) => shape.every(inside)) : undefined;
+    if (meant) yield* flatten(meant, path);
+    else yield { ...issue, path };
+  }
+}
+
+function describe(node: Node): string {
+  if (node.kind !== 'scalar') return `a ${node.kind}`;
+  return node.value === null ? 'empty' : quote(node.text);
+}
+
+function report(issue: Issue, root: Node, rootName: string, problems: Problems): void {
+  let node = root;
+  let key: Place = root;
+  let name = rootName;
+  for (const step of issue.path) {
+    const entry = entryOf(node, String(step));
+    key = entry?.key ?? key;
+    name = entry ? quote(entry.name) : `each item of ${name}`;
+    node = entry?.value ?? (node.kind === 'list' ? node.items[Number(step)] : undefined) ?? node;
+  }
+  if (issue.code === 'unrecognized_keys') {
+    const messages = issue.message.split('\n');
+    for (const [index, stray] of issue.keys.entries()) {
+      const place = entryOf(node, stray)?.key ?? node;
+      if (!problems.has(place)) problems.add(place, messages[index] ?? '');
+    }
+  } else if (issue.code === 'invalid_key') {
+    problems.add(key, `cannot use the name ${name}: ${issue.issues[0]?.message}`);
+  } else if (!problems.has(node)) {
+    const container = issue.code === 'invalid_type' && (issue.expected === 'array' ? 'a list' : 'a mapping');
+    problems.add(node, `${name} must be ${container || issue.message}, not ${describe(node)}`);
+  }
+}
+
+/** Gives what the schema makes of the node, or reports why not. `name` is what messages call the node. */
+export function check<T>(schema: z.ZodType<T>, node: Node, name: string, problems: Problems): T | undefined {
+  // Compiling a schema costs more than the few uses that it gets.
+  const result = schema.safeParse(toValue(node), { jitless: true });
+  if (result.success) return result.data;
+  for (const issue of flatten(result.error.issues)) report(issue, node, name, problems);
+  return undefined;
+}

@@ -1,0 +1,208 @@
+import {
+  EVENT_ID,
+  type Event,
+  getScalarValue,
+  type MappingEvent,
+  parseEvents,
+  SCALAR_STYLE,
+  type ScalarEvent,
+  type SequenceEvent,
+  YAMLException,
+} from 'js-yaml';
+import { MAX_DEPTH, MAX_EXPANDED_BYTES, mebibytes } from '../limits.ts';
+import { type Problems, quote } from '../problems.ts';
+import {
+  type Entry,
+  entriesOf,
+  isNull,
+  itemsOf,
+  type List,
+  type Mapping,
+  mappingOf,
+  type Node,
+  type Origin,
+  type Place,
+  positionOf,
+  type Scalar,
+} from './node.ts';
+
+const WORDS = new Map<string, null | boolean>([
+  ...['', '~', 'null', 'Null', 'NULL'].map((word) => [word, null] as const),
+  ...['true', 'True', 'TRUE'].map((word) => [word, true] as const),
+  ...['false', 'False', 'FALSE'].map((word) => [word, false] as const),
+]);
+const TYPED_TAGS = ['!!int', '!!float', '!!bool', '!!null'];
+const KNOWN_TAGS = ['!', '!!str', '!!seq', '!!map', '!!merge', ...TYPED_TAGS];
+const TEMPLATE_ADVICE = 'put quotes around a value that starts with a template, as in "{{ inputs.name }}"';
+/** What a node counts for towards the limit on expansion, besides its text. */
+const NODE_BYTES = 16;
+
+/** A number is one only if it prints as it was written, so `1.10` and `0644` lose nothing. */
+export function plainValue(text: string): Scalar['value'] {
+  const word = WORDS.get(text);
+  if (word !== undefined) return word;
+  const number = Number(text);
+  return Number.isFinite(number) && String(number) === text ? number : text;
+}
+
+/** Turns the parser's events into nodes. An alias shares its anchor's node, so expansion is counted, not done. */
+class Composer {
+  readonly #origin: Origin;
+  readonly #events: Event[];
+  readonly #problems: Problems;
+  readonly #anchors = new Map<string, { node: Node; bytes: number; height: number }>();
+  #next = 0;
+  #offset = 0;
+  #bytes = 0;
+  #deepest = 0;
+
+  constructor(origin: Origin, events: Event[], problems: Problems) {
+    this.#origin = origin;
+    this.#events = events;
+    this.#problems = problems;
+  }
+
+  documents(): Node[] {
+    const documents: Node[] = [];
+    while (this.#events[this.#next++]) {
+      this.#anchors.clear();
+      while (this.#more()) documents.push(this.#node(0));
+    }
+    return documents.filter((document) => !isNull(document));
+  }
+
+  #more(): boolean {
+    if (this.#events[this.#next]?.type !== EVENT_ID.POP) return true;
+    this.#next++;
+    return false;
+  }
+
+  /** An empty value has no offset, and takes that of its key. */
+  #at(offset: number): Place {
+    if (offset >= 0) this.#offset = offset;
+    return { origin: this.#origin, offset: this.#offset };
+  }
+
+  #node(depth: number): Node {
+    const event = this.#events[this.#next++];
+    if (!event || !('anchorStart' in event)) throw new Error('internal error: a YAML node is missing');
+    const anchor = event.anchorStart < 0 ? '' : this.#origin.text.slice(event.anchorStart, event.anchorEnd);
+    if (event.type === EVENT_ID.ALIAS) return this.#alias(anchor, this.#at(event.anchorStart - 1), depth);
+
+    const tag = event.tagStart < 0 ? '' : this.#origin.text.slice(event.tagStart, event.tagEnd);
+    if (tag && !KNOWN_TAGS.includes(tag)) {
+      this.#problems.add(
+        this.#at(event.tagStart),
+        `unknown tag ${quote(tag)}; put quotes around text that starts with "!"`,
+      );
+    }
+    const bytes = this.#bytes;
+    const deepest = this.#deepest;
+    this.#bytes += NODE_BYTES;
+    this.#deepest = depth;
+    const node =
+      event.type === EVENT_ID.SCALAR
+        ? this.#scalar(event, tag)
+        : event.type === EVENT_ID.SEQUENCE
+          ? this.#list(event, depth)
+          : this.#mapping(event, depth);
+    if (anchor) this.#anchors.set(anchor, { node, bytes: this.#bytes - bytes, height: this.#deepest - depth });
+    this.#deepest = Math.max(deepest, this.#deepest);
+    return node;
+  }
+
+  #alias(name: string, place: Place, depth: number): Node {
+    const anchor = this.#anchors.get(name);
+    if (!anchor) {
+      const advice = 'define the anchor earlier in this document, or put quotes around text that starts with "*"';
+      return this.#problems.stop(place, `unknown alias ${quote(`*${name}`)}; ${advice}`);
+    }
+    this.#bytes += anchor.bytes;
+    this.#deepest = Math.max(this.#deepest, depth + anchor.height);
+    if (this.#bytes > MAX_EXPANDED_BYTES) {
+      this.#problems.stop(place, `aliases expand to more than the limit of ${mebibytes(MAX_EXPANDED_BYTES)}`);
+    }
+    if (this.#deepest > MAX_DEPTH) this.#problems.stop(place, `nested deeper than the limit of ${MAX_DEPTH} levels`);
+    return anchor.node;
+  }
+
+  #scalar(event: ScalarEvent, tag: string): Scalar {
+    const quoted = event.style === SCALAR_STYLE.SINGLE_QUOTED || event.style === SCALAR_STYLE.DOUBLE_QUOTED;
+    const { origin, offset } = this.#at(event.valueStart - Number(quoted));
+    const text = getScalarValue(origin.text, event);
+    const plain = tag ? TYPED_TAGS.includes(tag) : event.style === SCALAR_STYLE.PLAIN;
+    this.#bytes += text.length;
+    return { kind: 'scalar', origin, offset, value: plain ? plainValue(text) : text, text, plain };
+  }
+
+  #list(event: SequenceEvent, depth: number): List {
+    const list: List = { kind: 'list', ...this.#at(event.start), items: [] };
+    while (this.#more()) list.items.push(this.#node(depth + 1));
+    return list;
+  }
+
+  #mapping(event: MappingEvent, depth: number): Mapping {
+    const mapping = mappingOf(this.#at(event.start), []);
+    const inherited = new Set<Entry>();
+    while (this.#more()) {
+      const key = this.#node(depth + 1);
+      const value = this.#node(depth + 1);
+      if (key.kind !== 'scalar') {
+        const isTemplate = this.#origin.text.startsWith('{{', mapping.offset);
+        this.#problems.add(mapping, isTemplate ? TEMPLATE_ADVICE : 'a key must be text, not a list or a mapping');
+      } else if (key.plain && key.text === '<<') {
+        for (const entry of this.#merged(value)) {
+          if (mapping.entries.has(entry.name)) continue;
+          mapping.entries.set(entry.name, entry);
+          inherited.add(entry);
+        }
+      } else {
+        const first = mapping.entries.get(key.text);
+        if (!first || inherited.has(first)) mapping.entries.set(key.text, { name: key.text, key, value });
+        else {
+          this.#problems.add(key, () => {
+            return `duplicate key ${quote(key.text)}, first on line ${positionOf(first.key).line}; keep one`;
+          });
+        }
+      }
+    }
+    return mapping;
+  }
+
+  #merged(value: Node): Entry[] {
+    return itemsOf(value).flatMap((item) => {
+      if (item.kind !== 'mapping') this.#problems.add(item, '"<<" must be given a mapping, or a list of them');
+      return entriesOf(item);
+    });
+  }
+}
+
+function explain({ reason, mark }: YAMLException, origin: Origin): [Place, string] {
+  const { text } = origin;
+  const offset = Math.min(mark?.position ?? 0, text.length);
+  const start = text.lastIndexOf('\n', offset - 1) + 1;
+  const line = /^.*/.exec(text.slice(start))?.[0] ?? '';
+  if (/maxDepth/.test(reason)) return [{ origin, offset }, `nested deeper than the limit of ${MAX_DEPTH} levels`];
+  if (/^ *\t/.test(line)) {
+    return [{ origin, offset: start + line.indexOf('\t') }, 'a tab cannot indent YAML; use spaces'];
+  }
+  const advice = /(:|^\s*-) +\{[{%]/.test(line)
+    ? TEMPLATE_ADVICE
+    : /: +[^\s"'[{].*: /.test(line)
+      ? 'put quotes around a value that holds ": "'
+      : 'check the indentation, quotes and brackets up to here';
+  return [{ origin, offset }, `cannot read the YAML: ${reason}; ${advice}`];
+}
+
+/** The documents that are not empty. Throws for broken syntax, since nothing after it can be trusted. */
+export function parseYaml(file: string, text: string, problems: Problems): Node[] {
+  const origin = { file, text: text.replace(/\r\n?/g, '\n') };
+  let events: Event[];
+  try {
+    events = parseEvents(origin.text, { maxDepth: MAX_DEPTH });
+  } catch (error) {
+    if (!(error instanceof YAMLException)) throw error;
+    return problems.stop(...explain(error, origin));
+  }
+  return new Composer(origin, events, problems).documents();
+}
