@@ -13,6 +13,8 @@ export interface CommandContext {
   env: Record<string, string>;
   /** Only when it differs from the agent's. */
   user?: User;
+  /** Lets that user listen on ports below 1024. */
+  lowPorts?: boolean;
   log: UnitLog;
   /** Marks the command, so that what it leaves running can be ended later. */
   enlist?(command: Command): { command: Command; env: Record<string, string> };
@@ -26,6 +28,7 @@ interface Prepared {
 
 /** These choose what code a program loads, so no program may see them while it is still root. */
 const LOADER_VARIABLE = /^(LD_|GCONV_PATH$|LOCPATH$)/;
+const LOW_PORTS = ['--inh-caps=+net_bind_service', '--ambient-caps=+net_bind_service'];
 
 let setprivPaths: string[] | undefined;
 
@@ -38,12 +41,19 @@ function findSetpriv(): string | undefined {
 }
 
 /** Node drops a user's supplementary groups, and `su` opens a login session that leaves the cgroup. setpriv does neither. */
-function asUser({ command, env, user }: Prepared): Prepared {
+function asUser(command: Command, { env, user, lowPorts }: CommandContext): Prepared {
   const setpriv = user && findSetpriv();
   if (!user || !setpriv) return { command, env, user };
   const variables = Object.entries(env);
   const late = variables.filter(([name]) => LOADER_VARIABLE.test(name)).map(([name, value]) => `${name}=${value}`);
-  const change = [setpriv, `--reuid=${user.uid}`, `--regid=${user.gid}`, '--init-groups', '--'];
+  const change = [
+    setpriv,
+    `--reuid=${user.uid}`,
+    `--regid=${user.gid}`,
+    '--init-groups',
+    ...(lowPorts ? LOW_PORTS : []),
+    '--',
+  ];
   return {
     command: [...change, ...(late.length > 0 ? ['/usr/bin/env', ...late] : []), ...argvOf(command)],
     env: Object.fromEntries(variables.filter(([name]) => !LOADER_VARIABLE.test(name))),
@@ -52,7 +62,7 @@ function asUser({ command, env, user }: Prepared): Prepared {
 
 /** What to spawn for a command of the unit. */
 export function prepare(command: Command, context: CommandContext): Prepared {
-  const prepared = asUser({ command, env: context.env, user: context.user });
+  const prepared = asUser(command, context);
   const enlisted = context.enlist?.(prepared.command);
   return { ...prepared, command: enlisted?.command ?? prepared.command, env: { ...prepared.env, ...enlisted?.env } };
 }

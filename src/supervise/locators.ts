@@ -1,12 +1,11 @@
 // Which of a unit's processes is the service.
-import { readProcess } from '../system/processes.ts';
 import { byAge, census, linkOf, lookUp, marksOf, type Sighting } from './census.ts';
 import { runInUnit } from './commands.ts';
 import { type Launch, portNumber } from './launch.ts';
 import { allHolders, describeStranger, findListeners, holdersAmong, isWildcard } from './listeners.ts';
 import { readPidfile } from './pidfile.ts';
 import type { Run } from './run.ts';
-import { argumentsOf, describeProcess, isWrapper, uidOf } from './traits.ts';
+import { argumentsOf, describeProcess, isWrapper, parentOf, uidOf } from './traits.ts';
 
 const COMMAND_TIMEOUT = 10_000;
 /** A daemon's last fork comes within this long of the end of its last traceable ancestor. */
@@ -64,10 +63,6 @@ export function strays(run: Run, lostAt: number): Sighting[] {
   return [...table.values()].filter(
     (other) => other.seenAt <= lostAt + STRAY_WINDOW && isUnclaimed(run, other) && reapers.has(parentOf(other)),
   );
-}
-
-function parentOf(process: Sighting): number {
-  return readProcess(process.pid)?.parent ?? 0;
 }
 
 function isUnclaimed(run: Run, process: Sighting): boolean {

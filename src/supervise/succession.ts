@@ -1,10 +1,10 @@
 // When the service's process ends, another may have taken its place: a new master, or what a watchdog respawned.
-import type { Sighting } from './census.ts';
+import { lookUp, type Sighting } from './census.ts';
 import { describeExit, type Exit, signalOf } from './launcher.ts';
 import { locate, spokesman } from './locators.ts';
 import { SETTLING_TIME } from './readiness.ts';
 import type { Main, Run } from './run.ts';
-import { describeProcess, isForkedCopy, isWrapper } from './traits.ts';
+import { describeProcess, isForkedCopy, isWrapper, parentOf } from './traits.ts';
 import { pollInterval } from './waiting.ts';
 
 /** How long survivors have to show a successor. With a round's delay, a death is still told within a second. */
@@ -34,7 +34,13 @@ function isCrash(exit: Exit | undefined): boolean {
 /** Workers keep their master's socket open after its death. They are survivors, not heirs. */
 function withoutWorkers(candidates: Sighting[], run: Run, vacancy: Vacancy): Sighting[] {
   if (sharedExit(run, vacancy)?.code === 0) return candidates;
-  const copies = candidates.filter((each) => each.session === vacancy.main.session && isForkedCopy(each));
+  const isOrphan = (each: Sighting): boolean => {
+    const parent = lookUp(parentOf(each));
+    return !parent || !run.tools.family.has(parent);
+  };
+  const copies = candidates.filter(
+    (each) => each.session === vacancy.main.session && isForkedCopy(each) && isOrphan(each),
+  );
   const servedBeside = copies.some(({ seenAt }) => seenAt + SETTLING_TIME <= (vacancy.tenure?.to ?? Infinity));
   return servedBeside ? candidates.filter((each) => !copies.includes(each)) : candidates;
 }

@@ -1,5 +1,5 @@
 // What kind of process this is, as far as /proc tells.
-import type { ProcessStat } from '../system/processes.ts';
+import { type ProcessStat, readProcess } from '../system/processes.ts';
 import { textOf } from './census.ts';
 
 const WRAPPERS = new Set(['sh', 'dash', 'ash', 'bash', 'su', 'runuser', 'sudo', 'setpriv', 'sleep', 'tail']);
@@ -8,6 +8,11 @@ const HOUR_IN_SECONDS = 3600;
 
 export function argumentsOf({ pid }: ProcessStat): string[] {
   return textOf(pid, 'cmdline').split('\0').filter(Boolean);
+}
+
+/** As it is now; 0 once the process has gone. */
+export function parentOf({ pid }: ProcessStat): number {
+  return readProcess(pid)?.parent ?? 0;
 }
 
 export function uidOf({ pid }: ProcessStat): number {

@@ -1,0 +1,65 @@
+description: PostgreSQL, with one database and the user who owns it.
+protect: true
+user: postgres
+ports: { sql: 5432 }
+
+options:
+  database: { type: string, default: app, description: Made if it is missing. }
+  user: { type: string, default: app, description: Owns the database. }
+  password: { type: string, description: The user's password. Give it as a secret input. }
+  settings: { type: mapping, default: {}, description: "Server settings, such as { shared_buffers: 1GB }." }
+
+exports:
+  database: "{{ options.database }}"
+  user: "{{ options.user }}"
+  password: "{{ options.password }}"
+
+resources:
+  - package: postgresql
+  - { file: pg, source: pg, mode: "0755" }
+  - { file: setup.sql, source: setup.sql }
+  - file: pg_hba.conf
+    content: |
+      # The local socket is inside the data folder, which only the server's user can enter.
+      local all all trust
+      host all all all scram-sha-256
+    notify: reload
+  - file: postgresql.conf
+    template: postgresql.conf.liquid
+    notify: service
+
+hooks:
+  # Under another name until it is whole, so that an interrupted attempt is never taken for a database.
+  pre-start: |
+    [ -e data ] && exit
+    rm -rf data.new &&
+      ./pg initdb --pgdata=data.new --username=postgres --auth=reject --encoding=UTF8 --locale=C.UTF-8 >/dev/null &&
+      mv data.new data
+  post-start: ./pg psql --no-psqlrc --quiet --dbname=postgres --file=setup.sql
+
+service:
+  start: exec ./pg postgres -D data -c config_file="$BILLET_DIR/postgresql.conf" -c hba_file="$BILLET_DIR/pg_hba.conf"
+  reload: kill -s HUP "$BILLET_PID"
+  stop: kill -s INT "$BILLET_PID"
+  stop-timeout: 2m
+  ready: { command: ./pg pg_isready --dbname=postgres, timeout: 30m }
+
+actions:
+  backup:
+    description: Dumps the database to a new file, and prints its path.
+    params:
+      to: { default: backups, description: The folder for the file. }
+    run: |
+      set -e
+      umask 077
+      mkdir -p -- "$BILLET_PARAM_TO"
+      file=$(realpath -- "$BILLET_PARAM_TO")/$(date -u +%Y-%m-%dT%H%M%S.%3NZ).dump
+      trap 'rm -f "$file.part"' EXIT
+      ./pg pg_dump --format=custom --file="$file.part"
+      mv "$file.part" "$file"
+      echo "$file"
+  restore:
+    description: Replaces what a dump holds with the dump's copy, all or nothing.
+    params:
+      from: { description: A file that `backup` made. }
+    run: ./pg pg_restore --clean --if-exists --single-transaction --dbname= <"$BILLET_PARAM_FROM"
