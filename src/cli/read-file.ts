@@ -1,6 +1,7 @@
 import { join } from 'node:path';
 import { Disk } from '../formats/disk.ts';
 import { type Read, type Remembered, readBlueprint } from '../formats/read.ts';
+import { formatProblem, type Problem } from '../model/errors.ts';
 
 export type { Remembered };
 
@@ -40,4 +41,8 @@ export async function readBlueprintFile(
     disk,
   );
   return { ...read, blobs: disk.blobs };
+}
+
+export function printWarnings(warnings: Problem[]): void {
+  for (const warning of warnings) process.stderr.write(`warning: ${formatProblem(warning)}\n`);
 }

@@ -1,5 +1,5 @@
 // From a file in any format, with its overlays and inputs, to a Blueprint.
-import { basename, join, resolve } from 'node:path';
+import { join } from 'node:path';
 import type { Blueprint, Location } from '../model/blueprint.ts';
 import { BilletError, type Problem } from '../model/errors.ts';
 import { NAME } from '../model/names.ts';
@@ -8,10 +8,14 @@ import { type InputSources, readInputs } from './blueprint/inputs.ts';
 import { overlayBlueprint } from './blueprint/merge.ts';
 import { readNative } from './blueprint/read.ts';
 import { type Files, readYaml } from './files.ts';
+import { isBare, isBundle, normalize, overlayBundle } from './juju/layout.ts';
+import { readBundle } from './juju/read.ts';
 import { readLocationFlag } from './location.ts';
+import { nameFrom } from './names.ts';
 import { Problems, quote } from './problems.ts';
 import { get, type Node, textOf } from './yaml/node.ts';
 import { NAME_RULE } from './yaml/scalars.ts';
+import { Zip } from './zip.ts';
 
 /** What a deployment keeps from one deploy to the next. */
 export interface Remembered {
@@ -43,21 +47,18 @@ export interface Read {
 
 const MAIN_FILES = ['blueprint.yaml', 'bundle.yaml'];
 
-function mainFile(path: string, files: Files): string {
-  if (files.kindOf(path) !== 'folder') return path;
-  const found = MAIN_FILES.map((name) => join(path, name)).find((file) => files.kindOf(file));
-  if (found) return found;
+/** The file to read, for a path that may be a folder or a zip of one. */
+function open(path: string, outside: Files): { file: string; files: Files } {
+  const isZip = /\.(zip|bundle)$/i.test(path) && outside.kindOf(path) === 'file';
+  const files = isZip ? new Zip(path, outside) : outside;
+  if (files.kindOf(path) !== 'folder') return { file: path, files };
+  // Zipping a folder often keeps the folder itself.
+  const folders = [path, ...(isZip ? files.list(path).map((name) => join(path, name)) : [])];
+  const file = folders
+    .flatMap((folder) => MAIN_FILES.map((name) => join(folder, name)))
+    .find((each) => files.kindOf(each));
+  if (file) return { file, files };
   throw new BilletError('not-found', `cannot read ${path}: it holds no ${MAIN_FILES.join(' or ')}; name the file`);
-}
-
-/** The nearest thing to a file's or folder's name that can name a deployment. */
-export function nameFrom(path: string): string {
-  const words = basename(resolve(path))
-    .replace(/\.(ya?ml|json|zip|bundle)$/i, '')
-    .normalize('NFKD')
-    .replace(/\p{M}/gu, '')
-    .match(/[\w-]+/g);
-  return [...(/^[a-z]/i.test(words?.[0] ?? '') ? [] : ['deployment']), ...(words ?? [])].join('-').slice(0, 63);
 }
 
 function documentsIn(file: string, files: Files, problems: Problems): Node[] {
@@ -69,17 +70,21 @@ function documentsIn(file: string, files: Files, problems: Problems): Node[] {
   return documents;
 }
 
-export async function readBlueprint(request: Request, files: Files): Promise<Read> {
+export async function readBlueprint(request: Request, outside: Files): Promise<Read> {
   const problems: Problems = new Problems();
-  const file = mainFile(request.file, files);
+  const { file, files } = open(request.file, outside);
   const [base, ...later] = documentsIn(file, files, problems);
   if (!base)
     problems.stop({ origin: { file, text: '' }, offset: 0 }, 'the file is empty; "billet init" writes a starter');
   const overlays = [...later, ...request.overlays.flatMap((overlay) => documentsIn(overlay, files, problems))];
-  const root = overlays.reduce(overlayBlueprint, base);
+  const format = isBundle(base) ? 'bundle' : 'blueprint';
+  const documents = [base, ...overlays].map((each) => (format === 'bundle' ? normalize(each, problems) : each));
+  const root = documents.reduce(format === 'bundle' ? overlayBundle : overlayBlueprint);
 
   const written = get(root, 'name');
-  const chosen = request.name ?? textOf(written);
+  // A bundle's name only describes it, so it may be any text.
+  const isTitle = format === 'bundle' && !NAME.test(textOf(written) ?? '');
+  const chosen = request.name ?? (isTitle ? undefined : textOf(written));
   const name = chosen ?? nameFrom(request.file);
   const isValid = NAME.test(name);
   if (!isValid)
@@ -89,7 +94,8 @@ export async function readBlueprint(request: Request, files: Files): Promise<Rea
   const forced = request.location === undefined ? undefined : readLocationFlag(request.location, files, problems);
 
   const reading = { inputs: inputs.bindings, builtInRecipes: request.builtInRecipes, files, problems };
-  const { location, ...contents } = readNative(root, reading);
+  const { location, ...contents } =
+    format === 'bundle' ? readBundle(root, isBare(base), reading) : readNative(root, reading);
   problems.throwIfAny();
   const blueprint: Blueprint = {
     name,
@@ -101,7 +107,7 @@ export async function readBlueprint(request: Request, files: Files): Promise<Rea
   return {
     // Through JSON, so that it is the same now as when it comes back from the store.
     blueprint: JSON.parse(JSON.stringify(blueprint)),
-    format: 'blueprint',
+    format,
     namedByFile: chosen === undefined,
     secrets: inputs.secretValues,
     warnings: problems.warnings,

@@ -1,4 +1,6 @@
+import { Cron } from 'croner';
 import type { Templated } from '../../model/blueprint.ts';
+import { messageOf } from '../../model/errors.ts';
 import type { Action, Metric, TimedCommand, Workload } from '../../model/workload.ts';
 import type { Files } from '../files.ts';
 import { quote } from '../problems.ts';
@@ -24,9 +26,25 @@ function timedCommand(node: Node, timeout: number, scope: Scope): Templated<Time
   return { run, timeout: scope.setting(node, 'timeout', duration) ?? timeout };
 }
 
+/** An empty one is none, so that an option can turn a schedule off. */
+function readSchedule(node: Node | undefined, scope: Scope): string | undefined {
+  const schedule = scope.settled(node, 'schedule', text)?.trim();
+  if (!schedule) return undefined;
+  const refuse = (why: string): undefined =>
+    scope.problems.add(node, `cannot read the schedule ${quote(schedule)}: ${why}`);
+  if (!/^(@[a-z]+|[^\s:]+(\s+[^\s:]+){4})$/.test(schedule)) {
+    return refuse('write five fields (minute, hour, day, month, weekday), as in "0 3 * * *"');
+  }
+  try {
+    return new Cron(schedule).nextRun() ? schedule : refuse('that day never comes');
+  } catch (error) {
+    return refuse(messageOf(error).replace(/^CronPattern: /, ''));
+  }
+}
+
 function readAction({ value: node }: Entry, scope: Scope): Templated<Action> | undefined {
   const command = timedCommand(node, ACTION_TIMEOUT, scope);
-  const schedule = scope.setting(node, 'schedule', text) || undefined;
+  const schedule = readSchedule(get(node, 'schedule'), scope);
   const params = mapEntries(get(node, 'params'), ({ name, key, value }) => {
     const fallback = entryOf(value, 'default')?.value;
     if (fallback) checkFreeValue(fallback, scope.problems);

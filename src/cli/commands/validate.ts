@@ -1,0 +1,35 @@
+import type { Blueprint } from '../../model/blueprint.ts';
+import { isBilletError, type Problem } from '../../model/errors.ts';
+import { printWarnings, type ReadFlags, readBlueprintFile } from '../read-file.ts';
+
+function printJson(errors: Problem[], warnings: Problem[]): void {
+  const flat = (problems: Problem[]): object[] => problems.map(({ message, position }) => ({ ...position, message }));
+  const result = { valid: errors.length === 0, errors: flat(errors), warnings: flat(warnings) };
+  process.stdout.write(`${JSON.stringify(result, null, 2)}\n`);
+}
+
+function summarize({ applications, relations }: Blueprint): string {
+  const all = Object.values(applications);
+  const counts = {
+    application: all.length,
+    unit: all.reduce((sum, { units }) => sum + units, 0),
+    relation: relations.length,
+  };
+  return Object.entries(counts)
+    .filter(([, count]) => count > 0)
+    .map(([noun, count]) => `${count} ${noun}${count === 1 ? '' : 's'}`)
+    .join(', ');
+}
+
+export async function validate(file: string, flags: ReadFlags & { json?: boolean }): Promise<void> {
+  try {
+    const { blueprint, warnings } = await readBlueprintFile(file, { ...flags, checkOnly: true });
+    if (flags.json) return printJson([], warnings);
+    printWarnings(warnings);
+    process.stdout.write(`${file} is valid: ${summarize(blueprint)}.\n`);
+  } catch (error) {
+    if (!flags.json || !isBilletError(error)) throw error;
+    printJson(error.problems, []);
+    process.exitCode = 1;
+  }
+}

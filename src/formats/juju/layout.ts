@@ -1,0 +1,79 @@
+// Tells a bundle by its content, and brings each of its spellings to one layout.
+import { byKey, overlaying, without } from '../merge.ts';
+import type { Problems } from '../problems.ts';
+import { type Entry, entriesOf, entryOf, get, mappingOf, type Node, textOf } from '../yaml/node.ts';
+import { TOP_LEVEL_KEYS } from './schema.ts';
+
+const BLUEPRINT_KEYS = ['units', 'recipe', 'service', 'ports', 'needs', 'hooks', 'env', 'manifest', 'protect'];
+const MAPPINGS = [
+  'options',
+  'annotations',
+  'bindings',
+  'storage',
+  'devices',
+  'resources',
+  'offers',
+  'exposed-endpoints',
+];
+
+/** The applications of the form that people paste, which has them at the top level. */
+function bareApplications(document: Node): Entry[] {
+  if (entryOf(document, 'applications') || entryOf(document, 'services')) return [];
+  return entriesOf(document).filter(
+    ({ name, value }) =>
+      !TOP_LEVEL_KEYS.includes(name) && ['charm', 'num_units', 'to'].some((key) => entryOf(value, key)),
+  );
+}
+
+export function isBare(document: Node): boolean {
+  return bareApplications(document).length > 0;
+}
+
+export function isBundle(document: Node): boolean {
+  if (entryOf(document, 'bundle')) return true;
+  const sections = ['applications', 'services'].flatMap((section) => entriesOf(get(document, section)));
+  const applications = [...sections, ...bareApplications(document)];
+  const any = (keys: string[]): boolean => applications.some(({ value }) => keys.some((key) => entryOf(value, key)));
+  if (!any(['charm'])) return any(['num_units']) && !any(BLUEPRINT_KEYS);
+  return any(['num_units']) || !(any(BLUEPRINT_KEYS) || entryOf(document, 'inputs'));
+}
+
+/** Gives the entry `from` the name `to`, unless that is taken. */
+function rename(node: Node, from: string, to: string): Node {
+  if (!entryOf(node, from) || entryOf(node, to)) return node;
+  return mappingOf(
+    node,
+    entriesOf(node).map((entry) => (entry.name === from ? { ...entry, name: to } : entry)),
+  );
+}
+
+/** The document with its applications under `applications`, and their counts under `num_units`. */
+export function normalize(document: Node, problems: Problems): Node {
+  const bare = new Set(bareApplications(document));
+  const root = rename(
+    without(document, (entry) => bare.has(entry)),
+    'services',
+    'applications',
+  );
+  const old = entryOf(root, 'services');
+  if (old) problems.add(old.key, '"services" is the old spelling of "applications"; keep one');
+  const section = bare.size > 0 ? mappingOf(document, [...bare]) : get(root, 'applications');
+  if (section?.kind !== 'mapping') return root;
+  const applications = entriesOf(section).map((entry) => ({
+    ...entry,
+    value: rename(entry.value, 'scale', 'num_units'),
+  }));
+  const key = entryOf(root, 'applications')?.key ?? document;
+  return mappingOf(root, [...entriesOf(root), { name: 'applications', key, value: mappingOf(section, applications) }]);
+}
+
+export function refuseKubernetes(root: Node, problems: Problems): void {
+  const kind = get(root, 'bundle') ?? (textOf(get(root, 'series')) === 'kubernetes' ? get(root, 'series') : undefined);
+  if (!kind) return;
+  if (textOf(kind) !== 'kubernetes') problems.add(kind, '"bundle" can only be kubernetes; for machines, remove it');
+  else problems.stop(kind, 'cannot use a Kubernetes bundle ("bundle: kubernetes"): billet deploys onto machines only');
+}
+
+export const overlayBundle = overlaying(byKey(Object.fromEntries(MAPPINGS.map((key) => [key, byKey()]))), {
+  saas: byKey(),
+});

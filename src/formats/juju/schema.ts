@@ -1,0 +1,55 @@
+// The keys of a bundle. As in Juju, one that is unknown is reported and stops nothing.
+import * as z from 'zod';
+import { MAX_UNITS } from '../../model/plan.ts';
+import { mapValues } from '../../model/value.ts';
+import { either } from '../yaml/check.ts';
+import { flag, machineId, name, text, whole } from '../yaml/scalars.ts';
+
+const anything = z.unknown();
+const mapping = z.record(z.string(), anything);
+export const unitCount = whole(0, MAX_UNITS);
+
+const MACHINE = { constraints: text, series: text, base: text, annotations: mapping };
+const APPLICATION = {
+  ...MACHINE,
+  charm: text,
+  name: anything,
+  channel: text,
+  revision: whole(0, 1e9),
+  num_units: unitCount,
+  scale: unitCount,
+  to: either('a placement, or a list', text, z.array(anything)),
+  placement: anything,
+  options: mapping,
+  bindings: z.record(z.string(), text.nullable()),
+  expose: flag,
+  'exposed-endpoints': mapping,
+  storage: mapping,
+  devices: mapping,
+  resources: mapping,
+  offers: mapping,
+  trust: flag,
+  plan: text,
+};
+
+function loose(shape: Record<string, z.ZodType>): z.ZodType {
+  return z.looseObject(mapValues(shape, (schema) => schema.nullish()));
+}
+
+const DESCRIPTIVE = ['name', 'description', 'tags', 'docs', 'issues', 'source', 'website', 'variables'];
+const TOP_LEVEL = {
+  applications: z.record(name, loose(APPLICATION).nullable()),
+  services: anything,
+  machines: z.record(machineId, loose(MACHINE).nullable()),
+  relations: z.array(anything),
+  saas: z.record(name, loose({ url: text }).nullable()),
+  series: text,
+  'default-base': text,
+  bundle: anything,
+  ...Object.fromEntries(DESCRIPTIVE.map((key) => [key, anything])),
+};
+
+export const bundleSchema = loose(TOP_LEVEL);
+export const TOP_LEVEL_KEYS = Object.keys(TOP_LEVEL);
+export const MACHINE_KEYS = Object.keys(MACHINE);
+export const APPLICATION_KEYS = Object.keys(APPLICATION);
