@@ -1,8 +1,11 @@
 import type { Reference } from '../model/catalog.ts';
 import { BilletError } from '../model/errors.ts';
-import { run } from '../system/run.ts';
-import { SYSTEM_PATH } from '../system/users.ts';
+import type { Command } from '../model/workload.ts';
+import { type RunResult, run } from '../system/run.ts';
+import { refuse } from './attributes.ts';
+import { commandFailure, machineWide, needRoot, TOOL_ENV } from './commands.ts';
 import type { Host } from './host.ts';
+import type { Visit } from './visit.ts';
 
 export function isId(name: string): boolean {
   return /^\d+$/.test(name);
@@ -15,10 +18,7 @@ export function lookUp(
   key: string,
 ): Promise<string[] | undefined> {
   return host.remember(`${database}:${key}`, async () => {
-    const { code, stdout } = await run(['getent', database, '--', key], {
-      env: { PATH: SYSTEM_PATH },
-      signal: host.signal,
-    });
+    const { code, stdout } = await run(['getent', database, '--', key], { env: TOOL_ENV, signal: host.signal });
     return code === 0 ? stdout.replace(/\n$/, '').split(':') : undefined;
   });
 }
@@ -56,4 +56,40 @@ export function accountsNamed(user: string | undefined, group: string | undefine
   if (user !== undefined) accounts.push({ type: 'user', title: user });
   if (group !== undefined) accounts.push({ type: 'group', title: group });
   return accounts;
+}
+
+export function checkAccountName(name: string): void {
+  if (!/^[^\s:,/\0-][^\s:,/\0]*$/.test(name) || isId(name)) refuse(`"${name}" cannot be the name of an account`);
+}
+
+/** The exit status of useradd and groupadd when the name is taken. */
+const NAME_IN_USE = 9;
+/** Their exit statuses for giving up before they wrote anything. */
+const UNTOUCHED = [2, 3, 4, 6, 8, NAME_IN_USE];
+
+function runAccountTool(host: Host, visit: Visit, command: Command, env = {}): Promise<RunResult> {
+  needRoot('change an account');
+  // An abort must not leave the account files half written, or locked.
+  return machineWide.take(host.signal, async () => {
+    const result = await visit.run(command, { env: { ...TOOL_ENV, ...env }, signal: undefined });
+    visit.altered ||= !UNTOUCHED.includes(result.code ?? 0);
+    return result;
+  });
+}
+
+export function changeAccount(host: Host, visit: Visit, message: string, command: Command, env = {}): Promise<void> {
+  return visit.change(message, async () => {
+    const result = await runAccountTool(host, visit, command, env);
+    if (result.code !== 0) throw commandFailure(typeof command === 'string' ? message : `${command[0]}`, result);
+  });
+}
+
+/** Another agent on this machine may be adding the same account, and it does not matter who wins. */
+export function addAccount(host: Host, visit: Visit, argv: string[]): Promise<void> {
+  const [tool = '', name = ''] = [argv[0], argv.at(-1)];
+  return visit.change('create', async () => {
+    const result = await runAccountTool(host, visit, argv);
+    const exists = result.code === NAME_IN_USE && (await lookUp(host, tool === 'useradd' ? 'passwd' : 'group', name));
+    if (result.code !== 0 && !exists) throw commandFailure(tool, result);
+  });
 }

@@ -5,7 +5,6 @@ import type { Command } from '../model/workload.ts';
 import { describeEnd, type RunResult } from '../system/run.ts';
 import { isRoot, SYSTEM_PATH } from '../system/users.ts';
 import type { Host } from './host.ts';
-import type { Visit } from './visit.ts';
 
 /** For the system's own tools, whose answers are read. */
 export const TOOL_ENV = { PATH: SYSTEM_PATH, LC_ALL: 'C' };
@@ -43,14 +42,8 @@ export function needRoot(to: string): void {
   if (!isRoot()) throw new BilletError('failed', `cannot ${to}: that needs root; run as root, or do it by hand first`);
 }
 
-/** Runs one of the system's tools, which must succeed. */
-export async function runTool(visit: Visit, argv: string[]): Promise<void> {
-  const result = await visit.run(argv, { env: TOOL_ENV });
-  if (result.code !== 0) throw commandFailure(argv[0] ?? '', result);
-}
-
 /** Takes turns at something machine-wide, among all the runs in this process. */
-export class Turns {
+class Turns {
   #last: Promise<unknown> = Promise.resolve();
 
   /** An abort ends the wait for a turn, but not a turn that has begun. */

@@ -112,7 +112,7 @@ export const RESOURCE_TYPES = {
       name: 'text',
       ensure: 'text',
       configfiles: ['keep', 'replace'],
-      install_options: 'texts',
+      install_options: 'value',
       provider: ['apt'],
     },
   },

@@ -177,3 +177,8 @@ export function linkRefusal(path: string): BilletError {
   const message = `cannot go through ${path}: it is a link, and none is followed inside a unit's folder; name the real path, or remove the link`;
   return new BilletError('failed', message);
 }
+
+export function missingFolder(folder: Folder, name: string): BilletError {
+  const why = `the folder ${folder.path} does not exist; declare it as well`;
+  return new BilletError('failed', `cannot create ${folder.pathOf(name)}: ${why}`);
+}

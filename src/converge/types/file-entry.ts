@@ -7,7 +7,7 @@ import type { AttributesOf } from '../attributes.ts';
 import { commandFailure, userEnv } from '../commands.ts';
 import { type Content, contentAt, contentOf, diffOf, sameContent, writeContent } from '../disk/content.ts';
 import { explain } from '../disk/errors.ts';
-import { type Folder, type Permissions, setPermissions } from '../disk/folder.ts';
+import { type Folder, missingFolder, type Permissions, setPermissions } from '../disk/folder.ts';
 import { formatMode, type ModeRule } from '../disk/mode.ts';
 import type { Host } from '../host.ts';
 import type { Visit } from '../visit.ts';
@@ -105,9 +105,8 @@ export class EntrySync {
         await act();
       } catch (error) {
         const { folder, name } = entry;
-        if (errnoOf(error) !== 'ENOENT' || folder.stat('.')) throw explain(error, `change ${folder.pathOf(name)}`);
-        const why = `the folder ${folder.path} does not exist; declare it as well`;
-        throw new BilletError('failed', `cannot create ${folder.pathOf(name)}: ${why}`);
+        if (errnoOf(error) === 'ENOENT' && !folder.stat('.')) throw missingFolder(folder, name);
+        throw explain(error, `change ${folder.pathOf(name)}`);
       }
     });
   }

@@ -1,0 +1,43 @@
+import { once } from 'node:events';
+import { constants } from 'node:fs';
+import type { Readable } from 'node:stream';
+import { promisify } from 'node:util';
+import zlib from 'node:zlib';
+import { type Entry, type Options, open, type ZipFile } from 'yauzl';
+import type { ArchiveEntry } from './entries.ts';
+
+const LONGEST_TARGET = 4096;
+
+/** The library leaves the checksum to its caller. Node has crc32 from 20.15. */
+async function* bytesOf(zip: ZipFile, member: Entry): AsyncGenerator<Buffer> {
+  const stream = await promisify<Entry, Readable>(zip.openReadStream).call(zip, member);
+  let sum: number | undefined = 0;
+  for await (const chunk of stream) {
+    sum = zlib.crc32?.(chunk, sum);
+    yield chunk;
+  }
+  if (sum !== undefined && sum !== member.crc32) throw new Error(`${member.fileName} is damaged`);
+}
+
+export async function* zipEntries(path: string): AsyncGenerator<ArchiveEntry> {
+  const zip = await promisify<string, Options, ZipFile>(open)(path, { lazyEntries: true, autoClose: false });
+  try {
+    for (let left = zip.entryCount; left > 0; left--) {
+      const next = once(zip, 'entry');
+      zip.readEntry();
+      const [member] = (await next) as [Entry];
+      const unixMode = member.externalFileAttributes >>> 16;
+      const isFolder = member.fileName.endsWith('/');
+      const mode = unixMode & 0o777 || (isFolder ? 0o755 : 0o644);
+      const entry = { path: member.fileName, mode, modified: member.getLastModDate() };
+      if (isFolder) yield { ...entry, kind: 'folder' };
+      else if ((unixMode & constants.S_IFMT) === constants.S_IFLNK && member.uncompressedSize <= LONGEST_TARGET) {
+        const pieces = [];
+        for await (const piece of bytesOf(zip, member)) pieces.push(piece);
+        yield { ...entry, kind: 'link', target: Buffer.concat(pieces).toString() };
+      } else yield { ...entry, kind: 'file', bytes: bytesOf(zip, member) };
+    }
+  } finally {
+    zip.close();
+  }
+}

@@ -1,0 +1,224 @@
+import { mkdirSync } from 'node:fs';
+import { basename, dirname, join } from 'node:path';
+import type { Reference } from '../../model/catalog.ts';
+import { BilletError, isBilletError, messageOf } from '../../model/errors.ts';
+import { same } from '../../model/value.ts';
+import { StateFile } from '../../system/files.ts';
+import { accountsNamed, type Ownership, ownershipOf } from '../accounts.ts';
+import { archiveEntries, folderEntries } from '../archive/entries.ts';
+import { unpack } from '../archive/unpack.ts';
+import { type AttributesOf, refuse } from '../attributes.ts';
+import { contentAt, contentOf, digestOf } from '../disk/content.ts';
+import { explain } from '../disk/errors.ts';
+import { type Folder, missingFolder, openFolder } from '../disk/folder.ts';
+import { swapIn } from '../disk/swap.ts';
+import { Unsynced } from '../disk/unsynced.ts';
+import { discardDownload, download, formatSource, isUrl, readSource } from '../download.ts';
+import { type Host, isWithin } from '../host.ts';
+import type { Declared, Has, Managed, ResourceType } from '../resource-type.ts';
+import type { Visit } from '../visit.ts';
+import { findOrigin, type Origin } from './file-tree.ts';
+import { makersOf, parentOf } from './paths.ts';
+
+type Attributes = AttributesOf<'archive'>;
+
+interface Version {
+  /** Of the source's content; or of its URL, when that is all that is known. */
+  digest: string;
+  /** Of the source's sizes and times. While it holds, the source need not be read again. */
+  signature?: string;
+}
+
+/** What was last unpacked in a folder. */
+interface Stamp extends Version {
+  settings: { strip: number } & Ownership;
+  empty: boolean;
+}
+
+class Archive implements Managed {
+  readonly identity: string;
+  readonly #attributes: Attributes;
+  readonly #source: string;
+  readonly #sha256: string | undefined;
+  readonly #host: Host;
+
+  constructor({ title, attributes }: Declared<Attributes>, host: Host) {
+    const { path = title, source = [], sha256, strip = 0 } = attributes;
+    const [only, ...others] = source;
+    if (only === undefined || others.length > 0) refuse('it needs one source: a URL, an archive or a folder');
+    this.identity = host.absolute('path', path);
+    this.#attributes = attributes;
+    this.#source = readSource(only, host);
+    this.#sha256 = sha256?.toLowerCase();
+    this.#host = host;
+    if (sha256 !== undefined && !/^[0-9a-f]{64}$/i.test(sha256)) refuse('sha256 must be 64 hexadecimal digits');
+    if (!Number.isInteger(strip)) refuse('strip must be a whole number');
+    if (isWithin(this.identity, host.unit?.dir ?? '/') || isWithin(this.identity, host.stateDir)) {
+      refuse(`it would replace all of ${this.identity}; give it a folder of its own`);
+    }
+    if (isWithin(this.identity, this.#source) || isWithin(this.#source, this.identity)) {
+      refuse('its source and its folder must not lie one inside the other');
+    }
+    host.managedPaths.add(this.identity);
+  }
+
+  follows(has: Has): Reference[] {
+    const { owner, group } = this.#attributes;
+    const source = isUrl(this.#source) ? [] : makersOf(this.#source);
+    return [...parentOf(this.identity, has), ...source, ...accountsNamed(owner, group)];
+  }
+
+  async sync(visit: Visit): Promise<void> {
+    try {
+      await this.#sync(visit);
+    } catch (error) {
+      const action = `unpack ${formatSource(this.#source)} in ${this.identity}`;
+      const explained = explain(error, action);
+      throw isBilletError(explained) ? explained : new BilletError('failed', `cannot ${action}: ${messageOf(error)}`);
+    }
+  }
+
+  async #sync(visit: Visit): Promise<void> {
+    const host = this.#host;
+    const named = await ownershipOf(host, this.#attributes, visit.noop);
+    const unitOwner = host.isInUnit(this.identity) ? host.unit?.owner : undefined;
+    const { strip = 0 } = this.#attributes;
+    const settings = { strip, uid: named.uid ?? unitOwner?.uid, gid: named.gid ?? unitOwner?.gid };
+    const record = new StateFile<Partial<Stamp>>(
+      join(host.stateDir, `archive-${await this.#hash(this.identity)}.json`),
+      1,
+    );
+    const stamp = record.read() ?? {};
+    const found = await this.#look();
+    visit.found = { ensure: found, digest: stamp.digest ?? null };
+
+    const version = await this.#version(stamp);
+    const intact = found === 'present' || (found === 'empty' && stamp.empty);
+    if (intact && stamp.digest === version.digest && same(stamp.settings, settings)) {
+      if (stamp.signature !== version.signature && !visit.noop) record.write({ ...stamp, ...version });
+      return;
+    }
+    await visit.change(
+      `unpack ${isUrl(this.#source) ? formatSource(this.#source) : basename(this.#source)}`,
+      async () => {
+        mkdirSync(host.stateDir, { recursive: true, mode: 0o700 });
+        const made = await this.#replace(settings, () => {
+          // From here on, a crash must not leave the old stamp on the new content.
+          record.write({});
+          visit.altered = true;
+        });
+        record.write({ ...version, settings, empty: made === 0 });
+      },
+    );
+  }
+
+  #hash(text: string): Promise<string> {
+    return digestOf(contentOf(text), 'sha256', this.#host);
+  }
+
+  async #look(): Promise<'absent' | 'empty' | 'present'> {
+    const parent = openFolder(this.#host, dirname(this.identity));
+    const name = basename(this.identity);
+    try {
+      if (!parent?.stat(name)?.isDirectory()) return 'absent';
+      return await parent.within(name, async (folder) => (folder.list().length > 0 ? 'present' : 'empty'));
+    } finally {
+      parent?.close();
+    }
+  }
+
+  async #withOrigin<T>(use: (origin: Origin) => Promise<T>): Promise<T> {
+    const source = this.#source;
+    const path = isUrl(source) ? await download(source, this.#host) : source;
+    const folder = path === undefined ? undefined : openFolder(this.#host, dirname(path));
+    try {
+      const origin = path && folder && findOrigin(folder, basename(path), true, this.#host);
+      if (!origin) throw new BilletError('not-found', `cannot find the source ${formatSource(source)}`);
+      if (!origin.stats.isFile() && !origin.stats.isDirectory()) throw new Error('it is neither a file nor a folder');
+      return await use(origin);
+    } finally {
+      folder?.close();
+      if (path && isUrl(source)) discardDownload(path);
+    }
+  }
+
+  async #version(stamp: Partial<Stamp>): Promise<Version> {
+    if (this.#sha256) return { digest: this.#sha256 };
+    if (isUrl(this.#source)) return { digest: await this.#hash(this.#source) };
+    return this.#withOrigin(async (origin) => {
+      const { folder, name, stats } = origin;
+      const marks = [`${stats.ino} ${stats.size} ${stats.ctimeMs}`];
+      for (const entry of stats.isDirectory() ? folderEntries(folder, name) : []) {
+        marks.push(`${entry.stats.ino} ${entry.stats.size} ${entry.stats.ctimeMs}`);
+        await this.#host.breathe();
+      }
+      const signature = await this.#hash(marks.join());
+      const known = stamp.signature === signature ? stamp.digest : undefined;
+      return { signature, digest: known ?? (await this.#digest(origin)) };
+    });
+  }
+
+  async #digest({ folder, name, stats }: Origin): Promise<string> {
+    if (stats.isFile()) return digestOf(contentAt(folder, name, stats.size), 'sha256', this.#host);
+    const members = [];
+    for (const entry of folderEntries(folder, name)) {
+      const content = entry.kind === 'file' && {
+        size: entry.stats.size,
+        chunks: () => entry.bytes as Iterable<Buffer>,
+      };
+      const digest = content && (await digestOf(content, 'sha256', this.#host));
+      members.push([entry.path, entry.kind, entry.mode, entry.kind === 'link' ? entry.target : digest]);
+    }
+    return this.#hash(JSON.stringify(members));
+  }
+
+  async #verify(origin: Origin): Promise<void> {
+    if (!this.#sha256) return;
+    if (origin.stats.isDirectory()) throw new Error('it is a folder, which has no sha256; leave that out');
+    const actual = await this.#digest(origin);
+    if (actual !== this.#sha256) throw new Error(`its sha256 is ${actual}, not ${this.#sha256}`);
+  }
+
+  /** Builds the new folder beside the old, and swaps them. Gives the number of entries in it. */
+  #replace({ strip, ...ownership }: Stamp['settings'], beforeSwap: () => void): Promise<number> {
+    const host = this.#host;
+    return this.#withOrigin(async (origin) => {
+      await this.#verify(origin);
+      const parent = openFolder(host, dirname(this.identity), true) as Folder;
+      if (!parent.stat('.')) throw missingFolder(parent, basename(this.identity));
+      const staging = await parent.temporaryName(host);
+      try {
+        mkdirSync(parent.at(staging), 0o700);
+        const unsynced = new Unsynced();
+        const count = await parent.within(staging, async (folder) => {
+          const stats = folder.stat('.');
+          if (stats?.uid !== process.geteuid?.() || !stats || stats.mode & 0o077 || folder.list().length > 0) {
+            throw new Error('something else took the place of its staging folder');
+          }
+          const isFolder = origin.stats.isDirectory();
+          const entries = (isFolder ? folderEntries : archiveEntries)(origin.folder, origin.name);
+          const made = await unpack(entries, folder, { strip, ownership, host });
+          if (made.length === 0 && (strip > 0 || !isFolder)) {
+            throw new Error(strip > 0 ? `nothing is left of it with strip ${strip}` : 'it is empty');
+          }
+          folder.setPermissions('.', { ...ownership, mode: 0o755 });
+          for (const path of made) unsynced.add(folder.pathOf(path), stats.dev);
+          await unsynced.flush();
+          unsynced.add(this.identity, stats.dev);
+          return made.length;
+        });
+        beforeSwap();
+        await swapIn(parent, staging, basename(this.identity), host);
+        await unsynced.flush();
+        return count;
+      } finally {
+        await parent.remove(staging).finally(() => parent.close());
+      }
+    });
+  }
+}
+
+export const archive: ResourceType<Attributes> = {
+  prepare: (declared, host) => new Archive(declared, host),
+  identify: (name, host) => host.locate(name),
+};

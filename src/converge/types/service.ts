@@ -1,0 +1,103 @@
+import { existsSync } from 'node:fs';
+import { BilletError } from '../../model/errors.ts';
+import type { Command } from '../../model/workload.ts';
+import type { RunResult } from '../../system/run.ts';
+import { type AttributesOf, refuse } from '../attributes.ts';
+import { commandFailure, userEnv } from '../commands.ts';
+import type { Host } from '../host.ts';
+import type { Declared, Managed, ResourceType } from '../resource-type.ts';
+import type { Visit } from '../visit.ts';
+import { BaseProvider } from './service-base.ts';
+import { SystemdProvider } from './service-systemd.ts';
+
+type Attributes = AttributesOf<'service'>;
+
+/** What is done where the resource gives no command of its own. */
+export interface ServiceProvider {
+  isRunning(visit: Visit): Promise<boolean>;
+  start(visit: Visit): Promise<void>;
+  stop(visit: Visit): Promise<void>;
+  /** Without it, a restart is a stop and a start. */
+  restart?(visit: Visit): Promise<void>;
+  syncEnable?(visit: Visit, wanted: NonNullable<Attributes['enable']>): Promise<void>;
+}
+
+const COMMAND_TIMEOUT = 600_000;
+
+class Service implements Managed {
+  readonly identity: string;
+  readonly #attributes: Attributes;
+  readonly #host: Host;
+  readonly #base: BaseProvider;
+
+  constructor({ title, attributes }: Declared<Attributes>, host: Host) {
+    const { name = title, binary, pattern, provider, enable } = attributes;
+    this.identity = name;
+    this.#attributes = { start: provider === 'base' ? binary : undefined, ...attributes };
+    this.#host = host;
+    this.#base = new BaseProvider(pattern ?? binary ?? name, host);
+    if (provider === 'base' && enable) refuse('the provider base cannot enable a service; only systemd can');
+    if (provider !== 'base' && !/^[\w:.@\\][\w:.@\\-]*$/.test(name) && !attributes.status) {
+      refuse(`"${name}" cannot be the name of a systemd unit`);
+    }
+  }
+
+  /** Chosen at its turn, since the run may only just have brought up what it needs. */
+  #provider(): ServiceProvider {
+    const { provider, enable, status, pattern, start } = this.#attributes;
+    if (provider === 'base') return this.#base;
+    if (existsSync('/run/systemd/system')) return new SystemdProvider(this.identity);
+    if (!provider && !enable && (status ?? pattern ?? start)) return this.#base;
+    const hint = 'set provider to base, with commands for start, stop and status';
+    throw new BilletError('failed', `cannot manage ${this.identity}: systemd is not running on this machine; ${hint}`);
+  }
+
+  async sync(visit: Visit): Promise<void> {
+    const { ensure, enable } = this.#attributes;
+    if (ensure) {
+      const wanted = ensure === 'running' || ensure === 'true';
+      const running = await this.#isRunning(visit);
+      visit.found.ensure = running ? 'running' : 'stopped';
+      if (running !== wanted) {
+        const action = wanted ? 'start' : 'stop';
+        await visit.change(action, () => this.#do(visit, action));
+        visit.refreshed = wanted;
+      }
+    }
+    if (enable) await this.#provider().syncEnable?.(visit, enable);
+  }
+
+  async refresh(visit: Visit): Promise<string> {
+    if (!(await this.#isRunning(visit))) return 'not running, so not restarted';
+    await this.#do(visit, 'restart');
+    return 'restart';
+  }
+
+  #run(visit: Visit, command: Command, quiet: boolean): Promise<RunResult> {
+    return visit.run(command, { cwd: this.#host.unit?.dir, env: userEnv(this.#host), timeout: COMMAND_TIMEOUT, quiet });
+  }
+
+  async #isRunning(visit: Visit): Promise<boolean> {
+    const provider = this.#provider();
+    const { status } = this.#attributes;
+    if (!status) return provider.isRunning(visit);
+    const result = await this.#run(visit, status, true);
+    if (result.timedOut) throw commandFailure('status', result);
+    return result.code === 0;
+  }
+
+  async #do(visit: Visit, action: 'start' | 'stop' | 'restart'): Promise<void> {
+    const command = this.#attributes[action];
+    const provider = this.#provider();
+    if (command) {
+      const result = await this.#run(visit, command, false);
+      if (result.code !== 0) throw commandFailure(action, result);
+    } else if (provider[action]) await provider[action](visit);
+    else {
+      await this.#do(visit, 'stop');
+      await this.#do(visit, 'start');
+    }
+  }
+}
+
+export const service: ResourceType<Attributes> = { prepare: (declared, host) => new Service(declared, host) };

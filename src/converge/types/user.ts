@@ -1,0 +1,151 @@
+import type { Reference } from '../../model/catalog.ts';
+import { run } from '../../system/run.ts';
+import { addAccount, changeAccount, checkAccountName, idOf, lookUp } from '../accounts.ts';
+import { type AttributesOf, refuse } from '../attributes.ts';
+import { needRoot, TOOL_ENV } from '../commands.ts';
+import type { Host } from '../host.ts';
+import type { Declared, Managed, ResourceType } from '../resource-type.ts';
+import type { Visit } from '../visit.ts';
+
+type Attributes = AttributesOf<'user'>;
+
+const PROPERTIES = ['uid', 'gid', 'groups', 'home', 'shell', 'comment', 'password', 'expiry'] as const;
+const DAY = 86_400_000;
+
+/** One thing that differs, and the options of usermod that mend it. */
+interface Difference {
+  message: string;
+  options: string[];
+}
+
+class User implements Managed {
+  readonly identity: string;
+  readonly #attributes: Attributes;
+  readonly #host: Host;
+  readonly #ensure: Attributes['ensure'];
+
+  constructor({ title, attributes }: Declared<Attributes>, host: Host) {
+    const { name = title, ensure, expiry = 'absent' } = attributes;
+    this.identity = name;
+    this.#attributes = attributes;
+    this.#host = host;
+    // In Puppet, a user of whom nothing is asked is not made.
+    const asked = host.unit || PROPERTIES.some((property) => attributes[property] !== undefined);
+    this.#ensure = ensure ?? (asked ? 'present' : undefined);
+    checkAccountName(name);
+    for (const property of ['home', 'shell', 'comment', 'password'] as const) {
+      if (/[:\n\0]/.test(attributes[property] ?? '')) refuse(`${property} cannot hold a colon or a line break`);
+    }
+    if (attributes.groups?.some((group) => group.includes(','))) refuse('groups takes a list, not names with commas');
+    if (expiry !== 'absent' && !(/^\d{4}-\d\d-\d\d$/.test(expiry) && Date.parse(expiry) >= 0)) {
+      refuse(`expiry must be a date such as 2030-12-31, or absent, not "${expiry}"`);
+    }
+  }
+
+  follows(): Reference[] {
+    const { gid, groups = [] } = this.#attributes;
+    if (this.#ensure === 'absent') return [];
+    return [gid ?? this.identity, ...groups].map((title) => ({ type: 'group', title }));
+  }
+
+  async sync(visit: Visit): Promise<void> {
+    const host = this.#host;
+    const name = this.identity;
+    const before = await lookUp(host, 'passwd', name);
+    const [, , uid, gid, comment = '', home = '', shell = ''] = before ?? [];
+    visit.found = before
+      ? { ensure: 'present', uid: Number(uid), gid: Number(gid), comment, home, shell }
+      : { ensure: 'absent' };
+    if (this.#ensure === 'absent') {
+      const options = this.#attributes.managehome ? ['-r'] : [];
+      if (before) await changeAccount(host, visit, 'remove', ['userdel', ...options, name]);
+      return;
+    }
+    if (!before && this.#ensure) await addAccount(host, visit, ['useradd', ...(await this.#addOptions()), name]);
+    const entry = await lookUp(host, 'passwd', name);
+    if (!entry) return;
+    const differences = [...(await this.#differences(entry, visit)), ...(await this.#groupDifferences(visit))];
+    if (differences.length > 0) {
+      const message = differences.map((difference) => difference.message).join(', ');
+      await changeAccount(host, visit, message, ['usermod', ...differences.flatMap(({ options }) => options), name]);
+    }
+    await this.#syncShadow(visit);
+  }
+
+  async #addOptions(): Promise<string[]> {
+    const { uid, gid, groups = [], home, shell, comment, system, managehome, allowdupe } = this.#attributes;
+    // useradd refuses to make a group of the user's name when there is one already.
+    const primary = gid ?? (await lookUp(this.#host, 'group', this.identity))?.[0];
+    const values = {
+      '-u': uid,
+      '-g': primary,
+      '-G': groups.join(',') || undefined,
+      '-d': home,
+      '-s': shell,
+      '-c': comment,
+    };
+    return [
+      ...Object.entries(values).flatMap(([option, value]) => (value === undefined ? [] : [option, String(value)])),
+      ...(system ? ['-r'] : []),
+      ...(allowdupe && uid !== undefined ? ['-o'] : []),
+      managehome ? '-m' : '-M',
+    ];
+  }
+
+  /** Under noop a group may be one that the run would have made. */
+  #gidOf(group: string, visit: Visit): Promise<number> {
+    return idOf(this.#host, 'group', group).catch((error) => (visit.noop ? -1 : Promise.reject(error)));
+  }
+
+  async #differences(entry: string[], visit: Visit): Promise<Difference[]> {
+    const { uid, gid, comment, home, shell, managehome, allowdupe } = this.#attributes;
+    const fields = [
+      { name: 'uid', index: 2, wanted: uid, options: [...(allowdupe ? ['-o'] : []), '-u'] },
+      { name: 'gid', index: 3, wanted: gid && (await this.#gidOf(gid, visit)), options: ['-g'] },
+      { name: 'comment', index: 4, wanted: comment, options: ['-c'] },
+      { name: 'home', index: 5, wanted: home, options: [...(managehome ? ['-m'] : []), '-d'] },
+      { name: 'shell', index: 6, wanted: shell, options: ['-s'] },
+    ] as const;
+    return fields
+      .filter(({ index, wanted }) => wanted !== undefined && String(wanted) !== entry[index])
+      .map(({ name, index, wanted, options }) => ({
+        message: `${name} ${entry[index] || 'none'} -> ${this.#attributes[name]}`,
+        options: [...options, String(wanted)],
+      }));
+  }
+
+  async #groupDifferences(visit: Visit): Promise<Difference[]> {
+    const { groups, membership } = this.#attributes;
+    if (!groups) return [];
+    const { stdout } = await run(['getent', 'initgroups', this.identity], { env: TOOL_ENV, signal: this.#host.signal });
+    const current = new Set(stdout.trim().split(/\s+/).slice(1).map(Number));
+    const wanted = await Promise.all(groups.map((group) => this.#gidOf(group, visit)));
+    const missing = groups.filter((_group, index) => !current.has(wanted[index] ?? -1));
+    if (membership !== 'inclusive') {
+      return missing.length > 0
+        ? [{ message: `join ${missing.join(', ')}`, options: ['-a', '-G', missing.join()] }]
+        : [];
+    }
+    if (missing.length === 0 && current.size === new Set(wanted).size) return [];
+    return [{ message: `groups -> ${groups.join(', ') || 'none'}`, options: ['-G', groups.join()] }];
+  }
+
+  async #syncShadow(visit: Visit): Promise<void> {
+    const { password, expiry } = this.#attributes;
+    const name = this.identity;
+    if (password === undefined && expiry === undefined) return;
+    needRoot(`read the password or expiry of ${name}`);
+    const shadow = (await lookUp(this.#host, 'shadow', name)) ?? [];
+    const days = expiry === undefined || expiry === 'absent' ? '' : String(Date.parse(expiry) / DAY);
+    if (expiry !== undefined && days !== shadow[7]) {
+      await changeAccount(this.#host, visit, `expiry -> ${expiry}`, ['chage', '-E', days || '-1', name]);
+    }
+    if (password !== undefined && password !== shadow[1]) {
+      // Not as an argument, which anyone on the machine could read.
+      const command = 'printf "%s\\n" "$ENTRY" | chpasswd -e';
+      await changeAccount(this.#host, visit, 'set password', command, { ENTRY: `${name}:${password}` });
+    }
+  }
+}
+
+export const user: ResourceType<Attributes> = { prepare: (declared, host) => new User(declared, host) };
