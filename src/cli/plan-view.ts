@@ -43,7 +43,8 @@ function machineTree(model: Model, plan: Plan): Node[] {
       });
       marks.set(change.machine, '+');
     } else if (change.kind === 'add-unit') {
-      units.push({ name: change.unit, machine: change.machine, why: change.why });
+      // What follows a colon is the reason for the machine map, which has a section of its own.
+      units.push({ name: change.unit, machine: change.machine, why: change.why.split(': ')[0] });
       marks.set(change.unit, '+');
     } else if (change.kind === 'remove-machine') marks.set(change.machine, '-');
     else if (change.kind === 'remove-unit') marks.set(change.unit, '-');

@@ -123,9 +123,9 @@ export function readStatus(text: string, file: string): Model {
   /** Whether each machine stays. */
   const staying = new Map<string, boolean>();
   const addMachine = (id: string, fields: Fields, path: string): boolean => {
-    if (!MACHINE_ID.test(id)) refuse(path, 'a machine id such as 3 or 3/lxd/0');
     const known = staying.get(id);
     if (known !== undefined) return known;
+    if (!MACHINE_ID.test(id)) refuse(path, 'a machine id such as 3 or 3/lxd/0');
     const host = hostOf(id);
     if (host === id) counters.machines = Math.max(counters.machines, Number(id) + 1);
     else pass(counters.containers, id);

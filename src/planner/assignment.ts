@@ -2,10 +2,11 @@
 // a row or column stands for any number of like things, only possible pairs are listed, and the exact weight of a
 // pair is asked for only when its cheap upper bound shows that it could matter.
 
+/** Read before the next are asked for, so the arrays may be used again. */
 export interface Offers {
-  columns: number[];
+  columns: ArrayLike<number>;
   /** For each of `columns`, a number no smaller than the weight. */
-  bounds: number[];
+  bounds: ArrayLike<number>;
 }
 
 export interface AssignmentProblem {
@@ -47,13 +48,10 @@ function cheapestPath(problem: AssignmentProblem, columns: Column[], start: numb
     visited.add(row);
     if (base < best.cost) best = { row, column: undefined, weight: 0, cost: base, after };
     const { columns: offered, bounds } = problem.offers(row);
-    const consider = (offer: number): void => {
-      const column = columns[offered[offer] as number] as Column;
-      const bound = bounds[offer] as number;
-      const least = base + column.price - bound;
-      if (least >= best.cost || settled.has(column)) return;
+    const consider = (column: Column, bound: number): void => {
+      if (settled.has(column)) return;
       const known = frontier.get(column)?.cost ?? best.cost;
-      if (least >= known) return;
+      if (base + column.price - bound >= known) return;
       const weight = problem.weight?.(row, column.index) ?? bound;
       const move = { row, column, weight, cost: base + column.price - weight, after };
       if (move.cost >= known) return;
@@ -61,16 +59,23 @@ function cheapestPath(problem: AssignmentProblem, columns: Column[], start: numb
       else frontier.set(column, move);
     };
     // The most promising column with room comes first, since it rules out most of the others unweighed.
-    let first = -1;
+    let first: Column | undefined;
     let highest = 0;
     for (let offer = 0; offer < offered.length; offer++) {
       const bound = bounds[offer] as number;
-      if (bound <= highest || (columns[offered[offer] as number] as Column).room === 0) continue;
-      first = offer;
+      if (bound <= highest) continue;
+      const column = columns[offered[offer] as number] as Column;
+      if (column.room === 0) continue;
+      first = column;
       highest = bound;
     }
-    if (first >= 0) consider(first);
-    for (let offer = 0; offer < offered.length; offer++) if (offer !== first) consider(offer);
+    if (first) consider(first, highest);
+    for (let offer = 0; offer < offered.length; offer++) {
+      const bound = bounds[offer] as number;
+      if (base - bound >= best.cost) continue;
+      const column = columns[offered[offer] as number] as Column;
+      if (column !== first && base + column.price - bound < best.cost) consider(column, bound);
+    }
   };
 
   visit(start, 0, undefined);

@@ -8,7 +8,7 @@ import { own } from '../model/value.ts';
 import { allot } from './allot.ts';
 import { append, freeNumbers } from './collections.ts';
 import { type Live, type Machine, machineFrom, survey, type Unit, unitsWithin } from './live.ts';
-import type { Match } from './match.ts';
+import { type Match, RECORDED } from './match.ts';
 import { checkPorts } from './ports.ts';
 import type { Place, Slot } from './shape.ts';
 
@@ -139,11 +139,12 @@ export class Draft {
     const host = machine.host ?? machine;
     const declared = place.host ?? place;
     const reason = match.reasons.get(declared);
+    const evident = reason === RECORDED && host.id === declared.label;
     let why = `slot ${index} (${formatPlacement(placement)}) is empty`;
     const companion =
       machine.units[0] ?? (placement.kind === 'new' ? undefined : (host.units[0] ?? host.containers[0]?.units[0]));
     if (placement.kind === 'machine') {
-      if (reason) why += `; blueprint machine ${declared.label} is machine ${host.id}: ${reason}`;
+      if (reason && !evident) why += `; blueprint machine ${declared.label} is machine ${host.id}: ${reason}`;
     } else if (companion) {
       why += `; it belongs ${companion.machine === machine ? 'with' : 'on the host of'} ${companion.name}`;
     }
@@ -182,11 +183,11 @@ export class Draft {
     this.#changes.push({ kind: 'remove-machine', machine: machine.id });
   }
 
-  /** Checks that the result can run, and gives the plan. */
-  finish(warnings: string[]): Plan {
+  /** Checks that the result can run, and gives the plan. `extra` are the units that --prune would remove. */
+  finish(warnings: string[] = [], extra: Unit[] = []): Plan {
     checkSize(this.#size);
     for (const machine of this.#changed) machine.units = machine.units.filter((unit) => this.stays(unit));
-    checkPorts(this.#changed, (name) => this.application(name));
+    checkPorts(this.#changed, (name) => this.application(name), new Set(extra));
     const existing = this.live.hosts.filter((host) => !this.#added.has(host));
     const staying = existing.filter((host) => this.stays(host));
     allot({ added: this.addedHosts, existing, staying }, this.blueprint.location, this.#zones);

@@ -118,5 +118,5 @@ export function planEdit(blueprint: Blueprint, model: Model, edit: Edit, options
       removeMachine(draft, edit.machine, edit.force);
       break;
   }
-  return draft.finish([]);
+  return draft.finish();
 }

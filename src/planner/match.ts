@@ -13,6 +13,8 @@ export interface Match {
   warnings: string[];
 }
 
+export const RECORDED = 'recorded by an earlier deploy';
+
 type SlotOf = (unit: Unit) => Slot | undefined;
 
 /** The slot that a unit last had. With no record its number tells, unless its application has been renumbered. */
@@ -101,6 +103,20 @@ function contradictions(
   return (plain.length > 0 ? plain : rivals).map(({ warning }) => warning);
 }
 
+/** Why a host that was neither pinned nor on record was taken for a declared machine. */
+function evidence(place: Place, seats: Map<Slot, Unit>, alike: boolean): string {
+  const held: string[] = [];
+  for (const { slots } of [place, ...place.containers]) {
+    for (const slot of slots) {
+      const unit = seats.get(slot);
+      if (unit) held.push(unit.name);
+    }
+  }
+  if (held.length === 0) return 'it is idle, and has the same constraints';
+  const units = held.length > 3 ? `${held[0]} and ${held.length - 1} more of its units` : listOf(held);
+  return `it holds ${units}${alike && place.constraints ? ', and has the same constraints' : ''}`;
+}
+
 export function match(shape: Shape, live: Live, pins = new Map<Place, Machine>()): Match {
   const slotOf = formerSlots(shape, live);
   const hints = new Map<Machine, Hint | undefined>();
@@ -124,22 +140,13 @@ export function match(shape: Shape, live: Live, pins = new Map<Place, Machine>()
     const alike = pairing.sameConstraints(host, place);
     if (pins.has(place)) reasons.set(place, 'pinned by --map-machines');
     else if (host.label === place.label) {
-      reasons.set(place, 'recorded by an earlier deploy');
+      reasons.set(place, RECORDED);
       if (!alike && place.constraints) {
         warnings.push(
           `machine ${host.id} was not made for "${place.constraints}", and stays as it is; to replace it, run "billet remove-machine ${host.id} --force" and deploy again`,
         );
       }
-    } else {
-      const held = [place, ...place.containers].flatMap(({ slots }) =>
-        slots.flatMap((slot) => units.get(slot)?.name ?? []),
-      );
-      const signs = [
-        ...(held.length > 0 ? [`holds ${held.length > 3 ? `${held.length} of its units` : listOf(held)}`] : []),
-        ...(alike && (place.constraints || held.length === 0) ? ['has the same constraints'] : []),
-      ];
-      reasons.set(place, `it ${signs.join(', and ')}`);
-    }
+    } else reasons.set(place, evidence(place, units, alike));
   }
   return { machines, units, reasons, warnings };
 }

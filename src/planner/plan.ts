@@ -72,7 +72,7 @@ export function plan(blueprint: Blueprint, model: Model, options: PlanOptions = 
 
   const strays = extras.surplus.concat(extras.applications.flatMap((name) => live.units.get(name) ?? []));
   return {
-    ...draft.finish(options.prune ? found.warnings : found.warnings.concat(reportExtras(extras))),
+    ...draft.finish(options.prune ? found.warnings : found.warnings.concat(reportExtras(extras)), strays),
     reasons: Object.fromEntries(Array.from(found.reasons, ([{ label }, reason]) => [label, reason])),
     extra: options.prune ? [] : strays.map(({ name }) => name).concat(extras.machines.map(({ id }) => id)),
   };

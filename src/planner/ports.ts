@@ -2,10 +2,18 @@ import type { Application } from '../model/blueprint.ts';
 import { BilletError, type Problem } from '../model/errors.ts';
 import type { Machine, Unit } from './live.ts';
 
+function remedyFor(a: Unit, b: Unit, extra: ReadonlySet<Unit>): string {
+  const stray = [a, b].find((unit) => extra.has(unit));
+  if (stray) return `the blueprint has no place for ${stray.name}, so deploy with --prune to remove it`;
+  const move = 'put one on another machine or in a container';
+  return a.application === b.application ? move : `change one of the ports, or ${move}`;
+}
+
 /** Refuses two units that claim one port on one machine. Each pair of applications is named once. */
 export function checkPorts(
   machines: Iterable<Machine>,
   applicationOf: (name: string) => Application | undefined,
+  extra: ReadonlySet<Unit>,
 ): void {
   const problems = new Map<string, Problem>();
   for (const { id, units } of machines) {
@@ -18,9 +26,8 @@ export function checkPorts(
         holders.set(port, holder);
         const clash = `${holder.application} ${unit.application}`;
         if (holder === unit || problems.has(clash)) continue;
-        const remedy = holder.application === unit.application ? 'put' : 'change one of the ports, or put';
         problems.set(clash, {
-          message: `cannot have ${holder.name} and ${unit.name} on machine ${id}: both claim port ${port}; ${remedy} one on another machine or in a container`,
+          message: `cannot have ${holder.name} and ${unit.name} on machine ${id}: both claim port ${port}; ${remedyFor(holder, unit, extra)}`,
         });
       }
     }

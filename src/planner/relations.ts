@@ -27,7 +27,7 @@ export function inOrder(relations: Relation[]): Relation[] {
 
 /** Matches wanted relations with live ones, one to one, and gives what is left of each. */
 export function compareRelations(wanted: Relation[], live: Relation[]): { missing: Relation[]; extra: Relation[] } {
-  const rows = inOrder([...new Map(wanted.map((relation) => [keyOf(relation), relation])).values()]);
+  const rows = inOrder(Array.from(groupBy(wanted, (ends) => keyOf(ends)).values(), ([first]) => first as Relation));
   const columns = inOrder(live);
   const between = groupBy(columns.entries(), ([, relation]) => applicationsOf(relation));
   const shares = assign({
@@ -36,9 +36,10 @@ export function compareRelations(wanted: Relation[], live: Relation[]): { missin
     offers(row) {
       const relation = rows[row] as Relation;
       const fitting = (between.get(applicationsOf(relation)) ?? []).filter(([, other]) => fits(relation, other));
+      // As many pairs as can be, and among those, the most ends that are written alike.
       return {
         columns: fitting.map(([column]) => column),
-        bounds: fitting.map(([, other]) => rows.length + 1 + Number(keyOf(other) === keyOf(relation))),
+        bounds: fitting.map(([, other]) => 2 * rows.length + 1 + relation.filter((end) => other.includes(end)).length),
       };
     },
   });

@@ -3,6 +3,7 @@ import { applicationOf, hostOf } from '../../src/model/names.ts';
 import { parsePlacement } from '../../src/model/placement.ts';
 import { emptyModel } from '../../src/model/plan.ts';
 import { mapValues } from '../../src/model/value.ts';
+import { plan } from '../../src/planner/plan.ts';
 
 function application({ to = [], units, constraints = '', ports, needs, options = {} }) {
   const native = { kind: 'native', inputs: {}, secrets: {}, options, expose: [], needs: needs ?? {}, workload: {} };
@@ -69,6 +70,15 @@ export function applied(blueprint, model, { changes, labels, slots, counters }) 
     relations,
     counters,
   };
+}
+
+export function deployed(blueprint, model = emptyModel(), options = {}) {
+  return applied(blueprint, model, plan(blueprint, model, options));
+}
+
+/** The model without these units. Their machines stay. */
+export function without(model, ...names) {
+  return { ...model, units: model.units.filter(({ name }) => !names.includes(name)) };
 }
 
 /** `+0/lxd/1 +web/2@0/lxd/1 -db/0 ~db +[a:x b:y]` */

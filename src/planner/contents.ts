@@ -1,0 +1,110 @@
+// What machines and places hold, and their constraints, as values that are cheap to compare.
+import { parseConstraints } from '../model/constraints.ts';
+import { isBilletError } from '../model/errors.ts';
+import { canonical } from '../model/value.ts';
+import { append, increase } from './collections.ts';
+import type { Machine } from './live.ts';
+import type { Place } from './shape.ts';
+
+export type Holder = Machine | Place;
+
+export interface Content {
+  id: number;
+  /** Units by application, outside its containers. */
+  own: Map<string, number>;
+  /** Units by type of machine and application, in its containers too. */
+  all: Map<string, number>;
+  /** Those that hold units. */
+  containers: number;
+}
+
+export const NO_CONSTRAINTS = 0;
+
+function meaningOf(constraints: string): string {
+  try {
+    return canonical(parseConstraints(constraints));
+  } catch (error) {
+    // A status from a newer Juju may have keys that billet does not know.
+    if (isBilletError(error)) return constraints;
+    throw error;
+  }
+}
+
+export class Contents {
+  readonly #byHolder = new Map<Holder, Content>();
+  readonly #byKey = new Map<string, Content>();
+  readonly #meanings = new Map([[meaningOf(''), NO_CONSTRAINTS]]);
+  readonly #constraints = new Map<string, number>();
+
+  /** One object for all machines that hold the same, and one for all such places: each lists applications in one order. */
+  of(holder: Holder): Content {
+    let content = this.#byHolder.get(holder);
+    if (content) return content;
+    const held = 'slots' in holder ? holder.slots : holder.units.filter(({ everywhere }) => !everywhere);
+    let key = holder.type;
+    for (const { application } of held) key += ` ${application}`;
+    const inner = holder.containers.map((container) => this.of(container)).filter(({ all }) => all.size > 0);
+    for (const { id } of inner.sort((a, b) => a.id - b.id)) key += `/${id}`;
+    content = this.#byKey.get(key);
+    if (!content) {
+      content = { id: this.#byKey.size, own: new Map(), all: new Map(), containers: inner.length };
+      for (const { application } of held) increase(content.own, application);
+      for (const [application, count] of content.own) content.all.set(`${holder.type} ${application}`, count);
+      for (const { all } of inner) for (const [what, count] of all) increase(content.all, what, count);
+      this.#byKey.set(key, content);
+    }
+    this.#byHolder.set(holder, content);
+    return content;
+  }
+
+  /** One number for all constraints that mean the same. */
+  constraintsOf({ constraints }: Holder): number {
+    let id = this.#constraints.get(constraints);
+    if (id === undefined) {
+      const meaning = meaningOf(constraints);
+      id = this.#meanings.get(meaning) ?? this.#meanings.size;
+      this.#meanings.set(meaning, id);
+      this.#constraints.set(constraints, id);
+    }
+    return id;
+  }
+}
+
+/** Counts the units that one content has in common with each of a list, looking only at those that have any. */
+export class Overlaps {
+  /** For each kind of unit, the contents that have it: index, count, index, count and so on. */
+  readonly #having = new Map<string, number[]>();
+  readonly #indexes: Int32Array;
+  readonly #common: Int32Array;
+  #found = 0;
+
+  constructor(contents: Content[]) {
+    for (const [index, { all }] of contents.entries()) {
+      for (const [what, count] of all) {
+        append(this.#having, what, index);
+        append(this.#having, what, count);
+      }
+    }
+    this.#indexes = new Int32Array(contents.length);
+    this.#common = new Int32Array(contents.length);
+  }
+
+  /** The indexes of those with any in common, and the counts by index. The next call writes over both. */
+  with({ all }: Content): { indexes: Int32Array; common: Int32Array } {
+    const indexes = this.#indexes;
+    const common = this.#common;
+    let found = this.#found;
+    while (found > 0) common[indexes[--found] as number] = 0;
+    for (const [what, has] of all) {
+      const having = this.#having.get(what) ?? [];
+      for (let at = 0; at < having.length; at += 2) {
+        const index = having[at] as number;
+        const before = common[index] as number;
+        if (before === 0) indexes[found++] = index;
+        common[index] = before + Math.min(has, having[at + 1] as number);
+      }
+    }
+    this.#found = found;
+    return { indexes: indexes.subarray(0, found), common };
+  }
+}
