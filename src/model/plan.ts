@@ -8,7 +8,7 @@ export interface ModelMachine {
   /** The blueprint machine that an earlier deploy took it for. One with a label outlives its units. */
   label?: string;
   zone?: string;
-  /** In a location that lists its hosts, the address of the one that it occupies. */
+  /** In a location that lists its hosts, the one that it occupies: `ADDRESS`, or `ADDRESS:PORT`. */
   host?: string;
 }
 

@@ -16,10 +16,14 @@ interface ListedHost {
 
 function listedHosts({ hosts }: Location): ListedHost[] | undefined {
   if (!Array.isArray(hosts)) return undefined;
-  return hosts.map((host) => {
-    const { address, tags, zone } = isRecord(host) ? host : { address: host, tags: [], zone: null };
-    return { address: String(address), tags: [tags ?? []].flat().map(String), zone: zone?.toString() };
+  const listed = hosts.map((host): [string, ListedHost] => {
+    const fields: Record<string, unknown> = isRecord(host) ? host : { address: host };
+    const { port, tags, zone } = fields;
+    // Hosts behind one gateway differ only in their ports.
+    const address = `${fields.address}${port ? `:${port}` : ''}`;
+    return [address, { address, tags: [tags ?? []].flat().map(String), zone: zone?.toString() }];
   });
+  return [...new Map(listed).values()];
 }
 
 /** A new host that was given a zone by hand has no other. */

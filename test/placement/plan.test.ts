@@ -441,6 +441,16 @@ describe('a location that lists its hosts', () => {
     expect(hostsOf(plan(blueprintOf(0, { web: { units: 3 } }, hosts), emptyModel()))).toBe('a1 b1 a2');
   });
 
+  test('tells hosts apart by port, and counts one that is listed twice once', () => {
+    const hosts = pool(
+      { address: 'gate', port: 2201 },
+      { address: 'gate', port: 2202 },
+      { address: 'gate', port: 2201 },
+    );
+    expect(hostsOf(plan(blueprintOf(0, { web: { units: 2 } }, hosts), emptyModel()))).toBe('gate:2201 gate:2202');
+    expect(() => plan(blueprintOf(0, { web: { units: 3 } }, hosts), emptyModel())).toThrow("location's 2 hosts");
+  });
+
   test('a refusal counts what ruled each host out', () => {
     const hosts = pool(
       'plain1',
