@@ -1,6 +1,17 @@
 // Lays one tree over another: an overlay over a file, an application over its recipe.
 import { splitEndpoint } from '../model/blueprint.ts';
-import { type Entry, entriesOf, entryOf, get, isNull, itemsOf, mappingOf, type Node, textOf } from './yaml/node.ts';
+import {
+  type Entry,
+  entriesOf,
+  entryOf,
+  get,
+  isEmptyCollection,
+  isNull,
+  itemsOf,
+  mappingOf,
+  type Node,
+  textOf,
+} from './yaml/node.ts';
 
 export type Merge = (base: Node, over: Node) => Node;
 
@@ -33,6 +44,7 @@ export function byKey(rules: Record<string, Merge> = {}, rest: Merge = replace):
 /** Appends one list to another. An item with the identity of an earlier one takes its place. */
 export function appending(identify: (item: Node) => string): Merge {
   return (base, over) => {
+    if (isEmptyCollection(over)) return base;
     if (base.kind !== 'list' || over.kind !== 'list') return over;
     const items = [...base.items];
     const indexes = new Map(items.map((item, index) => [identify(item), index]));

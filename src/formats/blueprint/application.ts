@@ -39,7 +39,7 @@ function readPorts(body: Node, scope: Scope): Ports {
     if (number === undefined) continue;
     const twin = ports.find((other) => other.port === number);
     if (twin) scope.problems.add(value, `port ${number} is already named ${quote(twin.name)}; choose another`);
-    ports.push({ name, port: number });
+    else ports.push({ name, port: number });
   }
   return ports;
 }
@@ -108,7 +108,7 @@ export function readApplication(entry: Entry, context: Context): NativeDeclared 
   const { to, places } = readPlacements(isAll ? undefined : placements, context.applications, problems);
   const count = get(body, 'units');
   const units = scope.settled(count, 'units', unitCount);
-  if (isAll && entryOf(entry.value, 'units')) {
+  if (isAll && get(entry.value, 'units')) {
     problems.add(count, '"units" cannot go with "to: all", which puts one unit on every host; remove it');
   }
   application.to = isAll ? 'all' : to;

@@ -61,7 +61,8 @@ export class Recipes {
     if (this.#files.kindOf(pathFrom(reference, text))) {
       return this.#problems.add(reference, `no recipe ${quote(text)} is built in; ${advice}`);
     }
-    const names = this.#files.kindOf(this.#builtIn) ? this.#files.list(this.#builtIn) : [];
+    const folders = this.#files.kindOf(this.#builtIn) ? this.#files.list(this.#builtIn) : [];
+    const names = folders.filter((name) => this.#files.kindOf(join(this.#builtIn, name, RECIPE_FILE)));
     return this.#problems.add(reference, unknown('recipe', text, names, advice));
   }
 

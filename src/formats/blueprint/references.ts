@@ -6,7 +6,7 @@ import { UNIT_TYPE } from '../../model/workload.ts';
 import { type Edge, reportCycles } from '../cycles.ts';
 import { quote } from '../problems.ts';
 import { unknown } from '../suggest.ts';
-import { get, itemsOf, type Node, positionOf, scalarOf, textOf } from '../yaml/node.ts';
+import { get, isEmptyCollection, itemsOf, type Node, positionOf, scalarOf, textOf } from '../yaml/node.ts';
 import { LINKS, TYPES } from './resource-schema.ts';
 import type { Written } from './resources.ts';
 import type { Scope } from './scope.ts';
@@ -48,7 +48,7 @@ export function linkResources(
     const text = textOf(node);
     if (text === undefined) return undefined;
     if (text === 'service' || text === 'reload') {
-      if (!service)
+      if (!service || isEmptyCollection(service))
         return problems.add(node, `there is no service for "${text}" to mean; add "service", or remove this`);
       if (text === 'service' || get(service, 'reload')) return { type: UNIT_TYPE, title: text };
       return problems.add(node, 'the service has no "reload" command; add one, or notify "service"');

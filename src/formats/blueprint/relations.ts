@@ -52,7 +52,7 @@ function join(a: Side, b: Side, place: Place, problems: Problems): Link | undefi
   for (const { declared, application, name, node } of [a, b]) {
     const names = [...declared.scope.declared('needs'), ...declared.scope.declared('ports')];
     if (name === undefined || names.includes(name)) continue;
-    return problems.add(node, `${application} has an ${unknown('need or port', name, names)}`);
+    return problems.add(node, `${application} has no such end: ${unknown('need or port', name, names)}`);
   }
   return problems.add(place, `cannot relate ${a.text} to ${b.text}: one end must be a need, and the other a port`);
 }

@@ -102,7 +102,7 @@ export function readResource(node: Node, scope: Scope, files: Files): Written | 
     const isTemplate = type === 'file' && entry.name === 'template';
     const name = isTemplate ? 'content' : entry.name;
     const kind = kindOf(schema, name);
-    const [written] = itemsOf(entry.value).length > 0 ? [entry.value] : [];
+    const written = itemsOf(entry.value).length > 0 ? entry.value : undefined;
     const value = written && isTemplate ? templateFile(written, scope, files) : written;
     const parameter = kind && value && readAttribute(name, value, kind, scope, files);
     if (parameter === undefined) continue;

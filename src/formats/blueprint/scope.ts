@@ -10,6 +10,7 @@ import { check } from '../yaml/check.ts';
 import {
   entriesOf,
   get,
+  isNull,
   mappingOf,
   type Node,
   type Place,
@@ -45,7 +46,7 @@ const LOOKS_LIKE_TEMPLATE = new RegExp(`\\{\\{-?\\s*(${ROOTS.join('|')})\\b`);
 
 /** The place of a part of a scalar. Quoting and indentation shift it, so it is looked for. */
 function within(node: Scalar, offset: number): Place {
-  const snippet = /^.{0,20}/.exec(node.text.slice(offset))?.[0] ?? '';
+  const snippet = /^[^\s"'\\]{0,30}/.exec(node.text.slice(offset))?.[0] ?? '';
   const found = node.origin.text.indexOf(snippet, node.offset + offset);
   return found < 0 ? node : { origin: node.origin, offset: found };
 }
@@ -76,7 +77,7 @@ export class Scope {
   /** The names of the application's ports or needs. */
   declared(section: 'ports' | 'needs'): string[] {
     return entriesOf(get(this.#application, section)).flatMap(({ name, value }) =>
-      value.kind === 'scalar' && value.value === null && section === 'ports' ? [] : [name],
+      isNull(value) && section === 'ports' ? [] : [name],
     );
   }
 
@@ -145,7 +146,7 @@ export class Scope {
 
   settled<T>(node: Node | undefined, name: string, schema: z.ZodType<T>): T | undefined {
     const filled = this.settle(node, name);
-    if (!filled || (filled.kind === 'scalar' && filled.value === null)) return undefined;
+    if (!filled || isNull(filled)) return undefined;
     const written = filled.kind === 'scalar' ? scalarOf(filled, filled.text) : filled;
     return check(schema, written, quote(name), this.problems);
   }
@@ -218,7 +219,9 @@ export class Scope {
     }
     const isDeclared = root === 'ports' || root === 'needs';
     const names = isDeclared ? this.declared(root) : own(FIELDS, root);
-    if (name !== undefined && names && !names.includes(name)) {
+    // Brackets ask for one that may not be there, as a recipe does for an optional port.
+    const isOptional = isDeclared && node.text.startsWith(`${root}[`, offset);
+    if (name !== undefined && names && !names.includes(name) && !isOptional) {
       return refuse(unknown(isDeclared ? root.slice(0, -1) : `${root} field`, name, names));
     }
     const [index, field] = path.slice(root === 'needs' ? 2 : 1);

@@ -3,7 +3,7 @@ import { messageOf } from '../../model/errors.ts';
 import type { Locator, Probe, ServiceSettings } from '../../model/workload.ts';
 import { quote } from '../problems.ts';
 import { unknown } from '../suggest.ts';
-import { entryOf, get, itemsOf, mapEntries, type Node, textOf } from '../yaml/node.ts';
+import { entryOf, get, isEmptyCollection, itemsOf, mapEntries, type Node, textOf } from '../yaml/node.ts';
 import { duration, text } from '../yaml/scalars.ts';
 import { failures, httpStatus, restarts } from './schema.ts';
 import type { Scope } from './scope.ts';
@@ -22,7 +22,7 @@ export function kindIn<Kind extends string>(
   const [kind, other] = kinds.filter((each) => get(node, each));
   if (other) scope.problems.add(entryOf(node, other)?.key, `"${other}" cannot go with "${kind}"; keep one`);
   if (!kind && required && node?.kind === 'mapping' && !scope.problems.within(node)) {
-    scope.problems.add(node, `one of ${kinds.join(', ')} is missing here`);
+    scope.problems.add(node, `${kinds.length > 1 ? `one of ${kinds.join(', ')}` : `"${kinds[0]}"`} is missing here`);
   }
   return kind;
 }
@@ -102,7 +102,7 @@ function readLocator(node: Node | undefined, scope: Scope): Templated<Locator> {
 }
 
 export function readService(node: Node | undefined, scope: Scope): Templated<ServiceSettings> | undefined {
-  if (node?.kind !== 'mapping' || node.entries.size === 0) return undefined;
+  if (node?.kind !== 'mapping' || isEmptyCollection(node)) return undefined;
   if (!get(node, 'start') && !scope.problems.within(node))
     scope.problems.add(node, 'a service needs a "start" command');
   const [ready, alive, restart] = ['ready', 'alive', 'restart'].map((key) => get(node, key));

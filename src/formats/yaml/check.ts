@@ -3,7 +3,7 @@ import * as z from 'zod';
 import { mapValues } from '../../model/value.ts';
 import { type Problems, quote } from '../problems.ts';
 import { unknown } from '../suggest.ts';
-import { entryOf, type Node, type Place, toValue } from './node.ts';
+import { entryOf, isEmptyCollection, type Node, type Place, toValue } from './node.ts';
 
 type Issue = z.core.$ZodIssue;
 
@@ -78,6 +78,8 @@ function report(issue: Issue, root: Node, rootName: string, problems: Problems):
     problems.add(key, `cannot use the name ${name}: ${issue.issues[0]?.message}`);
   } else if (!problems.has(node)) {
     const container = issue.code === 'invalid_type' && (issue.expected === 'array' ? 'a list' : 'a mapping');
+    // `[]` and `{}` are both an empty section.
+    if (container && issue.path.length > 0 && isEmptyCollection(node)) return;
     problems.add(node, `${name} must be ${container || issue.message}, not ${describe(node)}`);
   }
 }

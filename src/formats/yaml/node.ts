@@ -43,6 +43,10 @@ export function isNull(node: Node): boolean {
   return node.kind === 'scalar' && node.value === null;
 }
 
+export function isEmptyCollection(node: Node): boolean {
+  return node.kind === 'list' ? node.items.length === 0 : node.kind === 'mapping' && node.entries.size === 0;
+}
+
 // These four pass over what has the wrong shape, so that a reader can go on and find the other errors.
 
 export function entryOf(node: Node | undefined, key: string): Entry | undefined {

@@ -41,8 +41,7 @@ const NODE_BYTES = 16;
 export function plainValue(text: string): Scalar['value'] {
   const word = WORDS.get(text);
   if (word !== undefined) return word;
-  const number = Number(text);
-  return Number.isFinite(number) && String(number) === text ? number : text;
+  return /^-?[\d.]+$/.test(text) && String(Number(text)) === text ? Number(text) : text;
 }
 
 /** Turns the parser's events into nodes. An alias shares its anchor's node, so expansion is counted, not done. */
@@ -150,6 +149,8 @@ class Composer {
       if (key.kind !== 'scalar') {
         const isTemplate = this.#origin.text.startsWith('{{', mapping.offset);
         this.#problems.add(mapping, isTemplate ? TEMPLATE_ADVICE : 'a key must be text, not a list or a mapping');
+      } else if (key.text === '__proto__') {
+        this.#problems.add(key, 'the key "__proto__" is reserved; rename it');
       } else if (key.plain && key.text === '<<') {
         for (const entry of this.#merged(value)) {
           if (mapping.entries.has(entry.name)) continue;

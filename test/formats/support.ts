@@ -1,0 +1,70 @@
+import { join } from 'node:path';
+import { Disk } from '../../src/formats/disk.ts';
+import { readBlueprint } from '../../src/formats/read.ts';
+import { formatProblem, isBilletError } from '../../src/model/errors.ts';
+import { ROOT, scratch } from '../support/billet.ts';
+
+/** Takes off the indentation that a text has in a test, and its first line end. */
+export function dedent(text) {
+  const indent = /^\n( +)/.exec(text)?.[1];
+  return indent ? `${text.replaceAll(`\n${indent}`, '\n').slice(1).trimEnd()}\n` : text;
+}
+
+/** Reads `text` as app.yaml, with `files` beside it. In the other options, `$HERE` is their folder. */
+export async function read(
+  text,
+  { files = {}, file = 'app.yaml', overlays = [], input = [], inputs, env = {}, remembered, name, location } = {},
+) {
+  const all = { ...(text !== undefined && { [file]: text }), ...files };
+  const folder = scratch(
+    Object.fromEntries(
+      Object.entries(all).map(([path, body]) => [path, typeof body === 'string' ? dedent(body) : body]),
+    ),
+  );
+  const show = (problem) => formatProblem(problem).replaceAll(`${folder}/`, '');
+  const disk = new Disk();
+  const request = {
+    file: join(folder, file),
+    overlays: overlays.map((path) => join(folder, path)),
+    name,
+    location: location?.replace('$HERE', folder),
+    inputs: {
+      pairs: input.map((pair) => pair.replace('$HERE', folder)),
+      file: inputs && join(folder, inputs),
+      env,
+      required: 'all',
+    },
+    builtInRecipes: join(ROOT, 'recipes'),
+    recall: async () => remembered,
+  };
+  try {
+    const result = await readBlueprint(request, disk);
+    return {
+      ...result,
+      ...result.blueprint,
+      secretValues: result.secrets,
+      blobs: disk.blobs,
+      warnings: result.warnings.map(show),
+    };
+  } catch (error) {
+    if (isBilletError(error)) error.lines = error.problems.map(show);
+    throw error;
+  }
+}
+
+/** The errors for a file, one to a line; none if it reads. */
+export function errors(text, options) {
+  return read(text, options).then(
+    () => [],
+    (error) => error.lines ?? Promise.reject(error),
+  );
+}
+
+/** A blueprint whose one application, `web`, has these keys. They start at line 3, column 5. */
+export function web(keys, rest = '') {
+  return `applications:\n  web:\n${dedent(keys).replace(/^(?=.)/gm, '    ')}\n${dedent(rest)}`;
+}
+
+export async function definition(keys, rest, options) {
+  return (await read(web(keys, rest), options)).applications.web.definition;
+}
