@@ -1,0 +1,154 @@
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { mkdtempSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { createInterface } from 'node:readline';
+import { buildSync } from 'esbuild';
+import { afterAll, expect, onTestFinished, test } from 'vitest';
+import { ROOT } from '../support/billet.ts';
+import { ask, isRunning, processesIn, SERVE, serversIn, stranger, unitSite } from './support.ts';
+
+const program = join(mkdtempSync(join(tmpdir(), 'billet-test-')), 'agent.cjs');
+buildSync({
+  entryPoints: [join(ROOT, 'test/supervise/fixtures/agent.ts')],
+  bundle: true,
+  platform: 'node',
+  outfile: program,
+});
+afterAll(() => rmSync(join(program, '..'), { recursive: true }));
+
+/** Starts agents for one unit. When the test ends, a last one removes the unit. */
+function agentsFor({ folder }) {
+  let latest;
+  const begin = (launch, ...rest) => {
+    const args = [program, folder, ...(launch ? [JSON.stringify(launch), ...rest] : [])];
+    const child = spawn(process.execPath, args, { stdio: ['pipe', 'pipe', 'inherit'] });
+    const exit = once(child, 'exit');
+    const statuses = [];
+    createInterface(child.stdout).on('line', (line) => statuses.push(JSON.parse(line)));
+    const reaches = async (status) => {
+      await expect.poll(() => statuses.at(-1)).toMatchObject(status);
+      return statuses.at(-1);
+    };
+    latest = { child, statuses, exit, reaches, kill: (signal = 'SIGKILL') => child.kill(signal) && exit };
+    return latest;
+  };
+  onTestFinished(async () => {
+    await latest.kill();
+    await begin().reaches({});
+    await latest.kill('SIGTERM');
+  });
+  return begin;
+}
+
+test('an agent killed before any one of its writes leaves a service that is started once', async () => {
+  for (let writes = 1; ; writes++) {
+    const site = unitSite();
+    const begin = agentsFor(site);
+    const launch = site.launchOf({ start: `echo started >>starts; setsid ${SERVE} &` });
+    const first = begin(launch, String(writes));
+    const ended = () => first.child.signalCode ?? first.statuses.find(({ state }) => state === 'ready');
+    await expect.poll(ended).toBeDefined();
+    if (!first.child.signalCode) return expect(writes).toBeGreaterThan(4);
+
+    const { pid, restarts } = await begin(launch).reaches({ state: 'ready' });
+    expect({ restarts, starts: site.read('starts'), servers: serversIn(site.dir) }).toEqual({
+      restarts: 0,
+      starts: 'started\n',
+      servers: [pid],
+    });
+  }
+});
+
+test('a service that died while no agent ran is restarted, and its survivors are ended', async () => {
+  const site = unitSite();
+  const begin = agentsFor(site);
+  const first = begin(site.launchOf({ start: `setsid sleep 600 & setsid ${SERVE} &` }));
+  const { pid } = await first.reaches({ state: 'ready' });
+  const before = processesIn(site.dir);
+  await first.kill();
+  process.kill(pid, 'SIGKILL');
+  await expect.poll(() => isRunning(pid)).toBe(false);
+
+  const status = await begin().reaches({ state: 'ready', restarts: 1 });
+  expect(status.message).toContain('ended while no agent ran');
+  expect(before.filter((each) => isRunning(each.pid))).toEqual([]);
+});
+
+test('a stranger that took the port while no agent ran is named, not adopted', async () => {
+  const site = unitSite();
+  const begin = agentsFor(site);
+  const first = begin(site.launchOf({ start: `exec ${SERVE}` }));
+  const { pid } = await first.reaches({ state: 'ready' });
+  await first.kill();
+  process.kill(pid, 'SIGKILL');
+  await expect.poll(() => ask(site.address)).toBe('ECONNREFUSED');
+  const other = stranger(`exec ${SERVE}`, { cwd: site.dir, env: site.env });
+  await expect.poll(() => ask(site.address)).toBe(String(other.pid));
+
+  const second = begin();
+  await second.reaches({ message: expect.stringContaining(`(pid ${other.pid}), which is not part of this unit`) });
+  await second.kill('SIGTERM');
+  expect(isRunning(other.pid)).toBe(true);
+});
+
+test('after a reboot it is started again, and whoever has its old pid is left alone', async () => {
+  const site = unitSite();
+  const begin = agentsFor(site);
+  const first = begin(site.launchOf({ start: 'exec sleep 600' }, { ports: [] }));
+  const { pid } = await first.reaches({ state: 'ready' });
+  await first.kill();
+  process.kill(pid, 'SIGKILL');
+  // The record of an earlier boot, whose pid and start time are both a stranger's in this one.
+  const other = stranger('exec sleep 600');
+  const path = join(site.folder, 'state/service-run.json');
+  const started = readFileSync(`/proc/${other.pid}/stat`, 'utf8').split(' ')[21];
+  const record = readFileSync(path, 'utf8').replace(
+    /"pid":\d+,"started":\d+/g,
+    `"pid":${other.pid},"started":${started}`,
+  );
+  writeFileSync(path, record.replace(/"boot":"[^"]+"/g, '"boot":"earlier"'));
+
+  const second = begin();
+  expect((await second.reaches({ state: 'ready', restarts: 0 })).pid).not.toBe(other.pid);
+  await second.kill('SIGTERM');
+  expect(isRunning(other.pid)).toBe(true);
+});
+
+test('a stop that the agent did not live to finish is finished by the next, and lasts', async () => {
+  const site = unitSite();
+  const begin = agentsFor(site);
+  const first = begin(site.launchOf({ start: `${SERVE} deaf`, stopTimeout: 1000 }));
+  await first.reaches({ state: 'ready' });
+  first.child.kill('SIGUSR2');
+  await first.reaches({ state: 'stopping' });
+  await first.kill();
+
+  const second = begin();
+  await second.reaches({ state: 'stopped' });
+  expect(second.statuses.map(({ state }) => state)).not.toContain('starting');
+  expect(processesIn(site.dir)).toEqual([]);
+});
+
+test('with no agent, a flood neither blocks the service nor fills the disk, and the next agent takes over', async () => {
+  const site = unitSite();
+  const begin = agentsFor(site);
+  const wait = (file) => `until [ -e ${file} ]; do sleep 0.05; done`;
+  const start = `${wait('go')}; yes flood | head -c 20000000; echo alone; ${wait('again')}; echo attended; sleep 600`;
+  const first = begin(site.launchOf({ start }, { ports: [] }));
+  await first.reaches({ state: 'ready' });
+  await first.kill();
+
+  const folder = join(site.folder, 'log');
+  const files = () => readdirSync(folder).filter((name) => name.endsWith('.log'));
+  const end = () => readFileSync(join(folder, `${Math.max(...files().map(Number.parseFloat))}.log`), 'utf8').slice(-20);
+  writeFileSync(join(site.dir, 'go'), '');
+  await expect.poll(end).toMatch(/alone\n$/);
+  expect(files().reduce((sum, name) => sum + statSync(join(folder, name)).size, 0)).toBeLessThan(13 << 20);
+
+  await begin().reaches({ state: 'ready', restarts: 0 });
+  await expect.poll(() => processesIn(folder)).toEqual([]);
+  writeFileSync(join(site.dir, 'again'), '');
+  await expect.poll(end).toMatch(/alone\nattended\n$/);
+});

@@ -1,0 +1,64 @@
+import { readdirSync, statSync } from 'node:fs';
+import { join } from 'node:path';
+import fc from 'fast-check';
+import { expect, test } from 'vitest';
+import { UnitLog } from '../../src/supervise/log.ts';
+import { scratch } from '../support/billet.ts';
+import { supervised } from './support.ts';
+
+const MEGABYTE = 1 << 20;
+
+function readAll(log, cursor) {
+  let text = '';
+  for (let part = log.read({ cursor }); part.text; part = log.read({ cursor: part.cursor })) {
+    expect(Buffer.byteLength(part.text)).toBeLessThanOrEqual(256 * 1024);
+    text += part.text;
+  }
+  return text;
+}
+
+test('a cursor gives every character once, across files and across agents', () => {
+  const folder = scratch();
+  const log = new UnitLog(folder);
+  const { cursor } = log.read({});
+  const lines = Array.from({ length: 500 }, (_, index) => `${index} ${'é€😀'.repeat(1000)}\n`);
+  for (const line of lines) log.write(line);
+  expect(readdirSync(folder).length).toBeGreaterThan(1);
+  expect(readAll(new UnitLog(folder), cursor) === lines.join('')).toBe(true);
+});
+
+test('the last lines are found wherever the files were cut', () => {
+  const folder = scratch();
+  const log = new UnitLog(folder);
+  log.write(`${'x'.repeat(2 * MEGABYTE - 40)}\n`);
+  const written = [];
+  const property = fc.property(fc.stringMatching(/^[a-z]{1,9}$/), fc.nat(), (line, pick) => {
+    log.write(`${line}\n`);
+    written.push(line);
+    const count = 1 + (pick % written.length);
+    expect(log.tail(count)).toEqual(written.slice(-count));
+  });
+  fc.assert(property, { seed: 1, numRuns: 40 });
+  expect(readdirSync(folder)).toEqual(['0.log', '1.log']);
+});
+
+test('a cursor into a deleted file carries on at the oldest that is left', () => {
+  const log = new UnitLog(scratch());
+  const { cursor } = log.read({});
+  for (const letter of 'abcdefg') log.write(letter.repeat(2 * MEGABYTE));
+  expect(log.read({ cursor }).text[0]).toBe('c');
+});
+
+test('a flood of output keeps to the limit, and loses none of its end', async () => {
+  const { start, folder, log } = supervised();
+  await start({ start: 'yes flood | head -c 30000000; echo the end; exec sleep 600' }, { ports: [] });
+  await expect.poll(() => log.tail(1)).toEqual(['the end']);
+  const sizes = readdirSync(join(folder, 'log')).map((name) => statSync(join(folder, 'log', name)).size);
+  expect(sizes.reduce((sum, size) => sum + size)).toBeLessThan(11 * MEGABYTE);
+});
+
+test('writing to /dev/stderr adds to the log and erases nothing', async () => {
+  const { start, log } = supervised();
+  await start({ start: 'echo one; echo two >/dev/stderr; exec sleep 600' }, { ports: [] });
+  expect(log.tail(5)).toEqual(['one', 'two']);
+});

@@ -1,0 +1,110 @@
+import { spawn } from 'node:child_process';
+import { randomInt } from 'node:crypto';
+import { readdirSync, readFileSync, readlinkSync } from 'node:fs';
+import { get } from 'node:http';
+import { basename, dirname, join } from 'node:path';
+import { onTestFinished } from 'vitest';
+import { UnitLog } from '../../src/supervise/log.ts';
+import { Service } from '../../src/supervise/service.ts';
+import { ROOT, scratch, writeFiles } from '../support/billet.ts';
+
+export const SERVER = readFileSync(join(ROOT, 'test/supervise/fixtures/server.cjs'), 'utf8');
+/** The start of a shell command that runs the fixture on the unit's port. */
+export const SERVE = `${process.execPath} server.cjs "$BILLET_ADDRESS:$BILLET_PORT_HTTP"`;
+export const PORT = 8080;
+export const NEVER = new AbortController().signal;
+export const IS_ROOT = process.getuid() === 0;
+
+/** The body, or else the status or the error's code. */
+export function ask(address, port = PORT, path = '/') {
+  return new Promise((resolve) => {
+    get({ host: address, port, path, agent: false }, async (response) => {
+      const body = await response.toArray().catch(() => []);
+      resolve(response.statusCode === 200 ? body.join('') : response.statusCode);
+    }).on('error', (error) => resolve(error.code));
+  });
+}
+
+function attempt(read) {
+  try {
+    return read();
+  } catch {
+    return '';
+  }
+}
+
+/** The live processes that work in this folder. It shares no code with what it checks. */
+export function processesIn(folder) {
+  return readdirSync('/proc')
+    .filter(
+      (pid) =>
+        Number(pid) &&
+        `${attempt(() => readlinkSync(`/proc/${pid}/cwd`))}/`.replace(' (deleted)', '').startsWith(`${folder}/`),
+    )
+    .map((pid) => ({
+      pid: Number(pid),
+      command: attempt(() => readFileSync(`/proc/${pid}/cmdline`, 'utf8')).replaceAll('\0', ' '),
+    }));
+}
+
+/** The fixture's servers among them, without the shells around those. */
+export function serversIn(folder) {
+  return processesIn(folder).flatMap(({ pid, command }) => (command.startsWith(`${process.execPath} `) ? pid : []));
+}
+
+export function isRunning(pid) {
+  return /\) [^ZX]/.test(attempt(() => readFileSync(`/proc/${pid}/stat`, 'utf8')));
+}
+
+/** A process that billet has not started, ended with the test. */
+export function stranger(command, options = {}) {
+  const child = spawn('/bin/sh', ['-c', command], { detached: true, stdio: 'ignore', ...options });
+  onTestFinished(() => void attempt(() => process.kill(-child.pid, 'SIGKILL')));
+  return child;
+}
+
+/** A unit's folder with the fixture in it, and a loopback address of its own. */
+export function unitSite(files = {}) {
+  const folder = scratch();
+  const dir = join(folder, 'unit');
+  writeFiles(dir, { 'server.cjs': SERVER, ...files });
+  const address = `127.${randomInt(200, 255)}.${randomInt(256)}.${randomInt(1, 255)}`;
+  const env = {
+    PATH: `${dirname(process.execPath)}:/usr/sbin:/usr/bin:/sbin:/bin`,
+    BILLET_ADDRESS: address,
+    BILLET_PORT_HTTP: String(PORT),
+  };
+  const launchOf = ({ ready = {}, ...service }, { hooks = {}, ...rest } = {}) => ({
+    service: {
+      stopTimeout: 10_000,
+      ready: { timeout: 60_000, ...ready },
+      locator: { kind: 'auto' },
+      restart: { max: 5, window: 600_000 },
+      ...service,
+    },
+    hooks: Object.fromEntries(
+      Object.entries(hooks).map(([name, run]) => [name, run.run ? run : { run, timeout: 60_000 }]),
+    ),
+    ports: [{ name: 'http', port: PORT }],
+    ...{ dir, address, env, sharesHost: true },
+    ...rest,
+  });
+  return { folder, dir, address, env, launchOf, read: (name) => attempt(() => readFileSync(join(dir, name), 'utf8')) };
+}
+
+/** A Service in this process, with everything that it has reported. */
+export function supervised(files) {
+  const site = unitSite(files);
+  const log = new UnitLog(join(site.folder, 'log'));
+  const [statuses, deaths] = [[], []];
+  const service = new Service({
+    id: basename(site.folder),
+    stateDir: join(site.folder, 'state'),
+    log,
+    onChange: () => statuses.push(service.status),
+    onDeath: (death) => deaths.push(death),
+  });
+  onTestFinished(() => service.remove());
+  const start = (...settings) => service.start(site.launchOf(...settings), NEVER);
+  return { ...site, log, service, statuses, deaths, start };
+}
