@@ -18,7 +18,7 @@ export type Finding =
 interface Search {
   /** A process that shows no descent from the start command may be taken for the service. */
   mayClaim: boolean;
-  signal: AbortSignal;
+  signal?: AbortSignal;
 }
 
 /** The port whose listener is the service, if that is how it is found. */

@@ -6,9 +6,8 @@ import { run } from '../system/run.ts';
 import { SYSTEM_PATH } from '../system/users.ts';
 import { appointStandIn, dismissStandIn } from './log-stand-in.ts';
 
-/** One pipe may take this many bytes in each period, so that a flood leaves the agent time for other units. */
-const RATION = 1024 * 1024;
-const RATION_PERIOD = 50;
+/** A pause after each read gathers small writes, and keeps a flood from taking the agent's time from other units. */
+const PAUSE = 2;
 
 // Each read is handed on before the next begins, so all pipes can share this.
 const buffer = Buffer.allocUnsafeSlow(64 * 1024);
@@ -61,13 +60,9 @@ export class LogPipe {
 
   #listen(): void {
     const fd = openSync(this.path, constants.O_RDWR | constants.O_NONBLOCK);
-    let taken = 0;
     const callback = (length: number): boolean => {
       this.#receive(buffer.subarray(0, length));
-      taken += length;
-      if (taken < RATION) return true;
-      taken = 0;
-      setTimeout(() => socket.destroyed || socket.resume(), RATION_PERIOD).unref();
+      setTimeout(() => socket.destroyed || socket.resume(), PAUSE).unref();
       return false;
     };
     const socket = new Socket({ fd, writable: false, onread: { buffer, callback } } as SocketConstructorOpts);

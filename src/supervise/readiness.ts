@@ -32,14 +32,14 @@ export async function untilReady(run: Run, signal: AbortSignal): Promise<void> {
   const leastInterval = probe?.kind === 'command' || locator.kind === 'command' ? COMMAND_INTERVAL : 0;
   const start = performance.now();
   const failure = (why: string): BilletError => new BilletError('failed', why, run.output());
-  const isAbandoned = watchForAbandonment(run);
+  const isAbandoned = watchForAbandonment(run, signal);
   let passed = false;
   let why: string | undefined;
 
   await run.bell.wait(pollInterval(0), signal);
   for (;;) {
     const waited = performance.now() - start;
-    const abandoned = isAbandoned();
+    const abandoned = await isAbandoned();
     if (!passed) {
       const timeout = Math.round(Math.min(PROBE_TIMEOUT, Math.max(ready.timeout - waited, 1000)));
       why = check ? await check(timeout, signal) : undefined;
@@ -57,11 +57,12 @@ export async function untilReady(run: Run, signal: AbortSignal): Promise<void> {
 }
 
 /** Follows the family while it starts. Gives a function that says whether nothing is left that could become ready. */
-function watchForAbandonment(run: Run): () => boolean {
+function watchForAbandonment(run: Run, signal: AbortSignal): () => Promise<boolean> {
   const { family } = run.tools;
   let lostAt: number | undefined;
-  return () => {
+  return async () => {
     const living = family.living();
+    if (living.length === 0 && (await locate(run, { mayClaim: true, signal })).kind === 'found') return false;
     const recorded = new Set(run.record.members.map(({ pid }) => pid));
     if (living.some(({ pid }) => !recorded.has(pid))) run.save();
     lostAt = living.length > 0 ? undefined : (lostAt ?? performance.now());

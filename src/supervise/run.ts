@@ -82,6 +82,9 @@ export class Run {
   /** How the start command ended, and when by `performance.now()`. */
   exit: (Exit & { at: number }) | undefined;
 
+  /** When the main process became that, and when it was last seen to run. Unknown until this agent has seen it. */
+  tenure: { from: number; to: number } | undefined;
+
   private constructor(record: RunRecord, tools: RunTools, adopted: boolean) {
     this.record = record;
     this.tools = tools;
@@ -137,7 +140,14 @@ export class Run {
 
   setMain(process: Sighting, located: boolean): void {
     const { name, session } = process;
+    this.tenure = undefined;
+    this.sawMain();
     this.save({ main: { ...identityOf(process), name, session, located, works: !isWrapper(process) } });
+  }
+
+  sawMain(): void {
+    const now = performance.now();
+    this.tenure = { from: this.tenure?.from ?? now, to: now };
   }
 
   context(family = this.tools.helpers): CommandContext {

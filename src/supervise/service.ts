@@ -99,7 +99,7 @@ export class Service {
     if (!changed && this.#status.state === 'ready') return false;
     if (changed) this.#state.want(launch);
     const replaces = before !== undefined && needsRestart(before.launch, launch);
-    if (!before || replaces || this.#status.state === 'failed') this.#startAfresh();
+    if (replaces || !['starting', 'ready'].includes(this.#status.state)) this.#startAfresh();
     if (changed) void this.#pursue();
     else this.#backOff?.ring();
     await this.#untilSettled(signal);
@@ -126,7 +126,6 @@ export class Service {
   /** Ends everything that the service started, and stays stopped, across agents too. */
   async stop(): Promise<void> {
     if (this.#state.wanted) this.#state.want(undefined);
-    this.#condemn();
     this.#settle(new BilletError('conflict', 'the service was stopped before it was ready'));
     if (this.#status.state !== 'stopped') this.#show('stopping');
     await this.#pursue();
@@ -169,6 +168,7 @@ export class Service {
 
   async #keepStopped(): Promise<void> {
     try {
+      this.#condemn();
       await this.#endRun();
       for (const family of [this.#tools.family, this.#tools.helpers]) {
         await family.end(DEFAULT_PATIENCE);

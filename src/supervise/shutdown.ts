@@ -1,6 +1,7 @@
 import { messageOf } from '../model/errors.ts';
 import { findAgain } from './census.ts';
 import { runStep } from './commands.ts';
+import { locate } from './locators.ts';
 import type { Run } from './run.ts';
 import { pollUntil } from './waiting.ts';
 
@@ -16,6 +17,8 @@ export async function shutDown(run: Run): Promise<void> {
   // With no locator, what is to be stopped may be no process of ours at all.
   const mayBeRunning = (): boolean => locator.kind === 'none' || isRunning();
 
+  // A daemon that left no trace may hold the port, though it never became ready.
+  if (!main) await succeeds(run, locate(run, { mayClaim: true }));
   if (phase === 'stopping' && mayBeRunning()) await succeeds(run, run.hook('pre-stop'));
   let patience = stopTimeout;
   if (stop && mayBeRunning()) {
@@ -30,7 +33,7 @@ export async function shutDown(run: Run): Promise<void> {
 }
 
 /** No failure of a step may keep the service from stopping, so it is only noted. */
-async function succeeds(run: Run, step: Promise<void>): Promise<boolean> {
+async function succeeds(run: Run, step: Promise<unknown>): Promise<boolean> {
   try {
     await step;
     return true;

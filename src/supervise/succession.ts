@@ -11,76 +11,74 @@ import { pollInterval } from './waiting.ts';
 const GRACE = 400;
 /** The same, while a newly started process may be on its way to becoming one. */
 const LONG_GRACE = 10_000;
+/** A successor may have been started this long before its predecessor was last seen. */
+const HEAD_START = 1000;
+/** A new master may dismiss the old one with any of these. */
 const POLITE_SIGNALS = ['SIGTERM', 'SIGINT', 'SIGQUIT', 'SIGHUP'];
 
-export interface Vacancy {
-  main: Main;
-  /** When it became the service, and when it was last seen to run, by `performance.now()`. Unknown after an adoption. */
-  tenure?: { from: number; to: number };
-  /** The service is not serving, though it may yet be without a restart. */
-  onDelay(): void;
-}
-
 /** The start command's end, if it came with the service's own and so tells how that ended. */
-function sharedExit(run: Run, { tenure }: Vacancy): Exit | undefined {
-  return tenure && run.exit && run.exit.at >= tenure.to ? run.exit : undefined;
+function sharedExit({ exit, tenure }: Run): Exit | undefined {
+  return exit && tenure && exit.at >= tenure.to ? exit : undefined;
 }
 
-function isCrash(exit: Exit | undefined): boolean {
-  const signal = exit && signalOf(exit);
-  return signal !== undefined && !POLITE_SIGNALS.includes(signal);
+/** Where nothing was located, a bad status may be a mere helper's. */
+function hasCrashed(run: Run, main: Main): boolean {
+  const exit = sharedExit(run);
+  if (!exit) return false;
+  const signal = signalOf(exit);
+  return signal ? !POLITE_SIGNALS.includes(signal) : exit.code !== 0 && main.located;
 }
 
 /** Workers keep their master's socket open after its death. They are survivors, not heirs. */
-function withoutWorkers(candidates: Sighting[], run: Run, vacancy: Vacancy): Sighting[] {
-  if (sharedExit(run, vacancy)?.code === 0) return candidates;
-  const isOrphan = (each: Sighting): boolean => {
-    const parent = lookUp(parentOf(each));
-    return !parent || !run.tools.family.has(parent);
-  };
-  const copies = candidates.filter(
-    (each) => each.session === vacancy.main.session && isForkedCopy(each) && isOrphan(each),
-  );
-  const servedBeside = copies.some(({ seenAt }) => seenAt + SETTLING_TIME <= (vacancy.tenure?.to ?? Infinity));
-  return servedBeside ? candidates.filter((each) => !copies.includes(each)) : candidates;
+function withoutWorkers(processes: Sighting[], run: Run, main: Main): Sighting[] {
+  if (sharedExit(run)?.code === 0) return processes;
+  const isOrphan = (each: Sighting): boolean => lookUp(parentOf(each))?.owner !== run.tools.family.marker;
+  const copies = processes.filter((each) => each.session === main.session && isForkedCopy(each) && isOrphan(each));
+  const servedBeside = copies.some(({ seenAt }) => seenAt + SETTLING_TIME <= (run.tenure?.to ?? Infinity));
+  return servedBeside ? processes.filter((each) => !copies.includes(each)) : processes;
 }
 
-/** Records the successor, or gives the cause of death. */
-export async function findSuccessor(run: Run, vacancy: Vacancy, signal: AbortSignal): Promise<string | undefined> {
-  const { main, tenure } = vacancy;
-  const { untraceable } = run.record;
+async function locateHeir(run: Run, main: Main, signal: AbortSignal): Promise<Sighting | undefined> {
+  // A pid file speaks for itself. Otherwise, what happened while no agent watched may be a stranger's work.
+  const named = run.launch.service.locator.kind === 'pidfile';
+  const mayClaim = named || (run.record.untraceable && run.tenure !== undefined);
+  const finding = await locate(run, { mayClaim, signal });
+  if (finding.kind !== 'found') return undefined;
+  return (named ? finding.candidates : withoutWorkers(finding.candidates, run, main))[0];
+}
+
+function patienceFor(survivors: Sighting[], run: Run, main: Main): number {
+  const since = run.tenure ? Math.max(run.tenure.from, run.tenure.to - HEAD_START) : Infinity;
+  const newcomers = withoutWorkers(survivors, run, main).filter((each) => each.seenAt > since && !isWrapper(each));
+  if (newcomers.length > 0) return LONG_GRACE;
+  // The agent hears of its own child's end a moment after the process is gone.
+  const exitIsDue = !run.adopted && !run.exit;
+  return survivors.length > 0 || run.record.untraceable || exitIsDue ? GRACE : 0;
+}
+
+/** Records the successor, or gives the cause of death. `onDelay` says that it does not serve, though it yet may. */
+export async function findSuccessor(
+  run: Run,
+  main: Main,
+  onDelay: () => void,
+  signal: AbortSignal,
+): Promise<string | undefined> {
   const start = performance.now();
-  // What happened while no agent watched cannot be told from the work of a stranger.
-  const mayClaim = run.launch.service.locator.kind === 'pidfile' || (untraceable && tenure !== undefined);
-  const isNewcomer = (member: Sighting): boolean =>
-    tenure !== undefined && member.seenAt > Math.max(tenure.from, tenure.to - 1000) && !isWrapper(member);
-
-  for (;;) {
+  while (!hasCrashed(run, main)) {
     const waited = performance.now() - start;
-    const exit = sharedExit(run, vacancy);
-    if (isCrash(exit)) break;
+    const located = await locateHeir(run, main, signal);
     const survivors = run.tools.family.living();
-    if (survivors.length === 0 && exit && exit.code !== 0) break;
-
-    const finding = await locate(run, { mayClaim, signal });
-    let heirs = finding.kind === 'found' ? finding.candidates : [];
-    if (run.launch.service.locator.kind !== 'pidfile') {
-      heirs = withoutWorkers(heirs, run, vacancy);
-    }
-    const heir = heirs[0] ?? (main.located ? undefined : spokesman(survivors));
-    // A wrapper that is about to pass on its command's end is no heir.
-    if (heir && (heirs.length > 0 || waited >= SETTLING_TIME) && !isCrash(sharedExit(run, vacancy))) {
-      run.setMain(heir, heirs.length > 0);
+    const heir = located ?? (main.located ? undefined : spokesman(survivors));
+    // A wrapper that still runs may be about to tell of a crash.
+    const settled = run.adopted || run.exit !== undefined || waited >= SETTLING_TIME;
+    if (heir && settled && !hasCrashed(run, main)) {
+      run.setMain(heir, heir === located);
       return undefined;
     }
-    const expected = withoutWorkers(survivors, run, vacancy).some(isNewcomer);
-    const patience = expected ? LONG_GRACE : survivors.length > 0 || untraceable ? GRACE : 0;
-    // The agent hears of its own child's end a moment after the process is gone.
-    const exitIsDue = !run.adopted && !run.exit && waited < GRACE;
-    if (waited >= patience && !exitIsDue) break;
-    if (waited >= GRACE) vacancy.onDelay();
+    if (!heir && waited >= patienceFor(survivors, run, main)) break;
+    if (waited >= GRACE) onDelay();
     await run.bell.wait(pollInterval(waited), signal);
   }
-  const exit = sharedExit(run, vacancy);
-  return `${describeProcess(main)} ${exit ? describeExit(exit) : tenure ? 'ended' : 'ended while no agent ran'}`;
+  const exit = sharedExit(run);
+  return `${describeProcess(main)} ${exit ? describeExit(exit) : run.tenure ? 'ended' : 'ended while no agent ran'}`;
 }

@@ -57,13 +57,11 @@ async function watchProbe(run: Run, alive: Alive, signal: AbortSignal): Promise<
 async function watchProcesses(run: Run, events: WatchEvents, signal: AbortSignal): Promise<string> {
   for (;;) {
     const { main } = run.record;
-    const from = performance.now();
     if (!main || findAgain(main) || run.launch.service.locator.kind === 'none') events.onServing();
-    const to = await holdOffice(run, events, signal);
+    await holdOffice(run, events, signal);
     if (main && main === run.record.main) {
-      const tenure = to === undefined && run.adopted ? undefined : { from, to: to ?? 0 };
       const onDelay = (): void => events.onVacant(`${describeProcess(main)} ended; waiting for its successor`);
-      const death = await findSuccessor(run, { main, tenure, onDelay }, signal);
+      const death = await findSuccessor(run, main, onDelay, signal);
       if (death) return death;
       if (!run.record.main?.located && !main.located && isHollow(run, main)) {
         return `${describeProcess(main)} ended, and left only a sleeping wrapper`;
@@ -78,21 +76,16 @@ function isHollow(run: Run, former: Main): boolean {
   return former.works && members.every(isWrapper) && members.some(sleepsForEver);
 }
 
-/**
- * Follows the family until its main process ends or a better one is found.
- * Gives the last time at which the main process was seen to run.
- */
-async function holdOffice(run: Run, events: WatchEvents, signal: AbortSignal): Promise<number | undefined> {
+/** Follows the family until its main process ends or a better one is found. */
+async function holdOffice(run: Run, events: WatchEvents, signal: AbortSignal): Promise<void> {
   const { main } = run.record;
   const { family } = run.tools;
   const watched = run.launch.service.locator.kind !== 'none';
   const pulse = main && new Pulse(main);
-  let seenAt: number | undefined;
   let grown = false;
   const beats = (): boolean => {
-    const now = performance.now();
     if (!pulse?.beats()) return false;
-    seenAt = now;
+    run.sawMain();
     return true;
   };
   const leave = joinRounds(() => {
@@ -116,7 +109,6 @@ async function holdOffice(run: Run, events: WatchEvents, signal: AbortSignal): P
       await run.bell.wait(retry, signal);
       retry *= 2;
     }
-    return seenAt;
   } finally {
     leave();
     pulse?.close();
