@@ -1,9 +1,9 @@
 // The text that `billet plan` prints.
 import picocolors from 'picocolors';
 import { compareIds, hostOf, isContainer } from '../model/names.ts';
-import type { Change, Model, Plan } from '../model/plan.ts';
+import type { Change, Model, ModelMachine, Plan } from '../model/plan.ts';
 import { own } from '../model/value.ts';
-import { append, groupBy } from '../planner/collections.ts';
+import { groupBy } from '../planner/collections.ts';
 import { counted, listOf } from '../planner/words.ts';
 
 /** Added, removed, updated, extra but kept, or left as it is. */
@@ -23,10 +23,15 @@ interface Node extends Line {
 const WHOLE_TREE = 80;
 /** Where a section is cut off. */
 const MOST_LINES = 400;
+const LONGEST_MAP = 40;
 const WIDEST_COLUMN = 44;
 
 function isQuiet({ mark, children }: Node): boolean {
   return mark === ' ' && children.every(isQuiet);
+}
+
+function removes({ mark, children }: Node): boolean {
+  return mark === '-' || children.some(removes);
 }
 
 function machineTree(model: Model, plan: Plan): Node[] {
@@ -34,46 +39,30 @@ function machineTree(model: Model, plan: Plan): Node[] {
   const machines = [...model.machines];
   const units: { name: string; machine: string; why?: string }[] = [...model.units];
   for (const change of plan.changes) {
-    if (change.kind === 'add-machine') {
-      machines.push({
-        id: change.machine,
-        constraints: change.constraints ?? '',
-        zone: change.zone,
-        host: change.host,
-      });
-      marks.set(change.machine, '+');
-    } else if (change.kind === 'add-unit') {
-      // What follows a colon is the reason for the machine map, which has a section of its own.
-      units.push({ name: change.unit, machine: change.machine, why: change.why.split(': ')[0] });
-      marks.set(change.unit, '+');
-    } else if (change.kind === 'remove-machine') marks.set(change.machine, '-');
-    else if (change.kind === 'remove-unit') marks.set(change.unit, '-');
+    if (change.kind === 'add-machine') machines.push({ constraints: '', ...change, id: change.machine });
+    // What follows a colon is the reason for the machine map, which has a section of its own.
+    if (change.kind === 'add-unit') units.push({ ...change, name: change.unit, why: change.why.split(': ')[0] });
+    if ('unit' in change) marks.set(change.unit, markOf(change));
+    else if ('machine' in change) marks.set(change.machine, markOf(change));
   }
 
-  const inside = new Map<string, Node[]>();
-  for (const [machine, held] of groupBy(units, (unit) => unit.machine)) {
-    for (const { name, why } of held.sort((a, b) => compareIds(a.name, b.name))) {
-      const mark = marks.get(name) ?? ' ';
-      append(inside, machine, { mark, text: name, note: mark === '?' ? 'surplus' : why, children: [] });
-    }
-  }
-  const hosts: Node[] = [];
-  const families = groupBy(machines, ({ id }) => hostOf(id));
-  for (const host of [...families.keys()].sort(compareIds)) {
-    for (const { id, constraints, zone, host: address } of families.get(host)?.sort((a, b) => compareIds(a.id, b.id)) ??
-      []) {
-      const label = own(plan.labels, id);
-      const mark = marks.get(id) ?? ' ';
-      const role = mark === '?' ? 'not in the blueprint' : label && `blueprint machine ${label}`;
-      const note = [role, address, zone && `zone ${zone}`, constraints].filter(Boolean).join(', ');
-      const children = inside.get(id) ?? [];
-      inside.set(id, children);
-      const node = { mark, text: id, note, children };
-      if (isContainer(id)) append(inside, host, node);
-      else hosts.push(node);
-    }
-  }
-  return hosts;
+  const unitsOn = groupBy(units, ({ machine }) => machine);
+  const machinesIn = groupBy(machines, ({ id }) => (isContainer(id) ? hostOf(id) : ''));
+  const byText = (a: Node, b: Node): number => compareIds(a.text, b.text);
+  const unitNode = ({ name, why }: (typeof units)[number]): Node => {
+    const mark = marks.get(name) ?? ' ';
+    return { mark, text: name, note: mark === '?' ? 'surplus' : why, children: [] };
+  };
+  const machineNode = ({ id, constraints, zone, host }: ModelMachine): Node => {
+    const label = own(plan.labels, id);
+    const mark = marks.get(id) ?? ' ';
+    const role = mark === '?' ? 'not in the blueprint' : label && `blueprint machine ${label}`;
+    const note = [role, host, zone && `zone ${zone}`, constraints].filter(Boolean).join(', ');
+    const held = (unitsOn.get(id) ?? []).map(unitNode).sort(byText);
+    return { mark, text: id, note, children: held.concat(nodesIn(id)) };
+  };
+  const nodesIn = (id: string): Node[] => (machinesIn.get(id) ?? []).map(machineNode).sort(byText);
+  return nodesIn('');
 }
 
 function treeLines(hosts: Node[], whole: boolean): Line[] {
@@ -93,6 +82,16 @@ function treeLines(hosts: Node[], whole: boolean): Line[] {
   };
   for (const host of shown(hosts, 'hosts unchanged')) draw(host, '', '');
   return lines;
+}
+
+function machineLines(hosts: Node[]): Line[] {
+  if (hosts.every(isQuiet)) return [];
+  const whole = treeLines(hosts, true);
+  if (whole.length <= WHOLE_TREE) return whole;
+  const changing = treeLines(hosts, false);
+  if (changing.length <= MOST_LINES) return changing;
+  // What is cut off must not be what destroys something.
+  return treeLines([...hosts.filter(removes), ...hosts.filter((host) => !removes(host))], false);
 }
 
 /** What the planner had to work out, or was told: not what was on record already. */
@@ -135,31 +134,26 @@ export function renderPlan(deployment: string, model: Model, plan: Plan, options
     const body = shown.map(({ mark, text, note }) =>
       note ? `${paints[mark](`${mark} ${text.padEnd(width)}`)}  ${colours.dim(note)}` : paints[mark](`${mark} ${text}`),
     );
-    if (lines.length > most)
-      body.push(colours.dim(`  … and ${counted(lines.length - most, 'more line')}; --json lists every change`));
+    const cut = lines.slice(most);
+    const advice = cut.some(({ mark }) => '+-~'.includes(mark)) ? '; --json lists every change' : '';
+    if (cut.length > 0) body.push(colours.dim(`  … and ${counted(cut.length, 'more line')}${advice}`));
     return [[colours.bold(title), ...body].join('\n')];
   };
-  const map = section('Machine map (blueprint = live)', mapLines(model, plan), WHOLE_TREE);
-  const { changes } = plan;
-  if (changes.length === 0)
-    return `${[...map, `No changes: ${deployment} has all that the blueprint asks for.`].join('\n\n')}\n`;
 
-  const hosts = machineTree(model, plan);
-  const whole = treeLines(hosts, true);
+  const applications: Line[] = [];
+  const relations: Line[] = [];
+  for (const change of plan.changes) {
+    if ('application' in change) applications.push({ mark: markOf(change), text: change.application });
+    if ('endpoints' in change) relations.push({ mark: markOf(change), text: change.endpoints.join(' to ') });
+  }
   const sections = [
-    ...map,
-    ...section('Machines', hosts.every(isQuiet) ? [] : whole.length <= WHOLE_TREE ? whole : treeLines(hosts, false)),
-    ...section(
-      'Applications',
-      changes.flatMap((change) => ('application' in change ? { mark: markOf(change), text: change.application } : [])),
-    ),
-    ...section(
-      'Relations',
-      changes.flatMap((change) =>
-        'endpoints' in change ? { mark: markOf(change), text: change.endpoints.join(' to ') } : [],
-      ),
-    ),
-    `${colours.bold(`Plan for ${deployment}:`)} ${summary(changes)}.`,
+    ...section('Machine map (blueprint = live)', mapLines(model, plan), LONGEST_MAP),
+    ...section('Machines', machineLines(machineTree(model, plan))),
+    ...section('Applications', applications),
+    ...section('Relations', relations),
+    plan.changes.length > 0
+      ? `${colours.bold(`Plan for ${deployment}:`)} ${summary(plan.changes)}.`
+      : `No changes to ${deployment}.`,
   ];
   return `${sections.join('\n\n')}\n`;
 }

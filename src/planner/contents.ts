@@ -2,7 +2,7 @@
 import { parseConstraints } from '../model/constraints.ts';
 import { isBilletError } from '../model/errors.ts';
 import { canonical } from '../model/value.ts';
-import { append, increase } from './collections.ts';
+import { append, groupBy, increase } from './collections.ts';
 import type { Machine } from './live.ts';
 import type { Place } from './shape.ts';
 
@@ -72,39 +72,57 @@ export class Contents {
 
 /** Counts the units that one content has in common with each of a list, looking only at those that have any. */
 export class Overlaps {
-  /** For each kind of unit, the contents that have it: index, count, index, count and so on. */
+  /** For each distinct content, where it stands in the list. */
+  readonly #positions: number[][];
+  /** For each kind of unit, the distinct contents that have it: index, count, index, count and so on. */
   readonly #having = new Map<string, number[]>();
+  // Working space, since the loops below run for every pair of machine and place.
+  readonly #sums: Int32Array;
+  readonly #touched: Int32Array;
   readonly #indexes: Int32Array;
-  readonly #common: Int32Array;
-  #found = 0;
+  readonly #counts: Int32Array;
 
   constructor(contents: Content[]) {
-    for (const [index, { all }] of contents.entries()) {
+    const distinct = groupBy(contents.keys(), (position) => contents[position] as Content);
+    this.#positions = [...distinct.values()];
+    for (const [index, { all }] of [...distinct.keys()].entries()) {
       for (const [what, count] of all) {
         append(this.#having, what, index);
         append(this.#having, what, count);
       }
     }
+    this.#sums = new Int32Array(distinct.size);
+    this.#touched = new Int32Array(distinct.size);
     this.#indexes = new Int32Array(contents.length);
-    this.#common = new Int32Array(contents.length);
+    this.#counts = new Int32Array(contents.length);
   }
 
-  /** The indexes of those with any in common, and the counts by index. The next call writes over both. */
-  with({ all }: Content): { indexes: Int32Array; common: Int32Array } {
-    const indexes = this.#indexes;
-    const common = this.#common;
-    let found = this.#found;
-    while (found > 0) common[indexes[--found] as number] = 0;
+  /** The positions of those with any in common, and how many each has. The next call writes over both. */
+  with({ all }: Content): { indexes: Int32Array; counts: Int32Array } {
+    const sums = this.#sums;
+    const touched = this.#touched;
+    let found = 0;
     for (const [what, has] of all) {
       const having = this.#having.get(what) ?? [];
       for (let at = 0; at < having.length; at += 2) {
         const index = having[at] as number;
-        const before = common[index] as number;
-        if (before === 0) indexes[found++] = index;
-        common[index] = before + Math.min(has, having[at + 1] as number);
+        const before = sums[index] as number;
+        if (before === 0) touched[found++] = index;
+        sums[index] = before + Math.min(has, having[at + 1] as number);
       }
     }
-    this.#found = found;
-    return { indexes: indexes.subarray(0, found), common };
+    const indexes = this.#indexes;
+    const counts = this.#counts;
+    let length = 0;
+    for (let at = 0; at < found; at++) {
+      const index = touched[at] as number;
+      const positions = this.#positions[index] as number[];
+      for (let member = 0; member < positions.length; member++) {
+        indexes[length] = positions[member] as number;
+        counts[length++] = sums[index] as number;
+      }
+      sums[index] = 0;
+    }
+    return { indexes: indexes.subarray(0, length), counts };
   }
 }

@@ -1,7 +1,6 @@
 // A plan in the making. It keeps the live tree in step with its changes, so that each decision sees the earlier ones.
 import type { Application, Blueprint } from '../model/blueprint.ts';
 import { BilletError } from '../model/errors.ts';
-import { numberOf } from '../model/names.ts';
 import { formatPlacement } from '../model/placement.ts';
 import { type Change, MAX_UNITS, type Model, type Plan } from '../model/plan.ts';
 import { own } from '../model/value.ts';
@@ -75,8 +74,8 @@ export class Draft {
     this.#size = model.units.length;
     this.#machineNumbers = new Counter({ ...model.counters.containers, '': model.counters.machines });
     this.#unitNumbers = new Counter(model.counters.units);
-    for (const { id, host, type } of this.live.machines.values()) {
-      this.#machineNumbers.pass(host ? `${host.id}/${type}` : '', numberOf(id));
+    for (const { number, host, type } of this.live.machines.values()) {
+      this.#machineNumbers.pass(host ? `${host.id}/${type}` : '', number);
     }
     for (const [application, units] of this.live.units) this.#unitNumbers.pass(application, units.at(-1)?.number ?? -1);
   }

@@ -3,7 +3,7 @@ import type { Relation } from '../model/blueprint.ts';
 import { own } from '../model/value.ts';
 import { groupBy } from './collections.ts';
 import type { Draft } from './draft.ts';
-import type { Machine, Unit } from './live.ts';
+import { allMachines, type Machine, type Unit } from './live.ts';
 import type { Match } from './match.ts';
 import { listOf } from './words.ts';
 
@@ -29,7 +29,7 @@ export function findExtras({ blueprint, model, live }: Draft, match: Match, rela
       .filter((name) => !own(blueprint.applications, name))
       .sort(),
     relations,
-    machines: live.hosts.flatMap((host) => [host, ...host.containers]).filter((machine) => !needed.has(machine)),
+    machines: allMachines(live).filter((machine) => !needed.has(machine)),
   };
 }
 

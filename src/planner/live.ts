@@ -18,6 +18,7 @@ export interface Unit {
 
 export interface Machine {
   id: string;
+  number: number;
   /** `host`, or the type of container. */
   type: string;
   label: string | undefined;
@@ -40,23 +41,22 @@ export interface Live {
 export function machineFrom({ id, label, constraints, zone, host: address }: ModelMachine, host?: Machine): Machine {
   const written = id.slice(id.indexOf('/') + 1, id.lastIndexOf('/'));
   const type = host ? (containerType(written) ?? written) : 'host';
-  return { id, type, label, constraints, zone, address, host, containers: [], units: [] };
+  return { id, number: numberOf(id), type, label, constraints, zone, address, host, containers: [], units: [] };
 }
 
 /** Those in its containers too. */
 export function unitsWithin(machine: Machine): Unit[] {
-  return machine.units.concat(...machine.containers.map(({ units }) => units));
+  const units = [...machine.units];
+  for (const container of machine.containers) for (const unit of container.units) units.push(unit);
+  return units;
 }
 
-export function byName(a: Unit, b: Unit): number {
-  if (a.application === b.application) return a.number - b.number;
-  return a.application < b.application ? -1 : 1;
+/** Each host, followed by its containers. */
+export function allMachines({ hosts }: Live): Machine[] {
+  return hosts.flatMap((host) => [host, ...host.containers]);
 }
 
 export function survey(blueprint: Blueprint, model: Model): Live {
-  const listed = model.machines
-    .map((machine) => ({ machine, depth: Number(isContainer(machine.id)), number: numberOf(machine.id) }))
-    .sort((a, b) => a.depth - b.depth || a.number - b.number || (a.machine.id < b.machine.id ? -1 : 1));
   const hosts: Machine[] = [];
   const machines = new Map<string, Machine>();
   const find = (id: string, owner: string): Machine => {
@@ -64,26 +64,34 @@ export function survey(blueprint: Blueprint, model: Model): Live {
     if (!machine) throw new Error(`internal error: the model has ${owner} but not machine ${id}`);
     return machine;
   };
-  for (const { machine: entry, depth } of listed) {
-    const machine = machineFrom(entry, depth > 0 ? find(hostOf(entry.id), entry.id) : undefined);
+  const add = (machine: Machine): void => {
     (machine.host?.containers ?? hosts).push(machine);
     machines.set(machine.id, machine);
-  }
+  };
+  for (const entry of model.machines) if (!isContainer(entry.id)) add(machineFrom(entry));
+  for (const entry of model.machines)
+    if (isContainer(entry.id)) add(machineFrom(entry, find(hostOf(entry.id), entry.id)));
+  const oldestFirst = (a: Machine, b: Machine): number => a.number - b.number || (a.id < b.id ? -1 : 1);
+  for (const { containers } of hosts.sort(oldestFirst)) containers.sort(oldestFirst);
 
-  const units = model.units
-    .map(({ name, machine, slot }): Unit => {
-      const application = applicationOf(name);
-      const { to } = own(blueprint.applications, application) ?? own(model.applications, application) ?? {};
-      return {
-        name,
-        application,
-        number: numberOf(name),
-        slot,
-        machine: find(machine, name),
-        everywhere: to === 'all',
-      };
-    })
-    .sort(byName);
-  for (const unit of units) unit.machine.units.push(unit);
-  return { hosts, machines, units: groupBy(units, ({ application }) => application) };
+  const units = new Map<string, Unit[]>();
+  const listedUnits = groupBy(model.units, ({ name }) => applicationOf(name));
+  for (const application of [...listedUnits.keys()].sort()) {
+    const everywhere = (own(blueprint.applications, application) ?? own(model.applications, application))?.to === 'all';
+    const members = (listedUnits.get(application) ?? [])
+      .map(
+        ({ name, machine, slot }): Unit => ({
+          name,
+          application,
+          number: numberOf(name),
+          slot,
+          machine: find(machine, name),
+          everywhere,
+        }),
+      )
+      .sort((a, b) => a.number - b.number);
+    for (const unit of members) unit.machine.units.push(unit);
+    units.set(application, members);
+  }
+  return { hosts, machines, units };
 }

@@ -3,7 +3,7 @@ import { BilletError } from '../model/errors.ts';
 import { applicationOf } from '../model/names.ts';
 import { own } from '../model/value.ts';
 import type { Draft } from './draft.ts';
-import type { Machine, Unit } from './live.ts';
+import { allMachines, type Machine, type Unit } from './live.ts';
 import { choices } from './words.ts';
 
 function missing(action: string, what: string, advice: string): BilletError {
@@ -37,5 +37,12 @@ export function findUnit(draft: Draft, name: string, action: string): Unit {
 export function findMachine({ live }: Draft, id: string, action: string): Machine {
   const machine = live.machines.get(id);
   if (machine) return machine;
-  throw missing(action, `machine ${id}`, choices('the deployment', [...live.machines.keys()]));
+  throw missing(
+    action,
+    `machine ${id}`,
+    choices(
+      'the deployment',
+      allMachines(live).map((other) => other.id),
+    ),
+  );
 }

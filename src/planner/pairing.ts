@@ -149,16 +149,16 @@ export class Pairing {
     const offers = (row: number): Offers => {
       const of = traits[row] as Traits;
       const { sample, content } = of.kind;
-      const { indexes, common } = overlaps.with(content);
-      const offered = this.#knownByConstraints(sample)
-        ? Int32Array.from(declared.get(of.kind.constraints) ?? [])
-        : indexes;
-      for (let offer = 0; offer < offered.length; offer++) {
-        const column = offered[offer] as number;
-        const units = common[column] as number;
-        bounds[offer] = worth(of, column, units, Math.min(units, content.containers));
+      if (this.#knownByConstraints(sample)) {
+        const alike = declared.get(of.kind.constraints) ?? [];
+        return { columns: alike, bounds: alike.map((column) => worth(of, column, 0, 0)) };
       }
-      return { columns: offered, bounds };
+      const { indexes, counts } = overlaps.with(content);
+      for (let offer = 0; offer < indexes.length; offer++) {
+        const units = counts[offer] as number;
+        bounds[offer] = worth(of, indexes[offer] as number, units, Math.min(units, content.containers));
+      }
+      return { columns: indexes, bounds };
     };
     const weight = (row: number, column: number): number => {
       const of = traits[row] as Traits;

@@ -165,7 +165,7 @@ test.each([
   [[removeApplication('constructor')], 'not-found', 'there is no application constructor'],
   [[remove('web/0', 'web/7')], 'not-found', 'cannot remove web/7: there is no unit web/7; web has web/0 and web/1'],
   [[remove('web')], 'not-found', 'web has web/0 and web/1'],
-  [[removeMachine('9')], 'not-found', 'there is no machine 9; the deployment has 0, 1, 2, 3, 4, 0/lxd/0'],
+  [[removeMachine('9')], 'not-found', 'there is no machine 9; the deployment has 0, 0/lxd/0, 1, 1/lxd/0'],
   [[add('base', 1, 'lxd:9')], 'not-found', 'there is no machine 9'],
   [[add('base', 1, 'lxd:foo/5')], 'not-found', 'there is no unit foo/5'],
   [[add('base', 1, 'foo')], 'invalid', 'name a machine'],
