@@ -192,6 +192,8 @@ describe('resources', () => {
     ['{ mode: 644, file: a }', 'a resource starts with its type; move "file" to the front'],
     ['{ file: a, onwer: b }', 'unknown key "onwer"; did you mean "owner"?'],
     ['{ file: a, mode: 999 }', '"mode" must be a mode such as 0644 or u+x, not "999"'],
+    ['{ file: a, ensure: directroy }', 'unknown kind of file "directroy"; did you mean "directory"?'],
+    ['{ archive: a, source: app.yaml, sha256: abc }', '"sha256" must be 64 hexadecimal digits'],
     ['{ file: a/../../b }', "leads out of the unit's folder"],
     ['{ file: a, path: ../b }', "leads out of the unit's folder"],
     ['{ archive: ., source: app.yaml }', "it cannot be the unit's own"],

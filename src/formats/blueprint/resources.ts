@@ -15,6 +15,8 @@ import { resourceSchema, settledSchema, TYPES } from './resource-schema.ts';
 import type { Scope } from './scope.ts';
 import { kindIn } from './service.ts';
 
+const FILE_STATES = ['present', 'absent', 'file', 'directory', 'link', 'false'];
+
 export interface Written {
   node: Node;
   resource: Templated<Omit<Resource, 'parameters'>> & Pick<Resource, 'type' | 'parameters'>;
@@ -80,6 +82,18 @@ function checkPath({ node, resource: { type, title, parameters } }: Written, sco
   }
 }
 
+/** Slips that the engine would refuse only on the machine. */
+function checkWords({ node, resource: { type, parameters } }: Written, scope: Scope): void {
+  const { ensure, sha256 } = parameters;
+  // Any other text is a path to link to.
+  if (type === 'file' && typeof ensure === 'string' && /^[a-z]*$/i.test(ensure) && !FILE_STATES.includes(ensure)) {
+    scope.problems.add(get(node, 'ensure'), unknown('kind of file', ensure, FILE_STATES));
+  }
+  if (typeof sha256 === 'string' && !/^[\da-f]{64}$/i.test(sha256)) {
+    scope.problems.add(get(node, 'sha256'), `"sha256" must be 64 hexadecimal digits, not ${quote(sha256)}`);
+  }
+}
+
 export function readResource(node: Node, scope: Scope, files: Files): Written | undefined {
   const { problems } = scope;
   const [first, ...rest] = entriesOf(node);
@@ -113,5 +127,6 @@ export function readResource(node: Node, scope: Scope, files: Files): Written | 
   const title = readTitle(first, node, scope);
   const written = { node, resource: { type, title, parameters, ...(sensitive.length > 0 && { sensitive }) } };
   if (schema.nameAttribute === 'path') checkPath(written, scope);
+  checkWords(written, scope);
   return written;
 }

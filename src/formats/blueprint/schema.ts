@@ -35,6 +35,7 @@ function named(schema: z.ZodType): z.ZodType {
 
 const time = computed(duration);
 const variable = z.string().regex(/^[A-Za-z_]\w*$/, 'use letters, digits and "_", and do not start with a digit');
+const option = z.string().regex(/^\w[\w.-]*$/, 'use letters, digits, "-", "_" and "."');
 const header = z.string().regex(/^[\w!#$%&'*+.^`|~-]+$/, 'a header has no spaces or colons in its name');
 const declaration = { type: oneOf(VALUE_TYPES), default: z.unknown(), description: text };
 
@@ -76,7 +77,7 @@ function applicationKeys(resource: z.ZodType): Record<string, z.ZodType> {
     to: either('a placement, or a list', text, z.array(z.unknown())).describe('For each slot: 0, new, db/1, lxd:0.'),
     constraints: text.describe('For the machines made for its units: cores=2 mem=4G.'),
     protect: computed(flag).describe('Nothing removes its units without --delete-data.'),
-    options: named(z.unknown()).describe('Values for templates.'),
+    options: z.record(option, z.unknown()).describe('Values for templates.'),
     env: z.record(variable, text.nullable()).describe('Variables for commands.'),
     user: text.describe("Owns the unit's folder and runs its service."),
     ports: named(computed(port)).describe("Named ports. The first is the service's own."),
@@ -99,7 +100,7 @@ function applicationKeys(resource: z.ZodType): Record<string, z.ZodType> {
 }
 
 export function recipeSchema(): z.ZodType {
-  return keys({ ...applicationKeys(z.unknown()), options: named(keys(declaration)) });
+  return keys({ ...applicationKeys(z.unknown()), options: z.record(option, keys(declaration).nullable()) });
 }
 
 /** A reader checks each resource apart, against the type that its first key names. */
