@@ -1,0 +1,12 @@
+/** Which billet a program is. Command line, controller and agent compare these before anything else. */
+export interface Build {
+  version: string;
+  /** A hash of the controller's and the agent's code. */
+  id: string;
+  builtAt: number;
+}
+
+export function isNewer(a: Build, b: Build): boolean {
+  if (a.id === b.id) return false;
+  return (a.version.localeCompare(b.version, 'en', { numeric: true }) || a.builtAt - b.builtAt) > 0;
+}

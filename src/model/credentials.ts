@@ -1,0 +1,30 @@
+import { own } from './value.ts';
+
+/** Environment variables that a command lends to a deployment. The controller holds them in memory only. */
+export type Credentials = Record<string, string>;
+
+export const CREDENTIALS_HEADER = 'billet-credentials';
+
+const VARIABLES: Record<string, RegExp> = {
+  ssh: /^SSH_AUTH_SOCK$/,
+  ec2: /^(SSH_AUTH_SOCK$|AWS_)/,
+  openstack: /^(SSH_AUTH_SOCK$|OS_)/,
+};
+
+type Environment = Record<string, string | undefined>;
+
+function matching(environment: Environment, patterns: (RegExp | undefined)[]): Credentials {
+  const isWanted = (name: string): boolean => patterns.some((pattern) => pattern?.test(name));
+  return Object.fromEntries(
+    Object.entries(environment).flatMap(([name, value]) => (value && isWanted(name) ? [[name, value]] : [])),
+  );
+}
+
+/** Those that some location can use. A command offers these, and the controller keeps what the location needs. */
+export function lendableCredentials(environment: Environment): Credentials {
+  return matching(environment, Object.values(VARIABLES));
+}
+
+export function credentialsFor(locationType: string, environment: Environment): Credentials {
+  return matching(environment, [own(VARIABLES, locationType)]);
+}

@@ -1,0 +1,73 @@
+// What the API is asked, and what it answers.
+import type { Blueprint, Location } from './blueprint.ts';
+import type { Change, Edit, Model, Plan } from './plan.ts';
+import type { Value } from './value.ts';
+
+/** `true` approves whatever would be removed; a question's token approves exactly what that question listed. */
+export interface Consent {
+  approve?: true | string;
+  deleteData?: boolean;
+}
+
+export interface DeployRequest extends Consent {
+  blueprint: Blueprint;
+  secrets: Record<string, string>;
+  /** The file's full path, which is only ever compared. */
+  origin: string;
+  namedByFile: boolean;
+  mapMachines?: string;
+  prune?: boolean;
+}
+
+export interface EditRequest extends Consent {
+  edit: Edit;
+}
+
+export interface ServicesRequest {
+  verb: 'stop' | 'start' | 'restart';
+  /** Applications, units or machines. None means all. */
+  targets: string[];
+}
+
+export type Job =
+  { kind: 'run'; action: string; params: Record<string, Value> } | { kind: 'exec'; command: string[]; timeout: number };
+
+export interface JobRequest {
+  target: string;
+  job: Job;
+  /** Nobody will read the output, so the job does not wait for a reader. */
+  detach: boolean;
+}
+
+export interface Started {
+  /** For a job: where it runs. */
+  units?: string[];
+  operation: string;
+  changes: Change[];
+  warnings: string[];
+}
+
+/** Nothing was changed: the request removes things, and needs approval. */
+export interface Question {
+  removals: Change[];
+  token: string;
+}
+
+export interface PlanAnswer {
+  model: Model;
+  plan: Plan;
+}
+
+/** What a deployment keeps from one deploy to the next. */
+export interface Settings {
+  location: Location;
+  inputs: Record<string, Value>;
+  secrets: string[];
+}
+
+export interface LogLines {
+  unit: string;
+  text: string;
+  /** Why this unit's log could not be read. */
+  error?: string;
+}

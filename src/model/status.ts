@@ -1,0 +1,50 @@
+// What `status --json` and `list --json` print.
+import type { Relation } from './blueprint.ts';
+import type { Counters } from './plan.ts';
+
+export type DeploymentState = 'deploying' | 'ready' | 'degraded' | 'stopped' | 'failed' | 'destroying';
+export type MachineState = 'provisioning' | 'starting' | 'running' | 'lost' | 'failed' | 'releasing';
+export type UnitState =
+  'pending' | 'installing' | 'waiting' | 'starting' | 'ready' | 'stopping' | 'stopped' | 'failed' | 'lost' | 'removing';
+
+export interface MachineStatus {
+  state: MachineState;
+  message: string;
+  address?: string;
+  instance?: string;
+  constraints: string;
+  label?: string;
+  zone?: string;
+  agent?: { pid: number };
+  /** On a host only. */
+  containers?: Record<string, MachineStatus>;
+}
+
+export interface UnitStatus {
+  machine: string;
+  slot: number;
+  state: UnitState;
+  message: string;
+  address?: string;
+  ports: Record<string, number>;
+  dir?: string;
+  pid?: number;
+  restarts: number;
+  revision: number;
+  metrics?: Record<string, number>;
+}
+
+export interface Status {
+  deployment: string;
+  state: DeploymentState;
+  location: string;
+  machines: Record<string, MachineStatus>;
+  applications: Record<string, { units: Record<string, UnitStatus> }>;
+  relations: Relation[];
+  counters: Counters;
+}
+
+export interface DeploymentSummary {
+  name: string;
+  state: DeploymentState;
+}

@@ -1,0 +1,62 @@
+// What a controller tells an agent about a unit, and what it hears back.
+import type { Task } from './operation.ts';
+import type { UnitState } from './status.ts';
+import type { Value } from './value.ts';
+import type { Ports, Workload } from './workload.ts';
+
+export interface UnitIdentity {
+  /** Random, so that a name from another life of the deployment can never stand for this unit. */
+  id: string;
+  name: string;
+  dir: string;
+}
+
+export interface UnitSpec {
+  revision: number;
+  address: string;
+  sharesHost: boolean;
+  ports: Ports;
+  options: Record<string, Value>;
+  /** None for the built-in `ubuntu` charm, which does nothing. */
+  workload?: Workload;
+}
+
+export interface Orders extends UnitIdentity {
+  /** Equal for equal orders. */
+  digest: string;
+  /** Without one, the agent keeps the spec that it has. */
+  spec?: UnitSpec;
+  stopped: boolean;
+  /** Raised to have the service restarted. */
+  restart: number;
+  /** Raised to have a failure tried again. */
+  attempt: number;
+}
+
+/** Something that the agent did unasked. */
+export interface UnitEvent {
+  sequence: number;
+  kind: 'recover' | 'repair' | 'run';
+  task: Task;
+}
+
+export interface UnitReport {
+  id: string;
+  name: string;
+  /** Of the latest orders. */
+  digest: string;
+  stopped: boolean;
+  /** Still carrying out those orders. */
+  busy: boolean;
+  state: Extract<UnitState, 'installing' | 'starting' | 'ready' | 'stopping' | 'stopped' | 'failed'>;
+  message: string;
+  output: string[];
+  /** Whether its consumers should be told of it. */
+  serving: boolean;
+  pid?: number;
+  restarts: number;
+  /** The values of the exports that are commands. */
+  exports: Record<string, string>;
+  /** Those taken for the latest orders. */
+  steps: Task[];
+}

@@ -1,0 +1,67 @@
+import type { Kysely, Migration } from 'kysely';
+import type { Table } from './records.ts';
+
+interface RecordRow {
+  deployment: string;
+  id: string;
+  record: string;
+}
+
+export type Schema = Record<Exclude<Table, 'operations' | 'tasks'>, RecordRow> & {
+  operations: RecordRow & { running: number; started_at: number };
+  tasks: RecordRow & { operation: string };
+  identity: { id: string; epoch: number };
+  blobs: { sha256: string; upload: string; touched_at: number };
+  blob_chunks: { upload: string; position: number; bytes: Uint8Array; created_at: number };
+};
+
+export type Database = Kysely<Schema>;
+
+/** The names are the format's versions. A released migration is never edited. */
+export function migrations(binary: 'blob' | 'bytea'): Record<string, Migration> {
+  return {
+    '001': {
+      async up({ schema }) {
+        const records = (table: string) =>
+          schema
+            .createTable(table)
+            .addColumn('deployment', 'text', (column) => column.notNull())
+            .addColumn('id', 'text', (column) => column.notNull())
+            .addColumn('record', 'text', (column) => column.notNull())
+            .addPrimaryKeyConstraint(`${table}_key`, ['deployment', 'id']);
+
+        for (const table of ['deployments', 'revisions', 'applications', 'machines', 'units', 'secrets', 'blob_uses']) {
+          await records(table).execute();
+        }
+        await records('operations')
+          .addColumn('running', 'integer', (column) => column.notNull())
+          .addColumn('started_at', 'bigint', (column) => column.notNull())
+          .execute();
+        await schema.createIndex('operations_by_id').on('operations').column('id').unique().execute();
+        await records('tasks')
+          .addColumn('operation', 'text', (column) => column.notNull())
+          .execute();
+        await schema.createIndex('tasks_by_operation').on('tasks').column('operation').execute();
+        await schema
+          .createTable('identity')
+          .addColumn('id', 'text', (column) => column.primaryKey())
+          .addColumn('epoch', 'integer', (column) => column.notNull())
+          .execute();
+        await schema
+          .createTable('blobs')
+          .addColumn('sha256', 'text', (column) => column.primaryKey())
+          .addColumn('upload', 'text', (column) => column.notNull())
+          .addColumn('touched_at', 'bigint', (column) => column.notNull())
+          .execute();
+        await schema
+          .createTable('blob_chunks')
+          .addColumn('upload', 'text', (column) => column.notNull())
+          .addColumn('position', 'integer', (column) => column.notNull())
+          .addColumn('bytes', binary, (column) => column.notNull())
+          .addColumn('created_at', 'bigint', (column) => column.notNull())
+          .addPrimaryKeyConstraint('blob_chunks_key', ['upload', 'position'])
+          .execute();
+      },
+    },
+  };
+}

@@ -1,0 +1,64 @@
+import { type DialectAdapter, Kysely, SqliteAdapter, type SqliteDatabase, SqliteDialect } from 'kysely';
+import type Libsql from 'libsql';
+import { BilletError, errnoOf, messageOf } from '../model/errors.ts';
+import type { Database } from './schema.ts';
+
+/** Without this, Kysely leaves a failed migration half applied. */
+class TransactionalAdapter extends SqliteAdapter {
+  override get supportsTransactionalDdl(): boolean {
+    return true;
+  }
+}
+
+class Dialect extends SqliteDialect {
+  override createAdapter(): DialectAdapter {
+    return new TransactionalAdapter();
+  }
+}
+
+/** The driver is an argument because it is a native addon, which stays in the installed package. */
+export function openSqlite(Driver: typeof Libsql, path: string): Database {
+  const guard = <T>(work: () => T): T => {
+    try {
+      return work();
+    } catch (error) {
+      throw explain(error, path);
+    }
+  };
+  const connection = guard(() => new Driver(path));
+  guard(() => connection.exec('PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA busy_timeout = 5000'));
+
+  const database: SqliteDatabase = {
+    close: () => connection.close(),
+    prepare(sql) {
+      // SQLite rolls back by itself on a full disk, and a second rollback's error would hide that cause.
+      const statement = guard(() =>
+        connection.prepare(sql === 'rollback' && !connection.inTransaction ? 'select 1' : sql),
+      );
+      // libsql aborts the process on a boolean, or on a buffer that is not in an array.
+      const bind = (values: readonly unknown[]): unknown[] =>
+        values.map((v) => (typeof v === 'boolean' ? Number(v) : v));
+      return {
+        reader: statement.columns().length > 0,
+        all: (values) => guard(() => statement.all(bind(values))),
+        run: (values) => guard(() => statement.run(bind(values))),
+        iterate: (values) => guard(() => statement.iterate(bind(values))),
+      };
+    },
+  };
+  return new Kysely({ dialect: new Dialect({ database }) });
+}
+
+function explain(error: unknown, path: string): unknown {
+  const code = errnoOf(error) ?? '';
+  if (/^SQLITE_(FULL|IOERR)/.test(code)) {
+    return new BilletError(
+      'unavailable',
+      `cannot write ${path}: ${messageOf(error)}; make room on its disk, then try again`,
+    );
+  }
+  if (/^SQLITE_(NOTADB|CORRUPT|READONLY|CANTOPEN)/.test(code)) {
+    return new BilletError('unavailable', `cannot use ${path}: ${messageOf(error)}`);
+  }
+  return error;
+}

@@ -1,0 +1,153 @@
+import { randomBytes } from 'node:crypto';
+import { Migrator, sql } from 'kysely';
+import { BilletError } from '../model/errors.ts';
+import type { OperationTree } from '../model/operation.ts';
+import { Blobs } from './blobs.ts';
+import type { OperationRecord, Records, Table, TaskRecord, Write } from './records.ts';
+import { type Database, migrations } from './schema.ts';
+
+/** Agents refuse another store's id, and an epoch lower than one that they have seen. */
+export interface StoreIdentity {
+  id: string;
+  epoch: number;
+}
+
+const LIVE_TABLES = ['deployments', 'revisions', 'applications', 'machines', 'units', 'secrets', 'blob_uses'] as const;
+/** Keeps a statement well under either database's limit on parameters. */
+const ROWS_PER_STATEMENT = 500;
+
+export class Store {
+  readonly identity: StoreIdentity;
+  readonly blobs: Blobs;
+  readonly #db: Database;
+
+  private constructor(db: Database, identity: StoreIdentity) {
+    this.#db = db;
+    this.identity = identity;
+    this.blobs = new Blobs(db);
+  }
+
+  static async open(db: Database): Promise<Store> {
+    await migrate(db);
+    const identity =
+      (await db.selectFrom('identity').selectAll().executeTakeFirst()) ??
+      (await db
+        .insertInto('identity')
+        .values({ id: randomBytes(16).toString('hex'), epoch: 1 })
+        .returningAll()
+        .executeTakeFirstOrThrow());
+    return new Store(db, { id: identity.id, epoch: identity.epoch });
+  }
+
+  async close(): Promise<void> {
+    await this.#db.destroy();
+  }
+
+  async deploymentNames(): Promise<string[]> {
+    const rows = await this.#db.selectFrom('deployments').select('id').orderBy('id').execute();
+    return rows.map(({ id }) => id);
+  }
+
+  /** Everything of a deployment but its ended operations, as the writes that would make it. */
+  async load(deployment: string): Promise<Write[]> {
+    const db = this.#db;
+    const running = db.selectFrom('operations').where('deployment', '=', deployment).where('running', '=', 1);
+    const writes: Write[] = [];
+    const add = (table: Table, rows: { id: string; record: string }[]): void => {
+      for (const { id, record } of rows) writes.push({ table, id, after: JSON.parse(record) });
+    };
+    for (const table of LIVE_TABLES) {
+      add(table, await db.selectFrom(table).select(['id', 'record']).where('deployment', '=', deployment).execute());
+    }
+    add('operations', await running.select(['id', 'record']).execute());
+    add(
+      'tasks',
+      await db.selectFrom('tasks').select(['id', 'record']).where('operation', 'in', running.select('id')).execute(),
+    );
+    return writes;
+  }
+
+  /** All or nothing, and on disk when it resolves. */
+  async commit(deployment: string, writes: Write[]): Promise<void> {
+    await this.#db.transaction().execute(async (db) => {
+      for (const table of new Set(writes.map((write) => write.table))) {
+        const own = writes.filter((write) => write.table === table);
+        const deleted = own.filter(({ after }) => !after).map(({ id }) => id);
+        const rows = own.flatMap(({ after }) => (after ? [toRow(deployment, after)] : []));
+        for (const ids of inPieces(deleted)) {
+          await db.deleteFrom(table).where('deployment', '=', deployment).where('id', 'in', ids).execute();
+        }
+        for (const piece of inPieces(rows)) {
+          await db
+            .insertInto(table)
+            .values(piece)
+            .onConflict((conflict) =>
+              conflict.columns(['deployment', 'id']).doUpdateSet({
+                record: sql`excluded.record`,
+                ...(table === 'operations' && { running: sql`excluded.running` }),
+              }),
+            )
+            .execute();
+        }
+      }
+    });
+  }
+
+  /** The newest first. They outlive their deployment. */
+  async operations(deployment: string | undefined, limit: number): Promise<OperationRecord[]> {
+    let query = this.#db
+      .selectFrom('operations')
+      .select('record')
+      .orderBy('started_at', 'desc')
+      .orderBy('id')
+      .limit(limit);
+    if (deployment !== undefined) query = query.where('deployment', '=', deployment);
+    return (await query.execute()).map(({ record }) => JSON.parse(record));
+  }
+
+  async operation(id: string): Promise<(OperationRecord & OperationTree) | undefined> {
+    const row = await this.#db.selectFrom('operations').select('record').where('id', '=', id).executeTakeFirst();
+    if (!row) return undefined;
+    const rows = await this.#db.selectFrom('tasks').select('record').where('operation', '=', id).execute();
+    return { ...JSON.parse(row.record), tasks: rows.map(({ record }) => (JSON.parse(record) as TaskRecord).task) };
+  }
+}
+
+async function migrate(db: Database): Promise<void> {
+  const known = migrations('blob');
+  const applied = (await db.introspection.getTables({ withInternalKyselyTables: true })).some(
+    ({ name }) => name === 'kysely_migration',
+  )
+    ? await db
+        .withTables<{ kysely_migration: { name: string } }>()
+        .selectFrom('kysely_migration')
+        .select('name')
+        .execute()
+    : [];
+  const unknown = applied.find(({ name }) => !(name in known));
+  if (unknown) {
+    throw new BilletError(
+      'conflict',
+      `cannot open the database: a newer billet wrote it (format ${unknown.name}); upgrade this one`,
+    );
+  }
+  if (applied.length === Object.keys(known).length) return;
+  const { error } = await new Migrator({ db, provider: { getMigrations: async () => known } }).migrateToLatest();
+  if (error) throw error;
+}
+
+/** The record as JSON, beside the few columns that queries need. */
+function toRow(deployment: string, record: Records[Table]): { deployment: string; id: string; record: string } {
+  return {
+    deployment,
+    id: record.id,
+    record: JSON.stringify(record),
+    ...('startedAt' in record && { running: Number(record.state === 'running'), started_at: record.startedAt }),
+    ...('task' in record && { operation: record.operation }),
+  };
+}
+
+function* inPieces<T>(items: T[]): Generator<T[]> {
+  for (let start = 0; start < items.length; start += ROWS_PER_STATEMENT)
+    yield items.slice(start, start + ROWS_PER_STATEMENT);
+}
