@@ -1,10 +1,14 @@
 import { readdirSync, readlinkSync, rmSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { errnoOf } from '../model/errors.ts';
 import { isAlive, type ProcessIdentity, readProcess } from './processes.ts';
 
 // Node has no flock. A lock is a numbered link that names its holder, and the highest number counts. A dead
 // holder's link is outnumbered rather than replaced, since two processes could both replace it.
+
+/** How long a holder gets to end by itself. */
+const PATIENCE = 5000;
 
 function generations(folder: string): number[] {
   return readdirSync(folder)
@@ -28,7 +32,7 @@ export function lockHolder(folder: string): ProcessIdentity | undefined {
   try {
     return liveHolder(folder, generations(folder)[0] ?? 0);
   } catch (error) {
-    if (errnoOf(error) === 'ENOENT') return undefined;
+    if (errnoOf(error) === 'ENOENT' || errnoOf(error) === 'ENOTDIR') return undefined;
     throw error;
   }
 }
@@ -49,5 +53,19 @@ export function tryLock(folder: string): boolean {
     if (highest !== latest + 1) continue;
     for (const generation of older) rmSync(join(folder, `lock.${generation}`), { force: true });
     return true;
+  }
+}
+
+/** Ends the process that holds the folder's lock, politely at first, and resolves once it is gone. */
+export async function endLockHolder(folder: string, signal?: AbortSignal): Promise<void> {
+  const holder = lockHolder(folder);
+  const deadline = Date.now() + PATIENCE;
+  for (let first = true; holder && isAlive(holder); first = false) {
+    try {
+      if (first || Date.now() > deadline) process.kill(holder.pid, first ? 'SIGTERM' : 'SIGKILL');
+    } catch (error) {
+      if (errnoOf(error) !== 'ESRCH') throw error;
+    }
+    await sleep(5, undefined, { signal });
   }
 }

@@ -1,0 +1,52 @@
+import { createHash } from 'node:crypto';
+import { existsSync, mkdirSync, readFileSync, readlinkSync, rmSync, symlinkSync } from 'node:fs';
+import { basename, dirname, join } from 'node:path';
+import { errnoOf } from '../../model/errors.ts';
+
+// Homes share no file, so they cannot agree on ranges. An address is drawn from all 16 million by the machine's
+// random token, and skipped if this home has claimed it or anything on the host has a socket on it.
+
+/** The loopback address of the machine in `folder`: the same every time that it is asked for. */
+export function claimAddress(folder: string, token: string): string {
+  const own = join(folder, 'address');
+  const claims = claimsBeside(folder);
+  mkdirSync(claims, { recursive: true });
+  for (let attempt = 0; ; attempt++) {
+    const [a = 0, b = 0, c = 0] = createHash('sha256').update(`${token}/${attempt}`).digest();
+    const octets = [127, 1 + (a % 254), b, 1 + (c % 254)];
+    const address = octets.join('.');
+    const holder = linkTarget(join(claims, address));
+    if (holder === basename(folder)) return address;
+    if (holder !== undefined || isInUse(octets)) continue;
+    // The machine's own note comes first, so that a release after a crash here still finds the claim.
+    rmSync(own, { force: true });
+    symlinkSync(address, own);
+    symlinkSync(basename(folder), join(claims, address));
+    return address;
+  }
+}
+
+export function releaseAddress(folder: string): void {
+  const address = linkTarget(join(folder, 'address'));
+  if (address) rmSync(join(claimsBeside(folder), address), { force: true });
+}
+
+function claimsBeside(folder: string): string {
+  return join(dirname(dirname(folder)), 'addresses');
+}
+
+function linkTarget(path: string): string | undefined {
+  try {
+    return readlinkSync(path);
+  } catch (error) {
+    if (errnoOf(error) === 'ENOENT') return undefined;
+    throw error;
+  }
+}
+
+function isInUse(octets: number[]): boolean {
+  const hex = Buffer.from(octets.toReversed()).toString('hex').toUpperCase();
+  return ['/proc/net/tcp', '/proc/net/tcp6'].some(
+    (table) => existsSync(table) && readFileSync(table, 'latin1').includes(`${hex}:`),
+  );
+}

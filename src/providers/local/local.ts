@@ -1,0 +1,70 @@
+import { spawn } from 'node:child_process';
+import { chmodSync, existsSync, mkdirSync, renameSync, statSync } from 'node:fs';
+import { rm } from 'node:fs/promises';
+import { join } from 'node:path';
+import { messageOf } from '../../model/errors.ts';
+import type { Instance } from '../../model/instance.ts';
+import { baseEnvironment } from '../../system/environment.ts';
+import { endLockHolder } from '../../system/lock.ts';
+import { isRoot } from '../../system/users.ts';
+import type { Channel, Creation, MachineRequest, Provider } from '../provider.ts';
+import { claimAddress, releaseAddress } from './addresses.ts';
+
+export interface LocalSettings {
+  home: string;
+  /** BILLET_HOME was set, so even a root agent keeps its units there. */
+  selfContained: boolean;
+}
+
+const SYSTEM_UNITS = '/var/lib/billet';
+
+/** Each machine, and each container, is a folder on this host with its own agent and loopback address. */
+export class LocalProvider implements Provider {
+  readonly #settings: LocalSettings;
+
+  constructor(settings: LocalSettings) {
+    this.#settings = settings;
+  }
+
+  async create(request: MachineRequest): Promise<Creation> {
+    const { home, selfContained } = this.#settings;
+    const { id, folder } = this.#place(request);
+    const agentDir = join(folder, 'agent');
+    const unitsDir = isRoot() && !selfContained ? join(SYSTEM_UNITS, id) : join(folder, 'units');
+    try {
+      mkdirSync(unitsDir, { recursive: true });
+      mkdirSync(folder, { recursive: true });
+      mkdirSync(agentDir, { recursive: true, mode: 0o700 });
+      // An application's user must get through to its folder. What is private has a closed folder of its own.
+      if (isRoot() && selfContained) chmodSync(home, statSync(home).mode | 0o011);
+      const address = claimAddress(folder, request.token);
+      return { outcome: 'made', instance: { id, address, sharesHost: true, agentDir, unitsDir } };
+    } catch (error) {
+      return { outcome: 'refused', reason: `cannot make its folder: ${messageOf(error)}` };
+    }
+  }
+
+  async release(request: MachineRequest, signal: AbortSignal): Promise<void> {
+    const { id, folder } = this.#place(request);
+    // Once it is renamed, an agent that is only now starting finds no folder and gives up.
+    const leaving = `${folder}.leaving`;
+    if (existsSync(folder)) {
+      await rm(leaving, { recursive: true, force: true });
+      renameSync(folder, leaving);
+    }
+    await endLockHolder(join(leaving, 'agent'), signal);
+    releaseAddress(leaving);
+    if (isRoot()) await rm(join(SYSTEM_UNITS, id), { recursive: true, force: true });
+    await rm(leaving, { recursive: true, force: true });
+  }
+
+  exec(_instance: Instance, [program = '', ...args]: string[], signal: AbortSignal): Channel {
+    const child = spawn(program, args, { cwd: '/', env: baseEnvironment(), signal });
+    return child.on('error', (error) => child.stdout.destroy(error));
+  }
+
+  #place({ deployment, machine, token }: MachineRequest): { id: string; folder: string } {
+    const id = `${deployment}-${machine.replaceAll('/', '-')}-${token.slice(0, 8)}`;
+    return { id, folder: join(this.#settings.home, 'machines', id) };
+  }
+}

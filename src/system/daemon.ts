@@ -1,0 +1,106 @@
+// A daemon here is one process to a folder, which holds the folder's lock and listens on its socket.
+import { spawn } from 'node:child_process';
+import { closeSync, existsSync, openSync, renameSync, rmSync, statSync, writeSync } from 'node:fs';
+import { connect, type Server, type Socket } from 'node:net';
+import { join } from 'node:path';
+import type { Readable } from 'node:stream';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { BilletError, errnoOf, messageOf } from '../model/errors.ts';
+import { baseEnvironment } from './environment.ts';
+import { lockHolder, tryLock } from './lock.ts';
+
+/** The pipe on which a daemon tells its starter why it cannot serve. It closes it once it does. */
+const STARTER = 3;
+/** The kernel's limit on a socket's path is 107 bytes, and Node cuts a longer one without a word. */
+const MAX_SOCKET_PATH = 100;
+const MAX_LOG_SIZE = 5 << 20;
+const START_TIMEOUT = 30_000;
+
+/** Runs `use` with a path to the folder's socket that fits, however long the folder's own is. */
+async function withSocketPath<T>(folder: string, use: (path: string) => Promise<T>): Promise<T> {
+  const path = join(folder, 'socket');
+  if (Buffer.byteLength(path) <= MAX_SOCKET_PATH) return use(path);
+  const fd = openSync(folder, 'r');
+  return use(`/proc/self/fd/${fd}/socket`).finally(() => closeSync(fd));
+}
+
+/** Nothing, when nobody listens. */
+export async function connectToDaemon(folder: string): Promise<Socket | undefined> {
+  const open = (path: string): Promise<Socket> =>
+    new Promise((resolve, reject) => {
+      const socket = connect(path, () => resolve(socket)).on('error', reject);
+    });
+  try {
+    return await withSocketPath(folder, open);
+  } catch (error) {
+    if (['ENOENT', 'ENOTDIR', 'ECONNREFUSED', 'ECONNRESET', 'EAGAIN'].includes(errnoOf(error) ?? '')) return undefined;
+    throw error;
+  }
+}
+
+/** Connects to the folder's daemon. If none runs, starts Node with what `prepare` gives. */
+export async function reachDaemon(folder: string, prepare: () => string[]): Promise<Socket> {
+  const deadline = Date.now() + START_TIMEOUT;
+  while (Date.now() < deadline) {
+    const socket = await connectToDaemon(folder);
+    if (socket) return socket;
+    // A holder that does not listen is on its way up or down.
+    if (lockHolder(folder)) await sleep(10);
+    else await startDaemon(folder, prepare());
+  }
+  throw new BilletError(
+    'unavailable',
+    `process ${lockHolder(folder)?.pid} holds ${folder} but does not answer; end it and try again`,
+  );
+}
+
+async function startDaemon(folder: string, args: string[]): Promise<void> {
+  const logPath = join(folder, 'log');
+  if (existsSync(logPath) && statSync(logPath).size > MAX_LOG_SIZE) renameSync(logPath, `${logPath}.1`);
+  const log = openSync(logPath, 'a', 0o600);
+  const child = spawn(process.execPath, args, {
+    cwd: '/',
+    env: baseEnvironment(),
+    detached: true,
+    stdio: ['ignore', log, log, 'pipe'],
+  });
+  closeSync(log);
+  child.on('error', () => {}).unref();
+  const answer = (await (child.stdio[STARTER] as Readable).toArray()).join('');
+  if (answer !== 'ok') throw new BilletError('unavailable', answer || `it ended at once; see ${logPath}`);
+}
+
+/** The daemon's side: takes the lock, sets up with `prepare`, and listens. */
+export async function serveAsDaemon(folder: string, prepare: () => Promise<Server> | Server): Promise<void> {
+  const tell = (answer: string): void => {
+    try {
+      writeSync(STARTER, answer);
+      closeSync(STARTER);
+    } catch {
+      // Its starter has gone, which changes nothing.
+    }
+  };
+  process.umask(0o022);
+  // A full disk must not turn a line of the log into a crash.
+  process.stderr.on('error', () => {});
+  try {
+    // Of two that race the loser just leaves, and its starter uses the winner.
+    if (!tryLock(folder)) {
+      tell('ok');
+      process.exit(0);
+    }
+    const server = await prepare();
+    // Holding the lock proves an old socket stale.
+    rmSync(join(folder, 'socket'), { force: true });
+    await withSocketPath(
+      folder,
+      (path) => new Promise<void>((resolve, reject) => server.once('error', reject).listen(path, resolve)),
+    );
+    tell('ok');
+  } catch (error) {
+    tell(messageOf(error));
+    process.exit(1);
+  }
+  // Once its folder has been deleted, a successor could run beside it.
+  setInterval(() => lockHolder(folder)?.pid === process.pid || process.exit(1), 5000).unref();
+}

@@ -1,0 +1,20 @@
+import { userInfo } from 'node:os';
+import { dirname } from 'node:path';
+import { SYSTEM_PATH } from './users.ts';
+
+function currentUser(): { username: string; homedir: string } {
+  try {
+    return userInfo();
+  } catch {
+    // Containers often run as a uid that has no entry.
+    return { username: String(process.getuid?.()), homedir: '/' };
+  }
+}
+
+/** All that controllers, agents and services get. Nothing comes from whoever happened to start them. */
+export function baseEnvironment(): Record<string, string> {
+  const { username, homedir } = currentUser();
+  const nodeFolder = dirname(process.execPath);
+  const PATH = SYSTEM_PATH.split(':').includes(nodeFolder) ? SYSTEM_PATH : `${nodeFolder}:${SYSTEM_PATH}`;
+  return { PATH, HOME: homedir, USER: username, LOGNAME: username, LANG: 'C.UTF-8' };
+}
