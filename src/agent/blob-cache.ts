@@ -1,0 +1,63 @@
+import { createHash } from 'node:crypto';
+import { constants, createReadStream, existsSync, mkdirSync, readdirSync, rmSync, statSync, utimesSync } from 'node:fs';
+import { chmod, copyFile, open, rename } from 'node:fs/promises';
+import { join } from 'node:path';
+import { BilletError } from '../model/errors.ts';
+
+/** A blob arrives before the orders that use it, so an unused one is kept this long. */
+const GRACE = 600_000;
+
+/** The files that this machine's units were sent, by hash. */
+export class BlobCache {
+  readonly #folder: string;
+
+  constructor(folder: string) {
+    this.#folder = folder;
+    mkdirSync(folder, { recursive: true });
+  }
+
+  missing(hashes: string[]): string[] {
+    const now = new Date();
+    return hashes.filter((hash) => {
+      const present = existsSync(this.#path(hash));
+      if (present) utimesSync(this.#path(hash), now, now);
+      return !present;
+    });
+  }
+
+  /** An empty piece ends the blob. */
+  async put({ sha256, offset, base64 }: { sha256: string; offset: number; base64: string }): Promise<void> {
+    const partial = `${this.#path(sha256)}.partial`;
+    const file = await open(partial, offset === 0 ? 'w' : 'a');
+    try {
+      await (base64 ? file.appendFile(Buffer.from(base64, 'base64')) : file.sync());
+    } catch (error) {
+      rmSync(partial);
+      throw error;
+    } finally {
+      await file.close();
+    }
+    if (base64) return;
+    const hash = createHash('sha256');
+    for await (const bytes of createReadStream(partial)) hash.update(bytes);
+    if (hash.digest('hex') !== sha256) throw new BilletError('failed', `the file ${sha256} arrived damaged`);
+    await rename(partial, this.#path(sha256));
+  }
+
+  async copyTo(sha256: string, path: string, mode: number): Promise<void> {
+    await copyFile(this.#path(sha256), path, constants.COPYFILE_FICLONE);
+    await chmod(path, mode);
+  }
+
+  prune(used: Set<string>): void {
+    for (const name of readdirSync(this.#folder)) {
+      const path = join(this.#folder, name);
+      if (!used.has(name) && statSync(path).mtimeMs < Date.now() - GRACE) rmSync(path);
+    }
+  }
+
+  #path(sha256: string): string {
+    if (!/^[0-9a-f]{64}$/.test(sha256)) throw new BilletError('invalid', `"${sha256}" is not a hash`);
+    return join(this.#folder, sha256);
+  }
+}

@@ -1,0 +1,80 @@
+// A unit's resources, its manifest and its service, as one graph.
+import type { Catalog, Reference, Resource } from '../model/catalog.ts';
+import { BilletError } from '../model/errors.ts';
+import { UNIT_TYPE } from '../model/workload.ts';
+
+/** What a workload converges, with its sources laid out as paths. */
+export interface Contents {
+  resources: Resource[];
+  manifest?: { main: string; modulepath: string[] };
+}
+
+/** Brings the service up, after the install hook, and pays what the other two have noted as owed. */
+export const SERVICE: Reference = { type: UNIT_TYPE, title: 'service' };
+const RESTART: Reference = { type: UNIT_TYPE, title: 'restart' };
+const RELOAD: Reference = { type: UNIT_TYPE, title: 'reload' };
+
+const GUARDS = ['creates', 'unless', 'onlyif'];
+
+export async function catalogFor(
+  workload: Contents,
+  { repair, note }: { repair: boolean; note(line: string): void },
+): Promise<Catalog> {
+  const written = workload.resources.map(redirect).map(repair ? onlyIfNotified : (resource) => resource);
+  const manifest = workload.manifest ? await compile(workload.manifest, note) : [];
+  const after = downstreamOfService(written);
+  // A manifest cannot name the service, so all of it comes first.
+  const before = [
+    ...manifest.filter(({ container }) => !container),
+    ...written.filter((resource) => !after.has(keyOf(resource))),
+  ];
+  const require = [...before.map(({ type, title }) => ({ type, title })), RESTART, RELOAD];
+  const own = [RESTART, RELOAD, { ...SERVICE, require }].map((resource) => ({ ...resource, parameters: {} }));
+  return { resources: [...manifest, ...written, ...own] };
+}
+
+async function compile(_manifest: unknown, _note: unknown): Promise<Resource[]> {
+  throw new BilletError('invalid', 'manifests are not supported yet');
+}
+
+function keyOf({ type, title }: Reference): string {
+  return `${type}:${title}`;
+}
+
+/** A notification goes to the resource that notes the debt; any other edge is to the service itself. */
+function redirect(resource: Resource): Resource {
+  const to = (
+    references: Reference[] | undefined,
+    target: (reference: Reference) => Reference,
+  ): Reference[] | undefined =>
+    references?.map((reference) => (reference.type === UNIT_TYPE ? target(reference) : reference));
+  return {
+    ...resource,
+    notify: to(resource.notify, ({ title }) => (title === RELOAD.title ? RELOAD : RESTART)),
+    before: to(resource.before, () => SERVICE),
+    require: to(resource.require, () => SERVICE),
+    subscribe: to(resource.subscribe, () => SERVICE),
+  };
+}
+
+/** An exec with no guard has nothing that could have drifted. Run on a timer, it would restart what it notifies. */
+function onlyIfNotified(resource: Resource): Resource {
+  if (resource.type !== 'exec' || GUARDS.some((guard) => guard in resource.parameters)) return resource;
+  return { ...resource, parameters: { ...resource.parameters, refreshonly: true } };
+}
+
+function downstreamOfService(resources: Resource[]): Set<string> {
+  const next = new Map<string, string[]>();
+  const link = (from: Reference, to: Reference): void => {
+    const targets = next.get(keyOf(from)) ?? [];
+    next.set(keyOf(from), targets);
+    targets.push(keyOf(to));
+  };
+  for (const resource of resources) {
+    for (const earlier of [...(resource.require ?? []), ...(resource.subscribe ?? [])]) link(earlier, resource);
+    for (const later of [...(resource.before ?? []), ...(resource.notify ?? [])]) link(resource, later);
+  }
+  const reached = new Set([keyOf(SERVICE)]);
+  for (const key of reached) for (const target of next.get(key) ?? []) reached.add(target);
+  return reached;
+}

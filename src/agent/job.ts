@@ -1,0 +1,29 @@
+// `billet run` and `billet exec`, on one unit.
+import { BilletError } from '../model/errors.ts';
+import type { Job } from '../model/requests.ts';
+import { own } from '../model/value.ts';
+import type { JobResult } from '../protocol/messages.ts';
+import { runInUnit } from '../supervise/commands.ts';
+import { runAction } from '../supervise/routines.ts';
+import { describeEnd, type RunOptions, type RunResult } from '../system/run.ts';
+import type { Unit } from './unit.ts';
+
+interface JobOptions {
+  signal: AbortSignal;
+  onOutput: RunOptions['onOutput'];
+}
+
+export async function runJob(unit: Unit, job: Job, { signal, onOutput }: JobOptions): Promise<JobResult> {
+  const result = await start(unit, job, { signal: AbortSignal.any([signal, unit.leaving.signal]), onOutput });
+  const ok = result.code === 0;
+  return { ok, message: ok ? 'done' : `it ${describeEnd(result)}`, output: result.output };
+}
+
+function start({ site, spec }: Unit, job: Job, options: JobOptions): Promise<RunResult> {
+  if (!spec) throw new BilletError('conflict', 'it has not been installed yet');
+  if (job.kind === 'exec') return runInUnit(job.command, site.context(spec), { ...options, timeout: job.timeout });
+
+  const action = own(spec.workload?.actions ?? {}, job.action);
+  if (!action) throw new BilletError('not-found', `it does not have the action "${job.action}" yet`);
+  return runAction(job.action, action, job.params, site.context(spec), options);
+}

@@ -1,0 +1,211 @@
+import { createHash } from 'node:crypto';
+import { join } from 'node:path';
+import { converge, type ResourceResult } from '../converge/converge.ts';
+import type { ResourceType } from '../converge/resource-type.ts';
+import type { Reference } from '../model/catalog.ts';
+import { BilletError } from '../model/errors.ts';
+import type { Orders, UnitSpec } from '../model/unit.ts';
+import { canonical } from '../model/value.ts';
+import { UNIT_TYPE, type Workload } from '../model/workload.ts';
+import { runInUnit, runStep } from '../supervise/commands.ts';
+import { describeEnd } from '../system/run.ts';
+import type { BlobCache } from './blob-cache.ts';
+import { type Contents, catalogFor, SERVICE } from './catalog.ts';
+import type { Memory } from './memory.ts';
+import type { Site } from './site.ts';
+import { layOutSources } from './sources.ts';
+import { Steps, Superseded } from './steps.ts';
+
+export const START_STEP = 'start service';
+export const RESTART_STEP = 'restart service';
+
+const EXPORT_TIMEOUT = 60_000;
+
+/** One go at making a unit match its orders: folder, resources, install hook, service, exports. */
+export class Pass {
+  readonly orders: Orders;
+  /** A pass on the timer, which mends drift. Nobody is waiting for it. */
+  readonly repair: boolean;
+  readonly steps: Steps;
+  readonly #site: Site;
+  readonly #memory: Memory;
+  readonly #blobs: BlobCache;
+  readonly #abort = new AbortController();
+  #outdated = false;
+  #awaitingService = false;
+
+  constructor(
+    parts: { site: Site; memory: Memory; blobs: BlobCache; onChange(): void },
+    orders: Orders,
+    repair: boolean,
+  ) {
+    this.#site = parts.site;
+    this.#memory = parts.memory;
+    this.#blobs = parts.blobs;
+    this.orders = orders;
+    this.repair = repair;
+    this.steps = new Steps(parts.site.note, parts.onChange);
+  }
+
+  get aborted(): boolean {
+    return this.#abort.signal.aborted;
+  }
+
+  abort(): void {
+    this.#abort.abort(new Superseded());
+  }
+
+  /** Lets a command that is under way finish, but waits for no service: the new lists may be what it lacks. */
+  outdate(): void {
+    this.#outdated = true;
+    if (this.#awaitingService) this.abort();
+  }
+
+  /** What went wrong is in `steps`. */
+  async run(): Promise<void> {
+    const { spec, stopped } = this.orders;
+    let stage = 'prepare';
+    try {
+      if (stopped || !spec) return await this.#stopService();
+      await this.#site.prepare(spec);
+      if (!spec.workload) return await this.#stopService();
+      stage = 'converge';
+      const hash = createHash('sha256').update(canonical(spec)).digest('hex');
+      // `start` and `restart` are about the service alone.
+      if (this.#memory.progress.converged === hash && !this.repair) await this.#bringUp(spec, spec.workload);
+      else await this.#converge(spec, spec.workload, hash);
+      if (!this.steps.failure) await this.#readExports(spec, spec.workload);
+    } catch (error) {
+      if (!this.aborted && !this.steps.failure) this.steps.fail(stage, error);
+    }
+  }
+
+  async #converge(spec: UnitSpec, workload: Workload, hash: string): Promise<void> {
+    const site = this.#site;
+    const { steps, repair } = this;
+    if (!repair) this.#memory.note({ converged: undefined });
+    const { resources, manifest } = workload;
+    const laidOut = await layOutSources<Contents>({ resources, manifest }, join(site.stateDir, 'sources'), this.#blobs);
+    const { dir, env, user } = site.context(spec);
+    const nameOf = ({ type, title }: Reference): string => `${type} ${title}`;
+    const begun = new Set<string>();
+    const onResult = (result: ResourceResult): void => {
+      const { type, state, message, output, warnings } = result;
+      for (const warning of warnings) site.note(`${nameOf(result)}: warning: ${warning}`);
+      if (type === UNIT_TYPE) return;
+      if (state === 'failed') steps.end(nameOf(result), 'failed', message, output);
+      else if (state === 'skipped') steps.end(nameOf(result), 'cancelled', `skipped, since ${message}`);
+      else if (state === 'changed' || begun.has(nameOf(result))) steps.end(nameOf(result), 'done', message);
+    };
+    const report = await converge(await catalogFor(laidOut, { repair, note: site.note }), {
+      stateDir: join(site.stateDir, 'converge'),
+      signal: this.#abort.signal,
+      types: { [UNIT_TYPE]: this.#unitType(spec, workload) },
+      unit: { dir, env, owner: user, wrap: site.enlist },
+      onStart(resource) {
+        if (resource.type === UNIT_TYPE) return;
+        begun.add(nameOf(resource));
+        steps.begin(nameOf(resource));
+      },
+      onOutput: (_resource, text) => site.log.write(text),
+      onResult,
+    });
+    const failed = report.results.find(({ state }) => state === 'failed');
+    if (!failed) this.#memory.note({ converged: hash });
+    else if (!steps.failure) steps.end('service', 'failed', failed.message, failed.output);
+  }
+
+  #unitType(spec: UnitSpec, workload: Workload): ResourceType {
+    const memory = this.#memory;
+    return {
+      prepare: ({ title }) => ({
+        sync: async (visit) => {
+          if (title === SERVICE.title && (await this.#bringUp(spec, workload))) await visit.changed('started');
+        },
+        refresh: async () => {
+          const reloads = title === 'reload' && workload.service?.reload && memory.progress.owed !== 'restart';
+          // A service that is not running will read everything when it starts.
+          if (this.#site.service.status.state !== 'stopped') memory.note({ owed: reloads ? 'reload' : 'restart' });
+        },
+      }),
+    };
+  }
+
+  /** True if the service was started or reloaded. */
+  async #bringUp(spec: UnitSpec, workload: Workload): Promise<boolean> {
+    const site = this.#site;
+    const memory = this.#memory;
+    const { service } = site;
+    const { signal } = this.#abort;
+    const { install } = workload.hooks;
+    if (!memory.progress.installed) {
+      if (install) await this.steps.take('install hook', () => runStep('it', install, site.context(spec), signal));
+      memory.note({ installed: true });
+    }
+    if (!workload.service) {
+      await this.#stopService();
+      return false;
+    }
+
+    const { restart } = this.orders;
+    const { address, ports, sharesHost } = spec;
+    const { dir, env, user } = site.context(spec);
+    const launch = { service: workload.service, hooks: workload.hooks, dir, env, user, address, ports, sharesHost };
+    const { state } = service.status;
+    const asked = restart > memory.progress.restart ? 'restart' : memory.progress.owed;
+    // Only a ready service can be trusted to take a reload.
+    const owed = asked === 'reload' && state !== 'ready' ? 'restart' : asked;
+    // The supervisor is already doing all that can be done, at its own pace.
+    if (this.repair && !owed && state !== 'stopped') return false;
+    if (this.#outdated) this.abort();
+    signal.throwIfAborted();
+
+    let started = false;
+    const start = async (): Promise<void> => {
+      this.#awaitingService = true;
+      started = await service.start(launch, signal).finally(() => {
+        this.#awaitingService = false;
+      });
+    };
+    if (owed === 'restart' || state === 'stopped') {
+      await this.steps.take(state === 'stopped' ? START_STEP : RESTART_STEP, async () => {
+        await service.stop();
+        // Paid as soon as the old processes are gone. Whichever agent starts the new ones, they are new.
+        memory.note({ owed: undefined, restart });
+        await start();
+      });
+      return true;
+    }
+    // The supervisor knows whether these settings need new processes, and shows it at once.
+    const starting = start();
+    if (service.status.state === 'ready') await starting;
+    else await this.steps.take(state === 'ready' ? RESTART_STEP : START_STEP, () => starting);
+    if (owed && !started) await this.steps.take('reload service', () => service.reload(signal));
+    memory.note({ owed: undefined });
+    return started || owed !== undefined;
+  }
+
+  async #stopService(): Promise<void> {
+    const { service } = this.#site;
+    if (service.status.state !== 'stopped') await this.steps.take('stop service', () => service.stop());
+  }
+
+  async #readExports(spec: UnitSpec, { exports: declared }: Workload): Promise<void> {
+    const exports: Record<string, string> = {};
+    for (const [name, source] of Object.entries(declared)) {
+      if (source.kind !== 'command') continue;
+      try {
+        const result = await runInUnit(source.command, this.#site.context(spec), {
+          timeout: EXPORT_TIMEOUT,
+          signal: this.#abort.signal,
+        });
+        if (result.code !== 0) throw new BilletError('failed', `it ${describeEnd(result)}`, result.output);
+        exports[name] = result.stdout.replace(/\n+$/, '');
+      } catch (error) {
+        if (!this.aborted) this.steps.fail(`export ${name}`, error);
+        return;
+      }
+    }
+    this.#memory.note({ exports });
+  }
+}

@@ -1,0 +1,50 @@
+import { join } from 'node:path';
+import type { UnitIdentity, UnitSpec } from '../model/unit.ts';
+import type { Command } from '../model/workload.ts';
+import type { CommandContext } from '../supervise/commands.ts';
+import { UnitLog } from '../supervise/log.ts';
+import { Service, type ServiceOptions } from '../supervise/service.ts';
+import type { User } from '../system/users.ts';
+import { environmentFor } from './environment.ts';
+import { prepareFolder, userFor } from './folder.ts';
+
+type ServiceEvents = Pick<ServiceOptions, 'onChange' | 'onDeath'>;
+
+/** Where a unit's commands run: its folder, its user, its environment, its log and its service. */
+export class Site {
+  readonly identity: UnitIdentity;
+  /** The agent's own, out of the user's reach. */
+  readonly stateDir: string;
+  readonly log: UnitLog;
+  readonly service: Service;
+  #account: { name: string | undefined; user: User | undefined } | undefined;
+
+  constructor(identity: UnitIdentity, stateDir: string, events: ServiceEvents) {
+    this.identity = identity;
+    this.stateDir = stateDir;
+    this.log = new UnitLog(join(stateDir, 'log'));
+    this.service = new Service({ id: identity.id, stateDir: join(stateDir, 'service'), log: this.log, ...events });
+  }
+
+  readonly note = (line: string): void => this.log.note(line);
+
+  async prepare(spec: UnitSpec): Promise<void> {
+    const name = spec.workload?.user;
+    this.#account = { name, user: await prepareFolder(this.identity.dir, name) };
+  }
+
+  context(spec: UnitSpec): CommandContext {
+    const name = spec.workload?.user;
+    if (!this.#account || this.#account.name !== name) this.#account = { name, user: userFor(name) };
+    const { user } = this.#account;
+    const env = environmentFor(this.identity, spec, user);
+    return { dir: this.identity.dir, env, user, log: this.log, enlist: this.enlist };
+  }
+
+  /** Marks a command as the unit's, so that what it leaves running goes with the unit. */
+  readonly enlist = (command: Command): { command: Command; env: Record<string, string> } => {
+    const enlisted = this.service.enlist(command);
+    const { pid } = this.service.status;
+    return pid === undefined ? enlisted : { ...enlisted, env: { ...enlisted.env, BILLET_PID: String(pid) } };
+  };
+}

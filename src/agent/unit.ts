@@ -1,0 +1,245 @@
+import { mkdirSync } from 'node:fs';
+import { rm } from 'node:fs/promises';
+import { join } from 'node:path';
+import { messageOf } from '../model/errors.ts';
+import type { Task } from '../model/operation.ts';
+import type { Orders, UnitEvent, UnitIdentity, UnitReport, UnitSpec } from '../model/unit.ts';
+import type { UnitNews } from '../protocol/messages.ts';
+import { runStep } from '../supervise/commands.ts';
+import type { UnitLog } from '../supervise/log.ts';
+import { Routines } from '../supervise/routines.ts';
+import type { BlobCache } from './blob-cache.ts';
+import { removeFolder } from './folder.ts';
+import { Memory, type Progress } from './memory.ts';
+import { Pass, RESTART_STEP, START_STEP } from './pass.ts';
+import { Site } from './site.ts';
+
+const EVENTS_KEPT = 10;
+
+/** One unit on this machine. It runs one pass at a time, until it has carried out its latest orders. */
+export class Unit {
+  readonly site: Site;
+  /** Aborted when the unit is removed. */
+  readonly leaving = new AbortController();
+  readonly #memory: Memory;
+  readonly #routines: Routines;
+  readonly #blobs: BlobCache;
+  readonly #onChange: () => void;
+  #pass: Pass | undefined;
+  #working: Promise<void> = Promise.resolve();
+  #repairTimer: NodeJS.Timeout | undefined;
+  /** Its orders differ only in their lists. If that restarts it, it stays listed, or outages would spread. */
+  #steady = false;
+  /** Something has happened that calls for another pass over the same orders. */
+  #stale = false;
+
+  constructor(identity: UnitIdentity, stateDir: string, blobs: BlobCache, onChange: () => void) {
+    mkdirSync(stateDir, { recursive: true });
+    this.#memory = new Memory(stateDir);
+    this.#blobs = blobs;
+    this.#onChange = onChange;
+    this.site = new Site(identity, stateDir, {
+      onChange: () => queueMicrotask(() => this.#serviceChanged()),
+      onDeath: (death) => queueMicrotask(() => this.#serviceDied(death)),
+    });
+    this.#routines = new Routines({
+      stateDir: join(stateDir, 'routines'),
+      context: () => this.site.context(this.spec as UnitSpec),
+      onChange,
+      onScheduled: ({ action, ok, message, output }) =>
+        this.#tell('run', { name: `scheduled ${action}`, state: ok ? 'done' : 'failed', message, output }),
+    });
+    this.#rest();
+    this.#serviceChanged();
+  }
+
+  get name(): string {
+    return this.site.identity.name;
+  }
+
+  get log(): UnitLog {
+    return this.site.log;
+  }
+
+  get spec(): UnitSpec | undefined {
+    return this.#memory.orders?.spec;
+  }
+
+  get metrics(): Record<string, number> {
+    return this.#routines.metrics;
+  }
+
+  ensure(orders: Orders): void {
+    const before = this.#memory.orders;
+    if (before?.digest === orders.digest) return;
+    const onlyLists =
+      !orders.stopped &&
+      before?.restart === orders.restart &&
+      (!orders.spec || before.spec?.revision === orders.spec.revision);
+    const steady = onlyLists && this.news().report.serving;
+    this.#memory.accept(orders);
+    this.#steady = steady;
+    if (onlyLists) this.#pass?.outdate();
+    else this.#pass?.abort();
+    this.#work(false);
+  }
+
+  /** A hook that fails is a warning: nothing may keep a unit from going. */
+  async remove(): Promise<{ warnings: string[] }> {
+    const { site, spec } = this;
+    const warnings: string[] = [];
+    this.#remember({ removing: true });
+    this.leaving.abort();
+    this.#pass?.abort();
+    this.#rest();
+    await this.#working;
+    await site.service.stop();
+    const hook = spec?.workload?.hooks.remove;
+    if (spec && hook && this.#memory.progress.installed) {
+      await runStep('the remove hook', hook, site.context(spec)).catch((error) => warnings.push(messageOf(error)));
+      this.#remember({ installed: false });
+    }
+    await site.service.remove();
+    await removeFolder(site.identity.dir);
+    await rm(site.stateDir, { recursive: true, force: true });
+    return { warnings };
+  }
+
+  news(): UnitNews {
+    const { orders, progress } = this.#memory;
+    const { id, name } = this.site.identity;
+    const { pid, restarts } = this.site.service.status;
+    const busy = this.#isBehind() || this.#pass?.repair === false;
+    const condition = this.#condition(busy);
+    const passing = this.#steady && (condition.state === 'starting' || condition.state === 'stopping');
+    const report: UnitReport = {
+      id,
+      name,
+      digest: orders?.digest ?? '',
+      stopped: orders?.stopped ?? true,
+      busy,
+      ...condition,
+      serving: condition.state === 'ready' || passing,
+      pid,
+      restarts,
+      exports: progress.exports,
+      steps: this.#pass?.repair === false ? this.#pass.steps.list : progress.steps,
+    };
+    return { report, events: progress.events };
+  }
+
+  #condition(busy: boolean): Pick<UnitReport, 'state' | 'message' | 'output'> {
+    const { orders, progress } = this.#memory;
+    const { failure, established, warning } = progress;
+    const service = this.site.service.status;
+    if (!orders || orders.stopped) return { state: busy ? 'stopping' : 'stopped', message: '', output: [] };
+    if (failure && !busy)
+      return { state: 'failed', message: `${failure.step}: ${failure.message}`, output: failure.output };
+
+    const step = this.#pass?.steps.current ?? '';
+    if (busy && (failure || !established || (service.state !== 'ready' && orders.spec?.workload?.service))) {
+      const starting = step ? step === START_STEP || step === RESTART_STEP : service.state !== 'stopped';
+      return { state: starting ? 'starting' : 'installing', message: starting ? service.message : step, output: [] };
+    }
+    const message = busy ? step : [service.message, warning, this.#routines.warning].filter(Boolean).join('; ');
+    if (!orders.spec?.workload?.service) return { state: 'ready', message, output: [] };
+    // It is wanted, so a stopped service is between the two halves of a restart.
+    return { state: service.state === 'stopped' ? 'starting' : service.state, message, output: service.output };
+  }
+
+  #isBehind(): boolean {
+    const { orders, progress } = this.#memory;
+    return !progress.removing && orders !== undefined && (this.#stale || orders.digest !== progress.finished);
+  }
+
+  #work(repair: boolean): void {
+    if (!this.#pass && (repair || this.#isBehind())) this.#working = this.#runPasses(repair);
+    this.#onChange();
+  }
+
+  async #runPasses(repair: boolean): Promise<void> {
+    const parts = { site: this.site, memory: this.#memory, blobs: this.#blobs, onChange: this.#onChange };
+    clearTimeout(this.#repairTimer);
+    for (let first = true; this.#memory.orders && ((first && repair) || this.#isBehind()); first = false) {
+      this.#stale = false;
+      const pass = new Pass(parts, this.#memory.orders, first && repair);
+      this.#pass = pass;
+      await pass.run();
+      if (!pass.aborted) this.#conclude(pass);
+    }
+    this.#pass = undefined;
+    this.#steady = false;
+    this.#rest();
+    this.#onChange();
+  }
+
+  #conclude({ orders, repair, steps: { failure, list } }: Pass): void {
+    if (!repair) {
+      const established = this.#memory.progress.established || (!failure && !orders.stopped);
+      this.#remember({ finished: orders.digest, failure, warning: undefined, established, steps: list });
+      return;
+    }
+    const warning = failure && `cannot repair: ${failure.step}: ${failure.message}`;
+    this.#remember({ warning });
+    if (list.length === 0) return;
+    const message =
+      warning ??
+      list
+        .map(({ name }) => name)
+        .slice(0, 3)
+        .join(', ');
+    this.#tell(
+      'repair',
+      { name: 'repair drift', state: failure ? 'failed' : 'done', message, children: list },
+      list[0]?.startedAt,
+    );
+  }
+
+  /** Sets going what runs between passes. */
+  #rest(): void {
+    const { orders, progress } = this.#memory;
+    const workload = orders?.stopped || progress.removing ? undefined : orders?.spec?.workload;
+    this.#routines.configure(progress.established ? workload : undefined);
+    clearTimeout(this.#repairTimer);
+    if (!workload?.repairEvery) return;
+    this.#repairTimer = setTimeout(() => {
+      // A pass that failed has to be finished, not merely checked.
+      this.#stale = progress.failure !== undefined;
+      this.#work(!this.#stale);
+    }, workload.repairEvery);
+  }
+
+  #serviceChanged(): void {
+    const step = this.#memory.progress.failure?.step;
+    // The supervisor keeps trying a start that failed. Once it succeeds, the rest of that pass is due.
+    if (!this.#pass && this.site.service.status.state === 'ready' && (step === START_STEP || step === RESTART_STEP))
+      this.#stale = true;
+    this.#work(false);
+  }
+
+  #serviceDied({ message, output }: { message: string; output: string[] }): void {
+    this.#steady = false;
+    this.#tell('recover', { name: 'service died', state: 'done', message, output });
+  }
+
+  #tell(kind: UnitEvent['kind'], task: Omit<Task, 'startedAt'>, startedAt = Date.now()): void {
+    const { events, removing } = this.#memory.progress;
+    if (removing) return;
+    const event = {
+      sequence: (events.at(-1)?.sequence ?? 0) + 1,
+      kind,
+      task: { ...task, startedAt, endedAt: Date.now() },
+    };
+    this.#remember({ events: [...events, event].slice(-EVENTS_KEPT) });
+    this.#onChange();
+  }
+
+  /** For what only costs a repeated pass if it is lost, and so must not stop anything on a full disk. */
+  #remember(changes: Partial<Progress>): void {
+    try {
+      this.#memory.note(changes);
+    } catch (error) {
+      console.error(`cannot record the progress of ${this.name}: ${messageOf(error)}`);
+    }
+  }
+}

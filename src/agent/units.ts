@@ -1,0 +1,98 @@
+import { mkdirSync, readdirSync, rmSync } from 'node:fs';
+import { join } from 'node:path';
+import { BilletError, messageOf } from '../model/errors.ts';
+import { hashesIn } from '../model/source.ts';
+import type { Orders, UnitIdentity } from '../model/unit.ts';
+import type { UnitNews } from '../protocol/messages.ts';
+import { syncPath } from '../system/files.ts';
+import type { BlobCache } from './blob-cache.ts';
+import { Memory } from './memory.ts';
+import { Unit } from './unit.ts';
+
+/** Changes come in bursts, and each piece of news costs the controller a commit. */
+const NEWS_DELAY = 2;
+const TIDY_EVERY = 600_000;
+
+/** The units of this machine, by their random ids. One goes only when `remove` names it. */
+export class Units {
+  readonly #folder: string;
+  readonly #blobs: BlobCache;
+  readonly #publish: (news: UnitNews[]) => void;
+  readonly #units = new Map<string, Unit>();
+  readonly #removals = new Map<string, Promise<{ warnings: string[] }>>();
+  readonly #changed = new Set<string>();
+
+  constructor(folder: string, blobs: BlobCache, publish: (news: UnitNews[]) => void) {
+    this.#folder = folder;
+    this.#blobs = blobs;
+    this.#publish = publish;
+    mkdirSync(folder, { recursive: true });
+    for (const id of readdirSync(folder)) {
+      try {
+        const { orders } = new Memory(this.#stateDir(id));
+        if (orders) this.#open(orders);
+      } catch (error) {
+        // The others go on. The controller hears of this when it sends the unit's orders again.
+        console.error(messageOf(error));
+      }
+    }
+    setInterval(() => blobs.prune(new Set(hashesIn(this.all().map(({ spec }) => spec)))), TIDY_EVERY).unref();
+  }
+
+  all(): Unit[] {
+    return [...this.#units.values()];
+  }
+
+  get(id: string): Unit {
+    const unit = this.#units.get(id);
+    if (!unit) throw new BilletError('not-found', 'it has not reached its machine yet');
+    return unit;
+  }
+
+  ensure(orders: Orders): void {
+    const known = this.#units.get(orders.id);
+    (known ?? this.#open(orders)).ensure(orders);
+    if (!known) syncPath(this.#folder);
+  }
+
+  /** Also for a unit that it does not know, whose folder or processes may have outlived its state. */
+  remove(identity: UnitIdentity): Promise<{ warnings: string[] }> {
+    const { id } = identity;
+    const removal = this.#removals.get(id) ?? this.#remove(identity).finally(() => this.#removals.delete(id));
+    this.#removals.set(id, removal);
+    return removal;
+  }
+
+  async #remove(identity: UnitIdentity): Promise<{ warnings: string[] }> {
+    let unit = this.#units.get(identity.id);
+    if (!unit) {
+      rmSync(this.#stateDir(identity.id), { recursive: true, force: true });
+      unit = this.#open(identity);
+    }
+    const result = await unit.remove();
+    this.#units.delete(identity.id);
+    return result;
+  }
+
+  #open({ id, name, dir }: UnitIdentity): Unit {
+    const unit = new Unit({ id, name, dir }, this.#stateDir(id), this.#blobs, () => this.#noteChange(id));
+    this.#units.set(id, unit);
+    return unit;
+  }
+
+  #stateDir(id: string): string {
+    if (!/^[0-9a-f]+$/.test(id)) throw new BilletError('invalid', `"${id}" is not a unit's id`);
+    return join(this.#folder, id);
+  }
+
+  #noteChange(id: string): void {
+    if (this.#changed.size === 0) {
+      setTimeout(() => {
+        const news = [...this.#changed].flatMap((changed) => this.#units.get(changed)?.news() ?? []);
+        this.#changed.clear();
+        if (news.length > 0) this.#publish(news);
+      }, NEWS_DELAY);
+    }
+    this.#changed.add(id);
+  }
+}

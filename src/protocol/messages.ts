@@ -1,0 +1,55 @@
+import type { Job } from '../model/requests.ts';
+import type { Orders, UnitEvent, UnitIdentity, UnitReport } from '../model/unit.ts';
+import type { Value } from '../model/value.ts';
+
+/** Printed on a line of its own once the stream leads to the agent. Whatever comes before it is a login's noise. */
+export const ATTACHED = 'billet:attached';
+
+/** Who is calling. It is said once: the agent ends a connection as soon as a later caller has been accepted. */
+export interface Authority {
+  store: string;
+  epoch: number;
+}
+
+export interface UnitNews {
+  report: UnitReport;
+  /** The latest few, so that some may have been seen before. */
+  events: UnitEvent[];
+}
+
+export interface JobResult {
+  ok: boolean;
+  message: string;
+  output: string[];
+}
+
+/**
+ * What a controller asks of an agent. It speaks only to the agent of its own build, and replaces any other; so
+ * `hello` and `retire` are the only calls that must stay as they are for ever.
+ */
+export interface AgentCalls {
+  hello(caller: Authority): { build: string; pid: number };
+  /** The agent exits, and leaves its services running. */
+  retire(): void;
+  ping(): void;
+  /** Also asks for `news` from now on. */
+  survey(): { facts: Record<string, Value>; units: UnitNews[] };
+  /** Answers once the orders are on disk. */
+  ensureUnit(orders: Orders): void;
+  /** Answers once its processes and its folder are gone. */
+  removeUnit(unit: UnitIdentity): { warnings: string[] };
+  missingBlobs(request: { hashes: string[] }): string[];
+  /** The last piece is empty. */
+  putBlob(piece: { sha256: string; offset: number; base64: string }): void;
+  readLog(request: { unit: string; cursor?: Value; lines?: number }): { text: string; cursor: Value };
+  readMetrics(): Record<string, Record<string, number>>;
+  runJob(request: { id: string; unit: string; job: Job }): JobResult;
+  cancelJob(request: { id: string }): void;
+}
+
+/** What an agent tells its controller. */
+export interface ControllerCalls {
+  news(news: { units: UnitNews[] }): void;
+  /** The agent reads no more of the job's output until this is answered. */
+  output(piece: { job: string; stream: 'stdout' | 'stderr'; text: string }): void;
+}
