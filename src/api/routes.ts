@@ -1,0 +1,135 @@
+import type { HttpBindings } from '@hono/node-server';
+import { type Context, Hono } from 'hono';
+import { stream } from 'hono/streaming';
+import * as z from 'zod';
+import { cancel, destroy, edit, switchServices } from '../controller/change.ts';
+import type { Controller } from '../controller/controller.ts';
+import { deploy, preview, settingsOf } from '../controller/deploy.ts';
+import type { Deployment } from '../controller/deployment.ts';
+import { readLogs } from '../controller/logs.ts';
+import { recordOf } from '../controller/lookup.ts';
+import { readMetrics, statusOf } from '../controller/status.ts';
+import { CREDENTIALS_HEADER, credentialsFor } from '../model/credentials.ts';
+import { BilletError, type ErrorCode, isBilletError, messageOf, type Problem } from '../model/errors.ts';
+import * as schemas from './schemas.ts';
+
+type Call = Context<{ Bindings: HttpBindings }>;
+
+const HTTP_STATUS = { invalid: 400, 'not-found': 404, conflict: 409, failed: 500, unavailable: 503 } as const;
+
+export function routes(controller: Controller): Hono<{ Bindings: HttpBindings }> {
+  const { world } = controller;
+  const app = new Hono<{ Bindings: HttpBindings }>().basePath('/v1');
+
+  const describe = (error: unknown): { code: ErrorCode; problems: Problem[] } => {
+    if (isBilletError(error)) return { code: error.code, problems: error.problems };
+    world.log.error({ err: error }, 'request failed');
+    return {
+      code: 'failed',
+      problems: [{ message: `internal error: ${messageOf(error)}; the controller's log has more` }],
+    };
+  };
+  app.onError((error, call) => {
+    const described = describe(error);
+    return call.json({ error: described }, HTTP_STATUS[described.code]);
+  });
+
+  /** Answers with a JSON value to a line. An error after the first of them is the last. */
+  const lines = (
+    call: Call,
+    produce: (send: (value: object) => Promise<void>, signal: AbortSignal) => Promise<void>,
+  ): Response => {
+    call.header('content-type', 'application/x-ndjson');
+    return stream(call, async (output) => {
+      const gone = new AbortController();
+      output.onAbort(() => gone.abort());
+      const send = async (value: object): Promise<void> => void (await output.writeln(JSON.stringify(value)));
+      await produce(send, gone.signal).catch((error) => send({ kind: 'error', error: describe(error) }));
+    });
+  };
+
+  const named = async (call: Call): Promise<Deployment> => {
+    const deployment = await controller.deployment(call.req.param('name') ?? '');
+    return lend(call, deployment, recordOf(deployment.ledger)?.location.type ?? '');
+  };
+
+  app.get('/controller', (call) => call.json({ pid: process.pid, build: world.agent.build }));
+
+  app.post('/blobs/missing', async (call) => {
+    const { hashes } = await body(call, schemas.hashList);
+    return call.json(await world.store.blobs.missing(hashes, world.clock.now()));
+  });
+  app.put('/blobs/:sha256', async (call) => {
+    await world.store.blobs.put(call.req.param('sha256'), call.env.incoming, world.clock.now());
+    return call.json({});
+  });
+
+  app.post('/plan', async (call) => {
+    const request = await body(call, schemas.deployRequest);
+    return call.json(preview((await controller.place(request.blueprint.name)).ledger, world, request));
+  });
+  app.post('/deploy', async (call) => {
+    const request = await body(call, schemas.deployRequest);
+    const { name, location } = request.blueprint;
+    return call.json(await deploy(lend(call, await controller.place(name), location.type), request));
+  });
+
+  app.get('/deployments', async (call) => call.json(await controller.list()));
+  app.get('/deployments/:name', async (call) => {
+    const deployment = await named(call);
+    return call.json(statusOf(deployment, await readMetrics(deployment)));
+  });
+  app.get('/deployments/:name/settings', async (call) => {
+    const { ledger, name } = await named(call);
+    return call.json(settingsOf(ledger, name) as object);
+  });
+  app.get('/deployments/:name/logs', async (call) => {
+    const deployment = await named(call);
+    const { target, ...rest } = parse(schemas.logQuery, call.req.query());
+    return lines(call, async (send, signal) => {
+      for await (const piece of readLogs(deployment, { ...rest, targets: target ? [target] : [] }, signal))
+        await send(piece);
+    });
+  });
+  app.post('/deployments/:name/edit', async (call) =>
+    call.json(await edit(await named(call), await body(call, schemas.editRequest))),
+  );
+  app.post('/deployments/:name/destroy', async (call) =>
+    call.json(await destroy(await named(call), await body(call, schemas.consent))),
+  );
+  app.post('/deployments/:name/services', async (call) =>
+    call.json(await switchServices(await named(call), await body(call, schemas.servicesRequest))),
+  );
+  app.post('/deployments/:name/jobs', async (call) =>
+    call.json(await (await named(call)).jobs.start(await body(call, schemas.jobRequest))),
+  );
+
+  app.get('/operations', async (call) => call.json(await controller.operations(call.req.query('deployment'))));
+  app.get('/operations/:id', async (call) => call.json((await controller.operation(call.req.param('id'))) as object));
+  app.get('/operations/:id/events', (call) =>
+    lines(call, (send, signal) => controller.watch(call.req.param('id'), send, signal)),
+  );
+  app.post('/operations/:id/cancel', async (call) => {
+    const { id, deployment } = await controller.operation(call.req.param('id'));
+    return call.json(await cancel(await controller.place(deployment), id));
+  });
+  return app;
+}
+
+function parse<T>(schema: z.ZodType<T>, value: unknown): T {
+  const result = schema.safeParse(value);
+  if (!result.success) throw new BilletError('invalid', `cannot read the request: ${z.prettifyError(result.error)}`);
+  return result.data;
+}
+
+async function body<T>(call: Call, schema: z.ZodType<T>): Promise<T> {
+  return parse(schema, await call.req.json().catch(() => undefined));
+}
+
+/** A command that has no credentials leaves those of an earlier one in place. */
+function lend(call: Call, deployment: Deployment, locationType: string): Deployment {
+  const offered = Object.fromEntries(new URLSearchParams(call.req.header(CREDENTIALS_HEADER)));
+  const credentials = credentialsFor(locationType, offered);
+  if (Object.keys(credentials).length > 0) deployment.credentials = credentials;
+  return deployment;
+}

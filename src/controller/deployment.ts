@@ -1,0 +1,124 @@
+import type { Credentials } from '../model/credentials.ts';
+import { hostOf } from '../model/names.ts';
+import type { Provider } from '../providers/provider.ts';
+import type { Ledger } from '../store/ledger.ts';
+import type { Write } from '../store/records.ts';
+import type { Link } from './dial.ts';
+import { Jobs } from './jobs.ts';
+import { existing } from './lookup.ts';
+import { Loops } from './loops.ts';
+import { reconcileLists } from './reconcile-lists.ts';
+import { reconcileMachine } from './reconcile-machine.ts';
+import { reconcileOperations } from './reconcile-operations.ts';
+import { reconcileUnit } from './reconcile-unit.ts';
+import { Wishes } from './wishes.ts';
+import type { World } from './world.ts';
+
+export interface Connection {
+  link: Link;
+  /** By unit id: the digest of the orders that this agent last took. */
+  taken: Map<string, string>;
+  /** Uploads go one at a time, so that units that share a file send it once. */
+  uploads: Promise<void>;
+}
+
+/** Events wake the reconcilers. This only catches an event that a bug has lost. */
+const SAFETY_NET = 60_000;
+/** How long an answer waits for the agents after a start, so as not to be out of date. */
+const FIRST_CONTACT = 3000;
+
+/** One deployment at work: its records, its connections, and which reconciler wakes for which change. */
+export class Deployment {
+  readonly world: World;
+  readonly ledger: Ledger;
+  readonly signal: AbortSignal;
+  readonly wishes: Wishes;
+  readonly jobs: Jobs;
+  /** By machine, once its agent's news is on record. */
+  readonly connections = new Map<string, Connection>();
+  credentials: Credentials = {};
+  /** Resolves once every agent has been heard or given up on, or a moment has passed. */
+  readonly contacted: Promise<void>;
+
+  readonly #machines: Loops;
+  readonly #units: Loops;
+  readonly #lists: Loops;
+  readonly #operations: Loops;
+  /** The machines whose records are from before this controller started. */
+  readonly #unheard: Set<string>;
+  #allHeard: () => void = () => {};
+
+  constructor(world: World, ledger: Ledger, signal: AbortSignal) {
+    this.world = world;
+    this.ledger = ledger;
+    this.signal = signal;
+    this.wishes = new Wishes(ledger, world.vault);
+    this.jobs = new Jobs(this);
+    this.#machines = new Loops('machine', world, signal, (id) => reconcileMachine(this, id));
+    this.#units = new Loops('unit', world, signal, (name) => reconcileUnit(this, name));
+    this.#lists = new Loops('lists', world, signal, () => reconcileLists(this));
+    this.#operations = new Loops('operations', world, signal, () => reconcileOperations(this));
+
+    this.#unheard = new Set(ledger.all('machines').flatMap(({ id, agent }) => (agent ? [id] : [])));
+    this.contacted = new Promise((resolve) => {
+      this.#allHeard = resolve;
+      if (this.#unheard.size === 0) resolve();
+      else world.clock.after(FIRST_CONTACT, resolve);
+    });
+    ledger.subscribe({ committed: (writes) => this.#committed(writes) });
+    this.#wakeAll();
+  }
+
+  get name(): string {
+    return this.ledger.name;
+  }
+
+  provider(): Provider {
+    return this.world.openProvider(existing(this.ledger, this.name).location, () => this.credentials);
+  }
+
+  isOccupied(machine: string): boolean {
+    return this.ledger.unitsOn(machine).length > 0 || this.ledger.containersOn(machine).length > 0;
+  }
+
+  isUnheard(machine: string): boolean {
+    return this.#unheard.has(machine);
+  }
+
+  /** To be called when a connection to the machine was made, was lost, or could not be made. */
+  contactChanged(machine: string): void {
+    if (this.#unheard.delete(machine) && this.#unheard.size === 0) this.#allHeard();
+    for (const { id } of this.ledger.unitsOn(machine)) this.#units.wake(id);
+    for (const { id, instance } of this.ledger.containersOn(machine)) if (!instance) this.#machines.wake(id);
+    this.#lists.wake(this.name);
+    this.#operations.wake(this.name);
+  }
+
+  wakeMachine(machine: string): void {
+    this.#machines.wake(machine);
+  }
+
+  #committed(writes: Write[]): void {
+    for (const unit of this.wishes.outdate(writes)) this.#units.wake(unit);
+    const vacated = new Set<string>();
+    for (const write of writes) {
+      if (write.table === 'units' && write.before && !write.after) vacated.add(write.before.machine);
+      if (write.table === 'machines' && !write.after) vacated.add(hostOf(write.id));
+      // A reconciler's own note of a failure must not wake it, or there would be no back-off.
+      if (write.table === 'machines' && write.after && !write.after.trouble) this.#machines.wake(write.id);
+    }
+    for (const machine of vacated) {
+      this.#machines.wake(machine);
+      for (const { id } of this.ledger.unitsOn(machine)) this.#units.wake(id);
+    }
+    this.#operations.wake(this.name);
+  }
+
+  #wakeAll(): void {
+    if (this.signal.aborted) return;
+    for (const { id } of this.ledger.all('machines')) this.#machines.wake(id);
+    for (const { id } of this.ledger.all('units')) this.#units.wake(id);
+    this.#operations.wake(this.name);
+    this.world.clock.after(SAFETY_NET, () => this.#wakeAll());
+  }
+}

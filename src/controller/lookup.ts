@@ -1,0 +1,112 @@
+// Questions about one deployment's records.
+import type { Application, Blueprint } from '../model/blueprint.ts';
+import { BilletError } from '../model/errors.ts';
+import { applicationOf, compareIds, hostOf, isContainer } from '../model/names.ts';
+import { emptyModel, type Model } from '../model/plan.ts';
+import type { UnitIdentity } from '../model/unit.ts';
+import { own } from '../model/value.ts';
+import type { View } from '../store/draft.ts';
+import type { DeploymentRecord, MachineRecord, UnitRecord } from '../store/records.ts';
+
+export function recordOf(view: View): DeploymentRecord | undefined {
+  return view.all('deployments')[0];
+}
+
+export function existing(view: View, name: string): DeploymentRecord {
+  const record = recordOf(view);
+  if (!record)
+    throw new BilletError('not-found', `there is no deployment "${name}"; "billet list" shows those there are`);
+  return record;
+}
+
+/** One that may still be changed. */
+export function changeable(view: View, name: string): DeploymentRecord {
+  const record = existing(view, name);
+  if (record.destroying)
+    throw new BilletError('conflict', `cannot change "${name}": it is being destroyed; try again once it is gone`);
+  return record;
+}
+
+export function blueprintAt(view: View, revision: number): Blueprint {
+  const record = view.get('revisions', String(revision));
+  if (!record) throw new Error(`internal error: revision ${revision} is missing`);
+  return record.blueprint;
+}
+
+export function applicationAt(view: View, name: string, revision: number): Application {
+  const application = own(blueprintAt(view, revision).applications, name);
+  if (!application) throw new Error(`internal error: revision ${revision} has no application "${name}"`);
+  return application;
+}
+
+export function applicationFor(view: View, unit: UnitRecord): Application {
+  return applicationAt(view, applicationOf(unit.id), unit.revision);
+}
+
+export function machineOf(view: View, unit: UnitRecord): MachineRecord {
+  const machine = view.get('machines', unit.machine);
+  if (!machine) throw new Error(`internal error: the machine of ${unit.id} is missing`);
+  return machine;
+}
+
+export function hostRecord(view: View, { id }: MachineRecord): MachineRecord | undefined {
+  return isContainer(id) ? view.get('machines', hostOf(id)) : undefined;
+}
+
+/** Known once its machine is made. */
+export function identityOf(unit: UnitRecord, { instance }: MachineRecord): UnitIdentity | undefined {
+  return instance && { id: unit.uid, name: unit.id, dir: `${instance.unitsDir}/${unit.id.replace('/', '-')}` };
+}
+
+export function byId(a: { id: string }, b: { id: string }): number {
+  return compareIds(a.id, b.id);
+}
+
+export function modelOf(view: View): Model {
+  const record = recordOf(view);
+  if (!record) return emptyModel();
+  return {
+    machines: view
+      .all('machines')
+      .filter(({ releasing }) => !releasing)
+      .sort(byId)
+      .map(({ id, constraints, label, zone }) => ({ id, constraints, label, zone })),
+    applications: Object.fromEntries(
+      view
+        .all('applications')
+        .sort(byId)
+        .map(({ id, revision }) => [id, applicationAt(view, id, revision)]),
+    ),
+    units: view
+      .all('units')
+      .filter(({ removing }) => !removing)
+      .sort(byId)
+      .map(({ id, machine, slot }) => ({ name: id, machine, slot })),
+    relations: record.relations,
+    counters: record.counters,
+  };
+}
+
+/** The units that these applications, units or machines stand for; with no target, all of them. */
+export function targetUnits(view: View, targets: string[]): UnitRecord[] {
+  const units = view
+    .all('units')
+    .filter(({ removing }) => !removing)
+    .sort(byId);
+  if (targets.length === 0) return units;
+  const matches = (unit: UnitRecord, target: string): boolean =>
+    target === unit.id || target === applicationOf(unit.id) || target === unit.machine;
+  for (const target of targets) {
+    if (view.get('applications', target) || view.get('machines', target) || units.some(({ id }) => id === target))
+      continue;
+    const known = view
+      .all('applications')
+      .sort(byId)
+      .map(({ id }) => id);
+    throw new BilletError(
+      'not-found',
+      `there is no application, unit or machine "${target}"; the applications are ${known.join(', ') || 'none'}`,
+    );
+  }
+  return units.filter((unit) => targets.some((target) => matches(unit, target)));
+}

@@ -1,0 +1,49 @@
+// Writing operations and their tasks.
+import type { Operation, Outcome, Task } from '../model/operation.ts';
+import type { Draft } from '../store/draft.ts';
+import type { OperationRecord } from '../store/records.ts';
+import type { Deployment } from './deployment.ts';
+
+type Opening = Pick<OperationRecord, 'kind' | 'summary' | 'scope'> & Partial<Pick<OperationRecord, 'addedMachines'>>;
+
+export function openOperation(draft: Draft, { world, name }: Deployment, opening: Opening): string {
+  const id = world.random(4);
+  const startedAt = world.clock.now();
+  draft.put('operations', {
+    id,
+    deployment: name,
+    state: 'running',
+    message: '',
+    warnings: [],
+    startedAt,
+    addedMachines: [],
+    ...opening,
+  });
+  return id;
+}
+
+/** Does nothing to one that has ended already. Its tasks that are still running are cancelled. */
+export function endOperation(draft: Draft, id: string, state: Outcome, message: string, endedAt: number): void {
+  if (draft.get('operations', id)?.state !== 'running') return;
+  draft.patch('operations', id, { state, message, endedAt });
+  for (const { operation, task } of draft.all('tasks')) {
+    if (operation === id && task.state === 'running') putTask(draft, id, { ...task, state: 'cancelled', endedAt });
+  }
+}
+
+export function taskId(operation: string, name: string): string {
+  return `${operation} ${name}`;
+}
+
+export function putTask(draft: Draft, operation: string, task: Task): void {
+  draft.put('tasks', { id: taskId(operation, task.name), operation, task });
+}
+
+export function covers({ scope }: OperationRecord, unit: string): boolean {
+  return scope === 'all' || (scope?.units.includes(unit) ?? false);
+}
+
+/** Without what only the controller needs. */
+export function publicOperation({ scope: _scope, addedMachines: _added, ...operation }: OperationRecord): Operation {
+  return operation;
+}

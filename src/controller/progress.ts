@@ -1,0 +1,70 @@
+// How far a machine or a unit is from what is wanted of it. Status and operations both read this.
+import type { Task } from '../model/operation.ts';
+import type { MachineState, UnitState } from '../model/status.ts';
+import type { MachineRecord, UnitRecord } from '../store/records.ts';
+import type { Deployment } from './deployment.ts';
+import { hostRecord, machineOf } from './lookup.ts';
+import { predecessorOf } from './reconcile-unit.ts';
+
+/** `blocked` cannot move until something else does. */
+export type Phase = 'busy' | 'blocked' | 'done' | 'failed';
+
+export interface Progress<State> {
+  state: State;
+  phase: Phase;
+  message: string;
+  output?: string[];
+  steps?: Task[];
+}
+
+export function machineProgress(deployment: Deployment, machine: MachineRecord): Progress<MachineState> {
+  const { trouble, releasing, instance, agent } = machine;
+  if (trouble) {
+    const state = releasing ? 'releasing' : agent ? 'lost' : 'failed';
+    return { state, phase: deployment.isUnheard(machine.id) ? 'busy' : 'failed', message: trouble.message };
+  }
+  // Its units and containers go first, and they are the ones that can be busy or fail.
+  if (releasing)
+    return { state: 'releasing', phase: deployment.isOccupied(machine.id) ? 'blocked' : 'busy', message: '' };
+  if (agent) return { state: 'running', phase: deployment.connections.has(machine.id) ? 'done' : 'busy', message: '' };
+  if (instance) return { state: 'starting', phase: 'busy', message: '' };
+  const host = hostRecord(deployment.ledger, machine);
+  if (host?.trouble) return { state: 'provisioning', phase: 'blocked', message: `waiting for machine ${host.id}` };
+  return { state: 'provisioning', phase: 'busy', message: '' };
+}
+
+export function unitProgress(deployment: Deployment, unit: UnitRecord): Progress<UnitState> {
+  const machine = machineOf(deployment.ledger, unit);
+  const place = machineProgress(deployment, machine);
+  const unreachable =
+    place.phase === 'failed' && machine.agent ? `machine ${machine.id} is lost: ${place.message}` : undefined;
+
+  if (unit.removing) {
+    const message = unreachable ?? unit.trouble;
+    return { state: 'removing', phase: message ? 'failed' : 'busy', message: message ?? '' };
+  }
+  if (unreachable) return { state: 'lost', phase: 'failed', message: unreachable };
+  if (unit.trouble) return { state: 'failed', phase: 'failed', message: unit.trouble };
+
+  const { report } = unit;
+  const { orders, obstacle } = deployment.wishes.of(unit);
+  if (obstacle?.kind === 'failed' && !unit.stopped)
+    return { state: 'failed', phase: 'failed', message: obstacle.message };
+  if (!report) {
+    if (unit.stopped && !orders) return { state: 'stopped', phase: 'done', message: '' };
+    if (obstacle) return { state: 'waiting', phase: 'blocked', message: obstacle.message };
+    if (!machine.agent) return { state: 'pending', phase: 'blocked', message: `waiting for machine ${machine.id}` };
+    const predecessor = predecessorOf(deployment, unit);
+    if (predecessor) return { state: 'pending', phase: 'blocked', message: `waiting for ${predecessor.id} to go` };
+    return { state: 'pending', phase: 'busy', message: '' };
+  }
+
+  const { state, message, output, steps } = report;
+  if (report.digest !== orders?.digest)
+    return { state: state === 'failed' ? 'pending' : state, phase: 'busy', message: '' };
+  if (report.busy || place.phase === 'busy') return { state, phase: 'busy', message, steps };
+  if (obstacle && !unit.stopped)
+    return { state: report.stopped ? 'waiting' : state, phase: 'blocked', message: obstacle.message };
+  const phase = state === 'failed' ? 'failed' : state === 'ready' || state === 'stopped' ? 'done' : 'busy';
+  return { state, phase, message, output, steps };
+}

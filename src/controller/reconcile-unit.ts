@@ -1,0 +1,82 @@
+// Keeps a unit's agent told of what is wanted, and has it remove a unit that no longer is.
+import { messageOf } from '../model/errors.ts';
+import { hashesIn } from '../model/source.ts';
+import type { Orders } from '../model/unit.ts';
+import type { UnitRecord } from '../store/records.ts';
+import type { Connection, Deployment } from './deployment.ts';
+import type { Link } from './dial.ts';
+import { identityOf, machineOf } from './lookup.ts';
+import { covers } from './operations.ts';
+
+export async function reconcileUnit(deployment: Deployment, name: string): Promise<undefined> {
+  const { ledger, connections } = deployment;
+  const unit = ledger.get('units', name);
+  if (!unit) return;
+  const connection = connections.get(unit.machine);
+  try {
+    if (unit.removing) await remove(deployment, unit, connection);
+    else if (connection) await order(deployment, unit, connection);
+  } catch (error) {
+    // A broken connection is the machine's trouble, and the next one wakes this unit.
+    if (connection && !connection.link.isOpen) return;
+    await ledger.update((draft) => draft.patch('units', name, { trouble: messageOf(error) }));
+    throw error;
+  }
+}
+
+/** A unit on its way out may still hold the port that a new one on its machine wants. */
+export function predecessorOf({ ledger }: Deployment, unit: UnitRecord): UnitRecord | undefined {
+  return unit.report ? undefined : ledger.unitsOn(unit.machine).find(({ removing }) => removing);
+}
+
+async function order(deployment: Deployment, unit: UnitRecord, connection: Connection): Promise<void> {
+  const { orders } = deployment.wishes.of(unit);
+  if (!orders || predecessorOf(deployment, unit)) return;
+  if (connection.taken.get(unit.uid) !== orders.digest) {
+    await upload(deployment, connection, orders);
+    await connection.link.call('ensureUnit', orders);
+    connection.taken.set(unit.uid, orders.digest);
+  }
+  if (unit.trouble) await deployment.ledger.update((draft) => draft.patch('units', unit.id, { trouble: undefined }));
+}
+
+async function upload(deployment: Deployment, connection: Connection, { spec }: Orders): Promise<void> {
+  const hashes = hashesIn(spec);
+  if (hashes.length === 0) return;
+  const send = (): Promise<void> => sendMissing(deployment, connection.link, hashes);
+  connection.uploads = connection.uploads.then(send, send);
+  await connection.uploads;
+}
+
+async function sendMissing({ world }: Deployment, link: Link, hashes: string[]): Promise<void> {
+  for (const sha256 of await link.call('missingBlobs', { hashes })) {
+    let offset = 0;
+    for await (const bytes of world.store.blobs.read(sha256)) {
+      await link.call('putBlob', { sha256, offset, base64: bytes.toString('base64') });
+      offset += bytes.length;
+    }
+    await link.call('putBlob', { sha256, offset, base64: '' });
+  }
+}
+
+async function remove({ ledger }: Deployment, unit: UnitRecord, connection: Connection | undefined): Promise<void> {
+  const machine = machineOf(ledger, unit);
+  const identity = identityOf(unit, machine);
+  let warnings: string[] = [];
+  // A machine that never had an agent has nothing of the unit. Any other is asked, whatever has been heard from it.
+  if (machine.agent && identity) {
+    if (!connection) return;
+    ({ warnings } = await connection.link.call('removeUnit', identity));
+    connection.taken.delete(unit.uid);
+  }
+  await ledger.update((draft) => {
+    draft.delete('units', unit.id);
+    for (const operation of warnings.length > 0 ? draft.all('operations') : []) {
+      if (!covers(operation, unit.id)) continue;
+      draft.put('operations', {
+        ...operation,
+        warnings: [...operation.warnings, ...warnings.map((text) => `${unit.id}: ${text}`)],
+      });
+    }
+  });
+}

@@ -1,0 +1,171 @@
+// From a unit's definition and its surroundings to the spec that its agent is given.
+import { fill } from '../formats/template.ts';
+import { type NativeDefinition, splitEndpoint } from '../model/blueprint.ts';
+import { BilletError, messageOf } from '../model/errors.ts';
+import type { Instance } from '../model/instance.ts';
+import { applicationOf } from '../model/names.ts';
+import type { UnitSpec } from '../model/unit.ts';
+import { mapValues, type Value } from '../model/value.ts';
+import type { Workload } from '../model/workload.ts';
+import type { Ledger } from '../store/ledger.ts';
+import type { MachineRecord, UnitRecord } from '../store/records.ts';
+import { applicationFor, identityOf, machineOf, recordOf } from './lookup.ts';
+import type { Vault } from './world.ts';
+
+export type Rendering =
+  { kind: 'spec'; spec: UnitSpec } | { kind: 'waiting'; message: string } | { kind: 'failed'; message: string };
+
+interface Member {
+  unit: UnitRecord;
+  machine: MachineRecord;
+  /** The name of the port that the relation leads to. */
+  port?: string;
+}
+
+/** Exports may read needs, whose exports may read needs; optional relations can close that into a ring. */
+const MAX_DEPTH = 8;
+
+/** Renders one unit, and notes which applications' units it looked at, so that only their changes repeat it. */
+export class Renderer {
+  readonly read = new Set<string>();
+  readonly #ledger: Ledger;
+  readonly #vault: Vault;
+  #unplaced: string | undefined;
+
+  constructor(ledger: Ledger, vault: Vault) {
+    this.#ledger = ledger;
+    this.#vault = vault;
+  }
+
+  render(unit: UnitRecord, machine: MachineRecord, { address, sharesHost }: Instance): Rendering {
+    const { definition } = applicationFor(this.#ledger, unit);
+    const base = { revision: unit.revision, address, sharesHost };
+    if (definition.kind === 'charm') return { kind: 'spec', spec: { ...base, ports: [], options: {} } };
+
+    for (const [need, kind] of Object.entries(definition.needs)) {
+      if (kind === 'optional' || this.#members(unit, definition, need).length > 0) continue;
+      const providers = this.#providers(unit, need).map(({ application }) => application);
+      return {
+        kind: 'waiting',
+        message: `waiting for a ready unit of ${providers.join(' or ') || `its need "${need}"`}`,
+      };
+    }
+
+    let rendering: Rendering;
+    try {
+      const scope = this.#scope({ unit, machine }, definition, 0);
+      const workload = fill<Workload>(definition.workload, scope);
+      rendering = { kind: 'spec', spec: { ...base, ports: definition.ports, options: scope.options, workload } };
+    } catch (error) {
+      rendering = { kind: 'failed', message: messageOf(error) };
+    }
+    // A cluster must not form from part of its members.
+    return this.#unplaced ? { kind: 'waiting', message: `waiting for the address of ${this.#unplaced}` } : rendering;
+  }
+
+  #scope({ unit, machine }: Member, definition: NativeDefinition, depth: number): { options: Record<string, Value> } {
+    const scope = lazy({
+      inputs: () => ({
+        ...definition.inputs,
+        ...mapValues(definition.secrets, (_version, name) => this.#secret(name)),
+      }),
+      ports: () => Object.fromEntries(definition.ports.map(({ name, port }) => [name, port])),
+      needs: () =>
+        lazy(
+          mapValues(
+            definition.needs,
+            (_kind, need) => () => this.#members(unit, definition, need).map((member) => this.#entry(member, depth)),
+          ),
+        ),
+      peers: () => this.#peers(unit),
+      unit: () => ({
+        name: unit.id,
+        slot: unit.slot,
+        address: machine.instance?.address,
+        dir: identityOf(unit, machine)?.dir,
+      }),
+      machine: () => ({ id: machine.id, facts: machine.agent?.facts }),
+      deployment: () => ({ name: this.#ledger.name }),
+    });
+    return Object.assign(scope, fill<{ options: Record<string, Value> }>({ options: definition.options }, scope));
+  }
+
+  #secret(name: string): string | undefined {
+    const secret = this.#ledger.get('secrets', name);
+    return secret && this.#vault.open(secret.sealed);
+  }
+
+  #providers(unit: UnitRecord, need: string): { application: string; name?: string }[] {
+    const endpoint = `${applicationOf(unit.id)}:${need}`;
+    return (recordOf(this.#ledger)?.relations ?? []).flatMap(([from, to]) =>
+      from === endpoint ? [splitEndpoint(to)] : [],
+    );
+  }
+
+  #members(unit: UnitRecord, definition: NativeDefinition, need: string): Member[] {
+    const providers = this.#providers(unit, need);
+    const listed = providers.flatMap(({ application, name: port }) =>
+      this.#unitsOf(application).flatMap((other) =>
+        other.listed ? [{ unit: other, machine: machineOf(this.#ledger, other), port }] : [],
+      ),
+    );
+    if (listed.length > 0 || definition.needs[need] === 'optional' || !hasStarted(unit)) return listed;
+    // An outage must not spread: a running consumer keeps what it had.
+    return providers.flatMap(({ application, name: port }) => {
+      const last = this.#ledger.get('applications', application)?.lastListed;
+      return last ? [{ ...last, port }] : [];
+    });
+  }
+
+  #entry(member: Member, depth: number): object {
+    const { unit, machine, port } = member;
+    const { definition } = applicationFor(this.#ledger, unit);
+    const native = definition.kind === 'native' ? definition : undefined;
+    const exported = (name: string, source: NativeDefinition['workload']['exports'][string]) => (): unknown => {
+      if (!native || source.kind === 'command') return unit.report?.exports[name];
+      if (depth >= MAX_DEPTH) throw new BilletError('invalid', `the export "${name}" of ${unit.id} depends on itself`);
+      return fill<Value>(source.value, this.#scope(member, native, depth + 1));
+    };
+    return {
+      name: unit.id,
+      address: machine.instance?.address,
+      port: native?.ports.find(({ name }) => name === port)?.port,
+      exports: lazy(mapValues(native?.workload.exports ?? {}, (source, name) => exported(name, source))),
+    };
+  }
+
+  #peers(unit: UnitRecord): object[] {
+    return this.#unitsOf(applicationOf(unit.id)).map((peer) => {
+      const address = machineOf(this.#ledger, peer).instance?.address;
+      if (!address) this.#unplaced ??= peer.id;
+      return { name: peer.id, slot: peer.slot, address, ready: peer.listed };
+    });
+  }
+
+  #unitsOf(application: string): UnitRecord[] {
+    this.read.add(application);
+    return this.#ledger
+      .unitsOf(application)
+      .filter(({ removing }) => !removing)
+      .sort((a, b) => a.slot - b.slot);
+  }
+}
+
+/** Whether its agent has orders to run it. */
+export function hasStarted({ report }: UnitRecord): boolean {
+  return report !== undefined && !report.stopped;
+}
+
+/** An object whose values are worked out when first read. */
+function lazy(makers: Record<string, () => unknown>): object {
+  const object = {};
+  for (const [key, make] of Object.entries(makers)) {
+    let made: { value: unknown } | undefined;
+    const get = (): unknown => {
+      made ??= { value: make() };
+      return made.value;
+    };
+    Object.defineProperty(object, key, { enumerable: true, get });
+  }
+  return object;
+}

@@ -1,0 +1,95 @@
+import { applicationOf, isContainer } from '../model/names.ts';
+import type { DeploymentState, MachineStatus, Status, UnitStatus } from '../model/status.ts';
+import type { MachineRecord, UnitRecord } from '../store/records.ts';
+import type { Deployment } from './deployment.ts';
+import { applicationFor, byId, existing, identityOf, machineOf } from './lookup.ts';
+import { machineProgress, unitProgress } from './progress.ts';
+
+/** By unit name. */
+export type Metrics = Record<string, Record<string, number>>;
+
+export function statusOf(deployment: Deployment, metrics: Metrics): Status {
+  const { ledger, name } = deployment;
+  const { location, relations, counters } = existing(ledger, name);
+  const hosts = ledger.all('machines').filter(({ id }) => !isContainer(id));
+  const units = ledger.all('units').sort(byId);
+  // An application that has been removed is shown until its last unit is gone.
+  const names = [
+    ...new Set([...ledger.all('applications').map(({ id }) => id), ...units.map(({ id }) => applicationOf(id))]),
+  ];
+  const applications = new Map(
+    names.sort().map((application) => [application, { units: {} as Record<string, UnitStatus> }]),
+  );
+  for (const unit of units) {
+    const application = applications.get(applicationOf(unit.id));
+    if (application) application.units[unit.id] = { ...unitStatus(deployment, unit), metrics: metrics[unit.id] };
+  }
+  return {
+    deployment: name,
+    state: stateOf(deployment),
+    location: location.type,
+    machines: machineStatuses(deployment, hosts),
+    applications: Object.fromEntries(applications),
+    relations,
+    counters,
+  };
+}
+
+export function stateOf(deployment: Deployment): DeploymentState {
+  const { ledger, name } = deployment;
+  const { destroying, lastDeployFailed } = existing(ledger, name);
+  if (destroying) return 'destroying';
+  if (ledger.all('operations').some(({ scope }) => scope)) return 'deploying';
+  const units = ledger.all('units').map((unit) => unitProgress(deployment, unit).state);
+  const machines = ledger.all('machines').map((machine) => machineProgress(deployment, machine).state);
+  const states = new Set<string>([...units, ...machines.filter((state) => state !== 'running')]);
+  if (states.size === 0 || (states.size === 1 && states.has('ready'))) return 'ready';
+  if (states.size === 1 && states.has('stopped')) return 'stopped';
+  return states.has('failed') && (lastDeployFailed || !states.has('ready')) ? 'failed' : 'degraded';
+}
+
+/** Metrics change too often to be stored, so they are asked for. A slow agent costs a moment, not the answer. */
+export async function readMetrics({ ledger, connections, world }: Deployment): Promise<Metrics> {
+  const measured = ledger.all('units').filter((unit) => {
+    const { definition } = applicationFor(ledger, unit);
+    return definition.kind === 'native' && Object.keys(definition.workload.metrics).length > 0;
+  });
+  const metrics: Metrics = {};
+  if (measured.length === 0) return metrics;
+  const answers = [...new Set(measured.map(({ machine }) => machine))].map(async (machine) =>
+    Object.assign(metrics, await connections.get(machine)?.link.call('readMetrics')),
+  );
+  await Promise.race([Promise.allSettled(answers), new Promise<void>((resolve) => world.clock.after(1000, resolve))]);
+  return metrics;
+}
+
+function machineStatuses(deployment: Deployment, machines: MachineRecord[]): Record<string, MachineStatus> {
+  return Object.fromEntries(
+    machines.sort(byId).map((machine) => {
+      const { id, instance, constraints, label, zone, agent } = machine;
+      const { state, message } = machineProgress(deployment, machine);
+      const containers = isContainer(id) ? undefined : machineStatuses(deployment, deployment.ledger.containersOn(id));
+      const place = { address: instance?.address, instance: instance?.id, constraints, label, zone };
+      return [id, { state, message, ...place, agent: agent && { pid: agent.pid }, containers }];
+    }),
+  );
+}
+
+function unitStatus(deployment: Deployment, unit: UnitRecord): UnitStatus {
+  const machine = machineOf(deployment.ledger, unit);
+  const { definition } = applicationFor(deployment.ledger, unit);
+  const { state, message } = unitProgress(deployment, unit);
+  const ports = definition.kind === 'native' ? definition.ports : [];
+  return {
+    machine: unit.machine,
+    slot: unit.slot,
+    state,
+    message,
+    address: machine.instance?.address,
+    ports: Object.fromEntries(ports.map(({ name, port }) => [name, port])),
+    dir: identityOf(unit, machine)?.dir,
+    pid: unit.report?.pid,
+    restarts: unit.report?.restarts ?? 0,
+    revision: unit.revision,
+  };
+}
