@@ -1,0 +1,130 @@
+// The command line's side of the API.
+import { type IncomingMessage, request } from 'node:http';
+import type { Socket } from 'node:net';
+import type { Readable } from 'node:stream';
+import { type Build, isNewer } from '../model/build.ts';
+import { CREDENTIALS_HEADER, lendableCredentials } from '../model/credentials.ts';
+import { BilletError, type ErrorCode, isBilletError, type Problem } from '../model/errors.ts';
+import type { DeploymentSummary } from '../model/status.ts';
+import { connectToDaemon } from '../system/daemon.ts';
+import { ownBuild, ownControllerFolder, reachController, stopController } from './controller-process.ts';
+
+export interface ControllerInfo {
+  pid: number;
+  build: Build;
+}
+
+interface Failure {
+  error: { code: ErrorCode; problems: Problem[] };
+}
+
+/** The connection ended before the answer did. */
+export class Disconnected extends BilletError {
+  constructor() {
+    super('unavailable', 'the controller went away before it answered; run the command again');
+  }
+}
+
+const ATTEMPTS = 3;
+const GREETING_TIMEOUT = 20_000;
+
+async function send(socket: Socket, method: string, path: string, body?: string | Readable): Promise<IncomingMessage> {
+  const headers = { [CREDENTIALS_HEADER]: new URLSearchParams(lendableCredentials(process.env)).toString() };
+  const response = await new Promise<IncomingMessage>((resolve, reject) => {
+    const outgoing = request({ createConnection: () => socket, method, path: `/v1${path}`, headers }, resolve);
+    outgoing.on('error', (error) => reject(isBilletError(error) ? error : new Disconnected()));
+    if (typeof body === 'object') body.on('error', reject).pipe(outgoing);
+    else outgoing.end(body);
+  });
+  if (response.statusCode === 200) return response;
+  const { error } = await json<Failure>(response);
+  throw new BilletError(error.code, error.problems);
+}
+
+async function json<T>(response: IncomingMessage): Promise<T> {
+  try {
+    return JSON.parse(Buffer.concat(await response.toArray()).toString());
+  } catch {
+    throw new Disconnected();
+  }
+}
+
+async function greet(socket: Socket): Promise<ControllerInfo> {
+  const silent = new BilletError('unavailable', 'the controller does not answer; "billet controller stop" ends it');
+  socket.setTimeout(GREETING_TIMEOUT, () => socket.destroy(silent));
+  return json(await send(socket, 'GET', '/controller'));
+}
+
+/** Never starts one. */
+export async function runningController(): Promise<ControllerInfo | undefined> {
+  const socket = await connectToDaemon(ownControllerFolder());
+  return socket && greet(socket).catch((error) => (error instanceof Disconnected ? undefined : Promise.reject(error)));
+}
+
+/** Starts the controller if none runs, and replaces one that is older than this command. */
+export async function ensureController(): Promise<ControllerInfo> {
+  for (let attempt = 1; ; attempt++) {
+    try {
+      const info = await greet(await reachController());
+      if (!isNewer(ownBuild(), info.build) || attempt >= ATTEMPTS) return info;
+      await stopController(info.pid);
+    } catch (error) {
+      if (!(error instanceof Disconnected) || attempt >= ATTEMPTS) throw error;
+    }
+  }
+}
+
+let greeted: Promise<unknown> | undefined;
+
+async function call(method: string, path: string, body?: string | Readable): Promise<IncomingMessage> {
+  greeted ??= ensureController();
+  await greeted;
+  return send(await reachController(), method, path, body);
+}
+
+export async function get<T>(path: string): Promise<T> {
+  for (let attempt = 1; ; attempt++) {
+    try {
+      return await json(await call('GET', path));
+    } catch (error) {
+      if (!(error instanceof Disconnected) || attempt >= ATTEMPTS) throw error;
+    }
+  }
+}
+
+/** Never repeated, since the first may have been recorded. */
+export async function post<T>(path: string, body: object): Promise<T> {
+  return json(await call('POST', path, JSON.stringify(body)));
+}
+
+export async function upload(path: string, content: Readable): Promise<void> {
+  await json(await call('PUT', path, content));
+}
+
+/** Reads an answer that is a JSON value to a line. */
+export async function* follow<T>(path: string): AsyncGenerator<T> {
+  const response = (await call('GET', path)).setEncoding('utf8');
+  let rest = '';
+  try {
+    for await (const text of response) {
+      const lines = (rest + text).split('\n');
+      rest = lines.pop() ?? '';
+      for (const line of lines) {
+        const value = JSON.parse(line);
+        if (value.kind === 'error') throw new BilletError(value.error.code, value.error.problems);
+        yield value;
+      }
+    }
+  } catch (error) {
+    throw isBilletError(error) ? error : new Disconnected();
+  }
+}
+
+/** The API's path to the named deployment, or to the only one. */
+export async function deploymentPath(name: string | undefined): Promise<string> {
+  if (name) return `/deployments/${encodeURIComponent(name)}`;
+  const names = (await get<DeploymentSummary[]>('/deployments')).map((deployment) => deployment.name);
+  if (names.length === 1) return deploymentPath(names[0]);
+  if (names.length === 0) throw new BilletError('not-found', 'there is no deployment; "billet deploy FILE" makes one');
+  throw new BilletError('invalid', `there are several deployments; pick one with -d: ${names.join(', ')}`);
+}

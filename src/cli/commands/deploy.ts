@@ -1,0 +1,26 @@
+import { createReadStream } from 'node:fs';
+import type { Status } from '../../model/status.ts';
+import { deploymentPath, get, post, upload } from '../client.ts';
+import { postWithConsent } from '../confirm.ts';
+import { type PlanFlags, readRequest } from '../deploy-request.ts';
+import type { OperationFlags, RemovalFlags } from '../flags.ts';
+import { coloursFor, print, tell } from '../output.ts';
+import { printWarnings } from '../read-file.ts';
+import { renderStatus } from '../status-view.ts';
+import { watch } from '../watch.ts';
+
+export async function deploy(file: string, flags: PlanFlags & RemovalFlags & OperationFlags): Promise<void> {
+  const { request, blobs, warnings } = await readRequest(file, flags);
+  printWarnings(warnings);
+  const missing = new Set(blobs.size > 0 ? await post<string[]>('/blobs/missing', { hashes: [...blobs.keys()] }) : []);
+  for (const [hash, path] of blobs) if (missing.has(hash)) await upload(`/blobs/${hash}`, createReadStream(path));
+
+  const started = await postWithConsent('/deploy', request, flags);
+  if (started.changes.length === 0) tell('No changes.');
+  await watch(started, flags, {
+    async onDone() {
+      const status = await get<Status>(await deploymentPath(request.blueprint.name));
+      print(renderStatus(status, coloursFor(process.stdout)));
+    },
+  });
+}

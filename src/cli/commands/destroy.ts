@@ -1,0 +1,35 @@
+import type { Command } from 'commander';
+import { BilletError } from '../../model/errors.ts';
+import { deploymentPath } from '../client.ts';
+import { postWithConsent } from '../confirm.ts';
+import {
+  command,
+  type DeploymentFlags,
+  deploymentFlags,
+  type OperationFlags,
+  operationFlags,
+  type RemovalFlags,
+  removalFlags,
+} from '../flags.ts';
+import { print } from '../output.ts';
+import { watch } from '../watch.ts';
+
+export function destroyCommand(): Command {
+  return command(
+    'destroy',
+    'stop everything, and release every machine',
+    'destroy shop --yes',
+    deploymentFlags(),
+    removalFlags(),
+    operationFlags(),
+  )
+    .argument('[name]', 'the deployment')
+    .action(async (given: string | undefined, flags: DeploymentFlags & RemovalFlags & OperationFlags) => {
+      // Never "the only one": a script's empty variable must not destroy whatever happens to be there.
+      const name = given ?? flags.deployment;
+      if (!name)
+        throw new BilletError('invalid', 'say which deployment to destroy; "billet list" shows those there are');
+      const started = await postWithConsent(`${await deploymentPath(name)}/destroy`, {}, flags);
+      await watch(started, flags, { onDone: () => print(`Destroyed ${name}.`) });
+    });
+}

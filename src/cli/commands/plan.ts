@@ -1,0 +1,50 @@
+import { readFileSync } from 'node:fs';
+import { readStatus } from '../../formats/status.ts';
+import { BilletError, formatProblem, messageOf, type Problem } from '../../model/errors.ts';
+import type { PlanAnswer } from '../../model/requests.ts';
+import { plan as makePlan } from '../../planner/plan.ts';
+import { post } from '../client.ts';
+import { type PlanFlags, readRequest } from '../deploy-request.ts';
+import type { JsonFlags } from '../flags.ts';
+import { coloursFor, printJson, warn } from '../output.ts';
+import { renderPlan } from '../plan-view.ts';
+import { readBlueprintFile } from '../read-file.ts';
+
+interface Flags extends PlanFlags, JsonFlags {
+  against?: string;
+  detailedExitcodes?: boolean;
+}
+
+type Planned = PlanAnswer & { deployment: string; notes: Problem[] };
+
+export async function plan(file: string, flags: Flags): Promise<void> {
+  const { deployment, model, plan, notes } = await (flags.against === undefined
+    ? planLive(file, flags)
+    : planSaved(file, flags, flags.against));
+  const warnings = [...notes.map(formatProblem), ...plan.warnings];
+  if (flags.json) printJson({ deployment, changes: plan.changes, warnings });
+  else {
+    process.stdout.write(renderPlan(deployment, model, plan, { colour: coloursFor(process.stdout).isColorSupported }));
+    warn(warnings);
+  }
+  if (flags.detailedExitcodes && plan.changes.length > 0) process.exitCode = 2;
+}
+
+async function planLive(file: string, flags: Flags): Promise<Planned> {
+  const { request, warnings } = await readRequest(file, flags);
+  return { deployment: request.blueprint.name, notes: warnings, ...(await post<PlanAnswer>('/plan', request)) };
+}
+
+async function planSaved(file: string, flags: Flags, against: string): Promise<Planned> {
+  const { blueprint, warnings } = await readBlueprintFile(file, flags);
+  const model = readStatus(readSaved(against), against);
+  return { deployment: blueprint.name, notes: warnings, model, plan: makePlan(blueprint, model, flags) };
+}
+
+function readSaved(path: string): string {
+  try {
+    return readFileSync(path, 'utf8');
+  } catch (error) {
+    throw new BilletError('not-found', `cannot read the status ${path}: ${messageOf(error)}`);
+  }
+}

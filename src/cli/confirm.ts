@@ -1,0 +1,59 @@
+import { createInterface } from 'node:readline';
+import { BilletError } from '../model/errors.ts';
+import type { Change } from '../model/plan.ts';
+import type { Consent, Question, Started } from '../model/requests.ts';
+import { post } from './client.ts';
+import type { RemovalFlags } from './flags.ts';
+import { tell } from './output.ts';
+
+const NAMED = 12;
+
+/** Makes a request, and asks first if it would remove anything. The controller removes only what was listed. */
+export async function postWithConsent(path: string, body: object, { yes, deleteData }: RemovalFlags): Promise<Started> {
+  let consent: Consent = { approve: yes || undefined, deleteData };
+  for (;;) {
+    const answer = await post<Started | Question>(path, { ...body, ...consent });
+    if ('operation' in answer) return answer;
+    const what = describe(answer.removals);
+    if (!process.stdin.isTTY)
+      throw new BilletError('conflict', `this would remove ${what.join('; ')}. Add --yes to go ahead`);
+    tell(`This removes, with whatever is in their folders:\n${what.map((line) => `  ${line}`).join('\n')}`);
+    if (!(await ask('Go ahead? [y/N] '))) throw new BilletError('conflict', 'not confirmed, so nothing was changed');
+    consent = { approve: answer.token, deleteData };
+  }
+}
+
+function describe(removals: Change[]): string[] {
+  const groups = new Map<string, string[]>();
+  for (const change of removals) {
+    const noun = change.kind.slice('remove-'.length);
+    const name =
+      'endpoints' in change
+        ? change.endpoints.join(' with ')
+        : 'unit' in change
+          ? change.unit
+          : 'machine' in change
+            ? change.machine
+            : change.application;
+    groups
+      .set(noun, groups.get(noun) ?? [])
+      .get(noun)
+      ?.push(name);
+  }
+  return [...groups].map(([noun, names]) => {
+    const more = names.length > NAMED ? ` and ${names.length - NAMED} more` : '';
+    return `${noun}${names.length > 1 ? 's' : ''} ${names.slice(0, NAMED).join(', ')}${more}`;
+  });
+}
+
+function ask(question: string): Promise<boolean> {
+  const terminal = createInterface({ input: process.stdin, output: process.stderr });
+  return new Promise((resolve) => {
+    terminal
+      .on('close', () => resolve(false))
+      .question(question, (answer) => {
+        resolve(/^y(es)?$/i.test(answer.trim()));
+        terminal.close();
+      });
+  });
+}

@@ -1,0 +1,42 @@
+import { existsSync, realpathSync } from 'node:fs';
+import { resolve } from 'node:path';
+import { isBilletError, type Problem } from '../model/errors.ts';
+import type { DeployRequest, Settings } from '../model/requests.ts';
+import { deploymentPath, get } from './client.ts';
+import { ownControllerFolder } from './controller-process.ts';
+import { type ReadFlags, readBlueprintFile } from './read-file.ts';
+
+export interface PlanFlags extends ReadFlags {
+  mapMachines?: string;
+  prune?: boolean;
+}
+
+/** Reads FILE in the light of what its deployment remembers. `blobs` has the path of each file by its hash. */
+export async function readRequest(
+  file: string,
+  flags: PlanFlags,
+): Promise<{ request: DeployRequest; blobs: Map<string, string>; warnings: Problem[] }> {
+  const { blueprint, secrets, namedByFile, blobs, warnings } = await readBlueprintFile(file, flags, recall);
+  const { mapMachines, prune } = flags;
+  return { request: { blueprint, secrets, namedByFile, origin: originOf(file), mapMachines, prune }, blobs, warnings };
+}
+
+async function recall(name: string): Promise<Settings | undefined> {
+  // Nothing was ever deployed from this home, so a file with errors in it need start no controller.
+  if (!existsSync(ownControllerFolder())) return undefined;
+  try {
+    return await get<Settings>(`${await deploymentPath(name)}/settings`);
+  } catch (error) {
+    if (isBilletError(error) && error.code === 'not-found') return undefined;
+    throw error;
+  }
+}
+
+/** The same however the file is reached. A pipe has no real path. */
+function originOf(file: string): string {
+  try {
+    return realpathSync(file);
+  } catch {
+    return resolve(file);
+  }
+}

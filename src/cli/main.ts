@@ -1,0 +1,25 @@
+#!/usr/bin/env node
+import { errnoOf, formatProblem, isBilletError, messageOf } from '../model/errors.ts';
+import { program } from './program.ts';
+
+function complain(error: unknown): void {
+  process.exitCode = 1;
+  if (isBilletError(error)) {
+    // One that begins with its place is left so, for editors to jump to.
+    for (const problem of error.problems)
+      console.error(problem.position ? formatProblem(problem) : `error: ${problem.message}`);
+    for (const line of error.output) console.error(`  | ${line}`);
+  } else if (errnoOf(error)?.match(/^E[A-Z]+$/)) {
+    console.error(`error: ${messageOf(error)}`);
+  } else {
+    console.error('internal error:', error);
+  }
+}
+
+// `billet logs | head` closes the pipe, which is no fault.
+process.stdout.on('error', (error) => {
+  if (errnoOf(error) !== 'EPIPE') complain(error);
+  process.exit();
+});
+process.stderr.on('error', () => {});
+program().parseAsync().catch(complain);

@@ -1,0 +1,32 @@
+import { Command } from 'commander';
+import { controllerCommand } from './commands/controller.ts';
+import { destroyCommand } from './commands/destroy.ts';
+import { editCommands } from './commands/edit.ts';
+import { authoringCommands, deployCommands } from './commands/file-commands.ts';
+import { jobCommands } from './commands/job.ts';
+import { listCommand } from './commands/list.ts';
+import { logsCommand } from './commands/logs.ts';
+import { cancelCommand, operationsCommand } from './commands/operations.ts';
+import { serviceCommands } from './commands/services.ts';
+import { statusCommand } from './commands/status.ts';
+import { ownBuild } from './controller-process.ts';
+
+export function program(): Command {
+  const groups = {
+    'Deploy:': [...deployCommands(), destroyCommand()],
+    'Look:': [listCommand(), statusCommand(), logsCommand(), operationsCommand()],
+    'Change a live deployment:': [...editCommands(), ...serviceCommands(), ...jobCommands(), cancelCommand()],
+    'Write blueprints:': authoringCommands(),
+    'This host:': [controllerCommand()],
+  };
+  const root = new Command('billet')
+    .description('Deploys applications onto machines from a YAML blueprint, and keeps them running.')
+    .version(ownBuild().version)
+    .enablePositionalOptions()
+    .addHelpText('after', '\nExample:\n  billet init shop && billet deploy shop');
+  for (const [heading, commands] of Object.entries(groups)) {
+    root.commandsGroup(heading);
+    for (const command of commands) root.addCommand(command);
+  }
+  return root.helpCommand(false);
+}

@@ -1,0 +1,118 @@
+// Follows an operation to its end. The operation belongs to the controller, and goes on whatever happens here.
+import { setTimeout as sleep } from 'node:timers/promises';
+import { BilletError } from '../model/errors.ts';
+import { compareTasks, type Operation, type OperationEvent, type Task } from '../model/operation.ts';
+import type { Started } from '../model/requests.ts';
+import { Disconnected, follow, runningController } from './client.ts';
+import type { OperationFlags } from './flags.ts';
+import { oneLine, print, printJson, tell, warn } from './output.ts';
+import { type ProgressView, progressView } from './progress-view.ts';
+
+type Output = Extract<OperationEvent, { kind: 'output' }>;
+
+export interface Watching {
+  /** For a job, whose output takes the place of progress. */
+  onOutput?(output: Output): Promise<void>;
+  /** Prints the result for people, once the operation is done. */
+  onDone?(operation: Operation): Promise<void> | void;
+}
+
+const FAILURES_SHOWN = 5;
+const RECONNECTS = 5;
+/** An upgrade stops the controller and starts the next within this time. */
+const HANDOVER = 3000;
+
+/** Throws unless the operation is done, or only had to be recorded. */
+export async function watch(
+  started: Started,
+  flags: OperationFlags,
+  { onOutput, onDone }: Watching = {},
+): Promise<void> {
+  const { operation: id, changes, warnings } = started;
+  warn(warnings);
+  if (flags.detach) {
+    if (flags.json) return printJson({ operation: id, state: 'running', changes, warnings });
+    tell(`Follow it with "billet operations ${id}".`);
+    return print(id);
+  }
+
+  const view = onOutput ? undefined : await progressView();
+  const tasks = new Map<string, Task>();
+  const leave = (why: string): void => {
+    view?.close();
+    tell(`${why}, but operation ${id} goes on. "billet operations ${id}" shows it, and "billet cancel ${id}" ends it.`);
+    process.exit(1);
+  };
+  const interrupted = (): void => leave('\nStopped watching');
+  process.once('SIGINT', interrupted);
+  const timer = flags.timeout ? setTimeout(() => leave('error: timed out waiting'), flags.timeout) : undefined;
+  const operation = await untilEnd(id, tasks, view, onOutput).finally(() => {
+    process.off('SIGINT', interrupted);
+    clearTimeout(timer);
+    view?.close();
+  });
+
+  warn(operation.warnings);
+  const { state, message } = operation;
+  const sorted = [...tasks.values()].sort(compareTasks);
+  if (flags.json)
+    printJson({
+      operation: id,
+      state,
+      message,
+      changes,
+      warnings: [...warnings, ...operation.warnings],
+      tasks: sorted,
+    });
+  if (state === 'done') return flags.json ? undefined : onDone?.(operation);
+  if (state === 'cancelled') throw new BilletError('failed', `${operation.kind} was cancelled: ${message}`);
+  if (!onOutput) showFailures(sorted);
+  throw new BilletError('failed', `${operation.kind} failed: ${message}`);
+}
+
+async function untilEnd(
+  id: string,
+  tasks: Map<string, Task>,
+  view: ProgressView | undefined,
+  onOutput: Watching['onOutput'],
+): Promise<Operation> {
+  for (let attempt = 1; attempt <= RECONNECTS; attempt++) {
+    try {
+      for await (const event of follow<OperationEvent>(`/operations/${id}/events`)) {
+        if (event.kind === 'end') return event.operation;
+        if (event.kind === 'output') await onOutput?.(event);
+        if (event.kind === 'closing') {
+          await untilSuccessor(id);
+          break;
+        }
+        if (event.kind === 'task') {
+          tasks.set(event.task.name, event.task);
+          view?.show(event.task);
+        }
+      }
+    } catch (error) {
+      // It crashed. Asking again starts the next, which carries on.
+      if (!(error instanceof Disconnected)) throw error;
+    }
+  }
+  throw new BilletError(
+    'unavailable',
+    `the controller keeps going away; operation ${id} goes on with the next command`,
+  );
+}
+
+/** A controller that was stopped on purpose is not started again behind its user's back. */
+async function untilSuccessor(id: string): Promise<void> {
+  for (const deadline = Date.now() + HANDOVER; Date.now() < deadline; await sleep(50)) {
+    if (await runningController()) return;
+  }
+  throw new BilletError('unavailable', `the controller was stopped; operation ${id} goes on when it next starts`);
+}
+
+function showFailures(tasks: Task[]): void {
+  const failed = tasks.filter(({ state, output }) => state === 'failed' && output?.length);
+  for (const { name, message, output = [] } of failed.slice(0, FAILURES_SHOWN)) {
+    tell(`\n${name} ${oneLine(message)}\n${output.map((line) => `  | ${oneLine(line)}`).join('\n')}`);
+  }
+  if (failed.length > 0) tell('');
+}
