@@ -45,7 +45,7 @@ export async function* tarEntries(path: string, magic: string): AsyncGenerator<A
       if (!member.destroyed) member.resume();
     }
   } catch (error) {
-    const foreign = error instanceof Error && error.message.startsWith('Invalid tar header');
+    const foreign = error instanceof Error && /^(Invalid tar header|Unexpected end of data)/.test(error.message);
     throw foreign ? new Error('it is damaged, or is neither a tar nor a zip archive') : error;
   }
   await fed;

@@ -1,12 +1,19 @@
+import { isUtf8 } from 'node:buffer';
 import { once } from 'node:events';
 import { constants } from 'node:fs';
 import type { Readable } from 'node:stream';
 import { promisify } from 'node:util';
 import zlib from 'node:zlib';
-import { type Entry, type Options, open, type ZipFile } from 'yauzl';
+import { type Entry, getFileNameLowLevel, type Options, open, type ZipFile } from 'yauzl';
 import type { ArchiveEntry } from './entries.ts';
 
 const LONGEST_TARGET = 4096;
+const UTF8_FLAG = 0x800;
+
+/** Many programs write names in UTF-8 without saying so. */
+function nameOf({ generalPurposeBitFlag: flags, fileNameRaw: name, extraFields }: Entry): string {
+  return getFileNameLowLevel(isUtf8(name) ? flags | UTF8_FLAG : flags, name, extraFields, false);
+}
 
 /** The library leaves the checksum to its caller. Node has crc32 from 20.15. */
 async function* bytesOf(zip: ZipFile, member: Entry): AsyncGenerator<Buffer> {
@@ -16,7 +23,7 @@ async function* bytesOf(zip: ZipFile, member: Entry): AsyncGenerator<Buffer> {
     sum = zlib.crc32?.(chunk, sum);
     yield chunk;
   }
-  if (sum !== undefined && sum !== member.crc32) throw new Error(`${member.fileName} is damaged`);
+  if (sum !== undefined && sum !== member.crc32) throw new Error(`its member "${nameOf(member)}" is damaged`);
 }
 
 export async function* zipEntries(path: string): AsyncGenerator<ArchiveEntry> {
@@ -27,9 +34,9 @@ export async function* zipEntries(path: string): AsyncGenerator<ArchiveEntry> {
       zip.readEntry();
       const [member] = (await next) as [Entry];
       const unixMode = member.externalFileAttributes >>> 16;
-      const isFolder = member.fileName.endsWith('/');
+      const isFolder = nameOf(member).endsWith('/');
       const mode = unixMode & 0o777 || (isFolder ? 0o755 : 0o644);
-      const entry = { path: member.fileName, mode, modified: member.getLastModDate() };
+      const entry = { path: nameOf(member), mode, modified: member.getLastModDate() };
       if (isFolder) yield { ...entry, kind: 'folder' };
       else if ((unixMode & constants.S_IFMT) === constants.S_IFLNK && member.uncompressedSize <= LONGEST_TARGET) {
         const pieces = [];

@@ -1,0 +1,3 @@
+file { '@ROOT@/changed': content => "new\n", backup => '.bak' }
+file { '@ROOT@/removed': ensure => absent, backup => '.old' }
+file { '@ROOT@/plain': content => "new\n", backup => false }

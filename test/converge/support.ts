@@ -1,0 +1,52 @@
+import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { createServer } from 'node:http';
+import { join } from 'node:path';
+import { onTestFinished } from 'vitest';
+import { converge } from '../../src/converge/converge.ts';
+import { launch, scratch } from '../support/billet.ts';
+
+function reader(root) {
+  const path = (name) => join(root, name);
+  const read = (name) => (existsSync(path(name)) ? readFileSync(path(name), 'utf8') : undefined);
+  return { root, path, read, lines: (name) => read(name)?.split('\n').slice(0, -1) ?? [] };
+}
+
+/** A folder to apply manifests to, through the built command. In a manifest, `@` stands for that folder. */
+export function site(files = {}) {
+  const root = scratch(files);
+  const own = scratch();
+  const home = join(own, 'home');
+  const manifest = join(own, 'site.pp');
+  const start = (code, flags = [], { env, ...options } = {}) => {
+    writeFileSync(manifest, code.replaceAll('@/', `${root}/`));
+    const args = ['apply', '--detailed-exitcodes', ...flags, manifest];
+    return launch(args, { ...options, env: { BILLET_HOME: home, ...env } });
+  };
+  const apply = (...args) => start(...args).done;
+  const report = async (code, flags = []) => JSON.parse((await apply(code, ['--json', ...flags])).stdout);
+  return { ...reader(root), home, manifest, start, apply, report };
+}
+
+/** A unit's folder, converged as an agent does it. A resource is `[type, title, parameters, other fields]`. */
+export function unit(rules = {}) {
+  const base = scratch();
+  const dir = join(base, 'unit');
+  mkdirSync(dir);
+  const run = (resources, options = {}) =>
+    converge(
+      { resources: resources.map(([type, title, parameters = {}, rest]) => ({ type, title, parameters, ...rest })) },
+      { stateDir: join(base, 'state'), unit: { dir, env: {}, ...rules }, ...options },
+    );
+  return { ...reader(dir), run, one: async (...resource) => (await run([resource])).results[0] };
+}
+
+/** Serves on loopback until the test ends, and gives the base URL. */
+export async function serve(handler) {
+  const server = createServer(handler);
+  await new Promise((resolve) => server.listen(0, '127.0.0.1', resolve));
+  onTestFinished(() => {
+    server.closeAllConnections();
+    server.close();
+  });
+  return `http://127.0.0.1:${server.address().port}`;
+}
