@@ -26,6 +26,8 @@ export interface Sighting extends ProcessStat {
 const table = new Map<number, Sighting>();
 let serial = 0;
 let changes = 0;
+let takenAt = -Infinity;
+let arrivals = { after: 0, until: 0, list: [] as Sighting[] };
 
 function add(stat: ProcessStat): Sighting {
   const sighting = { ...stat, serial: ++serial, seenAt: performance.now() };
@@ -34,8 +36,9 @@ function add(stat: ProcessStat): Sighting {
   return sighting;
 }
 
-/** Notes the processes that have come and gone. */
-export function takeCensus(): void {
+/** Notes the processes that have come and gone, unless that was done within the last `maxAge` milliseconds. */
+export function takeCensus(maxAge = 0): void {
+  if (performance.now() - takenAt < maxAge) return;
   const present = new Set<number>();
   for (const name of readdirSync('/proc')) {
     const pid = Number(name);
@@ -49,6 +52,16 @@ export function takeCensus(): void {
     table.delete(pid);
     changes++;
   }
+  takenAt = performance.now();
+}
+
+/** Those seen after this serial, eldest first. In a round every family asks the same, so the last answer is kept. */
+export function arrivalsAfter(after: number): Sighting[] {
+  if (arrivals.after !== after || arrivals.until !== serial) {
+    const list = after === serial ? [] : [...table.values()].filter((sighting) => sighting.serial > after);
+    arrivals = { after, until: serial, list: list.sort(byAge) };
+  }
+  return arrivals.list;
 }
 
 /** The table, with a number that changes whenever the table does, and the latest serial. */

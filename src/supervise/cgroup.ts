@@ -1,5 +1,5 @@
 // Version 2 control groups, which keep a process however it forks. They serve only to list processes.
-import { accessSync, constants, mkdirSync, readdirSync, readFileSync, rmdirSync } from 'node:fs';
+import { accessSync, constants, existsSync, mkdirSync, readdirSync, readFileSync, rmdirSync } from 'node:fs';
 import { join, relative } from 'node:path';
 
 /** The folder of the agent's own cgroup, if it may make cgroups there. */
@@ -35,6 +35,7 @@ export class Cgroup {
   }
 
   pids(): number[] {
+    if (!existsSync(this.#path)) return [];
     try {
       return withChildren(this.#path)
         .flatMap((path) => readFileSync(join(path, 'cgroup.procs'), 'latin1').split('\n'))

@@ -1,13 +1,29 @@
+import { setImmediate } from 'node:timers/promises';
 import { BilletError } from '../model/errors.ts';
 import type { Command } from '../model/workload.ts';
 import type { ProcessIdentity } from '../system/processes.ts';
 import { argvOf } from '../system/run.ts';
-import { byAge, census, findAgain, identityOf, lookUp, MARKER, marksOf, type Sighting, takeCensus } from './census.ts';
+import {
+  arrivalsAfter,
+  byAge,
+  census,
+  findAgain,
+  identityOf,
+  lookUp,
+  MARKER,
+  marksOf,
+  type Sighting,
+  takeCensus,
+} from './census.ts';
 import type { Cgroup } from './cgroup.ts';
 import { describeProcess } from './traits.ts';
-import { pollUntil } from './waiting.ts';
+import { batched, pollUntil } from './waiting.ts';
 
 const KILL_TIMEOUT = 10_000;
+/** Many services look at once when they start or stop, and a census this young serves them all. */
+const RECENT = 4;
+
+const nextCensus = batched<void, void>(() => setImmediate().then(() => takeCensus()));
 
 /**
  * The changing set of processes that some commands have given rise to. No one sign is enough: `su` may leave the
@@ -54,21 +70,20 @@ export class Family {
   follow(): boolean {
     const { table, changes, serial } = census();
     if (changes === this.#examined.changes) return false;
-    const newcomers: Sighting[] = [];
-    for (const sighting of table.values()) {
-      if (sighting.serial > this.#examined.serial && !sighting.owner) newcomers.push(sighting);
-    }
-    this.#examined = { changes, serial };
     let grown = false;
-    for (const sighting of newcomers.sort(byAge)) {
-      if (!this.#belongs(sighting)) continue;
+    for (const sighting of arrivalsAfter(this.#examined.serial)) {
+      if (sighting.owner || !this.#belongs(sighting)) continue;
       this.#admit(sighting);
       grown = true;
     }
+    this.#examined = { changes, serial };
     // Only now are the dead forgotten, since their children were known by them.
-    for (const [pid, member] of this.#members) if (table.get(pid) !== member) this.#members.delete(pid);
-    const inUse = new Set([...this.#members.values()].flatMap(({ pid, session }) => [pid, session]));
-    for (const session of this.#sessions) if (!inUse.has(session)) this.#sessions.delete(session);
+    const { size } = this.#members;
+    for (const member of this.#members.values()) if (table.get(member.pid) !== member) this.#members.delete(member.pid);
+    if (this.#members.size < size) {
+      const inUse = new Set([...this.#members.values()].flatMap(({ pid, session }) => [pid, session]));
+      for (const session of this.#sessions) if (!inUse.has(session)) this.#sessions.delete(session);
+    }
     return grown;
   }
 
@@ -77,11 +92,12 @@ export class Family {
     return [...this.#members.values()].map(identityOf);
   }
 
-  /** The members that run right now, eldest first. */
+  /** The members that run, eldest first. */
   living(): Sighting[] {
-    const found = this.#search();
-    // One that forked and exited during the search has left a child that only another search can find.
-    return found.length > 0 ? found : this.#search();
+    let found = this.#search(RECENT);
+    // One that has forked and exited since the census has left a child that only another census can show.
+    for (let more = 2; more > 0 && found.length === 0 && this.#members.size > 0; more--) found = this.#search(0);
+    return found;
   }
 
   /** Sends TERM to every member, `first` before the rest, and KILL to those that outlast `patience`. */
@@ -101,6 +117,7 @@ export class Family {
       for (const member of asked) send(member, 'SIGKILL');
       return asked.length === 0;
     };
+    await nextCensus();
     if ((await pollUntil(ask, patience)) || (await pollUntil(kill, KILL_TIMEOUT))) return;
     const names = asked.map(describeProcess).join(', ');
     throw new BilletError('failed', `cannot stop ${names}: SIGKILL had no effect; end it by hand, as root`);
@@ -111,8 +128,8 @@ export class Family {
     this.#cgroup?.remove();
   }
 
-  #search(): Sighting[] {
-    takeCensus();
+  #search(maxAge: number): Sighting[] {
+    takeCensus(maxAge);
     for (const pid of this.#cgroup?.pids() ?? []) {
       const sighting = lookUp(pid);
       if (sighting) this.claim(sighting);

@@ -4,6 +4,7 @@ import { connect, isIP, SocketAddress } from 'node:net';
 import { endianness } from 'node:os';
 import { byAge, census, linkOf, listOf, type Sighting, takeCensus } from './census.ts';
 import { describeProcess } from './traits.ts';
+import { batched } from './waiting.ts';
 
 export interface Listener {
   address: string;
@@ -45,22 +46,10 @@ function decodeAddress(hex: string): string {
   return new SocketAddress({ address, family: 'ipv6' }).address.replace(/^::ffff:(?=.*\.)/, '');
 }
 
-/** A read walks every connection of the host, so those who ask during one all share the next. */
-function sharedReader(path: string): () => Promise<string> {
-  let current: Promise<unknown> = Promise.resolve();
-  let next: Promise<string> | undefined;
-  return () => {
-    next ??= current.then(() => {
-      next = undefined;
-      const text = readFile(path, 'latin1').catch(() => '');
-      current = text.then(() => undefined);
-      return text;
-    });
-    return next;
-  };
-}
-
-const TABLES = [sharedReader('/proc/net/tcp'), sharedReader('/proc/net/tcp6')];
+/** A read walks every connection of the host. */
+const TABLES = ['/proc/net/tcp', '/proc/net/tcp6'].map((path) =>
+  batched<void, string>(() => readFile(path, 'latin1').catch(() => '')),
+);
 
 /** The sockets that a connection to this address and port would reach. */
 export async function findListeners(address: string, port: number): Promise<Listener[]> {

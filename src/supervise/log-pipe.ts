@@ -5,9 +5,12 @@ import { BilletError, errnoOf } from '../model/errors.ts';
 import { run } from '../system/run.ts';
 import { SYSTEM_PATH } from '../system/users.ts';
 import { appointStandIn, dismissStandIn } from './log-stand-in.ts';
+import { batched } from './waiting.ts';
 
 /** A pause after each read gathers small writes, and keeps a flood from taking the agent's time from other units. */
 const PAUSE = 2;
+
+const makePipes = batched((paths: string[]) => run(['mkfifo', ...paths], { env: { PATH: SYSTEM_PATH } }));
 
 // Each read is handed on before the next begins, so all pipes can share this.
 const buffer = Buffer.allocUnsafeSlow(64 * 1024);
@@ -34,8 +37,8 @@ export class LogPipe {
   /** A descriptor for the service, which the caller closes. It reads too, so that a write never raises SIGPIPE. */
   async open(): Promise<number> {
     if (!existsSync(this.path)) {
-      const { code, output } = await run(['mkfifo', this.path], { env: { PATH: SYSTEM_PATH } });
-      if (code !== 0) throw new BilletError('failed', `cannot make the log's pipe: ${output.join(' ')}`);
+      const { output } = await makePipes(this.path);
+      if (!existsSync(this.path)) throw new BilletError('failed', `cannot make the log's pipe: ${output.join(' ')}`);
       // Lets a service of any user open /dev/stdout. The folder keeps everyone else out.
       chmodSync(this.path, 0o666);
     }

@@ -1,5 +1,5 @@
 // Node cannot wait for a process that is not its child, so the agent looks at all of them, on one timer.
-import { closeSync, openSync, readSync } from 'node:fs';
+import { closeSync, openSync, readFileSync, readSync } from 'node:fs';
 import type { ProcessIdentity } from '../system/processes.ts';
 import { findAgain, takeCensus } from './census.ts';
 
@@ -8,13 +8,24 @@ const ZERO = '0'.charCodeAt(0);
 
 const visits = new Set<() => void>();
 const buffer = Buffer.alloc(1);
+let lastPids: string[] = [];
 let timer: NodeJS.Timeout | undefined;
+
+/** Whether no process has been started for two rounds: one round may fall between a pid's issue and its use. */
+function isQuiet(): boolean {
+  try {
+    lastPids = [...lastPids.slice(-2), readFileSync('/proc/sys/kernel/ns_last_pid', 'latin1')];
+    return lastPids.length === 3 && new Set(lastPids).size === 1;
+  } catch {
+    return false;
+  }
+}
 
 /** Calls `visit` after a fresh census, a few times a second, until the function that it returns is called. */
 export function joinRounds(visit: () => void): () => void {
   visits.add(visit);
   timer ??= setInterval(() => {
-    takeCensus();
+    if (!isQuiet()) takeCensus();
     for (const each of visits) each();
   }, ROUND_INTERVAL);
   return () => {

@@ -1,15 +1,12 @@
-import { mkdirSync } from 'node:fs';
-import { join } from 'node:path';
+import { mkdirSync, rmSync } from 'node:fs';
+import { open } from 'node:fs/promises';
+import { dirname, join } from 'node:path';
 import { errnoOf, isBilletError } from '../model/errors.ts';
 import { StateFile } from '../system/files.ts';
 import { bootId } from '../system/processes.ts';
+import { Journal } from './journal.ts';
 import type { Launch } from './launch.ts';
 import type { RunRecord } from './run.ts';
-
-interface Wanted {
-  /** Absent while the service is to stay stopped. */
-  launch?: Launch;
-}
 
 interface Observed {
   boot: string;
@@ -26,16 +23,17 @@ interface Observed {
 /** What a service keeps on disk. What is wanted survives a power cut; what is observed would mean nothing after one. */
 export class ServiceState {
   readonly observed: Observed;
-  readonly #wantedFile: StateFile<Wanted>;
-  readonly #observedFile: StateFile<Observed>;
+  /** Absent while the service is to stay stopped. */
+  readonly #wantedFile: StateFile<Launch>;
+  readonly #observedFile: Journal<Observed>;
   #wanted: Launch | undefined;
 
   constructor(folder: string) {
     mkdirSync(folder, { recursive: true, mode: 0o700 });
     this.#wantedFile = new StateFile(join(folder, 'service.json'), 1);
-    this.#observedFile = new StateFile(join(folder, 'service-run.json'), 1);
-    this.#wanted = this.#wantedFile.read()?.launch;
-    const earlier = this.#readObserved();
+    this.#observedFile = new Journal(join(folder, 'service-runs.jsonl'), 1);
+    this.#wanted = readIfWhole(this.#wantedFile);
+    const earlier = this.#observedFile.read();
     const fresh = { boot: bootId(), restarts: earlier?.restarts ?? 0, failures: [] };
     this.observed = earlier?.boot === fresh.boot ? earlier : fresh;
   }
@@ -44,26 +42,42 @@ export class ServiceState {
     return this.#wanted;
   }
 
-  want(launch: Launch | undefined): void {
-    this.#wantedFile.write({ launch });
+  /** At once safe from the agent's death, and from a power cut when the promise resolves. */
+  want(launch: Launch | undefined): Promise<void> {
+    const { path } = this.#wantedFile;
+    // To stay stopped takes no space, so that a full disk cannot forbid it.
+    if (launch) this.#wantedFile.write(launch, { durable: false });
+    else rmSync(path, { force: true });
     this.#wanted = launch;
+    return sync(path).then(() => sync(dirname(path)));
   }
 
   /** A full disk must not keep a service from restarting or stopping, and its processes can be found without this. */
   observe(changes: Partial<Observed>): void {
     try {
-      this.#observedFile.write(Object.assign(this.observed, changes), { durable: false });
+      this.#observedFile.write(Object.assign(this.observed, changes));
     } catch (error) {
       if (errnoOf(error) === undefined) throw error;
     }
   }
+}
 
-  #readObserved(): Observed | undefined {
-    try {
-      return this.#observedFile.read();
-    } catch (error) {
-      if (isBilletError(error) && error.code === 'failed') return undefined;
-      throw error;
-    }
+/** A power cut may tear a file that was not yet synced. Nobody had been told that it was safe, so it counts as absent. */
+function readIfWhole<State extends object>(file: StateFile<State>): State | undefined {
+  try {
+    return file.read();
+  } catch (error) {
+    if (isBilletError(error) && error.code === 'failed') return undefined;
+    throw error;
+  }
+}
+
+/** Off the event loop, so that many services share one commit of the file system's journal. */
+async function sync(path: string): Promise<void> {
+  try {
+    const file = await open(path);
+    await file.sync().finally(() => file.close());
+  } catch (error) {
+    if (errnoOf(error) !== 'ENOENT') throw error;
   }
 }

@@ -97,12 +97,12 @@ export class Service {
     const before = this.#run;
     const changed = !same(launch, this.#state.wanted);
     if (!changed && this.#status.state === 'ready') return false;
-    if (changed) this.#state.want(launch);
+    const recorded = changed ? this.#state.want(launch) : undefined;
     const replaces = before !== undefined && needsRestart(before.launch, launch);
     if (replaces || !['starting', 'ready'].includes(this.#status.state)) this.#startAfresh();
     if (changed) void this.#pursue();
     else this.#backOff?.ring();
-    await this.#untilSettled(signal);
+    await Promise.all([this.#untilSettled(signal), recorded]);
     return this.#run !== before;
   }
 
@@ -125,10 +125,10 @@ export class Service {
 
   /** Ends everything that the service started, and stays stopped, across agents too. */
   async stop(): Promise<void> {
-    if (this.#state.wanted) this.#state.want(undefined);
+    const recorded = this.#state.wanted && this.#state.want(undefined);
     this.#settle(new BilletError('conflict', 'the service was stopped before it was ready'));
     if (this.#status.state !== 'stopped') this.#show('stopping');
-    await this.#pursue();
+    await Promise.all([this.#pursue(), recorded]);
   }
 
   /** Stops it, ends what the unit's other commands left running, and gives back what is held outside `stateDir`. */

@@ -64,3 +64,20 @@ export function formatDuration(time: number): string {
   if (time < 1000) return `${time}ms`;
   return time % 60_000 === 0 ? `${time / 60_000}m` : `${time / 1000}s`;
 }
+
+/** For work with a high fixed cost: those who ask while it is under way are all served by its next run. */
+export function batched<Item, Result>(work: (items: Item[]) => Promise<Result>): (item: Item) => Promise<Result> {
+  let idle: Promise<unknown> = Promise.resolve();
+  let next: Promise<Result> | undefined;
+  const items: Item[] = [];
+  return (item) => {
+    items.push(item);
+    if (next) return next;
+    next = idle.then(() => {
+      next = undefined;
+      return work(items.splice(0));
+    });
+    idle = Promise.allSettled([next]).then(() => undefined);
+    return next;
+  };
+}

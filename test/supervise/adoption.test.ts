@@ -102,7 +102,7 @@ test('after a reboot it is started again, and whoever has its old pid is left al
   process.kill(pid, 'SIGKILL');
   // The record of an earlier boot, whose pid and start time are both a stranger's in this one.
   const other = stranger('exec sleep 600');
-  const path = join(site.folder, 'state/service-run.json');
+  const path = join(site.folder, 'state/service-runs.jsonl');
   const started = readFileSync(`/proc/${other.pid}/stat`, 'utf8').split(' ')[21];
   const record = readFileSync(path, 'utf8').replace(
     /"pid":\d+,"started":\d+/g,
