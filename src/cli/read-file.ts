@@ -2,6 +2,7 @@ import { join } from 'node:path';
 import { Disk } from '../formats/disk.ts';
 import { type Read, type Remembered, readBlueprint } from '../formats/read.ts';
 import { formatProblem, type Problem } from '../model/errors.ts';
+import { warn } from './output.ts';
 
 export type { Remembered };
 
@@ -44,5 +45,5 @@ export async function readBlueprintFile(
 }
 
 export function printWarnings(warnings: Problem[]): void {
-  for (const warning of warnings) process.stderr.write(`warning: ${formatProblem(warning)}\n`);
+  warn(warnings.map(formatProblem));
 }

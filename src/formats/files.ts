@@ -26,8 +26,7 @@ function encodingOf([first, second]: Buffer): string {
   return (first === 0xfe && second === 0xff) || (first === 0 && second !== 0) ? 'utf-16be' : 'utf-8';
 }
 
-export function readText(files: Files, path: string): string {
-  const bytes = files.read(path);
+export function decodeText(bytes: Buffer, path: string): string {
   try {
     return new TextDecoder(encodingOf(bytes), { fatal: true }).decode(bytes);
   } catch {
@@ -36,6 +35,10 @@ export function readText(files: Files, path: string): string {
     const position = { file: path, line: line + 1 || 1, column: (lines[line]?.indexOf('\ufffd') ?? 0) + 1 };
     throw new BilletError('invalid', [{ position, message: 'the file is not UTF-8 or UTF-16 text; save it as UTF-8' }]);
   }
+}
+
+export function readText(files: Files, path: string): string {
+  return decodeText(files.read(path), path);
 }
 
 export function readYaml(files: Files, path: string, problems: Problems): Node[] {

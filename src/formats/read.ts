@@ -6,7 +6,6 @@ import { NAME } from '../model/names.ts';
 import type { Value } from '../model/value.ts';
 import { type InputSources, readInputs } from './blueprint/inputs.ts';
 import { overlayBlueprint } from './blueprint/merge.ts';
-import { readNative } from './blueprint/read.ts';
 import { type Files, readYaml } from './files.ts';
 import { isBare, isBundle, normalize, overlayBundle } from './juju/layout.ts';
 import { readBundle } from './juju/read.ts';
@@ -15,7 +14,6 @@ import { nameFrom } from './names.ts';
 import { Problems, quote } from './problems.ts';
 import { get, type Node, textOf } from './yaml/node.ts';
 import { NAME_RULE } from './yaml/scalars.ts';
-import { Zip } from './zip.ts';
 
 /** What a deployment keeps from one deploy to the next. */
 export interface Remembered {
@@ -48,9 +46,9 @@ export interface Read {
 const MAIN_FILES = ['blueprint.yaml', 'bundle.yaml'];
 
 /** The file to read, for a path that may be a folder or a zip of one. */
-function open(path: string, outside: Files): { file: string; files: Files } {
+async function open(path: string, outside: Files): Promise<{ file: string; files: Files }> {
   const isZip = /\.(zip|bundle)$/i.test(path) && outside.kindOf(path) === 'file';
-  const files = isZip ? new Zip(path, outside) : outside;
+  const files = isZip ? new (await import('./zip.ts')).Zip(path, outside) : outside;
   if (files.kindOf(path) !== 'folder') return { file: path, files };
   // Zipping a folder often keeps the folder itself.
   const folders = [path, ...(isZip ? files.list(path).map((name) => join(path, name)) : [])];
@@ -72,7 +70,7 @@ function documentsIn(file: string, files: Files, problems: Problems): Node[] {
 
 export async function readBlueprint(request: Request, outside: Files): Promise<Read> {
   const problems: Problems = new Problems();
-  const { file, files } = open(request.file, outside);
+  const { file, files } = await open(request.file, outside);
   const [base, ...later] = documentsIn(file, files, problems);
   if (!base)
     problems.stop({ origin: { file, text: '' }, offset: 0 }, 'the file is empty; "billet init" writes a starter');
@@ -94,8 +92,11 @@ export async function readBlueprint(request: Request, outside: Files): Promise<R
   const forced = request.location === undefined ? undefined : readLocationFlag(request.location, files, problems);
 
   const reading = { inputs: inputs.bindings, builtInRecipes: request.builtInRecipes, files, problems };
+  // Loaded on demand, since a bundle needs neither its schemas nor Liquid.
   const { location, ...contents } =
-    format === 'bundle' ? readBundle(root, isBare(base), reading) : readNative(root, reading);
+    format === 'bundle'
+      ? readBundle(root, isBare(base), reading)
+      : (await import('./blueprint/read.ts')).readNative(root, reading);
   problems.throwIfAny();
   const blueprint: Blueprint = {
     name,
@@ -105,8 +106,7 @@ export async function readBlueprint(request: Request, outside: Files): Promise<R
     ...contents,
   };
   return {
-    // Through JSON, so that it is the same now as when it comes back from the store.
-    blueprint: JSON.parse(JSON.stringify(blueprint)),
+    blueprint,
     format,
     namedByFile: chosen === undefined,
     secrets: inputs.secretValues,

@@ -1,17 +1,16 @@
 import { toBlueprintText } from '../../formats/juju/convert.ts';
-import { BilletError } from '../../model/errors.ts';
-import { printWarnings, type ReadFlags, readBlueprintFile } from '../read-file.ts';
+import { BilletError, formatProblem } from '../../model/errors.ts';
+import { warn } from '../output.ts';
+import { type ReadFlags, readBlueprintFile } from '../read-file.ts';
 
 export async function convert(file: string, flags: ReadFlags): Promise<void> {
   const { blueprint, format, warnings } = await readBlueprintFile(file, { ...flags, checkOnly: true });
   if (format === 'blueprint')
     throw new BilletError('invalid', `cannot convert ${file}: it is a billet blueprint already`);
   const { text, dropped } = toBlueprintText(blueprint);
-  printWarnings([
-    ...warnings,
-    ...dropped.map((ends) => ({
-      message: `the relation [${ends.join(', ')}] is left out, since it leads to another model`,
-    })),
+  warn([
+    ...warnings.map(formatProblem),
+    ...dropped.map((ends) => `the relation [${ends.join(', ')}] is left out, since it leads to another model`),
   ]);
   process.stdout.write(text);
 }

@@ -1,5 +1,6 @@
 import { jsonSchema } from '../../formats/blueprint/json-schema.ts';
+import { printJson } from '../output.ts';
 
 export function schema(): void {
-  process.stdout.write(`${JSON.stringify(jsonSchema(), null, 2)}\n`);
+  printJson(jsonSchema());
 }

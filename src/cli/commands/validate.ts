@@ -1,11 +1,11 @@
 import type { Blueprint } from '../../model/blueprint.ts';
 import { isBilletError, type Problem } from '../../model/errors.ts';
+import { print, printJson } from '../output.ts';
 import { printWarnings, type ReadFlags, readBlueprintFile } from '../read-file.ts';
 
-function printJson(errors: Problem[], warnings: Problem[]): void {
+function printResult(errors: Problem[], warnings: Problem[]): void {
   const flat = (problems: Problem[]): object[] => problems.map(({ message, position }) => ({ ...position, message }));
-  const result = { valid: errors.length === 0, errors: flat(errors), warnings: flat(warnings) };
-  process.stdout.write(`${JSON.stringify(result, null, 2)}\n`);
+  printJson({ valid: errors.length === 0, errors: flat(errors), warnings: flat(warnings) });
 }
 
 function summarize({ applications, relations }: Blueprint): string {
@@ -24,12 +24,12 @@ function summarize({ applications, relations }: Blueprint): string {
 export async function validate(file: string, flags: ReadFlags & { json?: boolean }): Promise<void> {
   try {
     const { blueprint, warnings } = await readBlueprintFile(file, { ...flags, checkOnly: true });
-    if (flags.json) return printJson([], warnings);
+    if (flags.json) return printResult([], warnings);
     printWarnings(warnings);
-    process.stdout.write(`${file} is valid: ${summarize(blueprint)}.\n`);
+    print(`${file} is valid: ${summarize(blueprint)}.`);
   } catch (error) {
     if (!flags.json || !isBilletError(error)) throw error;
-    printJson(error.problems, []);
+    printResult(error.problems, []);
     process.exitCode = 1;
   }
 }

@@ -62,7 +62,8 @@ function nativeDefinition(
     ports: readPorts(body, scope),
     expose: itemsOf(scope.settle(get(body, 'expose'), 'expose')).map((item) => portName(item, scope)),
     needs: mapEntries(get(body, 'needs'), ({ value }) => (textOf(value) === 'optional' ? 'optional' : 'required')),
-    workload,
+    // Through JSON, so that it is the same now as when it comes back from the store.
+    workload: JSON.parse(JSON.stringify(workload)),
   };
 }
 

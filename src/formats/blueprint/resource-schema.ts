@@ -1,9 +1,10 @@
 // The shape of each type of resource in a blueprint, made from the table that the engine checks catalogs with.
 import * as z from 'zod';
+import { readDuration } from '../../model/duration.ts';
 import { type AttributeKind, META_ATTRIBUTES, RESOURCE_TYPES, schemaOf } from '../../model/resource-types.ts';
 import { mapValues } from '../../model/value.ts';
 import { either, keys, scalar } from '../yaml/check.ts';
-import { flag, number, oneOf, readDuration, readNumber, text } from '../yaml/scalars.ts';
+import { flag, number, oneOf, readNumber, text } from '../yaml/scalars.ts';
 import { command, computed, texts } from './schema.ts';
 
 export const TYPES = Object.keys(RESOURCE_TYPES);

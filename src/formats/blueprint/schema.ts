@@ -5,18 +5,17 @@ import { MAX_UNITS } from '../../model/plan.ts';
 import { LOCATION_TYPES } from '../location.ts';
 import { hasTemplate } from '../template.ts';
 import { either, keys, scalar } from '../yaml/check.ts';
-import { duration, flag, machineId, name, number, oneOf, text, whole } from '../yaml/scalars.ts';
+import { duration, flag, machineId, name, oneOf, text, whole } from '../yaml/scalars.ts';
+import { VALUE_TYPES } from './values.ts';
 
-export const HOOKS = ['install', 'pre-start', 'post-start', 'pre-stop', 'post-stop', 'remove'] as const;
-export const VALUE_TYPES = ['string', 'integer', 'number', 'boolean', 'list', 'mapping'] as const;
-export type ValueType = (typeof VALUE_TYPES)[number];
+const HOOKS = ['install', 'pre-start', 'post-start', 'pre-stop', 'post-stop', 'remove'] as const;
 
 export const units = whole(0, MAX_UNITS);
 export const port = whole(1, 65_535, 'a port');
 export const httpStatus = whole(100, 599, 'a status');
 export const failures = whole(1, 1_000_000);
 export const restarts = whole(0, 1_000_000);
-export const need = oneOf(['required', 'optional']);
+const need = oneOf(['required', 'optional']);
 export const command = either('a command, as text or as a list', text, z.array(text));
 export const texts = either('text, or a list', text, z.array(text));
 
@@ -128,12 +127,3 @@ export function blueprintSchema(resource: z.ZodType = z.unknown()): z.ZodType {
     relations: z.array(z.unknown()).describe('Pairs such as [lb:backends, web:http].'),
   });
 }
-
-export const SCALAR_TYPES = {
-  string: text,
-  integer: scalar('a whole number', { type: 'integer' }, (digits) =>
-    /^[-+]?\d{1,15}$/.test(digits.trim()) ? Number(digits) : undefined,
-  ),
-  number,
-  boolean: flag,
-};

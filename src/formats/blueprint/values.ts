@@ -2,9 +2,21 @@
 import * as z from 'zod';
 import type { Value } from '../../model/value.ts';
 import { type Problems, quote } from '../problems.ts';
-import { check } from '../yaml/check.ts';
+import { check, scalar } from '../yaml/check.ts';
 import { entriesOf, get, isNull, type Node, textOf, toValue } from '../yaml/node.ts';
-import { SCALAR_TYPES, VALUE_TYPES, type ValueType } from './schema.ts';
+import { flag, number, text } from '../yaml/scalars.ts';
+
+export const VALUE_TYPES = ['string', 'integer', 'number', 'boolean', 'list', 'mapping'] as const;
+type ValueType = (typeof VALUE_TYPES)[number];
+
+const SCALAR_TYPES = {
+  string: text,
+  integer: scalar('a whole number', { type: 'integer' }, (digits) =>
+    /^[-+]?\d{1,15}$/.test(digits.trim()) ? Number(digits) : undefined,
+  ),
+  number,
+  boolean: flag,
+};
 
 export function declaredType(declaration: Node | undefined): ValueType | undefined {
   return VALUE_TYPES.find((type) => type === textOf(get(declaration, 'type')));

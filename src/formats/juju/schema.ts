@@ -2,7 +2,6 @@
 import * as z from 'zod';
 import { MAX_UNITS } from '../../model/plan.ts';
 import { mapValues } from '../../model/value.ts';
-import { either } from '../yaml/check.ts';
 import { flag, machineId, name, text, whole } from '../yaml/scalars.ts';
 
 const anything = z.unknown();
@@ -18,7 +17,7 @@ const APPLICATION = {
   revision: whole(0, 1e9),
   num_units: unitCount,
   scale: unitCount,
-  to: either('a placement, or a list', text, z.array(anything)),
+  to: anything,
   placement: anything,
   options: mapping,
   bindings: z.record(z.string(), text.nullable()),

@@ -34,6 +34,7 @@ const WORDS = new Map<string, null | boolean>([
 const TYPED_TAGS = ['!!int', '!!float', '!!bool', '!!null'];
 const KNOWN_TAGS = ['!', '!!str', '!!seq', '!!map', '!!merge', ...TYPED_TAGS];
 const TEMPLATE_ADVICE = 'put quotes around a value that starts with a template, as in "{{ inputs.name }}"';
+const NO_BREAK_SPACE = 'this is a no-break space, as copied from a web page; replace each with a plain space';
 /** What a node counts for towards the limit on expansion, besides its text. */
 const NODE_BYTES = 16;
 
@@ -149,6 +150,8 @@ class Composer {
       if (key.kind !== 'scalar') {
         const isTemplate = this.#origin.text.startsWith('{{', mapping.offset);
         this.#problems.add(mapping, isTemplate ? TEMPLATE_ADVICE : 'a key must be text, not a list or a mapping');
+      } else if (key.plain && key.text.includes('\u00a0')) {
+        this.#problems.stop(this.#at(key.offset + key.text.indexOf('\u00a0')), NO_BREAK_SPACE);
       } else if (key.text === '__proto__') {
         this.#problems.add(key, 'the key "__proto__" is reserved; rename it');
       } else if (key.plain && key.text === '<<') {
@@ -187,6 +190,15 @@ function explain({ reason, mark }: YAMLException, origin: Origin): [Place, strin
   if (/^ *\t/.test(line)) {
     return [{ origin, offset: start + line.indexOf('\t') }, 'a tab cannot indent YAML; use spaces'];
   }
+  if (line.startsWith('```') || text.startsWith('```')) {
+    return [
+      { origin, offset: text.indexOf('```') },
+      'this is a Markdown fence, not YAML; remove the lines of backticks',
+    ];
+  }
+  // The parser notices it a line or so later.
+  const space = text.slice(0, start + line.length).search(/(?<=^|: ?| {2})\u00a0/m);
+  if (space >= 0) return [{ origin, offset: space }, NO_BREAK_SPACE];
   const advice = /(:|^\s*-) +\{[{%]/.test(line)
     ? TEMPLATE_ADVICE
     : /: +[^\s"'[{].*: /.test(line)

@@ -1,13 +1,8 @@
 // The single values that the formats share. Quotes make no difference to any of them.
 import * as z from 'zod';
+import { MAX_DAYS, readDuration } from '../../model/duration.ts';
 import { NAME } from '../../model/names.ts';
-import { own } from '../../model/value.ts';
 import { scalar } from './check.ts';
-
-const MILLISECONDS = { ms: 1, s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000 };
-const DURATION = /^(\d+(\.\d+)?|(\d+(\.\d+)? ?(ms|s|m|h|d) ?)+)$/;
-/** A timer can wait 2^31 ms, a little over this. */
-const MAX_DAYS = 24;
 
 export function readFlag(word: string): boolean | undefined {
   if (/^(true|yes|on)$/i.test(word)) return true;
@@ -17,16 +12,6 @@ export function readFlag(word: string): boolean | undefined {
 export function readNumber(digits: string): number | undefined {
   const value = /^[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?$/i.test(digits.trim()) ? Number(digits) : Number.NaN;
   return Number.isFinite(value) ? value : undefined;
-}
-
-/** In milliseconds. A bare number is seconds. */
-export function readDuration(written: string): number | undefined {
-  if (!DURATION.test(written)) return undefined;
-  let total = 0;
-  for (const [, amount, unit = 's'] of written.matchAll(/([\d.]+) ?([a-z]+)?/g)) {
-    total += Number(amount) * (own(MILLISECONDS, unit) ?? 0);
-  }
-  return total <= MAX_DAYS * MILLISECONDS.d ? Math.round(total) : undefined;
 }
 
 export function whole(minimum: number, maximum: number, what = 'a whole number'): z.ZodType<number> {
@@ -48,7 +33,7 @@ export const flag = scalar('true or false', { type: 'boolean' }, readFlag);
 export const number = scalar('a number', { type: 'number' }, readNumber);
 export const duration = scalar(
   `a time such as 30s, 5m or 1h, above 0 and up to ${MAX_DAYS}d`,
-  { type: ['string', 'number'], pattern: DURATION.source },
+  { type: ['string', 'number'] },
   (written) => readDuration(written) || undefined,
 );
 

@@ -1,0 +1,115 @@
+import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { Ajv2020 } from 'ajv/dist/2020.js';
+import { load } from 'js-yaml';
+import { describe, expect, test } from 'vitest';
+import { billet, ROOT, scratch } from '../support/billet.ts';
+import { web } from './support.ts';
+
+function examplesIn(page) {
+  const text = readFileSync(join(ROOT, 'docs', page), 'utf8');
+  return Array.from(text.matchAll(/^```yaml\n(.*?)^```/gms), ([, example]) => example);
+}
+
+describe('init', () => {
+  test('writes a valid starter, and says what to do next', async () => {
+    const cwd = scratch();
+    const { code, stdout } = await billet(['init', 'my app'], { cwd });
+    expect([code, stdout]).toEqual([0, expect.stringContaining("billet deploy 'my app/blueprint.yaml'")]);
+    expect(await billet(['validate', 'my app'], { cwd })).toEqual({
+      code: 0,
+      stdout: 'my app is valid: 1 application, 2 units.\n',
+      stderr: '',
+    });
+  });
+
+  test('writes nothing when one of its files exists', async () => {
+    const cwd = scratch({ 'server.cjs': 'mine' });
+    expect(await billet(['init'], { cwd })).toMatchObject({
+      code: 1,
+      stderr: expect.stringContaining('server.cjs: it exists'),
+    });
+    expect([readdirSync(cwd), readFileSync(join(cwd, 'server.cjs'), 'utf8')]).toEqual([['server.cjs'], 'mine']);
+  });
+});
+
+describe('validate', () => {
+  const files = { 'bad.yaml': web('unitz: 2\nto: [4]') };
+
+  test('prints every error, and no stack trace', async () => {
+    const { code, stdout, stderr } = await billet(['validate', 'bad.yaml'], { cwd: scratch(files) });
+    expect([code, stdout]).toEqual([1, '']);
+    expect(stderr.trimEnd().split('\n')).toEqual([
+      expect.stringContaining('bad.yaml:3:5: unknown key'),
+      expect.stringContaining('bad.yaml:4:10: cannot place'),
+    ]);
+  });
+
+  test('prints them as JSON', async () => {
+    const { code, stdout } = await billet(['validate', 'bad.yaml', '--json'], { cwd: scratch(files) });
+    expect([code, JSON.parse(stdout)]).toMatchObject([
+      1,
+      { valid: false, errors: [{ file: 'bad.yaml', line: 3, column: 5 }, { line: 4 }] },
+    ]);
+  });
+
+  test('only warns of an input with no value', async () => {
+    const cwd = scratch({ 'a.yaml': web('units: "{{ inputs.n }}"\nto: [new, new]', 'inputs: { n: }') });
+    expect(await billet(['validate', 'a.yaml'], { cwd })).toMatchObject({
+      code: 0,
+      stderr: expect.stringContaining('input "n" has no value'),
+    });
+    expect(await billet(['validate', 'a.yaml', '--input', 'n=1'], { cwd })).toMatchObject({
+      code: 1,
+      stderr: expect.stringContaining('more placements'),
+    });
+  });
+
+  test('names a file that is not there', async () => {
+    expect(await billet(['validate', 'gone.yaml'], { cwd: scratch() })).toMatchObject({
+      code: 1,
+      stderr: expect.stringContaining('cannot read gone.yaml: no such file'),
+    });
+  });
+
+  test.each(['blueprint.md', 'juju.md'])('accepts the examples in %s', async (page) => {
+    const examples = examplesIn(page);
+    expect(examples).not.toEqual([]);
+    for (const example of examples) {
+      const { stdout } = await billet(['validate', 'a.yaml', '--json'], { cwd: scratch({ 'a.yaml': example }) });
+      expect(JSON.parse(stdout).errors).toEqual([]);
+    }
+  });
+});
+
+test('the schema accepts the documented examples, and refuses a misspelt key', async () => {
+  const accepts = new Ajv2020({ strict: false }).compile(JSON.parse((await billet(['schema'])).stdout));
+  for (const example of examplesIn('blueprint.md')) expect(accepts(load(example)), example).toBe(true);
+  for (const keys of [
+    'unitz: 2',
+    'units: -1',
+    'resources: [{ file: a, onwer: b }]',
+    'service: { ready: { htp: / } }',
+  ]) {
+    expect(accepts(load(web(keys))), keys).toBe(false);
+  }
+});
+
+test('a converted bundle plans the same', async () => {
+  const cwd = scratch({
+    'pair.yaml': `series: jammy\n${examplesIn('juju.md')[0]}relations: [[foo:a, bar]]`,
+    'empty.json': '{}',
+  });
+  const converted = await billet(['convert', 'pair.yaml'], { cwd });
+  expect(converted.stderr).toContain('"series" is not acted on');
+  writeFileSync(join(cwd, 'mine.yaml'), converted.stdout);
+  const changes = async (file) =>
+    JSON.parse((await billet(['plan', file, '--against', 'empty.json', '--json'], { cwd })).stdout).changes;
+  const expected = await changes('pair.yaml');
+  expect(expected.filter(({ kind }) => kind === 'add-unit')).toHaveLength(4);
+  expect(await changes('mine.yaml')).toEqual(expected);
+  expect(await billet(['convert', 'mine.yaml'], { cwd })).toMatchObject({
+    code: 1,
+    stderr: expect.stringContaining('a billet blueprint already'),
+  });
+});
