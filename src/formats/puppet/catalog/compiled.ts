@@ -1,0 +1,58 @@
+import type { Reference as Name } from '../../../model/catalog.ts';
+import type { Position } from '../../../model/errors.ts';
+import { positionOf } from '../errors.ts';
+import { Reference } from '../types/type.ts';
+import { flatten, type Val } from '../values/value.ts';
+import { type Declared, INHERITED } from './declared.ts';
+
+/** A resource as Puppet's own catalog has it: sources, Sensitive and Deferred values are still as written. */
+export interface CompiledResource extends Name {
+  container: boolean;
+  /** None is undef. */
+  parameters: Map<string, Val>;
+  parents: Name[];
+  tags: string[];
+  position: Position | undefined;
+}
+
+/** Passes tags and metaparameters down from containers, and leaves out what is still virtual. */
+export function finish(resources: Declared[]): CompiledResource[] {
+  return resources
+    .filter(({ virtual }) => !virtual)
+    .map((resource) => {
+      const { type, title, parents, at, definition } = resource;
+      resource.takeTagsOf(resource.frame?.resource);
+      inheritMetaparameters(resource);
+      const container = definition !== undefined || type === 'stage' || type === 'class';
+      return {
+        type,
+        title,
+        container,
+        parameters: parametersOf(resource),
+        parents,
+        tags: [...resource.tags],
+        position: at && positionOf(at),
+      };
+    });
+}
+
+function inheritMetaparameters(resource: Declared): void {
+  for (const parent of resource.parents) {
+    if (parent.settings.size === 0 || parent.type === 'stage') continue;
+    for (const name of INHERITED) {
+      if (name !== 'alias' && resource.get(name) === null && parent.get(name) !== null)
+        resource.put(name, parent.get(name));
+    }
+  }
+}
+
+function parametersOf({ settings, arrows }: Declared): Map<string, Val> {
+  const parameters = new Map<string, Val>();
+  for (const [name, { value }] of settings) if (value !== null) parameters.set(name, value);
+  for (const name of arrows ? ['before', 'notify'] : []) {
+    const added =
+      arrows?.filter(([kind]) => kind === name).map(([, { type, title }]) => new Reference(type, title)) ?? [];
+    if (added.length > 0) parameters.set(name, flatten([parameters.get(name) ?? [], added]));
+  }
+  return parameters;
+}

@@ -1,0 +1,165 @@
+import { schemaOf } from '../../../model/resource-types.ts';
+import { fail, locate, type Place, refuse } from '../errors.ts';
+import type { Frame, Scope } from '../evaluate/scope.ts';
+import type { Attribute, Definition, Form, Node } from '../syntax/ast.ts';
+import { normalizeName, Reference } from '../types/type.ts';
+import { DEFAULT, describeKind, flatten, Hash, type Val } from '../values/value.ts';
+import { declareClass } from './classes.ts';
+import type { Compiler } from './compiler.ts';
+import { Declared, type Settings } from './declared.ts';
+
+/** Puppet has these, in itself or in the modules that come with it. */
+const OTHER_TYPES =
+  /^(augeas|cron|filebucket|host|mailalias|mount|resources|schedule|scheduled_task|selboolean|selmodule|ssh_authorized_key|sshkey|tidy|yumrepo|zfs|zone|zpool)$/;
+
+/** Manifests know `archive` as a module's type, which differs from that of blueprints. */
+export function isBuiltIn(type: string): boolean {
+  return type === 'stage' || (type !== 'archive' && schemaOf(type) !== undefined);
+}
+
+/** Where Puppet would find a type that billet lacks: '' for its own, or a module's Ruby file. */
+export function findForeignType(type: string, compiler: Compiler): string | undefined {
+  return OTHER_TYPES.test(type) ? '' : compiler.modules.findInAny(`lib/puppet/type/${type}.rb`);
+}
+
+/** Gives the code of a defined type, and nothing for one that is built in. */
+export function findResourceType(type: string, compiler: Compiler): Definition | undefined {
+  if (isBuiltIn(type)) return undefined;
+  const definition = compiler.loader.find('define', type);
+  if (definition) return definition;
+  const file = findForeignType(type, compiler);
+  const advice = 'use file or exec resources, or a defined type of that name';
+  if (file !== undefined)
+    refuse(file ? `resource types written in Ruby, such as ${type} in ${file}` : `the resource type ${type}`, advice);
+  if (compiler.loader.find('class', type)) fail(`${type} is a class, not a resource type; write "include ${type}"`);
+  return fail(`unknown resource type ${type}: ${compiler.loader.explainMissing(type)}`);
+}
+
+export function refuseExported(): never {
+  return refuse('exported resources', 'they need PuppetDB; declare the resource on the host that needs it');
+}
+
+export function settingsOf(hash: Hash, scope: Scope, at: Place | undefined): Settings {
+  const origin = scope.frame.resource.definition;
+  return new Map(
+    hash
+      .entries()
+      .map(([name, value]) => [
+        typeof name === 'string' ? name : fail("an attribute's name must be a String", at),
+        { value, at, origin },
+      ]),
+  );
+}
+
+export function evaluateAttributes(attributes: Attribute[], scope: Scope): Settings {
+  const settings: Settings = new Map();
+  const origin = scope.frame.resource.definition;
+  for (const { name, value: node, adds, at } of attributes) {
+    const value = scope.evaluate(node);
+    if (name !== '*') {
+      if (settings.has(name)) fail(`the attribute "${name}" is set twice`, at);
+      settings.set(name, { value, at, origin, adds });
+      continue;
+    }
+    if (!(value instanceof Hash)) fail(`"* =>" takes a Hash, not ${describeKind(value)}`, at);
+    for (const [key, setting] of settingsOf(value, scope, at)) {
+      if (settings.has(key)) fail(`the attribute "${key}" is set twice`, at);
+      settings.set(key, setting);
+    }
+  }
+  return settings;
+}
+
+export function typeNameOf(value: Val): string {
+  if (typeof value === 'string') return normalizeName(value);
+  if (value instanceof Reference && value.type && value.title === undefined) return value.type;
+  return fail(`a resource's type must be a name, not ${value instanceof Reference ? value : describeKind(value)}`);
+}
+
+export function evaluateResource(node: Node<'resource'>, scope: Scope): Val {
+  const type = typeNameOf(scope.evaluate(node.type));
+  const bodies = node.bodies.map(({ title, attributes }) => ({
+    at: node.bodies.length > 1 ? title.at : node.at,
+    titles: flatten(scope.evaluate(title)),
+    settings: evaluateAttributes(attributes, scope),
+  }));
+  const [shared, another] = bodies.filter(({ titles }) => titles.includes(DEFAULT));
+  if (another) fail('there is already a default body', another.at);
+  const references: Val[] = [];
+  for (const { at, titles, settings } of bodies) {
+    const all = shared ? new Map([...shared.settings, ...settings]) : settings;
+    for (const title of titles) {
+      if (title !== DEFAULT) references.push(declare({ type, title, form: node.form, settings: all, at }, scope));
+    }
+  }
+  return references;
+}
+
+export interface Declaration {
+  type: string;
+  title: Val;
+  form: Form;
+  settings: Settings;
+  at: Place | undefined;
+}
+
+export function declare({ type, title, form, settings, at }: Declaration, scope: Scope): Reference {
+  try {
+    if (typeof title !== 'string' || title === '')
+      fail(
+        `a resource's title must be a String with something in it, not ${title === '' ? 'an empty one' : describeKind(title)}`,
+      );
+    if (form === 'exported') refuseExported();
+    if (type === 'class') {
+      if (form === 'virtual') fail('a class cannot be virtual');
+      declareClass(title, settings, scope, at);
+      return new Reference(type, title);
+    }
+    const { compiler, frame } = scope;
+    const resource = new Declared(type, title, at);
+    resource.definition = findResourceType(type, compiler);
+    resource.frame = frame;
+    resource.virtual = form === 'virtual';
+    for (const [name, setting] of settings) resource.set(name, setting);
+    applyDefaults(resource, frame);
+    if (resource.get('stage') !== null) fail(`only a class can be given a stage, and ${resource} is not one`);
+    if (type !== 'stage') resource.parents.push(frame.resource);
+    compiler.resources.add(resource);
+    if (resource.definition) compiler.pendingDefines.push(resource);
+    return new Reference(type, title);
+  } catch (error) {
+    throw locate(error, at);
+  }
+}
+
+function applyDefaults(resource: Declared, from: Frame): void {
+  for (let frame: Frame | undefined = from; frame; frame = frame.caller) {
+    const defaults = frame.defaults.get(resource.type);
+    if (defaults) for (const [name, setting] of defaults) if (!resource.settings.has(name)) resource.set(name, setting);
+  }
+}
+
+/** `Type { … }` sets defaults, and `Type['title'] { … }` overrides. */
+export function evaluateAmendment({ target, attributes, at }: Node<'amend'>, scope: Scope): Val {
+  const targets = scope.evaluate(target);
+  const settings = evaluateAttributes(attributes, scope);
+  const { compiler, frame } = scope;
+  for (const reference of flatten(targets)) {
+    if (!(reference instanceof Reference) || reference.type === '' || reference.type === 'class') {
+      return fail(
+        `only a resource type or a reference can be given attributes this way, not ${reference instanceof Reference ? reference : describeKind(reference)}`,
+      );
+    }
+    if (reference.title !== undefined) {
+      compiler.overrides.add({ reference, settings, origin: frame.resource.definition, at });
+      continue;
+    }
+    const defaults: Settings = frame.defaults.get(reference.type) ?? new Map();
+    frame.defaults.set(reference.type, defaults);
+    for (const [name, setting] of settings) {
+      if (defaults.has(name)) fail(`this scope already has a default for "${name}" of ${reference}`, setting.at);
+      defaults.set(name, { ...setting, isDefault: true });
+    }
+  }
+  return targets;
+}

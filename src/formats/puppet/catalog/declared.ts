@@ -1,0 +1,94 @@
+import { fail, type Place } from '../errors.ts';
+import type { Frame } from '../evaluate/scope.ts';
+import type { Definition } from '../syntax/ast.ts';
+import { capitalizeSegments } from '../types/type.ts';
+import { display } from '../values/display.ts';
+import { flatten, type Val } from '../values/value.ts';
+
+export const RELATIONSHIPS = ['require', 'before', 'notify', 'subscribe'] as const;
+/** The metaparameters that pass from a container to what it holds. */
+export const INHERITED = ['noop', 'schedule', 'audit', 'alias', 'loglevel', 'tag'];
+export const METAPARAMETERS: ReadonlySet<string> = new Set([...RELATIONSHIPS, ...INHERITED, 'stage']);
+
+/** One attribute's value. */
+export interface Setting {
+  value: Val;
+  at: Place | undefined;
+  /** The code that set it; undefined for the top of the manifest. */
+  origin: Definition | undefined;
+  /** Written `+>`. */
+  adds?: boolean;
+  isDefault?: boolean;
+}
+
+export type Settings = Map<string, Setting>;
+
+const TAG = /^[\p{L}\p{N}_][\p{L}\p{N}_:.-]*$/u;
+const isTag = (text: string): boolean => /^\w[\w:.-]*$/.test(text) || (/[^\0-~]/.test(text) && TAG.test(text));
+
+/** A resource while the catalog is being compiled. Classes, stages and instances of defined types count too. */
+export class Declared {
+  readonly type: string;
+  readonly title: string;
+  readonly at: Place | undefined;
+  /** Where it was declared. */
+  frame: Frame | undefined;
+  /** The code of a class, a defined type or a node block. */
+  definition: Definition | undefined;
+  readonly settings: Settings = new Map();
+  readonly tags = new Set<string>();
+  readonly parents: Declared[] = [];
+  /** What arrows have added to `before` and `notify`. */
+  arrows: [relationship: 'before' | 'notify', target: Declared][] | undefined;
+  virtual = false;
+  evaluated = false;
+
+  constructor(type: string, title: string, at?: Place) {
+    this.type = type;
+    this.title = title;
+    this.at = at;
+    this.#addTag(type);
+    if (isTag(title)) this.#addTag(title.toLowerCase());
+  }
+
+  toString(): string {
+    return `${capitalizeSegments(this.type)}[${this.type === 'class' ? capitalizeSegments(this.title) : this.title}]`;
+  }
+
+  get(name: string): Val {
+    return name === 'title' ? this.title : (this.settings.get(name)?.value ?? null);
+  }
+
+  set(name: string, setting: Setting): void {
+    if (name === 'tag') this.tag(setting.value);
+    this.settings.set(name, setting);
+  }
+
+  /** Sets an attribute on the compiler's own account. */
+  put(name: string, value: Val): void {
+    this.set(name, { value, at: this.at, origin: this.frame?.resource.definition });
+  }
+
+  tag(value: Val): void {
+    for (const tag of flatten(value)
+      .filter((item) => item !== null)
+      .map(display)) {
+      if (!isTag(tag)) fail(`'${tag}' is not a valid tag: use letters, digits, "_", ":", "." and "-"`);
+      this.#addTag(tag.toLowerCase());
+    }
+  }
+
+  #addTag(tag: string): void {
+    this.tags.add(tag);
+    if (tag.includes('::')) for (const segment of tag.split('::')) if (segment) this.tags.add(segment);
+  }
+
+  takeTagsOf(other: Declared | undefined): void {
+    for (const tag of other?.tags ?? []) this.tags.add(tag);
+  }
+
+  /** Counts the tags of whatever declared it, which it will be given in the end. */
+  isTagged(tag: string): boolean {
+    return this.tags.has(tag) || (this.frame?.resource.isTagged(tag) ?? false);
+  }
+}

@@ -1,0 +1,121 @@
+import { own } from '../../../model/value.ts';
+import { hostFacts } from '../../../system/facts/facts.ts';
+import { refuse } from '../errors.ts';
+import type { Modules } from '../modules.ts';
+import { type Entry, fromData, Hash, type Val } from '../values/value.ts';
+
+/** The release whose language this is. Modules compare against it to choose a syntax. */
+const PUPPET_VERSION = '7.23.0';
+
+/** Facter has these, and we do not: most would need the network or Ruby. */
+const NOT_GATHERED =
+  /^(ec2_\w+|gce|az_metadata|cloud|hypervisors|partitions|ruby(version|platform|sitedir)?|augeas(version)?|dhcp_servers|blockdevice_\w+|processor\d+)$/;
+
+/** `$facts`. Reading one key gathers only that fact. */
+class FactsHash extends Hash {
+  readonly #gatherers: Map<string, () => Val>;
+  readonly #onMissing: (name: string) => void;
+
+  constructor(gatherers: Map<string, () => Val>, onMissing: (name: string) => void) {
+    super();
+    this.#gatherers = gatherers;
+    this.#onMissing = onMissing;
+  }
+
+  override get size(): number {
+    return this.entries().length;
+  }
+
+  override get(key: Val): Val | undefined {
+    const value = this.gather(key);
+    if (value === undefined && typeof key === 'string') this.#onMissing(key);
+    return value;
+  }
+
+  gather(key: Val): Val | undefined {
+    if (super.get(key) === undefined) this.set(key, this.#gatherers.get(key as string)?.() ?? null);
+    return super.get(key) ?? undefined;
+  }
+
+  override entries(): Entry[] {
+    const all = [...this.#gatherers.keys()].map((name): Entry => [name, this.gather(name) ?? null]);
+    return all.filter(([, value]) => value !== null);
+  }
+}
+
+/** The variables that the top scope has from the start: the facts, and what Puppet adds to them. */
+export class Globals {
+  readonly #modules: Modules;
+  readonly #certname: string | undefined;
+  #facts: FactsHash | undefined;
+
+  constructor(modules: Modules, certname: string | undefined) {
+    this.#modules = modules;
+    this.#certname = certname;
+  }
+
+  get facts(): FactsHash {
+    this.#facts ??= new FactsHash(this.#gatherers(), (name) => this.#checkAbsent(name));
+    return this.#facts;
+  }
+
+  get certname(): string {
+    return this.#certname ?? String(this.facts.get('fqdn')).toLowerCase();
+  }
+
+  #gatherers(): Map<string, () => Val> {
+    const host = hostFacts();
+    const gatherers = new Map<string, () => Val>(Object.keys(host).map((name) => [name, () => fromData(host[name])]))
+      .set('puppetversion', () => PUPPET_VERSION)
+      .set('clientversion', () => PUPPET_VERSION)
+      .set('facterversion', () => '4.3.0')
+      .set('clientcert', () => this.certname);
+    for (const variable of Object.keys(process.env)) {
+      if (/^FACTER_/i.test(variable))
+        gatherers.set(variable.slice(7).toLowerCase(), () => process.env[variable] ?? null);
+    }
+    return gatherers;
+  }
+
+  /** Undef for a fact that Puppet would have found could send the manifest down the wrong branch. */
+  #checkAbsent(name: string): void {
+    const advice = `set it in the environment as FACTER_${name}, or give it with Hiera`;
+    if (NOT_GATHERED.test(name)) refuse(`the fact ${name}`, advice);
+    const file = this.#modules.findCustomFact(name);
+    if (file) refuse(`custom or external facts, such as ${name} in ${file}`, advice);
+  }
+
+  has(name: string): boolean {
+    return name === 'environment' || this.facts.gather(name) !== undefined;
+  }
+
+  find(name: string): Val | undefined {
+    if (name === 'facts') return this.facts;
+    if (name === 'environment') return 'production';
+    if (name === 'server_facts') return Hash.of({ environment: 'production' });
+    if (name !== 'trusted') return this.facts.get(name);
+    const { certname } = this;
+    const [hostname = '', ...rest] = certname.split('.');
+    const domain = rest.join('.') || null;
+    return Hash.of({
+      authenticated: 'local',
+      certname,
+      extensions: new Hash(),
+      hostname,
+      domain,
+      external: new Hash(),
+    });
+  }
+
+  setting(name: string): Val {
+    const settings: Record<string, () => Val> = {
+      certname: () => this.certname,
+      environment: () => 'production',
+      modulepath: () => this.#modules.path.join(':'),
+      storeconfigs: () => false,
+      strict: () => 'warning',
+      strict_variables: () => false,
+    };
+    return (own(settings, name) ?? refuse(`$settings::${name}`, 'write the value itself'))();
+  }
+}

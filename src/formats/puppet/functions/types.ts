@@ -1,0 +1,36 @@
+import { fail, Source } from '../errors.ts';
+import type { Call } from '../evaluate/call.ts';
+import { parseExpression } from '../syntax/parser.ts';
+import { convert } from '../types/convert.ts';
+import { type Fidelity, typeOf } from '../types/infer.ts';
+import { describeMismatch, isInstance } from '../types/instance.ts';
+import { Type } from '../types/type.ts';
+import { unwrapped, type Val } from '../values/value.ts';
+import { type Functions, pure, withOptionalLambda } from './define.ts';
+
+const through = ({ block }: Call, value: Val): Val => (block ? block.call(value) : value);
+
+export const TYPES: Functions = {
+  new: withOptionalLambda('Type $type, *$arguments', (call: Call, type: Type, args: Val[]) =>
+    through(call, convert(type, args)),
+  ),
+  convert_to: withOptionalLambda('$value, Type $type, *$arguments', (call: Call, value: Val, type: Type, args: Val[]) =>
+    through(call, convert(type, [value, ...args])),
+  ),
+  type: pure('$value, Enum[detailed, reduced, generalized] $fidelity = detailed', (value: Val, fidelity: Fidelity) =>
+    typeOf(value, fidelity),
+  ),
+  assert_type: withOptionalLambda(
+    'Variant[Type, String] $type, $value',
+    ({ scope, block }: Call, written: Type | string, value: Val) => {
+      const type =
+        typeof written === 'string' ? scope.evaluate(parseExpression(new Source('assert_type', written))) : written;
+      if (!(type instanceof Type)) fail(`assert_type(): '${written}' is not a type`);
+      if (isInstance(type, value)) return value;
+      return block
+        ? block.call(type, typeOf(value, 'detailed'))
+        : fail(`assert_type() ${describeMismatch(type, value)}`);
+    },
+  ),
+  unwrap: withOptionalLambda('$value', (call: Call, value: Val) => through(call, unwrapped(value))),
+};

@@ -1,0 +1,36 @@
+import { fail, type Place } from './errors.ts';
+
+/** Each is far beyond what real code needs, and stops a mistake before it takes the machine's memory or time. */
+const LIMITS = {
+  nesting: [200, 'levels of nested expressions'],
+  calls: [250, 'nested calls'],
+  defines: [1000, 'levels of defined types that declare each other'],
+  resources: [200_000, 'resources'],
+  items: [1_000_000, 'items in a range, array or hash'],
+  characters: [64_000_000, 'characters in a string'],
+  steps: [20_000_000, 'evaluation steps'],
+} as const;
+
+export function checkLimit(limit: keyof typeof LIMITS, count: number | bigint, at?: Place): void {
+  const entry = LIMITS[limit];
+  if (count > entry[0]) fail(`cannot go on: this passes the limit of ${entry[0]} ${entry[1]}`, at);
+}
+
+/** What one compilation has used, in manifests, templates and data together. */
+export class Budget {
+  #steps = 0;
+  #calls = 0;
+
+  step(): void {
+    if ((++this.#steps & 0xfff) === 0) checkLimit('steps', this.#steps);
+  }
+
+  call<T>(work: () => T): T {
+    try {
+      checkLimit('calls', ++this.#calls);
+      return work();
+    } finally {
+      this.#calls--;
+    }
+  }
+}
