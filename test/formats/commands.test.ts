@@ -4,6 +4,7 @@ import { Ajv2020 } from 'ajv/dist/2020.js';
 import { load } from 'js-yaml';
 import { describe, expect, test } from 'vitest';
 import { billet, ROOT, scratch } from '../support/billet.ts';
+import { newHome } from '../support/home.ts';
 import { web } from './support.ts';
 
 function examplesIn(page) {
@@ -21,6 +22,14 @@ describe('init', () => {
       stdout: 'my app is valid: 1 application, 2 units.\n',
       stderr: '',
     });
+  });
+
+  test('writes a starter that serves', async () => {
+    const home = newHome();
+    await home.ok('init', 'demo');
+    await home.ok('deploy', 'demo', '--input', 'greeting=Hi');
+    const { address, ports } = await home.unit('web/1');
+    expect(await (await fetch(`http://${address}:${ports.http}`)).text()).toBe('Hi from web/1\n');
   });
 
   test('writes nothing when one of its files exists', async () => {

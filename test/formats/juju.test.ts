@@ -53,6 +53,12 @@ test('a damaged zip is refused', async () => {
   expect(await errors('PK', { file: 'a.zip' })).toEqual([expect.stringContaining('cannot read a.zip as a zip')]);
 });
 
+test('the juju-deployer layout is refused by name', async () => {
+  expect(await errors('mine:\n  services:\n    a: { charm: a }')).toEqual([
+    expect.stringContaining('app.yaml:1:1: cannot read the juju-deployer layout'),
+  ]);
+});
+
 test('the bare form declares its machines, and counts its units from "to"', async () => {
   const result = await read(`
     foo: { charm: cs:ubuntu, to: [lxd:0, lxd:2] }

@@ -1,4 +1,5 @@
 import fc from 'fast-check';
+import { load } from 'js-yaml';
 import { describe, expect, test } from 'vitest';
 import { dedent, definition, errors, read, web } from './support.ts';
 
@@ -25,6 +26,8 @@ describe('a file means what its writer meant', () => {
     ['big-endian UTF-16', utf16(`\ufeff${PLAIN}`).swap16()],
     ['document markers', `# A comment\n---\n${PLAIN}---\n`],
     ['quoted machine ids', PLAIN.replace('0:', '"0":').replace('[0]', "['0']")],
+    ['a closing bracket under its key', PLAIN.replace('[0]', '[\n0,\n    ]').replace(' {}', ' {\n  }')],
+    ['JSON indented with tabs', JSON.stringify(load(PLAIN), null, '\t')],
     ['one placement with no list', PLAIN.replace('[0]', '0')],
     ['a machine left empty', PLAIN.replace(' {}', '')],
     ['empty sections', `inputs:\nrelations: {}\n${PLAIN}    env: []\n    ports:\n    service:\n    hooks: {}\n`],
@@ -80,6 +83,10 @@ describe('broken YAML is refused with its place and cause', () => {
     ['```yaml\napplications: {}\n```\n', 'app.yaml:1:1: this is a Markdown fence'],
     ['name:\u00a0shop\napplications: {}\n', 'app.yaml:1:6: this is a no-break space'],
     ['applications:\n\u00a0\u00a0web: {}\n', 'app.yaml:2:1: this is a no-break space'],
+    [web('to: [new\nunits: 1\nuser: a'), 'app.yaml:4:5: a bracket or quote from an earlier line is still open'],
+    [web('user: "a\nunits: 1'), 'app.yaml:4:5: a bracket or quote from an earlier line is still open'],
+    [web('to: [\nnew, 7\n]'), 'app.yaml:4:10: cannot place web on "7"'],
+    [web('to: [\n  new\n]\nuser: a: b'), 'app.yaml:6:12: cannot read the YAML'],
     [web('user: a: b'), 'put quotes around a value that holds ": "'],
     [web('user: *nobody'), 'app.yaml:3:11: unknown alias "*nobody"'],
     ['applications: &a { web: *a }', 'app.yaml:1:25: unknown alias "*a"'],

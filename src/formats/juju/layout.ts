@@ -1,6 +1,6 @@
 // Tells a bundle by its content, and brings each of its spellings to one layout.
 import { byKey, overlaying, without } from '../merge.ts';
-import type { Problems } from '../problems.ts';
+import { type Problems, quote } from '../problems.ts';
 import { type Entry, entriesOf, entryOf, get, mappingOf, type Node, textOf } from '../yaml/node.ts';
 import { TOP_LEVEL_KEYS } from './schema.ts';
 
@@ -36,6 +36,18 @@ export function isBundle(document: Node): boolean {
   const any = (keys: string[]): boolean => applications.some(({ value }) => keys.some((key) => entryOf(value, key)));
   if (!any(['charm'])) return any(['num_units']) && !any(BLUEPRINT_KEYS);
   return any(['num_units']) || !(any(BLUEPRINT_KEYS) || entryOf(document, 'inputs'));
+}
+
+/** That layout has its bundles under names, each with its own `services`. */
+export function refuseDeployerLayout(document: Node, problems: Problems): void {
+  const named = entriesOf(document).find(({ value }) =>
+    entriesOf(get(value, 'services')).some((each) => get(each.value, 'charm')),
+  );
+  if (!named || get(document, 'applications') || get(document, 'services')) return;
+  problems.stop(
+    named.key,
+    `cannot read the juju-deployer layout; move what is under ${quote(named.name)} to the top level`,
+  );
 }
 
 /** Gives the entry `from` the name `to`, unless that is taken. */

@@ -1,16 +1,14 @@
 import {
   EVENT_ID,
-  type Event,
   getScalarValue,
   type MappingEvent,
-  parseEvents,
   SCALAR_STYLE,
   type ScalarEvent,
   type SequenceEvent,
-  YAMLException,
 } from 'js-yaml';
 import { MAX_DEPTH, MAX_EXPANDED_BYTES, mebibytes } from '../limits.ts';
 import { type Problems, quote } from '../problems.ts';
+import { type Events, NO_BREAK_SPACE, readEvents, TEMPLATE_ADVICE, TOO_DEEP } from './events.ts';
 import {
   type Entry,
   entriesOf,
@@ -33,8 +31,6 @@ const WORDS = new Map<string, null | boolean>([
 ]);
 const TYPED_TAGS = ['!!int', '!!float', '!!bool', '!!null'];
 const KNOWN_TAGS = ['!', '!!str', '!!seq', '!!map', '!!merge', ...TYPED_TAGS];
-const TEMPLATE_ADVICE = 'put quotes around a value that starts with a template, as in "{{ inputs.name }}"';
-const NO_BREAK_SPACE = 'this is a no-break space, as copied from a web page; replace each with a plain space';
 /** What a node counts for towards the limit on expansion, besides its text. */
 const NODE_BYTES = 16;
 
@@ -48,7 +44,7 @@ export function plainValue(text: string): Scalar['value'] {
 /** Turns the parser's events into nodes. An alias shares its anchor's node, so expansion is counted, not done. */
 class Composer {
   readonly #origin: Origin;
-  readonly #events: Event[];
+  readonly #parsed: Events;
   readonly #problems: Problems;
   readonly #anchors = new Map<string, { node: Node; bytes: number; height: number }>();
   #next = 0;
@@ -56,15 +52,15 @@ class Composer {
   #bytes = 0;
   #deepest = 0;
 
-  constructor(origin: Origin, events: Event[], problems: Problems) {
+  constructor(origin: Origin, parsed: Events, problems: Problems) {
     this.#origin = origin;
-    this.#events = events;
+    this.#parsed = parsed;
     this.#problems = problems;
   }
 
   documents(): Node[] {
     const documents: Node[] = [];
-    while (this.#events[this.#next++]) {
+    while (this.#parsed.events[this.#next++]) {
       this.#anchors.clear();
       while (this.#more()) documents.push(this.#node(0));
     }
@@ -72,24 +68,24 @@ class Composer {
   }
 
   #more(): boolean {
-    if (this.#events[this.#next]?.type !== EVENT_ID.POP) return true;
+    if (this.#parsed.events[this.#next]?.type !== EVENT_ID.POP) return true;
     this.#next++;
     return false;
   }
 
   /** An empty value has no offset, and takes that of its key. */
   #at(offset: number): Place {
-    if (offset >= 0) this.#offset = offset;
+    if (offset >= 0) this.#offset = this.#parsed.locate(offset);
     return { origin: this.#origin, offset: this.#offset };
   }
 
   #node(depth: number): Node {
-    const event = this.#events[this.#next++];
+    const event = this.#parsed.events[this.#next++];
     if (!event || !('anchorStart' in event)) throw new Error('internal error: a YAML node is missing');
-    const anchor = event.anchorStart < 0 ? '' : this.#origin.text.slice(event.anchorStart, event.anchorEnd);
+    const anchor = event.anchorStart < 0 ? '' : this.#parsed.source.slice(event.anchorStart, event.anchorEnd);
     if (event.type === EVENT_ID.ALIAS) return this.#alias(anchor, this.#at(event.anchorStart - 1), depth);
 
-    const tag = event.tagStart < 0 ? '' : this.#origin.text.slice(event.tagStart, event.tagEnd);
+    const tag = event.tagStart < 0 ? '' : this.#parsed.source.slice(event.tagStart, event.tagEnd);
     if (tag && !KNOWN_TAGS.includes(tag)) {
       this.#problems.add(
         this.#at(event.tagStart),
@@ -122,14 +118,14 @@ class Composer {
     if (this.#bytes > MAX_EXPANDED_BYTES) {
       this.#problems.stop(place, `aliases expand to more than the limit of ${mebibytes(MAX_EXPANDED_BYTES)}`);
     }
-    if (this.#deepest > MAX_DEPTH) this.#problems.stop(place, `nested deeper than the limit of ${MAX_DEPTH} levels`);
+    if (this.#deepest > MAX_DEPTH) this.#problems.stop(place, TOO_DEEP);
     return anchor.node;
   }
 
   #scalar(event: ScalarEvent, tag: string): Scalar {
     const quoted = event.style === SCALAR_STYLE.SINGLE_QUOTED || event.style === SCALAR_STYLE.DOUBLE_QUOTED;
     const { origin, offset } = this.#at(event.valueStart - Number(quoted));
-    const text = getScalarValue(origin.text, event);
+    const text = getScalarValue(this.#parsed.source, event);
     const plain = tag ? TYPED_TAGS.includes(tag) : event.style === SCALAR_STYLE.PLAIN;
     this.#bytes += text.length;
     return { kind: 'scalar', origin, offset, value: plain ? plainValue(text) : text, text, plain };
@@ -151,7 +147,7 @@ class Composer {
         const isTemplate = this.#origin.text.startsWith('{{', mapping.offset);
         this.#problems.add(mapping, isTemplate ? TEMPLATE_ADVICE : 'a key must be text, not a list or a mapping');
       } else if (key.plain && key.text.includes('\u00a0')) {
-        this.#problems.stop(this.#at(key.offset + key.text.indexOf('\u00a0')), NO_BREAK_SPACE);
+        this.#problems.stop({ ...key, offset: key.offset + key.text.indexOf('\u00a0') }, NO_BREAK_SPACE);
       } else if (key.text === '__proto__') {
         this.#problems.add(key, 'the key "__proto__" is reserved; rename it');
       } else if (key.plain && key.text === '<<') {
@@ -181,41 +177,8 @@ class Composer {
   }
 }
 
-function explain({ reason, mark }: YAMLException, origin: Origin): [Place, string] {
-  const { text } = origin;
-  const offset = Math.min(mark?.position ?? 0, text.length);
-  const start = text.lastIndexOf('\n', offset - 1) + 1;
-  const line = /^.*/.exec(text.slice(start))?.[0] ?? '';
-  if (/maxDepth/.test(reason)) return [{ origin, offset }, `nested deeper than the limit of ${MAX_DEPTH} levels`];
-  if (/^ *\t/.test(line)) {
-    return [{ origin, offset: start + line.indexOf('\t') }, 'a tab cannot indent YAML; use spaces'];
-  }
-  if (line.startsWith('```') || text.startsWith('```')) {
-    return [
-      { origin, offset: text.indexOf('```') },
-      'this is a Markdown fence, not YAML; remove the lines of backticks',
-    ];
-  }
-  // The parser notices it a line or so later.
-  const space = text.slice(0, start + line.length).search(/(?<=^|: ?| {2})\u00a0/m);
-  if (space >= 0) return [{ origin, offset: space }, NO_BREAK_SPACE];
-  const advice = /(:|^\s*-) +\{[{%]/.test(line)
-    ? TEMPLATE_ADVICE
-    : /: +[^\s"'[{].*: /.test(line)
-      ? 'put quotes around a value that holds ": "'
-      : 'check the indentation, quotes and brackets up to here';
-  return [{ origin, offset }, `cannot read the YAML: ${reason}; ${advice}`];
-}
-
 /** The documents that are not empty. Throws for broken syntax, since nothing after it can be trusted. */
 export function parseYaml(file: string, text: string, problems: Problems): Node[] {
   const origin = { file, text: text.replace(/\r\n?/g, '\n') };
-  let events: Event[];
-  try {
-    events = parseEvents(origin.text, { maxDepth: MAX_DEPTH });
-  } catch (error) {
-    if (!(error instanceof YAMLException)) throw error;
-    return problems.stop(...explain(error, origin));
-  }
-  return new Composer(origin, events, problems).documents();
+  return new Composer(origin, readEvents(origin, problems), problems).documents();
 }
