@@ -1,0 +1,47 @@
+import { existsSync, readdirSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect } from 'vitest';
+
+/** Answers with the file that the path names, or with its unit's name. */
+export const SERVER = `
+const { BILLET_ADDRESS, BILLET_PORT_HTTP, BILLET_UNIT } = process.env;
+require('http').createServer(({ url }, response) => {
+  response.end(url === '/' ? BILLET_UNIT : require('fs').readFileSync('.' + url));
+}).listen(+BILLET_PORT_HTTP, BILLET_ADDRESS, () => console.log('listening as', BILLET_UNIT));
+`;
+
+/** An application that runs SERVER. */
+export function server({ resources = [], ...rest } = {}) {
+  return {
+    ports: { http: 8080 },
+    resources: [{ file: 'server.cjs', content: SERVER, notify: 'service' }, ...resources],
+    service: { start: 'exec node server.cjs' },
+    ...rest,
+  };
+}
+
+/** The files of a blueprint named app. JSON is YAML too. */
+export function blueprint(applications, rest = {}) {
+  return { 'app.yaml': JSON.stringify({ name: 'app', applications, ...rest }) };
+}
+
+/** A command that returns once the test has written the file `open` in its folder. */
+export function gate(home) {
+  return `until [ -e '${home.folder}/open' ]; do sleep 0.05; done`;
+}
+
+export function readIn({ dir }, name) {
+  return existsSync(join(dir, name)) ? readFileSync(join(dir, name), 'utf8') : undefined;
+}
+
+export function pidsOf(units) {
+  return Object.fromEntries(Object.entries(units).map(([name, { pid }]) => [name, pid]));
+}
+
+export async function expectNothingLeft(home) {
+  expect(await home.json('list')).toEqual([]);
+  for (const folder of ['machines', 'addresses'].map((name) => join(home.path, name))) {
+    expect(existsSync(folder) ? readdirSync(folder) : []).toEqual([]);
+  }
+  await expect.poll(home.processes).toEqual([]);
+}

@@ -1,0 +1,140 @@
+// What needs root to set up: other users, system folders and small disks.
+import { execFileSync } from 'node:child_process';
+import {
+  chmodSync,
+  chownSync,
+  cpSync,
+  existsSync,
+  readFileSync,
+  rmSync,
+  statSync,
+  symlinkSync,
+  writeFileSync,
+} from 'node:fs';
+import { join } from 'node:path';
+import { expect, onTestFinished, test } from 'vitest';
+import { blueprint, expectNothingLeft, readIn, server } from '../deploy/support.ts';
+import { ROOT, scratch } from '../support/billet.ts';
+import { httpText, newHome } from '../support/home.ts';
+
+const NOBODY = 65534;
+const uidOf = (user) => Number(execFileSync('id', ['-u', user]));
+const runsAs = ({ pid }) => statSync(`/proc/${pid}`).uid;
+
+test("an application's user is made, owns its folder and runs its service and hooks; resources run as the agent", async () => {
+  const web = (user) =>
+    server({
+      user,
+      hooks: { install: 'id -un >hook' },
+      resources: [
+        { exec: 'who', command: 'id -un >resource' },
+        { file: 'private', content: 'mine', mode: '0600' },
+      ],
+    });
+  const home = newHome(blueprint({ web: web('billet-first') }));
+  await home.ok('deploy', 'app.yaml');
+  const unit = await home.unit('web/0');
+  expect([statSync(unit.dir).uid, runsAs(unit)]).toEqual([uidOf('billet-first'), uidOf('billet-first')]);
+  expect([readIn(unit, 'hook'), readIn(unit, 'resource')]).toEqual(['billet-first\n', 'root\n']);
+  expect(await httpText(unit, '/private')).toBe('mine');
+  for (const closed of [join(unit.dir, '../../agent'), join(home.path, 'controller')]) {
+    expect((await home.run('exec', 'web', '--', 'ls', closed)).stderr).toContain('Permission denied');
+  }
+
+  home.write(blueprint({ web: web('billet-second') }));
+  await home.ok('deploy', 'app.yaml');
+  expect(runsAs(await home.unit('web/0'))).toBe(uidOf('billet-second'));
+  expect(await httpText(unit, '/private')).toBe('mine');
+});
+
+test("a root agent follows no link planted in a unit's folder", async () => {
+  const files = (content) => blueprint({ web: { user: 'billet-planter', resources: [{ file: 'conf/app', content }] } });
+  const home = newHome({ ...files('one'), 'outside/app': 'untouched' });
+  await home.ok('deploy', 'app.yaml');
+  const { dir } = await home.unit('web/0');
+  rmSync(join(dir, 'conf'), { recursive: true });
+  symlinkSync(join(home.folder, 'outside'), join(dir, 'conf'));
+  home.write(files('two'));
+  expect(await home.run('deploy', 'app.yaml')).toMatchObject({ code: 1, stderr: expect.stringContaining('link') });
+  await home.ok('destroy', 'app', '--yes');
+  expect(readFileSync(join(home.folder, 'outside/app'), 'utf8')).toBe('untouched');
+});
+
+test("a home that the application's user cannot reach is an error that names the closed folder", async () => {
+  const home = newHome(blueprint({ web: server({ user: 'billet-outsider' }) }));
+  chmodSync(home.folder, 0o700);
+  expect(await home.run('deploy', 'app.yaml')).toMatchObject({
+    code: 1,
+    stderr: expect.stringContaining(`${home.folder} is closed`),
+  });
+});
+
+test('with no BILLET_HOME, root keeps units under /var/lib/billet', async () => {
+  const state = scratch();
+  chmodSync(state, 0o700);
+  const home = newHome(blueprint({ web: server({ user: 'billet-system' }) }), {
+    env: { BILLET_HOME: '', XDG_STATE_HOME: state },
+  });
+  await home.ok('deploy', 'app.yaml');
+  const unit = await home.unit('web/0');
+  const answer = await httpText(unit);
+  await home.ok('destroy', 'app', '--yes');
+  await home.ok('controller', 'stop');
+  expect([unit.dir, answer]).toEqual([expect.stringMatching(/^\/var\/lib\/billet\//), 'web/0']);
+  expect([existsSync(join(state, 'billet/controller')), existsSync(join(unit.dir, '..'))]).toEqual([true, false]);
+});
+
+test('a user who is not root deploys as themselves, and gets a clear error for a home that is not theirs', async () => {
+  // The checkout may be in a folder that only root can enter.
+  const copy = scratch();
+  for (const part of [
+    'dist',
+    'node_modules/libsql',
+    'node_modules/@libsql',
+    'node_modules/@neon-rs',
+    'node_modules/detect-libc',
+  ]) {
+    cpSync(join(ROOT, part), join(copy, part), { recursive: true });
+  }
+  const home = newHome(blueprint({ web: server({ user: 'billet-ignored' }) }), {
+    uid: NOBODY,
+    gid: NOBODY,
+    program: join(copy, 'dist/billet.cjs'),
+  });
+  expect(await home.run('list')).toMatchObject({
+    code: 1,
+    stderr: expect.stringMatching(/permission denied.*set BILLET_HOME/),
+  });
+
+  chownSync(home.folder, NOBODY, NOBODY);
+  await home.ok('deploy', 'app.yaml');
+  const unit = await home.unit('web/0');
+  expect([runsAs(unit), await httpText(unit)]).toEqual([NOBODY, 'web/0']);
+  await home.ok('exec', 'web', '--', 'mkdir -p cache/module && touch cache/module/file && chmod -R a-w cache');
+  await home.ok('destroy', 'app', '--yes');
+  await expectNothingLeft(home);
+});
+
+test('a full disk gets a clear error, stops no service, and loses nothing', async () => {
+  const disk = scratch();
+  execFileSync('mount', ['-t', 'tmpfs', '-o', 'size=24m,mode=755', 'tmpfs', disk]);
+  onTestFinished(() => execFileSync('umount', ['--lazy', disk]));
+  const fill = () => expect(() => writeFileSync(join(disk, 'filler'), Buffer.alloc(32 << 20))).toThrow('ENOSPC');
+  const clear = () => rmSync(join(disk, 'filler'));
+  const home = newHome(blueprint({ web: server() }), { path: `../${disk.split('/').at(-1)}/home` });
+  const refusal = { code: 1, stderr: expect.stringMatching(/^error: .*make room on its disk/m) };
+
+  fill();
+  expect(await home.run('deploy', 'app.yaml')).toMatchObject(refusal);
+  clear();
+  await home.ok('deploy', 'app.yaml');
+  const before = await home.status();
+
+  fill();
+  expect(await home.run('add-unit', 'web')).toMatchObject(refusal);
+  expect(await home.status()).toEqual(before);
+  expect(await httpText(before.applications.web.units['web/0'])).toBe('web/0');
+  clear();
+  await home.ok('add-unit', 'web');
+  expect(Object.keys(await home.units())).toEqual(['web/0', 'web/1']);
+});
