@@ -1,4 +1,5 @@
 import { Command } from 'commander';
+import { applyCommand } from './commands/apply-command.ts';
 import { controllerCommand } from './commands/controller.ts';
 import { destroyCommand } from './commands/destroy.ts';
 import { editCommands } from './commands/edit.ts';
@@ -17,7 +18,7 @@ export function program(): Command {
     'Look:': [listCommand(), statusCommand(), logsCommand(), operationsCommand()],
     'Change a live deployment:': [...editCommands(), ...serviceCommands(), ...jobCommands(), cancelCommand()],
     'Write blueprints:': authoringCommands(),
-    'This host:': [controllerCommand()],
+    'This host:': [applyCommand(), controllerCommand()],
   };
   const root = new Command('billet')
     .description('Deploys applications onto machines from a YAML blueprint, and keeps them running.')

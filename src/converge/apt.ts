@@ -5,6 +5,7 @@ import type { Host } from './host.ts';
 import type { Visit } from './visit.ts';
 
 const LOCK_PATIENCE = 600_000;
+const LOCKED = /^E: (Could not get lock|Unable to .*is another process using it)/;
 const QUIET = { DEBIAN_FRONTEND: 'noninteractive', APT_LISTCHANGES_FRONTEND: 'none', APT_LISTBUGS_FRONTEND: 'none' };
 /** Otherwise apt reads a name that it does not know, such as `lib.+`, as a pattern. */
 const LITERAL_NAMES = ['-o', 'APT::Cmd::Pattern-Only=true'];
@@ -68,7 +69,7 @@ export async function aptGet(args: string[], visit: Visit, { signal }: Host): Pr
     signal?.throwIfAborted();
     const result = await visit.run(argv, { env: { ...process.env, ...TOOL_ENV, ...QUIET }, signal: undefined });
     // apt has one exit status for every error, and waits by itself for only one of its locks.
-    const locked = result.code !== 0 && result.output.some((line) => line.startsWith('E: Could not get lock'));
+    const locked = result.code !== 0 && result.output.some((line) => LOCKED.test(line));
     if (!locked || Date.now() > deadline) return result;
     await sleep(250, undefined, { signal });
   }

@@ -1,0 +1,90 @@
+import { mkdirSync, readFileSync } from 'node:fs';
+import { join, resolve } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { converge } from '../../converge/converge.ts';
+import { explain } from '../../converge/disk/errors.ts';
+import { type CompileOptions, compileManifest, readCatalog } from '../../formats/puppet/compile.ts';
+import type { Catalog } from '../../model/catalog.ts';
+import { BilletError } from '../../model/errors.ts';
+import { billetHome } from '../../system/home.ts';
+import { lockHolder, tryLock } from '../../system/lock.ts';
+import { ApplyView } from '../apply-view.ts';
+import type { ApplyFlags } from './apply-command.ts';
+
+/** What to apply, and the name under which its owed refreshes are kept. */
+interface Input {
+  key: string;
+  compile(options: CompileOptions): Catalog;
+}
+
+function inputOf(manifest: string | undefined, { execute, catalog }: ApplyFlags): Input {
+  if ([manifest, execute, catalog].filter((given) => given !== undefined).length !== 1) {
+    throw new BilletError('invalid', 'cannot tell what to apply: give one of a manifest, -e CODE and --catalog FILE');
+  }
+  if (catalog !== undefined) return { key: resolve(catalog), compile: (options) => readCatalog(catalog, options) };
+  if (manifest !== undefined && manifest !== '-') {
+    return { key: resolve(manifest), compile: (options) => compileManifest({ path: manifest }, options) };
+  }
+  const code = execute ?? readFileSync(0, 'utf8');
+  return { key: code, compile: (options) => compileManifest({ code }, options) };
+}
+
+/** FNV-1a, since loading node:crypto would slow every run by several per cent. */
+function folderNameOf(key: string): string {
+  let hash = 0xcbf29ce484222325n;
+  for (const byte of Buffer.from(key)) hash = BigInt.asUintN(64, (hash ^ BigInt(byte)) * 0x100000001b3n);
+  return hash.toString(16);
+}
+
+async function awaitTurn(folder: string, view: ApplyView): Promise<void> {
+  try {
+    mkdirSync(folder, { recursive: true, mode: 0o700 });
+    if (tryLock(folder)) return;
+    view.note(`Waiting for another billet apply (process ${lockHolder(folder)?.pid ?? 'unknown'}) to finish.`);
+    while (!tryLock(folder)) await sleep(50);
+  } catch (error) {
+    throw explain(error, `keep state in ${folder} (BILLET_HOME chooses another place)`);
+  }
+}
+
+/** A signal stops the run between changes. The same signal again ends the process at once. */
+function interruption(): AbortSignal {
+  const controller = new AbortController();
+  for (const name of ['SIGINT', 'SIGTERM', 'SIGHUP'] as const) {
+    process.once(name, () => controller.abort(new BilletError('failed', `stopped by ${name}; apply again to finish`)));
+  }
+  return controller.signal;
+}
+
+export async function apply(manifest: string | undefined, flags: ApplyFlags): Promise<void> {
+  const input = inputOf(manifest, flags);
+  const view = new ApplyView(flags);
+  const home = join(billetHome(), 'apply');
+  // As under Puppet, what commands create does not depend on the caller's umask.
+  process.umask(0o022);
+  // Before compiling, so that facts are not those of a machine in mid-change.
+  await awaitTurn(home, view);
+  try {
+    const catalog = input.compile({
+      modulepath: (flags.modulepath?.split(':') ?? []).filter(Boolean).map((folder) => resolve(folder)),
+      hieraConfig: flags.hiera_config,
+      certname: flags.certname,
+      log: (level, problem) => view.log(level, problem),
+    });
+    const report = await converge(catalog, {
+      stateDir: join(home, folderNameOf(input.key)),
+      signal: interruption(),
+      noop: flags.noop,
+      tags: flags.tags,
+      skipTags: flags.skip_tags,
+      showDiff: flags.show_diff,
+      forgetRefreshes: flags.forgetRefreshes,
+      onOutput: (_resource, text) => view.output(text),
+      onResult: (result) => view.result(result),
+    });
+    view.finish(report);
+    process.exitCode = flags.detailedExitcodes ? (report.changed ? 2 : 0) + (report.failed ? 4 : 0) : 0;
+  } finally {
+    view.flush();
+  }
+}
