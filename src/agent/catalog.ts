@@ -1,6 +1,6 @@
 // A unit's resources, its manifest and its service, as one graph.
 import type { Catalog, Reference, Resource } from '../model/catalog.ts';
-import { BilletError } from '../model/errors.ts';
+import { formatProblem } from '../model/errors.ts';
 import { UNIT_TYPE } from '../model/workload.ts';
 
 /** What a workload converges, with its sources laid out as paths. */
@@ -33,8 +33,15 @@ export async function catalogFor(
   return { resources: [...manifest, ...written, ...own] };
 }
 
-async function compile(_manifest: unknown, _note: unknown): Promise<Resource[]> {
-  throw new BilletError('invalid', 'manifests are not supported yet');
+async function compile(
+  { main, modulepath }: NonNullable<Contents['manifest']>,
+  note: (line: string) => void,
+): Promise<Resource[]> {
+  const { compileManifest } = await import('../formats/puppet/compile.ts');
+  return compileManifest(
+    { path: main },
+    { modulepath, log: (level, problem) => level === 'debug' || note(`${level}: ${formatProblem(problem)}`) },
+  ).resources;
 }
 
 function keyOf({ type, title }: Reference): string {

@@ -17,7 +17,8 @@ export async function prepareFolder(dir: string, userName: string | undefined): 
   if (userName !== undefined && isRoot() && !findUser(userName)) {
     // It gets no home, since its units' folders come and go. It gets a shell, since start scripts call `su`.
     const flags = ['--system', '--user-group', '--no-create-home', '--home-dir', '/nonexistent', '--shell', '/bin/sh'];
-    const { output } = await system(['useradd', ...flags, '--', userName]);
+    // useradd looks for the name before it locks, so of two at once the second would give the user another uid.
+    const { output } = await system(['flock', '/etc/.pwd.lock', 'useradd', ...flags, '--', userName]);
     // Another unit may have made it first, so the outcome is looked up rather than read from the status.
     if (!findUser(userName)) throw new BilletError('failed', `cannot make the user ${userName}`, output);
   }

@@ -213,3 +213,24 @@ test('logs shows what a service printed, and follows it', async () => {
   await home.ok('destroy', 'app', '--yes');
   expect((await follower.done).code).toBe(0);
 });
+
+test("a manifest is compiled with the machine's facts, and converged before the service starts", async () => {
+  const home = newHome({ 'modules/motd/templates/motd.epp': '<%= $facts["kernel"] %> <%= $word %>' });
+  const target = join(home.folder, 'motd');
+  home.write({
+    ...blueprint({ web: { manifest: 'site.pp', modulepath: ['modules'], hooks: { install: `cp '${target}' seen` } } }),
+    'modules/motd/manifests/init.pp': `class motd($word) { file { '${target}': content => epp('motd/motd.epp', { word => $word }) } }`,
+    'site.pp': "class { 'motd': word => 'one' }",
+  });
+  await home.ok('deploy', 'app.yaml');
+  expect(readIn(await home.unit('web/0'), 'seen')).toBe('Linux one');
+
+  home.write({ 'site.pp': "class { 'motd': word => 'two' }" });
+  await home.ok('deploy', 'app.yaml');
+  expect(readFileSync(target, 'utf8')).toBe('Linux two');
+  home.write({ 'site.pp': '\ninclude missing' });
+  expect(await home.run('deploy', 'app.yaml')).toMatchObject({
+    code: 1,
+    stderr: expect.stringMatching(/: site\.pp:2:\d+: .*missing/),
+  });
+});

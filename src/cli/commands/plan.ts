@@ -1,4 +1,5 @@
 import { readFileSync } from 'node:fs';
+import { decodeText } from '../../formats/files.ts';
 import { readStatus } from '../../formats/status.ts';
 import { BilletError, formatProblem, messageOf, type Problem } from '../../model/errors.ts';
 import type { PlanAnswer } from '../../model/requests.ts';
@@ -37,13 +38,13 @@ async function planLive(file: string, flags: Flags): Promise<Planned> {
 
 async function planSaved(file: string, flags: Flags, against: string): Promise<Planned> {
   const { blueprint, warnings } = await readBlueprintFile(file, flags);
-  const model = readStatus(readSaved(against), against);
+  const model = readStatus(decodeText(readSaved(against), against), against);
   return { deployment: blueprint.name, notes: warnings, model, plan: makePlan(blueprint, model, flags) };
 }
 
-function readSaved(path: string): string {
+function readSaved(path: string): Buffer {
   try {
-    return readFileSync(path, 'utf8');
+    return readFileSync(path);
   } catch (error) {
     throw new BilletError('not-found', `cannot read the status ${path}: ${messageOf(error)}`);
   }
