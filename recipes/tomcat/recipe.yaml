@@ -22,6 +22,9 @@ resources:
   - file: conf/web.xml
     ensure: link
     target: /usr/share/tomcat10/skel/conf/web.xml
+  - file: conf/catalina.properties
+    ensure: link
+    target: /usr/share/tomcat10/skel/conf/catalina.properties
   - file: conf/server.xml
     template: server.xml.liquid
     notify: service

@@ -60,9 +60,11 @@ export function strays(run: Run, lostAt: number): Sighting[] {
   // An orphan goes to process 1, or to an ancestor of the agent that has asked for orphans.
   const reapers = new Set([1]);
   for (let pid = process.ppid; pid > 1 && !reapers.has(pid); pid = table.get(pid)?.parent ?? 1) reapers.add(pid);
-  return [...table.values()].filter(
-    (other) => other.seenAt <= lostAt + STRAY_WINDOW && isUnclaimed(run, other) && reapers.has(parentOf(other)),
-  );
+  // On `local`, the agents of other machines are orphans that start at about the same time.
+  const isAgent = (other: Sighting): boolean => argumentsOf(other).includes(process.argv[1] ?? '');
+  return [...table.values()]
+    .filter((other) => other.seenAt <= lostAt + STRAY_WINDOW && isUnclaimed(run, other))
+    .filter((other) => reapers.has(parentOf(other)) && !isAgent(other));
 }
 
 function isUnclaimed(run: Run, process: Sighting): boolean {

@@ -12,6 +12,8 @@ import { formatDuration, pollInterval, sleep } from './waiting.ts';
 
 /** With nothing to probe, a service is ready once it has stayed up this long. */
 const MOMENT = 500;
+/** A start that takes longer says what it is waiting for. */
+const SLOW = 3000;
 const PROBE_TIMEOUT = 30_000;
 /** With no process left to follow, how long to wait for one that another server starts on the unit's behalf. */
 const HANDOVER_TIME = 2000;
@@ -25,7 +27,7 @@ function readyProbe({ service, ports: [first] }: Launch): Probe | undefined {
 }
 
 /** Resolves once the probe has passed and the service is located. Throws if that can no longer happen. */
-export async function untilReady(run: Run, signal: AbortSignal): Promise<void> {
+export async function untilReady(run: Run, onDelay: (why: string) => void, signal: AbortSignal): Promise<void> {
   const { ready, locator } = run.launch.service;
   const probe = readyProbe(run.launch);
   const check = probe && checkFor(probe, run, run.record.bookmark);
@@ -52,6 +54,7 @@ export async function untilReady(run: Run, signal: AbortSignal): Promise<void> {
     if (waited >= ready.timeout) {
       throw failure(`it was not ready within ${formatDuration(ready.timeout)}: ${why}${await addressHint(run)}`);
     }
+    if (why && waited >= SLOW) onDelay(why);
     await run.bell.wait(Math.max(pollInterval(waited), leastInterval), signal);
   }
 }

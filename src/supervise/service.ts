@@ -210,7 +210,7 @@ export class Service {
     if (!same(run.launch, launch)) run.retune(launch);
     if (run.record.phase === 'ready') return run;
     try {
-      await untilReady(run, signal);
+      await untilReady(run, (why) => this.#explainDelay(why), signal);
     } catch (error) {
       // The agent before may have died before it let the start command go.
       if (!run.adopted || signal.aborted || this.#tools.family.living().length > 0) throw error;
@@ -272,6 +272,11 @@ export class Service {
     await shutDown(this.#run);
     this.#run = undefined;
     this.#state.observe({ run: undefined });
+  }
+
+  #explainDelay(why: string): void {
+    if (this.#status.state !== 'starting') return;
+    this.#show('starting', [this.#history(), `not ready yet: ${why}`].filter(Boolean).join('; '));
   }
 
   #history(): string {

@@ -7,7 +7,8 @@ import { createInterface } from 'node:readline';
 import { buildSync } from 'esbuild';
 import { afterAll, expect, onTestFinished, test } from 'vitest';
 import { ROOT } from '../support/billet.ts';
-import { ask, isRunning, processesIn, SERVE, serversIn, stranger, unitSite } from './support.ts';
+import { isRunning } from '../support/home.ts';
+import { ask, processesIn, SERVE, serversIn, stranger, unitSite } from './support.ts';
 
 const program = join(mkdtempSync(join(tmpdir(), 'billet-test-')), 'agent.cjs');
 buildSync({

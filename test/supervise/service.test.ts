@@ -3,7 +3,8 @@ import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { judgeFailure } from '../../src/supervise/restart-policy.ts';
 import { run } from '../../src/system/run.ts';
-import { ask, isRunning, NEVER, processesIn, SERVE, serversIn, stranger, supervised } from './support.ts';
+import { isRunning } from '../support/home.ts';
+import { ask, NEVER, processesIn, SERVE, serversIn, stranger, supervised } from './support.ts';
 
 const HTTP = { kind: 'http', port: 'http', path: '/', headers: {} };
 const NO_PORTS = { ports: [] };

@@ -1,19 +1,39 @@
-import { spawn } from 'node:child_process';
+import { spawn, spawnSync } from 'node:child_process';
 import { randomInt } from 'node:crypto';
-import { readdirSync, readFileSync, readlinkSync } from 'node:fs';
+import { chownSync, cpSync, readdirSync, readFileSync, readlinkSync } from 'node:fs';
 import { get } from 'node:http';
 import { basename, dirname, join } from 'node:path';
 import { onTestFinished } from 'vitest';
 import { UnitLog } from '../../src/supervise/log.ts';
 import { Service } from '../../src/supervise/service.ts';
-import { ROOT, scratch, writeFiles } from '../support/billet.ts';
+import { BILLET, ROOT, scratch, writeFiles } from '../support/billet.ts';
+import { newHome } from '../support/home.ts';
 
 export const SERVER = readFileSync(join(ROOT, 'test/supervise/fixtures/server.cjs'), 'utf8');
 /** The start of a shell command that runs the fixture on the unit's port. */
 export const SERVE = `${process.execPath} server.cjs "$BILLET_ADDRESS:$BILLET_PORT_HTTP"`;
 export const PORT = 8080;
 export const NEVER = new AbortController().signal;
-export const IS_ROOT = process.getuid() === 0;
+
+const NOBODY = { uid: 65_534, gid: 65_534 };
+/** Who to be, so as not to be root. Nobody else, if this Node is out of other users' reach. */
+export const UNPRIVILEGED =
+  process.getuid() === 0 && spawnSync(process.execPath, ['-v'], NOBODY).status === 0 ? NOBODY : {};
+
+/** A home whose commands, controller and agents are not root, and so have no cgroups. */
+export function unprivilegedHome(files, options = {}) {
+  if (!UNPRIVILEGED.uid) return newHome(files, options);
+  const copy = scratch();
+  for (const part of ['dist', 'recipes', 'package.json'])
+    cpSync(join(ROOT, part), join(copy, part), { recursive: true });
+  // The checkout may be in a folder that only root can enter.
+  for (const part of ['libsql', '@libsql', '@neon-rs', 'detect-libc']) {
+    cpSync(join(ROOT, 'node_modules', part), join(copy, 'node_modules', part), { recursive: true, dereference: true });
+  }
+  const home = newHome(files, { ...options, ...UNPRIVILEGED, program: BILLET.replace(ROOT, `${copy}/`), env: { HOME: copy } });
+  chownSync(home.folder, UNPRIVILEGED.uid, UNPRIVILEGED.gid);
+  return home;
+}
 
 /** The body, or else the status or the error's code. */
 export function ask(address, port = PORT, path = '/') {
@@ -50,10 +70,6 @@ export function processesIn(folder) {
 /** The fixture's servers among them, without the shells around those. */
 export function serversIn(folder) {
   return processesIn(folder).flatMap(({ pid, command }) => (command.startsWith(`${process.execPath} `) ? pid : []));
-}
-
-export function isRunning(pid) {
-  return /\) [^ZX]/.test(attempt(() => readFileSync(`/proc/${pid}/stat`, 'utf8')));
 }
 
 /** A process that billet has not started, ended with the test. */
