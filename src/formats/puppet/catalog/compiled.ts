@@ -17,12 +17,18 @@ export interface CompiledResource extends Name {
 
 /** Passes tags and metaparameters down from containers, and leaves out what is still virtual. */
 export function finish(resources: Declared[]): CompiledResource[] {
+  // Puppet passes metaparameters down only along containment from the top of the manifest.
+  const underMain = new Set(resources.filter(({ type, title }) => type === 'class' && title === 'main'));
   return resources
     .filter(({ virtual }) => !virtual)
     .map((resource) => {
       const { type, title, parents, at, definition } = resource;
       resource.takeTagsOf(resource.frame?.resource);
-      inheritMetaparameters(resource);
+      for (const parent of parents) {
+        if (!underMain.has(parent)) continue;
+        if (definition) underMain.add(resource);
+        if (parent.settings.size > 0) inheritMetaparameters(resource, parent);
+      }
       const container = definition !== undefined || type === 'stage' || type === 'class';
       return {
         type,
@@ -36,13 +42,9 @@ export function finish(resources: Declared[]): CompiledResource[] {
     });
 }
 
-function inheritMetaparameters(resource: Declared): void {
-  for (const parent of resource.parents) {
-    if (parent.settings.size === 0 || parent.type === 'stage') continue;
-    for (const name of INHERITED) {
-      if (name !== 'alias' && resource.get(name) === null && parent.get(name) !== null)
-        resource.put(name, parent.get(name));
-    }
+function inheritMetaparameters(resource: Declared, parent: Declared): void {
+  for (const name of INHERITED) {
+    if (resource.get(name) === null && parent.get(name) !== null) resource.put(name, parent.get(name));
   }
 }
 

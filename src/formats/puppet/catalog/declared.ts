@@ -7,8 +7,8 @@ import { flatten, type Val } from '../values/value.ts';
 
 export const RELATIONSHIPS = ['require', 'before', 'notify', 'subscribe'] as const;
 /** The metaparameters that pass from a container to what it holds. */
-export const INHERITED = ['noop', 'schedule', 'audit', 'alias', 'loglevel', 'tag'];
-export const METAPARAMETERS: ReadonlySet<string> = new Set([...RELATIONSHIPS, ...INHERITED, 'stage']);
+export const INHERITED = ['noop', 'schedule', 'audit', 'loglevel', 'tag'];
+export const METAPARAMETERS: ReadonlySet<string> = new Set([...RELATIONSHIPS, ...INHERITED, 'alias', 'stage']);
 
 /** One attribute's value. */
 export interface Setting {

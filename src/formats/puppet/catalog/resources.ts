@@ -20,7 +20,10 @@ export class Resources {
     checkLimit('resources', this.all.push(resource));
     this.#name(resource, resource.title);
     // Two execs may run the same command, and two providers may each have a package of one name.
-    const attribute = type === 'exec' || resource.settings.has('provider') ? undefined : schemaOf(type)?.nameAttribute;
+    const attribute =
+      type === 'exec' || (type === 'package' && resource.settings.has('provider'))
+        ? undefined
+        : schemaOf(type)?.nameAttribute;
     const name = attribute && (resource.get(attribute) ?? resource.get('name'));
     if (typeof name === 'string') this.#name(resource, name);
     if (resource.settings.has('alias')) {

@@ -11,14 +11,16 @@ export function bindByName(
   scope: Scope,
   owner: string,
 ): void {
+  const { variables } = scope;
   for (const parameter of parameters) {
-    const { name, fallback, type } = parameter;
-    let value = given(parameter);
-    if (fallback && (value ?? null) === null) value = scope.evaluate(fallback);
-    if (value === undefined) fail(`${owner} needs a value for its parameter $${name}`);
-    scope.variables.set(
-      name,
-      checkType(type, value, scope, () => `${owner}: $${name}`),
-    );
+    const value = given(parameter);
+    if (value !== undefined && (value !== null || !parameter.fallback)) variables.set(parameter.name, value);
+    else if (!parameter.fallback) fail(`${owner} needs a value for its parameter $${parameter.name}`);
   }
+  scope.awaited = parameters;
+  for (const { name, fallback, type } of parameters) {
+    if (fallback && !variables.has(name)) variables.set(name, scope.evaluate(fallback));
+    checkType(type, variables.get(name) as Val, scope, () => `${owner}: $${name}`);
+  }
+  scope.awaited = undefined;
 }

@@ -108,8 +108,10 @@ function arrayOperation(operator: string, array: Val[], other: Val): Val[] {
   const items =
     operator === '<<' ? [other] : other instanceof Hash ? other.entries() : Array.isArray(other) ? other : [other];
   if (operator === '-') {
-    const unwanted = new Hash(items.map((item) => [item, true]));
-    return array.filter((item) => !unwanted.has(item));
+    // Here case matters, but 1.0 is 1.
+    const key = (item: Val): Val => (Number.isInteger(item) ? BigInt(item as number) : item);
+    const unwanted = new Hash(items.map((item) => [key(item), true]));
+    return array.filter((item) => !unwanted.has(key(item)));
   }
   if (operator !== '+' && operator !== '<<') fail(`cannot apply "${operator}" to an Array`);
   checkLimit('items', array.length + items.length);

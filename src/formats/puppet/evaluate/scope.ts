@@ -1,7 +1,7 @@
 import type { Compiler } from '../catalog/compiler.ts';
 import type { Declared, Setting } from '../catalog/declared.ts';
 import { fail } from '../errors.ts';
-import type { Expression } from '../syntax/ast.ts';
+import type { Expression, Parameter } from '../syntax/ast.ts';
 import type { Val } from '../values/value.ts';
 
 /** The evaluation of one class, instance of a defined type or node block, or of the top of the manifest. */
@@ -30,6 +30,8 @@ export class Scope {
   /** `$0`, `$1` and so on, from the latest match. */
   captures: Val[] | undefined;
   output: Output | undefined;
+  /** The parameters whose defaults are being evaluated. */
+  awaited: Parameter[] | undefined;
 
   constructor(compiler: Compiler, frame: Frame, outer?: Scope) {
     this.compiler = compiler;
@@ -63,6 +65,8 @@ export class Scope {
     for (let scope: Scope | undefined = this; scope; scope = scope.outer) {
       const value = scope.variables.get(name);
       if (value !== undefined) return value;
+      if (scope.awaited?.some((parameter) => parameter.name === name))
+        fail(`cannot use $${name} before it has its value; list that parameter earlier`);
     }
     return this.compiler.globals.find(name);
   }

@@ -1,3 +1,5 @@
+import { renderErb } from '../erb/interpreter.ts';
+import { parseErb } from '../erb/parser.ts';
 import { fail, Source } from '../errors.ts';
 import type { BuiltIn, Call } from '../evaluate/call.ts';
 import { bindByName } from '../evaluate/named-arguments.ts';
@@ -60,6 +62,23 @@ export const FILES: Functions = {
       flatten(names)
         .map((name) => scope.compiler.modules.folderOf(display(name)))
         .find(Boolean) ?? null,
+  ),
+  template: scoped('String *$names', (call: Call, names: string[]) => {
+    const render = (name: string): string => {
+      const source = call.scope.compiler.once(`source ${name}`, () => readSource(need(call, name, 'templates')));
+      return renderErb(
+        source,
+        call.scope.compiler.once(`erb ${name}`, () => parseErb(source)),
+        call.scope,
+      );
+    };
+    return names.map(render).join('');
+  }),
+  inline_template: scoped('String *$templates', (call: Call, texts: string[]) =>
+    texts
+      .map((text) => inlineSource(call, text))
+      .map((source) => renderErb(source, parseErb(source), call.scope))
+      .join(''),
   ),
   epp: scoped(EPP, (call: Call, name: string, args: Hash | null) => {
     const { compiler } = call.scope;

@@ -61,7 +61,7 @@ export abstract class ExpressionParser extends Cursor {
         };
       }
       case 'number':
-        return this.#number('');
+        return this.#literal(this.located(() => parseNumber(at.text) ?? fail(`${at.text} is not a valid number`)));
       case 'regexp':
         return this.#literal(this.located(() => new Regexp(at.text)));
       case 'true':
@@ -75,8 +75,7 @@ export abstract class ExpressionParser extends Cursor {
       case '-':
       case '*':
         this.next();
-        // The least integer has no positive counterpart to negate.
-        if (at.kind === '-' && this.token.text === '9223372036854775808' && this.is('number')) return this.#number('-');
+
         return { kind: PREFIXES[at.kind], at, operand: this.expression(UNARY) };
       case '(': {
         this.next();
@@ -110,11 +109,6 @@ export abstract class ExpressionParser extends Cursor {
 
   #literal(value: Val): Expression {
     return { kind: 'literal', at: this.next(), value };
-  }
-
-  #number(sign: string): Expression {
-    const { text } = this.token;
-    return this.#literal(this.located(() => parseNumber(sign + text) ?? fail(`${text} is not a valid number`)));
   }
 
   protected located<T>(work: () => T): T {

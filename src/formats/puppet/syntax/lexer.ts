@@ -5,7 +5,6 @@ import { KEYWORDS, type Part, type Token } from './token.ts';
 
 const BLANK = /(?:[\t\r\n\p{Zs}]+|#[^\n]*|\/\*[\s\S]*?\*\/)*/uy;
 const BLANK_IN_LINE = /(?:[\t\r\p{Zs}]+|#[^\n]*|\/\*[\s\S]*?\*\/)*/uy;
-const BLANK_IN_TAG = /(?:[\t\r\n\p{Zs}]+|#(?:(?!-?%>)[^\n])*|\/\*[\s\S]*?\*\/)*/uy;
 const WORD = /(?:(?:::)?[a-z_](?:[\w-]*\w)?)(?:::[a-z_](?:[\w-]*\w)?)*/y;
 const TYPE = /(?:::)?[A-Z]\w*(?:::[A-Z]\w*)*/y;
 const VARIABLE = /\$(?:::)?(?:\w+::)*\w+/y;
@@ -65,7 +64,7 @@ class Lexer {
     let openTag = mode === 'template' ? this.#readTemplateText() : undefined;
     let braces = 0;
     for (;;) {
-      this.#skipBlank(openTag ? BLANK_IN_TAG : BLANK);
+      this.#skipBlank();
       const char = this.#text[this.#at];
       if (char === undefined) break;
       if (openTag && this.#take(TAG_END)) {
@@ -87,16 +86,16 @@ class Lexer {
     return this.#tokens;
   }
 
-  #skipBlank(blank: RegExp): void {
+  #skipBlank(): void {
     if (this.#afterHeredocs !== undefined) {
       this.#take(BLANK_IN_LINE);
       if (this.#text[this.#at] !== '\n') return;
       this.#at = Math.max(this.#at, this.#afterHeredocs);
       this.#afterHeredocs = undefined;
     }
-    blank.lastIndex = this.#at;
-    blank.test(this.#text);
-    this.#at = blank.lastIndex;
+    BLANK.lastIndex = this.#at;
+    BLANK.test(this.#text);
+    this.#at = BLANK.lastIndex;
   }
 
   #readToken(char: string): Token {

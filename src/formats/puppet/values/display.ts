@@ -2,7 +2,7 @@
 import { checkLimit } from '../limits.ts';
 import { floatText } from './numbers.ts';
 import { Regexp } from './regexp.ts';
-import { DEFAULT, Hash, type Val } from './value.ts';
+import { Hash, Rich, type Val } from './value.ts';
 
 function nested(value: Val, arrow: string, leaf: (value: Val) => string): string {
   let text: string;
@@ -45,7 +45,8 @@ const RUBY_ESCAPES: Record<string, string> = {
 const hex = (char: string): string => char.charCodeAt(0).toString(16).toUpperCase();
 
 export function quote(text: string, { double = false } = {}): string {
-  if (!double && !/[^ -\uffff]/.test(text)) return `'${text.replace(/\\(?=['\\]|$)|'/g, '\\$&')}'`;
+  if (!double && !/[^ -\uffff]/.test(text))
+    return `'${text.replace(/\\.|'/g, (part) => (part === "'" ? "\\'" : part))}'`;
   return `"${text.replace(/["$\\]|[^ -\uffff]/g, (char) => ESCAPES[char] ?? (char < ' ' ? `\\u{${hex(char)}}` : `\\${char}`))}"`;
 }
 
@@ -59,8 +60,7 @@ export function rubyText(value: Val): string {
 export function inspect(value: Val): string {
   return nested(value, '=>', (leaf) => {
     if (leaf === null) return 'nil';
-    if (typeof leaf !== 'string')
-      return leaf === DEFAULT ? ':default' : ((leaf as { inspect?(): string }).inspect?.() ?? plain(leaf));
+    if (typeof leaf !== 'string') return leaf instanceof Rich ? leaf.inspect() : plain(leaf);
     const escaped = leaf.replace(/["\\]|#(?=[{$@])|\p{Cc}/gu, (char) =>
       '"\\#'.includes(char) ? `\\${char}` : (RUBY_ESCAPES[char] ?? `\\u${hex(char).padStart(4, '0')}`),
     );

@@ -23,7 +23,7 @@ export function floatText(value: number): string {
   const size = Math.abs(value);
   if (size === 0) return Object.is(value, -0) ? '-0.0' : '0.0';
   const withPoint = (digits: string): string => (digits.includes('.') ? digits : `${digits}.0`);
-  if (size >= 1e-4 && size < 1e16) return withPoint(String(value));
+  if (size >= 1e-4 && size < (Number.isInteger(size) ? 1e15 : 1e16)) return withPoint(String(value));
   const [digits = '', exponent = ''] = value.toExponential().split('e');
   return `${withPoint(digits)}e${exponent[0]}${exponent.slice(1).padStart(2, '0')}`;
 }

@@ -16,6 +16,11 @@ export abstract class Rich {
     return this.toString();
   }
 
+  /** As it appears in Ruby's `inspect`. */
+  inspect(): string {
+    return this.toString();
+  }
+
   /** Its order against a value of the same kind, if that kind has one. */
   compare?(other: this): number;
 }
@@ -25,6 +30,10 @@ export const DEFAULT: Rich = new (class extends Rich {
 
   toString(): string {
     return 'default';
+  }
+
+  override inspect(): string {
+    return ':default';
   }
 })();
 

@@ -1,0 +1,256 @@
+// Walks the tree of a template's Ruby. A template never becomes JavaScript, and can call only the listed methods.
+import { fail, locate, refuse, type Source } from '../errors.ts';
+import { callFunction, catching, Jump } from '../evaluate/call.ts';
+import type { Scope } from '../evaluate/scope.ts';
+import { checkLimit } from '../limits.ts';
+import { equals } from '../values/compare.ts';
+import { rubyText } from '../values/display.ts';
+import { type Match, Regexp } from '../values/regexp.ts';
+import { Hash, isTruthy, mapLeaves, type Val } from '../values/value.ts';
+import type { Binding, Block, Node, Ruby } from './ast.ts';
+import type { Invocation } from './method.ts';
+import { enumerate, findMethod, methodOf, variableOf } from './methods.ts';
+import { ancestorsOf, CLASSES, Named, RubySymbol } from './objects.ts';
+
+export function renderErb(source: Source, template: Ruby, scope: Scope): string {
+  return new Interpreter(source, scope).render(template);
+}
+
+interface Locals {
+  values: Map<string, Val>;
+  outer?: Locals;
+}
+
+/** Methods that change their receiver in place, and the ones whose result they take. */
+const IN_PLACE = new Map([
+  ['delete_if', 'reject'],
+  ['keep_if', 'select'],
+  ['update', 'merge'],
+]);
+
+class Interpreter {
+  readonly #source: Source;
+  readonly #scope: Scope;
+  readonly #instanceVariables = new Map<string, Val | undefined>();
+  readonly #methods = new Map<string, Node<'def'>>();
+  #lastMatch: Match | undefined;
+  #output = '';
+
+  constructor(source: Source, scope: Scope) {
+    this.#source = source;
+    this.#scope = scope;
+  }
+
+  render(template: Ruby): string {
+    this.#scope.compiler.budget.call(() => this.#run(template, { values: new Map() }));
+    return this.#output;
+  }
+
+  #run(node: Ruby, locals: Locals): Val {
+    const run = (child: Ruby): Val => this.#run(child, locals);
+    try {
+      this.#scope.compiler.budget.step();
+      switch (node.kind) {
+        case 'literal':
+          return node.value;
+        case 'string': {
+          const text = node.parts.map((part) => rubyText(run(part))).join('');
+          checkLimit('characters', text.length);
+          return node.flags === undefined ? text : new Regexp(text, node.flags);
+        }
+        case 'array':
+          return this.#list(node.items, locals);
+        case 'hash':
+          return new Hash(node.entries.map(([key, value]) => [run(key), run(value)]));
+        case 'splat':
+          return this.#list([node], locals);
+        case 'variable':
+          return this.#read(node.name, locals) ?? null;
+        case 'constant':
+          return CLASSES.has(node.name) || /^[\w:]*Error$/.test(node.name)
+            ? new Named('Class', node.name)
+            : unsupported(`the constant ${node.name}`);
+        case 'assign': {
+          const value = run(node.value);
+          const values = node.targets.length > 1 && Array.isArray(value) ? [...value] : [value];
+          for (const [index, target] of node.targets.entries()) this.#assign(target, values[index] ?? null, locals);
+          return value;
+        }
+        case 'logic': {
+          const left = run(node.left);
+          return isTruthy(left) === (node.operator === '&&') ? run(node.right) : left;
+        }
+        case 'defined':
+          return this.#isDefined(node.value, locals) ? 'expression' : null;
+        case 'sequence':
+          return node.statements.reduce<Val>((_, statement) => run(statement), null);
+        case 'if':
+          return run(isTruthy(run(node.test)) ? node.whenTrue : node.whenFalse);
+        case 'while':
+          return catching(['break'], () => {
+            while (isTruthy(run(node.test))) catching(['next'], () => run(node.body));
+            return null;
+          });
+        case 'case': {
+          const subject = node.subject && run(node.subject);
+          const takes = (pattern: Val): boolean =>
+            isTruthy(subject === undefined ? pattern : this.#send(pattern, '===', [subject], node));
+          return run(
+            node.options.find(({ patterns }) => this.#list(patterns, locals).some(takes))?.body ?? node.otherwise,
+          );
+        }
+        case 'call':
+          return node.block ? catching(['break'], () => this.#call(node, locals)) : this.#call(node, locals);
+        case 'def':
+          this.#methods.set(node.name, node);
+          return new RubySymbol(node.name);
+        case 'jump':
+          throw new Jump(node.jump, run(node.value));
+        case 'output': {
+          const text = rubyText(run(node.value));
+          this.#output += text;
+          checkLimit('characters', this.#output.length);
+          return null;
+        }
+      }
+    } catch (error) {
+      throw locate(error, { source: this.#source, offset: node.offset });
+    }
+  }
+
+  #list(nodes: Ruby[], locals: Locals): Val[] {
+    const values = nodes.flatMap((node) => {
+      const value = this.#run(node.kind === 'splat' ? node.value : node, locals);
+      return node.kind === 'splat' ? (enumerate(value ?? []) ?? [value]) : [value];
+    });
+    checkLimit('items', values.length);
+    return values;
+  }
+
+  #read(name: string, locals: Locals): Val | undefined {
+    if (name.startsWith('$')) return this.#lastMatch?.captures[Number(name.slice(1))];
+    if (!name.startsWith('@')) return holderOf(name, locals)?.values.get(name);
+    // A variable that is undef is not defined in a template.
+    if (!this.#instanceVariables.has(name))
+      this.#instanceVariables.set(name, variableOf({ scope: this.#scope }, name.slice(1)) ?? undefined);
+    return this.#instanceVariables.get(name);
+  }
+
+  #assign(target: Ruby, value: Val, locals: Locals): void {
+    if (target.kind === 'variable') {
+      (target.name.startsWith('@') ? this.#instanceVariables : (holderOf(target.name, locals) ?? locals).values).set(
+        target.name,
+        value,
+      );
+    } else if (target.kind === 'call' && target.name === '[]' && target.receiver) {
+      this.#send(this.#run(target.receiver, locals), '[]=', [...this.#list(target.args, locals), value], target);
+    } else if (target.kind === 'call' && target.name === '<<' && target.receiver)
+      this.#assign(target.receiver, value, locals);
+  }
+
+  #isDefined(node: Ruby, locals: Locals): boolean {
+    if (node.kind === 'sequence') return node.statements.every((statement) => this.#isDefined(statement, locals));
+    if (node.kind === 'variable') return this.#read(node.name, locals) !== undefined;
+    if (node.kind === 'constant') return CLASSES.has(node.name);
+    if (node.kind !== 'call') return true;
+    if (!node.receiver) return this.#methods.has(node.name) || methodOf('Kernel', node.name) !== undefined;
+    return (
+      this.#isDefined(node.receiver, locals) && findMethod(this.#run(node.receiver, locals), node.name) !== undefined
+    );
+  }
+
+  #call(node: Node<'call'>, locals: Locals): Val {
+    const { name } = node;
+    const receiver = node.receiver && this.#run(node.receiver, locals);
+    if (receiver === null && node.safe) return null;
+    const args = this.#list(node.args, locals);
+    const block = node.block && this.#closure(node.block, locals);
+    const inPlace = IN_PLACE.get(name) ?? (/\w!$/.test(name) ? name.slice(0, -1) : undefined);
+    const result = this.#send(receiver, receiver === undefined ? name : (inPlace ?? name), args, node, block);
+    if (
+      !node.receiver ||
+      receiver === undefined ||
+      !(inPlace ?? (typeof receiver === 'string' && /^(<<|concat)$/.test(name)))
+    )
+      return result;
+    const idle = /^(?!sort|map|collect|merge|reverse).*!$/.test(name) && equals(receiver, result, true);
+    // Strings here cannot change, so whatever held the old one gets the new one.
+    if (typeof receiver === 'string') this.#assign(node.receiver, result, locals);
+    else this.#send(receiver, 'replace', [result], node);
+    return idle ? null : typeof receiver === 'string' ? result : receiver;
+  }
+
+  #send(receiver: Val | undefined, name: string, args: Val[], node: Ruby, block?: Invocation['block']): Val {
+    const own = receiver === undefined ? this.#methods.get(name) : undefined;
+    if (own) return this.#invoke(own, args);
+    const method =
+      (receiver === undefined ? methodOf('Kernel', name) : findMethod(receiver, name)) ?? this.#missing(receiver, name);
+    const scope = this.#scope;
+    const at = { source: this.#source, offset: node.offset };
+    return method(receiver ?? null, {
+      name,
+      args,
+      block,
+      scope,
+      callPuppet: (callee, values) => {
+        const plain = values.map((value) =>
+          mapLeaves(value, (leaf) => (leaf instanceof RubySymbol ? (leaf.name === 'undef' ? null : leaf.name) : leaf)),
+        );
+        return mapLeaves(callFunction({ name: callee, scope, at, block: undefined }, plain), (leaf) => leaf);
+      },
+      send: (other, message, values) => this.#send(other, message, values, node),
+      remember: (match) => {
+        this.#lastMatch = match;
+      },
+    });
+  }
+
+  #missing(receiver: Val | undefined, name: string): never {
+    if (receiver === null) fail(`cannot call ${name} on nil; is a variable undef?`);
+    if (receiver !== undefined)
+      return unsupported(
+        `the method ${name} of ${receiver instanceof Named ? receiver.name : ancestorsOf(receiver)[0]}`,
+      );
+    return this.#scope.find(name) === undefined
+      ? unsupported(`the method ${name}`)
+      : fail(`unknown name ${name}; write @${name} for the manifest's variable`);
+  }
+
+  #invoke({ name, parameters, body }: Node<'def'>, args: Val[]): Val {
+    const locals: Locals = { values: new Map() };
+    const wrongCount = (): never => fail(`the method ${name} cannot take ${args.length} arguments`);
+    if (args.length > parameters.length) wrongCount();
+    return this.#scope.compiler.budget.call(() => {
+      for (const [index, { name: parameter, fallback }] of parameters.entries()) {
+        locals.values.set(
+          parameter,
+          index < args.length ? (args[index] as Val) : this.#run(fallback ?? wrongCount(), locals),
+        );
+      }
+      return catching(['return'], () => this.#run(body, locals));
+    });
+  }
+
+  #closure({ parameters, body }: Block, outer: Locals): (...args: Val[]) => Val {
+    return (...args) => {
+      const locals: Locals = { values: new Map(), outer };
+      bind(parameters, parameters.length > 1 && args.length === 1 ? (args[0] as Val) : args, locals);
+      return catching(['next'], () => this.#run(body, locals));
+    };
+  }
+}
+
+function bind(binding: Binding, value: Val, locals: Locals): void {
+  if (typeof binding === 'string') locals.values.set(binding, value);
+  else
+    for (const [index, part] of binding.entries())
+      bind(part, (Array.isArray(value) ? value : [value])[index] ?? null, locals);
+}
+
+function holderOf(name: string, locals: Locals | undefined): Locals | undefined {
+  return !locals || locals.values.has(name) ? locals : holderOf(name, locals.outer);
+}
+
+function unsupported(what: string): never {
+  return refuse(`${what} in ERB`, 'do this in the manifest, or use EPP');
+}

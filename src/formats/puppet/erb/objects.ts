@@ -1,0 +1,103 @@
+// The values that Ruby has and Puppet does not.
+
+import { fail } from '../errors.ts';
+import { checkLimit } from '../limits.ts';
+import { inspect } from '../values/display.ts';
+import type { Match } from '../values/regexp.ts';
+import { kindOf, Rich, type Val } from '../values/value.ts';
+
+export class RubySymbol extends Rich {
+  readonly kind = 'Symbol';
+  readonly name: string;
+
+  constructor(name: string) {
+    super();
+    this.name = name;
+  }
+
+  toString(): string {
+    return this.name;
+  }
+
+  override inspect(): string {
+    return `:${/^[a-zA-Z_]\w*[?!]?$/.test(this.name) ? this.name : inspect(this.name)}`;
+  }
+}
+
+/** A class such as `Array`, or the template's `scope`. */
+export class Named extends Rich {
+  readonly kind: 'Class' | 'Scope';
+  readonly name: string;
+
+  constructor(kind: Named['kind'], name: string) {
+    super();
+    this.kind = kind;
+    this.name = name;
+  }
+
+  toString(): string {
+    return this.name;
+  }
+}
+
+export class Range extends Rich {
+  readonly kind = 'Range';
+  readonly first: bigint;
+  /** Null if it has no end. */
+  readonly last: bigint | null;
+  readonly exclusive: boolean;
+
+  constructor(first: bigint, last: bigint | null, exclusive: boolean) {
+    super();
+    this.first = first;
+    this.last = last;
+    this.exclusive = exclusive;
+  }
+
+  toString(): string {
+    return `${this.first}${this.exclusive ? '...' : '..'}${this.last ?? ''}`;
+  }
+
+  includes(value: Val): boolean {
+    if ((typeof value !== 'bigint' && typeof value !== 'number') || value < this.first) return false;
+    return this.last === null || (this.exclusive ? value < this.last : value <= this.last);
+  }
+
+  items(): bigint[] {
+    const count = (this.last ?? fail('cannot list a range that has no end')) - this.first + (this.exclusive ? 0n : 1n);
+    checkLimit('items', count);
+    return Array.from({ length: Math.max(0, Number(count)) }, (_, index) => this.first + BigInt(index));
+  }
+}
+
+export class MatchData extends Rich {
+  readonly kind = 'MatchData';
+  readonly match: Match;
+
+  constructor(match: Match) {
+    super();
+    this.match = match;
+  }
+
+  toString(): string {
+    return this.match.captures[0] ?? '';
+  }
+
+  override inspect(): string {
+    return `#<MatchData ${inspect(this.toString())}>`;
+  }
+}
+
+/** The classes and modules that a value belongs to, its own first. */
+export function ancestorsOf(value: Val): string[] {
+  const kind =
+    value === null ? 'NilClass' : typeof value === 'boolean' ? (value ? 'TrueClass' : 'FalseClass') : kindOf(value);
+  if (kind === 'Integer' || kind === 'Float') return [kind, 'Numeric', 'Object'];
+  return kind === 'Array' || kind === 'Hash' || kind === 'Range' ? [kind, 'Enumerable', 'Object'] : [kind, 'Object'];
+}
+
+export const CLASSES = new Set(
+  'Array Enumerable FalseClass File Float Hash Integer NilClass Numeric Object Range Regexp String Symbol TrueClass'.split(
+    ' ',
+  ),
+);
