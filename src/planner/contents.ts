@@ -40,20 +40,31 @@ export class Contents {
   of(holder: Holder): Content {
     let content = this.#byHolder.get(holder);
     if (content) return content;
-    const held = 'slots' in holder ? holder.slots : holder.units.filter(({ everywhere }) => !everywhere);
-    let key = holder.type;
-    for (const { application } of held) key += ` ${application}`;
-    const inner = holder.containers.map((container) => this.of(container)).filter(({ all }) => all.size > 0);
-    for (const { id } of inner.sort((a, b) => a.id - b.id)) key += `/${id}`;
-    content = this.#byKey.get(key);
-    if (!content) {
-      content = { id: this.#byKey.size, own: new Map(), all: new Map(), containers: inner.length };
-      for (const { application } of held) increase(content.own, application);
-      for (const [application, count] of content.own) content.all.set(`${holder.type} ${application}`, count);
-      for (const { all } of inner) for (const [what, count] of all) increase(content.all, what, count);
-      this.#byKey.set(key, content);
+    const applications: string[] = [];
+    if ('slots' in holder) for (const slot of holder.slots) applications.push(slot.application);
+    else for (const unit of holder.units) if (!unit.everywhere) applications.push(unit.application);
+    const inner: Content[] = [];
+    let key = `${holder.type} ${applications.join()}`;
+    if (holder.containers.length > 0) {
+      for (const container of holder.containers) {
+        const held = this.of(container);
+        if (held.all.size > 0) inner.push(held);
+      }
+      key += ` ${Int32Array.from(inner, ({ id }) => id).sort()}`;
     }
+    content = this.#byKey.get(key) ?? this.#add(key, holder.type, applications, inner);
     this.#byHolder.set(holder, content);
+    return content;
+  }
+
+  #add(key: string, type: string, applications: string[], inner: Content[]): Content {
+    const content: Content = { id: this.#byKey.size, own: new Map(), all: new Map(), containers: inner.length };
+    for (const application of applications) {
+      increase(content.own, application);
+      increase(content.all, `${type} ${application}`);
+    }
+    for (const { all } of inner) for (const [what, count] of all) increase(content.all, what, count);
+    this.#byKey.set(key, content);
     return content;
   }
 

@@ -1,13 +1,13 @@
 // A plan in the making. It keeps the live tree in step with its changes, so that each decision sees the earlier ones.
 import type { Application, Blueprint } from '../model/blueprint.ts';
 import { BilletError } from '../model/errors.ts';
-import { formatPlacement } from '../model/placement.ts';
 import { type Change, MAX_UNITS, type Model, type Plan } from '../model/plan.ts';
 import { own } from '../model/value.ts';
 import { allot } from './allot.ts';
 import { append, freeNumbers } from './collections.ts';
+import { explain } from './explain.ts';
 import { type Live, type Machine, machineFrom, survey, type Unit, unitsWithin } from './live.ts';
-import { type Match, RECORDED } from './match.ts';
+import type { Match } from './match.ts';
 import { checkPorts } from './ports.ts';
 import type { Place, Slot } from './shape.ts';
 
@@ -131,23 +131,10 @@ export class Draft {
     return machine;
   }
 
-  /** Adds a unit for an empty slot, and says what decided its machine. */
+  /** Adds a unit for an empty slot. */
   fill(slot: Slot, match: Match): void {
-    const { application, index, placement, place } = slot;
-    const machine = this.realise(place, match);
-    const host = machine.host ?? machine;
-    const declared = place.host ?? place;
-    const reason = match.reasons.get(declared);
-    const evident = reason === RECORDED && host.id === declared.label;
-    let why = `slot ${index} (${formatPlacement(placement)}) is empty`;
-    const companion =
-      machine.units[0] ?? (placement.kind === 'new' ? undefined : (host.units[0] ?? host.containers[0]?.units[0]));
-    if (placement.kind === 'machine') {
-      if (reason && !evident) why += `; blueprint machine ${declared.label} is machine ${host.id}: ${reason}`;
-    } else if (companion) {
-      why += `; it belongs ${companion.machine === machine ? 'with' : 'on the host of'} ${companion.name}`;
-    }
-    match.units.set(slot, this.addUnit(application, machine, index, why));
+    const machine = this.realise(slot.place, match);
+    match.units.set(slot, this.addUnit(slot.application, machine, slot.index, explain(slot, match)));
   }
 
   /** Puts a unit of a `to: all` application on each of these hosts that has none. */

@@ -1,7 +1,9 @@
 // Which live machine stands for each place, and which unit fills each slot.
-import { groupBy, increase } from './collections.ts';
+import { compareIds } from '../model/names.ts';
+import { append, groupBy, increase } from './collections.ts';
 import { type Live, type Machine, type Unit, unitsWithin } from './live.ts';
 import { type Hint, Pairing } from './pairing.ts';
+import { contradictions } from './pins.ts';
 import type { Place, Shape, Slot } from './shape.ts';
 import { listOf } from './words.ts';
 
@@ -75,34 +77,6 @@ function seat(place: Place, machine: Machine, slotOf: SlotOf, seats: Map<Slot, U
   }
 }
 
-/** A warning for each pin that costs units their places, given the pairs with the pins and those without. */
-function contradictions(
-  pins: Map<Place, Machine>,
-  pinned: Map<Place, Machine>,
-  free: Map<Place, Machine>,
-  pairing: Pairing,
-): string[] {
-  const kept = (place?: Place, machine?: Machine): number =>
-    place && machine ? pairing.kept(machine, place).units : 0;
-  const total = (pairs: Map<Place, Machine>): number => [...pairs].reduce((sum, pair) => sum + kept(...pair), 0);
-  if (total(free) <= total(pinned)) return [];
-  const placeOf = new Map([...free].map(([place, machine]) => [machine, place]));
-  const rivals = [...pins].flatMap(([place, machine]) => {
-    const [better, other] = [free.get(place), placeOf.get(machine)];
-    if (better === machine) return [];
-    const most = Math.max(kept(place, better), kept(other, machine));
-    const otherName = other?.label === undefined ? 'another place' : `blueprint machine ${other.label}`;
-    const finding =
-      better && kept(place, better) === most
-        ? `the units of blueprint machine ${place.label} are on machine ${better.id}`
-        : `machine ${machine.id} holds the units of ${otherName}`;
-    const warning = `--map-machines pins ${place.label}=${machine.id}, but ${finding}; without the pin, fewer units would be added`;
-    return most > 0 ? [{ warning, gain: most - kept(place, machine) }] : [];
-  });
-  const plain = rivals.filter(({ gain }) => gain > 0);
-  return (plain.length > 0 ? plain : rivals).map(({ warning }) => warning);
-}
-
 /** Why a host that was neither pinned nor on record was taken for a declared machine. */
 function evidence(place: Place, seats: Map<Slot, Unit>, alike: boolean): string {
   const held: string[] = [];
@@ -115,6 +89,23 @@ function evidence(place: Place, seats: Map<Slot, Unit>, alike: boolean): string 
   if (held.length === 0) return 'it is idle, and has the same constraints';
   const units = held.length > 3 ? `${held[0]} and ${held.length - 1} more of its units` : listOf(held);
   return `it holds ${units}${alike && place.constraints ? ', and has the same constraints' : ''}`;
+}
+
+/** Warns of machines that billet made, and would now make with other constraints. */
+function outgrown(machines: Map<Place, Machine>, pairing: Pairing): string[] {
+  const ids = new Map<string, string[]>();
+  for (const [place, machine] of machines) {
+    if (!place.constraints || pairing.sameConstraints(machine, place)) continue;
+    const recorded = machine.label !== undefined || unitsWithin(machine).some(({ slot }) => slot !== undefined);
+    if (recorded) append(ids, place.constraints, machine.id);
+  }
+  return Array.from(ids, ([constraints, group]) => {
+    const [subject, id] =
+      group.length === 1
+        ? [`machine ${group[0]} was`, group[0]]
+        : [`machines ${listOf(group.sort(compareIds))} were`, 'ID'];
+    return `${subject} not made for "${constraints}", and billet resizes no machine; to replace one, run "billet remove-machine ${id} --force" and deploy again`;
+  });
 }
 
 export function match(shape: Shape, live: Live, pins = new Map<Place, Machine>()): Match {
@@ -132,21 +123,14 @@ export function match(shape: Shape, live: Live, pins = new Map<Place, Machine>()
   const units = new Map<Slot, Unit>();
   for (const [place, machine] of machines) seat(place, machine, slotOf, units);
 
-  const warnings =
-    pins.size > 0 ? contradictions(pins, hosts, pairHosts(shape, live, pairing, new Map()), pairing) : [];
   const reasons = new Map<Place, string>();
   for (const [place, host] of hosts) {
     if (place.label === undefined) continue;
-    const alike = pairing.sameConstraints(host, place);
     if (pins.has(place)) reasons.set(place, 'pinned by --map-machines');
-    else if (host.label === place.label) {
-      reasons.set(place, RECORDED);
-      if (!alike && place.constraints) {
-        warnings.push(
-          `machine ${host.id} was not made for "${place.constraints}", and stays as it is; to replace it, run "billet remove-machine ${host.id} --force" and deploy again`,
-        );
-      }
-    } else reasons.set(place, evidence(place, units, alike));
+    else if (host.label === place.label) reasons.set(place, RECORDED);
+    else reasons.set(place, evidence(place, units, pairing.sameConstraints(host, place)));
   }
-  return { machines, units, reasons, warnings };
+  const pinWarnings =
+    pins.size > 0 ? contradictions(pins, hosts, pairHosts(shape, live, pairing, new Map()), pairing) : [];
+  return { machines, units, reasons, warnings: pinWarnings.concat(outgrown(machines, pairing)) };
 }

@@ -1,6 +1,7 @@
 // --map-machines
 import { BilletError } from '../model/errors.ts';
 import type { Live, Machine } from './live.ts';
+import type { Pairing } from './pairing.ts';
 import type { Place, Shape } from './shape.ts';
 import { choices } from './words.ts';
 
@@ -39,4 +40,32 @@ export function readPins(text: string, shape: Shape, live: Live): Map<Place, Mac
     }
   }
   return pins;
+}
+
+/** A warning for each pin that costs units their places, given the pairs with the pins and those without. */
+export function contradictions(
+  pins: Map<Place, Machine>,
+  pinned: Map<Place, Machine>,
+  free: Map<Place, Machine>,
+  pairing: Pairing,
+): string[] {
+  const kept = (place?: Place, machine?: Machine): number =>
+    place && machine ? pairing.kept(machine, place).units : 0;
+  const total = (pairs: Map<Place, Machine>): number => [...pairs].reduce((sum, pair) => sum + kept(...pair), 0);
+  if (total(free) <= total(pinned)) return [];
+  const placeOf = new Map([...free].map(([place, machine]) => [machine, place]));
+  const rivals = [...pins].flatMap(([place, machine]) => {
+    const [better, other] = [free.get(place), placeOf.get(machine)];
+    if (better === machine) return [];
+    const most = Math.max(kept(place, better), kept(other, machine));
+    const otherName = other?.label === undefined ? 'another place' : `blueprint machine ${other.label}`;
+    const finding =
+      better && kept(place, better) === most
+        ? `the units of blueprint machine ${place.label} are on machine ${better.id}`
+        : `machine ${machine.id} holds the units of ${otherName}`;
+    const warning = `--map-machines pins ${place.label}=${machine.id}, but ${finding}; without the pin, fewer units would be added`;
+    return most > 0 ? [{ warning, gain: most - kept(place, machine) }] : [];
+  });
+  const plain = rivals.filter(({ gain }) => gain > 0);
+  return (plain.length > 0 ? plain : rivals).map(({ warning }) => warning);
 }

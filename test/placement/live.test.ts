@@ -92,6 +92,15 @@ test('units that belong together stay together, whichever is removed or renumber
   expect(await home.json('plan', 'pair.yaml')).toMatchObject({ changes: [], warnings: [] });
 });
 
+test('a pin is recorded, even by a deploy that has nothing to add', async () => {
+  const home = newHome({ 'two.yaml': 'machines: {0: {}, 1: {}}\napplications:\n  web: {to: [0, 1]}\n' });
+  await home.ok('deploy', 'two.yaml');
+  await home.ok('deploy', 'two.yaml', '--map-machines', '0=1');
+  expect((await home.status()).machines).toMatchObject({ 0: { label: '1' }, 1: { label: '0' } });
+  expect(await home.units()).toMatchObject({ 'web/0': { slot: 1 }, 'web/1': { slot: 0 } });
+  expect((await home.ok('plan', 'two.yaml')).stdout).toBe('No changes to two.\n');
+});
+
 test('"to: all" follows the hosts as they come and go, and --prune removes what the file has lost', async () => {
   const monitored = (rest) => `name: fleet\napplications:\n  monitor: {to: all, env: {A: b}}\n  ${rest}\n`;
   const home = newHome({ 'fleet.yaml': monitored('web: {to: [new, "lxd:new"], env: {A: b}}') });

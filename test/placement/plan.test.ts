@@ -117,6 +117,14 @@ describe('matching', () => {
     });
   });
 
+  test('gives no surplus unit as the reason', () => {
+    const blueprint = blueprintOf(0, { a: { units: 0 }, db: {}, web: ['lxd:db/0'] });
+    expect(plan(blueprint, modelOf('a/0@4 web/0@4/lxd/0')).changes.at(-1)).toMatchObject({
+      machine: '4',
+      why: 'slot 0 (new) is empty; it belongs on the host of web/0',
+    });
+  });
+
   test('uses no number twice', () => {
     const blueprint = blueprintOf(1, { web: ['lxd:0', 'new'] });
     const model = modelOf('', { 0: '' });
@@ -196,6 +204,14 @@ describe('history', () => {
       changes: [],
       warnings: [expect.stringContaining('machine 0 was not made for "mem=4G"')],
     });
+  });
+
+  test('warns the same of machines that were made for units', () => {
+    const sized = (constraints) => blueprintOf(0, { web: { units: 2, constraints } });
+    expect(plan(sized('mem=4G'), deployed(sized('mem=2G'))).warnings).toEqual([
+      expect.stringContaining('machines 0 and 1 were not made for "mem=4G"'),
+    ]);
+    expect(plan(sized('mem=4G'), modelOf('web/0@0 web/1@1')).warnings).toEqual([]);
   });
 
   test('updates an application for any difference but its count and placement', () => {
