@@ -60,25 +60,37 @@ function command(value: Value): Command | undefined {
   return read?.length ? read : undefined;
 }
 
-type Reader<T> = [expected: string, read: (value: Value) => T | undefined];
+interface Reader<T> {
+  expected: string;
+  read(value: Value): T | undefined;
+}
 
 const READERS: { [Kind in keyof Kinds]: Reader<Kinds[Kind]> } = {
   // Puppet takes a list of one for its item.
-  text: ['a string', (value) => text(Array.isArray(value) && value.length === 1 ? (value[0] ?? null) : value)],
-  texts: ['a string or a list of strings', (value) => listOf(flat(value), text)],
-  boolean: ['true or false', (value) => BOOLEANS.get(value)],
-  number: ['a number, zero or more', number],
-  numbers: ['a number or a list of numbers', (value) => listOf(flat(value), number)],
-  mode: ["a string in quotes, such as '0644'", (value) => (typeof value === 'string' ? value : undefined)],
-  source: ['a path or a URL', (value) => listOf(flat(value), text)],
-  command: ['a command', command],
-  commands: ['a command or a list of commands', (value) => listOf(Array.isArray(value) ? value : [value], command)],
-  value: ['a value', (value) => value],
+  text: {
+    expected: 'a string',
+    read: (value) => text(Array.isArray(value) && value.length === 1 ? (value[0] ?? null) : value),
+  },
+  texts: { expected: 'a string or a list of strings', read: (value) => listOf(flat(value), text) },
+  boolean: { expected: 'true or false', read: (value) => BOOLEANS.get(value) },
+  number: { expected: 'a number, zero or more', read: number },
+  numbers: { expected: 'a number or a list of numbers', read: (value) => listOf(flat(value), number) },
+  mode: {
+    expected: "a string in quotes, such as '0644'",
+    read: (value) => (typeof value === 'string' ? value : undefined),
+  },
+  source: { expected: 'a path or a URL', read: (value) => listOf(flat(value), text) },
+  command: { expected: 'a command', read: command },
+  commands: {
+    expected: 'a command or a list of commands',
+    read: (value) => listOf(Array.isArray(value) ? value : [value], command),
+  },
+  value: { expected: 'a value', read: (value) => value },
 };
 
 function readerOf(kind: AttributeKind): Reader<unknown> {
   if (typeof kind === 'string') return READERS[kind];
-  return [`one of ${kind.join(', ')}`, (value) => kind.find((word) => word === text(value))];
+  return { expected: `one of ${kind.join(', ')}`, read: (value) => kind.find((word) => word === text(value)) };
 }
 
 /** Gives each attribute the kind that the schema asks for. Throws with every one that is unknown or does not fit. */
@@ -95,7 +107,7 @@ export function readAttributes(resource: Resource, schema: ResourceSchema): Reco
       problems.push(`the attribute "${name}" is not supported; ${resource.type} takes ${known}`);
       continue;
     }
-    const [expected, read] = readerOf(kind);
+    const { expected, read } = readerOf(kind);
     attributes[name] = read(value);
     if (attributes[name] !== undefined) continue;
     const shown = resource.sensitive?.includes(written) ? 'this sensitive value' : JSON.stringify(value).slice(0, 80);

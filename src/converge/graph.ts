@@ -33,8 +33,7 @@ interface Span {
   last: Node;
 }
 
-/** Metaparameters that a container would hand down, and that would be lost in silence. */
-const UNSUPPORTED_ON_CONTAINERS = ['schedule', 'audit'];
+const EDGE_KINDS = ['parents', 'require', 'subscribe', 'before', 'notify'] as const;
 
 function connect(from: Node, to: Node, notifies: boolean): void {
   from.next.push(to);
@@ -95,10 +94,7 @@ class GraphBuilder {
   }
 
   #prepare(resource: Resource): Work | undefined {
-    if (resource.container) {
-      const unsupported = UNSUPPORTED_ON_CONTAINERS.find((name) => own(resource.parameters, name));
-      return unsupported ? refuse(`the attribute "${unsupported}" is not supported`) : undefined;
-    }
+    if (resource.container) return undefined;
     const type =
       own(this.#types, resource.type) ??
       refuse(`the type "${resource.type}" is not supported; billet has ${Object.keys(this.#types).join(', ')}`);
@@ -123,13 +119,15 @@ class GraphBuilder {
 
   #find({ type, title }: Reference): Span | undefined {
     const names = this.#names.get(type);
-    return names?.get(title) ?? names?.get(own(this.#types, type)?.identify?.(title, this.#host) ?? title);
+    return names && (names.get(title) ?? names.get(own(this.#types, type)?.identify?.(title, this.#host) ?? title));
   }
 
   #addWrittenEdges({ first, last }: Span): void {
     const { resource } = first;
-    for (const kind of ['parents', 'require', 'subscribe', 'before', 'notify'] as const) {
-      for (const reference of resource[kind] ?? []) {
+    for (const kind of EDGE_KINDS) {
+      const references = resource[kind];
+      if (!references) continue;
+      for (const reference of references) {
         const other = this.#find(reference);
         if (!other) this.#complain(resource, `${kind} names ${formatReference(reference)}, which is not declared`);
         else if (kind === 'before' || kind === 'notify') connect(last, other.first, kind === 'notify');

@@ -3,6 +3,7 @@ import { setImmediate } from 'node:timers/promises';
 import type { Command } from '../model/workload.ts';
 import { refuse } from './attributes.ts';
 import { Unsynced } from './disk/unsynced.ts';
+import { isWithin } from './paths.ts';
 
 export interface UnitRules {
   dir: string;
@@ -25,10 +26,6 @@ export interface HostOptions {
 
 /** How long the engine may hold the event loop, in milliseconds. */
 const TIME_SLICE = 20;
-
-export function isWithin(folder: string, path: string): boolean {
-  return path === folder || path.startsWith(folder === '/' ? '/' : `${folder}/`);
-}
 
 /** What the resources of one run share. */
 export class Host {

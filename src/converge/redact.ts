@@ -1,5 +1,6 @@
 import type { Resource } from '../model/catalog.ts';
-import type { Value } from '../model/value.ts';
+import { mapValues, type Value } from '../model/value.ts';
+import type { ResourceResult } from './report.ts';
 
 export const REDACTED = '[redacted]';
 
@@ -15,4 +16,18 @@ export function redactor({ sensitive = [], parameters }: Resource): (text: strin
     .filter((secret) => secret.trim() !== '')
     .sort((a, b) => b.length - a.length);
   return (text) => secrets.reduce((rest, secret) => rest.replaceAll(secret, REDACTED), text);
+}
+
+/** Output and diffs go whole, since they may hold a secret in pieces or in another form. */
+export function redactResult(result: ResourceResult, resource: Resource): ResourceResult {
+  const redact = redactor(resource);
+  return {
+    ...result,
+    message: redact(result.message),
+    output: result.output.length > 0 ? ['[output withheld, since the resource has sensitive values]'] : [],
+    found: mapValues(result.found, (value) => (typeof value === 'string' ? redact(value) : value)),
+    changes: result.changes.map(({ message }) => ({ message: redact(message) })),
+    guards: result.guards.map((guard) => ({ ...guard, subject: redact(guard.subject) })),
+    warnings: result.warnings.map(redact),
+  };
 }

@@ -1,10 +1,10 @@
 import type { Resource } from '../model/catalog.ts';
 import { isBilletError, messageOf } from '../model/errors.ts';
-import { replaceParts, type Value } from '../model/value.ts';
+import type { Value } from '../model/value.ts';
 import type { Command } from '../model/workload.ts';
 import { type RunOptions, type RunResult, run } from '../system/run.ts';
 import type { Host } from './host.ts';
-import { redactor } from './redact.ts';
+import { redactResult } from './redact.ts';
 import type { Change, GuardResult, RefreshResult, ResourceResult } from './report.ts';
 
 export interface VisitHooks {
@@ -12,8 +12,6 @@ export interface VisitHooks {
   announce(): Promise<boolean>;
   onOutput?(resource: Resource, text: string): void;
 }
-
-const WITHHELD = ['[output withheld, since the resource has sensitive values]'];
 
 /** One resource's turn: its way to change the machine, and the record of what it found and did. */
 export class Visit {
@@ -32,7 +30,7 @@ export class Visit {
   readonly #host: Host;
   readonly #hooks: VisitHooks;
   readonly #errors: string[] = [];
-  readonly #started = performance.now();
+  readonly #started = process.uptime();
   #announced = false;
   #owes = false;
 
@@ -105,40 +103,28 @@ export class Visit {
   /** With `passedOver`, the result of a resource whose turn never came. */
   result(refresh?: RefreshResult, passedOver?: Pick<ResourceResult, 'state' | 'message'>): ResourceResult {
     const { type, title, position, parameters, sensitive } = this.#resource;
-    const { found, output, changes, guards, warnings } = this;
     const changedState = this.noop ? 'pending' : 'changed';
-    const message = passedOver?.message ?? (this.failed ? this.#errors.join('\n') : summarise(changes));
-    const details = { message, output, found, changes, guards, warnings };
-    return {
+    const result: ResourceResult = {
       type,
       title,
-      state: passedOver?.state ?? (this.failed ? 'failed' : changes.length > 0 ? changedState : 'unchanged'),
-      ...(sensitive?.length ? this.#redact(details) : details),
+      state: passedOver?.state ?? (this.failed ? 'failed' : this.changes.length > 0 ? changedState : 'unchanged'),
+      message: passedOver?.message ?? (this.failed ? this.#errors.join('\n') : summarise(this.changes)),
+      output: this.output,
+      found: this.found,
+      changes: this.changes,
+      guards: this.guards,
+      warnings: this.warnings,
       refresh,
       loglevel: parameters.loglevel?.toString(),
       position,
-      ms: Math.round((performance.now() - this.#started) * 100) / 100,
+      ms: Math.round((process.uptime() - this.#started) * 1e5) / 100,
     };
-  }
-
-  /** Output and diffs go whole, since they may hold a secret in pieces or in another form. */
-  #redact<Details extends Pick<ResourceResult, 'message' | 'output' | 'found' | 'warnings'>>(
-    details: Details,
-  ): Details {
-    const redact = redactor(this.#resource);
-    return {
-      ...details,
-      message: redact(details.message),
-      output: details.output.length > 0 ? WITHHELD : [],
-      found: replaceParts(details.found, (part) => typeof part === 'string', redact),
-      changes: this.changes.map(({ message }) => ({ message: redact(message) })),
-      guards: this.guards.map((guard) => ({ ...guard, subject: redact(guard.subject) })),
-      warnings: details.warnings.map(redact),
-    };
+    return sensitive?.length ? redactResult(result, this.#resource) : result;
   }
 }
 
 function summarise(changes: Change[]): string {
+  if (changes.length <= 1) return changes[0]?.message ?? '';
   const shown = changes.slice(0, 3).map(({ message }) => message);
   return shown.join('; ') + (changes.length > shown.length ? `; and ${changes.length - shown.length} more` : '');
 }

@@ -12,14 +12,23 @@ export interface Content {
   chunks(): Iterable<Buffer>;
 }
 
+class Text implements Content {
+  readonly text: string;
+  readonly size: number;
+
+  constructor(text: string) {
+    this.text = text;
+    this.size = Buffer.byteLength(text);
+  }
+
+  *chunks(): Iterable<Buffer> {
+    const bytes = Buffer.from(this.text);
+    for (let start = 0; start < bytes.length; start += CHUNK) yield bytes.subarray(start, start + CHUNK);
+  }
+}
+
 export function contentOf(text: string): Content {
-  const bytes = Buffer.from(text);
-  return {
-    size: bytes.length,
-    *chunks() {
-      for (let start = 0; start < bytes.length; start += CHUNK) yield bytes.subarray(start, start + CHUNK);
-    },
-  };
+  return new Text(text);
 }
 
 export function contentAt(folder: Folder, name: string, size: number): Content {
@@ -51,7 +60,29 @@ function readFully(fd: number, length: number): Buffer {
   return buffer.subarray(0, filled);
 }
 
-export async function sameContent(a: Content, b: Content, host: Host): Promise<boolean> {
+const scratch = Buffer.allocUnsafe(64 << 10);
+
+/** Whether a file holds `wanted`. Most of an unchanged run is this, for short texts, which take one read. */
+export function holds(
+  folder: Folder,
+  name: string,
+  size: number,
+  wanted: Content,
+  host: Host,
+): boolean | Promise<boolean> {
+  // Bytes that are not text decode to U+FFFD as well.
+  if (!(wanted instanceof Text) || size !== wanted.size || size >= scratch.length || wanted.text.includes('\uFFFD')) {
+    return sameContent(contentAt(folder, name, size), wanted, host);
+  }
+  const fd = folder.read(name);
+  try {
+    return scratch.toString('utf8', 0, readSync(fd, scratch, 0, size + 1, 0)) === wanted.text;
+  } finally {
+    closeSync(fd);
+  }
+}
+
+async function sameContent(a: Content, b: Content, host: Host): Promise<boolean> {
   if (a.size !== b.size && a.size > 0 && b.size > 0) return false;
   const others = b.chunks()[Symbol.iterator]();
   try {

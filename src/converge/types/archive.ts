@@ -1,5 +1,5 @@
 import { mkdirSync } from 'node:fs';
-import { basename, dirname, join } from 'node:path';
+import { join } from 'node:path';
 import type { Reference } from '../../model/catalog.ts';
 import { BilletError, isBilletError, messageOf } from '../../model/errors.ts';
 import { same } from '../../model/value.ts';
@@ -14,11 +14,11 @@ import { type Folder, missingFolder, openFolder } from '../disk/folder.ts';
 import { swapIn } from '../disk/swap.ts';
 import { Unsynced } from '../disk/unsynced.ts';
 import { discardDownload, download, formatSource, isUrl, readSource } from '../download.ts';
-import { type Host, isWithin } from '../host.ts';
+import type { Host } from '../host.ts';
+import { folderOf, isWithin, lastName, makersOf, parentOf } from '../paths.ts';
 import type { Declared, Has, Managed, ResourceType } from '../resource-type.ts';
 import type { Visit } from '../visit.ts';
 import { findOrigin, type Origin } from './file-tree.ts';
-import { makersOf, parentOf } from './paths.ts';
 
 type Attributes = AttributesOf<'archive'>;
 
@@ -99,7 +99,7 @@ class Archive implements Managed {
       return;
     }
     await visit.change(
-      `unpack ${isUrl(this.#source) ? formatSource(this.#source) : basename(this.#source)}`,
+      `unpack ${isUrl(this.#source) ? formatSource(this.#source) : lastName(this.#source)}`,
       async () => {
         mkdirSync(host.stateDir, { recursive: true, mode: 0o700 });
         const made = await this.#replace(settings, () => {
@@ -117,8 +117,8 @@ class Archive implements Managed {
   }
 
   async #look(): Promise<'absent' | 'empty' | 'present'> {
-    const parent = openFolder(this.#host, dirname(this.identity));
-    const name = basename(this.identity);
+    const parent = openFolder(this.#host, folderOf(this.identity));
+    const name = lastName(this.identity);
     try {
       if (!parent?.stat(name)?.isDirectory()) return 'absent';
       return await parent.within(name, async (folder) => (folder.list().length > 0 ? 'present' : 'empty'));
@@ -130,9 +130,9 @@ class Archive implements Managed {
   async #withOrigin<T>(use: (origin: Origin) => Promise<T>): Promise<T> {
     const source = this.#source;
     const path = isUrl(source) ? await download(source, this.#host) : source;
-    const folder = path === undefined ? undefined : openFolder(this.#host, dirname(path));
+    const folder = path === undefined ? undefined : openFolder(this.#host, folderOf(path));
     try {
-      const origin = path && folder && findOrigin(folder, basename(path), true, this.#host);
+      const origin = path && folder && findOrigin(folder, lastName(path), true, this.#host);
       if (!origin) throw new BilletError('not-found', `cannot find the source ${formatSource(source)}`);
       if (!origin.stats.isFile() && !origin.stats.isDirectory()) throw new Error('it is neither a file nor a folder');
       return await use(origin);
@@ -184,8 +184,8 @@ class Archive implements Managed {
     const host = this.#host;
     return this.#withOrigin(async (origin) => {
       await this.#verify(origin);
-      const parent = openFolder(host, dirname(this.identity), true) as Folder;
-      if (!parent.stat('.')) throw missingFolder(parent, basename(this.identity));
+      const parent = openFolder(host, folderOf(this.identity), true) as Folder;
+      if (!parent.stat('.')) throw missingFolder(parent, lastName(this.identity));
       const staging = await parent.temporaryName(host);
       try {
         mkdirSync(parent.at(staging), 0o700);
@@ -208,7 +208,7 @@ class Archive implements Managed {
           return made.length;
         });
         beforeSwap();
-        await swapIn(parent, staging, basename(this.identity), host);
+        await swapIn(parent, staging, lastName(this.identity), host);
         await unsynced.flush();
         return count;
       } finally {

@@ -10,11 +10,11 @@ import { type AttributesOf, refuse } from '../attributes.ts';
 import { commandFailure, findProgram, formatCommand, needRoot, userEnv } from '../commands.ts';
 import { openFolder } from '../disk/folder.ts';
 import type { Host } from '../host.ts';
+import { makersOf } from '../paths.ts';
 import { REDACTED } from '../redact.ts';
 import type { GuardResult } from '../report.ts';
 import type { Declared, Managed, ResourceType } from '../resource-type.ts';
 import type { Visit } from '../visit.ts';
-import { makersOf } from './paths.ts';
 
 type Attributes = AttributesOf<'exec'>;
 type Role = 'command' | 'refresh' | 'unless' | 'onlyif';

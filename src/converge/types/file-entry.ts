@@ -1,11 +1,11 @@
-import { closeSync, fstatSync, openSync, readlinkSync, renameSync, type Stats, symlinkSync } from 'node:fs';
+import { closeSync, constants, fstatSync, openSync, readlinkSync, renameSync, type Stats, symlinkSync } from 'node:fs';
 import { BilletError, errnoOf } from '../../model/errors.ts';
 import type { Command } from '../../model/workload.ts';
 import { isRoot } from '../../system/users.ts';
 import type { Ownership } from '../accounts.ts';
 import type { AttributesOf } from '../attributes.ts';
 import { commandFailure, userEnv } from '../commands.ts';
-import { type Content, contentAt, contentOf, diffOf, sameContent, writeContent } from '../disk/content.ts';
+import { type Content, contentAt, contentOf, diffOf, holds, writeContent } from '../disk/content.ts';
 import { explain } from '../disk/errors.ts';
 import { type Folder, missingFolder, type Permissions, setPermissions } from '../disk/folder.ts';
 import { formatMode, type ModeRule } from '../disk/mode.ts';
@@ -37,10 +37,14 @@ interface Entry {
 }
 
 const VALIDATE_TIMEOUT = 300_000;
+const KINDS = new Map([
+  [constants.S_IFREG, 'file'],
+  [constants.S_IFDIR, 'directory'],
+  [constants.S_IFLNK, 'link'],
+]);
 
 function kindOf(stats: Stats | undefined): string {
-  if (!stats) return 'absent';
-  return stats.isFile() ? 'file' : stats.isDirectory() ? 'directory' : stats.isSymbolicLink() ? 'link' : 'special file';
+  return stats ? (KINDS.get(stats.mode & constants.S_IFMT) ?? 'special file') : 'absent';
 }
 
 /** In a string the path is quoted for the shell, unless it is plain enough to sit inside the writer's own quotes. */
@@ -82,13 +86,13 @@ export class EntrySync {
     if (kind === 'link' && target !== wanted.target)
       return this.#put(entry, kind, `target ${target} -> ${wanted.target}`);
     if (!stats) return;
-    if (wanted.content && found === 'file') {
-      const current = contentAt(folder, name, stats.size);
-      if (!(await sameContent(current, wanted.content, this.#host))) {
-        const shows = this.#host.showDiff && this.#settings.attributes.show_diff !== false;
-        return this.#put(entry, 'file', 'replace content', shows ? await diffOf(current, wanted.content) : undefined);
-      }
-    } else if (wanted.content) this.#visit.warnings.push(`it is a ${found}, so its content is left alone`);
+    const { content } = wanted;
+    if (content && found !== 'file') this.#visit.warnings.push(`it is a ${found}, so its content is left alone`);
+    else if (content && !(await holds(folder, name, stats.size, content, this.#host))) {
+      const shows = this.#host.showDiff && this.#settings.attributes.show_diff !== false;
+      const diff = shows ? await diffOf(contentAt(folder, name, stats.size), content) : undefined;
+      return this.#put(entry, 'file', 'replace content', diff);
+    }
     return this.#adjust(entry, stats);
   }
 
@@ -132,11 +136,11 @@ export class EntrySync {
     return differences;
   }
 
-  async #adjust(entry: Entry, stats: Stats): Promise<void> {
-    const asked = this.#asked(entry.wanted, stats.mode, stats.isDirectory());
+  #adjust(entry: Entry, stats: Stats): Promise<void> | undefined {
+    const asked = this.#asked(entry.wanted, stats.mode, kindOf(stats) === 'directory');
     const differences = this.#differences(stats, asked);
-    if (differences.length === 0) return;
-    await this.#change(entry, differences.join(', '), () => entry.folder.setPermissions(entry.name, asked));
+    if (differences.length === 0) return undefined;
+    return this.#change(entry, differences.join(', '), () => entry.folder.setPermissions(entry.name, asked));
   }
 
   async #remove(entry: Entry): Promise<void> {

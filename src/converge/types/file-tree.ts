@@ -1,12 +1,12 @@
 import { readlinkSync, realpathSync, type Stats } from 'node:fs';
-import { basename, dirname } from 'node:path';
 import { BilletError } from '../../model/errors.ts';
 import { isRoot } from '../../system/users.ts';
 import type { AttributesOf } from '../attributes.ts';
 import { contentAt } from '../disk/content.ts';
 import { explain, isMissing } from '../disk/errors.ts';
 import { Folder, linkRefusal } from '../disk/folder.ts';
-import { type Host, isWithin } from '../host.ts';
+import type { Host } from '../host.ts';
+import { folderOf, isWithin, lastName } from '../paths.ts';
 import type { Visit } from '../visit.ts';
 import type { EntrySync, Wanted } from './file-entry.ts';
 
@@ -25,7 +25,7 @@ export function findOrigin(folder: Folder, name: string, follow: boolean, host: 
   if (host.isInUnit(folder.path)) throw linkRefusal(folder.pathOf(name));
   try {
     const real = realpathSync.native(folder.at(name));
-    return findOrigin(new Folder(dirname(real)), basename(real), false, host);
+    return findOrigin(new Folder(folderOf(real)), lastName(real), false, host);
   } catch (error) {
     if (isMissing(error)) return undefined;
     throw error;

@@ -1,5 +1,4 @@
 import { realpathSync } from 'node:fs';
-import { basename, dirname } from 'node:path';
 import type { Reference } from '../../model/catalog.ts';
 import { BilletError } from '../../model/errors.ts';
 import { accountsNamed, ownershipOf } from '../accounts.ts';
@@ -10,11 +9,11 @@ import { type Folder, openFolder } from '../disk/folder.ts';
 import { type ModeRule, parseMode } from '../disk/mode.ts';
 import { discardDownload, download, formatSource, isUrl, readSource } from '../download.ts';
 import type { Host } from '../host.ts';
+import { folderOf, lastName, makersOf, parentOf } from '../paths.ts';
 import type { Declared, Has, Managed, ResourceType } from '../resource-type.ts';
 import type { Visit } from '../visit.ts';
 import { EntrySync, type Wanted } from './file-entry.ts';
 import { findOrigin, type Origin, syncTree, wantedFrom } from './file-tree.ts';
-import { makersOf, parentOf } from './paths.ts';
 
 type Attributes = AttributesOf<'file'>;
 
@@ -22,7 +21,7 @@ const KINDS = ['file', 'directory', 'link', 'present', 'absent'] as const;
 
 /** What `ensure`, `content` and `target` ask for between them. */
 function readWanted({ ensure, content, target, source }: Attributes): Wanted {
-  if ([content, source, target].filter((given) => given !== undefined).length > 1) {
+  if (content === undefined ? source && target !== undefined : (source ?? target) !== undefined) {
     refuse('it takes only one of content, source and target');
   }
   const kind = ensure === 'false' ? 'absent' : KINDS.find((word) => word === ensure);
@@ -69,7 +68,7 @@ class File implements Managed {
     const { target } = this.#wanted;
     const { owner, group } = this.#attributes;
     const linked = target?.startsWith('/') ? makersOf(target) : [];
-    return [...parentOf(this.identity, has), ...linked, ...accountsNamed(owner, group)];
+    return parentOf(this.identity, has).concat(linked, accountsNamed(owner, group));
   }
 
   async sync(visit: Visit): Promise<void> {
@@ -81,8 +80,8 @@ class File implements Managed {
       const named = !removing && (owner !== undefined || group !== undefined);
       const ownership = named ? await ownershipOf(host, this.#attributes, visit.noop) : {};
       const path = this.#realPath();
-      const name = basename(path) || '.';
-      let folder = openFolder(host, dirname(path));
+      const name = lastName(path);
+      let folder = openFolder(host, folderOf(path));
       if (folder) opened.push(folder);
       const origins = removing || this.#sources.length === 0 ? [] : await this.#findOrigins(folder, name, opened);
       const wanted = origins[0] ? wantedFrom(origins[0], this.#attributes, host) : this.#wanted;
@@ -90,7 +89,7 @@ class File implements Managed {
         visit.found = { ensure: 'absent' };
         if (removing || !wanted.kind) return;
         if (visit.noop) return await visit.changed('create');
-        folder = openFolder(host, dirname(path), true) as Folder;
+        folder = openFolder(host, folderOf(path), true) as Folder;
         opened.push(folder);
       }
       const entries = new EntrySync({ path, attributes: this.#attributes, mode: this.#mode, ownership }, host, visit);
@@ -129,10 +128,10 @@ class File implements Managed {
     const origins: Origin[] = [];
     for (const source of this.#sources) {
       const path = isUrl(source) ? await download(source, this.#host) : source;
-      const folder = path === undefined ? undefined : openFolder(this.#host, dirname(path));
+      const folder = path === undefined ? undefined : openFolder(this.#host, folderOf(path));
       if (!folder || !path) continue;
       opened.push(folder);
-      const origin = findOrigin(folder, basename(path), links === 'follow', this.#host);
+      const origin = findOrigin(folder, lastName(path), links === 'follow', this.#host);
       if (!origin) continue;
       await this.#verify(origin, source);
       origins.push(origin);
