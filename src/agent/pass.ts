@@ -44,7 +44,7 @@ export class Pass {
     this.#blobs = parts.blobs;
     this.orders = orders;
     this.repair = repair;
-    this.steps = new Steps(parts.site.note, parts.onChange);
+    this.steps = new Steps(parts.site.note, parts.onChange, parts.site.sourcesDir);
   }
 
   get aborted(): boolean {
@@ -85,7 +85,7 @@ export class Pass {
     const { steps, repair } = this;
     if (!repair) this.#memory.note({ converged: undefined });
     const { resources, manifest } = workload;
-    const laidOut = await layOutSources<Contents>({ resources, manifest }, join(site.stateDir, 'sources'), this.#blobs);
+    const laidOut = await layOutSources<Contents>({ resources, manifest }, site.sourcesDir, this.#blobs);
     const { dir, env, user } = site.context(spec);
     const nameOf = ({ type, title }: Reference): string => `${type} ${title}`;
     const begun = new Set<string>();

@@ -15,6 +15,7 @@ export class Site {
   readonly identity: UnitIdentity;
   /** The agent's own, out of the user's reach. */
   readonly stateDir: string;
+  readonly sourcesDir: string;
   readonly log: UnitLog;
   readonly service: Service;
   #account: { name: string | undefined; user: User | undefined } | undefined;
@@ -22,6 +23,7 @@ export class Site {
   constructor(identity: UnitIdentity, stateDir: string, events: ServiceEvents) {
     this.identity = identity;
     this.stateDir = stateDir;
+    this.sourcesDir = join(stateDir, 'sources');
     this.log = new UnitLog(join(stateDir, 'log'));
     this.service = new Service({ id: identity.id, stateDir: join(stateDir, 'service'), log: this.log, ...events });
   }

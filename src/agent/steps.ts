@@ -14,8 +14,10 @@ export class Steps {
   failure: Failure | undefined;
   readonly #note: (line: string) => void;
   readonly #onChange: () => void;
+  readonly #copies: RegExp;
 
-  constructor(note: (line: string) => void, onChange: () => void) {
+  constructor(note: (line: string) => void, onChange: () => void, sourcesDir: string) {
+    this.#copies = new RegExp(`${sourcesDir.replace(/\W/g, '\\$&')}/\\w+/`, 'g');
     this.#note = note;
     this.#onChange = onChange;
   }
@@ -29,7 +31,9 @@ export class Steps {
     this.#onChange();
   }
 
-  end(name: string, state: Exclude<Task['state'], 'running'>, message: string, output: string[] = []): void {
+  end(name: string, state: Exclude<Task['state'], 'running'>, told: string, output: string[] = []): void {
+    // Sources are named as the blueprint names them, not by where the agent keeps its copies.
+    const message = told.replace(this.#copies, '');
     const isIt = (step: Task): boolean => step.name === name && step.state === 'running';
     if (!this.list.some(isIt)) this.begin(name);
     const ending = { state, message, endedAt: Date.now(), output: output.length > 0 ? output : undefined };

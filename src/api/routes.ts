@@ -1,25 +1,20 @@
-import type { HttpBindings } from '@hono/node-server';
-import { type Context, Hono } from 'hono';
+import { Hono } from 'hono';
 import { stream } from 'hono/streaming';
-import * as z from 'zod';
 import { cancel, destroy, edit, switchServices } from '../controller/change.ts';
 import type { Controller } from '../controller/controller.ts';
 import { deploy, preview, settingsOf } from '../controller/deploy.ts';
-import type { Deployment } from '../controller/deployment.ts';
 import { readLogs } from '../controller/logs.ts';
-import { recordOf } from '../controller/lookup.ts';
 import { readMetrics, statusOf } from '../controller/status.ts';
-import { CREDENTIALS_HEADER, credentialsFor } from '../model/credentials.ts';
-import { BilletError, type ErrorCode, isBilletError, messageOf, type Problem } from '../model/errors.ts';
+import { type ErrorCode, isBilletError, messageOf, type Problem } from '../model/errors.ts';
+import { type App, body, type Call, lend, named, parse } from './call.ts';
+import { addMachineRoutes } from './machine-routes.ts';
 import * as schemas from './schemas.ts';
-
-type Call = Context<{ Bindings: HttpBindings }>;
 
 const HTTP_STATUS = { invalid: 400, 'not-found': 404, conflict: 409, failed: 500, unavailable: 503 } as const;
 
-export function routes(controller: Controller): Hono<{ Bindings: HttpBindings }> {
+export function routes(controller: Controller): App {
   const { world } = controller;
-  const app = new Hono<{ Bindings: HttpBindings }>().basePath('/v1');
+  const app: App = (new Hono() as App).basePath('/v1');
 
   const describe = (error: unknown): { code: ErrorCode; problems: Problem[] } => {
     if (isBilletError(error)) return { code: error.code, problems: error.problems };
@@ -48,11 +43,6 @@ export function routes(controller: Controller): Hono<{ Bindings: HttpBindings }>
     });
   };
 
-  const named = async (call: Call): Promise<Deployment> => {
-    const deployment = await controller.deployment(call.req.param('name') ?? '');
-    return lend(call, deployment, recordOf(deployment.ledger)?.location.type ?? '');
-  };
-
   app.get('/controller', (call) => call.json({ pid: process.pid, build: world.agent.build }));
 
   app.post('/blobs/missing', async (call) => {
@@ -66,25 +56,26 @@ export function routes(controller: Controller): Hono<{ Bindings: HttpBindings }>
 
   app.post('/plan', async (call) => {
     const request = await body(call, schemas.deployRequest);
-    return call.json(preview((await controller.place(request.blueprint.name)).ledger, world, request));
+    const { name, location } = request.blueprint;
+    return call.json(await preview(await lend(call, controller.place(name), location.type), request));
   });
   app.post('/deploy', async (call) => {
     const request = await body(call, schemas.deployRequest);
     const { name, location } = request.blueprint;
-    return call.json(await deploy(lend(call, await controller.place(name), location.type), request));
+    return call.json(await deploy(await lend(call, controller.place(name), location.type), request));
   });
 
   app.get('/deployments', async (call) => call.json(await controller.list()));
   app.get('/deployments/:name', async (call) => {
-    const deployment = await named(call);
+    const deployment = await named(controller, call);
     return call.json(statusOf(deployment, await readMetrics(deployment)));
   });
   app.get('/deployments/:name/settings', async (call) => {
-    const { ledger, name } = await named(call);
+    const { ledger, name } = await named(controller, call);
     return call.json(settingsOf(ledger, name) as object);
   });
   app.get('/deployments/:name/logs', async (call) => {
-    const deployment = await named(call);
+    const deployment = await named(controller, call);
     const { target, ...rest } = parse(schemas.logQuery, call.req.query());
     return lines(call, async (send, signal) => {
       for await (const piece of readLogs(deployment, { ...rest, targets: target ? [target] : [] }, signal))
@@ -92,16 +83,16 @@ export function routes(controller: Controller): Hono<{ Bindings: HttpBindings }>
     });
   });
   app.post('/deployments/:name/edit', async (call) =>
-    call.json(await edit(await named(call), await body(call, schemas.editRequest))),
+    call.json(await edit(await named(controller, call), await body(call, schemas.editRequest))),
   );
   app.post('/deployments/:name/destroy', async (call) =>
-    call.json(await destroy(await named(call), await body(call, schemas.consent))),
+    call.json(await destroy(await named(controller, call), await body(call, schemas.destroyRequest))),
   );
   app.post('/deployments/:name/services', async (call) =>
-    call.json(await switchServices(await named(call), await body(call, schemas.servicesRequest))),
+    call.json(await switchServices(await named(controller, call), await body(call, schemas.servicesRequest))),
   );
   app.post('/deployments/:name/jobs', async (call) =>
-    call.json(await (await named(call)).jobs.start(await body(call, schemas.jobRequest))),
+    call.json(await (await named(controller, call)).jobs.start(await body(call, schemas.jobRequest))),
   );
 
   app.get('/operations', async (call) => call.json(await controller.operations(call.req.query('deployment'))));
@@ -111,25 +102,8 @@ export function routes(controller: Controller): Hono<{ Bindings: HttpBindings }>
   );
   app.post('/operations/:id/cancel', async (call) => {
     const { id, deployment } = await controller.operation(call.req.param('id'));
-    return call.json(await cancel(await controller.place(deployment), id));
+    return call.json(await cancel(controller.place(deployment), id));
   });
+  addMachineRoutes(app, controller);
   return app;
-}
-
-function parse<T>(schema: z.ZodType<T>, value: unknown): T {
-  const result = schema.safeParse(value);
-  if (!result.success) throw new BilletError('invalid', `cannot read the request: ${z.prettifyError(result.error)}`);
-  return result.data;
-}
-
-async function body<T>(call: Call, schema: z.ZodType<T>): Promise<T> {
-  return parse(schema, await call.req.json().catch(() => undefined));
-}
-
-/** A command that has no credentials leaves those of an earlier one in place. */
-function lend(call: Call, deployment: Deployment, locationType: string): Deployment {
-  const offered = Object.fromEntries(new URLSearchParams(call.req.header(CREDENTIALS_HEADER)));
-  const credentials = credentialsFor(locationType, offered);
-  if (Object.keys(credentials).length > 0) deployment.credentials = credentials;
-  return deployment;
 }

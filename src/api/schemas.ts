@@ -2,7 +2,7 @@
 import * as z from 'zod';
 import type { Blueprint } from '../model/blueprint.ts';
 import { NAME } from '../model/names.ts';
-import type { Consent, DeployRequest, EditRequest, JobRequest, ServicesRequest } from '../model/requests.ts';
+import type { DeployRequest, DestroyRequest, EditRequest, JobRequest, ServicesRequest } from '../model/requests.ts';
 
 const name = z.string().regex(NAME);
 const count = z.int().nonnegative();
@@ -18,7 +18,7 @@ const blueprintOutline = z.looseObject({
   applications: z.record(name, z.looseObject({ units: count })),
 });
 
-export const consent: z.ZodType<Consent> = z.object(consentFields);
+export const destroyRequest: z.ZodType<DestroyRequest> = z.object({ ...consentFields, force: z.boolean().optional() });
 
 export const deployRequest: z.ZodType<DeployRequest> = z.object({
   ...consentFields,
@@ -28,6 +28,7 @@ export const deployRequest: z.ZodType<DeployRequest> = z.object({
   namedByFile: z.boolean(),
   mapMachines: z.string().optional(),
   prune: z.boolean().optional(),
+  takeOver: z.boolean().optional(),
 });
 
 export const editRequest: z.ZodType<EditRequest> = z.object({

@@ -9,6 +9,7 @@ import { type ReadFlags, readBlueprintFile } from './read-file.ts';
 export interface PlanFlags extends ReadFlags {
   mapMachines?: string;
   prune?: boolean;
+  takeOver?: boolean;
 }
 
 /** Reads FILE in the light of what its deployment remembers. `blobs` has the path of each file by its hash. */
@@ -17,8 +18,12 @@ export async function readRequest(
   flags: PlanFlags,
 ): Promise<{ request: DeployRequest; blobs: Map<string, string>; warnings: Problem[] }> {
   const { blueprint, secrets, namedByFile, blobs, warnings } = await readBlueprintFile(file, flags, recall);
-  const { mapMachines, prune } = flags;
-  return { request: { blueprint, secrets, namedByFile, origin: originOf(file), mapMachines, prune }, blobs, warnings };
+  const { mapMachines, prune, takeOver } = flags;
+  return {
+    request: { blueprint, secrets, namedByFile, origin: originOf(file), mapMachines, prune, takeOver },
+    blobs,
+    warnings,
+  };
 }
 
 async function recall(name: string): Promise<Settings | undefined> {

@@ -7,6 +7,7 @@ import { authoringCommands, deployCommands } from './commands/file-commands.ts';
 import { jobCommands } from './commands/job.ts';
 import { listCommand } from './commands/list.ts';
 import { logsCommand } from './commands/logs.ts';
+import { machineCommands } from './commands/machines.ts';
 import { cancelCommand, operationsCommand } from './commands/operations.ts';
 import { serviceCommands } from './commands/services.ts';
 import { statusCommand } from './commands/status.ts';
@@ -15,7 +16,7 @@ import { ownBuild } from './controller-process.ts';
 export function program(): Command {
   const groups = {
     'Deploy:': [...deployCommands(), destroyCommand()],
-    'Look:': [listCommand(), statusCommand(), logsCommand(), operationsCommand()],
+    'Look:': [listCommand(), statusCommand(), logsCommand(), operationsCommand(), ...machineCommands()],
     'Change a live deployment:': [...editCommands(), ...serviceCommands(), ...jobCommands(), cancelCommand()],
     'Write blueprints:': authoringCommands(),
     'This host:': [applyCommand(), controllerCommand()],

@@ -50,6 +50,7 @@ export function applyPlan(draft: Draft, world: World, record: DeploymentRecord, 
           id: change.machine,
           constraints: change.constraints ?? '',
           zone: change.zone,
+          host: change.host,
           token: world.random(16),
           releasing: false,
         });
@@ -116,6 +117,6 @@ export function removeUnit(draft: Draft, name: string): void {
 }
 
 /** The row stays, and is shown, until the provider confirms that the machine is gone. */
-export function releaseMachine(draft: Draft, id: string): void {
-  draft.patch('machines', id, { releasing: true, trouble: undefined });
+export function releaseMachine(draft: Draft, id: string, force = false): void {
+  draft.patch('machines', id, { releasing: true, trouble: undefined, ...(force && { force }) });
 }

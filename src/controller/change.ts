@@ -2,7 +2,7 @@
 import { BilletError } from '../model/errors.ts';
 import { hostOf } from '../model/names.ts';
 import type { Change, Edit } from '../model/plan.ts';
-import type { Consent, EditRequest, Question, ServicesRequest, Started } from '../model/requests.ts';
+import type { DestroyRequest, EditRequest, Question, ServicesRequest, Started } from '../model/requests.ts';
 import { planEdit } from '../planner/edit.ts';
 import type { Draft } from '../store/draft.ts';
 import { applyPlan, checkRemovals, releaseMachine, removeUnit } from './apply-plan.ts';
@@ -10,11 +10,15 @@ import type { Deployment } from './deployment.ts';
 import { blueprintAt, changeable, existing, modelOf, targetUnits } from './lookup.ts';
 import { withdraw } from './news.ts';
 import { endOperation, openOperation } from './operations.ts';
+import { supplyFor } from './supply.ts';
 
-export function edit(deployment: Deployment, request: EditRequest): Promise<Started | Question> {
+export async function edit(deployment: Deployment, request: EditRequest): Promise<Started | Question> {
+  const { location } = existing(deployment.ledger, deployment.name);
+  const adds = request.edit.kind === 'add-unit' || request.edit.kind === 'scale';
+  const supply = adds ? await supplyFor(deployment, location) : {};
   return deployment.ledger.update((draft) => {
     const record = changeable(draft, deployment.name);
-    const plan = planEdit(blueprintAt(draft, record.revision), modelOf(draft), request.edit);
+    const plan = planEdit(blueprintAt(draft, record.revision), modelOf(draft), request.edit, supply);
     const { changes, warnings } = plan;
     const question = checkRemovals(draft, changes, request);
     if (question) return question;
@@ -41,7 +45,7 @@ function describe(edit: Edit): string {
   return edit.kind === 'scale' ? `scale ${edit.application} ${edit.count}` : `${edit.kind} ${edit.application}`;
 }
 
-export function destroy(deployment: Deployment, consent: Consent): Promise<Started | Question> {
+export function destroy(deployment: Deployment, request: DestroyRequest): Promise<Started | Question> {
   const { ledger, name } = deployment;
   return ledger.update((draft) => {
     const record = existing(draft, name);
@@ -51,14 +55,14 @@ export function destroy(deployment: Deployment, consent: Consent): Promise<Start
       ...Object.keys(model.applications).map((application) => ({ kind: 'remove-application' as const, application })),
       ...model.machines.map(({ id: machine }) => ({ kind: 'remove-machine' as const, machine })),
     ];
-    const question = record.destroying ? undefined : checkRemovals(draft, changes, consent);
+    const question = record.destroying ? undefined : checkRemovals(draft, changes, request);
     if (question) return question;
 
     for (const { id, kind } of draft.all('operations')) {
       if (kind !== 'destroy') end(deployment, draft, id, 'the deployment is being destroyed');
     }
     for (const { id } of draft.all('units')) removeUnit(draft, id);
-    for (const { id } of draft.all('machines')) releaseMachine(draft, id);
+    for (const { id } of draft.all('machines')) releaseMachine(draft, id, request.force);
     draft.put('deployments', { ...record, destroying: true });
     const operation = openOperation(draft, deployment, { kind: 'destroy', summary: `destroy ${name}`, scope: 'all' });
     return { operation, changes, warnings: [] };

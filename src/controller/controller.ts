@@ -7,7 +7,7 @@ import { Ledger } from '../store/ledger.ts';
 import type { Write } from '../store/records.ts';
 import { Deployment } from './deployment.ts';
 import type { Reader } from './jobs.ts';
-import { existing, recordOf } from './lookup.ts';
+import { noSuchDeployment, recordOf } from './lookup.ts';
 import { publicOperation } from './operations.ts';
 import { stateOf } from './status.ts';
 import { watch } from './watch.ts';
@@ -40,22 +40,28 @@ export class Controller {
   }
 
   /** The place for a deployment of this name, which is empty until the first deploy is on record. */
-  async place(name: string): Promise<Deployment> {
-    const deployment = this.#deployments.get(name) ?? this.#open(name, []);
-    await deployment.contacted;
+  place(name: string): Deployment {
+    return this.#deployments.get(name) ?? this.#open(name, []);
+  }
+
+  deployment(name: string): Deployment {
+    const deployment = this.deployments().find((one) => one.name === name);
+    if (!deployment) throw noSuchDeployment(name);
     return deployment;
   }
 
-  async deployment(name: string): Promise<Deployment> {
-    existing(this.#deployments.get(name)?.ledger ?? new Ledger(this.world.store, name, []), name);
-    return this.place(name);
+  /** With those that are gone, but may have left tombstones. */
+  places(): Deployment[] {
+    return [...this.#deployments.values()];
+  }
+
+  deployments(): Deployment[] {
+    return this.places().filter(({ ledger }) => recordOf(ledger));
   }
 
   async list(): Promise<DeploymentSummary[]> {
-    const all = [...this.#deployments.values()];
-    await Promise.all(all.map(({ contacted }) => contacted));
-    return all
-      .filter(({ ledger }) => recordOf(ledger))
+    await Promise.all(this.deployments().map(({ contacted }) => contacted));
+    return this.deployments()
       .map((deployment) => ({ name: deployment.name, state: stateOf(deployment) }))
       .sort((a, b) => compareIds(a.name, b.name));
   }
@@ -72,7 +78,7 @@ export class Controller {
 
   /** Tells `reader` the whole story of an operation, whether it is running or has ended. */
   async watch(id: string, reader: Reader, signal: AbortSignal): Promise<void> {
-    const deployment = [...this.#deployments.values()].find(({ ledger }) => ledger.get('operations', id));
+    const deployment = this.places().find(({ ledger }) => ledger.get('operations', id));
     if (deployment) return watch(deployment, id, reader, signal);
     const { tasks, ...operation } = await this.operation(id);
     for (const task of tasks) await reader({ kind: 'task', task });
@@ -80,7 +86,12 @@ export class Controller {
   }
 
   #open(name: string, stored: Write[]): Deployment {
-    const deployment = new Deployment(this.world, new Ledger(this.world.store, name, stored), this.#stopping.signal);
+    const deployment = new Deployment(
+      this.world,
+      new Ledger(this.world.store, name, stored),
+      this.#stopping.signal,
+      () => this.deployments(),
+    );
     this.#deployments.set(name, deployment);
     return deployment;
   }

@@ -11,6 +11,7 @@ import { applyPlan, checkRemovals } from './apply-plan.ts';
 import type { Deployment } from './deployment.ts';
 import { blueprintAt, changeable, existing, modelOf, recordOf } from './lookup.ts';
 import { openOperation } from './operations.ts';
+import { type Supply, supplyFor } from './supply.ts';
 import type { World } from './world.ts';
 
 const GENERATED_SECRET_BYTES = 16;
@@ -25,14 +26,19 @@ export function settingsOf(view: View, name: string): Settings {
   return { location, inputs: blueprintAt(view, revision).inputs, secrets: view.all('secrets').map(({ id }) => id) };
 }
 
-export function preview(view: View, world: World, request: DeployRequest): PlanAnswer {
-  const { model, plan } = prepare(view, world, request);
+export async function preview(deployment: Deployment, request: DeployRequest): Promise<PlanAnswer> {
+  const { ledger, world } = deployment;
+  checkIdentity(ledger, request);
+  const supply = await supplyFor(deployment, request.blueprint.location, request.takeOver);
+  const { model, plan } = prepare(ledger, world, request, supply);
   return { model, plan };
 }
 
 export async function deploy(deployment: Deployment, request: DeployRequest): Promise<Started | Question> {
   const { ledger, world, name } = deployment;
   refuseCharms(request.blueprint);
+  checkIdentity(ledger, request);
+  const supply = await supplyFor(deployment, request.blueprint.location, request.takeOver);
   const hashes = hashesIn(request.blueprint.applications);
   const missing = await world.store.blobs.missing(hashes, world.clock.now());
   if (missing.length > 0)
@@ -40,7 +46,8 @@ export async function deploy(deployment: Deployment, request: DeployRequest): Pr
 
   // Planned inside the update, so that two commands at once each see what the other did.
   return ledger.update((draft) => {
-    const { blueprint, secrets, model, plan } = prepare(draft, world, request);
+    checkIdentity(draft, request);
+    const { blueprint, secrets, model, plan } = prepare(draft, world, request, supply);
     const question = checkRemovals(
       draft,
       plan.changes,
@@ -73,6 +80,9 @@ export async function deploy(deployment: Deployment, request: DeployRequest): Pr
     applyPlan(draft, world, record, plan);
 
     const addedMachines = plan.changes.flatMap((change) => (change.kind === 'add-machine' ? [change.machine] : []));
+    for (const { id, instance } of request.takeOver ? draft.all('machines') : []) {
+      if (!instance) draft.patch('machines', id, { takeOver: true });
+    }
     const operation = openOperation(draft, deployment, {
       kind: 'deploy',
       summary: `deploy revision ${revision}`,
@@ -89,7 +99,8 @@ export async function deploy(deployment: Deployment, request: DeployRequest): Pr
   });
 }
 
-function prepare(view: View, world: World, request: DeployRequest): Prepared {
+/** Refuses a file that only happens to have the deployment's name, and another location. */
+function checkIdentity(view: View, request: DeployRequest): void {
   const { name, location } = request.blueprint;
   const record = recordOf(view) && changeable(view, name);
   if (record && request.namedByFile && record.origin !== request.origin) {
@@ -106,8 +117,9 @@ function prepare(view: View, world: World, request: DeployRequest): Prepared {
       `cannot move "${name}" from the location ${JSON.stringify(record.location)} to ${JSON.stringify(location)}; ${advice}`,
     );
   }
-  world.openProvider(location, () => ({}));
+}
 
+function prepare(view: View, world: World, request: DeployRequest, supply: Supply): Prepared {
   const secrets = Object.entries(request.blueprint.secrets).map(([id, { generate }]) =>
     settleSecret(view, world, id, own(request.secrets, id), generate),
   );
@@ -117,7 +129,7 @@ function prepare(view: View, world: World, request: DeployRequest): Prepared {
     blueprint,
     secrets,
     model,
-    plan: makePlan(blueprint, model, { mapMachines: request.mapMachines, prune: request.prune }),
+    plan: makePlan(blueprint, model, { ...supply, mapMachines: request.mapMachines, prune: request.prune }),
   };
 }
 

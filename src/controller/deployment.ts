@@ -1,5 +1,6 @@
 import type { Credentials } from '../model/credentials.ts';
 import { hostOf } from '../model/names.ts';
+import { same } from '../model/value.ts';
 import type { Provider } from '../providers/provider.ts';
 import type { Ledger } from '../store/ledger.ts';
 import type { Write } from '../store/records.ts';
@@ -36,6 +37,8 @@ export class Deployment {
   readonly jobs: Jobs;
   /** By machine, once its agent's news is on record. */
   readonly connections = new Map<string, Connection>();
+  /** All of this controller's deployments, this one among them. */
+  readonly siblings: () => Deployment[];
   credentials: Credentials = {};
   /** Resolves once every agent has been heard or given up on, or a moment has passed. */
   readonly contacted: Promise<void>;
@@ -48,8 +51,9 @@ export class Deployment {
   readonly #unheard: Set<string>;
   #allHeard: () => void = () => {};
 
-  constructor(world: World, ledger: Ledger, signal: AbortSignal) {
+  constructor(world: World, ledger: Ledger, signal: AbortSignal, siblings: () => Deployment[]) {
     this.world = world;
+    this.siblings = siblings;
     this.ledger = ledger;
     this.signal = signal;
     this.wishes = new Wishes(ledger, world.vault);
@@ -75,6 +79,13 @@ export class Deployment {
 
   provider(): Provider {
     return this.world.openProvider(existing(this.ledger, this.name).location, () => this.credentials);
+  }
+
+  /** New credentials may be what a machine in trouble lacks, so it is tried again at once. */
+  lend(credentials: Credentials): void {
+    if (Object.keys(credentials).length === 0 || same(credentials, this.credentials)) return;
+    this.credentials = credentials;
+    for (const { id } of this.ledger.all('machines')) if (!this.connections.has(id)) this.#machines.wake(id);
   }
 
   isOccupied(machine: string): boolean {

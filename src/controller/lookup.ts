@@ -12,10 +12,13 @@ export function recordOf(view: View): DeploymentRecord | undefined {
   return view.all('deployments')[0];
 }
 
+export function noSuchDeployment(name: string): BilletError {
+  return new BilletError('not-found', `there is no deployment "${name}"; "billet list" shows those there are`);
+}
+
 export function existing(view: View, name: string): DeploymentRecord {
   const record = recordOf(view);
-  if (!record)
-    throw new BilletError('not-found', `there is no deployment "${name}"; "billet list" shows those there are`);
+  if (!record) throw noSuchDeployment(name);
   return record;
 }
 
@@ -70,7 +73,7 @@ export function modelOf(view: View): Model {
       .all('machines')
       .filter(({ releasing }) => !releasing)
       .sort(byId)
-      .map(({ id, constraints, label, zone }) => ({ id, constraints, label, zone })),
+      .map(({ id, constraints, label, zone, host }) => ({ id, constraints, label, zone, host })),
     applications: Object.fromEntries(
       view
         .all('applications')

@@ -33,9 +33,19 @@ export async function reconcileMachine(deployment: Deployment, id: string): Prom
 }
 
 function requestFor({ ledger, world }: Deployment, machine: MachineRecord): MachineRequest {
-  const { token, id, constraints, zone } = machine;
-  const host = hostRecord(ledger, machine)?.instance;
-  return { token, store: world.store.identity.id, deployment: ledger.name, machine: id, constraints, zone, host };
+  const { token, id, constraints, zone, host, takeOver } = machine;
+  const parent = hostRecord(ledger, machine)?.instance;
+  return {
+    token,
+    store: world.store.identity.id,
+    deployment: ledger.name,
+    machine: id,
+    constraints,
+    zone,
+    host,
+    takeOver,
+    parent,
+  };
 }
 
 /** The row and its token are already on disk, since the ledger shows nothing else. A crash here leaks no machine. */

@@ -66,10 +66,10 @@ export async function readMetrics({ ledger, connections, world }: Deployment): P
 function machineStatuses(deployment: Deployment, machines: MachineRecord[]): Record<string, MachineStatus> {
   return Object.fromEntries(
     machines.sort(byId).map((machine) => {
-      const { id, instance, constraints, label, zone, agent } = machine;
+      const { id, instance, constraints, label, zone, host, agent } = machine;
       const { state, message } = machineProgress(deployment, machine);
       const containers = isContainer(id) ? undefined : machineStatuses(deployment, deployment.ledger.containersOn(id));
-      const place = { address: instance?.address, instance: instance?.id, constraints, label, zone };
+      const place = { address: instance?.address, instance: instance?.id, constraints, label, zone, host };
       return [id, { state, message, ...place, agent: agent && { pid: agent.pid }, containers }];
     }),
   );

@@ -17,6 +17,13 @@ export interface DeployRequest extends Consent {
   namedByFile: boolean;
   mapMachines?: string;
   prune?: boolean;
+  /** Use hosts that belong to another controller. */
+  takeOver?: boolean;
+}
+
+export interface DestroyRequest extends Consent {
+  /** Give up on the machines that cannot be reached. */
+  force?: boolean;
 }
 
 export interface EditRequest extends Consent {

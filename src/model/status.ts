@@ -15,6 +15,8 @@ export interface MachineStatus {
   constraints: string;
   label?: string;
   zone?: string;
+  /** In a location that lists its hosts, the one that it occupies. */
+  host?: string;
   agent?: { pid: number };
   /** On a host only. */
   containers?: Record<string, MachineStatus>;

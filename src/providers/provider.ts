@@ -12,8 +12,11 @@ export interface MachineRequest {
   machine: string;
   constraints: string;
   zone?: string;
+  /** In a location that lists its hosts, the one that the plan allotted. */
+  host?: string;
+  takeOver?: boolean;
   /** For a container: the machine to make it in. */
-  host?: Instance;
+  parent?: Instance;
 }
 
 /** A create is made, refused or unknown. Unknown is a rejection, and the same request is then made again. */

@@ -41,14 +41,30 @@ export interface MachineRecord {
   constraints: string;
   label?: string;
   zone?: string;
+  /** In a location that lists its hosts, the one that it was allotted. */
+  host?: string;
+  /** Its host may be taken from another controller. */
+  takeOver?: true;
   /** Goes into the create call, so that the provider can find the machine without having told its id. */
   token: string;
   releasing: boolean;
+  /** If it cannot be released, it is given up on, and leaves a tombstone. */
+  force?: true;
   instance?: Instance;
   /** Set before any unit is sent to the machine. */
   agent?: { pid: number; facts: Record<string, Value> };
   /** Why the last step failed. A refusal is tried again only by the next deploy. */
   trouble?: { message: string; since: number; refused: boolean };
+}
+
+/** A machine that may still exist although its row is gone. It outlives its deployment. */
+export interface TombstoneRecord {
+  /** The machine's token. */
+  id: string;
+  deployment: string;
+  location: Location;
+  machine: MachineRecord;
+  since: number;
 }
 
 export interface UnitRecord {
@@ -105,6 +121,7 @@ export interface Records {
   revisions: RevisionRecord;
   applications: ApplicationRecord;
   machines: MachineRecord;
+  tombstones: TombstoneRecord;
   units: UnitRecord;
   secrets: SecretRecord;
   blob_uses: BlobUseRecord;

@@ -30,7 +30,16 @@ export function migrations(binary: 'blob' | 'bytea'): Record<string, Migration> 
             .addColumn('record', 'text', (column) => column.notNull())
             .addPrimaryKeyConstraint(`${table}_key`, ['deployment', 'id']);
 
-        for (const table of ['deployments', 'revisions', 'applications', 'machines', 'units', 'secrets', 'blob_uses']) {
+        for (const table of [
+          'deployments',
+          'revisions',
+          'applications',
+          'machines',
+          'tombstones',
+          'units',
+          'secrets',
+          'blob_uses',
+        ]) {
           await records(table).execute();
         }
         await records('operations')

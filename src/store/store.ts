@@ -12,7 +12,16 @@ export interface StoreIdentity {
   epoch: number;
 }
 
-const LIVE_TABLES = ['deployments', 'revisions', 'applications', 'machines', 'units', 'secrets', 'blob_uses'] as const;
+const LIVE_TABLES = [
+  'deployments',
+  'revisions',
+  'applications',
+  'machines',
+  'tombstones',
+  'units',
+  'secrets',
+  'blob_uses',
+] as const;
 /** Keeps a statement well under either database's limit on parameters. */
 const ROWS_PER_STATEMENT = 500;
 
@@ -43,9 +52,11 @@ export class Store {
     await this.#db.destroy();
   }
 
+  /** Those that exist, and those that have left a tombstone. */
   async deploymentNames(): Promise<string[]> {
-    const rows = await this.#db.selectFrom('deployments').select('id').orderBy('id').execute();
-    return rows.map(({ id }) => id);
+    const remembered = this.#db.selectFrom('tombstones').select('deployment');
+    const rows = await this.#db.selectFrom('deployments').select('deployment').union(remembered).execute();
+    return rows.map(({ deployment }) => deployment).sort();
   }
 
   /** Everything of a deployment but its ended operations, as the writes that would make it. */

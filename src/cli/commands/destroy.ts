@@ -24,12 +24,18 @@ export function destroyCommand(): Command {
     operationFlags(),
   )
     .argument('[name]', 'the deployment')
-    .action(async (given: string | undefined, flags: DeploymentFlags & RemovalFlags & OperationFlags) => {
-      // Never "the only one": a script's empty variable must not destroy whatever happens to be there.
-      const name = given ?? flags.deployment;
-      if (!name)
-        throw new BilletError('invalid', 'say which deployment to destroy; "billet list" shows those there are');
-      const started = await postWithConsent(`${await deploymentPath(name)}/destroy`, {}, flags);
-      await watch(started, flags, { onDone: () => print(`Destroyed ${name}.`) });
-    });
+    .option('--force', 'give up on machines that cannot be reached; "billet audit" then lists them')
+    .action(
+      async (
+        given: string | undefined,
+        flags: DeploymentFlags & RemovalFlags & OperationFlags & { force?: boolean },
+      ) => {
+        // Never "the only one": a script's empty variable must not destroy whatever happens to be there.
+        const name = given ?? flags.deployment;
+        if (!name)
+          throw new BilletError('invalid', 'say which deployment to destroy; "billet list" shows those there are');
+        const started = await postWithConsent(`${await deploymentPath(name)}/destroy`, { force: flags.force }, flags);
+        await watch(started, flags, { onDone: () => print(`Destroyed ${name}.`) });
+      },
+    );
 }

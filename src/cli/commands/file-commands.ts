@@ -16,6 +16,7 @@ const planFlags = (): Option[] => [
   ...readFlags(),
   new Option('--map-machines <map>', "pin the file's machines to live ones: existing, or existing,3=7"),
   new Option('--prune', 'also remove what the file no longer has'),
+  new Option('--take-over', 'use hosts that belong to another controller'),
 ];
 
 export function deployCommands(): Command[] {
