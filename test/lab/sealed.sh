@@ -6,14 +6,25 @@ set -euo pipefail
 
 if [ "${1-}" != --inside ]; then
   scratch=$(mktemp -d)
-  trap 'rm -rf "$scratch"' EXIT
-  chmod 755 "$scratch"
-  unshare --net --mount --uts --ipc --pid --fork --kill-child --mount-proc bash "$0" --inside "$scratch" "$@"
+  # Cgroups outlive namespaces, so all that the lab makes are below one that is removed from outside.
+  cgroup=$(mktemp -d "$(findmnt -n -t cgroup2 -o TARGET | head -1)/billet-lab-XXXXXX")
+  clean_up() {
+    trap '' INT TERM HUP
+    echo 1 >"$cgroup/cgroup.kill"
+    while grep -q 'populated 1' "$cgroup/cgroup.events"; do sleep 0.02; done
+    find "$cgroup" -depth -type d -delete
+    rm -rf "$scratch"
+  }
+  trap clean_up EXIT
+  chmod 755 "$scratch" "$cgroup"
+  unshare --net --mount --uts --ipc --pid --fork --kill-child --mount-proc bash "$0" --inside "$scratch" "$cgroup" "$@"
   exit
 fi
 
 scratch=$2
-shift 2
+export BILLET_LAB_CGROUP=$3
+shift 3
+echo $$ >"$BILLET_LAB_CGROUP/cgroup.procs"
 ip link set lo up
 for folder in etc home opt srv usr var; do
   mkdir -p "$scratch/layers/$folder"/{upper,work}

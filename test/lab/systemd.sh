@@ -22,7 +22,7 @@ if [ "${1-}" = --inside ]; then
 fi
 
 log=$(mktemp)
-group=$(mktemp -d "$(findmnt -n -t cgroup2 -o TARGET | head -1)/billet-lab-XXXXXX")
+group=$(mktemp -d "$BILLET_LAB_CGROUP/systemd-XXXXXX")
 (
   echo $BASHPID >"$group/cgroup.procs"
   exec unshare --pid --mount --cgroup --fork --mount-proc bash "$0" --inside </dev/null &>"$log"
