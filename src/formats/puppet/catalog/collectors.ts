@@ -1,7 +1,7 @@
 import { fail, type Place } from '../errors.ts';
 import type { Scope } from '../evaluate/scope.ts';
 import type { Expression, Node } from '../syntax/ast.ts';
-import { Reference } from '../types/type.ts';
+import { asReference, Reference } from '../types/type.ts';
 import { equals } from '../values/compare.ts';
 import { display } from '../values/display.ts';
 import { describeKind, flatten, Rich, type Val } from '../values/value.ts';
@@ -90,9 +90,11 @@ export interface Chain {
 export function evaluateChain({ left, right, arrow, at }: Node<'chain'>, scope: Scope): Val {
   const operands = (node: Expression): Operand[] =>
     flatten(scope.evaluate(node)).map((value) => {
-      if (typeof value === 'string') return new Reference('class', value);
-      if (value instanceof Collector || (value instanceof Reference && value.title !== undefined)) return value;
-      return fail(`an arrow joins resources, classes or collectors, not ${describeKind(value)}`, node.at);
+      if (value instanceof Collector) return value;
+      return (
+        asReference(value) ??
+        fail(`an arrow joins resources, classes or collectors, not ${describeKind(value)}`, node.at)
+      );
     });
   const [first, second] = [operands(left), operands(right)];
   const [sources, targets] = arrow[0] === '<' ? [second, first] : [first, second];

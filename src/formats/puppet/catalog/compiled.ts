@@ -1,5 +1,6 @@
 import type { Reference as Name } from '../../../model/catalog.ts';
 import type { Position } from '../../../model/errors.ts';
+import { schemaOf } from '../../../model/resource-types.ts';
 import { positionOf } from '../errors.ts';
 import { Reference } from '../types/type.ts';
 import { flatten, type Val } from '../values/value.ts';
@@ -48,12 +49,14 @@ function inheritMetaparameters(resource: Declared, parent: Declared): void {
   }
 }
 
-function parametersOf({ settings, arrows }: Declared): Map<string, Val> {
+function parametersOf({ type, title, settings, arrows }: Declared): Map<string, Val> {
   const parameters = new Map<string, Val>();
   for (const [name, { value }] of settings) if (value !== null) parameters.set(name, value);
+  const nameAttribute = schemaOf(type)?.nameAttribute ?? 'name';
+  if (parameters.get(nameAttribute) === title) parameters.delete(nameAttribute);
   for (const name of arrows ? ['before', 'notify'] : []) {
     const added =
-      arrows?.filter(([kind]) => kind === name).map(([, { type, title }]) => new Reference(type, title)) ?? [];
+      arrows?.filter(([kind]) => kind === name).map(([, target]) => new Reference(target.type, target.title)) ?? [];
     if (added.length > 0) parameters.set(name, flatten([parameters.get(name) ?? [], added]));
   }
   return parameters;

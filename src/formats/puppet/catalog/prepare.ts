@@ -6,7 +6,7 @@ import { schemaOf } from '../../../model/resource-types.ts';
 import type { Value } from '../../../model/value.ts';
 import { fail, locate, refuse } from '../errors.ts';
 import { callFunction } from '../evaluate/call.ts';
-import { capitalizeSegments, normalizeName, Reference } from '../types/type.ts';
+import { asReference, capitalizeSegments, normalizeName } from '../types/type.ts';
 import { display, rubyText } from '../values/display.ts';
 import { Binary, Deferred, describeKind, flatten, Hash, mapLeaves, Sensitive, type Val } from '../values/value.ts';
 import type { CompiledResource } from './compiled.ts';
@@ -33,9 +33,8 @@ function nameOf({ type, title }: Name): Name {
 
 /** Takes a reference, or one written as `Type[title]`. */
 export function parseReference(value: Val): Name {
-  if (value instanceof Reference && value.title !== undefined) return nameOf({ type: value.type, title: value.title });
-  const [, type, title] = (typeof value === 'string' && /^([^[\]]+)\[(.+)\]$/s.exec(value)) || [];
-  if (type && title) return nameOf({ type: normalizeName(type), title });
+  const reference = asReference(value);
+  if (reference) return nameOf(reference);
   return fail(
     `a relationship takes references such as File['/etc/motd'], not ${typeof value === 'string' ? `'${value}'` : describeKind(value)}`,
   );

@@ -1,4 +1,4 @@
-import { basename, dirname } from 'node:path/posix';
+import { basename, dirname } from 'node:path';
 import { fail } from '../errors.ts';
 import { pairsToHash } from '../evaluate/operators.ts';
 import { checkLimit } from '../limits.ts';

@@ -5,7 +5,7 @@ import type { Declared } from '../catalog/declared.ts';
 import { fail } from '../errors.ts';
 import type { BuiltIn, Call } from '../evaluate/call.ts';
 import type { Scope } from '../evaluate/scope.ts';
-import { normalizeName, Reference, Type } from '../types/type.ts';
+import { asReference, normalizeName, Reference, Type } from '../types/type.ts';
 import { display } from '../values/display.ts';
 import { describeKind, flatten, Hash, type Val } from '../values/value.ts';
 import { type Functions, pure, scoped } from './define.ts';
@@ -61,9 +61,7 @@ export const CATALOG: Functions = {
   }),
   realize: scoped('*$references', ({ scope, at }: Call, references: Val[]) => {
     for (const item of flatten(references)) {
-      const [, type, title] = (typeof item === 'string' && /^([\w:]+)\[(.+)\]$/s.exec(item)) || [];
-      const reference = type ? new Reference(normalizeName(type), title) : item;
-      if (!(reference instanceof Reference)) fail(`realize() takes references, not ${describeKind(item)}`);
+      const reference = asReference(item) ?? fail(`realize() takes references, not ${describeKind(item)}`);
       scope.compiler.pendingRealizations.push({ reference, at });
     }
     return null;

@@ -1,4 +1,3 @@
-import { createHash } from 'node:crypto';
 import { fail } from '../errors.ts';
 import type { BuiltIn, Call } from '../evaluate/call.ts';
 import { display } from '../values/display.ts';
@@ -18,7 +17,13 @@ function numeric(change: (value: Numeric) => Numeric): BuiltIn {
 
 const rounding = (how: (value: number) => number): BuiltIn =>
   numeric((value) => (typeof value === 'bigint' ? value : truncate(how(value))));
-const hexDigest = (algorithm: string, text: string): string => createHash(algorithm).update(text).digest('hex');
+
+function hexDigest(algorithm: string, text: string): string {
+  // Not an import: loading it would slow every run by several per cent.
+  const crypto: typeof import('node:crypto') = require('node:crypto');
+  return crypto.createHash(algorithm).update(text).digest('hex');
+}
+
 const digest = (algorithm: string): BuiltIn => pure('String $text', (text: string) => hexDigest(algorithm, text));
 
 /** The Mersenne Twister, seeded as Ruby seeds it, so that a host keeps the numbers that Puppet gave it. */

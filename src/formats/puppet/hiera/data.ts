@@ -1,69 +1,80 @@
-import type { Document, Node as YamlNode } from 'yaml';
+import { EVENT_ID, type Event, getScalarValue, SCALAR_STYLE, type ScalarEvent } from 'js-yaml';
 import { messageOf } from '../../../model/errors.ts';
-import { fail, locate, refuse, type Source } from '../errors.ts';
+import { Problems } from '../../problems.ts';
+import { readEvents } from '../../yaml/events.ts';
+import { fail, locate, refuse, Source } from '../errors.ts';
 import { checkInteger } from '../values/numbers.ts';
 import { flatten, Hash, type Val } from '../values/value.ts';
 
 /** Reads YAML as Ruby does, which is YAML 1.1 with a few turns of its own; or JSON, keeping 1.0 apart from 1. */
-export function parseData(source: Source, format: 'yaml' | 'json'): Val {
-  // Loaded here, since most runs have no data and the library takes milliseconds to start.
-  const yaml: typeof import('yaml') = require('yaml');
-  const invalid = (why: string, offset: number): never =>
-    fail(`cannot read this ${format.toUpperCase()}: ${why}`, { source, offset });
-  if (format === 'json') {
-    try {
-      JSON.parse(source.text.replace(/^\ufeff/, ''));
-    } catch (error) {
-      invalid(messageOf(error), Number(/position (\d+)/.exec(messageOf(error))?.[1] ?? 0));
-    }
-  }
-  const [document] = yaml.parseAllDocuments(source.text, {
-    schema: 'failsafe',
-    uniqueKeys: false,
-    prettyErrors: false,
-  }) as Document[];
-  const [error] = document?.errors ?? [];
-  if (error) invalid(error.message, error.pos[0]);
-
+export function parseData({ file, text: written }: Source, format: 'yaml' | 'json'): Val {
+  const unmarked = written.replace(/^\ufeff/, '').replace(/\r\n?/g, '\n');
+  const source = new Source(file, format === 'json' ? asYaml(new Source(file, unmarked)) : unmarked);
+  const parsed = readEvents(source, new Problems());
   const anchors = new Map<string, Val>();
-  const read = (node: unknown): Val => {
-    if (!yaml.isNode(node)) return null;
-    const offset = node.range?.[0] ?? 0;
-    if (yaml.isAlias(node))
-      return anchors.has(node.source)
-        ? (anchors.get(node.source) as Val)
-        : invalid(`no anchor &${node.source} ends before this`, offset);
+  // The first event opens the first document, which is the only one that counts.
+  let next = 1;
+
+  const children = (): Val[] => {
+    const items: Val[] = [];
+    while (parsed.events[next]?.type !== EVENT_ID.POP) items.push(read(parsed.events[next++]));
+    next++;
+    return items;
+  };
+  const slice = (start: number, end: number): string => (start < 0 ? '' : parsed.source.slice(start, end));
+  const readScalar = (event: ScalarEvent, tag: string): Val => {
+    const text = getScalarValue(parsed.source, event);
+    if (tag ? tag === '!!str' || tag === '!' : event.style !== SCALAR_STYLE.PLAIN) return text;
+    return tag === '!!float' || (format === 'json' && /^[-\d].*[.eE]/.test(text)) ? Number(text) : scalar(text);
+  };
+  const read = (event: Event | undefined): Val => {
+    if (!event || !('anchorStart' in event)) return null;
+    const anchor = slice(event.anchorStart, event.anchorEnd);
     try {
-      const value = convert(node);
-      if (node.anchor) anchors.set(node.anchor, value);
+      if (event.type === EVENT_ID.ALIAS)
+        return anchors.has(anchor) ? (anchors.get(anchor) as Val) : fail(`no anchor &${anchor} ends before this`);
+      const tag = slice(event.tagStart, event.tagEnd);
+      if (!/^(!?|!!(str|int|float|bool|null|map|seq))$/.test(tag)) refuse(`the YAML tag ${tag}`, 'use plain data');
+      const value =
+        event.type === EVENT_ID.SCALAR
+          ? readScalar(event, tag)
+          : event.type === EVENT_ID.SEQUENCE
+            ? children()
+            : mapping(children());
+      if (anchor) anchors.set(anchor, value);
       return value;
-    } catch (thrown) {
-      throw locate(thrown, { source, offset });
+    } catch (error) {
+      const offset = 'start' in event ? event.start : 'valueStart' in event ? event.valueStart : event.anchorStart - 1;
+      throw locate(error, { source, offset: parsed.locate(Math.max(offset, 0)) });
     }
   };
-  const convert = (node: YamlNode): Val => {
-    const tag = node.tag?.replace('tag:yaml.org,2002:', '');
-    if (tag && !/^(!|str|int|float|bool|null|map|seq)$/.test(tag)) refuse(`the YAML tag ${node.tag}`, 'use plain data');
-    if (yaml.isSeq(node)) return node.items.map(read);
-    if (yaml.isMap(node)) return mapping(node.items.map(({ key, value }) => [read(key), read(value)]));
-    const text = yaml.isScalar(node) ? String(node.value ?? '') : '';
-    const isPlain = tag ? tag !== 'str' && tag !== '!' : yaml.isScalar(node) && node.type === 'PLAIN';
-    if (!isPlain) return text;
-    return tag === 'float' || (format === 'json' && /^[-\d].*[.eE]/.test(text)) ? Number(text) : scalar(text);
-  };
-  return read(document?.contents);
+  return read(parsed.events[next++]);
 }
 
-/** `<<` merges in a hash or a list of them, over the keys before it. */
-function mapping(pairs: [Val, Val][]): Hash {
-  return new Hash(
-    pairs.flatMap(([key, value]) => {
-      const merged = key === '<<' ? flatten(value).reverse() : [null];
-      return merged.every((item) => item instanceof Hash)
-        ? merged.flatMap((item) => item.entries())
-        : [[key, value] as [Val, Val]];
-    }),
-  );
+/** Valid JSON is YAML too, once no tab indents it. */
+function asYaml(source: Source): string {
+  try {
+    JSON.parse(source.text);
+  } catch (error) {
+    // The parser's own message may quote the data, which may be secret.
+    fail('cannot read this file: it is not valid JSON', {
+      source,
+      offset: Number(/position (\d+)/.exec(messageOf(error))?.[1] ?? 0),
+    });
+  }
+  return source.text.replaceAll('\t', ' ');
+}
+
+/** Takes keys and values in turn. `<<` merges in a hash or a list of them, over the keys before it. */
+function mapping(items: Val[]): Hash {
+  const hash = new Hash();
+  for (let index = 0; index < items.length; index += 2) {
+    const [key = null, value = null] = items.slice(index, index + 2);
+    const merged = key === '<<' ? flatten(value).reverse() : [null];
+    if (!merged.every((item) => item instanceof Hash)) hash.set(key, value);
+    else for (const entry of merged.flatMap((item) => item.entries())) hash.set(...entry);
+  }
+  return hash;
 }
 
 function scalar(text: string): Val {

@@ -121,3 +121,12 @@ export class Reference extends Type {
 export function normalizeName(name: string): string {
   return (name.startsWith('::') ? name.slice(2) : name).toLowerCase();
 }
+
+/** Takes a reference that has a title, or one written in a string as `Type[title]`. */
+export function asReference(value: Val): (Reference & { title: string }) | undefined {
+  const [, type, title] = (typeof value === 'string' && /^([\w:]+)\[(.+)\]$/s.exec(value)) || [];
+  const reference = type ? new Reference(normalizeName(type), title) : value;
+  return reference instanceof Reference && reference.title !== undefined
+    ? (reference as Reference & { title: string })
+    : undefined;
+}

@@ -50,6 +50,10 @@ export class Sensitive extends Rich {
     return 'Sensitive [value redacted]';
   }
 
+  override inspect(): string {
+    return `#<${this}>`;
+  }
+
   override identity(): string {
     return identityOf(this.value);
   }
