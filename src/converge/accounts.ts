@@ -1,7 +1,7 @@
 import type { Reference } from '../model/catalog.ts';
 import { BilletError } from '../model/errors.ts';
 import type { Command } from '../model/workload.ts';
-import { type RunResult, run } from '../system/run.ts';
+import { argvOf, type RunResult, run } from '../system/run.ts';
 import { refuse } from './attributes.ts';
 import { commandFailure, machineWide, needRoot, TOOL_ENV } from './commands.ts';
 import type { Host } from './host.ts';
@@ -71,7 +71,9 @@ function runAccountTool(host: Host, visit: Visit, command: Command, env = {}): P
   needRoot('change an account');
   // An abort must not leave the account files half written, or locked.
   return machineWide.take(host.signal, async () => {
-    const result = await visit.run(command, { env: { ...TOOL_ENV, ...env }, signal: undefined });
+    // useradd looks for the name before it locks, so of two agents at once the second would give the user another uid.
+    const locked = ['flock', '/etc/.pwd.lock', ...argvOf(command)];
+    const result = await visit.run(locked, { env: { ...TOOL_ENV, ...env }, signal: undefined });
     visit.altered ||= !UNTOUCHED.includes(result.code ?? 0);
     return result;
   });

@@ -5,10 +5,11 @@ import type { Host } from './host.ts';
 import type { Visit } from './visit.ts';
 
 const LOCK_PATIENCE = 600_000;
-const LOCKED = /^E: (Could not get lock|Unable to .*is another process using it)/;
+const LOCKED = /^(E: Could not get lock|E: Unable to .*is another process using it|dpkg: error: .* locked by another)/;
 const QUIET = { DEBIAN_FRONTEND: 'noninteractive', APT_LISTCHANGES_FRONTEND: 'none', APT_LISTBUGS_FRONTEND: 'none' };
 /** Otherwise apt reads a name that it does not know, such as `lib.+`, as a pattern. */
 const LITERAL_NAMES = ['-o', 'APT::Cmd::Pattern-Only=true'];
+const APT_GET = ['apt-get', '-q', '-y', '-o', 'DPkg::Lock::Timeout=3', '-o', 'Dpkg::Use-Pty=0', ...LITERAL_NAMES];
 
 export interface PackageState {
   /** dpkg's word: installed, config-files, half-configured… */
@@ -51,32 +52,43 @@ export async function candidateVersions(names: string[], host: Host): Promise<Ma
   return new Map([...found].map(([, name = '', version = '']) => [name, version]));
 }
 
-/** Runs apt-get, waiting while another holds its locks. An abort ends the wait, but never cuts dpkg off halfway. */
-export async function aptGet(args: string[], visit: Visit, { signal }: Host): Promise<RunResult> {
-  const argv = [
-    'apt-get',
-    '-q',
-    '-y',
-    '-o',
-    'DPkg::Lock::Timeout=3',
-    '-o',
-    'Dpkg::Use-Pty=0',
-    ...LITERAL_NAMES,
-    ...args,
-  ];
+/** Runs apt-get or dpkg, waiting while another holds their locks. An abort ends the wait, but never cuts dpkg off. */
+async function patiently(argv: string[], visit: Visit, { signal }: Host): Promise<RunResult> {
   const deadline = Date.now() + LOCK_PATIENCE;
   for (;;) {
     signal?.throwIfAborted();
     const result = await visit.run(argv, { env: { ...process.env, ...TOOL_ENV, ...QUIET }, signal: undefined });
-    // apt has one exit status for every error, and waits by itself for only one of its locks.
-    const locked = result.code !== 0 && result.output.some((line) => LOCKED.test(line));
-    if (!locked || Date.now() > deadline) return result;
+    if (!failedWith(LOCKED, result) || Date.now() > deadline) return result;
     await sleep(250, undefined, { signal });
   }
 }
 
-/** Whether it failed as it does on a new machine, whose package lists are empty or out of date. */
-export function needsFreshLists({ code, output }: RunResult): boolean {
-  const signs = /^E: (Unable to (locate|fetch)|Failed to fetch|.* has no installation candidate|Version .* not found)/;
-  return code !== 0 && output.some((line) => signs.test(line));
+/** apt has one exit status for every error, so its words are all there is to go by. */
+function failedWith(sign: RegExp, { code, output }: RunResult): boolean {
+  return code !== 0 && output.some((line) => sign.test(line));
+}
+
+/** What apt would have a person do before trying again: after a crash, and on a new machine. */
+const REMEDIES = [
+  { sign: /^E: dpkg was interrupted/, argv: ['dpkg', '--force-confold', '--configure', '-a'] },
+  {
+    sign: /^E: (Unable to (locate|fetch)|Failed to fetch|.* has no installation candidate|Version .* not found)/,
+    argv: [...APT_GET, 'update'],
+  },
+];
+
+/** The remedies that each run has tried; none is tried twice. */
+const tried = new WeakMap<Host, Set<unknown>>();
+
+export async function aptGet(args: string[], visit: Visit, host: Host): Promise<RunResult> {
+  const used = tried.get(host) ?? new Set();
+  tried.set(host, used);
+  for (;;) {
+    const result = await patiently([...APT_GET, ...args], visit, host);
+    const remedy = REMEDIES.find((each) => !used.has(each) && failedWith(each.sign, result));
+    if (!remedy) return result;
+    used.add(remedy);
+    const { code, output } = await patiently(remedy.argv, visit, host);
+    if (code !== 0) visit.warnings.push(`${remedy.argv[0]} could not put things right first: ${output.at(-1)}`);
+  }
 }

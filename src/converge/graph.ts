@@ -22,6 +22,8 @@ export interface Node {
   /** Its place in the catalog. */
   rank: number;
   work?: Work;
+  /** `File[/etc/motd]`, once it has been needed. */
+  name?: string;
   next: Node[];
   /** Those of `next` that hear of its changes. */
   notifies: Node[];
@@ -78,7 +80,7 @@ class GraphBuilder {
 
   #add(resource: Resource): void {
     const rank = this.#spans.length;
-    const first: Node = { resource, rank, work: undefined, next: [], notifies: [] };
+    const first: Node = { resource, rank, work: undefined, name: undefined, next: [], notifies: [] };
     const span = { first, last: resource.container ? { ...first, next: [], notifies: [] } : first };
     this.#spans.push(span);
     try {

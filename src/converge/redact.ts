@@ -1,5 +1,6 @@
 import type { Resource } from '../model/catalog.ts';
 import { mapValues, type Value } from '../model/value.ts';
+import { formatSource, isUrl } from './download.ts';
 import type { ResourceResult } from './report.ts';
 
 export const REDACTED = '[redacted]';
@@ -13,6 +14,7 @@ function stringsIn(value: Value | undefined): string[] {
 export function redactor({ sensitive = [], parameters }: Resource): (text: string) => string {
   const secrets = sensitive
     .flatMap((name) => stringsIn(parameters[name]))
+    .flatMap((secret) => (isUrl(secret) && URL.canParse(secret) ? [secret, formatSource(secret)] : secret))
     .filter((secret) => secret.trim() !== '')
     .sort((a, b) => b.length - a.length);
   return (text) => secrets.reduce((rest, secret) => rest.replaceAll(secret, REDACTED), text);

@@ -17,8 +17,9 @@ export interface TransactionOptions {
   onResult?(result: ResourceResult): void;
 }
 
-function nameOf({ resource }: Node): string {
-  return formatReference(resource);
+function nameOf(node: Node): string {
+  node.name ??= formatReference(node.resource);
+  return node.name;
 }
 
 function hasTag({ type, title, tags = [], parameters }: Resource, wanted: string[]): boolean {

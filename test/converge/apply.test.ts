@@ -75,6 +75,7 @@ test('--json tells what was found, what changed, and which guards ran and why', 
 });
 
 test.for([[[]], [['--json']], [['--noop']]])('never shows a sensitive value: %j', async ([flags]) => {
+  const url = await serve((_request, response) => response.writeHead(500).end());
   const { apply } = site({ conf: 'old-secret\n', checked: '' });
   const { stdout, stderr } = await apply(
     `file { '@/conf': content => Sensitive("new-secret\\n") }
@@ -82,6 +83,7 @@ test.for([[[]], [['--json']], [['--noop']]])('never shows a sensitive value: %j'
     exec { 'a': command => Sensitive('/bin/echo new-secret; false'), unless => Sensitive('/bin/false new-secret') }
     exec { 'b': command => '/bin/echo $X', environment => Sensitive('X=new-secret'), logoutput => true }
     exec { 'c': command => Sensitive('new-secret now'), path => '/bin' }
+    file { '@/e': source => Sensitive('${url}/new-secret?x=1') }
     notify { 'd': message => Sensitive('new-secret') }`,
     ['--debug', '--show_diff', ...flags],
   );

@@ -37,6 +37,8 @@ describe('package', () => {
       publish('lab-app', version, { files: { 'etc/lab.conf': version, 'DEBIAN/conffiles': '/etc/lab.conf\n' } });
     }
     publish('lab-broken', '1', { files: { 'DEBIAN/postinst': '#!/bin/sh\ntest -e /srv/lab-mended\n' } });
+    const crash = '#!/bin/sh\n[ -e /srv/lab-crashed ] || { touch /srv/lab-crashed; kill -9 $PPID; }\n';
+    publish('lab-crash', '1', { files: { 'DEBIAN/postinst': crash } });
     publish('lab-provider', '1', { control: 'Provides: lab-virtual\n' });
   });
 
@@ -93,6 +95,13 @@ describe('package', () => {
     expect(await report(manifest)).toMatchObject({ failed: true, owed: ['Exec[/bin/true]'] });
     writeFileSync('/srv/lab-mended', '');
     expect(await report(manifest)).toMatchObject({ failed: false, changed: true, owed: [] });
+  });
+
+  test('finishes what dpkg was doing when it died', async () => {
+    const { apply } = site();
+    const manifest = `package { 'lab-crash': }`;
+    expect([(await apply(manifest)).code, (await apply(manifest)).code]).toEqual([4, 2]);
+    expect(stateOf('lab-crash')).toBe('installed 1');
   });
 
   test('a virtual package is not reported as installed for ever', async () => {
@@ -167,10 +176,13 @@ describe('accounts', () => {
     ]);
   });
 
-  test('a user takes the group of its name, and units that want one user at once all succeed', async () => {
+  test('a user takes the group of its name, and keeps one uid when several processes add it at once', async () => {
     sh('groupadd -g 4300 labshared');
-    const results = await Promise.all([unit(), unit()].map(({ one }) => one('user', 'labshared', { system: true })));
-    expect(results.map(({ state }) => state)).not.toContain('failed');
+    const manifest = `user { 'labshared': ensure => present } -> file { '@/mine': content => '', owner => labshared }`;
+    const sites = [site(), site(), site(), site()];
+    const results = await Promise.all(sites.map(({ apply }) => apply(manifest)));
+    expect(results.map(({ code }) => code)).toEqual([2, 2, 2, 2]);
+    for (const { path } of sites) expect(ownerOf(path('mine'))).toBe(`${sh('id -u labshared')}:0`);
     expect(sh('id -g labshared')).toBe('4300');
   });
 });

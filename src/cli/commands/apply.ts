@@ -1,5 +1,5 @@
 import { mkdirSync, readFileSync } from 'node:fs';
-import { join, resolve } from 'node:path';
+import { dirname, join, resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { converge } from '../../converge/converge.ts';
 import { explain } from '../../converge/disk/errors.ts';
@@ -38,6 +38,8 @@ function folderNameOf(key: string): string {
 
 async function awaitTurn(folder: string, view: ApplyView): Promise<void> {
   try {
+    // The home itself stays open, since local units may live in it under users of their own.
+    mkdirSync(dirname(folder), { recursive: true });
     mkdirSync(folder, { recursive: true, mode: 0o700 });
     if (tryLock(folder)) return;
     view.note(`Waiting for another billet apply (process ${lockHolder(folder)?.pid ?? 'unknown'}) to finish.`);
@@ -87,4 +89,6 @@ export async function apply(manifest: string | undefined, flags: ApplyFlags): Pr
   } finally {
     view.flush();
   }
+  // Left to end by itself, Node would first finish collecting garbage and compiling code.
+  process.stdout.write('', () => process.stderr.write('', () => process.exit()));
 }

@@ -1,7 +1,6 @@
 import { BilletError } from '../../model/errors.ts';
 import { isRecord, same, type Value } from '../../model/value.ts';
-import type { RunResult } from '../../system/run.ts';
-import { aptGet, candidateVersions, needsFreshLists, type PackageState, packageStates } from '../apt.ts';
+import { aptGet, candidateVersions, type PackageState, packageStates } from '../apt.ts';
 import { type AttributesOf, refuse } from '../attributes.ts';
 import { commandFailure, findProgram, machineWide, needRoot } from '../commands.ts';
 import type { Host } from '../host.ts';
@@ -63,19 +62,6 @@ function jobFor(
   };
 }
 
-/** The runs that have already refreshed apt's lists. */
-const listsRefreshed = new WeakSet<Host>();
-
-async function callApt(jobs: Job[], { options, visit }: Job, host: Host): Promise<RunResult> {
-  const args = [...options, ...jobs.map(({ argument }) => argument)];
-  const result = await aptGet(args, visit, host);
-  if (!needsFreshLists(result) || listsRefreshed.has(host)) return result;
-  listsRefreshed.add(host);
-  const update = await aptGet(['update'], visit, host);
-  if (update.code !== 0) visit.warnings.push(`apt-get update failed: ${update.output.at(-1)}`);
-  return aptGet(args, visit, host);
-}
-
 /** dpkg's state afterwards decides who succeeded. What is left of a batch is tried singly, so that only the culprit fails. */
 async function carryOut(jobs: Job[], host: Host): Promise<void> {
   const [first] = jobs;
@@ -85,7 +71,7 @@ async function carryOut(jobs: Job[], host: Host): Promise<void> {
     // Until dpkg says otherwise.
     visit.altered = true;
   }
-  const result = await callApt(jobs, first, host);
+  const result = await aptGet([...first.options, ...jobs.map(({ argument }) => argument)], first.visit, host);
   const states = await packageStates(host);
   for (const job of jobs) {
     const { name, visit, message } = job;
