@@ -6,8 +6,10 @@ import { site } from './support.ts';
 const RELOAD = `exec { 'reload': command => '/bin/echo reload >> @/trace', refreshonly => true }`;
 const CONF = `file { '@/conf': content => 'new', notify => Exec['reload'] }`;
 const GATE = `exec { 'gate': command => '/bin/false', creates => '@/open', before => Exec['reload'] }`;
+/** For a test that starts the command a hundred times. */
+const LONG = { timeout: 600_000 };
 
-test('the guard of a refreshonly exec never runs unless it is notified', async () => {
+test('the guard of a refreshonly exec never runs unless it is notified', LONG, async () => {
   const { apply, lines, path } = site();
   const manifest = (target) => `
     file { ['@/a', '@/b', '@/c']: ensure => file }
@@ -21,7 +23,7 @@ test('the guard of a refreshonly exec never runs unless it is notified', async (
   expect(lines('trace')).toEqual(['guard', 'job']);
 });
 
-test('a run killed at any step is made good by the next, and by no later one', async () => {
+test('a run killed at any step is made good by the next, and by no later one', LONG, async () => {
   const manifest = `
     file { '@/conf': content => "new\\n", notify => Class['app'] }
     class app { exec { 'reload': command => '/bin/cat @/conf >> @/trace', onlyif => '/bin/true', refreshonly => true } }
