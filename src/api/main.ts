@@ -15,6 +15,7 @@ import { Store } from '../store/store.ts';
 import { serveAsDaemon } from '../system/daemon.ts';
 import { controllerFolder } from '../system/home.ts';
 import { routes } from './routes.ts';
+import { runtimes } from './runtimes.ts';
 import { openVault } from './vault.ts';
 
 /** Long enough to tell watchers that it is closing. */
@@ -48,6 +49,7 @@ async function prepare(): Promise<Server> {
     vault: openVault(join(folder, 'secrets.key')),
     openProvider: providers({ home, selfContained }),
     agent: { build, code: readFileSync(join(__dirname, 'agent.cjs')) },
+    runtimes: runtimes(join(folder, 'runtimes')),
   });
 
   const server = createServer({ requestTimeout: 0 }, getRequestListener(routes(controller).fetch));

@@ -7,7 +7,7 @@ import type { MachineRequest } from '../providers/provider.ts';
 import type { MachineRecord } from '../store/records.ts';
 import type { Connection, Deployment } from './deployment.ts';
 import { dial } from './dial.ts';
-import { hostRecord } from './lookup.ts';
+import { existing, hostRecord } from './lookup.ts';
 import { recordNews } from './news.ts';
 
 export async function reconcileMachine(deployment: Deployment, id: string): Promise<undefined> {
@@ -33,7 +33,7 @@ export async function reconcileMachine(deployment: Deployment, id: string): Prom
 }
 
 function requestFor({ ledger, world }: Deployment, machine: MachineRecord): MachineRequest {
-  const { token, id, constraints, zone, host, takeOver } = machine;
+  const { token, id, constraints, zone, host, takeOver, instance } = machine;
   const parent = hostRecord(ledger, machine)?.instance;
   return {
     token,
@@ -45,6 +45,7 @@ function requestFor({ ledger, world }: Deployment, machine: MachineRecord): Mach
     host,
     takeOver,
     parent,
+    instance,
   };
 }
 
@@ -82,7 +83,8 @@ async function connect(deployment: Deployment, machine: MachineRecord, instance:
       afterSurvey.then(() => ledger.update((draft) => recordNews(draft, world, units))).catch(() => link.close()),
     output: (piece) => jobs.deliver(piece),
   };
-  const { link, pid } = await dial(world, deployment.provider(), instance, handlers, signal);
+  const { location } = existing(ledger, deployment.name);
+  const { link, pid } = await dial(world, { location, provider: deployment.provider(), instance }, handlers, signal);
   const connection: Connection = { link, taken: new Map(), uploads: Promise.resolve() };
   try {
     const { facts, units } = await link.call('survey');

@@ -12,6 +12,10 @@ export interface Instance {
   agentDir: string;
   /** For the units' folders, where their users can reach them. */
   unitsDir: string;
+  /** For a Node that billet sends, where the units' users can reach it. Without it, the machine must have its own. */
+  runtimesDir?: string;
+  /** Where systemd runs, the agent is to start at boot. */
+  boots?: true;
   /** Whatever else the provider needs to find it again. */
   details?: Record<string, Value>;
 }

@@ -1,6 +1,7 @@
 import type { Readable, Writable } from 'node:stream';
 import type { Location } from '../model/blueprint.ts';
 import type { Credentials } from '../model/credentials.ts';
+import type { HostOffer } from '../model/hosts.ts';
 import type { Instance } from '../model/instance.ts';
 
 export interface MachineRequest {
@@ -17,6 +18,8 @@ export interface MachineRequest {
   takeOver?: boolean;
   /** For a container: the machine to make it in. */
   parent?: Instance;
+  /** For a release: what its create gave, if that was ever answered. */
+  instance?: Instance;
 }
 
 /** A create is made, refused or unknown. Unknown is a rejection, and the same request is then made again. */
@@ -29,14 +32,37 @@ export interface Channel {
   stderr: Readable;
 }
 
+export interface Inventory {
+  /** A token may be cut short, but to no fewer than eight digits. */
+  machines: { token: string; instance: string }[];
+  /** Where it could not look: the name of a listed host or the id of an instance, and why. */
+  unseen: { place: string; reason: string }[];
+}
+
+export interface SurveyRequest extends Pick<MachineRequest, 'store' | 'deployment' | 'takeOver'> {
+  /** The hosts to leave out. */
+  except: string[];
+}
+
 /** One kind of location. Calls for one machine never overlap. */
 export interface Provider {
   /** The same token gives the same machine, however often it is asked for. */
   create(request: MachineRequest, signal: AbortSignal): Promise<Creation>;
   /** Resolves only when nothing with the token is left, whether or not its create was ever answered. */
   release(request: MachineRequest, signal: AbortSignal): Promise<void>;
-  /** Runs a command on the machine, with `node` on its PATH. An abort ends it. */
+  /** Whether a release ends all that runs on the machine, as deleting a container does, so that it needs no agent. */
+  isDisposable?(request: MachineRequest): boolean;
+  /**
+   * Runs a command with the agent's privileges: root where that can be had. Its standard output is the command's
+   * alone. An abort closes its streams. When the machine cannot be reached, `stdout` fails with the reason.
+   */
   exec(instance: Instance, argv: string[], signal: AbortSignal): Channel;
+  /** The command line with which a user on the controller's host runs `argv` there, with the same privileges. */
+  shell(instance: Instance, argv: string[], terminal: boolean): string[];
+  /** All that carries the store's id. `hosts` are those on record, in which there may be containers. */
+  list(store: string, hosts: Instance[], signal: AbortSignal): Promise<Inventory>;
+  /** In a location that lists its hosts: what each of them has and who uses it, by name. Changes nothing on them. */
+  survey?(request: SurveyRequest, signal: AbortSignal): Promise<Record<string, HostOffer>>;
 }
 
 /** Throws a BilletError for a location that cannot be used. `credentials` gives those lent most recently. */

@@ -1,6 +1,6 @@
 // A daemon here is one process to a folder, which holds the folder's lock and listens on its socket.
 import { spawn } from 'node:child_process';
-import { closeSync, existsSync, openSync, renameSync, rmSync, statSync, writeSync } from 'node:fs';
+import { closeSync, existsSync, openSync, readFileSync, renameSync, rmSync, statSync, writeSync } from 'node:fs';
 import { connect, type Server, type Socket } from 'node:net';
 import { join } from 'node:path';
 import type { Readable } from 'node:stream';
@@ -8,6 +8,8 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { BilletError, errnoOf, messageOf } from '../model/errors.ts';
 import { baseEnvironment } from './environment.ts';
 import { lockHolder, tryLock } from './lock.ts';
+import { lastLines } from './run.ts';
+import type { SystemdUnit } from './systemd.ts';
 
 /** The pipe on which a daemon tells its starter why it cannot serve. It closes it once it does. */
 const STARTER = 3;
@@ -38,14 +40,15 @@ export async function connectToDaemon(folder: string): Promise<Socket | undefine
   }
 }
 
-/** Connects to the folder's daemon. If none runs, starts Node with what `prepare` gives. */
-export async function reachDaemon(folder: string, prepare: () => string[]): Promise<Socket> {
+/** Connects to the folder's daemon. If none runs, starts Node with what `prepare` gives, as `unit` if there is one. */
+export async function reachDaemon(folder: string, prepare: () => string[], unit?: SystemdUnit): Promise<Socket> {
   const deadline = Date.now() + START_TIMEOUT;
   while (Date.now() < deadline) {
     const socket = await connectToDaemon(folder);
     if (socket) return socket;
     // A holder that does not listen is on its way up or down.
     if (lockHolder(folder)) await sleep(10);
+    else if (unit) await startUnit(folder, prepare(), unit);
     else await startDaemon(folder, prepare());
   }
   throw new BilletError(
@@ -54,9 +57,26 @@ export async function reachDaemon(folder: string, prepare: () => string[]): Prom
   );
 }
 
+function freshLog(folder: string): string {
+  const path = join(folder, 'log');
+  if (existsSync(path) && statSync(path).size > MAX_LOG_SIZE) renameSync(path, `${path}.1`);
+  return path;
+}
+
+async function startUnit(folder: string, args: string[], unit: SystemdUnit): Promise<void> {
+  const logPath = freshLog(folder);
+  await unit.install([process.execPath, ...args], logPath);
+  await unit.start();
+  for (let look = 1; !lockHolder(folder) || !existsSync(join(folder, 'socket')); look++) {
+    await sleep(10);
+    if (look % 100 > 0 || (await unit.isActive())) continue;
+    const why = existsSync(logPath) ? lastLines(readFileSync(logPath, 'utf8')).at(-1) : undefined;
+    throw new BilletError('unavailable', `${why ?? 'it ended at once'}; see "${unit.statusCommand}"`);
+  }
+}
+
 async function startDaemon(folder: string, args: string[]): Promise<void> {
-  const logPath = join(folder, 'log');
-  if (existsSync(logPath) && statSync(logPath).size > MAX_LOG_SIZE) renameSync(logPath, `${logPath}.1`);
+  const logPath = freshLog(folder);
   const log = openSync(logPath, 'a', 0o600);
   const child = spawn(process.execPath, args, {
     cwd: '/',
@@ -73,6 +93,11 @@ async function startDaemon(folder: string, args: string[]): Promise<void> {
 /** The daemon's side: takes the lock, sets up with `prepare`, and listens. */
 export async function serveAsDaemon(folder: string, prepare: () => Promise<Server> | Server): Promise<void> {
   const tell = (answer: string): void => {
+    // systemd sets this, and gives it no pipe.
+    if (process.env.INVOCATION_ID) {
+      if (answer !== 'ok') console.error(answer);
+      return;
+    }
     try {
       writeSync(STARTER, answer);
       closeSync(STARTER);

@@ -1,13 +1,13 @@
 import { spawn } from 'node:child_process';
 import { chmodSync, existsSync, mkdirSync, renameSync, statSync } from 'node:fs';
-import { rm } from 'node:fs/promises';
-import { join } from 'node:path';
+import { readdir, rm } from 'node:fs/promises';
+import { dirname, join } from 'node:path';
 import { messageOf } from '../../model/errors.ts';
 import type { Instance } from '../../model/instance.ts';
 import { baseEnvironment } from '../../system/environment.ts';
 import { endLockHolder } from '../../system/lock.ts';
 import { isRoot } from '../../system/users.ts';
-import type { Channel, Creation, MachineRequest, Provider } from '../provider.ts';
+import type { Channel, Creation, Inventory, MachineRequest, Provider } from '../provider.ts';
 import { claimAddress, releaseAddress } from './addresses.ts';
 
 export interface LocalSettings {
@@ -63,7 +63,22 @@ export class LocalProvider implements Provider {
     return child.on('error', (error) => child.stdout.destroy(error));
   }
 
-  #place({ deployment, machine, token }: MachineRequest): { id: string; folder: string } {
+  shell(_instance: Instance, argv: string[]): string[] {
+    return argv;
+  }
+
+  async list(): Promise<Inventory> {
+    const folder = join(this.#settings.home, 'machines');
+    const ids = existsSync(folder) ? await readdir(folder) : [];
+    const machines = ids.flatMap(
+      (instance) => /(?<=-)[0-9a-f]{8}$/.exec(instance)?.map((token) => ({ token, instance })) ?? [],
+    );
+    return { machines, unseen: [] };
+  }
+
+  #place({ deployment, machine, token, instance }: MachineRequest): { id: string; folder: string } {
+    // After a restore into another home, the machine is still where it was made.
+    if (instance) return { id: instance.id, folder: dirname(instance.agentDir) };
     const id = `${deployment}-${machine.replaceAll('/', '-')}-${token.slice(0, 8)}`;
     return { id, folder: join(this.#settings.home, 'machines', id) };
   }

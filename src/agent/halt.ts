@@ -1,0 +1,20 @@
+import { existsSync, readdirSync } from 'node:fs';
+import { join } from 'node:path';
+import { endLockHolder, tryLock } from '../system/lock.ts';
+import type { SystemdUnit } from '../system/systemd.ts';
+import { Site } from './site.ts';
+
+/** Ends the agent, and whatever its units still run. For a host that outlives billet's use of it. */
+export async function halt(folder: string, unit: SystemdUnit | undefined): Promise<void> {
+  await unit?.remove();
+  do await endLockHolder(folder);
+  while (!tryLock(folder));
+
+  const units = join(folder, 'units');
+  const events = { onChange: (): void => {}, onDeath: (): void => {} };
+  await Promise.all(
+    (existsSync(units) ? readdirSync(units) : []).map((id) =>
+      new Site({ id, name: id, dir: '' }, join(units, id), events).service.remove(),
+    ),
+  );
+}
