@@ -13,8 +13,6 @@ export interface CommandContext {
   env: Record<string, string>;
   /** Only when it differs from the agent's. */
   user?: User;
-  /** Lets that user listen on ports below 1024. */
-  lowPorts?: boolean;
   log: UnitLog;
   /** Marks the command, so that what it leaves running can be ended later. */
   enlist?(command: Command): { command: Command; env: Record<string, string> };
@@ -41,10 +39,12 @@ function findSetpriv(): string | undefined {
 }
 
 /** Node drops a user's supplementary groups, and `su` opens a login session that leaves the cgroup. setpriv does neither. */
-function asUser(command: Command, { env, user, lowPorts }: CommandContext): Prepared {
+function asUser(command: Command, { env, user }: CommandContext): Prepared {
   const setpriv = user && findSetpriv();
   if (!user || !setpriv) return { command, env, user };
   const variables = Object.entries(env);
+  // The user may listen on a port below 1024 if the unit declares one.
+  const lowPorts = variables.some(([name, value]) => name.startsWith('BILLET_PORT_') && Number(value) < 1024);
   const late = variables.filter(([name]) => LOADER_VARIABLE.test(name)).map(([name, value]) => `${name}=${value}`);
   const change = [
     setpriv,

@@ -1,7 +1,9 @@
 import { appendFileSync, closeSync, mkdirSync, openSync, readdirSync, realpathSync, rmSync, statSync } from 'node:fs';
 import { join } from 'node:path';
+import { StringDecoder } from 'node:string_decoder';
 import { errnoOf } from '../model/errors.ts';
 import type { Value } from '../model/value.ts';
+import { Mask } from '../system/mask.ts';
 import { FILE_SIZE, FILES_KEPT } from './log-limits.ts';
 import { LogPipe } from './log-pipe.ts';
 import { readAt } from './unit-files.ts';
@@ -12,12 +14,18 @@ type Cursor = [number, number];
 const READ_LIMIT = 256 * 1024;
 const TAIL_LINE_LENGTH = 1000;
 const NEWLINE = 10;
+/** An ending that could be the start of a secret waits this long for its rest. */
+const HOLD_TIME = 250;
 
 /** A unit's output, in numbered files of limited size. The oldest is deleted when a new one is begun. */
 export class UnitLog {
   /** Where the service's own output comes in. */
   readonly pipe: LogPipe;
   readonly #folder: string;
+  readonly #mask = new Mask();
+  readonly #masked = this.#mask.stream();
+  readonly #decoder = new StringDecoder();
+  #holding: NodeJS.Timeout | undefined;
   #file: number;
   #size: number;
   #midLine = false;
@@ -25,30 +33,36 @@ export class UnitLog {
   constructor(folder: string) {
     mkdirSync(folder, { recursive: true, mode: 0o700 });
     this.#folder = realpathSync(folder);
-    this.pipe = new LogPipe(this.#folder, (bytes) => this.#append(bytes));
+    this.pipe = new LogPipe(this.#folder, (bytes) => this.#receive(bytes));
     this.#file = Math.max(0, ...readdirSync(folder).map((name) => Number(/^(\d+)\.log$/.exec(name)?.[1] ?? 0)));
     this.#size = this.#sizeOf(this.#file);
   }
 
   write(text: string): void {
     this.pipe.flush();
-    this.#append(Buffer.from(text));
+    this.#receive(Buffer.from(text));
+  }
+
+  /** Keeps these values out of the files from now on, and out of what is read from them. */
+  hide(secrets: string[]): void {
+    this.#mask.add(secrets);
   }
 
   /** A line of billet's own. */
   note(message: string): void {
-    this.pipe.flush();
+    this.#settle();
     this.write(`${this.#midLine ? '\n' : ''}billet: ${message}\n`);
   }
 
   /** The cursor for what is written from now on. */
   end(): Value {
-    this.pipe.flush();
+    this.#settle();
     return [this.#file, this.#sizeOf(this.#file)];
   }
 
   /** The last lines, or the last of those after the cursor `since`. Long ones are cut short. */
   tail(lines: number, since?: Value): string[] {
+    this.#settle();
     const last = this.#lastLines(lines);
     const cursor = isCursor(since) && (since[0] - last[0] || since[1] - last[1]) > 0 ? since : last;
     const text = this.read({ cursor }).text.trimEnd();
@@ -67,12 +81,30 @@ export class UnitLog {
       bytes = Buffer.concat([bytes, more]);
       offset = more.length;
     }
-    const held = Math.min(unfinishedCharacter(bytes), offset);
-    return { text: bytes.toString('utf8', 0, bytes.length - held), cursor: [file, offset - held] };
+    // What was logged while no agent ran is masked only here, so a piece should not end in the middle of a line.
+    const lastLine = bytes.length === READ_LIMIT ? bytes.length - 1 - bytes.lastIndexOf(NEWLINE) : 0;
+    const held =
+      lastLine > 0 && lastLine < Math.min(offset, READ_LIMIT) ? lastLine : Math.min(unfinishedCharacter(bytes), offset);
+    return { text: this.#mask.apply(bytes.toString('utf8', 0, bytes.length - held)), cursor: [file, offset - held] };
+  }
+
+  #receive(bytes: Buffer): void {
+    if (this.#mask.isEmpty) {
+      this.#append(bytes);
+      return;
+    }
+    this.#append(Buffer.from(this.#masked.push(this.#decoder.write(bytes))));
+    this.#holding ??= setTimeout(() => this.#settle(), HOLD_TIME).unref();
+    this.#holding.refresh();
+  }
+
+  /** Puts all that has been printed so far in the files. */
+  #settle(): void {
+    this.pipe.flush();
+    this.#append(Buffer.from(this.#masked.flush()));
   }
 
   #lastLines(lines: number): Cursor {
-    this.pipe.flush();
     let start: Cursor = [this.#file, this.#sizeOf(this.#file)];
     let budget = READ_LIMIT;
     let wanted = lines;

@@ -59,8 +59,7 @@ export interface RunTools {
 
 function contextOf(launch: Launch, log: UnitLog, family: Family, main?: Main): CommandContext {
   const env = main ? { ...launch.env, BILLET_PID: String(main.pid) } : launch.env;
-  const lowPorts = launch.ports.some(({ port }) => port < 1024);
-  return { dir: launch.dir, env, user: launch.user, lowPorts, log, enlist: (command) => family.enlist(command) };
+  return { dir: launch.dir, env, user: launch.user, log, enlist: (command) => family.enlist(command) };
 }
 
 async function refuseStrangers({ address, ports }: Launch): Promise<void> {

@@ -1,4 +1,4 @@
-import { readdirSync, statSync } from 'node:fs';
+import { readdirSync, readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
@@ -61,4 +61,15 @@ test('writing to /dev/stderr adds to the log and erases nothing', async () => {
   const { start, log } = supervised();
   await start({ start: 'echo one; echo two >/dev/stderr; exec sleep 600' }, { ports: [] });
   expect(log.tail(5)).toEqual(['one', 'two']);
+});
+
+test('a secret is kept out of the files though it comes in pieces, and out of what was written before', async () => {
+  const folder = scratch();
+  const log = new UnitLog(folder);
+  const stored = () => readFileSync(join(folder, '0.log'), 'utf8');
+  log.write('early hunter2\n');
+  log.hide(['hunter2']);
+  for (const piece of ['late hun', 'ter2\n', 'a hunt']) log.write(piece);
+  await expect.poll(stored).toBe('early hunter2\nlate ***\na hunt');
+  expect(log.tail(3)).toEqual(['early ***', 'late ***', 'a hunt']);
 });

@@ -30,7 +30,12 @@ export function unprivilegedHome(files, options = {}) {
   for (const part of ['libsql', '@libsql', '@neon-rs', 'detect-libc']) {
     cpSync(join(ROOT, 'node_modules', part), join(copy, 'node_modules', part), { recursive: true, dereference: true });
   }
-  const home = newHome(files, { ...options, ...UNPRIVILEGED, program: BILLET.replace(ROOT, `${copy}/`), env: { HOME: copy } });
+  const home = newHome(files, {
+    ...options,
+    ...UNPRIVILEGED,
+    program: BILLET.replace(ROOT, `${copy}/`),
+    env: { HOME: copy },
+  });
   chownSync(home.folder, UNPRIVILEGED.uid, UNPRIVILEGED.gid);
   return home;
 }
