@@ -41,6 +41,7 @@ export async function edit(deployment: Deployment, request: EditRequest): Promis
 
 function describe(edit: Edit): string {
   if (edit.kind === 'remove-unit') return `${edit.kind} ${edit.units.join(' ')}`;
+  if (edit.kind === 'replace') return `${edit.kind} ${[...edit.units, ...edit.machines].join(' ')}`;
   if (edit.kind === 'remove-machine') return `${edit.kind} ${edit.machine}`;
   return edit.kind === 'scale' ? `scale ${edit.application} ${edit.count}` : `${edit.kind} ${edit.application}`;
 }

@@ -71,7 +71,9 @@ export type Edit =
   | { kind: 'remove-unit'; units: string[] }
   | { kind: 'remove-application'; application: string }
   /** Without `force`, a machine that has units or containers is refused. */
-  | { kind: 'remove-machine'; machine: string; force: boolean };
+  | { kind: 'remove-machine'; machine: string; force: boolean }
+  /** Removes these units, and these machines with all that is on them, and fills the slots that this empties. */
+  | { kind: 'replace'; units: string[]; machines: string[] };
 
 export const MAX_UNITS = 100_000;
 

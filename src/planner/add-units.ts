@@ -3,13 +3,14 @@ import type { Application } from '../model/blueprint.ts';
 import { BilletError } from '../model/errors.ts';
 import type { ContainerType } from '../model/names.ts';
 import { containerType } from '../model/placement.ts';
-import { mapValues, own } from '../model/value.ts';
+import { own } from '../model/value.ts';
 import { freeNumbers, groupBy } from './collections.ts';
 import { checkSize, type Draft } from './draft.ts';
+import { grownShape } from './grown-shape.ts';
 import type { Machine } from './live.ts';
 import { findMachine, findUnit } from './lookup.ts';
 import { type Match, match } from './match.ts';
-import { expand, type Shape, type Slot } from './shape.ts';
+import type { Slot } from './shape.ts';
 import { counted } from './words.ts';
 
 /** One entry of --to. With no machine it is a new host. */
@@ -47,22 +48,6 @@ function destinationOfSlot({ place }: Slot, { machines }: Match): string {
   return machines.get(place)?.id ?? `${hostName}${place.host ? `/${place.type}` : ''}`;
 }
 
-/** The blueprint's shape, grown to take in the units that edits have added, with `room` slots for `name`. */
-function grownShape({ blueprint, live }: Draft, name: string, application: Application, room: number): Shape {
-  // The placements of an application that the blueprint has dropped may name things that went with it.
-  const applications = { [name]: { ...application, units: 0, to: [] }, ...blueprint.applications };
-  return expand({
-    machines: blueprint.machines,
-    applications: mapValues<Application, Application>(applications, (entry, key) => {
-      const least = Math.max(entry.units, key === name ? room : 0);
-      return {
-        ...entry,
-        units: (live.units.get(key) ?? []).reduce((most, { slot = 0 }) => Math.max(most, slot + 1), least),
-      };
-    }),
-  });
-}
-
 /** Fills the lowest empty slots. The first units go where `to` says, and the rest where the blueprint would put them. */
 export function addUnits(draft: Draft, name: string, application: Application, count: number, to: string[]): void {
   const { blueprint, model, live } = draft;
@@ -77,7 +62,9 @@ export function addUnits(draft: Draft, name: string, application: Application, c
 
   // A unit rules out the slot on its record and the one that it fits, which need not be the same.
   const units = live.units.get(name) ?? [];
-  const shape = grownShape(draft, name, application, 2 * units.length + count);
+  // The placements of an application that the blueprint has dropped may name things that went with it.
+  const wanted = own(blueprint.applications, name) ?? { ...application, units: 0, to: [] };
+  const shape = grownShape(draft, { [name]: { ...wanted, units: Math.max(wanted.units, 2 * units.length + count) } });
   const found = match(shape, live);
   const taken = new Set(units.map(({ slot }) => slot));
   const empty = (shape.slots.get(name) ?? []).filter((slot) => !found.units.has(slot) && !taken.has(slot.index));
@@ -100,8 +87,5 @@ export function addUnits(draft: Draft, name: string, application: Application, c
   }
   for (const slot of empty.filter(({ index }) => !taken.has(index)).slice(0, count - targets.length))
     draft.fill(slot, found);
-
-  for (const other of Object.keys(model.applications).sort()) {
-    if (own(blueprint.applications, other)?.to === 'all') draft.cover(other, draft.addedHosts);
-  }
+  draft.coverAddedHosts();
 }

@@ -148,6 +148,13 @@ export class Draft {
       this.addUnit(application, host, nextSlot(), `it goes on every host, and machine ${host.id} has none`);
   }
 
+  /** For an edit: gives the new hosts their `to: all` units, but none of an application that has been removed. */
+  coverAddedHosts(): void {
+    for (const name of Object.keys(this.model.applications).sort()) {
+      if (own(this.blueprint.applications, name)?.to === 'all') this.cover(name, this.addedHosts);
+    }
+  }
+
   reslot(unit: Unit, slot: number): void {
     if (unit.slot !== slot) this.#slots[unit.name] = slot;
     unit.slot = slot;

@@ -7,6 +7,7 @@ import { addUnits } from './add-units.ts';
 import { Draft } from './draft.ts';
 import { type Machine, type Unit, unitsWithin } from './live.ts';
 import { checkApplication, findMachine, findUnit } from './lookup.ts';
+import { rebuild } from './rebuild.ts';
 import { inOrder } from './relations.ts';
 import { listOf } from './words.ts';
 
@@ -65,6 +66,15 @@ function removeMachine(draft: Draft, id: string, force: boolean): void {
   release(draft, [machine]);
 }
 
+function replace(draft: Draft, names: string[], ids: string[]): void {
+  const units = names.map((name) => findUnit(draft, name, `replace ${name}`));
+  const machines = ids.map((id) => findMachine(draft, id, `replace machine ${id}`));
+  for (const machine of machines) draft.removeMachine(machine);
+  for (const unit of units) draft.removeUnit(unit);
+  release(draft, [...machines, ...units.flatMap(({ machine, everywhere }) => (everywhere ? [] : machine))]);
+  rebuild(draft);
+}
+
 /** The application whose count is to change. */
 function resizable(draft: Draft, name: string, count: number, least: number, action: string): Application {
   checkApplication(draft, name, action);
@@ -116,6 +126,9 @@ export function planEdit(blueprint: Blueprint, model: Model, edit: Edit, options
       break;
     case 'remove-machine':
       removeMachine(draft, edit.machine, edit.force);
+      break;
+    case 'replace':
+      replace(draft, edit.units, edit.machines);
       break;
   }
   return draft.finish();

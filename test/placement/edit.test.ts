@@ -27,6 +27,11 @@ const scale = (application, count) => ({ kind: 'scale', application, count });
 const remove = (...units) => ({ kind: 'remove-unit', units });
 const removeApplication = (application) => ({ kind: 'remove-application', application });
 const removeMachine = (machine, force = false) => ({ kind: 'remove-machine', machine, force });
+const replace = (...names) => ({
+  kind: 'replace',
+  units: names.filter((name) => /^\D/.test(name)),
+  machines: names.filter((name) => /^\d/.test(name)),
+});
 
 function modelAfter(blueprint, edits) {
   return edits.reduce(
@@ -133,6 +138,53 @@ describe('removing', () => {
   });
 });
 
+describe('replacing', () => {
+  test.each([
+    ['a unit on a declared machine', [replace('base/1')], '+base/2@1 -base/1'],
+    ['a unit that shares its machine, and its port', [replace('web/0')], '+web/2@3 -web/0'],
+    ['a machine goes with its last unit', [replace('db/0')], '+5 +5/lxd/0 +db/1@5/lxd/0 -db/0 -2/lxd/0 -2'],
+    ['units that belong together', [replace('web/1', 'proxy/1')], '+5 +proxy/2@5 +web/2@5 -web/1 -proxy/1 -4'],
+    ['a container', [replace('1/lxd/0')], '+1/lxd/1 +bar/2@1/lxd/1 +foo/2@1/lxd/1 -bar/1 -foo/1 -1/lxd/0'],
+    [
+      'a host, however often its parts are named',
+      [replace('1', '1/lxd/0', 'foo/1', '1')],
+      '+5 +5/lxd/0 +base/2@5 +bar/2@5/lxd/0 +foo/2@5/lxd/0 -base/1 -bar/1 -foo/1 -1/lxd/0 -1',
+    ],
+    ['no slot that was empty before', [remove('web/0', 'proxy/1'), replace('4')], '+5 +web/2@5 -web/1 -4'],
+    ['past the blueprint', [scale('web', 3), add('proxy'), replace('5')], '+6 +proxy/3@6 +web/3@6 -proxy/2 -web/2 -5'],
+    ['by hand on a machine', [add('base', 1, '3'), replace('base/2')], '+base/3@3 -base/2'],
+    [
+      'by hand in a container',
+      [add('base', 1, 'kvm:3'), replace('base/2')],
+      '+3/kvm/1 +base/3@3/kvm/1 -base/2 -3/kvm/0',
+    ],
+    ['an idle declared machine', [remove('base/0', 'foo/0', 'bar/0'), replace('0')], '+5 -0'],
+  ])('%s', (_name, edits, changes) => {
+    expect(brief(last(edits))).toBe(changes);
+  });
+
+  test('keeps slots and labels, so that the next deploy has nothing to do', () => {
+    const model = modelAfter(BLUEPRINT, [replace('0', '4', 'db/0', 'foo/1')]);
+    expect(model.machines.find(({ id }) => id === '5').label).toBe('0');
+    const next = plan(BLUEPRINT, model);
+    expect([next.changes, next.slots, next.warnings]).toEqual([[], {}, []]);
+  });
+
+  test('makes machines to the constraints that the blueprint has now', () => {
+    const sized = (mem) => blueprintOf({ 0: mem }, { a: [0], b: { constraints: `cores=2 ${mem}` } });
+    const { changes } = planEdit(sized('mem=2G'), deployed(sized('mem=1G')), replace('0', 'b/0'));
+    expect(changes.slice(0, 2)).toMatchObject([{ constraints: 'mem=2G' }, { constraints: 'cores=2 mem=2G' }]);
+  });
+
+  test('an application that the blueprint has dropped', () => {
+    const model = deployed(blueprintOf(0, { old: { constraints: 'mem=1G' } }));
+    expect(planEdit(blueprintOf(0, {}), model, replace('0')).changes.slice(0, 2)).toMatchObject([
+      { machine: '1', constraints: 'mem=1G' },
+      { unit: 'old/1', slot: 0 },
+    ]);
+  });
+});
+
 describe('to: all', () => {
   const blueprint = blueprintOf(1, { monitor: { to: 'all' }, web: [0, 'new'] });
 
@@ -145,6 +197,8 @@ describe('to: all', () => {
     ['does not come back where it was removed', [remove('monitor/0'), scale('web', 3)], '+2 +web/2@2 +monitor/2@2'],
     ['does not come back once its application is removed', [removeApplication('monitor'), add('web')], '+2 +web/2@2'],
     ['keeps no host alive', [remove('web/1')], '-web/1 -monitor/1 -1'],
+    ['comes back on a replacement', [replace('web/1')], '+2 +monitor/2@2 +web/2@2 -web/1 -monitor/1 -1'],
+    ['is replaced where it is', [replace('monitor/1')], '+monitor/2@1 -monitor/1'],
     ['needs no --force', [remove('web/0'), removeMachine('0')], '-monitor/0 -0'],
   ])('%s', (_name, edits, changes) => {
     expect(brief(last(edits, blueprint))).toBe(changes);
@@ -166,6 +220,7 @@ test.each([
   [[remove('web/0', 'web/7')], 'not-found', 'cannot remove web/7: there is no unit web/7; web has web/0 and web/1'],
   [[remove('web')], 'not-found', 'web has web/0 and web/1'],
   [[removeMachine('9')], 'not-found', 'there is no machine 9; the deployment has 0, 0/lxd/0, 1, 1/lxd/0'],
+  [[replace('9')], 'not-found', 'cannot replace machine 9: there is no machine 9'],
   [[add('base', 1, 'lxd:9')], 'not-found', 'there is no machine 9'],
   [[add('base', 1, 'lxd:foo/5')], 'not-found', 'there is no unit foo/5'],
   [[add('base', 1, 'foo')], 'invalid', 'name a machine'],
