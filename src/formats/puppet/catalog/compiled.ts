@@ -1,7 +1,7 @@
 import type { Reference as Name } from '../../../model/catalog.ts';
 import type { Position } from '../../../model/errors.ts';
 import { schemaOf } from '../../../model/resource-types.ts';
-import { positionOf } from '../errors.ts';
+import { fail, positionOf } from '../errors.ts';
 import { Reference } from '../types/type.ts';
 import { flatten, type Val } from '../values/value.ts';
 import { type Declared, INHERITED } from './declared.ts';
@@ -10,7 +10,7 @@ import { type Declared, INHERITED } from './declared.ts';
 export interface CompiledResource extends Name {
   container: boolean;
   /** None is undef. */
-  parameters: Map<string, Val>;
+  parameters: Record<string, Val>;
   parents: Name[];
   tags: string[];
   position: Position | undefined;
@@ -37,7 +37,7 @@ export function finish(resources: Declared[]): CompiledResource[] {
         container,
         parameters: parametersOf(resource),
         parents,
-        tags: [...resource.tags],
+        tags: resource.tags,
         position: at && positionOf(at),
       };
     });
@@ -49,15 +49,19 @@ function inheritMetaparameters(resource: Declared, parent: Declared): void {
   }
 }
 
-function parametersOf({ type, title, settings, arrows }: Declared): Map<string, Val> {
-  const parameters = new Map<string, Val>();
-  for (const [name, { value }] of settings) if (value !== null) parameters.set(name, value);
+function parametersOf({ type, title, settings, arrows }: Declared): Record<string, Val> {
+  const parameters: Record<string, Val> = {};
   const nameAttribute = schemaOf(type)?.nameAttribute ?? 'name';
-  if (parameters.get(nameAttribute) === title) parameters.delete(nameAttribute);
-  for (const name of arrows ? ['before', 'notify'] : []) {
-    const added =
-      arrows?.filter(([kind]) => kind === name).map(([, target]) => new Reference(target.type, target.title)) ?? [];
-    if (added.length > 0) parameters.set(name, flatten([parameters.get(name) ?? [], added]));
+  settings.forEach(({ value, at }, name) => {
+    if (name === '__proto__') fail(`${type} has no attribute "${name}"`, at);
+    if (value !== null && (name !== nameAttribute || value !== title)) parameters[name] = value;
+  });
+  if (!arrows) return parameters;
+  for (const name of ['before', 'notify']) {
+    const added = arrows
+      .filter(([kind]) => kind === name)
+      .map(([, target]) => new Reference(target.type, target.title));
+    if (added.length > 0) parameters[name] = flatten([parameters[name] ?? [], added]);
   }
   return parameters;
 }

@@ -66,7 +66,7 @@ export class Compiler {
     ];
     for (const resource of [stage, settings, main]) {
       if (resource !== stage) resource.parents.push(stage);
-      resource.tags.delete('main');
+      resource.tags = resource.tags.filter((tag) => tag !== 'main');
       this.resources.add(resource);
     }
     this.top = new Scope(this, { resource: main, caller: undefined, defaults: new Map() });

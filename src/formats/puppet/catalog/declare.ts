@@ -55,7 +55,7 @@ export function evaluateAttributes(attributes: Attribute[], scope: Scope): Setti
   const settings: Settings = new Map();
   const origin = scope.frame.resource.definition;
   for (const { name, value: node, adds, at } of attributes) {
-    const value = scope.evaluate(node);
+    const value = node.kind === 'literal' ? node.value : scope.evaluate(node);
     if (name !== '*') {
       if (settings.has(name)) fail(`the attribute "${name}" is set twice`, at);
       settings.set(name, { value, at, origin, adds });
@@ -78,27 +78,32 @@ export function typeNameOf(value: Val): string {
 
 export function evaluateResource(node: Node<'resource'>, scope: Scope): Val {
   const type = typeNameOf(scope.evaluate(node.type));
+  const { form, at } = node;
   const bodies = node.bodies.map(({ title, attributes }) => ({
-    at: node.bodies.length > 1 ? title.at : node.at,
-    titles: flatten(scope.evaluate(title)),
+    type,
+    form,
+    at: node.bodies.length > 1 ? title.at : at,
+    title: scope.evaluate(title),
     settings: evaluateAttributes(attributes, scope),
   }));
-  const [shared, another] = bodies.filter(({ titles }) => titles.includes(DEFAULT));
+  const only = bodies.length === 1 ? bodies[0] : undefined;
+  if (typeof only?.title === 'string') return [declare(only, scope)];
+  const [shared, another] = bodies.filter(({ title }) => flatten(title).includes(DEFAULT));
   if (another) fail('there is already a default body', another.at);
-  const references: Val[] = [];
-  for (const { at, titles, settings } of bodies) {
-    const all = shared ? new Map([...shared.settings, ...settings]) : settings;
-    for (const title of titles) {
-      if (title !== DEFAULT) references.push(declare({ type, title, form: node.form, settings: all, at }, scope));
-    }
-  }
-  return references;
+  return bodies.flatMap((body) =>
+    flatten(body.title)
+      .filter((title) => title !== DEFAULT)
+      .map((title) =>
+        declare({ ...body, title, settings: new Map([...(shared?.settings ?? []), ...body.settings]) }, scope),
+      ),
+  );
 }
 
 export interface Declaration {
   type: string;
   title: Val;
   form: Form;
+  /** The resource keeps these, and adds to them. */
   settings: Settings;
   at: Place | undefined;
 }
@@ -116,14 +121,15 @@ export function declare({ type, title, form, settings, at }: Declaration, scope:
       return new Reference(type, title);
     }
     const { compiler, frame } = scope;
-    const resource = new Declared(type, title, at);
+    const resource = new Declared(type, title, at, settings);
     resource.definition = findResourceType(type, compiler);
     resource.frame = frame;
     resource.virtual = form === 'virtual';
-    for (const [name, setting] of settings) resource.set(name, setting);
+
     applyDefaults(resource, frame);
-    if (resource.get('stage') !== null) fail(`only a class can be given a stage, and ${resource} is not one`);
-    if (type !== 'stage') resource.parents.push(frame.resource);
+    if (settings.has('stage') && resource.get('stage') !== null)
+      fail(`only a class can be given a stage, and ${resource} is not one`);
+    if (type !== 'stage') resource.parents = [frame.resource];
     compiler.resources.add(resource);
     if (resource.definition) compiler.pendingDefines.push(resource);
     return new Reference(type, title);

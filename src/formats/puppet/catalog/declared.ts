@@ -5,10 +5,14 @@ import { capitalizeSegments } from '../types/type.ts';
 import { display } from '../values/display.ts';
 import { flatten, type Val } from '../values/value.ts';
 
-export const RELATIONSHIPS = ['require', 'before', 'notify', 'subscribe'] as const;
+const RELATIONSHIPS = ['require', 'before', 'notify', 'subscribe'] as const;
 /** The metaparameters that pass from a container to what it holds. */
 export const INHERITED = ['noop', 'schedule', 'audit', 'loglevel', 'tag'];
 export const METAPARAMETERS: ReadonlySet<string> = new Set([...RELATIONSHIPS, ...INHERITED, 'alias', 'stage']);
+
+export function isRelationship(name: string): name is (typeof RELATIONSHIPS)[number] {
+  return (RELATIONSHIPS as readonly string[]).includes(name);
+}
 
 /** One attribute's value. */
 export interface Setting {
@@ -23,8 +27,8 @@ export interface Setting {
 
 export type Settings = Map<string, Setting>;
 
-const TAG = /^[\p{L}\p{N}_][\p{L}\p{N}_:.-]*$/u;
-const isTag = (text: string): boolean => /^\w[\w:.-]*$/.test(text) || (/[^\0-~]/.test(text) && TAG.test(text));
+const TAG = /^[\w\xaa-\uffff][\w:.\xaa-\uffff-]*$/;
+const isTag = (text: string): boolean => TAG.test(text);
 
 /** A resource while the catalog is being compiled. Classes, stages and instances of defined types count too. */
 export class Declared {
@@ -35,20 +39,22 @@ export class Declared {
   frame: Frame | undefined;
   /** The code of a class, a defined type or a node block. */
   definition: Definition | undefined;
-  readonly settings: Settings = new Map();
-  readonly tags = new Set<string>();
-  readonly parents: Declared[] = [];
+  readonly settings: Settings;
+  tags: string[];
+  parents: Declared[] = [];
   /** What arrows have added to `before` and `notify`. */
   arrows: [relationship: 'before' | 'notify', target: Declared][] | undefined;
   virtual = false;
   evaluated = false;
 
-  constructor(type: string, title: string, at?: Place) {
+  constructor(type: string, title: string, at?: Place, settings: Settings = new Map()) {
     this.type = type;
     this.title = title;
     this.at = at;
-    this.#addTag(type);
+    this.settings = settings;
+    this.tags = type.includes('::') ? [...new Set([type, ...type.split('::')])] : [type];
     if (isTag(title)) this.#addTag(title.toLowerCase());
+    if (settings.has('tag')) this.tag(this.get('tag'));
   }
 
   toString(): string {
@@ -79,16 +85,17 @@ export class Declared {
   }
 
   #addTag(tag: string): void {
-    this.tags.add(tag);
-    if (tag.includes('::')) for (const segment of tag.split('::')) if (segment) this.tags.add(segment);
+    if (this.tags.includes(tag)) return;
+    this.tags.push(tag);
+    if (tag.includes('::')) for (const segment of tag.split('::')) if (segment) this.#addTag(segment);
   }
 
   takeTagsOf(other: Declared | undefined): void {
-    for (const tag of other?.tags ?? []) this.tags.add(tag);
+    if (other) this.tags = this.tags.concat(other.tags.filter((tag) => !this.tags.includes(tag)));
   }
 
   /** Counts the tags of whatever declared it, which it will be given in the end. */
   isTagged(tag: string): boolean {
-    return this.tags.has(tag) || (this.frame?.resource.isTagged(tag) ?? false);
+    return this.tags.includes(tag) || (this.frame?.resource.isTagged(tag) ?? false);
   }
 }

@@ -6,13 +6,15 @@ import { schemaOf } from '../../../model/resource-types.ts';
 import type { Value } from '../../../model/value.ts';
 import { fail, locate, refuse } from '../errors.ts';
 import { callFunction } from '../evaluate/call.ts';
+import type { Scope } from '../evaluate/scope.ts';
+import { dig } from '../hiera/keys.ts';
 import { asReference, capitalizeSegments, normalizeName } from '../types/type.ts';
 import { display, rubyText } from '../values/display.ts';
 import { Binary, Deferred, describeKind, flatten, Hash, mapLeaves, Sensitive, type Val } from '../values/value.ts';
 import type { CompiledResource } from './compiled.ts';
 import type { Compiler } from './compiler.ts';
 import { findResourceType } from './declare.ts';
-import { RELATIONSHIPS } from './declared.ts';
+import { isRelationship } from './declared.ts';
 
 export function prepare(resources: CompiledResource[], compiler: Compiler): Catalog {
   return {
@@ -27,8 +29,9 @@ export function prepare(resources: CompiledResource[], compiler: Compiler): Cata
 }
 
 function nameOf({ type, title }: Name): Name {
-  const name = type === 'class' ? normalizeName(title) : undefined;
-  return { type, title: name === undefined ? title : name === 'main' ? name : capitalizeSegments(name) };
+  if (type !== 'class' || title === 'main') return { type, title };
+  const name = normalizeName(title);
+  return { type, title: name === 'main' ? name : capitalizeSegments(name) };
 }
 
 /** Takes a reference, or one written as `Type[title]`. */
@@ -42,58 +45,61 @@ export function parseReference(value: Val): Name {
 
 function prepareResource(compiled: CompiledResource, compiler: Compiler): Resource {
   const { type, container, parents, tags, position } = compiled;
-  const resource: Resource = { type, title: nameOf(compiled).title, parameters: {}, tags };
+  const title = container ? nameOf(compiled).title : compiled.title;
+  const resource: Resource = { type, title, parameters: {}, tags, parents: parents.map(nameOf) };
   if (container) resource.container = true;
   else findResourceType(type, compiler);
-  if (parents.length > 0) resource.parents = parents.map(nameOf);
   if (position) resource.position = position;
-  for (const [written, value] of compiled.parameters) {
-    const relationship = RELATIONSHIPS.find((name) => name === written);
-    if (relationship) {
-      resource[relationship] = flatten(value)
+  for (const name in compiled.parameters) {
+    const value = compiled.parameters[name] as Val;
+    if (isRelationship(name)) {
+      resource[name] = flatten(value)
         .filter((item) => item !== null)
         .map(parseReference);
-      continue;
-    }
-    // The other parameters of a class or a defined type have done their work.
-    if (container && written !== 'noop' && written !== 'alias') continue;
-    const name = written === 'name' ? (schemaOf(type)?.nameAttribute ?? written) : written;
-    if (name !== written && compiled.parameters.has(name)) continue;
-    if (name === 'schedule' || name === 'audit') refuse(`the metaparameter ${name}`, 'remove it');
-    if (name === '__proto__') fail(`${type} has no attribute "${name}"`);
-    let plain = typeof value === 'object' ? reveal(value, compiler, () => markSensitive(resource, name)) : value;
-    if (plain === null) continue;
-    if (type === 'file' && name === 'source') plain = mapLeaves(plain, (source) => locateSource(source, compiler));
-    resource.parameters[name] = type === 'notify' && name === 'message' ? rubyText(plain) : toValue(plain);
+    } else if (container && name !== 'noop' && name !== 'alias') {
+      // The other parameters of a class or a defined type have done their work.
+    } else if (name === 'name') {
+      const nameAttribute = schemaOf(type)?.nameAttribute ?? name;
+      setParameter(resource, nameAttribute, compiled.parameters[nameAttribute] ?? value, compiler);
+    } else setParameter(resource, name, value, compiler);
   }
   return resource;
 }
 
-function markSensitive(resource: Resource, name: string): void {
-  if (!resource.sensitive?.includes(name)) resource.sensitive = [...(resource.sensitive ?? []), name];
+function setParameter(resource: Resource, name: string, written: Val, compiler: Compiler): void {
+  const { type, parameters } = resource;
+  if (name === 'schedule' || name === 'audit') refuse(`the metaparameter ${name}`, 'remove it');
+  const value = typeof written === 'object' ? reveal(written, compiler, resource, name) : written;
+  if (value === null) return;
+  if (type === 'file' && name === 'source') parameters[name] = toValue(locateSource(value, compiler));
+  else if (typeof value === 'string') parameters[name] = value;
+  else parameters[name] = type === 'notify' && name === 'message' ? rubyText(value) : toValue(value);
 }
 
-/** Makes the calls that were deferred, and unwraps what is sensitive. */
-function reveal(value: Val, compiler: Compiler, onSensitive: () => void): Val {
+/** Makes the calls that were deferred, and unwraps what is sensitive, noting that on the resource. */
+function reveal(value: Val, compiler: Compiler, resource: Resource, name: string): Val {
+  const markSensitive = (): void => {
+    if (!resource.sensitive?.includes(name)) resource.sensitive = [...(resource.sensitive ?? []), name];
+  };
   const resolve = (leaf: Val): Val => {
-    if (leaf instanceof Sensitive) {
-      onSensitive();
-      return new Sensitive(mapLeaves(leaf.value, resolve));
-    }
-    if (!(leaf instanceof Deferred)) return leaf;
-    const args = mapLeaves(leaf.args, resolve) as Val[];
-    const variable = leaf.name.startsWith('$') && (compiler.top.find(leaf.name.slice(1)) ?? null);
-    const call = { name: variable === false ? leaf.name : 'dig', scope: compiler.top, at: undefined, block: undefined };
-    return variable !== false && args.length === 0
-      ? variable
-      : callFunction(call, variable === false ? args : [variable, ...args]);
+    if (leaf instanceof Deferred) return callDeferred(leaf.name, mapLeaves(leaf.args, resolve) as Val[], compiler.top);
+    if (!(leaf instanceof Sensitive)) return leaf;
+    // Even as an argument: what a function makes of a secret is likely to be one.
+    markSensitive();
+    return new Sensitive(mapLeaves(leaf.value, resolve));
   };
   const unwrap = (leaf: Val): Val => {
     if (!(leaf instanceof Sensitive)) return leaf;
-    onSensitive();
+    markSensitive();
     return mapLeaves(leaf.value, unwrap);
   };
   return mapLeaves(mapLeaves(value, resolve), unwrap);
+}
+
+/** A name that starts with `$` reads a variable, and digs into it. */
+function callDeferred(name: string, args: Val[], scope: Scope): Val {
+  if (name.startsWith('$')) return dig(scope.find(name.slice(1)), args) ?? null;
+  return callFunction({ name, scope, at: undefined, block: undefined }, args);
 }
 
 function toValue(value: Val): Value {
@@ -110,7 +116,9 @@ function toValue(value: Val): Value {
 }
 
 /** A source that is missing is left for the engine to find so: it may be one of several. */
-function locateSource(source: Val, { modules }: Compiler): Val {
+function locateSource(source: Val, compiler: Compiler): Val {
+  if (Array.isArray(source)) return source.map((item) => locateSource(item, compiler));
+  const { modules } = compiler;
   if (typeof source !== 'string') return source;
   const [, scheme, host, path = ''] = /^(puppet|file):(?:\/\/([^/]*))?(\/.*)$/s.exec(source) ?? [];
   if (!scheme) return source;

@@ -33,14 +33,14 @@ export function readCompiled(path: string): CompiledResource[] {
     const name = parseReference(`${item.type}[${item.title}]`);
     const secret = Array.isArray(item.sensitive_parameters) ? item.sensitive_parameters : [];
     const parameters = Object.entries(isRecord(item.parameters) ? item.parameters : {}).filter(
-      ([, value]) => value !== null,
+      ([key, value]) => value !== null && key !== '__proto__',
     );
     const container =
       ['stage', 'class', 'node'].includes(name.type) || item.kind === 'defined_type' || name.type.includes('::');
     const resource: CompiledResource = {
       ...name,
       container,
-      parameters: new Map(
+      parameters: Object.fromEntries(
         parameters.map(([key, value]) => [
           key,
           secret.includes(key) ? new Sensitive(richValue(value)) : richValue(value),

@@ -76,8 +76,9 @@ export const CATALOG: Functions = {
           fail(
             `create_resources(): the attributes of '${display(titles)}' must be a Hash, not ${describeKind(attributes)}`,
           );
-        const settings = settingsOf(defaults.merge(attributes), scope, at);
-        for (const title of flatten(titles)) declare({ type, title, form, settings, at }, scope);
+        for (const title of flatten(titles)) {
+          declare({ type, title, form, settings: settingsOf(defaults.merge(attributes), scope, at), at }, scope);
+        }
       }
       return null;
     },

@@ -1,7 +1,7 @@
 // What the grammar lets through and the language forbids.
 import { fail } from '../errors.ts';
 import { DEFAULT } from '../values/value.ts';
-import type { Attribute, Definition, Expression, Option, Parameter } from './ast.ts';
+import type { Definition, Expression, Option, Parameter } from './ast.ts';
 import type { Token } from './token.ts';
 
 export function checkVariable(token: Token): string {
@@ -43,16 +43,6 @@ export function checkDefinition(definition: Definition): Definition {
     if (rest) fail(`a ${kind} cannot have a parameter that takes the rest`, at);
   }
   return definition;
-}
-
-export function checkAttributes(attributes: Attribute[], mayAdd: boolean): Attribute[] {
-  const seen = new Set<string>();
-  for (const { name, adds, at } of attributes) {
-    if (seen.has(name)) fail(`the attribute "${name}" is set twice`, at);
-    if (adds && !mayAdd) fail('"+>" can be used only in an override or a collector', at);
-    seen.add(name);
-  }
-  return attributes;
 }
 
 export function isDefault(node: Expression): boolean {

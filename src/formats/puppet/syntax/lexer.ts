@@ -64,8 +64,13 @@ class Lexer {
     let openTag = mode === 'template' ? this.#readTemplateText() : undefined;
     let braces = 0;
     for (;;) {
-      this.#skipBlank();
-      const char = this.#text[this.#at];
+      let char = this.#text[this.#at];
+      // A run is over before the code is hot, so the commonest cases avoid a regular expression.
+      if (char === ' ') char = this.#text[++this.#at];
+      if (char === undefined || char <= '#' || char === '/' || char > '~') {
+        this.#skipBlank();
+        char = this.#text[this.#at];
+      }
       if (char === undefined) break;
       if (openTag && this.#take(TAG_END)) {
         if (openTag.kind === '<%=') this.#push('%>', '%>', this.#at - 2);
@@ -100,6 +105,11 @@ class Lexer {
 
   #readToken(char: string): Token {
     const start = this.#at;
+    if (',{}[]();'.includes(char)) return this.#push(char, char, this.#at++);
+    if (char === '=' && this.#text[start + 1] === '>') {
+      this.#at += 2;
+      return this.#push('=>', '=>', start);
+    }
     const first = char === ':' && this.#text[start + 1] === ':' ? (this.#text[start + 2] ?? char) : char;
     if ((first >= 'a' && first <= 'z') || first === '_') {
       const word = this.#take(WORD);

@@ -3,7 +3,7 @@ import { checkLimit } from '../limits.ts';
 import { Regexp } from '../values/regexp.ts';
 import type { Val } from '../values/value.ts';
 import type { Arrow, Attribute, Definition, Expression, Form, Node, Parameter, Program, Routine } from './ast.ts';
-import { checkAttributes, checkDefinition, checkEffect, checkTarget } from './checks.ts';
+import { checkDefinition, checkEffect, checkTarget } from './checks.ts';
 import { ExpressionParser, namesType } from './expressions.ts';
 import { tokenize } from './lexer.ts';
 import { KEYWORDS, type Token } from './token.ts';
@@ -133,7 +133,8 @@ class Parser extends ExpressionParser {
     const type: Expression = this.is('class') ? { kind: 'word', at, name: this.next().text } : this.expression();
     if (form === 'regular' && at.kind !== 'class' && !this.is('{')) return type;
     this.expect('{');
-    if (this.is('}') || ['=>', '+>'].includes(this.peek().kind)) {
+    const after = this.peek().kind;
+    if (this.is('}') || after === '=>' || after === '+>') {
       if (form !== 'regular' || type.kind === 'word') fail("this resource has no title; write TYPE { 'TITLE': … }", at);
       const attributes = this.#attributes(type.kind !== 'type');
       this.expect('}', '"," or "}"');
@@ -155,10 +156,11 @@ class Parser extends ExpressionParser {
       const at = this.next();
       const adds = at.kind !== '*' && this.accept('+>');
       if (!adds) this.expect('=>');
+      else if (!mayAdd) fail('"+>" can be used only in an override or a collector', at);
       attributes.push({ at, name: at.text, adds, value: this.expression() });
       if (!this.accept(',')) break;
     }
-    return checkAttributes(attributes, mayAdd);
+    return attributes;
   }
 
   protected collector(type: Expression): Expression {
