@@ -1,0 +1,138 @@
+// Supervision, with `busybox httpd` as the service: recovery beside Nomad's, noticing a daemon's death, and idling.
+// As root it runs in the sealed lab. Otherwise it needs busybox on the PATH, and measures billet alone.
+import assert from 'node:assert/strict';
+import { execFileSync, spawnSync } from 'node:child_process';
+import { mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { get } from 'node:http';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { fileURLToPath } from 'node:url';
+import { BILLET, median, report, timed } from './measure.mjs';
+import { hasNomad, installNomad, startNomad } from './nomad.mjs';
+
+const sealed = process.env.BILLET_LAB === 'sealed';
+if (!sealed && process.getuid() === 0) {
+  const lab = (name) => fileURLToPath(new URL(`../test/lab/${name}`, import.meta.url));
+  execFileSync('bash', [lab('install.sh'), 'busybox-static', 'iproute2'], { stdio: 'inherit' });
+  installNomad();
+  const inside = [lab('sealed.sh'), process.execPath, fileURLToPath(import.meta.url)];
+  process.exit(spawnSync('bash', inside, { stdio: 'inherit' }).status ?? 1);
+}
+if (spawnSync('busybox').error) {
+  console.log('  Skipped: busybox is not installed.');
+  process.exit();
+}
+
+const KILLS = 11;
+const SERVICES = 100;
+const folder = mkdtempSync(join(tmpdir(), 'billet-bench-'));
+
+function billet(...args) {
+  const env = { ...process.env, BILLET_HOME: join(folder, 'home') };
+  const result = timed([process.execPath, BILLET, ...args], { cwd: folder, env });
+  assert.equal(result.status, 0, result.stderr);
+  return result;
+}
+
+function answers(host, port) {
+  return new Promise((resolve) => {
+    get({ host, port, agent: false }, (response) => resolve(Boolean(response.resume()))).on('error', () =>
+      resolve(false),
+    );
+  });
+}
+
+async function untilServing(host, port) {
+  for (const deadline = Date.now() + 60_000; !(await answers(host, port)); await sleep(1))
+    assert.ok(Date.now() < deadline);
+}
+
+/** The server itself, and not a copy that it has forked for a request. */
+async function serverOn(host, port) {
+  for (; ; await sleep(10)) {
+    const { stdout } = spawnSync('busybox', ['ps', '-o', 'pid,args'], { encoding: 'utf8' });
+    const found = stdout
+      .split('\n')
+      .filter((line) => /^ *\d+ \S*busybox httpd/.test(line) && line.endsWith(`${host}:${port}`));
+    if (found.length === 1) return Number.parseInt(found[0], 10);
+  }
+}
+
+/** From `kill -9` until another process answers, in milliseconds. */
+async function recoveries(host, port) {
+  const samples = [];
+  await untilServing(host, port);
+  while (samples.length < KILLS) {
+    // An uneven pause, so that the kills do not fall in step with a supervisor's timer.
+    await sleep(1000 + samples.length * 37);
+    const pid = await serverOn(host, port);
+    const start = performance.now();
+    process.kill(pid, 'SIGKILL');
+    await untilServing(host, port);
+    samples.push(performance.now() - start);
+    assert.notEqual(await serverOn(host, port), pid);
+  }
+  return samples;
+}
+
+/** The run time of all its threads, in milliseconds. */
+function cpuTime(pid) {
+  const times = readdirSync(`/proc/${pid}/task`).map((task) =>
+    readFileSync(`/proc/${pid}/task/${task}/schedstat`, 'utf8'),
+  );
+  return times.reduce((sum, text) => sum + Number.parseInt(text, 10), 0) / 1e6;
+}
+
+function application(port, flags) {
+  // With so short a window, every death counts as a first one and has no back-off.
+  const service = {
+    start: `busybox httpd ${flags} -p $BILLET_ADDRESS:$BILLET_PORT_HTTP`,
+    restart: { window: '100ms' },
+  };
+  return { to: ['0'], ports: { http: port }, service };
+}
+
+try {
+  const ports = Array.from({ length: SERVICES }, (_, index) => 9000 + index);
+  const [detached, foreground] = ports;
+  const applications = Object.fromEntries(
+    ports.map((port) => [`web${port}`, application(port, port === detached ? '' : '-f')]),
+  );
+  writeFileSync(join(folder, 'many.yaml'), JSON.stringify({ machines: { 0: {} }, applications }));
+  report(`nothing running, to ${SERVICES} services ready`, billet('deploy', 'many.yaml').ms, 'ms');
+  const { address, agent } = JSON.parse(billet('status', '--json').stdout).machines[0];
+  for (const port of ports) assert.ok(await answers(address, port));
+
+  const ours = median(await recoveries(address, foreground));
+  report('kill -9 to serving again', ours, 'ms');
+  const slowest = Math.max(...(await recoveries(address, detached)));
+  report(`the same for a detached daemon, worst of ${KILLS}`, slowest, 'ms', { atMost: 1000 });
+
+  await sleep(15_000);
+  const [before, start] = [cpuTime(agent.pid), performance.now()];
+  await sleep(20_000);
+  const share = (100 * (cpuTime(agent.pid) - before)) / (performance.now() - start);
+  report(`idle agent with ${SERVICES} services`, share, '% of a core', { atMost: 1 });
+  report(
+    'its memory (PSS)',
+    /^Pss: +(\d+)/m.exec(readFileSync(`/proc/${agent.pid}/smaps_rollup`, 'utf8'))[1] / 1024,
+    'MiB',
+  );
+  billet('stop', '--all');
+
+  if (sealed && hasNomad()) {
+    const nomad = await startNomad();
+    nomad.run('web', ['/bin/busybox', 'httpd', '-f', '-p', '127.0.0.1:9000']);
+    const theirs = median(await recoveries('127.0.0.1', 9000));
+    await nomad.stop();
+    report('kill -9 to serving again, Nomad with one service', theirs, 'ms');
+    report("billet's time over Nomad's", ours / theirs, '', { atMost: 0.5 });
+  } else {
+    console.log('  Nomad is left out: that takes root, and micromamba to install it.');
+  }
+} finally {
+  billet('destroy', 'many', '--yes');
+  billet('controller', 'stop');
+  rmSync(folder, { recursive: true });
+}

@@ -1,0 +1,1 @@
+Hello from <%= application.getServerInfo() %>, run by <%= System.getProperty("user.name") %>
