@@ -15,6 +15,8 @@ export interface Listener {
 }
 
 const LISTENING = /^ *\d+: (\w+):(\w+) \S+ 0A \S+ \S+ \S+ +(\d+) +\S+ (\d+)/gm;
+/** Established, being accepted, or closed only by the client, who may still wait for its answer. */
+const IN_USE = /^ *\d+: (\w+):(\w+) \S+ 0[138] /gm;
 
 export function isWildcard({ address }: Listener): boolean {
   return address === '0.0.0.0' || address === '::';
@@ -68,6 +70,18 @@ export async function findListeners(address: string, port: number): Promise<List
 /** The sockets that listen on this port, at any address. */
 export async function findListenersAnywhere(port: number): Promise<Listener[]> {
   return (await Promise.all(TABLES.map((read) => read()))).flatMap((table) => parseTable(table, port));
+}
+
+/** Whether a client is still connected to one of these ports. */
+export async function hasConnections(
+  { address, sharesHost }: { address: string; sharesHost: boolean },
+  ports: number[],
+): Promise<boolean> {
+  const tables = await Promise.all(TABLES.map((read) => read()));
+  for (const [, local = '', port = ''] of tables.join('').matchAll(IN_USE)) {
+    if (ports.includes(Number.parseInt(port, 16)) && (!sharesHost || decodeAddress(local) === address)) return true;
+  }
+  return false;
 }
 
 function parseTable(table: string, port: number): Listener[] {
