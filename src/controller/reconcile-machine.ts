@@ -8,6 +8,7 @@ import type { MachineRecord } from '../store/records.ts';
 import type { Connection, Deployment } from './deployment.ts';
 import { dial } from './dial.ts';
 import { existing, hostRecord } from './lookup.ts';
+import { joinNetwork, leaveNetwork, updateNetwork } from './network.ts';
 import { recordNews } from './news.ts';
 
 export async function reconcileMachine(deployment: Deployment, id: string): Promise<undefined> {
@@ -18,6 +19,7 @@ export async function reconcileMachine(deployment: Deployment, id: string): Prom
     if (machine.releasing && !deployment.isOccupied(id)) await release(deployment, machine);
     else if (!machine.instance) await create(deployment, machine);
     else if (!deployment.connections.has(id)) await connect(deployment, machine, machine.instance);
+    void updateNetwork(deployment);
   } catch (error) {
     if (deployment.signal.aborted) return;
     await ledger.update((draft) => {
@@ -87,6 +89,7 @@ async function connect(deployment: Deployment, machine: MachineRecord, instance:
   const { link, pid } = await dial(world, { location, provider: deployment.provider(), instance }, handlers, signal);
   const connection: Connection = { link, taken: new Map(), uploads: Promise.resolve() };
   try {
+    await joinNetwork(deployment, machine, connection);
     const { facts, units } = await link.call('survey');
     for (const { report } of units) connection.taken.set(report.id, report.digest);
     const recorded = ledger.update((draft) => {
@@ -113,6 +116,7 @@ async function connect(deployment: Deployment, machine: MachineRecord, instance:
 }
 
 async function release(deployment: Deployment, machine: MachineRecord): Promise<void> {
+  await leaveNetwork(deployment, machine);
   const link = deployment.connections.get(machine.id)?.link;
   // The provider takes the machine away whether or not its agent says goodbye.
   await link?.call('retire').catch(() => {});

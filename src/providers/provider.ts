@@ -25,6 +25,12 @@ export interface MachineRequest {
 /** A create is made, refused or unknown. Unknown is a rejection, and the same request is then made again. */
 export type Creation = { outcome: 'made'; instance: Instance } | { outcome: 'refused'; reason: string };
 
+/** A host, and the deployment's other hosts. With no peers, all that earlier requests set up is removed. */
+export interface NetworkRequest extends Pick<MachineRequest, 'store' | 'deployment' | 'machine'> {
+  instance: Instance;
+  peers: { machine: string; address: string }[];
+}
+
 /** A command that runs on a machine. */
 export interface Channel {
   stdin: Writable;
@@ -63,6 +69,8 @@ export interface Provider {
   list(store: string, hosts: Instance[], signal: AbortSignal): Promise<Inventory>;
   /** In a location that lists its hosts: what each of them has and who uses it, by name. Changes nothing on them. */
   survey?(request: SurveyRequest, signal: AbortSignal): Promise<Record<string, HostOffer>>;
+  /** Lets a host and its containers reach the containers on its peers, also after a reboot. */
+  network?(request: NetworkRequest, signal: AbortSignal): Promise<void>;
 }
 
 /** Throws a BilletError for a location that cannot be used. `credentials` gives those lent most recently. */

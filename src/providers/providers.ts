@@ -1,11 +1,16 @@
 import { BilletError } from '../model/errors.ts';
 import { own } from '../model/value.ts';
 import { LocalProvider, type LocalSettings } from './local/local.ts';
+import { withContainers } from './lxd/containers.ts';
+import { openLxd } from './lxd/lxd.ts';
 import type { OpenProvider } from './provider.ts';
 
 /** Opens the provider that a location's `type` names. */
 export function providers(local: LocalSettings): OpenProvider {
-  const byType: Record<string, OpenProvider> = { local: () => new LocalProvider(local) };
+  const byType: Record<string, OpenProvider> = {
+    local: () => new LocalProvider(local),
+    lxd: (location, credentials) => withContainers(openLxd(location, credentials), location),
+  };
   return (location, credentials) => {
     const open = own(byType, location.type);
     if (open) return open(location, credentials);

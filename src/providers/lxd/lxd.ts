@@ -1,0 +1,93 @@
+// The `lxd` location: each machine is an instance of the LXD on the controller's own machine.
+import { spawn } from 'node:child_process';
+import { accessSync, constants, existsSync } from 'node:fs';
+import { connect } from 'node:net';
+import type { Location } from '../../model/blueprint.ts';
+import { BilletError, errnoOf } from '../../model/errors.ts';
+import { baseEnvironment } from '../../system/environment.ts';
+import type { OpenProvider } from '../provider.ts';
+import { type Api, refusal, withApi } from './api.ts';
+import { type Devices, isRootDisk, type Surroundings } from './definition.ts';
+import { type Image, parseImage } from './image.ts';
+import { createInstance, listInstances, removeInstance } from './instances.ts';
+import { lxcExec } from './lxc.ts';
+import { SOCKETS } from './setup.ts';
+
+interface Settings {
+  image: Image;
+  profiles: string[];
+  socket: string;
+}
+
+const KEYS = ['image', 'profiles', 'socket'];
+
+function invalid(why: string): BilletError {
+  return new BilletError('invalid', `cannot use the lxd location: ${why}`);
+}
+
+function readSettings({ type: _, ...settings }: Location): Settings {
+  const stranger = Object.keys(settings).find((key) => !KEYS.includes(key));
+  if (stranger) throw invalid(`unknown key "${stranger}"; it takes ${KEYS.join(', ')}`);
+  const { image, profiles = ['default'], socket = SOCKETS.find(existsSync) } = settings;
+  if (!Array.isArray(profiles) || !profiles.every((name) => typeof name === 'string' && name)) {
+    throw invalid('"profiles" takes a list of names, such as [default]');
+  }
+  const parsed = { image: parseImage(image), profiles: profiles as string[] };
+  if (socket === undefined) {
+    throw invalid('LXD is not running here; install it and run "lxd init --auto", or give the path of its "socket"');
+  }
+  if (typeof socket !== 'string' || !socket.startsWith('/')) throw invalid('"socket" takes a whole path, from /');
+  return { ...parsed, socket };
+}
+
+function checkSocket(socket: string): void {
+  try {
+    accessSync(socket, constants.W_OK);
+  } catch (error) {
+    const advice = 'join the group lxd, log in again and run "billet controller stop"';
+    throw invalid(
+      errnoOf(error) === 'EACCES' ? `${socket} is closed to you; ${advice}` : `there is no ${socket}; start LXD`,
+    );
+  }
+}
+
+export const openLxd: OpenProvider = (location) => {
+  const { image, profiles, socket } = readSettings(location);
+  checkSocket(socket);
+  const using = <T>(signal: AbortSignal, work: (api: Api) => Promise<T>): Promise<T> =>
+    withApi(() => connect(socket), signal, work);
+  return {
+    create: (request, signal) =>
+      using(signal, (api) =>
+        createInstance(api, request, { daemon: socket, image, surroundings: () => surroundingsIn(api, profiles) }),
+      ),
+    release: (request, signal) => using(signal, (api) => removeInstance(api, request)),
+    isDisposable: () => true,
+    list: (store, _hosts, signal) =>
+      using(signal, async (api) => ({ machines: await listInstances(api, store), unseen: [] })),
+    shell: ({ id }, argv, terminal) => lxcExec(socket, id, argv, terminal),
+    exec({ id }, argv, signal) {
+      const [program = '', ...args] = lxcExec(socket, id, argv);
+      // The client would pass a gentler signal on to the command, and wait for it.
+      const child = spawn(program, args, { cwd: '/', env: baseEnvironment(), signal, killSignal: 'SIGKILL' });
+      return child.on('error', (error) => child.stdout.destroy(error));
+    },
+  };
+};
+
+/** The disk and the interfaces become the instance's own, since its size and its address are set on them. */
+async function surroundingsIn(api: Api, profiles: string[]): Promise<Surroundings> {
+  const all: Devices = {};
+  for (const name of profiles) {
+    const profile = await api.find<{ devices: Devices }>(`/profiles/${encodeURIComponent(name)}`);
+    if (!profile) throw refusal(`LXD has no profile "${name}"; "lxc profile list" shows those that it has`);
+    Object.assign(all, profile.devices);
+  }
+  const devices = Object.entries(all).filter(([, device]) => isRootDisk(device) || device.type === 'nic');
+  const kinds = new Set(devices.map(([, { type }]) => type));
+  if (kinds.size < 2) {
+    const missing = kinds.has('disk') ? 'network' : 'root disk';
+    throw refusal(`LXD's profiles (${profiles.join(', ')}) give it no ${missing}; run "lxd init --auto", or add one`);
+  }
+  return { profiles, config: {}, devices: Object.fromEntries(devices) };
+}
