@@ -1,5 +1,5 @@
 // Which of a unit's processes is the service.
-import { byAge, census, linkOf, lookUp, marksOf, type Sighting } from './census.ts';
+import { byAge, census, findAgain, linkOf, lookUp, marksOf, type Sighting } from './census.ts';
 import { runInUnit } from './commands.ts';
 import { type Launch, portNumber } from './launch.ts';
 import { allHolders, describeStranger, findListeners, holdersAmong, isWildcard } from './listeners.ts';
@@ -54,17 +54,21 @@ export function spokesman(members: Sighting[]): Sighting | undefined {
   return members.find((member) => !isWrapper(member)) ?? lasting.at(-1) ?? members[0];
 }
 
-/** Orphans that nobody accounts for and that began along with the start command: a daemon of its may be among them. */
+/** Processes that nobody accounts for, seen between the start command's beginning and `until`. */
+export function unexplained(run: Run, until: number): Sighting[] {
+  // On `local`, the agents of other machines start at about the same time.
+  const isAgent = (other: Sighting): boolean => argumentsOf(other).includes(process.argv[1] ?? '');
+  const inTime = [...census().table.values()].filter((other) => other.seenAt <= until);
+  return inTime.filter((other) => isUnclaimed(run, other) && findAgain(other) && !isAgent(other));
+}
+
+/** The orphans among them, when the last trace of the start command was lost at `lostAt`: its daemon may be one. */
 export function strays(run: Run, lostAt: number): Sighting[] {
-  const { table } = census();
   // An orphan goes to process 1, or to an ancestor of the agent that has asked for orphans.
   const reapers = new Set([1]);
-  for (let pid = process.ppid; pid > 1 && !reapers.has(pid); pid = table.get(pid)?.parent ?? 1) reapers.add(pid);
-  // On `local`, the agents of other machines are orphans that start at about the same time.
-  const isAgent = (other: Sighting): boolean => argumentsOf(other).includes(process.argv[1] ?? '');
-  return [...table.values()]
-    .filter((other) => other.seenAt <= lostAt + STRAY_WINDOW && isUnclaimed(run, other))
-    .filter((other) => reapers.has(parentOf(other)) && !isAgent(other));
+  for (let pid = process.ppid; pid > 1 && !reapers.has(pid); pid = census().table.get(pid)?.parent ?? 1)
+    reapers.add(pid);
+  return unexplained(run, lostAt + STRAY_WINDOW).filter((other) => reapers.has(parentOf(other)));
 }
 
 function isUnclaimed(run: Run, process: Sighting): boolean {

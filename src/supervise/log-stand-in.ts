@@ -6,7 +6,7 @@ import { join } from 'node:path';
 import { StateFile } from '../system/files.ts';
 import { isAlive, type ProcessIdentity, readProcess } from '../system/processes.ts';
 import { SYSTEM_PATH } from '../system/users.ts';
-import { identityOf } from './census.ts';
+import { identityOf, MARKER } from './census.ts';
 import { FILE_SIZE, FILES_KEPT } from './log-limits.ts';
 
 // Opening the pipe both ways first keeps the second open from waiting for a writer.
@@ -34,7 +34,7 @@ function recordIn(folder: string): StateFile<ProcessIdentity> {
 function hire(): typeof standIn {
   const child = spawn('/bin/sh', ['-c', SCRIPT, 'billet-logs'], {
     cwd: '/',
-    env: { PATH: SYSTEM_PATH },
+    env: { PATH: SYSTEM_PATH, [MARKER]: 'logs' },
     detached: true,
     stdio: ['pipe', 'ignore', 'ignore'],
   });

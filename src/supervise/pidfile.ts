@@ -36,14 +36,14 @@ export function readPidfile(
   });
 }
 
-/** Many daemons refuse to start while their pid file is there. */
-export function removeStalePidfile({ service: { locator }, dir }: Launch): void {
+/** Many daemons refuse to start while their pid file is there. `ended` is a pid whose owner is known to be dead. */
+export function removeStalePidfile({ service: { locator }, dir }: Launch, ended?: number): void {
   if (locator.kind !== 'pidfile') return;
   const agent = { process: lookUp(process.pid) as Sighting, at: Date.now() - process.uptime() * 1000 };
   withUnitFile(dir, locator.path, (file) => {
     // Whatever else the locator may point to by mistake is not billet's to delete.
     if (!/^\s*(\d+\s*(\n|$)|$)/.test(file.read(0, 64).toString())) return;
     const named = namedProcess(file);
-    if (!named || !couldHaveWritten(named, file, agent)) unlinkSync(file.path);
+    if (!named || named.pid === ended || !couldHaveWritten(named, file, agent)) unlinkSync(file.path);
   });
 }

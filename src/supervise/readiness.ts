@@ -5,7 +5,7 @@ import { findAgain } from './census.ts';
 import type { Launch } from './launch.ts';
 import { describeExit } from './launcher.ts';
 import { findListenersAnywhere, holdersAmong, isWildcard } from './listeners.ts';
-import { hasLocator, locate, spokesman, strays } from './locators.ts';
+import { hasLocator, locate, spokesman, strays, unexplained } from './locators.ts';
 import { checkFor } from './probes.ts';
 import type { Run } from './run.ts';
 import { formatDuration, pollInterval, sleep } from './waiting.ts';
@@ -15,7 +15,7 @@ const MOMENT = 500;
 /** A start that takes longer says what it is waiting for. */
 const SLOW = 3000;
 const PROBE_TIMEOUT = 30_000;
-/** With no process left to follow, how long to wait for one that another server starts on the unit's behalf. */
+/** With no process left to follow, how long another server may take to begin one on the unit's behalf. */
 const HANDOVER_TIME = 2000;
 /** A process that shares its socket and lasts this long is a master, not a step in becoming a daemon. */
 export const SETTLING_TIME = 50;
@@ -47,7 +47,7 @@ export async function untilReady(run: Run, onDelay: (why: string) => void, signa
       why = check ? await check(timeout, signal) : undefined;
       passed = check ? why === undefined : waited >= Math.min(MOMENT, ready.timeout);
     }
-    if (passed && !run.exit?.code) why = await findMain(run, signal);
+    if (passed && !run.exit?.code) why = await findMain(run, probe, signal);
     if (run.exit && run.exit.code !== 0) throw failure(`the start command ${describeExit(run.exit)}`);
     if (passed && why === undefined) return;
     if (abandoned) throw failure(`the start command left no process running${why && check ? ` (${why})` : ''}`);
@@ -63,21 +63,25 @@ export async function untilReady(run: Run, onDelay: (why: string) => void, signa
 function watchForAbandonment(run: Run, signal: AbortSignal): () => Promise<boolean> {
   const { family } = run.tools;
   let lostAt: number | undefined;
+  let leftDaemon = false;
   return async () => {
     const living = family.living();
     if (living.length === 0 && (await locate(run, { mayClaim: true, signal })).kind === 'found') return false;
     const recorded = new Set(run.record.members.map(({ pid }) => pid));
     if (living.some(({ pid }) => !recorded.has(pid))) run.save();
+    leftDaemon ||= run.exit !== undefined && living.length > 0;
     lostAt = living.length > 0 ? undefined : (lostAt ?? performance.now());
     // Whoever names a locator expects the service to turn up by other ways.
     if (lostAt === undefined || (run.launch.service.locator.kind !== 'auto' && !run.adopted)) return false;
     if (!hasLocator(run.launch)) return run.exit !== undefined || run.adopted;
-    return performance.now() - lostAt > HANDOVER_TIME && strays(run, lostAt).length === 0;
+    if (performance.now() - lostAt <= HANDOVER_TIME) return false;
+    // To give up on a daemon that is only slow would leave it to take the port as a stranger.
+    return (leftDaemon || run.adopted ? strays(run, lostAt) : unexplained(run, lostAt + HANDOVER_TIME)).length === 0;
   };
 }
 
 /** Records which process is the service, or gives the reason why none is yet. */
-async function findMain(run: Run, signal: AbortSignal): Promise<string | undefined> {
+async function findMain(run: Run, probe: Probe | undefined, signal: AbortSignal): Promise<string | undefined> {
   const { kind } = run.launch.service.locator;
   const finding = await locate(run, { mayClaim: true, signal });
   if (finding.kind === 'stranger') throw new BilletError('conflict', finding.why, run.output());
@@ -89,6 +93,11 @@ async function findMain(run: Run, signal: AbortSignal): Promise<string | undefin
     return main ? undefined : 'its process has just ended';
   }
   if (kind !== 'auto' && kind !== 'none') return finding.why;
+  if (probe?.kind === 'port' || probe?.kind === 'http') {
+    // What answered the probe may have died since, and a wrapper must not be taken for it.
+    const gone = await checkFor({ kind: 'port', port: probe.port }, run, null)(PROBE_TIMEOUT, signal);
+    if (gone) return gone;
+  }
   // Its port may be for UDP, or be opened later.
   const main = spokesman(run.tools.family.living());
   if (main) run.setMain(main, false);

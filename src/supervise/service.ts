@@ -239,7 +239,7 @@ export class Service {
     return untilDeath(run, { onServing, onWarning, onVacant }, signal);
   }
 
-  /** Gives the delay before the next start, as does the next. */
+  /** Gives the delay before the next start. */
   #died(run: Run, message: string): number {
     const { observed } = this.#state;
     const output = run.output();
@@ -253,6 +253,7 @@ export class Service {
     return delay;
   }
 
+  /** Gives the delay before the next start. */
   #failedToStart({ service }: Launch, error: unknown): number {
     const { observed } = this.#state;
     const { failures, delay, pastLimit } = judgeFailure(service.restart, observed.failures, Date.now());

@@ -2,6 +2,7 @@ import { messageOf } from '../model/errors.ts';
 import { findAgain } from './census.ts';
 import { runStep } from './commands.ts';
 import { locate } from './locators.ts';
+import { removeStalePidfile } from './pidfile.ts';
 import type { Run } from './run.ts';
 import { pollUntil } from './waiting.ts';
 
@@ -18,24 +19,25 @@ export async function shutDown(run: Run): Promise<void> {
   const mayBeRunning = (): boolean => locator.kind === 'none' || isRunning();
 
   // A daemon that left no trace may hold the port, though it never became ready.
-  if (!main) await succeeds(run, locate(run, { mayClaim: true }));
-  if (phase === 'stopping' && mayBeRunning()) await succeeds(run, run.hook('pre-stop'));
+  if (!main) await succeeds(run, () => locate(run, { mayClaim: true }));
+  if (phase === 'stopping' && mayBeRunning()) await succeeds(run, () => run.hook('pre-stop'));
   let patience = stopTimeout;
   if (stop && mayBeRunning()) {
     const deadline = performance.now() + stopTimeout;
-    const step = runStep('the stop command', { run: stop, timeout: stopTimeout }, run.context());
+    const step = (): Promise<void> => runStep('the stop command', { run: stop, timeout: stopTimeout }, run.context());
     if (await succeeds(run, step)) await pollUntil(() => !isRunning(), deadline - performance.now());
     patience = Math.max(deadline - performance.now(), Math.min(stopTimeout, LEAST_PATIENCE));
   }
   await family.end(patience, main);
-  await succeeds(run, run.hook('post-stop'));
+  if (main) await succeeds(run, () => removeStalePidfile(run.launch, main.pid));
+  await succeeds(run, () => run.hook('post-stop'));
   await helpers.end(stopTimeout);
 }
 
 /** No failure of a step may keep the service from stopping, so it is only noted. */
-async function succeeds(run: Run, step: Promise<unknown>): Promise<boolean> {
+async function succeeds(run: Run, step: () => unknown): Promise<boolean> {
   try {
-    await step;
+    await step();
     return true;
   } catch (error) {
     run.tools.log.note(messageOf(error));

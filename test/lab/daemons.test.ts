@@ -65,7 +65,7 @@ describe.each([...(CGROUPS ? [['with cgroups', newHome]] : []), ['without cgroup
   (mode, openHome) => {
     test('3: the start script goes through su -', async () => {
       const unit = await (await webUnit(openHome, { start: SU })).deploy();
-      expect(cgroupOf(unit.pid).includes('billet-')).toBe(mode === 'with cgroups');
+      expect(cgroupOf(unit.pid).endsWith('-service')).toBe(mode === 'with cgroups');
       await unit.survivesAndStops();
     });
 

@@ -106,7 +106,7 @@ export function testDaemons(openHome, user = {}) {
   test('6: a stale pid file makes the daemon refuse to start', async () => {
     const unit = await deployed({ start: `${SERVE} pidfile &`, locator: { pidfile: 'server.pid' } });
     await unit.survivesAndStops();
-    expect(unit.read('server.pid')).not.toBe('');
+    writeFileSync(unit.path('server.pid'), '4194305\n');
     await unit.home.ok('start', 'web');
   });
 
@@ -207,8 +207,10 @@ export function testDaemons(openHome, user = {}) {
       chmodSync(folder, 0o777);
       const requests = join(folder, 'requests');
       const unit = await prepared({ start: `echo "$BILLET_DIR $BILLET_ADDRESS" >${requests}`, locator });
-      const serve = `(cd "$dir" && exec ${process.execPath} server.cjs $address:${PORT} ${locator.pidfile ? 'pidfile' : ''}) &`;
-      const spawner = stranger(`mkfifo requests; while read dir address <requests; do ${serve} done`, {
+      // With no locator to ask for patience, a slow daemon must still be waited for.
+      const [pause, habit] = locator === 'auto' ? ['sleep 2.5', ''] : ['true', 'pidfile'];
+      const serve = `(cd "$dir" && ${pause} && exec ${process.execPath} server.cjs $address:${PORT} ${habit}) &`;
+      const spawner = stranger(`mkfifo requests; while read dir address; do ${serve} done <>requests`, {
         cwd: folder,
         ...user,
       });

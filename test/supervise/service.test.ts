@@ -49,19 +49,22 @@ describe('starting', () => {
     await expect(supervised().start(service, NO_PORTS)).rejects.toThrow(message);
   });
 
-  test('a time-out names what the probe saw, and ends the processes', async () => {
-    const { start, dir } = supervised({ sick: '' });
-    const ready = { probe: HTTP, timeout: 3000 };
-    await expect(start({ start: SERVE, ready })).rejects.toThrow(/not ready within 3s: GET http:.* answered 503/);
-    const servers = serversIn(dir);
-    await expect.poll(() => servers.filter(isRunning)).toEqual([]);
-  });
-
-  test('a service on the wrong address is told so', async () => {
-    const { start, address } = supervised();
-    const wrong = address.replace(/^127\.\d+/, '127.199');
-    const started = start({ start: `node server.cjs ${wrong}:8080`, ready: { timeout: 3000 } });
-    await expect(started).rejects.toThrow(`it listens on ${wrong}, so make it bind $BILLET_ADDRESS`);
+  test.each([
+    ['what the probe saw', (address) => address, /not ready within 100ms: GET http:.* answered 503$/],
+    [
+      'a wrong address',
+      (address) => address.replace(/^127\.\d+/, '127.199'),
+      /listens on 127.199.*bind \$BILLET_ADDRESS/,
+    ],
+  ])('a time-out names %s, and ends the processes', async (_name, place, message) => {
+    const { start, dir, address } = supervised({ sick: '' });
+    const within = (timeout) =>
+      start({ start: `node server.cjs ${place(address)}:8080`, ready: { probe: HTTP, timeout } });
+    within(60_000).catch(() => {});
+    await expect.poll(() => ask(place(address))).toBe(503);
+    const running = processesIn(dir);
+    await expect(within(100)).rejects.toThrow(message);
+    await expect.poll(() => running.filter(({ pid }) => isRunning(pid))).toEqual([]);
   });
 
   test('a stranger on the port is named, and the start command does not run', async () => {
