@@ -1,10 +1,17 @@
 // Bundles src/ into dist/. CommonJS, because Node starts it sooner than a module.
+import { spawnSync } from 'node:child_process';
 import { createHash } from 'node:crypto';
 import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import { createRequire } from 'node:module';
 import { basename, resolve } from 'node:path';
 import { build } from 'esbuild';
 
-const programs = { billet: 'src/cli/main.ts', controller: 'src/api/main.ts', agent: 'src/agent/main.ts' };
+const programs = {
+  billet: 'src/cli/loader.ts',
+  'billet-main': 'src/cli/main.ts',
+  controller: 'src/api/main.ts',
+  agent: 'src/agent/main.ts',
+};
 
 // What the command line loads with import() is a file of its own, so that `status` does not parse a YAML reader.
 const parts = {};
@@ -57,9 +64,19 @@ const previous = JSON.parse(read('build.json') ?? '{}');
 files.set('build.json', JSON.stringify({ version, id, builtAt: previous.id === id ? previous.builtAt : Date.now() }));
 
 mkdirSync('dist', { recursive: true });
-for (const name of readdirSync('dist')) if (!files.has(name)) rmSync(`dist/${name}`, { recursive: true });
+for (const name of readdirSync('dist')) {
+  if (!files.has(name.replace(/\.cache$/, ''))) rmSync(`dist/${name}`, { recursive: true });
+}
 for (const [name, text] of files) {
   if (read(name) === text) continue;
   writeFileSync(`dist/${name}.new`, text, { mode: text.startsWith('#!') ? 0o755 : 0o644 });
   renameSync(`dist/${name}.new`, `dist/${name}`);
 }
+
+const { compile } = createRequire(import.meta.url)('../dist/billet.cjs');
+const uncached = [...files.keys()].filter(
+  (name) => name.startsWith('billet-') && compile(name).script.cachedDataRejected !== false,
+);
+// Its failure is not the build's: billet runs without bytecode too.
+if (uncached.length > 0)
+  spawnSync(process.execPath, ['scripts/cache-bytecode.mjs', ...uncached], { stdio: ['ignore', 'ignore', 2] });

@@ -1,4 +1,3 @@
-#!/usr/bin/env node
 import { errnoOf, formatProblem, isBilletError, messageOf } from '../model/errors.ts';
 import { program } from './program.ts';
 

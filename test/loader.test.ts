@@ -1,0 +1,37 @@
+import { execFileSync } from 'node:child_process';
+import { cpSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { BILLET, billet, ROOT, scratch } from './support/billet.ts';
+
+function copy() {
+  const dist = scratch();
+  cpSync(join(ROOT, 'dist'), dist, { recursive: true });
+  const edit = (name, from, to) =>
+    writeFileSync(join(dist, name), readFileSync(join(dist, name), 'latin1').replace(from, to), 'latin1');
+  return { dist, edit, help: async () => (await billet(['--help'], { program: join(dist, 'billet.cjs') })).stdout };
+}
+
+function usesBytecode(loader) {
+  const script = `require(process.argv[1]).compile('billet-main.cjs').script.cachedDataRejected`;
+  return execFileSync(process.execPath, ['-p', script, loader], { encoding: 'utf8', env: {} }) === 'false\n';
+}
+
+test('Node takes the bytecode that the build saved', () => {
+  expect(usesBytecode(BILLET)).toBe(true);
+});
+
+test('bytecode never stands in for other source of the same length', async () => {
+  const { edit, help } = copy();
+  edit('billet-main.cjs', 'Deploys applications', 'Employs applications');
+  expect(await help()).toContain('Employs applications');
+});
+
+test("runs with another Node's bytecode, or with none", async () => {
+  const { dist, edit, help } = copy();
+  edit('billet-main.cjs.cache', /^v\d\d/, 'v00');
+  expect(usesBytecode(join(dist, 'billet.cjs'))).toBe(false);
+  expect(await help()).toContain('Deploys applications');
+  rmSync(join(dist, 'billet-main.cjs.cache'));
+  expect(await help()).toContain('Deploys applications');
+});
