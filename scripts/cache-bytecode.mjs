@@ -4,6 +4,10 @@ import { mkdtempSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import v8 from 'node:v8';
+
+// V8 refuses bytecode that was saved under other flags than those it starts with.
+v8.setFlagsFromString = () => {};
 
 const { compile, load } = createRequire(import.meta.url)('../dist/billet.cjs');
 const names = process.argv.slice(2);

@@ -12,13 +12,13 @@ function copy() {
   return { dist, edit, help: async () => (await billet(['--help'], { program: join(dist, 'billet.cjs') })).stdout };
 }
 
-function usesBytecode(loader) {
-  const script = `require(process.argv[1]).compile('billet-main.cjs').script.cachedDataRejected`;
+function usesBytecode(loader, name = 'billet-main.cjs') {
+  const script = `require(process.argv[1]).compile('${name}').script.cachedDataRejected`;
   return execFileSync(process.execPath, ['-p', script, loader], { encoding: 'utf8', env: {} }) === 'false\n';
 }
 
 test('Node takes the bytecode that the build saved', () => {
-  expect(usesBytecode(BILLET)).toBe(true);
+  expect([usesBytecode(BILLET), usesBytecode(BILLET, 'billet-apply.cjs')]).toEqual([true, true]);
 });
 
 test('bytecode never stands in for other source of the same length', async () => {
