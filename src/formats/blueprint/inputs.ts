@@ -59,15 +59,15 @@ function gather({ pairs, file }: InputSources, names: string[], files: Files, pr
   return given;
 }
 
-/** Text is read as the declared type, or else as the same kind of thing as the default. */
+/** Text is read as YAML where a list or mapping is wanted, and stays text where the default is. */
 function nodeFor(text: string, { name, key, value: declaration }: Entry, problems: Problems): Node {
-  const example = get(declaration, 'default');
-  const kind = declaredType(declaration) ?? (example?.kind === 'scalar' ? typeof example.value : example?.kind);
-  if (kind === 'list' || kind === 'mapping')
+  const type = declaredType(declaration);
+  if (type === 'list' || type === 'mapping')
     return parseYaml(`--input ${name}`, text, problems)[0] ?? toNode(null, key);
-  const value = kind === 'boolean' ? readFlag(text) : plainValue(text);
-  const isExact = kind === 'boolean' || (kind !== 'string' && String(value) === text);
-  return { ...scalarOf(key, text), value: isExact ? (value ?? text) : text };
+  const example = get(declaration, 'default');
+  const value = plainValue(text);
+  const isText = (example?.kind === 'scalar' && typeof example.value === 'string') || String(value) !== text;
+  return { ...scalarOf(key, text), value: isText ? text : (value ?? text) };
 }
 
 function isSet(declaration: Node, key: string): boolean {
@@ -91,7 +91,8 @@ export function readInputs(section: Node | undefined, sources: InputSources, fil
     const generate = isSet(declaration, 'generate');
     const missing = (isError: boolean): void => {
       const ways = `give --input ${name}=VALUE${variable ? `, or set ${variable}` : ''}`;
-      if (!problems.has(declaration))
+      // Any other declaration is itself an error.
+      if (declaration.kind === 'mapping' || isNull(declaration))
         problems[isError ? 'add' : 'warn'](key, `input ${quote(name)} has no value; ${ways}`);
     };
 

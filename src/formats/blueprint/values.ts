@@ -18,8 +18,13 @@ const SCALAR_TYPES = {
   boolean: flag,
 };
 
+/** Without `type`, the default tells. Not one that is a number or text, since a version of 15 may become 15.2-rc. */
 export function declaredType(declaration: Node | undefined): ValueType | undefined {
-  return VALUE_TYPES.find((type) => type === textOf(get(declaration, 'type')));
+  const type = get(declaration, 'type');
+  if (type) return VALUE_TYPES.find((each) => each === textOf(type));
+  const example = get(declaration, 'default');
+  if (example?.kind !== 'scalar') return example?.kind;
+  return typeof example.value === 'boolean' ? 'boolean' : undefined;
 }
 
 /** Refuses the keys by which the model marks its own parts, so that a value can never pass for a template. */
