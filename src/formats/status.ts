@@ -1,9 +1,12 @@
-// A saved `billet status --json` or `juju status --format=json`, as the model that the planner is given.
+// A saved `billet status --json` or `juju status` in JSON or YAML, as the model that the planner is given.
 import type { Relation } from '../model/blueprint.ts';
 import { BilletError, messageOf } from '../model/errors.ts';
 import { applicationOf, hostOf, numberOf } from '../model/names.ts';
 import { emptyModel, type Model, type ModelMachine } from '../model/plan.ts';
 import { isRecord, own } from '../model/value.ts';
+import { Problems } from './problems.ts';
+import { toValue } from './yaml/node.ts';
+import { parseYaml } from './yaml/parse.ts';
 
 type Fields = Record<string, unknown>;
 type Refuse = (path: string, expected: string) => never;
@@ -12,8 +15,17 @@ const ADVICE = 'save the output of "billet status --json" or "juju status --form
 const MACHINE_ID = /^\d+(\/[a-z]+\/\d+)*$/;
 const SECTIONS = ['machines', 'applications', 'services', 'model', 'deployment'];
 
+function parseYamlStatus(text: string, file: string): unknown {
+  const problems = new Problems();
+  const [document] = parseYaml(file, text, problems);
+  problems.throwIfAny();
+  return document && toValue(document);
+}
+
 function parse(text: string, file: string): unknown {
   const json = text.replace(/^\uFEFF/, '');
+  // What `juju status --format=yaml` prints is what goes into bug reports. A bundle has no `model`.
+  if (/^model:/m.test(json)) return parseYamlStatus(json, file);
   try {
     return JSON.parse(json);
   } catch (error) {

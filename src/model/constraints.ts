@@ -33,7 +33,7 @@ const list: Kind = { expected: 'a list', read: (text) => [...new Set(text.split(
 const size: Kind = {
   expected: 'a size such as 512M or 4G',
   read(text) {
-    const [, amount, unit = 'M'] = /^(\d+(?:\.\d+)?)(?:([MGTP])(?:i?B)?)?$/i.exec(text) ?? [];
+    const [, amount, unit = 'M'] = /^(\d+\.?\d*|\.\d+)(?:([MGTP])(?:i?B)?)?$/i.exec(text) ?? [];
     return amount ? Math.ceil(Number(amount) * 1024 ** 'MGTP'.indexOf(unit.toUpperCase())) : undefined;
   },
 };

@@ -53,8 +53,8 @@ test('a damaged zip is refused', async () => {
   expect(await errors('PK', { file: 'a.zip' })).toEqual([expect.stringContaining('cannot read a.zip as a zip')]);
 });
 
-test('the juju-deployer layout is refused by name', async () => {
-  expect(await errors('mine:\n  services:\n    a: { charm: a }')).toEqual([
+test.each(['charm', 'branch'])('the juju-deployer layout is refused by name, with %s', async (key) => {
+  expect(await errors(`mine:\n  services:\n    a: { ${key}: a }`)).toEqual([
     expect.stringContaining('app.yaml:1:1: cannot read the juju-deployer layout'),
   ]);
 });
@@ -68,6 +68,19 @@ test('the bare form declares its machines, and counts its units from "to"', asyn
   expect(shape(result)).toEqual(['foo 2 lxd:0 lxd:2', 'bar 1', 'baz 2 foo']);
   expect([Object.keys(result.machines), result.warnings]).toEqual([['0', '2'], []]);
 });
+
+test('the bare form needs no charms', async () => {
+  const result = await read('foo: { to: [lxd:0, lxd:1] }\nbar: { to: foo/1 }');
+  expect(shape(result)).toEqual(['foo 2 lxd:0 lxd:1', 'bar 1 foo/1']);
+  expect(result.applications.foo.definition.charm).toBe('foo');
+});
+
+test.each(['applications: { a: { charm: ubuntu, to: all } }', 'location: lxd\napplications: { a: { charm: ubuntu } }'])(
+  '%j is a blueprint',
+  async (text) => {
+    expect((await read(text)).format).toBe('blueprint');
+  },
+);
 
 test.each([
   ['ubuntu', 'ubuntu'],

@@ -11,6 +11,13 @@ test.each(['{}', '\uFEFF{ }\r\n', '{"model": {"name": "m"}, "machines": null, "a
   },
 );
 
+test("Juju's status may be YAML", () => {
+  const yaml =
+    'model:\n  name: m\nmachines:\n  "3": {}\napplications:\n  a:\n    units:\n      a/1: { machine: "3" }\n';
+  expect(readStatus(yaml, 'status.yaml').units).toEqual([{ name: 'a/1', machine: '3' }]);
+  expect(() => readStatus(yaml.replace('model:', 'series:'), 'bundle.yaml')).toThrow('not valid JSON');
+});
+
 test("billet's status gives its history, without what is on its way out", () => {
   const model = read({
     deployment: 'shop',

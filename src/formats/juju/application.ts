@@ -36,7 +36,9 @@ export function readApplication(entry: Entry, context: Context): Declared {
   const { name, key, value: node } = entry;
   const { files, problems } = context;
   const charm = get(node, 'charm');
-  if (!textOf(charm)?.trim() && !problems.has(charm ?? node)) {
+  // A fragment may leave the charm out, as `juju deploy` leaves out the application's name.
+  const written = textOf(charm)?.trim() || (context.isBare && !charm ? name : '');
+  if (!written && !problems.has(charm ?? node)) {
     problems.add(key, `${name} has no "charm"; for one that does nothing, write "charm: ubuntu"`);
   }
   const placement = entryOf(node, 'placement');
@@ -61,7 +63,7 @@ export function readApplication(entry: Entry, context: Context): Declared {
   readValues(get(node, 'annotations'), context);
   const definition = {
     kind: 'charm' as const,
-    charm: charmName(textOf(charm) ?? ''),
+    charm: charmName(written),
     options: readValues(get(node, 'options'), context),
     bindings: mapEntries(get(node, 'bindings'), ({ value }) => textOf(value)),
   };

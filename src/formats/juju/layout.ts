@@ -34,14 +34,18 @@ export function isBundle(document: Node): boolean {
   const sections = ['applications', 'services'].flatMap((section) => entriesOf(get(document, section)));
   const applications = [...sections, ...bareApplications(document)];
   const any = (keys: string[]): boolean => applications.some(({ value }) => keys.some((key) => entryOf(value, key)));
-  if (!any(['charm'])) return any(['num_units']) && !any(BLUEPRINT_KEYS);
-  return any(['num_units']) || !(any(BLUEPRINT_KEYS) || entryOf(document, 'inputs'));
+  if (any(['num_units']) && any(['charm'])) return true;
+  const isEverywhere =
+    applications.some(({ value }) => textOf(get(value, 'to')) === 'all') &&
+    !applications.some(({ name }) => name === 'all');
+  if (any(BLUEPRINT_KEYS) || isEverywhere || entryOf(document, 'inputs') || entryOf(document, 'location')) return false;
+  return any(['charm', 'num_units']) || isBare(document);
 }
 
 /** That layout has its bundles under names, each with its own `services`. */
 export function refuseDeployerLayout(document: Node, problems: Problems): void {
   const named = entriesOf(document).find(({ value }) =>
-    entriesOf(get(value, 'services')).some((each) => get(each.value, 'charm')),
+    entriesOf(get(value, 'services')).some((each) => get(each.value, 'charm') ?? get(each.value, 'branch')),
   );
   if (!named || get(document, 'applications') || get(document, 'services')) return;
   problems.stop(
