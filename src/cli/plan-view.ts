@@ -40,8 +40,9 @@ function machineTree(model: Model, plan: Plan): Node[] {
   const units: { name: string; machine: string; why?: string }[] = [...model.units];
   for (const change of plan.changes) {
     if (change.kind === 'add-machine') machines.push({ constraints: '', ...change, id: change.machine });
-    // What follows a colon is the reason for the machine map, which has a section of its own.
-    if (change.kind === 'add-unit') units.push({ ...change, name: change.unit, why: change.why.split(': ')[0] });
+    // The machine map has a section of its own.
+    if (change.kind === 'add-unit')
+      units.push({ ...change, name: change.unit, why: change.why.split('; blueprint machine ')[0] });
     if ('unit' in change) marks.set(change.unit, markOf(change));
     else if ('machine' in change) marks.set(change.machine, markOf(change));
   }

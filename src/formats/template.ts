@@ -4,10 +4,26 @@ import { isTemplate, type Template, type Templated } from '../model/blueprint.ts
 import { BilletError, isBilletError, messageOf } from '../model/errors.ts';
 import { isRecord, mapValues, type Value } from '../model/value.ts';
 import { MAX_TEMPLATE_BYTES, MAX_TEMPLATE_MS } from './limits.ts';
+import { nearest } from './suggest.ts';
 
 const MAX_CACHED = 2000;
 const cache = new Map<string, Parsed[]>();
 let engine: Liquid | undefined;
+
+/** In a context's registers: the value is wanted as it is, not as text. */
+const TYPED = 'typed';
+
+function holdsMapping(value: unknown): boolean {
+  return Array.isArray(value) ? value.some(holdsMapping) : isRecord(toValue(value));
+}
+
+/** Liquid would write a mapping as "[object Object]". */
+function printable(this: { context: Context }, value: unknown): string {
+  if (this.context.getRegister(TYPED) !== true && holdsMapping(value)) {
+    throw new Error('a mapping cannot be written as text; name one of its keys, or add "| json"');
+  }
+  return value as string;
+}
 
 function liquid(): Liquid {
   if (engine) return engine;
@@ -16,6 +32,7 @@ function liquid(): Liquid {
     strictFilters: true,
     lenientIf: true,
     templates: {},
+    outputEscape: printable,
     // Naming these spares a slow look-up, and gives the same text on every host.
     locale: 'en-US',
     timezoneOffset: 0,
@@ -40,11 +57,17 @@ export function hasTemplate(text: string): boolean {
   return text.includes('{{') || text.includes('{%');
 }
 
+function unknownFilter(name: string): string {
+  const near = nearest(name, Object.keys(liquid().filters));
+  return `Liquid has no filter "${name}"${near ? ` (did you mean "${near}"?)` : ''}`;
+}
+
 /** What went wrong in a template, and how far into its text. */
 export function faultOf(error: unknown): { cause: string; offset: number } {
   const cause = messageOf(error)
     .replace(/, line:\d+, col:\d+$/, '')
-    .replace(/^undefined variable: (.*)/, '"$1" is not defined');
+    .replace(/^undefined variable: (.*)/, '"$1" is not defined')
+    .replace(/^undefined filter: (.*)/, (_all, name) => unknownFilter(name));
   return { cause, offset: LiquidError.is(error) ? error.token.begin : 0 };
 }
 
@@ -72,6 +95,7 @@ export function render({ $template, typed }: Template, scope: object): Value {
   const [only] = parsed;
   if (!typed || parsed.length > 1 || !(only instanceof Output)) return liquid().renderSync(parsed, scope);
   const context = new Context(scope, liquid().options, { sync: true }, { liquid: liquid() });
+  context.setRegister(TYPED, true);
   return JSON.parse(JSON.stringify(toValue(toValueSync(only.value.value(context, false))) ?? null));
 }
 

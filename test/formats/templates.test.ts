@@ -90,7 +90,7 @@ describe('when a file is read', () => {
     ['{{ needs.db[0].host }}', 'unknown unit field "host"'],
     ['{{ unit.adress }}', 'unknown unit field "adress"; did you mean "address"?'],
     ['{{ inputs.word.a }}', '"inputs.word.a" is not defined'],
-    ['{{ inputs.word | shout }}', 'undefined filter: shout'],
+    ['{{ inputs.word | shout }}', 'Liquid has no filter "shout"'],
     ['{% if true %}', 'not closed'],
     ["{% include 'app.yaml' %}", 'tag "include" not found'],
   ])('%s is refused', async (template, message) => {
@@ -163,4 +163,47 @@ describe('fill', () => {
   test('does not reach what a value inherits', () => {
     expect(() => fill({ $template: '{{ unit.constructor }}' }, { unit: {} })).toThrow('is not defined');
   });
+});
+
+describe('a default with no type', () => {
+  const declared = 'inputs: { on: { default: true }, zones: { default: [a] }, version: { default: 15 } }';
+
+  test('makes "no" false in a file of inputs, and leaves a version free', async () => {
+    const files = { 'in.yaml': 'on: no\nversion: 15.2-rc' };
+    expect((await read(web('', declared), { files, inputs: 'in.yaml' })).inputs).toEqual({
+      on: false,
+      version: '15.2-rc',
+    });
+  });
+
+  test('makes "off" false in an option', async () => {
+    const files = { 'r/recipe.yaml': 'options: { debug: { default: true } }' };
+    expect((await definition('recipe: ./r\noptions: { debug: off }', '', { files })).options).toEqual({ debug: false });
+  });
+
+  test.each([
+    ['on=nope', 'input "on" must be true or false, not "nope"'],
+    ['zones=a,b', 'input "zones" must be a list, not "a,b"'],
+  ])('refuses %s', async (pair, message) => {
+    expect(await errors(web('', declared), { input: [pair] })).toEqual([expect.stringContaining(message)]);
+  });
+});
+
+test('a mapping is never written as text, unless as JSON', () => {
+  const scope = { db: [{ port: 1 }] };
+  for (const $template of ['at {{ db.first }}', '{{ db }}']) {
+    expect(() => fill({ $template }, scope)).toThrow('a mapping cannot be written as text');
+  }
+  expect(fill({ $template: '{{ db | json }}{{ nil }}{{ empty }}' }, scope)).toBe('[{"port":1}]');
+  expect(fill({ $template: '{{ db }}', typed: true }, scope)).toEqual(scope.db);
+});
+
+test.each([
+  ['env: { A: "{{ unit.name | uppcase }}" }', '', 'Liquid has no filter "uppcase" (did you mean "upcase"?)'],
+  ['env: { A: "{{ .Labels.job }}" }', '', 'for braces that are only text, put {% raw %}'],
+  ['', 'inputs: { word: hi }', '"word" must be a mapping with keys such as type, default,'],
+  ['ports: [80]', '', '"ports" must be a mapping of NAME: VALUE, not a list'],
+  ['units:2', '', 'not "units:2"; put a space after the colon'],
+])('%j %j is told what to do', async (keys, rest, message) => {
+  expect(await errors(web(keys, rest))).toEqual([expect.stringContaining(message)]);
 });

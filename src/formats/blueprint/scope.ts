@@ -4,7 +4,7 @@ import type { Template, Templated } from '../../model/blueprint.ts';
 import { own, type Value } from '../../model/value.ts';
 import type { Command } from '../../model/workload.ts';
 import { type Problems, quote } from '../problems.ts';
-import { unknown } from '../suggest.ts';
+import { nearest, unknown } from '../suggest.ts';
 import { faultOf, hasTemplate, render, type Variable, variablesIn } from '../template.ts';
 import { check } from '../yaml/check.ts';
 import {
@@ -42,6 +42,7 @@ const MEMBER_FIELDS: Record<string, string[]> = {
   peers: ['name', 'slot', 'address', 'ready'],
 };
 const ROOTS = ['inputs', 'options', 'ports', 'needs', 'peers', ...Object.keys(FIELDS)];
+const RAW_ADVICE = 'for braces that are only text, put {% raw %} and {% endraw %} around them';
 const LOOKS_LIKE_TEMPLATE = new RegExp(`\\{\\{-?\\s*(${ROOTS.join('|')})\\b`);
 
 /** The place of a part of a scalar. Quoting and indentation shift it, so it is looked for. */
@@ -201,15 +202,16 @@ export class Scope {
       return variablesIn(node.text);
     } catch (error) {
       const { cause, offset } = faultOf(error);
-      const advice = 'for braces that are only text, put {% raw %} and {% endraw %} around them';
-      return this.problems.add(within(node, offset), `cannot read the template: ${cause}; ${advice}`);
+      return this.problems.add(within(node, offset), `cannot read the template: ${cause}; ${RAW_ADVICE}`);
     }
   }
 
   #resolve({ path, offset }: Variable, node: Scalar): Binding[] {
     const [root = '', name] = path;
     const refuse = (message: string): Binding[] => [this.problems.add(within(node, offset), message) ?? {}];
-    if (!ROOTS.includes(root)) return refuse(unknown('name', root, ROOTS));
+    if (!ROOTS.includes(root)) {
+      return refuse(unknown('name', root, ROOTS) + (nearest(root, ROOTS) ? '' : `; ${RAW_ADVICE}`));
+    }
     if (root === 'inputs' || root === 'options') {
       const bindings = root === 'inputs' ? this.#inputs : this.options;
       if (!bindings) return refuse('options cannot be used here; use an input');

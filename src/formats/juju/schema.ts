@@ -32,7 +32,10 @@ const APPLICATION = {
 };
 
 function loose(shape: Record<string, z.ZodType>): z.ZodType {
-  return z.looseObject(mapValues(shape, (schema) => schema.nullish()));
+  return z.looseObject(
+    mapValues(shape, (schema) => schema.nullish()),
+    { error: 'a mapping' },
+  );
 }
 
 const DESCRIPTIVE = ['name', 'description', 'tags', 'docs', 'issues', 'source', 'website', 'variables'];

@@ -1,6 +1,6 @@
 // Checks nodes against a zod schema, and words what is wrong for the person who wrote the file.
 import * as z from 'zod';
-import { mapValues } from '../../model/value.ts';
+import { mapValues, own } from '../../model/value.ts';
 import { type Problems, quote } from '../problems.ts';
 import { unknown } from '../suggest.ts';
 import { entryOf, isEmptyCollection, type Node, type Place, toValue } from './node.ts';
@@ -32,7 +32,7 @@ export function keys(shape: Record<string, z.ZodType>): z.ZodObject {
       error: (issue) =>
         issue.code === 'unrecognized_keys'
           ? issue.keys.map((key) => unknown('key', key, known, 'nothing belongs here')).join('\n')
-          : undefined,
+          : `a mapping with keys such as ${known.slice(0, 4).join(', ')}`,
     },
   );
 }
@@ -58,6 +58,14 @@ function describe(node: Node): string {
   return node.value === null ? 'empty' : quote(node.text);
 }
 
+/** What zod calls the collections that have no wording of their own. */
+const CONTAINERS = { array: 'a list', record: 'a mapping of NAME: VALUE' };
+
+function adviceFor(node: Node): string {
+  const isSquashed = node.kind === 'scalar' && node.plain && /^[\w-]+:[^\s/]/.test(node.text);
+  return isSquashed ? '; put a space after the colon' : '';
+}
+
 function report(issue: Issue, root: Node, rootName: string, problems: Problems): void {
   let node = root;
   let key: Place = root;
@@ -77,10 +85,13 @@ function report(issue: Issue, root: Node, rootName: string, problems: Problems):
   } else if (issue.code === 'invalid_key') {
     problems.add(key, `cannot use the name ${name}: ${issue.issues[0]?.message}`);
   } else if (!problems.has(node)) {
-    const container = issue.code === 'invalid_type' && (issue.expected === 'array' ? 'a list' : 'a mapping');
+    const container = issue.code === 'invalid_type' && (own(CONTAINERS, issue.expected) ?? issue.message);
     // `[]` and `{}` are both an empty section.
     if (container && issue.path.length > 0 && isEmptyCollection(node)) return;
-    problems.add(node, `${name} must be ${container || issue.message}, not ${describe(node)}`);
+    problems.add(
+      node,
+      `${name} must be ${container || issue.message}, not ${describe(node)}${container ? adviceFor(node) : ''}`,
+    );
   }
 }
 
