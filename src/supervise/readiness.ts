@@ -18,7 +18,7 @@ const PROBE_TIMEOUT = 30_000;
 /** With no process left to follow, how long another server may take to begin one on the unit's behalf. */
 const HANDOVER_TIME = 2000;
 /** A process that shares its socket and lasts this long is a master, not a step in becoming a daemon. */
-export const SETTLING_TIME = 50;
+export const SETTLING_TIME = 60;
 /** Commands cost too much to be run as often as a port is tried. */
 const COMMAND_INTERVAL = 50;
 
@@ -87,7 +87,7 @@ async function findMain(run: Run, probe: Probe | undefined, signal: AbortSignal)
   if (finding.kind === 'stranger') throw new BilletError('conflict', finding.why, run.output());
   if (finding.kind === 'found') {
     const [eldest, ...others] = finding.candidates;
-    if (others.length > 0) await sleep(SETTLING_TIME + 10, signal);
+    if (others.length > 0) await sleep(SETTLING_TIME, signal);
     const main = eldest && findAgain(eldest);
     if (main) run.setMain(main, true);
     return main ? undefined : 'its process has just ended';

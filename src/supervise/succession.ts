@@ -1,11 +1,11 @@
 // When the service's process ends, another may have taken its place: a new master, or what a watchdog respawned.
-import { lookUp, type Sighting } from './census.ts';
+import { findAgain, lookUp, type Sighting } from './census.ts';
 import { describeExit, type Exit, signalOf } from './launcher.ts';
 import { locate, spokesman } from './locators.ts';
 import { SETTLING_TIME } from './readiness.ts';
 import type { Main, Run } from './run.ts';
 import { describeProcess, isForkedCopy, isWrapper, parentOf } from './traits.ts';
-import { pollInterval } from './waiting.ts';
+import { pollInterval, sleep } from './waiting.ts';
 
 /** How long survivors have to show a successor. With a round's delay, a death is still told within a second. */
 const GRACE = 400;
@@ -34,7 +34,7 @@ function withoutWorkers(processes: Sighting[], run: Run, main: Main): Sighting[]
   if (sharedExit(run)?.code === 0) return processes;
   const isOrphan = (each: Sighting): boolean => lookUp(parentOf(each))?.owner !== run.tools.family.marker;
   const copies = processes.filter((each) => each.session === main.session && isForkedCopy(each) && isOrphan(each));
-  const servedBeside = copies.some(({ seenAt }) => seenAt + SETTLING_TIME <= (run.tenure?.to ?? Infinity));
+  const servedBeside = copies.some(({ seenAt }) => seenAt + SETTLING_TIME / 2 <= (run.tenure?.to ?? Infinity));
   return servedBeside ? processes.filter((each) => !copies.includes(each)) : processes;
 }
 
@@ -69,13 +69,14 @@ export async function findSuccessor(
     const located = await locateHeir(run, main, signal);
     const survivors = run.tools.family.living();
     const heir = located ?? (main.located ? undefined : spokesman(survivors));
-    // A wrapper that still runs may be about to tell of a crash.
-    const settled = run.adopted || run.exit !== undefined || waited >= SETTLING_TIME;
-    if (heir && settled && !hasCrashed(run, main)) {
+    if (heir) {
+      // A wrapper may be about to tell of a crash, and the heir's own workers must be seen beside it.
+      await sleep(SETTLING_TIME, signal);
+      if (hasCrashed(run, main) || !findAgain(heir)) continue;
       run.setMain(heir, heir === located);
       return undefined;
     }
-    if (!heir && waited >= patienceFor(survivors, run, main)) break;
+    if (waited >= patienceFor(survivors, run, main)) break;
     if (waited >= GRACE) onDelay();
     await run.bell.wait(pollInterval(waited), signal);
   }

@@ -136,3 +136,18 @@ test("a wildcard listener that shows no descent is a stranger's on a shared host
   await unit.home.ok('stop', 'web');
   expect([await ask(unit.address, 18_080), processesIn(unit.dir)]).toEqual(['other', []]);
 });
+
+test('8: real nginx, as a daemon, upgrades its binary in place, and its workers hide no death', async () => {
+  const content = `pid nginx.pid; error_log stderr; worker_processes 2; events {}
+    http { access_log off; server { listen {{ unit.address }}:8080; return 200 $pid; } }`;
+  const resources = [{ file: 'nginx.conf', content }];
+  const unit = await webUnit(newHome, { start: '/usr/sbin/nginx -p "$BILLET_DIR" -c nginx.conf' }, { resources });
+  const { pid: old } = await unit.deploy();
+  const master = () => Number(unit.read('nginx.pid')) || old;
+  process.kill(old, 'SIGUSR2');
+  await expect.poll(master).not.toBe(old);
+  process.kill(old, 'SIGQUIT');
+  await unit.reaches({ state: 'ready', restarts: 0, pid: master() });
+  await unit.crash(master());
+  await unit.stop();
+});
