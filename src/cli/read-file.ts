@@ -1,4 +1,5 @@
 import { join } from 'node:path';
+import { setFlagsFromString } from 'node:v8';
 import { Disk } from '../formats/disk.ts';
 import { type Read, type Remembered, readBlueprint } from '../formats/read.ts';
 import { formatProblem, type Problem } from '../model/errors.ts';
@@ -27,6 +28,8 @@ export async function readBlueprintFile(
   flags: ReadFlags,
   recall?: (name: string) => Promise<Remembered | undefined>,
 ): Promise<ReadResult> {
+  // The command ends before inlined code could repay its making, which is a fifth of the CPU time for a large file.
+  setFlagsFromString('--no-turbo-inlining');
   const disk = new Disk();
   const required = flags.checkOnly ? 'none' : recall ? 'all' : 'plain';
   const read = await readBlueprint(
