@@ -8,6 +8,7 @@ import { parseArgs } from 'node:util';
 import { getRequestListener } from '@hono/node-server';
 import { pino } from 'pino';
 import { Controller } from '../controller/controller.ts';
+import { keepSweeping } from '../controller/tombstones.ts';
 import type { Clock } from '../controller/world.ts';
 import { providers } from '../providers/providers.ts';
 import { openSqlite } from '../store/sqlite.ts';
@@ -51,6 +52,8 @@ async function prepare(): Promise<Server> {
     agent: { build, code: readFileSync(join(__dirname, 'agent.cjs')) },
     runtimes: runtimes(join(folder, 'runtimes')),
   });
+
+  void keepSweeping(controller);
 
   const server = createServer({ requestTimeout: 0 }, getRequestListener(routes(controller).fetch));
   log.info({ build }, 'started');

@@ -2,7 +2,7 @@
 import { createHash, randomUUID } from 'node:crypto';
 import { closeSync, createReadStream, createWriteStream, existsSync, openSync, readSync } from 'node:fs';
 import { mkdir, rename, rm, stat } from 'node:fs/promises';
-import { machine } from 'node:os';
+import { homedir, machine } from 'node:os';
 import { dirname, join } from 'node:path';
 import { Readable } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
@@ -71,7 +71,9 @@ async function keep(source: string, sha256: string, path: string): Promise<void>
   const hash = createHash('sha256');
   await mkdir(dirname(path), { recursive: true });
   try {
-    const content = /^https?:/.test(source) ? await download(source) : createReadStream(source);
+    const content = /^https?:/.test(source)
+      ? await download(source)
+      : createReadStream(source.replace(/^~(?=\/)/, homedir));
     await pipeline(
       content.on('data', (bytes: Buffer) => hash.update(bytes)),
       createWriteStream(partial, { flush: true }),

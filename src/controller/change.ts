@@ -1,7 +1,7 @@
 // The commands that change a live deployment without a file. Each records its intent, and does nothing else.
 import { BilletError } from '../model/errors.ts';
 import { hostOf } from '../model/names.ts';
-import type { Change, Edit } from '../model/plan.ts';
+import type { Change, Edit, Plan } from '../model/plan.ts';
 import type { DestroyRequest, EditRequest, Question, ServicesRequest, Started } from '../model/requests.ts';
 import { planEdit } from '../planner/edit.ts';
 import type { Draft } from '../store/draft.ts';
@@ -10,12 +10,15 @@ import type { Deployment } from './deployment.ts';
 import { blueprintAt, changeable, existing, modelOf, targetUnits } from './lookup.ts';
 import { withdraw } from './news.ts';
 import { endOperation, openOperation } from './operations.ts';
-import { supplyFor } from './supply.ts';
+import { type Supply, supplyFor } from './supply.ts';
 
 export async function edit(deployment: Deployment, request: EditRequest): Promise<Started | Question> {
-  const { location } = existing(deployment.ledger, deployment.name);
+  const { ledger, name } = deployment;
+  const { location, revision } = existing(ledger, name);
+  const trial = (supply: Supply): Plan =>
+    planEdit(blueprintAt(ledger, revision), modelOf(ledger), request.edit, supply);
   const adds = request.edit.kind === 'add-unit' || request.edit.kind === 'scale';
-  const supply = adds ? await supplyFor(deployment, location) : {};
+  const supply = adds ? await supplyFor(deployment, location, { trial }) : {};
   return deployment.ledger.update((draft) => {
     const record = changeable(draft, deployment.name);
     const plan = planEdit(blueprintAt(draft, record.revision), modelOf(draft), request.edit, supply);

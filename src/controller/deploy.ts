@@ -1,6 +1,7 @@
 // `plan` and `deploy`: from a blueprint to wanted state, in one transaction.
 import type { Blueprint } from '../model/blueprint.ts';
 import { BilletError } from '../model/errors.ts';
+import type { Plan } from '../model/plan.ts';
 import type { DeployRequest, PlanAnswer, Question, Settings, Started } from '../model/requests.ts';
 import { hashesIn } from '../model/source.ts';
 import { mapValues, own, same } from '../model/value.ts';
@@ -11,7 +12,7 @@ import { applyPlan, checkRemovals } from './apply-plan.ts';
 import type { Deployment } from './deployment.ts';
 import { blueprintAt, changeable, existing, modelOf, recordOf } from './lookup.ts';
 import { openOperation } from './operations.ts';
-import { type Supply, supplyFor } from './supply.ts';
+import { checkMove, type Supply, supplyFor } from './supply.ts';
 import type { World } from './world.ts';
 
 const GENERATED_SECRET_BYTES = 16;
@@ -29,7 +30,7 @@ export function settingsOf(view: View, name: string): Settings {
 export async function preview(deployment: Deployment, request: DeployRequest): Promise<PlanAnswer> {
   const { ledger, world } = deployment;
   checkIdentity(ledger, request);
-  const supply = await supplyFor(deployment, request.blueprint.location, request.takeOver);
+  const supply = await supplyAt(deployment, request);
   const { model, plan } = prepare(ledger, world, request, supply);
   return { model, plan };
 }
@@ -38,7 +39,7 @@ export async function deploy(deployment: Deployment, request: DeployRequest): Pr
   const { ledger, world, name } = deployment;
   refuseCharms(request.blueprint);
   checkIdentity(ledger, request);
-  const supply = await supplyFor(deployment, request.blueprint.location, request.takeOver);
+  const supply = await supplyAt(deployment, request);
   const hashes = hashesIn(request.blueprint.applications);
   const missing = await world.store.blobs.missing(hashes, world.clock.now());
   if (missing.length > 0)
@@ -110,13 +111,13 @@ function checkIdentity(view: View, request: DeployRequest): void {
       `the deployment "${name}" came from ${record.origin}, not from this file; ${advice}`,
     );
   }
-  if (record && !same(record.location, location)) {
-    const advice = 'destroy it first, or deploy under another --name';
-    throw new BilletError(
-      'conflict',
-      `cannot move "${name}" from the location ${JSON.stringify(record.location)} to ${JSON.stringify(location)}; ${advice}`,
-    );
-  }
+  if (record) checkMove(view, name, record.location, location);
+}
+
+function supplyAt(deployment: Deployment, { blueprint, mapMachines, prune, takeOver }: DeployRequest): Promise<Supply> {
+  const trial = (supply: Supply): Plan =>
+    makePlan(blueprint, modelOf(deployment.ledger), { ...supply, mapMachines, prune });
+  return supplyFor(deployment, blueprint.location, { takeOver, trial });
 }
 
 function prepare(view: View, world: World, request: DeployRequest, supply: Supply): Prepared {

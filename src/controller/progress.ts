@@ -21,7 +21,11 @@ export function machineProgress(deployment: Deployment, machine: MachineRecord):
   const { trouble, releasing, instance, agent } = machine;
   if (trouble) {
     const state = releasing ? 'releasing' : agent ? 'lost' : 'failed';
-    return { state, phase: deployment.isUnheard(machine.id) ? 'busy' : 'failed', message: trouble.message };
+    // Only an attempt that an operation has waited for counts against it: the cause may have been mended before.
+    const isDue =
+      !trouble.refused &&
+      deployment.ledger.all('operations').some(({ scope, startedAt }) => scope && startedAt > (trouble.tried ?? 0));
+    return { state, phase: isDue || deployment.isUnheard(machine.id) ? 'busy' : 'failed', message: trouble.message };
   }
   // Its units and containers go first, and they are the ones that can be busy or fail.
   if (releasing)
@@ -36,14 +40,13 @@ export function machineProgress(deployment: Deployment, machine: MachineRecord):
 export function unitProgress(deployment: Deployment, unit: UnitRecord): Progress<UnitState> {
   const machine = machineOf(deployment.ledger, unit);
   const place = machineProgress(deployment, machine);
-  const unreachable =
-    place.phase === 'failed' && machine.agent ? `machine ${machine.id} is lost: ${place.message}` : undefined;
+  const loss = `machine ${machine.id} is lost: ${place.message}`;
 
   if (unit.removing) {
-    const message = unreachable ?? unit.trouble;
+    const message = place.phase === 'failed' && machine.agent ? loss : unit.trouble;
     return { state: 'removing', phase: message ? 'failed' : 'busy', message: message ?? '' };
   }
-  if (unreachable) return { state: 'lost', phase: 'failed', message: unreachable };
+  if (place.state === 'lost') return { state: 'lost', phase: place.phase, message: loss };
   if (unit.trouble) return { state: 'failed', phase: 'failed', message: unit.trouble };
 
   const { report } = unit;

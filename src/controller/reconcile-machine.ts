@@ -3,13 +3,14 @@ import { messageOf } from '../model/errors.ts';
 import type { Instance } from '../model/instance.ts';
 import type { ControllerCalls } from '../protocol/messages.ts';
 import type { Handlers } from '../protocol/peer.ts';
-import type { MachineRequest } from '../providers/provider.ts';
 import type { MachineRecord } from '../store/records.ts';
 import type { Connection, Deployment } from './deployment.ts';
 import { dial } from './dial.ts';
 import { existing, hostRecord } from './lookup.ts';
+import { requestFor } from './machine-request.ts';
 import { joinNetwork, leaveNetwork, updateNetwork } from './network.ts';
 import { recordNews } from './news.ts';
+import { abandon, vacate } from './tombstones.ts';
 
 export async function reconcileMachine(deployment: Deployment, id: string): Promise<undefined> {
   const { ledger, world } = deployment;
@@ -22,33 +23,44 @@ export async function reconcileMachine(deployment: Deployment, id: string): Prom
     void updateNetwork(deployment);
   } catch (error) {
     if (deployment.signal.aborted) return;
-    await ledger.update((draft) => {
-      const now = draft.get('machines', id);
-      // The failure of a step that is no longer wanted says nothing about the release.
-      if (now?.releasing !== machine.releasing) return;
-      const since = now.trouble?.since ?? world.clock.now();
-      draft.patch('machines', id, { trouble: { message: messageOf(error), since, refused: false } });
-    });
-    deployment.contactChanged(id);
-    throw error;
+    if (!(await letGo(deployment, id, messageOf(error)))) {
+      await noteTrouble(deployment, machine, messageOf(error), world.clock.now());
+      throw error;
+    }
   }
 }
 
-function requestFor({ ledger, world }: Deployment, machine: MachineRecord): MachineRequest {
-  const { token, id, constraints, zone, host, takeOver, instance } = machine;
-  const parent = hostRecord(ledger, machine)?.instance;
-  return {
-    token,
-    store: world.store.identity.id,
-    deployment: ledger.name,
-    machine: id,
-    constraints,
-    zone,
-    host,
-    takeOver,
-    parent,
-    instance,
-  };
+async function noteTrouble(
+  deployment: Deployment,
+  machine: MachineRecord,
+  message: string,
+  tried?: number,
+): Promise<void> {
+  await deployment.ledger.update((draft) => {
+    const now = draft.get('machines', machine.id);
+    // The failure of a step that is no longer wanted says nothing about the release.
+    if (now?.releasing !== machine.releasing) return;
+    const since = now.trouble?.since ?? deployment.world.clock.now();
+    draft.patch('machines', machine.id, { trouble: { message, since, tried, refused: false } });
+  });
+  deployment.contactChanged(machine.id);
+}
+
+/** After a step has failed: whether the machine can go without its agent, or is to be given up on. */
+async function letGo(deployment: Deployment, id: string, why: string): Promise<boolean> {
+  const { ledger } = deployment;
+  const machine = ledger.get('machines', id);
+  if (!machine?.releasing) return false;
+  const provider = deployment.provider();
+  const request = requestFor(deployment, machine);
+  const needsNoAgent = provider.isDisposable?.(request) || (machine.force && ledger.containersOn(id).length === 0);
+  // If the release fails too, its own step ends up here again, with nothing on the machine.
+  if (needsNoAgent && deployment.isOccupied(id)) await ledger.update((draft) => vacate(draft, id));
+  else if (machine.force) await ledger.update((draft) => abandon(deployment, draft, id, why));
+  else return false;
+  deployment.contactChanged(id);
+  deployment.wakeMachine(id);
+  return true;
 }
 
 /** The row and its token are already on disk, since the ledger shows nothing else. A crash here leaks no machine. */
@@ -86,7 +98,12 @@ async function connect(deployment: Deployment, machine: MachineRecord, instance:
     output: (piece) => jobs.deliver(piece),
   };
   const { location } = existing(ledger, deployment.name);
-  const { link, pid } = await dial(world, { location, provider: deployment.provider(), instance }, handlers, signal);
+  const { link, pid, silence } = await dial(
+    world,
+    { location, provider: deployment.provider(), instance },
+    handlers,
+    signal,
+  );
   const connection: Connection = { link, taken: new Map(), uploads: Promise.resolve() };
   try {
     await joinNetwork(deployment, machine, connection);
@@ -109,7 +126,10 @@ async function connect(deployment: Deployment, machine: MachineRecord, instance:
 
   connections.set(id, connection);
   deployment.contactChanged(id);
-  void link.closed.then(() => {
+  void link.closed.then(async () => {
+    const why = silence();
+    // It is shown as lost at once, since the next attempt may take as long again to fail.
+    if (why && !signal.aborted) await noteTrouble(deployment, machine, why).catch(() => {});
     connections.delete(id);
     deployment.wakeMachine(id);
   });

@@ -1,11 +1,76 @@
+// What a location has to offer a plan, and how far a deployment's location may change.
 import type { Location } from '../model/blueprint.ts';
-import type { PlanOptions } from '../planner/plan.ts';
+import { BilletError } from '../model/errors.ts';
+import { type HostOffer, type ListedHost, listedHosts } from '../model/hosts.ts';
+import type { Plan } from '../model/plan.ts';
+import { same } from '../model/value.ts';
+import type { Supply } from '../planner/allot.ts';
+import type { View } from '../store/draft.ts';
 import type { Deployment } from './deployment.ts';
+import { recordOf } from './lookup.ts';
 
-export type Supply = Omit<PlanOptions, 'mapMachines' | 'prune'>;
+export type { Supply };
 
-/** What a location has to offer, asked just before a plan is made. Throws for a location that cannot be used. */
-export async function supplyFor(deployment: Deployment, location: Location, _takeOver = false): Promise<Supply> {
-  deployment.world.openProvider(location, () => deployment.credentials);
-  return {};
+export interface Demand {
+  takeOver?: boolean;
+  /** Makes the plan on trial. If it needs no new host, none is asked, so a spare that is down holds nothing up. */
+  trial?(supply: Supply): Plan;
+}
+
+/** Asked just before a plan is made. Throws for a location that cannot be used. */
+export async function supplyFor(deployment: Deployment, location: Location, demand: Demand = {}): Promise<Supply> {
+  const { world, ledger, name, signal } = deployment;
+  const provider = world.openProvider(location, () => deployment.credentials);
+  if (!provider.survey) return {};
+  let surveyed: Record<string, HostOffer> = {};
+  // The records are read only as the plan is made, since another deploy may take a host during the survey.
+  const supply = { hosts: () => ({ ...surveyed, ...takenHosts(deployment, location) }) };
+  if (demand.trial?.(supply).changes.every((change) => !('host' in change))) return supply;
+  const except = [...hostsOf(ledger), ...Object.keys(supply.hosts())];
+  const request = { store: world.store.identity.id, deployment: name, takeOver: demand.takeOver, except };
+  surveyed = await provider.survey(request, signal);
+  return supply;
+}
+
+function hostsOf(view: View): string[] {
+  return view.all('machines').flatMap(({ host }) => host ?? []);
+}
+
+function takenHosts(deployment: Deployment, location: Location): Record<string, HostOffer> {
+  const taken: [string, HostOffer][] = [];
+  for (const { host, releasing } of deployment.ledger.all('machines'))
+    if (host && releasing) taken.push([host, { obstacle: 'is still being released' }]);
+  for (const { ledger, name } of deployment.siblings()) {
+    if (name === deployment.name || (location.shared && recordOf(ledger)?.location.shared)) continue;
+    const obstacle = `is in use by "${name}"; to share it, both locations must say "shared: true"`;
+    for (const host of hostsOf(ledger)) taken.push([host, { obstacle }]);
+  }
+  return Object.fromEntries(taken);
+}
+
+/** A pool may gain and lose hosts, and its keys and runtime may change. What machines were made with may not. */
+export function checkMove(view: View, name: string, from: Location, to: Location): void {
+  const essence = ({ hosts, identity, runtime, user, port, ...rest }: Location): unknown =>
+    hosts ? rest : { ...rest, user, port };
+  if (!same(essence(from), essence(to))) {
+    const move = `from the location ${JSON.stringify(from)} to ${JSON.stringify(to)}`;
+    throw new BilletError(
+      'conflict',
+      `cannot move "${name}" ${move}; destroy it first, or deploy under another --name`,
+    );
+  }
+  const [before, after] = [from, to].map(
+    (location) => new Map(listedHosts(location)?.map((host) => [host.name, host])),
+  );
+  const fixed = (host: ListedHost | undefined): unknown => host && [host.user ?? '', host.privateAddress ?? ''];
+  for (const { id, host, instance } of view.all('machines')) {
+    if (!host || (instance ? same(fixed(before?.get(host)), fixed(after?.get(host))) : after?.has(host))) continue;
+    const change = after?.has(host)
+      ? `change the user or the private address of ${host}`
+      : `drop ${host} from the location`;
+    throw new BilletError(
+      'conflict',
+      `cannot ${change}: machine ${id} is on it; "billet remove-machine ${id}" frees it`,
+    );
+  }
 }

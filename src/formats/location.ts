@@ -1,13 +1,12 @@
 // Where machines come from: a short form, or a mapping with a type and that provider's settings.
 import type { Location } from '../model/blueprint.ts';
 import { BilletError } from '../model/errors.ts';
-import { own, type Value } from '../model/value.ts';
+import { own } from '../model/value.ts';
 import { type Files, readYaml } from './files.ts';
+import { readRuntime, readSsh, type Settings } from './location-settings.ts';
 import { type Problems, quote } from './problems.ts';
 import { unknown } from './suggest.ts';
 import { entriesOf, get, mapEntries, type Node, textOf, toValue } from './yaml/node.ts';
-
-type Settings = Record<string, Value>;
 
 const SSH_HOST = /^(?:(\w[\w.-]*)@)?(?:\[([\da-f:.]+)\]|(\w[\w.-]*))(?::(\d{1,5}))?$/i;
 const CREDENTIAL = /password|passphrase|secret|token|credential|(access|private|api)[-_]?key/i;
@@ -16,7 +15,8 @@ const CREDENTIAL = /password|passphrase|secret|token|credential|(access|private|
 function sshSettings(list: string): Settings {
   const hosts = list.split(',').map((host): Settings => {
     const [, user, ipv6, address = ipv6, port] = SSH_HOST.exec(host.trim()) ?? [];
-    if (address) return { address, ...(port && { port: Number(port) }), ...(user && { user }) };
+    if (address && Number(port ?? 22) <= 65535)
+      return { address, ...(port && { port: Number(port) }), ...(user && { user }) };
     throw new BilletError('invalid', `cannot read the host ${quote(host)}: write [USER@]ADDRESS[:PORT]`);
   });
   const shared = hosts[0]?.user;
@@ -59,7 +59,11 @@ export function readLocation(node: Node, problems: Problems): Location | undefin
       problems.add(key, `unknown key ${quote(name)}; the local location has no settings`);
     }
   }
-  return { ...mapEntries(node, ({ value }) => toValue(value) ?? undefined), type };
+  const settings =
+    type === 'ssh' ? readSsh(node, problems) : mapEntries(node, ({ value }) => toValue(value) ?? undefined);
+  const named = type === 'local' ? undefined : get(node, 'runtime');
+  const runtime = named && readRuntime(named, problems);
+  return { ...settings, ...(runtime && { runtime }), type };
 }
 
 /** The value of `--location`: a short form, or a YAML file that holds a location, bare or under `location`. */

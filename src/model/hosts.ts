@@ -23,6 +23,8 @@ export interface HostOffer {
   hardware?: Hardware;
   /** Why it cannot be had, to follow its name: "is in use by shop". */
   obstacle?: string;
+  /** The obstacle is no mere use by others, so it is told even when another host will do. */
+  faulty?: true;
   /** What to know before it is used, to follow its name. */
   caution?: string;
 }

@@ -2,29 +2,23 @@
 import type { Location } from '../model/blueprint.ts';
 import { type Constraints, parseConstraints } from '../model/constraints.ts';
 import { BilletError } from '../model/errors.ts';
-import { isRecord } from '../model/value.ts';
+import { type HostOffer, type ListedHost, listedHosts, shortfall } from '../model/hosts.ts';
+import { own } from '../model/value.ts';
 import { assign } from './assignment.ts';
 import { groupBy, increase } from './collections.ts';
 import { type Machine, unitsWithin } from './live.ts';
 import { counted, listOf } from './words.ts';
 
-interface ListedHost {
-  address: string;
-  tags: string[];
-  zone: string | undefined;
+/** What the location has to offer. */
+export interface Supply {
+  zones?: string[];
+  /** What is known of the hosts that it lists, by name. */
+  hosts?(): Record<string, HostOffer>;
 }
 
-function listedHosts({ hosts }: Location): ListedHost[] | undefined {
-  if (!Array.isArray(hosts)) return undefined;
-  const listed = hosts.map((host): [string, ListedHost] => {
-    const fields: Record<string, unknown> = isRecord(host) ? host : { address: host };
-    const { port, tags, zone } = fields;
-    // Hosts behind one gateway differ only in their ports.
-    const address = `${fields.address}${port ? `:${port}` : ''}`;
-    return [address, { address, tags: [tags ?? []].flat().map(String), zone: zone?.toString() }];
-  });
-  return [...new Map(listed).values()];
-}
+type Candidate = ListedHost & HostOffer;
+
+const OBSTACLES_NAMED = 10;
 
 /** A new host that was given a zone by hand has no other. */
 function demandsOf({ constraints, zone }: Machine): Constraints {
@@ -32,23 +26,26 @@ function demandsOf({ constraints, zone }: Machine): Constraints {
 }
 
 /** Why a host does not do, as it reads after "1 host" and after "2 hosts". */
-function objection({ tags, zone }: ListedHost, demands: Constraints): [string, string] | undefined {
+function objection({ tags, zone, hardware = {} }: Candidate, demands: Constraints): [string, string] | undefined {
   for (const tag of demands.tags ?? []) {
     if (tag.startsWith('^')) {
       if (tags.includes(tag.slice(1))) return [`has the tag ${tag.slice(1)}`, `have the tag ${tag.slice(1)}`];
     } else if (!tags.includes(tag)) return [`lacks the tag ${tag}`, `lack the tag ${tag}`];
   }
+  const lack = shortfall(hardware, demands);
+  if (lack) return [`has ${lack}`, `have ${lack}`];
   if (!demands.zones || (zone !== undefined && demands.zones.includes(zone))) return undefined;
   const outside = `outside zone ${demands.zones.join(' or ')}`;
   return [`is ${outside}`, `are ${outside}`];
 }
 
-function refusal(machine: Machine, why: string): BilletError {
+function refusal(machine: Machine, why: string, details: string[] = []): BilletError {
   const units = unitsWithin(machine).flatMap(({ name, everywhere }) => (everywhere ? [] : name));
   const what = units.length > 0 ? listOf(units) : `blueprint machine ${machine.label}`;
+  const summary = `cannot place ${what}${machine.constraints && ` (${machine.constraints})`}: ${why}`;
   return new BilletError(
     'conflict',
-    `cannot place ${what}${machine.constraints && ` (${machine.constraints})`}: ${why}`,
+    [summary, ...details].map((message) => ({ message })),
   );
 }
 
@@ -95,14 +92,12 @@ function allotZones(added: Machine[], staying: Machine[], zones: string[]): void
   }
 }
 
-function tally(pool: ListedHost[], demands: Constraints, inUse: Set<string | undefined>): string {
-  const objections = pool.map(
-    (host) =>
-      objection(host, demands) ??
-      (inUse.has(host.address)
-        ? ['is in use', 'are in use']
-        : ['goes to another new machine', 'go to other new machines']),
-  );
+function tally(pool: Candidate[], demands: Constraints, inUse: Set<string | undefined>): string {
+  const otherwise = ({ name, obstacle }: Candidate): [string, string] => {
+    if (inUse.has(name)) return ['is in use', 'are in use'];
+    return obstacle ? ['cannot be had', 'cannot be had'] : ['goes to another new machine', 'go to other new machines'];
+  };
+  const objections = pool.map((host) => objection(host, demands) ?? otherwise(host));
   const counts = [...groupBy(objections, ([one]) => one).values()]
     .sort((a, b) => b.length - a.length)
     .map((group) => `${group.length} ${group[0]?.[group.length === 1 ? 0 : 1]}`);
@@ -111,24 +106,26 @@ function tally(pool: ListedHost[], demands: Constraints, inUse: Set<string | und
     : 'the location lists no hosts';
 }
 
-function allotHosts(added: Machine[], staying: Machine[], existing: Machine[], pool: ListedHost[]): void {
+function allotHosts(added: Machine[], staying: Machine[], existing: Machine[], pool: Candidate[]): void {
   const inUse = new Set(existing.map(({ address }) => address));
   // Plain hosts come first, to keep the tagged ones for those who ask.
-  const free = pool.filter(({ address }) => !inUse.has(address)).sort((a, b) => a.tags.length - b.tags.length);
+  const free = pool
+    .filter(({ name, obstacle }) => !inUse.has(name) && !obstacle)
+    .sort((a, b) => a.tags.length - b.tags.length);
   const spread = new Spread(staying);
-  const chosen = new Set<ListedHost | undefined>();
+  const chosen = new Set<Candidate | undefined>();
   const requests = added
     .map((machine) => {
       const demands = demandsOf(machine);
       return {
         machine,
         demands,
-        fitting: [...free.keys()].filter((index) => !objection(free[index] as ListedHost, demands)),
+        fitting: [...free.keys()].filter((index) => !objection(free[index] as Candidate, demands)),
       };
     })
     .sort((a, b) => a.fitting.length - b.fitting.length);
   const favourites = requests.map(({ machine, fitting }) => {
-    const open = fitting.map((index) => free[index] as ListedHost).filter((host) => !chosen.has(host));
+    const open = fitting.map((index) => free[index] as Candidate).filter((host) => !chosen.has(host));
     const zone = spread.best(machine, [...new Set(open.map((host) => host.zone))]);
     const favourite = open.find((host) => host.zone === zone);
     chosen.add(favourite);
@@ -149,28 +146,36 @@ function allotHosts(added: Machine[], staying: Machine[], existing: Machine[], p
     const [index = -1] = shares[row]?.keys() ?? [];
     const host = free[index];
     if (!host) {
-      const remedy =
-        demands.tags || demands.zones
-          ? 'add a host that fits, or loosen the constraints'
-          : 'add a host, or let units share a machine with "to"';
-      throw refusal(machine, `${tally(pool, demands, inUse)}; ${remedy}`);
+      const remedy = pool.some((other) => objection(other, demands))
+        ? 'add a host that fits, or loosen the constraints'
+        : 'add a host, or let units share a machine with "to"';
+      const blocked = pool.filter((other) => other.obstacle && !objection(other, demands)).slice(0, OBSTACLES_NAMED);
+      const reasons = blocked.map(({ name, obstacle }) => `${name} ${obstacle}`);
+      throw refusal(machine, `${tally(pool, demands, inUse)}; ${remedy}`, reasons);
     }
-    machine.address = host.address;
+    machine.address = host.name;
     machine.zone = host.zone;
   }
 }
 
 /**
- * Gives each added host its zone and address. `existing` are the hosts from before the plan, and `staying` those of
- * them that it keeps. A location with no `zones` is taken to have any that a constraint names.
+ * Gives each added host its zone and address, and returns warnings. `existing` are the hosts from before the plan, and
+ * `staying` those that it keeps. A location with no `zones` is taken to have any that a constraint names.
  */
 export function allot(
   hosts: { added: Machine[]; existing: Machine[]; staying: Machine[] },
   location: Location,
-  zones: string[],
-): void {
-  if (hosts.added.length === 0) return;
-  const pool = listedHosts(location);
+  supply: Supply,
+): string[] {
+  if (hosts.added.length === 0) return [];
+  const offers = supply.hosts?.() ?? {};
+  const pool = listedHosts(location)?.map((host): Candidate => ({ ...host, ...own(offers, host.name) }));
   if (pool) allotHosts(hosts.added, hosts.staying, hosts.existing, pool);
-  else allotZones(hosts.added, hosts.staying, zones);
+  else allotZones(hosts.added, hosts.staying, supply.zones ?? []);
+
+  const chosen = new Set(hosts.added.map(({ address }) => address));
+  return (pool ?? []).flatMap(({ name, caution, obstacle, faulty }) => {
+    if (chosen.has(name)) return caution ? `${name} ${caution}` : [];
+    return faulty ? `${name} is passed over, since it ${obstacle}` : [];
+  });
 }

@@ -3,7 +3,7 @@ import type { Application, Blueprint } from '../model/blueprint.ts';
 import { BilletError } from '../model/errors.ts';
 import { type Change, MAX_UNITS, type Model, type Plan } from '../model/plan.ts';
 import { own } from '../model/value.ts';
-import { allot } from './allot.ts';
+import { allot, type Supply } from './allot.ts';
 import { append, freeNumbers } from './collections.ts';
 import { explain } from './explain.ts';
 import { type Live, type Machine, machineFrom, survey, type Unit, unitsWithin } from './live.ts';
@@ -54,7 +54,7 @@ export class Draft {
   readonly blueprint: Blueprint;
   readonly model: Model;
   readonly live: Live;
-  readonly #zones: string[];
+  readonly #supply: Supply;
   readonly #changes: Change[] = [];
   readonly #added = new Set<Machine>();
   readonly #removed = new Set<Machine | Unit>();
@@ -66,11 +66,11 @@ export class Draft {
   readonly #unitNumbers: Counter;
   #size: number;
 
-  constructor(blueprint: Blueprint, model: Model, zones: string[] = []) {
+  constructor(blueprint: Blueprint, model: Model, supply: Supply = {}) {
     this.blueprint = blueprint;
     this.model = model;
     this.live = survey(blueprint, model);
-    this.#zones = zones;
+    this.#supply = supply;
     this.#size = model.units.length;
     this.#machineNumbers = new Counter({ ...model.counters.containers, '': model.counters.machines });
     this.#unitNumbers = new Counter(model.counters.units);
@@ -183,7 +183,7 @@ export class Draft {
     checkPorts(this.#changed, (name) => this.application(name), new Set(extra));
     const existing = this.live.hosts.filter((host) => !this.#added.has(host));
     const staying = existing.filter((host) => this.stays(host));
-    allot({ added: this.addedHosts, existing, staying }, this.blueprint.location, this.#zones);
+    const cautions = allot({ added: this.addedHosts, existing, staying }, this.blueprint.location, this.#supply);
 
     const machines = Array.from(
       this.#added,
@@ -200,7 +200,7 @@ export class Draft {
     const { '': hosts = 0, ...containers } = Object.fromEntries(this.#machineNumbers.next);
     return {
       changes: machines.concat(this.#changes.sort((a, b) => ORDER.indexOf(a.kind) - ORDER.indexOf(b.kind))),
-      warnings,
+      warnings: [...warnings, ...cautions],
       labels,
       slots: this.#slots,
       counters: { machines: hosts, containers, units: Object.fromEntries(this.#unitNumbers.next) },

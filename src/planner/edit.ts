@@ -4,6 +4,7 @@ import { BilletError } from '../model/errors.ts';
 import type { Edit, Model, Plan } from '../model/plan.ts';
 import { own } from '../model/value.ts';
 import { addUnits } from './add-units.ts';
+import type { Supply } from './allot.ts';
 import { Draft } from './draft.ts';
 import { type Machine, type Unit, unitsWithin } from './live.ts';
 import { checkApplication, findMachine, findUnit } from './lookup.ts';
@@ -103,9 +104,9 @@ function scale(draft: Draft, name: string, count: number): void {
   else removeUnits(draft, units.slice(count).reverse());
 }
 
-/** `blueprint` is the one last deployed, and `zones` are the location's. */
-export function planEdit(blueprint: Blueprint, model: Model, edit: Edit, options: { zones?: string[] } = {}): Plan {
-  const draft = new Draft(blueprint, model, options.zones);
+/** `blueprint` is the one last deployed. */
+export function planEdit(blueprint: Blueprint, model: Model, edit: Edit, supply: Supply = {}): Plan {
+  const draft = new Draft(blueprint, model, supply);
   switch (edit.kind) {
     case 'add-unit': {
       const { application: name, count, to } = edit;

@@ -2,6 +2,7 @@
 import type { Application, Blueprint } from '../model/blueprint.ts';
 import type { Model, Plan } from '../model/plan.ts';
 import { own, same } from '../model/value.ts';
+import type { Supply } from './allot.ts';
 import { freeNumbers } from './collections.ts';
 import { checkSize, Draft } from './draft.ts';
 import { findExtras, prune, reportExtras } from './extras.ts';
@@ -11,12 +12,10 @@ import { readPins } from './pins.ts';
 import { compareRelations } from './relations.ts';
 import { expand, type Shape } from './shape.ts';
 
-export interface PlanOptions {
+export interface PlanOptions extends Supply {
   /** The value of --map-machines. */
   mapMachines?: string;
   prune?: boolean;
-  /** The location's. */
-  zones?: string[];
 }
 
 function differs(a: Application, b: Application): boolean {
@@ -45,7 +44,7 @@ export function plan(blueprint: Blueprint, model: Model, options: PlanOptions = 
   const applications = Object.entries(blueprint.applications).sort(([a], [b]) => (a < b ? -1 : 1));
   checkSize(applications.reduce((sum, [, { units }]) => sum + units, 0));
   const shape = expand(blueprint);
-  const draft = new Draft(blueprint, model, options.zones);
+  const draft = new Draft(blueprint, model, options);
   const { live } = draft;
   const found = match(shape, live, readPins(options.mapMachines ?? '', shape, live));
   const relations = compareRelations(blueprint.relations, model.relations);

@@ -22,6 +22,11 @@ export interface MachineRequest {
   instance?: Instance;
 }
 
+/** A name for the machine that people can read, and that a provider can work out again from the request alone. */
+export function machineName({ deployment, machine, token }: MachineRequest): string {
+  return `${deployment}-${machine.replaceAll('/', '-')}-${token.slice(0, 8)}`;
+}
+
 /** A create is made, refused or unknown. Unknown is a rejection, and the same request is then made again. */
 export type Creation = { outcome: 'made'; instance: Instance } | { outcome: 'refused'; reason: string };
 

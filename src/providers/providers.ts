@@ -1,15 +1,21 @@
+import { join } from 'node:path';
 import { BilletError } from '../model/errors.ts';
 import { own } from '../model/value.ts';
+import { controllerFolder } from '../system/home.ts';
 import { LocalProvider, type LocalSettings } from './local/local.ts';
 import { withContainers } from './lxd/containers.ts';
 import { openLxd } from './lxd/lxd.ts';
 import type { OpenProvider } from './provider.ts';
+import { Connections } from './ssh/connections.ts';
+import { SshProvider } from './ssh/ssh.ts';
 
 /** Opens the provider that a location's `type` names. */
 export function providers(local: LocalSettings): OpenProvider {
+  const connections = new Connections(join(controllerFolder(local.home), 'ssh'));
   const byType: Record<string, OpenProvider> = {
     local: () => new LocalProvider(local),
     lxd: (location, credentials) => withContainers(openLxd(location, credentials), location),
+    ssh: (location, credentials) => withContainers(new SshProvider(location, connections, credentials), location),
   };
   return (location, credentials) => {
     const open = own(byType, location.type);

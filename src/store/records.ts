@@ -53,8 +53,8 @@ export interface MachineRecord {
   instance?: Instance;
   /** Set before any unit is sent to the machine. */
   agent?: { pid: number; facts: Record<string, Value> };
-  /** Why the last step failed. A refusal is tried again only by the next deploy. */
-  trouble?: { message: string; since: number; refused: boolean };
+  /** Why the last step failed. A refusal is tried again only by the next deploy. `tried` is unset until a retry fails. */
+  trouble?: { message: string; since: number; tried?: number; refused: boolean };
 }
 
 /** A machine that may still exist although its row is gone. It outlives its deployment. */
@@ -64,6 +64,8 @@ export interface TombstoneRecord {
   deployment: string;
   location: Location;
   machine: MachineRecord;
+  /** For a container: its host. */
+  parent?: Instance;
   since: number;
 }
 

@@ -7,7 +7,14 @@ import type { Instance } from '../../model/instance.ts';
 import { baseEnvironment } from '../../system/environment.ts';
 import { endLockHolder } from '../../system/lock.ts';
 import { isRoot } from '../../system/users.ts';
-import type { Channel, Creation, Inventory, MachineRequest, Provider } from '../provider.ts';
+import {
+  type Channel,
+  type Creation,
+  type Inventory,
+  type MachineRequest,
+  machineName,
+  type Provider,
+} from '../provider.ts';
 import { claimAddress, releaseAddress } from './addresses.ts';
 
 export interface LocalSettings {
@@ -76,10 +83,11 @@ export class LocalProvider implements Provider {
     return { machines, unseen: [] };
   }
 
-  #place({ deployment, machine, token, instance }: MachineRequest): { id: string; folder: string } {
+  #place(request: MachineRequest): { id: string; folder: string } {
+    const { instance } = request;
     // After a restore into another home, the machine is still where it was made.
     if (instance) return { id: instance.id, folder: dirname(instance.agentDir) };
-    const id = `${deployment}-${machine.replaceAll('/', '-')}-${token.slice(0, 8)}`;
+    const id = machineName(request);
     return { id, folder: join(this.#settings.home, 'machines', id) };
   }
 }

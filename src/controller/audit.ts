@@ -1,0 +1,116 @@
+// Compares each location with the records. It changes neither.
+import type { Finding } from '../model/audit.ts';
+import type { Location } from '../model/blueprint.ts';
+import type { Credentials } from '../model/credentials.ts';
+import { messageOf } from '../model/errors.ts';
+import type { Instance } from '../model/instance.ts';
+import { isContainer } from '../model/names.ts';
+import { canonical } from '../model/value.ts';
+import type { Inventory } from '../providers/provider.ts';
+import type { MachineRecord } from '../store/records.ts';
+import type { Controller } from './controller.ts';
+import type { Deployment } from './deployment.ts';
+import { existing, hostRecord } from './lookup.ts';
+import type { World } from './world.ts';
+
+const placeOf = ({ host, instance }: MachineRecord): string => host ?? instance?.id ?? '';
+
+export async function audit(controller: Controller, signal: AbortSignal): Promise<Finding[]> {
+  const knownTokens = (): string[] =>
+    controller
+      .places()
+      .flatMap(({ ledger }) => [
+        ...ledger.all('machines').map(({ token }) => token),
+        ...ledger.all('tombstones').map(({ id }) => id),
+      ]);
+  const before = knownTokens();
+  const looks = controller.deployments().map((deployment) => inspect(deployment, signal));
+  // Its machines can be seen without a deployment that says where they are.
+  looks.push(
+    listing(controller.world, { type: 'local' }, {}, [], signal).then((inventory) => ({
+      type: 'local',
+      inventory,
+      missing: [],
+    })),
+  );
+  const inspections = await Promise.all(looks);
+
+  // A machine that came or went meanwhile is no stray.
+  const known = new Set([...before, ...knownTokens()].map(short));
+  const findings = inspections.flatMap(({ type, inventory, missing }): Finding[] => [
+    ...inventory.machines
+      .filter(({ token }) => !known.has(short(token)))
+      .map(({ instance }): Finding => ({ kind: 'stray', location: type, place: instance, message: STRAY })),
+    ...missing,
+    ...inventory.unseen.map(
+      ({ place, reason }): Finding => ({ kind: 'unreachable', location: type, place, message: reason }),
+    ),
+  ]);
+  const distinct = new Map(findings.map((finding) => [canonical(finding), finding]));
+  return [...distinct.values(), ...controller.places().flatMap(abandoned)];
+}
+
+const STRAY = 'this controller made it, but has no record of it; billet leaves it alone';
+
+function short(token: string): string {
+  return token.slice(0, 8);
+}
+
+async function listing(
+  world: World,
+  location: Location,
+  credentials: Credentials,
+  hosts: Instance[],
+  signal: AbortSignal,
+): Promise<Inventory> {
+  try {
+    return await world.openProvider(location, () => credentials).list(world.store.identity.id, hosts, signal);
+  } catch (error) {
+    return { machines: [], unseen: [{ place: location.type, reason: messageOf(error) }] };
+  }
+}
+
+async function inspect(
+  deployment: Deployment,
+  signal: AbortSignal,
+): Promise<{ type: string; inventory: Inventory; missing: Finding[] }> {
+  const { ledger, world, name, credentials } = deployment;
+  const { location } = existing(ledger, name);
+  const made = ledger.all('machines').filter(({ instance }) => instance);
+  const hosts = made.flatMap(({ id, instance }) => (instance && !isContainer(id) ? [instance] : []));
+  const inventory = await listing(world, location, credentials, hosts, signal);
+
+  const seen = new Set(inventory.machines.map(({ token }) => short(token)));
+  const unseen = new Set<string | undefined>(inventory.unseen.map(({ place }) => place));
+  const isHidden = (machine: MachineRecord): boolean => {
+    const host = hostRecord(ledger, machine);
+    return [location.type, placeOf(machine), host && placeOf(host), host?.instance?.id].some((place) =>
+      unseen.has(place),
+    );
+  };
+  const missing = made
+    .filter((machine) => ledger.get('machines', machine.id)?.releasing === false)
+    .filter((machine) => !seen.has(short(machine.token)) && !isHidden(machine))
+    .map(
+      (machine): Finding => ({
+        kind: 'missing',
+        location: location.type,
+        place: placeOf(machine),
+        deployment: name,
+        machine: machine.id,
+        message: 'it is on record, but has been deleted or taken over',
+      }),
+    );
+  return { type: location.type, inventory, missing };
+}
+
+function abandoned({ ledger }: Deployment): Finding[] {
+  return ledger.all('tombstones').map(({ deployment, location, machine, since }) => ({
+    kind: 'abandoned',
+    location: location.type,
+    place: placeOf(machine),
+    deployment,
+    machine: machine.id,
+    message: `given up on at ${new Date(since).toISOString()}; it is released if it answers again`,
+  }));
+}

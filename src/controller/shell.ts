@@ -1,0 +1,25 @@
+// `billet ssh`: the controller says how to get there, and the command goes there itself, with its user's terminal.
+import { BilletError } from '../model/errors.ts';
+import type { Deployment } from './deployment.ts';
+import { identityOf, targetUnits } from './lookup.ts';
+
+export interface ShellRequest {
+  target: string;
+  /** None for a login shell. */
+  command: string[];
+  terminal: boolean;
+}
+
+const ENTER = `cd "\${1:-$HOME}" || exit; shift; [ $# -gt 0 ] || set -- "\${SHELL:-sh}" -l; exec "$@"`;
+
+export function shellFor(deployment: Deployment, { target, command, terminal }: ShellRequest): string[] {
+  const { ledger } = deployment;
+  const [unit, ...others] = ledger.get('machines', target) ? [] : targetUnits(ledger, [target]);
+  if (unit && others.length > 0)
+    throw new BilletError('invalid', `"${target}" has several units; pick one, such as ${unit.id}`);
+  const machine = ledger.get('machines', unit?.machine ?? target);
+  if (!machine) throw new BilletError('not-found', `"${target}" has no units`);
+  if (!machine.instance) throw new BilletError('conflict', `cannot reach machine ${machine.id}: it has not been made`);
+  const folder = (unit && identityOf(unit, machine)?.dir) ?? '';
+  return deployment.provider().shell(machine.instance, ['sh', '-c', ENTER, 'billet', folder, ...command], terminal);
+}

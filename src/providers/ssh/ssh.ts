@@ -1,0 +1,167 @@
+// A pool of hosts that somebody else has made. A machine is a claim on one of them.
+import { isIPv4 } from 'node:net';
+import { hostname } from 'node:os';
+import type { Location } from '../../model/blueprint.ts';
+import { parseConstraints } from '../../model/constraints.ts';
+import type { Credentials } from '../../model/credentials.ts';
+import { BilletError, messageOf } from '../../model/errors.ts';
+import { type HostOffer, type ListedHost, listedHosts, shortfall } from '../../model/hosts.ts';
+import type { Instance } from '../../model/instance.ts';
+import { baseEnvironment } from '../../system/environment.ts';
+import {
+  type Channel,
+  type Creation,
+  type Inventory,
+  type MachineRequest,
+  machineName,
+  type Provider,
+  type SurveyRequest,
+} from '../provider.ts';
+import { quoted } from '../script.ts';
+import { type Connections, words } from './connections.ts';
+import { type Claim, type Findings, Host, SUDO } from './host.ts';
+import { destination, Unreachable } from './openssh.ts';
+
+const SHARING = 'work through that controller instead (see "Sharing a controller" in docs/controller.md)';
+
+export class SshProvider implements Provider {
+  readonly #hosts: ListedHost[];
+  readonly #shared: boolean;
+  readonly #connections: Connections;
+  readonly #credentials: () => Credentials;
+
+  constructor(location: Location, connections: Connections, credentials: () => Credentials) {
+    this.#hosts = listedHosts(location) ?? [];
+    this.#shared = location.shared === true;
+    this.#connections = connections;
+    this.#credentials = credentials;
+    if (this.#hosts.length === 0)
+      throw new BilletError('invalid', 'cannot use the ssh location: it lists no hosts; write ssh:USER@HOST,HOST');
+  }
+
+  async survey(request: SurveyRequest, signal: AbortSignal): Promise<Record<string, HostOffer>> {
+    const asked = this.#hosts.filter(({ name }) => !request.except.includes(name));
+    const offers = asked.map(async (listed): Promise<[string, HostOffer]> => {
+      try {
+        const { hardware, claims } = await this.#host(listed, signal).look();
+        const [evicted] = claims.filter(({ store }) => store !== request.store);
+        const caution =
+          evicted &&
+          `is taken over from ${describe(evicted)}, whose services there are stopped; their files stay in ${evicted.folder}`;
+        return [listed.name, { hardware, obstacle: this.#obstacle(claims, request), caution }];
+      } catch (error) {
+        const obstacle =
+          error instanceof Unreachable ? `cannot be reached: ${error.why}` : `cannot be used: ${messageOf(error)}`;
+        return [listed.name, { obstacle, faulty: true }];
+      }
+    });
+    return Object.fromEntries(await Promise.all(offers));
+  }
+
+  async create(request: MachineRequest, signal: AbortSignal): Promise<Creation> {
+    const listed = this.#listed(request.host);
+    const host = this.#host(listed, signal);
+    const id = machineName(request);
+    try {
+      const { sudo, base, address } = await this.#take(host, listed, request);
+      const instance: Instance = {
+        id,
+        address: listed.privateAddress ?? address,
+        sharesHost: this.#shared,
+        agentDir: `${base}/machines/${id}/agent`,
+        unitsDir: `${base}/machines/${id}/units`,
+        runtimesDir: `${base}/runtimes`,
+        boots: true,
+        details: { host: listed.name, sudo },
+      };
+      return { outcome: 'made', instance };
+    } catch (error) {
+      if (error instanceof Unreachable) throw error;
+      await host.release(id);
+      return { outcome: 'refused', reason: `cannot use ${listed.name}: ${messageOf(error)}` };
+    }
+  }
+
+  async release(request: MachineRequest, signal: AbortSignal): Promise<void> {
+    const listed = this.#listed(request.host);
+    await this.#host(listed, signal)
+      .release(machineName(request))
+      .catch((error) => {
+        if (error instanceof Unreachable) throw error;
+        throw new BilletError('failed', `cannot release ${listed.name}: ${messageOf(error)}`);
+      });
+  }
+
+  exec({ details }: Instance, argv: string[], signal: AbortSignal): Channel {
+    const line = `cd /; exec ${details?.sudo ? SUDO : ''} ${words(argv)}`;
+    return this.#connections.run(this.#listed(details?.host), line, this.#credentials(), signal);
+  }
+
+  shell({ details }: Instance, argv: string[], terminal: boolean): string[] {
+    const command = `exec ${details?.sudo ? SUDO : ''} ${argv.map(quoted).join(' ')}`;
+    return [
+      'ssh',
+      terminal ? '-t' : '-T',
+      '-oRemoteCommand=none',
+      ...destination(this.#listed(details?.host)),
+      command,
+    ];
+  }
+
+  async list(store: string, _hosts: Instance[], signal: AbortSignal): Promise<Inventory> {
+    const inventory: Inventory = { machines: [], unseen: [] };
+    const lookAt = async (listed: ListedHost): Promise<void> => {
+      try {
+        for (const claim of (await this.#host(listed, signal).look()).claims)
+          if (claim.store === store)
+            inventory.machines.push({ token: claim.token, instance: `${listed.name}:${claim.folder}` });
+      } catch (error) {
+        inventory.unseen.push({ place: listed.name, reason: messageOf(error) });
+      }
+    };
+    await Promise.all(this.#hosts.map(lookAt));
+    return inventory;
+  }
+
+  /** The plan has checked all this, but the host may have changed since. */
+  async #take(host: Host, { privateAddress = '' }: ListedHost, request: MachineRequest): Promise<Findings> {
+    const { store, token, deployment } = request;
+    const controller = `${baseEnvironment().USER}@${hostname()}`;
+    const claim: Claim = { format: 1, store, token, deployment, shared: this.#shared, controller };
+    const findings = await host.claim(machineName(request), claim, isIPv4(privateAddress) ? privateAddress : '');
+    const others = findings.claims.filter((other) => other.token !== token);
+    const lack = shortfall(findings.hardware, parseConstraints(request.constraints));
+    const obstacle = lack ? `has ${lack}` : this.#obstacle(others, request);
+    if (obstacle) throw new BilletError('conflict', `it ${obstacle}`);
+    const evicted = others.filter((other) => other.store !== store).map(({ folder }) => folder);
+    if (evicted.length > 0) await host.evict(evicted, `its host was taken over by ${describe(claim)}`);
+    return findings;
+  }
+
+  #obstacle(claims: Claim[], { store, deployment, takeOver }: Omit<SurveyRequest, 'except'>): string | undefined {
+    for (const claim of claims) {
+      if (claim.store !== store) {
+        if (!takeOver) return `belongs to ${describe(claim)}; ${SHARING}, or stop its services there with --take-over`;
+      } else if (claim.deployment === deployment) {
+        return `holds another machine of "${deployment}"; list each host once, and see "billet audit"`;
+      } else if (!claim.shared || !this.#shared) {
+        return `is in use by "${claim.deployment}"; to share it, both locations must say "shared: true"`;
+      }
+    }
+    return undefined;
+  }
+
+  #listed(name: unknown): ListedHost {
+    const listed = this.#hosts.find((host) => host.name === name);
+    if (!listed) throw new BilletError('not-found', `the location no longer lists the host ${name}; put it back`);
+    return listed;
+  }
+
+  #host(listed: ListedHost, signal: AbortSignal): Host {
+    return new Host((line) => this.#connections.run(listed, line, this.#credentials(), signal));
+  }
+}
+
+function describe({ deployment, controller }: Claim): string {
+  return `the deployment "${deployment}" of another controller (${controller})`;
+}
