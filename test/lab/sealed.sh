@@ -30,6 +30,8 @@ for folder in etc home opt srv usr var; do
   mkdir -p "$scratch/layers/$folder"/{upper,work}
   mount -t overlay overlay -o "lowerdir=/$folder,upperdir=$scratch/layers/$folder/upper,workdir=$scratch/layers/$folder/work" "/$folder"
 done
+rm -f /etc/resolv.conf
+echo 'nameserver 127.0.0.1' >/etc/resolv.conf
 mount -t tmpfs -o mode=755 tmpfs /run
 mount -t tmpfs tmpfs /dev/shm
 mkdir -m 1777 /run/lock "$scratch/tmp"

@@ -13,3 +13,20 @@ export async function newHosts(...kinds) {
   const location = (user = 'root') => `ssh:${user}@${hosts.map(({ address }) => address).join(',')}`;
   return { network, hosts, location };
 }
+
+/** A banner before the login, and a .bashrc that prints on both streams and leaves its last line open. */
+export function makeNoisy(host) {
+  return host.run(`
+    echo 'Authorised use only' >/etc/banner
+    echo 'Banner /etc/banner' >>/etc/ssh/sshd_config
+    for home in /root /home/*; do echo 'echo stty: not a terminal >&2; printf "Welcome\\nno newline"' >$home/.bashrc; done`);
+}
+
+/** Whatever there is of billet on a host: its files, its units and its processes. */
+export async function tracesOn(host) {
+  const found = await host.run(`
+    ls -d /var/lib/billet /home/*/.billet 2>/dev/null || true
+    find /etc/systemd/system /home -name 'billet*'
+    pgrep -a node || true`);
+  return found.split('\n').filter(Boolean);
+}

@@ -1,0 +1,31 @@
+import { rmSync } from 'node:fs';
+import { join } from 'node:path';
+import { describe, expect, test } from 'vitest';
+import { LocalProvider } from '../../src/providers/local/local.ts';
+import { blueprint } from '../deploy/support.ts';
+import { scratch, writeFiles } from '../support/billet.ts';
+import { newHome } from '../support/home.ts';
+import { providerContract } from './contract.ts';
+
+describe('the contract', () =>
+  providerContract(() => {
+    const home = scratch();
+    return { open: () => new LocalProvider({ home, selfContained: true }) };
+  }));
+
+test('billet ssh runs a command in the folder of a unit, and audit finds what is stray or missing', async () => {
+  const home = newHome(blueprint({ web: { units: 2 } }));
+  await home.ok('deploy', 'app.yaml');
+  const { dir } = await home.unit('web/1');
+  expect(await home.run('ssh', 'web/1', '--', 'pwd; exit 3')).toMatchObject({ code: 3, stdout: `${dir}\n` });
+  expect((await home.run('ssh', 'web')).stderr).toContain('has several units; pick one');
+  expect((await home.run('ssh', '7')).stderr).toContain('there is no application, unit or machine "7"');
+  expect((await home.ok('audit')).stdout).toBe('The locations match the records.\n');
+
+  const { instance } = (await home.status()).machines[0];
+  await home.ok('controller', 'stop');
+  writeFiles(home.path, { 'machines/old-0-0123abcd/note': '' });
+  expect(await home.json('audit')).toMatchObject([{ kind: 'stray', location: 'local', place: 'old-0-0123abcd' }]);
+  rmSync(join(home.path, 'machines', instance), { recursive: true });
+  expect((await home.json('audit'))[1]).toMatchObject({ kind: 'missing', deployment: 'app', machine: '0' });
+});
