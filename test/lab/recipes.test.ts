@@ -76,14 +76,16 @@ describe.each([
 
     const shop = { applications: { lb: balancer, web: WEB }, relations: [['lb:backends', 'web:http']] };
     await deploy(home, shop);
-    const finish = load(lb.address, ports.http);
-    for (const count of [2, 1]) {
-      await home.ok('scale', 'web', String(count), ...(count === 1 ? ['--yes'] : []));
+    /** The moment that the command returns, exactly the present units answer. */
+    const scaleTo = async (count) => {
+      await home.ok('scale', 'web', String(count), '--yes');
       const answers = new Set();
       for (let left = 40; left > 0; left--) answers.add(Number(await ask(lb.address, ports.http)));
       const { web } = (await home.status()).applications;
       expect(answers).toEqual(new Set(Object.values(web.units).map(({ pid }) => pid)));
-    }
+    };
+    const finish = load(lb.address, ports.http);
+    await scaleTo(2);
     await home.ok(
       'exec',
       'lb/0',
@@ -95,6 +97,7 @@ describe.each([
     const answers = await finish();
     expect(answers.length).toBeGreaterThan(50);
     expect(answers.filter((answer) => typeof answer !== 'string' || !Number(answer))).toEqual([]);
+    await scaleTo(1);
     expect(await home.unit('lb/0')).toMatchObject({ state: 'ready', pid: lb.pid, restarts: 0 });
 
     await crash(home, 'lb/0');
