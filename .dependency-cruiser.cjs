@@ -12,7 +12,7 @@ const layers = {
   agent: ['model', 'system', 'protocol', 'converge', 'supervise', 'formats'],
   controller: ['model', 'protocol', 'planner', 'formats', 'store', 'providers'],
   api: ['model', 'system', 'protocol', 'store', 'providers', 'controller'],
-  cli: ['model', 'system', 'planner', 'formats', 'converge'],
+  cli: ['model', 'system', 'planner', 'formats', 'converge', 'store'],
 };
 
 module.exports = {

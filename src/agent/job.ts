@@ -6,6 +6,7 @@ import type { JobResult } from '../protocol/messages.ts';
 import { runInUnit } from '../supervise/commands.ts';
 import { runAction } from '../supervise/routines.ts';
 import { describeEnd, type RunOptions, type RunResult } from '../system/run.ts';
+import { conceal } from './conceal.ts';
 import type { Unit } from './unit.ts';
 
 interface JobOptions {
@@ -14,9 +15,15 @@ interface JobOptions {
 }
 
 export async function runJob(unit: Unit, job: Job, { signal, onOutput }: JobOptions): Promise<JobResult> {
-  const result = await start(unit, job, { signal: AbortSignal.any([signal, unit.leaving.signal]), onOutput });
+  const { mask } = unit.site;
+  const streams = { stdout: mask.stream(), stderr: mask.stream() };
+  const result = await start(unit, job, {
+    signal: AbortSignal.any([signal, unit.leaving.signal]),
+    onOutput: (text, stream) => onOutput?.(streams[stream].push(text), stream),
+  });
+  for (const stream of ['stdout', 'stderr'] as const) await onOutput?.(streams[stream].flush(), stream);
   const ok = result.code === 0;
-  return { ok, message: ok ? 'done' : `it ${describeEnd(result)}`, output: result.output };
+  return conceal({ ok, message: ok ? 'done' : `it ${describeEnd(result)}`, output: result.output }, mask);
 }
 
 function start({ site, spec }: Unit, job: Job, options: JobOptions): Promise<RunResult> {

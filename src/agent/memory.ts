@@ -14,6 +14,7 @@ export interface Progress {
   /** A repair that failed. The service still runs, so this is no failure of the unit. */
   warning?: string;
   installed: boolean;
+  migrated?: number;
   /** Whether a pass has ever run to its end. */
   established: boolean;
   /** What notifications have asked of the service, and it has not had yet. */

@@ -137,11 +137,7 @@ export class Pass {
     const memory = this.#memory;
     const { service } = site;
     const { signal } = this.#abort;
-    const { install } = workload.hooks;
-    if (!memory.progress.installed) {
-      if (install) await this.steps.take('install hook', () => runStep('it', install, site.context(spec), signal));
-      memory.note({ installed: true });
-    }
+    await this.#runHooks(spec, workload);
     if (!workload.service) {
       await this.#stopService();
       return false;
@@ -183,6 +179,23 @@ export class Pass {
     if (owed && !started) await this.steps.take('reload service', () => service.reload(signal));
     memory.note({ owed: undefined });
     return started || owed !== undefined;
+  }
+
+  async #runHooks(spec: UnitSpec, { hooks }: Workload): Promise<void> {
+    const memory = this.#memory;
+    const run = async (name: 'install' | 'migrate'): Promise<void> => {
+      const hook = hooks[name];
+      if (hook)
+        await this.steps.take(`${name} hook`, () => runStep('it', hook, this.#site.context(spec), this.#abort.signal));
+    };
+    if (!memory.progress.installed) {
+      await run('install');
+      memory.note({ installed: true });
+    }
+    if (this.orders.migrate && memory.progress.migrated !== spec.revision) {
+      await run('migrate');
+      memory.note({ migrated: spec.revision });
+    }
   }
 
   async #stopService(): Promise<void> {

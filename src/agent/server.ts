@@ -10,6 +10,7 @@ import { StateFile } from '../system/files.ts';
 import { BlobCache } from './blob-cache.ts';
 import { steadyFacts } from './facts.ts';
 import { runJob } from './job.ts';
+import { untilQuiet } from './quiet.ts';
 import { Units } from './units.ts';
 
 type Link = Peer<ControllerCalls, AgentCalls>;
@@ -42,6 +43,7 @@ export function createAgentServer(folder: string, program: string): Server {
       },
       ensureUnit: (orders) => units.ensure(orders),
       removeUnit: (identity) => units.remove(identity),
+      awaitQuiet: ({ unit, timeout }) => untilQuiet(units.get(unit), timeout),
       missingBlobs: ({ hashes }) => blobs.missing(hashes),
       putBlob: (piece) => blobs.put(piece),
       readLog: ({ unit, ...from }) => units.get(unit).log.read(from),

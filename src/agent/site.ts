@@ -4,6 +4,7 @@ import type { Command } from '../model/workload.ts';
 import type { CommandContext } from '../supervise/commands.ts';
 import { UnitLog } from '../supervise/log.ts';
 import { Service, type ServiceOptions } from '../supervise/service.ts';
+import { Mask } from '../system/mask.ts';
 import type { User } from '../system/users.ts';
 import { environmentFor } from './environment.ts';
 import { prepareFolder, userFor } from './folder.ts';
@@ -18,6 +19,7 @@ export class Site {
   readonly sourcesDir: string;
   readonly log: UnitLog;
   readonly service: Service;
+  readonly mask = new Mask();
   #account: { name: string | undefined; user: User | undefined } | undefined;
 
   constructor(identity: UnitIdentity, stateDir: string, events: ServiceEvents) {
@@ -29,6 +31,11 @@ export class Site {
   }
 
   readonly note = (line: string): void => this.log.note(line);
+
+  hide(secrets: string[]): void {
+    this.mask.add(secrets);
+    this.log.hide(secrets);
+  }
 
   async prepare(spec: UnitSpec): Promise<void> {
     const name = spec.workload?.user;

@@ -9,6 +9,7 @@ import { runStep } from '../supervise/commands.ts';
 import type { UnitLog } from '../supervise/log.ts';
 import { Routines } from '../supervise/routines.ts';
 import type { BlobCache } from './blob-cache.ts';
+import { conceal } from './conceal.ts';
 import { removeFolder } from './folder.ts';
 import { Memory, type Progress } from './memory.ts';
 import { Pass, RESTART_STEP, START_STEP } from './pass.ts';
@@ -49,6 +50,7 @@ export class Unit {
       onScheduled: ({ action, ok, message, output }) =>
         this.#tell('run', { name: `scheduled ${action}`, state: ok ? 'done' : 'failed', message, output }),
     });
+    this.site.hide(this.spec?.secrets ?? []);
     this.#rest();
     this.#serviceChanged();
   }
@@ -71,7 +73,13 @@ export class Unit {
 
   ensure(orders: Orders): void {
     const before = this.#memory.orders;
-    if (before?.digest === orders.digest) return;
+    if (before?.digest === orders.digest) {
+      this.#memory.accept(orders);
+      if (!this.#pass) this.#rest();
+      this.#onChange();
+      return;
+    }
+    this.site.hide(orders.spec?.secrets ?? []);
     const onlyLists =
       !orders.stopped &&
       before?.restart === orders.restart &&
@@ -117,15 +125,25 @@ export class Unit {
       name,
       digest: orders?.digest ?? '',
       stopped: orders?.stopped ?? true,
+      paused: orders?.paused ?? false,
+      restart: orders?.restart ?? 0,
+      revision: this.spec?.revision ?? 0,
+      restartKey: this.spec?.restartKey ?? '',
+      migrated: progress.migrated,
       busy,
-      ...condition,
+      ...conceal(condition, this.site.mask),
       serving: condition.state === 'ready' || passing,
       pid,
       restarts,
       exports: progress.exports,
-      steps: this.#pass?.repair === false ? this.#pass.steps.list : progress.steps,
+      steps: (this.#pass?.repair === false ? this.#pass.steps.list : progress.steps).map((step) =>
+        conceal(step, this.site.mask),
+      ),
     };
-    return { report, events: progress.events };
+    return {
+      report,
+      events: progress.events.map((event) => ({ ...event, task: conceal(event.task, this.site.mask) })),
+    };
   }
 
   #condition(busy: boolean): Pick<UnitReport, 'state' | 'message' | 'output'> {
@@ -164,6 +182,8 @@ export class Unit {
       this.#stale = false;
       const pass = new Pass(parts, this.#memory.orders, first && repair);
       this.#pass = pass;
+      // If this pass is cut short and the last orders come back, they are no longer what the machine is in.
+      if (!pass.repair) this.#remember({ finished: undefined });
       await pass.run();
       if (!pass.aborted) this.#conclude(pass);
     }
@@ -201,7 +221,7 @@ export class Unit {
     const workload = orders?.stopped || progress.removing ? undefined : orders?.spec?.workload;
     this.#routines.configure(progress.established ? workload : undefined);
     clearTimeout(this.#repairTimer);
-    if (!workload?.repairEvery) return;
+    if (!workload?.repairEvery || orders?.paused) return;
     this.#repairTimer = setTimeout(() => {
       // A pass that failed has to be finished, not merely checked.
       this.#stale = progress.failure !== undefined;

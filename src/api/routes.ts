@@ -2,8 +2,12 @@ import { Hono } from 'hono';
 import { stream } from 'hono/streaming';
 import { cancel, destroy, edit, switchServices } from '../controller/change.ts';
 import type { Controller } from '../controller/controller.ts';
-import { deploy, preview, settingsOf } from '../controller/deploy.ts';
+import { deploy, settingsOf } from '../controller/deploy.ts';
 import { readLogs } from '../controller/logs.ts';
+import { pause, resume } from '../controller/pause.ts';
+import { preview } from '../controller/preview.ts';
+import { historyOf, rollback } from '../controller/revisions.ts';
+import { showSecret } from '../controller/secrets.ts';
 import { readMetrics, statusOf } from '../controller/status.ts';
 import { type ErrorCode, isBilletError, messageOf, type Problem } from '../model/errors.ts';
 import { type App, body, type Call, lend, named, parse } from './call.ts';
@@ -82,6 +86,20 @@ export function routes(controller: Controller): App {
         await send(piece);
     });
   });
+  app.get('/deployments/:name/revisions', async (call) => {
+    const { ledger, name } = await named(controller, call);
+    return call.json(historyOf(ledger, name));
+  });
+  app.get('/deployments/:name/secrets/:secret', async (call) =>
+    call.json({ value: showSecret((await named(controller, call)).ledger, world.vault, call.req.param('secret')) }),
+  );
+  app.post('/deployments/:name/rollback', async (call) =>
+    call.json(await rollback(await named(controller, call), await body(call, schemas.rollbackRequest))),
+  );
+  app.post('/deployments/:name/pause', async (call) =>
+    call.json(await pause(await named(controller, call)).then(() => ({}))),
+  );
+  app.post('/deployments/:name/resume', async (call) => call.json(await resume(await named(controller, call))));
   app.post('/deployments/:name/edit', async (call) =>
     call.json(await edit(await named(controller, call), await body(call, schemas.editRequest))),
   );

@@ -2,7 +2,14 @@
 import * as z from 'zod';
 import type { Blueprint } from '../model/blueprint.ts';
 import { NAME } from '../model/names.ts';
-import type { DeployRequest, DestroyRequest, EditRequest, JobRequest, ServicesRequest } from '../model/requests.ts';
+import type {
+  DeployRequest,
+  DestroyRequest,
+  EditRequest,
+  JobRequest,
+  RollbackRequest,
+  ServicesRequest,
+} from '../model/requests.ts';
 
 const name = z.string().regex(NAME);
 const count = z.int().nonnegative();
@@ -29,6 +36,12 @@ export const deployRequest: z.ZodType<DeployRequest> = z.object({
   mapMachines: z.string().optional(),
   prune: z.boolean().optional(),
   takeOver: z.boolean().optional(),
+});
+
+export const rollbackRequest: z.ZodType<RollbackRequest> = z.object({
+  ...consentFields,
+  revision: count.optional(),
+  prune: z.boolean().optional(),
 });
 
 export const editRequest: z.ZodType<EditRequest> = z.object({

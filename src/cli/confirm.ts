@@ -14,13 +14,16 @@ export async function postWithConsent(path: string, body: object, { yes, deleteD
   for (;;) {
     const answer = await post<Started | Question>(path, { ...body, ...consent });
     if ('operation' in answer) return answer;
-    const what = describe(answer.removals);
-    if (!process.stdin.isTTY)
-      throw new BilletError('conflict', `this would remove ${what.join('; ')}. Add --yes to go ahead`);
-    tell(`This removes, with whatever is in their folders:\n${what.map((line) => `  ${line}`).join('\n')}`);
-    if (!(await ask('Go ahead? [y/N] '))) throw new BilletError('conflict', 'not confirmed, so nothing was changed');
+    await confirm(`this would remove ${describe(answer.removals).join('; ')}`);
     consent = { approve: answer.token, deleteData };
   }
+}
+
+/** Throws unless a person at a terminal agrees. */
+export async function confirm(what: string): Promise<void> {
+  if (!process.stdin.isTTY) throw new BilletError('conflict', `${what}. Add --yes to go ahead`);
+  tell(`${what.replace(/^t/, 'T')}.`);
+  if (!(await ask('Go ahead? [y/N] '))) throw new BilletError('conflict', 'not confirmed, so nothing was changed');
 }
 
 function describe(removals: Change[]): string[] {

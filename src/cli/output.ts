@@ -54,6 +54,10 @@ export function table(colours: Colours, headings: string[], rows: string[][]): s
   return [colours.bold(line(headings)), ...rows.map(line)].join('\n');
 }
 
+export function localTime(time: number): string {
+  return new Date(time - new Date(time).getTimezoneOffset() * 60_000).toISOString().slice(0, 19).replace('T', ' ');
+}
+
 export function elapsed({ startedAt, endedAt = Date.now() }: { startedAt: number; endedAt?: number }): string {
   const seconds = Math.max(0, endedAt - startedAt) / 1000;
   return seconds < 60 ? `${seconds.toFixed(1)}s` : `${Math.floor(seconds / 60)}m${Math.floor(seconds % 60)}s`;

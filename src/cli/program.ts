@@ -1,5 +1,6 @@
 import { Command } from 'commander';
 import { applyCommand } from './commands/apply-command.ts';
+import { withBackupCommands } from './commands/backup-commands.ts';
 import { controllerCommand } from './commands/controller.ts';
 import { destroyCommand } from './commands/destroy.ts';
 import { editCommands } from './commands/edit.ts';
@@ -9,17 +10,34 @@ import { listCommand } from './commands/list.ts';
 import { logsCommand } from './commands/logs.ts';
 import { machineCommands } from './commands/machines.ts';
 import { cancelCommand, operationsCommand } from './commands/operations.ts';
+import { pauseCommands } from './commands/pause.ts';
+import { historyCommand, rollbackCommand } from './commands/revisions.ts';
+import { secretCommand } from './commands/secret.ts';
 import { serviceCommands } from './commands/services.ts';
 import { statusCommand } from './commands/status.ts';
 import { ownBuild } from './controller-process.ts';
 
 export function program(): Command {
   const groups = {
-    'Deploy:': [...deployCommands(), destroyCommand()],
-    'Look:': [listCommand(), statusCommand(), logsCommand(), operationsCommand(), ...machineCommands()],
-    'Change a live deployment:': [...editCommands(), ...serviceCommands(), ...jobCommands(), cancelCommand()],
+    'Deploy:': [...deployCommands(), rollbackCommand(), destroyCommand()],
+    'Look:': [
+      listCommand(),
+      statusCommand(),
+      logsCommand(),
+      operationsCommand(),
+      historyCommand(),
+      secretCommand(),
+      ...machineCommands(),
+    ],
+    'Change a live deployment:': [
+      ...editCommands(),
+      ...serviceCommands(),
+      ...jobCommands(),
+      ...pauseCommands(),
+      cancelCommand(),
+    ],
     'Write blueprints:': authoringCommands(),
-    'This host:': [applyCommand(), controllerCommand()],
+    'This host:': [applyCommand(), withBackupCommands(controllerCommand())],
   };
   const root = new Command('billet')
     .description('Deploys applications onto machines from a YAML blueprint, and keeps them running.')

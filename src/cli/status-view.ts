@@ -2,7 +2,7 @@ import type { MachineStatus, Status, UnitStatus } from '../model/status.ts';
 import { type Colours, oneLine, paintState, table } from './output.ts';
 
 export function renderStatus(status: Status, colours: Colours): string {
-  const { deployment, state, location, applications, machines, relations } = status;
+  const { deployment, state, message, location, applications, machines, relations } = status;
   const units = Object.entries(applications).flatMap(([application, { units }]) => {
     const rows = Object.entries(units).map(([name, unit]) => unitRow(name, unit, colours));
     return rows.length > 0 ? rows : [[application, colours.dim('no units')]];
@@ -20,18 +20,22 @@ export function renderStatus(status: Status, colours: Colours): string {
       ...machineRows(machine.containers),
     ]);
   const sections: [string[], string[][]][] = [
-    [['Unit', 'State', 'Machine', 'Address', 'Pid', 'Restarts', 'Metrics', 'Message'], units],
+    [['Unit', 'State', 'Machine', 'Address', 'Revision', 'Pid', 'Restarts', 'Metrics', 'Message'], units],
     [['Machine', 'State', 'Address', 'Zone', 'Constraints', 'Message'], machineRows(machines)],
     [['Relation', 'With'], relations],
   ];
   const tables = sections
     .filter(([, rows]) => rows.length > 0)
     .map(([headings, rows]) => table(colours, headings, rows));
-  return [`${colours.bold(deployment)} on ${location}: ${paintState(colours, state)}`, ...tables].join('\n\n');
+  return [
+    `${colours.bold(deployment)} on ${location}: ${paintState(colours, state)}`,
+    ...(message ? [oneLine(message)] : []),
+    ...tables,
+  ].join('\n\n');
 }
 
 function unitRow(name: string, unit: UnitStatus, colours: Colours): string[] {
-  const { state, machine, address = '', ports, pid = '', restarts, metrics = {}, message } = unit;
+  const { state, machine, address = '', ports, revision, pid = '', restarts, metrics = {}, message } = unit;
   const numbers = Object.values(ports).join(',');
   const measured = Object.entries(metrics).map(([metric, value]) => `${metric}=${value}`);
   const place = address && numbers ? `${address}:${numbers}` : address;
@@ -40,6 +44,7 @@ function unitRow(name: string, unit: UnitStatus, colours: Colours): string[] {
     paintState(colours, state),
     machine,
     place,
+    String(revision),
     String(pid),
     String(restarts || ''),
     measured.join(' '),

@@ -66,7 +66,7 @@ export async function watch(
     });
   if (state === 'done') return flags.json ? undefined : onDone?.(operation);
   if (state === 'cancelled') throw new BilletError('failed', `${operation.kind} was cancelled: ${message}`);
-  if (!onOutput) showFailures(sorted);
+  if (!onOutput) showFailures(sorted, operation);
   throw new BilletError('failed', `${operation.kind} failed: ${message}`);
 }
 
@@ -109,8 +109,11 @@ async function untilSuccessor(id: string): Promise<void> {
   throw new BilletError('unavailable', `the controller was stopped; operation ${id} goes on when it next starts`);
 }
 
-function showFailures(tasks: Task[]): void {
-  const failed = tasks.filter(({ state, output }) => state === 'failed' && output?.length);
+function showFailures(tasks: Task[], { output }: Operation): void {
+  // After a rollback the unit is well again, so the operation has kept what it printed.
+  const failed = output?.length
+    ? [{ name: 'The step that failed', message: 'printed:', output }]
+    : tasks.filter(({ state, output }) => state === 'failed' && output?.length);
   for (const { name, message, output = [] } of failed.slice(0, FAILURES_SHOWN)) {
     tell(`\n${name} ${oneLine(message)}\n${output.map((line) => `  | ${oneLine(line)}`).join('\n')}`);
   }

@@ -6,9 +6,9 @@ import type { Change, Plan } from '../model/plan.ts';
 import type { Consent, Question } from '../model/requests.ts';
 import { canonical, same } from '../model/value.ts';
 import type { Draft, View } from '../store/draft.ts';
-import type { DeploymentRecord, UnitRecord } from '../store/records.ts';
-import { applicationFor } from './lookup.ts';
-import { withdraw } from './news.ts';
+import type { DeploymentRecord } from '../store/records.ts';
+import { applicationFor, freshUnit } from './lookup.ts';
+import { beginDrain } from './rollout/drain.ts';
 import type { World } from './world.ts';
 
 /** Refuses to remove protected units unless asked to, and gives the question to ask if a removal is not approved. */
@@ -36,11 +36,10 @@ export function checkRemovals(
     : { removals, token };
 }
 
-/** `record.revision` is where added and updated applications find their definitions. */
+/** Added and updated applications get `record.revision`. Their units follow in turn. */
 export function applyPlan(draft: Draft, world: World, record: DeploymentRecord, plan: Plan): void {
   const { revision } = record;
   let { relations } = record;
-  const updated = new Set<string>();
   const added: Extract<Change, { kind: 'add-unit' }>[] = [];
 
   for (const change of plan.changes) {
@@ -62,7 +61,6 @@ export function applyPlan(draft: Draft, world: World, record: DeploymentRecord, 
           id: change.application,
           revision,
         });
-        updated.add(change.application);
         break;
       case 'add-unit':
         added.push(change);
@@ -74,7 +72,7 @@ export function applyPlan(draft: Draft, world: World, record: DeploymentRecord, 
         relations = relations.filter((ends) => !same(ends.toSorted(), change.endpoints.toSorted()));
         break;
       case 'remove-unit':
-        removeUnit(draft, change.unit);
+        removeUnit(draft, change.unit, world.clock.now());
         break;
       case 'remove-application':
         draft.delete('applications', change.application);
@@ -85,12 +83,9 @@ export function applyPlan(draft: Draft, world: World, record: DeploymentRecord, 
     }
   }
 
-  for (const unit of draft.all('units')) {
-    if (!unit.removing && updated.has(applicationOf(unit.id))) draft.put('units', { ...unit, revision });
-  }
   for (const { unit, machine, slot } of added) {
     const from = draft.get('applications', applicationOf(unit))?.revision ?? revision;
-    draft.put('units', { ...FRESH_UNIT, id: unit, uid: world.random(16), machine, slot, revision: from });
+    draft.put('units', freshUnit(unit, world.random(16), machine, slot, from));
   }
   for (const [unit, slot] of Object.entries(plan.slots)) draft.patch('units', unit, { slot });
   for (const { id, label, releasing } of draft.all('machines')) {
@@ -99,19 +94,12 @@ export function applyPlan(draft: Draft, world: World, record: DeploymentRecord, 
   draft.put('deployments', { ...record, relations, counters: plan.counters });
 }
 
-const FRESH_UNIT = {
-  stopped: false,
-  restart: 0,
-  attempt: 0,
-  removing: false,
-  listed: false,
-  lastEvent: 0,
-} satisfies Partial<UnitRecord>;
-
-export function removeUnit(draft: Draft, name: string): void {
+/** With `drainFrom`, it is drained first. */
+export function removeUnit(draft: Draft, name: string, drainFrom?: number): void {
   const unit = draft.get('units', name);
   if (!unit) return;
-  withdraw(draft, unit);
+  if (drainFrom !== undefined) beginDrain(draft, unit, drainFrom);
+  else draft.patch('units', name, { listed: false, drain: undefined });
   // The raised attempt is news even when it was being removed already, so a removal that failed is tried at once.
   draft.patch('units', name, { removing: true, trouble: undefined, attempt: unit.attempt + 1 });
 }

@@ -1,46 +1,32 @@
-// `plan` and `deploy`: from a blueprint to wanted state, in one transaction.
+// `deploy`: from a blueprint to wanted state, in one transaction.
 import type { Blueprint } from '../model/blueprint.ts';
 import { BilletError } from '../model/errors.ts';
 import type { Plan } from '../model/plan.ts';
-import type { DeployRequest, PlanAnswer, Question, Settings, Started } from '../model/requests.ts';
+import type { DeployOptions, DeployRequest, Question, Settings, Started } from '../model/requests.ts';
 import { hashesIn } from '../model/source.ts';
 import { mapValues, own, same } from '../model/value.ts';
 import { plan as makePlan } from '../planner/plan.ts';
 import type { Draft, View } from '../store/draft.ts';
-import type { SecretRecord } from '../store/records.ts';
+import type { DeploymentRecord } from '../store/records.ts';
 import { applyPlan, checkRemovals } from './apply-plan.ts';
 import type { Deployment } from './deployment.ts';
 import { blueprintAt, changeable, existing, modelOf, recordOf } from './lookup.ts';
-import { openOperation } from './operations.ts';
+import { endOperation, openOperation } from './operations.ts';
+import { secretNames, settleSecrets } from './secrets.ts';
 import { checkMove, type Supply, supplyFor } from './supply.ts';
-import type { World } from './world.ts';
-
-const GENERATED_SECRET_BYTES = 16;
-
-interface Prepared extends PlanAnswer {
-  blueprint: Blueprint;
-  secrets: SecretRecord[];
-}
 
 export function settingsOf(view: View, name: string): Settings {
   const { location, revision } = existing(view, name);
-  return { location, inputs: blueprintAt(view, revision).inputs, secrets: view.all('secrets').map(({ id }) => id) };
-}
-
-export async function preview(deployment: Deployment, request: DeployRequest): Promise<PlanAnswer> {
-  const { ledger, world } = deployment;
-  checkIdentity(ledger, request);
-  const supply = await supplyAt(deployment, request);
-  const { model, plan } = prepare(ledger, world, request, supply);
-  return { model, plan };
+  return { location, inputs: blueprintAt(view, revision).inputs, secrets: secretNames(view) };
 }
 
 export async function deploy(deployment: Deployment, request: DeployRequest): Promise<Started | Question> {
-  const { ledger, world, name } = deployment;
-  refuseCharms(request.blueprint);
+  const { ledger, world } = deployment;
+  const { blueprint: written, secrets: given, origin, namedByFile: _, ...options } = request;
+  refuseCharms(written);
   checkIdentity(ledger, request);
-  const supply = await supplyAt(deployment, request);
-  const hashes = hashesIn(request.blueprint.applications);
+  const supply = await supplyForDeploy(deployment, written, options);
+  const hashes = hashesIn(written.applications);
   const missing = await world.store.blobs.missing(hashes, world.clock.now());
   if (missing.length > 0)
     throw new BilletError('invalid', `cannot deploy: ${missing.length} of the blueprint's files were not uploaded`);
@@ -48,63 +34,45 @@ export async function deploy(deployment: Deployment, request: DeployRequest): Pr
   // Planned inside the update, so that two commands at once each see what the other did.
   return ledger.update((draft) => {
     checkIdentity(draft, request);
-    const { blueprint, secrets, model, plan } = prepare(draft, world, request, supply);
-    const question = checkRemovals(
-      draft,
-      plan.changes,
-      request,
-      (application) => own(blueprint.applications, application)?.protect ?? false,
-    );
+    const { blueprint, secrets } = settleSecrets(draft, world, written, given);
+    const plan = planFor(draft, blueprint, options, supply);
+    const question = checkPlan(draft, blueprint, plan, options);
     if (question) return question;
 
-    const previous = recordOf(draft);
-    let revision = previous?.revision ?? 0;
-    if (!previous || !same(blueprintAt(draft, revision), blueprint)) {
-      revision += 1;
-      draft.put('revisions', { id: String(revision), blueprint, createdAt: world.clock.now() });
-    }
     for (const secret of secrets) draft.put('secrets', secret);
     for (const id of hashes) draft.put('blob_uses', { id });
-    retryFailures(draft);
-    const { relations, counters } = model;
-    const { location } = blueprint;
-    const record = {
-      id: name,
-      location,
-      origin: request.origin,
-      revision,
-      relations,
-      counters,
-      destroying: false,
-      lastDeployFailed: false,
-    };
-    applyPlan(draft, world, record, plan);
-
-    const addedMachines = plan.changes.flatMap((change) => (change.kind === 'add-machine' ? [change.machine] : []));
-    for (const { id, instance } of request.takeOver ? draft.all('machines') : []) {
-      if (!instance) draft.patch('machines', id, { takeOver: true });
-    }
-    const operation = openOperation(draft, deployment, {
+    draft.put('deployments', { ...(recordOf(draft) ?? freshRecord(draft, blueprint)), origin });
+    const revision = revisionFor(draft, deployment, blueprint, existing(draft, blueprint.name).revision);
+    return submit(draft, deployment, {
       kind: 'deploy',
       summary: `deploy revision ${revision}`,
-      scope: 'all',
-      addedMachines,
+      revision,
+      plan,
+      options,
     });
-    const stopped = draft
-      .all('units')
-      .filter((unit) => unit.stopped && !unit.removing)
-      .map(({ id }) => id);
-    const reminders =
-      stopped.length > 0 ? [`stopped units stay stopped until "billet start": ${stopped.join(', ')}`] : [];
-    return { operation, changes: plan.changes, warnings: [...plan.warnings, ...reminders] };
   });
 }
 
+function freshRecord(view: View, { name, location }: Blueprint): Omit<DeploymentRecord, 'origin'> {
+  const { relations, counters } = modelOf(view);
+  return {
+    id: name,
+    location,
+    revision: 0,
+    lastRevision: 0,
+    goodRevisions: [],
+    relations,
+    counters,
+    destroying: false,
+    lastDeployFailed: false,
+    healedAt: [],
+  };
+}
+
 /** Refuses a file that only happens to have the deployment's name, and another location. */
-function checkIdentity(view: View, request: DeployRequest): void {
-  const { name, location } = request.blueprint;
+export function checkIdentity(view: View, { blueprint: { name, location }, namedByFile, origin }: DeployRequest): void {
   const record = recordOf(view) && changeable(view, name);
-  if (record && request.namedByFile && record.origin !== request.origin) {
+  if (record && namedByFile && record.origin !== origin) {
     const advice = `say --name ${name} to change that deployment, or another --name to make a new one`;
     throw new BilletError(
       'conflict',
@@ -112,55 +80,6 @@ function checkIdentity(view: View, request: DeployRequest): void {
     );
   }
   if (record) checkMove(view, name, record.location, location);
-}
-
-function supplyAt(deployment: Deployment, { blueprint, mapMachines, prune, takeOver }: DeployRequest): Promise<Supply> {
-  const trial = (supply: Supply): Plan =>
-    makePlan(blueprint, modelOf(deployment.ledger), { ...supply, mapMachines, prune });
-  return supplyFor(deployment, blueprint.location, { takeOver, trial });
-}
-
-function prepare(view: View, world: World, request: DeployRequest, supply: Supply): Prepared {
-  const secrets = Object.entries(request.blueprint.secrets).map(([id, { generate }]) =>
-    settleSecret(view, world, id, own(request.secrets, id), generate),
-  );
-  const blueprint = withSecretVersions(request.blueprint, secrets);
-  const model = modelOf(view);
-  return {
-    blueprint,
-    secrets,
-    model,
-    plan: makePlan(blueprint, model, { ...supply, mapMachines: request.mapMachines, prune: request.prune }),
-  };
-}
-
-function settleSecret(
-  view: View,
-  { vault, random }: World,
-  id: string,
-  given: string | undefined,
-  generate: boolean,
-): SecretRecord {
-  const kept = view.get('secrets', id);
-  if (kept && (given === undefined || given === vault.open(kept.sealed))) return kept;
-  const value = given ?? (generate ? random(GENERATED_SECRET_BYTES) : undefined);
-  if (value === undefined)
-    throw new BilletError('invalid', `the input "${id}" has no value; give one with --input ${id}=@FILE`);
-  return { id, version: (kept?.version ?? 0) + 1, sealed: vault.seal(value) };
-}
-
-/** A new value then shows as a change of each application that uses it, with the value itself nowhere in sight. */
-function withSecretVersions(blueprint: Blueprint, secrets: SecretRecord[]): Blueprint {
-  const versions = new Map(secrets.map(({ id, version }) => [id, version]));
-  const applications = mapValues(blueprint.applications, (application) => {
-    const { definition } = application;
-    if (definition.kind !== 'native') return application;
-    return {
-      ...application,
-      definition: { ...definition, secrets: mapValues(definition.secrets, (_, id) => versions.get(id) ?? 0) },
-    };
-  });
-  return { ...blueprint, applications };
 }
 
 function refuseCharms({ applications }: Blueprint): void {
@@ -172,7 +91,113 @@ function refuseCharms({ applications }: Blueprint): void {
   if (problems.length > 0) throw new BilletError('invalid', problems);
 }
 
-function retryFailures(draft: Draft): void {
+export function supplyForDeploy(deployment: Deployment, blueprint: Blueprint, options: DeployOptions): Promise<Supply> {
+  const trial = (supply: Supply): Plan => planFor(deployment.ledger, blueprint, options, supply);
+  return supplyFor(deployment, blueprint.location, { takeOver: options.takeOver, trial });
+}
+
+export function planFor(view: View, blueprint: Blueprint, { mapMachines, prune }: DeployOptions, supply: Supply): Plan {
+  return makePlan(withScaledCounts(view, blueprint), modelOf(view), { ...supply, mapMachines, prune });
+}
+
+/** A redeploy does not undo what scaling has chosen. */
+function withScaledCounts(view: View, blueprint: Blueprint): Blueprint {
+  const placements = Object.values(blueprint.applications).flatMap(({ to }) => (to === 'all' ? [] : to));
+  const applications = mapValues(blueprint.applications, (application, name) => {
+    const { scale, to } = application;
+    const chosen = view.get('applications', name)?.scaledTo;
+    if (!scale || chosen === undefined || to === 'all') return application;
+    const named = placements.flatMap((place) =>
+      place.kind === 'slot' && place.application === name ? [place.slot + 1] : [],
+    );
+    const units = Math.max(Math.min(chosen, scale.max), scale.min, ...named);
+    return { ...application, units, to: to.slice(0, units) };
+  });
+  return { ...blueprint, applications };
+}
+
+export function checkPlan(view: View, blueprint: Blueprint, plan: Plan, options: DeployOptions): Question | undefined {
+  return checkRemovals(view, plan.changes, options, (name) => own(blueprint.applications, name)?.protect ?? false);
+}
+
+/** `candidate`, if that revision is this very blueprint; else a new one. */
+export function revisionFor(
+  draft: Draft,
+  { world, name }: Deployment,
+  blueprint: Blueprint,
+  candidate: number,
+): number {
+  // Units that are ahead of a restored store move only to a revision that is later than theirs.
+  const reusable =
+    same(draft.get('revisions', String(candidate))?.blueprint, blueprint) &&
+    !draft.all('units').some(({ ahead }) => ahead);
+  if (reusable) return candidate;
+  const lastRevision = existing(draft, name).lastRevision + 1;
+  draft.put('revisions', { id: String(lastRevision), blueprint, createdAt: world.clock.now() });
+  draft.patch('deployments', name, { lastRevision });
+  return lastRevision;
+}
+
+interface Submission {
+  kind: 'deploy' | 'rollback';
+  summary: string;
+  revision: number;
+  plan: Plan;
+  options: DeployOptions;
+}
+
+/** Opens the operation, which takes over from an earlier one. It is carried out now, or at `resume`. */
+export function submit(
+  draft: Draft,
+  deployment: Deployment,
+  { kind, summary, revision, plan, options }: Submission,
+): Started {
+  const record = existing(draft, deployment.name);
+  const waits = record.paused?.by === 'person';
+  for (const earlier of draft.all('operations')) {
+    const outdone =
+      earlier.queued ||
+      (!waits && revision !== record.revision && ['deploy', 'rollback', 'resume'].includes(earlier.kind));
+    if (outdone) endOperation(draft, earlier.id, 'cancelled', `"${summary}" took over`, deployment.world.clock.now());
+  }
+  const operation = openOperation(draft, deployment, { kind, summary, scope: 'all' });
+  if (waits) draft.patch('operations', operation, { queued: { revision, options } });
+  else enact(draft, deployment, operation, { revision, plan, options });
+
+  const stopped = draft.all('units').flatMap((unit) => (unit.stopped && !unit.removing ? [unit.id] : []));
+  const warnings = [
+    ...plan.warnings,
+    ...(stopped.length > 0 ? [`stopped units stay stopped until "billet start": ${stopped.join(', ')}`] : []),
+    ...(waits ? [`${deployment.name} is paused, so this waits for "billet resume"`] : []),
+  ];
+  return { operation, changes: plan.changes, warnings };
+}
+
+export function enact(
+  draft: Draft,
+  { world, name }: Deployment,
+  operation: string,
+  { revision, plan, options }: Pick<Submission, 'revision' | 'plan' | 'options'>,
+): void {
+  const { location } = blueprintAt(draft, revision);
+  retryFailures(draft);
+  applyPlan(
+    draft,
+    world,
+    { ...existing(draft, name), location, revision, paused: undefined, lastDeployFailed: false },
+    plan,
+  );
+  // Going back needs no migration, and waits for no other application.
+  for (const application of draft.get('operations', operation)?.kind === 'rollback' ? draft.all('applications') : []) {
+    draft.put('applications', { ...application, cleared: application.revision });
+  }
+  for (const { id, instance } of options.takeOver ? draft.all('machines') : [])
+    if (!instance) draft.patch('machines', id, { takeOver: true });
+  const addedMachines = plan.changes.flatMap((change) => (change.kind === 'add-machine' ? [change.machine] : []));
+  draft.patch('operations', operation, { addedMachines, queued: undefined });
+}
+
+export function retryFailures(draft: Draft): void {
   for (const { id, trouble } of draft.all('machines'))
     if (trouble?.refused) draft.patch('machines', id, { trouble: undefined });
   for (const { id, trouble, report, attempt } of draft.all('units')) {

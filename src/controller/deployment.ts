@@ -8,9 +8,11 @@ import type { Link } from './dial.ts';
 import { Jobs } from './jobs.ts';
 import { existing } from './lookup.ts';
 import { Loops } from './loops.ts';
+import { reconcileHealing } from './reconcile-healing.ts';
 import { reconcileLists } from './reconcile-lists.ts';
 import { reconcileMachine } from './reconcile-machine.ts';
 import { reconcileOperations } from './reconcile-operations.ts';
+import { reconcileScaling } from './reconcile-scaling.ts';
 import { reconcileUnit } from './reconcile-unit.ts';
 import { Wishes } from './wishes.ts';
 import type { World } from './world.ts';
@@ -47,6 +49,8 @@ export class Deployment {
   readonly #units: Loops;
   readonly #lists: Loops;
   readonly #operations: Loops;
+  readonly #healing: Loops;
+  readonly #scaling: Loops;
   /** The machines whose records are from before this controller started. */
   readonly #unheard: Set<string>;
   #allHeard: () => void = () => {};
@@ -62,6 +66,8 @@ export class Deployment {
     this.#units = new Loops('unit', world, signal, (name) => reconcileUnit(this, name));
     this.#lists = new Loops('lists', world, signal, () => reconcileLists(this));
     this.#operations = new Loops('operations', world, signal, () => reconcileOperations(this));
+    this.#healing = new Loops('healing', world, signal, () => reconcileHealing(this));
+    this.#scaling = new Loops('scaling', world, signal, (name) => reconcileScaling(this, name));
 
     this.#unheard = new Set(ledger.all('machines').flatMap(({ id, agent }) => (agent ? [id] : [])));
     this.contacted = new Promise((resolve) => {
@@ -92,6 +98,10 @@ export class Deployment {
     return this.ledger.unitsOn(machine).length > 0 || this.ledger.containersOn(machine).length > 0;
   }
 
+  hasUnheard(): boolean {
+    return this.#unheard.size > 0;
+  }
+
   isUnheard(machine: string): boolean {
     return this.#unheard.has(machine);
   }
@@ -102,6 +112,7 @@ export class Deployment {
     for (const { id } of this.ledger.unitsOn(machine)) this.#units.wake(id);
     for (const { id, instance } of this.ledger.containersOn(machine)) if (!instance) this.#machines.wake(id);
     this.#lists.wake(this.name);
+    this.#healing.wake(this.name);
     this.#operations.wake(this.name);
   }
 
@@ -115,6 +126,8 @@ export class Deployment {
     for (const write of writes) {
       if (write.table === 'units' && write.before && !write.after) vacated.add(write.before.machine);
       if (write.table === 'machines' && !write.after) vacated.add(hostOf(write.id));
+      if (write.table === 'applications' && write.before?.revision !== write.after?.revision)
+        this.#scaling.wake(write.id);
       // A reconciler's own note of a failure must not wake it, or there would be no back-off.
       if (write.table === 'machines' && write.after && !write.after.trouble) this.#machines.wake(write.id);
     }
@@ -123,12 +136,15 @@ export class Deployment {
       for (const { id } of this.ledger.unitsOn(machine)) this.#units.wake(id);
     }
     this.#operations.wake(this.name);
+    this.#healing.wake(this.name);
   }
 
   #wakeAll(): void {
     if (this.signal.aborted) return;
     for (const { id } of this.ledger.all('machines')) this.#machines.wake(id);
     for (const { id } of this.ledger.all('units')) this.#units.wake(id);
+    for (const { id } of this.ledger.all('applications')) this.#scaling.wake(id);
+    this.#healing.wake(this.name);
     this.#operations.wake(this.name);
     this.world.clock.after(SAFETY_NET, () => this.#wakeAll());
   }

@@ -61,6 +61,11 @@ export function identityOf(unit: UnitRecord, { instance }: MachineRecord): UnitI
   return instance && { id: unit.uid, name: unit.id, dir: `${instance.unitsDir}/${unit.id.replace('/', '-')}` };
 }
 
+export function freshUnit(id: string, uid: string, machine: string, slot: number, revision: number): UnitRecord {
+  const counts = { restart: 0, restartsAsked: 0, attempt: 0, lastEvent: 0 };
+  return { id, uid, machine, slot, revision, ...counts, stopped: false, removing: false, listed: false };
+}
+
 export function byId(a: { id: string }, b: { id: string }): number {
   return compareIds(a.id, b.id);
 }

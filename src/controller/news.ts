@@ -1,23 +1,46 @@
 // Records what agents report.
 import { applicationOf } from '../model/names.ts';
 import type { UnitEvent } from '../model/unit.ts';
+import { canonical } from '../model/value.ts';
 import type { UnitNews } from '../protocol/messages.ts';
 import type { Draft } from '../store/draft.ts';
 import type { UnitRecord } from '../store/records.ts';
+import { adopt } from './adopt.ts';
 import { machineOf, recordOf } from './lookup.ts';
 import { putTask } from './operations.ts';
 import type { World } from './world.ts';
 
-export function recordNews(draft: Draft, world: World, news: UnitNews[]): void {
-  for (const { report, events } of news) {
-    const unit = draft.get('units', report.name);
-    if (unit?.uid !== report.id) continue;
-    const listed = report.serving && !unit.removing && !unit.stopped;
+export function recordNews(draft: Draft, world: World, machine: string, news: UnitNews[]): void {
+  for (const { report: whole, events } of news) {
+    const unit = adopt(draft, world, machine, whole);
+    if (!unit) continue;
+    const { exports, ...report } = whole;
+    const listed = isListable({ ...unit, report });
     if (!listed) withdraw(draft, unit);
     const fresh = events.filter(({ sequence }) => sequence > unit.lastEvent);
-    draft.patch('units', unit.id, { report, listed, lastEvent: fresh.at(-1)?.sequence ?? unit.lastEvent });
+    const lastEvent = fresh.at(-1)?.sequence ?? unit.lastEvent;
+    draft.patch('units', unit.id, { report, listed, lastEvent, exports: sealExports(world, unit, exports) });
     for (const event of fresh) recordEvent(draft, world, unit, event);
+
+    const { id = '', migration } = draft.get('applications', applicationOf(unit.id)) ?? {};
+    if (migration && migration.revision === report.migrated)
+      draft.patch('applications', id, { migration: { ...migration, done: true } });
   }
+}
+
+export function isListable({ report, removing, stopped, drain }: UnitRecord): boolean {
+  return report?.serving === true && !removing && !stopped && !drain;
+}
+
+/** Sealing gives other bytes each time, which must not look like a change. */
+function sealExports(
+  { vault }: World,
+  { exports: sealed }: UnitRecord,
+  exports: Record<string, string>,
+): string | undefined {
+  const text = canonical(exports);
+  if (text === '{}') return undefined;
+  return sealed !== undefined && vault.open(sealed) === text ? sealed : vault.seal(text);
 }
 
 /** Takes a unit out of its consumers' lists. */

@@ -44,6 +44,12 @@ export function covers({ scope }: OperationRecord, unit: string): boolean {
 }
 
 /** Without what only the controller needs. */
-export function publicOperation({ scope: _scope, addedMachines: _added, ...operation }: OperationRecord): Operation {
+export function publicOperation({
+  scope: _scope,
+  addedMachines: _added,
+  failure: _failure,
+  queued: _queued,
+  ...operation
+}: OperationRecord): Operation {
   return operation;
 }

@@ -1,10 +1,13 @@
 // How far a machine or a unit is from what is wanted of it. Status and operations both read this.
+import { applicationOf } from '../model/names.ts';
 import type { Task } from '../model/operation.ts';
 import type { MachineState, UnitState } from '../model/status.ts';
+import type { View } from '../store/draft.ts';
 import type { MachineRecord, UnitRecord } from '../store/records.ts';
 import type { Deployment } from './deployment.ts';
 import { hostRecord, machineOf } from './lookup.ts';
 import { predecessorOf } from './reconcile-unit.ts';
+import { isDraining } from './rollout/drain.ts';
 
 /** `blocked` cannot move until something else does. */
 export type Phase = 'busy' | 'blocked' | 'done' | 'failed';
@@ -37,6 +40,13 @@ export function machineProgress(deployment: Deployment, machine: MachineRecord):
   return { state: 'provisioning', phase: 'busy', message: '' };
 }
 
+export const AWAITING_TURN = 'waiting for its turn';
+
+/** Whether a new revision or a restart is still to reach it. */
+export function isBehind(view: View, { id, revision, restart, restartsAsked }: UnitRecord): boolean {
+  return restart !== restartsAsked || revision !== (view.get('applications', applicationOf(id))?.revision ?? revision);
+}
+
 export function unitProgress(deployment: Deployment, unit: UnitRecord): Progress<UnitState> {
   const machine = machineOf(deployment.ledger, unit);
   const place = machineProgress(deployment, machine);
@@ -44,13 +54,17 @@ export function unitProgress(deployment: Deployment, unit: UnitRecord): Progress
 
   if (unit.removing) {
     const message = place.phase === 'failed' && machine.agent ? loss : unit.trouble;
-    return { state: 'removing', phase: message ? 'failed' : 'busy', message: message ?? '' };
+    return {
+      state: 'removing',
+      phase: message ? 'failed' : 'busy',
+      message: message ?? (isDraining(unit) ? 'draining' : ''),
+    };
   }
   if (place.state === 'lost') return { state: 'lost', phase: place.phase, message: loss };
   if (unit.trouble) return { state: 'failed', phase: 'failed', message: unit.trouble };
 
   const { report } = unit;
-  const { orders, obstacle } = deployment.wishes.of(unit);
+  const { orders, obstacle, held } = deployment.wishes.of(unit);
   if (obstacle?.kind === 'failed' && !unit.stopped)
     return { state: 'failed', phase: 'failed', message: obstacle.message };
   if (!report) {
@@ -63,11 +77,16 @@ export function unitProgress(deployment: Deployment, unit: UnitRecord): Progress
   }
 
   const { state, message, output, steps } = report;
+  if (unit.ahead) return { state, phase: 'blocked', message: obstacle?.message ?? '' };
+  if (isDraining(unit) || unit.turn === 'draining') return { state: 'stopping', phase: 'busy', message: 'draining' };
+  if (held) return { state, phase: report.busy ? 'busy' : 'blocked', message: AWAITING_TURN };
   if (report.digest !== orders?.digest)
     return { state: state === 'failed' ? 'pending' : state, phase: 'busy', message: '' };
   if (report.busy || place.phase === 'busy') return { state, phase: 'busy', message, steps };
   if (obstacle && !unit.stopped)
     return { state: report.stopped ? 'waiting' : state, phase: 'blocked', message: obstacle.message };
+  if (state === 'ready' && isBehind(deployment.ledger, unit))
+    return { state, phase: 'blocked', message: AWAITING_TURN };
   const phase = state === 'failed' ? 'failed' : state === 'ready' || state === 'stopped' ? 'done' : 'busy';
   return { state, phase, message, output, steps };
 }

@@ -1,17 +1,25 @@
 // Takes the units of a lost machine out of their consumers' lists, but not hastily.
 import type { Deployment } from './deployment.ts';
+import { hostRecord } from './lookup.ts';
 import { withdraw } from './news.ts';
 
 /** A machine that the controller cannot reach is usually still serving. */
-export const LOST_GRACE = 300_000;
+const LOST_GRACE = 300_000;
+
+/** Whether most machines look lost, or have not all been tried yet. The fault is then likely on this side. */
+export function looksCutOff(deployment: Deployment): boolean {
+  const { ledger } = deployment;
+  // A lost host counts once, however many containers it holds.
+  const machines = ledger
+    .all('machines')
+    .filter((one) => one.agent && !one.releasing && !hostRecord(ledger, one)?.trouble);
+  return deployment.hasUnheard() || machines.filter(({ trouble }) => trouble).length * 2 > machines.length;
+}
 
 export async function reconcileLists(deployment: Deployment): Promise<number | undefined> {
   const { ledger, world } = deployment;
-  const machines = ledger.all('machines').filter(({ agent }) => agent);
-  const lost = machines.filter(({ trouble }) => trouble);
-  // Until all have been tried, nobody knows how many are lost. If most are, the fault is likely on this side.
-  if (machines.some(({ id }) => deployment.isUnheard(id)) || lost.length * 2 > machines.length) return undefined;
-
+  if (looksCutOff(deployment)) return undefined;
+  const lost = ledger.all('machines').filter(({ agent, trouble }) => agent && trouble);
   const now = world.clock.now();
   const waits = lost.map(({ id, trouble }) => ({ id, wait: (trouble?.since ?? now) + LOST_GRACE - now }));
   const overdue = waits

@@ -94,7 +94,7 @@ async function connect(deployment: Deployment, machine: MachineRecord, instance:
   const handlers: Handlers<ControllerCalls> = {
     // An agent tells each change once. If it cannot be recorded, a new connection fetches everything again.
     news: ({ units }) =>
-      afterSurvey.then(() => ledger.update((draft) => recordNews(draft, world, units))).catch(() => link.close()),
+      afterSurvey.then(() => ledger.update((draft) => recordNews(draft, world, id, units))).catch(() => link.close()),
     output: (piece) => jobs.deliver(piece),
   };
   const { location } = existing(ledger, deployment.name);
@@ -115,7 +115,7 @@ async function connect(deployment: Deployment, machine: MachineRecord, instance:
         if (!connection.taken.has(unit.uid))
           draft.patch('units', unit.id, { report: undefined, listed: false, lastEvent: 0 });
       }
-      recordNews(draft, world, units);
+      recordNews(draft, world, id, units);
     });
     surveyed();
     await recorded;

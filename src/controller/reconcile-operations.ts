@@ -1,13 +1,14 @@
 // An operation does no work. It watches its machines and units, keeps their tasks, and ends once they have settled.
 import { splitEndpoint } from '../model/blueprint.ts';
 import { applicationOf } from '../model/names.ts';
-import { MAX_STEPS, type Outcome, type Task } from '../model/operation.ts';
+import { MAX_STEPS, type Task } from '../model/operation.ts';
 import type { Draft } from '../store/draft.ts';
 import type { OperationRecord, UnitRecord } from '../store/records.ts';
 import type { Deployment } from './deployment.ts';
 import { recordOf } from './lookup.ts';
 import { endOperation, putTask, taskId } from './operations.ts';
-import { machineProgress, type Progress, unitProgress } from './progress.ts';
+import { AWAITING_TURN, machineProgress, type Progress, unitProgress } from './progress.ts';
+import { reconcileRollouts } from './reconcile-rollouts.ts';
 
 /** By task name. */
 type Subjects = Map<string, Progress<string>>;
@@ -16,16 +17,19 @@ const GONE: Progress<string> = { state: 'gone', phase: 'done', message: '' };
 const TASK_STATES = { busy: 'running', blocked: 'running', done: 'done', failed: 'failed' } as const;
 const FAILURES_NAMED = 3;
 
+/** Rollouts move in the same step, so that no operation takes the moment between two batches for the end. */
 export async function reconcileOperations(deployment: Deployment): Promise<undefined> {
   const { ledger, world } = deployment;
-  if (ledger.all('operations').length === 0 && !recordOf(ledger)?.destroying) return;
-  await ledger.update((draft) => {
+  await ledger.decide((draft) => {
     const now = world.clock.now();
-    // Progress is read from what is on disk, so an operation that shares this commit is left for the next.
+    reconcileRollouts(deployment, draft);
+    const isMoving = draft.writes().length > 0;
     for (const operation of ledger.all('operations')) {
-      if (draft.get('operations', operation.id)?.state !== 'running') continue;
-      if (operation.scope) follow(deployment, draft, operation, now);
-      else if (!deployment.jobs.isRunning(operation.id)) {
+      if (operation.queued) continue;
+      if (operation.scope) {
+        const subjects = keepTasks(deployment, draft, operation, now);
+        if (!isMoving) conclude(deployment, draft, operation, subjects, now);
+      } else if (!deployment.jobs.isRunning(operation.id)) {
         endOperation(
           draft,
           operation.id,
@@ -39,25 +43,55 @@ export async function reconcileOperations(deployment: Deployment): Promise<undef
   });
 }
 
-function follow(deployment: Deployment, draft: Draft, operation: OperationRecord, now: number): void {
+function keepTasks(deployment: Deployment, draft: Draft, operation: OperationRecord, now: number): Subjects {
   const subjects = subjectsOf(deployment, operation);
   for (const [name, progress] of subjects) {
     const known = draft.get('tasks', taskId(operation.id, name))?.task;
-    // What was fine all along has no part in the story.
-    if (!known && progress.phase === 'done') continue;
-    putTask(draft, operation.id, taskFor(name, progress, known, now));
+    // What was fine all along has no part in the story, and nor has what an earlier operation could not remove.
+    const isStuckLeaving =
+      operation.kind !== 'destroy' && operation.scope === 'all' && isLeaving(progress) && progress.phase !== 'busy';
+    if (!known && (progress.phase === 'done' || isStuckLeaving)) subjects.delete(name);
+    else putTask(draft, operation.id, taskFor(name, progress, known, now));
   }
+  return subjects;
+}
 
+function isLeaving({ state }: Progress<string>): boolean {
+  return state === 'removing' || state === 'releasing';
+}
+
+function conclude(
+  deployment: Deployment,
+  draft: Draft,
+  operation: OperationRecord,
+  subjects: Subjects,
+  now: number,
+): void {
+  const { id, kind, scope, failure } = operation;
   const phases = new Set([...subjects.values()].map(({ phase }) => phase));
-  if (phases.has('busy') || (phases.has('blocked') && isAnythingBusy(deployment))) return;
+  if (phases.has('busy')) return;
+  const waitsForResume = recordOf(draft)?.paused?.by === 'person' && scope === 'all' && kind !== 'destroy';
+  if (phases.has('blocked') && (waitsForResume || isAnythingBusy(deployment))) return;
+
   const cause = phases.has('failed') ? 'failed' : 'blocked';
-  const culprits = [...subjects].filter(([, { phase }]) => phase === cause);
-  const outcome: Outcome = culprits.length > 0 ? 'failed' : 'done';
-  const named = culprits.slice(0, FAILURES_NAMED).map(([name, { message }]) => `${name}: ${message}`);
-  if (culprits.length > named.length) named.push(`and ${culprits.length - named.length} more`);
-  endOperation(draft, operation.id, outcome, named.join('; '), now);
-  if (operation.kind === 'deploy')
-    draft.patch('deployments', deployment.name, { lastDeployFailed: outcome === 'failed' });
+  const culprits = [...subjects]
+    .filter(([, { phase }]) => phase === cause)
+    .map(([name, { message }]) => `${name}: ${message}${whyNoTurn(deployment, name, message)}`);
+  // A failure that paused the rollout is still there to be seen, and need not be told twice.
+  const reasons = failure ? [failure, ...(recordOf(draft)?.paused ? [] : culprits)] : culprits;
+  const named = reasons.slice(0, FAILURES_NAMED);
+  if (reasons.length > named.length) named.push(`and ${reasons.length - named.length} more`);
+  endOperation(draft, id, reasons.length > 0 ? 'failed' : 'done', named.join('; '), now);
+  if (scope === 'all') draft.patch('deployments', deployment.name, { lastDeployFailed: reasons.length > 0 });
+  else if (kind === 'scale')
+    for (const unit of scope?.units ?? []) draft.patch('applications', applicationOf(unit), { scaledAt: now });
+}
+
+function whyNoTurn(deployment: Deployment, task: string, message: string): string {
+  if (message !== AWAITING_TURN) return '';
+  const siblings = deployment.ledger.unitsOf(applicationOf(task.slice('unit '.length)));
+  const other = siblings.find((unit) => !unit.removing && unitProgress(deployment, unit).state !== 'ready');
+  return other ? `, which does not come while ${other.id} is ${unitProgress(deployment, other).state}` : '';
 }
 
 function subjectsOf(deployment: Deployment, { id: operation, scope }: OperationRecord): Subjects {

@@ -7,18 +7,22 @@ import type { Connection, Deployment } from './deployment.ts';
 import type { Link } from './dial.ts';
 import { identityOf, machineOf } from './lookup.ts';
 import { covers } from './operations.ts';
+import { drain, isDraining } from './rollout/drain.ts';
 
-export async function reconcileUnit(deployment: Deployment, name: string): Promise<undefined> {
+export async function reconcileUnit(deployment: Deployment, name: string): Promise<number | undefined> {
   const { ledger, connections } = deployment;
   const unit = ledger.get('units', name);
-  if (!unit) return;
+  if (!unit) return undefined;
   const connection = connections.get(unit.machine);
   try {
+    const again = isDraining(unit) ? await drain(deployment, unit) : undefined;
+    if (unit.removing && isDraining(unit)) return again;
     if (unit.removing) await remove(deployment, unit, connection);
-    else if (connection) await order(deployment, unit, connection);
+    else if (connection) await order(deployment, name, connection);
+    return again;
   } catch (error) {
     // A broken connection is the machine's trouble, and the next one wakes this unit.
-    if (connection && !connection.link.isOpen) return;
+    if (connection && !connection.link.isOpen) return undefined;
     await ledger.update((draft) => draft.patch('units', name, { trouble: messageOf(error) }));
     throw error;
   }
@@ -29,10 +33,12 @@ export function predecessorOf({ ledger }: Deployment, unit: UnitRecord): UnitRec
   return unit.report ? undefined : ledger.unitsOn(unit.machine).find(({ removing }) => removing);
 }
 
-async function order(deployment: Deployment, unit: UnitRecord, connection: Connection): Promise<void> {
+async function order(deployment: Deployment, name: string, connection: Connection): Promise<void> {
+  const unit = deployment.ledger.get('units', name);
+  if (!unit) return;
   const { orders } = deployment.wishes.of(unit);
   if (!orders || predecessorOf(deployment, unit)) return;
-  if (connection.taken.get(unit.uid) !== orders.digest) {
+  if (connection.taken.get(unit.uid) !== orders.digest || orders.paused !== (unit.report?.paused ?? orders.paused)) {
     await upload(deployment, connection, orders);
     await connection.link.call('ensureUnit', orders);
     connection.taken.set(unit.uid, orders.digest);

@@ -5,15 +5,23 @@ import { BilletError, messageOf } from '../model/errors.ts';
 import type { Instance } from '../model/instance.ts';
 import { applicationOf } from '../model/names.ts';
 import type { UnitSpec } from '../model/unit.ts';
-import { mapValues, type Value } from '../model/value.ts';
+import { canonical, mapValues, own, type Value } from '../model/value.ts';
 import type { Workload } from '../model/workload.ts';
-import type { Ledger } from '../store/ledger.ts';
+import type { View } from '../store/draft.ts';
 import type { MachineRecord, UnitRecord } from '../store/records.ts';
 import { applicationFor, identityOf, machineOf, recordOf } from './lookup.ts';
+import { restartCauses } from './restart-key.ts';
+import { closeSecretFile, secretId, secretsIn } from './secrets.ts';
 import type { Vault } from './world.ts';
 
 export type Rendering =
   { kind: 'spec'; spec: UnitSpec } | { kind: 'waiting'; message: string } | { kind: 'failed'; message: string };
+
+/** What a unit's templates may look at: the ledger, or the ledger as a plan would leave it. */
+export interface Surroundings extends View {
+  name: string;
+  unitsOf(application: string): UnitRecord[];
+}
 
 interface Member {
   unit: UnitRecord;
@@ -28,11 +36,11 @@ const MAX_DEPTH = 8;
 /** Renders one unit, and notes which applications' units it looked at, so that only their changes repeat it. */
 export class Renderer {
   readonly read = new Set<string>();
-  readonly #ledger: Ledger;
+  readonly #ledger: Surroundings;
   readonly #vault: Vault;
   #unplaced: string | undefined;
 
-  constructor(ledger: Ledger, vault: Vault) {
+  constructor(ledger: Surroundings, vault: Vault) {
     this.#ledger = ledger;
     this.#vault = vault;
   }
@@ -40,7 +48,7 @@ export class Renderer {
   render(unit: UnitRecord, machine: MachineRecord, { address, sharesHost }: Instance): Rendering {
     const { definition } = applicationFor(this.#ledger, unit);
     const base = { revision: unit.revision, address, sharesHost };
-    if (definition.kind === 'charm') return { kind: 'spec', spec: { ...base, ports: [], options: {} } };
+    if (definition.kind === 'charm') return this.#complete({ ...base, ports: [], options: {} });
 
     for (const [need, kind] of Object.entries(definition.needs)) {
       if (kind === 'optional' || this.#members(unit, definition, need).length > 0) continue;
@@ -55,7 +63,7 @@ export class Renderer {
     try {
       const scope = this.#scope({ unit, machine }, definition, 0);
       const workload = fill<Workload>(definition.workload, scope);
-      rendering = { kind: 'spec', spec: { ...base, ports: definition.ports, options: scope.options, workload } };
+      rendering = this.#complete({ ...base, ports: definition.ports, options: scope.options, workload });
     } catch (error) {
       rendering = { kind: 'failed', message: messageOf(error) };
     }
@@ -63,11 +71,22 @@ export class Renderer {
     return this.#unplaced ? { kind: 'waiting', message: `waiting for the address of ${this.#unplaced}` } : rendering;
   }
 
+  #complete(filled: Omit<UnitSpec, 'restartKey' | 'secrets'>): Rendering {
+    const secrets = secretsIn(this.#ledger, this.#vault, filled);
+    const { workload } = filled;
+    const resources = workload?.resources.map((resource) => closeSecretFile(resource, secrets)) ?? [];
+    const causes = restartCauses(filled);
+    const restartKey = causes === undefined ? '' : this.#vault.digest(canonical(causes));
+    return { kind: 'spec', spec: { ...filled, workload: workload && { ...workload, resources }, restartKey, secrets } };
+  }
+
   #scope({ unit, machine }: Member, definition: NativeDefinition, depth: number): { options: Record<string, Value> } {
     const scope = lazy({
       inputs: () => ({
         ...definition.inputs,
-        ...mapValues(definition.secrets, (_version, name) => this.#secret(name)),
+        ...mapValues(definition.secrets, (version, name) =>
+          this.#open(this.#ledger.get('secrets', secretId(name, version))?.sealed),
+        ),
       }),
       ports: () => Object.fromEntries(definition.ports.map(({ name, port }) => [name, port])),
       needs: () =>
@@ -90,9 +109,8 @@ export class Renderer {
     return Object.assign(scope, fill<{ options: Record<string, Value> }>({ options: definition.options }, scope));
   }
 
-  #secret(name: string): string | undefined {
-    const secret = this.#ledger.get('secrets', name);
-    return secret && this.#vault.open(secret.sealed);
+  #open(sealed: string | undefined): string | undefined {
+    return sealed && this.#vault.open(sealed);
   }
 
   #providers(unit: UnitRecord, need: string): { application: string; name?: string }[] {
@@ -106,7 +124,9 @@ export class Renderer {
     const providers = this.#providers(unit, need);
     const listed = providers.flatMap(({ application, name: port }) =>
       this.#unitsOf(application).flatMap((other) =>
-        other.listed ? [{ unit: other, machine: machineOf(this.#ledger, other), port }] : [],
+        other.listed && this.#portOf(other, port)
+          ? [{ unit: other, machine: machineOf(this.#ledger, other), port }]
+          : [],
       ),
     );
     if (listed.length > 0 || definition.needs[need] === 'optional' || !hasStarted(unit)) return listed;
@@ -122,16 +142,22 @@ export class Renderer {
     const { definition } = applicationFor(this.#ledger, unit);
     const native = definition.kind === 'native' ? definition : undefined;
     const exported = (name: string, source: NativeDefinition['workload']['exports'][string]) => (): unknown => {
-      if (!native || source.kind === 'command') return unit.report?.exports[name];
+      if (!native || source.kind === 'command') return own(JSON.parse(this.#open(unit.exports) ?? '{}'), name);
       if (depth >= MAX_DEPTH) throw new BilletError('invalid', `the export "${name}" of ${unit.id} depends on itself`);
       return fill<Value>(source.value, this.#scope(member, native, depth + 1));
     };
     return {
       name: unit.id,
       address: machine.instance?.address,
-      port: native?.ports.find(({ name }) => name === port)?.port,
+      port: this.#portOf(unit, port),
       exports: lazy(mapValues(native?.workload.exports ?? {}, (source, name) => exported(name, source))),
     };
+  }
+
+  /** A relation may name a port that a unit's revision does not have yet, or any more. */
+  #portOf(unit: UnitRecord, port: string | undefined): number | undefined {
+    const { definition } = applicationFor(this.#ledger, unit);
+    return definition.kind === 'native' ? definition.ports.find(({ name }) => name === port)?.port : undefined;
   }
 
   #peers(unit: UnitRecord): object[] {
@@ -154,6 +180,12 @@ export class Renderer {
 /** Whether its agent has orders to run it. */
 export function hasStarted({ report }: UnitRecord): boolean {
   return report !== undefined && !report.stopped;
+}
+
+/** Whether its service runs, and taking on this spec may stop it. */
+export function mayRestart(unit: UnitRecord, rendering: Rendering): boolean {
+  const running = hasStarted(unit) ? unit.report?.restartKey : undefined;
+  return Boolean(running) && rendering.kind === 'spec' && rendering.spec.restartKey !== running;
 }
 
 /** An object whose values are worked out when first read. */

@@ -10,7 +10,7 @@ export type Metrics = Record<string, Record<string, number>>;
 
 export function statusOf(deployment: Deployment, metrics: Metrics): Status {
   const { ledger, name } = deployment;
-  const { location, relations, counters } = existing(ledger, name);
+  const { location, revision, paused, relations, counters } = existing(ledger, name);
   const hosts = ledger.all('machines').filter(({ id }) => !isContainer(id));
   const units = ledger.all('units').sort(byId);
   // An application that has been removed is shown until its last unit is gone.
@@ -27,7 +27,9 @@ export function statusOf(deployment: Deployment, metrics: Metrics): Status {
   return {
     deployment: name,
     state: stateOf(deployment),
+    message: paused?.message,
     location: location.type,
+    revision,
     machines: machineStatuses(deployment, hosts),
     applications: Object.fromEntries(applications),
     relations,
@@ -37,8 +39,9 @@ export function statusOf(deployment: Deployment, metrics: Metrics): Status {
 
 export function stateOf(deployment: Deployment): DeploymentState {
   const { ledger, name } = deployment;
-  const { destroying, lastDeployFailed } = existing(ledger, name);
+  const { destroying, paused, lastDeployFailed } = existing(ledger, name);
   if (destroying) return 'destroying';
+  if (paused) return 'paused';
   if (ledger.all('operations').some(({ scope }) => scope)) return 'deploying';
   const units = ledger.all('units').map((unit) => unitProgress(deployment, unit).state);
   const machines = ledger.all('machines').map((machine) => machineProgress(deployment, machine).state);
@@ -49,8 +52,11 @@ export function stateOf(deployment: Deployment): DeploymentState {
 }
 
 /** Metrics change too often to be stored, so they are asked for. A slow agent costs a moment, not the answer. */
-export async function readMetrics({ ledger, connections, world }: Deployment): Promise<Metrics> {
-  const measured = ledger.all('units').filter((unit) => {
+export async function readMetrics(
+  { ledger, connections, world }: Deployment,
+  units = ledger.all('units'),
+): Promise<Metrics> {
+  const measured = units.filter((unit) => {
     const { definition } = applicationFor(ledger, unit);
     return definition.kind === 'native' && Object.keys(definition.workload.metrics).length > 0;
   });

@@ -2,9 +2,10 @@ import { applicationOf } from '../model/names.ts';
 import type { Orders } from '../model/unit.ts';
 import { canonical, same } from '../model/value.ts';
 import type { Ledger } from '../store/ledger.ts';
-import type { UnitRecord, Write } from '../store/records.ts';
-import { identityOf, machineOf } from './lookup.ts';
-import { hasStarted, Renderer, type Rendering } from './render.ts';
+import type { ApplicationRecord, DeploymentRecord, UnitRecord, Write } from '../store/records.ts';
+import { applicationFor, identityOf, machineOf, recordOf } from './lookup.ts';
+import { hasStarted, mayRestart, Renderer, type Rendering } from './render.ts';
+import { gateOf } from './rollout/gates.ts';
 import type { Vault } from './world.ts';
 
 /** What is wanted of a unit now. */
@@ -13,7 +14,11 @@ export interface Wish {
   orders?: Orders;
   /** Why it has no spec. */
   obstacle?: Exclude<Rendering, { kind: 'spec' }>;
+  /** Its new spec may restart it, so it is held back until its turn. */
+  held?: boolean;
 }
+
+const AHEAD = { kind: 'waiting', message: 'it runs a revision that is newer than the backup; deploy again' } as const;
 
 /**
  * A unit's orders follow from the records alone, so they are remembered and never stored. They are forgotten in
@@ -39,23 +44,20 @@ export class Wishes {
 
   /** Forgets what these writes may have changed, and names those units. */
   outdate(writes: Write[]): Set<string> {
+    const ledger = this.#ledger;
     const units = new Set<string>();
     const applications = new Set<string>();
-    const touch = (unit: string): void => {
-      units.add(unit);
-      applications.add(applicationOf(unit));
+    const forget = (records: { id: string }[]): void => {
+      for (const { id } of records) units.add(id);
     };
-    for (const write of writes) {
-      if (write.table === 'units' && !same(relevant(write.before), relevant(write.after))) touch(write.id);
-      if (write.table === 'applications') applications.add(write.id);
-      if (write.table === 'machines') for (const { id } of this.#ledger.unitsOn(write.id)) touch(id);
-      if (
-        write.table === 'secrets' ||
-        (write.table === 'deployments' && !same(write.before?.relations, write.after?.relations))
-      ) {
-        for (const { id } of this.#ledger.all('units')) units.add(id);
-      }
+    for (const { table, id, before, after } of writes) {
+      if (table === 'units' && !same(unitInputs(before), unitInputs(after))) forget([{ id }]);
+      if (table === 'machines') forget(ledger.unitsOn(id));
+      if (table === 'applications') applications.add(id);
+      if (table === 'applications' && !same(gateInputs(before), gateInputs(after))) forget(ledger.unitsOf(id));
+      if (table === 'deployments' && !same(sharedInputs(before), sharedInputs(after))) forget(ledger.all('units'));
     }
+    for (const unit of units) applications.add(applicationOf(unit));
     for (const application of applications) {
       for (const reader of this.#readers.get(application) ?? []) units.add(reader);
       this.#readers.delete(application);
@@ -65,28 +67,43 @@ export class Wishes {
   }
 
   #make(unit: UnitRecord): Wish {
-    const machine = machineOf(this.#ledger, unit);
+    const ledger = this.#ledger;
+    const machine = machineOf(ledger, unit);
     const identity = identityOf(unit, machine);
     if (!identity || !machine.instance || !machine.agent || unit.removing) return {};
+    if (unit.ahead) return { obstacle: AHEAD };
 
-    const renderer = new Renderer(this.#ledger, this.#vault);
-    const rendering = renderer.render(unit, machine, machine.instance);
-    for (const application of renderer.read) {
-      this.#readers.set(application, (this.#readers.get(application) ?? new Set()).add(unit.id));
-    }
+    const application = ledger.get('applications', applicationOf(unit.id));
+    const gate = hasStarted(unit) ? undefined : gateOf(application, applicationFor(ledger, unit), unit.id);
+    const renderer = new Renderer(ledger, this.#vault);
+    const rendering: Rendering = gate
+      ? { kind: 'waiting', message: gate }
+      : renderer.render(unit, machine, machine.instance);
+    for (const name of renderer.read) this.#readers.set(name, (this.#readers.get(name) ?? new Set()).add(unit.id));
 
     const { spec, obstacle } = rendering.kind === 'spec' ? { spec: rendering.spec } : { obstacle: rendering };
     if (!spec && !unit.report) return { obstacle };
     // With no new spec, a running unit goes on with its old one, and a stopped one stays stopped.
-    const stopped = unit.stopped || (!spec && !hasStarted(unit));
-    const orders = { ...identity, spec, stopped, restart: unit.restart, attempt: unit.attempt };
-    return { obstacle, orders: { ...orders, digest: this.#vault.digest(canonical(orders)) } };
+    const stopped = (unit.stopped && unit.drain?.done !== false) || (!spec && !hasStarted(unit));
+    if (!stopped && unit.turn !== 'changing' && mayRestart(unit, rendering)) return { held: true };
+    const migrate = application?.migration?.unit === unit.id && application.migration.revision === spec?.revision;
+    const orders = { ...identity, spec, stopped, restart: unit.restart, attempt: unit.attempt, migrate };
+    const paused = recordOf(ledger)?.paused !== undefined;
+    return { obstacle, orders: { ...orders, paused, digest: this.#vault.digest(canonical(orders)) } };
   }
 }
 
-/** The parts of a unit's record that anybody's orders can depend on. */
-function relevant(unit: UnitRecord | undefined): unknown {
-  return (
-    unit && { ...unit, report: unit.report && [unit.report.stopped, unit.report.exports], lastEvent: 0, trouble: '' }
-  );
+// The parts of each record that orders can depend on.
+
+function unitInputs(unit: UnitRecord | undefined): unknown {
+  const report = unit?.report && [unit.report.stopped, unit.report.restartKey, unit.report.paused];
+  return unit && { ...unit, report, lastEvent: 0, trouble: '', unwellSince: 0 };
+}
+
+function gateInputs(application: ApplicationRecord | undefined): unknown {
+  return application && [application.revision, application.cleared, application.migration];
+}
+
+function sharedInputs(record: DeploymentRecord | undefined): unknown {
+  return record && [record.relations, record.paused];
 }

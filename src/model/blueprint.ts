@@ -1,5 +1,6 @@
 // The one form that every file format is read into. It is plain JSON, and a revision stores it as it is.
 import type { ContainerType } from './names.ts';
+import type { Policies } from './policies.ts';
 import { isRecord, type Value } from './value.ts';
 import type { Ports, Workload } from './workload.ts';
 
@@ -58,7 +59,7 @@ export interface CharmDefinition {
 /** What each unit of an application runs. Two that are equal need no update. */
 export type Definition = NativeDefinition | CharmDefinition;
 
-export interface Application {
+export interface Application extends Policies {
   /** 0 with `to: all`. */
   units: number;
   /** As written, so it may be shorter than `units`. */

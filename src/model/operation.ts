@@ -18,12 +18,14 @@ export interface Task {
 export interface Operation {
   id: string;
   deployment: string;
-  /** The command that asked for it. An agent's own doings are `recover`, `repair` and `run`. */
+  /** The command that asked for it. billet's own doings are `recover`, `repair`, `run`, `heal` and `scale`. */
   kind: string;
   summary: string;
   state: Outcome;
   message: string;
   warnings: string[];
+  /** The last lines printed by the step whose failure was rolled back. */
+  output?: string[];
   startedAt: number;
   endedAt?: number;
 }

@@ -9,16 +9,24 @@ export interface Consent {
   deleteData?: boolean;
 }
 
-export interface DeployRequest extends Consent {
+export interface DeployOptions extends Consent {
+  mapMachines?: string;
+  prune?: boolean;
+  /** Use hosts that belong to another controller. */
+  takeOver?: boolean;
+}
+
+export interface DeployRequest extends DeployOptions {
   blueprint: Blueprint;
   secrets: Record<string, string>;
   /** The file's full path, which is only ever compared. */
   origin: string;
   namedByFile: boolean;
-  mapMachines?: string;
-  prune?: boolean;
-  /** Use hosts that belong to another controller. */
-  takeOver?: boolean;
+}
+
+export interface RollbackRequest extends DeployOptions {
+  /** By default, the last good one. */
+  revision?: number;
 }
 
 export interface DestroyRequest extends Consent {
@@ -27,7 +35,7 @@ export interface DestroyRequest extends Consent {
 }
 
 export interface EditRequest extends Consent {
-  edit: Edit;
+  edit: Exclude<Edit, { kind: 'replace' }>;
 }
 
 export interface ServicesRequest {
@@ -63,6 +71,20 @@ export interface Question {
 export interface PlanAnswer {
   model: Model;
   plan: Plan;
+  /** For each application that is updated: lines that begin with `+`, `-` or a space. */
+  diffs?: Record<string, string[]>;
+  /** The running units that would restart. */
+  restarts?: string[];
+}
+
+export interface RevisionSummary {
+  revision: number;
+  createdAt: number;
+  current: boolean;
+  /** Whether it was rolled out whole. */
+  good: boolean;
+  /** The applications that differ from the revision before. */
+  changed: string[];
 }
 
 /** What a deployment keeps from one deploy to the next. */

@@ -2,7 +2,7 @@
 import type { Relation } from './blueprint.ts';
 import type { Counters } from './plan.ts';
 
-export type DeploymentState = 'deploying' | 'ready' | 'degraded' | 'stopped' | 'failed' | 'destroying';
+export type DeploymentState = 'deploying' | 'ready' | 'degraded' | 'stopped' | 'paused' | 'failed' | 'destroying';
 export type MachineState = 'provisioning' | 'starting' | 'running' | 'lost' | 'failed' | 'releasing';
 export type UnitState =
   'pending' | 'installing' | 'waiting' | 'starting' | 'ready' | 'stopping' | 'stopped' | 'failed' | 'lost' | 'removing';
@@ -39,7 +39,10 @@ export interface UnitStatus {
 export interface Status {
   deployment: string;
   state: DeploymentState;
+  /** Why it is paused. */
+  message?: string;
   location: string;
+  revision: number;
   machines: Record<string, MachineStatus>;
   applications: Record<string, { units: Record<string, UnitStatus> }>;
   relations: Relation[];

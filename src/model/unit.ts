@@ -19,6 +19,10 @@ export interface UnitSpec {
   options: Record<string, Value>;
   /** None for the built-in `ubuntu` charm, which does nothing. */
   workload?: Workload;
+  /** Differs between two specs if going from one to the other may restart the service. Empty with no service. */
+  restartKey: string;
+  /** The secrets that it holds, to be hidden in output. */
+  secrets: string[];
 }
 
 export interface Orders extends UnitIdentity {
@@ -31,6 +35,10 @@ export interface Orders extends UnitIdentity {
   restart: number;
   /** Raised to have a failure tried again. */
   attempt: number;
+  /** This unit is the one to run the `migrate` hook of its spec's revision. */
+  migrate: boolean;
+  /** No drift is repaired meanwhile. Not part of the digest, since it asks for no pass. */
+  paused: boolean;
 }
 
 /** Something that the agent did unasked. */
@@ -46,6 +54,12 @@ export interface UnitReport {
   /** Of the latest orders. */
   digest: string;
   stopped: boolean;
+  paused: boolean;
+  restart: number;
+  revision: number;
+  restartKey: string;
+  /** The last revision whose `migrate` hook it ran. */
+  migrated?: number;
   /** Still carrying out those orders. */
   busy: boolean;
   state: Extract<UnitState, 'installing' | 'starting' | 'ready' | 'stopping' | 'stopped' | 'failed'>;

@@ -11,7 +11,7 @@ export interface TimedCommand {
   timeout: number;
 }
 
-export type HookName = 'install' | 'pre-start' | 'post-start' | 'pre-stop' | 'post-stop' | 'remove';
+export type HookName = 'install' | 'migrate' | 'pre-start' | 'post-start' | 'pre-stop' | 'post-stop' | 'remove';
 export type Hooks = Partial<Record<HookName, TimedCommand>>;
 
 /** `port` is the name of one of the unit's ports. With no `status`, any 2xx or 3xx passes. */

@@ -38,6 +38,8 @@ export interface AgentCalls {
   ensureUnit(orders: Orders): void;
   /** Answers once its processes and its folder are gone. */
   removeUnit(unit: UnitIdentity): { warnings: string[] };
+  /** Answers once no connection to the unit's ports is left, or after `timeout`. */
+  awaitQuiet(request: { unit: string; timeout: number }): { quiet: boolean };
   missingBlobs(request: { hashes: string[] }): string[];
   /** The last piece is empty. */
   putBlob(piece: { sha256: string; offset: number; base64: string }): void;

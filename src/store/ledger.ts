@@ -70,6 +70,14 @@ export class Ledger implements View {
     });
   }
 
+  /** As `update`, but first in its commit, so that what the ledger shows is what the draft starts from. */
+  decide(change: (draft: Draft) => void): Promise<void> {
+    return new Promise((resolve, reject) => {
+      this.#queue.unshift({ change, resolve: () => resolve(), reject });
+      if (!this.#draining) void this.#drain();
+    });
+  }
+
   async #drain(): Promise<void> {
     this.#draining = true;
     while (this.#queue.length > 0) {

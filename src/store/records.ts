@@ -3,6 +3,7 @@ import type { Blueprint, Location, Relation } from '../model/blueprint.ts';
 import type { Instance } from '../model/instance.ts';
 import type { Operation, Task } from '../model/operation.ts';
 import type { Counters } from '../model/plan.ts';
+import type { DeployOptions } from '../model/requests.ts';
 import type { UnitReport } from '../model/unit.ts';
 import type { Value } from '../model/value.ts';
 
@@ -12,11 +13,20 @@ export interface DeploymentRecord {
   location: Location;
   /** The file that it was last deployed from. */
   origin: string;
+  /** The one that is wanted. After a rollback it is not the latest. */
   revision: number;
+  /** The highest number given to a revision. */
+  lastRevision: number;
+  /** Those that were rolled out whole. The last is where a failed rollout goes back to. */
+  goodRevisions: number[];
   relations: Relation[];
   counters: Counters;
   destroying: boolean;
   lastDeployFailed: boolean;
+  /** A pause that a failure caused is lifted by the next deploy; a person's is not. */
+  paused?: { by: 'person' | 'failure'; message: string };
+  /** When units were last replaced, to limit the rate. */
+  healedAt: number[];
 }
 
 /** Never changed once written. */
@@ -25,13 +35,25 @@ export interface RevisionRecord {
   id: string;
   blueprint: Blueprint;
   createdAt: number;
+  /** Made after a restore, for units of an application that the backup did not have. */
+  standIn?: true;
 }
 
 export interface ApplicationRecord {
   /** Its name. */
   id: string;
-  /** Where new units find their definition. */
+  /** New units start at this, and the others move to it in turn. */
   revision: number;
+  /** The last revision at which all its units were ready. While that is another, its rollout is on trial. */
+  good?: number;
+  /** The last revision whose `after` and `migrate` were satisfied, so that any unit may start it. */
+  cleared?: number;
+  /** The unit that runs the `migrate` hook, and the revision that it is for. */
+  migration?: { unit: string; revision: number; done: boolean };
+  /** The count that scaling last chose, which a redeploy keeps. */
+  scaledTo?: number;
+  /** When the cool-down began. */
+  scaledAt?: number;
   /** The unit that left the lists last. Consumers that require the application keep it while there is no other. */
   lastListed?: { unit: UnitRecord; machine: MachineRecord };
 }
@@ -78,12 +100,24 @@ export interface UnitRecord {
   slot: number;
   revision: number;
   stopped: boolean;
+  /** Follows `restartsAsked` in its turn. */
   restart: number;
+  restartsAsked: number;
   attempt: number;
+  /** It counts against its application's batch. Its change is sent once it has been drained. */
+  turn?: 'draining' | 'changing';
+  /** It is out of the lists for a planned stop, which may go ahead once this is done. */
+  drain?: { deadline: number; done: boolean };
+  /** Since when it has been failed or lost, in an application that heals. */
+  unwellSince?: number;
+  /** It runs something newer than the restored store knows, and is left alone until the next deploy. */
+  ahead?: true;
   removing: boolean;
   /** Whether it is in its consumers' lists. */
   listed: boolean;
-  report?: UnitReport;
+  report?: Omit<UnitReport, 'exports'>;
+  /** What its export commands printed. Sealed, since they may print secrets. */
+  exports?: string;
   /** The sequence number of the last event taken from the agent. */
   lastEvent: number;
   /** Why its agent did not take the latest orders. */
@@ -91,8 +125,9 @@ export interface UnitRecord {
 }
 
 export interface SecretRecord {
-  /** The input's name. */
+  /** `NAME@VERSION`. Units keep the version that their revision names, so a new value rolls like any change. */
   id: string;
+  name: string;
   version: number;
   /** Encrypted, with a key that is not in the store. */
   sealed: string;
@@ -109,6 +144,10 @@ export interface OperationRecord extends Operation {
   scope?: 'all' | { machines: string[]; units: string[] };
   /** The machines that it asked for, which a cancel may give back. */
   addedMachines: string[];
+  /** It has failed, and is only waiting for the rollback to settle. */
+  failure?: string;
+  /** A deploy that waits for `resume`, and has changed nothing yet. */
+  queued?: { revision: number; options: DeployOptions };
 }
 
 export interface TaskRecord {

@@ -54,7 +54,7 @@ export function migrations(binary: 'blob' | 'bytea'): Record<string, Migration> 
         await schema
           .createTable('identity')
           .addColumn('id', 'text', (column) => column.primaryKey())
-          .addColumn('epoch', 'integer', (column) => column.notNull())
+          .addColumn('epoch', 'bigint', (column) => column.notNull())
           .execute();
         await schema
           .createTable('blobs')

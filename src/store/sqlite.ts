@@ -1,4 +1,4 @@
-import { type DialectAdapter, Kysely, SqliteAdapter, type SqliteDatabase, SqliteDialect } from 'kysely';
+import { type DialectAdapter, Kysely, SqliteAdapter, type SqliteDatabase, SqliteDialect, sql } from 'kysely';
 import type Libsql from 'libsql';
 import { BilletError, errnoOf, messageOf } from '../model/errors.ts';
 import type { Database } from './schema.ts';
@@ -30,10 +30,10 @@ export function openSqlite(Driver: typeof Libsql, path: string): Database {
 
   const database: SqliteDatabase = {
     close: () => connection.close(),
-    prepare(sql) {
+    prepare(text) {
       // SQLite rolls back by itself on a full disk, and a second rollback's error would hide that cause.
       const statement = guard(() =>
-        connection.prepare(sql === 'rollback' && !connection.inTransaction ? 'select 1' : sql),
+        connection.prepare(text === 'rollback' && !connection.inTransaction ? 'select 1' : text),
       );
       // libsql aborts the process on a boolean, or on a buffer that is not in an array.
       const bind = (values: readonly unknown[]): unknown[] =>
@@ -47,6 +47,11 @@ export function openSqlite(Driver: typeof Libsql, path: string): Database {
     },
   };
   return new Kysely({ dialect: new Dialect({ database }) });
+}
+
+/** Moves the write-ahead log into the database's own file, which can then be renamed alone. */
+export async function flushLog(db: Database): Promise<void> {
+  await sql`PRAGMA wal_checkpoint(TRUNCATE)`.execute(db);
 }
 
 function explain(error: unknown, path: string): unknown {

@@ -1,10 +1,10 @@
 import { randomBytes } from 'node:crypto';
-import { Migrator, sql } from 'kysely';
-import { BilletError } from '../model/errors.ts';
+import { sql } from 'kysely';
 import type { OperationTree } from '../model/operation.ts';
 import { Blobs } from './blobs.ts';
+import { migrate } from './migrate.ts';
 import type { OperationRecord, Records, Table, TaskRecord, Write } from './records.ts';
-import { type Database, migrations } from './schema.ts';
+import type { Database } from './schema.ts';
 
 /** Agents refuse another store's id, and an epoch lower than one that they have seen. */
 export interface StoreIdentity {
@@ -45,7 +45,7 @@ export class Store {
         .values({ id: randomBytes(16).toString('hex'), epoch: 1 })
         .returningAll()
         .executeTakeFirstOrThrow());
-    return new Store(db, { id: identity.id, epoch: identity.epoch });
+    return new Store(db, { id: identity.id, epoch: Number(identity.epoch) });
   }
 
   async close(): Promise<void> {
@@ -122,29 +122,6 @@ export class Store {
     const rows = await this.#db.selectFrom('tasks').select('record').where('operation', '=', id).execute();
     return { ...JSON.parse(row.record), tasks: rows.map(({ record }) => (JSON.parse(record) as TaskRecord).task) };
   }
-}
-
-async function migrate(db: Database): Promise<void> {
-  const known = migrations('blob');
-  const applied = (await db.introspection.getTables({ withInternalKyselyTables: true })).some(
-    ({ name }) => name === 'kysely_migration',
-  )
-    ? await db
-        .withTables<{ kysely_migration: { name: string } }>()
-        .selectFrom('kysely_migration')
-        .select('name')
-        .execute()
-    : [];
-  const unknown = applied.find(({ name }) => !(name in known));
-  if (unknown) {
-    throw new BilletError(
-      'conflict',
-      `cannot open the database: a newer billet wrote it (format ${unknown.name}); upgrade this one`,
-    );
-  }
-  if (applied.length === Object.keys(known).length) return;
-  const { error } = await new Migrator({ db, provider: { getMigrations: async () => known } }).migrateToLatest();
-  if (error) throw error;
 }
 
 /** The record as JSON, beside the few columns that queries need. */

@@ -1,8 +1,8 @@
-import { renameSync, rmSync, writeFileSync } from 'node:fs';
+import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { httpText, isRunning, kill, newHome } from '../support/home.ts';
-import { blueprint, expectNothingLeft, gate, pidsOf, readIn, server } from './support.ts';
+import { blueprint, cutOff, expectNothingLeft, gate, pidsOf, readIn, server } from './support.ts';
 
 test('a killed service comes back, also while the controller is dead', async () => {
   const home = newHome(blueprint({ web: server() }));
@@ -92,20 +92,7 @@ test('a machine whose agent cannot start is lost, stays on record through a dest
   const home = newHome(blueprint({ web: server({ units: 2 }) }));
   await home.ok('deploy', 'app.yaml');
   const before = await home.units();
-  const { instance, agent } = (await home.status()).machines[0];
-  const folder = join(home.path, 'machines', instance, 'agent');
-  const cutOff = async (pid) => {
-    renameSync(folder, `${folder}.away`);
-    writeFileSync(folder, '');
-    await kill(pid);
-    await expect.poll(async () => (await home.status()).machines[0].state).toBe('lost');
-  };
-  const restore = () => {
-    rmSync(folder);
-    renameSync(`${folder}.away`, folder);
-  };
-
-  await cutOff(agent.pid);
+  let restore = await cutOff(home, '0');
   expect(await home.status()).toMatchObject({
     state: 'degraded',
     applications: { web: { units: { 'web/0': { state: 'lost' } } } },
@@ -114,7 +101,7 @@ test('a machine whose agent cannot start is lost, stays on record through a dest
   await expect.poll(async () => (await home.status()).state).toBe('ready');
   expect(pidsOf(await home.units())).toEqual(pidsOf(before));
 
-  await cutOff((await home.status()).machines[0].agent.pid);
+  restore = await cutOff(home, '0');
   expect(await home.run('destroy', 'app', '--yes')).toMatchObject({
     code: 1,
     stderr: expect.stringContaining('machine 0'),

@@ -1,6 +1,7 @@
-import { existsSync, readdirSync, readFileSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'vitest';
+import { kill } from '../support/home.ts';
 
 /** Answers with the file that the path names, or with its unit's name. */
 export const SERVER = `
@@ -36,6 +37,20 @@ export function readIn({ dir }, name) {
 
 export function pidsOf(units) {
   return Object.fromEntries(Object.entries(units).map(([name, { pid }]) => [name, pid]));
+}
+
+/** Makes a local machine lost, by leaving its agent no folder to start in. Gives the function that undoes it. */
+export async function cutOff(home, machine) {
+  const { instance, agent } = (await home.status()).machines[machine];
+  const folder = join(home.path, 'machines', instance, 'agent');
+  renameSync(folder, `${folder}.away`);
+  writeFileSync(folder, '');
+  await kill(agent.pid);
+  await expect.poll(async () => (await home.status()).machines[machine].message).not.toBe('');
+  return () => {
+    rmSync(folder);
+    renameSync(`${folder}.away`, folder);
+  };
 }
 
 export async function expectNothingLeft(home) {

@@ -31,7 +31,7 @@ test('on a terminal, deploy redraws a line for each machine and unit, and destro
     ['y', 'Destroyed app.'],
   ]) {
     type('clear; "$BILLET" destroy app');
-    await expect.poll(screen).toMatch(/units web\/0, web\/1\n.*Go ahead\? \[y\/N\]\s*$/s);
+    await expect.poll(screen).toMatch(/units web\/0, web\/1;.*Go ahead\? \[y\/N\]\s*$/s);
     type(answer);
     await expect.poll(screen).toContain(outcome);
   }

@@ -99,7 +99,7 @@ test.for([
     await reconcileLists({
       ledger,
       world: { clock: { now: () => minutes * 60_000 } },
-      isUnheard: (id) => id === unheard,
+      hasUnheard: () => unheard !== undefined,
     });
     expect(ledger.all('units').filter((unit) => unit.listed)).toHaveLength(listed);
   },

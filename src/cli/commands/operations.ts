@@ -2,7 +2,18 @@ import type { Command } from 'commander';
 import type { Operation, OperationTree, Task } from '../../model/operation.ts';
 import { get, post } from '../client.ts';
 import { command, type DeploymentFlags, deploymentFlags, type JsonFlags, jsonFlags } from '../flags.ts';
-import { type Colours, coloursFor, elapsed, oneLine, paintState, print, printJson, table, tell } from '../output.ts';
+import {
+  type Colours,
+  coloursFor,
+  elapsed,
+  localTime,
+  oneLine,
+  paintState,
+  print,
+  printJson,
+  table,
+  tell,
+} from '../output.ts';
 
 export function operationsCommand(): Command {
   return command(
@@ -42,10 +53,6 @@ export function cancelCommand(): Command {
 
 function paintOutcome(colours: Colours, state: Task['state']): string {
   return state === 'running' ? colours.yellow(state) : paintState(colours, state);
-}
-
-function localTime(time: number): string {
-  return new Date(time - new Date(time).getTimezoneOffset() * 60_000).toISOString().slice(0, 19).replace('T', ' ');
 }
 
 function renderList(operations: Operation[], colours: Colours): string {

@@ -10,6 +10,7 @@ import type { JsonFlags } from '../flags.ts';
 import { coloursFor, printJson, warn } from '../output.ts';
 import { renderPlan } from '../plan-view.ts';
 import { readBlueprintFile } from '../read-file.ts';
+import { renderUpdates } from '../update-view.ts';
 
 interface Flags extends PlanFlags, JsonFlags {
   against?: string;
@@ -19,13 +20,17 @@ interface Flags extends PlanFlags, JsonFlags {
 type Planned = PlanAnswer & { deployment: string; notes: Problem[] };
 
 export async function plan(file: string, flags: Flags): Promise<void> {
-  const { deployment, model, plan, notes } = await (flags.against === undefined
+  const { deployment, model, plan, diffs, restarts, notes } = await (flags.against === undefined
     ? planLive(file, flags)
     : planSaved(file, flags, flags.against));
   const warnings = [...notes.map(formatProblem), ...plan.warnings];
-  if (flags.json) printJson({ deployment, changes: plan.changes, warnings });
+  if (flags.json) printJson({ deployment, changes: plan.changes, warnings, diffs, restarts });
   else {
-    process.stdout.write(renderPlan(deployment, model, plan, { colour: coloursFor(process.stdout).isColorSupported }));
+    const colours = coloursFor(process.stdout);
+    process.stdout.write(
+      renderUpdates(diffs, restarts, colours) +
+        renderPlan(deployment, model, plan, { colour: colours.isColorSupported }),
+    );
     warn(warnings);
   }
   if (flags.detailedExitcodes && plan.changes.length > 0) process.exitCode = 2;

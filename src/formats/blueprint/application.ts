@@ -8,6 +8,7 @@ import { type Problems, quote } from '../problems.ts';
 import { type Entry, entriesOf, entryOf, get, itemsOf, mapEntries, type Node, textOf } from '../yaml/node.ts';
 import { flag } from '../yaml/scalars.ts';
 import { readOptions } from './options.ts';
+import { readPolicies } from './policies.ts';
 import type { Recipes } from './recipes.ts';
 import { port, units as unitCount } from './schema.ts';
 import { type Binding, Scope } from './scope.ts';
@@ -30,7 +31,18 @@ export interface NativeDeclared extends Declared {
   isPartial: boolean;
 }
 
-const CHARM_KEYS = ['charm', 'bindings', 'options', 'description', 'units', 'to', 'constraints', 'protect'];
+const CHARM_KEYS = [
+  'charm',
+  'bindings',
+  'options',
+  'description',
+  'units',
+  'to',
+  'constraints',
+  'protect',
+  'rollout',
+  'heal',
+];
 
 function readPorts(body: Node, scope: Scope): Ports {
   const ports: Ports = [];
@@ -103,6 +115,9 @@ export function readApplication(entry: Entry, context: Context): NativeDeclared 
   application.constraints = readConstraints(scope.settle(get(body, 'constraints'), 'constraints'), problems);
   application.protect = scope.setting(body, 'protect', flag) ?? false;
 
+  const policies = readPolicies(body, scope);
+  Object.assign(application, policies);
+
   const placements = scope.settle(get(body, 'to'), 'to');
   const [only, ...others] = itemsOf(placements);
   const isAll = textOf(only) === 'all' && others.length === 0 && !context.applications.has('all');
@@ -113,7 +128,14 @@ export function readApplication(entry: Entry, context: Context): NativeDeclared 
     problems.add(count, '"units" cannot go with "to: all", which puts one unit on every host; remove it');
   }
   application.to = isAll ? 'all' : to;
-  application.units = isAll ? 0 : (units ?? (to.length || 1));
+  const { min = 1, max = Number.POSITIVE_INFINITY } = policies.scale ?? {};
+  application.units = isAll ? 0 : (units ?? Math.max(to.length, min));
+  if (policies.scale && (isAll || application.units < min || application.units > max)) {
+    const fault = isAll
+      ? 'cannot go with "to: all"'
+      : `keeps ${min} to ${max} units, so it cannot start with ${application.units}`;
+    problems.add(count ?? get(body, 'scale'), `"scale" ${fault}`);
+  }
   const uncounted = count ? units === undefined : get(body, 'to') !== undefined && !placements;
   return { entry, application, places, uncounted, body, scope, isPartial: problems.within(body) };
 }

@@ -5,6 +5,7 @@ import type { Contents, Reading } from '../reading.ts';
 import { check } from '../yaml/check.ts';
 import { entriesOf, get, mapEntries, type Node } from '../yaml/node.ts';
 import { readApplication } from './application.ts';
+import { checkRolloutOrder } from './policies.ts';
 import { checkPortClaims } from './port-claims.ts';
 import { Recipes } from './recipes.ts';
 import { readRelations } from './relations.ts';
@@ -29,6 +30,7 @@ export function readNative(root: Node, { inputs, builtInRecipes, files, problems
   const recipes = new Recipes(builtInRecipes, files, problems);
   const declared = entries.map((entry) => readApplication(entry, { inputs, applications, recipes, files, problems }));
   if (checkPlacements(declared, machines, problems)) checkPortClaims(declared, problems);
+  checkRolloutOrder(new Map(declared.map(({ entry, body }) => [entry.name, body])), problems);
   const location = scope.settle(get(root, 'location'), 'location');
   return {
     location: location && !problems.within(get(root, 'location')) ? readLocation(location, problems) : undefined,

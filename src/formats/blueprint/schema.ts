@@ -5,16 +5,19 @@ import { MAX_UNITS } from '../../model/plan.ts';
 import { LOCATION_TYPES } from '../location.ts';
 import { hasTemplate } from '../template.ts';
 import { either, keys, scalar } from '../yaml/check.ts';
-import { duration, flag, machineId, name, oneOf, text, whole } from '../yaml/scalars.ts';
+import { duration, flag, machineId, name, oneOf, readNumber, text, whole } from '../yaml/scalars.ts';
 import { VALUE_TYPES } from './values.ts';
 
-const HOOKS = ['install', 'pre-start', 'post-start', 'pre-stop', 'post-stop', 'remove'] as const;
+const HOOKS = ['install', 'migrate', 'pre-start', 'post-start', 'pre-stop', 'post-stop', 'remove'] as const;
 
 export const units = whole(0, MAX_UNITS);
 export const port = whole(1, 65_535, 'a port');
 export const httpStatus = whole(100, 599, 'a status');
 export const failures = whole(1, 1_000_000);
 export const restarts = whole(0, 1_000_000);
+export const batch = whole(1, MAX_UNITS);
+export const onFailure = oneOf(['rollback', 'pause']);
+export const threshold = scalar('a number', { type: 'number' }, readNumber);
 const need = oneOf(['required', 'optional']);
 export const command = either('a command, as text or as a list', text, z.array(text));
 export const texts = either('text, or a list', text, z.array(text));
@@ -33,6 +36,7 @@ function named(schema: z.ZodType): z.ZodType {
 }
 
 const time = computed(duration);
+const off = scalar('off', { enum: ['off', false] }, (word) => /^(off|false)$/i.test(word) || undefined);
 const variable = z.string().regex(/^[A-Za-z_]\w*$/, 'use letters, digits and "_", and do not start with a digit');
 const option = z.string().regex(/^\w[\w.-]*$/, 'use letters, digits, "-", "_" and "."');
 const header = z.string().regex(/^[\w!#$%&'*+.^`|~-]+$/, 'a header has no spaces or colons in its name');
@@ -86,15 +90,30 @@ function applicationKeys(resource: z.ZodType): Record<string, z.ZodType> {
     resources: z.array(resource).describe('What to converge. The first key of each gives its type and title.'),
     manifest: text.describe('A Puppet manifest to converge as well.'),
     modulepath: texts,
-    repair: either(
-      'off, or a mapping with "every"',
-      scalar('off', { enum: ['off', false] }, (word) => /^(off|false)$/i.test(word) || undefined),
-      keys({ every: time }),
-    ).describe('How often to converge again, to mend drift.'),
+    repair: either('off, or a mapping with "every"', off, keys({ every: time })).describe(
+      'How often to converge again, to mend drift.',
+    ),
     service: service.describe('The process to keep running.'),
     hooks: keys(Object.fromEntries(HOOKS.map((each) => [each, hook]))),
     actions: named(either('a command, or a mapping with "run"', text, z.array(text), action)),
     metrics: named(keys({ command, url: text, every: time })),
+    rollout: keys({
+      batch: computed(batch),
+      'drain-timeout': time,
+      after: texts,
+      'on-failure': computed(onFailure),
+    }).describe('How a change goes from unit to unit.'),
+    heal: either('off, or a mapping with "after"', off, keys({ after: time })).describe(
+      'Replace a unit that stays failed or lost.',
+    ),
+    scale: keys({
+      min: computed(units),
+      max: computed(units),
+      metric: text,
+      above: computed(threshold),
+      below: computed(threshold),
+      cooldown: time,
+    }).describe('Add and remove units by the mean of a metric.'),
   };
 }
 

@@ -1,0 +1,50 @@
+// `plan`: what a deploy would change, how each application would differ, and which units would restart.
+import { applicationOf } from '../model/names.ts';
+import type { DeployRequest, PlanAnswer } from '../model/requests.ts';
+import { own } from '../model/value.ts';
+import { diffApplications } from '../planner/diff.ts';
+import { Draft } from '../store/draft.ts';
+import type { UnitRecord } from '../store/records.ts';
+import { checkIdentity, planFor, supplyForDeploy } from './deploy.ts';
+import type { Deployment } from './deployment.ts';
+import { byId, machineOf, modelOf, recordOf } from './lookup.ts';
+import { mayRestart, Renderer, type Surroundings } from './render.ts';
+import { settleSecrets } from './secrets.ts';
+
+export async function preview(deployment: Deployment, request: DeployRequest): Promise<PlanAnswer> {
+  const { ledger, world } = deployment;
+  checkIdentity(ledger, request);
+  const supply = await supplyForDeploy(deployment, request.blueprint, request);
+  const { blueprint, secrets } = settleSecrets(ledger, world, request.blueprint, request.secrets);
+  const model = modelOf(ledger);
+  const plan = planFor(ledger, blueprint, request, supply);
+  const updated = new Set(
+    plan.changes.flatMap((change) => (change.kind === 'update-application' ? [change.application] : [])),
+  );
+  if (updated.size === 0) return { model, plan };
+
+  // A draft that is never committed: the deployment as it would be, with the units that it has now.
+  const future = new Draft(ledger);
+  const revision = (recordOf(ledger)?.lastRevision ?? 0) + 1;
+  future.put('revisions', { id: String(revision), blueprint, createdAt: 0 });
+  for (const secret of secrets) future.put('secrets', secret);
+  const moved = (unit: UnitRecord): UnitRecord => (updated.has(applicationOf(unit.id)) ? { ...unit, revision } : unit);
+  const surroundings: Surroundings = {
+    name: ledger.name,
+    get: (table, id) => future.get(table, id),
+    all: (table) => future.all(table),
+    unitsOf: (application) => ledger.unitsOf(application).map(moved),
+  };
+  const leaving = new Set(plan.changes.flatMap((change) => (change.kind === 'remove-unit' ? [change.unit] : [])));
+  const restarts = ledger.all('units').filter((unit) => {
+    const machine = machineOf(ledger, unit);
+    if (!machine.instance || unit.removing || leaving.has(unit.id)) return false;
+    return mayRestart(unit, new Renderer(surroundings, world.vault).render(moved(unit), machine, machine.instance));
+  });
+
+  const diffs = [...updated].map((name) => [
+    name,
+    diffApplications(own(model.applications, name), own(blueprint.applications, name)),
+  ]);
+  return { model, plan, diffs: Object.fromEntries(diffs), restarts: restarts.sort(byId).map(({ id }) => id) };
+}

@@ -1,0 +1,97 @@
+// Replaces a unit that stays failed or lost, in its slot, where its application asks for that.
+import { applicationOf, hostOf } from '../model/names.ts';
+import type { Edit } from '../model/plan.ts';
+import type { UnitRecord } from '../store/records.ts';
+import { recordEdit, supplyForEdit } from './change.ts';
+import type { Deployment } from './deployment.ts';
+import { applicationAt, applicationFor, machineOf, recordOf } from './lookup.ts';
+import { unitProgress } from './progress.ts';
+import { looksCutOff } from './reconcile-lists.ts';
+import { isOnTrial } from './rollout/trial.ts';
+
+/** A replacement that fails in the same way must not be replaced for ever, at the cost of a machine each time. */
+const MOST_HEALS = 5;
+const HEAL_WINDOW = 3_600_000;
+
+export async function reconcileHealing(deployment: Deployment): Promise<number | undefined> {
+  const { ledger, world } = deployment;
+  const record = recordOf(ledger);
+  if (!record || record.destroying) return undefined;
+  const now = world.clock.now();
+  const watched = ledger.all('applications').flatMap(({ id, revision }) => {
+    const { heal } = applicationAt(ledger, id, revision);
+    return heal
+      ? ledger.unitsOf(id).map((unit) => ({ unit, after: heal.after, since: unwellSince(deployment, unit, now) }))
+      : [];
+  });
+  const news = watched.filter(({ unit, since }) => since !== unit.unwellSince);
+  if (news.length > 0) {
+    await ledger.update((draft) => {
+      for (const { unit, since } of news) draft.patch('units', unit.id, { unwellSince: since });
+    });
+    return undefined;
+  }
+
+  const [first] = watched
+    .flatMap(({ unit, after, since }) => {
+      const edit = since === undefined ? undefined : replacementOf(deployment, unit);
+      return edit && since !== undefined ? [{ unit, edit, due: since + after }] : [];
+    })
+    .sort((a, b) => a.due - b.due);
+  if (!first || !isCalm(deployment)) return undefined;
+  const recent = record.healedAt.filter((time) => time > now - HEAL_WINDOW);
+  const due = Math.max(first.due, recent.length >= MOST_HEALS ? Math.min(...recent) + HEAL_WINDOW : 0);
+  if (due > now) return due - now;
+
+  const { unit, edit } = first;
+  const { state, message } = unitProgress(deployment, unit);
+  const supply = await supplyForEdit(deployment, edit);
+  await ledger.update((draft) => {
+    // Finding out what the location has may have taken long enough for the unit to recover.
+    if (draft.get('units', unit.id) !== unit || unwellSince(deployment, unit, now) === undefined || !isCalm(deployment))
+      return;
+    const why = `${state} for ${Math.round((now - (unit.unwellSince ?? now)) / 1000)}s: ${message}`;
+    recordEdit(draft, deployment, edit, supply, { kind: 'heal', summary: `replace ${unit.id}, ${why}` });
+    draft.patch('deployments', record.id, { healedAt: [...recent, now] });
+  });
+  return 0;
+}
+
+function unwellSince(deployment: Deployment, unit: UnitRecord, now: number): number | undefined {
+  if (unit.removing || unit.stopped) return undefined;
+  const { state } = unitProgress(deployment, unit);
+  // While everything looks lost the clock does not run, or the end of a partition would replace the stragglers.
+  if (state === 'lost') return looksCutOff(deployment) ? undefined : (unit.unwellSince ?? now);
+  if (state === 'failed') return unit.unwellSince ?? now;
+  // A retry passes through other states on its way to failing again.
+  return state === 'ready' || state === 'waiting' ? undefined : unit.unwellSince;
+}
+
+/** One replacement at a time, and none while a person or a rollout is at work. */
+function isCalm(deployment: Deployment): boolean {
+  const { ledger } = deployment;
+  const busy = ledger.all('operations').some(({ scope }) => scope);
+  return !busy && !recordOf(ledger)?.paused && !looksCutOff(deployment);
+}
+
+/** Nothing, if it is not due to a fault of its own, or if something protected would go with it. */
+function replacementOf(deployment: Deployment, unit: UnitRecord): Edit | undefined {
+  const { ledger } = deployment;
+  const { state } = unitProgress(deployment, unit);
+  const application = ledger.get('applications', applicationOf(unit.id));
+  if (state === 'failed') {
+    const blameless = (application && isOnTrial(application)) || deployment.wishes.of(unit).obstacle;
+    return blameless || applicationFor(ledger, unit).protect
+      ? undefined
+      : { kind: 'replace', units: [unit.id], machines: [] };
+  }
+  if (state !== 'lost') return undefined;
+  const host = ledger.get('machines', hostOf(unit.machine));
+  const { id } = host?.trouble ? host : machineOf(ledger, unit);
+  const aboard = [id, ...ledger.containersOn(id).map((container) => container.id)].flatMap((one) =>
+    ledger.unitsOn(one),
+  );
+  return aboard.some((one) => applicationFor(ledger, one).protect)
+    ? undefined
+    : { kind: 'replace', units: [], machines: [id] };
+}

@@ -1,0 +1,15 @@
+import type { Draft } from '../store/draft.ts';
+import type { Deployment } from './deployment.ts';
+import { recordOf } from './lookup.ts';
+import { judgeTrial } from './rollout/trial.ts';
+import { advanceTurns } from './rollout/turns.ts';
+
+/** Makes every move that is due. `draft` must hold nothing yet that the ledger does not. */
+export function reconcileRollouts(deployment: Deployment, draft: Draft): void {
+  const { ledger } = deployment;
+  const record = recordOf(ledger);
+  // Reports from before this controller started may be long out of date.
+  if (!record || record.destroying || deployment.hasUnheard()) return;
+  if (judgeTrial(deployment, draft, record)) return;
+  for (const application of ledger.all('applications')) advanceTurns(deployment, draft, application);
+}

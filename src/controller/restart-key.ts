@@ -1,0 +1,41 @@
+import type { Reference, Resource } from '../model/catalog.ts';
+import type { UnitSpec } from '../model/unit.ts';
+import { UNIT_TYPE } from '../model/workload.ts';
+
+/**
+ * The parts of a spec whose change may restart its service, so that the controller knows beforehand whether a unit
+ * must be drained and wait its turn. It errs on the side of "may".
+ */
+export function restartCauses({
+  workload,
+  ports,
+  options,
+  revision,
+}: Omit<UnitSpec, 'restartKey' | 'secrets'>): unknown {
+  if (!workload?.service) return undefined;
+  const { service, env, user, resources } = workload;
+  const notifiers = notifiersOf(resources, service.reload ? ['service'] : ['service', 'reload']);
+  // Whether such an exec runs depends on the machine, so any change at all may set it off.
+  const unpredictable = notifiers.some(
+    ({ type, parameters }) => type === 'exec' && !parameters.refreshonly && !parameters.creates,
+  );
+  return [service.start, service.cwd, env, user, ports, options, unpredictable ? [revision, resources] : notifiers];
+}
+
+function notifiersOf(resources: Resource[], titles: string[]): Resource[] {
+  const keyOf = ({ type, title }: Reference): string => `${type}:${title}`;
+  const senders = new Map<string, string[]>();
+  const link = (from: Reference, to: Reference): void => {
+    senders
+      .set(keyOf(to), senders.get(keyOf(to)) ?? [])
+      .get(keyOf(to))
+      ?.push(keyOf(from));
+  };
+  for (const resource of resources) {
+    for (const receiver of resource.notify ?? []) link(resource, receiver);
+    for (const sender of resource.subscribe ?? []) link(sender, resource);
+  }
+  const reached = new Set(titles.map((title) => keyOf({ type: UNIT_TYPE, title })));
+  for (const key of reached) for (const sender of senders.get(key) ?? []) reached.add(sender);
+  return resources.filter((resource) => reached.has(keyOf(resource)));
+}

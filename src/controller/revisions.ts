@@ -1,0 +1,70 @@
+// `history` and `rollback`. A revision holds its blueprint, inputs and files, so neither needs the original files.
+import { BilletError } from '../model/errors.ts';
+import type { Question, RevisionSummary, RollbackRequest, Started } from '../model/requests.ts';
+import { own, same } from '../model/value.ts';
+import type { View } from '../store/draft.ts';
+import type { DeploymentRecord } from '../store/records.ts';
+import { checkPlan, planFor, revisionFor, submit, supplyForDeploy } from './deploy.ts';
+import type { Deployment } from './deployment.ts';
+import { byId, changeable, existing } from './lookup.ts';
+import { settleSecrets } from './secrets.ts';
+
+export function historyOf(view: View, name: string): RevisionSummary[] {
+  const record = existing(view, name);
+  return view
+    .all('revisions')
+    .filter(({ standIn }) => !standIn)
+    .sort(byId)
+    .map(({ id, createdAt, blueprint: { applications } }, index, all) => {
+      const earlier = all[index - 1]?.blueprint.applications ?? {};
+      const names = [...new Set([...Object.keys(applications), ...Object.keys(earlier)])].sort();
+      const revision = Number(id);
+      const changed = names.filter((application) => !same(own(applications, application), own(earlier, application)));
+      return {
+        revision,
+        createdAt,
+        current: revision === record.revision,
+        good: record.goodRevisions.includes(revision),
+        changed,
+      };
+    });
+}
+
+export async function rollback(
+  deployment: Deployment,
+  { revision: asked, ...options }: RollbackRequest,
+): Promise<Started | Question> {
+  const { ledger, world, name } = deployment;
+  const record = changeable(ledger, name);
+  const target = asked ?? lastGood(record);
+  const stored = ledger.get('revisions', String(target));
+  if (!stored || stored.standIn)
+    throw new BilletError('not-found', `there is no revision ${target}; "billet history" lists them`);
+  // Hosts may have joined its pool since, and have machines on them.
+  const written = { ...stored.blueprint, location: record.location };
+  const supply = await supplyForDeploy(deployment, written, options);
+  return ledger.update((draft) => {
+    changeable(draft, name);
+    const { blueprint } = settleSecrets(draft, world, written, {});
+    const plan = planFor(draft, blueprint, options, supply);
+    const question = checkPlan(draft, blueprint, plan, options);
+    if (question) return question;
+    // With today's secrets and location it may be a revision that there has not been before.
+    const revision = revisionFor(draft, deployment, blueprint, target);
+    const summary = `roll back to revision ${target}${revision === target ? '' : `, as revision ${revision}`}`;
+    return submit(draft, deployment, { kind: 'rollback', summary, revision, plan, options });
+  });
+}
+
+/** From a revision that is not good, the last that was. From a good one, the good one before it. */
+function lastGood({ revision, goodRevisions }: DeploymentRecord): number {
+  const found =
+    goodRevisions.at(-1) === revision
+      ? Math.max(...goodRevisions.filter((good) => good < revision), 0)
+      : goodRevisions.at(-1);
+  if (found) return found;
+  throw new BilletError(
+    'conflict',
+    `cannot roll back: no revision before ${revision} was rolled out whole; name one from "billet history"`,
+  );
+}

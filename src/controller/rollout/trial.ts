@@ -1,0 +1,82 @@
+// A new revision is on trial until all its units are ready. Then it is good; if one fails, it is taken back.
+import type { Draft } from '../../store/draft.ts';
+import type { ApplicationRecord, DeploymentRecord } from '../../store/records.ts';
+import type { Deployment } from '../deployment.ts';
+import { applicationAt, blueprintAt } from '../lookup.ts';
+import { unitProgress } from '../progress.ts';
+import { isRolledOut, membersOf } from './turns.ts';
+
+/** A first revision is not: there is nothing to go back to. */
+export function isOnTrial({ good, revision }: ApplicationRecord): boolean {
+  return good !== undefined && good !== revision;
+}
+
+/** True if it took the rollout back or paused it. */
+export function judgeTrial(deployment: Deployment, draft: Draft, record: DeploymentRecord): boolean {
+  const all = deployment.ledger.all('applications');
+  const changed = all.filter(isOnTrial);
+  // An application that this revision adds stands or falls with those that it changes.
+  const added = all.filter(({ good, revision }) => good === undefined && revision === record.revision);
+  const tried = [...changed, ...added];
+
+  for (const application of changed.length > 0 && !record.paused ? tried : []) {
+    for (const unit of membersOf(deployment, application.id)) {
+      const { state, phase, message, output } = unitProgress(deployment, unit);
+      if (unit.revision !== application.revision || state !== 'failed' || phase !== 'failed') continue;
+      const { rollout } = applicationAt(draft, application.id, application.revision);
+      abandon(draft, record, { why: `unit ${unit.id}: ${message}`, output, onFailure: rollout?.onFailure });
+      return true;
+    }
+  }
+
+  const unproven = all.filter(({ good, revision }) => good !== revision);
+  const proven = new Set(unproven.filter((application) => isRolledOut(deployment, application)));
+  const whole = tried.every((application) => proven.has(application));
+  for (const { id, revision, good } of proven)
+    if (whole || good === undefined) draft.patch('applications', id, { good: revision });
+  if (whole && record.goodRevisions.at(-1) !== record.revision) {
+    draft.patch('deployments', record.id, {
+      goodRevisions: [...record.goodRevisions.filter((one) => one !== record.revision), record.revision],
+    });
+  }
+  return false;
+}
+
+interface Cause {
+  why: string;
+  output?: string[];
+  onFailure?: 'rollback' | 'pause';
+}
+
+/** Stops the rollout under way, and has the operations that wait for it fail once things have settled. */
+export function abandon(draft: Draft, record: DeploymentRecord, { why, output, onFailure }: Cause): void {
+  const changed = draft.all('applications').filter(isOnTrial);
+  if (changed.length === 0) return;
+  // The old code may not understand what a migration has made, so only a person may go back to it.
+  const migrated = changed.some(({ migration, revision }) => migration?.revision === revision && migration.done);
+  let outcome: string;
+  if ((onFailure ?? (migrated ? 'pause' : 'rollback')) === 'pause') {
+    const reason = onFailure ? '' : ', since a migration has run';
+    outcome = `the rollout is paused${reason}: deploy a mended revision, or "billet resume" or "billet rollback"`;
+    draft.patch('deployments', record.id, { paused: { by: 'failure', message: `${why}; ${outcome}` } });
+  } else {
+    outcome = `rolled back to revision ${takeBack(draft, record, changed)}`;
+  }
+  for (const { id, kind, state } of draft.all('operations')) {
+    if (state === 'running' && (kind === 'deploy' || kind === 'rollback' || kind === 'resume')) {
+      draft.patch('operations', id, { failure: `${why}; ${outcome}`, output });
+    }
+  }
+}
+
+function takeBack(draft: Draft, record: DeploymentRecord, changed: ApplicationRecord[]): number {
+  for (const { id, good = 0 } of changed) draft.patch('applications', id, { revision: good, cleared: good });
+  const revision = record.goodRevisions.at(-1) ?? Math.max(...changed.map(({ good = 0 }) => good));
+  // The old revision needs the relations that the new one pruned, where both ends are still there.
+  const have = new Set(record.relations.map(String));
+  const pruned = blueprintAt(draft, revision).relations.filter(
+    (ends) => !have.has(String(ends)) && ends.every((end) => draft.get('applications', end.replace(/:.*/, ''))),
+  );
+  draft.patch('deployments', record.id, { revision, relations: [...record.relations, ...pruned] });
+  return revision;
+}

@@ -1,0 +1,33 @@
+// How an application changes by itself, or is changed. Times are in milliseconds.
+
+export interface Rollout {
+  /** How many units may be not ready at once. */
+  batch: number;
+  drainTimeout: number;
+  /** The applications whose units must all have changed first. */
+  after: string[];
+  /** By default a failure is rolled back, unless a migration has run. */
+  onFailure?: 'rollback' | 'pause';
+}
+
+export const DEFAULT_ROLLOUT: Rollout = { batch: 1, drainTimeout: 30_000, after: [] };
+
+export interface Heal {
+  after: number;
+}
+
+/** On the mean of `metric` over the ready units. */
+export interface Scale {
+  min: number;
+  max: number;
+  metric: string;
+  above: number;
+  below: number;
+  cooldown: number;
+}
+
+export interface Policies {
+  rollout?: Rollout;
+  heal?: Heal;
+  scale?: Scale;
+}

@@ -1,0 +1,68 @@
+// How two definitions of an application differ, for a person to read.
+import { diffLines } from 'diff';
+import { type Application, isTemplate } from '../model/blueprint.ts';
+import { isSource, type SourceFolder } from '../model/source.ts';
+import { isRecord } from '../model/value.ts';
+
+/** Past this many changed lines a text is only said to differ, since finding them takes quadratic time. */
+const MOST_EDITS = 400;
+/** Levels of the stored form that the blueprint does not have. */
+const UNWRITTEN = new Set(['definition', 'workload', 'parameters']);
+const DERIVED = new Set(['units', 'to', 'kind', 'sensitive']);
+
+/** Lines that begin with `-`, `+` or `~`. A secret is only ever there as the number of its version. */
+export function diffApplications(before: Application | null | undefined, after: Application | undefined): string[] {
+  const [old, next] = [before, after].map((application) => new Map(flatten('', application))) as [
+    Map<string, string>,
+    Map<string, string>,
+  ];
+  const lines = [...new Set([...old.keys(), ...next.keys()])].flatMap((path) => {
+    const [was, is] = [old.get(path), next.get(path)];
+    if (was === is) return [];
+    if (was?.includes('\n') || is?.includes('\n')) return [`~ ${path}:`, ...changedLines(was ?? '', is ?? '')];
+    return [...(was === undefined ? [] : [`- ${path}: ${was}`]), ...(is === undefined ? [] : [`+ ${path}: ${is}`])];
+  });
+  return lines.length > 0 ? lines : ['~ the order of its resources or ports'];
+}
+
+function changedLines(before: string, after: string): string[] {
+  const parts = diffLines(before, after, { maxEditLength: MOST_EDITS });
+  if (!parts) return ['~   (too many lines differ to show)'];
+  return parts.flatMap(({ added, removed, value }) =>
+    added || removed
+      ? value
+          .replace(/\n$/, '')
+          .split('\n')
+          .map((line) => `${added ? '+' : '-'}   ${line}`)
+      : [],
+  );
+}
+
+function flatten(path: string, value: unknown): [string, string][] {
+  if (value === undefined || value === null) return [];
+  if (isTemplate(value)) return [[path, value.$template]];
+  if (isSource(value)) return flattenSource(path, value.$source);
+  if (path === 'secrets' && isRecord(value))
+    return Object.entries(value).map(([name, version]) => [`inputs.${name}`, `(secret, version ${version})`]);
+  if (Array.isArray(value)) {
+    if (path === 'ports') return value.map(({ name, port }) => [`ports.${name}`, String(port)]);
+    if (path !== 'resources') return [[path, JSON.stringify(value)]];
+    return value.flatMap(({ type, title, ...rest }) => {
+      const name = `${type}:${isTemplate(title) ? title.$template : title}`;
+      return [[name, 'declared'] as [string, string], ...flatten(name, rest)];
+    });
+  }
+  if (!isRecord(value)) return [[path, String(value)]];
+  const isFreeForm = /^(options|inputs|env)\b/.test(path);
+  return Object.entries(value).flatMap(([key, item]) => {
+    if (!isFreeForm && DERIVED.has(key) && (path === '' || key === 'sensitive')) return [];
+    return flatten(!isFreeForm && UNWRITTEN.has(key) ? path : path ? `${path}.${key}` : key, item);
+  });
+}
+
+function flattenSource(path: string, entry: SourceFolder['entries'][string]): [string, string][] {
+  if (entry.kind === 'file')
+    return [[path, `sha256 ${entry.sha256.slice(0, 12)}${entry.executable ? ', executable' : ''}`]];
+  if (entry.kind === 'link') return [[path, `link to ${entry.target}`]];
+  return Object.entries(entry.entries).flatMap(([name, child]) => flattenSource(`${path}/${name}`, child));
+}

@@ -1,0 +1,100 @@
+import { rmSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { decide } from '../../src/controller/reconcile-scaling.ts';
+import { blueprint, cutOff, server } from '../deploy/support.ts';
+import { isRunning, kill, newHome } from '../support/home.ts';
+
+const heal = { after: '200ms' };
+const places = async (home) =>
+  Object.entries(await home.units()).map(([name, { slot, machine, state }]) => `${name}:${slot}@${machine} ${state}`);
+const decisions = async (home, wanted) =>
+  (await home.json('operations')).filter(({ kind }) => kind === wanted).reverse();
+
+test('a unit that stays failed is replaced in its slot, unless it is protected', async () => {
+  const service = { start: '[ ! -e spoilt ] && exec node server.cjs', restart: { max: 1 } };
+  const home = newHome(
+    blueprint({ db: server({ heal, service, protect: true }), web: server({ units: 2, heal, service }) }),
+  );
+  await home.ok('deploy', 'app.yaml');
+  for (const name of ['db/0', 'web/0']) {
+    await home.ok('exec', name, '--', 'touch', 'spoilt');
+    await kill((await home.unit(name)).pid);
+    if (name === 'db/0') await expect.poll(async () => (await home.unit(name)).state).toBe('failed');
+  }
+  await expect.poll(() => places(home)).toEqual(['db/0:0@0 failed', 'web/1:1@2 ready', 'web/2:0@3 ready']);
+  expect(await decisions(home, 'heal')).toMatchObject([
+    { summary: expect.stringMatching(/^replace web\/0, failed for/) },
+  ]);
+});
+
+test('a lost machine is replaced with all that belongs on it, and runs no duplicate when it comes back', async () => {
+  const home = newHome(blueprint({ helper: { units: 3, to: ['web'] }, web: server({ units: 3, heal }) }));
+  await home.ok('deploy', 'app.yaml');
+  const before = await home.unit('web/1');
+  const restore = await cutOff(home, '1');
+  await expect
+    .poll(() => places(home))
+    .toEqual(expect.arrayContaining(['helper/3:1@3 ready', 'web/3:1@3 ready', 'web/1:1@1 removing']));
+  expect(isRunning(before.pid)).toBe(true);
+  expect((await home.json('deploy', 'app.yaml')).changes).toEqual([]);
+
+  restore();
+  await expect.poll(async () => Object.keys((await home.status()).machines)).toEqual(['0', '2', '3']);
+  expect(isRunning(before.pid)).toBe(false);
+});
+
+test('nothing is replaced while most machines look lost, or while paused', async () => {
+  const home = newHome(blueprint({ web: { units: 3, heal } }));
+  await home.ok('deploy', 'app.yaml');
+  await home.ok('pause');
+  const restores = [await cutOff(home, '0'), await cutOff(home, '1')];
+  await home.run('resume');
+  expect(await places(home)).toEqual(['web/0:0@0 lost', 'web/1:1@1 lost', 'web/2:2@2 ready']);
+
+  // With one back, the other is no longer most, and its replacement shows that healing was at work all along.
+  restores[0]();
+  await expect.poll(() => places(home)).toContain('web/3:1@3 ready');
+  expect(await decisions(home, 'heal')).toMatchObject([{ summary: expect.stringContaining('web/1') }]);
+  restores[1]();
+});
+
+test('scaling follows a metric within its bounds, says why, and is not undone by a redeploy', async () => {
+  const home = newHome();
+  const scale = { min: 1, max: 3, metric: 'load', above: 10, below: 2, cooldown: '100ms' };
+  home.write(
+    blueprint({ web: { scale, metrics: { load: { command: `cat '${home.folder}/load'`, every: '100ms' } } } }),
+  );
+  const count = async () => Object.keys(await home.units()).length;
+  await home.ok('deploy', 'app.yaml');
+  home.write({ load: '50' });
+  await expect.poll(() => places(home)).toEqual(['web/0:0@0 ready', 'web/1:1@1 ready', 'web/2:2@2 ready']);
+
+  rmSync(join(home.folder, 'load'));
+  await expect.poll(async () => (await home.unit('web/0')).metrics).toEqual({});
+  expect(await home.json('deploy', 'app.yaml', '--prune')).toMatchObject({ changes: [], warnings: [] });
+  expect(await count()).toBe(3);
+
+  home.write({ load: '1' });
+  await expect.poll(count).toBe(1);
+  expect((await decisions(home, 'scale')).map(({ summary }) => summary)).toEqual([
+    'scale web 2: the mean of load is 50, above 10',
+    'scale web 3: the mean of load is 50, above 10',
+    'scale web 2: the mean of load is 1, below 2',
+    'scale web 1: the mean of load is 1, below 2',
+  ]);
+});
+
+test.for([
+  { count: 2, values: [30, 0], to: 3 },
+  { count: 2, values: [30, undefined] },
+  { count: 3, values: [0, 0, undefined] },
+  { count: 3, values: [0, 0] },
+  { count: 2, values: [] },
+  { count: 2, values: [0, 0] },
+  { count: 4, values: [99, 99, 99, 99] },
+  { count: 1, values: [], to: 2 },
+  { count: 6, values: [], to: 4 },
+])('$count units that read $values scale to $to', ({ count, values, to }) => {
+  expect(decide({ min: 2, max: 4, metric: 'load', above: 10, below: 2 }, count, values)?.count).toBe(to);
+});
