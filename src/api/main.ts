@@ -52,7 +52,6 @@ async function prepare(): Promise<Server> {
     agent: { build, code: readFileSync(join(__dirname, 'agent.cjs')) },
     runtimes: runtimes(join(folder, 'runtimes')),
   });
-
   void keepSweeping(controller);
 
   const server = createServer({ requestTimeout: 0 }, getRequestListener(routes(controller).fetch));

@@ -4,10 +4,11 @@ import type { Socket } from 'node:net';
 import { dirname, join } from 'node:path';
 import type { Build } from '../model/build.ts';
 import { BilletError, errnoOf, isBilletError, messageOf } from '../model/errors.ts';
-import { reachDaemon } from '../system/daemon.ts';
+import { installDaemon, reachDaemon } from '../system/daemon.ts';
 import { syncPath } from '../system/files.ts';
 import { billetHome, controllerFolder } from '../system/home.ts';
 import { endLockHolder, lockHolder } from '../system/lock.ts';
+import { canStartAtBoot, hasSystemd, SystemdUnit } from '../system/systemd.ts';
 
 const RUNTIME_FILES = ['controller.cjs', 'agent.cjs', 'build.json'];
 /** Another command may be about to start from a copy that it has just made. */
@@ -33,22 +34,40 @@ export function ownControllerFolder(): string {
 export async function reachController(): Promise<Socket> {
   const home = billetHome();
   try {
-    return await reachDaemon(controllerFolder(home), () => {
-      const program = join(installCopy(home), 'controller.cjs');
-      return [
-        program,
-        '--home',
-        home,
-        '--package',
-        __filename,
-        ...(process.env.BILLET_HOME ? ['--self-contained'] : []),
-      ];
-    });
+    const unit = unitFor(home);
+    return await reachDaemon(controllerFolder(home), () => programFor(home), unit.isInstalled ? unit : undefined);
   } catch (error) {
     if (isBilletError(error)) throw new BilletError(error.code, `cannot start the controller: ${error.message}`);
     const advice = ADVICE[errnoOf(error) ?? ''] ?? 'check BILLET_HOME, which must name a folder';
     throw new BilletError('unavailable', `cannot keep billet's state in ${home}: ${messageOf(error)}; ${advice}`);
   }
+}
+
+function programFor(home: string): string[] {
+  const flags = process.env.BILLET_HOME ? ['--self-contained'] : [];
+  return [join(installCopy(home), 'controller.cjs'), '--home', home, '--package', __filename, ...flags];
+}
+
+/** One to a home. The hash is by hand, since loading node:crypto would slow every command. */
+function unitFor(home: string): SystemdUnit {
+  const hash = Buffer.from(home).reduce((sum, byte) => (Math.imul(sum, 31) + byte) >>> 0, 0);
+  return new SystemdUnit(`billet-controller-${hash.toString(16)}`);
+}
+
+/** Gives the unit's name. A controller that runs outside the unit is stopped, so that the next one starts in it. */
+export async function enableController(): Promise<string> {
+  const refuse = (why: string): BilletError => new BilletError('conflict', `cannot enable the controller: ${why}`);
+  if (!hasSystemd()) throw refuse('this host does not run systemd; have its init run "billet controller start"');
+  if (!canStartAtBoot()) throw refuse('your units start only when you log in; run "loginctl enable-linger" first');
+  const home = billetHome();
+  const unit = unitFor(home);
+  await installDaemon(controllerFolder(home), programFor(home), unit);
+  if (!(await unit.isActive())) await stopController();
+  return unit.name;
+}
+
+export function disableController(): Promise<void> {
+  return unitFor(billetHome()).remove();
 }
 
 /** With a pid, only that one: another command may have replaced it already. */

@@ -63,9 +63,14 @@ function freshLog(folder: string): string {
   return path;
 }
 
+/** Has systemd start the daemon at boot. */
+export function installDaemon(folder: string, args: string[], unit: SystemdUnit): Promise<void> {
+  return unit.install([process.execPath, ...args], join(folder, 'log'));
+}
+
 async function startUnit(folder: string, args: string[], unit: SystemdUnit): Promise<void> {
   const logPath = freshLog(folder);
-  await unit.install([process.execPath, ...args], logPath);
+  await installDaemon(folder, args, unit);
   await unit.start();
   for (let look = 1; !lockHolder(folder) || !existsSync(join(folder, 'socket')); look++) {
     await sleep(10);

@@ -33,7 +33,7 @@ export class SystemdUnit {
   }
 
   get isInstalled(): boolean {
-    return existsSync(this.#path);
+    return existsSync(this.#path) && hasSystemd();
   }
 
   get statusCommand(): string {

@@ -1,8 +1,8 @@
 import type { Command } from 'commander';
 import { type ControllerInfo, ensureController, runningController } from '../client.ts';
-import { stopController } from '../controller-process.ts';
+import { disableController, enableController, stopController } from '../controller-process.ts';
 import { command, type JsonFlags, jsonFlags } from '../flags.ts';
-import { print, printJson } from '../output.ts';
+import { print, printJson, tell } from '../output.ts';
 
 export function controllerCommand(): Command {
   const verb = (name: string, description: string, act: () => Promise<ControllerInfo | undefined>): Command =>
@@ -12,7 +12,14 @@ export function controllerCommand(): Command {
   return command('controller', 'start, stop or ask after the controller', 'controller status')
     .addCommand(verb('start', 'start it; any command that needs it does so too', ensureController))
     .addCommand(verb('stop', 'stop it; services keep running', () => stopController().then(() => undefined)))
-    .addCommand(verb('status', 'say whether it is running', runningController));
+    .addCommand(verb('status', 'say whether it is running', runningController))
+    .addCommand(verb('enable', 'have systemd start it, now and at every boot', enable))
+    .addCommand(verb('disable', 'stop it, and undo enable', () => disableController().then(runningController)));
+}
+
+async function enable(): Promise<ControllerInfo> {
+  tell(`The controller starts at boot, as ${await enableController()}.`);
+  return ensureController();
 }
 
 function show(info: ControllerInfo | undefined, { json }: JsonFlags): void {
