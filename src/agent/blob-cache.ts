@@ -1,8 +1,9 @@
 import { createHash } from 'node:crypto';
 import { constants, createReadStream, existsSync, mkdirSync, readdirSync, rmSync, statSync, utimesSync } from 'node:fs';
 import { chmod, copyFile, open, rename } from 'node:fs/promises';
+import { hostname } from 'node:os';
 import { join } from 'node:path';
-import { BilletError } from '../model/errors.ts';
+import { BilletError, messageOf } from '../model/errors.ts';
 
 /** A blob arrives before the orders that use it, so an unused one is kept this long. */
 const GRACE = 600_000;
@@ -33,7 +34,7 @@ export class BlobCache {
       await (base64 ? file.appendFile(Buffer.from(base64, 'base64')) : file.sync());
     } catch (error) {
       rmSync(partial);
-      throw error;
+      throw new BilletError('failed', `cannot keep a file in ${this.#folder} on ${hostname()}: ${messageOf(error)}`);
     } finally {
       await file.close();
     }

@@ -17,7 +17,6 @@ export interface Line {
 const PING_EVERY = 5000;
 /** Counted, not timed, so that a pause of the controller's own is not held against the machine. */
 const PINGS_MISSED = 3;
-const SILENT = 'its agent does not answer';
 
 /** Connects to the machine's agent, after installing, starting or replacing it as need be. */
 export async function dial(
@@ -44,7 +43,9 @@ export async function dial(
       const link: Link = new Peer(stdout, stdin, handlers);
       void link.closed.then(release);
       const greeting = link.call('hello', { store: store.identity.id, epoch: store.identity.epoch });
-      keepAlive(world, link, greeting, () => stdout.destroy(new BilletError('unavailable', SILENT)));
+      keepAlive(world, link, greeting, () =>
+        stdout.destroy(new BilletError('unavailable', `the agent on ${target.name} does not answer`)),
+      );
       const { build, pid } = await greeting;
       if (build === agent.build.id) return { link, pid, silence: () => silence };
       if (replaced) throw new BilletError('conflict', `an agent of another build (${build}) keeps running there`);
@@ -52,7 +53,9 @@ export async function dial(
       await link.closed;
     } catch (error) {
       release();
-      throw new BilletError('unavailable', silence ?? messageOf(error));
+      if (silence) throw new BilletError('unavailable', silence);
+      if (isBilletError(error) && error.code === 'unavailable') throw error;
+      throw new BilletError('failed', `cannot start the agent on ${target.name}: ${messageOf(error)}`);
     }
   }
 }

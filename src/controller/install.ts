@@ -8,6 +8,8 @@ import { answerOf, script } from '../providers/script.ts';
 import type { Runtime, World } from './world.ts';
 
 export interface Target {
+  /** For messages. */
+  name: string;
   location: Location;
   provider: Provider;
   instance: Instance;
@@ -125,9 +127,7 @@ async function ask(
   let cancelTimer = (): void => {};
   const wait = (): void => {
     cancelTimer();
-    cancelTimer = clock.after(PATIENCE, () =>
-      channel.stdout.destroy(new BilletError('unavailable', 'it does not answer')),
-    );
+    cancelTimer = clock.after(PATIENCE, () => channel.stdout.destroy(new BilletError('failed', 'it does not answer')));
   };
   wait();
   try {

@@ -98,12 +98,8 @@ async function connect(deployment: Deployment, machine: MachineRecord, instance:
     output: (piece) => jobs.deliver(piece),
   };
   const { location } = existing(ledger, deployment.name);
-  const { link, pid, silence } = await dial(
-    world,
-    { location, provider: deployment.provider(), instance },
-    handlers,
-    signal,
-  );
+  const target = { name: machine.host ?? instance.id, location, provider: deployment.provider(), instance };
+  const { link, pid, silence } = await dial(world, target, handlers, signal);
   const connection: Connection = { link, taken: new Map(), uploads: Promise.resolve() };
   try {
     await joinNetwork(deployment, machine, connection);

@@ -1,10 +1,9 @@
 // What billet does on a host itself, outside the agent. Each machine there is a folder with a claim in it.
-import { BilletError, messageOf } from '../../model/errors.ts';
+import { BilletError } from '../../model/errors.ts';
 import type { Hardware } from '../../model/hosts.ts';
 import type { Channel } from '../provider.ts';
 import { answerOf, script } from '../script.ts';
 import { words } from './connections.ts';
-import { Unreachable } from './openssh.ts';
 
 /** Who uses a host. Every controller that looks at the host reads it. */
 export interface Claim {
@@ -137,14 +136,10 @@ export class Host {
     await this.#ask(RELEASE, id);
   }
 
-  async #ask(text: string, ...args: string[]): Promise<string> {
+  #ask(text: string, ...args: string[]): Promise<string> {
     const line = `${AS_PRIVILEGED} ${words(script(`${COMMON}\n${text}`))} "$as" "$SSH_CONNECTION" "$HOME" ${words(args)}`;
     const channel = this.#run(line);
     channel.stdin.end();
-    try {
-      return await answerOf(channel);
-    } catch (error) {
-      throw error instanceof Unreachable ? error : new BilletError('failed', messageOf(error));
-    }
+    return answerOf(channel);
   }
 }

@@ -51,7 +51,7 @@ test('it works as root, with sudo and with neither, through noisy logins, an ali
   await Promise.all(hosts.map(makeNoisy));
   await b.run('ip address add 192.0.2.7/32 dev eth0');
   await c.run(`usermod -m -d "$1" plain`, "/home/it's $a é");
-  execFileSync('ssh', ['-q', '-oStrictHostKeyChecking=accept-new', a.address, 'true']);
+  execFileSync('ssh', ['-q', '-oStrictHostKeyChecking=accept-new', a.address, 'true'], { stdio: 'ignore' });
   network.configureSsh(`Host ${alias}
     HostName ${c.address}
     User plain

@@ -102,6 +102,7 @@ test('each host that cannot be used is named, with the cause', async () => {
   execFileSync('ssh', ['-q', '-oStrictHostKeyChecking=accept-new', changed, 'true']);
   await hosts[1].run("cd /etc/ssh; rm ssh_host_*; ssh-keygen -q -t ed25519 -N '' -f ssh_host_ed25519_key");
   await hosts[3].run("sed -i 's|/share/authorized_keys|none|' /etc/ssh/sshd_config");
+  await Promise.all([hosts[1].reboot(), hosts[3].reboot()]);
   await hosts[4].run('usermod -s /usr/sbin/nologin plain');
   network.configureSsh(`Host ${changed}\n StrictHostKeyChecking no\nHost ${strict}\n StrictHostKeyChecking yes`);
   const pool = [
@@ -140,7 +141,9 @@ test('a full disk is named, and the next deploy works once there is room', async
   const home = newHome({ ...files, big: Buffer.alloc(8 << 20) });
   // There is no room for the claim, then for the agent, then for the file.
   for (const size of ['64k', '6m', '64m']) {
-    expect((await home.run('deploy', 'app.yaml')).stderr).toMatch(new RegExp(`${host.address}.*no space left`, 'i'));
+    expect((await home.run('deploy', 'app.yaml')).stderr).toMatch(
+      new RegExp(`(${host.address}|on ${host.name}).*no space left`, 'i'),
+    );
     await host.run(`mount -o remount,size=${size} /var/lib/billet`);
   }
   await home.ok('deploy', 'app.yaml');

@@ -71,6 +71,11 @@ class Host {
     await call('ip', 'link', 'set', this.#settings.LINK, 'master', this.#settings.BRIDGE);
   }
 
+  async reboot() {
+    await this.halt();
+    await this.boot();
+  }
+
   /** Pulls the plug. Its disk stays, for `boot`. */
   async halt() {
     const { CGROUP, LINK } = this.#settings;

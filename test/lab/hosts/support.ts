@@ -15,11 +15,12 @@ export async function newHosts(...kinds) {
 }
 
 /** A banner before the login, and a .bashrc that prints on both streams and leaves its last line open. */
-export function makeNoisy(host) {
-  return host.run(`
+export async function makeNoisy(host) {
+  await host.run(`
     echo 'Authorised use only' >/etc/banner
     echo 'Banner /etc/banner' >>/etc/ssh/sshd_config
     for home in /root /home/*; do echo 'echo stty: not a terminal >&2; printf "Welcome\\nno newline"' >$home/.bashrc; done`);
+  await host.reboot();
 }
 
 /** Whatever there is of billet on a host: its files, its units and its processes. */

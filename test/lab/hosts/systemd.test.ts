@@ -63,7 +63,7 @@ test('an agent under systemd is restarted and upgraded without its services, and
   await expect.poll(() => hosts[1].run('cat /home/plain/.config/systemd/user/*.service')).toContain('agent-abcdef.cjs');
 
   await home.ok('controller', 'stop');
-  await Promise.all(hosts.map((host) => host.halt().then(() => host.boot())));
+  await Promise.all(hosts.map((host) => host.reboot()));
   for (const [name, status] of Object.entries(units)) await expect.poll(() => httpText(status), SLOWLY).toBe(name);
 
   await home.ok('destroy', 'app', '--yes');
@@ -77,7 +77,8 @@ test('an enabled controller starts at boot, through upgrades, until it is disabl
   for (const id of ['aaaa', 'bbbb']) installLater(join(network.share, id), id);
   writeFileSync(join(network.share, 'app.yaml'), blueprint({ web: server() })['app.yaml']);
   const path = '/srv/my "home" $1 100%';
-  const run = (id, ...args) => host.run('export BILLET_HOME="$1"; shift; node "$@"', path, `/share/${id}/dist/billet.cjs`, ...args);
+  const run = (id, ...args) =>
+    host.run('export BILLET_HOME="$1"; shift; node "$@"', path, `/share/${id}/dist/billet.cjs`, ...args);
   const json = async (...args) => JSON.parse(await run(...args, '--json'));
   const mainPid = async () => Number(await host.run("systemctl show -P MainPID 'billet-controller-*'"));
   const units = async (id) => (await json(id, 'status')).applications.web.units;
@@ -89,8 +90,7 @@ test('an enabled controller starts at boot, through upgrades, until it is disabl
   expect(pidsOf(await units('bbbb'))).toEqual(pids);
   expect(await host.run('ls /etc/systemd/system')).not.toContain('billet-agent');
 
-  await host.halt();
-  await host.boot();
+  await host.reboot();
   await expect.poll(() => host.run('pgrep -af "server.cjs$" || true'), SLOWLY).toContain('node server.cjs');
   expect(await host.run('pgrep -af "controller.cjs --home"')).toContain('builds/bbbb/');
 
@@ -98,7 +98,8 @@ test('an enabled controller starts at boot, through upgrades, until it is disabl
   expect(await host.run("find /etc/systemd/system -name 'billet*'")).toBe('');
   expect(await host.run('pgrep -af "server.cjs$"')).toContain('node server.cjs');
 
-  const asPlain = (...args) => host.run('exec runuser -u plain -- node /share/bbbb/dist/billet.cjs controller "$@"', ...args);
+  const asPlain = (...args) =>
+    host.run('exec runuser -u plain -- node /share/bbbb/dist/billet.cjs controller "$@"', ...args);
   await expect(asPlain('enable')).rejects.toThrow('loginctl enable-linger');
   await linger(host, 'plain');
   const { pid } = JSON.parse(await asPlain('enable', '--json'));

@@ -1,0 +1,180 @@
+// `billet deploy` beside Ansible with Mitogen, on real sshd hosts in the sealed lab, and what a large file costs.
+// BILLET_BENCH_HOSTS and BILLET_BENCH_MEGABYTES make it smaller. The goals are for the full size.
+import assert from 'node:assert/strict';
+import { execFileSync, spawnSync } from 'node:child_process';
+import { randomBytes } from 'node:crypto';
+import fs from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { newNetwork } from '../test/lab/hosts/network.mjs';
+import { BILLET, median, report, timed } from './measure.mjs';
+
+if (process.getuid() !== 0) {
+  console.log('  skipped: its hosts need root');
+  process.exit(0);
+}
+if (process.env.BILLET_LAB !== 'sealed') {
+  const lab = (name) => fileURLToPath(new URL(`../test/lab/${name}`, import.meta.url));
+  const packages = fs.readFileSync(lab('hosts/hosts.packages'), 'utf8').trim().split('\n');
+  const peers = ['ansible-core', 'ansible-mitogen'];
+  execFileSync('bash', [lab('install.sh'), 'iproute2', 'time', ...packages, ...peers], { stdio: 'inherit' });
+  const inside = [lab('sealed.sh'), process.execPath, fileURLToPath(import.meta.url)];
+  process.exit(spawnSync('bash', inside, { stdio: 'inherit' }).status ?? 1);
+}
+
+const HOSTS = Number(process.env.BILLET_BENCH_HOSTS ?? 20);
+const MEGABYTES = Number(process.env.BILLET_BENCH_MEGABYTES ?? 500);
+const ROUNDS = 3;
+
+const range = (length) => Array.from({ length }, (_, index) => index);
+const work = fs.mkdtempSync(join(tmpdir(), 'billet-bench-'));
+const env = { PATH: '/usr/bin:/bin', HOME: work, LANG: 'C.UTF-8', BILLET_HOME: join(work, 'home') };
+const write = (name, content) =>
+  fs.writeFileSync(join(work, name), typeof content === 'string' ? content : JSON.stringify(content));
+
+function run(...argv) {
+  const result = timed(argv, { cwd: work, env, stdio: ['ignore', 'pipe', 'pipe'] });
+  assert.equal(result.status, 0, `${argv.join(' ')}\n${result.stdout}${result.stderr}`);
+  return result;
+}
+const billet = (...args) => run(process.execPath, BILLET, ...args);
+
+/** 100 resources: 5 folders, 80 files, 10 links and 5 commands that run once. Only the first file has a version. */
+function workload(root, version) {
+  const folders = range(5).map((n) => `${root}/d${n}`);
+  return {
+    folders,
+    files: folders.flatMap((folder, n) =>
+      range(16).map((i) => ({
+        path: `${folder}/f${i}`,
+        content: n + i === 0 ? `version ${version}` : `setting ${n} is ${i}`,
+      })),
+    ),
+    links: folders.flatMap((folder) => range(2).map((i) => ({ path: `${folder}/l${i}`, target: `${folder}/f${i}` }))),
+    commands: folders.map((folder) => ({ command: `echo ran >>${folder}/trace`, creates: `${folder}/trace` })),
+  };
+}
+
+function verify({ files, links, commands }) {
+  for (const host of hosts) {
+    for (const { path, content } of files) {
+      assert.equal(fs.readFileSync(host.path(path), 'utf8'), content);
+      assert.equal(fs.statSync(host.path(path)).mode & 0o777, 0o640);
+    }
+    for (const { path, target } of links) assert.equal(fs.readlinkSync(host.path(path)), target);
+    for (const { creates } of commands) assert.equal(fs.readFileSync(host.path(creates), 'utf8'), 'ran\n');
+  }
+}
+
+function withBillet({ folders, files, links, commands }) {
+  const resources = [
+    ...folders.map((file) => ({ file, ensure: 'directory', mode: '0755' })),
+    ...files.map(({ path, content }) => ({ file: path, content, mode: '0640' })),
+    ...links.map(({ path, target }) => ({ file: path, ensure: 'link', target })),
+    ...commands.map(({ command, creates }) => ({ exec: command, creates })),
+  ];
+  const location = `ssh:root@${hosts.map(({ address }) => address).join(',')}`;
+  write('site.yaml', {
+    name: 'site',
+    location,
+    applications: { site: { units: HOSTS, rollout: { batch: HOSTS }, resources } },
+  });
+  return billet('deploy', 'site.yaml').ms;
+}
+
+/** Loops, which cost Ansible less than a task for each resource. */
+function withAnsible({ folders, files: [first, ...files], links, commands }, ...flags) {
+  const copy = { dest: '{{ item.path }}', content: '{{ item.content }}', mode: '0640' };
+  const tasks = [
+    { file: { path: '{{ item }}', state: 'directory', mode: '0755' }, loop: folders },
+    { copy, loop: [first], tags: 'version' },
+    { copy, loop: files },
+    { file: { path: '{{ item.path }}', src: '{{ item.target }}', state: 'link' }, loop: links },
+    { shell: { cmd: '{{ item.command }}', creates: '{{ item.creates }}' }, loop: commands },
+  ];
+  write('playbook.yaml', [{ hosts: 'all', gather_facts: false, tasks }]);
+  return run('ansible-playbook', 'playbook.yaml', ...flags).ms;
+}
+
+/** Each round starts with no connection, no agent and no controller. */
+function compare() {
+  write('inventory', hosts.map(({ address }) => `${address} ansible_python_interpreter=/usr/bin/python3\n`).join(''));
+  write(
+    'ansible.cfg',
+    `[defaults]
+inventory = inventory
+strategy = mitogen_free
+forks = ${HOSTS}
+[ssh_connection]
+pipelining = true
+`,
+  );
+  const times = { billet: { first: [], change: [] }, ansible: { first: [], change: [], tagged: [] } };
+  for (const round of range(ROUNDS)) {
+    for (const [tool, deploy] of Object.entries({ billet: withBillet, ansible: withAnsible })) {
+      const step = (name, version, ...flags) => {
+        const wanted = workload(`/srv/${tool}-${round}`, version);
+        times[tool][name].push(deploy(wanted, ...flags));
+        verify(wanted);
+      };
+      for (const host of hosts) fs.mkdirSync(host.path(`/srv/${tool}-${round}`));
+      step('first', 1);
+      step('change', 2);
+      if (tool === 'ansible') step('tagged', 3, '--tags', 'version');
+      else {
+        billet('destroy', 'site', '--yes');
+        billet('controller', 'stop');
+      }
+    }
+  }
+
+  const seconds = (tool, name) => median(times[tool][name]) / 1000;
+  for (const [name, what, atLeast] of [
+    ['first', 'first deploy', 10],
+    ['change', 'one file changed', 30],
+  ]) {
+    report(`${what}, ${HOSTS} hosts x 100 resources: billet`, seconds('billet', name), 's');
+    report('  Ansible with Mitogen', seconds('ansible', name), 's');
+    report('  billet is faster by', seconds('ansible', name) / seconds('billet', name), 'times', { atLeast });
+  }
+  report('  Ansible, told by --tags which task to run', seconds('ansible', 'tagged'), 's');
+}
+
+function sendLargeFile([host]) {
+  for (const _ of range(MEGABYTES)) fs.appendFileSync(join(work, 'artifact'), randomBytes(1e6));
+  const received = () => Number(fs.readFileSync(host.path('/sys/class/net/eth0/statistics/rx_bytes')));
+  const peak = (path) => Number(/VmHWM:\s*(\d+)/.exec(fs.readFileSync(path, 'utf8'))[1]) / 1024;
+  const deploy = (note) => {
+    const resources = [
+      { file: 'artifact', source: 'artifact' },
+      { file: 'note', content: note },
+    ];
+    write('large.yaml', {
+      name: 'large',
+      location: `ssh:root@${host.address}`,
+      applications: { large: { resources } },
+    });
+    const before = received();
+    const { ms } = run('/usr/bin/time', '-f', '%M', '-o', 'peak', process.execPath, BILLET, 'deploy', 'large.yaml');
+    return { ms, sent: received() - before, memory: Number(fs.readFileSync(join(work, 'peak'))) / 1024 };
+  };
+  const [first, second] = [deploy('one'), deploy('two')];
+  const { machines, applications } = JSON.parse(billet('status', '--json').stdout);
+  run('cmp', 'artifact', host.path(`${applications.large.units['large/0'].dir}/artifact`));
+  const controller = JSON.parse(billet('controller', 'status', '--json').stdout).pid;
+
+  report(`a ${MEGABYTES} MB file to one host`, first.ms / 1000, 's');
+  report('  peak memory of the command', first.memory, 'MiB');
+  report('  of the controller', peak(`/proc/${controller}/status`), 'MiB');
+  report('  of the agent', peak(host.path(`/proc/${machines[0].agent.pid}/status`)), 'MiB');
+  report('  another deploy, with that file unchanged', second.ms / 1000, 's');
+  report('  sends', second.sent / 1000, 'kB');
+}
+
+const network = await newNetwork();
+const hosts = await Promise.all(range(HOSTS).map(() => network.add()));
+const keys = hosts.map((host) => `${host.address} ${fs.readFileSync(host.path('/etc/ssh/ssh_host_ed25519_key.pub'))}`);
+fs.writeFileSync(network.knownHosts, keys.join(''));
+compare();
+sendLargeFile(hosts);
