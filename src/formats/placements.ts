@@ -64,11 +64,12 @@ function faultIn(
   return `${placement.application} has no slot ${placement.slot}; ${last}`;
 }
 
-/** Gives whether the placements are free of cycles, so that they can be followed. */
+/** Gives whether the placements are sound, so that they can be followed. */
 export function checkPlacements(declared: Declared[], machines: Blueprint['machines'], problems: Problems): boolean {
   const all = new Map(declared.map((each) => [each.entry.name, each]));
   const edges: Edge[] = [];
   let total = 0;
+  let isSound = true;
   for (const { entry, application, places, uncounted } of declared) {
     const { to, units } = application;
     if (entry.name === 'new')
@@ -78,6 +79,7 @@ export function checkPlacements(declared: Declared[], machines: Blueprint['machi
     }
     total += units;
     if (to === 'all') continue;
+    isSound &&= to.length <= units && !uncounted;
     if (to.length > units && !uncounted) {
       const counts = `more placements (${to.length}) than units (${units})`;
       problems.add(places[units], `${entry.name} has ${counts}; shorten "to", or raise the number of units`);
@@ -85,6 +87,7 @@ export function checkPlacements(declared: Declared[], machines: Blueprint['machi
     for (const [index, placement] of to.entries()) {
       const place = places[index] ?? entry.key;
       const fault = faultIn(placement, all, machines);
+      isSound &&= !fault;
       if (fault) problems.add(place, `cannot place ${entry.name} on ${quote(formatPlacement(placement))}: ${fault}`);
       else if ('application' in placement) edges.push({ from: entry.name, to: placement.application, place });
     }
@@ -94,5 +97,5 @@ export function checkPlacements(declared: Declared[], machines: Blueprint['machi
     problems,
     (path) => `the placements form a cycle, ${path}; place one of these on a machine`,
   );
-  return !cyclic && total <= MAX_UNITS;
+  return isSound && !cyclic && total <= MAX_UNITS;
 }

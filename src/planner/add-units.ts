@@ -3,6 +3,7 @@ import type { Application } from '../model/blueprint.ts';
 import { BilletError } from '../model/errors.ts';
 import type { ContainerType } from '../model/names.ts';
 import { containerType } from '../model/placement.ts';
+import type { Slot } from '../model/shape.ts';
 import { own } from '../model/value.ts';
 import { freeNumbers, groupBy } from './collections.ts';
 import { checkSize, type Draft } from './draft.ts';
@@ -10,7 +11,6 @@ import { grownShape } from './grown-shape.ts';
 import type { Machine } from './live.ts';
 import { findMachine, findUnit } from './lookup.ts';
 import { type Match, match } from './match.ts';
-import type { Slot } from './shape.ts';
 import { counted } from './words.ts';
 
 /** One entry of --to. With no machine it is a new host. */

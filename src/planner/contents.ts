@@ -1,10 +1,10 @@
 // What machines and places hold, and their constraints, as values that are cheap to compare.
 import { parseConstraints } from '../model/constraints.ts';
 import { isBilletError } from '../model/errors.ts';
+import type { Place } from '../model/shape.ts';
 import { canonical } from '../model/value.ts';
 import { append, groupBy, increase } from './collections.ts';
 import type { Machine } from './live.ts';
-import type { Place } from './shape.ts';
 
 export type Holder = Machine | Place;
 

@@ -2,6 +2,7 @@
 import type { Application, Blueprint } from '../model/blueprint.ts';
 import { BilletError } from '../model/errors.ts';
 import { type Change, MAX_UNITS, type Model, type Plan } from '../model/plan.ts';
+import type { Place, Slot } from '../model/shape.ts';
 import { own } from '../model/value.ts';
 import { allot, type Supply } from './allot.ts';
 import { append, freeNumbers } from './collections.ts';
@@ -9,7 +10,6 @@ import { explain } from './explain.ts';
 import { type Live, type Machine, machineFrom, survey, type Unit, unitsWithin } from './live.ts';
 import type { Match } from './match.ts';
 import { checkPorts } from './ports.ts';
-import type { Place, Slot } from './shape.ts';
 
 const ORDER: Change['kind'][] = [
   'add-machine',

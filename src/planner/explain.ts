@@ -1,7 +1,7 @@
 import { formatPlacement } from '../model/placement.ts';
+import type { Place, Slot } from '../model/shape.ts';
 import type { Unit } from './live.ts';
 import { type Match, RECORDED } from './match.ts';
-import type { Place, Slot } from './shape.ts';
 
 function firstUnit({ slots, containers }: Place, match: Match): Unit | undefined {
   for (const slot of slots) if (match.units.has(slot)) return match.units.get(slot);

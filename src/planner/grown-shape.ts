@@ -1,7 +1,7 @@
 import type { Application, Blueprint } from '../model/blueprint.ts';
+import { expand, type Shape } from '../model/shape.ts';
 import { mapValues } from '../model/value.ts';
 import type { Draft } from './draft.ts';
-import { expand, type Shape } from './shape.ts';
 
 /** The blueprint's shape, grown to take in the units that edits have added. `changed` stand in for the blueprint's. */
 export function grownShape({ blueprint, live }: Draft, changed: Blueprint['applications'] = {}): Shape {

@@ -1,8 +1,8 @@
 // --map-machines
 import { BilletError } from '../model/errors.ts';
+import type { Place, Shape } from '../model/shape.ts';
 import type { Live, Machine } from './live.ts';
 import type { Pairing } from './pairing.ts';
-import type { Place, Shape } from './shape.ts';
 import { choices } from './words.ts';
 
 export function readPins(text: string, shape: Shape, live: Live): Map<Place, Machine> {

@@ -1,6 +1,7 @@
 // Expands the blueprint into the shape of a fresh deploy, matches what is live to it, and adds the rest.
 import type { Application, Blueprint } from '../model/blueprint.ts';
 import type { Model, Plan } from '../model/plan.ts';
+import { expand, type Shape } from '../model/shape.ts';
 import { own, same } from '../model/value.ts';
 import type { Supply } from './allot.ts';
 import { freeNumbers } from './collections.ts';
@@ -10,7 +11,6 @@ import type { Unit } from './live.ts';
 import { type Match, match } from './match.ts';
 import { readPins } from './pins.ts';
 import { compareRelations } from './relations.ts';
-import { expand, type Shape } from './shape.ts';
 
 export interface PlanOptions extends Supply {
   /** The value of --map-machines. */

@@ -148,8 +148,8 @@ describe('matching', () => {
     [{ a: ['new', 'a/0'] }, 'a -> a is a cycle'],
     [{ a: [3] }, 'cannot place a at "3": there is no machine 3'],
     [{ a: ['constructor'] }, 'there is no application constructor'],
-    [{ a: ['b/1'], b: {} }, 'cannot place a at "b/1": b has 1 unit'],
-    [{ a: { units: 1, to: ['new', 'new'] } }, '"to" has 2 places for 1 unit'],
+    [{ a: ['b/1'], b: {} }, 'cannot place a at "b/1": b has no slot 1'],
+    [{ a: { units: 1, to: ['new', 'new'] } }, 'more places (2) than it has units (1)'],
     [{ a: ['b'], b: { to: 'all' } }, 'b is on every host'],
     [{ a: { units: 60_000 }, b: { units: 60_000 } }, 'at most 100000'],
   ])('refuses %j', (applications, message) => {

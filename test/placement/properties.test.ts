@@ -240,6 +240,24 @@ test('with units in any place at all, the plan is as short as exhaustive search 
   );
 });
 
+test('after any edits, replacing units and a machine changes nothing but numbers', () => {
+  const slotsOf = ({ units }) => units.map(({ name, slot }) => `${name.split('/')[0]} ${slot}`).sort();
+  forAllHistories(LARGE, ANYTHING, true, (blueprint, model, _remember, seed) => {
+    const units = shuffled(model.units, seed)
+      .slice(0, 3)
+      .map(({ name }) => name);
+    const machines = shuffled(model.machines, seed)
+      .slice(0, seed % 2)
+      .map(({ id }) => id);
+    const next = applied(blueprint, model, planEdit(blueprint, model, { kind: 'replace', units, machines }));
+    expect(next.units.filter(({ name }) => units.includes(name))).toEqual([]);
+    expect(next.machines.filter(({ id }) => machines.includes(id))).toEqual([]);
+    expect(slotsOf(next)).toEqual(slotsOf(model));
+    const label = (host) => host.label;
+    expect(outline(liveHosts(next), label)).toEqual(outline(liveHosts(model), label));
+  });
+});
+
 test('add-unit puts back what remove-unit took, as a redeploy would', () => {
   fc.assert(
     fc.property(bundles(LARGE), number, (blueprint, choice) => {

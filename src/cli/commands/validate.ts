@@ -1,5 +1,6 @@
 import type { Blueprint } from '../../model/blueprint.ts';
 import { isBilletError, type Problem } from '../../model/errors.ts';
+import { counted } from '../../planner/words.ts';
 import { print, printJson } from '../output.ts';
 import { printWarnings, type ReadFlags, readBlueprintFile } from '../read-file.ts';
 
@@ -17,7 +18,7 @@ function summarize({ applications, relations }: Blueprint): string {
   };
   return Object.entries(counts)
     .filter(([, count]) => count > 0)
-    .map(([noun, count]) => `${count} ${noun}${count === 1 ? '' : 's'}`)
+    .map(([noun, count]) => counted(count, noun))
     .join(', ');
 }
 

@@ -29,7 +29,7 @@ export function readNative(root: Node, { inputs, builtInRecipes, files, problems
   const applications = new Set(entries.map(({ name }) => name));
   const recipes = new Recipes(builtInRecipes, files, problems);
   const declared = entries.map((entry) => readApplication(entry, { inputs, applications, recipes, files, problems }));
-  if (checkPlacements(declared, machines, problems)) checkPortClaims(declared, problems);
+  if (checkPlacements(declared, machines, problems)) checkPortClaims(declared, machines, problems);
   checkRolloutOrder(new Map(declared.map(({ entry, body }) => [entry.name, body])), problems);
   const location = scope.settle(get(root, 'location'), 'location');
   return {

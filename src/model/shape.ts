@@ -1,11 +1,9 @@
 // The shape of a fresh deploy: which slots share a container, and which share a host.
-import type { Application, Blueprint, Placement } from '../model/blueprint.ts';
-import { BilletError } from '../model/errors.ts';
-import { type ContainerType, compareIds } from '../model/names.ts';
-import { formatPlacement } from '../model/placement.ts';
-import { own } from '../model/value.ts';
-import { increase } from './collections.ts';
-import { counted } from './words.ts';
+import type { Application, Blueprint, Placement } from './blueprint.ts';
+import { BilletError } from './errors.ts';
+import { type ContainerType, compareIds } from './names.ts';
+import { formatPlacement } from './placement.ts';
+import { own } from './value.ts';
 
 /** A host or a container that a fresh deploy would make. */
 export interface Place {
@@ -86,7 +84,7 @@ export function expand({ machines, applications }: Pick<Blueprint, 'machines' | 
   for (const [name, { units, to, constraints }] of placingOrder(applications)) {
     if (to === 'all') continue;
     if (to.length > units) {
-      throw refusal(name, `"to" has ${counted(to.length, 'place')} for ${counted(units, 'unit')}; make them agree`);
+      throw refusal(name, `"to" has more places (${to.length}) than it has units (${units}); make them agree`);
     }
     const uses = new Map<string, number>();
     const targetOf = (placement: Placement): Place => {
@@ -107,11 +105,11 @@ export function expand({ machines, applications }: Pick<Blueprint, 'machines' | 
       if (placement.kind === 'slot') {
         const slot = slots[placement.slot];
         if (slot) return slot.place;
-        throw refusal(name, `${leader} has ${counted(slots.length, 'unit')}, counted from 0`, placement);
+        throw refusal(name, `${leader} has no slot ${placement.slot}; slots are counted from 0`, placement);
       }
-      const next = slots[uses.get(leader) ?? 0];
-      increase(uses, leader);
-      return next?.place ?? open('host', constraints);
+      const used = uses.get(leader) ?? 0;
+      uses.set(leader, used + 1);
+      return slots[used]?.place ?? open('host', constraints);
     };
 
     const slots = Array.from({ length: units }, (_, index): Slot => {
