@@ -7,7 +7,7 @@ import type { Value } from '../model/value.ts';
 import { type InputSources, readInputs } from './blueprint/inputs.ts';
 import { overlayBlueprint } from './blueprint/merge.ts';
 import { type Files, readYaml } from './files.ts';
-import { isBare, isBundle, normalize, overlayBundle, refuseDeployerLayout } from './juju/layout.ts';
+import { isBare, isBundle, mergeBundle, refuseDeployerLayout } from './juju/layout.ts';
 import { readBundle } from './juju/read.ts';
 import { readLocationFlag } from './location.ts';
 import { nameFrom } from './names.ts';
@@ -77,8 +77,7 @@ export async function readBlueprint(request: Request, outside: Files): Promise<R
   const overlays = [...later, ...request.overlays.flatMap((overlay) => documentsIn(overlay, files, problems))];
   refuseDeployerLayout(base, problems);
   const format = isBundle(base) ? 'bundle' : 'blueprint';
-  const documents = [base, ...overlays].map((each) => (format === 'bundle' ? normalize(each, problems) : each));
-  const root = documents.reduce(format === 'bundle' ? overlayBundle : overlayBlueprint);
+  const root = format === 'bundle' ? mergeBundle(base, overlays, problems) : overlays.reduce(overlayBlueprint, base);
 
   const written = get(root, 'name');
   // A bundle's name only describes it, so it may be any text.

@@ -69,6 +69,11 @@ test('the bare form declares its machines, and counts its units from "to"', asyn
   expect([Object.keys(result.machines), result.warnings]).toEqual([['0', '2'], []]);
 });
 
+test('an overlay in the bare form changes and removes applications', async () => {
+  const { applications, warnings } = await read('a: { charm: a }\nb: { charm: b }\n---\na:\nb: { options: { x: 1 } }');
+  expect([Object.keys(applications), applications.b.definition.options, warnings]).toEqual([['b'], { x: 1 }, []]);
+});
+
 test('the bare form needs no charms', async () => {
   const result = await read('foo: { to: [lxd:0, lxd:1] }\nbar: { to: foo/1 }');
   expect(shape(result)).toEqual(['foo 2 lxd:0 lxd:1', 'bar 1 foo/1']);

@@ -16,12 +16,13 @@ const MAPPINGS = [
   'exposed-endpoints',
 ];
 
-/** The applications of the form that people paste, which has them at the top level. */
-function bareApplications(document: Node): Entry[] {
+/** The applications of the form that people paste, which has them at the top level. An overlay may name `known` ones. */
+function bareApplications(document: Node, known?: Node): Entry[] {
   if (entryOf(document, 'applications') || entryOf(document, 'services')) return [];
   return entriesOf(document).filter(
     ({ name, value }) =>
-      !TOP_LEVEL_KEYS.includes(name) && ['charm', 'num_units', 'to'].some((key) => entryOf(value, key)),
+      !TOP_LEVEL_KEYS.includes(name) &&
+      (entryOf(known, name) || ['charm', 'num_units', 'to'].some((key) => entryOf(value, key))),
   );
 }
 
@@ -64,8 +65,8 @@ function rename(node: Node, from: string, to: string): Node {
 }
 
 /** The document with its applications under `applications`, and their counts under `num_units`. */
-export function normalize(document: Node, problems: Problems): Node {
-  const bare = new Set(bareApplications(document));
+function normalize(document: Node, problems: Problems, known?: Node): Node {
+  const bare = new Set(bareApplications(document, known));
   const root = rename(
     without(document, (entry) => bare.has(entry)),
     'services',
@@ -90,6 +91,14 @@ export function refuseKubernetes(root: Node, problems: Problems): void {
   else problems.stop(kind, 'cannot use a Kubernetes bundle ("bundle: kubernetes"): billet deploys onto machines only');
 }
 
-export const overlayBundle = overlaying(byKey(Object.fromEntries(MAPPINGS.map((key) => [key, byKey()]))), {
+const overlayBundle = overlaying(byKey(Object.fromEntries(MAPPINGS.map((key) => [key, byKey()]))), {
   saas: byKey(),
 });
+
+/** One document in one layout, from a bundle and its overlays. */
+export function mergeBundle(base: Node, overlays: Node[], problems: Problems): Node {
+  return overlays.reduce(
+    (root, overlay) => overlayBundle(root, normalize(overlay, problems, get(root, 'applications'))),
+    normalize(base, problems),
+  );
+}
