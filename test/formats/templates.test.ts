@@ -202,6 +202,7 @@ test.each([
   ['env: { A: "{{ unit.name | uppcase }}" }', '', 'Liquid has no filter "uppcase" (did you mean "upcase"?)'],
   ['env: { A: "{{ .Labels.job }}" }', '', 'for braces that are only text, put {% raw %}'],
   ['', 'inputs: { word: hi }', '"word" must be a mapping with keys such as type, default,'],
+  ['scale: 3', '', '"scale" must be a mapping with keys such as min, max,'],
   ['ports: [80]', '', '"ports" must be a mapping of NAME: VALUE, not a list'],
   ['units:2', '', 'not "units:2"; put a space after the colon'],
 ])('%j %j is told what to do', async (keys, rest, message) => {

@@ -33,7 +33,7 @@ function readRollout(node: Node, scope: Scope): Rollout {
 function readScale(node: Node, body: Node, scope: Scope): Scale | undefined {
   const { problems } = scope;
   const missing = ['max', 'metric', 'above', 'below'].filter((key) => !get(node, key));
-  if (missing.length > 0 && !problems.within(node))
+  if (missing.length > 0 && !problems.has(node) && !problems.within(node))
     problems.add(node, `"scale" needs ${missing.map(quote).join(', ')}`);
   const min = scope.setting(node, 'min', units) ?? 1;
   const max = scope.setting(node, 'max', units);
