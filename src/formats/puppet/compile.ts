@@ -4,8 +4,7 @@ import { type CompileOptions, Compiler } from './catalog/compiler.ts';
 import { prepare } from './catalog/prepare.ts';
 import { readCompiled } from './catalog/read.ts';
 import { fail, reportingFaults, Source } from './errors.ts';
-import { kindOfPath, readSource } from './files.ts';
-import { namesIn } from './modules.ts';
+import { kindOfPath, namesIn, readSource } from './files.ts';
 
 export type { CompileOptions };
 

@@ -43,12 +43,16 @@ export function describePosition({ file, line }: Position): string {
   return `${file}:${line}`;
 }
 
-/** A fault in the code being compiled. One thrown with no position gets that of the innermost expression. */
-export class PuppetError extends Error {
+/**
+ * A fault in the code being compiled. One thrown with no position gets that of the innermost expression.
+ * It leaves as a BilletError, and is no Error itself, since `next` and `return` would pay for a stack trace.
+ */
+export class PuppetError {
+  readonly message: string;
   position: Position | undefined;
 
   constructor(message: string, position?: Position) {
-    super(message);
+    this.message = message;
     this.position = position;
   }
 }

@@ -1,5 +1,5 @@
 import { isUtf8 } from 'node:buffer';
-import { readFileSync, statSync } from 'node:fs';
+import { readdirSync, readFileSync, statSync } from 'node:fs';
 import { errnoOf, messageOf } from '../../model/errors.ts';
 import { fail, Source } from './errors.ts';
 
@@ -9,12 +9,21 @@ const REASONS: Record<string, string> = {
   EISDIR: 'it is a folder',
 };
 
-export function readBytes(path: string): Buffer {
+function reading<T>(path: string, read: () => T): T {
   try {
-    return readFileSync(path);
+    return read();
   } catch (error) {
     return fail(`cannot read ${path}: ${REASONS[errnoOf(error) ?? ''] ?? messageOf(error)}`);
   }
+}
+
+export function readBytes(path: string): Buffer {
+  return reading(path, () => readFileSync(path));
+}
+
+/** Empty if there is no such folder. */
+export function namesIn(folder: string): string[] {
+  return kindOfPath(folder) === 'folder' ? reading(folder, () => readdirSync(folder).sort()) : [];
 }
 
 /** Never guesses an encoding: a wrong guess would end up in the files that are managed. */

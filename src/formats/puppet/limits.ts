@@ -8,7 +8,8 @@ const LIMITS = {
   resources: [200_000, 'resources'],
   items: [1_000_000, 'items in a range, array or hash'],
   characters: [64_000_000, 'characters in a string'],
-  steps: [20_000_000, 'evaluation steps'],
+  turns: [100_000, 'turns of a while loop'],
+  steps: [10_000_000, 'evaluation steps'],
 } as const;
 
 export function checkLimit(limit: keyof typeof LIMITS, count: number | bigint, at?: Place): void {

@@ -1,12 +1,7 @@
-import { readdirSync } from 'node:fs';
 import { isAbsolute, join, resolve } from 'node:path';
-import { kindOfPath, readBytes } from './files.ts';
+import { kindOfPath, namesIn, readBytes } from './files.ts';
 
 const EXTERNAL_FACTS = ['/etc/facter/facts.d', '/etc/puppetlabs/facter/facts.d', '/opt/puppetlabs/facter/facts.d'];
-
-export function namesIn(folder: string): string[] {
-  return kindOfPath(folder) === 'folder' ? readdirSync(folder).sort() : [];
-}
 
 /** The folders of the module path, and the files in them. */
 export class Modules {

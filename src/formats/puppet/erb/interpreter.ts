@@ -88,7 +88,10 @@ class Interpreter {
           return run(isTruthy(run(node.test)) ? node.whenTrue : node.whenFalse);
         case 'while':
           return catching(['break'], () => {
-            while (isTruthy(run(node.test))) catching(['next'], () => run(node.body));
+            for (let turn = 1; isTruthy(run(node.test)); turn++) {
+              checkLimit('turns', turn);
+              catching(['next'], () => run(node.body));
+            }
             return null;
           });
         case 'case': {

@@ -156,7 +156,8 @@ const KERNEL: Methods<null> = {
   'raise fail': (_, { args }) => fail(rubyText(args.at(-1) ?? 'the template raised an error')),
 };
 
-const TABLES: Record<string, Methods<never>> = {
+/** All that a template can call, by class. */
+export const METHODS: Record<string, Methods<never>> = {
   Array: ARRAY,
   Class: CLASS,
   Enumerable: ENUMERABLE,
@@ -179,7 +180,7 @@ let index: Map<string, Method<Val>> | undefined;
 /** Built on first use: most runs render no ERB. */
 export function methodOf(owner: string, name: string): Method<Val> | undefined {
   index ??= new Map(
-    Object.entries(TABLES).flatMap(([table, methods]) =>
+    Object.entries(METHODS).flatMap(([table, methods]) =>
       Object.entries(methods).flatMap(([names, method]) =>
         names.split(' ').map((each) => [`${table} ${each}`, method as Method<Val>]),
       ),

@@ -1,7 +1,7 @@
 import { dirname, join, resolve } from 'node:path';
 import { fail, locate, refuse } from '../errors.ts';
-import { kindOfPath, readSource } from '../files.ts';
-import { namesIn } from '../modules.ts';
+import { kindOfPath, namesIn, readSource } from '../files.ts';
+
 import { display } from '../values/display.ts';
 import { flatten, Hash, type Val } from '../values/value.ts';
 import { parseData } from './data.ts';

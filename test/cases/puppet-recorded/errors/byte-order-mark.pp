@@ -1,0 +1,1 @@
+﻿file { '@ROOT@/wrong': ensure => file }

@@ -1,0 +1,4 @@
+file { '@ROOT@/wrong': ensure => file }
+class a { notify { 'n': } }
+include a
+Notify['n'] { message => 'm' }

@@ -1,0 +1,3 @@
+file { '@ROOT@/wrong': ensure => file }
+class a ($x = $y, $y = 1) {}
+include a

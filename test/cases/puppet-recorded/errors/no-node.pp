@@ -1,0 +1,2 @@
+file { '@ROOT@/wrong': ensure => file }
+node 'no-such-host' {}

@@ -1,0 +1,3 @@
+file { '@ROOT@/wrong': ensure => file }
+$x = 1
+$x = 2

@@ -1,0 +1,2 @@
+file { '@ROOT@/wrong': ensure => file }
+$x = 'a' ? { 'b' => 1 }

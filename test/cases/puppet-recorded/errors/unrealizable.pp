@@ -1,0 +1,2 @@
+file { '@ROOT@/wrong': ensure => file }
+realize(Notify['n'])

@@ -1,0 +1,2 @@
+m::d: dflt
+m::b: dflt

@@ -1,0 +1,2 @@
+$word = 'first'
+include defined_later

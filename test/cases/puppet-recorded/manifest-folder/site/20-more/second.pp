@@ -1,0 +1,1 @@
+class defined_later { file { '@ROOT@/out': content => "${word}\n" } }

@@ -1,0 +1,1 @@
+file { '@ROOT@/third': content => "${word}\n" }
