@@ -8,7 +8,7 @@ import type { Files } from './files.ts';
 import { MAX_FILE_BYTES, MAX_SOURCE_FILES, mebibytes } from './limits.ts';
 
 /** Runs `work`, and words a refusal by the system for the user. */
-function reading<T>(path: string, work: () => T): T {
+export function reading<T>(path: string, work: () => T): T {
   try {
     return work();
   } catch (error) {

@@ -14,7 +14,9 @@ const readFlags = (): Option[] => [
 
 const planFlags = (): Option[] => [
   ...readFlags(),
-  new Option('--map-machines <map>', "pin the file's machines to live ones: existing, or existing,3=7"),
+  new Option('--map-machines <map>', "pin the file's machines to live ones: existing, or existing,3=7").argParser(
+    (map, earlier?: string) => (earlier ? `${earlier},${map}` : map),
+  ),
   new Option('--prune', 'also remove what the file no longer has'),
   new Option('--take-over', 'use hosts that belong to another controller'),
 ];
@@ -23,7 +25,7 @@ export function deployCommands(): Command[] {
   return [
     command('plan', 'show what deploy would change, and why', 'plan shop.yaml --prune', planFlags(), jsonFlags())
       .argument('<file>', FILE)
-      .option('--against <status>', 'plan against a saved "billet status --json" or "juju status --format=json"')
+      .option('--against <status>', "plan against a saved status, billet's or Juju's; {} is an empty one")
       .option('--detailed-exitcodes', 'exit with 2 when there are changes')
       .action(async (file, flags) => (await import('./plan.ts')).plan(file, flags)),
     command(

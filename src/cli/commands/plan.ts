@@ -1,7 +1,8 @@
 import { readFileSync } from 'node:fs';
+import { reading } from '../../formats/disk.ts';
 import { decodeText } from '../../formats/files.ts';
 import { readStatus } from '../../formats/status.ts';
-import { BilletError, formatProblem, messageOf, type Problem } from '../../model/errors.ts';
+import { formatProblem, type Problem } from '../../model/errors.ts';
 import type { PlanAnswer } from '../../model/requests.ts';
 import { plan as makePlan } from '../../planner/plan.ts';
 import { post } from '../client.ts';
@@ -43,14 +44,16 @@ async function planLive(file: string, flags: Flags): Promise<Planned> {
 
 async function planSaved(file: string, flags: Flags, against: string): Promise<Planned> {
   const { blueprint, warnings } = await readBlueprintFile(file, flags);
-  const model = readStatus(decodeText(readSaved(against), against), against);
+  const model = readStatus(readSaved(against), against);
   return { deployment: blueprint.name, notes: warnings, model, plan: makePlan(blueprint, model, flags) };
 }
 
-function readSaved(path: string): Buffer {
-  try {
-    return readFileSync(path);
-  } catch (error) {
-    throw new BilletError('not-found', `cannot read the status ${path}: ${messageOf(error)}`);
-  }
+/** Not through `Disk`, since the status of a large model is past its limit for a file. */
+function readSaved(path: string): string {
+  return path === '{}'
+    ? path
+    : decodeText(
+        reading(path, () => readFileSync(path)),
+        path,
+      );
 }
