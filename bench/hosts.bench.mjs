@@ -1,5 +1,5 @@
 // `billet deploy` beside Ansible with Mitogen, on real sshd hosts in the sealed lab, and what a large file costs.
-// BILLET_BENCH_HOSTS and BILLET_BENCH_MEGABYTES make it smaller. The goals are for the full size.
+// BILLET_BENCH_HOSTS, _ROUNDS and _MEGABYTES make it smaller. The goals are for the full size.
 import assert from 'node:assert/strict';
 import { execFileSync, spawnSync } from 'node:child_process';
 import { randomBytes } from 'node:crypto';
@@ -25,7 +25,7 @@ if (process.env.BILLET_LAB !== 'sealed') {
 
 const HOSTS = Number(process.env.BILLET_BENCH_HOSTS ?? 20);
 const MEGABYTES = Number(process.env.BILLET_BENCH_MEGABYTES ?? 500);
-const ROUNDS = 3;
+const ROUNDS = Number(process.env.BILLET_BENCH_ROUNDS ?? 3);
 
 const range = (length) => Array.from({ length }, (_, index) => index);
 const work = fs.mkdtempSync(join(tmpdir(), 'billet-bench-'));
@@ -33,10 +33,16 @@ const env = { PATH: '/usr/bin:/bin', HOME: work, LANG: 'C.UTF-8', BILLET_HOME: j
 const write = (name, content) =>
   fs.writeFileSync(join(work, name), typeof content === 'string' ? content : JSON.stringify(content));
 
+/** Of the whole lab: the tool, sshd and all that runs on the hosts. */
+function cpuTime() {
+  return /usage_usec (\d+)/.exec(fs.readFileSync(join(process.env.BILLET_LAB_CGROUP, 'cpu.stat')))[1] / 1000;
+}
+
 function run(...argv) {
+  const before = cpuTime();
   const result = timed(argv, { cwd: work, env, stdio: ['ignore', 'pipe', 'pipe'] });
   assert.equal(result.status, 0, `${argv.join(' ')}\n${result.stdout}${result.stderr}`);
-  return result;
+  return { ...result, cpu: cpuTime() - before };
 }
 const billet = (...args) => run(process.execPath, BILLET, ...args);
 
@@ -80,7 +86,7 @@ function withBillet({ folders, files, links, commands }) {
     location,
     applications: { site: { units: HOSTS, rollout: { batch: HOSTS }, resources } },
   });
-  return billet('deploy', 'site.yaml').ms;
+  return billet('deploy', 'site.yaml');
 }
 
 /** Loops, which cost Ansible less than a task for each resource. */
@@ -94,7 +100,7 @@ function withAnsible({ folders, files: [first, ...files], links, commands }, ...
     { shell: { cmd: '{{ item.command }}', creates: '{{ item.creates }}' }, loop: commands },
   ];
   write('playbook.yaml', [{ hosts: 'all', gather_facts: false, tasks }]);
-  return run('ansible-playbook', 'playbook.yaml', ...flags).ms;
+  return run('ansible-playbook', 'playbook.yaml', ...flags);
 }
 
 /** Each round starts with no connection, no agent and no controller. */
@@ -106,6 +112,7 @@ function compare() {
 inventory = inventory
 strategy = mitogen_free
 forks = ${HOSTS}
+timeout = 120
 [ssh_connection]
 pipelining = true
 `,
@@ -129,7 +136,7 @@ pipelining = true
     }
   }
 
-  const seconds = (tool, name) => median(times[tool][name]) / 1000;
+  const seconds = (tool, name, kind = 'ms') => median(times[tool][name].map((time) => time[kind])) / 1000;
   for (const [name, what, atLeast] of [
     ['first', 'first deploy', 10],
     ['change', 'one file changed', 30],
@@ -137,8 +144,10 @@ pipelining = true
     report(`${what}, ${HOSTS} hosts x 100 resources: billet`, seconds('billet', name), 's');
     report('  Ansible with Mitogen', seconds('ansible', name), 's');
     report('  billet is faster by', seconds('ansible', name) / seconds('billet', name), 'times', { atLeast });
+    report('  CPU time: billet', seconds('billet', name, 'cpu'), 's');
+    report('  CPU time: Ansible with Mitogen', seconds('ansible', name, 'cpu'), 's');
   }
-  report('  Ansible, told by --tags which task to run', seconds('ansible', 'tagged'), 's');
+  report('one file changed, and Ansible told by --tags which task', seconds('ansible', 'tagged'), 's');
 }
 
 function sendLargeFile([host]) {

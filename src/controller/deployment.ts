@@ -130,6 +130,9 @@ export class Deployment {
         this.#scaling.wake(write.id);
       // A reconciler's own note of a failure must not wake it, or there would be no back-off.
       if (write.table === 'machines' && write.after && !write.after.trouble) this.#machines.wake(write.id);
+      // A new operation waits for a new attempt, which need not wait out its back-off.
+      if (write.table === 'operations' && write.after?.scope && !write.before)
+        for (const { id, trouble } of this.ledger.all('machines')) if (trouble) this.#machines.wake(id);
     }
     for (const machine of vacated) {
       this.#machines.wake(machine);

@@ -132,6 +132,9 @@ async function ask(
   wait();
   try {
     return { channel, answer: await answerOf(channel, payload && ((): Readable => payload().on('data', wait))) };
+  } catch (error) {
+    // Only the provider's own word means that the machine is out of reach.
+    throw error === channel.stdout.errored ? error : new BilletError('failed', messageOf(error));
   } finally {
     cancelTimer();
   }

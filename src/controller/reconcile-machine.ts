@@ -16,6 +16,7 @@ export async function reconcileMachine(deployment: Deployment, id: string): Prom
   const { ledger, world } = deployment;
   const machine = ledger.get('machines', id);
   if (!machine) return;
+  const began = world.clock.now();
   try {
     if (machine.releasing && !deployment.isOccupied(id)) await release(deployment, machine);
     else if (!machine.instance) await create(deployment, machine);
@@ -24,7 +25,7 @@ export async function reconcileMachine(deployment: Deployment, id: string): Prom
   } catch (error) {
     if (deployment.signal.aborted) return;
     if (!(await letGo(deployment, id, messageOf(error)))) {
-      await noteTrouble(deployment, machine, messageOf(error), world.clock.now());
+      await noteTrouble(deployment, machine, messageOf(error), began);
       throw error;
     }
   }

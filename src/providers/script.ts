@@ -50,7 +50,7 @@ export function answerOf({ stdin, stdout, stderr }: Channel, payload?: () => Rea
     };
     const onClose = async (): Promise<void> => {
       await complained;
-      reject(new BilletError('failed', complaint.trim().split('\n').at(-1) || 'the connection ended'));
+      reject(new BilletError('unavailable', complaint.trim().split('\n').at(-1) || 'the connection ended'));
     };
     stdout.on('data', onData).on('error', reject).on('close', onClose);
   });

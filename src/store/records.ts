@@ -75,7 +75,7 @@ export interface MachineRecord {
   instance?: Instance;
   /** Set before any unit is sent to the machine. */
   agent?: { pid: number; facts: Record<string, Value> };
-  /** Why the last step failed. A refusal is tried again only by the next deploy. `tried` is unset until a retry fails. */
+  /** Why the last step failed. A refusal is tried again only by the next deploy. `tried` is when it began. */
   trouble?: { message: string; since: number; tried?: number; refused: boolean };
 }
 
