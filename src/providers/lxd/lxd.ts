@@ -19,7 +19,7 @@ interface Settings {
   socket: string;
 }
 
-const KEYS = ['image', 'profiles', 'socket'];
+const KEYS = ['image', 'profiles', 'socket', 'runtime'];
 
 function invalid(why: string): BilletError {
   return new BilletError('invalid', `cannot use the lxd location: ${why}`);

@@ -35,6 +35,8 @@ if ! is_up; then
     apt-cache show lxd >/dev/null 2>&1 || answer no-package
     apt install --no-install-recommends lxd dnsmasq-base nftables iproute2
     must systemctl enable --now lxd.socket lxd-containers.service
+    # Left to itself it starts at boot only if its last clean stop saw containers, so not after a power cut.
+    must systemctl add-wants multi-user.target lxd.service
     must systemctl start lxd.service
   fi
   must lxd waitready --timeout 120

@@ -1,0 +1,63 @@
+// What needs no LXD. The rest is in test/lab/lxd.
+import { expect, test } from 'vitest';
+import { define } from '../../src/providers/lxd/definition.ts';
+import { parseImage } from '../../src/providers/lxd/image.ts';
+import { subnetOf } from '../../src/providers/lxd/subnets.ts';
+import { blueprint } from '../deploy/support.ts';
+import { newHome } from '../support/home.ts';
+
+const REQUEST = { token: '0123456789abcdef', store: 'store', deployment: 'app', machine: '0', constraints: '' };
+const SURROUNDINGS = {
+  profiles: [],
+  config: { 'security.privileged': 'true' },
+  devices: { root: { type: 'disk', path: '/', pool: 'default' } },
+};
+
+test('kvm: asks for a virtual machine, with its limits and no setting that is for containers', () => {
+  const request = { ...REQUEST, machine: '3/kvm/1', constraints: 'cores=2 mem=4G root-disk=20G root-disk-source=ssd' };
+  const { config, ...rest } = define(request, SURROUNDINGS);
+  expect(rest).toMatchObject({
+    name: 'app-3-kvm-1-01234567',
+    type: 'virtual-machine',
+    devices: { root: { pool: 'ssd', size: '20480MiB' } },
+  });
+  expect(config).toMatchObject({ 'limits.cpu': '2', 'limits.memory': '4096MiB' });
+  expect(Object.keys(config).filter((key) => key.startsWith('security.'))).toEqual([]);
+});
+
+test('the longest deployment name still gives a host name that ends in the token', () => {
+  const { name } = define({ ...REQUEST, deployment: 'a_'.repeat(31), machine: '12/lxd/34' }, SURROUNDINGS);
+  expect(name).toMatch(/^[a-z][a-z\d-]{53}-01234567$/);
+});
+
+test('an image is an alias, a file, or a name on a known server', () => {
+  expect(['base', 'local:base', '/srv/base.tar', 'ubuntu:24.04', undefined].map((text) => parseImage(text))).toEqual([
+    { name: 'base' },
+    { name: 'base' },
+    { file: '/srv/base.tar' },
+    { name: '24.04', server: 'https://cloud-images.ubuntu.com/releases' },
+    { name: 'debian/12', server: 'https://images.lxd.canonical.com' },
+  ]);
+});
+
+test('no two hosts of a deployment share a subnet, and a container is in that of its host', () => {
+  expect(new Set(Array.from({ length: 2000 }, (_, host) => subnetOf(REQUEST, `${host}`))).size).toBe(2000);
+  expect(subnetOf(REQUEST, '7/lxd/2')).toBe(subnetOf(REQUEST, '7'));
+});
+
+test('a wrong setting is refused before anything is on record', async () => {
+  const home = newHome();
+  for (const [settings, complaint] of [
+    [{}, `there is no ${home.folder}/absent; start LXD`],
+    [{ imgae: 'base' }, 'unknown key "imgae"; it takes image,'],
+    [{ image: 12 }, 'cannot use the image 12: write an alias'],
+    [{ image: './base.tar' }, 'give the whole path'],
+    [{ image: 'mine:base' }, 'billet knows the remotes images,'],
+    [{ profiles: 'default' }, '"profiles" takes a list'],
+    [{ socket: 'unix.socket' }, '"socket" takes a whole path'],
+  ]) {
+    home.write(blueprint({ web: {} }, { location: { type: 'lxd', socket: `${home.folder}/absent`, ...settings } }));
+    expect((await home.run('deploy', 'app.yaml')).stderr).toContain(complaint);
+  }
+  expect(await home.json('list')).toEqual([]);
+});
