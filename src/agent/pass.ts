@@ -67,6 +67,9 @@ export class Pass {
     let stage = 'prepare';
     try {
       if (stopped || !spec) return await this.#stopService();
+      const { step } = this.#site;
+      if (step.isInherited)
+        await this.steps.take("await the last agent's command", () => step.outlast(this.#abort.signal));
       await this.#site.prepare(spec);
       if (!spec.workload) return await this.#stopService();
       stage = 'converge';
@@ -101,7 +104,7 @@ export class Pass {
       stateDir: join(site.stateDir, 'converge'),
       signal: this.#abort.signal,
       types: { [UNIT_TYPE]: this.#unitType(spec, workload) },
-      unit: { dir, env, owner: user, wrap: site.enlist },
+      unit: { dir, env, owner: user, wrap: site.enlist, onSpawn: site.step.record },
       onStart(resource) {
         if (resource.type === UNIT_TYPE) return;
         begun.add(nameOf(resource));
@@ -183,10 +186,10 @@ export class Pass {
 
   async #runHooks(spec: UnitSpec, { hooks }: Workload): Promise<void> {
     const memory = this.#memory;
+    const context = { ...this.#site.context(spec), onSpawn: this.#site.step.record };
     const run = async (name: 'install' | 'migrate'): Promise<void> => {
       const hook = hooks[name];
-      if (hook)
-        await this.steps.take(`${name} hook`, () => runStep('it', hook, this.#site.context(spec), this.#abort.signal));
+      if (hook) await this.steps.take(`${name} hook`, () => runStep('it', hook, context, this.#abort.signal));
     };
     if (!memory.progress.installed) {
       await run('install');

@@ -8,6 +8,7 @@ import { Mask } from '../system/mask.ts';
 import type { User } from '../system/users.ts';
 import { environmentFor } from './environment.ts';
 import { prepareFolder, userFor } from './folder.ts';
+import { StepProcess } from './step-process.ts';
 
 type ServiceEvents = Pick<ServiceOptions, 'onChange' | 'onDeath'>;
 
@@ -19,6 +20,7 @@ export class Site {
   readonly sourcesDir: string;
   readonly log: UnitLog;
   readonly service: Service;
+  readonly step: StepProcess;
   readonly mask = new Mask();
   #account: { name: string | undefined; user: User | undefined } | undefined;
 
@@ -26,6 +28,7 @@ export class Site {
     this.identity = identity;
     this.stateDir = stateDir;
     this.sourcesDir = join(stateDir, 'sources');
+    this.step = new StepProcess(stateDir);
     this.log = new UnitLog(join(stateDir, 'log'));
     this.service = new Service({ id: identity.id, stateDir: join(stateDir, 'service'), log: this.log, ...events });
   }

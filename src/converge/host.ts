@@ -12,6 +12,7 @@ export interface UnitRules {
   owner?: { uid: number; gid: number };
   /** Every command run for a resource passes through here. It gives the command to run, and variables to add. */
   wrap?(command: Command): { command: Command; env: Record<string, string> };
+  onSpawn?: (pid: number) => void;
 }
 
 export interface HostOptions {

@@ -90,6 +90,7 @@ export class Visit {
     try {
       return await run(wrapped.command, {
         signal: this.#host.signal,
+        onSpawn: this.#host.unit?.onSpawn,
         ...options,
         env: { ...options.env, ...wrapped.env },
         onOutput: silent ? undefined : (text) => this.#hooks.onOutput?.(this.#resource, text),

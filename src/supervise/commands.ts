@@ -14,6 +14,7 @@ export interface CommandContext {
   /** Only when it differs from the agent's. */
   user?: User;
   log: UnitLog;
+  onSpawn?: RunOptions['onSpawn'];
   /** Marks the command, so that what it leaves running can be ended later. */
   enlist?(command: Command): { command: Command; env: Record<string, string> };
 }
@@ -72,7 +73,7 @@ export type CommandOptions = Pick<RunOptions, 'timeout' | 'signal' | 'onOutput'>
 /** Runs a command of the unit, and leaves its output out of the log. */
 export function runInUnit(command: Command, context: CommandContext, options: CommandOptions): Promise<RunResult> {
   const { command: prepared, env, user } = prepare(command, context);
-  return run(prepared, { ...options, cwd: context.dir, env, user });
+  return run(prepared, { ...options, cwd: context.dir, env, user, onSpawn: context.onSpawn });
 }
 
 /** Runs a command of the unit, and streams its output to the log as well. */

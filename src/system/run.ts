@@ -12,6 +12,7 @@ export interface RunOptions {
   /** In milliseconds; no limit without it. */
   timeout?: number;
   signal?: AbortSignal;
+  onSpawn?: (pid: number) => void;
   /** While a promise that it returns is pending, no more is read, so a flood waits in the command's own pipe. */
   onOutput?: (text: string, stream: 'stdout' | 'stderr') => unknown;
 }
@@ -111,6 +112,7 @@ export function run(command: Command, options: RunOptions): Promise<RunResult> {
       reject(new BilletError('failed', `cannot run ${program}: ${whyNotStarted(error, cwd)}`));
     });
     if (child.pid === undefined) return;
+    options.onSpawn?.(child.pid);
     collect(child.stdout, 'stdout');
     collect(child.stderr, 'stderr');
     signal?.addEventListener('abort', kill);

@@ -62,6 +62,30 @@ test('a deploy carries on through the death of its controller and of its agent',
   await expectNothingLeft(home);
 });
 
+test.for([
+  { step: 'a hook', shape: (run) => ({ hooks: { install: run } }), runs: 'begin end begin end' },
+  {
+    step: 'a guarded exec',
+    shape: (command) => ({ resources: [{ exec: 'slow', command, creates: 'ended' }] }),
+    runs: 'begin end',
+  },
+])('$step that outlives its agent is not run again beside itself', async ({ shape, runs }) => {
+  const home = newHome();
+  home.write(blueprint({ web: shape(`echo begin >>runs; ${gate(home)}; echo end >>runs; touch ended`) }));
+  const deploy = home.launch('deploy', 'app.yaml');
+  await expect.poll(async () => readIn(await home.unit('web/0'), 'runs')).toBe('begin\n');
+  await kill((await home.status()).machines[0].agent.pid);
+  await expect.poll(() => deploy.result.stderr).toContain("await the last agent's command");
+  home.write({ open: '' });
+  expect((await deploy.done).code).toBe(0);
+  expect(
+    readIn(await home.unit('web/0'), 'runs')
+      .trim()
+      .split('\n')
+      .join(' '),
+  ).toBe(runs);
+});
+
 test('a restart that is owed survives the death of the agent', async () => {
   const home = newHome({ open: '' });
   const files = (content) =>
