@@ -14,6 +14,7 @@ import { blueprintAt, changeable, existing, modelOf, recordOf } from './lookup.t
 import { endOperation, openOperation } from './operations.ts';
 import { secretNames, settleSecrets } from './secrets.ts';
 import { checkMove, type Supply, supplyFor } from './supply.ts';
+import { abandonDropped } from './tombstones.ts';
 
 export function settingsOf(view: View, name: string): Settings {
   const { location, revision } = existing(view, name);
@@ -39,6 +40,7 @@ export async function deploy(deployment: Deployment, request: DeployRequest): Pr
     const question = checkPlan(draft, blueprint, plan, options);
     if (question) return question;
 
+    plan.warnings.push(...abandonDropped(deployment, draft, blueprint.location));
     for (const secret of secrets) draft.put('secrets', secret);
     for (const id of hashes) draft.put('blob_uses', { id });
     draft.put('deployments', { ...(recordOf(draft) ?? freshRecord(draft, blueprint)), origin });

@@ -63,7 +63,9 @@ export function checkMove(view: View, name: string, from: Location, to: Location
     (location) => new Map(listedHosts(location)?.map((host) => [host.name, host])),
   );
   const fixed = (host: ListedHost | undefined): unknown => host && [host.user ?? '', host.privateAddress ?? ''];
-  for (const { id, host, instance } of view.all('machines')) {
+  for (const { id, host, instance, releasing, trouble } of view.all('machines')) {
+    // Dropping a host that cannot be released is how to give up on it.
+    if (host && releasing && trouble && !after?.has(host)) continue;
     if (!host || (instance ? same(fixed(before?.get(host)), fixed(after?.get(host))) : after?.has(host))) continue;
     const change = after?.has(host)
       ? `change the user or the private address of ${host}`

@@ -1,4 +1,6 @@
 // Machines that were given up on. They are released after all if they ever answer again.
+import type { Location } from '../model/blueprint.ts';
+import { listedHosts } from '../model/hosts.ts';
 import { hostOf, isContainer } from '../model/names.ts';
 import type { Draft } from '../store/draft.ts';
 import type { MachineRecord, TombstoneRecord } from '../store/records.ts';
@@ -16,7 +18,8 @@ export function vacate(draft: Draft, machine: string): void {
   for (const { id } of draft.all('machines')) if (id !== machine && isWithin(id)) draft.delete('machines', id);
 }
 
-export function abandon({ name, world }: Deployment, draft: Draft, id: string, why: string): void {
+/** Gives a warning, which a running destroy gets too. */
+export function abandon({ name, world }: Deployment, draft: Draft, id: string, why: string): string[] {
   const { location } = existing(draft, name);
   const parent = isContainer(id) ? draft.get('machines', hostOf(id))?.instance : undefined;
   const bury = (machine: MachineRecord, within: TombstoneRecord['parent']): void =>
@@ -29,7 +32,7 @@ export function abandon({ name, world }: Deployment, draft: Draft, id: string, w
       since: world.clock.now(),
     });
   const machine = draft.get('machines', id);
-  if (!machine) return;
+  if (!machine) return [];
   bury(machine, parent);
   for (const other of draft.all('machines'))
     if (other.id !== id && hostOf(other.id) === id) bury(other, machine.instance);
@@ -39,6 +42,17 @@ export function abandon({ name, world }: Deployment, draft: Draft, id: string, w
   for (const operation of draft.all('operations'))
     if (operation.kind === 'destroy')
       draft.put('operations', { ...operation, warnings: [...operation.warnings, warning] });
+  return [warning];
+}
+
+/** Gives up on the machines whose hosts the next location no longer lists, while the last still says where they are. */
+export function abandonDropped(deployment: Deployment, draft: Draft, next: Location): string[] {
+  const listed = new Set(listedHosts(next)?.map(({ name }) => name));
+  return draft
+    .all('machines')
+    .flatMap(({ id, host, trouble }) =>
+      host && trouble && !listed.has(host) ? abandon(deployment, draft, id, trouble.message) : [],
+    );
 }
 
 /** Releases those that can be. Containers go before their hosts. */

@@ -71,3 +71,20 @@ test("another controller's host is refused, and --take-over stops its services a
   await second.ok('destroy', 'app', '--yes');
   await expect.poll(() => tracesOn(hosts[0])).toEqual([]);
 });
+
+test('a dead host is given up on by removing its machine and dropping it from the pool', async () => {
+  const { hosts } = await newHosts({}, {});
+  const [dead, spare] = hosts.map(({ address }) => address);
+  const home = newHome(blueprint({ web: server() }));
+  await home.ok('deploy', 'app.yaml', '--location', `ssh:root@${dead}`);
+  await hosts[0].run('rm /etc/ssh/ssh_host_*; ssh-keygen -q -t ed25519 -N "" -f /etc/ssh/ssh_host_ed25519_key');
+  await hosts[0].reboot();
+  await home.ok('controller', 'stop');
+  expect((await home.run('remove-machine', '0', '--force', '--yes')).stderr).toContain('its host key has changed');
+
+  expect((await home.ok('deploy', 'app.yaml', '--location', `ssh:root@${spare}`)).stderr).toContain(
+    'gave up on machine 0',
+  );
+  expect(await home.units()).toEqual({ 'web/1': expect.objectContaining({ state: 'ready', address: spare }) });
+  expect(await home.json('audit')).toMatchObject([{ kind: 'abandoned', place: dead }]);
+});
