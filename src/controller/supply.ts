@@ -21,6 +21,7 @@ export interface Demand {
 export async function supplyFor(deployment: Deployment, location: Location, demand: Demand = {}): Promise<Supply> {
   const { world, ledger, name, signal } = deployment;
   const provider = world.openProvider(location, () => deployment.credentials);
+  provider.check?.();
   if (!provider.survey) return {};
   let surveyed: Record<string, HostOffer> = {};
   // The records are read only as the plan is made, since another deploy may take a host during the survey.
@@ -48,10 +49,12 @@ function takenHosts(deployment: Deployment, location: Location): Record<string, 
   return Object.fromEntries(taken);
 }
 
-/** A pool may gain and lose hosts, and its keys and runtime may change. What machines were made with may not. */
+/** A pool may gain and lose hosts, and keys, runtimes and images may change. Where its machines are may not. */
 export function checkMove(view: View, name: string, from: Location, to: Location): void {
-  const essence = ({ hosts, identity, runtime, user, port, ...rest }: Location): unknown =>
-    hosts ? rest : { ...rest, user, port };
+  const essence = (location: Location): unknown => {
+    const { hosts, identity, runtime, image, profiles, 'container-image': _, user, port, ...rest } = location;
+    return hosts ? rest : { ...rest, user, port };
+  };
   if (!same(essence(from), essence(to))) {
     const move = `from the location ${JSON.stringify(from)} to ${JSON.stringify(to)}`;
     throw new BilletError(

@@ -57,6 +57,8 @@ export interface SurveyRequest extends Pick<MachineRequest, 'store' | 'deploymen
 
 /** One kind of location. Calls for one machine never overlap. */
 export interface Provider {
+  /** Before a plan is made: throws if no machine could be had just now. */
+  check?(): void;
   /** The same token gives the same machine, however often it is asked for. */
   create(request: MachineRequest, signal: AbortSignal): Promise<Creation>;
   /** Resolves only when nothing with the token is left, whether or not its create was ever answered. */

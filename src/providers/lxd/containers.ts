@@ -52,6 +52,7 @@ export function withContainers(provider: Provider, location: Location): Provider
       const parts = await Promise.all([provider.list(store, hosts, signal), ...onHosts]);
       return { machines: parts.flatMap(({ machines }) => machines), unseen: parts.flatMap(({ unseen }) => unseen) };
     },
+    check: provider.check?.bind(provider),
     survey: provider.survey?.bind(provider),
     shell(instance, argv, terminal) {
       const place = whereaboutsOf(instance);

@@ -28,35 +28,31 @@ function invalid(why: string): BilletError {
 function readSettings({ type: _, ...settings }: Location): Settings {
   const stranger = Object.keys(settings).find((key) => !KEYS.includes(key));
   if (stranger) throw invalid(`unknown key "${stranger}"; it takes ${KEYS.join(', ')}`);
-  const { image, profiles = ['default'], socket = SOCKETS.find(existsSync) } = settings;
+  const { image, profiles = ['default'], socket = SOCKETS.find(existsSync) ?? SOCKETS.at(-1) } = settings;
   if (!Array.isArray(profiles) || !profiles.every((name) => typeof name === 'string' && name)) {
     throw invalid('"profiles" takes a list of names, such as [default]');
   }
-  const parsed = { image: parseImage(image), profiles: profiles as string[] };
-  if (socket === undefined) {
-    throw invalid('LXD is not running here; install it and run "lxd init --auto", or give the path of its "socket"');
-  }
   if (typeof socket !== 'string' || !socket.startsWith('/')) throw invalid('"socket" takes a whole path, from /');
-  return { ...parsed, socket };
+  return { image: parseImage(image), profiles: profiles as string[], socket };
 }
 
 function checkSocket(socket: string): void {
   try {
     accessSync(socket, constants.W_OK);
   } catch (error) {
-    const advice = 'join the group lxd, log in again and run "billet controller stop"';
-    throw invalid(
-      errnoOf(error) === 'EACCES' ? `${socket} is closed to you; ${advice}` : `there is no ${socket}; start LXD`,
-    );
+    if (errnoOf(error) === 'EACCES') {
+      throw invalid(`${socket} is closed to you; join the group lxd, log in again and run "billet controller stop"`);
+    }
+    throw invalid(`there is no ${socket}; start LXD (install it, then "lxd init --auto"), or name its "socket"`);
   }
 }
 
 export const openLxd: OpenProvider = (location) => {
   const { image, profiles, socket } = readSettings(location);
-  checkSocket(socket);
   const using = <T>(signal: AbortSignal, work: (api: Api) => Promise<T>): Promise<T> =>
     withApi(() => connect(socket), signal, work);
   return {
+    check: () => checkSocket(socket),
     create: (request, signal) =>
       using(signal, (api) =>
         createInstance(api, request, { daemon: socket, image, surroundings: () => surroundingsIn(api, profiles) }),

@@ -1,4 +1,5 @@
 // The `lxd` location, through the built command.
+import { rmSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterEach, expect, test } from 'vitest';
 import { blueprint } from '../../deploy/support.ts';
@@ -126,4 +127,24 @@ test('without KVM, the refusal of a virtual machine reaches the user', async () 
     stderr: expect.stringMatching(/LXD says: .*(virtual-machine|KVM)/),
   });
   await home.ok('destroy', 'app', '--yes');
+});
+
+test('a wrong image is mended by the next deploy, and a container given up on goes once LXD answers again', async () => {
+  const home = newHome();
+  const socket = join(home.folder, 'socket');
+  symlinkSync(lxd.location.socket, socket);
+  home.write(blueprint({ web: {} }, { location: { type: 'lxd', socket, image: 'absent' } }));
+  expect((await home.run('deploy', 'app.yaml')).stderr).toContain('LXD has no image "absent"');
+  home.write(blueprint({ web: {} }, { location: { ...lxd.location, socket } }));
+  await home.ok('deploy', 'app.yaml');
+
+  await home.ok('controller', 'stop');
+  rmSync(socket);
+  expect(await home.run('destroy', 'app', '--yes')).toMatchObject({ code: 1, stderr: expect.stringContaining(socket) });
+  await home.ok('destroy', 'app', '--yes', '--force');
+  expect(await lxd.instances()).toHaveLength(1);
+  symlinkSync(lxd.location.socket, socket);
+  await home.ok('controller', 'stop');
+  await home.ok('controller', 'start');
+  await expect.poll(lxd.instances, { interval: 500 }).toEqual([]);
 });
