@@ -35,6 +35,7 @@ interface Span {
   last: Node;
 }
 
+const NO_ATTRIBUTES = { nameAttribute: 'name', attributes: {} };
 const EDGE_KINDS = ['parents', 'require', 'subscribe', 'before', 'notify'] as const;
 
 function connect(from: Node, to: Node, notifies: boolean): void {
@@ -96,7 +97,11 @@ class GraphBuilder {
   }
 
   #prepare(resource: Resource): Work | undefined {
-    if (resource.container) return undefined;
+    if (resource.container) {
+      // A misspelt noop on a class must not let all that is in it through.
+      readAttributes({ ...resource, parameters: { noop: resource.parameters.noop ?? null } }, NO_ATTRIBUTES);
+      return undefined;
+    }
     const type =
       own(this.#types, resource.type) ??
       refuse(`the type "${resource.type}" is not supported; billet has ${Object.keys(this.#types).join(', ')}`);

@@ -37,6 +37,8 @@ export class Host {
   readonly unsynced = new Unsynced();
   /** The path of every file and archive in the catalog. */
   readonly managedPaths = new Set<string>();
+  /** The name of each group in the catalog that has a `gid`, by that number. */
+  readonly groupNames = new Map<string, string>();
   /** The folders that have been cleared of what a killed run left behind. */
   readonly swept = new Set<string>();
   readonly #answers = new Map<string, Promise<unknown>>();

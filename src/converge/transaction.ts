@@ -147,6 +147,7 @@ export class Transaction {
       const outcome = await work.managed.refresh?.(visit);
       const others = causes.length > 1 ? ` and ${causes.length - 1} more` : '';
       await visit.changed(`refresh, for ${causes[0]}${others}${outcome ? `: ${outcome}` : ''}`);
+      if (visit.undecided && this.#owed.lasting) return 'owed';
       this.#owed.settle(nameOf(node));
       return 'done';
     } catch (error) {

@@ -26,6 +26,8 @@ export class Visit {
   altered = false;
   /** Set when a change has done what a refresh would: a service that has just started needs no restart. */
   refreshed = false;
+  /** Set when a refresh could not tell whether it is needed, so that a later run asks again. */
+  undecided = false;
   readonly #resource: Resource;
   readonly #host: Host;
   readonly #hooks: VisitHooks;

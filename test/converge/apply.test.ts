@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto';
-import { readdirSync, statSync, writeFileSync } from 'node:fs';
+import { readdirSync, statSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { billet, launch } from '../support/billet.ts';
@@ -12,6 +12,8 @@ test.for([
   [`package { 'rake': provider => gem }`, 'the provider "gem" is not supported'],
   [`file { '@/x': backup => 'puppet' }`, 'file bucket'],
   [`file { '@/x': ensure => folder }`, 'ensure must be file, directory'],
+  [`file { '@/x': ensure => '/etc', content => 'a' }`, 'takes no content'],
+  [`class box { file { '@/x': content => '' } } class { 'box': noop => 'ture' }`, 'noop must be true or false'],
   [`file { '@/x': mode => '0999' }`, 'mode must be like'],
   [`file { '@/x': source => 'ftp://127.0.0.1/x' }`, 'ftp://'],
   [`file { 'again': path => '@//first/' }`, 'is already declared'],
@@ -140,6 +142,21 @@ test('compares and copies files larger than it holds in memory at once', async (
   const manifest = `file { '@/copy': source => '@/source' }`;
   expect([(await apply(manifest)).code, (await apply(manifest)).code]).toEqual([2, 0]);
   expect(read('copy') === read('source')).toBe(true);
+});
+
+test('purge spares declared files when their folder is reached through a link', async () => {
+  const { apply, path, read } = site({ 'real/kept': 'a', 'real/sub/kept': 'b', 'real/stray': 'c' });
+  symlinkSync('real', path('link'));
+  await apply(`
+    file { '@/link': ensure => directory, links => follow, recurse => true, purge => true, force => true }
+    file { ['@/link/kept', '@/link/sub/kept']: ensure => file }`);
+  expect(['kept', 'sub/kept', 'stray'].map((name) => read(`real/${name}`))).toEqual(['a', 'b', undefined]);
+});
+
+test('a user comes after the group that its gid names by number', async () => {
+  const manifest = `user { 'billet-test': gid => 54321 } group { 'billet-testers': gid => 54321 }`;
+  const { resources } = await site().report(manifest, ['--noop']);
+  expect(resources.map(({ type }) => type)).toEqual(['group', 'user']);
 });
 
 test('refuses to copy a folder into itself without end', async () => {

@@ -161,3 +161,18 @@ test('a file that follows a link of the same name replaces the link', async () =
 test("refuses to replace the unit's own folder", async () => {
   await expect(unit().one('archive', '.', { source: scratch() })).rejects.toThrow('a folder of its own');
 });
+
+test.for(['/opt', '/usr/local/', '/usr/local/bin', '/var/lib', '/home/someone'])(
+  'refuses to replace %s, which other programs share',
+  async (path) => {
+    const run = unit().run([['archive', path, { source: 'http://127.0.0.1:1/app.tgz' }]], { noop: true });
+    await expect(run).rejects.toThrow('a folder of its own');
+  },
+);
+
+test('leaves a file that is where its folder should be', async () => {
+  const { one, read } = unit();
+  await one('file', 'app', { content: 'mine' });
+  const { message } = await one('archive', 'app', { source: scratch({ a: '' }) });
+  expect([message, read('app')]).toEqual([expect.stringContaining('a file is in the way'), 'mine']);
+});

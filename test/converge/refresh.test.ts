@@ -96,6 +96,16 @@ test('a refresh that fails is tried in each run until it succeeds', async () => 
   expect([(await apply(manifest)).code, (await apply(manifest)).code]).toEqual([2, 0]);
 });
 
+test('a refresh whose guard times out stays owed', async () => {
+  const { report, lines } = site();
+  const manifest = (guard, timeout) => `
+    file { '@/conf': content => 'a' }
+    ~> exec { 'reload': command => '/bin/echo >> @/log', refreshonly => true, onlyif => '${guard}', timeout => ${timeout} }`;
+  expect((await report(manifest('/bin/sleep 60', 0.05))).owed).toEqual(['Exec[reload]']);
+  expect((await report(manifest('/bin/true', 60))).owed).toEqual([]);
+  expect(lines('log')).toHaveLength(1);
+});
+
 test('a refresh that its guard vetoes is settled', async () => {
   const { apply, lines } = site();
   const manifest = `${CONF} exec { '/bin/false': alias => 'reload', refreshonly => true, unless => '/bin/echo guard >> @/trace' }`;

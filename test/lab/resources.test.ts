@@ -215,6 +215,16 @@ describe('ownership', () => {
   });
 });
 
+test('an archive does not empty a volume that is mounted in its folder', async ({ onTestFinished }) => {
+  const { one, path, read } = unit();
+  const volume = site({ upload: 'precious' });
+  sh(`mkdir -p '${path('app/my data')}' && mount --bind ${volume.root} '${path('app/my data')}'`);
+  onTestFinished(() => sh(`umount '${path('app/my data')}'`));
+  const { message } = await one('archive', 'app', { source: site({ a: '' }).root });
+  expect(message).toContain(`mounted at ${path('app/my data')}`);
+  expect(read('app/my data/upload')).toBe('precious');
+});
+
 test('a full disk fails the file, keeps the old content and leaves nothing behind', async () => {
   const { apply, path, read } = site({ big: 'x'.repeat(1 << 20), 'disk/.keep': '' });
   sh(`mount -t tmpfs -o size=64k tmpfs ${path('disk')}; echo old > ${path('disk/conf')}`);

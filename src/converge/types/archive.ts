@@ -5,6 +5,7 @@ import { BilletError, isBilletError, messageOf } from '../../model/errors.ts';
 import { same } from '../../model/value.ts';
 import { StateFile } from '../../system/files.ts';
 import { accountsNamed, type Ownership, ownershipOf } from '../accounts.ts';
+import { checkReplaceable, isSharedFolder } from '../archive/destination.ts';
 import { archiveEntries, folderEntries } from '../archive/entries.ts';
 import { unpack } from '../archive/unpack.ts';
 import { type AttributesOf, refuse } from '../attributes.ts';
@@ -53,7 +54,8 @@ class Archive implements Managed {
     this.#host = host;
     if (sha256 !== undefined && !/^[0-9a-f]{64}$/i.test(sha256)) refuse('sha256 must be 64 hexadecimal digits');
     if (!Number.isInteger(strip)) refuse('strip must be a whole number');
-    if (isWithin(this.identity, host.unit?.dir ?? '/') || isWithin(this.identity, host.stateDir)) {
+    const holdsOurs = isWithin(this.identity, host.unit?.dir ?? '/') || isWithin(this.identity, host.stateDir);
+    if (holdsOurs || isSharedFolder(this.identity)) {
       refuse(`it would replace all of ${this.identity}; give it a folder of its own`);
     }
     if (isWithin(this.identity, this.#source) || isWithin(this.#source, this.identity)) {
@@ -188,6 +190,7 @@ class Archive implements Managed {
       if (!parent.stat('.')) throw missingFolder(parent, lastName(this.identity));
       const staging = await parent.temporaryName(host);
       try {
+        checkReplaceable(parent, lastName(this.identity));
         mkdirSync(parent.at(staging), 0o700);
         const unsynced = new Unsynced();
         const count = await parent.within(staging, async (folder) => {

@@ -130,7 +130,10 @@ class Exec implements Managed {
         const vetoed = result.timedOut || (result.code === 0) === (kind === 'unless');
         const subject = this.#show(kind, formatCommand(guard));
         visit.guards.push({ kind, subject, step, vetoed, detail: describeEnd(result) });
-        if (result.timedOut) visit.warnings.push(`${kind} timed out, so the command was not run`);
+        if (result.timedOut) {
+          visit.warnings.push(`${kind} timed out, so the command was not run`);
+          visit.undecided ||= step === 'refresh';
+        }
         if (vetoed) return kind;
       }
     }

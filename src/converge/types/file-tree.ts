@@ -1,4 +1,5 @@
 import { readlinkSync, realpathSync, type Stats } from 'node:fs';
+import { join } from 'node:path';
 import { BilletError } from '../../model/errors.ts';
 import { isRoot } from '../../system/users.ts';
 import type { AttributesOf } from '../attributes.ts';
@@ -66,6 +67,8 @@ function inodeOf({ dev, ino }: Stats): string {
 }
 
 interface TreeContext {
+  /** The top folder as the catalog names it, which may be through a link. */
+  declaredPath: string;
   entries: EntrySync;
   attributes: Attributes;
   host: Host;
@@ -79,11 +82,16 @@ export async function syncTree(
   topName: string,
   topOrigins: Origin[],
 ): Promise<void> {
-  const { entries, attributes, host, visit } = context;
+  const { declaredPath, entries, attributes, host, visit } = context;
   const { recurse, recurselimit = Infinity, purge, force, links } = attributes;
   const ignored = (attributes.ignore ?? []).map(globOf);
 
-  const holdsManaged = (path: string): boolean => [...host.managedPaths].some((other) => isWithin(path, other));
+  const realPath = top.pathOf(topName);
+  const spellingsOf = (path: string): string[] =>
+    declaredPath === realPath ? [path] : [path, join(declaredPath, path.slice(realPath.length))];
+  const isManaged = (path: string): boolean => spellingsOf(path).some((each) => host.managedPaths.has(each));
+  const holdsManaged = (path: string): boolean =>
+    spellingsOf(path).some((each) => [...host.managedPaths].some((other) => isWithin(each, other)));
 
   async function syncEntry(folder: Folder, name: string, sources: Folder[], trail: Trail): Promise<void> {
     const origins = sources.flatMap((source) => findOrigin(source, name, links === 'follow', host) ?? []);
@@ -115,7 +123,7 @@ export async function syncTree(
       opened.push(folder);
       const names = new Set([...sources, ...(recurse === 'remote' ? [] : [folder])].flatMap((each) => each.list()));
       for (const child of [...names].sort()) {
-        if (ignored.some((glob) => glob.test(child)) || host.managedPaths.has(folder.pathOf(child))) continue;
+        if (ignored.some((glob) => glob.test(child)) || isManaged(folder.pathOf(child))) continue;
         await host.breathe();
         await syncEntry(folder, child, sources, below).catch((error) =>
           visit.fail(explain(error, `manage ${folder.pathOf(child)}`)),

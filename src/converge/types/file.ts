@@ -28,6 +28,9 @@ function readWanted({ ensure, content, target, source }: Attributes): Wanted {
   if (ensure !== undefined && !kind) {
     // Puppet takes any other value for a link's target, which turns a slip of the finger into a link.
     if (/^[a-z]*$/i.test(ensure)) refuse(`ensure must be ${KINDS.join(', ')} or a path to link to, not "${ensure}"`);
+    if ((content ?? source ?? target ?? ensure) !== ensure) {
+      refuse(`ensure makes it a link to "${ensure}", so it takes no content, source or target`);
+    }
     return { kind: 'link', target: ensure };
   }
   if (target !== undefined && kind !== 'absent' && kind !== 'directory' && kind !== 'file') {
@@ -94,8 +97,9 @@ class File implements Managed {
       }
       const entries = new EntrySync({ path, attributes: this.#attributes, mode: this.#mode, ownership }, host, visit);
       await entries.sync(folder, name, wanted);
-      if (this.#recurses && !removing)
-        await syncTree({ entries, attributes: this.#attributes, host, visit }, folder, name, origins);
+      if (!this.#recurses || removing) return;
+      const context = { declaredPath: this.identity, entries, attributes: this.#attributes, host, visit };
+      await syncTree(context, folder, name, origins);
     } catch (error) {
       throw explain(error, `manage ${this.identity}`);
     } finally {
@@ -117,13 +121,13 @@ class File implements Managed {
 
   /** The sources that exist: the first, or with `sourceselect => all`, every one. */
   async #findOrigins(target: Folder | undefined, name: string, opened: Folder[]): Promise<Origin[]> {
-    const { sourceselect, links, replace } = this.#attributes;
+    const { sourceselect, links, replace, checksum_value } = this.#attributes;
     const stats = target?.stat(name);
     if (target && stats?.isFile() && this.#sources.some(isUrl)) {
       // What is already there saves a download, when it is known to be right or may not be replaced.
       const here = { folder: target, name, stats };
-      if (replace === false || (await this.#checksumOf(here)) === (this.#attributes.checksum_value ?? null))
-        return [here];
+      const isRight = checksum_value && (await this.#checksumOf(here)) === checksum_value.toLowerCase();
+      if (replace === false || isRight) return [here];
     }
     const origins: Origin[] = [];
     for (const source of this.#sources) {

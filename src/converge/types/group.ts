@@ -8,6 +8,7 @@ export const group: ResourceType<AttributesOf<'group'>> = {
     // In Puppet, a group of which nothing is asked is not made.
     const { ensure = gid !== undefined || host.unit ? 'present' : undefined } = attributes;
     checkAccountName(name);
+    if (gid !== undefined) host.groupNames.set(String(gid), name);
     const idOptions = gid === undefined ? [] : ['-g', String(gid), ...(allowdupe ? ['-o'] : [])];
     return {
       identity: name,

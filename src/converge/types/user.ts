@@ -45,7 +45,8 @@ class User implements Managed {
   follows(): Reference[] {
     const { gid, groups = [] } = this.#attributes;
     if (this.#ensure === 'absent') return [];
-    return [gid ?? this.identity, ...groups].map((title) => ({ type: 'group', title }));
+    const names = [gid ?? this.identity, ...groups].map((group) => this.#host.groupNames.get(group) ?? group);
+    return names.map((title) => ({ type: 'group', title }));
   }
 
   async sync(visit: Visit): Promise<void> {
