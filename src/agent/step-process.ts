@@ -34,10 +34,10 @@ export class StepProcess {
   };
 
   /** Lets it finish, since it may be half way through a migration. An abort ends it, as it would any step. */
-  async outlast(signal: AbortSignal): Promise<void> {
+  async outlast(signal?: AbortSignal): Promise<void> {
     const deadline = Date.now() + PATIENCE;
-    while (this.isInherited && !signal.aborted && Date.now() < deadline) await sleep(50);
+    while (this.isInherited && !signal?.aborted && Date.now() < deadline) await sleep(50);
     if (this.#inherited && this.isInherited) process.kill(-this.#inherited.pid, 'SIGKILL');
-    signal.throwIfAborted();
+    signal?.throwIfAborted();
   }
 }

@@ -96,15 +96,20 @@ export class Unit {
   async remove(): Promise<{ warnings: string[] }> {
     const { site, spec } = this;
     const warnings: string[] = [];
+    // The last agent may have died in the remove hook itself.
+    const resumed = this.#memory.progress.removing;
     this.#remember({ removing: true });
     this.leaving.abort();
     this.#pass?.abort();
     this.#rest();
     await this.#working;
+    if (resumed) await site.step.outlast();
     await site.service.stop();
     const hook = spec?.workload?.hooks.remove;
     if (spec && hook && this.#memory.progress.installed) {
-      await runStep('the remove hook', hook, site.context(spec)).catch((error) => warnings.push(messageOf(error)));
+      await runStep('the remove hook', hook, { ...site.context(spec), onSpawn: site.step.record }).catch((error) =>
+        warnings.push(messageOf(error)),
+      );
       this.#remember({ installed: false });
     }
     await site.service.remove();

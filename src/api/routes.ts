@@ -1,13 +1,16 @@
 import { Hono } from 'hono';
 import { stream } from 'hono/streaming';
-import { cancel, destroy, edit, switchServices } from '../controller/change.ts';
+import { cancel } from '../controller/cancel.ts';
 import type { Controller } from '../controller/controller.ts';
 import { deploy, settingsOf } from '../controller/deploy.ts';
+import { destroy } from '../controller/destroy.ts';
+import { edit } from '../controller/edit.ts';
 import { readLogs } from '../controller/logs.ts';
 import { pause, resume } from '../controller/pause.ts';
 import { preview } from '../controller/preview.ts';
 import { historyOf, rollback } from '../controller/revisions.ts';
 import { showSecret } from '../controller/secrets.ts';
+import { switchServices } from '../controller/services.ts';
 import { readMetrics, statusOf } from '../controller/status.ts';
 import { type ErrorCode, isBilletError, messageOf, type Problem } from '../model/errors.ts';
 import { type App, body, type Call, lend, named, parse } from './call.ts';

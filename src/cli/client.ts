@@ -2,12 +2,14 @@
 import { type IncomingMessage, request } from 'node:http';
 import type { Socket } from 'node:net';
 import type { Readable } from 'node:stream';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { type Build, isNewer } from '../model/build.ts';
 import { CREDENTIALS_HEADER, lendableCredentials } from '../model/credentials.ts';
 import { BilletError, type ErrorCode, isBilletError, type Problem } from '../model/errors.ts';
 import type { DeploymentSummary } from '../model/status.ts';
 import { connectToDaemon } from '../system/daemon.ts';
 import { ownBuild, ownControllerFolder, reachController, stopController } from './controller-process.ts';
+import { tell } from './output.ts';
 
 export interface ControllerInfo {
   pid: number;
@@ -75,11 +77,24 @@ export async function ensureController(): Promise<ControllerInfo> {
 }
 
 let greeted: Promise<unknown> | undefined;
+let reach = reachController;
 
 async function call(method: string, path: string, body?: string | Readable): Promise<IncomingMessage> {
   greeted ??= ensureController();
   await greeted;
-  return send(await reachController(), method, path, body);
+  return send(await reach(), method, path, body);
+}
+
+/** From now on a controller that is not running is waited for, since it may have been stopped on purpose. */
+export function onlyWatch(): void {
+  reach = async () => {
+    for (let first = true; ; first = false) {
+      const socket = await connectToDaemon(ownControllerFolder());
+      if (socket) return socket;
+      if (first) tell('The controller is not running. This goes on when it is.');
+      await sleep(100);
+    }
+  };
 }
 
 export async function get<T>(path: string): Promise<T> {

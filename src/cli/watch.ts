@@ -29,9 +29,10 @@ export async function watch(
   { onOutput, onDone }: Watching = {},
 ): Promise<void> {
   const { operation: id, changes, warnings } = started;
+  const running = { operation: id, state: 'running', changes, warnings };
   warn(warnings);
   if (flags.detach) {
-    if (flags.json) return printJson({ operation: id, state: 'running', changes, warnings });
+    if (flags.json) return printJson(running);
     tell(`Follow it with "billet operations ${id}".`);
     return print(id);
   }
@@ -40,6 +41,7 @@ export async function watch(
   const tasks = new Map<string, Task>();
   const leave = (why: string): void => {
     view?.close();
+    if (flags.json) printJson(running);
     tell(`${why}, but operation ${id} goes on. "billet operations ${id}" shows it, and "billet cancel ${id}" ends it.`);
     process.exit(1);
   };
@@ -82,8 +84,11 @@ async function untilEnd(
         if (event.kind === 'end') return event.operation;
         if (event.kind === 'output') await onOutput?.(event);
         if (event.kind === 'closing') {
-          await untilSuccessor(id);
-          break;
+          if (await hasSuccessor()) break;
+          throw new BilletError(
+            'unavailable',
+            `the controller was stopped; operation ${id} goes on when it next starts`,
+          );
         }
         if (event.kind === 'task') {
           tasks.set(event.task.name, event.task);
@@ -102,11 +107,11 @@ async function untilEnd(
 }
 
 /** A controller that was stopped on purpose is not started again behind its user's back. */
-async function untilSuccessor(id: string): Promise<void> {
+async function hasSuccessor(): Promise<boolean> {
   for (const deadline = Date.now() + HANDOVER; Date.now() < deadline; await sleep(50)) {
-    if (await runningController()) return;
+    if (await runningController()) return true;
   }
-  throw new BilletError('unavailable', `the controller was stopped; operation ${id} goes on when it next starts`);
+  return false;
 }
 
 function showFailures(tasks: Task[], { output }: Operation): void {

@@ -15,6 +15,7 @@ import type { World } from './world.ts';
 
 const TIDY_EVERY = 3_600_000;
 const OPERATIONS_LISTED = 100;
+const OPERATIONS_KEPT = 1000;
 
 /** All the deployments of one store. Starting it is the whole of recovery: the reconcilers carry on. */
 export class Controller {
@@ -67,7 +68,9 @@ export class Controller {
   }
 
   async operations(deployment: string | undefined): Promise<Operation[]> {
-    return (await this.world.store.operations(deployment, OPERATIONS_LISTED)).map(publicOperation);
+    const operations = await this.world.store.operations(deployment, OPERATIONS_LISTED);
+    if (deployment !== undefined && operations.length === 0) throw noSuchDeployment(deployment);
+    return operations.map(publicOperation);
   }
 
   async operation(id: string): Promise<OperationTree> {
@@ -99,7 +102,11 @@ export class Controller {
   #tidyLater(): void {
     const { clock, store, log } = this.world;
     clock.after(TIDY_EVERY, () => {
-      store.blobs.prune(clock.now()).catch((error) => log.error({ err: error }, 'cannot prune files'));
+      const prunings = [
+        store.blobs.prune(clock.now()),
+        ...this.places().map(({ name }) => store.pruneOperations(name, OPERATIONS_KEPT)),
+      ];
+      Promise.all(prunings).catch((error) => log.error({ err: error }, 'cannot prune the store'));
       this.#tidyLater();
     });
   }

@@ -2,7 +2,7 @@ import { messageOf } from '../model/errors.ts';
 import type { LogLines } from '../model/requests.ts';
 import type { Value } from '../model/value.ts';
 import type { Deployment } from './deployment.ts';
-import { existing, recordOf, targetUnits } from './lookup.ts';
+import { existing, isTarget, recordOf, targetUnits } from './lookup.ts';
 
 export interface LogRequest {
   targets: string[];
@@ -25,7 +25,7 @@ async function* read(
   signal: AbortSignal,
 ): AsyncGenerator<LogLines> {
   const cursors = new Map<string, Value>();
-  while (!signal.aborted && recordOf(ledger)) {
+  while (!signal.aborted && recordOf(ledger) && targets.every((target) => isTarget(ledger, target))) {
     let quiet = true;
     for (const unit of targetUnits(ledger, targets)) {
       if (!unit.report) continue;

@@ -6,6 +6,7 @@ import { emptyModel, type Model } from '../model/plan.ts';
 import type { UnitIdentity } from '../model/unit.ts';
 import { own } from '../model/value.ts';
 import type { View } from '../store/draft.ts';
+import type { Ledger } from '../store/ledger.ts';
 import type { DeploymentRecord, MachineRecord, UnitRecord } from '../store/records.ts';
 
 export function recordOf(view: View): DeploymentRecord | undefined {
@@ -61,6 +62,11 @@ export function identityOf(unit: UnitRecord, { instance }: MachineRecord): UnitI
   return instance && { id: unit.uid, name: unit.id, dir: `${instance.unitsDir}/${unit.id.replace('/', '-')}` };
 }
 
+/** A unit on its way out may still hold the port that a new one on its machine wants. */
+export function predecessorOf(ledger: Ledger, unit: UnitRecord): UnitRecord | undefined {
+  return unit.report ? undefined : ledger.unitsOn(unit.machine).find(({ removing }) => removing);
+}
+
 export function freshUnit(id: string, uid: string, machine: string, slot: number, revision: number): UnitRecord {
   const counts = { restart: 0, restartsAsked: 0, attempt: 0, lastEvent: 0 };
   return { id, uid, machine, slot, revision, ...counts, stopped: false, removing: false, listed: false };
@@ -95,6 +101,13 @@ export function modelOf(view: View): Model {
   };
 }
 
+export function isTarget(view: View, target: string): boolean {
+  return (
+    Boolean(view.get('applications', target) ?? view.get('machines', target)) ||
+    view.get('units', target)?.removing === false
+  );
+}
+
 /** The units that these applications, units or machines stand for; with no target, all of them. */
 export function targetUnits(view: View, targets: string[]): UnitRecord[] {
   const units = view
@@ -105,8 +118,7 @@ export function targetUnits(view: View, targets: string[]): UnitRecord[] {
   const matches = (unit: UnitRecord, target: string): boolean =>
     target === unit.id || target === applicationOf(unit.id) || target === unit.machine;
   for (const target of targets) {
-    if (view.get('applications', target) || view.get('machines', target) || units.some(({ id }) => id === target))
-      continue;
+    if (isTarget(view, target)) continue;
     const known = view
       .all('applications')
       .sort(byId)

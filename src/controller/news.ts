@@ -7,7 +7,7 @@ import type { Draft } from '../store/draft.ts';
 import type { UnitRecord } from '../store/records.ts';
 import { adopt } from './adopt.ts';
 import { machineOf, recordOf } from './lookup.ts';
-import { putTask } from './operations.ts';
+import { newOperationId, putTask } from './operations.ts';
 import type { World } from './world.ts';
 
 export function recordNews(draft: Draft, world: World, machine: string, news: UnitNews[]): void {
@@ -52,7 +52,7 @@ export function withdraw(draft: Draft, unit: UnitRecord): void {
 
 function recordEvent(draft: Draft, world: World, unit: UnitRecord, { kind, task }: UnitEvent): void {
   const { name, state, message, startedAt, endedAt } = task;
-  const id = world.random(4);
+  const id = newOperationId(world);
   const deployment = recordOf(draft)?.id ?? '';
   const summary = `${unit.id}: ${name}`;
   draft.put('operations', {

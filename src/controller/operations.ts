@@ -3,11 +3,17 @@ import type { Operation, Outcome, Task } from '../model/operation.ts';
 import type { Draft } from '../store/draft.ts';
 import type { OperationRecord } from '../store/records.ts';
 import type { Deployment } from './deployment.ts';
+import type { World } from './world.ts';
 
 type Opening = Pick<OperationRecord, 'kind' | 'summary' | 'scope'> & Partial<Pick<OperationRecord, 'addedMachines'>>;
 
+/** Short enough to type, and long enough that no two that are kept will be alike. */
+export function newOperationId({ random }: World): string {
+  return random(6);
+}
+
 export function openOperation(draft: Draft, { world, name }: Deployment, opening: Opening): string {
-  const id = world.random(4);
+  const id = newOperationId(world);
   const startedAt = world.clock.now();
   draft.put('operations', {
     id,

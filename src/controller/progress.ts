@@ -5,8 +5,7 @@ import type { MachineState, UnitState } from '../model/status.ts';
 import type { View } from '../store/draft.ts';
 import type { MachineRecord, UnitRecord } from '../store/records.ts';
 import type { Deployment } from './deployment.ts';
-import { hostRecord, machineOf } from './lookup.ts';
-import { predecessorOf } from './reconcile-unit.ts';
+import { hostRecord, machineOf, predecessorOf } from './lookup.ts';
 import { isDraining } from './rollout/drain.ts';
 
 /** `blocked` cannot move until something else does. */
@@ -16,6 +15,7 @@ export interface Progress<State> {
   state: State;
   phase: Phase;
   message: string;
+  awaitsTurn?: boolean;
   output?: string[];
   steps?: Task[];
 }
@@ -40,7 +40,7 @@ export function machineProgress(deployment: Deployment, machine: MachineRecord):
   return { state: 'provisioning', phase: 'busy', message: '' };
 }
 
-export const AWAITING_TURN = 'waiting for its turn';
+const AWAITING_TURN = { message: 'waiting for its turn', awaitsTurn: true };
 
 /** Whether a new revision or a restart is still to reach it. */
 export function isBehind(view: View, { id, revision, restart, restartsAsked }: UnitRecord): boolean {
@@ -65,13 +65,13 @@ export function unitProgress(deployment: Deployment, unit: UnitRecord): Progress
 
   const { report } = unit;
   const { orders, obstacle, held } = deployment.wishes.of(unit);
-  if (obstacle?.kind === 'failed' && !unit.stopped)
+  if (obstacle?.kind === 'failed' && !unit.stopped && unit.turn !== 'draining')
     return { state: 'failed', phase: 'failed', message: obstacle.message };
   if (!report) {
     if (unit.stopped && !orders) return { state: 'stopped', phase: 'done', message: '' };
     if (obstacle) return { state: 'waiting', phase: 'blocked', message: obstacle.message };
     if (!machine.agent) return { state: 'pending', phase: 'blocked', message: `waiting for machine ${machine.id}` };
-    const predecessor = predecessorOf(deployment, unit);
+    const predecessor = predecessorOf(deployment.ledger, unit);
     if (predecessor) return { state: 'pending', phase: 'blocked', message: `waiting for ${predecessor.id} to go` };
     return { state: 'pending', phase: 'busy', message: '' };
   }
@@ -79,14 +79,13 @@ export function unitProgress(deployment: Deployment, unit: UnitRecord): Progress
   const { state, message, output, steps } = report;
   if (unit.ahead) return { state, phase: 'blocked', message: obstacle?.message ?? '' };
   if (isDraining(unit) || unit.turn === 'draining') return { state: 'stopping', phase: 'busy', message: 'draining' };
-  if (held) return { state, phase: report.busy ? 'busy' : 'blocked', message: AWAITING_TURN };
+  if (held) return { state, phase: report.busy ? 'busy' : 'blocked', ...AWAITING_TURN };
   if (report.digest !== orders?.digest)
     return { state: state === 'failed' ? 'pending' : state, phase: 'busy', message: '' };
   if (report.busy || place.phase === 'busy') return { state, phase: 'busy', message, steps };
   if (obstacle && !unit.stopped)
     return { state: report.stopped ? 'waiting' : state, phase: 'blocked', message: obstacle.message };
-  if (state === 'ready' && isBehind(deployment.ledger, unit))
-    return { state, phase: 'blocked', message: AWAITING_TURN };
+  if (state === 'ready' && isBehind(deployment.ledger, unit)) return { state, phase: 'blocked', ...AWAITING_TURN };
   const phase = state === 'failed' ? 'failed' : state === 'ready' || state === 'stopped' ? 'done' : 'busy';
   return { state, phase, message, output, steps };
 }

@@ -2,8 +2,8 @@
 import { applicationOf, hostOf } from '../model/names.ts';
 import type { Edit } from '../model/plan.ts';
 import type { UnitRecord } from '../store/records.ts';
-import { recordEdit, supplyForEdit } from './change.ts';
 import type { Deployment } from './deployment.ts';
+import { recordEdit, supplyForEdit } from './edit.ts';
 import { applicationAt, applicationFor, machineOf, recordOf } from './lookup.ts';
 import { unitProgress } from './progress.ts';
 import { looksCutOff } from './reconcile-lists.ts';

@@ -7,7 +7,7 @@ import type { OperationRecord, UnitRecord } from '../store/records.ts';
 import type { Deployment } from './deployment.ts';
 import { recordOf } from './lookup.ts';
 import { endOperation, putTask, taskId } from './operations.ts';
-import { AWAITING_TURN, machineProgress, type Progress, unitProgress } from './progress.ts';
+import { machineProgress, type Progress, unitProgress } from './progress.ts';
 import { reconcileRollouts } from './reconcile-rollouts.ts';
 
 /** By task name. */
@@ -76,19 +76,20 @@ function conclude(
   const cause = phases.has('failed') ? 'failed' : 'blocked';
   const culprits = [...subjects]
     .filter(([, { phase }]) => phase === cause)
-    .map(([name, { message }]) => `${name}: ${message}${whyNoTurn(deployment, name, message)}`);
+    .map(([name, { message, awaitsTurn }]) => `${name}: ${message}${awaitsTurn ? whyNoTurn(deployment, name) : ''}`);
   // A failure that paused the rollout is still there to be seen, and need not be told twice.
   const reasons = failure ? [failure, ...(recordOf(draft)?.paused ? [] : culprits)] : culprits;
   const named = reasons.slice(0, FAILURES_NAMED);
   if (reasons.length > named.length) named.push(`and ${reasons.length - named.length} more`);
+  if (kind === 'destroy' && reasons.length > 0)
+    named.push('what is left stays on record and is tried again, unless you give up on it with --force');
   endOperation(draft, id, reasons.length > 0 ? 'failed' : 'done', named.join('; '), now);
   if (scope === 'all') draft.patch('deployments', deployment.name, { lastDeployFailed: reasons.length > 0 });
   else if (kind === 'scale')
     for (const unit of scope?.units ?? []) draft.patch('applications', applicationOf(unit), { scaledAt: now });
 }
 
-function whyNoTurn(deployment: Deployment, task: string, message: string): string {
-  if (message !== AWAITING_TURN) return '';
+function whyNoTurn(deployment: Deployment, task: string): string {
   const siblings = deployment.ledger.unitsOf(applicationOf(task.slice('unit '.length)));
   const other = siblings.find((unit) => !unit.removing && unitProgress(deployment, unit).state !== 'ready');
   return other ? `, which does not come while ${other.id} is ${unitProgress(deployment, other).state}` : '';

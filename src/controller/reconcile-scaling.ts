@@ -2,8 +2,8 @@
 import type { Application } from '../model/blueprint.ts';
 import type { Scale } from '../model/policies.ts';
 import { own } from '../model/value.ts';
-import { recordEdit, supplyForEdit } from './change.ts';
 import type { Deployment } from './deployment.ts';
+import { recordEdit, supplyForEdit } from './edit.ts';
 import { applicationAt, recordOf } from './lookup.ts';
 import { unitProgress } from './progress.ts';
 import { isOnTrial } from './rollout/trial.ts';

@@ -5,7 +5,7 @@ import type { Orders } from '../model/unit.ts';
 import type { UnitRecord } from '../store/records.ts';
 import type { Connection, Deployment } from './deployment.ts';
 import type { Link } from './dial.ts';
-import { identityOf, machineOf } from './lookup.ts';
+import { identityOf, machineOf, predecessorOf } from './lookup.ts';
 import { covers } from './operations.ts';
 import { drain, isDraining } from './rollout/drain.ts';
 
@@ -28,16 +28,11 @@ export async function reconcileUnit(deployment: Deployment, name: string): Promi
   }
 }
 
-/** A unit on its way out may still hold the port that a new one on its machine wants. */
-export function predecessorOf({ ledger }: Deployment, unit: UnitRecord): UnitRecord | undefined {
-  return unit.report ? undefined : ledger.unitsOn(unit.machine).find(({ removing }) => removing);
-}
-
 async function order(deployment: Deployment, name: string, connection: Connection): Promise<void> {
   const unit = deployment.ledger.get('units', name);
   if (!unit) return;
   const { orders } = deployment.wishes.of(unit);
-  if (!orders || predecessorOf(deployment, unit)) return;
+  if (!orders || predecessorOf(deployment.ledger, unit)) return;
   if (connection.taken.get(unit.uid) !== orders.digest || orders.paused !== (unit.report?.paused ?? orders.paused)) {
     await upload(deployment, connection, orders);
     await connection.link.call('ensureUnit', orders);

@@ -116,6 +116,20 @@ export class Store {
     return (await query.execute()).map(({ record }) => JSON.parse(record));
   }
 
+  /** A service that dies every minute would otherwise fill the disk with the record of it. */
+  async pruneOperations(deployment: string, keep: number): Promise<void> {
+    await this.#db.transaction().execute(async (db) => {
+      const ended = db
+        .selectFrom('operations')
+        .select('id')
+        .where('deployment', '=', deployment)
+        .where('running', '=', 0);
+      const old = ended.where('id', 'not in', ended.orderBy('started_at', 'desc').limit(keep));
+      await db.deleteFrom('tasks').where('operation', 'in', old).execute();
+      await db.deleteFrom('operations').where('id', 'in', old).execute();
+    });
+  }
+
   async operation(id: string): Promise<(OperationRecord & OperationTree) | undefined> {
     const row = await this.#db.selectFrom('operations').select('record').where('id', '=', id).executeTakeFirst();
     if (!row) return undefined;

@@ -20,6 +20,26 @@ test('the controller starts, stops and leaves services running, in a folder that
   expect(await httpText(unit)).toBe('web/0');
 });
 
+test('a command that only watches does not start a controller that was stopped, and goes on when one is back', async () => {
+  const home = newHome(blueprint({ web: server({ units: 2 }) }));
+  await home.ok('deploy', 'app.yaml');
+  const watchers = [home.launch('status', '--watch'), home.launch('logs', 'web/1', '-f')];
+  for (const { result } of watchers) await expect.poll(() => result.stdout).toContain('web/1');
+  await home.ok('controller', 'stop');
+  for (const { result } of watchers) await expect.poll(() => result.stderr).toContain('This goes on when');
+  expect(await home.json('controller', 'status')).toMatchObject({ running: false });
+
+  await home.ok('restart', 'web/1');
+  await expect.poll(() => watchers[0].result.stdout).toContain(` ${(await home.unit('web/1')).pid}`);
+  await expect
+    .poll(async () => (await home.ok('restart', 'web/1')) && watchers[1].result.stdout)
+    .toContain('restart service');
+  await home.ok('remove-unit', 'web/1', '--yes');
+  expect((await watchers[1].done).code).toBe(0);
+  await home.ok('destroy', 'app', '--yes');
+  expect((await watchers[0].done).code).toBe(0);
+});
+
 test('a long home with spaces in it works, and so does a stale socket', async () => {
   const home = newHome(blueprint({ web: server() }), { path: `a long 'home' $x/${'deep '.repeat(30)}/billet` });
   await home.ok('deploy', 'app.yaml');

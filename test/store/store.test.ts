@@ -80,6 +80,19 @@ test('a blob is checked against its hash, and pruned only when it is old and unu
   expect(String((await store.blobs.read(used.hash).next()).value)).toBe('used');
 });
 
+test('only the latest ended operations are kept, with their tasks', async () => {
+  const { store } = await open();
+  await new Ledger(store, 'shop', []).update((draft) => {
+    for (const [startedAt, state] of ['running', 'done', 'failed', 'done'].entries()) {
+      draft.put('operations', { id: `op${startedAt}`, state, startedAt });
+      draft.put('tasks', { id: `task${startedAt}`, operation: `op${startedAt}`, task: {} });
+    }
+  });
+  await store.pruneOperations('shop', 2);
+  expect((await store.operations('shop', 9)).map(({ id }) => id)).toEqual(['op3', 'op2', 'op0']);
+  expect((await store.operation('op2')).tasks).toHaveLength(1);
+});
+
 // Five minutes cannot be waited for, so this drives the real reconciler on a clock of its own.
 test.for([
   { lost: 1, minutes: 4, listed: 3 },

@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Command } from 'commander';
 import { isBilletError } from '../../model/errors.ts';
 import type { Status } from '../../model/status.ts';
-import { deploymentPath, get } from '../client.ts';
+import { deploymentPath, get, onlyWatch } from '../client.ts';
 import { command, type DeploymentFlags, deploymentFlags, type JsonFlags, jsonFlags } from '../flags.ts';
 import { coloursFor, isTerminal, print, printJson, tell } from '../output.ts';
 import { renderStatus } from '../status-view.ts';
@@ -34,6 +34,7 @@ async function watchStatus(path: string, first: Status, { json }: JsonFlags): Pr
   const ifGone = (error: unknown): undefined => {
     if (!isBilletError(error) || error.code !== 'not-found') throw error;
   };
+  onlyWatch();
   let shown = '';
   for (let status: Status | undefined = first; status; status = await get<Status>(path).catch(ifGone)) {
     const text = json ? JSON.stringify(status) : `${renderStatus(status, coloursFor(process.stdout))}\n`;

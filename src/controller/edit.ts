@@ -1,0 +1,77 @@
+// Adding to a live deployment and taking from it, on request or by the controller's own decision.
+import { isBilletError } from '../model/errors.ts';
+import type { Edit, Plan } from '../model/plan.ts';
+import type { EditRequest, Question, Started } from '../model/requests.ts';
+import { planEdit } from '../planner/edit.ts';
+import type { Draft, View } from '../store/draft.ts';
+import { applyPlan, checkRemovals } from './apply-plan.ts';
+import type { Deployment } from './deployment.ts';
+import { blueprintAt, changeable, existing, modelOf } from './lookup.ts';
+import { endOperation, openOperation } from './operations.ts';
+import { type Supply, supplyFor } from './supply.ts';
+
+interface Heading {
+  kind: string;
+  summary: string;
+}
+
+export async function edit(deployment: Deployment, request: EditRequest): Promise<Started | Question> {
+  const { ledger } = deployment;
+  const { edit } = request;
+  const supply = await supplyForEdit(deployment, edit);
+  return ledger.update((draft) => {
+    const plan = planOf(draft, deployment, edit, supply);
+    return (
+      checkRemovals(draft, plan.changes, request) ??
+      carryOut(draft, deployment, edit, plan, { kind: edit.kind, summary: describe(edit) })
+    );
+  });
+}
+
+export async function supplyForEdit(deployment: Deployment, edit: Edit): Promise<Supply> {
+  const { ledger, name } = deployment;
+  if (edit.kind.startsWith('remove-')) return {};
+  const trial = (supply: Supply): Plan => planOf(ledger, deployment, edit, supply);
+  const { location } = existing(ledger, name);
+  // A refusal comes again when the plan is made for real, which is where it is dealt with.
+  return supplyFor(deployment, location, { trial }).catch(() => supplyFor(deployment, location));
+}
+
+/** For the controller's own decisions. One that the planner refuses is an operation too, and has failed. */
+export function recordEdit(draft: Draft, deployment: Deployment, edit: Edit, supply: Supply, heading: Heading): void {
+  try {
+    draft.attempt((inner) => carryOut(inner, deployment, edit, planOf(inner, deployment, edit, supply), heading));
+  } catch (error) {
+    if (!isBilletError(error)) throw error;
+    const now = deployment.world.clock.now();
+    endOperation(draft, openOperation(draft, deployment, heading), 'failed', error.message, now);
+    if (edit.kind === 'scale') draft.patch('applications', edit.application, { scaledAt: now });
+  }
+}
+
+function planOf(view: View, { name }: Deployment, edit: Edit, supply: Supply): Plan {
+  const { revision, location } = changeable(view, name);
+  return planEdit({ ...blueprintAt(view, revision), location }, modelOf(view), edit, supply);
+}
+
+function carryOut(draft: Draft, deployment: Deployment, edit: Edit, plan: Plan, heading: Heading): Started {
+  const { changes, warnings } = plan;
+  applyPlan(draft, deployment.world, existing(draft, deployment.name), plan);
+  if (edit.kind === 'scale') draft.patch('applications', edit.application, { scaledTo: edit.count });
+  // What is replaced may never be heard from again, so that is not waited for.
+  const awaited = changes.filter(({ kind }) => edit.kind !== 'replace' || kind.startsWith('add-'));
+  const units = awaited.flatMap((change) => ('unit' in change ? [change.unit] : []));
+  const machines = awaited.flatMap((change) => ('machine' in change && !('unit' in change) ? [change.machine] : []));
+  const addedMachines = machines.filter((id) => !draft.get('machines', id)?.releasing);
+  return {
+    operation: openOperation(draft, deployment, { ...heading, scope: { units, machines }, addedMachines }),
+    changes,
+    warnings,
+  };
+}
+
+function describe(edit: EditRequest['edit']): string {
+  if (edit.kind === 'remove-unit') return `${edit.kind} ${edit.units.join(' ')}`;
+  if (edit.kind === 'remove-machine') return `${edit.kind} ${edit.machine}`;
+  return edit.kind === 'scale' ? `scale ${edit.application} ${edit.count}` : `${edit.kind} ${edit.application}`;
+}
