@@ -53,6 +53,9 @@ export async function reconcileHealing(deployment: Deployment): Promise<number |
     const why = `${state} for ${Math.round((now - (unit.unwellSince ?? now)) / 1000)}s: ${message}`;
     recordEdit(draft, deployment, edit, supply, { kind: 'heal', summary: `replace ${unit.id}, ${why}` });
     draft.patch('deployments', record.id, { healedAt: [...recent, now] });
+    // If it was refused, as for want of a spare host, trying again at once would use up the hour's replacements.
+    const leaving = edit.kind === 'replace' ? edit.machines.flatMap((id) => unitsAboard(deployment, id)) : [];
+    for (const { id } of [unit, ...leaving]) draft.patch('units', id, { unwellSince: now });
   });
   return 0;
 }
@@ -88,10 +91,11 @@ function replacementOf(deployment: Deployment, unit: UnitRecord): Edit | undefin
   if (state !== 'lost') return undefined;
   const host = ledger.get('machines', hostOf(unit.machine));
   const { id } = host?.trouble ? host : machineOf(ledger, unit);
-  const aboard = [id, ...ledger.containersOn(id).map((container) => container.id)].flatMap((one) =>
-    ledger.unitsOn(one),
-  );
-  return aboard.some((one) => applicationFor(ledger, one).protect)
+  return unitsAboard(deployment, id).some((one) => applicationFor(ledger, one).protect)
     ? undefined
     : { kind: 'replace', units: [], machines: [id] };
+}
+
+function unitsAboard({ ledger }: Deployment, machine: string): UnitRecord[] {
+  return [machine, ...ledger.containersOn(machine).map(({ id }) => id)].flatMap((id) => ledger.unitsOn(id));
 }
