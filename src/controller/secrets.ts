@@ -63,12 +63,23 @@ export function settleSecrets(
   return { blueprint: { ...blueprint, applications }, secrets: Object.values(secrets) };
 }
 
+/** As it is, and as the filters `strip`, `url_encode`, `base64_encode` and `json` leave it. */
+function formsOf(secret: string): string[] {
+  return [
+    secret,
+    secret.trim(),
+    encodeURIComponent(secret).replaceAll('%20', '+'),
+    Buffer.from(secret).toString('base64'),
+    JSON.stringify(secret).slice(1, -1),
+  ];
+}
+
 /** Found by looking, since one can get there by way of an option, an export or a command's output. */
 export function secretsIn(view: View, vault: Vault, value: unknown): string[] {
   const all = view.all('secrets');
   if (all.length === 0) return [];
   const text = JSON.stringify(value);
-  const values = new Set(all.map(({ sealed }) => vault.open(sealed)));
+  const values = new Set(all.flatMap(({ sealed }) => formsOf(vault.open(sealed))));
   return [...values].filter((secret) => secret && text.includes(JSON.stringify(secret).slice(1, -1))).sort();
 }
 

@@ -74,6 +74,16 @@ test('a planted secret is in no database, log, backup, command line or output', 
   expect((await home.run('secret', 'show', 'other')).stderr).toContain('the deployment has token');
 });
 
+test('a secret that a filter has reshaped is still hidden, and closes its file', async () => {
+  const filters = ['strip', 'url_encode', 'base64_encode', 'json'];
+  const resources = filters.map((filter) => ({ file: filter, content: `{{ inputs.token | ${filter} }}` }));
+  const home = newHome(blueprint({ web: { resources } }, { inputs: { token: { secret: true } } }));
+  await home.ok('deploy', 'app.yaml', '--input', 'token= pass/"word ');
+  const { dir } = await home.unit('web/0');
+  expect(filters.map((file) => statSync(join(dir, file)).mode & 0o777)).toEqual(filters.map(() => 0o600));
+  expect((await home.ok('exec', 'web', '--', 'cat', ...filters)).stdout).toMatch(/^[*" ]+$/);
+});
+
 test('a secret is hidden wherever a stream is cut, and each line of a long one is', () => {
   const mask = new Mask();
   mask.add(['aab-secret', 'a first line of some key\nand its second long line\n']);
