@@ -52,7 +52,9 @@ export async function rollback(
     // With today's secrets and location it may be a revision that there has not been before.
     const revision = revisionFor(draft, deployment, blueprint, target);
     const summary = `roll back to revision ${target}${revision === target ? '' : `, as revision ${revision}`}`;
-    return submit(draft, deployment, { kind: 'rollback', summary, revision, plan, options });
+    // One past every good revision is a step forward, which must not skip its migration.
+    const kind = record.goodRevisions.some((good) => good >= target) ? 'rollback' : 'deploy';
+    return submit(draft, deployment, { kind, summary, revision, plan, options });
   });
 }
 

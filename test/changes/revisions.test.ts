@@ -77,6 +77,9 @@ test('a migration runs once for each revision, on one unit, before any starts th
     [3, 2],
     [2],
   ]);
+  // This one fails before its own migration, but the last one's still stands.
+  site(home, 'four', { units: 2, hooks: { migrate: 'false' } });
+  expect((await home.run('deploy', 'app.yaml')).stderr).toContain('paused, since a migration has run');
   await home.ok('rollback');
   expect(story().filter((line) => line.includes('migrate'))).toEqual(['web/0 migrate broken']);
   expect([(await home.status()).state, await revisions(home)]).toEqual(['ready', [2, 2]]);
@@ -93,6 +96,8 @@ test('a migration that fails is rolled back, and no unit has started the new cod
     code: 1,
     stderr: expect.stringMatching(/migrate hook.*rolled back to revision 1/),
   });
+  // Nor is naming that revision a way round its migration.
+  expect((await home.run('rollback', '2')).stderr).toMatch(/migrate hook.*rolled back to revision 1/);
   expect(log.take().filter((line) => line.includes('two'))).toEqual([]);
   expect((await home.status()).state).toBe('ready');
 });

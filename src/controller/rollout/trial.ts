@@ -4,6 +4,7 @@ import type { ApplicationRecord, DeploymentRecord } from '../../store/records.ts
 import type { Deployment } from '../deployment.ts';
 import { applicationAt, blueprintAt } from '../lookup.ts';
 import { unitProgress } from '../progress.ts';
+import { hasMigration } from './gates.ts';
 import { isRolledOut, membersOf } from './turns.ts';
 
 /** A first revision is not: there is nothing to go back to. */
@@ -53,12 +54,15 @@ export function abandon(draft: Draft, record: DeploymentRecord, { why, output, o
   const changed = draft.all('applications').filter(isOnTrial);
   if (changed.length === 0) return;
   // The old code may not understand what a migration has made, so only a person may go back to it.
-  const migrated = changed.some(({ migration, revision }) => migration?.revision === revision && migration.done);
+  const migrated = changed.some((application) => hasMigrated(draft, application));
   let outcome: string;
   if ((onFailure ?? (migrated ? 'pause' : 'rollback')) === 'pause') {
     const reason = onFailure ? '' : ', since a migration has run';
     outcome = `the rollout is paused${reason}: deploy a mended revision, or "billet resume" or "billet rollback"`;
     draft.patch('deployments', record.id, { paused: { by: 'failure', message: `${why}; ${outcome}` } });
+    // Gates stand still in a pause, and the next revision's trial must know of this migration.
+    for (const { id, revision, migration } of changed)
+      if (migration?.revision === revision && migration.done) draft.patch('applications', id, { cleared: revision });
   } else {
     outcome = `rolled back to revision ${takeBack(draft, record, changed)}`;
   }
@@ -67,6 +71,12 @@ export function abandon(draft: Draft, record: DeploymentRecord, { why, output, o
       draft.patch('operations', id, { failure: `${why}; ${outcome}`, output });
     }
   }
+}
+
+/** Since its last good revision: for the one on trial, or for one that it took over from. */
+function hasMigrated(draft: Draft, { id, revision, migration, cleared = 0, good = 0 }: ApplicationRecord): boolean {
+  if (migration?.revision === revision && migration.done) return true;
+  return cleared > good && hasMigration(applicationAt(draft, id, cleared));
 }
 
 function takeBack(draft: Draft, record: DeploymentRecord, changed: ApplicationRecord[]): number {
