@@ -8,7 +8,7 @@ import type { UnitRecord } from '../store/records.ts';
 import { checkIdentity, planFor, supplyForDeploy } from './deploy.ts';
 import type { Deployment } from './deployment.ts';
 import { byId, machineOf, modelOf, recordOf } from './lookup.ts';
-import { mayRestart, Renderer, type Surroundings } from './render.ts';
+import { hasStarted, mayRestart, Renderer, type Surroundings } from './render.ts';
 import { settleSecrets } from './secrets.ts';
 
 export async function preview(deployment: Deployment, request: DeployRequest): Promise<PlanAnswer> {
@@ -39,7 +39,10 @@ export async function preview(deployment: Deployment, request: DeployRequest): P
   const restarts = ledger.all('units').filter((unit) => {
     const machine = machineOf(ledger, unit);
     if (!machine.instance || unit.removing || leaving.has(unit.id)) return false;
-    return mayRestart(unit, new Renderer(surroundings, world.vault).render(moved(unit), machine, machine.instance));
+    const next = new Renderer(surroundings, world.vault).render(moved(unit), machine, machine.instance);
+    if (next.kind === 'spec') return mayRestart(unit, next);
+    // It reads something that is not there yet, such as a new relation, so a restart cannot be ruled out.
+    return updated.has(applicationOf(unit.id)) && hasStarted(unit) && Boolean(unit.report?.restartKey);
   });
 
   const diffs = [...updated].map((name) => [

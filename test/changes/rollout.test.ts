@@ -6,6 +6,13 @@ import { blueprint, pidsOf, readIn, server } from '../deploy/support.ts';
 import { kill, newHome } from '../support/home.ts';
 import { journal, revisions, site } from './support.ts';
 
+const ONE_BY_ONE = [
+  ...['lb/0 has web/1 web/2', 'web/0 stop'],
+  ...['lb/0 has web/0 web/2', 'web/1 stop'],
+  ...['lb/0 has web/0 web/1', 'web/2 stop'],
+];
+const stopsIn = (lines) => lines.filter((line) => !/ start |has web\/0 web\/1 web\/2/.test(line));
+
 async function deployed(web, others) {
   const home = newHome();
   const log = journal(home);
@@ -187,4 +194,40 @@ test('a restart that a list causes keeps to the batch', async () => {
   log.take();
   await home.ok('add-unit', 'db');
   expect(log.take()).toEqual(['web/0 down', 'web/0 up', 'web/1 down', 'web/1 up']);
+});
+
+/** Web units that read the export named `version` from a database, which has it only at that version. */
+function siteWithDatabase(home, version, others = {}) {
+  const env = { VERSION: `{{ needs.db.first.exports.${version} }}` };
+  const db = server({ exports: { [version]: version }, env: { VERSION: version } });
+  site(home, version, { needs: { db: 'required' }, env }, { db, ...others }, [['web:db', 'db:http']]);
+}
+
+test('a revision that needs a new application waits for it, and still drains', async () => {
+  const { home, log } = await deployed();
+  siteWithDatabase(home, 'two');
+  expect((await home.json('plan', 'app.yaml')).restarts).toEqual(['web/0', 'web/1', 'web/2']);
+  await home.ok('deploy', 'app.yaml');
+  expect(stopsIn(log.take())).toEqual(ONE_BY_ONE);
+});
+
+test('a revision may read an export that the same deploy adds, and goes back in turns when that is taken away', async () => {
+  const home = newHome();
+  const log = journal(home);
+  siteWithDatabase(home, 'one');
+  await home.ok('deploy', 'app.yaml');
+  log.take();
+  siteWithDatabase(home, 'two', { last: { rollout: { after: ['web'] }, hooks: { install: 'false' } } });
+  expect((await home.run('deploy', 'app.yaml')).stderr).toMatch(
+    /unit last\/0: install hook.*rolled back to revision 1/,
+  );
+  expect(stopsIn(log.take())).toEqual([...ONE_BY_ONE, ...ONE_BY_ONE]);
+  expect(await revisions(home)).toEqual([1, 1, 1]);
+});
+
+test('a revision that cannot be filled in is taken back, and no unit has left the lists', async () => {
+  const { home, log } = await deployed();
+  site(home, 'one', { env: { VERSION: '{{ machine.facts.os.nothing }}' } });
+  expect((await home.run('deploy', 'app.yaml')).stderr).toContain('rolled back to revision 1');
+  expect(log.take()).toEqual([]);
 });

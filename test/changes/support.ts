@@ -21,7 +21,7 @@ export function journal(home) {
  * Web units at a version, behind a consumer that notes each list. The version `broken` does not start, and a unit
  * waits before it starts while the test's folder has a file named `hold-UNIT-VERSION`.
  */
-export function site(home, version, { hooks, ...web } = {}, others = {}) {
+export function site(home, version, { hooks, ...web } = {}, others = {}, relations = []) {
   const { note } = journal(home);
   const hold = `while [ -e "${home.folder}/hold-\${BILLET_UNIT#*/}-$VERSION" ]; do sleep 0.05; done`;
   const list = '{% for u in needs.backends %}{{ u.name }} {% endfor %}';
@@ -42,7 +42,7 @@ export function site(home, version, { hooks, ...web } = {}, others = {}) {
     },
     ...others,
   };
-  home.write(blueprint(applications, { relations: [['lb:backends', 'web:http']] }));
+  home.write(blueprint(applications, { relations: [['lb:backends', 'web:http'], ...relations] }));
 }
 
 export async function revisions(home, application = 'web') {

@@ -92,10 +92,29 @@ function continueTurn(
     const back = { ...unit, turn: undefined, drain: undefined };
     draft.put('units', { ...back, listed: isListable(back) });
   } else if (unit.restart !== unit.restartsAsked || (mayMove && unit.revision !== record.revision)) {
-    // A newer change takes over. If the last one left it serving, that ends first.
-    if (unit.listed) beginTurn(deployment, draft, unit);
+    // A newer change takes over. If the last one left it serving, that ends before any restart.
+    const drains = unit.restart !== unit.restartsAsked || foresee(deployment, record, unit).restarts;
+    if (unit.listed && drains) beginTurn(deployment, draft, unit);
     else change(draft, record, unit, mayMove);
   }
+}
+
+/** What the application's revision would mean for this unit now. It is `early` while it lacks what others will bring. */
+function foresee(
+  deployment: Deployment,
+  { id, revision }: ApplicationRecord,
+  unit: UnitRecord,
+): { restarts: boolean; early: boolean } {
+  const { ledger, world } = deployment;
+  const machine = machineOf(ledger, unit);
+  if (!machine.instance) return { restarts: false, early: false };
+  const renderer = new Renderer(ledger, world.vault);
+  const next = renderer.render({ ...unit, revision }, machine, machine.instance);
+  // Such as an export that the same deploy adds.
+  const isComing = (name: string): boolean =>
+    name !== id && membersOf(deployment, name).some((other) => other.turn || isBehind(ledger, other));
+  const early = next.kind === 'waiting' || (next.kind === 'failed' && [...renderer.read].some(isComing));
+  return { restarts: mayRestart(unit, next), early };
 }
 
 function beginTurn({ world }: Deployment, draft: Draft, unit: UnitRecord): void {
@@ -110,7 +129,7 @@ function grantTurns(
   units: UnitRecord[],
   mayMove: (unit: UnitRecord) => boolean,
 ): void {
-  const { ledger, wishes, world, connections } = deployment;
+  const { ledger, wishes, connections } = deployment;
   const isDue = (unit: UnitRecord): boolean =>
     unit.ahead ? (recordOf(ledger)?.revision ?? 0) > (unit.report?.revision ?? 0) : unit.revision !== record.revision;
   const waiting = units.filter(
@@ -129,28 +148,28 @@ function grantTurns(
   const halted = units.some(
     (unit) => unit.revision === record.revision && states.get(unit) === 'failed' && !unit.ahead,
   );
+  // One whose next spec cannot be made shows as failed, but goes on serving with its last.
+  const isUp = (unit: UnitRecord): boolean =>
+    states.get(unit) === 'ready' || (states.get(unit) === 'failed' && unit.listed && unit.report?.state === 'ready');
   let inTurn = units.filter(({ turn }) => turn).length;
-  let down = units.filter((unit) => unit.turn || states.get(unit) !== 'ready').length;
+  let down = units.filter((unit) => unit.turn || !isUp(unit)).length;
 
-  for (const unit of waiting.sort((a, b) => Number(states.get(a) === 'ready') - Number(states.get(b) === 'ready'))) {
-    const isReady = states.get(unit) === 'ready';
-    const moves = isDue(unit) && mayMove(unit) && !(halted && isReady);
+  for (const unit of waiting.sort((a, b) => Number(isUp(a)) - Number(isUp(b)))) {
+    const up = isUp(unit);
+    if (up && inTurn >= batch) break;
+    const next = isDue(unit) && mayMove(unit) && !(halted && up) ? foresee(deployment, record, unit) : undefined;
+    // Moved too early, it would restart later as if for a list, without a drain.
+    const moves = next !== undefined && !(up && next.early);
     const restarts = unit.restart !== unit.restartsAsked;
     const { held = false } = wishes.of(unit);
     if (!moves && !restarts && !held) continue;
-    if (isReady && inTurn >= batch) break;
 
-    const machine = machineOf(ledger, unit);
-    const next =
-      moves &&
-      machine.instance &&
-      new Renderer(ledger, world.vault).render({ ...unit, revision: record.revision }, machine, machine.instance);
-    const drains = restarts || (next ? mayRestart(unit, next) : false);
-    if (isReady && (drains || held) && down >= batch) continue;
+    const drains = restarts || (moves && next.restarts);
+    if (up && (drains || held) && down >= batch) continue;
     // A restart that a list causes does not drain, or one outage would run through every relation.
-    if (isReady && drains) beginTurn(deployment, draft, unit);
+    if (up && drains) beginTurn(deployment, draft, unit);
     else change(draft, record, unit, moves);
     inTurn += 1;
-    if (isReady) down += 1;
+    if (up) down += 1;
   }
 }
