@@ -6,7 +6,7 @@ import type { View } from '../store/draft.ts';
 import type { DeploymentRecord } from '../store/records.ts';
 import { checkPlan, planFor, revisionFor, submit, supplyForDeploy } from './deploy.ts';
 import type { Deployment } from './deployment.ts';
-import { byId, changeable, existing } from './lookup.ts';
+import { blueprintAt, byId, changeable, existing } from './lookup.ts';
 import { settleSecrets } from './secrets.ts';
 
 export function historyOf(view: View, name: string): RevisionSummary[] {
@@ -36,7 +36,7 @@ export async function rollback(
 ): Promise<Started | Question> {
   const { ledger, world, name } = deployment;
   const record = changeable(ledger, name);
-  const target = asked ?? lastGood(record);
+  const target = asked ?? lastGood(deployment, record);
   const stored = ledger.get('revisions', String(target));
   if (!stored || stored.standIn)
     throw new BilletError('not-found', `there is no revision ${target}; "billet history" lists them`);
@@ -59,14 +59,21 @@ export async function rollback(
 }
 
 /** From a revision that is not good, the last that was. From a good one, the good one before it. */
-function lastGood({ revision, goodRevisions }: DeploymentRecord): number {
+function lastGood({ ledger, world }: Deployment, { revision, goodRevisions, location }: DeploymentRecord): number {
+  const current = { ...blueprintAt(ledger, revision), location };
+  // Secrets do not go back, so one that differs only in them would be no step at all.
+  const differs = (good: number): boolean =>
+    !same(settleSecrets(ledger, world, { ...blueprintAt(ledger, good), location }, {}).blueprint, current);
   const found =
     goodRevisions.at(-1) === revision
-      ? Math.max(...goodRevisions.filter((good) => good < revision), 0)
+      ? goodRevisions
+          .filter((good) => good < revision)
+          .sort((a, b) => b - a)
+          .find(differs)
       : goodRevisions.at(-1);
   if (found) return found;
   throw new BilletError(
     'conflict',
-    `cannot roll back: no revision before ${revision} was rolled out whole; name one from "billet history"`,
+    `cannot roll back: no revision before ${revision} was rolled out whole and differs in more than secrets; name one from "billet history"`,
   );
 }

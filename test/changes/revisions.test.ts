@@ -33,6 +33,10 @@ test("rollback needs no original file, walks back through the good revisions, an
   expect(await after('rollback', '3')).toEqual(['three', 'blue second-key']);
   expect((await home.run('rollback', '9')).stderr).toContain('no revision 9');
   expect((await home.ok('history')).stdout).toMatch(/^5 .* current, good +web$/m);
+
+  await deploy('six');
+  await deploy('six', '--input', 'key=third-key');
+  expect(await after('rollback')).toEqual(['three', 'blue third-key']);
 });
 
 test('a migration runs once for each revision, on one unit, before any starts the new code', async () => {
