@@ -8,6 +8,7 @@ import { isAlive, type ProcessIdentity, readProcess } from '../system/processes.
 import { SYSTEM_PATH } from '../system/users.ts';
 import { identityOf, MARKER } from './census.ts';
 import { FILE_SIZE, FILES_KEPT } from './log-limits.ts';
+import { UNMASKED } from './log-masking.ts';
 
 // Opening the pipe both ways first keeps the second open from waiting for a writer.
 const SCRIPT = `
@@ -15,6 +16,7 @@ keep() {
   cd "$1" && [ -p pipe ] && exec 3<>pipe <pipe 3>&- || exit
   n=0
   for file in *.log; do [ "\${file%.log}" -gt $n ] && n=\${file%.log}; done
+  [ -e ${UNMASKED} ] || echo "{\\"format\\":1,\\"state\\":[$n,$(wc -c <$n.log || echo 0)]}" >${UNMASKED}
   while report=$(dd bs=8192 count=64 2>&1 >>$n.log); [ -p pipe ]; do
     case $report in 0+0*) exit;; *records*) ;; *) dd bs=8192 count=1 >/dev/null; sleep 1;; esac
     [ "$(wc -c <$n.log)" -lt ${FILE_SIZE} ] || { n=$((n + 1)); rm -f $((n - ${FILES_KEPT})).log; sleep 0.1; }

@@ -5,6 +5,7 @@ import { errnoOf } from '../model/errors.ts';
 import type { Value } from '../model/value.ts';
 import { Mask } from '../system/mask.ts';
 import { FILE_SIZE, FILES_KEPT } from './log-limits.ts';
+import { maskUnattended } from './log-masking.ts';
 import { LogPipe } from './log-pipe.ts';
 import { readAt } from './unit-files.ts';
 
@@ -43,9 +44,13 @@ export class UnitLog {
     this.#receive(Buffer.from(text));
   }
 
-  /** Keeps these values out of the files from now on, and out of what is read from them. */
+  /** Keeps these values out of what is stored from now on, what was stored while no agent ran, and what is read. */
   hide(secrets: string[]): void {
     this.#mask.add(secrets);
+    const files = new Map<number, string>();
+    for (let file = this.#oldest(); file <= this.#file; file++) files.set(file, this.#path(file));
+    maskUnattended(this.#folder, files, this.#mask);
+    this.#size = this.#sizeOf(this.#file);
   }
 
   /** A line of billet's own. */
@@ -81,7 +86,7 @@ export class UnitLog {
       bytes = Buffer.concat([bytes, more]);
       offset = more.length;
     }
-    // What was logged while no agent ran is masked only here, so a piece should not end in the middle of a line.
+    // What was logged before it became a secret is masked only here, so a piece should not end in the middle of a line.
     const lastLine = bytes.length === READ_LIMIT ? bytes.length - 1 - bytes.lastIndexOf(NEWLINE) : 0;
     const held =
       lastLine > 0 && lastLine < Math.min(offset, READ_LIMIT) ? lastLine : Math.min(unfinishedCharacter(bytes), offset);

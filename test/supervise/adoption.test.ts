@@ -153,3 +153,20 @@ test('with no agent, a flood neither blocks the service nor fills the disk, and 
   writeFileSync(join(site.dir, 'again'), '');
   await expect.poll(end).toMatch(/alone\nattended\n$/);
 });
+
+test('a secret printed while no agent ran is masked on disk by the next', async () => {
+  const site = unitSite();
+  const begin = agentsFor(site);
+  const start = 'echo early hunter2; until [ -e go ]; do sleep 0.05; done; echo late hunter2; exec sleep 600';
+  const stored = () => readFileSync(join(site.folder, 'log/0.log'), 'utf8');
+  const first = begin(site.launchOf({ start }, { ports: [] }));
+  await first.reaches({ state: 'ready' });
+  await expect.poll(stored).toBe('early ***\n');
+  await first.kill();
+  writeFileSync(join(site.dir, 'go'), '');
+  await expect.poll(stored).toBe('early ***\nlate hunter2\n');
+  expect(JSON.parse(readFileSync(join(site.folder, 'log/unmasked.json'), 'utf8')).state).toEqual([0, 10]);
+
+  await begin().reaches({ state: 'ready' });
+  expect(stored()).toBe('early ***\nlate ***\n');
+});

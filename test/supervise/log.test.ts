@@ -1,4 +1,4 @@
-import { readdirSync, readFileSync, statSync } from 'node:fs';
+import { readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
@@ -72,4 +72,14 @@ test('a secret is kept out of the files though it comes in pieces, and out of wh
   for (const piece of ['late hun', 'ter2\n', 'a hunt']) log.write(piece);
   await expect.poll(stored).toBe('early hunter2\nlate ***\na hunt');
   expect(log.tail(3)).toEqual(['early ***', 'late ***', 'a hunt']);
+});
+
+test.each([
+  ['from its mark', '{"format":1,"state":[3,8]}', 'hunter2\né '],
+  ['whole, if its mark is torn', '', '***\né '],
+])("the stand-in's part is masked %s, though a secret spans two files", (_name, mark, first) => {
+  const folder = scratch({ '3.log': 'hunter2\né hun', '4.log': 'ter2 hunt' });
+  writeFileSync(join(folder, 'unmasked.json'), mark);
+  new UnitLog(folder).hide(['hunter2']);
+  expect(readdirSync(folder).map((name) => readFileSync(join(folder, name), 'utf8'))).toEqual([first, '*** hunt']);
 });
