@@ -81,5 +81,8 @@ export async function findSuccessor(
     await run.bell.wait(pollInterval(waited), signal);
   }
   const exit = sharedExit(run);
+  // A pipeline or a script may well succeed though the service in it crashed.
+  if (exit?.code === 0 && main.pid !== run.record.launcher.pid)
+    return `${describeProcess(main)} ended, and the start command ${describeExit(exit)}`;
   return `${describeProcess(main)} ${exit ? describeExit(exit) : run.tenure ? 'ended' : 'ended while no agent ran'}`;
 }

@@ -4,7 +4,6 @@ import { textOf } from './census.ts';
 
 const WRAPPERS = new Set(['sh', 'dash', 'ash', 'bash', 'su', 'runuser', 'sudo', 'setpriv', 'sleep', 'tail']);
 const FORKED_WITHOUT_EXEC = 0x40;
-const HOUR_IN_SECONDS = 3600;
 
 export function argumentsOf({ pid }: ProcessStat): string[] {
   return textOf(pid, 'cmdline').split('\0').filter(Boolean);
@@ -22,14 +21,6 @@ export function uidOf({ pid }: ProcessStat): number {
 /** One of the programs that start scripts are made of. A script's own name hides its shell's, so both count. */
 export function isWrapper(stat: ProcessStat): boolean {
   return WRAPPERS.has(stat.name) || WRAPPERS.has(argumentsOf(stat)[0]?.replace(/^.*\/|^-/, '') ?? '');
-}
-
-/** Does nothing but keep a start script from returning. */
-export function sleepsForEver(stat: ProcessStat): boolean {
-  if (stat.name !== 'sleep' && stat.name !== 'tail') return false;
-  const args = argumentsOf(stat).slice(1);
-  if (stat.name === 'tail') return args.includes('/dev/null');
-  return args.some((time) => /^inf|[hd]$/.test(time) || Number(time) >= HOUR_IN_SECONDS);
 }
 
 /** Still runs its parent's program, as a pre-forked worker does. */

@@ -2,6 +2,7 @@
 import { messageOf } from '../model/errors.ts';
 import type { ServiceSettings } from '../model/workload.ts';
 import { findAgain } from './census.ts';
+import { idlesForGood } from './idling.ts';
 import { describeExit } from './launcher.ts';
 import { hasLocator, locate, spokesman } from './locators.ts';
 import { bookmarkFor } from './log-probe.ts';
@@ -9,7 +10,7 @@ import { checkFor } from './probes.ts';
 import { joinRounds, Pulse } from './pulse.ts';
 import type { Main, Run } from './run.ts';
 import { findSuccessor } from './succession.ts';
-import { describeProcess, isWrapper, sleepsForEver } from './traits.ts';
+import { describeProcess, isWrapper } from './traits.ts';
 import { sleep } from './waiting.ts';
 
 const LEAST_PROBE_TIMEOUT = 2000;
@@ -61,9 +62,10 @@ async function watchProcesses(run: Run, events: WatchEvents, signal: AbortSignal
     await holdOffice(run, events, signal);
     if (main && main === run.record.main) {
       const onDelay = (): void => events.onVacant(`${describeProcess(main)} ended; waiting for its successor`);
+      const lastSeen = run.tenure?.to;
       const death = await findSuccessor(run, main, onDelay, signal);
       if (death) return death;
-      if (!run.record.main?.located && !main.located && isHollow(run, main)) {
+      if (!run.record.main?.located && !main.located && isHollow(run, main, lastSeen)) {
         return `${describeProcess(main)} ended, and left only a sleeping wrapper`;
       }
     }
@@ -71,9 +73,9 @@ async function watchProcesses(run: Run, events: WatchEvents, signal: AbortSignal
 }
 
 /** Whether all that is left is a script that will sleep for ever. */
-function isHollow(run: Run, former: Main): boolean {
+function isHollow(run: Run, former: Main, lastSeen: number | undefined): boolean {
   const members = run.tools.family.living();
-  return former.works && members.every(isWrapper) && members.some(sleepsForEver);
+  return former.works && members.every(isWrapper) && idlesForGood(members, lastSeen);
 }
 
 /** Follows the family until its main process ends or a better one is found. */
@@ -124,7 +126,7 @@ async function promote(run: Run, main: Main, byLocator: boolean, signal: AbortSi
   const members = run.tools.family.living();
   const program = spokesman(members);
   // A script that runs one job after another is itself the service, unless it has gone to sleep for good.
-  if (!program || isWrapper(program) || !members.some(sleepsForEver)) return false;
+  if (!program || isWrapper(program) || !idlesForGood(members)) return false;
   run.setMain(program, false);
   return true;
 }

@@ -207,6 +207,8 @@ describe('locators', () => {
     ['a port', 'sleep 600', {}],
     ['no port', 'sleep infinity', NO_PORTS],
     ['no port and tail', 'exec tail -f /dev/null', NO_PORTS],
+    ['no port and a followed log', 'touch app.log; tail -n0 -F app.log', NO_PORTS],
+    ['no port and a long sleep', 'while :; do sleep 1d; done', NO_PORTS],
   ])('a wrapper that sleeps on hides no death, with %s', async (_name, wait, launch) => {
     const unit = supervised();
     await unit.start({ start: `${SERVE} & ${wait}`, ready: { probe: { kind: 'log', pattern: 'listening' } } }, launch);
@@ -218,6 +220,26 @@ describe('locators', () => {
     await start({ start: 'while :; do echo >>jobs; node -e "setTimeout(() => {}, 300)"; sleep 0.1; done' }, NO_PORTS);
     await expect.poll(() => read('jobs').length).toBeGreaterThan(4);
     expect(deaths).toEqual([]);
+  });
+
+  test.each([
+    ['sleeps for hours', 'while :; do JOB; sleep 12h; done'],
+    ['shows a log', 'tail -F log & while :; do JOB; sleep 600; done'],
+    ['waits for a line', 'echo >queue; tail -F queue | while read -r _; do JOB; done'],
+  ])('with no port, a script that %s after a job has not died', async (_name, script) => {
+    const { start, service, deaths, dir } = supervised({ log: '' });
+    await start({ start: `mkfifo gate; ${script.replace('JOB', 'cat gate')}` }, NO_PORTS);
+    const { pid } = service.status;
+    expect(processesIn(dir)).toContainEqual({ pid, command: 'cat gate ' });
+    writeFileSync(join(dir, 'gate'), '');
+    await expect.poll(() => service.status.pid).not.toBe(pid);
+    expect(deaths).toEqual([]);
+  });
+
+  test("a pipeline's success is not told as the service's own", async () => {
+    const unit = supervised();
+    await unit.start({ start: `${SERVE} 2>&1 | cat` });
+    expect((await crash(unit)).message).toMatch(/\) ended, and the start command exited with status 0$/);
   });
 
   test("the start command's later failure is a warning while the service lives", async () => {
