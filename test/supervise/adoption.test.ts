@@ -143,7 +143,16 @@ test('with no agent, a flood neither blocks the service nor fills the disk, and 
 
   const folder = join(site.folder, 'log');
   const files = () => readdirSync(folder).filter((name) => name.endsWith('.log'));
-  const end = () => readFileSync(join(folder, `${Math.max(...files().map(Number.parseFloat))}.log`), 'utf8').slice(-20);
+  // A new file may be begun between any two lines.
+  const lastTwo = () =>
+    files()
+      .map(Number.parseFloat)
+      .sort((a, b) => a - b)
+      .slice(-2);
+  const end = () =>
+    lastTwo()
+      .map((number) => readFileSync(join(folder, `${number}.log`), 'utf8').slice(-20))
+      .join('');
   writeFileSync(join(site.dir, 'go'), '');
   await expect.poll(end).toMatch(/alone\n$/);
   expect(files().reduce((sum, name) => sum + statSync(join(folder, name)).size, 0)).toBeLessThan(13 << 20);
