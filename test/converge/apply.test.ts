@@ -14,6 +14,7 @@ test.for([
   [`file { '@/x': ensure => folder }`, 'ensure must be file, directory'],
   [`file { '@/x': ensure => '/etc', content => 'a' }`, 'takes no content'],
   [`class box { file { '@/x': content => '' } } class { 'box': noop => 'ture' }`, 'noop must be true or false'],
+  [`file { '@/x': content => false }`, 'content must be a string'],
   [`file { '@/x': mode => '0999' }`, 'mode must be like'],
   [`file { '@/x': source => 'ftp://127.0.0.1/x' }`, 'ftp://'],
   [`file { 'again': path => '@//first/' }`, 'is already declared'],

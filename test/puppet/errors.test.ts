@@ -8,7 +8,7 @@ const MODULE = {
   'modules/m/lib/puppet/functions/m/shout.rb': '',
   'modules/m/lib/puppet/type/widget.rb': '',
   'modules/m/lib/facter/rack.rb': 'Facter.add(:rack) {}',
-  'modules/m/facts.d/site.txt': 'room=7\n',
+  'modules/m/facts.d/site.sh': 'echo room=7\n',
   'modules/m/templates/reads.erb': "text\n<%= File.read('/etc/hostname') %>",
   'modules/m/templates/runs.erb': '<%= `id` %>',
   'modules/m/templates/self.erb': "<%= scope.function_template(['m/self.erb']) %>",
@@ -35,8 +35,12 @@ describe('refuses by name what is not supported, before any change', () => {
     ["cron { 'x': }", 'site.pp:2:1: billet does not support the resource type cron'],
     ["widget { 'x': }", '2:1: billet does not support resource types written in Ruby, such as widget in modules/m/lib'],
     ['$x = m::shout()', '2:6: billet does not support functions written in Ruby, such as m::shout() in modules/m/lib'],
-    ["$x = $facts['rack']", '2:6: billet does not support custom or external facts, such as rack in modules/m/lib'],
-    ['$x = $::room', '2:6: billet does not support custom or external facts, such as room in modules/m/facts.d'],
+    [
+      "$x = $facts['rack']",
+      '2:6: billet does not support facts that a program works out, such as rack in modules/m/lib',
+    ],
+    ['$x = $::room', '2:6: billet does not support facts that a program works out, such as room in modules/m/facts.d'],
+    ["$x = 'rack' in $facts", 'billet does not support facts that a program works out, such as rack'],
     ["$x = $facts['ec2_metadata']", '2:6: billet does not support the fact ec2_metadata'],
     ["$x = generate('/bin/true')", '2:6: billet does not support the function generate()'],
     [

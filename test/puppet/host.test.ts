@@ -38,6 +38,29 @@ test('FACTER_ variables set facts, and fqdn_rand gives the numbers that Puppet g
   expect(await interpolate(text, { env: { FACTER_ROLE: 'web', FACTER_fqdn: 'vm' } })).toBe('web 50 165 1651544940');
 });
 
+test('external facts come from data files, and replace built-in ones but not FACTER_ variables', async () => {
+  const files = {
+    'modules/site/facts.d/a.txt': 'Role=web\nquery=a=b\nnum=5\n',
+    'modules/site/facts.d/b.yaml': 'meta: { Rack: [1, yes] }\nkernel: Mine\nnum: 6\nzone: file\n',
+    'modules/site/facts.d/c.json': '{ "num": 7.0 }',
+    'hiera.yaml': 'version: 5\nhierarchy: [{ name: role, path: "%{facts.role}.yaml" }]',
+    'data/web.yaml': 'port: 80',
+    'site.pp': "notice($::role, $facts['query'], $meta, $kernel, $num, $zone, lookup('port'))",
+  };
+  const { output } = await apply(files, {
+    args: ['--hiera_config', 'hiera.yaml', 'site.pp'],
+    env: { FACTER_zone: 'env' },
+  });
+  expect(output).toContain('web a=b {Rack => [1, true]} Mine 7.0 env 80\n');
+});
+
+test("warns when an environment's hiera.yaml is left unread", async () => {
+  const files = { 'manifests/site.pp': '', 'hiera.yaml': 'version: 5' };
+  const outputOf = async (...args) => (await apply(files, { args })).output;
+  expect(await outputOf('manifests/site.pp')).toContain('warning: hiera.yaml is not read');
+  expect(await outputOf('--hiera_config', 'hiera.yaml', 'manifests')).not.toContain('warning');
+});
+
 test('applies a catalog that Puppet compiled', async () => {
   const catalog = readFileSync(join(ROOT, 'test/cases/puppet-catalog.json'), 'utf8').replaceAll('/ROOT/', '@/');
   const files = { 'catalog.json': catalog, 'modules/web/files/motd': 'welcome\n' };

@@ -1,4 +1,4 @@
-import { mkdirSync, readFileSync } from 'node:fs';
+import { existsSync, mkdirSync, readFileSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { setFlagsFromString } from 'node:v8';
@@ -28,6 +28,16 @@ function inputOf(manifest: string | undefined, { execute, catalog }: ApplyFlags)
   }
   const code = execute ?? readFileSync(0, 'utf8');
   return { key: code, compile: (options) => compileManifest({ code }, options) };
+}
+
+/** Without the data that it was written for, a manifest quietly takes its defaults. */
+function warnOfUnreadData(manifest: string | undefined, view: ApplyView): void {
+  const production = ['/etc/puppet', '/etc/puppetlabs'].map((folder) => join(folder, 'code/environments/production'));
+  const environment = manifest && /^(.*)\/manifests(\/|$)/.exec(resolve(manifest))?.[1];
+  const isModule = environment && existsSync(join(environment, 'manifests/init.pp'));
+  const folders = environment && !isModule ? [environment, ...production] : production;
+  const unread = folders.map((folder) => join(folder, 'hiera.yaml')).find(existsSync);
+  if (unread) view.log('warning', { message: `${unread} is not read; to use its data, pass it as --hiera_config` });
 }
 
 /** FNV-1a, since loading node:crypto would slow every run by several per cent. */
@@ -72,6 +82,7 @@ function tuneForShortRun(): void {
 export async function apply(manifest: string | undefined, flags: ApplyFlags): Promise<void> {
   const input = inputOf(manifest, flags);
   const view = new ApplyView(flags);
+  if (flags.hiera_config === undefined && flags.catalog === undefined) warnOfUnreadData(manifest, view);
   tuneForShortRun();
   const home = join(billetHome(), 'apply');
   // As under Puppet, what commands create does not depend on the caller's umask.

@@ -1,13 +1,10 @@
 import { isAbsolute, join, resolve } from 'node:path';
-import { kindOfPath, namesIn, readBytes } from './files.ts';
-
-const EXTERNAL_FACTS = ['/etc/facter/facts.d', '/etc/puppetlabs/facter/facts.d', '/opt/puppetlabs/facter/facts.d'];
+import { kindOfPath, namesIn } from './files.ts';
 
 /** The folders of the module path, and the files in them. */
 export class Modules {
   readonly path: string[];
   #folders: Map<string, string> | undefined;
-  #factFiles: [path: string, text: string][] | undefined;
 
   constructor(path: string[]) {
     this.path = path.map((folder) => resolve(folder));
@@ -38,17 +35,8 @@ export class Modules {
     return [...this.#all.values()].flatMap((folder) => paths.map((path) => join(folder, path))).find(kindOfPath);
   }
 
-  /** The file that seems to define this fact, in Ruby or as an external fact. */
-  findCustomFact(name: string): string | undefined {
-    if (!/^\w+$/.test(name)) return undefined;
-    this.#factFiles ??= [...this.#all.values()]
-      .flatMap((module) => [join(module, 'lib/facter'), join(module, 'facts.d')])
-      .concat(EXTERNAL_FACTS)
-      .flatMap((folder) => namesIn(folder).map((file) => join(folder, file)))
-      .filter((path) => kindOfPath(path) === 'file')
-      .map((path) => [path, readBytes(path).toString()]);
-    const inRuby = new RegExp(`Facter\\.add[( ]\\s*[:'"]+${name}\\b`);
-    const external = new RegExp(`\\b${name}["']?\\s*[=:]`);
-    return this.#factFiles.find(([path, text]) => (path.includes('/lib/facter/') ? inRuby : external).test(text))?.[0];
+  /** Where each module would have this file or folder. */
+  inEach(path: string): string[] {
+    return [...this.#all.values()].map((folder) => join(folder, path));
   }
 }

@@ -71,6 +71,10 @@ function setParameter(resource: Resource, name: string, written: Val, compiler: 
   if (name === 'schedule' || name === 'audit') refuse(`the metaparameter ${name}`, 'remove it');
   const value = typeof written === 'object' ? reveal(written, compiler, resource, name) : written;
   if (value === null) return;
+  // Old modules pass false for "none", which must not end up in the file as a word.
+  if (type === 'file' && name === 'content' && typeof value !== 'object' && typeof value !== 'string') {
+    fail(`content must be a string, not ${describeKind(value)}`);
+  }
   if (type === 'file' && name === 'source') parameters[name] = toValue(locateSource(value, compiler));
   else if (typeof value === 'string') parameters[name] = value;
   else parameters[name] = type === 'notify' && name === 'message' ? rubyText(value) : toValue(value);

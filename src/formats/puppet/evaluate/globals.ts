@@ -2,6 +2,7 @@ import { own } from '../../../model/value.ts';
 import { hostFacts } from '../../../system/facts/facts.ts';
 import { refuse } from '../errors.ts';
 import type { Modules } from '../modules.ts';
+import { SiteFacts } from '../site-facts.ts';
 import { type Entry, fromData, Hash, type Val } from '../values/value.ts';
 
 /** The release whose language this is. Modules compare against it to choose a syntax. */
@@ -55,7 +56,10 @@ export class Globals {
   }
 
   get facts(): FactsHash {
-    this.#facts ??= new FactsHash(this.#gatherers(), (name) => this.#checkAbsent(name));
+    if (!this.#facts) {
+      const site = new SiteFacts(this.#modules);
+      this.#facts = new FactsHash(this.#gatherers(site), (name) => this.#checkAbsent(name, site));
+    }
     return this.#facts;
   }
 
@@ -63,13 +67,14 @@ export class Globals {
     return this.#certname ?? String(this.facts.get('fqdn')).toLowerCase();
   }
 
-  #gatherers(): Map<string, () => Val> {
+  #gatherers(site: SiteFacts): Map<string, () => Val> {
     const host = hostFacts();
     const gatherers = new Map<string, () => Val>(Object.keys(host).map((name) => [name, () => fromData(host[name])]))
       .set('puppetversion', () => PUPPET_VERSION)
       .set('clientversion', () => PUPPET_VERSION)
       .set('facterversion', () => '4.3.0')
       .set('clientcert', () => this.certname);
+    for (const [name, value] of site.read()) gatherers.set(name, () => value);
     for (const variable of Object.keys(process.env)) {
       if (/^FACTER_/i.test(variable))
         gatherers.set(variable.slice(7).toLowerCase(), () => process.env[variable] ?? null);
@@ -78,11 +83,11 @@ export class Globals {
   }
 
   /** Undef for a fact that Puppet would have found could send the manifest down the wrong branch. */
-  #checkAbsent(name: string): void {
-    const advice = `set it in the environment as FACTER_${name}, or give it with Hiera`;
+  #checkAbsent(name: string, site: SiteFacts): void {
+    const advice = `set it in the environment as FACTER_${name}, or in a data file in facts.d`;
     if (NOT_GATHERED.test(name)) refuse(`the fact ${name}`, advice);
-    const file = this.#modules.findCustomFact(name);
-    if (file) refuse(`custom or external facts, such as ${name} in ${file}`, advice);
+    const file = site.findProgram(name);
+    if (file) refuse(`facts that a program works out, such as ${name} in ${file}`, advice);
   }
 
   has(name: string): boolean {

@@ -99,6 +99,8 @@ function isIn(needle: Val, haystack: Val, scope: Scope): boolean {
     if (needle instanceof Regexp) return capture(needle, haystack, scope);
     return typeof needle === 'string' && foldCase(haystack).includes(foldCase(needle));
   }
+  // Asked by name, `$facts` refuses one that billet cannot gather, where its list of keys would only lack it.
+  if (haystack instanceof Hash && typeof needle === 'string' && haystack.has(needle)) return true;
   const items = haystack instanceof Hash ? haystack.keys() : Array.isArray(haystack) ? haystack : [];
   const isPattern = needle instanceof Regexp || needle instanceof Type;
   return items.some((item) => (isPattern ? matchesOption(item, needle, scope) : equals(item, needle)));
