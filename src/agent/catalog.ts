@@ -20,7 +20,7 @@ export async function catalogFor(
   workload: Contents,
   { repair, note }: { repair: boolean; note(line: string): void },
 ): Promise<Catalog> {
-  const written = workload.resources.map(redirect).map(repair ? onlyIfNotified : (resource) => resource);
+  const written = workload.resources.map(redirect);
   const manifest = workload.manifest ? await compile(workload.manifest, note) : [];
   const after = downstreamOfService(written);
   // A manifest cannot name the service, so all of it comes first.
@@ -30,7 +30,8 @@ export async function catalogFor(
   ];
   const require = [...before.map(({ type, title }) => ({ type, title })), RESTART, RELOAD];
   const own = [RESTART, RELOAD, { ...SERVICE, require }].map((resource) => ({ ...resource, parameters: {} }));
-  return { resources: [...manifest, ...written, ...own] };
+  const resources = [...manifest, ...written];
+  return { resources: [...(repair ? resources.map(forRepair) : resources), ...own] };
 }
 
 async function compile(
@@ -64,8 +65,9 @@ function redirect(resource: Resource): Resource {
   };
 }
 
-/** An exec with no guard has nothing that could have drifted. Run on a timer, it would restart what it notifies. */
-function onlyIfNotified(resource: Resource): Resource {
+/** What changes on every run has nothing that could have drifted. On a timer, it would keep restarting what it notifies. */
+function forRepair(resource: Resource): Resource {
+  if (resource.type === 'notify') return { ...resource, parameters: { ...resource.parameters, noop: true } };
   if (resource.type !== 'exec' || GUARDS.some((guard) => guard in resource.parameters)) return resource;
   return { ...resource, parameters: { ...resource.parameters, refreshonly: true } };
 }

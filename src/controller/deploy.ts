@@ -18,7 +18,9 @@ import { abandonDropped } from './tombstones.ts';
 
 export function settingsOf(view: View, name: string): Settings {
   const { location, revision } = existing(view, name);
-  return { location, inputs: blueprintAt(view, revision).inputs, secrets: secretNames(view) };
+  // A deploy that waits for `resume` has had its say too.
+  const waiting = view.all('operations').find(({ queued }) => queued)?.queued?.revision;
+  return { location, inputs: blueprintAt(view, waiting ?? revision).inputs, secrets: secretNames(view) };
 }
 
 export async function deploy(deployment: Deployment, request: DeployRequest): Promise<Started | Question> {

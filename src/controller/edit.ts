@@ -6,7 +6,7 @@ import { planEdit } from '../planner/edit.ts';
 import type { Draft, View } from '../store/draft.ts';
 import { applyPlan, checkRemovals } from './apply-plan.ts';
 import type { Deployment } from './deployment.ts';
-import { blueprintAt, changeable, existing, modelOf } from './lookup.ts';
+import { applicationAt, blueprintAt, changeable, existing, modelOf } from './lookup.ts';
 import { endOperation, openOperation } from './operations.ts';
 import { type Supply, supplyFor } from './supply.ts';
 
@@ -55,7 +55,8 @@ function planOf(view: View, { name }: Deployment, edit: Edit, supply: Supply): P
 }
 
 function carryOut(draft: Draft, deployment: Deployment, edit: Edit, plan: Plan, heading: Heading): Started {
-  const { changes, warnings } = plan;
+  const { changes } = plan;
+  const warnings = [...plan.warnings, ...boundsWarnings(draft, edit)];
   applyPlan(draft, deployment.world, existing(draft, deployment.name), plan);
   if (edit.kind === 'scale') draft.patch('applications', edit.application, { scaledTo: edit.count });
   // What is replaced may never be heard from again, so that is not waited for.
@@ -68,6 +69,15 @@ function carryOut(draft: Draft, deployment: Deployment, edit: Edit, plan: Plan, 
     changes,
     warnings,
   };
+}
+
+function boundsWarnings(view: View, edit: Edit): string[] {
+  const record = edit.kind === 'scale' ? view.get('applications', edit.application) : undefined;
+  const scale = record && applicationAt(view, record.id, record.revision).scale;
+  if (!scale || edit.kind !== 'scale' || (edit.count >= scale.min && edit.count <= scale.max)) return [];
+  return [
+    `${edit.application} scales itself between ${scale.min} and ${scale.max} units, and will go back within those`,
+  ];
 }
 
 function describe(edit: EditRequest['edit']): string {

@@ -48,16 +48,20 @@ function keepTasks(deployment: Deployment, draft: Draft, operation: OperationRec
   for (const [name, progress] of subjects) {
     const known = draft.get('tasks', taskId(operation.id, name))?.task;
     // What was fine all along has no part in the story, and nor has what an earlier operation could not remove.
-    const isStuckLeaving =
-      operation.kind !== 'destroy' && operation.scope === 'all' && isLeaving(progress) && progress.phase !== 'busy';
+    const isStuckLeaving = operation.kind !== 'destroy' && operation.scope === 'all' && isStuck(deployment, name);
     if (!known && (progress.phase === 'done' || isStuckLeaving)) subjects.delete(name);
     else putTask(draft, operation.id, taskFor(name, progress, known, now));
   }
   return subjects;
 }
 
-function isLeaving({ state }: Progress<string>): boolean {
-  return state === 'removing' || state === 'releasing';
+/** Whether it is on its way out, from a machine that cannot be reached. */
+function isStuck({ ledger }: Deployment, task: string): boolean {
+  const [kind, id = ''] = task.split(' ');
+  const unit = kind === 'unit' ? ledger.get('units', id) : undefined;
+  const machine = ledger.get('machines', unit?.machine ?? id);
+  if (!machine || !(unit?.removing ?? machine.releasing)) return false;
+  return [machine, ...(unit ? [] : ledger.containersOn(id))].some(({ trouble }) => trouble);
 }
 
 function conclude(

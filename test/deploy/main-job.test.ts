@@ -157,7 +157,11 @@ test('drift is repaired on a timer, shows as an operation, and runs no unguarded
     { file: 'config', content: 'right', mode: '0640' },
     { exec: 'once', command: 'echo ran >>runs' },
   ];
-  const home = newHome(blueprint({ web: { resources, repair: { every: '200ms' } } }));
+  const home = newHome({
+    ...blueprint({ web: { resources, manifest: 'site.pp', repair: { every: '200ms' } } }),
+    'site.pp':
+      "notify { 'hello': } ~> exec { '/bin/echo told >>told': refreshonly => true }\nexec { '/bin/echo also >>also': }",
+  });
   await home.ok('deploy', 'app.yaml');
   const unit = await home.unit('web/0');
   writeFileSync(join(unit.dir, 'config'), 'wrong');
@@ -170,7 +174,7 @@ test('drift is repaired on a timer, shows as an operation, and runs no unguarded
   await expect.poll(async () => (await home.json('operations'))[0].kind).toBe('repair');
   const { tasks } = await home.json('operations', (await home.json('operations'))[0].id);
   expect(tasks).toMatchObject([{ name: 'unit web/0', children: [{ name: 'file config', state: 'done' }] }]);
-  expect(readIn(unit, 'runs')).toBe('ran\n');
+  expect(['runs', 'told', 'also'].map((name) => readIn(unit, name))).toEqual(['ran\n', 'told\n', 'also\n']);
 });
 
 test('units are added, scaled and removed, and a redeploy restores what is missing', async () => {
