@@ -4,7 +4,7 @@ import { releaseMachine, removeUnit } from './apply-plan.ts';
 import type { Deployment } from './deployment.ts';
 import { existing } from './lookup.ts';
 import { covers, endOperation } from './operations.ts';
-import { abandon } from './rollout/trial.ts';
+import { failRollout } from './rollout/trial.ts';
 
 /** Ends an operation, and gives back the machines that it asked for and that nothing has started on. */
 export function cancel(deployment: Deployment, id: string): Promise<{ released: string[] }> {
@@ -18,7 +18,7 @@ export function cancel(deployment: Deployment, id: string): Promise<{ released: 
     // What has not had its turn yet must not get it.
     const record = existing(draft, deployment.name);
     if (operation.scope === 'all' && !operation.queued && !record.paused)
-      abandon(draft, record, { why: `${operation.summary} was cancelled` });
+      failRollout(draft, record, { why: `${operation.summary} was cancelled` });
     for (const unit of operation.kind === 'restart' ? draft.all('units') : []) {
       if (covers(operation, unit.id)) draft.put('units', { ...unit, restartsAsked: unit.restart });
     }

@@ -25,7 +25,7 @@ export function judgeTrial(deployment: Deployment, draft: Draft, record: Deploym
       const { state, phase, message, output } = unitProgress(deployment, unit);
       if (unit.revision !== application.revision || state !== 'failed' || phase !== 'failed') continue;
       const { rollout } = applicationAt(draft, application.id, application.revision);
-      abandon(draft, record, { why: `unit ${unit.id}: ${message}`, output, onFailure: rollout?.onFailure });
+      failRollout(draft, record, { why: `unit ${unit.id}: ${message}`, output, onFailure: rollout?.onFailure });
       return true;
     }
   }
@@ -50,7 +50,7 @@ interface Cause {
 }
 
 /** Stops the rollout under way, and has the operations that wait for it fail once things have settled. */
-export function abandon(draft: Draft, record: DeploymentRecord, { why, output, onFailure }: Cause): void {
+export function failRollout(draft: Draft, record: DeploymentRecord, { why, output, onFailure }: Cause): void {
   const changed = draft.all('applications').filter(isOnTrial);
   if (changed.length === 0) return;
   // The old code may not understand what a migration has made, so only a person may go back to it.
