@@ -265,5 +265,27 @@ test('systemd starts, enables, restarts with a changed unit file, masks, and exp
   expect([state(), lines('trace')]).toEqual(['inactive masked', ['one', 'two']]);
   apply('three', up);
   expect([state(), lines('trace')]).toEqual(['active enabled', ['one', 'two', 'three']]);
+
+  // This start reads its configuration, and lasts until a run has found it under way and asked for a start too.
+  const slow = `[Unit]\nDefaultDependencies=no\n[Service]\nExecStart=/bin/sleep 600
+    ExecStartPre=/bin/sh -c "cat ${root}/conf >> ${root}/read; until test -e ${root}/go; do sleep 0.05; done"`;
+  writeFileSync(join(root, 'slow.service'), slow);
+  inside(`systemctl link --runtime ${root}/slow.service`);
+  const applyWhileStarting = async (attributes) => {
+    writeFileSync(join(root, 'conf'), 'old\n');
+    writeFileSync(join(root, 'read'), '');
+    inside('systemctl start --no-block slow');
+    await expect.poll(() => lines('read')).toEqual(['old']);
+    writeFileSync(manifest, `file { '${root}/conf': content => "new\\n" } ~> service { 'slow': ${attributes} }`);
+    inside(`env BILLET_HOME=${home} ${process.execPath} ${join(ROOT, 'dist/billet.cjs')} apply ${manifest}`);
+    return [inside('systemctl show slow --value -p ActiveState'), lines('read')];
+  };
+  expect(await applyWhileStarting('ensure => stopped')).toEqual([
+    expect.stringMatching(/^(inactive|failed)$/),
+    ['old'],
+  ]);
+  const release = `ensure => running, start => '/bin/touch ${root}/go && systemctl start slow'`;
+  expect(await applyWhileStarting(release)).toEqual(['active', ['old', 'new']]);
+
   expect(apply('broken', up)).toMatch(/systemctl restart exited with status 1.*Job for lab.service failed/s);
 });

@@ -4,7 +4,7 @@ import { BilletError, messageOf } from '../../model/errors.ts';
 import { isAlive, type ProcessStat, readProcess } from '../../system/processes.ts';
 import { explain } from '../disk/errors.ts';
 import type { Host } from '../host.ts';
-import type { ServiceProvider } from './service.ts';
+import type { ServiceProvider, ServiceState } from './service.ts';
 
 const STOP_PATIENCE = 30_000;
 
@@ -43,8 +43,8 @@ export class BaseProvider implements ServiceProvider {
       .sort((a, b) => a.started - b.started)[0];
   }
 
-  async isRunning(): Promise<boolean> {
-    return this.#find() !== undefined;
+  async state(): Promise<ServiceState> {
+    return this.#find() ? 'running' : 'stopped';
   }
 
   async start(): Promise<void> {

@@ -2,7 +2,7 @@ import { BilletError } from '../../model/errors.ts';
 import { describeEnd } from '../../system/run.ts';
 import { commandFailure, needRoot, TOOL_ENV } from '../commands.ts';
 import type { Visit } from '../visit.ts';
-import type { ServiceProvider } from './service.ts';
+import type { ServiceProvider, ServiceState } from './service.ts';
 
 /** Units that start along with something else, and have no switch of their own. */
 const UNSWITCHABLE = ['static', 'indirect', 'generated', 'transient'];
@@ -43,9 +43,10 @@ export class SystemdProvider implements ServiceProvider {
     await this.#systemctl(visit, verb);
   }
 
-  async isRunning(visit: Visit): Promise<boolean> {
+  async state(visit: Visit): Promise<ServiceState> {
     const { ActiveState } = await this.#show(visit);
-    return ActiveState === 'active' || ActiveState === 'reloading';
+    if (ActiveState === 'activating') return 'starting';
+    return ActiveState === 'active' || ActiveState === 'reloading' ? 'running' : 'stopped';
   }
 
   start(visit: Visit): Promise<void> {

@@ -12,9 +12,12 @@ import { SystemdProvider } from './service-systemd.ts';
 
 type Attributes = AttributesOf<'service'>;
 
+/** `starting` covers a slow start, and the pause before a service that keeps dying is started again. */
+export type ServiceState = 'running' | 'starting' | 'stopped';
+
 /** What is done where the resource gives no command of its own. */
 export interface ServiceProvider {
-  isRunning(visit: Visit): Promise<boolean>;
+  state(visit: Visit): Promise<ServiceState>;
   start(visit: Visit): Promise<void>;
   stop(visit: Visit): Promise<void>;
   /** Without it, a restart is a stop and a start. */
@@ -55,20 +58,21 @@ class Service implements Managed {
   async sync(visit: Visit): Promise<void> {
     const { ensure, enable } = this.#attributes;
     if (ensure) {
-      const wanted = ensure === 'running' || ensure === 'true';
-      const running = await this.#isRunning(visit);
-      visit.found.ensure = running ? 'running' : 'stopped';
-      if (running !== wanted) {
-        const action = wanted ? 'start' : 'stop';
+      const wanted = ensure === 'running' || ensure === 'true' ? 'running' : 'stopped';
+      const state = await this.#state(visit);
+      visit.found.ensure = state;
+      if (state !== wanted) {
+        const action = wanted === 'running' ? 'start' : 'stop';
         await visit.change(action, () => this.#do(visit, action));
-        visit.refreshed = wanted;
+        // A start that was already under way may have read the old configuration.
+        visit.refreshed = state === 'stopped';
       }
     }
     if (enable) await this.#provider().syncEnable?.(visit, enable);
   }
 
   async refresh(visit: Visit): Promise<string> {
-    if (!(await this.#isRunning(visit))) return 'not running, so not restarted';
+    if ((await this.#state(visit)) === 'stopped') return 'not running, so not restarted';
     await this.#do(visit, 'restart');
     return 'restart';
   }
@@ -77,13 +81,13 @@ class Service implements Managed {
     return visit.run(command, { cwd: this.#host.unit?.dir, env: userEnv(this.#host), timeout: COMMAND_TIMEOUT, quiet });
   }
 
-  async #isRunning(visit: Visit): Promise<boolean> {
+  async #state(visit: Visit): Promise<ServiceState> {
     const provider = this.#provider();
     const { status } = this.#attributes;
-    if (!status) return provider.isRunning(visit);
+    if (!status) return provider.state(visit);
     const result = await this.#run(visit, status, true);
     if (result.timedOut) throw commandFailure('status', result);
-    return result.code === 0;
+    return result.code === 0 ? 'running' : 'stopped';
   }
 
   async #do(visit: Visit, action: 'start' | 'stop' | 'restart'): Promise<void> {
