@@ -22,7 +22,7 @@ interface Search {
 }
 
 /** The port whose listener is the service, if that is how it is found. */
-export function locatorPort(launch: Launch): number | undefined {
+function locatorPort(launch: Launch): number | undefined {
   const { locator } = launch.service;
   if (locator.kind === 'port') return portNumber(launch, locator.port);
   return locator.kind === 'auto' ? launch.ports[0]?.port : undefined;

@@ -11,8 +11,6 @@ import { type CommandContext, runInUnit, runLogged } from './commands.ts';
 import { httpGet } from './http-get.ts';
 import { sleep } from './waiting.ts';
 
-export type { CommandContext };
-
 /** Timers stand still while a machine sleeps, and know nothing of a change to its clock. */
 const CLOCK_CHECK = 60_000;
 const LEAST_METRIC_TIMEOUT = 5000;
