@@ -187,3 +187,4 @@ const keys = hosts.map((host) => `${host.address} ${fs.readFileSync(host.path('/
 fs.writeFileSync(network.knownHosts, keys.join(''));
 compare();
 sendLargeFile(hosts);
+await network.close();

@@ -23,6 +23,11 @@ export async function reconcileUnit(deployment: Deployment, name: string): Promi
   } catch (error) {
     // A broken connection is the machine's trouble, and the next one wakes this unit.
     if (connection && !connection.link.isOpen) return undefined;
+    // The machine's release ends what is left of it, or is given up on with a warning.
+    if (unit.removing && ledger.get('machines', unit.machine)?.force) {
+      await ledger.update((draft) => draft.delete('units', name));
+      return;
+    }
     await ledger.update((draft) => draft.patch('units', name, { trouble: messageOf(error) }));
     throw error;
   }

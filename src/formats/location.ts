@@ -19,6 +19,9 @@ function sshSettings(list: string): Settings {
       return { address, ...(port && { port: Number(port) }), ...(user && { user }) };
     throw new BilletError('invalid', `cannot read the host ${quote(host)}: write [USER@]ADDRESS[:PORT]`);
   });
+  const names = hosts.map(({ address, port }) => `${address}${port ? `:${port}` : ''}`);
+  const twice = names.find((name, index) => names.indexOf(name) < index);
+  if (twice) throw new BilletError('invalid', `the host ${quote(twice)} is listed twice; keep one`);
   const shared = hosts[0]?.user;
   return {
     ...(shared ? { user: shared } : {}),

@@ -4,7 +4,7 @@ import { describe, expect, test } from 'vitest';
 import { LocalProvider } from '../../src/providers/local/local.ts';
 import { blueprint } from '../deploy/support.ts';
 import { scratch, writeFiles } from '../support/billet.ts';
-import { newHome } from '../support/home.ts';
+import { isRunning, newHome } from '../support/home.ts';
 import { providerContract } from './contract.ts';
 
 describe('the contract', () =>
@@ -28,4 +28,15 @@ test('billet ssh runs a command in the folder of a unit, and audit finds what is
   expect(await home.json('audit')).toMatchObject([{ kind: 'stray', location: 'local', place: 'old-0-0123abcd' }]);
   rmSync(join(home.path, 'machines', instance), { recursive: true });
   expect((await home.json('audit'))[1]).toMatchObject({ kind: 'missing', deployment: 'app', machine: '0' });
+});
+
+test('a release ends the services of an agent that does not answer', async () => {
+  const home = newHome(blueprint({ web: { service: { start: 'exec sleep 600' } } }));
+  await home.ok('deploy', 'app.yaml');
+  const [{ pid }, { machines }] = [await home.unit('web/0'), await home.status()];
+  await home.ok('controller', 'stop');
+  process.kill(machines[0].agent.pid, 'SIGSTOP');
+  const instance = { id: machines[0].instance, agentDir: join(home.path, 'machines', machines[0].instance, 'agent') };
+  await new LocalProvider({ home: home.path, selfContained: true }).release({ instance }, new AbortController().signal);
+  expect(isRunning(pid)).toBe(false);
 });

@@ -1,11 +1,12 @@
 import { spawn } from 'node:child_process';
-import { chmodSync, existsSync, mkdirSync, renameSync, statSync } from 'node:fs';
+import { chmodSync, existsSync, mkdirSync, readFileSync, renameSync, statSync } from 'node:fs';
 import { readdir, rm } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
-import { messageOf } from '../../model/errors.ts';
+import { BilletError, messageOf } from '../../model/errors.ts';
 import type { Instance } from '../../model/instance.ts';
 import { baseEnvironment } from '../../system/environment.ts';
 import { endLockHolder } from '../../system/lock.ts';
+import { run } from '../../system/run.ts';
 import { isRoot } from '../../system/users.ts';
 import {
   type Channel,
@@ -53,6 +54,8 @@ export class LocalProvider implements Provider {
 
   async release(request: MachineRequest, signal: AbortSignal): Promise<void> {
     const { id, folder } = this.#place(request);
+    await haltUnits(join(folder, 'agent'), signal);
+    refuseMounts(id);
     // Once it is renamed, an agent that is only now starting finds no folder and gives up.
     const leaving = `${folder}.leaving`;
     if (existsSync(folder)) {
@@ -90,4 +93,24 @@ export class LocalProvider implements Provider {
     const id = machineName(request);
     return { id, folder: join(this.#settings.home, 'machines', id) };
   }
+}
+
+/** After a forced destroy, the agent may still have units. */
+async function haltUnits(agentDir: string, signal: AbortSignal): Promise<void> {
+  const namesIn = (folder: string): Promise<string[]> => readdir(folder).catch(() => []);
+  const program = (await namesIn(agentDir)).find((name) => /^agent-\w+\.cjs$/.test(name));
+  if (!program || (await namesIn(join(agentDir, 'units'))).length === 0) return;
+  const halt = [process.execPath, join(agentDir, program), 'halt', agentDir];
+  const { code, output } = await run(halt, { env: baseEnvironment(), signal });
+  if (code !== 0) throw new BilletError('failed', `cannot stop its services: ${output.at(-1)}`);
+}
+
+/** What is mounted in a machine's folder is not billet's to delete. */
+function refuseMounts(id: string): void {
+  const points = readFileSync('/proc/self/mountinfo', 'utf8')
+    .split('\n')
+    .map((line) => line.split(' ')[4]);
+  const mounted = points.find((point) => point?.includes(`/${id}/`));
+  if (mounted)
+    throw new BilletError('conflict', `cannot release it: a file system is mounted at ${mounted}; unmount it`);
 }

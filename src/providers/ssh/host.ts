@@ -78,6 +78,8 @@ const RELEASE = `for base in "$system" "$personal"; do
   [ -d "$folder" ] || continue
   [ -w "$folder" ] || fail "$folder is root's, and sudo now asks for a password"
   halt "$folder" || exit
+  mounted=$(cut -d' ' -f5 /proc/self/mountinfo | grep -F "/machines/$1/" | head -n 1)
+  [ -z "$mounted" ] || fail "a file system is mounted at $mounted; unmount it"
   rm -rf "$folder/units" 2>/dev/null || chmod -R u+rwX "$folder/units"
   rm -rf "$folder/units" "$folder/agent" && rm -rf "$folder" || exit
   rmdir "$base/machines" 2>/dev/null && rm -rf "$base/runtimes" && rmdir "$base" 2>/dev/null

@@ -77,7 +77,8 @@ export class SshProvider implements Provider {
       return { outcome: 'made', instance };
     } catch (error) {
       if (error instanceof Unreachable) throw error;
-      await host.release(id);
+      // If this fails, the machine's own release takes the claim away.
+      await host.release(id).catch(() => {});
       return { outcome: 'refused', reason: `cannot use ${listed.name}: ${messageOf(error)}` };
     }
   }
