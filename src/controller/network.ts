@@ -10,8 +10,6 @@ import { recordOf } from './lookup.ts';
 
 type Peers = NetworkRequest['peers'];
 
-const TIMEOUT = 30_000;
-
 /** What a host was last told. It goes with the connection, since a host that was away may have rebooted. */
 const told = new WeakMap<Connection, Promise<Peers | undefined>>();
 
@@ -30,15 +28,9 @@ function peersOf({ ledger }: Deployment, host: string): Peers {
 }
 
 async function tell(deployment: Deployment, machine: string, instance: Instance, peers: Peers): Promise<void> {
-  const { world, name } = deployment;
-  const limit = new AbortController();
-  const cancelTimer = world.clock.after(TIMEOUT, () => limit.abort());
-  try {
-    const request = { store: world.store.identity.id, deployment: name, machine, instance, peers };
-    await deployment.provider().network?.(request, limit.signal);
-  } finally {
-    cancelTimer();
-  }
+  const { world, name, signal } = deployment;
+  const request = { store: world.store.identity.id, deployment: name, machine, instance, peers };
+  await deployment.provider().network?.(request, signal);
 }
 
 function updateHost(deployment: Deployment, host: string, connection: Connection): Promise<unknown> {
@@ -84,10 +76,8 @@ export async function joinNetwork(
   if (isContainer(machine.id) && !machine.agent && failures.has(host)) throw failures.get(host);
 }
 
-/** A host that cannot be reached for this cannot be released either, unless it is gone. So a failure is passed over. */
-export async function leaveNetwork(deployment: Deployment, { id, instance }: MachineRecord): Promise<void> {
-  if (!instance || isContainer(id) || !hasHadContainers(deployment)) return;
+/** Waits for what the host is being told, which would otherwise raise again what its release removes. */
+export async function leaveNetwork(deployment: Deployment, { id }: MachineRecord): Promise<void> {
   const connection = deployment.connections.get(id);
   await (connection && told.get(connection))?.catch(() => {});
-  await tell(deployment, id, instance, []).catch(() => {});
 }

@@ -10,7 +10,7 @@ import { type Config, type Devices, isRootDisk, type Surroundings, TAGS } from '
 import { type Image, parseImage } from './image.ts';
 import { createInstance, listInstances, removeInstance } from './instances.ts';
 import { lxcExec } from './lxc.ts';
-import { connectThrough, type Host } from './remote.ts';
+import { connectThrough, type Host, nameOfHost } from './remote.ts';
 import { findLxd, setUpLxd } from './setup.ts';
 import { devicesOf, subnetOf } from './subnets.ts';
 import { setTunnel } from './tunnel.ts';
@@ -38,7 +38,7 @@ export function withContainers(provider: Provider, location: Location): Provider
       return createContainer({ provider, instance: request.parent }, request, image, signal);
     },
     async release(request, signal) {
-      if (!isContainer(request.machine)) await provider.release(request, signal);
+      if (!isContainer(request.machine)) await releaseHost(provider, request, signal);
       else if (request.parent) {
         const host = { provider, instance: request.parent };
         await releaseContainer(host, request, signal).catch(async (error) => {
@@ -148,6 +148,14 @@ async function ensureBridge(api: Api, request: MachineRequest): Promise<string> 
   return bridge;
 }
 
+/** A host that outlives its release would keep its tunnel, and raise it at every boot. */
+async function releaseHost(provider: Provider, request: MachineRequest, signal: AbortSignal): Promise<void> {
+  const { instance } = request;
+  if (instance && !provider.isDisposable?.(request))
+    await setTunnel({ provider, instance }, { ...request, instance, peers: [] }, signal);
+  await provider.release(request, signal);
+}
+
 async function releaseContainer(host: Host, request: MachineRequest, signal: AbortSignal): Promise<void> {
   const socket = await findLxd(host, signal);
   if (!socket) return;
@@ -176,6 +184,6 @@ async function listContainers(host: Host, store: string, signal: AbortSignal): P
     const machines = socket ? await withHostApi(host, socket, signal, (api) => listInstances(api, store)) : [];
     return { machines, unseen: [] };
   } catch (error) {
-    return { machines: [], unseen: [{ place: host.instance.id, reason: messageOf(error) }] };
+    return { machines: [], unseen: [{ place: nameOfHost(host), reason: messageOf(error) }] };
   }
 }

@@ -1,6 +1,7 @@
 // Scripts and sockets on a host, through its provider's exec.
 import { Duplex } from 'node:stream';
 import { text } from 'node:stream/consumers';
+import { BilletError } from '../../model/errors.ts';
 import type { Instance } from '../../model/instance.ts';
 import type { Provider } from '../provider.ts';
 import { answerOf, script } from '../script.ts';
@@ -8,6 +9,11 @@ import { answerOf, script } from '../script.ts';
 export interface Host {
   provider: Provider;
   instance: Instance;
+}
+
+/** As the location lists it, if it does. */
+export function nameOfHost({ instance }: Host): string {
+  return String(instance.details?.host ?? instance.id);
 }
 
 /** A snap's commands are on the PATH of login shells only. */
@@ -23,14 +29,24 @@ const socket = require('net').connect(process.argv[1]);
 process.stdin.pipe(socket).pipe(process.stdout);
 socket.on('error', (error) => console.error(error.message)).on('close', () => process.stdin.destroy());`;
 
+export interface Question {
+  /** What follows "cannot" when no answer comes in time. */
+  purpose: string;
+  seconds: number;
+  body: string;
+  args: string[];
+}
+
 export async function ask(
   { provider, instance }: Host,
-  body: string,
-  args: string[],
+  { purpose, seconds, body, args }: Question,
   signal: AbortSignal,
 ): Promise<{ word: string; detail: string }> {
-  const channel = provider.exec(instance, script(`${PRELUDE}\n${body}`, ...args), signal);
-  const answer = answerOf(channel);
+  const limit = AbortSignal.timeout(seconds * 1000);
+  const channel = provider.exec(instance, script(`${PRELUDE}\n${body}`, ...args), AbortSignal.any([signal, limit]));
+  const answer = answerOf(channel).catch((error) => {
+    throw limit.aborted ? new BilletError('unavailable', `cannot ${purpose}: no answer in ${seconds} seconds`) : error;
+  });
   channel.stdin.end();
   const [word = '', ...rest] = (await answer).split(' ');
   return { word, detail: rest.join(' ') };

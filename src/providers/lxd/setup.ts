@@ -1,7 +1,7 @@
 // Finds LXD on a host, and installs and starts it if need be.
 import { BilletError } from '../../model/errors.ts';
 import { refusal } from './api.ts';
-import { ask, type Host } from './remote.ts';
+import { ask, type Host, nameOfHost } from './remote.ts';
 
 /** The snap's, and the distributions'. */
 export const SOCKETS = ['/var/snap/lxd/common/lxd/unix.socket', '/var/lib/lxd/unix.socket'];
@@ -55,14 +55,18 @@ const OBSTACLES: Record<string, string> = {
 
 /** `isNested`: the host is itself an unprivileged container. */
 export async function setUpLxd(host: Host, signal: AbortSignal): Promise<{ socket: string; isNested: boolean }> {
-  const { word, detail } = await ask(host, SET_UP, [host.instance.agentDir], signal);
+  const purpose = `set up LXD on ${nameOfHost(host)}`;
+  const question = { purpose, seconds: 1800, body: SET_UP, args: [host.instance.agentDir] };
+  const { word, detail } = await ask(host, question, signal);
   if (word === 'ready' || word === 'nested') return { socket: detail, isNested: word === 'nested' };
-  throw refusal(`cannot set up LXD on ${host.instance.id}: ${OBSTACLES[word] ?? detail}`);
+  throw refusal(`cannot ${purpose}: ${OBSTACLES[word] ?? detail}`);
 }
 
 /** Its socket, or nothing if billet has never reached an LXD there. */
 export async function findLxd(host: Host, signal: AbortSignal): Promise<string | undefined> {
-  const { word, detail } = await ask(host, FIND, [host.instance.agentDir], signal);
+  const purpose = `reach LXD on ${nameOfHost(host)}`;
+  const question = { purpose, seconds: 30, body: FIND, args: [host.instance.agentDir] };
+  const { word, detail } = await ask(host, question, signal);
   if (word !== 'stopped') return word === 'ready' ? detail : undefined;
-  throw new BilletError('unavailable', `cannot reach LXD on ${host.instance.id}: it is not running; start it`);
+  throw new BilletError('unavailable', `cannot ${purpose}: it is not running; start it`);
 }

@@ -2,7 +2,7 @@
 import { isIPv4 } from 'node:net';
 import { BilletError } from '../../model/errors.ts';
 import type { NetworkRequest } from '../provider.ts';
-import { ask, FULL_PATH, type Host } from './remote.ts';
+import { ask, FULL_PATH, type Host, nameOfHost } from './remote.ts';
 import { devicesOf, subnetOf } from './subnets.ts';
 
 /** Needs `device`, `vni`, `own` and `peers`. It leaves alone what is right, so no packet is lost when it runs again. */
@@ -54,10 +54,13 @@ answer done`;
 export async function setTunnel(host: Host, request: NetworkRequest, signal: AbortSignal): Promise<void> {
   const { tunnel } = devicesOf(request);
   const isWanted = request.peers.length > 0;
-  const { word, detail } = await ask(host, INSTALL, [tunnel, isWanted ? scriptFor(request) : ''], signal);
+  const name = nameOfHost(host);
+  const purpose = isWanted ? `connect ${name} to the containers on other hosts` : `remove the tunnel from ${name}`;
+  const args = [tunnel, isWanted ? scriptFor(request) : ''];
+  const { word, detail } = await ask(host, { purpose, seconds: 30, body: INSTALL, args }, signal);
   if (word === 'done' || (word === 'unprivileged' && !isWanted)) return;
   const why = word === 'unprivileged' ? 'that needs root or passwordless sudo' : detail;
-  throw new BilletError('failed', `cannot connect ${host.instance.id} to the containers on other hosts: ${why}`);
+  throw new BilletError('failed', `cannot ${purpose}: ${why}`);
 }
 
 function scriptFor(request: NetworkRequest): string {

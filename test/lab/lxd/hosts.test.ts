@@ -75,6 +75,23 @@ test('units reach containers on other hosts, also from a host that is added late
   await Promise.all(hosts.map(expectClean));
 });
 
+test('a host that was given up on loses its tunnel once it is back', async () => {
+  const { hosts } = await newHosts({}, {});
+  await startLxd(hosts[0]);
+  const rest = { location: locationOf(hosts), machines: { 0: {}, 1: {} } };
+  const home = newHome(blueprint({ inner: { to: ['lxd:0'] }, outer: { to: ['1'] } }, rest));
+  await home.ok('deploy', 'app.yaml');
+  expect(await hosts[1].run('ip -o link')).toContain('billett');
+  await home.ok('controller', 'stop');
+  await hosts[1].partition();
+  await home.ok('destroy', 'app', '--yes', '--force');
+
+  await hosts[1].heal();
+  await home.ok('controller', 'stop');
+  await expect.poll(() => home.json('audit'), { interval: 500 }).toEqual([]);
+  await Promise.all(hosts.map(expectClean));
+});
+
 test('a container or virtual machine that a host cannot have is an error that says why, and is easy to destroy', async () => {
   const { hosts } = await newHosts({});
   async function expectRefusal(user, to, reason) {
@@ -82,7 +99,7 @@ test('a container or virtual machine that a host cannot have is an error that sa
     expect(await home.run('deploy', 'app.yaml')).toMatchObject({ code: 1, stderr: expect.stringMatching(reason) });
     await home.ok('destroy', 'app', '--yes');
   }
-  await expectRefusal('plain', 'lxd:new', /cannot set up LXD on .*: that needs root/);
+  await expectRefusal('plain', 'lxd:new', `cannot set up LXD on ${hosts[0].address}: that needs root`);
   await expectRefusal('root', 'lxd:new', /cannot set up LXD on .*no systemd/);
   await startLxd(hosts[0]);
   await expectRefusal('root', 'kvm:new', /LXD says: .*(virtual-machine|KVM)/);
