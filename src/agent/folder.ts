@@ -1,8 +1,9 @@
 // A unit's folder, and the user who owns it.
-import { lstatSync, mkdirSync, statSync } from 'node:fs';
+import { lstatSync, mkdirSync, realpathSync, statSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { BilletError } from '../model/errors.ts';
 import { baseEnvironment } from '../system/environment.ts';
+import { mountWithin } from '../system/mounts.ts';
 import { type RunResult, run } from '../system/run.ts';
 import { findUser, isRoot, type User } from '../system/users.ts';
 
@@ -48,6 +49,9 @@ async function checkReach(dir: string, user: User): Promise<void> {
 
 /** With `rm`, which cannot be led astray by a folder that turns into a link while it works. */
 export async function removeFolder(dir: string): Promise<void> {
+  const mounted = lstatSync(dir, { throwIfNoEntry: false })?.isDirectory() && mountWithin(realpathSync.native(dir));
+  if (mounted)
+    throw new BilletError('failed', `cannot remove ${dir}: a file system is mounted at ${mounted}; unmount it`);
   if ((await system(['rm', '-rf', '--', dir])).code === 0) return;
   // Build tools leave read-only folders, which stop anyone but root.
   if (!isRoot()) await system(['chmod', '-R', 'u+rwX', '--', dir]);

@@ -138,3 +138,16 @@ test('a full disk gets a clear error, stops no service, and loses nothing', asyn
   await home.ok('add-unit', 'web');
   expect(Object.keys(await home.units())).toEqual(['web/0', 'web/1']);
 });
+
+test("a volume that is mounted in a unit's folder holds up its removal, and keeps its files", async () => {
+  const volume = scratch({ file: 'kept' });
+  const home = newHome(blueprint({ web: {} }));
+  await home.ok('deploy', 'app.yaml');
+  const point = join((await home.unit('web/0')).dir, 'my data');
+  execFileSync('mount', ['--mkdir', '--bind', volume, point]);
+  const { stderr } = await home.run('destroy', 'app', '--yes');
+  execFileSync('umount', [point]);
+  expect(stderr).toContain(`a file system is mounted at ${point}; unmount it`);
+  await expect.poll(() => home.json('list'), { interval: 500 }).toEqual([]);
+  expect(readIn({ dir: volume }, 'file')).toBe('kept');
+});

@@ -1,7 +1,7 @@
 // An archive takes the place of a whole folder. These are the places where that would destroy something else.
-import { readFileSync, realpathSync } from 'node:fs';
+import { realpathSync } from 'node:fs';
+import { mountWithin } from '../../system/mounts.ts';
 import type { Folder } from '../disk/folder.ts';
-import { isWithin } from '../paths.ts';
 
 const SHARED = [
   /^\/(bin|boot|dev|etc|home|lib\w*|media|mnt|opt|proc|root|run|sbin|srv|sys|tmp|usr|var)$/,
@@ -15,19 +15,11 @@ export function isSharedFolder(path: string): boolean {
   return SHARED.some((pattern) => pattern.test(path));
 }
 
-function mountPoints(): string[] {
-  const decode = (_match: string, octal: string): string => String.fromCharCode(Number.parseInt(octal, 8));
-  return readFileSync('/proc/self/mountinfo', 'utf8')
-    .split('\n')
-    .flatMap((line) => line.split(' ')[4]?.replace(/\\([0-7]{3})/g, decode) ?? []);
-}
-
 /** Throws if removing this entry would remove more than an earlier version. */
 export function checkReplaceable(parent: Folder, name: string): void {
   const stats = parent.stat(name);
   if (!stats || stats.isSymbolicLink()) return;
   if (!stats.isDirectory()) throw new Error('a file is in the way; remove it, or name another folder');
-  const real = realpathSync.native(parent.at(name));
-  const mounted = mountPoints().find((point) => isWithin(real, point));
+  const mounted = mountWithin(realpathSync.native(parent.at(name)));
   if (mounted) throw new Error(`a file system is mounted at ${mounted}; mount it elsewhere, and link to it`);
 }
