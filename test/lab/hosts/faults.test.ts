@@ -148,3 +148,13 @@ test('a full disk is named, and the next deploy works once there is room', async
   }
   await home.ok('deploy', 'app.yaml');
 });
+
+test("a forced destroy ends, and spares what is mounted in a unit's folder", async () => {
+  const { hosts, location } = await newHosts({});
+  const home = newHome(blueprint({ web: {} }, { location: location() }));
+  await home.ok('deploy', 'app.yaml');
+  const { dir } = await home.unit('web/0');
+  await hosts[0].run('mkdir /srv/data "$1"; echo kept >/srv/data/file; mount --bind /srv/data "$1"', `${dir}/data`);
+  expect((await home.ok('destroy', 'app', '--yes', '--force')).stderr).toMatch(/gave up on machine 0.*is mounted at/);
+  expect(await hosts[0].run('cat /srv/data/file')).toBe('kept\n');
+});
