@@ -13,6 +13,8 @@ export interface Target {
   location: Location;
   provider: Provider;
   instance: Instance;
+  /** Claims its host again, or throws if that is now another's. */
+  reclaim(): Promise<void>;
 }
 
 const OLDEST_NODE = 20;
@@ -23,8 +25,9 @@ const IS_NODE = `is_node() { version=$("$1" -v 2>&1) && major=\${version%%.*} &&
 
 /** Leaves the link `node` in the agent's folder. The program is named by its content, so it is sent once. */
 const ATTACH = `${IS_NODE}
-folder=$1 runtimes=$2 program=$1/agent-$3.cjs size=$4 machine=$5
+folder=$1 runtimes=$2 program=$1/agent-$3.cjs size=$4 machine=$5 claim=$6
 [ ! -f "$folder/evicted" ] || fail "$(cat "$folder/evicted")"
+[ -z "$claim" ] || [ -f "$claim" ] || { say no-claim; exit; }
 for node in "$(command -v node)" "$(command -v nodejs)" \${runtimes:+"$runtimes"/*/bin/node} ''; do
   [ -n "$node" ] && is_node "$node" && break
 done
@@ -70,14 +73,22 @@ fi`;
 /** Gives a channel that leads to the machine's agent, and lasts until `signal` is aborted. */
 export async function attach(world: World, target: Target, signal: AbortSignal): Promise<Channel> {
   const { build, code } = world.agent;
-  const { id, agentDir, runtimesDir = '', boots } = target.instance;
-  const argv = script(ATTACH, agentDir, runtimesDir, build.id, String(code.length), boots ? id : '');
-  for (let sent = false; ; sent = true) {
+  const { id, agentDir, runtimesDir = '', boots, claim = '' } = target.instance;
+  const argv = script(ATTACH, agentDir, runtimesDir, build.id, String(code.length), boots ? id : '', claim);
+  const lacked = new Set<string>();
+  for (;;) {
     const { channel, answer } = await ask(world, target, argv, signal, () => Readable.from([code]));
-    if (answer !== 'no-node') return channel;
+    if (answer !== 'no-node' && answer !== 'no-claim') return channel;
     channel.stdin.end();
-    if (sent || !runtimesDir) throw new BilletError('failed', `it has no Node ${OLDEST_NODE} or later`);
-    await sendRuntime(world, target, signal);
+    if (answer === 'no-claim') {
+      if (lacked.has(answer))
+        throw new BilletError('failed', `${claim} is gone; give the login the rights that it had`);
+      await target.reclaim();
+    } else {
+      if (lacked.has(answer) || !runtimesDir) throw new BilletError('failed', `it has no Node ${OLDEST_NODE} or later`);
+      await sendRuntime(world, target, signal);
+    }
+    lacked.add(answer);
   }
 }
 

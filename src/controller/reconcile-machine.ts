@@ -1,5 +1,5 @@
 // Takes a machine from a record to a connected agent, and from `releasing` to gone.
-import { messageOf } from '../model/errors.ts';
+import { BilletError, messageOf } from '../model/errors.ts';
 import type { Instance } from '../model/instance.ts';
 import type { ControllerCalls } from '../protocol/messages.ts';
 import type { Handlers } from '../protocol/peer.ts';
@@ -99,7 +99,13 @@ async function connect(deployment: Deployment, machine: MachineRecord, instance:
     output: (piece) => jobs.deliver(piece),
   };
   const { location } = existing(ledger, deployment.name);
-  const target = { name: machine.host ?? instance.id, location, provider: deployment.provider(), instance };
+  const provider = deployment.provider();
+  const reclaim = async (): Promise<void> => {
+    // A take-over was asked for against whoever had the host then.
+    const creation = await provider.create({ ...requestFor(deployment, machine), takeOver: false }, signal);
+    if (creation.outcome === 'refused') throw new BilletError('conflict', creation.reason);
+  };
+  const target = { name: machine.host ?? instance.id, location, provider, instance, reclaim };
   const { link, pid, silence } = await dial(world, target, handlers, signal);
   const connection: Connection = { link, taken: new Map(), uploads: Promise.resolve() };
   try {

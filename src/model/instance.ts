@@ -14,6 +14,8 @@ export interface Instance {
   unitsDir: string;
   /** For a Node that billet sends, where the units' users can reach it. Without it, the machine must have its own. */
   runtimesDir?: string;
+  /** The file that keeps other controllers off its host. A host that was rebuilt has lost it. */
+  claim?: string;
   /** Where systemd runs, the agent is to start at boot. */
   boots?: true;
   /** Whatever else the provider needs to find it again. */

@@ -71,6 +71,7 @@ export class SshProvider implements Provider {
         agentDir: `${base}/machines/${id}/agent`,
         unitsDir: `${base}/machines/${id}/units`,
         runtimesDir: `${base}/runtimes`,
+        claim: `${base}/machines/${id}/claim`,
         boots: true,
         details: { host: listed.name, sudo },
       };

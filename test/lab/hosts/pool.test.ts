@@ -88,3 +88,23 @@ test('a dead host is given up on by removing its machine and dropping it from th
   expect(await home.units()).toEqual({ 'web/1': expect.objectContaining({ state: 'ready', address: spare }) });
   expect(await home.json('audit')).toMatchObject([{ kind: 'abandoned', place: dead }]);
 });
+
+test('a host that was wiped is claimed again, unless another controller has taken it since', async () => {
+  const { hosts, location } = await newHosts({});
+  const [first, second] = [1, 2].map(() => newHome(blueprint({ web: {} }, { location: location() })));
+  const wipe = async () => {
+    await first.ok('controller', 'stop');
+    await hosts[0].reboot();
+    await hosts[0].run('rm -r /var/lib/billet');
+  };
+  await first.ok('deploy', 'app.yaml', '--take-over');
+  await wipe();
+  await first.ok('deploy', 'app.yaml');
+  expect(await first.json('audit')).toEqual([]);
+
+  await wipe();
+  await second.ok('deploy', 'app.yaml');
+  expect((await first.run('deploy', 'app.yaml')).stderr).toContain('of another controller');
+  expect(await second.unit('web/0')).toMatchObject({ state: 'ready' });
+  expect(await hosts[0].run('ls /var/lib/billet/machines')).toBe(`${(await second.status()).machines[0].instance}\n`);
+});
