@@ -10,17 +10,20 @@ const programs = {
   billet: 'src/cli/loader.ts',
   'billet-main': 'src/cli/main.ts',
   controller: 'src/api/main.ts',
-  agent: 'src/agent/main.ts',
+  'agent-main': 'src/agent/main.ts',
 };
 
-// What the command line loads with import() is a file of its own, so that `status` does not parse a YAML reader.
+// What the command line or the agent loads with import() is a part of its own, so that `status` does not parse a
+// YAML reader, nor the agent a Puppet compiler.
+const OWNERS = { billet: resolve('src/cli'), agent: resolve('src/agent') };
 const parts = {};
 const separateParts = {
   name: 'separate-parts',
   setup(bundler) {
     bundler.onResolve({ filter: /^\..*\.ts$/ }, ({ kind, path, importer, resolveDir }) => {
-      if (kind !== 'dynamic-import' || !importer.startsWith(resolve('src/cli'))) return undefined;
-      const name = `billet-${basename(path, '.ts')}`;
+      const owner = Object.keys(OWNERS).find((program) => importer.startsWith(OWNERS[program]));
+      if (kind !== 'dynamic-import' || !owner) return undefined;
+      const name = `${owner}-${basename(path, '.ts')}`;
       parts[name] = resolve(resolveDir, path);
       return { path: `./${name}.cjs`, external: true };
     });
@@ -48,10 +51,33 @@ async function bundle(entries) {
 }
 
 const files = new Map();
-for (let todo = Object.entries(programs).filter(([, path]) => existsSync(path)); todo.length > 0; ) {
+for (let todo = Object.entries(programs); todo.length > 0; ) {
   for (const [name, text] of await bundle(todo)) files.set(name, text);
   todo = Object.entries(parts).filter(([name]) => !files.has(`${name}.cjs`));
 }
+
+/** Becomes the agent's program. The agent must be one file, so its parts are strings in it, compiled on first use. */
+function runParts(sources) {
+  const modules = {};
+  const load = (path) => {
+    if (!(path in sources)) return require(path);
+    if (!modules[path]) {
+      modules[path] = { exports: {} };
+      const run = require('node:vm').compileFunction(sources[path], ['module', 'exports', 'require'], {
+        filename: path,
+      });
+      run(modules[path], modules[path].exports, load);
+    }
+    return modules[path].exports;
+  };
+  load('./agent-main.cjs');
+}
+const agentParts = [...files].filter(([name]) => name.startsWith('agent-'));
+for (const [name] of agentParts) files.delete(name);
+files.set(
+  'agent.cjs',
+  `(${runParts})(${JSON.stringify(Object.fromEntries(agentParts.map(([name, text]) => [`./${name}`, text])))});\n`,
+);
 
 const read = (name) => (existsSync(`dist/${name}`) ? readFileSync(`dist/${name}`, 'utf8') : undefined);
 const { version } = JSON.parse(readFileSync('package.json', 'utf8'));

@@ -1,4 +1,6 @@
+import { spawnSync } from 'node:child_process';
 import { machine, release, uptime, userInfo } from 'node:os';
+import { SYSTEM_PATH } from '../users.ts';
 import { type Facts, known, text } from './read.ts';
 
 /** Facter's name and family for each ID of os-release. */
@@ -80,7 +82,8 @@ export function systemUptime(): Facts {
   return { days, hours, seconds, uptime: days === 0 ? clock : `${days} ${days === 1 ? 'day' : 'days'}` };
 }
 
+/** From `date`, as Facter has it from the C library. Intl says GMT+1 for CET, and takes ten times as long to start. */
 export function timezone(): string {
-  const parts = new Intl.DateTimeFormat('en-US', { timeZoneName: 'short' }).formatToParts();
-  return parts.find(({ type }) => type === 'timeZoneName')?.value ?? 'UTC';
+  const { stdout } = spawnSync('date', ['+%Z'], { encoding: 'utf8', env: { PATH: SYSTEM_PATH, TZ: process.env.TZ } });
+  return stdout?.trim() || 'UTC';
 }
