@@ -105,12 +105,12 @@ async function inspect(
 }
 
 function abandoned({ ledger }: Deployment): Finding[] {
-  return ledger.all('tombstones').map(({ deployment, location, machine, since }) => ({
+  return ledger.all('tombstones').map(({ deployment, location, machine, since, obstacle }) => ({
     kind: 'abandoned',
     location: location.type,
     place: placeOf(machine),
     deployment,
     machine: machine.id,
-    message: `given up on at ${new Date(since).toISOString()}; it is released if it answers again`,
+    message: `given up on at ${new Date(since).toISOString()}; it is released if it answers again${obstacle ? `; the last attempt: ${obstacle}` : ''}`,
   }));
 }

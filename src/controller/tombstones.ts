@@ -1,5 +1,6 @@
 // Machines that were given up on. They are released after all if they ever answer again.
 import type { Location } from '../model/blueprint.ts';
+import { messageOf } from '../model/errors.ts';
 import { listedHosts } from '../model/hosts.ts';
 import { hostOf, isContainer } from '../model/names.ts';
 import type { Draft } from '../store/draft.ts';
@@ -59,8 +60,12 @@ export function abandonDropped(deployment: Deployment, draft: Draft, next: Locat
 export async function sweep(place: Deployment): Promise<void> {
   const { ledger, world, signal } = place;
   const release = async ({ id, location, machine, parent }: TombstoneRecord): Promise<void> => {
-    await world.openProvider(location, () => place.credentials).release(requestFor(place, machine, parent), signal);
-    await ledger.update((draft) => draft.delete('tombstones', id));
+    try {
+      await world.openProvider(location, () => place.credentials).release(requestFor(place, machine, parent), signal);
+      await ledger.update((draft) => draft.delete('tombstones', id));
+    } catch (error) {
+      await ledger.update((draft) => draft.patch('tombstones', id, { obstacle: messageOf(error) }));
+    }
   };
   await Promise.allSettled(
     ledger

@@ -89,6 +89,8 @@ export interface TombstoneRecord {
   /** For a container: its host. */
   parent?: Instance;
   since: number;
+  /** Why the last attempt to release it failed. */
+  obstacle?: string;
 }
 
 export interface UnitRecord {
