@@ -1,4 +1,4 @@
-import { chmodSync, constants, existsSync, openSync, readSync } from 'node:fs';
+import { chmodSync, constants, existsSync, openSync, readSync, rmSync } from 'node:fs';
 import { Socket, type SocketConstructorOpts } from 'node:net';
 import { join } from 'node:path';
 import { BilletError, errnoOf } from '../model/errors.ts';
@@ -59,6 +59,8 @@ export class LogPipe {
     this.flush();
     this.#reader?.socket.destroy();
     this.#reader = undefined;
+    // With no pipe, the stand-in writes nothing into a folder that is being deleted.
+    rmSync(this.path, { force: true });
   }
 
   #listen(): void {

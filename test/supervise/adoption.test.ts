@@ -37,8 +37,9 @@ function agentsFor({ folder }) {
   };
   onTestFinished(async () => {
     await latest.kill();
-    await begin().reaches({});
+    await begin().reaches({ state: expect.any(String) });
     await latest.kill('SIGTERM');
+    expect(latest.child.exitCode).toBe(0);
   });
   return begin;
 }
