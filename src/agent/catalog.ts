@@ -1,5 +1,5 @@
 // A unit's resources, its manifest and its service, as one graph.
-import type { Catalog, Reference, Resource } from '../model/catalog.ts';
+import { type Catalog, type Reference, type Resource, reachableFrom } from '../model/catalog.ts';
 import { formatProblem } from '../model/errors.ts';
 import { UNIT_TYPE } from '../model/workload.ts';
 
@@ -22,11 +22,11 @@ export async function catalogFor(
 ): Promise<Catalog> {
   const written = workload.resources.map(redirect);
   const manifest = workload.manifest ? await compile(workload.manifest, note) : [];
-  const after = downstreamOfService(written);
+  const followsService = reachableFrom([SERVICE], orderEdges(written));
   // A manifest cannot name the service, so all of it comes first.
   const before = [
     ...manifest.filter(({ container }) => !container),
-    ...written.filter((resource) => !after.has(keyOf(resource))),
+    ...written.filter((resource) => !followsService(resource)),
   ];
   const require = [...before.map(({ type, title }) => ({ type, title })), RESTART, RELOAD];
   const own = [RESTART, RELOAD, { ...SERVICE, require }].map((resource) => ({ ...resource, parameters: {} }));
@@ -43,10 +43,6 @@ async function compile(
     { path: main },
     { modulepath, log: (level, problem) => level === 'debug' || note(`${level}: ${formatProblem(problem)}`) },
   ).resources;
-}
-
-function keyOf({ type, title }: Reference): string {
-  return `${type}:${title}`;
 }
 
 /** A notification goes to the resource that notes the debt; any other edge is to the service itself. */
@@ -72,18 +68,12 @@ function forRepair(resource: Resource): Resource {
   return { ...resource, parameters: { ...resource.parameters, refreshonly: true } };
 }
 
-function downstreamOfService(resources: Resource[]): Set<string> {
-  const next = new Map<string, string[]>();
-  const link = (from: Reference, to: Reference): void => {
-    const targets = next.get(keyOf(from)) ?? [];
-    next.set(keyOf(from), targets);
-    targets.push(keyOf(to));
-  };
+/** Each edge leads from a resource to one that comes after it. */
+function orderEdges(resources: Resource[]): [Reference, Reference][] {
+  const edges: [Reference, Reference][] = [];
   for (const resource of resources) {
-    for (const earlier of [...(resource.require ?? []), ...(resource.subscribe ?? [])]) link(earlier, resource);
-    for (const later of [...(resource.before ?? []), ...(resource.notify ?? [])]) link(resource, later);
+    for (const earlier of [...(resource.require ?? []), ...(resource.subscribe ?? [])]) edges.push([earlier, resource]);
+    for (const later of [...(resource.before ?? []), ...(resource.notify ?? [])]) edges.push([resource, later]);
   }
-  const reached = new Set([keyOf(SERVICE)]);
-  for (const key of reached) for (const target of next.get(key) ?? []) reached.add(target);
-  return reached;
+  return edges;
 }

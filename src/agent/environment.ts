@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
 import type { UnitIdentity, UnitSpec } from '../model/unit.ts';
-import type { Value } from '../model/value.ts';
+import { variableFor } from '../model/workload.ts';
 import { baseEnvironment } from '../system/environment.ts';
 import type { User } from '../system/users.ts';
 
@@ -16,13 +16,8 @@ export function environmentFor(
     BILLET_UNIT: name,
     BILLET_ADDRESS: spec.address,
     BILLET_DIR: dir,
-    ...Object.fromEntries(spec.ports.map(({ name, port }) => variable('PORT', name, port))),
-    ...Object.fromEntries(Object.entries(spec.options).map(([name, value]) => variable('OPTION', name, value))),
+    ...Object.fromEntries(spec.ports.map(({ name, port }) => variableFor('PORT', name, port))),
+    ...Object.fromEntries(Object.entries(spec.options).map(([name, value]) => variableFor('OPTION', name, value))),
     ...spec.workload?.env,
   };
-}
-
-function variable(kind: string, name: string, value: Value): [string, string] {
-  const text = typeof value === 'string' ? value : value === null ? '' : JSON.stringify(value);
-  return [`BILLET_${kind}_${name.toUpperCase().replace(/\W/g, '_')}`, text];
 }

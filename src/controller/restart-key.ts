@@ -1,4 +1,4 @@
-import type { Reference, Resource } from '../model/catalog.ts';
+import { type Reference, type Resource, reachableFrom } from '../model/catalog.ts';
 import type { UnitSpec } from '../model/unit.ts';
 import { UNIT_TYPE } from '../model/workload.ts';
 
@@ -23,19 +23,11 @@ export function restartCauses({
 }
 
 function notifiersOf(resources: Resource[], titles: string[]): Resource[] {
-  const keyOf = ({ type, title }: Reference): string => `${type}:${title}`;
-  const senders = new Map<string, string[]>();
-  const link = (from: Reference, to: Reference): void => {
-    senders
-      .set(keyOf(to), senders.get(keyOf(to)) ?? [])
-      .get(keyOf(to))
-      ?.push(keyOf(from));
-  };
+  const backwards: [Reference, Reference][] = [];
   for (const resource of resources) {
-    for (const receiver of resource.notify ?? []) link(resource, receiver);
-    for (const sender of resource.subscribe ?? []) link(sender, resource);
+    for (const receiver of resource.notify ?? []) backwards.push([receiver, resource]);
+    for (const sender of resource.subscribe ?? []) backwards.push([resource, sender]);
   }
-  const reached = new Set(titles.map((title) => keyOf({ type: UNIT_TYPE, title })));
-  for (const key of reached) for (const sender of senders.get(key) ?? []) reached.add(sender);
-  return resources.filter((resource) => reached.has(keyOf(resource)));
+  const receivers = titles.map((title) => ({ type: UNIT_TYPE, title }));
+  return resources.filter(reachableFrom(receivers, backwards));
 }

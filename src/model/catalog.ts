@@ -29,3 +29,17 @@ export interface Resource extends Reference {
 export interface Catalog {
   resources: Resource[];
 }
+
+/** Tells whether a resource is one of `starts`, or can be reached from one along `edges`. */
+export function reachableFrom(starts: Reference[], edges: [Reference, Reference][]): (resource: Reference) => boolean {
+  const keyOf = ({ type, title }: Reference): string => `${type}:${title}`;
+  const next = new Map<string, string[]>();
+  for (const [from, to] of edges) {
+    const targets = next.get(keyOf(from)) ?? [];
+    next.set(keyOf(from), targets);
+    targets.push(keyOf(to));
+  }
+  const reached = new Set(starts.map(keyOf));
+  for (const key of reached) for (const target of next.get(key) ?? []) reached.add(target);
+  return (resource) => reached.has(keyOf(resource));
+}

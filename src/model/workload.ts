@@ -73,3 +73,9 @@ export interface Workload {
 
 /** In written order, since the first is the service's own. */
 export type Ports = { name: string; port: number }[];
+
+/** How a port, an option or an action's parameter reaches a command: its variable's name, and its text. */
+export function variableFor(kind: 'PORT' | 'OPTION' | 'PARAM', name: string, value: Value): [string, string] {
+  const text = typeof value === 'string' ? value : value === null ? '' : JSON.stringify(value);
+  return [`BILLET_${kind}_${name.toUpperCase().replace(/\W/g, '_')}`, text];
+}

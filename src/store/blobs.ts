@@ -1,6 +1,7 @@
 import { createHash, randomUUID } from 'node:crypto';
 import { setImmediate } from 'node:timers/promises';
 import { BilletError } from '../model/errors.ts';
+import { inPieces } from './pieces.ts';
 import type { Database } from './schema.ts';
 
 const CHUNK_SIZE = 1 << 20;
@@ -18,11 +19,11 @@ export class Blobs {
   /** Which of these are still to be uploaded. The others are safe from `prune` for a while. */
   async missing(hashes: string[], now: number): Promise<string[]> {
     const present = new Set<string>();
-    for (let start = 0; start < hashes.length; start += 500) {
+    for (const piece of inPieces(hashes)) {
       const rows = await this.#db
         .updateTable('blobs')
         .set({ touched_at: now })
-        .where('sha256', 'in', hashes.slice(start, start + 500))
+        .where('sha256', 'in', piece)
         .returning('sha256')
         .execute();
       for (const { sha256 } of rows) present.add(sha256);

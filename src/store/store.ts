@@ -3,6 +3,7 @@ import { sql } from 'kysely';
 import type { OperationTree } from '../model/operation.ts';
 import { Blobs } from './blobs.ts';
 import { migrate } from './migrate.ts';
+import { inPieces } from './pieces.ts';
 import type { OperationRecord, Records, Table, TaskRecord, Write } from './records.ts';
 import type { Database } from './schema.ts';
 
@@ -22,8 +23,6 @@ const LIVE_TABLES = [
   'secrets',
   'blob_uses',
 ] as const;
-/** Keeps a statement well under either database's limit on parameters. */
-const ROWS_PER_STATEMENT = 500;
 
 export class Store {
   readonly identity: StoreIdentity;
@@ -147,9 +146,4 @@ function toRow(deployment: string, record: Records[Table]): { deployment: string
     ...('startedAt' in record && { running: Number(record.state === 'running'), started_at: record.startedAt }),
     ...('task' in record && { operation: record.operation }),
   };
-}
-
-function* inPieces<T>(items: T[]): Generator<T[]> {
-  for (let start = 0; start < items.length; start += ROWS_PER_STATEMENT)
-    yield items.slice(start, start + ROWS_PER_STATEMENT);
 }

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { Cron } from 'croner';
 import { BilletError, errnoOf, messageOf } from '../model/errors.ts';
 import { own, same, type Value } from '../model/value.ts';
-import type { Action, Metric } from '../model/workload.ts';
+import { type Action, type Metric, variableFor } from '../model/workload.ts';
 import { StateFile } from '../system/files.ts';
 import { describeEnd, type RunOptions, type RunResult } from '../system/run.ts';
 import { type CommandContext, runInUnit, runLogged } from './commands.ts';
@@ -26,8 +26,7 @@ function paramVariables(name: string, action: Action, given: Record<string, Valu
   const variables = Object.entries(action.params).map(([key, param]) => {
     const value = own(given, key) ?? param.default;
     if (value === undefined) throw new BilletError('invalid', `cannot run ${name}: it needs a value; add ${key}=VALUE`);
-    const text = typeof value === 'object' ? (value ? JSON.stringify(value) : '') : String(value);
-    return [`BILLET_PARAM_${key.toUpperCase().replace(/\W/g, '_')}`, text];
+    return variableFor('PARAM', key, value);
   });
   return Object.fromEntries(variables);
 }

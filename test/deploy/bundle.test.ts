@@ -1,14 +1,6 @@
 import { expect, test } from 'vitest';
 import { newHome } from '../support/home.ts';
-import { expectNothingLeft } from './support.ts';
-
-const BUNDLE = `
-machines: {0: {}, 1: {}}
-applications:
-  base: {charm: "cs:ubuntu", num_units: 2, to: [0, 1]}
-  foo:  {charm: "cs:ubuntu", num_units: 2, to: ["lxd:0", "lxd:1"]}
-  bar:  {charm: "cs:ubuntu", num_units: 2, to: [foo/0, foo/1]}
-`;
+import { BUNDLE, expectNothingLeft } from './support.ts';
 
 test('units meant to be together stay together', async () => {
   const home = newHome({ 'bundle.yaml': BUNDLE });

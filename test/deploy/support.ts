@@ -11,6 +11,15 @@ require('http').createServer(({ url }, response) => {
 }).listen(+BILLET_PORT_HTTP, BILLET_ADDRESS, () => console.log('listening as', BILLET_UNIT));
 `;
 
+/** foo and bar share two containers. */
+export const BUNDLE = `
+machines: {0: {}, 1: {}}
+applications:
+  base: {charm: "cs:ubuntu", num_units: 2, to: [0, 1]}
+  foo:  {charm: "cs:ubuntu", num_units: 2, to: ["lxd:0", "lxd:1"]}
+  bar:  {charm: "cs:ubuntu", num_units: 2, to: [foo/0, foo/1]}
+`;
+
 /** An application that runs SERVER. */
 export function server({ resources = [], ...rest } = {}) {
   return {

@@ -7,7 +7,7 @@ import { onTestFinished } from 'vitest';
 import { UnitLog } from '../../src/supervise/log.ts';
 import { Service } from '../../src/supervise/service.ts';
 import { BILLET, ROOT, scratch, writeFiles } from '../support/billet.ts';
-import { newHome } from '../support/home.ts';
+import { attempt, newHome } from '../support/home.ts';
 
 export const SERVER = readFileSync(join(ROOT, 'test/supervise/fixtures/server.cjs'), 'utf8');
 /** The start of a shell command that runs the fixture on the unit's port. */
@@ -48,14 +48,6 @@ export function ask(address, port = PORT, path = '/') {
       resolve(response.statusCode === 200 ? body.join('') : response.statusCode);
     }).on('error', (error) => resolve(error.code));
   });
-}
-
-function attempt(read) {
-  try {
-    return read();
-  } catch {
-    return '';
-  }
 }
 
 /** The live processes that work in this folder. It shares no code with what it checks. */

@@ -3,7 +3,8 @@ import { join } from 'node:path';
 import { expect, onTestFinished } from 'vitest';
 import { launch, scratch, writeFiles } from './billet.ts';
 
-function attempt(read) {
+/** Gives '' for what has gone meanwhile, as anything under /proc may. */
+export function attempt(read) {
   try {
     return read();
   } catch {

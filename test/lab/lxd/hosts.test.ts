@@ -1,6 +1,6 @@
 // Containers on SSH hosts, through the built command.
 import { expect, test } from 'vitest';
-import { blueprint, server } from '../../deploy/support.ts';
+import { BUNDLE, blueprint, server } from '../../deploy/support.ts';
 import { newHome } from '../../support/home.ts';
 import { newHosts } from '../hosts/support.ts';
 import { IMAGE, lxdOn, reaches, startLxd } from './support.ts';
@@ -11,14 +11,6 @@ const locationOf = (hosts, user = 'root') => ({
   hosts: hosts.map(({ address }) => ({ address })),
   'container-image': IMAGE,
 });
-
-const BUNDLE = `
-machines: {0: {}, 1: {}}
-applications:
-  base: {charm: "cs:ubuntu", num_units: 2, to: [0, 1]}
-  foo:  {charm: "cs:ubuntu", num_units: 2, to: ["lxd:0", "lxd:1"]}
-  bar:  {charm: "cs:ubuntu", num_units: 2, to: [foo/0, foo/1]}
-`;
 
 async function expectClean(host) {
   expect(await host.run('ip -o link; ip route; ls /var/lib')).not.toMatch(/billet[bt]/);
