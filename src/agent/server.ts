@@ -48,6 +48,7 @@ export function createAgentServer(folder: string, program: string): Server {
       putBlob: (piece) => blobs.put(piece),
       readLog: ({ unit, ...from }) => units.get(unit).log.read(from),
       readMetrics: () => Object.fromEntries(units.all().map((unit) => [unit.name, unit.metrics])),
+      inspectUnit: ({ unit }) => units.get(unit).inspect(),
       runJob({ id, unit, job }) {
         const cancelled = new AbortController();
         jobs.set(id, cancelled);

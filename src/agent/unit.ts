@@ -1,6 +1,7 @@
 import { mkdirSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
+import type { Inspection } from '../model/details.ts';
 import { messageOf } from '../model/errors.ts';
 import type { Task } from '../model/operation.ts';
 import type { Orders, UnitEvent, UnitIdentity, UnitReport, UnitSpec } from '../model/unit.ts';
@@ -69,6 +70,11 @@ export class Unit {
 
   get metrics(): Record<string, number> {
     return this.#routines.metrics;
+  }
+
+  inspect(): Inspection {
+    const { service, mask } = this.site;
+    return { ...service.inspect((text) => mask.apply(text)), samples: this.#routines.samples };
   }
 
   ensure(orders: Orders): void {

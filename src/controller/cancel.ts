@@ -7,14 +7,14 @@ import { covers, endOperation } from './operations.ts';
 import { failRollout } from './rollout/trial.ts';
 
 /** Ends an operation, and gives back the machines that it asked for and that nothing has started on. */
-export function cancel(deployment: Deployment, id: string): Promise<{ released: string[] }> {
+export function cancel(deployment: Deployment, id: string, by?: string): Promise<{ released: string[] }> {
   return deployment.ledger.update((draft) => {
     const operation = draft.get('operations', id);
     if (operation?.state !== 'running')
       throw new BilletError('conflict', `cannot cancel operation ${id}: it has ended`);
     if (operation.kind === 'destroy')
       throw new BilletError('conflict', `cannot cancel operation ${id}: a destroy cannot be taken back`);
-    endOperation(draft, id, 'cancelled', 'on request', deployment.world.clock.now());
+    endOperation(draft, id, 'cancelled', by ? `on request of ${by}` : 'on request', deployment.world.clock.now());
     // What has not had its turn yet must not get it.
     const record = existing(draft, deployment.name);
     if (operation.scope === 'all' && !operation.queued && !record.paused)

@@ -164,7 +164,7 @@ export function submit(
       (!waits && revision !== record.revision && ['deploy', 'rollback', 'resume'].includes(earlier.kind));
     if (outdone) endOperation(draft, earlier.id, 'cancelled', `"${summary}" took over`, deployment.world.clock.now());
   }
-  const operation = openOperation(draft, deployment, { kind, summary, scope: 'all' });
+  const operation = openOperation(draft, deployment, { kind, summary, scope: 'all', by: options.by });
   if (waits) draft.patch('operations', operation, { queued: { revision, options } });
   else enact(draft, deployment, operation, { revision, plan, options });
 

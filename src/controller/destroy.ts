@@ -26,7 +26,12 @@ export function destroy(deployment: Deployment, request: DestroyRequest): Promis
     for (const { id } of draft.all('units')) removeUnit(draft, id);
     for (const { id } of draft.all('machines')) releaseMachine(draft, id, request.force);
     draft.put('deployments', { ...record, destroying: true });
-    const operation = openOperation(draft, deployment, { kind: 'destroy', summary: `destroy ${name}`, scope: 'all' });
+    const operation = openOperation(draft, deployment, {
+      kind: 'destroy',
+      summary: `destroy ${name}`,
+      scope: 'all',
+      by: request.by,
+    });
     return { operation, changes, warnings: [] };
   });
 }

@@ -13,6 +13,7 @@ import { type Supply, supplyFor } from './supply.ts';
 interface Heading {
   kind: string;
   summary: string;
+  by?: string;
 }
 
 export async function edit(deployment: Deployment, request: EditRequest): Promise<Started | Question> {
@@ -23,7 +24,7 @@ export async function edit(deployment: Deployment, request: EditRequest): Promis
     const plan = planOf(draft, deployment, edit, supply);
     return (
       checkRemovals(draft, plan.changes, request) ??
-      carryOut(draft, deployment, edit, plan, { kind: edit.kind, summary: describe(edit) })
+      carryOut(draft, deployment, edit, plan, { kind: edit.kind, summary: describe(edit), by: request.by })
     );
   });
 }

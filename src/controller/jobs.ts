@@ -40,7 +40,7 @@ export class Jobs {
     return this.#running.has(operation);
   }
 
-  async start({ target, job, detach }: JobRequest): Promise<Started> {
+  async start({ target, job, detach, by }: JobRequest): Promise<Started> {
     const { ledger, world, name } = this.#deployment;
     let readerCame = (): void => {};
     const firstReader = new Promise<void>((resolve) => {
@@ -54,7 +54,7 @@ export class Jobs {
       if (job.kind === 'run') for (const unit of units) checkAction(draft, unit, job.action);
       // The arguments are left out, since they may hold anything.
       const summary = `${job.kind} ${target} ${job.kind === 'run' ? job.action : job.command[0]}`;
-      const operation = openOperation(draft, this.#deployment, { kind: job.kind, summary });
+      const operation = openOperation(draft, this.#deployment, { kind: job.kind, summary, by });
       const startedAt = world.clock.now();
       for (const { id } of units)
         putTask(draft, operation, { name: `unit ${id}`, state: 'running', message: 'running', startedAt });

@@ -5,7 +5,8 @@ import type { OperationRecord } from '../store/records.ts';
 import type { Deployment } from './deployment.ts';
 import type { World } from './world.ts';
 
-type Opening = Pick<OperationRecord, 'kind' | 'summary' | 'scope'> & Partial<Pick<OperationRecord, 'addedMachines'>>;
+type Opening = Pick<OperationRecord, 'kind' | 'summary' | 'scope' | 'by'> &
+  Partial<Pick<OperationRecord, 'addedMachines'>>;
 
 /** Short enough to type, and long enough that no two that are kept will be alike. */
 export function newOperationId({ random }: World): string {

@@ -12,7 +12,7 @@ import type { Supply } from './supply.ts';
 const AGENT_PATIENCE = 5000;
 
 /** Resolves once the agents that can be reached have stopped repairing drift, so that a person may start work. */
-export async function pause(deployment: Deployment): Promise<void> {
+export async function pause(deployment: Deployment, by?: string): Promise<void> {
   const { ledger, world, wishes, connections, name } = deployment;
   await ledger.update((draft) => {
     if (changeable(draft, name).paused?.by === 'person') return;
@@ -21,7 +21,7 @@ export async function pause(deployment: Deployment): Promise<void> {
     });
     endOperation(
       draft,
-      openOperation(draft, deployment, { kind: 'pause', summary: 'pause' }),
+      openOperation(draft, deployment, { kind: 'pause', summary: 'pause', by }),
       'done',
       '',
       world.clock.now(),
@@ -36,7 +36,7 @@ export async function pause(deployment: Deployment): Promise<void> {
   }
 }
 
-export async function resume(deployment: Deployment): Promise<Started> {
+export async function resume(deployment: Deployment, by?: string): Promise<Started> {
   const { ledger, name } = deployment;
   const queued = ledger.all('operations').find((operation) => operation.queued)?.queued;
   const supply = queued ? await supplyForDeploy(deployment, blueprintAt(ledger, queued.revision), queued.options) : {};
@@ -46,7 +46,7 @@ export async function resume(deployment: Deployment): Promise<Started> {
     if (paused) retryFailures(draft);
     for (const operation of draft.all('operations'))
       if (operation.state === 'running') carryOut(draft, deployment, operation, supply);
-    const operation = openOperation(draft, deployment, { kind: 'resume', summary: 'resume', scope: 'all' });
+    const operation = openOperation(draft, deployment, { kind: 'resume', summary: 'resume', scope: 'all', by });
     return { operation, changes: [], warnings: paused ? [] : [`${name} was not paused`] };
   });
 }

@@ -6,7 +6,7 @@ import { openOperation } from './operations.ts';
 import { beginDrain, isDraining } from './rollout/drain.ts';
 
 /** `stop`, `start` and `restart`. */
-export function switchServices(deployment: Deployment, { verb, targets }: ServicesRequest): Promise<Started> {
+export function switchServices(deployment: Deployment, { verb, targets, by }: ServicesRequest): Promise<Started> {
   return deployment.ledger.update((draft) => {
     changeable(draft, deployment.name);
     const units = targetUnits(draft, targets);
@@ -28,6 +28,7 @@ export function switchServices(deployment: Deployment, { verb, targets }: Servic
       kind: verb,
       summary: `${verb} ${targets.join(' ') || '--all'}`,
       scope,
+      by,
     });
     return { operation, changes: [], warnings: [] };
   });

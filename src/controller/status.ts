@@ -81,7 +81,7 @@ function machineStatuses(deployment: Deployment, machines: MachineRecord[]): Rec
   );
 }
 
-function unitStatus(deployment: Deployment, unit: UnitRecord): UnitStatus {
+export function unitStatus(deployment: Deployment, unit: UnitRecord): UnitStatus {
   const machine = machineOf(deployment.ledger, unit);
   const { definition } = applicationFor(deployment.ledger, unit);
   const { state, message } = unitProgress(deployment, unit);

@@ -21,6 +21,8 @@ export interface Operation {
   /** The command that asked for it. billet's own doings are `recover`, `repair`, `run`, `heal` and `scale`. */
   kind: string;
   summary: string;
+  /** Who asked: a token's name, or `USER@HOST`. None for billet's own doings. */
+  by?: string;
   state: Outcome;
   message: string;
   warnings: string[];

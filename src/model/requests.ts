@@ -1,10 +1,16 @@
 // What the API is asked, and what it answers.
 import type { Blueprint, Location } from './blueprint.ts';
+import type { Problem } from './errors.ts';
 import type { Change, Edit, Model, Plan } from './plan.ts';
 import type { Value } from './value.ts';
 
+export interface Asked {
+  /** The caller's name. The API fills it in. */
+  by?: string;
+}
+
 /** `true` approves whatever would be removed; a question's token approves exactly what that question listed. */
-export interface Consent {
+export interface Consent extends Asked {
   approve?: true | string;
   deleteData?: boolean;
 }
@@ -24,6 +30,19 @@ export interface DeployRequest extends DeployOptions {
   namedByFile: boolean;
 }
 
+/** A blueprint as text, with no files beside it. */
+export interface ReadRequest {
+  text: string;
+  name?: string;
+  location?: string;
+  inputs?: Record<string, Value>;
+}
+
+/** Can be sent on as a DeployRequest. */
+export interface ReadAnswer extends Pick<DeployRequest, 'blueprint' | 'secrets' | 'origin' | 'namedByFile'> {
+  warnings: Problem[];
+}
+
 export interface RollbackRequest extends DeployOptions {
   /** By default, the last good one. */
   revision?: number;
@@ -38,7 +57,7 @@ export interface EditRequest extends Consent {
   edit: Exclude<Edit, { kind: 'replace' }>;
 }
 
-export interface ServicesRequest {
+export interface ServicesRequest extends Asked {
   verb: 'stop' | 'start' | 'restart';
   /** Applications, units or machines. None means all. */
   targets: string[];
@@ -47,7 +66,7 @@ export interface ServicesRequest {
 export type Job =
   { kind: 'run'; action: string; params: Record<string, Value> } | { kind: 'exec'; command: string[]; timeout: number };
 
-export interface JobRequest {
+export interface JobRequest extends Asked {
   target: string;
   job: Job;
   /** Nobody will read the output, so the job does not wait for a reader. */

@@ -1,3 +1,4 @@
+import type { Inspection } from '../model/details.ts';
 import type { Job } from '../model/requests.ts';
 import type { Orders, UnitEvent, UnitIdentity, UnitReport } from '../model/unit.ts';
 import type { Value } from '../model/value.ts';
@@ -45,6 +46,7 @@ export interface AgentCalls {
   putBlob(piece: { sha256: string; offset: number; base64: string }): void;
   readLog(request: { unit: string; cursor?: Value; lines?: number }): { text: string; cursor: Value };
   readMetrics(): Record<string, Record<string, number>>;
+  inspectUnit(request: { unit: string }): Inspection;
   runJob(request: { id: string; unit: string; job: Job }): JobResult;
   cancelJob(request: { id: string }): void;
 }

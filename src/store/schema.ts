@@ -1,4 +1,5 @@
 import type { Kysely, Migration } from 'kysely';
+import type { Role } from '../model/access.ts';
 import type { Table } from './records.ts';
 
 interface RecordRow {
@@ -11,6 +12,15 @@ export type Schema = Record<Exclude<Table, 'operations' | 'tasks'>, RecordRow> &
   operations: RecordRow & { running: number; started_at: number };
   tasks: RecordRow & { operation: string };
   identity: { id: string; epoch: number };
+  tokens: {
+    id: string;
+    hash: string;
+    kind: string;
+    name: string;
+    role: Role;
+    created_at: number;
+    expires_at: number | null;
+  };
   blobs: { sha256: string; upload: string; touched_at: number };
   blob_chunks: { upload: string; position: number; bytes: Uint8Array; created_at: number };
 };
@@ -55,6 +65,16 @@ export function migrations(binary: 'blob' | 'bytea'): Record<string, Migration> 
           .createTable('identity')
           .addColumn('id', 'text', (column) => column.primaryKey())
           .addColumn('epoch', 'bigint', (column) => column.notNull())
+          .execute();
+        await schema
+          .createTable('tokens')
+          .addColumn('id', 'text', (column) => column.primaryKey())
+          .addColumn('hash', 'text', (column) => column.notNull().unique())
+          .addColumn('kind', 'text', (column) => column.notNull())
+          .addColumn('name', 'text', (column) => column.notNull())
+          .addColumn('role', 'text', (column) => column.notNull())
+          .addColumn('created_at', 'bigint', (column) => column.notNull())
+          .addColumn('expires_at', 'bigint')
           .execute();
         await schema
           .createTable('blobs')

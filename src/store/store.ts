@@ -6,6 +6,7 @@ import { migrate } from './migrate.ts';
 import { inPieces } from './pieces.ts';
 import type { OperationRecord, Records, Table, TaskRecord, Write } from './records.ts';
 import type { Database } from './schema.ts';
+import { Tokens } from './tokens.ts';
 
 /** Agents refuse another store's id, and an epoch lower than one that they have seen. */
 export interface StoreIdentity {
@@ -27,12 +28,14 @@ const LIVE_TABLES = [
 export class Store {
   readonly identity: StoreIdentity;
   readonly blobs: Blobs;
+  readonly tokens: Tokens;
   readonly #db: Database;
 
   private constructor(db: Database, identity: StoreIdentity) {
     this.#db = db;
     this.identity = identity;
     this.blobs = new Blobs(db);
+    this.tokens = new Tokens(db);
   }
 
   static async open(db: Database): Promise<Store> {

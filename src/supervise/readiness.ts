@@ -22,7 +22,7 @@ export const SETTLING_TIME = 60;
 /** Commands cost too much to be run as often as a port is tried. */
 const COMMAND_INTERVAL = 50;
 
-function readyProbe({ service, ports: [first] }: Launch): Probe | undefined {
+export function readyProbe({ service, ports: [first] }: Launch): Probe | undefined {
   return service.ready.probe ?? (first && { kind: 'port', port: first.name });
 }
 
@@ -45,6 +45,7 @@ export async function untilReady(run: Run, onDelay: (why: string) => void, signa
     if (!passed) {
       const timeout = Math.round(Math.min(PROBE_TIMEOUT, Math.max(ready.timeout - waited, 1000)));
       why = check ? await check(timeout, signal) : undefined;
+      run.verdicts.ready = { at: Date.now(), why };
       passed = check ? why === undefined : waited >= Math.min(MOMENT, ready.timeout);
     }
     if (passed && !run.exit?.code) why = await findMain(run, probe, signal);

@@ -2,6 +2,7 @@
 import { mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { Cron } from 'croner';
+import type { Inspection } from '../model/details.ts';
 import { BilletError, errnoOf, messageOf } from '../model/errors.ts';
 import { own, same, type Value } from '../model/value.ts';
 import { type Action, type Metric, variableFor } from '../model/workload.ts';
@@ -14,6 +15,7 @@ import { sleep } from './waiting.ts';
 /** Timers stand still while a machine sleeps, and know nothing of a change to its clock. */
 const CLOCK_CHECK = 60_000;
 const LEAST_METRIC_TIMEOUT = 5000;
+const SAMPLES_KEPT = 120;
 const NUMBER = /^[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?$/i;
 
 function paramVariables(name: string, action: Action, given: Record<string, Value>): Record<string, string> {
@@ -76,6 +78,7 @@ export class Routines {
   /** By action, for those whose last scheduled run failed. */
   readonly #failures: Map<string, string>;
   readonly #metrics = new Map<string, number>();
+  readonly #samples = new Map<string, Inspection['samples'][string]>();
   readonly #running = new Map<string, { settings: unknown; stop: AbortController }>();
   #actions: Record<string, Action> = {};
 
@@ -89,6 +92,10 @@ export class Routines {
   /** The latest values. One that cannot be read is absent. */
   get metrics(): Record<string, number> {
     return Object.fromEntries(this.#metrics);
+  }
+
+  get samples(): Inspection['samples'] {
+    return Object.fromEntries(this.#samples);
   }
 
   /** Tells of the scheduled actions whose last run failed. */
@@ -116,7 +123,11 @@ export class Routines {
       stop.abort();
       this.#running.delete(key);
     }
-    for (const name of this.#metrics.keys()) if (!this.#running.has(`metric ${name}`)) this.#metrics.delete(name);
+    for (const name of this.#samples.keys()) {
+      if (this.#running.has(`metric ${name}`)) continue;
+      this.#samples.delete(name);
+      this.#metrics.delete(name);
+    }
     for (const [key, { settings, repeat }] of wanted) {
       if (this.#running.has(key)) continue;
       const stop = new AbortController();
@@ -132,6 +143,8 @@ export class Routines {
     for (;;) {
       const value = await measure(metric, this.#options.context(), signal).catch(() => undefined);
       signal.throwIfAborted();
+      if (value !== undefined)
+        this.#samples.set(name, [...(this.#samples.get(name) ?? []), { at: Date.now(), value }].slice(-SAMPLES_KEPT));
       if (value !== this.#metrics.get(name)) {
         if (value === undefined) this.#metrics.delete(name);
         else this.#metrics.set(name, value);

@@ -83,6 +83,8 @@ export class Run {
 
   /** When the main process became that, and when it was last seen to run. Unknown until this agent has seen it. */
   tenure: { from: number; to: number } | undefined;
+  /** The last answer of each probe. `why` is the reason for a no. */
+  readonly verdicts: Partial<Record<'ready' | 'alive', { at: number; why?: string }>> = {};
 
   private constructor(record: RunRecord, tools: RunTools, adopted: boolean) {
     this.record = record;

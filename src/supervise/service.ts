@@ -5,6 +5,7 @@ import type { Command } from '../model/workload.ts';
 import { Cgroup, findCgroupHome } from './cgroup.ts';
 import { runStep } from './commands.ts';
 import { Family } from './family.ts';
+import { inspectRun } from './inspect.ts';
 import { type Launch, needsRestart } from './launch.ts';
 import { untilReady } from './readiness.ts';
 import { Run, type RunTools } from './run.ts';
@@ -59,6 +60,10 @@ export class Service {
 
   get status(): ServiceStatus {
     return this.#report.status;
+  }
+
+  inspect(hide: (text: string) => string): ReturnType<typeof inspectRun> {
+    return inspectRun(this.#run, hide);
   }
 
   /**

@@ -49,6 +49,7 @@ async function watchProbe(run: Run, alive: Alive, signal: AbortSignal): Promise<
     await sleep(alive.every, signal);
     const why = await check(Math.max(alive.every, LEAST_PROBE_TIMEOUT), signal).catch(messageOf);
     signal.throwIfAborted();
+    run.verdicts.alive = { at: Date.now(), why };
     failures = why === undefined ? 0 : failures + 1;
     if (failures >= alive.failures)
       return `the alive probe failed ${failures === 1 ? 'once' : `${failures} times`}: ${why}`;
