@@ -1,12 +1,16 @@
 import { setMaxListeners } from 'node:events';
+import type { Credentials } from '../model/credentials.ts';
 import { BilletError } from '../model/errors.ts';
 import { compareIds } from '../model/names.ts';
 import { compareTasks, type Operation, type OperationTree } from '../model/operation.ts';
 import type { DeploymentSummary } from '../model/status.ts';
+import { LeaseLost } from '../store/leases.ts';
 import { Ledger } from '../store/ledger.ts';
 import type { Write } from '../store/records.ts';
+import type { Store } from '../store/store.ts';
 import { Deployment } from './deployment.ts';
 import type { Reader } from './jobs.ts';
+import { Tenancy } from './leases.ts';
 import { noSuchDeployment, recordOf } from './lookup.ts';
 import { publicOperation } from './operations.ts';
 import { stateOf } from './status.ts';
@@ -17,20 +21,35 @@ const TIDY_EVERY = 3_600_000;
 const OPERATIONS_LISTED = 100;
 const OPERATIONS_KEPT = 1000;
 
-/** All the deployments of one store. Starting it is the whole of recovery: the reconcilers carry on. */
+/** Told of each deployment that the controller takes up. Its `signal` says when that ends. */
+export type OnOpen = (deployment: Deployment) => void;
+
+/** The deployments that one controller has. Taking one up is the whole of recovery: the reconcilers carry on. */
 export class Controller {
   readonly world: World;
+  /** In a shared store. */
+  readonly tenancy: Tenancy | undefined;
   readonly #deployments = new Map<string, Deployment>();
+  /** What was lent to deployments whose leases have lapsed, for when they come back. */
+  readonly #lent = new Map<string, Credentials>();
+  readonly #onOpen = new Set<OnOpen>();
   readonly #stopping = new AbortController();
 
   private constructor(world: World) {
     this.world = world;
     setMaxListeners(0, this.#stopping.signal);
+    this.tenancy =
+      world.seat &&
+      new Tenancy(world, world.seat, {
+        open: (name, stored, { epoch, commit, signal }) => this.#open(name, stored, { commit }, signal, epoch),
+        passed: (name) => this.#lent.delete(name),
+      });
   }
 
   static async start(world: World): Promise<Controller> {
     const controller = new Controller(world);
-    for (const name of await world.store.deploymentNames()) controller.#open(name, await world.store.load(name));
+    if (controller.tenancy) await controller.tenancy.join();
+    else for (const name of await world.store.deploymentNames()) controller.#open(name, await world.store.load(name));
     controller.#tidyLater();
     return controller;
   }
@@ -38,11 +57,20 @@ export class Controller {
   /** Agents and their services carry on without it. */
   stop(): void {
     this.#stopping.abort();
+    this.tenancy?.stop();
+  }
+
+  /** Calls `listener` for those that it has now, and for each that comes. */
+  onOpen(listener: OnOpen): void {
+    this.#onOpen.add(listener);
+    for (const deployment of this.places()) listener(deployment);
   }
 
   /** The place for a deployment of this name, which is empty until the first deploy is on record. */
   place(name: string): Deployment {
-    return this.#deployments.get(name) ?? this.#open(name, []);
+    const place = this.#deployments.get(name);
+    if (!place && this.tenancy) throw new LeaseLost(name);
+    return place ?? this.#open(name, []);
   }
 
   deployment(name: string): Deployment {
@@ -88,14 +116,25 @@ export class Controller {
     return reader({ kind: 'end', operation });
   }
 
-  #open(name: string, stored: Write[]): Deployment {
-    const deployment = new Deployment(
-      this.world,
-      new Ledger(this.world.store, name, stored),
-      this.#stopping.signal,
-      () => this.deployments(),
-    );
+  #open(
+    name: string,
+    stored: Write[],
+    store: Pick<Store, 'commit'> = this.world.store,
+    signal = this.#stopping.signal,
+    epoch?: number,
+  ): Deployment {
+    const ledger = new Ledger(store, name, stored);
+    const deployment = new Deployment({ ...this.world, epoch }, ledger, signal, () => this.deployments());
+    deployment.credentials = this.#lent.get(name) ?? {};
+    this.#lent.delete(name);
     this.#deployments.set(name, deployment);
+    if (this.tenancy) {
+      signal.addEventListener('abort', () => {
+        this.#deployments.delete(name);
+        this.#lent.set(name, deployment.credentials);
+      });
+    }
+    for (const listener of this.#onOpen) listener(deployment);
     return deployment;
   }
 

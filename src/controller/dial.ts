@@ -42,7 +42,7 @@ export async function dial(
       });
       const link: Link = new Peer(stdout, stdin, handlers);
       void link.closed.then(release);
-      const greeting = link.call('hello', { store: store.identity.id, epoch: store.identity.epoch });
+      const greeting = link.call('hello', { store: store.identity.id, epoch: world.epoch ?? store.identity.epoch });
       keepAlive(world, link, greeting, () =>
         stdout.destroy(new BilletError('unavailable', `the agent on ${target.name} does not answer`)),
       );

@@ -34,9 +34,24 @@ export interface Runtime {
   open(): Promise<{ size: number; content: Readable }>;
 }
 
+/** A controller's place among those that share a store. */
+export interface Seat {
+  /** The same at every start, and no other home's. */
+  name: string;
+  host: string;
+  /** Changes whenever it may have missed a message. Throws while it can hear none. */
+  session(): string;
+  /** Ends what an evicted controller has left open at the database, and with that its locks. */
+  disconnect(name: string): Promise<void>;
+}
+
 /** All that the controller touches, handed in so that a test can put a simulation in its place. */
 export interface World {
   store: Store;
+  /** With none it is the store's only controller, and needs no leases. */
+  seat?: Seat;
+  /** For one deployment: the epoch of its lease, which agents are told in place of the store's. */
+  epoch?: number;
   clock: Clock;
   /** That many random bytes, in hex. */
   random(bytes: number): string;

@@ -2,6 +2,8 @@ import { Migrator } from 'kysely';
 import { BilletError } from '../model/errors.ts';
 import { type Database, migrations } from './schema.ts';
 
+const KNOWN = Object.keys(migrations());
+
 export async function appliedMigrations(db: Database): Promise<string[]> {
   const tables = await db.introspection.getTables({ withInternalKyselyTables: true });
   if (!tables.some(({ name }) => name === 'kysely_migration')) return [];
@@ -13,19 +15,20 @@ export async function appliedMigrations(db: Database): Promise<string[]> {
   return rows.map(({ name }) => name).sort();
 }
 
+export function refuseNewer(formats: string[]): void {
+  const unknown = formats.find((name) => !KNOWN.includes(name));
+  if (unknown === undefined) return;
+  throw new BilletError(
+    'conflict',
+    `cannot open the database: a newer billet wrote it (format ${unknown}); upgrade this one`,
+  );
+}
+
 /** Brings the database to the named format, by default the latest. One that is newer is refused untouched. */
-export async function migrate(db: Database, target?: string): Promise<void> {
-  const known = migrations('blob');
+export async function migrate(db: Database, wanted = KNOWN.at(-1) ?? ''): Promise<void> {
   const applied = await appliedMigrations(db);
-  const wanted = target ?? Object.keys(known).at(-1) ?? '';
-  const unknown = [...applied, wanted].find((name) => !Object.hasOwn(known, name));
-  if (unknown !== undefined) {
-    throw new BilletError(
-      'conflict',
-      `cannot open the database: a newer billet wrote it (format ${unknown}); upgrade this one`,
-    );
-  }
+  refuseNewer([...applied, wanted]);
   if (applied.at(-1) === wanted) return;
-  const { error } = await new Migrator({ db, provider: { getMigrations: async () => known } }).migrateTo(wanted);
+  const { error } = await new Migrator({ db, provider: { getMigrations: async () => migrations() } }).migrateTo(wanted);
   if (error) throw error;
 }

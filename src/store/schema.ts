@@ -11,7 +11,11 @@ interface RecordRow {
 export type Schema = Record<Exclude<Table, 'operations' | 'tasks'>, RecordRow> & {
   operations: RecordRow & { running: number; started_at: number };
   tasks: RecordRow & { operation: string };
-  identity: { id: string; epoch: number };
+  /** One row. `epoch` is the highest given out, and `key_check` tells the right secrets key from any other. */
+  identity: { one: number; id: string; epoch: number; key_check: string | null };
+  /** `session` changes whenever the controller may have missed a message. */
+  controllers: { name: string; host: string; session: string; beat: number };
+  leases: { deployment: string; holder: string; epoch: number; pinned: number };
   tokens: {
     id: string;
     hash: string;
@@ -28,7 +32,7 @@ export type Schema = Record<Exclude<Table, 'operations' | 'tasks'>, RecordRow> &
 export type Database = Kysely<Schema>;
 
 /** The names are the format's versions. A released migration is never edited. */
-export function migrations(binary: 'blob' | 'bytea'): Record<string, Migration> {
+export function migrations(): Record<string, Migration> {
   return {
     '001': {
       async up({ schema }) {
@@ -63,8 +67,24 @@ export function migrations(binary: 'blob' | 'bytea'): Record<string, Migration> 
         await schema.createIndex('tasks_by_operation').on('tasks').column('operation').execute();
         await schema
           .createTable('identity')
-          .addColumn('id', 'text', (column) => column.primaryKey())
+          .addColumn('one', 'integer', (column) => column.primaryKey())
+          .addColumn('id', 'text', (column) => column.notNull())
           .addColumn('epoch', 'bigint', (column) => column.notNull())
+          .addColumn('key_check', 'text')
+          .execute();
+        await schema
+          .createTable('controllers')
+          .addColumn('name', 'text', (column) => column.primaryKey())
+          .addColumn('host', 'text', (column) => column.notNull())
+          .addColumn('session', 'text', (column) => column.notNull())
+          .addColumn('beat', 'bigint', (column) => column.notNull())
+          .execute();
+        await schema
+          .createTable('leases')
+          .addColumn('deployment', 'text', (column) => column.primaryKey())
+          .addColumn('holder', 'text', (column) => column.notNull())
+          .addColumn('epoch', 'bigint', (column) => column.notNull())
+          .addColumn('pinned', 'integer', (column) => column.notNull())
           .execute();
         await schema
           .createTable('tokens')
@@ -86,7 +106,8 @@ export function migrations(binary: 'blob' | 'bytea'): Record<string, Migration> 
           .createTable('blob_chunks')
           .addColumn('upload', 'text', (column) => column.notNull())
           .addColumn('position', 'integer', (column) => column.notNull())
-          .addColumn('bytes', binary, (column) => column.notNull())
+          // SQLite takes any name for a type, and keeps bytes as they are.
+          .addColumn('bytes', 'bytea', (column) => column.notNull())
           .addColumn('created_at', 'bigint', (column) => column.notNull())
           .addPrimaryKeyConstraint('blob_chunks_key', ['upload', 'position'])
           .execute();

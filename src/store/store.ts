@@ -1,7 +1,9 @@
 import { randomBytes } from 'node:crypto';
 import { sql } from 'kysely';
+import { BilletError, messageOf } from '../model/errors.ts';
 import type { OperationTree } from '../model/operation.ts';
 import { Blobs } from './blobs.ts';
+import { fence, Leases } from './leases.ts';
 import { migrate } from './migrate.ts';
 import { inPieces } from './pieces.ts';
 import type { OperationRecord, Records, Table, TaskRecord, Write } from './records.ts';
@@ -25,9 +27,17 @@ const LIVE_TABLES = [
   'blob_uses',
 ] as const;
 
+/** The database may or may not have the commit, so only reading it again tells what is on record. */
+export class CommitInDoubt extends BilletError {
+  constructor(cause: unknown) {
+    super('unavailable', `${messageOf(cause)}. The change may have been recorded; "billet operations" will tell`);
+  }
+}
+
 export class Store {
   readonly identity: StoreIdentity;
   readonly blobs: Blobs;
+  readonly leases: Leases;
   readonly tokens: Tokens;
   readonly #db: Database;
 
@@ -35,19 +45,28 @@ export class Store {
     this.#db = db;
     this.identity = identity;
     this.blobs = new Blobs(db);
+    this.leases = new Leases(db, identity.id);
     this.tokens = new Tokens(db);
   }
 
   static async open(db: Database): Promise<Store> {
     await migrate(db);
-    const identity =
-      (await db.selectFrom('identity').selectAll().executeTakeFirst()) ??
-      (await db
+    const stored = db.selectFrom('identity').select(['id', 'epoch']);
+    if (!(await stored.executeTakeFirst())) {
+      await db
         .insertInto('identity')
-        .values({ id: randomBytes(16).toString('hex'), epoch: 1 })
-        .returningAll()
-        .executeTakeFirstOrThrow());
-    return new Store(db, { id: identity.id, epoch: Number(identity.epoch) });
+        .values({ one: 1, id: randomBytes(16).toString('hex'), epoch: 1 })
+        .onConflict((conflict) => conflict.doNothing())
+        .execute();
+    }
+    return new Store(db, await stored.executeTakeFirstOrThrow());
+  }
+
+  /** The check of the key that its secrets are sealed with. The first to be offered is kept. */
+  async keyCheck(offered?: string): Promise<string | undefined> {
+    const db = this.#db;
+    if (offered) await db.updateTable('identity').set({ key_check: offered }).where('key_check', 'is', null).execute();
+    return (await db.selectFrom('identity').select('key_check').executeTakeFirst())?.key_check ?? undefined;
   }
 
   async close(): Promise<void> {
@@ -80,9 +99,11 @@ export class Store {
     return writes;
   }
 
-  /** All or nothing, and on disk when it resolves. */
-  async commit(deployment: string, writes: Write[]): Promise<void> {
-    await this.#db.transaction().execute(async (db) => {
+  /** All or nothing, and on disk when it resolves. With an `epoch`, only while that is the epoch of the lease. */
+  async commit(deployment: string, writes: Write[], epoch?: number): Promise<void> {
+    let written = false;
+    const committed = this.#db.transaction().execute(async (db) => {
+      if (epoch !== undefined) await fence(db, deployment, epoch, writes);
       for (const table of new Set(writes.map((write) => write.table))) {
         const own = writes.filter((write) => write.table === table);
         const deleted = own.filter(({ after }) => !after).map(({ id }) => id);
@@ -103,6 +124,10 @@ export class Store {
             .execute();
         }
       }
+      written = true;
+    });
+    await committed.catch((error) => {
+      throw written && epoch !== undefined ? new CommitInDoubt(error) : error;
     });
   }
 
