@@ -46,8 +46,8 @@ export function createAgentServer(folder: string, program: string): Server {
       awaitQuiet: ({ unit, timeout }) => untilQuiet(units.get(unit), timeout),
       missingBlobs: ({ hashes }) => blobs.missing(hashes),
       putBlob: (piece) => blobs.put(piece),
-      readLog: ({ unit, ...from }) => units.get(unit).log.read(from),
-      readMetrics: () => Object.fromEntries(units.all().map((unit) => [unit.name, unit.metrics])),
+      readLog: ({ unit, ...from }) => units.get(unit).site.log.read(from),
+      readMetrics: () => Object.fromEntries(units.all().map((unit) => [unit.site.identity.name, unit.metrics])),
       inspectUnit: ({ unit }) => units.get(unit).inspect(),
       runJob({ id, unit, job }) {
         const cancelled = new AbortController();

@@ -7,7 +7,8 @@ import type { UnitNews } from '../protocol/messages.ts';
 import { syncPath } from '../system/files.ts';
 import type { BlobCache } from './blob-cache.ts';
 import { Memory } from './memory.ts';
-import { Unit } from './unit.ts';
+import { NativeUnit } from './native-unit.ts';
+import type { Unit } from './unit.ts';
 
 /** Changes come in bursts, and each piece of news costs the controller a commit. */
 const NEWS_DELAY = 2;
@@ -75,7 +76,7 @@ export class Units {
   }
 
   #open({ id, name, dir }: UnitIdentity): Unit {
-    const unit = new Unit({ id, name, dir }, this.#stateDir(id), this.#blobs, () => this.#noteChange(id));
+    const unit = new NativeUnit({ id, name, dir }, this.#stateDir(id), this.#blobs, () => this.#noteChange(id));
     this.#units.set(id, unit);
     return unit;
   }

@@ -2,26 +2,27 @@ import { mkdirSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { Inspection } from '../model/details.ts';
-import { messageOf } from '../model/errors.ts';
+import { BilletError, messageOf } from '../model/errors.ts';
 import type { Task } from '../model/operation.ts';
 import type { Orders, UnitEvent, UnitIdentity, UnitReport, UnitSpec } from '../model/unit.ts';
 import type { UnitNews } from '../protocol/messages.ts';
-import { runStep } from '../supervise/commands.ts';
-import type { UnitLog } from '../supervise/log.ts';
-import { Routines } from '../supervise/routines.ts';
+import { runInUnit, runStep } from '../supervise/commands.ts';
+import { Routines, runAction } from '../supervise/routines.ts';
 import type { BlobCache } from './blob-cache.ts';
 import { conceal } from './conceal.ts';
 import { removeFolder } from './folder.ts';
 import { Memory, type Progress } from './memory.ts';
 import { Pass, RESTART_STEP, START_STEP } from './pass.ts';
 import { Site } from './site.ts';
+import type { JobEnd, JobOptions, Unit } from './unit.ts';
+import type { Job } from '../model/requests.ts';
+import { own } from '../model/value.ts';
 
 const EVENTS_KEPT = 10;
 
-/** One unit on this machine. It runs one pass at a time, until it has carried out its latest orders. */
-export class Unit {
+/** A unit of billet's own kind. It runs one pass at a time, until it has carried out its latest orders. */
+export class NativeUnit implements Unit {
   readonly site: Site;
-  /** Aborted when the unit is removed. */
   readonly leaving = new AbortController();
   readonly #memory: Memory;
   readonly #routines: Routines;
@@ -60,10 +61,6 @@ export class Unit {
     return this.site.identity.name;
   }
 
-  get log(): UnitLog {
-    return this.site.log;
-  }
-
   get spec(): UnitSpec | undefined {
     return this.#memory.orders?.spec;
   }
@@ -98,7 +95,16 @@ export class Unit {
     this.#work(false);
   }
 
-  /** A hook that fails is a warning: nothing may keep a unit from going. */
+  startJob(job: Job, options: JobOptions): Promise<JobEnd> {
+    const { site, spec } = this;
+    if (!spec) throw new BilletError('conflict', 'it has not been installed yet');
+    if (job.kind === 'exec') return runInUnit(job.command, site.context(spec), { ...options, timeout: job.timeout });
+
+    const action = own(spec.workload?.actions ?? {}, job.action);
+    if (!action) throw new BilletError('not-found', `it does not have the action "${job.action}" yet`);
+    return runAction(job.action, action, job.params, site.context(spec), options);
+  }
+
   async remove(): Promise<{ warnings: string[] }> {
     const { site, spec } = this;
     const warnings: string[] = [];
