@@ -4,7 +4,9 @@ import { join } from 'node:path';
 import type { Inspection } from '../model/details.ts';
 import { BilletError, messageOf } from '../model/errors.ts';
 import type { Task } from '../model/operation.ts';
+import type { Job } from '../model/requests.ts';
 import type { Orders, UnitEvent, UnitIdentity, UnitReport, UnitSpec } from '../model/unit.ts';
+import { own } from '../model/value.ts';
 import type { UnitNews } from '../protocol/messages.ts';
 import { runInUnit, runStep } from '../supervise/commands.ts';
 import { Routines, runAction } from '../supervise/routines.ts';
@@ -15,8 +17,6 @@ import { Memory, type Progress } from './memory.ts';
 import { Pass, RESTART_STEP, START_STEP } from './pass.ts';
 import { Site } from './site.ts';
 import type { JobEnd, JobOptions, Unit } from './unit.ts';
-import type { Job } from '../model/requests.ts';
-import { own } from '../model/value.ts';
 
 const EVENTS_KEPT = 10;
 

@@ -1,0 +1,34 @@
+// What the agent asks of a unit, whatever its kind.
+import type { Inspection } from '../model/details.ts';
+import type { Job } from '../model/requests.ts';
+import type { Orders, UnitSpec } from '../model/unit.ts';
+import type { UnitNews } from '../protocol/messages.ts';
+import type { RunOptions, RunResult } from '../system/run.ts';
+import type { Site } from './site.ts';
+
+export interface JobOptions {
+  signal: AbortSignal;
+  onOutput: RunOptions['onOutput'];
+}
+
+export interface JobEnd extends RunResult {
+  /** Why it has failed, whatever its exit status. */
+  failure?: string;
+  /** What it hands to whoever ran it. That may be a password, so only the stored copy is masked. */
+  results?: string;
+}
+
+export interface Unit {
+  readonly site: Site;
+  /** Aborted when the unit is removed. */
+  readonly leaving: AbortController;
+  readonly spec: UnitSpec | undefined;
+  readonly metrics: Record<string, number>;
+  inspect(): Inspection;
+  /** Returns once the orders are on disk. */
+  ensure(orders: Orders): void;
+  startJob(job: Job, options: JobOptions): Promise<JobEnd>;
+  /** A hook that fails is a warning: nothing may keep a unit from going. */
+  remove(): Promise<{ warnings: string[] }>;
+  news(): UnitNews;
+}
