@@ -2,6 +2,7 @@ import type { Credentials } from '../model/credentials.ts';
 import { hostOf } from '../model/names.ts';
 import { same } from '../model/value.ts';
 import type { Provider } from '../providers/provider.ts';
+import { CONTAINERS_ON, TROUBLED_MACHINES, UNITS_ON } from '../store/indexes.ts';
 import type { Ledger } from '../store/ledger.ts';
 import type { Write } from '../store/records.ts';
 import type { Link } from './dial.ts';
@@ -14,6 +15,8 @@ import { reconcileMachine } from './reconcile-machine.ts';
 import { reconcileOperations } from './reconcile-operations.ts';
 import { reconcileScaling } from './reconcile-scaling.ts';
 import { reconcileUnit } from './reconcile-unit.ts';
+import { Standing } from './standing.ts';
+import { Tasks } from './tasks.ts';
 import { Wishes } from './wishes.ts';
 import type { World } from './world.ts';
 
@@ -27,6 +30,8 @@ export interface Connection {
 
 /** Events wake the reconcilers. This only catches an event that a bug has lost. */
 const SAFETY_NET = 60_000;
+/** How many machines it looks at each time, so that a large deployment is as quiet at rest as a small one. */
+const SAFETY_NET_SIZE = 100;
 /** How long an answer waits for the agents after a start, so as not to be out of date. */
 const FIRST_CONTACT = 3000;
 
@@ -36,6 +41,7 @@ export class Deployment {
   readonly ledger: Ledger;
   readonly signal: AbortSignal;
   readonly wishes: Wishes;
+  readonly standing: Standing;
   readonly jobs: Jobs;
   /** By machine, once its agent's news is on record. */
   readonly connections = new Map<string, Connection>();
@@ -61,11 +67,13 @@ export class Deployment {
     this.ledger = ledger;
     this.signal = signal;
     this.wishes = new Wishes(ledger, world.vault);
+    this.standing = new Standing(this);
+    const tasks = new Tasks(this);
     this.jobs = new Jobs(this);
     this.#machines = new Loops('machine', world, signal, (id) => reconcileMachine(this, id));
     this.#units = new Loops('unit', world, signal, (name) => reconcileUnit(this, name));
     this.#lists = new Loops('lists', world, signal, () => reconcileLists(this));
-    this.#operations = new Loops('operations', world, signal, () => reconcileOperations(this));
+    this.#operations = new Loops('operations', world, signal, () => reconcileOperations(this, tasks));
     this.#healing = new Loops('healing', world, signal, () => reconcileHealing(this));
     this.#scaling = new Loops('scaling', world, signal, (name) => reconcileScaling(this, name));
 
@@ -76,7 +84,7 @@ export class Deployment {
       else world.clock.after(FIRST_CONTACT, resolve);
     });
     ledger.subscribe({ committed: (writes) => this.#committed(writes) });
-    this.#wakeAll();
+    this.#wakeInTurn([], Number.POSITIVE_INFINITY);
   }
 
   get name(): string {
@@ -95,7 +103,7 @@ export class Deployment {
   }
 
   isOccupied(machine: string): boolean {
-    return this.ledger.unitsOn(machine).length > 0 || this.ledger.containersOn(machine).length > 0;
+    return this.ledger.count(UNITS_ON, machine) + this.ledger.count(CONTAINERS_ON, machine) > 0;
   }
 
   hasUnheard(): boolean {
@@ -109,6 +117,7 @@ export class Deployment {
   /** To be called when a connection to the machine was made, was lost, or could not be made. */
   contactChanged(machine: string): void {
     if (this.#unheard.delete(machine) && this.#unheard.size === 0) this.#allHeard();
+    this.standing.stirMachine(machine);
     for (const { id } of this.ledger.unitsOn(machine)) this.#units.wake(id);
     for (const { id, instance } of this.ledger.containersOn(machine)) if (!instance) this.#machines.wake(id);
     this.#lists.wake(this.name);
@@ -117,11 +126,14 @@ export class Deployment {
   }
 
   wakeMachine(machine: string): void {
+    this.standing.stirMachine(machine);
     this.#machines.wake(machine);
   }
 
   #committed(writes: Write[]): void {
-    for (const unit of this.wishes.outdate(writes)) this.#units.wake(unit);
+    const outdated = this.wishes.outdate(writes);
+    this.standing.committed(writes, outdated);
+    for (const unit of outdated) this.#units.wake(unit);
     const vacated = new Set<string>();
     for (const write of writes) {
       if (write.table === 'units' && write.before && !write.after) vacated.add(write.before.machine);
@@ -132,7 +144,7 @@ export class Deployment {
       if (write.table === 'machines' && write.after && !write.after.trouble) this.#machines.wake(write.id);
       // A new operation waits for a new attempt, which need not wait out its back-off.
       if (write.table === 'operations' && write.after?.scope && !write.before)
-        for (const { id, trouble } of this.ledger.all('machines')) if (trouble) this.#machines.wake(id);
+        for (const { id } of this.ledger.where(TROUBLED_MACHINES)) this.#machines.wake(id);
     }
     for (const machine of vacated) {
       this.#machines.wake(machine);
@@ -142,13 +154,17 @@ export class Deployment {
     this.#healing.wake(this.name);
   }
 
-  #wakeAll(): void {
+  /** Wakes the first `count` of these machines with their units, and later the rest, round and round. */
+  #wakeInTurn(waiting: string[], count: number): void {
     if (this.signal.aborted) return;
-    for (const { id } of this.ledger.all('machines')) this.#machines.wake(id);
-    for (const { id } of this.ledger.all('units')) this.#units.wake(id);
+    const round = waiting.length > 0 ? waiting : this.ledger.all('machines').map(({ id }) => id);
+    for (const machine of round.splice(0, count)) {
+      this.wakeMachine(machine);
+      for (const { id } of this.ledger.unitsOn(machine)) this.#units.wake(id);
+    }
     for (const { id } of this.ledger.all('applications')) this.#scaling.wake(id);
     this.#healing.wake(this.name);
     this.#operations.wake(this.name);
-    this.world.clock.after(SAFETY_NET, () => this.#wakeAll());
+    this.world.clock.after(SAFETY_NET, () => this.#wakeInTurn(round, SAFETY_NET_SIZE));
   }
 }

@@ -6,6 +6,7 @@ import { emptyModel, type Model } from '../model/plan.ts';
 import type { UnitIdentity } from '../model/unit.ts';
 import { own } from '../model/value.ts';
 import type { View } from '../store/draft.ts';
+import { type Index, UNITS_OF, UNITS_ON } from '../store/indexes.ts';
 import type { Ledger } from '../store/ledger.ts';
 import type { DeploymentRecord, MachineRecord, UnitRecord } from '../store/records.ts';
 
@@ -62,9 +63,11 @@ export function identityOf(unit: UnitRecord, { instance }: MachineRecord): UnitI
   return instance && { id: unit.uid, name: unit.id, dir: `${instance.unitsDir}/${unit.id.replace('/', '-')}` };
 }
 
+const LEAVING: Index<'units'> = { table: 'units', keyOf: ({ removing, machine }) => (removing ? machine : undefined) };
+
 /** A unit on its way out may still hold the port that a new one on its machine wants. */
 export function predecessorOf(ledger: Ledger, unit: UnitRecord): UnitRecord | undefined {
-  return unit.report ? undefined : ledger.unitsOn(unit.machine).find(({ removing }) => removing);
+  return unit.report ? undefined : ledger.where(LEAVING, unit.machine)[0];
 }
 
 export function freshUnit(id: string, uid: string, machine: string, slot: number, revision: number): UnitRecord {
@@ -110,13 +113,6 @@ export function isTarget(view: View, target: string): boolean {
 
 /** The units that these applications, units or machines stand for; with no target, all of them. */
 export function targetUnits(view: View, targets: string[]): UnitRecord[] {
-  const units = view
-    .all('units')
-    .filter(({ removing }) => !removing)
-    .sort(byId);
-  if (targets.length === 0) return units;
-  const matches = (unit: UnitRecord, target: string): boolean =>
-    target === unit.id || target === applicationOf(unit.id) || target === unit.machine;
   for (const target of targets) {
     if (isTarget(view, target)) continue;
     const known = view
@@ -128,5 +124,11 @@ export function targetUnits(view: View, targets: string[]): UnitRecord[] {
       `there is no application, unit or machine "${target}"; the applications are ${known.join(', ') || 'none'}`,
     );
   }
-  return units.filter((unit) => targets.some((target) => matches(unit, target)));
+  const named = targets.flatMap((target) => [
+    ...view.where(UNITS_OF, target),
+    ...view.where(UNITS_ON, target),
+    view.get('units', target) ?? [],
+  ]);
+  const units = targets.length === 0 ? view.all('units') : [...new Set(named.flat())];
+  return units.filter(({ removing }) => !removing).sort(byId);
 }

@@ -1,6 +1,7 @@
 // Writing operations and their tasks.
 import type { Operation, Outcome, Task } from '../model/operation.ts';
 import type { Draft } from '../store/draft.ts';
+import { TASKS_OF } from '../store/indexes.ts';
 import type { OperationRecord } from '../store/records.ts';
 import type { Deployment } from './deployment.ts';
 import type { World } from './world.ts';
@@ -33,8 +34,8 @@ export function openOperation(draft: Draft, { world, name }: Deployment, opening
 export function endOperation(draft: Draft, id: string, state: Outcome, message: string, endedAt: number): void {
   if (draft.get('operations', id)?.state !== 'running') return;
   draft.patch('operations', id, { state, message, endedAt });
-  for (const { operation, task } of draft.all('tasks')) {
-    if (operation === id && task.state === 'running') putTask(draft, id, { ...task, state: 'cancelled', endedAt });
+  for (const { task } of draft.where(TASKS_OF, id)) {
+    if (task.state === 'running') putTask(draft, id, { ...task, state: 'cancelled', endedAt });
   }
 }
 

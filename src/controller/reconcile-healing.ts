@@ -8,21 +8,26 @@ import { applicationAt, applicationFor, machineOf, recordOf } from './lookup.ts'
 import { unitProgress } from './progress.ts';
 import { looksCutOff } from './reconcile-lists.ts';
 import { isOnTrial } from './rollout/trial.ts';
+import type { UnitTrait } from './standing.ts';
 
 /** A replacement that fails in the same way must not be replaced for ever, at the cost of a machine each time. */
 const MOST_HEALS = 5;
 const HEAL_WINDOW = 3_600_000;
 
+const AILING: UnitTrait = ({ unwellSince }, { state }) =>
+  unwellSince !== undefined || state === 'failed' || state === 'lost';
+
 export async function reconcileHealing(deployment: Deployment): Promise<number | undefined> {
-  const { ledger, world } = deployment;
+  const { ledger, world, standing } = deployment;
   const record = recordOf(ledger);
   if (!record || record.destroying) return undefined;
   const now = world.clock.now();
+  const isCutOff = looksCutOff(deployment);
   const watched = ledger.all('applications').flatMap(({ id, revision }) => {
     const { heal } = applicationAt(ledger, id, revision);
-    return heal
-      ? ledger.unitsOf(id).map((unit) => ({ unit, after: heal.after, since: unwellSince(deployment, unit, now) }))
-      : [];
+    if (!heal) return [];
+    const units = [...standing.units.inOrder(AILING, id)];
+    return units.map((unit) => ({ unit, after: heal.after, since: unwellSince(deployment, unit, now, isCutOff) }));
   });
   const news = watched.filter(({ unit, since }) => since !== unit.unwellSince);
   if (news.length > 0) {
@@ -48,7 +53,11 @@ export async function reconcileHealing(deployment: Deployment): Promise<number |
   const supply = await supplyForEdit(deployment, edit);
   await ledger.update((draft) => {
     // Finding out what the location has may have taken long enough for the unit to recover.
-    if (draft.get('units', unit.id) !== unit || unwellSince(deployment, unit, now) === undefined || !isCalm(deployment))
+    if (
+      draft.get('units', unit.id) !== unit ||
+      !isCalm(deployment) ||
+      unwellSince(deployment, unit, now, false) === undefined
+    )
       return;
     const why = `${state} for ${Math.round((now - (unit.unwellSince ?? now)) / 1000)}s: ${message}`;
     recordEdit(draft, deployment, edit, supply, { kind: 'heal', summary: `replace ${unit.id}, ${why}` });
@@ -60,11 +69,11 @@ export async function reconcileHealing(deployment: Deployment): Promise<number |
   return 0;
 }
 
-function unwellSince(deployment: Deployment, unit: UnitRecord, now: number): number | undefined {
+function unwellSince(deployment: Deployment, unit: UnitRecord, now: number, isCutOff: boolean): number | undefined {
   if (unit.removing || unit.stopped) return undefined;
   const { state } = unitProgress(deployment, unit);
   // While everything looks lost the clock does not run, or the end of a partition would replace the stragglers.
-  if (state === 'lost') return looksCutOff(deployment) ? undefined : (unit.unwellSince ?? now);
+  if (state === 'lost') return isCutOff ? undefined : (unit.unwellSince ?? now);
   if (state === 'failed') return unit.unwellSince ?? now;
   // A retry passes through other states on its way to failing again.
   return state === 'ready' || state === 'waiting' ? undefined : unit.unwellSince;

@@ -1,4 +1,6 @@
 // Takes the units of a lost machine out of their consumers' lists, but not hastily.
+import { TROUBLED_MACHINES, those } from '../store/indexes.ts';
+import type { MachineRecord } from '../store/records.ts';
 import type { Deployment } from './deployment.ts';
 import { hostRecord } from './lookup.ts';
 import { withdraw } from './news.ts';
@@ -6,20 +8,26 @@ import { withdraw } from './news.ts';
 /** A machine that the controller cannot reach is usually still serving. */
 const LOST_GRACE = 300_000;
 
+const IN_SERVICE = those('machines', isInService);
+
+function isInService({ agent, releasing }: MachineRecord): boolean {
+  return agent !== undefined && !releasing;
+}
+
 /** Whether most machines look lost, or have not all been tried yet. The fault is then likely on this side. */
 export function looksCutOff(deployment: Deployment): boolean {
   const { ledger } = deployment;
   // A lost host counts once, however many containers it holds.
-  const machines = ledger
-    .all('machines')
-    .filter((one) => one.agent && !one.releasing && !hostRecord(ledger, one)?.trouble);
-  return deployment.hasUnheard() || machines.filter(({ trouble }) => trouble).length * 2 > machines.length;
+  const troubled = ledger.where(TROUBLED_MACHINES);
+  const aboard = troubled.flatMap(({ id }) => ledger.containersOn(id)).filter(isInService);
+  const lost = troubled.filter((one) => isInService(one) && !hostRecord(ledger, one)?.trouble);
+  return deployment.hasUnheard() || lost.length * 2 > ledger.count(IN_SERVICE) - aboard.length;
 }
 
 export async function reconcileLists(deployment: Deployment): Promise<number | undefined> {
   const { ledger, world } = deployment;
   if (looksCutOff(deployment)) return undefined;
-  const lost = ledger.all('machines').filter(({ agent, trouble }) => agent && trouble);
+  const lost = ledger.where(TROUBLED_MACHINES).filter(({ agent }) => agent);
   const now = world.clock.now();
   const waits = lost.map(({ id, trouble }) => ({ id, wait: (trouble?.since ?? now) + LOST_GRACE - now }));
   const overdue = waits

@@ -11,7 +11,7 @@ import type { View } from '../store/draft.ts';
 import type { MachineRecord, UnitRecord } from '../store/records.ts';
 import { applicationFor, identityOf, machineOf, recordOf } from './lookup.ts';
 import { restartCauses } from './restart-key.ts';
-import { closeSecretFile, secretId, secretsIn } from './secrets.ts';
+import { closeSecretFile, openSecret, secretId, secretsIn } from './secrets.ts';
 import type { Vault } from './world.ts';
 
 export type Rendering =
@@ -84,9 +84,10 @@ export class Renderer {
     const scope = lazy({
       inputs: () => ({
         ...definition.inputs,
-        ...mapValues(definition.secrets, (version, name) =>
-          this.#open(this.#ledger.get('secrets', secretId(name, version))?.sealed),
-        ),
+        ...mapValues(definition.secrets, (version, name) => {
+          const secret = this.#ledger.get('secrets', secretId(name, version));
+          return secret && openSecret(this.#vault, secret);
+        }),
       }),
       ports: () => Object.fromEntries(definition.ports.map(({ name, port }) => [name, port])),
       needs: () =>

@@ -13,6 +13,15 @@ export function secretId(name: string, version: number): string {
   return `${name}@${version}`;
 }
 
+const opened = new WeakMap<SecretRecord, string>();
+
+/** Each unit's spec is searched for every secret, so a secret is decrypted once for as long as its record is held. */
+export function openSecret(vault: Vault, secret: SecretRecord): string {
+  const value = opened.get(secret) ?? vault.open(secret.sealed);
+  opened.set(secret, value);
+  return value;
+}
+
 /** Today's: the one given last, whichever revision is running. */
 function latest(view: View, name: string): SecretRecord | undefined {
   return view
@@ -79,7 +88,7 @@ export function secretsIn(view: View, vault: Vault, value: unknown): string[] {
   const all = view.all('secrets');
   if (all.length === 0) return [];
   const text = JSON.stringify(value);
-  const values = new Set(all.flatMap(({ sealed }) => formsOf(vault.open(sealed))));
+  const values = new Set(all.flatMap((secret) => formsOf(openSecret(vault, secret))));
   return [...values].filter((secret) => secret && text.includes(JSON.stringify(secret).slice(1, -1))).sort();
 }
 

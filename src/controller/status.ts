@@ -4,6 +4,7 @@ import type { MachineRecord, UnitRecord } from '../store/records.ts';
 import type { Deployment } from './deployment.ts';
 import { applicationFor, byId, existing, identityOf, machineOf } from './lookup.ts';
 import { machineProgress, unitProgress } from './progress.ts';
+import { FAILED, type MachineTrait, type UnitTrait } from './standing.ts';
 
 /** By unit name. */
 export type Metrics = Record<string, Record<string, number>>;
@@ -37,18 +38,22 @@ export function statusOf(deployment: Deployment, metrics: Metrics): Status {
   };
 }
 
+const READY: UnitTrait = (_, { state }) => state === 'ready';
+const NOT_READY: UnitTrait = (_, { state }) => state !== 'ready';
+const NOT_STOPPED: UnitTrait = (_, { state }) => state !== 'stopped';
+const NOT_RUNNING: MachineTrait = (_, { state }) => state !== 'running';
+
 export function stateOf(deployment: Deployment): DeploymentState {
   const { ledger, name } = deployment;
   const { destroying, paused, lastDeployFailed } = existing(ledger, name);
   if (destroying) return 'destroying';
   if (paused) return 'paused';
   if (ledger.all('operations').some(({ scope }) => scope)) return 'deploying';
-  const units = ledger.all('units').map((unit) => unitProgress(deployment, unit).state);
-  const machines = ledger.all('machines').map((machine) => machineProgress(deployment, machine).state);
-  const states = new Set<string>([...units, ...machines.filter((state) => state !== 'running')]);
-  if (states.size === 0 || (states.size === 1 && states.has('ready'))) return 'ready';
-  if (states.size === 1 && states.has('stopped')) return 'stopped';
-  return states.has('failed') && (lastDeployFailed || !states.has('ready')) ? 'failed' : 'degraded';
+  const { units, machines } = deployment.standing;
+  if (units.count(NOT_READY) + machines.count(NOT_RUNNING) === 0) return 'ready';
+  if (units.count(NOT_STOPPED) + machines.count(NOT_RUNNING) === 0) return 'stopped';
+  const hasFailure = units.count(FAILED) + machines.count(FAILED) > 0;
+  return hasFailure && (lastDeployFailed || units.count(READY) === 0) ? 'failed' : 'degraded';
 }
 
 /** Metrics change too often to be stored, so they are asked for. A slow agent costs a moment, not the answer. */

@@ -1,5 +1,6 @@
 import { BilletError, messageOf } from '../model/errors.ts';
 import type { OperationEvent } from '../model/operation.ts';
+import { TASKS_OF } from '../store/indexes.ts';
 import type { Deployment } from './deployment.ts';
 import type { Reader } from './jobs.ts';
 import { publicOperation } from './operations.ts';
@@ -21,7 +22,7 @@ export function watch(deployment: Deployment, id: string, reader: Reader, signal
     signal.addEventListener('abort', () => resolve());
     deployment.signal.addEventListener('abort', onClosing);
 
-    for (const { operation, task } of ledger.all('tasks')) if (operation === id) tell({ kind: 'task', task });
+    for (const { task } of ledger.where(TASKS_OF, id)) tell({ kind: 'task', task });
     endings.push(
       () => deployment.signal.removeEventListener('abort', onClosing),
       jobs.read(id, send),

@@ -2,7 +2,7 @@ import { applicationOf } from '../model/names.ts';
 import type { Orders } from '../model/unit.ts';
 import { canonical, same } from '../model/value.ts';
 import type { Ledger } from '../store/ledger.ts';
-import type { ApplicationRecord, DeploymentRecord, UnitRecord, Write } from '../store/records.ts';
+import type { ApplicationRecord, DeploymentRecord, MachineRecord, UnitRecord, Write } from '../store/records.ts';
 import { applicationFor, identityOf, machineOf, recordOf } from './lookup.ts';
 import { hasStarted, mayRestart, Renderer, type Rendering } from './render.ts';
 import { gateOf } from './rollout/gates.ts';
@@ -52,7 +52,7 @@ export class Wishes {
     };
     for (const { table, id, before, after } of writes) {
       if (table === 'units' && !same(unitInputs(before), unitInputs(after))) forget([{ id }]);
-      if (table === 'machines') forget(ledger.unitsOn(id));
+      if (table === 'machines' && !same(machineInputs(before), machineInputs(after))) forget(ledger.unitsOn(id));
       if (table === 'applications') applications.add(id);
       if (table === 'applications' && !same(gateInputs(before), gateInputs(after))) forget(ledger.unitsOf(id));
       if (table === 'deployments' && !same(sharedInputs(before), sharedInputs(after))) forget(ledger.all('units'));
@@ -98,6 +98,10 @@ export class Wishes {
 function unitInputs(unit: UnitRecord | undefined): unknown {
   const report = unit?.report && [unit.report.stopped, unit.report.restartKey, unit.report.paused];
   return unit && { ...unit, report, lastEvent: 0, trouble: '', unwellSince: 0 };
+}
+
+function machineInputs(machine: MachineRecord | undefined): unknown {
+  return machine && [machine.instance, machine.agent?.facts];
 }
 
 function gateInputs(application: ApplicationRecord | undefined): unknown {

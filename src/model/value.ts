@@ -21,8 +21,15 @@ export function canonical(value: unknown): string {
   );
 }
 
+/** Whether they are equal as JSON, in which a key with no value is no key. */
 export function same(a: unknown, b: unknown): boolean {
-  return a === b || canonical(a) === canonical(b);
+  if (a === b) return true;
+  if (Array.isArray(a) && Array.isArray(b))
+    return a.length === b.length && a.every((item, index) => same(item ?? null, b[index] ?? null));
+  if (!isRecord(a) || !isRecord(b)) return Object.is(a, b);
+  for (const key in a) if (!same(a[key], own(b, key))) return false;
+  for (const key in b) if (b[key] !== undefined && !Object.hasOwn(a, key)) return false;
+  return true;
 }
 
 /** Copies `value`, with each part that `matches` replaced. Replacements are not looked into. */

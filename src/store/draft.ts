@@ -1,9 +1,12 @@
+import { same } from '../model/value.ts';
+import type { Index } from './indexes.ts';
 import type { Records, Table, Write } from './records.ts';
 
 /** The records of one deployment. */
 export interface View {
   get<T extends Table>(table: T, id: string): Records[T] | undefined;
   all<T extends Table>(table: T): Records[T][];
+  where<T extends Table>(index: Index<T>, key?: string): Records[T][];
 }
 
 /** Changes laid over a view, which stays as it is. */
@@ -21,10 +24,11 @@ export class Draft implements View {
   }
 
   all<T extends Table>(table: T): Records[T][] {
-    const changed = this.#changed.get(table);
-    if (!changed) return this.#base.all(table);
-    const kept = this.#base.all(table).filter(({ id }) => !changed.has(id));
-    return kept.concat([...changed.values()].filter((record) => record !== undefined) as Records[T][]);
+    return this.#overlay(table, this.#base.all(table), () => true);
+  }
+
+  where<T extends Table>(index: Index<T>, key = ''): Records[T][] {
+    return this.#overlay(index.table, this.#base.where(index, key), (record) => index.keyOf(record) === key);
   }
 
   put<T extends Table>(table: T, record: Records[T]): void {
@@ -54,9 +58,18 @@ export class Draft implements View {
     return [...this.#changed].flatMap(([table, records]) =>
       [...records].flatMap(([id, after]) => {
         const before = this.#base.get(table, id);
-        return JSON.stringify(before) === JSON.stringify(after) ? [] : [{ table, id, before, after } as Write];
+        return same(before, after) ? [] : [{ table, id, before, after } as Write];
       }),
     );
+  }
+
+  /** `found` as the changes leave it, with the changed records that `belongs` takes. */
+  #overlay<T extends Table>(table: T, found: Records[T][], belongs: (record: Records[T]) => boolean): Records[T][] {
+    const changed = this.#changed.get(table) as Map<string, Records[T] | undefined> | undefined;
+    if (!changed) return found;
+    const records = found.filter(({ id }) => !changed.has(id));
+    for (const record of changed.values()) if (record && belongs(record)) records.push(record);
+    return records;
   }
 
   #set(table: Table, id: string, record: Records[Table] | undefined): void {

@@ -1,5 +1,6 @@
-import { applicationOf, hostOf, isContainer } from '../model/names.ts';
 import { Draft, type View } from './draft.ts';
+import { Groups } from './groups.ts';
+import { CONTAINERS_ON, type Index, TASKS_OF, UNITS_OF, UNITS_ON } from './indexes.ts';
 import type { MachineRecord, Records, Table, UnitRecord, Write } from './records.ts';
 import type { Store } from './store.ts';
 
@@ -22,10 +23,8 @@ export interface LedgerListener {
 export class Ledger implements View {
   readonly name: string;
   readonly #store: Pick<Store, 'commit'>;
-  readonly #tables = new Map<Table, Map<string, Records[Table]>>();
-  readonly #unitsByMachine = new Map<string, Map<string, UnitRecord>>();
-  readonly #unitsByApplication = new Map<string, Map<string, UnitRecord>>();
-  readonly #containersByHost = new Map<string, Map<string, MachineRecord>>();
+  readonly #tables = new Groups<Records[Table]>();
+  readonly #indexes = new Map<Index<Table>, Groups<Records[Table]>>();
   readonly #listeners = new Set<LedgerListener>();
   #queue: Update[] = [];
   #draining = false;
@@ -33,27 +32,35 @@ export class Ledger implements View {
   constructor(store: Pick<Store, 'commit'>, name: string, stored: Write[]) {
     this.#store = store;
     this.name = name;
-    for (const write of stored) this.#apply(write);
+    for (const { table, id, after } of stored) this.#place(table, id, after);
   }
 
   get<T extends Table>(table: T, id: string): Records[T] | undefined {
-    return this.#tables.get(table)?.get(id) as Records[T] | undefined;
+    return this.#tables.of(table).get(id) as Records[T] | undefined;
   }
 
   all<T extends Table>(table: T): Records[T][] {
-    return [...(this.#tables.get(table)?.values() ?? [])] as Records[T][];
+    return [...this.#tables.of(table).values()] as Records[T][];
+  }
+
+  where<T extends Table>(index: Index<T>, key = ''): Records[T][] {
+    return [...this.#groupsOf(index).of(key).values()] as Records[T][];
+  }
+
+  count<T extends Table>(index: Index<T>, key = ''): number {
+    return this.#groupsOf(index).of(key).size;
   }
 
   unitsOn(machine: string): UnitRecord[] {
-    return [...(this.#unitsByMachine.get(machine)?.values() ?? [])];
+    return this.where(UNITS_ON, machine);
   }
 
   unitsOf(application: string): UnitRecord[] {
-    return [...(this.#unitsByApplication.get(application)?.values() ?? [])];
+    return this.where(UNITS_OF, application);
   }
 
   containersOn(host: string): MachineRecord[] {
-    return [...(this.#containersByHost.get(host)?.values() ?? [])];
+    return this.where(CONTAINERS_ON, host);
   }
 
   /** Returns the function that ends the subscription. */
@@ -108,33 +115,46 @@ export class Ledger implements View {
       for (const listener of this.#listeners) listener.failed?.(error);
       return;
     }
-    for (const write of writes) this.#apply(write);
-    if (writes.some(({ table }) => table === 'operations')) this.#forgetEndedOperations();
+    for (const { table, id, after } of writes) this.#place(table, id, after);
+    this.#forgetEndedOperations(writes);
     if (writes.length > 0) for (const listener of this.#listeners) listener.committed?.(writes);
     for (const end of endings) end();
   }
 
-  #apply(write: Write): void {
-    place(this.#tables, write.table, write.id, write.after);
-    if (write.table === 'machines' && isContainer(write.id))
-      place(this.#containersByHost, hostOf(write.id), write.id, write.after);
-    if (write.table !== 'units') return;
-    place(this.#unitsByMachine, (write.after ?? write.before)?.machine ?? '', write.id, write.after);
-    place(this.#unitsByApplication, applicationOf(write.id), write.id, write.after);
+  #groupsOf(index: Index<Table>): Groups<Records[Table]> {
+    let groups = this.#indexes.get(index);
+    if (groups) return groups;
+    groups = new Groups();
+    for (const record of this.all(index.table)) regroup(groups, index, record.id, undefined, record);
+    this.#indexes.set(index, groups);
+    return groups;
   }
 
-  #forgetEndedOperations(): void {
-    for (const { id, state } of this.all('operations'))
-      if (state !== 'running') place(this.#tables, 'operations', id, undefined);
-    for (const { id, operation } of this.all('tasks'))
-      if (!this.get('operations', operation)) place(this.#tables, 'tasks', id, undefined);
+  #place(table: Table, id: string, after: Records[Table] | undefined): void {
+    const before = this.get(table, id);
+    if (after) this.#tables.set(table, id, after);
+    else this.#tables.delete(table, id);
+    for (const [index, groups] of this.#indexes) if (index.table === table) regroup(groups, index, id, before, after);
+  }
+
+  #forgetEndedOperations(writes: Write[]): void {
+    for (const { table, id, after } of writes) {
+      if (table !== 'operations' || after?.state === 'running') continue;
+      this.#place(table, id, undefined);
+      for (const task of this.where(TASKS_OF, id)) this.#place('tasks', task.id, undefined);
+    }
   }
 }
 
-function place<Key, Item>(groups: Map<Key, Map<string, Item>>, key: Key, id: string, item: Item | undefined): void {
-  const group = groups.get(key) ?? new Map<string, Item>();
-  if (item === undefined) group.delete(id);
-  else group.set(id, item);
-  if (group.size > 0) groups.set(key, group);
-  else groups.delete(key);
+function regroup<T extends Table>(
+  groups: Groups<Records[T]>,
+  { keyOf }: Index<T>,
+  id: string,
+  before: Records[T] | undefined,
+  after: Records[T] | undefined,
+): void {
+  const from = before && keyOf(before);
+  const to = after && keyOf(after);
+  if (from !== undefined && from !== to) groups.delete(from, id);
+  if (after && to !== undefined) groups.set(to, id, after);
 }

@@ -4,8 +4,9 @@ import type { ApplicationRecord, DeploymentRecord } from '../../store/records.ts
 import type { Deployment } from '../deployment.ts';
 import { applicationAt, blueprintAt } from '../lookup.ts';
 import { unitProgress } from '../progress.ts';
+import { FAILED } from '../standing.ts';
 import { hasMigration } from './gates.ts';
-import { isRolledOut, membersOf } from './turns.ts';
+import { isRolledOut } from './turns.ts';
 
 /** A first revision is not: there is nothing to go back to. */
 export function isOnTrial({ good, revision }: ApplicationRecord): boolean {
@@ -21,9 +22,9 @@ export function judgeTrial(deployment: Deployment, draft: Draft, record: Deploym
   const tried = [...changed, ...added];
 
   for (const application of changed.length > 0 && !record.paused ? tried : []) {
-    for (const unit of membersOf(deployment, application.id)) {
-      const { state, phase, message, output } = unitProgress(deployment, unit);
-      if (unit.revision !== application.revision || state !== 'failed' || phase !== 'failed') continue;
+    for (const unit of deployment.standing.units.inOrder(FAILED, application.id)) {
+      const { phase, message, output } = unitProgress(deployment, unit);
+      if (unit.revision !== application.revision || phase !== 'failed') continue;
       const { rollout } = applicationAt(draft, application.id, application.revision);
       failRollout(draft, record, { why: `unit ${unit.id}: ${message}`, output, onFailure: rollout?.onFailure });
       return true;

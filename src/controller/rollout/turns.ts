@@ -1,13 +1,16 @@
 // Takes an application's units through a change a batch at a time: drain, change, wait for ready, put back.
 import type { Application } from '../../model/blueprint.ts';
+import { applicationOf } from '../../model/names.ts';
 import { DEFAULT_ROLLOUT } from '../../model/policies.ts';
-import type { Draft } from '../../store/draft.ts';
+import type { UnitState } from '../../model/status.ts';
+import type { Draft, View } from '../../store/draft.ts';
 import type { ApplicationRecord, UnitRecord } from '../../store/records.ts';
 import type { Deployment } from '../deployment.ts';
 import { applicationAt, machineOf, recordOf } from '../lookup.ts';
 import { isListable } from '../news.ts';
 import { isBehind, unitProgress } from '../progress.ts';
 import { hasStarted, mayRestart, Renderer } from '../render.ts';
+import type { UnitTrait } from '../standing.ts';
 import { beginDrain, isDraining } from './drain.ts';
 import { gateOf, hasMigration } from './gates.ts';
 
@@ -19,39 +22,56 @@ export function membersOf({ ledger }: Deployment, application: string): UnitReco
     .sort((a, b) => a.slot - b.slot);
 }
 
+const UNFINISHED: UnitTrait = (unit, { phase }, { ledger }) =>
+  !unit.removing && (unit.turn || phase !== 'done' || !isAtRevision(ledger, unit));
+const IN_TURN: UnitTrait = ({ removing, turn }) => !removing && turn;
+const DOWN: UnitTrait = (unit, { state }) => !unit.removing && (unit.turn || !isUp(unit, state));
+const FAILED_AT_REVISION: UnitTrait = (unit, { state }, { ledger }) =>
+  state === 'failed' && !unit.ahead && isAtRevision(ledger, unit);
+const CHANGING: UnitTrait = (unit, _, { ledger }) => !unit.removing && (unit.turn || isBehind(ledger, unit));
+const BEHIND_UNSTARTED: UnitTrait = (unit, _, { ledger }) =>
+  !unit.removing && !unit.turn && !hasStarted(unit) && !unit.ahead && isBehind(ledger, unit);
+const WAITING_UP: UnitTrait = (unit, { state }, deployment) => awaitsTurn(deployment, unit) && isUp(unit, state);
+const WAITING_DOWN: UnitTrait = (unit, { state }, deployment) => awaitsTurn(deployment, unit) && !isUp(unit, state);
+
+function isAtRevision(view: View, { id, revision }: UnitRecord): boolean {
+  return revision === view.get('applications', applicationOf(id))?.revision;
+}
+
+/** One whose next spec cannot be made shows as failed, but goes on serving with its last. */
+function isUp({ listed, report }: UnitRecord, state: UnitState): boolean {
+  return state === 'ready' || (state === 'failed' && listed && report?.state === 'ready');
+}
+
+function awaitsTurn({ ledger, wishes, connections }: Deployment, unit: UnitRecord): boolean {
+  if (unit.removing || unit.turn || unit.stopped || !connections.has(unit.machine)) return false;
+  return unit.ahead ?? (hasStarted(unit) && (isBehind(ledger, unit) || wishes.of(unit).held === true));
+}
+
 /** Whether every unit runs the application's revision, or is stopped and will. */
-export function isRolledOut(deployment: Deployment, { id, revision }: ApplicationRecord): boolean {
-  return membersOf(deployment, id).every(
-    (unit) => unit.revision === revision && !unit.turn && unitProgress(deployment, unit).phase === 'done',
-  );
+export function isRolledOut({ standing }: Deployment, { id }: ApplicationRecord): boolean {
+  return standing.units.count(UNFINISHED, id) === 0;
 }
 
 /** Makes the next moves for one application. It reads what is on disk, and writes to `draft`. */
 export function advanceTurns(deployment: Deployment, draft: Draft, record: ApplicationRecord): void {
-  const application = applicationAt(deployment.ledger, record.id, record.revision);
-  const units = membersOf(deployment, record.id);
-  const paused = recordOf(deployment.ledger)?.paused !== undefined;
-  if (!paused && record.cleared !== record.revision) passGates(deployment, draft, record, application, units);
+  const { ledger, standing } = deployment;
+  const application = applicationAt(ledger, record.id, record.revision);
+  const paused = recordOf(ledger)?.paused !== undefined;
+  if (!paused && record.cleared !== record.revision) passGates(deployment, draft, record, application);
 
   const mayMove = (unit: UnitRecord): boolean => !paused && !gateOf(record, application, unit.id);
-  for (const unit of units) {
-    if (unit.turn === 'draining' && !isDraining(unit)) change(draft, record, unit, mayMove(unit));
-    else if (unit.turn === 'changing') continueTurn(deployment, draft, record, unit, mayMove(unit));
-    // With nothing running, there is nothing to roll. Its gate is looked at when it starts.
-    else if (!unit.turn && !hasStarted(unit) && !unit.ahead && isBehind(deployment.ledger, unit)) {
-      draft.patch('units', unit.id, { revision: record.revision, restart: unit.restartsAsked });
-    }
+  for (const unit of standing.units.inOrder(IN_TURN, record.id)) {
+    if (unit.turn === 'changing') continueTurn(deployment, draft, record, unit, mayMove(unit));
+    else if (!isDraining(unit)) change(draft, record, unit, mayMove(unit));
   }
-  grantTurns(deployment, draft, record, units, mayMove);
+  // With nothing running, there is nothing to roll. Its gate is looked at when it starts.
+  for (const unit of standing.units.having(BEHIND_UNSTARTED, record.id))
+    draft.patch('units', unit.id, { revision: record.revision, restart: unit.restartsAsked });
+  grantTurns(deployment, draft, record, mayMove);
 }
 
-function passGates(
-  deployment: Deployment,
-  draft: Draft,
-  record: ApplicationRecord,
-  application: Application,
-  units: UnitRecord[],
-): void {
+function passGates(deployment: Deployment, draft: Draft, record: ApplicationRecord, application: Application): void {
   const { id, revision, migration } = record;
   const awaited = (application.rollout?.after ?? []).flatMap(
     (name) => deployment.ledger.get('applications', name) ?? [],
@@ -62,9 +82,10 @@ function passGates(
     draft.patch('applications', id, { cleared: revision });
     return;
   }
-  const able = units.filter((unit) => !unit.stopped && !machineOf(deployment.ledger, unit).trouble);
   // One that cannot be reached may be in the middle of it, so it keeps the job.
-  if (begun && units.some((unit) => unit.id === migration.unit && !unit.stopped)) return;
+  const runner = begun ? deployment.ledger.get('units', migration.unit) : undefined;
+  if (runner && !runner.removing && !runner.stopped) return;
+  const able = membersOf(deployment, id).filter((unit) => !unit.stopped && !machineOf(deployment.ledger, unit).trouble);
   // One that is not ready would otherwise use up the batch while it waits.
   const chosen = able.find((unit) => unitProgress(deployment, unit).state !== 'ready') ?? able[0];
   if (chosen) draft.patch('applications', id, { migration: { unit: chosen.id, revision, done: false } });
@@ -111,8 +132,7 @@ function foresee(
   const renderer = new Renderer(ledger, world.vault);
   const next = renderer.render({ ...unit, revision }, machine, machine.instance);
   // Such as an export that the same deploy adds.
-  const isComing = (name: string): boolean =>
-    name !== id && membersOf(deployment, name).some((other) => other.turn || isBehind(ledger, other));
+  const isComing = (name: string): boolean => name !== id && deployment.standing.units.count(CHANGING, name) > 0;
   const early = next.kind === 'waiting' || (next.kind === 'failed' && [...renderer.read].some(isComing));
   return { restarts: mayRestart(unit, next), early };
 }
@@ -126,50 +146,37 @@ function grantTurns(
   deployment: Deployment,
   draft: Draft,
   record: ApplicationRecord,
-  units: UnitRecord[],
   mayMove: (unit: UnitRecord) => boolean,
 ): void {
-  const { ledger, wishes, connections } = deployment;
+  const { ledger, wishes } = deployment;
+  const { units } = deployment.standing;
   const isDue = (unit: UnitRecord): boolean =>
     unit.ahead ? (recordOf(ledger)?.revision ?? 0) > (unit.report?.revision ?? 0) : unit.revision !== record.revision;
-  const waiting = units.filter(
-    (unit) =>
-      !unit.turn &&
-      !unit.stopped &&
-      (hasStarted(unit) || unit.ahead) &&
-      connections.has(unit.machine) &&
-      (isBehind(ledger, unit) || unit.ahead || wishes.of(unit).held),
-  );
-  if (waiting.length === 0) return;
-
   const { batch } = applicationAt(ledger, record.id, record.revision).rollout ?? DEFAULT_ROLLOUT;
-  const states = new Map(units.map((unit) => [unit, unitProgress(deployment, unit).state]));
   // A revision that has failed on one unit is given to no other.
-  const halted = units.some(
-    (unit) => unit.revision === record.revision && states.get(unit) === 'failed' && !unit.ahead,
-  );
-  // One whose next spec cannot be made shows as failed, but goes on serving with its last.
-  const isUp = (unit: UnitRecord): boolean =>
-    states.get(unit) === 'ready' || (states.get(unit) === 'failed' && unit.listed && unit.report?.state === 'ready');
-  let inTurn = units.filter(({ turn }) => turn).length;
-  let down = units.filter((unit) => unit.turn || !isUp(unit)).length;
+  const halted = units.count(FAILED_AT_REVISION, record.id) > 0;
+  let inTurn = units.count(IN_TURN, record.id);
+  let down = units.count(DOWN, record.id);
 
-  for (const unit of waiting.sort((a, b) => Number(isUp(a)) - Number(isUp(b)))) {
-    const up = isUp(unit);
-    if (up && inTurn >= batch) break;
+  const offerTurn = (unit: UnitRecord, up: boolean): void => {
     const next = isDue(unit) && mayMove(unit) && !(halted && up) ? foresee(deployment, record, unit) : undefined;
     // Moved too early, it would restart later as if for a list, without a drain.
     const moves = next !== undefined && !(up && next.early);
     const restarts = unit.restart !== unit.restartsAsked;
     const { held = false } = wishes.of(unit);
-    if (!moves && !restarts && !held) continue;
+    if (!moves && !restarts && !held) return;
 
     const drains = restarts || (moves && next.restarts);
-    if (up && (drains || held) && down >= batch) continue;
+    if (up && (drains || held) && down >= batch) return;
     // A restart that a list causes does not drain, or one outage would run through every relation.
     if (up && drains) beginTurn(deployment, draft, unit);
     else change(draft, record, unit, moves);
     inTurn += 1;
     if (up) down += 1;
+  };
+  for (const unit of units.inOrder(WAITING_DOWN, record.id)) offerTurn(unit, false);
+  for (const unit of units.inOrder(WAITING_UP, record.id)) {
+    if (inTurn >= batch) break;
+    offerTurn(unit, true);
   }
 }
