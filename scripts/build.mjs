@@ -13,15 +13,17 @@ const programs = {
   'agent-main': 'src/agent/main.ts',
 };
 
-// What the command line or the agent loads with import() is a part of its own, so that `status` does not parse a
-// YAML reader, nor the agent a Puppet compiler.
-const OWNERS = { billet: resolve('src/cli'), agent: resolve('src/agent') };
+// What a program loads with import() is a part of its own, so that `status` does not parse a
+// YAML reader, nor the agent a Puppet compiler, nor the controller the client of a cloud that it does not use.
+const OWNERS = { billet: ['cli'], agent: ['agent'], controller: ['api', 'providers', 'store'] };
 const parts = {};
 const separateParts = {
   name: 'separate-parts',
   setup(bundler) {
     bundler.onResolve({ filter: /^\..*\.ts$/ }, ({ kind, path, importer, resolveDir }) => {
-      const owner = Object.keys(OWNERS).find((program) => importer.startsWith(OWNERS[program]));
+      const owner = Object.keys(OWNERS).find((program) =>
+        OWNERS[program].some((folder) => importer.startsWith(resolve('src', folder))),
+      );
       if (kind !== 'dynamic-import' || !owner) return undefined;
       const name = `${owner}-${basename(path, '.ts')}`;
       parts[name] = resolve(resolveDir, path);
@@ -81,8 +83,9 @@ files.set(
 
 const read = (name) => (existsSync(`dist/${name}`) ? readFileSync(`dist/${name}`, 'utf8') : undefined);
 const { version } = JSON.parse(readFileSync('package.json', 'utf8'));
+const runtime = [...files.keys()].filter((name) => /^(controller|agent)/.test(name)).sort();
 const id = createHash('sha256')
-  .update(`${version}${files.get('controller.cjs')}${files.get('agent.cjs')}`)
+  .update(`${version}${runtime.map((name) => files.get(name)).join('')}`)
   .digest('hex')
   .slice(0, 16);
 // The time orders two builds of one version. It stays as it was when nothing changed.

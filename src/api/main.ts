@@ -8,7 +8,6 @@ import { parseArgs } from 'node:util';
 import { getRequestListener } from '@hono/node-server';
 import { pino } from 'pino';
 import { Controller } from '../controller/controller.ts';
-import { keepSweeping } from '../controller/tombstones.ts';
 import type { Clock } from '../controller/world.ts';
 import { providers } from '../providers/providers.ts';
 import { openSqlite } from '../store/sqlite.ts';
@@ -42,17 +41,17 @@ async function prepare(): Promise<Server> {
   closeSync(openSync(database, 'a', 0o600));
   const store = await Store.open(openSqlite(createRequire(installed)('libsql'), database));
   const build = JSON.parse(readFileSync(join(__dirname, 'build.json'), 'utf8'));
+  const vault = openVault(join(folder, 'secrets.key'));
   const controller = await Controller.start({
     store,
     clock,
     log,
     random: (bytes) => randomBytes(bytes).toString('hex'),
-    vault: openVault(join(folder, 'secrets.key')),
-    openProvider: providers({ home, selfContained }),
+    vault,
+    openProvider: providers({ home, selfContained }, vault),
     agent: { build, code: readFileSync(join(__dirname, 'agent.cjs')) },
     runtimes: runtimes(join(folder, 'runtimes')),
   });
-  void keepSweeping(controller);
 
   const server = createServer({ requestTimeout: 0 }, getRequestListener(routes(controller).fetch));
   log.info({ build }, 'started');

@@ -10,7 +10,7 @@ import { billetHome, controllerFolder } from '../system/home.ts';
 import { endLockHolder, lockHolder } from '../system/lock.ts';
 import { canStartAtBoot, hasSystemd, SystemdUnit } from '../system/systemd.ts';
 
-const RUNTIME_FILES = ['controller.cjs', 'agent.cjs', 'build.json'];
+const RUNTIME_FILES = /^(controller.*\.cjs|agent\.cjs|build\.json)$/;
 /** Another command may be about to start from a copy that it has just made. */
 const COPY_GRACE = 60_000;
 
@@ -92,7 +92,7 @@ function installCopy(home: string): string {
   const partial = `${copy}.${process.pid}`;
   try {
     makeFolder(partial, 0o700);
-    for (const name of RUNTIME_FILES) {
+    for (const name of readdirSync(__dirname).filter((file) => RUNTIME_FILES.test(file))) {
       copyFileSync(join(__dirname, name), join(partial, name));
       syncPath(join(partial, name));
     }

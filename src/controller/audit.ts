@@ -8,26 +8,34 @@ import { isContainer } from '../model/names.ts';
 import { canonical } from '../model/value.ts';
 import type { Inventory } from '../providers/provider.ts';
 import type { MachineRecord } from '../store/records.ts';
+import { isFleetShared, requireCredentials } from './attempts.ts';
 import type { Controller } from './controller.ts';
 import type { Deployment } from './deployment.ts';
-import { existing, hostRecord } from './lookup.ts';
+import { hostRecord, recordOf } from './lookup.ts';
 import type { World } from './world.ts';
 
-const placeOf = ({ host, instance }: MachineRecord): string => host ?? instance?.id ?? '';
+const placeOf = ({ host, instance, attempt }: MachineRecord): string =>
+  host ?? instance?.id ?? attempt?.notes.instance ?? '';
+
+const tokensOf = ({ token, attempt }: MachineRecord): string[] => (attempt ? [token, attempt.fleet] : [token]);
 
 export async function audit(controller: Controller, signal: AbortSignal): Promise<Finding[]> {
   const knownTokens = (): string[] =>
     controller
       .places()
       .flatMap(({ ledger }) => [
-        ...ledger.all('machines').map(({ token }) => token),
-        ...ledger.all('tombstones').map(({ id }) => id),
+        ...ledger.all('machines').flatMap(tokensOf),
+        ...ledger.all('tombstones').flatMap(({ machine }) => tokensOf(machine)),
       ]);
   const before = knownTokens();
-  const looks = controller.deployments().map((deployment) => inspect(deployment, signal));
+  const looks = controller.places().flatMap((place) => {
+    // One that is gone may have left tombstones, which say where it was.
+    const whereabouts = recordOf(place.ledger) ?? place.ledger.all('tombstones').find(({ machine }) => machine.attempt);
+    return whereabouts ? [inspect(place, whereabouts, signal)] : [];
+  });
   // Its machines can be seen without a deployment that says where they are.
   looks.push(
-    listing(controller.world, { type: 'local' }, {}, [], signal).then((inventory) => ({
+    listing(controller.world, { type: 'local' }, () => ({}), [], signal).then((inventory) => ({
       type: 'local',
       inventory,
       missing: [],
@@ -38,7 +46,7 @@ export async function audit(controller: Controller, signal: AbortSignal): Promis
   // A machine that came or went meanwhile is no stray.
   const known = new Set([...before, ...knownTokens()].map(short));
   const findings = inspections.flatMap(({ type, inventory, missing }): Finding[] => [
-    ...inventory.machines
+    ...[...inventory.machines, ...(inventory.sideObjects ?? [])]
       .filter(({ token }) => !known.has(short(token)))
       .map(({ instance }): Finding => ({ kind: 'stray', location: type, place: instance, message: STRAY })),
     ...missing,
@@ -47,7 +55,12 @@ export async function audit(controller: Controller, signal: AbortSignal): Promis
     ),
   ]);
   const distinct = new Map(findings.map((finding) => [canonical(finding), finding]));
-  return [...distinct.values(), ...controller.places().flatMap(abandoned)];
+  const seen = new Set(
+    inspections
+      .flatMap(({ inventory }) => [...inventory.machines, ...(inventory.sideObjects ?? [])])
+      .map(({ token }) => short(token)),
+  );
+  return [...distinct.values(), ...controller.places().flatMap((place) => abandoned(place, seen))];
 }
 
 const STRAY = 'this controller made it, but has no record of it; billet leaves it alone';
@@ -59,12 +72,12 @@ function short(token: string): string {
 async function listing(
   world: World,
   location: Location,
-  credentials: Credentials,
+  credentials: () => Credentials,
   hosts: Instance[],
   signal: AbortSignal,
 ): Promise<Inventory> {
   try {
-    return await world.openProvider(location, () => credentials).list(world.store.identity.id, hosts, signal);
+    return await world.openProvider(location, credentials).list(world.store.identity.id, hosts, signal);
   } catch (error) {
     return { machines: [], unseen: [{ place: location.type, reason: messageOf(error) }] };
   }
@@ -72,10 +85,14 @@ async function listing(
 
 async function inspect(
   deployment: Deployment,
+  { location, borrows }: { location: Location; borrows?: boolean },
   signal: AbortSignal,
 ): Promise<{ type: string; inventory: Inventory; missing: Finding[] }> {
-  const { ledger, world, name, credentials } = deployment;
-  const { location } = existing(ledger, name);
+  const { ledger, world, name } = deployment;
+  const credentials = (): Credentials => {
+    requireCredentials(deployment, borrows);
+    return deployment.credentials;
+  };
   const made = ledger.all('machines').filter(({ instance }) => instance);
   const hosts = made.flatMap(({ id, instance }) => (instance && !isContainer(id) ? [instance] : []));
   const inventory = await listing(world, location, credentials, hosts, signal);
@@ -104,13 +121,26 @@ async function inspect(
   return { type: location.type, inventory, missing };
 }
 
-function abandoned({ ledger }: Deployment): Finding[] {
-  return ledger.all('tombstones').map(({ deployment, location, machine, since, obstacle }) => ({
-    kind: 'abandoned',
-    location: location.type,
-    place: placeOf(machine),
-    deployment,
-    machine: machine.id,
-    message: `given up on at ${new Date(since).toISOString()}; it is released if it answers again${obstacle ? `; the last attempt: ${obstacle}` : ''}`,
-  }));
+/** A token that is only being watched is a finding once something has turned up with it. */
+function abandoned({ ledger }: Deployment, seen: Set<string>): Finding[] {
+  return ledger
+    .all('tombstones')
+    .filter(
+      ({ released, machine }) =>
+        !released ||
+        (isFleetShared(ledger, machine) ? [machine.token] : tokensOf(machine)).some((token) => seen.has(short(token))),
+    )
+    .map(({ deployment, location, machine, since, obstacle, released }) => {
+      const story = released
+        ? 'a request that arrived late has made something for it, which is being released'
+        : `given up on at ${new Date(since).toISOString()}; it is released if it answers again`;
+      return {
+        kind: 'abandoned',
+        location: location.type,
+        place: placeOf(machine),
+        deployment,
+        machine: machine.id,
+        message: obstacle ? `${story}; the last attempt: ${obstacle}` : story,
+      };
+    });
 }

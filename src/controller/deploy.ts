@@ -1,5 +1,6 @@
 // `deploy`: from a blueprint to wanted state, in one transaction.
 import type { Blueprint } from '../model/blueprint.ts';
+import { hasCloudCredentials } from '../model/credentials.ts';
 import { BilletError } from '../model/errors.ts';
 import type { Plan } from '../model/plan.ts';
 import type { DeployOptions, DeployRequest, Question, Settings, Started } from '../model/requests.ts';
@@ -10,6 +11,7 @@ import type { Draft, View } from '../store/draft.ts';
 import type { DeploymentRecord } from '../store/records.ts';
 import { applyPlan, checkRemovals } from './apply-plan.ts';
 import type { Deployment } from './deployment.ts';
+import { releaseGone, withoutGone } from './fate.ts';
 import { blueprintAt, changeable, existing, modelOf, recordOf } from './lookup.ts';
 import { endOperation, openOperation } from './operations.ts';
 import { secretNames, settleSecrets } from './secrets.ts';
@@ -45,7 +47,8 @@ export async function deploy(deployment: Deployment, request: DeployRequest): Pr
     plan.warnings.push(...abandonDropped(deployment, draft, blueprint.location));
     for (const secret of secrets) draft.put('secrets', secret);
     for (const id of hashes) draft.put('blob_uses', { id });
-    draft.put('deployments', { ...(recordOf(draft) ?? freshRecord(draft, blueprint)), origin });
+    const record = recordOf(draft) ?? freshRecord(draft, blueprint);
+    draft.put('deployments', { ...record, origin, borrows: hasCloudCredentials(deployment.credentials) || undefined });
     const revision = revisionFor(draft, deployment, blueprint, existing(draft, blueprint.name).revision);
     return submit(draft, deployment, {
       kind: 'deploy',
@@ -101,7 +104,11 @@ export function supplyForDeploy(deployment: Deployment, blueprint: Blueprint, op
 }
 
 export function planFor(view: View, blueprint: Blueprint, { mapMachines, prune }: DeployOptions, supply: Supply): Plan {
-  return makePlan(withScaledCounts(view, blueprint), modelOf(view), { ...supply, mapMachines, prune });
+  return makePlan(withScaledCounts(view, blueprint), withoutGone(view, modelOf(view)), {
+    ...supply,
+    mapMachines,
+    prune,
+  });
 }
 
 /** A redeploy does not undo what scaling has chosen. */
@@ -185,6 +192,7 @@ export function enact(
 ): void {
   const { location } = blueprintAt(draft, revision);
   retryFailures(draft);
+  releaseGone(draft);
   applyPlan(
     draft,
     world,

@@ -1,11 +1,12 @@
-import type { Credentials } from '../model/credentials.ts';
+import { type Credentials, hasCloudCredentials } from '../model/credentials.ts';
 import { hostOf } from '../model/names.ts';
 import { same } from '../model/value.ts';
 import type { Provider } from '../providers/provider.ts';
-import { CONTAINERS_ON, TROUBLED_MACHINES, UNITS_ON } from '../store/indexes.ts';
+import { CONTAINERS_ON, FAILING_MACHINES, UNITS_ON } from '../store/indexes.ts';
 import type { Ledger } from '../store/ledger.ts';
 import type { Write } from '../store/records.ts';
 import type { Link } from './dial.ts';
+import { isFirewallBehind, isFirewallNote } from './firewall.ts';
 import { Jobs } from './jobs.ts';
 import { existing } from './lookup.ts';
 import { Loops } from './loops.ts';
@@ -17,6 +18,7 @@ import { reconcileScaling } from './reconcile-scaling.ts';
 import { reconcileUnit } from './reconcile-unit.ts';
 import { Standing } from './standing.ts';
 import { Tasks } from './tasks.ts';
+import { sweep } from './tombstones.ts';
 import { Wishes } from './wishes.ts';
 import type { World } from './world.ts';
 
@@ -57,6 +59,7 @@ export class Deployment {
   readonly #operations: Loops;
   readonly #healing: Loops;
   readonly #scaling: Loops;
+  readonly #tombstones: Loops;
   /** The machines whose records are from before this controller started. */
   readonly #unheard: Set<string>;
   #allHeard: () => void = () => {};
@@ -76,6 +79,7 @@ export class Deployment {
     this.#operations = new Loops('operations', world, signal, () => reconcileOperations(this, tasks));
     this.#healing = new Loops('healing', world, signal, () => reconcileHealing(this));
     this.#scaling = new Loops('scaling', world, signal, (name) => reconcileScaling(this, name));
+    this.#tombstones = new Loops('tombstone', world, signal, (token) => sweep(this, token));
 
     this.#unheard = new Set(ledger.all('machines').flatMap(({ id, agent }) => (agent ? [id] : [])));
     this.contacted = new Promise((resolve) => {
@@ -84,6 +88,7 @@ export class Deployment {
       else world.clock.after(FIRST_CONTACT, resolve);
     });
     ledger.subscribe({ committed: (writes) => this.#committed(writes) });
+    for (const { id } of ledger.all('tombstones')) this.#tombstones.wake(id);
     this.#wakeInTurn([], Number.POSITIVE_INFINITY);
   }
 
@@ -96,10 +101,15 @@ export class Deployment {
   }
 
   /** New credentials may be what a machine in trouble lacks, so it is tried again at once. */
-  lend(credentials: Credentials): void {
-    if (Object.keys(credentials).length === 0 || same(credentials, this.credentials)) return;
+  lend(offered: Credentials): void {
+    // A shell that has only an SSH agent takes no cloud's credentials away.
+    const credentials = hasCloudCredentials(offered) ? offered : { ...this.credentials, ...offered };
+    if (same(credentials, this.credentials)) return;
     this.credentials = credentials;
-    for (const { id } of this.ledger.all('machines')) if (!this.connections.has(id)) this.#machines.wake(id);
+    for (const { id } of this.ledger.all('tombstones')) this.#tombstones.wake(id);
+    for (const { id } of this.ledger.all('machines'))
+      if (this.connections.has(id)) this.#wakeFirewall(id);
+      else this.#machines.wake(id);
   }
 
   isOccupied(machine: string): boolean {
@@ -138,13 +148,20 @@ export class Deployment {
     for (const write of writes) {
       if (write.table === 'units' && write.before && !write.after) vacated.add(write.before.machine);
       if (write.table === 'machines' && !write.after) vacated.add(hostOf(write.id));
+      // A container's tombstone holds up its host's.
+      if (write.table === 'tombstones' && write.before?.parent && !write.after)
+        for (const { id } of this.ledger.all('tombstones')) this.#tombstones.wake(id);
+      if (write.table === 'tombstones' && !write.before) this.#tombstones.wake(write.id);
       if (write.table === 'applications' && write.before?.revision !== write.after?.revision)
         this.#scaling.wake(write.id);
       // A reconciler's own note of a failure must not wake it, or there would be no back-off.
-      if (write.table === 'machines' && write.after && !write.after.trouble) this.#machines.wake(write.id);
+      if (write.table === 'machines' && write.after && !write.after.trouble && !isFirewallNote(write))
+        this.#machines.wake(write.id);
+      if (write.table === 'units' && write.after && write.after.revision !== write.before?.revision)
+        this.#wakeFirewall(write.after.machine);
       // A new operation waits for a new attempt, which need not wait out its back-off.
       if (write.table === 'operations' && write.after?.scope && !write.before)
-        for (const { id } of this.ledger.where(TROUBLED_MACHINES)) this.#machines.wake(id);
+        for (const { id } of this.ledger.where(FAILING_MACHINES)) this.#machines.wake(id);
     }
     for (const machine of vacated) {
       this.#machines.wake(machine);
@@ -152,6 +169,11 @@ export class Deployment {
     }
     this.#operations.wake(this.name);
     this.#healing.wake(this.name);
+  }
+
+  #wakeFirewall(id: string): void {
+    const machine = this.ledger.get('machines', id);
+    if (machine && isFirewallBehind(this.ledger, machine)) this.#machines.wake(id);
   }
 
   /** Wakes the first `count` of these machines with their units, and later the rest, round and round. */

@@ -1,6 +1,7 @@
 import type { Instance } from '../model/instance.ts';
-import type { MachineRequest } from '../providers/provider.ts';
-import type { MachineRecord } from '../store/records.ts';
+import type { Attempt, MachineRequest } from '../providers/provider.ts';
+import type { Ledger } from '../store/ledger.ts';
+import type { AttemptRecord, MachineRecord } from '../store/records.ts';
 import type { Deployment } from './deployment.ts';
 import { hostRecord } from './lookup.ts';
 
@@ -11,5 +12,25 @@ export function requestFor(
 ): MachineRequest {
   const { token, id, constraints, zone, host, takeOver, instance } = machine;
   const store = world.store.identity.id;
-  return { token, store, deployment: name, machine: id, constraints, zone, host, takeOver, parent, instance };
+  const attempt = machine.attempt && attemptFor(ledger, machine, machine.attempt);
+  return { token, store, deployment: name, machine: id, constraints, zone, host, takeOver, parent, instance, attempt };
+}
+
+function attemptFor(ledger: Ledger, { id, token }: MachineRecord, { account, fleet, notes }: AttemptRecord): Attempt {
+  const kept = { ...notes };
+  return {
+    account,
+    fleet,
+    notes: kept,
+    async keep(more) {
+      await ledger.update((draft) => {
+        const machine = draft.get('machines', id);
+        if (machine?.token !== token || !machine.attempt) throw new Error(`internal error: ${token} is not in use`);
+        const attempt = { ...machine.attempt, notes: { ...kept, ...more } };
+        // An id is the answer that any earlier failure lacked.
+        draft.patch('machines', id, { attempt, ...(more.instance && { trouble: undefined }) });
+      });
+      Object.assign(kept, more);
+    },
+  };
 }

@@ -5,6 +5,7 @@ import type { MachineState, UnitState } from '../model/status.ts';
 import type { View } from '../store/draft.ts';
 import type { MachineRecord, UnitRecord } from '../store/records.ts';
 import type { Deployment } from './deployment.ts';
+import { isFirewallBehind } from './firewall.ts';
 import { hostRecord, machineOf, predecessorOf } from './lookup.ts';
 import { isDraining } from './rollout/drain.ts';
 
@@ -20,23 +21,37 @@ export interface Progress<State> {
   steps?: Task[];
 }
 
+/** Only a try that an operation has waited for counts against it: the cause may have been mended before. */
+function isDue({ ledger }: Deployment, tried = 0): boolean {
+  return ledger.all('operations').some(({ scope, startedAt }) => scope && startedAt > tried);
+}
+
 export function machineProgress(deployment: Deployment, machine: MachineRecord): Progress<MachineState> {
   const { trouble, releasing, instance, agent } = machine;
+  if (trouble?.passing)
+    return {
+      state: releasing ? 'releasing' : instance ? 'starting' : 'provisioning',
+      phase: 'busy',
+      message: trouble.message,
+    };
   if (trouble) {
     const state = releasing ? 'releasing' : agent ? 'lost' : 'failed';
-    // Only an attempt that an operation has waited for counts against it: the cause may have been mended before.
-    const isDue =
-      !trouble.refused &&
-      deployment.ledger.all('operations').some(({ scope, startedAt }) => scope && startedAt > (trouble.tried ?? 0));
-    return { state, phase: isDue || deployment.isUnheard(machine.id) ? 'busy' : 'failed', message: trouble.message };
+    const isBusy = deployment.isUnheard(machine.id) || (!trouble.refused && isDue(deployment, trouble.tried));
+    return { state, phase: isBusy && (releasing || !machine.gone) ? 'busy' : 'failed', message: trouble.message };
   }
   // Its units and containers go first, and they are the ones that can be busy or fail.
   if (releasing)
     return { state: 'releasing', phase: deployment.isOccupied(machine.id) ? 'blocked' : 'busy', message: '' };
+  if (agent && isFirewallBehind(deployment.ledger, machine)) {
+    const failure = machine.attempt?.firewall?.failure;
+    const isBusy = !failure || failure.passing || isDue(deployment, failure.tried);
+    return { state: 'running', phase: isBusy ? 'busy' : 'failed', message: failure?.message ?? '' };
+  }
   if (agent) return { state: 'running', phase: deployment.connections.has(machine.id) ? 'done' : 'busy', message: '' };
   if (instance) return { state: 'starting', phase: 'busy', message: '' };
   const host = hostRecord(deployment.ledger, machine);
-  if (host?.trouble) return { state: 'provisioning', phase: 'blocked', message: `waiting for machine ${host.id}` };
+  if (host?.trouble && !host.trouble.passing)
+    return { state: 'provisioning', phase: 'blocked', message: `waiting for machine ${host.id}` };
   return { state: 'provisioning', phase: 'busy', message: '' };
 }
 
@@ -53,7 +68,7 @@ export function unitProgress(deployment: Deployment, unit: UnitRecord): Progress
   const loss = `machine ${machine.id} is lost: ${place.message}`;
 
   if (unit.removing) {
-    const message = place.phase === 'failed' && machine.agent ? loss : unit.trouble;
+    const message = place.phase === 'failed' && machine.trouble && machine.agent ? loss : unit.trouble;
     return {
       state: 'removing',
       phase: message ? 'failed' : 'busy',
@@ -82,7 +97,7 @@ export function unitProgress(deployment: Deployment, unit: UnitRecord): Progress
   if (held) return { state, phase: report.busy ? 'busy' : 'blocked', ...AWAITING_TURN };
   if (report.digest !== orders?.digest)
     return { state: state === 'failed' ? 'pending' : state, phase: 'busy', message: '' };
-  if (report.busy || place.phase === 'busy') return { state, phase: 'busy', message, steps };
+  if (report.busy || (place.phase === 'busy' && !place.message)) return { state, phase: 'busy', message, steps };
   if (obstacle && !unit.stopped)
     return { state: report.stopped ? 'waiting' : state, phase: 'blocked', message: obstacle.message };
   if (state === 'ready' && isBehind(deployment.ledger, unit)) return { state, phase: 'blocked', ...AWAITING_TURN };

@@ -1,12 +1,17 @@
 // Takes a machine from a record to a connected agent, and from `releasing` to gone.
 import { BilletError, messageOf } from '../model/errors.ts';
 import type { Instance } from '../model/instance.ts';
+import { isContainer } from '../model/names.ts';
 import type { ControllerCalls } from '../protocol/messages.ts';
 import type { Handlers } from '../protocol/peer.ts';
 import type { MachineRecord } from '../store/records.ts';
+import { isPassing, releaseToken } from './attempts.ts';
+import { createMachine } from './create-machine.ts';
 import type { Connection, Deployment } from './deployment.ts';
 import { dial } from './dial.ts';
-import { existing, hostRecord } from './lookup.ts';
+import { fateOf } from './fate.ts';
+import { isFirewallBehind, updateFirewall } from './firewall.ts';
+import { existing } from './lookup.ts';
 import { requestFor } from './machine-request.ts';
 import { joinNetwork, leaveNetwork, updateNetwork } from './network.ts';
 import { recordNews } from './news.ts';
@@ -19,22 +24,32 @@ export async function reconcileMachine(deployment: Deployment, id: string): Prom
   const began = world.clock.now();
   try {
     if (machine.releasing && !deployment.isOccupied(id)) await release(deployment, machine);
-    else if (!machine.instance) await create(deployment, machine);
+    else if (!machine.instance) await createMachine(deployment, machine);
+    else if (machine.gone) await dropUnits(deployment, machine);
     else if (!deployment.connections.has(id)) await connect(deployment, machine, machine.instance);
     void updateNetwork(deployment);
   } catch (error) {
     if (deployment.signal.aborted) return;
+    // A create that a release has cut short says nothing about that release.
+    if (!machine.releasing && ledger.get('machines', id)?.releasing) return void deployment.wakeMachine(id);
     if (!(await letGo(deployment, id, messageOf(error)))) {
-      await noteTrouble(deployment, machine, messageOf(error), began);
+      await noteTrouble(deployment, machine, (await fateOf(deployment, machine)) ?? error, began);
       throw error;
     }
   }
+  const now = ledger.get('machines', id);
+  if (now && deployment.connections.has(id) && isFirewallBehind(ledger, now)) await updateFirewall(deployment, now);
+}
+
+/** No agent is left to remove them. */
+async function dropUnits({ ledger }: Deployment, { id, releasing }: MachineRecord): Promise<void> {
+  if (releasing) await ledger.update((draft) => vacate(draft, id));
 }
 
 async function noteTrouble(
   deployment: Deployment,
   machine: MachineRecord,
-  message: string,
+  error: unknown,
   tried?: number,
 ): Promise<void> {
   await deployment.ledger.update((draft) => {
@@ -42,7 +57,10 @@ async function noteTrouble(
     // The failure of a step that is no longer wanted says nothing about the release.
     if (now?.releasing !== machine.releasing) return;
     const since = now.trouble?.since ?? deployment.world.clock.now();
-    draft.patch('machines', machine.id, { trouble: { message, since, tried, refused: false } });
+    const awaitsCloud = deployment.provider().cloud && !isContainer(now.id) && (now.releasing || !now.agent);
+    const passing = (awaitsCloud && isPassing(error, deployment.world.clock.now() - since)) || undefined;
+    const message = messageOf(error);
+    draft.patch('machines', machine.id, { trouble: { message, since, tried, refused: false, passing } });
   });
   deployment.contactChanged(machine.id);
 }
@@ -62,23 +80,6 @@ async function letGo(deployment: Deployment, id: string, why: string): Promise<b
   deployment.contactChanged(id);
   deployment.wakeMachine(id);
   return true;
-}
-
-/** The row and its token are already on disk, since the ledger shows nothing else. A crash here leaks no machine. */
-async function create(deployment: Deployment, machine: MachineRecord): Promise<void> {
-  const { ledger, world, connections, signal } = deployment;
-  const host = hostRecord(ledger, machine);
-  if (machine.releasing || machine.trouble?.refused || (host && !connections.has(host.id))) return;
-  const creation = await deployment.provider().create(requestFor(deployment, machine), signal);
-  await ledger.update((draft) => {
-    if (creation.outcome === 'made')
-      draft.patch('machines', machine.id, { instance: creation.instance, trouble: undefined });
-    else if (!draft.get('machines', machine.id)?.releasing) {
-      draft.patch('machines', machine.id, {
-        trouble: { message: creation.reason, since: world.clock.now(), refused: true },
-      });
-    }
-  });
 }
 
 async function connect(deployment: Deployment, machine: MachineRecord, instance: Instance): Promise<void> {
@@ -103,7 +104,7 @@ async function connect(deployment: Deployment, machine: MachineRecord, instance:
   const reclaim = async (): Promise<void> => {
     // A take-over was asked for against whoever had the host then.
     const creation = await provider.create({ ...requestFor(deployment, machine), takeOver: false }, signal);
-    if (creation.outcome === 'refused') throw new BilletError('conflict', creation.reason);
+    if (creation.outcome !== 'made') throw new BilletError('conflict', creation.reason);
   };
   const target = { name: machine.host ?? instance.id, location, provider, instance, reclaim };
   const { link, pid, silence } = await dial(world, target, handlers, signal);
@@ -144,7 +145,6 @@ async function release(deployment: Deployment, machine: MachineRecord): Promise<
   // The provider takes the machine away whether or not its agent says goodbye.
   await link?.call('retire').catch(() => {});
   link?.close();
-  await deployment.provider().release(requestFor(deployment, machine), deployment.signal);
-  await deployment.ledger.update((draft) => draft.delete('machines', machine.id));
+  await releaseToken(deployment, machine, (draft) => draft.delete('machines', machine.id));
   deployment.contactChanged(machine.id);
 }

@@ -1,6 +1,6 @@
 import { applicationOf, hostOf, isContainer } from '../model/names.ts';
 import type { MachineState, UnitState } from '../model/status.ts';
-import { TROUBLED_MACHINES } from '../store/indexes.ts';
+import { FAILING_MACHINES } from '../store/indexes.ts';
 import type { MachineRecord, UnitRecord, Write } from '../store/records.ts';
 import { Census, type Population, type Trait } from './census.ts';
 import type { Deployment } from './deployment.ts';
@@ -78,12 +78,14 @@ export class Standing {
       if (table === 'units') this.#stir('units', id);
       // A machine that is releasing waits for its units to go, and a new unit for those that are leaving.
       if (table === 'units' && before?.removing !== after?.removing) machines.add((after ?? before)?.machine ?? '');
+      // Its firewall follows the ports that its units expose.
+      if (table === 'units' && after && after.revision !== before?.revision) this.#stir('machines', after.machine);
       if (table === 'machines') machines.add(id);
       if (table === 'machines' && isContainer(id)) this.#stir('machines', hostOf(id));
     }
     // A machine in trouble is busy until it has been tried again for each operation.
     if (writes.some(({ table, before, after }) => table === 'operations' && (before ?? after)?.scope))
-      for (const { id } of this.#deployment.ledger.where(TROUBLED_MACHINES)) machines.add(id);
+      for (const { id } of this.#deployment.ledger.where(FAILING_MACHINES)) machines.add(id);
     for (const id of machines) this.stirMachine(id);
   }
 

@@ -80,7 +80,14 @@ function machineStatuses(deployment: Deployment, machines: MachineRecord[]): Rec
       const { id, instance, constraints, label, zone, host, agent } = machine;
       const { state, message } = machineProgress(deployment, machine);
       const containers = isContainer(id) ? undefined : machineStatuses(deployment, deployment.ledger.containersOn(id));
-      const place = { address: instance?.address, instance: instance?.id, constraints, label, zone, host };
+      const place = {
+        address: instance?.address,
+        instance: instance?.id ?? machine.attempt?.notes.instance,
+        constraints,
+        label,
+        zone,
+        host,
+      };
       return [id, { state, message, ...place, agent: agent && { pid: agent.pid }, containers }];
     }),
   );

@@ -52,8 +52,19 @@ function takenHosts(deployment: Deployment, location: Location): Record<string, 
 /** A pool may gain and lose hosts, and keys, runtimes and images may change. Where its machines are may not. */
 export function checkMove(view: View, name: string, from: Location, to: Location): void {
   const essence = (location: Location): unknown => {
-    const { hosts, identity, runtime, image, profiles, 'container-image': _, user, port, ...rest } = location;
-    return hosts ? rest : { ...rest, user, port };
+    const {
+      hosts,
+      identity,
+      runtime,
+      image,
+      profiles,
+      'container-image': _,
+      'boot-timeout': __,
+      user,
+      port,
+      ...rest
+    } = location;
+    return hosts || ['ec2', 'openstack'].includes(location.type) ? rest : { ...rest, user, port };
   };
   if (!same(essence(from), essence(to))) {
     const move = `from the location ${JSON.stringify(from)} to ${JSON.stringify(to)}`;

@@ -1,16 +1,20 @@
-// Machines that were given up on. They are released after all if they ever answer again.
+// Dead tokens, of machines that were given up on or whose requests may arrive late. What turns up with one is released.
 import type { Location } from '../model/blueprint.ts';
 import { messageOf } from '../model/errors.ts';
 import { listedHosts } from '../model/hosts.ts';
 import { hostOf, isContainer } from '../model/names.ts';
 import type { Draft } from '../store/draft.ts';
 import type { MachineRecord, TombstoneRecord } from '../store/records.ts';
-import type { Controller } from './controller.ts';
+import { isFleetShared, isInDoubt, verifyAccount } from './attempts.ts';
 import type { Deployment } from './deployment.ts';
 import { existing } from './lookup.ts';
 import { requestFor } from './machine-request.ts';
 
-const SWEEP_EVERY = 60_000;
+const SHORTEST_PAUSE = 1000;
+const LONGEST_PAUSE = 60_000;
+/** How long after its release a token is watched, and the longest time between two looks. */
+const WATCH_FOR = 86_400_000;
+const LONGEST_WATCH_PAUSE = 900_000;
 
 /** Drops the rows of a machine's units and containers, without asking anyone. */
 export function vacate(draft: Draft, machine: string): void {
@@ -21,13 +25,14 @@ export function vacate(draft: Draft, machine: string): void {
 
 /** Gives a warning, which a running destroy gets too. */
 export function abandon({ name, world }: Deployment, draft: Draft, id: string, why: string): string[] {
-  const { location } = existing(draft, name);
+  const { location, borrows } = existing(draft, name);
   const parent = isContainer(id) ? draft.get('machines', hostOf(id))?.instance : undefined;
   const bury = (machine: MachineRecord, within: TombstoneRecord['parent']): void =>
     draft.put('tombstones', {
       id: machine.token,
       deployment: name,
       location,
+      borrows,
       machine,
       parent: within,
       since: world.clock.now(),
@@ -35,7 +40,8 @@ export function abandon({ name, world }: Deployment, draft: Draft, id: string, w
   const machine = draft.get('machines', id);
   if (!machine) return [];
   bury(machine, parent);
-  for (const other of draft.all('machines'))
+  // A cloud's host takes its containers with it.
+  for (const other of machine.attempt ? [] : draft.all('machines'))
     if (other.id !== id && hostOf(other.id) === id) bury(other, machine.instance);
   vacate(draft, id);
   draft.delete('machines', id);
@@ -56,30 +62,33 @@ export function abandonDropped(deployment: Deployment, draft: Draft, next: Locat
     );
 }
 
-/** Releases those that can be. Containers go before their hosts. */
-export async function sweep(place: Deployment): Promise<void> {
+/** Releases what carries the token, if it can. Gives the time until the next look. Containers go before their hosts. */
+export async function sweep(place: Deployment, token: string): Promise<number | undefined> {
   const { ledger, world, signal } = place;
-  const release = async ({ id, location, machine, parent }: TombstoneRecord): Promise<void> => {
-    try {
-      await world.openProvider(location, () => place.credentials).release(requestFor(place, machine, parent), signal);
-      await ledger.update((draft) => draft.delete('tombstones', id));
-    } catch (error) {
-      await ledger.update((draft) => draft.patch('tombstones', id, { obstacle: messageOf(error) }));
-    }
-  };
-  await Promise.allSettled(
-    ledger
+  const tombstone = ledger.get('tombstones', token);
+  if (!tombstone) return undefined;
+  const { location, borrows, machine, parent, since } = tombstone;
+  const age = world.clock.now() - since;
+  const pause = Math.min(Math.max(age / 2, SHORTEST_PAUSE), tombstone.released ? LONGEST_WATCH_PAUSE : LONGEST_PAUSE);
+  try {
+    const provider = world.openProvider(location, () => place.credentials);
+    const request = requestFor(place, machine, parent);
+    const isOccupied = ledger
       .all('tombstones')
-      .filter(({ parent }) => parent)
-      .map(release),
-  );
-  const occupied = new Set(ledger.all('tombstones').map(({ parent }) => parent?.id));
-  const isFree = ({ parent, machine }: TombstoneRecord): boolean =>
-    !parent && !(machine.instance && occupied.has(machine.instance.id));
-  await Promise.allSettled(ledger.all('tombstones').filter(isFree).map(release));
-}
-
-export async function keepSweeping(controller: Controller): Promise<void> {
-  await Promise.all(controller.places().map(sweep));
-  controller.world.clock.after(SWEEP_EVERY, () => void keepSweeping(controller));
+      .some((other) => other.parent && other.parent.id === machine.instance?.id);
+    if (isOccupied) return pause;
+    await verifyAccount(place, provider, machine, borrows ?? false);
+    await provider.release(request, signal);
+    if (machine.attempt) {
+      await ledger.update((draft) => draft.patch('tombstones', token, { released: true, obstacle: undefined }));
+      if (!isFleetShared(ledger, machine)) await provider.cloud?.releaseFleet(request, signal);
+    }
+    if (isInDoubt(machine) && age < WATCH_FOR) return pause;
+    await ledger.update((draft) => draft.delete('tombstones', token));
+    return undefined;
+  } catch (error) {
+    signal.throwIfAborted();
+    await ledger.update((draft) => draft.patch('tombstones', token, { obstacle: messageOf(error) }));
+    return pause;
+  }
 }

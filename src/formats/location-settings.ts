@@ -1,4 +1,4 @@
-// The settings of an ssh location, and the runtime that any location may name.
+// The settings of ssh and cloud locations, and the runtime that any location may name.
 import { isIP } from 'node:net';
 import { resolve } from 'node:path';
 import * as z from 'zod';
@@ -7,9 +7,11 @@ import { pathFrom } from './files.ts';
 import { type Problems, quote } from './problems.ts';
 import { check, either, keys, scalar } from './yaml/check.ts';
 import { get, itemsOf, type Node, textOf } from './yaml/node.ts';
-import { flag, text, whole } from './yaml/scalars.ts';
+import { duration, flag, text, whole } from './yaml/scalars.ts';
 
 export type Settings = Record<string, Value>;
+
+export const EC2_REGION = /^[a-z]+(-[a-z]+)+-\d+$/;
 
 function textThat(expected: string, holds: (written: string) => boolean): z.ZodType<string> {
   return scalar(expected, { type: 'string' }, (written) => (holds(written) ? written : undefined));
@@ -35,6 +37,36 @@ const ssh = keys({
   hosts: z.array(either('a host name, an IP address or a mapping', address, host)),
   runtime: z.unknown(),
   'container-image': text,
+});
+const range = textThat('an IPv4 range, such as 192.0.2.0/24', (written) => {
+  const [, network = '', bits] = /^(.*)\/(\d\d?)$/.exec(written) ?? [];
+  return isIP(network) === 4 && Number(bits) <= 32;
+});
+
+/** What every cloud's location takes. */
+export const CLOUD_KEYS = {
+  type: text,
+  region: text,
+  image: text,
+  user,
+  'ssh-from': either(
+    'an IPv4 range, or a list of them',
+    range.transform((one) => [one]),
+    z.array(range).min(1),
+  ),
+  'boot-timeout': duration,
+  runtime: z.unknown(),
+  'container-image': text,
+};
+const ec2 = keys({
+  ...CLOUD_KEYS,
+  region: textThat('a region, such as us-east-1', (written) => EC2_REGION.test(written)),
+  subnets: either(
+    "a subnet's id, or a list of them",
+    text.transform((one) => [one]),
+    z.array(text).min(1),
+  ),
+  'public-address': flag,
 });
 const runtime = keys({
   source: path,
@@ -67,6 +99,11 @@ export function readSsh(node: Node, problems: Problems): Settings | undefined {
     return fields;
   });
   return given({ ...settings, identity: pathAt(get(node, 'identity')), hosts: settings.hosts && hosts });
+}
+
+export function readEc2(node: Node, problems: Problems): Settings | undefined {
+  const settings = check<Record<string, unknown>>(ec2, node, 'the location', problems);
+  return settings && given(settings);
 }
 
 export function readRuntime(node: Node, problems: Problems): Settings | undefined {

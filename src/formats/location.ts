@@ -3,7 +3,7 @@ import type { Location } from '../model/blueprint.ts';
 import { BilletError } from '../model/errors.ts';
 import { own } from '../model/value.ts';
 import { type Files, readYaml } from './files.ts';
-import { readRuntime, readSsh, type Settings } from './location-settings.ts';
+import { EC2_REGION, readEc2, readRuntime, readSsh, type Settings } from './location-settings.ts';
 import { type Problems, quote } from './problems.ts';
 import { unknown } from './suggest.ts';
 import { entriesOf, get, mapEntries, type Node, textOf, toValue } from './yaml/node.ts';
@@ -29,13 +29,22 @@ function sshSettings(list: string): Settings {
   };
 }
 
+function ec2Settings(region: string): Settings {
+  if (EC2_REGION.test(region)) return { region };
+  throw new BilletError('invalid', `cannot read the region ${quote(region)}: write one such as us-east-1`);
+}
+
 /** What the text after the colon means to each type. */
 const SHORT_FORMS: Record<string, ((text: string) => Settings) | null> = {
   local: null,
   lxd: null,
   ssh: sshSettings,
-  ec2: (region) => ({ region }),
+  ec2: ec2Settings,
   openstack: (cloud) => ({ cloud }),
+};
+const MAPPINGS: Record<string, (node: Node, problems: Problems) => Settings | undefined> = {
+  ssh: readSsh,
+  ec2: readEc2,
 };
 export const LOCATION_TYPES = Object.keys(SHORT_FORMS);
 
@@ -62,8 +71,8 @@ export function readLocation(node: Node, problems: Problems): Location | undefin
       problems.add(key, `unknown key ${quote(name)}; the local location has no settings`);
     }
   }
-  const settings =
-    type === 'ssh' ? readSsh(node, problems) : mapEntries(node, ({ value }) => toValue(value) ?? undefined);
+  const read = own(MAPPINGS, type);
+  const settings = read ? read(node, problems) : mapEntries(node, ({ value }) => toValue(value) ?? undefined);
   const named = type === 'local' ? undefined : get(node, 'runtime');
   const runtime = named && readRuntime(named, problems);
   return { ...settings, ...(runtime && { runtime }), type };

@@ -25,6 +25,10 @@ export function lendableCredentials(environment: Environment): Credentials {
   return matching(environment, Object.values(VARIABLES));
 }
 
+export function hasCloudCredentials(credentials: Credentials): boolean {
+  return Object.keys(credentials).some((name) => name !== 'SSH_AUTH_SOCK');
+}
+
 export function credentialsFor(locationType: string, environment: Environment): Credentials {
   return matching(environment, [own(VARIABLES, locationType)]);
 }

@@ -3,6 +3,24 @@ import type { Location } from '../model/blueprint.ts';
 import type { Credentials } from '../model/credentials.ts';
 import type { HostOffer } from '../model/hosts.ts';
 import type { Instance } from '../model/instance.ts';
+import type { Value } from '../model/value.ts';
+
+/** What a provider must still know after a crash, such as the exact request that it is about to send. */
+export interface Notes {
+  /** The cloud's id for the machine, once it has told one. */
+  instance?: string;
+  [name: string]: Value | undefined;
+}
+
+/** One try at getting a machine from a cloud. It is on record before anything is made. */
+export interface Attempt {
+  account: string;
+  /** The token of what the deployment's machines share, such as a key pair. It is never used again once released. */
+  fleet: string;
+  readonly notes: Notes;
+  /** Adds to the notes, and resolves once they are on disk. Only a create may call it. */
+  keep(notes: Notes): Promise<void>;
+}
 
 export interface MachineRequest {
   /** Random, and on record before any call that carries it. */
@@ -20,6 +38,8 @@ export interface MachineRequest {
   parent?: Instance;
   /** For a release: what its create gave, if that was ever answered. */
   instance?: Instance;
+  /** For a host in a cloud. Without it, nothing has been asked for. */
+  attempt?: Attempt;
 }
 
 /** A name for the machine that people can read, and that a provider can work out again from the request alone. */
@@ -27,8 +47,11 @@ export function machineName({ deployment, machine, token }: MachineRequest): str
   return `${deployment}-${machine.replaceAll('/', '-')}-${token.slice(0, 8)}`;
 }
 
-/** A create is made, refused or unknown. Unknown is a rejection, and the same request is then made again. */
-export type Creation = { outcome: 'made'; instance: Instance } | { outcome: 'refused'; reason: string };
+/**
+ * A create is made, refused or unknown. Unknown is a rejection, and the same request is then made again. A cloud that
+ * cannot safely replay it answers `spent`. After `spent` or a cloud's refusal, the token is released and replaced.
+ */
+export type Creation = { outcome: 'made'; instance: Instance } | { outcome: 'refused' | 'spent'; reason: string };
 
 /** A host, and the deployment's other hosts. With no peers, all that earlier requests set up is removed. */
 export interface NetworkRequest extends Pick<MachineRequest, 'store' | 'deployment' | 'machine'> {
@@ -46,6 +69,8 @@ export interface Channel {
 export interface Inventory {
   /** A token may be cut short, but to no fewer than eight digits. */
   machines: { token: string; instance: string }[];
+  /** What was made on the side, such as volumes and groups, each with its machine's token or its fleet's. */
+  sideObjects?: { token: string; instance: string }[];
   /** Where it could not look: the name of a listed host or the id of an instance, and why. */
   unseen: { place: string; reason: string }[];
 }
@@ -55,11 +80,28 @@ export interface SurveyRequest extends Pick<MachineRequest, 'store' | 'deploymen
   except: string[];
 }
 
+/** What only a cloud has. These calls are about hosts, never containers. */
+export interface CloudCalls {
+  /** Whose machines the credentials see. The provider acts on that account for as long as it is open. */
+  account(signal: AbortSignal): Promise<string>;
+  /** Why a machine that was made does not answer, if the cloud knows. */
+  fate(
+    request: MachineRequest,
+    instance: Instance,
+    signal: AbortSignal,
+  ): Promise<{ gone: boolean; reason: string } | undefined>;
+  /** Lets anybody reach these TCP ports on the machine, and no others. */
+  expose(request: MachineRequest, ports: number[], signal: AbortSignal): Promise<void>;
+  /** After the release of a fleet's last machine: deletes what they shared. */
+  releaseFleet(request: MachineRequest, signal: AbortSignal): Promise<void>;
+}
+
 /** One kind of location. Calls for one machine never overlap. */
 export interface Provider {
+  cloud?: CloudCalls;
   /** Before a plan is made: throws if no machine could be had just now. */
   check?(): void;
-  /** The same token gives the same machine, however often it is asked for. */
+  /** The same token never gives a second machine, however often it is asked for. */
   create(request: MachineRequest, signal: AbortSignal): Promise<Creation>;
   /** Resolves only when nothing with the token is left, whether or not its create was ever answered. */
   release(request: MachineRequest, signal: AbortSignal): Promise<void>;

@@ -2,6 +2,9 @@ import { join } from 'node:path';
 import { BilletError } from '../model/errors.ts';
 import { own } from '../model/value.ts';
 import { controllerFolder } from '../system/home.ts';
+import type { OpenCloud, Sealer } from './cloud/cloud.ts';
+import { CloudProvider } from './cloud/cloud-provider.ts';
+import { Logins } from './cloud/logins.ts';
 import { LocalProvider, type LocalSettings } from './local/local.ts';
 import { withContainers } from './lxd/containers.ts';
 import { openLxd } from './lxd/lxd.ts';
@@ -10,12 +13,19 @@ import { Connections } from './ssh/connections.ts';
 import { SshProvider } from './ssh/ssh.ts';
 
 /** Opens the provider that a location's `type` names. */
-export function providers(local: LocalSettings): OpenProvider {
+export function providers(local: LocalSettings, sealer: Sealer): OpenProvider {
   const connections = new Connections(join(controllerFolder(local.home), 'ssh'));
+  const logins = new Logins(connections, sealer);
+  // A cloud's client is loaded only by a controller that uses it.
+  const cloud =
+    (load: () => Promise<OpenCloud>): OpenProvider =>
+    (location, credentials) =>
+      withContainers(new CloudProvider(location, credentials, logins, load), location);
   const byType: Record<string, OpenProvider> = {
     local: () => new LocalProvider(local),
     lxd: (location, credentials) => withContainers(openLxd(location, credentials), location),
     ssh: (location, credentials) => withContainers(new SshProvider(location, connections, credentials), location),
+    ec2: cloud(() => Promise.reject(new BilletError('invalid', 'cannot use the location "ec2": this billet lacks it'))),
   };
   return (location, credentials) => {
     const open = own(byType, location.type);

@@ -23,4 +23,6 @@ export const CONTAINERS_ON: Index<'machines'> = {
   table: 'machines',
   keyOf: ({ id }) => (isContainer(id) ? hostOf(id) : undefined),
 };
+/** Those that an operation has tried again before it holds their failure against them. */
+export const FAILING_MACHINES = those('machines', ({ trouble, attempt }) => trouble ?? attempt?.firewall?.failure);
 export const TROUBLED_MACHINES = those('machines', ({ trouble }) => trouble);

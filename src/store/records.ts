@@ -23,6 +23,8 @@ export interface DeploymentRecord {
   counters: Counters;
   destroying: boolean;
   lastDeployFailed: boolean;
+  /** It was deployed with a cloud's credential variables, and waits for them after a restart. */
+  borrows?: boolean;
   /** A pause that a failure caused is lifted by the next deploy; a person's is not. */
   paused?: { by: 'person' | 'failure'; message: string };
   /** When units were last replaced, to limit the rate. */
@@ -58,6 +60,27 @@ export interface ApplicationRecord {
   lastListed?: { unit: UnitRecord; machine: MachineRecord };
 }
 
+/** A cloud's answer that ends an attempt. */
+export interface Verdict {
+  outcome: 'refused' | 'spent';
+  reason: string;
+}
+
+/** See `Attempt` in providers/provider.ts. */
+export interface AttemptRecord {
+  account: string;
+  fleet: string;
+  notes: { instance?: string; [name: string]: Value | undefined };
+  /** A create ended with no answer, so one of its requests may still be on its way. */
+  interrupted?: true;
+  /** What it has made is being given back. */
+  verdict?: Verdict;
+  /** It is taking the fleet's things with it, so no machine may join that fleet. */
+  last?: true;
+  /** The ports that are open, or since when they are being changed. */
+  firewall?: { ports?: number[]; since?: number; failure?: { message: string; tried: number; passing: boolean } };
+}
+
 export interface MachineRecord {
   id: string;
   constraints: string;
@@ -72,11 +95,15 @@ export interface MachineRecord {
   releasing: boolean;
   /** If it cannot be released, it is given up on, and leaves a tombstone. */
   force?: true;
+  /** For a host in a cloud, from before the first request that makes anything. */
+  attempt?: AttemptRecord;
   instance?: Instance;
+  /** Its cloud says that it has been deleted. The next deploy replaces it. */
+  gone?: true;
   /** Set before any unit is sent to the machine. */
   agent?: { pid: number; facts: Record<string, Value> };
-  /** Why the last step failed. A refusal is tried again only by the next deploy. `tried` is when it began. */
-  trouble?: { message: string; since: number; tried?: number; refused: boolean };
+  /** Why the last step failed. A refusal is tried again only by the next deploy. `tried` is when it began. An operation waits out one that is `passing`. */
+  trouble?: { message: string; since: number; tried?: number; refused: boolean; passing?: boolean };
 }
 
 /** A machine that may still exist although its row is gone. It outlives its deployment. */
@@ -85,7 +112,10 @@ export interface TombstoneRecord {
   id: string;
   deployment: string;
   location: Location;
+  borrows?: boolean;
   machine: MachineRecord;
+  /** Not given up on, but released. It is watched in case a request arrives late. */
+  released?: true;
   /** For a container: its host. */
   parent?: Instance;
   since: number;

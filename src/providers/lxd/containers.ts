@@ -50,8 +50,13 @@ export function withContainers(provider: Provider, location: Location): Provider
     async list(store, hosts, signal) {
       const onHosts = hosts.map((instance) => listContainers({ provider, instance }, store, signal));
       const parts = await Promise.all([provider.list(store, hosts, signal), ...onHosts]);
-      return { machines: parts.flatMap(({ machines }) => machines), unseen: parts.flatMap(({ unseen }) => unseen) };
+      return {
+        sideObjects: parts[0].sideObjects,
+        machines: parts.flatMap(({ machines }) => machines),
+        unseen: parts.flatMap(({ unseen }) => unseen),
+      };
     },
+    cloud: provider.cloud,
     check: provider.check?.bind(provider),
     survey: provider.survey?.bind(provider),
     shell(instance, argv, terminal) {
@@ -96,7 +101,7 @@ async function createContainer(
       const surroundings = (): Promise<Surroundings> => inTurn(key, () => prepare(api, request, daemon.isNested));
       return createInstance(api, request, { daemon: key, image, surroundings });
     });
-    if (creation.outcome === 'refused') return creation;
+    if (creation.outcome !== 'made') return creation;
     const container = { parent: host.instance, socket: daemon.socket } satisfies Whereabouts as unknown as Value;
     return { ...creation, instance: { ...creation.instance, details: { container } } };
   } finally {
@@ -174,7 +179,7 @@ async function releaseContainer(host: Host, request: MachineRequest, signal: Abo
 /** A host that has been deleted has taken its containers with it. */
 async function isGone({ provider, instance }: Host, request: MachineRequest, signal: AbortSignal): Promise<boolean> {
   if (!provider.isDisposable?.(request)) return false;
-  const { machines, unseen } = await provider.list(request.store, [], signal);
+  const { machines, unseen } = await provider.list(request.store, [instance], signal);
   return unseen.length === 0 && !machines.some((machine) => machine.instance === instance.id);
 }
 

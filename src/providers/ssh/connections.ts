@@ -3,7 +3,6 @@ import { type ChildProcessWithoutNullStreams, spawn } from 'node:child_process';
 import { mkdirSync, rmSync } from 'node:fs';
 import { PassThrough } from 'node:stream';
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Credentials } from '../../model/credentials.ts';
 import { errnoOf } from '../../model/errors.ts';
 import { baseEnvironment } from '../../system/environment.ts';
 import { lastLines } from '../../system/run.ts';
@@ -33,8 +32,8 @@ class Client {
   readonly ended: Promise<number | null>;
   complaint = '';
 
-  constructor(args: string[], cwd: string, credentials: Credentials) {
-    this.child = spawn('ssh', args, { cwd, env: { ...baseEnvironment(), ...credentials } });
+  constructor(args: string[], cwd: string, agent: string | undefined) {
+    this.child = spawn('ssh', args, { cwd, env: { ...baseEnvironment(), ...(agent && { SSH_AUTH_SOCK: agent }) } });
     this.ended = new Promise((resolve) => this.child.on('close', resolve));
     this.child.on('error', (error) => {
       this.complaint = errnoOf(error) === 'ENOENT' ? "there is no ssh here; install OpenSSH's client" : error.message;
@@ -86,23 +85,23 @@ interface Connection {
 }
 
 export class Connections {
-  /** For the sockets. ssh runs in it, since a socket's whole path may be too long. */
-  readonly #folder: string;
+  /** For sockets and keys, which last no longer than the controller. ssh runs in it, since a socket's whole path may be too long. */
+  readonly folder: string;
   readonly #open = new Map<string, Connection>();
   /** By proxy: when each of its latest logins will have ended. */
   readonly #logins = new Map<string, Promise<unknown>[]>();
   #made = 0;
 
   constructor(folder: string) {
-    this.#folder = folder;
+    this.folder = folder;
     rmSync(folder, { recursive: true, force: true });
   }
 
-  /** Runs a line of shell on the host. See `words`. */
-  run(login: Login, line: string, credentials: Credentials, signal: AbortSignal): Channel {
+  /** Runs a line of shell on the host. See `words`. `agent` is the socket of an SSH agent. */
+  run(login: Login, line: string, agent: string | undefined, signal: AbortSignal): Channel {
     const channel = { stdin: new PassThrough(), stdout: new PassThrough(), stderr: new PassThrough() };
     const abort = (): void => void channel.stdout.destroy();
-    const { master, done } = this.#use(login, credentials);
+    const { master, done } = this.#use(login, agent);
     signal.addEventListener('abort', abort);
     channel.stdout
       .on('error', () => {})
@@ -115,7 +114,7 @@ export class Connections {
 
     const session = async ({ client: leader, args }: Master): Promise<void> => {
       if (channel.stdout.destroyed) return;
-      const client = new Client(args, this.#folder, credentials);
+      const client = new Client(args, this.folder, agent);
       const { child } = client;
       channel.stdout.on('close', () => {
         child.kill();
@@ -131,7 +130,7 @@ export class Connections {
         const silent = lastLines(leader.complaint).at(-1)?.includes('not responding');
         throw new Unreachable(login, silent ? 'it has stopped answering' : 'the connection ended');
       }
-      if (!begun) throw new Unreachable(login, explain(client.complaint, login, credentials.SSH_AUTH_SOCK));
+      if (!begun) throw new Unreachable(login, explain(client.complaint, login, agent));
       channel.stdout.end();
     };
     master
@@ -141,10 +140,10 @@ export class Connections {
     return channel;
   }
 
-  #use(login: Login, credentials: Credentials): { master: Promise<Master>; done(): void } {
+  #use(login: Login, agent: string | undefined): { master: Promise<Master>; done(): void } {
     const key = JSON.stringify(destination(login));
     const known = this.#open.get(key);
-    const connection = known ?? { master: this.#connect(login, credentials), users: 0 };
+    const connection = known ?? { master: this.#connect(login, agent), users: 0 };
     const forget = (): void => {
       if (this.#open.get(key) === connection) this.#open.delete(key);
     };
@@ -169,11 +168,10 @@ export class Connections {
     };
   }
 
-  async #connect(login: Login, credentials: Credentials): Promise<Master> {
-    mkdirSync(this.#folder, { recursive: true, mode: 0o700 });
-    const refusal = ({ complaint }: Client): Unreachable =>
-      new Unreachable(login, explain(complaint, login, credentials.SSH_AUTH_SOCK));
-    const asked = new Client(['-G', ...destination(login)], this.#folder, credentials);
+  async #connect(login: Login, agent: string | undefined): Promise<Master> {
+    mkdirSync(this.folder, { recursive: true, mode: 0o700 });
+    const refusal = ({ complaint }: Client): Unreachable => new Unreachable(login, explain(complaint, login, agent));
+    const asked = new Client(['-G', ...destination(login)], this.folder, agent);
     const settings = (await asked.child.stdout.toArray()).join('');
     if ((await asked.ended) !== 0) throw refusal(asked);
 
@@ -187,7 +185,7 @@ export class Connections {
       READ_COMMAND,
     ];
     return this.#inTurn(/^proxy(?:jump|command) (.*)/m.exec(settings)?.[1], async () => {
-      const client = new Client(['-oControlMaster=yes', ...args], this.#folder, credentials);
+      const client = new Client(['-oControlMaster=yes', ...args], this.folder, agent);
       // It waits for its standard input to close, so it ends with the controller, however that ends.
       if (!(await client.begin('read -r nothing'))) throw refusal(client);
       client.child.stdout.resume();

@@ -1,9 +1,11 @@
 // What billet does on a host itself, outside the agent. Each machine there is a folder with a claim in it.
 import { BilletError } from '../../model/errors.ts';
 import type { Hardware } from '../../model/hosts.ts';
+import type { Instance } from '../../model/instance.ts';
 import type { Channel } from '../provider.ts';
-import { answerOf, script } from '../script.ts';
+import { answerOf, quoted, script } from '../script.ts';
 import { words } from './connections.ts';
+import { destination, type Login } from './openssh.ts';
 
 /** Who uses a host. Every controller that looks at the host reads it. */
 export interface Claim {
@@ -27,10 +29,10 @@ export interface Findings {
   claims: (Claim & { folder: string })[];
 }
 
-export const SUDO = 'sudo -n -H --';
+const SUDO = 'sudo -n -H --';
 
 /** Runs a script as root if it can, after three arguments that sudo would lose. */
-const AS_PRIVILEGED = `as=; [ "$(id -u)" = 0 ] || ! ${SUDO} sh -c : 2>/dev/null </dev/null || as='${SUDO}'; exec $as`;
+export const AS_PRIVILEGED = `as=; [ "$(id -u)" = 0 ] || ! ${SUDO} sh -c : 2>/dev/null </dev/null || as='${SUDO}'; exec $as`;
 
 const COMMON = `as=$1 connection=$2 system=/var/lib/billet personal=$3/.billet
 shift 3
@@ -110,6 +112,23 @@ function readFindings(answer: string): Findings {
     }
   });
   return { sudo: sudo === 'sudo', base, address, hardware, claims };
+}
+
+/** Where a machine keeps its files on a host. */
+export function placeOn(base: string, id: string): Pick<Instance, 'agentDir' | 'unitsDir' | 'runtimesDir' | 'boots'> {
+  const folder = `${base}/machines/${id}`;
+  return { agentDir: `${folder}/agent`, unitsDir: `${folder}/units`, runtimesDir: `${base}/runtimes`, boots: true };
+}
+
+/** The line that runs a command with the agent's privileges. */
+export function commandLine(argv: string[], sudo: boolean): string {
+  return `cd /; exec ${sudo ? SUDO : ''} ${words(argv)}`;
+}
+
+/** The same, for a user to run on the controller's host. */
+export function shellLine(login: Login, argv: string[], sudo: boolean, terminal: boolean): string[] {
+  const command = `exec ${sudo ? SUDO : ''} ${argv.map(quoted).join(' ')}`;
+  return ['ssh', terminal ? '-t' : '-T', '-oRemoteCommand=none', ...destination(login), command];
 }
 
 /** Each call throws Unreachable if the host cannot be asked. Any other error is the host's own answer. */

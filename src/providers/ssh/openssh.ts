@@ -11,6 +11,8 @@ export interface Login {
   port?: number;
   user?: string;
   identity?: string;
+  /** For a host whose keys billet has made: the options that hold ssh to them. */
+  pinned?: Record<string, string>;
 }
 
 export class Unreachable extends BilletError {
@@ -43,20 +45,25 @@ export const UNATTENDED = options({
   ServerAliveCountMax: 4,
 });
 
+/** Unlike -i, an option takes a path with any character in it. */
+export function pathOption(path: string): string {
+  return `"${path.replace(/["\\]/g, '\\$&').replaceAll('%', '%%')}"`;
+}
+
 /** Ends with the address, which `--` keeps from being read as an option. */
-export function destination({ address, port, user, identity }: Login): string[] {
+export function destination({ address, port, user, identity, pinned = {} }: Login): string[] {
   return [
     ...(port ? ['-p', String(port)] : []),
     ...(user ? ['-l', user] : []),
-    // Unlike -i, this takes a path with any character in it.
-    ...(identity ? options({ IdentityFile: `"${identity.replace(/["\\]/g, '\\$&').replaceAll('%', '%%')}"` }) : []),
+    ...(identity ? options({ IdentityFile: pathOption(identity) }) : []),
+    ...options(pinned),
     '--',
     address,
   ];
 }
 
 /** OpenSSH's exit status is 255 for every failure, so only its words tell them apart. Any others pass as they are. */
-export function explain(complaint: string, { identity }: Login, agent: string | undefined): string {
+export function explain(complaint: string, { identity, pinned }: Login, agent: string | undefined): string {
   const last =
     lastLines(complaint)
       .at(-1)
@@ -64,6 +71,7 @@ export function explain(complaint: string, { identity }: Login, agent: string | 
   if (last.startsWith('Could not resolve hostname'))
     return `its name is unknown (${last.split(': ').at(-1)}); check the spelling, and ~/.ssh/config`;
   if (last === 'Host key verification failed.') {
+    if (pinned) return 'what answers there lacks the host key that billet gave the machine';
     const [, file, line] = /^Offending \S+ key in (.*):(\d+)/m.exec(complaint) ?? [];
     return file
       ? `its host key has changed; if you know why, delete line ${line} of ${file}`
@@ -71,6 +79,7 @@ export function explain(complaint: string, { identity }: Login, agent: string | 
   }
   const [, user] = /^(\S+)@\S+: Permission denied/.exec(last) ?? [];
   if (!user) return last;
+  if (pinned) return `it refused the login as ${user}`;
   const unusable = /^(no such identity: .*|Load key .*)/m.exec(complaint)?.[1];
   if (identity && unusable) return `it refused the login as ${user} (${unusable.trim()}); check "identity"`;
   const refusal = `it refused the login as ${user}${identity ? ` with the key ${identity}` : ''}`;

@@ -17,10 +17,9 @@ import {
   type Provider,
   type SurveyRequest,
 } from '../provider.ts';
-import { quoted } from '../script.ts';
-import { type Connections, words } from './connections.ts';
-import { type Claim, type Findings, Host, SUDO } from './host.ts';
-import { destination, Unreachable } from './openssh.ts';
+import type { Connections } from './connections.ts';
+import { type Claim, commandLine, type Findings, Host, placeOn, shellLine } from './host.ts';
+import { Unreachable } from './openssh.ts';
 
 const SHARING = 'work through that controller instead (see "Sharing a controller" in docs/controller.md)';
 
@@ -68,11 +67,8 @@ export class SshProvider implements Provider {
         id,
         address: listed.privateAddress ?? address,
         sharesHost: this.#shared,
-        agentDir: `${base}/machines/${id}/agent`,
-        unitsDir: `${base}/machines/${id}/units`,
-        runtimesDir: `${base}/runtimes`,
+        ...placeOn(base, id),
         claim: `${base}/machines/${id}/claim`,
-        boots: true,
         details: { host: listed.name, sudo },
       };
       return { outcome: 'made', instance };
@@ -95,19 +91,12 @@ export class SshProvider implements Provider {
   }
 
   exec({ details }: Instance, argv: string[], signal: AbortSignal): Channel {
-    const line = `cd /; exec ${details?.sudo ? SUDO : ''} ${words(argv)}`;
-    return this.#connections.run(this.#listed(details?.host), line, this.#credentials(), signal);
+    const line = commandLine(argv, details?.sudo === true);
+    return this.#connections.run(this.#listed(details?.host), line, this.#credentials().SSH_AUTH_SOCK, signal);
   }
 
   shell({ details }: Instance, argv: string[], terminal: boolean): string[] {
-    const command = `exec ${details?.sudo ? SUDO : ''} ${argv.map(quoted).join(' ')}`;
-    return [
-      'ssh',
-      terminal ? '-t' : '-T',
-      '-oRemoteCommand=none',
-      ...destination(this.#listed(details?.host)),
-      command,
-    ];
+    return shellLine(this.#listed(details?.host), argv, details?.sudo === true, terminal);
   }
 
   async list(store: string, _hosts: Instance[], signal: AbortSignal): Promise<Inventory> {
@@ -160,7 +149,7 @@ export class SshProvider implements Provider {
   }
 
   #host(listed: ListedHost, signal: AbortSignal): Host {
-    return new Host((line) => this.#connections.run(listed, line, this.#credentials(), signal));
+    return new Host((line) => this.#connections.run(listed, line, this.#credentials().SSH_AUTH_SOCK, signal));
   }
 }
 

@@ -1,0 +1,123 @@
+// A machine in a cloud costs money from the first request on, so what is asked for it is on record beforehand.
+import { hasCloudCredentials } from '../model/credentials.ts';
+import { BilletError, isBilletError } from '../model/errors.ts';
+import type { Provider } from '../providers/provider.ts';
+import type { Draft, View } from '../store/draft.ts';
+import type { AttemptRecord, MachineRecord } from '../store/records.ts';
+import type { Deployment } from './deployment.ts';
+import { existing } from './lookup.ts';
+import { requestFor } from './machine-request.ts';
+
+/** How long an operation waits for a cloud that does not answer, and for a command to bring credentials. */
+const PATIENCE = { cloud: 120_000, credentials: 15_000 };
+
+class CredentialsMissing extends BilletError {
+  constructor(deployment: string) {
+    const advice = `run "billet status -d ${deployment}" or "billet audit" in a shell that has them`;
+    super(
+      'unavailable',
+      `the controller has been restarted, and keeps a cloud's credentials only in memory; ${advice}`,
+    );
+  }
+}
+
+/** Whether a cloud's failure, which has lasted so long, is still worth waiting out. */
+export function isPassing(error: unknown, lasted: number): boolean {
+  const patience = error instanceof CredentialsMissing ? PATIENCE.credentials : PATIENCE.cloud;
+  return isBilletError(error) && error.code === 'unavailable' && lasted < patience;
+}
+
+/** Without those that were lent, a cloud's client would fall back on others, which the user never meant. */
+export function requireCredentials({ credentials, name }: Deployment, borrows: boolean | undefined): void {
+  if (borrows && !hasCloudCredentials(credentials)) throw new CredentialsMissing(name);
+}
+
+function checkAccount(account: string, attempt: AttemptRecord | undefined): void {
+  if (attempt && attempt.account !== account) {
+    const advice = 'run the command again with credentials for the first';
+    throw new BilletError(
+      'conflict',
+      `it belongs in ${attempt.account}, but the credentials are for ${account}; ${advice}`,
+    );
+  }
+}
+
+/** In another account, the machine would look gone. */
+export async function verifyAccount(
+  place: Deployment,
+  provider: Provider,
+  { attempt }: MachineRecord,
+  borrows = existing(place.ledger, place.name).borrows,
+): Promise<void> {
+  if (!attempt || !provider.cloud) return;
+  requireCredentials(place, borrows);
+  checkAccount(await provider.cloud.account(place.signal), attempt);
+}
+
+/** Puts the account and the fleet on record, unless the machine is no longer wanted. */
+export function beginAttempt(draft: Draft, id: string, account: string, newFleet: string): void {
+  const machine = draft.get('machines', id);
+  if (!machine || machine.releasing) return;
+  const sibling = draft.all('machines').find(({ attempt }) => attempt && !attempt.last)?.attempt;
+  checkAccount(account, sibling);
+  draft.patch('machines', id, { attempt: { account, fleet: sibling?.fleet ?? newFleet, notes: {} } });
+}
+
+export function patchAttempt(draft: Draft, id: string, fields: Partial<AttemptRecord>): void {
+  const attempt = draft.get('machines', id)?.attempt;
+  if (attempt) draft.patch('machines', id, { attempt: { ...attempt, ...fields } });
+}
+
+/** Whether another machine may still use the fleet's things. Once none does, none ever will. */
+export function isFleetShared(view: View, { token, attempt }: MachineRecord): boolean {
+  const abandoned = view.all('tombstones').flatMap(({ machine, released }) => (released ? [] : [machine]));
+  return [...view.all('machines'), ...abandoned].some(
+    (other) => other.token !== token && other.attempt?.fleet === attempt?.fleet,
+  );
+}
+
+/** Whether a request for it went unanswered, and so may yet arrive. */
+export function isInDoubt({ attempt, instance }: MachineRecord): boolean {
+  return attempt !== undefined && (attempt.interrupted === true || !(instance || attempt.verdict));
+}
+
+/**
+ * Releases all that carries the machine's token, and the fleet's things if it is the last to use them. `finish` goes
+ * into the same transaction as the look at the others, so that of two that leave at once, one knows itself the last.
+ */
+export async function releaseToken(
+  deployment: Deployment,
+  machine: MachineRecord,
+  finish: (draft: Draft) => void,
+): Promise<void> {
+  const { ledger, world, name, signal } = deployment;
+  const provider = deployment.provider();
+  const request = requestFor(deployment, machine);
+  await verifyAccount(deployment, provider, machine);
+  await provider.release(request, signal);
+  const conclude = (draft: Draft): void => {
+    if (isInDoubt(machine)) {
+      const { location, borrows } = existing(draft, name);
+      const since = world.clock.now();
+      draft.put('tombstones', {
+        id: machine.token,
+        deployment: name,
+        location,
+        borrows,
+        machine,
+        since,
+        released: true,
+      });
+    }
+    finish(draft);
+  };
+  const isLast = await ledger.update((draft) => {
+    const last = machine.attempt !== undefined && !isFleetShared(draft, machine);
+    if (last) patchAttempt(draft, machine.id, { last });
+    else conclude(draft);
+    return last;
+  });
+  if (!isLast) return;
+  await provider.cloud?.releaseFleet(request, signal);
+  await ledger.update(conclude);
+}

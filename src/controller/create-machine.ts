@@ -1,0 +1,86 @@
+// Asks for a machine, and acts on the answer: made, refused or unknown.
+import { BilletError, isBilletError } from '../model/errors.ts';
+import { isContainer } from '../model/names.ts';
+import type { CloudCalls, Creation } from '../providers/provider.ts';
+import type { Draft } from '../store/draft.ts';
+import type { MachineRecord, Verdict } from '../store/records.ts';
+import { beginAttempt, patchAttempt, releaseToken, requireCredentials, verifyAccount } from './attempts.ts';
+import type { Deployment } from './deployment.ts';
+import { existing, hostRecord } from './lookup.ts';
+import { requestFor } from './machine-request.ts';
+
+/** The row and its token are already on disk, since the ledger shows nothing else. A crash here leaks no machine. */
+export async function createMachine(deployment: Deployment, machine: MachineRecord): Promise<void> {
+  const { ledger, connections, signal } = deployment;
+  const { id, attempt } = machine;
+  const host = hostRecord(ledger, machine);
+  if (machine.releasing || machine.trouble?.refused || (host && !connections.has(host.id))) return;
+  if (attempt?.verdict) return discard(deployment, machine, attempt.verdict);
+  const provider = deployment.provider();
+  const cloud = isContainer(id) ? undefined : provider.cloud;
+  if (attempt) {
+    await verifyAccount(deployment, provider, machine);
+    await ledger.update((draft) => patchAttempt(draft, id, { interrupted: true }));
+  } else if (cloud) await begin(deployment, cloud, id);
+
+  const recorded = ledger.get('machines', id);
+  if (!recorded || recorded.releasing || (cloud && !recorded.attempt)) return;
+  const request = requestFor(deployment, recorded);
+  const creation = await (cloud
+    ? whileWanted(deployment, id, (wanted) => provider.create(request, wanted))
+    : provider.create(request, signal));
+  await ledger.update((draft) => {
+    if (creation.outcome === 'made') draft.patch('machines', id, { instance: creation.instance, trouble: undefined });
+    else if (cloud) patchAttempt(draft, id, { verdict: creation });
+    else refuse(deployment, draft, id, creation.reason);
+  });
+  if (cloud) deployment.wakeMachine(id);
+}
+
+async function begin(deployment: Deployment, cloud: CloudCalls, id: string): Promise<void> {
+  const { ledger, name, signal } = deployment;
+  requireCredentials(deployment, existing(ledger, name).borrows);
+  try {
+    const account = await cloud.account(signal);
+    await ledger.update((draft) => beginAttempt(draft, id, account, deployment.world.random(16)));
+  } catch (error) {
+    if (!isBilletError(error) || error.code === 'unavailable') throw error;
+    await ledger.update((draft) => refuse(deployment, draft, id, error.message));
+  }
+}
+
+/** A cloud takes minutes to start a machine, and a release need not wait for that. */
+async function whileWanted(
+  { ledger, signal }: Deployment,
+  id: string,
+  create: (signal: AbortSignal) => Promise<Creation>,
+): Promise<Creation> {
+  const wanted = new AbortController();
+  const check = (): void => {
+    if (signal.aborted || ledger.get('machines', id)?.releasing !== false) wanted.abort();
+  };
+  const unsubscribe = ledger.subscribe({ committed: check });
+  signal.addEventListener('abort', check);
+  check();
+  try {
+    return await create(wanted.signal);
+  } finally {
+    unsubscribe();
+    signal.removeEventListener('abort', check);
+  }
+}
+
+function refuse({ world }: Deployment, draft: Draft, id: string, message: string): void {
+  if (!draft.get('machines', id)?.releasing)
+    draft.patch('machines', id, { trouble: { message, since: world.clock.now(), refused: true } });
+}
+
+/** Gives back what an attempt has made. The next attempt gets a token of its own. */
+async function discard(deployment: Deployment, machine: MachineRecord, { outcome, reason }: Verdict): Promise<void> {
+  await releaseToken(deployment, machine, (draft) => {
+    draft.patch('machines', machine.id, { token: deployment.world.random(16), attempt: undefined });
+    if (outcome === 'refused') refuse(deployment, draft, machine.id, reason);
+  });
+  // As a failure, so that the next attempt backs off, and a cloud that never answers ends the deploy.
+  if (outcome === 'spent') throw new BilletError('unavailable', reason);
+}

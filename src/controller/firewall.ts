@@ -1,0 +1,58 @@
+// Keeps a cloud machine's firewall in step with the ports that its units expose.
+import { messageOf } from '../model/errors.ts';
+import { same } from '../model/value.ts';
+import type { Ledger } from '../store/ledger.ts';
+import type { MachineRecord, Write } from '../store/records.ts';
+import { isPassing, patchAttempt, verifyAccount } from './attempts.ts';
+import type { Deployment } from './deployment.ts';
+import { applicationFor } from './lookup.ts';
+import { requestFor } from './machine-request.ts';
+
+function exposedPorts(ledger: Ledger, machine: string): number[] {
+  const ports = ledger.unitsOn(machine).flatMap((unit) => {
+    const { definition } = applicationFor(ledger, unit);
+    if (definition.kind !== 'native') return [];
+    return definition.ports.flatMap(({ name, port }) => (definition.expose.includes(name) ? [port] : []));
+  });
+  return [...new Set(ports)].sort((a, b) => a - b);
+}
+
+export function isFirewallBehind(ledger: Ledger, { id, attempt, releasing }: MachineRecord): boolean {
+  if (!attempt || releasing) return false;
+  const { firewall = { ports: [] } } = attempt;
+  return !same(firewall.ports, exposedPorts(ledger, id));
+}
+
+/** Such a write must not wake the machine's reconciler, or there would be no back-off. */
+export function isFirewallNote({ before, after }: Extract<Write, { table: 'machines' }>): boolean {
+  return (
+    after?.attempt?.firewall !== undefined &&
+    !same(before?.attempt?.firewall, after.attempt.firewall) &&
+    !after.releasing
+  );
+}
+
+/** Its failure is no trouble of the machine's, whose units are well and must not be healed. */
+export async function updateFirewall(deployment: Deployment, machine: MachineRecord): Promise<void> {
+  const { ledger, world, signal } = deployment;
+  const { id, attempt } = machine;
+  const ports = exposedPorts(ledger, id);
+  const provider = deployment.provider();
+  const tried = world.clock.now();
+  const since = attempt?.firewall?.since ?? tried;
+  // After a crash in between, the rules are not taken to be the old ones.
+  if (since === tried) await ledger.update((draft) => patchAttempt(draft, id, { firewall: { since } }));
+  try {
+    await verifyAccount(deployment, provider, machine);
+    await provider.cloud?.expose(requestFor(deployment, machine), ports, signal);
+    await ledger.update((draft) => patchAttempt(draft, id, { firewall: { ports } }));
+    // A unit may have come or gone meanwhile.
+    deployment.wakeMachine(id);
+  } catch (error) {
+    signal.throwIfAborted();
+    const failure = { message: `cannot set its firewall: ${messageOf(error)}`, tried };
+    const passing = isPassing(error, world.clock.now() - since);
+    await ledger.update((draft) => patchAttempt(draft, id, { firewall: { since, failure: { ...failure, passing } } }));
+    throw error;
+  }
+}
