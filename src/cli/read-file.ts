@@ -13,6 +13,7 @@ export interface ReadFlags {
   input?: string[];
   inputs?: string;
   overlay?: string[];
+  charms?: string;
   /** Not a flag: the file is only being checked, so an input with no value is a warning. */
   checkOnly?: boolean;
 }
@@ -40,6 +41,7 @@ export async function readBlueprintFile(
       location: flags.location,
       inputs: { pairs: flags.input ?? [], file: flags.inputs, env: process.env, required },
       builtInRecipes: join(__dirname, '../recipes'),
+      charms: flags.charms,
       recall,
     },
     disk,

@@ -37,13 +37,13 @@ export class Disk implements Files {
   }
 
   // In pieces, since a pipe does not tell its size.
-  read(path: string): Buffer {
+  read(path: string, limit = MAX_FILE_BYTES): Buffer {
     const pieces: Buffer[] = [];
     let size = 0;
     this.#stream(path, (piece) => {
       size += piece.length;
-      if (size > MAX_FILE_BYTES) {
-        throw new BilletError('invalid', `cannot read ${path}: it is over the limit of ${mebibytes(MAX_FILE_BYTES)}`);
+      if (size > limit) {
+        throw new BilletError('invalid', `cannot read ${path}: it is over the limit of ${mebibytes(limit)}`);
       }
       pieces.push(Buffer.from(piece));
     });

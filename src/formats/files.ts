@@ -8,7 +8,8 @@ import { parseYaml } from './yaml/parse.ts';
 /** All that a reader may reach. What cannot be done is a BilletError. */
 export interface Files {
   kindOf(path: string): 'file' | 'folder' | undefined;
-  read(path: string): Buffer;
+  /** `limit` is in bytes, for a file that may be larger than any that people write. */
+  read(path: string, limit?: number): Buffer;
   /** The names in a folder. */
   list(path: string): string[];
   /** Takes a file or folder, to be sent to the machines. */

@@ -30,6 +30,8 @@ export interface Request {
   location?: string;
   inputs: Omit<InputSources, 'remembered'>;
   builtInRecipes: string;
+  /** The folder that holds the charms which the file names from a store. */
+  charms?: string;
   recall?(name: string): Promise<Remembered | undefined>;
 }
 
@@ -93,10 +95,15 @@ export async function readBlueprint(request: Request, outside: Files): Promise<R
 
   const reading = { inputs: inputs.bindings, builtInRecipes: request.builtInRecipes, files, problems };
   // Loaded on demand, since a bundle needs neither its schemas nor Liquid.
-  const { location, ...contents } =
+  const { location, ...plain } =
     format === 'bundle'
       ? readBundle(root, isBare(base), reading)
       : (await import('./blueprint/read.ts')).readNative(root, reading);
+  problems.throwIfAny();
+  const hasCharms = Object.values(plain.applications).some(({ definition }) => definition.kind === 'charm');
+  const contents = hasCharms
+    ? (await import('./juju/charms/attach.ts')).attachCharms(root, plain, { folder: request.charms, files, problems })
+    : plain;
   problems.throwIfAny();
   const blueprint: Blueprint = {
     name,

@@ -7,17 +7,20 @@ import { MAX_FILE_BYTES, mebibytes } from './limits.ts';
 
 /** Shows one zip file as a folder of the same name, among the files around it. Nothing is unpacked to disk. */
 export class Zip implements Files {
+  /** Its members' names, before they are made safe. */
+  readonly writtenNames: string[] = [];
   readonly #path: string;
   readonly #bytes: Buffer;
   readonly #outside: Files;
   /** By path inside the zip. */
   readonly #members = new Map<string, UnzipFileInfo>();
 
-  constructor(path: string, outside: Files) {
+  constructor(path: string, outside: Files, limit?: number) {
     this.#path = path;
     this.#outside = outside;
-    this.#bytes = outside.read(path);
+    this.#bytes = outside.read(path, limit);
     this.#unzip((member) => {
+      this.writtenNames.push(member.name);
       const name = join('/', member.name.replaceAll('\\', '/')).slice(1);
       if (!name.endsWith('/') && !name.startsWith('__MACOSX/')) this.#members.set(name, member);
       return false;
@@ -31,9 +34,9 @@ export class Zip implements Files {
     return name === '' || this.list(path).length > 0 ? 'folder' : undefined;
   }
 
-  read(path: string): Buffer {
+  read(path: string, limit?: number): Buffer {
     const name = this.#inside(path);
-    if (name === undefined) return this.#outside.read(path);
+    if (name === undefined) return this.#outside.read(path, limit);
     const member = this.#members.get(name);
     if (!member) throw new BilletError('not-found', `cannot read ${path}: the zip has no such file`);
     if (member.originalSize > MAX_FILE_BYTES) {

@@ -1,4 +1,5 @@
 // The one form that every file format is read into. It is plain JSON, and a revision stores it as it is.
+import type { Charm } from './charm.ts';
 import type { ContainerType } from './names.ts';
 import type { Policies } from './policies.ts';
 import { isRecord, type Value } from './value.ts';
@@ -54,6 +55,8 @@ export interface CharmDefinition {
   charm: string;
   options: Record<string, Value>;
   bindings: Record<string, string>;
+  /** None for the built-in charm, and for one that is not at hand, which can be planned but not deployed. */
+  package?: Charm;
 }
 
 /** What each unit of an application runs. Two that are equal need no update. */
@@ -89,6 +92,10 @@ export interface Blueprint {
   machines: Record<string, { constraints: string }>;
   applications: Record<string, Application>;
   relations: Relation[];
+}
+
+export function charmOf({ definition }: Application): Charm | undefined {
+  return definition.kind === 'charm' ? definition.package : undefined;
 }
 
 export function splitEndpoint(endpoint: string): { application: string; name?: string } {

@@ -10,6 +10,7 @@ const readFlags = (): Option[] => [
   repeatable('--input <name=value>', 'set an input; NAME=@FILE reads the value from a file'),
   new Option('--inputs <file>', 'a YAML file of inputs'),
   repeatable('--overlay <file>', 'merge this file over the blueprint'),
+  new Option('--charms <folder>', 'where the charms are that the file names from a store'),
 ];
 
 const planFlags = (): Option[] => [

@@ -2,7 +2,7 @@ import type { Application, CharmDefinition, NativeDefinition } from '../../model
 import type { Value } from '../../model/value.ts';
 import type { Ports } from '../../model/workload.ts';
 import type { Files } from '../files.ts';
-import { charmName } from '../juju/charm.ts';
+import { charmName } from '../juju/charm-name.ts';
 import { type Declared, readConstraints, readPlacements } from '../placements.ts';
 import { type Problems, quote } from '../problems.ts';
 import { type Entry, entriesOf, entryOf, get, itemsOf, mapEntries, type Node, textOf } from '../yaml/node.ts';

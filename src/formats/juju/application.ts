@@ -5,7 +5,7 @@ import { type Declared, readConstraints, readPlacements } from '../placements.ts
 import type { Problems } from '../problems.ts';
 import { type Entry, entryOf, get, mapEntries, type Node, textOf, toValue } from '../yaml/node.ts';
 import { readFlag } from '../yaml/scalars.ts';
-import { charmName, isSubordinate } from './charm.ts';
+import { charmName } from './charm-name.ts';
 import { unitCount } from './schema.ts';
 
 export interface Context {
@@ -34,7 +34,7 @@ function countOf(node: Node | undefined): number | undefined {
 
 export function readApplication(entry: Entry, context: Context): Declared {
   const { name, key, value: node } = entry;
-  const { files, problems } = context;
+  const { problems } = context;
   const charm = get(node, 'charm');
   // A fragment may leave the charm out, as `juju deploy` leaves out the application's name.
   const written = textOf(charm)?.trim() || (context.isBare && !charm ? name : '');
@@ -47,15 +47,10 @@ export function readApplication(entry: Entry, context: Context): Declared {
   const { to, places } = readPlacements(get(node, 'to'), context.applications, problems);
   const [count, scale] = [get(node, 'num_units'), get(node, 'scale')];
   if (countOf(count) && countOf(scale)) problems.add(scale, '"scale" means the same as "num_units"; keep one');
-  const isUnitless = charm !== undefined && isSubordinate(charm, files, problems);
-  const implied = context.isBare && !isUnitless ? to.length || 1 : 0;
+  const implied = context.isBare ? to.length || 1 : 0;
   const units = countOf(count) || (countOf(scale) ?? countOf(count) ?? implied);
   let uncounted = count !== undefined && countOf(count) === undefined;
-  if (isUnitless && (units > 0 || to.length > 0)) {
-    const why = 'its charm is a subordinate, which goes beside the units that it is related to';
-    problems.add(count ?? get(node, 'to'), `${name} cannot have "num_units" or "to": ${why}`);
-    uncounted = true;
-  } else if (!count && units < to.length) {
+  if (!count && units < to.length) {
     problems.add(get(node, 'to'), `${name} has placements but no units; add "num_units: ${to.length}"`);
     uncounted = true;
   }

@@ -1,0 +1,34 @@
+// Where a charm's files are.
+import { join } from 'node:path';
+import { BilletError } from '../../../model/errors.ts';
+import { type Files, pathFrom } from '../../files.ts';
+import { quote } from '../../problems.ts';
+import type { Place } from '../../yaml/node.ts';
+import { Zip } from '../../zip.ts';
+import { isPath, storeName } from '../charm-name.ts';
+
+/** Packed charms hold their libraries, and often their programs. */
+const MAX_CHARM_BYTES = 1 << 30;
+
+/** Nothing for a charm that is not at hand, which can still be planned. */
+export function findCharm(written: string, place: Place, folder: string | undefined, files: Files): string | undefined {
+  if (isPath(written)) return files.kindOf(pathFrom(place, written)) && pathFrom(place, written);
+  const name = storeName(written);
+  if (folder === undefined || name === undefined) return undefined;
+  // As `git clone`, `charmcraft pack` and `juju download` leave them.
+  const fits = (entry: string): boolean =>
+    entry === name || entry === `charm-${name}` || /^([^_]+)(_.*)?\.charm$/.exec(entry)?.[1] === name;
+  const [found, ...others] = files.list(folder).filter(fits);
+  if (others.length === 0) return found && join(folder, found);
+  const all = [found, ...others].join(', ');
+  throw new BilletError('invalid', `cannot choose the charm ${name}: ${folder} has ${all}; keep one`);
+}
+
+/** Files in which `path` is a folder, though it may be an archive. */
+export function openCharm(path: string, files: Files): Files {
+  if (files.kindOf(path) === 'folder') return files;
+  const zip = new Zip(path, files, MAX_CHARM_BYTES);
+  const stray = zip.writtenNames.find((name) => /^[/\\]|(^|[/\\])\.\.([/\\]|$)/.test(name));
+  if (stray === undefined) return zip;
+  throw new BilletError('invalid', `cannot use ${path}: its member ${quote(stray)} leads out of the charm's folder`);
+}
