@@ -163,7 +163,7 @@ test.each([
   ['a: { charm: a }', 'saas: { a: { url: b.c } }', 'a is also the name of an application'],
   ['a: { charm: a }', 'relations: [[a, b]]', '2:17: unknown application "b"'],
 ])('refuses { %s } with %j', async (applications, rest, message) => {
-  const files = { 'sub/metadata.yaml': 'subordinate: true' };
+  const files = { 'sub/metadata.yaml': 'subordinate: true\nrequires: { a: { interface: a, scope: container } }' };
   expect(await errors(`applications: { ${applications} }\n${rest}`, { files })).toEqual([
     expect.stringContaining(message),
   ]);
