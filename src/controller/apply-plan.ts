@@ -8,6 +8,7 @@ import { canonical, same } from '../model/value.ts';
 import type { Draft, View } from '../store/draft.ts';
 import type { DeploymentRecord } from '../store/records.ts';
 import { applicationFor, freshUnit } from './lookup.ts';
+import { choosePorts } from './ports.ts';
 import { beginDrain } from './rollout/drain.ts';
 import type { World } from './world.ts';
 
@@ -87,6 +88,7 @@ export function applyPlan(draft: Draft, world: World, record: DeploymentRecord, 
     const from = draft.get('applications', applicationOf(unit))?.revision ?? revision;
     draft.put('units', freshUnit(unit, world.random(16), machine, slot, from));
   }
+  choosePorts(draft, record.location.type === 'local');
   for (const [unit, slot] of Object.entries(plan.slots)) draft.patch('units', unit, { slot });
   for (const { id, label, releasing } of draft.all('machines')) {
     if (!releasing && label !== plan.labels[id]) draft.patch('machines', id, { label: plan.labels[id] });

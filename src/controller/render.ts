@@ -10,6 +10,7 @@ import type { Workload } from '../model/workload.ts';
 import type { View } from '../store/draft.ts';
 import type { MachineRecord, UnitRecord } from '../store/records.ts';
 import { applicationFor, identityOf, machineOf, recordOf } from './lookup.ts';
+import { portsOf } from './ports.ts';
 import { restartCauses } from './restart-key.ts';
 import { closeSecretFile, openSecret, secretId, secretsIn } from './secrets.ts';
 import type { Vault } from './world.ts';
@@ -28,6 +29,15 @@ interface Member {
   machine: MachineRecord;
   /** The name of the port that the relation leads to. */
   port?: string;
+}
+
+/** What a template sees of any other unit. */
+interface Peer {
+  name: string;
+  slot: number;
+  address?: string;
+  ports: Record<string, number>;
+  ready: boolean;
 }
 
 /** Exports may read needs, whose exports may read needs; optional relations can close that into a ring. */
@@ -51,7 +61,7 @@ export class Renderer {
     if (definition.kind === 'charm') return this.#complete({ ...base, ports: [], options: {} });
 
     for (const [need, kind] of Object.entries(definition.needs)) {
-      if (kind === 'optional' || this.#members(unit, definition, need).length > 0) continue;
+      if (kind !== 'required' || this.#members(unit, definition, need).length > 0) continue;
       const providers = this.#providers(unit, need).map(({ application }) => application);
       return {
         kind: 'waiting',
@@ -63,7 +73,7 @@ export class Renderer {
     try {
       const scope = this.#scope({ unit, machine }, definition, 0);
       const workload = fill<Workload>(definition.workload, scope);
-      rendering = this.#complete({ ...base, ports: definition.ports, options: scope.options, workload });
+      rendering = this.#complete({ ...base, ports: portsOf(unit, definition), options: scope.options, workload });
     } catch (error) {
       rendering = { kind: 'failed', message: messageOf(error) };
     }
@@ -89,7 +99,7 @@ export class Renderer {
           return secret && openSecret(this.#vault, secret);
         }),
       }),
-      ports: () => Object.fromEntries(definition.ports.map(({ name, port }) => [name, port])),
+      ports: () => this.#ports(unit),
       needs: () =>
         lazy(
           mapValues(
@@ -123,14 +133,16 @@ export class Renderer {
 
   #members(unit: UnitRecord, definition: NativeDefinition, need: string): Member[] {
     const providers = this.#providers(unit, need);
+    const isPlaced = definition.needs[need] === 'placed';
+    // A relation may name a port that a unit's revision does not have yet, or any more.
     const listed = providers.flatMap(({ application, name: port }) =>
       this.#unitsOf(application).flatMap((other) =>
-        other.listed && this.#portOf(other, port)
+        (other.listed || isPlaced) && (port === undefined || own(this.#ports(other), port))
           ? [{ unit: other, machine: machineOf(this.#ledger, other), port }]
           : [],
       ),
     );
-    if (listed.length > 0 || definition.needs[need] === 'optional' || !hasStarted(unit)) return listed;
+    if (listed.length > 0 || definition.needs[need] !== 'required' || !hasStarted(unit)) return listed;
     // An outage must not spread: a running consumer keeps what it had.
     return providers.flatMap(({ application, name: port }) => {
       const last = this.#ledger.get('applications', application)?.lastListed;
@@ -147,26 +159,26 @@ export class Renderer {
       if (depth >= MAX_DEPTH) throw new BilletError('invalid', `the export "${name}" of ${unit.id} depends on itself`);
       return fill<Value>(source.value, this.#scope(member, native, depth + 1));
     };
+    const known = this.#peer(unit, machine);
     return {
-      name: unit.id,
-      address: machine.instance?.address,
-      port: this.#portOf(unit, port),
+      ...known,
+      port: port && own(known.ports, port),
       exports: lazy(mapValues(native?.workload.exports ?? {}, (source, name) => exported(name, source))),
     };
   }
 
-  /** A relation may name a port that a unit's revision does not have yet, or any more. */
-  #portOf(unit: UnitRecord, port: string | undefined): number | undefined {
-    const { definition } = applicationFor(this.#ledger, unit);
-    return definition.kind === 'native' ? definition.ports.find(({ name }) => name === port)?.port : undefined;
+  #ports(unit: UnitRecord): Record<string, number> {
+    const ports = portsOf(unit, applicationFor(this.#ledger, unit).definition);
+    return Object.fromEntries(ports.map(({ name, port }) => [name, port]));
   }
 
-  #peers(unit: UnitRecord): object[] {
-    return this.#unitsOf(applicationOf(unit.id)).map((peer) => {
-      const address = machineOf(this.#ledger, peer).instance?.address;
-      if (!address) this.#unplaced ??= peer.id;
-      return { name: peer.id, slot: peer.slot, address, ready: peer.listed };
-    });
+  #peer(unit: UnitRecord, { instance }: MachineRecord): Peer {
+    if (!instance?.address) this.#unplaced ??= unit.id;
+    return { name: unit.id, slot: unit.slot, address: instance?.address, ports: this.#ports(unit), ready: unit.listed };
+  }
+
+  #peers(unit: UnitRecord): Peer[] {
+    return this.#unitsOf(applicationOf(unit.id)).map((peer) => this.#peer(peer, machineOf(this.#ledger, peer)));
   }
 
   #unitsOf(application: string): UnitRecord[] {

@@ -3,6 +3,7 @@ import type { DeploymentState, MachineStatus, Status, UnitStatus } from '../mode
 import type { MachineRecord, UnitRecord } from '../store/records.ts';
 import type { Deployment } from './deployment.ts';
 import { applicationFor, byId, existing, identityOf, machineOf } from './lookup.ts';
+import { portsOf } from './ports.ts';
 import { machineProgress, unitProgress } from './progress.ts';
 import { FAILED, type MachineTrait, type UnitTrait } from './standing.ts';
 
@@ -97,7 +98,7 @@ export function unitStatus(deployment: Deployment, unit: UnitRecord): UnitStatus
   const machine = machineOf(deployment.ledger, unit);
   const { definition } = applicationFor(deployment.ledger, unit);
   const { state, message } = unitProgress(deployment, unit);
-  const ports = definition.kind === 'native' ? definition.ports : [];
+  const ports = portsOf(unit, definition);
   return {
     machine: unit.machine,
     slot: unit.slot,

@@ -35,6 +35,9 @@ export type Placement = { container?: ContainerType } & (
   | { kind: 'slot'; application: string; slot: number }
 );
 
+export const NEEDS = ['required', 'optional', 'placed'] as const;
+export type Need = (typeof NEEDS)[number];
+
 export interface NativeDefinition {
   kind: 'native';
   /** The plain inputs that its templates use. */
@@ -45,7 +48,8 @@ export interface NativeDefinition {
   options: Record<string, Value>;
   ports: Ports;
   expose: string[];
-  needs: Record<string, 'required' | 'optional'>;
+  /** A `placed` need lists every unit at the other end, ready or not, and waits only for their addresses. */
+  needs: Record<string, Need>;
   workload: Templated<Workload>;
 }
 
@@ -73,7 +77,7 @@ export interface Application extends Policies {
   definition: Definition;
 }
 
-/** Two endpoints, `app:name` or `app`. Between native applications the need comes first, then the port. */
+/** Two endpoints, `app:name` or `app`. Between native applications the need comes first, then the port if any. */
 export type Relation = [string, string];
 
 export interface Location {

@@ -31,6 +31,8 @@ export type Locator =
 
 export interface ServiceSettings {
   start: Command;
+  /** The start command returns, and the service is not ready before that. */
+  detaches?: boolean;
   stop?: Command;
   stopTimeout: number;
   reload?: Command;
@@ -47,11 +49,17 @@ export interface Action extends TimedCommand {
   description?: string;
   /** One with no default is required. */
   params: Record<string, { default?: Value; description?: string }>;
+  /** Over the application's. */
+  env?: Record<string, string>;
   /** Five cron fields, in the machine's time zone. */
   schedule?: string;
 }
 
-export type Metric = { every: number } & ({ kind: 'command'; command: Command } | { kind: 'url'; url: string });
+/** With `json`, the number is at the end of that path of keys and indexes. */
+export type Metric = { every: number; json?: string[] } & (
+  | { kind: 'command'; command: Command }
+  | { kind: 'url'; url: string }
+);
 
 /** The references `service` and `reload` of a blueprint are to resources of this type, with those titles. */
 export const UNIT_TYPE = 'unit';
@@ -71,8 +79,17 @@ export interface Workload {
   exports: Record<string, { kind: 'value'; value: Value } | { kind: 'command'; command: Command }>;
 }
 
+export const MAX_PORT = 65_535;
+
+export interface Port {
+  name: string;
+  port: number;
+  /** Only in a definition: each unit gets the first number from `port` that is free on its host. */
+  orHigher?: true;
+}
+
 /** In written order, since the first is the service's own. */
-export type Ports = { name: string; port: number }[];
+export type Ports = Port[];
 
 /** How a port, an option or an action's parameter reaches a command: its variable's name, and its text. */
 export function variableFor(kind: 'PORT' | 'OPTION' | 'PARAM', name: string, value: Value): [string, string] {

@@ -21,7 +21,8 @@ export function checkPorts(
     const holders = new Map<number, Unit>();
     for (const unit of units) {
       const definition = applicationOf(unit.application)?.definition;
-      for (const { port } of definition?.kind === 'native' ? definition.ports : []) {
+      for (const { port, orHigher } of definition?.kind === 'native' ? definition.ports : []) {
+        if (orHigher) continue;
         const holder = holders.get(port) ?? unit;
         holders.set(port, holder);
         const clash = `${holder.application} ${unit.application}`;

@@ -131,6 +131,8 @@ export interface UnitRecord {
   machine: string;
   slot: number;
   revision: number;
+  /** The numbers chosen for its ports that are written as `8080+`. */
+  ports?: Record<string, number>;
   stopped: boolean;
   /** Follows `restartsAsked` in its turn. */
   restart: number;

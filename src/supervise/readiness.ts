@@ -28,7 +28,7 @@ export function readyProbe({ service, ports: [first] }: Launch): Probe | undefin
 
 /** Resolves once the probe has passed and the service is located. Throws if that can no longer happen. */
 export async function untilReady(run: Run, onDelay: (why: string) => void, signal: AbortSignal): Promise<void> {
-  const { ready, locator } = run.launch.service;
+  const { ready, locator, detaches } = run.launch.service;
   const probe = readyProbe(run.launch);
   const check = probe && checkFor(probe, run, run.record.bookmark);
   const leastInterval = probe?.kind === 'command' || locator.kind === 'command' ? COMMAND_INTERVAL : 0;
@@ -42,7 +42,8 @@ export async function untilReady(run: Run, onDelay: (why: string) => void, signa
   for (;;) {
     const waited = performance.now() - start;
     const abandoned = await isAbandoned();
-    if (!passed) {
+    if (detaches && !run.exit && !run.adopted) why = 'the start command has not returned';
+    else if (!passed) {
       const timeout = Math.round(Math.min(PROBE_TIMEOUT, Math.max(ready.timeout - waited, 1000)));
       why = check ? await check(timeout, signal) : undefined;
       run.verdicts.ready = { at: Date.now(), why };

@@ -41,7 +41,7 @@ export async function runAction(
   context: CommandContext,
   options: { signal: AbortSignal; onOutput?: RunOptions['onOutput'] },
 ): Promise<RunResult> {
-  const env = { ...context.env, ...paramVariables(name, action, params) };
+  const env = { ...context.env, ...action.env, ...paramVariables(name, action, params) };
   context.log.note(`running the action ${name}`);
   return runLogged(action.run, { ...context, env }, { ...options, timeout: action.timeout });
 }
@@ -56,6 +56,7 @@ async function measure(metric: Metric, context: CommandContext, signal: AbortSig
     const { code, stdout } = await runInUnit(metric.command, context, { timeout, signal });
     if (code === 0) text = stdout.trim();
   }
+  if (metric.json) text = String(metric.json.reduce((value, key) => own(Object(value), key), JSON.parse(text)));
   return NUMBER.test(text) && Number.isFinite(Number(text)) ? Number(text) : undefined;
 }
 

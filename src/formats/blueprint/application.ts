@@ -1,4 +1,4 @@
-import type { Application, CharmDefinition, NativeDefinition } from '../../model/blueprint.ts';
+import { type Application, type CharmDefinition, type NativeDefinition, NEEDS } from '../../model/blueprint.ts';
 import type { Value } from '../../model/value.ts';
 import type { Ports } from '../../model/workload.ts';
 import type { Files } from '../files.ts';
@@ -47,11 +47,11 @@ const CHARM_KEYS = [
 function readPorts(body: Node, scope: Scope): Ports {
   const ports: Ports = [];
   for (const { name, value } of entriesOf(get(body, 'ports'))) {
-    const number = scope.settled(value, name, port);
-    if (number === undefined) continue;
-    const twin = ports.find((other) => other.port === number);
-    if (twin) scope.problems.add(value, `port ${number} is already named ${quote(twin.name)}; choose another`);
-    else ports.push({ name, port: number });
+    const claim = scope.settled(value, name, port);
+    if (claim === undefined) continue;
+    const twin = ports.find((other) => other.port === claim.port && !other.orHigher && !claim.orHigher);
+    if (twin) scope.problems.add(value, `port ${claim.port} is already named ${quote(twin.name)}; choose another`);
+    else ports.push({ name, ...claim });
   }
   return ports;
 }
@@ -73,7 +73,7 @@ function nativeDefinition(
     options,
     ports: readPorts(body, scope),
     expose: itemsOf(scope.settle(get(body, 'expose'), 'expose')).map((item) => portName(item, scope)),
-    needs: mapEntries(get(body, 'needs'), ({ value }) => (textOf(value) === 'optional' ? 'optional' : 'required')),
+    needs: mapEntries(get(body, 'needs'), ({ value }) => NEEDS.find((need) => need === textOf(value)) ?? 'required'),
     // Through JSON, so that it is the same now as when it comes back from the store.
     workload: JSON.parse(JSON.stringify(workload)),
   };

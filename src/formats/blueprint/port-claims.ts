@@ -5,7 +5,7 @@ import type { Declared } from '../placements.ts';
 import type { Problems } from '../problems.ts';
 
 function portsOf({ application: { definition } }: Declared): number[] {
-  return definition.kind === 'native' ? definition.ports.map(({ port }) => port) : [];
+  return definition.kind === 'native' ? definition.ports.flatMap(({ port, orHigher }) => (orHigher ? [] : [port])) : [];
 }
 
 function nameOf({ label, slots: [first] }: Place): string {

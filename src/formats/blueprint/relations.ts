@@ -17,7 +17,8 @@ interface Link {
   consumer: NativeDeclared;
   need: string;
   provider: NativeDeclared;
-  port: string;
+  /** None if the provider has no ports. */
+  port?: string;
   place: Place;
 }
 
@@ -35,8 +36,14 @@ function linksFrom(from: Side, to: Side, place: Place): Link[] {
   );
 }
 
+/** A named need may lead to an application that has no port. */
+function portlessLinks(from: Side, to: Side, place: Place): Link[] {
+  if (!from.name || to.name || choices(to, 'ports').length > 0) return [];
+  return choices(from, 'needs').map((need) => ({ consumer: from.declared, need, provider: to.declared, place }));
+}
+
 function relationOf({ consumer, need, provider, port }: Link): Relation {
-  return [`${consumer.entry.name}:${need}`, `${provider.entry.name}:${port}`];
+  return [`${consumer.entry.name}:${need}`, port ? `${provider.entry.name}:${port}` : provider.entry.name];
 }
 
 /** The ends may be in either order, and a name may be left out where only one fits. */
@@ -48,6 +55,8 @@ function join(a: Side, b: Side, place: Place, problems: Problems): Link | undefi
     const examples = links.slice(0, 3).map((each) => `[${relationOf(each).join(', ')}]`);
     return problems.add(place, `the relation can be read in more than one way; write ${examples.join(' or ')}`);
   }
+  const [portless] = [...portlessLinks(a, b, place), ...portlessLinks(b, a, place)];
+  if (portless) return portless;
   if (a.declared.isPartial || b.declared.isPartial) return undefined;
   for (const { declared, application, name, node } of [a, b]) {
     const names = [...declared.scope.declared('needs'), ...declared.scope.declared('ports')];

@@ -44,24 +44,34 @@ function templateFile(node: Node, scope: Scope, files: Files): Scalar | undefine
   return content === undefined ? undefined : scalarOf({ origin: { file, text: content }, offset: 0 }, content);
 }
 
-function readAttribute(name: string, node: Node, kind: AttributeKind, scope: Scope, files: Files): Value | undefined {
+function readAttribute(
+  type: string,
+  name: string,
+  node: Node,
+  kind: AttributeKind,
+  scope: Scope,
+  files: Files,
+): Value | undefined {
   const each = (read: (item: Node) => Value | undefined): Value | undefined =>
     node.kind === 'list' ? node.items.map((item) => read(item) ?? null) : read(node);
   const settled = settledSchema(name, kind);
   if (settled) return scope.problems.has(node) ? undefined : each((item) => scope.settled(item, name, settled));
   if (kind === 'source') return readSource(node, scope, files);
   if (kind === 'value') return scope.value(node);
-  if (kind === 'command') return scope.command(node);
+  if (kind === 'command') return scope.command(node, { plainShell: type !== 'exec' });
   if (kind !== 'commands') return each((item) => scope.text(item));
   // To the engine a list is several commands, while a flat list here is one.
   const isOneList = node.kind === 'list' && node.items.every((item) => item.kind === 'scalar');
-  return isOneList ? [scope.command(node) ?? null] : each((item) => scope.command(item));
+  return isOneList || (scope.shell && node.kind === 'scalar')
+    ? [scope.command(node) ?? null]
+    : each((item) => scope.command(item));
 }
 
 function readTitle({ name: type, value }: Entry, node: Node, scope: Scope): string | Template {
   if (textOf(value) === '') scope.problems.add(value, 'the title is empty');
   // The title of an exec stands in for its command.
-  if (type === 'exec') return (get(node, 'command') ? textOf(value) : scope.command(value)?.toString()) ?? '';
+  if (type === 'exec')
+    return (get(node, 'command') ? textOf(value) : scope.command(value, { plainShell: true })?.toString()) ?? '';
   const { secret } = scope.uses(value);
   if (secret) scope.problems.add(value, `a title is shown in logs, so it cannot use the secret ${quote(secret)}`);
   return scope.text(value) ?? '';
@@ -118,13 +128,14 @@ export function readResource(node: Node, scope: Scope, files: Files): Written | 
     const kind = kindOf(schema, name);
     const written = itemsOf(entry.value).length > 0 ? entry.value : undefined;
     const value = written && isTemplate ? templateFile(written, scope, files) : written;
-    const parameter = kind && value && readAttribute(name, value, kind, scope, files);
+    const parameter = kind && value && readAttribute(type, name, value, kind, scope, files);
     if (parameter === undefined) continue;
     parameters[name] = parameter;
     const { secret, exports } = holdsCommands(kind) ? {} : scope.uses(value);
     if (secret || exports?.length) sensitive.push(name);
   }
   const title = readTitle(first, node, scope);
+  if (type === 'exec' && scope.shell) parameters.command ??= scope.command(first.value) ?? null;
   const written = { node, resource: { type, title, parameters, ...(sensitive.length > 0 && { sensitive }) } };
   if (schema.nameAttribute === 'path') checkPath(written, scope);
   checkWords(written, scope);

@@ -1,7 +1,9 @@
 // The shape of a blueprint. It checks files, and `billet schema` prints it.
 // No key is required here, since an overlay or an application over a recipe gives only a part.
 import * as z from 'zod';
+import { NEEDS } from '../../model/blueprint.ts';
 import { MAX_UNITS } from '../../model/plan.ts';
+import { MAX_PORT, type Port } from '../../model/workload.ts';
 import { LOCATION_TYPES } from '../location.ts';
 import { hasTemplate } from '../template.ts';
 import { either, keys, scalar } from '../yaml/check.ts';
@@ -11,14 +13,22 @@ import { VALUE_TYPES } from './values.ts';
 const HOOKS = ['install', 'migrate', 'pre-start', 'post-start', 'pre-stop', 'post-stop', 'remove'] as const;
 
 export const units = whole(0, MAX_UNITS);
-export const port = whole(1, 65_535, 'a port');
+export const port = scalar(
+  `a port from 1 to ${MAX_PORT}`,
+  { type: ['integer', 'string'], minimum: 1, maximum: MAX_PORT, pattern: '^\\d+\\+?$' },
+  (written): Omit<Port, 'name'> | undefined => {
+    const number = readNumber(written.replace(/\+$/, '')) ?? 0;
+    if (!Number.isInteger(number) || number < 1 || number > MAX_PORT) return undefined;
+    return { port: number, ...(written.endsWith('+') && { orHigher: true }) };
+  },
+);
 export const httpStatus = whole(100, 599, 'a status');
 export const failures = whole(1, 1_000_000);
 export const restarts = whole(0, 1_000_000);
 export const batch = whole(1, MAX_UNITS);
 export const onFailure = oneOf(['rollback', 'pause']);
 export const threshold = scalar('a number', { type: 'number' }, readNumber);
-const need = oneOf(['required', 'optional']);
+const need = oneOf(NEEDS);
 export const command = either('a command, as text or as a list', text, z.array(text));
 export const texts = either('text, or a list', text, z.array(text));
 
@@ -54,6 +64,7 @@ const probe = {
 
 const service = keys({
   start: command.describe('May stay in the foreground, or launch a daemon and return.'),
+  detaches: computed(flag).describe('The start command returns, and the service is not ready before that.'),
   stop: command.describe('Default: TERM to all its processes, then KILL.'),
   'stop-timeout': time,
   reload: command.describe('Run for `notify: reload`.'),
@@ -70,7 +81,8 @@ const service = keys({
 
 const hook = either('a command, or a mapping with "run"', text, z.array(text), keys({ run: command, timeout: time }));
 const params = named(keys({ default: z.unknown(), description: text }));
-const action = keys({ run: command, description: text, params, timeout: time, schedule: text });
+const env = z.record(variable, text.nullable());
+const action = keys({ run: command, description: text, params, env, timeout: time, schedule: text });
 
 function applicationKeys(resource: z.ZodType): Record<string, z.ZodType> {
   return {
@@ -81,9 +93,12 @@ function applicationKeys(resource: z.ZodType): Record<string, z.ZodType> {
     constraints: text.describe('For the machines made for its units: cores=2 mem=4G.'),
     protect: computed(flag).describe('Nothing removes its units without --delete-data.'),
     options: z.record(option, z.unknown()).describe('Values for templates.'),
-    env: z.record(variable, text.nullable()).describe('Variables for commands.'),
+    env: env.describe('Variables for commands.'),
+    shell: text.describe('What runs its commands that are written as text, as in "bash -e". Default: sh.'),
     user: text.describe("Owns the unit's folder and runs its service."),
-    ports: named(computed(port)).describe("Named ports. The first is the service's own."),
+    ports: named(computed(port)).describe(
+      "Named ports. The first is the service's own. 8080+ is the first free one from 8080.",
+    ),
     expose: texts.describe('The ports to open to the outside in a cloud.'),
     needs: named(need).describe('Named ends of relations.'),
     exports: named(either('a value, or a mapping with "command"', text, z.array(z.unknown()), keys({ command }))),
@@ -96,7 +111,9 @@ function applicationKeys(resource: z.ZodType): Record<string, z.ZodType> {
     service: service.describe('The process to keep running.'),
     hooks: keys(Object.fromEntries(HOOKS.map((each) => [each, hook]))),
     actions: named(either('a command, or a mapping with "run"', text, z.array(text), action)),
-    metrics: named(keys({ command, url: text, every: time })),
+    metrics: named(
+      keys({ command, url: text, json: text.describe('Where the number is in JSON: a.b.0'), every: time }),
+    ),
     rollout: keys({
       batch: computed(batch),
       'drain-timeout': time,

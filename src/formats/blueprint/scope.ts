@@ -37,9 +37,10 @@ export interface Binding extends Uses {
 
 const UNIT_FIELDS = ['name', 'slot', 'address', 'dir'];
 const FIELDS: Record<string, string[]> = { unit: UNIT_FIELDS, machine: ['id', 'facts'], deployment: ['name'] };
+const PEER_FIELDS = ['name', 'slot', 'address', 'ports', 'ready'];
 const MEMBER_FIELDS: Record<string, string[]> = {
-  needs: ['name', 'address', 'port', 'exports'],
-  peers: ['name', 'slot', 'address', 'ready'],
+  needs: [...PEER_FIELDS, 'port', 'exports'],
+  peers: PEER_FIELDS,
 };
 const ROOTS = ['inputs', 'options', 'ports', 'needs', 'peers', ...Object.keys(FIELDS)];
 const RAW_ADVICE = 'for braces that are only text, put {% raw %} and {% endraw %} around them';
@@ -61,6 +62,8 @@ export class Scope {
   readonly problems: Problems;
   /** Set once the options have been read, which cannot use each other. */
   options: Map<string, Binding> | undefined;
+  /** The program and flags that run a command written as text, in place of `sh`. */
+  shell: string[] | undefined;
   /** The inputs that the controller will need, for the templates that are left. */
   readonly lateInputs = new Set<string>();
   /** The exports that appear in a command line, which is safe only if they are not secret. */
@@ -152,7 +155,7 @@ export class Scope {
     return check(schema, written, quote(name), this.problems);
   }
 
-  command(node: Node | undefined): Templated<Command> | undefined {
+  command(node: Node | undefined, { plainShell = false } = {}): Templated<Command> | undefined {
     if (!node || node.kind === 'mapping') return undefined;
     if (node.kind === 'list' ? node.items.length === 0 : !textOf(node)?.trim()) {
       this.problems.add(node, 'the command is empty');
@@ -161,7 +164,7 @@ export class Scope {
       const at = node.text.search(LOOKS_LIKE_TEMPLATE);
       const advice = 'pass the value in "env", or write the command as a list';
       if (at >= 0) this.problems.warn(within(node, at), `a command written as text is never a template; ${advice}`);
-      return node.text;
+      return this.shell && !plainShell ? [...this.shell, '-c', node.text] : node.text;
     }
     return node.items.map((item) => {
       const { secret, exports = [] } = this.uses(item);

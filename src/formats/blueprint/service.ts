@@ -4,7 +4,7 @@ import type { Locator, Probe, ServiceSettings } from '../../model/workload.ts';
 import { quote } from '../problems.ts';
 import { unknown } from '../suggest.ts';
 import { entryOf, get, isEmptyCollection, itemsOf, mapEntries, type Node, textOf } from '../yaml/node.ts';
-import { duration, text } from '../yaml/scalars.ts';
+import { duration, flag, text } from '../yaml/scalars.ts';
 import { failures, httpStatus, restarts } from './schema.ts';
 import type { Scope } from './scope.ts';
 
@@ -109,6 +109,7 @@ export function readService(node: Node | undefined, scope: Scope): Templated<Ser
   const aliveProbe = readProbe(alive, scope, true);
   return {
     start: scope.command(get(node, 'start')) ?? '',
+    detaches: scope.setting(node, 'detaches', flag),
     stop: scope.command(get(node, 'stop')),
     stopTimeout: scope.setting(node, 'stop-timeout', duration) ?? 10 * SECOND,
     reload: scope.command(get(node, 'reload')),

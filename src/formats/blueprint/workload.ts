@@ -42,6 +42,10 @@ function readSchedule(node: Node | undefined, scope: Scope): string | undefined 
   }
 }
 
+function readEnv(parent: Node, scope: Scope): Templated<Workload['env']> {
+  return mapEntries(get(parent, 'env'), ({ value }) => scope.text(value));
+}
+
 function readAction({ value: node }: Entry, scope: Scope): Templated<Action> | undefined {
   const command = timedCommand(node, ACTION_TIMEOUT, scope);
   const schedule = readSchedule(get(node, 'schedule'), scope);
@@ -51,18 +55,20 @@ function readAction({ value: node }: Entry, scope: Scope): Templated<Action> | u
     else if (schedule) scope.problems.add(key, `${quote(name)} needs a default, since the action runs on a schedule`);
     return { default: fallback && scope.value(fallback), description: textOf(get(value, 'description')) };
   });
-  return command && { ...command, description: textOf(get(node, 'description')), params, schedule };
+  const env = get(node, 'env') && readEnv(node, scope);
+  return command && { ...command, description: textOf(get(node, 'description')), params, env, schedule };
 }
 
 function readMetric({ value: node }: Entry, scope: Scope): Templated<Metric> | undefined {
   const kind = kindIn(node, ['command', 'url'], scope, { required: true });
   const every = scope.setting(node, 'every', duration) ?? METRIC_EVERY;
-  if (kind === 'command') return { kind, every, command: scope.command(get(node, kind)) ?? '' };
+  const json = scope.setting(node, 'json', text)?.match(/[^.]+/g) ?? undefined;
+  if (kind === 'command') return { kind, every, json, command: scope.command(get(node, kind)) ?? '' };
   const url = scope.text(get(node, 'url'));
   if (typeof url === 'string' && !/^https?:\/\//.test(url)) {
     scope.problems.add(get(node, 'url'), `"url" must start with http:// or https://, not ${quote(url)}`);
   }
-  return url === undefined ? undefined : { kind: 'url', every, url };
+  return url === undefined ? undefined : { kind: 'url', every, json, url };
 }
 
 function readExport({ value: node }: Entry, scope: Scope): Templated<Workload['exports'][string]> | undefined {
@@ -86,6 +92,7 @@ function readManifest(body: Node, scope: Scope, files: Files): Workload['manifes
 }
 
 export function readWorkload(body: Node, scope: Scope, files: Files): Templated<Workload> {
+  scope.shell = scope.setting(body, 'shell', text)?.match(/\S+/g) ?? undefined;
   const service = readService(get(body, 'service'), scope);
   const list = get(body, 'resources');
   const items = list?.kind === 'list' ? list.items : [];
@@ -94,7 +101,7 @@ export function readWorkload(body: Node, scope: Scope, files: Files): Templated<
   const repair = get(body, 'repair');
   return {
     user: scope.text(get(body, 'user')) || undefined,
-    env: mapEntries(get(body, 'env'), ({ value }) => scope.text(value)),
+    env: readEnv(body, scope),
     resources: resources.map(({ resource }) => resource),
     manifest: readManifest(body, scope, files),
     repairEvery: repair?.kind === 'scalar' ? 0 : (scope.setting(repair, 'every', duration) ?? REPAIR_EVERY),
