@@ -11,7 +11,7 @@ const layers = {
   providers: ['model', 'system'],
   agent: ['model', 'system', 'protocol', 'converge', 'supervise', 'formats'],
   controller: ['model', 'protocol', 'planner', 'formats', 'store', 'providers'],
-  api: ['model', 'system', 'protocol', 'store', 'providers', 'controller'],
+  api: ['model', 'system', 'formats', 'protocol', 'store', 'providers', 'controller'],
   cli: ['model', 'system', 'planner', 'formats', 'converge', 'store'],
 };
 

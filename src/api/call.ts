@@ -1,15 +1,28 @@
-// What every route does with its request.
+// What the routes do with a request.
+import type { IncomingMessage } from 'node:http';
 import type { HttpBindings } from '@hono/node-server';
-import type { Context, Hono } from 'hono';
+import type { Context } from 'hono';
 import * as z from 'zod';
 import type { Controller } from '../controller/controller.ts';
 import type { Deployment } from '../controller/deployment.ts';
 import { recordOf } from '../controller/lookup.ts';
-import { CREDENTIALS_HEADER, credentialsFor } from '../model/credentials.ts';
+import type { Caller } from '../model/access.ts';
+import { CREDENTIALS_HEADER, credentialsFor, withoutPaths } from '../model/credentials.ts';
 import { BilletError } from '../model/errors.ts';
+import type { Asking } from './route.ts';
 
-export type App = Hono<{ Bindings: HttpBindings }>;
-export type Call = Context<{ Bindings: HttpBindings }>;
+/** A way in: the unix socket, or TCP. */
+export interface Door {
+  /** Whoever comes this way is on the controller's host, as its user. */
+  local: boolean;
+  /** Throws for a request that is not meant for this server, or that another site's page has made. */
+  screen(incoming: IncomingMessage): void;
+  /** Gives nothing for a stranger. A stream asks again and again, so that it ends with its token. */
+  identify(incoming: IncomingMessage): Promise<Caller | undefined>;
+}
+
+export type Environment = { Bindings: HttpBindings & { door: Door } };
+export type Call = Context<Environment>;
 
 export function parse<T>(schema: z.ZodType<T>, value: unknown): T {
   const result = schema.safeParse(value);
@@ -17,20 +30,48 @@ export function parse<T>(schema: z.ZodType<T>, value: unknown): T {
   return result.data;
 }
 
-export async function body<T>(call: Call, schema: z.ZodType<T>): Promise<T> {
-  return parse(schema, await call.req.json().catch(() => undefined));
+/** A request's body, up to `limit` bytes. */
+export async function* bytesOf(incoming: IncomingMessage, limit: number): AsyncGenerator<Buffer> {
+  const check = (size: number): void => {
+    if (size > limit) throw new BilletError('too-large', `cannot take the request: its body is over ${limit} bytes`);
+  };
+  check(Number(incoming.headers['content-length']));
+  let size = 0;
+  // The connection must outlast a refusal, or the client would not hear why.
+  for await (const piece of incoming.iterator({ destroyOnReturn: false })) {
+    size += piece.length;
+    check(size);
+    yield piece;
+  }
 }
+
+export async function jsonOf(incoming: IncomingMessage, limit: number): Promise<unknown> {
+  const pieces: Buffer[] = [];
+  for await (const piece of bytesOf(incoming, limit)) pieces.push(piece);
+  try {
+    return JSON.parse(Buffer.concat(pieces).toString() || '{}');
+  } catch {
+    throw new BilletError('invalid', 'cannot read the request: its body is not JSON');
+  }
+}
+
+type Lender = Pick<Asking<unknown, unknown>, 'call' | 'caller' | 'param'>;
 
 /** The deployment that the path names, with the caller's credentials lent to it. */
-export async function named(controller: Controller, call: Call): Promise<Deployment> {
-  const deployment = controller.deployment(call.req.param('name') ?? '');
-  return lend(call, deployment, recordOf(deployment.ledger)?.location.type ?? '');
+export async function named(controller: Controller, asking: Lender): Promise<Deployment> {
+  const deployment = controller.deployment(asking.param('name'));
+  return lend(asking, deployment, recordOf(deployment.ledger)?.location.type ?? '');
 }
 
-/** A command that has no credentials leaves those of an earlier one in place. */
-export async function lend(call: Call, deployment: Deployment, locationType: string): Promise<Deployment> {
+/** A request that has no credentials leaves those of an earlier one in place. So does a viewer's. */
+export async function lend(
+  { call, caller }: Lender,
+  deployment: Deployment,
+  locationType: string,
+): Promise<Deployment> {
   const offered = Object.fromEntries(new URLSearchParams(call.req.header(CREDENTIALS_HEADER)));
-  deployment.lend(credentialsFor(locationType, offered));
+  if (caller.role === 'operator')
+    deployment.lend(credentialsFor(locationType, call.env.door.local ? offered : withoutPaths(offered)));
   await deployment.contacted;
   return deployment;
 }

@@ -1,20 +1,20 @@
 // The controller's program, which the first command that needs it starts.
 import { randomBytes } from 'node:crypto';
 import { closeSync, openSync, readFileSync, rmSync } from 'node:fs';
-import { createServer, type Server } from 'node:http';
+import type { Server } from 'node:http';
 import { createRequire } from 'node:module';
 import { join } from 'node:path';
 import { parseArgs } from 'node:util';
-import { getRequestListener } from '@hono/node-server';
 import { pino } from 'pino';
 import { Controller } from '../controller/controller.ts';
+import { Feed } from '../controller/feed.ts';
 import type { Clock } from '../controller/world.ts';
 import { providers } from '../providers/providers.ts';
 import { openSqlite } from '../store/sqlite.ts';
 import { Store } from '../store/store.ts';
 import { serveAsDaemon } from '../system/daemon.ts';
 import { controllerFolder } from '../system/home.ts';
-import { routes } from './routes.ts';
+import { startApi } from './api.ts';
 import { runtimes } from './runtimes.ts';
 import { openVault } from './vault.ts';
 
@@ -53,7 +53,10 @@ async function prepare(): Promise<Server> {
     runtimes: runtimes(join(folder, 'runtimes')),
   });
 
-  const server = createServer({ requestTimeout: 0 }, getRequestListener(routes(controller).fetch));
+  const server = await startApi(controller, new Feed(controller), {
+    folder,
+    recipes: join(installed, '../../recipes'),
+  });
   log.info({ build }, 'started');
   const stop = (): void => {
     log.info({}, 'stopping');

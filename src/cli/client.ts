@@ -3,22 +3,15 @@ import { type IncomingMessage, request } from 'node:http';
 import type { Socket } from 'node:net';
 import type { Readable } from 'node:stream';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { type Build, isNewer } from '../model/build.ts';
+import { isNewer } from '../model/build.ts';
 import { CREDENTIALS_HEADER, lendableCredentials } from '../model/credentials.ts';
-import { BilletError, type ErrorCode, isBilletError, type Problem } from '../model/errors.ts';
+import { BilletError, type Failure, isBilletError } from '../model/errors.ts';
+import type { ControllerInfo } from '../model/requests.ts';
 import type { DeploymentSummary } from '../model/status.ts';
 import { connectToDaemon } from '../system/daemon.ts';
 import { ownBuild, ownControllerFolder, reachController, stopController } from './controller-process.ts';
 import { tell } from './output.ts';
-
-export interface ControllerInfo {
-  pid: number;
-  build: Build;
-}
-
-interface Failure {
-  error: { code: ErrorCode; problems: Problem[] };
-}
+import { remoteController, Unreachable } from './remote.ts';
 
 /** The connection ended before the answer did. */
 export class Disconnected extends BilletError {
@@ -31,7 +24,10 @@ const ATTEMPTS = 3;
 const GREETING_TIMEOUT = 20_000;
 
 async function send(socket: Socket, method: string, path: string, body?: string | Readable): Promise<IncomingMessage> {
-  const headers = { [CREDENTIALS_HEADER]: new URLSearchParams(lendableCredentials(process.env)).toString() };
+  const headers = {
+    ...remoteController()?.headers,
+    [CREDENTIALS_HEADER]: new URLSearchParams(lendableCredentials(process.env)).toString(),
+  };
   const response = await new Promise<IncomingMessage>((resolve, reject) => {
     const outgoing = request({ createConnection: () => socket, method, path: `/v1${path}`, headers }, resolve);
     outgoing.on('error', (error) => reject(isBilletError(error) ? error : new Disconnected()));
@@ -39,8 +35,13 @@ async function send(socket: Socket, method: string, path: string, body?: string 
     else outgoing.end(body);
   });
   if (response.statusCode === 200) return response;
-  const { error } = await json<Failure>(response);
-  throw new BilletError(error.code, error.problems);
+  const { error } = await json<Partial<Failure>>(response).catch(() => ({ error: undefined }));
+  if (error?.problems) throw new BilletError(error.code, error.problems);
+  if (!response.complete) throw new Disconnected();
+  throw new BilletError(
+    'unavailable',
+    `the server answered ${response.statusCode}, and not as billet does; check BILLET_URL`,
+  );
 }
 
 async function json<T>(response: IncomingMessage): Promise<T> {
@@ -57,14 +58,22 @@ async function greet(socket: Socket): Promise<ControllerInfo> {
   return json(await send(socket, 'GET', '/controller'));
 }
 
+function connectIfRunning(): Promise<Socket | undefined> {
+  const remote = remoteController();
+  if (!remote) return connectToDaemon(ownControllerFolder());
+  return remote.connect().catch((error) => (error instanceof Unreachable ? undefined : Promise.reject(error)));
+}
+
 /** Never starts one. */
 export async function runningController(): Promise<ControllerInfo | undefined> {
-  const socket = await connectToDaemon(ownControllerFolder());
+  const socket = await connectIfRunning();
   return socket && greet(socket).catch((error) => (error instanceof Disconnected ? undefined : Promise.reject(error)));
 }
 
-/** Starts the controller if none runs, and replaces one that is older than this command. */
+/** Starts this home's controller if none runs, and replaces one that is older than this command. */
 export async function ensureController(): Promise<ControllerInfo> {
+  const remote = remoteController();
+  if (remote) return greet(await remote.connect());
   for (let attempt = 1; ; attempt++) {
     try {
       const info = await greet(await reachController());
@@ -77,7 +86,7 @@ export async function ensureController(): Promise<ControllerInfo> {
 }
 
 let greeted: Promise<unknown> | undefined;
-let reach = reachController;
+let reach = (): Promise<Socket> => remoteController()?.connect() ?? reachController();
 
 async function call(method: string, path: string, body?: string | Readable): Promise<IncomingMessage> {
   greeted ??= ensureController();
@@ -89,7 +98,7 @@ async function call(method: string, path: string, body?: string | Readable): Pro
 export function onlyWatch(): void {
   reach = async () => {
     for (let first = true; ; first = false) {
-      const socket = await connectToDaemon(ownControllerFolder());
+      const socket = await connectIfRunning();
       if (socket) return socket;
       if (first) tell('The controller is not running. This goes on when it is.');
       await sleep(100);
@@ -110,6 +119,14 @@ export async function get<T>(path: string): Promise<T> {
 /** Never repeated, since the first may have been recorded. */
 export async function post<T>(path: string, body: object): Promise<T> {
   return json(await call('POST', path, JSON.stringify(body)));
+}
+
+export async function put<T>(path: string, body: object): Promise<T> {
+  return json(await call('PUT', path, JSON.stringify(body)));
+}
+
+export async function remove<T>(path: string): Promise<T> {
+  return json(await call('DELETE', path));
 }
 
 export async function upload(path: string, content: Readable): Promise<void> {

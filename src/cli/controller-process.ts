@@ -10,7 +10,7 @@ import { billetHome, controllerFolder } from '../system/home.ts';
 import { endLockHolder, lockHolder } from '../system/lock.ts';
 import { canStartAtBoot, hasSystemd, SystemdUnit } from '../system/systemd.ts';
 
-const RUNTIME_FILES = /^(controller.*\.cjs|agent\.cjs|build\.json)$/;
+const RUNTIME_FILES = /^(controller.*\.cjs|agent\.cjs|console\.\w+|build\.json)$/;
 /** Another command may be about to start from a copy that it has just made. */
 const COPY_GRACE = 60_000;
 

@@ -1,10 +1,12 @@
 import { existsSync, realpathSync } from 'node:fs';
 import { resolve } from 'node:path';
-import { isBilletError, type Problem } from '../model/errors.ts';
+import { isNewer } from '../model/build.ts';
+import { BilletError, isBilletError, type Problem } from '../model/errors.ts';
 import type { DeployRequest, Settings } from '../model/requests.ts';
-import { deploymentPath, get } from './client.ts';
-import { ownControllerFolder } from './controller-process.ts';
+import { deploymentPath, ensureController, get } from './client.ts';
+import { ownBuild, ownControllerFolder } from './controller-process.ts';
 import { type ReadFlags, readBlueprintFile } from './read-file.ts';
+import { remoteController } from './remote.ts';
 
 export interface PlanFlags extends ReadFlags {
   mapMachines?: string;
@@ -18,6 +20,7 @@ export async function readRequest(
   flags: PlanFlags,
 ): Promise<{ request: DeployRequest; blobs: Map<string, string>; warnings: Problem[] }> {
   const { blueprint, secrets, namedByFile, blobs, warnings } = await readBlueprintFile(file, flags, recall);
+  if (remoteController()) await refuseOlderController();
   const { mapMachines, prune, takeOver } = flags;
   return {
     request: { blueprint, secrets, namedByFile, origin: originOf(file), mapMachines, prune, takeOver },
@@ -26,9 +29,17 @@ export async function readRequest(
   };
 }
 
+/** It would pass over in silence whatever is new in a blueprint. */
+async function refuseOlderController(): Promise<void> {
+  const [own, { build }] = [ownBuild(), await ensureController()];
+  if (own.version === build.version || !isNewer(own, build)) return;
+  const why = `the controller is billet ${build.version}, and this command ${own.version}`;
+  throw new BilletError('conflict', `cannot send the blueprint: ${why}; upgrade the controller first`);
+}
+
 async function recall(name: string): Promise<Settings | undefined> {
   // Nothing was ever deployed from this home, so a file with errors in it need start no controller.
-  if (!existsSync(ownControllerFolder())) return undefined;
+  if (!remoteController() && !existsSync(ownControllerFolder())) return undefined;
   try {
     return await get<Settings>(`${await deploymentPath(name)}/settings`);
   } catch (error) {

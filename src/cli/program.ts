@@ -1,6 +1,7 @@
 import { Command } from 'commander';
 import { applyCommand } from './commands/apply-command.ts';
 import { withBackupCommands } from './commands/backup-commands.ts';
+import { consoleCommand } from './commands/console.ts';
 import { controllerCommand } from './commands/controller.ts';
 import { destroyCommand } from './commands/destroy.ts';
 import { editCommands } from './commands/edit.ts';
@@ -15,6 +16,7 @@ import { historyCommand, rollbackCommand } from './commands/revisions.ts';
 import { secretCommand } from './commands/secret.ts';
 import { serviceCommands } from './commands/services.ts';
 import { statusCommand } from './commands/status.ts';
+import { tokenCommand } from './commands/token.ts';
 import { ownBuild } from './controller-process.ts';
 
 export function program(): Command {
@@ -23,6 +25,7 @@ export function program(): Command {
     'Look:': [
       listCommand(),
       statusCommand(),
+      consoleCommand(),
       logsCommand(),
       operationsCommand(),
       historyCommand(),
@@ -37,7 +40,8 @@ export function program(): Command {
       cancelCommand(),
     ],
     'Write blueprints:': authoringCommands(),
-    'This host:': [applyCommand(), withBackupCommands(controllerCommand())],
+    'The controller:': [withBackupCommands(controllerCommand()), tokenCommand()],
+    'This host:': [applyCommand()],
   };
   const root = new Command('billet')
     .description('Deploys applications onto machines from a YAML blueprint, and keeps them running.')

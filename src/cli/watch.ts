@@ -7,6 +7,7 @@ import { Disconnected, follow, runningController } from './client.ts';
 import type { OperationFlags } from './flags.ts';
 import { oneLine, print, printJson, tell, warn } from './output.ts';
 import { type ProgressView, progressView } from './progress-view.ts';
+import { Unreachable } from './remote.ts';
 
 type Output = Extract<OperationEvent, { kind: 'output' }>;
 
@@ -97,7 +98,7 @@ async function untilEnd(
       }
     } catch (error) {
       // It crashed. Asking again starts the next, which carries on.
-      if (!(error instanceof Disconnected)) throw error;
+      if (!(error instanceof Disconnected) && !(error instanceof Unreachable && (await hasSuccessor()))) throw error;
     }
   }
   throw new BilletError(

@@ -1,3 +1,4 @@
+import type { StatusHead } from '../model/events.ts';
 import { applicationOf, isContainer } from '../model/names.ts';
 import type { DeploymentState, MachineStatus, Status, UnitStatus } from '../model/status.ts';
 import type { MachineRecord, UnitRecord } from '../store/records.ts';
@@ -10,30 +11,47 @@ import { FAILED, type MachineTrait, type UnitTrait } from './standing.ts';
 /** By unit name. */
 export type Metrics = Record<string, Record<string, number>>;
 
-export function statusOf(deployment: Deployment, metrics: Metrics): Status {
+const REMOVING: UnitTrait = ({ removing }) => removing;
+
+export function headOf(deployment: Deployment): StatusHead {
   const { ledger, name } = deployment;
   const { location, revision, paused, relations, counters } = existing(ledger, name);
-  const hosts = ledger.all('machines').filter(({ id }) => !isContainer(id));
-  const units = ledger.all('units').sort(byId);
   // An application that has been removed is shown until its last unit is gone.
-  const names = [
-    ...new Set([...ledger.all('applications').map(({ id }) => id), ...units.map(({ id }) => applicationOf(id))]),
-  ];
-  const applications = new Map(
-    names.sort().map((application) => [application, { units: {} as Record<string, UnitStatus> }]),
-  );
-  for (const unit of units) {
-    const application = applications.get(applicationOf(unit.id));
-    if (application) application.units[unit.id] = { ...unitStatus(deployment, unit), metrics: metrics[unit.id] };
-  }
+  const leaving = [...deployment.standing.units.having(REMOVING)].map(({ id }) => applicationOf(id));
+  const applications = [...new Set([...ledger.all('applications').map(({ id }) => id), ...leaving])].sort();
+  const state = stateOf(deployment);
   return {
     deployment: name,
-    state: stateOf(deployment),
+    state,
     message: paused?.message,
     location: location.type,
     revision,
-    machines: machineStatuses(deployment, hosts),
-    applications: Object.fromEntries(applications),
+    applications,
+    relations,
+    counters,
+  };
+}
+
+export function statusOf(deployment: Deployment, metrics: Metrics): Status {
+  const { ledger } = deployment;
+  const { applications, relations, counters, ...head } = headOf(deployment);
+  const keyed = <Item extends { id: string }, Shown>(
+    items: Item[],
+    show: (item: Item) => Shown,
+  ): Record<string, Shown> => Object.fromEntries(items.sort(byId).map((item) => [item.id, show(item)]));
+  const machines = keyed(
+    ledger.all('machines').filter(({ id }) => !isContainer(id)),
+    (host) => ({
+      ...machineStatus(deployment, host),
+      containers: keyed(ledger.containersOn(host.id), (container) => machineStatus(deployment, container)),
+    }),
+  );
+  const unitsOf = (application: string): Record<string, UnitStatus> =>
+    keyed(ledger.unitsOf(application), (unit) => ({ ...unitStatus(deployment, unit), metrics: metrics[unit.id] }));
+  return {
+    ...head,
+    machines,
+    applications: Object.fromEntries(applications.map((name) => [name, { units: unitsOf(name) }])),
     relations,
     counters,
   };
@@ -75,23 +93,11 @@ export async function readMetrics(
   return metrics;
 }
 
-function machineStatuses(deployment: Deployment, machines: MachineRecord[]): Record<string, MachineStatus> {
-  return Object.fromEntries(
-    machines.sort(byId).map((machine) => {
-      const { id, instance, constraints, label, zone, host, agent } = machine;
-      const { state, message } = machineProgress(deployment, machine);
-      const containers = isContainer(id) ? undefined : machineStatuses(deployment, deployment.ledger.containersOn(id));
-      const place = {
-        address: instance?.address,
-        instance: instance?.id ?? machine.attempt?.notes.instance,
-        constraints,
-        label,
-        zone,
-        host,
-      };
-      return [id, { state, message, ...place, agent: agent && { pid: agent.pid }, containers }];
-    }),
-  );
+export function machineStatus(deployment: Deployment, machine: MachineRecord): MachineStatus {
+  const { instance, attempt, constraints, label, zone, host, agent } = machine;
+  const { state, message } = machineProgress(deployment, machine);
+  const place = { address: instance?.address, instance: instance?.id ?? attempt?.notes.instance };
+  return { state, message, ...place, constraints, label, zone, host, agent: agent && { pid: agent.pid } };
 }
 
 export function unitStatus(deployment: Deployment, unit: UnitRecord): UnitStatus {

@@ -29,6 +29,12 @@ export function hasCloudCredentials(credentials: Credentials): boolean {
   return Object.keys(credentials).some((name) => name !== 'SSH_AUTH_SOCK');
 }
 
+/** Those that a caller on another host may lend: none that names a file or a socket for the controller to open. */
+export function withoutPaths(credentials: Credentials): Credentials {
+  const namesPath = /_(SOCK|FILE|BUNDLE|CACERT|CERT)$|^OS_KEY$/;
+  return Object.fromEntries(Object.entries(credentials).filter(([name]) => !namesPath.test(name)));
+}
+
 export function credentialsFor(locationType: string, environment: Environment): Credentials {
   return matching(environment, [own(VARIABLES, locationType)]);
 }

@@ -12,9 +12,24 @@ export interface Problem {
 
 /**
  * `invalid`: the input is wrong. `not-found`: it names something that is not there. `conflict`: the state forbids
- * it. `unavailable`: something did not answer. `failed`: it was tried and went wrong.
+ * it. `unavailable`: something did not answer. `failed`: it was tried and went wrong. The rest are the API's refusals.
  */
-export type ErrorCode = 'invalid' | 'not-found' | 'conflict' | 'unavailable' | 'failed';
+export const ERROR_CODES = [
+  'invalid',
+  'not-found',
+  'conflict',
+  'unavailable',
+  'failed',
+  'unauthorized',
+  'forbidden',
+  'too-large',
+] as const;
+export type ErrorCode = (typeof ERROR_CODES)[number];
+
+/** An error as the API sends it. */
+export interface Failure {
+  error: { code: ErrorCode; problems: Problem[] };
+}
 
 /** An error meant for the user. Anything else that is thrown is a bug. */
 export class BilletError extends Error {

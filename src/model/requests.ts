@@ -1,8 +1,16 @@
 // What the API is asked, and what it answers.
 import type { Blueprint, Location } from './blueprint.ts';
+import type { Build } from './build.ts';
 import type { Problem } from './errors.ts';
 import type { Change, Edit, Model, Plan } from './plan.ts';
 import type { Value } from './value.ts';
+
+export interface ControllerInfo {
+  pid: number;
+  build: Build;
+  /** Where it listens on TCP. */
+  url?: string;
+}
 
 export interface Asked {
   /** The caller's name. The API fills it in. */

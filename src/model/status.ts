@@ -2,10 +2,31 @@
 import type { Relation } from './blueprint.ts';
 import type { Counters } from './plan.ts';
 
-export type DeploymentState = 'deploying' | 'ready' | 'degraded' | 'stopped' | 'paused' | 'failed' | 'destroying';
-export type MachineState = 'provisioning' | 'starting' | 'running' | 'lost' | 'failed' | 'releasing';
-export type UnitState =
-  'pending' | 'installing' | 'waiting' | 'starting' | 'ready' | 'stopping' | 'stopped' | 'failed' | 'lost' | 'removing';
+export const DEPLOYMENT_STATES = [
+  'deploying',
+  'ready',
+  'degraded',
+  'stopped',
+  'paused',
+  'failed',
+  'destroying',
+] as const;
+export type DeploymentState = (typeof DEPLOYMENT_STATES)[number];
+export const MACHINE_STATES = ['provisioning', 'starting', 'running', 'lost', 'failed', 'releasing'] as const;
+export type MachineState = (typeof MACHINE_STATES)[number];
+export const UNIT_STATES = [
+  'pending',
+  'installing',
+  'waiting',
+  'starting',
+  'ready',
+  'stopping',
+  'stopped',
+  'failed',
+  'lost',
+  'removing',
+] as const;
+export type UnitState = (typeof UNIT_STATES)[number];
 
 export interface MachineStatus {
   state: MachineState;

@@ -69,6 +69,18 @@ export class Store {
     return (await db.selectFrom('identity').select('key_check').executeTakeFirst())?.key_check ?? undefined;
   }
 
+  /** Throws unless the database answers. */
+  async check(): Promise<void> {
+    await this.#db
+      .selectFrom('identity')
+      .select('id')
+      .execute()
+      .catch(() => {
+        // Anyone may ask, so the cause is not told.
+        throw new BilletError('unavailable', 'the controller cannot read its store');
+      });
+  }
+
   async close(): Promise<void> {
     await this.#db.destroy();
   }

@@ -3,7 +3,8 @@ import type { Caller, TokenSummary } from '../model/access.ts';
 import { BilletError } from '../model/errors.ts';
 import type { Database } from './schema.ts';
 
-const LIFETIMES = { token: undefined, link: 600_000, session: 7 * 86_400_000 };
+export const SESSION_LIFETIME = 7 * 86_400_000;
+const LIFETIMES = { token: undefined, link: 600_000, session: SESSION_LIFETIME };
 
 /** A `link` opens the console once, and is traded for a `session`. Both bear the name of whoever asked. */
 export type TokenKind = keyof typeof LIFETIMES;

@@ -1,20 +1,40 @@
-import type { Command } from 'commander';
-import { type ControllerInfo, ensureController, runningController } from '../client.ts';
+import type { Command, Option } from 'commander';
+import { BilletError } from '../../model/errors.ts';
+import type { ControllerInfo } from '../../model/requests.ts';
+import { ensureController, runningController } from '../client.ts';
 import { disableController, enableController, stopController } from '../controller-process.ts';
 import { command, type JsonFlags, jsonFlags } from '../flags.ts';
+import { applyListenFlags, type ListenFlags, listenFlags } from '../listen.ts';
 import { print, printJson, tell } from '../output.ts';
+import { remoteController } from '../remote.ts';
 
 export function controllerCommand(): Command {
-  const verb = (name: string, description: string, act: () => Promise<ControllerInfo | undefined>): Command =>
-    command(name, description, `controller ${name}`, jsonFlags()).action(async (flags: JsonFlags) =>
-      show(await act(), flags),
+  const verb = (
+    name: string,
+    description: string,
+    act: (flags: ListenFlags) => Promise<ControllerInfo | undefined>,
+    options: Option[] = [],
+  ): Command =>
+    command(name, description, `controller ${name}`, options, jsonFlags()).action(
+      async (flags: JsonFlags & ListenFlags) => show(await act(flags), flags),
     );
   return command('controller', 'start, stop or ask after the controller', 'controller status')
-    .addCommand(verb('start', 'start it; any command that needs it does so too', ensureController))
+    .hook('preSubcommand', refuseRemote)
+    .addCommand(verb('start', 'start it; any command that needs it does so too', start, listenFlags()))
     .addCommand(verb('stop', 'stop it; services keep running', () => stopController().then(() => undefined)))
     .addCommand(verb('status', 'say whether it is running', runningController))
     .addCommand(verb('enable', 'have systemd start it, now and at every boot', enable))
     .addCommand(verb('disable', 'stop it, and undo enable', () => disableController().then(runningController)));
+}
+
+/** Or one who means the remote controller would stop, or back up, this host's. */
+function refuseRemote(_: Command, verb: Command): void {
+  if (verb.name() !== 'status' && remoteController())
+    throw new BilletError('invalid', `"controller ${verb.name()}" works on this host only; unset BILLET_URL`);
+}
+
+async function start(flags: ListenFlags): Promise<ControllerInfo> {
+  return (await applyListenFlags(flags)) ?? ensureController();
 }
 
 async function enable(): Promise<ControllerInfo> {
@@ -23,6 +43,8 @@ async function enable(): Promise<ControllerInfo> {
 }
 
 function show(info: ControllerInfo | undefined, { json }: JsonFlags): void {
-  if (json) printJson({ running: info !== undefined, pid: info?.pid ?? null, version: info?.build.version });
-  else print(info ? `The controller is running, as process ${info.pid}.` : 'The controller is not running.');
+  if (json)
+    printJson({ running: info !== undefined, pid: info?.pid ?? null, version: info?.build.version, url: info?.url });
+  else if (!info) print('The controller is not running.');
+  else print(`The controller is running, as process ${info.pid}${info.url ? `, and listens at ${info.url}` : ''}.`);
 }

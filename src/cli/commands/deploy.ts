@@ -15,11 +15,12 @@ export async function deploy(file: string, flags: PlanFlags & RemovalFlags & Ope
   const missing = new Set(blobs.size > 0 ? await post<string[]>('/blobs/missing', { hashes: [...blobs.keys()] }) : []);
   for (const [hash, path] of blobs) if (missing.has(hash)) await upload(`/blobs/${hash}`, createReadStream(path));
 
-  const started = await postWithConsent('/deploy', request, flags);
+  const path = await deploymentPath(request.blueprint.name);
+  const started = await postWithConsent(`${path}/deploy`, request, flags);
   if (started.changes.length === 0) tell('No changes.');
   await watch(started, flags, {
     async onDone() {
-      const status = await get<Status>(await deploymentPath(request.blueprint.name));
+      const status = await get<Status>(path);
       print(renderStatus(status, coloursFor(process.stdout)));
     },
   });

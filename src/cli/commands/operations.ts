@@ -57,18 +57,19 @@ function paintOutcome(colours: Colours, state: Task['state']): string {
 
 function renderList(operations: Operation[], colours: Colours): string {
   const rows = operations.toReversed().map((operation) => {
-    const { id, deployment, summary, state, startedAt, message } = operation;
+    const { id, deployment, summary, by = '', state, startedAt, message } = operation;
     return [
       id,
       deployment,
       oneLine(summary),
+      by,
       paintOutcome(colours, state),
       localTime(startedAt),
       elapsed(operation),
       oneLine(message),
     ];
   });
-  return table(colours, ['Id', 'Deployment', 'Operation', 'State', 'Started', 'Took', 'Message'], rows);
+  return table(colours, ['Id', 'Deployment', 'Operation', 'By', 'State', 'Started', 'Took', 'Message'], rows);
 }
 
 function renderTree(operation: OperationTree, colours: Colours): string {

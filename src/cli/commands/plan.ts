@@ -5,7 +5,7 @@ import { readStatus } from '../../formats/status.ts';
 import { formatProblem, type Problem } from '../../model/errors.ts';
 import type { PlanAnswer } from '../../model/requests.ts';
 import { plan as makePlan } from '../../planner/plan.ts';
-import { post } from '../client.ts';
+import { deploymentPath, post } from '../client.ts';
 import { type PlanFlags, readRequest } from '../deploy-request.ts';
 import type { JsonFlags } from '../flags.ts';
 import { coloursFor, printJson, warn } from '../output.ts';
@@ -39,7 +39,12 @@ export async function plan(file: string, flags: Flags): Promise<void> {
 
 async function planLive(file: string, flags: Flags): Promise<Planned> {
   const { request, warnings } = await readRequest(file, flags);
-  return { deployment: request.blueprint.name, notes: warnings, ...(await post<PlanAnswer>('/plan', request)) };
+  const { name } = request.blueprint;
+  return {
+    deployment: name,
+    notes: warnings,
+    ...(await post<PlanAnswer>(`${await deploymentPath(name)}/plan`, request)),
+  };
 }
 
 async function planSaved(file: string, flags: Flags, against: string): Promise<Planned> {

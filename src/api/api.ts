@@ -1,0 +1,36 @@
+// Puts the routes, the doors and the listeners together.
+import { createServer, type Server } from 'node:http';
+import { join } from 'node:path';
+import type { Controller } from '../controller/controller.ts';
+import type { Feed } from '../controller/feed.ts';
+import { serve } from './app.ts';
+import { socketDoor } from './doors.ts';
+import { Listener } from './listener.ts';
+import type { Route } from './route.ts';
+import { accessRoutes } from './routes/access.ts';
+import { changeRoutes } from './routes/changes.ts';
+import { controllerRoutes } from './routes/controller.ts';
+import { deployingRoutes } from './routes/deploying.ts';
+import { deploymentRoutes } from './routes/deployments.ts';
+import { operationRoutes } from './routes/operations.ts';
+
+/** Listens on TCP if that was asked for before, and gives the server for the unix socket. */
+export async function startApi(
+  controller: Controller,
+  feed: Feed,
+  paths: { folder: string; recipes: string },
+): Promise<Server> {
+  const { world } = controller;
+  const listener: Listener = new Listener(join(paths.folder, 'listener.json'), world, (door) => through(door));
+  const routes: Route[] = [
+    ...deploymentRoutes(controller),
+    ...deployingRoutes(controller, paths.recipes),
+    ...changeRoutes(controller),
+    ...operationRoutes(controller, feed),
+    ...accessRoutes(world, listener),
+    ...controllerRoutes(controller, listener, () => routes),
+  ];
+  const through = serve(routes, world.log);
+  await listener.resume();
+  return createServer({ requestTimeout: 0 }, through(socketDoor()));
+}

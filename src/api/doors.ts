@@ -1,0 +1,67 @@
+// How a caller is known: on the unix socket by the folder's mode, over TCP by a token.
+import type { IncomingMessage } from 'node:http';
+import { hostname, userInfo } from 'node:os';
+import type { TLSSocket } from 'node:tls';
+import { parse as parseCookies, serialize } from 'hono/utils/cookie';
+import type { World } from '../controller/world.ts';
+import type { Caller } from '../model/access.ts';
+import { BilletError } from '../model/errors.ts';
+import { SESSION_LIFETIME } from '../store/tokens.ts';
+import type { Door } from './call.ts';
+
+function ownUser(): string {
+  try {
+    return userInfo().username;
+  } catch {
+    // A container may run as a user that has no name.
+    return String(process.getuid?.());
+  }
+}
+
+export function socketDoor(): Door {
+  const caller: Caller = { name: `${ownUser()}@${hostname()}`, role: 'operator' };
+  return { local: true, screen: () => {}, identify: async () => caller };
+}
+
+function isSecure({ socket }: IncomingMessage): boolean {
+  return (socket as TLSSocket).encrypted === true;
+}
+
+/** A browser shares cookies between ports, so each controller on a host has a name of its own. */
+function cookieName({ store }: World): string {
+  return `billet-${store.identity.id.slice(0, 8)}`;
+}
+
+export function sessionOf(world: World, incoming: IncomingMessage): string | undefined {
+  return parseCookies(incoming.headers.cookie ?? '')[cookieName(world)];
+}
+
+/** With no session, the cookie that deletes it. */
+export function sessionCookie(world: World, incoming: IncomingMessage, session?: string): string {
+  const maxAge = session ? SESSION_LIFETIME / 1000 : 0;
+  const flags = { httpOnly: true, sameSite: 'Strict', secure: isSecure(incoming) } as const;
+  return serialize(cookieName(world), session ?? '', { path: '/v1', maxAge, ...flags });
+}
+
+/** `answersTo` keeps out a page whose own name has been pointed at this address. */
+export function tcpDoor(world: World, answersTo: (host: string) => boolean): Door {
+  const { store, clock } = world;
+  return {
+    local: false,
+    screen(incoming) {
+      const { host = '', origin, authorization } = incoming.headers;
+      if (!answersTo(host.replace(/:\d+$/, '')))
+        throw new BilletError('forbidden', 'the controller does not answer to that host name');
+      // A browser names the origin of every request that may change something.
+      const needsOrigin = incoming.method !== 'GET' && !authorization && sessionOf(world, incoming);
+      if ((origin || needsOrigin) && origin !== `${isSecure(incoming) ? 'https' : 'http'}://${host}`)
+        throw new BilletError('forbidden', "the request does not come from the console's own page");
+    },
+    async identify(incoming) {
+      const { authorization } = incoming.headers;
+      if (authorization) return store.tokens.find('token', authorization.replace(/^Bearer +/i, ''), clock.now());
+      const session = sessionOf(world, incoming);
+      return session ? store.tokens.find('session', session, clock.now()) : undefined;
+    },
+  };
+}

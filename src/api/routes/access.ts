@@ -1,0 +1,90 @@
+// Tokens, and the console's way in.
+import * as z from 'zod';
+import type { World } from '../../controller/world.ts';
+import { BilletError } from '../../model/errors.ts';
+import { sessionCookie, sessionOf } from '../doors.ts';
+import type { Listener } from '../listener.ts';
+import { tokenRequest } from '../requests.ts';
+import { type Route, route } from '../route.ts';
+
+export function accessRoutes(world: World, listener: Listener): Route[] {
+  const { clock, store } = world;
+  return [
+    route({
+      at: 'GET /tokens',
+      name: 'listTokens',
+      summary: 'List the tokens',
+      access: 'operator',
+      answer: 'Tokens',
+      json: () => store.tokens.list(),
+    }),
+    route({
+      at: 'POST /tokens',
+      name: 'createToken',
+      summary: 'Make a token, which is shown this once',
+      access: 'operator',
+      body: tokenRequest,
+      answer: 'NewToken',
+      json: async ({ body }) => ({ ...body, token: await store.tokens.issue('token', body, clock.now()) }),
+    }),
+    route({
+      at: 'DELETE /tokens/:token',
+      name: 'revokeToken',
+      summary: 'Revoke a token by its name, with its streams and console sessions',
+      access: 'operator',
+      answer: 'Nothing',
+      json: ({ param }) => store.tokens.revoke(param('token')).then(() => ({})),
+    }),
+    route({
+      at: 'POST /console',
+      name: 'createConsoleLink',
+      summary: "Make a code that opens the console once, with the caller's role, at /#code=CODE",
+      access: 'viewer',
+      answer: 'ConsoleLink',
+      async json({ call, caller }) {
+        // Or a session could renew itself for ever.
+        if (!call.env.door.local && !call.req.header('authorization'))
+          throw new BilletError('forbidden', 'a console session cannot make a link; run "billet console"');
+        await listener.ensure();
+        return { url: listener.url, code: await store.tokens.issue('link', caller, clock.now()) };
+      },
+    }),
+    route({
+      at: 'POST /session',
+      name: 'openSession',
+      summary: "Trade a console link's code, which is this request's token, for a cookie",
+      access: 'anyone',
+      body: z.object({ code: z.string().default('') }),
+      limit: 1024,
+      answer: 'Caller',
+      async json({ call: { env }, body: { code } }) {
+        const caller = await store.tokens.find('link', code, clock.now());
+        if (!caller || !(await store.tokens.spend('link', code)))
+          throw new BilletError('unauthorized', 'this link has been used, or is too old; run "billet console" again');
+        const session = await store.tokens.issue('session', caller, clock.now());
+        env.outgoing.setHeader('set-cookie', sessionCookie(world, env.incoming, session));
+        return caller;
+      },
+    }),
+    route({
+      at: 'GET /session',
+      name: 'getCaller',
+      summary: 'Say who the caller is',
+      access: 'viewer',
+      answer: 'Caller',
+      json: ({ caller }) => caller,
+    }),
+    route({
+      at: 'DELETE /session',
+      name: 'closeSession',
+      summary: 'Sign out of the console',
+      access: 'viewer',
+      answer: 'Nothing',
+      async json({ call: { env } }) {
+        await store.tokens.spend('session', sessionOf(world, env.incoming) ?? '');
+        env.outgoing.setHeader('set-cookie', sessionCookie(world, env.incoming));
+        return {};
+      },
+    }),
+  ];
+}

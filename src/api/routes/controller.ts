@@ -1,0 +1,61 @@
+// The controller itself.
+import type { Controller } from '../../controller/controller.ts';
+import type { ControllerInfo } from '../../model/requests.ts';
+import type { Listener } from '../listener.ts';
+import { listenSettings } from '../requests.ts';
+import { type Route, route } from '../route.ts';
+
+export function controllerRoutes(controller: Controller, listener: Listener, all: () => Route[]): Route[] {
+  const { agent, store } = controller.world;
+  const info = (): ControllerInfo => ({ pid: process.pid, build: agent.build, url: listener.url });
+  return [
+    route({
+      at: 'GET /health',
+      name: 'getHealth',
+      summary: 'Answer 200 if the controller can read its store, and 503 if not',
+      access: 'anyone',
+      answer: 'Nothing',
+      json: () => store.check().then(() => ({})),
+    }),
+    route({
+      at: 'GET /metrics',
+      name: 'getMetrics',
+      summary: 'Prometheus metrics, of the deployments that this controller runs',
+      access: 'viewer',
+      text: async () => (await import('../metrics.ts')).metricsOf(controller),
+    }),
+    route({
+      at: 'GET /openapi.json',
+      name: 'getOpenApi',
+      summary: 'This document',
+      access: 'viewer',
+      answer: 'OpenApi',
+      json: async () => (await import('../openapi.ts')).openApiOf(all(), agent.build.version),
+    }),
+    route({
+      at: 'GET /controller',
+      name: 'getController',
+      summary: "Show the controller's version and address",
+      access: 'viewer',
+      answer: 'Controller',
+      json: info,
+    }),
+    route({
+      at: 'PUT /controller/listener',
+      name: 'listen',
+      summary: 'Listen on TCP, from now on',
+      access: 'local',
+      body: listenSettings,
+      answer: 'Controller',
+      json: ({ body }) => listener.set(body).then(info),
+    }),
+    route({
+      at: 'DELETE /controller/listener',
+      name: 'stopListening',
+      summary: 'Turn TCP off',
+      access: 'local',
+      answer: 'Controller',
+      json: () => listener.set(undefined).then(info),
+    }),
+  ];
+}

@@ -1,0 +1,94 @@
+// From a blueprint and its files to a plan, or a deploy.
+import type { Controller } from '../../controller/controller.ts';
+import { deploy, settingsOf } from '../../controller/deploy.ts';
+import type { Deployment } from '../../controller/deployment.ts';
+import { recordOf } from '../../controller/lookup.ts';
+import { preview } from '../../controller/preview.ts';
+import { BilletError } from '../../model/errors.ts';
+import type { DeployRequest, Settings } from '../../model/requests.ts';
+import { bytesOf, lend } from '../call.ts';
+import { checkRemoteLocation } from '../remote-location.ts';
+import { deployRequest, hashList, readRequest } from '../requests.ts';
+import { type Asking, type Route, route } from '../route.ts';
+
+/** A blueprint holds its templates, and a list of all its files. */
+const BLUEPRINT_LIMIT = 64 << 20;
+const FILE_LIMIT = 16 * 2 ** 30;
+
+export function deployingRoutes(controller: Controller, recipes: string): Route[] {
+  const { world } = controller;
+
+  const prepare = async (asking: Asking<DeployRequest, unknown>): Promise<[Deployment, DeployRequest]> => {
+    const { blueprint } = asking.body;
+    if (blueprint.name !== asking.param('name'))
+      throw new BilletError(
+        'invalid',
+        `the blueprint is for "${blueprint.name}", and the path names another deployment`,
+      );
+    const place = controller.place(blueprint.name);
+    const location = asking.call.env.door.local
+      ? blueprint.location
+      : await checkRemoteLocation(blueprint.location, recordOf(place.ledger)?.location);
+    const request = { ...asking.body, blueprint: { ...blueprint, location }, by: asking.caller.name };
+    return [await lend(asking, place, location.type), request];
+  };
+
+  const recall = async (name: string): Promise<Settings | undefined> => {
+    const deployment = controller.deployments().find((one) => one.name === name);
+    return deployment && settingsOf(deployment.ledger, name);
+  };
+
+  return [
+    route({
+      at: 'POST /blueprints/read',
+      name: 'readBlueprint',
+      summary: "Read a blueprint's text, into what a plan or a deploy takes",
+      access: 'operator',
+      body: readRequest,
+      answer: 'Reading',
+      json: async ({ body }) => (await import('../pasted.ts')).readPasted(world, recipes, body, recall),
+    }),
+    route({
+      at: 'POST /blobs/missing',
+      name: 'listMissingFiles',
+      summary: 'Say which of these files, by SHA-256, are still to be uploaded',
+      access: 'operator',
+      body: hashList,
+      limit: BLUEPRINT_LIMIT,
+      answer: 'Texts',
+      json: ({ body }) => world.store.blobs.missing(body.hashes, world.clock.now()),
+    }),
+    route({
+      at: 'PUT /blobs/:sha256',
+      name: 'uploadFile',
+      summary: 'Upload a file that a blueprint names',
+      access: 'operator',
+      body: 'bytes',
+      answer: 'Nothing',
+      async json({ call, param }) {
+        await world.store.blobs.put(param('sha256'), bytesOf(call.env.incoming, FILE_LIMIT), world.clock.now());
+        return {};
+      },
+    }),
+    route({
+      at: 'POST /deployments/:name/plan',
+      name: 'plan',
+      summary: 'Show what a deploy would change',
+      access: 'operator',
+      body: deployRequest,
+      limit: BLUEPRINT_LIMIT,
+      answer: 'Plan',
+      json: async (asking) => preview(...(await prepare(asking))),
+    }),
+    route({
+      at: 'POST /deployments/:name/deploy',
+      name: 'deploy',
+      summary: 'Make a deployment match a blueprint',
+      access: 'operator',
+      body: deployRequest,
+      limit: BLUEPRINT_LIMIT,
+      answer: 'StartedOrQuestion',
+      json: async (asking) => deploy(...(await prepare(asking))),
+    }),
+  ];
+}

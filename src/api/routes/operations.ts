@@ -1,0 +1,62 @@
+// Operations, and the stream of all that happens.
+import * as z from 'zod';
+import { cancel } from '../../controller/cancel.ts';
+import type { Controller } from '../../controller/controller.ts';
+import type { Feed } from '../../controller/feed.ts';
+import { type Route, route } from '../route.ts';
+
+export function operationRoutes(controller: Controller, feed: Feed): Route[] {
+  return [
+    route({
+      at: 'GET /operations',
+      name: 'listOperations',
+      summary: 'List the latest operations, newest first',
+      access: 'viewer',
+      query: z.object({ deployment: z.string().optional() }),
+      answer: 'Operations',
+      json: ({ query }) => controller.operations(query.deployment),
+    }),
+    route({
+      at: 'GET /operations/:id',
+      name: 'getOperation',
+      summary: "Show an operation's task tree",
+      access: 'viewer',
+      answer: 'OperationTree',
+      json: ({ param }) => controller.operation(param('id')),
+    }),
+    route({
+      at: 'GET /operations/:id/events',
+      name: 'followOperation',
+      summary: "Follow an operation to its end, with a job's whole output",
+      // A job waits for its readers, so a viewer could hold it up.
+      access: 'operator',
+      answer: 'OperationEvent',
+      type: 'application/x-ndjson',
+      stream: ({ param }, send, signal) => controller.watch(param('id'), send, signal),
+    }),
+    route({
+      at: 'POST /operations/:id/cancel',
+      name: 'cancel',
+      summary: 'End an operation, and give back the machines that it has not used',
+      access: 'operator',
+      answer: 'Cancelled',
+      async json({ param, caller }) {
+        const { id, deployment } = await controller.operation(param('id'));
+        return cancel(controller.place(deployment), id, caller.name);
+      },
+    }),
+    route({
+      at: 'GET /events',
+      name: 'followEvents',
+      summary: 'Follow every change. With the header Last-Event-ID, it goes on from that event.',
+      access: 'viewer',
+      answer: 'Event',
+      type: 'text/event-stream',
+      async stream({ call }, send, signal) {
+        await feed.follow(call.req.header('last-event-id'), send, signal);
+        // It has left, or fallen behind. What is still buffered for it would only be stale.
+        call.env.outgoing.destroy();
+      },
+    }),
+  ];
+}
