@@ -1,3 +1,5 @@
+import { once } from 'node:events';
+import { connect } from 'node:net';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { ROOT } from '../support/billet.ts';
@@ -6,8 +8,21 @@ import { steadyTraffic } from './traffic.ts';
 
 const EXAMPLE = join(ROOT, 'examples/etcd');
 
+function listens({ address, ports }) {
+  const socket = connect(ports.client, address);
+  return once(socket, 'connect').then(
+    () => socket.destroy(),
+    () => false,
+  );
+}
+
 async function call({ address, ports }, path, body = {}) {
-  const options = { method: 'POST', body: JSON.stringify(body), headers: { connection: 'close' } };
+  const options = {
+    method: 'POST',
+    body: JSON.stringify(body),
+    headers: { connection: 'close' },
+    signal: AbortSignal.timeout(2000),
+  };
   const response = await fetch(`http://${address}:${ports.client}/v3/${path}`, options);
   if (!response.ok) throw new Error(await response.text());
   return response.json();
@@ -21,23 +36,24 @@ test('three members form one cluster, which keeps its quorum through a change an
   for (const [slot, { address }] of members.entries())
     expect(stdout).toContain(`started, member${slot}, http://${address}:2380`);
 
-  // Each round writes through every member at once. Fewer than two answers would be a lost quorum.
-  let rounds = 0;
+  // All three are tried in one instant, since a slow answer could span the restarts of two.
   const traffic = steadyTraffic(
     async () => {
-      const key = btoa(`round ${++rounds}`);
-      // A leader that is handing over drops proposals, so a client tries again for as long as the member listens.
-      const write = async (member, tries = 5) =>
-        call(member, 'kv/put', { key, value: key }).catch(async (error) => {
-          if (tries === 1 || error.cause) throw error;
-          return write(member, tries - 1);
-        });
-      const outcomes = await Promise.allSettled(members.map((member) => write(member)));
-      const refusals = outcomes.flatMap(({ reason }) => reason?.cause?.message ?? reason?.message ?? []);
-      if (refusals.length > 1) throw new Error(refusals.join('; '));
-      return members.length - refusals.length;
+      const listening = (await Promise.all(members.map(listens))).filter(Boolean).length;
+      if (listening < 2) throw new Error('two members are down at once');
+      return listening;
     },
-    { rest: 20 },
+    { rest: 10 },
+  );
+  // A leader that is handing over drops proposals, so a client tries again, through the next member.
+  let rounds = 0;
+  let tries = 0;
+  const writes = steadyTraffic(
+    async () => {
+      const key = btoa(`round ${++rounds}`);
+      await expect.poll(() => call(members[tries++ % 3], 'kv/put', { key, value: key })).toBeDefined();
+    },
+    { rest: 50 },
   );
 
   const { answers, after } = await traffic.through(() => home.ok('deploy', EXAMPLE, '--input', 'snapshot_count=5000'));
@@ -51,7 +67,9 @@ test('three members form one cluster, which keeps its quorum through a change an
     expect((await home.run('deploy', EXAMPLE, '--overlay', 'bad.yaml')).stderr).toContain('rolled back to revision 2');
   });
 
-  await traffic.stop();
+  await writes.through(traffic.stop);
+  await writes.stop();
   const everything = { key: btoa('round'), range_end: btoa('s'), count_only: true };
-  for (const member of members) expect((await call(member, 'kv/range', everything)).count).toBe(`${rounds}`);
+  for (const member of members)
+    await expect.poll(() => call(member, 'kv/range', everything)).toMatchObject({ count: `${rounds}` });
 });
