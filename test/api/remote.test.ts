@@ -1,0 +1,83 @@
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { blueprint, readIn } from '../deploy/support.ts';
+import { billet } from '../support/billet.ts';
+import { newHome } from '../support/home.ts';
+import { listening } from './support.ts';
+
+test('BILLET_URL deploys through another controller, uploads the files, and records who asked', async () => {
+  const home = newHome({
+    'site/index.html': 'uploaded',
+    ...blueprint(
+      {
+        web: {
+          resources: [
+            { file: 'index.html', source: 'site/index.html' },
+            { file: 'motto', content: '{{ inputs.motto }}' },
+          ],
+        },
+      },
+      { inputs: { motto: {} } },
+    ),
+  });
+  const api = await listening(home);
+  const remote = (...args) => api.remote(api.operator, ...args);
+  expect(await remote('deploy', 'app.yaml', '--input', 'motto=kept')).toMatchObject({ code: 0 });
+  expect(readIn(await home.unit('web/0'), 'index.html')).toBe('uploaded');
+  expect(JSON.parse((await remote('plan', 'app.yaml', '--json')).stdout).changes).toEqual([]);
+  expect(await remote('exec', 'web/0', '--', 'cat', 'motto')).toMatchObject({ code: 0, stdout: 'kept' });
+  await home.ok('scale', 'web', '2');
+  const asked = (await home.json('operations')).map(({ kind, by }) => [kind, by]);
+  expect(asked).toEqual([
+    ['scale', expect.stringMatching(/^.+@.+$/)],
+    ['exec', 'ci'],
+    ['deploy', 'ci'],
+  ]);
+
+  expect((await remote('ssh', 'web/0')).stderr).toContain("only on the controller's own host");
+  expect((await remote('controller', 'stop')).stderr).toContain('unset BILLET_URL');
+  expect((await api.remote('billet_wrong', 'list')).stderr).toContain('needs a valid token');
+  expect(await remote('destroy', 'app', '--yes')).toMatchObject({ code: 0 });
+});
+
+test.each([
+  [{ BILLET_URL: 'http://billet.invalid:8443', BILLET_TOKEN: 'billet_x' }, 'in the clear'],
+  [{ BILLET_URL: 'billet.invalid', BILLET_TOKEN: 'billet_x' }, 'write it as https://HOST:PORT'],
+  [{ BILLET_URL: 'https://billet.invalid' }, 'set BILLET_TOKEN too'],
+])('%o is refused before anything is sent', async (env, why) => {
+  expect(await billet(['list'], { env })).toMatchObject({ code: 1, stderr: expect.stringContaining(why) });
+});
+
+test('a request cannot make the controller read a path of its choosing', async () => {
+  const home = newHome({ 'private/recipe.yaml': 'env: { A: private-text }', 'private/location.yaml': 'type: local' });
+  const api = await listening(home);
+  const folder = join(home.folder, 'private');
+  const file = join(folder, 'recipe.yaml');
+  const application = (web) => ({ text: JSON.stringify({ name: 'app', applications: { web } }) });
+  for (const body of [
+    application({ resources: [{ file: 'a', template: file }] }),
+    application({ resources: [{ file: 'a', source: file }] }),
+    application({ resources: [{ file: 'a', source: `/built-in/../${file}` }] }),
+    application({ resources: [{ file: 'a', template: '/built-in/../package.json' }] }),
+    application({ recipe: folder }),
+    application({ manifest: file }),
+    { ...application({}), location: join(folder, 'location.yaml') },
+    { text: `applications: { web: { charm: ubuntu, options: { a: "include-file://${file}" } } }` },
+  ]) {
+    const { status, text } = await api.ask('POST /v1/blueprints/read', body);
+    expect(status, JSON.stringify(body)).toBe(400);
+    expect(text).toMatch(/pasted text has no files beside it|cannot find|there is no/);
+  }
+
+  const { blueprint: read } = (await api.ask('POST /v1/blueprints/read', application({}))).json;
+  const hosts = [{ address: '127.0.0.1', port: 1 }];
+  for (const location of [
+    { type: 'ssh', hosts, identity: file },
+    { type: 'ssh', hosts: [{ ...hosts[0], identity: 'relative' }] },
+    { type: 'ssh', hosts, runtime: { source: '~/private', sha256: '0'.repeat(64) } },
+    { type: 'lxd', socket: file },
+  ]) {
+    const { status, text } = await api.ask('POST /v1/deployments/app/plan', { blueprint: { ...read, location } });
+    expect([status, text]).toEqual([403, expect.stringContaining('cannot name a path on the controller')]);
+  }
+});
