@@ -7,6 +7,7 @@ import type { Controller } from '../controller/controller.ts';
 import type { Deployment } from '../controller/deployment.ts';
 import { recordOf } from '../controller/lookup.ts';
 import type { Caller } from '../model/access.ts';
+import type { Location } from '../model/blueprint.ts';
 import { CREDENTIALS_HEADER, credentialsFor, withoutPaths } from '../model/credentials.ts';
 import { BilletError } from '../model/errors.ts';
 import type { Asking } from './route.ts';
@@ -60,18 +61,18 @@ type Lender = Pick<Asking<unknown, unknown>, 'call' | 'caller' | 'param'>;
 /** The deployment that the path names, with the caller's credentials lent to it. */
 export async function named(controller: Controller, asking: Lender): Promise<Deployment> {
   const deployment = controller.deployment(asking.param('name'));
-  return lend(asking, deployment, recordOf(deployment.ledger)?.location.type ?? '');
+  return lend(asking, deployment, recordOf(deployment.ledger)?.location);
 }
 
 /** A request that has no credentials leaves those of an earlier one in place. So does a viewer's. */
 export async function lend(
   { call, caller }: Lender,
   deployment: Deployment,
-  locationType: string,
+  location: Location | undefined,
 ): Promise<Deployment> {
   const offered = Object.fromEntries(new URLSearchParams(call.req.header(CREDENTIALS_HEADER)));
-  if (caller.role === 'operator')
-    deployment.lend(credentialsFor(locationType, call.env.door.local ? offered : withoutPaths(offered)));
+  if (location && caller.role === 'operator')
+    deployment.lend(credentialsFor(location, call.env.door.local ? offered : withoutPaths(offered)));
   await deployment.contacted;
   return deployment;
 }

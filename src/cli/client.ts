@@ -4,12 +4,13 @@ import type { Socket } from 'node:net';
 import type { Readable } from 'node:stream';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { isNewer } from '../model/build.ts';
-import { CREDENTIALS_HEADER, lendableCredentials } from '../model/credentials.ts';
+import { CREDENTIALS_HEADER } from '../model/credentials.ts';
 import { BilletError, type Failure, isBilletError } from '../model/errors.ts';
 import type { ControllerInfo } from '../model/requests.ts';
 import type { DeploymentSummary } from '../model/status.ts';
 import { connectToDaemon } from '../system/daemon.ts';
 import { ownBuild, ownControllerFolder, reachController, stopController } from './controller-process.ts';
+import { offeredCredentials } from './lend.ts';
 import { tell } from './output.ts';
 import { remoteController, Unreachable } from './remote.ts';
 
@@ -26,7 +27,7 @@ const GREETING_TIMEOUT = 20_000;
 async function send(socket: Socket, method: string, path: string, body?: string | Readable): Promise<IncomingMessage> {
   const headers = {
     ...remoteController()?.headers,
-    [CREDENTIALS_HEADER]: new URLSearchParams(lendableCredentials(process.env)).toString(),
+    [CREDENTIALS_HEADER]: new URLSearchParams(await offeredCredentials(remoteController() !== undefined)).toString(),
   };
   const response = await new Promise<IncomingMessage>((resolve, reject) => {
     const outgoing = request({ createConnection: () => socket, method, path: `/v1${path}`, headers }, resolve);

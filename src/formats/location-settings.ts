@@ -44,7 +44,7 @@ const range = textThat('an IPv4 range, such as 192.0.2.0/24', (written) => {
 });
 
 /** What every cloud's location takes. */
-export const CLOUD_KEYS = {
+const CLOUD_KEYS = {
   type: text,
   region: text,
   image: text,
@@ -68,6 +68,7 @@ const ec2 = keys({
   ),
   'public-address': flag,
 });
+const openstack = keys({ ...CLOUD_KEYS, cloud: text, network: text, 'floating-network': text });
 const runtime = keys({
   source: path,
   sha256: textThat('64 hexadecimal digits', (digits) => /^[\da-f]{64}$/i.test(digits)),
@@ -101,10 +102,17 @@ export function readSsh(node: Node, problems: Problems): Settings | undefined {
   return given({ ...settings, identity: pathAt(get(node, 'identity')), hosts: settings.hosts && hosts });
 }
 
-export function readEc2(node: Node, problems: Problems): Settings | undefined {
-  const settings = check<Record<string, unknown>>(ec2, node, 'the location', problems);
-  return settings && given(settings);
+function readerOf(
+  schema: z.ZodType<Record<string, unknown>>,
+): (node: Node, problems: Problems) => Settings | undefined {
+  return (node, problems) => {
+    const settings = check<Record<string, unknown>>(schema, node, 'the location', problems);
+    return settings && given(settings);
+  };
 }
+
+export const readEc2 = readerOf(ec2);
+export const readOpenStack = readerOf(openstack);
 
 export function readRuntime(node: Node, problems: Problems): Settings | undefined {
   const settings = check<Record<string, unknown>>(runtime, node, '"runtime"', problems);

@@ -3,7 +3,7 @@ import type { Location } from '../model/blueprint.ts';
 import { BilletError } from '../model/errors.ts';
 import { own } from '../model/value.ts';
 import { type Files, readYaml } from './files.ts';
-import { EC2_REGION, readEc2, readRuntime, readSsh, type Settings } from './location-settings.ts';
+import { EC2_REGION, readEc2, readOpenStack, readRuntime, readSsh, type Settings } from './location-settings.ts';
 import { type Problems, quote } from './problems.ts';
 import { unknown } from './suggest.ts';
 import { entriesOf, get, mapEntries, type Node, textOf, toValue } from './yaml/node.ts';
@@ -45,6 +45,7 @@ const SHORT_FORMS: Record<string, ((text: string) => Settings) | null> = {
 const MAPPINGS: Record<string, (node: Node, problems: Problems) => Settings | undefined> = {
   ssh: readSsh,
   ec2: readEc2,
+  openstack: readOpenStack,
 };
 export const LOCATION_TYPES = Object.keys(SHORT_FORMS);
 

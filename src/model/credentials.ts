@@ -1,3 +1,4 @@
+import type { Location } from './blueprint.ts';
 import { own } from './value.ts';
 
 /** Environment variables that a command lends to a deployment. The controller holds them in memory only. */
@@ -35,6 +36,8 @@ export function withoutPaths(credentials: Credentials): Credentials {
   return Object.fromEntries(Object.entries(credentials).filter(([name]) => !namesPath.test(name)));
 }
 
-export function credentialsFor(locationType: string, environment: Environment): Credentials {
-  return matching(environment, [own(VARIABLES, locationType)]);
+export function credentialsFor({ type, cloud }: Location, environment: Environment): Credentials {
+  // A clouds.yaml in which no entry is named must not take the place of variables that an earlier command lent.
+  const isAimless = type === 'openstack' && !(cloud ?? environment.OS_CLOUD ?? environment.OS_AUTH_URL);
+  return matching(environment, [own(VARIABLES, isAimless ? 'ssh' : type)]);
 }

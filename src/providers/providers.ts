@@ -26,6 +26,7 @@ export function providers(local: LocalSettings, sealer: Sealer): OpenProvider {
     lxd: (location, credentials) => withContainers(openLxd(location, credentials), location),
     ssh: (location, credentials) => withContainers(new SshProvider(location, connections, credentials), location),
     ec2: cloud(() => Promise.reject(new BilletError('invalid', 'cannot use the location "ec2": this billet lacks it'))),
+    openstack: cloud(async () => (await import('./openstack/openstack.ts')).openOpenStack),
   };
   return (location, credentials) => {
     const open = own(byType, location.type);

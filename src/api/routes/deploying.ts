@@ -30,7 +30,7 @@ export function deployingRoutes(controller: Controller, recipes: string): Route[
       ? blueprint.location
       : await checkRemoteLocation(blueprint.location, recordOf(place.ledger)?.location);
     const request = { ...asking.body, blueprint: { ...blueprint, location }, by: asking.caller.name };
-    return [await lend(asking, place, location.type), request];
+    return [await lend(asking, place, location), request];
   };
 
   const recall = async (name: string): Promise<Settings | undefined> => {

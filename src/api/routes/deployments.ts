@@ -112,7 +112,7 @@ export function deploymentRoutes(controller: Controller): Route[] {
       async json(asking) {
         for (const place of controller.places()) {
           const { location } = recordOf(place.ledger) ?? place.ledger.all('tombstones')[0] ?? {};
-          if (location) await lend(asking, place, location.type);
+          if (location) await lend(asking, place, location);
         }
         return audit(controller, asking.call.req.raw.signal);
       },

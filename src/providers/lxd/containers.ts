@@ -5,6 +5,7 @@ import type { Instance } from '../../model/instance.ts';
 import { isContainer } from '../../model/names.ts';
 import type { Value } from '../../model/value.ts';
 import type { Creation, Inventory, MachineRequest, Provider } from '../provider.ts';
+import { inTurn } from '../turns.ts';
 import { type Api, isRefusal, refusal, withApi } from './api.ts';
 import { type Config, type Devices, isRootDisk, type Surroundings, TAGS } from './definition.ts';
 import { type Image, parseImage } from './image.ts';
@@ -14,7 +15,6 @@ import { connectThrough, type Host, nameOfHost } from './remote.ts';
 import { findLxd, setUpLxd } from './setup.ts';
 import { devicesOf, subnetOf } from './subnets.ts';
 import { setTunnel } from './tunnel.ts';
-import { inTurn } from './turns.ts';
 
 interface Whereabouts {
   parent: Instance;

@@ -5,8 +5,8 @@ import { stat } from 'node:fs/promises';
 import { pipeline } from 'node:stream/promises';
 import { BilletError, messageOf } from '../../model/errors.ts';
 import { own, type Value } from '../../model/value.ts';
+import { inTurn } from '../turns.ts';
 import { type Api, refusal } from './api.ts';
-import { inTurn } from './turns.ts';
 
 export type Image = { file: string } | { name: string; server?: string };
 

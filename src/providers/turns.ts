@@ -1,6 +1,6 @@
 const lastTurns = new Map<string, Promise<unknown>>();
 
-/** Runs `work` once all earlier work with this key has ended. Machines on one LXD share its images and networks. */
+/** Runs `work` once all earlier work with this key has ended. */
 export async function inTurn<T>(key: string, work: () => Promise<T>): Promise<T> {
   const turn = (lastTurns.get(key) ?? Promise.resolve()).then(work, work);
   lastTurns.set(key, turn);

@@ -1,0 +1,118 @@
+// A fleet's security groups: one for all its machines, and one for each set of exposed ports. A group for each machine
+// would be simpler, but a project's usual quota is ten.
+import { createHash } from 'node:crypto';
+import { BilletError } from '../../model/errors.ts';
+import { same } from '../../model/value.ts';
+import { type CloudRequest, fleetName, type Launch } from '../cloud/cloud.ts';
+import { inTurn } from '../turns.ts';
+import { type Api, type Kind, Rejection } from './api.ts';
+import { type Described, GROUP, markOf, type Owner, ownedBy, PORT, type Port } from './objects.ts';
+
+const RULE: Kind = { service: 'network', path: '/security-group-rules', name: 'security_group_rule', noun: 'rule' };
+
+interface Opening {
+  protocol: string | null;
+  port_range_min: number | null;
+  port_range_max: number | null;
+  remote_ip_prefix: string | null;
+  remote_group_id: string | null;
+}
+
+interface Group extends Described {
+  name: string;
+  security_group_rules: (Opening & Described)[];
+}
+
+/** Neutron's names have room for 255 characters. */
+const LONGEST_NAME = 255;
+
+function fleetOf({ store, attempt }: CloudRequest): Owner {
+  return { store, token: attempt.fleet };
+}
+
+function tcp(port: number, range: string): Opening {
+  return {
+    protocol: 'tcp',
+    port_range_min: port,
+    port_range_max: port,
+    remote_ip_prefix: range,
+    remote_group_id: null,
+  };
+}
+
+function members({ id }: Group): Opening {
+  return { protocol: null, port_range_min: null, port_range_max: null, remote_ip_prefix: null, remote_group_id: id };
+}
+
+function isRuleFor(rule: Opening, opening: Opening): boolean {
+  return Object.entries(opening).every(([key, value]) => rule[key as keyof Opening] === value);
+}
+
+function passOver(type: string): (error: unknown) => void {
+  return (error) => {
+    if (!(error instanceof Rejection && error.type === type)) throw error;
+  };
+}
+
+/** Rules that somebody else has added stay. */
+async function setRules(api: Api, group: Group, openings: Opening[]): Promise<void> {
+  const { id, description, security_group_rules: rules } = group;
+  for (const rule of rules)
+    if (rule.description === description && !openings.some((opening) => isRuleFor(rule, opening)))
+      await api.delete(RULE, rule.id);
+  for (const opening of openings.filter((one) => !rules.some((rule) => isRuleFor(rule, one)))) {
+    const fields = { ...opening, security_group_id: id, direction: 'ingress', ethertype: 'IPv4', description };
+    await api.create(RULE, fields).catch(passOver('SecurityGroupRuleExists'));
+  }
+}
+
+/** A request that arrived late may have made a twin. All count, so any two machines have one of them in common. */
+async function ensureGroups(
+  api: Api,
+  fleet: Owner,
+  known: Group[],
+  name: string,
+  openings: (group: Group) => Opening[],
+): Promise<string[]> {
+  const groups = known.filter((group) => group.name === name);
+  if (groups.length === 0) groups.push(await api.create<Group>(GROUP, { name, description: markOf(fleet) }));
+  for (const group of groups) await setRules(api, group, openings(group));
+  return groups.map(({ id }) => id);
+}
+
+/** Gives the ids of the groups that let in SSH and the fleet's own machines. */
+export function fleetGroups(api: Api, launch: Launch): Promise<string[]> {
+  const fleet = fleetOf(launch);
+  const openings = (group: Group): Opening[] => [members(group), ...launch.sshFrom.map((range) => tcp(22, range))];
+  return inTurn(fleet.token, async () =>
+    ensureGroups(api, fleet, await ownedBy(api, GROUP, fleet), fleetName(launch), openings),
+  );
+}
+
+function exposingName(request: CloudRequest, ports: number[]): string {
+  const name = `${fleetName(request)}-tcp-${ports.join('-')}`;
+  const digest = createHash('sha256').update(name).digest('hex');
+  return name.length > LONGEST_NAME ? `${fleetName(request)}-tcp-${digest}` : name;
+}
+
+/** Groups that somebody else has put on the machine's port stay. */
+export function expose(api: Api, request: CloudRequest, ports: number[]): Promise<void> {
+  const fleet = fleetOf(request);
+  return inTurn(fleet.token, async () => {
+    const [port] = await ownedBy<Port>(api, PORT, request);
+    if (!port) throw new BilletError('failed', 'its port has been deleted');
+    const known = await ownedBy<Group>(api, GROUP, fleet);
+    const openings = (): Opening[] => ports.map((number) => tcp(number, '0.0.0.0/0'));
+    const wanted =
+      ports.length > 0 ? await ensureGroups(api, fleet, known, exposingName(request, ports), openings) : [];
+    const exposing = known.filter(({ name }) => name.startsWith(`${fleetName(request)}-tcp-`)).map(({ id }) => id);
+    const stale = port.security_groups.filter((id) => exposing.includes(id) && !wanted.includes(id));
+    const groups = [...new Set([...port.security_groups, ...wanted])].filter((id) => !stale.includes(id));
+    if (!same(groups, port.security_groups)) await api.update(PORT, port, { security_groups: groups });
+    for (const id of stale) await api.delete(GROUP, id).catch(passOver('SecurityGroupInUse'));
+  });
+}
+
+export async function deleteGroups(api: Api, request: CloudRequest): Promise<void> {
+  for (const { id } of await ownedBy(api, GROUP, fleetOf(request))) await api.delete(GROUP, id);
+}

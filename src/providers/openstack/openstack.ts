@@ -1,0 +1,43 @@
+// Machines from an OpenStack project.
+import type { Cloud, OpenCloud } from '../cloud/cloud.ts';
+import { Api } from './api.ts';
+import { deleteGroups, expose } from './groups.ts';
+import { ADDRESS, GROUP, inProject, KEY_PAIR, PORT, SERVER, type Server, tagsOf, tokenIn, tokenOn } from './objects.ts';
+import { launch, observe, release } from './servers.ts';
+import { readSettings } from './settings.ts';
+
+type Found = { token: string; instance: string };
+
+function found(token: string | undefined, instance: string): Found[] {
+  return token ? [{ token, instance }] : [];
+}
+
+async function list(api: Api, store: string): ReturnType<Cloud['list']> {
+  const [tags] = tagsOf({ store, token: '' });
+  const servers = await api.list<Server>(SERVER, { tags });
+  const keys = await api.list<{ keypair: { name: string } }>(KEY_PAIR);
+  const sideObjects = keys.flatMap(({ keypair: { name } }) => found(tokenIn(name, store), `${KEY_PAIR.noun} ${name}`));
+  for (const kind of [PORT, ADDRESS, GROUP])
+    for (const { id, description } of await inProject(api, kind))
+      sideObjects.push(...found(tokenIn(description ?? '', store), `${kind.noun} ${id}`));
+  return { machines: servers.flatMap((server) => found(tokenOn(server, store), server.id)), sideObjects };
+}
+
+export const openOpenStack: OpenCloud = (location, credentials) => {
+  const settings = readSettings(location, credentials);
+  const api = (signal: AbortSignal): Api => new Api(settings, signal);
+  return {
+    user: 'debian',
+    // A project's id is unique among clouds, and unlike its name and the cloud's URL, it never changes.
+    async account(signal) {
+      const { project, region } = await api(signal).session();
+      return `the OpenStack project ${project}${region && ` in ${region}`}`;
+    },
+    launch: (request, signal) => launch(api(signal), location, request),
+    observe: (request, id, signal) => observe(api(signal), request, id),
+    expose: (request, ports, signal) => expose(api(signal), request, ports),
+    release: (request, signal) => release(api(signal), request),
+    releaseFleet: (request, signal) => deleteGroups(api(signal), request),
+    list: (store, signal) => list(api(signal), store),
+  };
+};

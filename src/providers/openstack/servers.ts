@@ -1,0 +1,120 @@
+// Making and deleting a server. Nova cannot tell a repeated request from a new one, so a token boots at most once, and
+// on a port that is made beforehand: once that port is deleted, a request that is still under way can start nothing.
+import type { Location } from '../../model/blueprint.ts';
+import { BilletError } from '../../model/errors.ts';
+import type { CloudRequest, Launch, Sighting } from '../cloud/cloud.ts';
+import { until } from '../cloud/waiting.ts';
+import { machineName } from '../provider.ts';
+import type { Api } from './api.ts';
+import { type Choices, choose } from './choices.ts';
+import { fleetGroups } from './groups.ts';
+import { tidy } from './http.ts';
+import {
+  ADDRESS,
+  isDeleted,
+  KEY_PAIR,
+  markOf,
+  ownedBy,
+  PORT,
+  type Port,
+  SERVER,
+  type Server,
+  serversOf,
+  tagsOf,
+  tokenOn,
+} from './objects.ts';
+
+/** It stays so until somebody acts. */
+const AT_REST = ['SHUTOFF', 'PAUSED', 'SUSPENDED', 'SHELVED', 'SHELVED_OFFLOADED', 'RESCUE'];
+
+async function boot(api: Api, location: Location, request: Launch): Promise<string> {
+  const { attempt, constraints, zone, publicKey, userData } = request;
+  const [name, mark] = [machineName(request), markOf(request)];
+  const choices = await choose(api, location, constraints);
+  const groups = await fleetGroups(api, request);
+
+  await attempt.keep({ choices });
+  const fields = { name, description: mark, network_id: choices.network, security_groups: groups };
+  const port = await api.create<Port>(PORT, fields);
+  const floating =
+    choices.floatingNetwork &&
+    (await api.create<{ floating_ip_address: string }>(ADDRESS, {
+      description: mark,
+      floating_network_id: choices.floatingNetwork,
+      port_id: port.id,
+    }));
+  await api.create(KEY_PAIR, { name: mark, public_key: publicKey });
+
+  const server = {
+    name,
+    imageRef: choices.image,
+    flavorRef: choices.flavor,
+    networks: [{ port: port.id }],
+    key_name: mark,
+    tags: tagsOf(request),
+    ...(zone && { availability_zone: zone }),
+  };
+  await attempt.keep({ server, ...(floating && { floating: floating.floating_ip_address }) });
+  return (await api.create<Server>(SERVER, { ...server, user_data: Buffer.from(userData).toString('base64') })).id;
+}
+
+/** After an attempt that was cut short, it takes the server if that has turned up, and asks for no other. */
+export async function launch(api: Api, location: Location, request: Launch): Promise<string | undefined> {
+  const isFresh = !request.attempt.notes.choices;
+  const id = isFresh ? await boot(api, location, request) : (await serversOf(api, request))[0]?.id;
+  // Nova has copied the key. A key pair is its user's, so a colleague who releases the machine could not delete it.
+  if (id) await api.delete(KEY_PAIR, markOf(request));
+  return id;
+}
+
+export async function observe(api: Api, { attempt }: CloudRequest, id: string): Promise<Sighting> {
+  const server = await api.find<Server>(SERVER, id);
+  // Nova knows a server from the moment that it tells its id.
+  if (!server || isDeleted(server)) return { state: 'ended', reason: 'the cloud no longer has it' };
+  const { status, fault, addresses = {} } = server;
+  if (status === 'ERROR')
+    return { state: 'down', reason: tidy(fault?.message ?? 'it is in ERROR, with no reason given') };
+  if (AT_REST.includes(status)) return { state: 'down', reason: `its status is ${status}` };
+  const fixed = Object.values(addresses)
+    .flat()
+    .filter((address) => address['OS-EXT-IPS:type'] !== 'floating');
+  if (status !== 'ACTIVE' || fixed.length === 0) return { state: 'pending' };
+  const address = fixed.find(({ version }) => version === 4)?.addr;
+  if (!address) return { state: 'down', reason: 'it has no IPv4 address; set the location\'s "network" to another' };
+  return { state: 'running', address, sshAddress: attempt.notes.floating?.toString() ?? address };
+}
+
+export async function release(api: Api, request: CloudRequest): Promise<void> {
+  const { store, token, attempt } = request;
+  const { choices, server: sent, instance } = attempt.notes;
+  if (!choices) return;
+  const ports = await ownedBy<Port>(api, PORT, request);
+  // A list passes over a cell that is down, which a look at one server does not.
+  const ids = new Set([instance, ...ports.map(({ device_id }) => device_id)].flatMap((id) => id || []));
+
+  /** Gives whether any was left to delete. */
+  const deleteServers = async (): Promise<boolean> => {
+    if (sent && !instance) for (const { id } of await serversOf(api, request)) ids.add(id);
+    for (const id of ids) {
+      const server = await api.find<Server>(SERVER, id);
+      if (server?.status === 'UNKNOWN' && !server.tags)
+        throw new BilletError('unavailable', `cannot delete the server ${id}: the cloud has lost touch with it`);
+      if (!server || isDeleted(server)) ids.delete(id);
+      else if (tokenOn(server, store) === token) {
+        if (server['OS-EXT-STS:task_state'] !== 'deleting') await api.delete(SERVER, id);
+      } else if (id === instance) {
+        const advice = `delete it yourself, or give it the tags ${tagsOf(request).join(' and ')} again`;
+        throw new BilletError('conflict', `the server ${id} no longer carries billet's tags; ${advice}`);
+      } else ids.delete(id);
+    }
+    return ids.size > 0;
+  };
+
+  // First, so that a server that is locked, or has been taken over, keeps its addresses.
+  if (ids.size > 0) await deleteServers();
+  if ((choices as Choices).floatingNetwork)
+    for (const { id } of await ownedBy(api, ADDRESS, request)) await api.delete(ADDRESS, id);
+  for (const { id } of ports) await api.delete(PORT, id);
+  await api.delete(KEY_PAIR, markOf(request));
+  await until(async () => !(await deleteServers()), 'the cloud is still deleting its server', api.signal);
+}
