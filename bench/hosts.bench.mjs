@@ -1,26 +1,19 @@
 // `billet deploy` beside Ansible with Mitogen, on real sshd hosts in the sealed lab, and what a large file costs.
 // BILLET_BENCH_HOSTS, _ROUNDS and _MEGABYTES make it smaller. The goals are for the full size.
 import assert from 'node:assert/strict';
-import { execFileSync, spawnSync } from 'node:child_process';
 import { randomBytes } from 'node:crypto';
 import fs from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { fileURLToPath } from 'node:url';
 import { newNetwork } from '../test/lab/hosts/network.mjs';
 import { BILLET, median, report, timed } from './measure.mjs';
+import { isSealed, moveToLab } from './sealed.mjs';
 
-if (process.getuid() !== 0) {
+const packages = fs.readFileSync(new URL('../test/lab/hosts/hosts.packages', import.meta.url), 'utf8');
+moveToLab(['time', 'ansible-core', 'ansible-mitogen', ...packages.trim().split('\n')]);
+if (!isSealed) {
   console.log('  skipped: its hosts need root');
   process.exit(0);
-}
-if (process.env.BILLET_LAB !== 'sealed') {
-  const lab = (name) => fileURLToPath(new URL(`../test/lab/${name}`, import.meta.url));
-  const packages = fs.readFileSync(lab('hosts/hosts.packages'), 'utf8').trim().split('\n');
-  const peers = ['ansible-core', 'ansible-mitogen'];
-  execFileSync('bash', [lab('install.sh'), 'iproute2', 'time', ...packages, ...peers], { stdio: 'inherit' });
-  const inside = [lab('sealed.sh'), process.execPath, fileURLToPath(import.meta.url)];
-  process.exit(spawnSync('bash', inside, { stdio: 'inherit' }).status ?? 1);
 }
 
 const HOSTS = Number(process.env.BILLET_BENCH_HOSTS ?? 20);

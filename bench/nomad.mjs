@@ -2,13 +2,12 @@
 import assert from 'node:assert/strict';
 import { spawn, spawnSync } from 'node:child_process';
 import { once } from 'node:events';
-import { chownSync, copyFileSync, existsSync, mkdtempSync, writeFileSync } from 'node:fs';
+import { chownSync, copyFileSync, existsSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { fileURLToPath } from 'node:url';
 
-const PREFIX = fileURLToPath(new URL('../node_modules/.cache/nomad', import.meta.url));
+const PREFIX = '/var/cache/billet-lab/nomad';
 const PROGRAM = join(PREFIX, 'bin/nomad');
 // As root it would leave cgroups behind on the real machine.
 const NOBODY = { uid: 65_534, gid: 65_534 };
@@ -42,21 +41,32 @@ export async function startNomad() {
   copyFileSync(PROGRAM, join(folder, 'nomad'));
   writeFileSync(join(folder, 'agent.hcl'), CONFIG);
   const options = { cwd: folder, env: { PATH: '/usr/bin:/bin', TMPDIR: folder, CHECKPOINT_DISABLE: '1' }, ...NOBODY };
+  const startedAt = performance.now();
   const agent = spawn('./nomad', ['agent', '-dev', '-config=agent.hcl'], {
     ...options,
     stdio: ['ignore', 'ignore', 'inherit'],
   });
   const nomad = (...args) => spawnSync('./nomad', args, { ...options, encoding: 'utf8' });
-  for (let tries = 0; !nomad('node', 'status').stdout.includes('ready'); tries++) {
-    assert.ok(tries < 200, 'Nomad did not start');
-    await sleep(100);
-  }
+  // By HTTP, since running its command line again and again would slow its start.
+  const nodes = () =>
+    fetch('http://127.0.0.1:4646/v1/nodes').then(
+      (answer) => answer.text(),
+      () => '',
+    );
+  for (; !(await nodes()).includes('"ready"'); await sleep(10))
+    assert.ok(performance.now() - startedAt < 60_000, 'Nomad did not start');
   return {
-    /** Runs one task, which is restarted with no delay. */
-    run(name, [command, ...args]) {
-      const task = { Name: name, Driver: 'raw_exec', Config: { command, args } };
+    startedAt,
+    /** Runs one job, with a group for each command. A task is restarted with no delay. */
+    run(name, ...commands) {
       const restart = { Attempts: 1000, Delay: 0, Interval: 3600e9, Mode: 'delay' };
-      const job = { ID: name, Datacenters: ['*'], TaskGroups: [{ Name: name, RestartPolicy: restart, Tasks: [task] }] };
+      const groups = commands.map(([command, ...args], index) => ({
+        Name: `group${index}`,
+        RestartPolicy: restart,
+        EphemeralDisk: { SizeMB: 110 },
+        Tasks: [{ Name: 'task', Driver: 'raw_exec', Config: { command, args }, Resources: { CPU: 10, MemoryMB: 10 } }],
+      }));
+      const job = { ID: name, Datacenters: ['*'], TaskGroups: groups };
       writeFileSync(join(folder, 'job.json'), JSON.stringify({ Job: job }));
       const { status, stderr } = nomad('job', 'run', '-detach', '-json', 'job.json');
       assert.equal(status, 0, stderr);
@@ -64,6 +74,7 @@ export async function startNomad() {
     async stop() {
       agent.kill('SIGINT');
       await once(agent, 'exit');
+      rmSync(folder, { recursive: true });
     },
   };
 }

@@ -1,24 +1,17 @@
 // Supervision, with `busybox httpd` as the service: recovery beside Nomad's, noticing a daemon's death, and idling.
 // As root it runs in the sealed lab. Otherwise it needs busybox on the PATH, and measures billet alone.
 import assert from 'node:assert/strict';
-import { execFileSync, spawnSync } from 'node:child_process';
+import { spawnSync } from 'node:child_process';
 import { mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
-import { get } from 'node:http';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { fileURLToPath } from 'node:url';
 import { BILLET, median, report, timed } from './measure.mjs';
 import { hasNomad, installNomad, startNomad } from './nomad.mjs';
+import { isSealed, moveToLab } from './sealed.mjs';
+import { answers, blueprintFor, untilServing } from './services.mjs';
 
-const sealed = process.env.BILLET_LAB === 'sealed';
-if (!sealed && process.getuid() === 0) {
-  const lab = (name) => fileURLToPath(new URL(`../test/lab/${name}`, import.meta.url));
-  execFileSync('bash', [lab('install.sh'), 'busybox-static', 'iproute2'], { stdio: 'inherit' });
-  installNomad();
-  const inside = [lab('sealed.sh'), process.execPath, fileURLToPath(import.meta.url)];
-  process.exit(spawnSync('bash', inside, { stdio: 'inherit' }).status ?? 1);
-}
+moveToLab(['busybox-static'], installNomad);
 if (spawnSync('busybox').error) {
   console.log('  Skipped: busybox is not installed.');
   process.exit();
@@ -33,19 +26,6 @@ function billet(...args) {
   const result = timed([process.execPath, BILLET, ...args], { cwd: folder, env });
   assert.equal(result.status, 0, result.stderr);
   return result;
-}
-
-function answers(host, port) {
-  return new Promise((resolve) => {
-    get({ host, port, agent: false }, (response) => resolve(Boolean(response.resume()))).on('error', () =>
-      resolve(false),
-    );
-  });
-}
-
-async function untilServing(host, port) {
-  for (const deadline = Date.now() + 60_000; !(await answers(host, port)); await sleep(1))
-    assert.ok(Date.now() < deadline);
 }
 
 /** The server itself, and not a copy that it has forked for a request. */
@@ -84,23 +64,16 @@ function cpuTime(pid) {
   return times.reduce((sum, text) => sum + Number.parseInt(text, 10), 0) / 1e6;
 }
 
-function application(port, flags) {
-  // With so short a window, every death counts as a first one and has no back-off.
-  const service = {
-    start: `busybox httpd ${flags} -p $BILLET_ADDRESS:$BILLET_PORT_HTTP`,
-    restart: { window: '100ms' },
-  };
-  return { to: ['0'], ports: { http: port }, service };
-}
-
 try {
   const ports = Array.from({ length: SERVICES }, (_, index) => 9000 + index);
   const [detached, foreground] = ports;
-  const applications = Object.fromEntries(
-    ports.map((port) => [`web${port}`, application(port, port === detached ? '' : '-f')]),
-  );
-  writeFileSync(join(folder, 'many.yaml'), JSON.stringify({ machines: { 0: {} }, applications }));
-  report(`nothing running, to ${SERVICES} services ready`, billet('deploy', 'many.yaml').ms, 'ms');
+  // With so short a window, every death counts as a first one and has no back-off.
+  const service = (port) => ({
+    restart: { window: '100ms' },
+    ...(port === detached && { start: 'busybox httpd -p $BILLET_ADDRESS:$BILLET_PORT_HTTP' }),
+  });
+  writeFileSync(join(folder, 'many.yaml'), blueprintFor(ports, service));
+  billet('deploy', 'many.yaml');
   const { address, agent } = JSON.parse(billet('status', '--json').stdout).machines[0];
   for (const port of ports) assert.ok(await answers(address, port));
 
@@ -114,14 +87,9 @@ try {
   await sleep(20_000);
   const share = (100 * (cpuTime(agent.pid) - before)) / (performance.now() - start);
   report(`idle agent with ${SERVICES} services`, share, '% of a core', { atMost: 1 });
-  report(
-    'its memory (PSS)',
-    /^Pss: +(\d+)/m.exec(readFileSync(`/proc/${agent.pid}/smaps_rollup`, 'utf8'))[1] / 1024,
-    'MiB',
-  );
   billet('stop', '--all');
 
-  if (sealed && hasNomad()) {
+  if (isSealed && hasNomad()) {
     const nomad = await startNomad();
     nomad.run('web', ['/bin/busybox', 'httpd', '-f', '-p', '127.0.0.1:9000']);
     const theirs = median(await recoveries('127.0.0.1', 9000));

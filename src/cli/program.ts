@@ -1,6 +1,7 @@
 import { Command } from 'commander';
 import { applyCommand } from './commands/apply-command.ts';
 import { withBackupCommands } from './commands/backup-commands.ts';
+import { completionCommand } from './commands/completion.ts';
 import { consoleCommand } from './commands/console.ts';
 import { controllerCommand } from './commands/controller.ts';
 import { destroyCommand } from './commands/destroy.ts';
@@ -41,7 +42,7 @@ export function program(): Command {
     ],
     'Write blueprints:': authoringCommands(),
     'The controller:': [withBackupCommands(controllerCommand()), tokenCommand()],
-    'This host:': [applyCommand()],
+    'This host:': [applyCommand(), completionCommand()],
   };
   const root = new Command('billet')
     .description('Deploys applications onto machines from a YAML blueprint, and keeps them running.')
