@@ -8,6 +8,7 @@ import { installDaemon, reachDaemon } from '../system/daemon.ts';
 import { syncPath } from '../system/files.ts';
 import { billetHome, controllerFolder } from '../system/home.ts';
 import { endLockHolder, lockHolder } from '../system/lock.ts';
+import { membershipFile } from '../system/membership.ts';
 import { canStartAtBoot, hasSystemd, SystemdUnit } from '../system/systemd.ts';
 
 const RUNTIME_FILES = /^(controller.*\.cjs|agent\.cjs|console\.\w+|build\.json)$/;
@@ -33,6 +34,7 @@ export function ownControllerFolder(): string {
 /** Connects to the controller, and starts one if none runs. */
 export async function reachController(): Promise<Socket> {
   const home = billetHome();
+  await followDatabaseUrl();
   try {
     const unit = unitFor(home);
     return await reachDaemon(controllerFolder(home), () => programFor(home), unit.isInstalled ? unit : undefined);
@@ -41,6 +43,13 @@ export async function reachController(): Promise<Socket> {
     const advice = ADVICE[errnoOf(error) ?? ''] ?? 'check BILLET_HOME, which must name a folder';
     throw new BilletError('unavailable', `cannot keep billet's state in ${home}: ${messageOf(error)}; ${advice}`);
   }
+}
+
+/** The home remembers the URL, so that systemd, or a shell that lacks the variable, starts the same controller. */
+async function followDatabaseUrl(): Promise<void> {
+  const [url, folder] = [process.env.BILLET_DATABASE_URL, ownControllerFolder()];
+  if (!url || membershipFile(folder).read()?.url === url) return;
+  await (await import('./databases.ts')).join(folder, url);
 }
 
 function programFor(home: string): string[] {
@@ -59,6 +68,7 @@ export async function enableController(): Promise<string> {
   const refuse = (why: string): BilletError => new BilletError('conflict', `cannot enable the controller: ${why}`);
   if (!hasSystemd()) throw refuse('this host does not run systemd; have its init run "billet controller start"');
   if (!canStartAtBoot()) throw refuse('your units start only when you log in; run "loginctl enable-linger" first');
+  await followDatabaseUrl();
   const home = billetHome();
   const unit = unitFor(home);
   await installDaemon(controllerFolder(home), programFor(home), unit);

@@ -20,14 +20,8 @@ const placeOf = ({ host, instance, attempt }: MachineRecord): string =>
 const tokensOf = ({ token, attempt }: MachineRecord): string[] => (attempt ? [token, attempt.fleet] : [token]);
 
 export async function audit(controller: Controller, signal: AbortSignal): Promise<Finding[]> {
-  const knownTokens = (): string[] =>
-    controller
-      .places()
-      .flatMap(({ ledger }) => [
-        ...ledger.all('machines').flatMap(tokensOf),
-        ...ledger.all('tombstones').flatMap(({ machine }) => tokensOf(machine)),
-      ]);
-  const before = knownTokens();
+  const knownTokens = async (): Promise<string[]> => (await controller.world.store.machines()).flatMap(tokensOf);
+  const before = await knownTokens();
   const looks = controller.places().flatMap((place) => {
     // One that is gone may have left tombstones, which say where it was.
     const whereabouts = recordOf(place.ledger) ?? place.ledger.all('tombstones').find(({ machine }) => machine.attempt);
@@ -44,7 +38,7 @@ export async function audit(controller: Controller, signal: AbortSignal): Promis
   const inspections = await Promise.all(looks);
 
   // A machine that came or went meanwhile is no stray.
-  const known = new Set([...before, ...knownTokens()].map(short));
+  const known = new Set([...before, ...(await knownTokens())].map(short));
   const findings = inspections.flatMap(({ type, inventory, missing }): Finding[] => [
     ...[...inventory.machines, ...(inventory.sideObjects ?? [])]
       .filter(({ token }) => !known.has(short(token)))

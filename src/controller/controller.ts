@@ -14,12 +14,11 @@ import { Tenancy } from './leases.ts';
 import { noSuchDeployment, recordOf } from './lookup.ts';
 import { publicOperation } from './operations.ts';
 import { stateOf } from './status.ts';
+import { keepTidy } from './tidy.ts';
 import { watch } from './watch.ts';
 import type { World } from './world.ts';
 
-const TIDY_EVERY = 3_600_000;
 const OPERATIONS_LISTED = 100;
-const OPERATIONS_KEPT = 1000;
 
 /** Told of each deployment that the controller takes up. Its `signal` says when that ends. */
 export type OnOpen = (deployment: Deployment) => void;
@@ -50,7 +49,7 @@ export class Controller {
     const controller = new Controller(world);
     if (controller.tenancy) await controller.tenancy.join();
     else for (const name of await world.store.deploymentNames()) controller.#open(name, await world.store.load(name));
-    controller.#tidyLater();
+    keepTidy(controller, controller.#stopping.signal);
     return controller;
   }
 
@@ -136,17 +135,5 @@ export class Controller {
     }
     for (const listener of this.#onOpen) listener(deployment);
     return deployment;
-  }
-
-  #tidyLater(): void {
-    const { clock, store, log } = this.world;
-    clock.after(TIDY_EVERY, () => {
-      const prunings = [
-        store.blobs.prune(clock.now()),
-        ...this.places().map(({ name }) => store.pruneOperations(name, OPERATIONS_KEPT)),
-      ];
-      Promise.all(prunings).catch((error) => log.error({ err: error }, 'cannot prune the store'));
-      this.#tidyLater();
-    });
   }
 }

@@ -10,11 +10,12 @@ import { withContainers } from './lxd/containers.ts';
 import { openLxd } from './lxd/lxd.ts';
 import type { OpenProvider } from './provider.ts';
 import { Connections } from './ssh/connections.ts';
+import type { Keyring } from './ssh/shared-logins.ts';
 import { SshProvider } from './ssh/ssh.ts';
 
 /** Opens the provider that a location's `type` names. */
-export function providers(local: LocalSettings, sealer: Sealer): OpenProvider {
-  const connections = new Connections(join(controllerFolder(local.home), 'ssh'));
+export function providers(local: LocalSettings, sealer: Sealer, keyring?: Keyring): OpenProvider {
+  const connections = new Connections(join(controllerFolder(local.home), 'ssh'), keyring);
   const logins = new Logins(connections, sealer);
   // A cloud's client is loaded only by a controller that uses it.
   const cloud =

@@ -1,6 +1,9 @@
 // A backup is a JSON value to a line: a header, each row of each table, and an end. It names no database's dialect.
+import { sql } from 'kysely';
 import { BilletError } from '../model/errors.ts';
+import { pins } from './leases.ts';
 import { appliedMigrations, migrate } from './migrate.ts';
+import type { DeploymentRecord, TombstoneRecord } from './records.ts';
 import type { Database, Schema } from './schema.ts';
 
 const FORMAT = 1;
@@ -25,7 +28,10 @@ export function dump(
   key: BackupHeader['key'],
   write: (lines: AsyncIterable<string>) => Promise<void>,
 ): Promise<void> {
-  return db.transaction().execute((snapshot) => write(linesOf(snapshot, key)));
+  return db
+    .transaction()
+    .setIsolationLevel('repeatable read')
+    .execute((snapshot) => write(linesOf(snapshot, key)));
 }
 
 async function* linesOf(db: Database, key: BackupHeader['key']): AsyncGenerator<string> {
@@ -34,7 +40,7 @@ async function* linesOf(db: Database, key: BackupHeader['key']): AsyncGenerator<
   yield line({ kind: KIND, format: FORMAT, schema: (await appliedMigrations(db)).at(-1) ?? '', deployments, key });
   for (const { name } of await db.introspection.getTables()) {
     const table = name as keyof Schema;
-    if (table === 'blob_chunks') continue;
+    if (table === 'blob_chunks' || table === 'controllers') continue;
     for await (const row of db.selectFrom(table).selectAll().stream(ROWS_AT_ONCE)) yield line({ table, row });
   }
   // One at a time, since a driver may read ahead and these are large.
@@ -50,31 +56,76 @@ async function* linesOf(db: Database, key: BackupHeader['key']): AsyncGenerator<
   yield line({ end: true });
 }
 
-/** Fills an empty database, brings it up to date, and raises its epoch so that agents turn from the old controller. */
-export async function load(db: Database, lines: AsyncIterableIterator<string>, now: number): Promise<BackupHeader> {
+export async function readHeader(lines: AsyncIterator<string>): Promise<BackupHeader> {
   const header: BackupHeader = JSON.parse((await lines.next()).value ?? '{}');
   if (header.kind !== KIND) throw new BilletError('invalid', 'it is not a backup');
   if (header.format > FORMAT) throw new BilletError('conflict', 'a newer billet wrote it; upgrade this one');
-  await migrate(db, header.schema);
-  await db.transaction().execute(async (filling) => {
-    for await (const text of lines) {
-      const line: Line = JSON.parse(text);
-      if ('end' in line) return;
-      const { table, row } = line;
-      const bytes = table === 'blob_chunks' && { bytes: Buffer.from(String(row.bytes), 'base64') };
-      await filling
-        .insertInto(table)
-        .values({ ...row, ...bytes })
+  return header;
+}
+
+/**
+ * Fills an empty database, all or nothing, brings it up to date, and raises its epoch so that agents turn from the
+ * old controller. In a shared store, `heir` is the controller that gets the leases.
+ */
+export function load(
+  empty: Database,
+  header: BackupHeader,
+  lines: AsyncIterable<string>,
+  { heir, now }: { heir?: string; now: number },
+): Promise<void> {
+  return atomically(empty, async (db) => {
+    await migrate(db, { to: header.schema, inTransaction: true });
+    await fill(db, lines);
+    await migrate(db, { inTransaction: true });
+    const before = await db.selectFrom('identity').select('epoch').executeTakeFirstOrThrow();
+    // By the clock, so that it also outranks the leases and restores of which this backup knows nothing.
+    const epoch = Math.max(before.epoch + 1, now);
+    await db.updateTable('identity').set({ epoch, key_fingerprint: header.key.fingerprint }).execute();
+    if (heir) await bequeath(db, heir, epoch);
+    else await db.deleteFrom('leases').execute();
+  });
+}
+
+/** By hand, since Kysely's migrator refuses to run in one of Kysely's own transactions. */
+function atomically(db: Database, work: (db: Database) => Promise<void>): Promise<void> {
+  return db.connection().execute(async (connection) => {
+    await sql`begin`.execute(connection);
+    try {
+      await work(connection);
+      await sql`commit`.execute(connection);
+    } catch (error) {
+      await sql`rollback`.execute(connection);
+      throw error;
+    }
+  });
+}
+
+async function fill(db: Database, lines: AsyncIterable<string>): Promise<void> {
+  for await (const text of lines) {
+    const line: Line = JSON.parse(text);
+    if ('end' in line) return;
+    const { table, row } = line;
+    const bytes = table === 'blob_chunks' && { bytes: Buffer.from(String(row.bytes), 'base64') };
+    await db
+      .insertInto(table)
+      .values({ ...row, ...bytes })
+      .execute();
+  }
+  throw new BilletError('invalid', 'its end is missing');
+}
+
+/** A deployment that was pinned to a controller stays that one's. */
+async function bequeath(db: Database, holder: string, epoch: number): Promise<void> {
+  await db.deleteFrom('leases').where('pinned', '=', 0).execute();
+  await db.updateTable('leases').set({ epoch }).execute();
+  for (const table of ['deployments', 'tombstones'] as const) {
+    for (const { deployment, record } of await db.selectFrom(table).select(['deployment', 'record']).execute()) {
+      const { location }: DeploymentRecord | TombstoneRecord = JSON.parse(record);
+      await db
+        .insertInto('leases')
+        .values({ deployment, holder, epoch, pinned: Number(pins(location)) })
+        .onConflict((conflict) => conflict.doNothing())
         .execute();
     }
-    throw new BilletError('invalid', 'its end is missing');
-  });
-  await migrate(db);
-  // By the clock, so that it also outranks an earlier restore of which this backup knows nothing.
-  const { epoch } = await db.selectFrom('identity').select('epoch').executeTakeFirstOrThrow();
-  await db
-    .updateTable('identity')
-    .set({ epoch: Math.max(Number(epoch) + 1, now) })
-    .execute();
-  return header;
+  }
 }

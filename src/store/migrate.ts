@@ -25,10 +25,22 @@ export function refuseNewer(formats: string[]): void {
 }
 
 /** Brings the database to the named format, by default the latest. One that is newer is refused untouched. */
-export async function migrate(db: Database, wanted = KNOWN.at(-1) ?? ''): Promise<void> {
+export async function migrate(
+  db: Database,
+  { to: wanted = KNOWN.at(-1) ?? '', inTransaction = false } = {},
+): Promise<void> {
+  // Read first, since another controller may make billet's own tables at any moment.
+  const [table] = await db.introspection.getTables();
   const applied = await appliedMigrations(db);
   refuseNewer([...applied, wanted]);
   if (applied.at(-1) === wanted) return;
-  const { error } = await new Migrator({ db, provider: { getMigrations: async () => migrations() } }).migrateTo(wanted);
+  if (table && applied.length === 0) {
+    throw new BilletError(
+      'conflict',
+      `cannot open the database: it has a table "${table.name}" that is not billet's; give billet an empty one`,
+    );
+  }
+  const provider = { getMigrations: async () => migrations() };
+  const { error } = await new Migrator({ db, provider, disableTransactions: inTransaction }).migrateTo(wanted);
   if (error) throw error;
 }

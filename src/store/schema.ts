@@ -11,10 +11,11 @@ interface RecordRow {
 export type Schema = Record<Exclude<Table, 'operations' | 'tasks'>, RecordRow> & {
   operations: RecordRow & { running: number; started_at: number };
   tasks: RecordRow & { operation: string };
-  /** One row. `epoch` is the highest given out, and `key_check` tells the right secrets key from any other. */
-  identity: { one: number; id: string; epoch: number; key_check: string | null };
+  /** One row. `epoch` is the highest given out, and `key_fingerprint` tells the right secrets key from others. */
+  identity: { one: number; id: string; epoch: number; key_fingerprint: string | null };
   /** `session` changes whenever the controller may have missed a message. */
   controllers: { name: string; host: string; session: string; beat: number };
+  logins: { host: string; key: string; source: string; sealed: string; touched_at: number };
   leases: { deployment: string; holder: string; epoch: number; pinned: number };
   tokens: {
     id: string;
@@ -70,7 +71,7 @@ export function migrations(): Record<string, Migration> {
           .addColumn('one', 'integer', (column) => column.primaryKey())
           .addColumn('id', 'text', (column) => column.notNull())
           .addColumn('epoch', 'bigint', (column) => column.notNull())
-          .addColumn('key_check', 'text')
+          .addColumn('key_fingerprint', 'text')
           .execute();
         await schema
           .createTable('controllers')
@@ -78,6 +79,15 @@ export function migrations(): Record<string, Migration> {
           .addColumn('host', 'text', (column) => column.notNull())
           .addColumn('session', 'text', (column) => column.notNull())
           .addColumn('beat', 'bigint', (column) => column.notNull())
+          .execute();
+        await schema
+          .createTable('logins')
+          .addColumn('host', 'text', (column) => column.notNull())
+          .addColumn('key', 'text', (column) => column.notNull())
+          .addColumn('source', 'text', (column) => column.notNull())
+          .addColumn('sealed', 'text', (column) => column.notNull())
+          .addColumn('touched_at', 'bigint', (column) => column.notNull())
+          .addPrimaryKeyConstraint('logins_key', ['host', 'key', 'source'])
           .execute();
         await schema
           .createTable('leases')

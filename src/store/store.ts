@@ -4,9 +4,10 @@ import { BilletError, messageOf } from '../model/errors.ts';
 import type { OperationTree } from '../model/operation.ts';
 import { Blobs } from './blobs.ts';
 import { fence, Leases } from './leases.ts';
-import { migrate } from './migrate.ts';
+import { Logins } from './logins.ts';
+import { appliedMigrations, migrate, refuseNewer } from './migrate.ts';
 import { inPieces } from './pieces.ts';
-import type { OperationRecord, Records, Table, TaskRecord, Write } from './records.ts';
+import type { MachineRecord, OperationRecord, Records, Table, TaskRecord, TombstoneRecord, Write } from './records.ts';
 import type { Database } from './schema.ts';
 import { Tokens } from './tokens.ts';
 
@@ -14,6 +15,14 @@ import { Tokens } from './tokens.ts';
 export interface StoreIdentity {
   id: string;
   epoch: number;
+}
+
+/** Of each deployment's ended operations, how many of the latest are kept, and how many of those with their tasks. */
+export interface Retention {
+  operations: number;
+  withTasks: number;
+  /** In milliseconds: the age at which those of a deployment that is gone are dropped. */
+  afterDestroy: number;
 }
 
 const LIVE_TABLES = [
@@ -38,6 +47,7 @@ export class Store {
   readonly identity: StoreIdentity;
   readonly blobs: Blobs;
   readonly leases: Leases;
+  readonly logins: Logins;
   readonly tokens: Tokens;
   readonly #db: Database;
 
@@ -45,6 +55,7 @@ export class Store {
     this.#db = db;
     this.identity = identity;
     this.blobs = new Blobs(db);
+    this.logins = new Logins(db);
     this.leases = new Leases(db, identity.id);
     this.tokens = new Tokens(db);
   }
@@ -62,11 +73,19 @@ export class Store {
     return new Store(db, await stored.executeTakeFirstOrThrow());
   }
 
-  /** The check of the key that its secrets are sealed with. The first to be offered is kept. */
-  async keyCheck(offered?: string): Promise<string | undefined> {
+  /** The id of the store that the database holds, if it holds one. Changes nothing. */
+  static async idIn(db: Database): Promise<string | undefined> {
+    const applied = await appliedMigrations(db);
+    refuseNewer(applied);
+    return applied.length > 0 ? (await db.selectFrom('identity').select('id').executeTakeFirst())?.id : undefined;
+  }
+
+  /** Of the secrets key that a shared store's controllers use. The first to be offered is kept. */
+  async keyFingerprint(offered?: string): Promise<string | undefined> {
     const db = this.#db;
-    if (offered) await db.updateTable('identity').set({ key_check: offered }).where('key_check', 'is', null).execute();
-    return (await db.selectFrom('identity').select('key_check').executeTakeFirst())?.key_check ?? undefined;
+    if (offered)
+      await db.updateTable('identity').set({ key_fingerprint: offered }).where('key_fingerprint', 'is', null).execute();
+    return (await db.selectFrom('identity').selectAll().executeTakeFirst())?.key_fingerprint ?? undefined;
   }
 
   /** Throws unless the database answers. */
@@ -156,16 +175,33 @@ export class Store {
   }
 
   /** A service that dies every minute would otherwise fill the disk with the record of it. */
-  async pruneOperations(deployment: string, keep: number): Promise<void> {
-    await this.#db.transaction().execute(async (db) => {
-      const ended = db
-        .selectFrom('operations')
-        .select('id')
-        .where('deployment', '=', deployment)
-        .where('running', '=', 0);
-      const old = ended.where('id', 'not in', ended.orderBy('started_at', 'desc').limit(keep));
+  async pruneOperations({ operations, withTasks, afterDestroy }: Retention, now: number): Promise<void> {
+    const db = this.#db;
+    const ended = db.selectFrom('operations').select('id').where('running', '=', 0);
+    const places = ended.select(
+      sql<number>`row_number() over (partition by deployment order by started_at desc, id)`.as('place'),
+    );
+    const beyond = (kept: number) => db.selectFrom(places.as('ended')).select('id').where('place', '>', kept);
+    const forgotten = ended
+      .where('started_at', '<', now - afterDestroy)
+      .where('deployment', 'not in', db.selectFrom('deployments').select('deployment'));
+    // Tasks first, so that a crash in between leaves none without its operation.
+    for (const old of [beyond(withTasks), forgotten])
       await db.deleteFrom('tasks').where('operation', 'in', old).execute();
+    for (const old of [beyond(operations), forgotten])
       await db.deleteFrom('operations').where('id', 'in', old).execute();
+  }
+
+  /** Of every deployment, whichever controller has it, with those that have left a tombstone. */
+  async machines(): Promise<MachineRecord[]> {
+    const rows = await this.#db
+      .selectFrom('machines')
+      .select('record')
+      .unionAll(this.#db.selectFrom('tombstones').select('record'))
+      .execute();
+    return rows.map(({ record }) => {
+      const read: MachineRecord | TombstoneRecord = JSON.parse(record);
+      return 'machine' in read ? read.machine : read;
     });
   }
 

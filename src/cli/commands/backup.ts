@@ -1,5 +1,4 @@
 // `controller backup` and `controller restore`. They open the database themselves, so they work when no controller can.
-import { createHash } from 'node:crypto';
 import {
   createReadStream,
   createWriteStream,
@@ -10,49 +9,55 @@ import {
   rmSync,
   writeFileSync,
 } from 'node:fs';
-import { createRequire } from 'node:module';
-import { dirname, join, resolve } from 'node:path';
+import { basename, dirname, join, resolve } from 'node:path';
 import { createInterface } from 'node:readline';
 import { pipeline as connect } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
 import { createGunzip, createGzip } from 'node:zlib';
 import { BilletError, isBilletError, messageOf } from '../../model/errors.ts';
-import { type BackupHeader, dump, load } from '../../store/backup.ts';
+import { type BackupHeader, dump, load, readHeader } from '../../store/backup.ts';
+import { describe } from '../../store/postgres-address.ts';
 import type { Database } from '../../store/schema.ts';
-import { flushLog, openSqlite } from '../../store/sqlite.ts';
+import { flushLog } from '../../store/sqlite.ts';
 import { Store } from '../../store/store.ts';
 import { replaceFile, syncPath } from '../../system/files.ts';
 import { tryLock } from '../../system/lock.ts';
+import { membershipFile } from '../../system/membership.ts';
+import { controllerName, keyFingerprint, keyPath, sqlitePath } from '../../system/store-files.ts';
 import { confirm } from '../confirm.ts';
 import { ownControllerFolder, stopController } from '../controller-process.ts';
+import { deploymentsIn, makeControllerFolder, type Place, using } from '../databases.ts';
 import type { JsonFlags } from '../flags.ts';
 import { print, printJson } from '../output.ts';
 
-const DATABASE = 'billet.db';
-const KEY = 'secrets.key';
+type RestoreFlags = JsonFlags & { key?: string; yes?: boolean };
+
 const SQLITE_FILES = ['', '-wal', '-shm'];
 
-async function using<T>(path: string, work: (db: Database) => Promise<T>): Promise<T> {
-  const db = openSqlite(createRequire(__filename)('libsql'), path);
-  return work(db).finally(() => db.destroy());
-}
-
-function fingerprintOf(key: Buffer): string {
-  return createHash('sha256').update(key).digest('hex');
+/** A home on SQLite is backed up whatever the variable says, since that is the first step of its move. */
+function sourceOf(folder: string): Place {
+  const [known, path] = [membershipFile(folder).read(), sqlitePath(folder)];
+  if (!known && existsSync(path)) return { path };
+  const url = process.env.BILLET_DATABASE_URL || known?.url;
+  if (url) return { url };
+  throw new BilletError('not-found', `there is nothing to back up in ${folder}`);
 }
 
 export async function backup(file: string, { json }: JsonFlags): Promise<void> {
   const folder = ownControllerFolder();
-  if (!existsSync(join(folder, DATABASE)))
-    throw new BilletError('not-found', `there is nothing to back up in ${folder}`);
-  const key = { path: join(folder, KEY), fingerprint: fingerprintOf(readFileSync(join(folder, KEY))) };
+  const source = sourceOf(folder);
+  const path = keyPath(folder);
   const partial = `${file}.${process.pid}.partial`;
   try {
-    await using(join(folder, DATABASE), (db) =>
-      dump(db, key, (lines) =>
+    await using(source, async (db) => {
+      if (!(await Store.idIn(db))) throw new BilletError('not-found', 'the database holds no store');
+      const shared = 'url' in source && (await db.selectFrom('identity').selectAll().executeTakeFirst());
+      const fingerprint = shared ? shared.key_fingerprint : keyFingerprint(path);
+      if (!fingerprint) throw new BilletError('not-found', `there is no secrets key at ${path}`);
+      await dump(db, { path, fingerprint }, (lines) =>
         pipeline(lines, createGzip({ level: 1 }), createWriteStream(partial, { mode: 0o600, flags: 'wx' })),
-      ),
-    );
+      );
+    });
     syncPath(partial);
     renameSync(partial, file);
     syncPath(dirname(file));
@@ -60,69 +65,104 @@ export async function backup(file: string, { json }: JsonFlags): Promise<void> {
     rmSync(partial, { force: true });
     throw new BilletError('failed', `cannot write the backup ${file}: ${messageOf(error)}`);
   }
-  if (json) printJson({ file: resolve(file), key: key.path });
+  if (json) printJson({ file: resolve(file), key: path });
   else
     print(
-      `Wrote ${file}. The secrets key is not in it, and a restore needs it: keep a copy of ${key.path}, apart from the backup.`,
+      `Wrote ${file}. The secrets key is not in it, and a restore needs it: keep a copy of ${path}, apart from the backup.`,
     );
 }
 
-export async function restore(file: string, flags: JsonFlags & { key?: string; yes?: boolean }): Promise<void> {
+export async function restore(file: string, flags: RestoreFlags): Promise<void> {
   const folder = ownControllerFolder();
-  mkdirSync(dirname(folder), { recursive: true });
-  mkdirSync(folder, { recursive: true, mode: 0o700 });
+  const header = await reading(file, readHeader);
+  const key = readKey(header, flags.key, folder);
+  const fill = (db: Database, heir?: string): Promise<void> =>
+    reading(file, async (lines) => load(db, await readHeader(lines), lines, { heir, now: Date.now() }));
+  makeControllerFolder(folder);
+  const url = process.env.BILLET_DATABASE_URL || membershipFile(folder).read()?.url;
+  await (url ? intoPostgres(url, { folder, key, fill }, flags) : intoSqlite({ folder, key, fill }, flags));
+  if (flags.json) printJson({ deployments: header.deployments });
+  else
+    print(`Restored ${header.deployments.join(', ') || 'no deployments'}. The next command takes over the machines.`);
+}
+
+interface Restoring {
+  folder: string;
+  key: Buffer;
+  fill(db: Database, heir?: string): Promise<void>;
+}
+
+async function intoSqlite({ folder, key, fill }: Restoring, flags: RestoreFlags): Promise<void> {
   // Built beside the database in use, which is not touched until the whole backup has been read.
   const staged = join(folder, `restore.${process.pid}.db`);
   writeFileSync(staged, '', { mode: 0o600 });
   try {
-    const header = await using(staged, (db) => read(file, db));
-    const key = readKey(header, flags.key, folder);
-    const present = await deploymentsIn(join(folder, DATABASE));
-    if (present.length > 0 && !flags.yes)
-      await confirm(`this would replace what this home knows of ${present.join(', ')}`);
-
-    // While this process holds the lock, no command can start a controller on half of the files.
-    while (!tryLock(folder)) await stopController();
-    const earlier = join(folder, `before-restore.${Date.now()}`);
-    for (const name of [KEY, ...SQLITE_FILES.map((suffix) => DATABASE + suffix)]) {
-      if (!existsSync(join(folder, name))) continue;
-      mkdirSync(earlier, { recursive: true });
-      renameSync(join(folder, name), join(earlier, name));
-    }
-    replaceFile(join(folder, KEY), key);
-    renameSync(staged, join(folder, DATABASE));
+    await using({ path: staged }, (db) => fill(db).then(() => flushLog(db)));
+    await consent(folder, flags);
+    await clear(folder, key);
+    renameSync(staged, sqlitePath(folder));
     syncPath(folder);
-    if (flags.json) printJson({ deployments: header.deployments });
-    else
-      print(`Restored ${header.deployments.join(', ') || 'no deployments'}. The next command takes over the machines.`);
   } finally {
     for (const suffix of SQLITE_FILES) rmSync(staged + suffix, { force: true });
   }
 }
 
-/** A database that cannot be read is the usual reason for a restore. It is set aside like any other. */
-async function deploymentsIn(path: string): Promise<string[]> {
-  if (!existsSync(path)) return [];
-  return using(path, async (db) => (await Store.open(db)).deploymentNames()).catch(() => []);
+/** Only an empty database is filled: what is in another cannot be set aside, and others may be working on it. */
+async function intoPostgres(url: string, { folder, key, fill }: Restoring, flags: RestoreFlags): Promise<void> {
+  const file = membershipFile(folder);
+  const name = file.read()?.name ?? controllerName(folder);
+  const store = await using({ url }, async (db) => {
+    if ((await db.introspection.getTables()).length > 0)
+      throw new BilletError(
+        'conflict',
+        `cannot restore into ${describe(url)}: it has tables; create an empty database`,
+      );
+    await consent(folder, flags, url);
+    await fill(db, name);
+    return (await Store.open(db)).identity.id;
+  });
+  await clear(folder, key);
+  file.write({ url, store, name });
 }
 
-async function read(file: string, db: Database): Promise<BackupHeader> {
+/** A database that cannot be read is the usual reason for a restore. It is set aside like any other. */
+async function consent(folder: string, { yes }: RestoreFlags, url?: string): Promise<void> {
+  const known = membershipFile(folder).read();
+  if (known && known.url !== url && !yes) await confirm(`this would take this home out of ${describe(known.url)}`);
+  const present = await deploymentsIn(sqlitePath(folder)).catch(() => []);
+  if (present.length > 0 && !yes) await confirm(`this would replace what this home knows of ${present.join(', ')}`);
+}
+
+/** Stops the controller, sets the home's store aside, and puts the key in place. */
+async function clear(folder: string, key: Buffer): Promise<void> {
+  // While this process holds the lock, no command can start a controller on half of the files.
+  while (!tryLock(folder)) await stopController();
+  const earlier = join(folder, `before-restore.${Date.now()}`);
+  const database = SQLITE_FILES.map((suffix) => sqlitePath(folder) + suffix);
+  for (const path of [keyPath(folder), membershipFile(folder).path, ...database]) {
+    if (!existsSync(path)) continue;
+    mkdirSync(earlier, { recursive: true });
+    renameSync(path, join(earlier, basename(path)));
+  }
+  replaceFile(keyPath(folder), key);
+}
+
+async function reading<T>(file: string, use: (lines: AsyncIterableIterator<string>) => Promise<T>): Promise<T> {
+  const input = connect(createReadStream(file), createGunzip(), () => {});
+  const reader = createInterface({ input }).on('error', () => {});
   try {
-    const input = connect(createReadStream(file), createGunzip(), () => {});
-    const header = await load(db, createInterface({ input })[Symbol.asyncIterator](), Date.now());
-    await flushLog(db);
-    return header;
+    return await use(reader[Symbol.asyncIterator]());
   } catch (error) {
     const why = isBilletError(error) ? error.message : `it is damaged, or not a backup (${messageOf(error)})`;
     throw new BilletError('invalid', `cannot restore ${file}: ${existsSync(file) ? why : 'there is no such file'}`);
+  } finally {
+    input.destroy();
   }
 }
 
 function readKey({ key }: BackupHeader, given: string | undefined, folder: string): Buffer {
-  for (const path of given ? [given] : [key.path, join(folder, KEY)]) {
-    const bytes = existsSync(path) ? readFileSync(path) : undefined;
-    if (bytes && fingerprintOf(bytes) === key.fingerprint) return bytes;
-  }
+  const path = (given ? [given] : [key.path, keyPath(folder)]).find((one) => keyFingerprint(one) === key.fingerprint);
+  if (path) return readFileSync(path);
   const found = given ? `${given} is not that key` : 'it is not there now';
   throw new BilletError(
     'not-found',

@@ -9,6 +9,7 @@ import { lastLines } from '../../system/run.ts';
 import type { Channel } from '../provider.ts';
 import { quoted } from '../script.ts';
 import { destination, explain, type Login, options, UNATTENDED, Unreachable } from './openssh.ts';
+import { type Keyring, logInShared } from './shared-logins.ts';
 
 /** The login shell may be csh or fish, so it sees only these words. The command follows on standard input. */
 const READ_COMMAND = `exec sh -c 'read -r command && eval "$command"'`;
@@ -90,9 +91,11 @@ export class Connections {
   readonly #open = new Map<string, Connection>();
   /** By proxy: when each of its latest logins will have ended. */
   readonly #logins = new Map<string, Promise<unknown>[]>();
+  readonly #keyring: Keyring | undefined;
   #made = 0;
 
-  constructor(folder: string) {
+  constructor(folder: string, keyring?: Keyring) {
+    this.#keyring = keyring;
     this.folder = folder;
     rmSync(folder, { recursive: true, force: true });
   }
@@ -170,7 +173,8 @@ export class Connections {
 
   async #connect(login: Login, agent: string | undefined): Promise<Master> {
     mkdirSync(this.folder, { recursive: true, mode: 0o700 });
-    const refusal = ({ complaint }: Client): Unreachable => new Unreachable(login, explain(complaint, login, agent));
+    const refusal = ({ complaint }: Client): Unreachable =>
+      new Unreachable(login, explain(complaint, login, agent), complaint);
     const asked = new Client(['-G', ...destination(login)], this.folder, agent);
     const settings = (await asked.child.stdout.toArray()).join('');
     if ((await asked.ended) !== 0) throw refusal(asked);
@@ -184,13 +188,17 @@ export class Connections {
       ...destination(login),
       READ_COMMAND,
     ];
-    return this.#inTurn(/^proxy(?:jump|command) (.*)/m.exec(settings)?.[1], async () => {
-      const client = new Client(['-oControlMaster=yes', ...args], this.folder, agent);
-      // It waits for its standard input to close, so it ends with the controller, however that ends.
-      if (!(await client.begin('read -r nothing'))) throw refusal(client);
-      client.child.stdout.resume();
-      return { client, args: ['-oControlMaster=no', ...args] };
-    });
+    const logIn = (overrides: string[]): Promise<Master> =>
+      this.#inTurn(/^proxy(?:jump|command) (.*)/m.exec(settings)?.[1], async () => {
+        const client = new Client(['-oControlMaster=yes', ...overrides, ...args], this.folder, agent);
+        // It waits for its standard input to close, so it ends with the controller, however that ends.
+        if (!(await client.begin('read -r nothing'))) throw refusal(client);
+        client.child.stdout.resume();
+        return { client, args: ['-oControlMaster=no', ...overrides, ...args] };
+      });
+    if (!this.#keyring || login.pinned) return logIn([]);
+    const undo = ({ client }: Master): void => void client.child.kill();
+    return logInShared(this.#keyring, { login, settings, folder: this.folder, logIn, undo });
   }
 
   #inTurn<T>(proxy: string | undefined, logIn: () => Promise<T>): Promise<T> {

@@ -17,10 +17,13 @@ export interface Login {
 
 export class Unreachable extends BilletError {
   readonly why: string;
+  /** What ssh said. */
+  readonly complaint: string;
 
-  constructor({ name }: Login, why: string) {
+  constructor({ name }: Login, why: string, complaint = '') {
     super('unavailable', `cannot reach ${name}: ${why}`);
     this.why = why;
+    this.complaint = complaint;
   }
 }
 

@@ -1,0 +1,32 @@
+// A database's URL. It may hold a password, so only what `describe` gives is ever shown.
+import { BilletError } from '../model/errors.ts';
+
+function refuse(why: string): never {
+  throw new BilletError('invalid', `cannot use BILLET_DATABASE_URL: ${why}`);
+}
+
+function parse(text: string): URL {
+  const [, rest] = /^postgres(?:ql)?:\/\/(.*)$/s.exec(text) ?? [];
+  if (rest === undefined) refuse('it is not a PostgreSQL URL; write postgres://USER:PASSWORD@HOST/DATABASE');
+  // Part of a password would be taken for the host or the database, and shown as that.
+  if (/[/?#].*@|#|\s|%(?![0-9a-f]{2})/is.test(rest))
+    refuse('it has a stray @ / ? # % or space; in a user or a password, write these as %40 %2F %3F %23 %25 %20');
+  // A user with no host, as for a unix socket, is fine by PostgreSQL but not by `URL`.
+  const whole = text.replace(/@(?=[/?]|$)/, '@localhost');
+  if (!URL.canParse(whole))
+    refuse('its host or port cannot be read; write postgres://USER:PASSWORD@HOST:PORT/DATABASE');
+  return new URL(whole);
+}
+
+export function describe(text: string): string {
+  const { host, pathname, searchParams } = parse(text);
+  return `PostgreSQL at ${searchParams.get('host') ?? (host || 'localhost')}${pathname}`;
+}
+
+/** `client` is what the server shows these connections as. `sslmode` means what it does to psql. */
+export function connectionString(text: string, client: string): string {
+  const url = parse(text);
+  url.searchParams.set('application_name', client);
+  url.searchParams.set('uselibpqcompat', 'true');
+  return url.href;
+}

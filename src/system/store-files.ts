@@ -1,0 +1,27 @@
+// What a controller's folder says of its store.
+import { createHash } from 'node:crypto';
+import { existsSync, readFileSync } from 'node:fs';
+import { hostname } from 'node:os';
+import { join } from 'node:path';
+
+export function sqlitePath(folder: string): string {
+  return join(folder, 'billet.db');
+}
+
+export function keyPath(folder: string): string {
+  return join(folder, 'secrets.key');
+}
+
+/** A copy that has gained a line break is the same key. */
+export function keyFingerprint(path: string): string | undefined {
+  return existsSync(path) ? createHash('sha256').update(readFileSync(path, 'utf8').trim()).digest('hex') : undefined;
+}
+
+/** Not random, so that a home that is made again in its old place is again the controller that it was. */
+export function controllerName(folder: string): string {
+  const machine = existsSync('/etc/machine-id') ? readFileSync('/etc/machine-id', 'utf8') : '';
+  const place = createHash('sha256').update(`${machine} ${hostname()} ${folder}`).digest('hex').slice(0, 8);
+  return `${hostname()
+    .replace(/[^\w-].*/, '')
+    .slice(0, 40)}-${place}`;
+}

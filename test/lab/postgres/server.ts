@@ -1,0 +1,87 @@
+// Debian's PostgreSQL, for one file of tests.
+import { execFile } from 'node:child_process';
+import { appendFileSync, chmodSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { promisify } from 'node:util';
+import { afterAll, beforeAll } from 'vitest';
+
+/** It has characters that a URL must escape. */
+export const PASSWORD = 'dummy/pass@word';
+const PORT = 15432;
+const call = promisify(execFile);
+
+function claimAddress() {
+  for (let number = 1; ; number++)
+    if (mkdirSync(`/run/lab-postgres/${number}`, { recursive: true })) return `127.0.54.${number}`;
+}
+
+export function postgres() {
+  if (process.env.BILLET_LAB !== 'sealed') throw new Error('the server runs only inside test/lab/sealed.sh');
+  const version = Math.max(...readdirSync('/usr/lib/postgresql').map(Number));
+  const folder = mkdtempSync(join(tmpdir(), 'billet-postgres-'));
+  const [data, log, address] = [join(folder, 'data'), join(folder, 'log'), claimAddress()];
+  const asOwner = async (program, ...args) => {
+    const path = `/usr/lib/postgresql/${version}/bin/${program}`;
+    const user = ['--reuid=postgres', '--regid=postgres', '--clear-groups'];
+    return (await call('setpriv', [...user, path, ...args], { cwd: '/', maxBuffer: 1 << 26 })).stdout;
+  };
+  const socket = ['-h', folder, '-p', String(PORT)];
+  let made = 0;
+
+  const server = {
+    folder,
+    start: () => asOwner('pg_ctl', 'start', '-w', '-D', data, '-l', log),
+    /** As a crash does. */
+    stop: () => asOwner('pg_ctl', 'stop', '-w', '-m', 'immediate', '-D', data),
+    log: () => readFileSync(log, 'utf8'),
+    /** Runs statements as the superuser, and gives their rows as lines. */
+    sql: async (database, ...statements) =>
+      (
+        await asOwner(
+          'psql',
+          ...socket,
+          '-qAt',
+          '-v',
+          'ON_ERROR_STOP=1',
+          ...statements.flatMap((one) => ['-c', one]),
+          database,
+        )
+      ).trim(),
+    /** An empty database, owned by a user with no other rights. */
+    async database(options = '') {
+      const name = `store${++made}`;
+      await server.sql('postgres', `create database ${name} owner billet ${options}`);
+      return {
+        name,
+        url: `postgres://billet:${encodeURIComponent(PASSWORD)}@${address}:${PORT}/${name}`,
+        sql: (...statements) => server.sql(name, ...statements),
+        dump: () => asOwner('pg_dump', ...socket, name),
+      };
+    },
+  };
+
+  beforeAll(async () => {
+    chmodSync(folder, 0o777);
+    await asOwner(
+      'initdb',
+      '--no-sync',
+      '--auth-host=scram-sha-256',
+      '--auth-local=trust',
+      '--no-locale',
+      '-E',
+      'UTF8',
+      data,
+    );
+    // Only the server's processes are ever killed here, and what they wrote survives that without a sync.
+    const settings = `listen_addresses = '${address}'\nport = ${PORT}\nunix_socket_directories = '${folder}'\nfsync = off\n`;
+    appendFileSync(join(data, 'postgresql.conf'), settings);
+    await server.start();
+    await server.sql('postgres', `create user billet password '${PASSWORD}'`);
+  });
+  afterAll(async () => {
+    await server.stop();
+    rmSync(folder, { recursive: true, force: true });
+  });
+  return server;
+}
