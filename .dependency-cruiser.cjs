@@ -13,6 +13,7 @@ const layers = {
   controller: ['model', 'protocol', 'planner', 'formats', 'store', 'providers'],
   api: ['model', 'system', 'formats', 'protocol', 'store', 'providers', 'controller'],
   cli: ['model', 'system', 'planner', 'formats', 'converge', 'store'],
+  console: ['model'],
 };
 
 module.exports = {
@@ -29,7 +30,7 @@ module.exports = {
       from: { path: `^src/(?!(${Object.keys(layers).join('|')})/)` },
       to: {},
     },
-    { name: 'pure', severity: 'error', from: { path: '^src/(model|planner)/' }, to: { dependencyTypes: ['core'] } },
+    { name: 'pure', severity: 'error', from: { path: '^src/(model|planner|console)/' }, to: { dependencyTypes: ['core'] } },
     ...Object.entries(layers).map(([folder, allowed]) => ({
       name: `${folder}-imports`,
       severity: 'error',

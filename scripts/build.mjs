@@ -81,9 +81,24 @@ files.set(
   `(${runParts})(${JSON.stringify(Object.fromEntries(agentParts.map(([name, text]) => [`./${name}`, text])))});\n`,
 );
 
+const { outputFiles: page } = await build({
+  entryPoints: ['main.tsx', 'styles/index.css', 'index.html'].map((file) => ({
+    in: `src/console/${file}`,
+    out: 'console',
+  })),
+  outdir: 'dist',
+  bundle: true,
+  minify: true,
+  format: 'esm',
+  target: 'es2023',
+  loader: { '.html': 'copy' },
+  write: false,
+});
+for (const { path, text } of page) files.set(basename(path), text);
+
 const read = (name) => (existsSync(`dist/${name}`) ? readFileSync(`dist/${name}`, 'utf8') : undefined);
 const { version } = JSON.parse(readFileSync('package.json', 'utf8'));
-const runtime = [...files.keys()].filter((name) => /^(controller|agent)/.test(name)).sort();
+const runtime = [...files.keys()].filter((name) => /^(controller|agent|console)/.test(name)).sort();
 const id = createHash('sha256')
   .update(`${version}${runtime.map((name) => files.get(name)).join('')}`)
   .digest('hex')

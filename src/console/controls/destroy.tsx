@@ -1,0 +1,44 @@
+import type { VNode } from 'preact';
+import { useState } from 'preact/hooks';
+import type { Deployment } from '../data/estate.ts';
+import { Control } from '../ui/button.tsx';
+import { FormDialog, openDialog } from '../ui/dialog.tsx';
+import { Checkbox, Field } from '../ui/field.tsx';
+import { counted } from '../words.ts';
+import { DeleteData } from './delete-data.tsx';
+import { start } from './start.tsx';
+
+export function DestroyControl({ deployment }: { deployment: Deployment }): VNode {
+  return (
+    <Control icon="destroy" onClick={() => openDialog(<DestroyDialog deployment={deployment} />)}>
+      {deployment.summary.state === 'destroying' ? 'Destroy again' : 'Destroy'}
+    </Control>
+  );
+}
+
+function DestroyDialog({ deployment: { name, units, machines } }: { deployment: Deployment }): VNode {
+  const [typed, setTyped] = useState('');
+  const submit = (fields: FormData): Promise<void> =>
+    start({
+      deployment: name,
+      route: 'destroy',
+      // The name was typed, so whatever it holds by now is meant.
+      body: { approve: true, deleteData: fields.has('deleteData'), force: fields.has('force') },
+      what: `destroy ${name}`,
+    });
+  return (
+    <FormDialog title={`Destroy ${name}?`} verb="Destroy" danger ready={typed === name} submit={submit}>
+      <p>
+        This removes {counted(units.size, 'unit')} and releases {counted(machines.size, 'machine')}, with all that is
+        stored there. It cannot be taken back.
+      </p>
+      <Field label={`Type “${name}” to go ahead`} onInput={({ currentTarget }) => setTyped(currentTarget.value)} />
+      <DeleteData />
+      <Checkbox
+        name="force"
+        label="Give up on machines that cannot be reached"
+        hint="As --force. “billet audit” then lists them."
+      />
+    </FormDialog>
+  );
+}

@@ -1,0 +1,53 @@
+import { signal } from '@preact/signals';
+import { BilletError, type ErrorCode, type Problem } from '../../model/errors.ts';
+
+/** Counts the answers that said "sign in", for whoever keeps the session. */
+export const refusals = signal(0);
+
+interface Failure {
+  error?: { code: ErrorCode; problems: Problem[] };
+}
+
+export function deploymentPath(name: string): string {
+  return `/deployments/${encodeURIComponent(name)}`;
+}
+
+async function send(method: string, path: string, body?: object, signal?: AbortSignal): Promise<Response> {
+  const content = body && { body: JSON.stringify(body), headers: { 'content-type': 'application/json' } };
+  const response = await fetch(`/v1${path}`, { method, signal, ...content }).catch(() => {
+    throw new BilletError('unavailable', 'cannot reach the controller; "billet controller status" says if it runs');
+  });
+  if (response.ok) return response;
+  if (response.status === 401 && path !== '/session') refusals.value++;
+  const { error }: Failure = await response.json().catch(() => ({}));
+  if (error) throw new BilletError(error.code, error.problems);
+  throw new BilletError('unavailable', `cannot reach the controller: the answer had the status ${response.status}`);
+}
+
+export async function get<T>(path: string): Promise<T> {
+  return (await send('GET', path)).json();
+}
+
+export async function post<T>(path: string, body: object = {}): Promise<T> {
+  return (await send('POST', path, body)).json();
+}
+
+export async function remove(path: string): Promise<void> {
+  await send('DELETE', path);
+}
+
+/** Reads an answer that has a JSON value to a line, and resolves at its end. */
+export async function readLines<T>(path: string, signal: AbortSignal, receive: (value: T) => void): Promise<void> {
+  const { body } = await send('GET', path, undefined, signal);
+  const reader = body?.pipeThrough(new TextDecoderStream()).getReader();
+  let rest = '';
+  for (let piece = await reader?.read(); piece && !piece.done; piece = await reader?.read()) {
+    const lines = (rest + piece.value).split('\n');
+    rest = lines.pop() ?? '';
+    for (const line of lines) {
+      const value = JSON.parse(line);
+      if (value.kind === 'error') throw new BilletError(value.error.code, value.error.problems);
+      receive(value);
+    }
+  }
+}

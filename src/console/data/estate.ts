@@ -1,0 +1,91 @@
+// One deployment's status, in a form that events change cheaply.
+import type { StatusHead, StreamEvent } from '../../model/events.ts';
+import { applicationOf, compareIds, hostOf, isContainer } from '../../model/names.ts';
+import type { MachineStatus, Status, UnitStatus } from '../../model/status.ts';
+
+/** What is where, in counting order. It is made again only when something comes or goes. */
+export interface Layout {
+  hosts: string[];
+  units: string[];
+  containersOn: Map<string, string[]>;
+  unitsOn: Map<string, string[]>;
+  unitsOf: Map<string, string[]>;
+}
+
+export interface Estate {
+  /** Null while there is no such deployment. */
+  summary: StatusHead | null;
+  machines: ReadonlyMap<string, MachineStatus>;
+  units: ReadonlyMap<string, UnitStatus>;
+  layout: Layout;
+}
+
+/** One that exists. */
+export type Deployment = Estate & { name: string; summary: StatusHead };
+
+export function groupBy<T>(items: Iterable<T>, keyOf: (item: T) => string): Map<string, T[]> {
+  const groups = new Map<string, T[]>();
+  for (const item of items) {
+    const key = keyOf(item);
+    const group = groups.get(key);
+    if (group) group.push(item);
+    else groups.set(key, [item]);
+  }
+  return groups;
+}
+
+function layOut(machines: Estate['machines'], units: Estate['units']): Layout {
+  const ids = [...machines.keys()].sort(compareIds);
+  const names = [...units.keys()].sort(compareIds);
+  return {
+    hosts: ids.filter((id) => !isContainer(id)),
+    units: names,
+    containersOn: groupBy(ids.filter(isContainer), hostOf),
+    unitsOn: groupBy(names, (name) => units.get(name)?.machine ?? ''),
+    unitsOf: groupBy(names, applicationOf),
+  };
+}
+
+export function estateOf(status: Status | null): Estate {
+  const hosts = Object.entries(status?.machines ?? {});
+  const machines = new Map([...hosts, ...hosts.flatMap(([, { containers }]) => Object.entries(containers ?? {}))]);
+  const units = new Map(Object.values(status?.applications ?? {}).flatMap(({ units }) => Object.entries(units)));
+  const summary = status && { ...status, applications: Object.keys(status.applications) };
+  return { summary, machines, units, layout: layOut(machines, units) };
+}
+
+export function applyToEstate(name: string, estate: Estate, events: StreamEvent[]): Estate {
+  const own = events.filter(
+    (event) =>
+      event.kind !== 'task' && event.kind !== 'operation' && 'deployment' in event && event.deployment === name,
+  );
+  if (own.length === 0) return estate;
+  let { summary } = estate;
+  const machines = new Map(estate.machines);
+  const units = new Map(estate.units);
+  let moved = false;
+  const put = <T>(all: Map<string, T>, id: string, status: T | null): void => {
+    moved ||= all.has(id) !== (status !== null);
+    if (status) all.set(id, status);
+    else all.delete(id);
+  };
+  for (const event of own) {
+    if (event.kind === 'machine') put(machines, event.machine, event.status);
+    else if (event.kind === 'unit') {
+      moved ||= units.get(event.unit)?.machine !== event.status?.machine;
+      put(units, event.unit, event.status);
+    } else if (event.kind === 'deployment') {
+      summary = event.status;
+      if (summary) continue;
+      machines.clear();
+      units.clear();
+      moved = true;
+    }
+  }
+  return { summary, machines, units, layout: moved ? layOut(machines, units) : estate.layout };
+}
+
+/** Those on a machine, and those in its containers. */
+export function unitsWithin({ containersOn, unitsOn }: Layout, machine: string): string[] {
+  return [machine, ...(containersOn.get(machine) ?? [])].flatMap((id) => unitsOn.get(id) ?? []);
+}

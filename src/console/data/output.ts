@@ -1,0 +1,59 @@
+import { useEffect, useState } from 'preact/hooks';
+import { messageOf } from '../../model/errors.ts';
+import { readLines } from './api.ts';
+import { isLive } from './feed.ts';
+import { type Line, Tail } from './tail.ts';
+
+const BATCH = 100;
+const RETRY = 2000;
+
+export interface Output {
+  byUnit: ReadonlyMap<string, Line[]>;
+  error?: string;
+}
+
+interface Piece {
+  unit?: string;
+  text?: string;
+}
+
+/**
+ * Follows a stream of units' output: a log, or a job. What was read stays when `path` is withdrawn or the connection
+ * goes. A stream that breaks is read again from its start.
+ */
+export function useOutput(path: string | undefined): Output {
+  const [output, setOutput] = useState<Output>({ byUnit: new Map() });
+  const live = isLive.value;
+  useEffect(() => {
+    if (!path || !live) return undefined;
+    const stop = new AbortController();
+    let retry: number | undefined;
+    const follow = (): void => {
+      const tails = new Map<string, Tail>();
+      let due = false;
+      const draw = (): void => {
+        due = false;
+        setOutput({ byUnit: new Map([...tails].map(([unit, { lines }]) => [unit, lines])) });
+      };
+      setOutput(({ byUnit }) => ({ byUnit }));
+      readLines<Piece>(path, stop.signal, ({ unit, text }) => {
+        if (!unit || !text) return;
+        const tail = tails.get(unit) ?? new Tail();
+        tails.set(unit, tail);
+        tail.push(text);
+        if (!due) setTimeout(draw, BATCH);
+        due = true;
+      }).catch((error) => {
+        if (stop.signal.aborted) return;
+        setOutput(({ byUnit }) => ({ byUnit, error: messageOf(error) }));
+        retry = setTimeout(follow, RETRY);
+      });
+    };
+    follow();
+    return () => {
+      stop.abort();
+      clearTimeout(retry);
+    };
+  }, [path, live]);
+  return output;
+}

@@ -1,0 +1,46 @@
+// What is going on in a deployment: why it is paused, what runs, and what failed last.
+import type { VNode } from 'preact';
+import type { Operation } from '../../model/operation.ts';
+import { CancelControl } from '../controls/cancel.tsx';
+import type { Deployment } from '../data/estate.ts';
+import { useLive } from '../data/live.ts';
+import { operationList } from '../data/sources.ts';
+import { links } from '../routes.ts';
+import { Notice } from '../ui/page.tsx';
+import { Ago, Elapsed } from '../ui/time.tsx';
+import { capitalised, counted } from '../words.ts';
+
+const MOST_RUNNING = 3;
+
+export function Activity({ deployment: { name, summary, machines } }: { deployment: Deployment }): VNode {
+  const { value: operations = [] } = useLive(operationList(name));
+  const running = operations.filter(({ state }) => state === 'running').slice(0, MOST_RUNNING);
+  const [latest] = operations;
+  return (
+    <div class="notices">
+      {summary.state === 'paused' && (
+        <Notice tone="warn">
+          <strong>Paused{summary.message ? `: ${summary.message}.` : '.'}</strong> Services keep running; all else
+          waits.
+        </Notice>
+      )}
+      {running.map((operation) => (
+        <Notice key={operation.id} tone="busy" tools={<CancelControl operation={operation} />}>
+          <Title operation={operation} /> has run for <Elapsed of={operation} />.
+          {operation.kind === 'destroy' && ` ${counted(machines.size, 'machine')} still to be released.`}
+        </Notice>
+      ))}
+      {latest?.state === 'failed' && (
+        <Notice tone="bad">
+          <span class="clamped">
+            <Title operation={latest} /> failed <Ago time={latest.endedAt ?? latest.startedAt} />: {latest.message}
+          </span>
+        </Notice>
+      )}
+    </div>
+  );
+}
+
+function Title({ operation: { id, summary } }: { operation: Operation }): VNode {
+  return <a href={links.operation(id)}>{capitalised(summary)}</a>;
+}

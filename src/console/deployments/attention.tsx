@@ -1,0 +1,50 @@
+import type { VNode } from 'preact';
+import type { Deployment } from '../data/estate.ts';
+import { links } from '../routes.ts';
+import { Section } from '../ui/page.tsx';
+import { type AnyState, State, toneOf } from '../ui/state.tsx';
+import { number } from '../words.ts';
+
+const MOST_SHOWN = 4;
+
+interface Trouble {
+  name: string;
+  link: string;
+  state: AnyState;
+  message: string;
+}
+
+/** Machines come first, since a machine's trouble is its units' too. */
+function troublesOf({ name: deployment, machines, units }: Deployment): Trouble[] {
+  const troubles: Trouble[] = [];
+  for (const [id, { state, message }] of machines)
+    if (toneOf(state) === 'bad' || (state === 'releasing' && message))
+      troubles.push({ name: `machine ${id}`, link: links.machine(deployment, id), state, message });
+  for (const [id, { state, message }] of units)
+    if (state === 'failed') troubles.push({ name: id, link: links.unit(deployment, id), state, message });
+  return troubles;
+}
+
+/** What has gone wrong, and why, without a search through the machines. */
+export function Attention({ deployment }: { deployment: Deployment }): VNode | null {
+  const troubles = troublesOf(deployment);
+  if (troubles.length === 0) return null;
+  return (
+    <Section
+      title="Needs attention"
+      note={troubles.length > MOST_SHOWN && `The first ${MOST_SHOWN} of ${number(troubles.length)}`}
+    >
+      <ul class="card attention">
+        {troubles.slice(0, MOST_SHOWN).map(({ name, link, state, message }) => (
+          <li key={link}>
+            <a class="row-link" href={link}>
+              {name}
+            </a>
+            <State state={state} />
+            <span class="muted clamped">{message}</span>
+          </li>
+        ))}
+      </ul>
+    </Section>
+  );
+}

@@ -1,0 +1,71 @@
+// Where each application and relation goes in the graph.
+import { type EdgeLabel, Graph, type GraphLabel, layout, type NodeLabel, type Point } from '@dagrejs/dagre';
+import { type Relation, splitEndpoint } from '../../model/blueprint.ts';
+
+export const NODE = { width: 176, height: 76 };
+const LETTER = 6.7;
+
+export interface Edge extends Point {
+  label: string;
+  /** An SVG path. */
+  path: string;
+}
+
+export interface Drawing {
+  width: number;
+  height: number;
+  /** The top left corner of each application that has a relation. */
+  nodes: Map<string, Point>;
+  edges: Edge[];
+}
+
+type Direction = 'LR' | 'TB';
+
+/** It leaves, passes and arrives along the graph's direction. */
+function curve(points: Point[], direction: Direction): string {
+  return points
+    .map(({ x, y }, index) => {
+      const from = points[index - 1];
+      if (!from) return `M${x} ${y}`;
+      const [midX, midY] = [(from.x + x) / 2, (from.y + y) / 2];
+      return direction === 'LR'
+        ? `C${midX} ${from.y} ${midX} ${y} ${x} ${y}`
+        : `C${from.x} ${midY} ${x} ${midY} ${x} ${y}`;
+    })
+    .join('');
+}
+
+/** The middle of the side of a node that faces `other`. */
+function port(node: Point, other: Point, direction: Direction): Point {
+  return direction === 'LR'
+    ? { x: node.x + (Math.sign(other.x - node.x) * NODE.width) / 2, y: node.y }
+    : { x: node.x, y: node.y + (Math.sign(other.y - node.y) * NODE.height) / 2 };
+}
+
+export function drawGraph(relations: Relation[], direction: Direction): Drawing {
+  const graph = new Graph<GraphLabel, NodeLabel, EdgeLabel>({ multigraph: true });
+  graph.setGraph({ rankdir: direction, nodesep: 20, edgesep: 16, ranksep: 64, marginx: 2, marginy: 2 });
+  for (const [index, ends] of relations.entries()) {
+    const [from, to] = [splitEndpoint(ends[0]), splitEndpoint(ends[1])];
+    const label = [...new Set([from.name, to.name])].filter(Boolean).join(' → ');
+    for (const { application } of [from, to]) graph.setNode(application, { ...NODE });
+    const room = { width: label.length * LETTER + 12, height: 18, labelpos: 'c' } as const;
+    graph.setEdge(from.application, to.application, { ...room, label }, String(index));
+  }
+  if (relations.length > 0) layout(graph);
+
+  const centre = (name: string): Point => graph.node(name) as Point;
+  const edges = graph.edges().map((edge): Edge => {
+    const { points = [], x = 0, y = 0, label } = graph.edge(edge);
+    const between = points.slice(1, -1);
+    const [from, to] = [centre(edge.v), centre(edge.w)];
+    const ends = edge.v === edge.w ? points : [port(from, to, direction), ...between, port(to, from, direction)];
+    return { x, y, label: String(label), path: curve(ends, direction) };
+  });
+  const corners = graph.nodes().map((name): [string, Point] => {
+    const { x, y } = centre(name);
+    return [name, { x: x - NODE.width / 2, y: y - NODE.height / 2 }];
+  });
+  const { width = 0, height = 0 } = graph.graph();
+  return { width, height, nodes: new Map(corners), edges };
+}

@@ -1,0 +1,18 @@
+// Colours for one line of YAML. It only helps the eye: the controller is the one that reads the text.
+export type Token = { kind?: 'comment' | 'key' | 'string' | 'template'; text: string };
+
+const LONGEST = 500;
+const TOKEN =
+  /(?<comment>(?<=^|\s)#.*)|(?<template>\{\{.*?\}\})|(?<string>(?<=^|[\s[{,])(?:"(?:[^"\\]|\\.)*"|'[^']*'))|(?<key>(?<=^\s*(?:- )*|[{,]\s*)[\w<][\w./<-]*(?=:(?:\s|$)))/g;
+
+/** Their texts, joined, are the line. */
+export function tokensOf(line: string): Token[] {
+  const tokens: Token[] = [];
+  let end = 0;
+  for (const { 0: text, index, groups = {} } of line.slice(0, LONGEST).matchAll(TOKEN)) {
+    const kind = Object.keys(groups).find((name) => groups[name] !== undefined) as Token['kind'];
+    tokens.push({ text: line.slice(end, index) }, { kind, text });
+    end = index + text.length;
+  }
+  return [...tokens, { text: line.slice(end) }];
+}

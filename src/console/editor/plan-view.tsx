@@ -1,0 +1,83 @@
+import type { VNode } from 'preact';
+import type { Change } from '../../model/plan.ts';
+import type { PlanAnswer } from '../../model/requests.ts';
+import { nameOf, nounOf, type Verb, verbOf } from '../controls/changes.ts';
+import { groupBy } from '../data/estate.ts';
+import { Notice } from '../ui/page.tsx';
+import { Rows } from '../ui/rows.tsx';
+import { capitalised, counted, listed } from '../words.ts';
+
+const LOOKS: Record<Verb, { sign: string; tone: string }> = {
+  remove: { sign: '−', tone: 'bad' },
+  update: { sign: '~', tone: 'warn' },
+  add: { sign: '+', tone: 'good' },
+};
+const DIFF_TONES: Record<string, string> = { '+': 'good', '-': 'bad' };
+const ROW = 30;
+const MOST_DIFF_LINES = 200;
+
+function noteOn(change: Change): string {
+  if (change.kind === 'add-unit') return `on machine ${change.machine}`;
+  return change.kind === 'add-machine'
+    ? [change.host, change.zone, change.constraints].filter(Boolean).join(' · ')
+    : '';
+}
+
+/** What is removed comes first, so that a long plan cannot hide it. */
+export function PlanView({ answer: { plan, diffs = {}, restarts = [] } }: { answer: PlanAnswer }): VNode {
+  const byVerb = groupBy(plan.changes, verbOf);
+  const verbs = (Object.keys(LOOKS) as Verb[]).filter((verb) => byVerb.has(verb));
+  const summary = verbs.map((verb) => {
+    const nouns = [...groupBy(byVerb.get(verb) ?? [], nounOf)].map(([noun, all]) => counted(all.length, noun));
+    return `${capitalised(verb)} ${nouns.join(', ')}.`;
+  });
+  return (
+    <div class="notices">
+      {plan.warnings.map((warning) => (
+        <Notice key={warning} tone="warn">
+          {capitalised(warning)}
+        </Notice>
+      ))}
+      {restarts.length > 0 && <Notice tone="warn">Restarts {listed(restarts)}.</Notice>}
+      <div class="card">
+        <p class="plan-summary">{summary.join(' ') || 'No changes. Deploying tries again whatever has failed.'}</p>
+        <Rows
+          rows={verbs.flatMap((verb) => byVerb.get(verb) ?? [])}
+          keyOf={(change) => `${change.kind} ${nameOf(change)}`}
+          heightOf={() => ROW}
+        >
+          {(change) => (
+            <div class={`change ${LOOKS[verbOf(change)].tone}`} title={'why' in change ? change.why : undefined}>
+              <span class="sign" role="img" aria-label={verbOf(change)}>
+                {LOOKS[verbOf(change)].sign}
+              </span>
+              <span class="muted">{nounOf(change)}</span>
+              <span>
+                <strong>{nameOf(change)}</strong> <span class="muted">{noteOn(change)}</span>
+              </span>
+            </div>
+          )}
+        </Rows>
+      </div>
+      {Object.entries(diffs).map(([application, lines]) => (
+        <Diff key={application} application={application} lines={lines} />
+      ))}
+    </div>
+  );
+}
+
+function Diff({ application, lines }: { application: string; lines: string[] }): VNode {
+  return (
+    <div class="card">
+      <p class="plan-summary">Changes in {application}</p>
+      <div class="diff">
+        {lines.slice(0, MOST_DIFF_LINES).map((line, index) => (
+          <div key={index} class={DIFF_TONES[line.charAt(0)]}>
+            {line}
+          </div>
+        ))}
+        {lines.length > MOST_DIFF_LINES && <div>… and {counted(lines.length - MOST_DIFF_LINES, 'more line')}</div>}
+      </div>
+    </div>
+  );
+}

@@ -1,0 +1,44 @@
+import { signal } from '@preact/signals';
+import type { ComponentChildren, VNode } from 'preact';
+import { messageOf } from '../../model/errors.ts';
+import { capitalised } from '../words.ts';
+import { IconButton } from './button.tsx';
+import { Notice } from './page.tsx';
+import type { Tone } from './state.tsx';
+
+interface Toast {
+  tone: Tone;
+  content: ComponentChildren;
+}
+
+const LIFE = 6000;
+
+const current = signal<Toast | null>(null);
+
+function dismiss(toast: Toast): void {
+  if (current.peek() === toast) current.value = null;
+}
+
+/** A word on what was just asked for. Bad news stays until it is dismissed, or there is newer. */
+export function toast(tone: Tone, content: ComponentChildren): void {
+  const shown = { tone, content };
+  current.value = shown;
+  if (tone !== 'bad') setTimeout(() => dismiss(shown), LIFE);
+}
+
+export function toastFailure(error: unknown): void {
+  toast('bad', capitalised(messageOf(error)));
+}
+
+export function Toasts(): VNode {
+  const shown = current.value;
+  return (
+    <div class="toasts" role="status">
+      {shown && (
+        <Notice tone={shown.tone} tools={<IconButton icon="close" label="Dismiss" onClick={() => dismiss(shown)} />}>
+          {shown.content}
+        </Notice>
+      )}
+    </div>
+  );
+}

@@ -1,0 +1,98 @@
+// The console in real Chromium, on a real controller. With BILLET_SCREENSHOTS=FOLDER, each view that a test looks at is
+// saved there: light, dark and narrow.
+import { join } from 'node:path';
+import axe from 'axe-core';
+import { afterAll, beforeAll, expect, onTestFinished } from 'vitest';
+import { launchChromium } from './browser.mjs';
+
+const WIDE = { width: 1280, height: 800 };
+const NARROW = { width: 375, height: 760 };
+
+/** One browser for the tests of a file. Gives the function that opens a page in it, with cookies of its own. */
+export function sharedBrowser() {
+  let browser;
+  beforeAll(async () => {
+    browser = await launchChromium();
+  });
+  afterAll(() => browser?.close());
+
+  return async (url) => {
+    const context = await browser.newContext({ viewport: WIDE, reducedMotion: 'reduce' });
+    context.setDefaultTimeout(90_000);
+    const page = await context.newPage();
+    // In every test: no exception, nothing against the content policy, and nothing from elsewhere.
+    const faults = [];
+    page.on('pageerror', (error) => faults.push(error.stack));
+    page.on('console', (line) => line.text().includes('Content Security Policy') && faults.push(line.text()));
+    page.on(
+      'request',
+      (request) => new URL(request.url()).origin === new URL(url).origin || faults.push(request.url()),
+    );
+    onTestFinished(async () => {
+      await context.close();
+      expect(faults).toEqual([]);
+    });
+    await page.goto(url);
+    return page;
+  };
+}
+
+export async function linkTo(home) {
+  return (await home.json('console', '--no-open')).url;
+}
+
+/** Follows a link within the page, as the address bar would. */
+export function visit(page, path) {
+  return page.evaluate((hash) => location.assign(hash), `#${path}`);
+}
+
+/** Waits for the text of what `locator` finds, which may be nothing yet. */
+export function textOf(locator) {
+  return expect.poll(async () => (await locator.allInnerTexts()).join('\n').replace(/\s+/g, ' '), { interval: 100 });
+}
+
+export function press(scope, name) {
+  return scope.getByRole('button', { name, exact: true }).click();
+}
+
+export function follow(scope, name) {
+  return scope.getByRole('link', { name }).first().click();
+}
+
+export function section(page, name) {
+  return page.getByRole('region', { name, exact: true });
+}
+
+/** The state of what the view is about. */
+export function badge(page) {
+  return textOf(page.locator('.badge'));
+}
+
+async function violations(page, options) {
+  if (!(await page.evaluate(() => 'axe' in window))) await page.evaluate(axe.source);
+  return page.evaluate(async (given) => {
+    const { violations } = await window.axe.run({ ...given, resultTypes: ['violations'], preload: false });
+    return violations.flatMap(({ id, nodes }) =>
+      nodes.map(({ html, failureSummary }) => `${id}: ${html} ${failureSummary}`),
+    );
+  }, options);
+}
+
+/** Checks the view as it stands: axe's rules, contrast in the dark too, and that it fits a narrow screen. */
+export async function look(page, name) {
+  const folder = process.env.BILLET_SCREENSHOTS;
+  const save = (kind) => folder && page.screenshot({ path: join(folder, `${name}-${kind}.png`) });
+  // Polled, since a live view may change under a check.
+  const holds = (read) => expect.poll(read, { message: name, timeout: 30_000 });
+
+  await save('light');
+  await holds(() => violations(page, {})).toEqual([]);
+  await page.emulateMedia({ colorScheme: 'dark' });
+  await save('dark');
+  await holds(() => violations(page, { runOnly: ['color-contrast'] })).toEqual([]);
+  await page.emulateMedia({ colorScheme: 'light' });
+  await page.setViewportSize(NARROW);
+  await holds(() => page.evaluate(() => document.documentElement.scrollWidth)).toBeLessThanOrEqual(NARROW.width);
+  await save('narrow');
+  await page.setViewportSize(WIDE);
+}
