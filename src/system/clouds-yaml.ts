@@ -29,15 +29,14 @@ function cloudsIn(file: string | undefined): Record<string, unknown> {
   if (!file) return {};
   const bytes = readCloudFile(file);
   try {
-    const text = new TextDecoder(bytes[0] === 0xff ? 'utf-16le' : 'utf-8').decode(bytes);
-    const document = load(text, { schema: SCHEMA, json: true });
+    const document = load(new TextDecoder().decode(bytes), { schema: SCHEMA, json: true });
     return isRecord(document) && isRecord(document.clouds) ? document.clouds : {};
   } catch (error) {
     if (!(error instanceof YAMLException)) throw error;
     if (!error.mark) return {};
     // The parser's own words quote the text, which may be a password.
     const position = { file, line: error.mark.line + 1, column: error.mark.column + 1 };
-    const message = 'this is not valid YAML; check the indentation, and put a value with signs in it in quotes';
+    const message = 'this is not valid YAML in UTF-8; check the indentation, and quote a value that has signs in it';
     throw new BilletError('invalid', [{ position, message }]);
   }
 }

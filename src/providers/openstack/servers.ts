@@ -97,8 +97,6 @@ export async function release(api: Api, request: CloudRequest): Promise<void> {
     if (sent && !instance) for (const { id } of await serversOf(api, request)) ids.add(id);
     for (const id of ids) {
       const server = await api.find<Server>(SERVER, id);
-      if (server?.status === 'UNKNOWN' && !server.tags)
-        throw new BilletError('unavailable', `cannot delete the server ${id}: the cloud has lost touch with it`);
       if (!server || isDeleted(server)) ids.delete(id);
       else if (tokenOn(server, store) === token) {
         if (server['OS-EXT-STS:task_state'] !== 'deleting') await api.delete(SERVER, id);
