@@ -76,9 +76,9 @@ export function isFleetShared(view: View, { token, attempt }: MachineRecord): bo
   );
 }
 
-/** Whether a request for it went unanswered, and so may yet arrive. */
+/** Whether something may yet turn up: from a request that went unanswered, or because it was too new to be listed. */
 export function isInDoubt({ attempt, instance }: MachineRecord): boolean {
-  return attempt !== undefined && (attempt.interrupted === true || !(instance || attempt.verdict));
+  return attempt !== undefined && (attempt.interrupted === true || attempt.firewall?.since !== undefined || !instance);
 }
 
 /**

@@ -7,12 +7,13 @@ import { isPassing, patchAttempt, verifyAccount } from './attempts.ts';
 import type { Deployment } from './deployment.ts';
 import { applicationFor } from './lookup.ts';
 import { requestFor } from './machine-request.ts';
+import { portsOf } from './ports.ts';
 
 function exposedPorts(ledger: Ledger, machine: string): number[] {
   const ports = ledger.unitsOn(machine).flatMap((unit) => {
     const { definition } = applicationFor(ledger, unit);
     if (definition.kind !== 'native') return [];
-    return definition.ports.flatMap(({ name, port }) => (definition.expose.includes(name) ? [port] : []));
+    return portsOf(unit, definition).flatMap(({ name, port }) => (definition.expose.includes(name) ? [port] : []));
   });
   return [...new Set(ports)].sort((a, b) => a - b);
 }
@@ -41,7 +42,8 @@ export async function updateFirewall(deployment: Deployment, machine: MachineRec
   const tried = world.clock.now();
   const since = attempt?.firewall?.since ?? tried;
   // After a crash in between, the rules are not taken to be the old ones.
-  if (since === tried) await ledger.update((draft) => patchAttempt(draft, id, { firewall: { since } }));
+  const begun = attempt?.firewall?.since === undefined ? { firewall: { since } } : { interrupted: true as const };
+  await ledger.update((draft) => patchAttempt(draft, id, begun));
   try {
     await verifyAccount(deployment, provider, machine);
     await provider.cloud?.expose(requestFor(deployment, machine), ports, signal);

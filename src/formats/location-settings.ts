@@ -2,12 +2,13 @@
 import { isIP } from 'node:net';
 import { resolve } from 'node:path';
 import * as z from 'zod';
+import { readDuration } from '../model/duration.ts';
 import { isRecord, type Value } from '../model/value.ts';
 import { pathFrom } from './files.ts';
 import { type Problems, quote } from './problems.ts';
 import { check, either, keys, scalar } from './yaml/check.ts';
 import { get, itemsOf, type Node, textOf } from './yaml/node.ts';
-import { duration, flag, text, whole } from './yaml/scalars.ts';
+import { flag, text, whole } from './yaml/scalars.ts';
 
 export type Settings = Record<string, Value>;
 
@@ -54,7 +55,7 @@ const CLOUD_KEYS = {
     range.transform((one) => [one]),
     z.array(range).min(1),
   ),
-  'boot-timeout': duration,
+  'boot-timeout': textThat('a duration, such as 10m', (written) => readDuration(written) !== undefined),
   runtime: z.unknown(),
   'container-image': text,
 };

@@ -26,7 +26,7 @@ export function providers(local: LocalSettings, sealer: Sealer, keyring?: Keyrin
     local: () => new LocalProvider(local),
     lxd: (location, credentials) => withContainers(openLxd(location, credentials), location),
     ssh: (location, credentials) => withContainers(new SshProvider(location, connections, credentials), location),
-    ec2: cloud(() => Promise.reject(new BilletError('invalid', 'cannot use the location "ec2": this billet lacks it'))),
+    ec2: cloud(async () => (await import('./ec2/ec2.ts')).openEc2),
     openstack: cloud(async () => (await import('./openstack/openstack.ts')).openOpenStack),
   };
   return (location, credentials) => {

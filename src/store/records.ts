@@ -71,7 +71,7 @@ export interface AttemptRecord {
   account: string;
   fleet: string;
   notes: { instance?: string; [name: string]: Value | undefined };
-  /** A create ended with no answer, so one of its requests may still be on its way. */
+  /** A step ended with no answer, so one of its requests may still be on its way. */
   interrupted?: true;
   /** What it has made is being given back. */
   verdict?: Verdict;

@@ -7,4 +7,5 @@ cd "$(dirname "$0")/../.."
 mapfile -t packages < <(find test/lab -name '*.packages' -exec cat {} + | sort -u)
 bash test/lab/install.sh "${packages[@]}"
 bash test/lab/lxd/image.sh >/dev/null
+bash test/lab/clouds/moto.sh >/dev/null
 exec bash test/lab/sealed.sh node node_modules/vitest/vitest.mjs run --project lab "$@"

@@ -1,6 +1,7 @@
 // Has a cloud make a machine, waits until it can be logged in to, and from then on treats it as an SSH host.
 import type { Location } from '../../model/blueprint.ts';
 import type { Credentials } from '../../model/credentials.ts';
+import { readDuration } from '../../model/duration.ts';
 import { BilletError, isBilletError, messageOf } from '../../model/errors.ts';
 import type { Instance } from '../../model/instance.ts';
 import {
@@ -121,7 +122,7 @@ export class CloudProvider implements Provider {
   /** It looks at least once, however long the controller was away. */
   async #awaitLogin(request: CloudRequest, id: string, signal: AbortSignal): Promise<Instance> {
     const cloud = await this.#open();
-    const patience = Number(this.#location['boot-timeout'] ?? BOOT_TIMEOUT);
+    const patience = readDuration(String(this.#location['boot-timeout'])) ?? BOOT_TIMEOUT;
     const deadline = Number(request.attempt.notes.launchedAt) + patience;
     for (let round = 0; ; round++) {
       const sighting = await cloud.observe(request, id, signal);

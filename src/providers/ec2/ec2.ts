@@ -1,0 +1,68 @@
+// Amazon EC2. This folder is a part of its own, which a controller loads when it first needs it.
+import type { Instance } from '@aws-sdk/client-ec2';
+import type { Location } from '../../model/blueprint.ts';
+import type { Credentials } from '../../model/credentials.ts';
+import type { Cloud, Sealer, Sighting } from '../cloud/cloud.ts';
+import type { Inventory } from '../provider.ts';
+import { Api } from './api.ts';
+import { exposePorts } from './firewall.ts';
+import { findInstances, launch, machineOwner, storedRequest } from './launch.ts';
+import { listGroups, listInstances, listKeyPairs, listVolumes } from './listings.ts';
+import { release, releaseFleet } from './release.ts';
+import { filter, STORE, type Tagged, TOKEN, tagOf } from './tags.ts';
+
+export function openEc2(location: Location, credentials: Credentials, sealer: Sealer): Cloud {
+  let opened: Promise<Api> | undefined;
+  const api = (): Promise<Api> => (opened ??= Api.open(location.region as string | undefined, credentials));
+  return {
+    user: 'admin',
+    account: async (signal) => (await api()).account(signal),
+    launch: async (request, signal) => launch(await api(), location, request, sealer, signal),
+    async observe(request, id, signal) {
+      const instances = await findInstances(await api(), request, signal);
+      const isPublic = storedRequest(request)?.NetworkInterfaces?.[0]?.AssociatePublicIpAddress === true;
+      return sightingOf(
+        instances.find(({ InstanceId }) => InstanceId === id),
+        isPublic,
+      );
+    },
+    expose: async (request, ports, signal) => exposePorts(await api(), machineOwner(request), ports, signal),
+    release: async (request, signal) => release(await api(), request, sealer, signal),
+    releaseFleet: async (request, signal) => releaseFleet(await api(), request, signal),
+    list: async (store, signal) => list(await api(), store, signal),
+  };
+}
+
+function sightingOf(instance: Instance | undefined, isPublic: boolean): Sighting {
+  if (!instance) return { state: 'absent' };
+  const { State, StateReason, PrivateIpAddress: address, PublicIpAddress } = instance;
+  const reason = StateReason?.Message || `it is ${State?.Name}`;
+  if (State?.Name === 'terminated' || State?.Name === 'shutting-down') return { state: 'ended', reason };
+  if (State?.Name === 'stopped' || State?.Name === 'stopping') return { state: 'down', reason };
+  const sshAddress = isPublic ? PublicIpAddress : address;
+  return State?.Name === 'running' && address && sshAddress
+    ? { state: 'running', address, sshAddress }
+    : { state: 'pending' };
+}
+
+async function list(api: Api, store: string, signal: AbortSignal): Promise<Omit<Inventory, 'unseen'>> {
+  const ours = filter(`tag:${STORE}`, store);
+  const [instances, volumes, groups, pairs] = await Promise.all([
+    listInstances(api, ours, signal),
+    listVolumes(api, ours, signal),
+    listGroups(api, ours, signal),
+    listKeyPairs(api, ours, signal),
+  ]);
+  const entry = (thing: Tagged, instance = '', token = tagOf(thing, TOKEN) ?? ''): Inventory['machines'] =>
+    tagOf(thing, STORE) === store ? [{ token, instance }] : [];
+  return {
+    machines: instances
+      .filter(({ State }) => State?.Name !== 'terminated' && State?.Name !== 'shutting-down')
+      .flatMap((instance) => entry(instance, instance.InstanceId, instance.ClientToken ?? '')),
+    sideObjects: [
+      ...volumes.flatMap((volume) => entry(volume, volume.VolumeId)),
+      ...groups.flatMap((group) => entry(group, group.GroupId)),
+      ...pairs.flatMap((pair) => entry(pair, `key pair ${pair.KeyName}`)),
+    ],
+  };
+}

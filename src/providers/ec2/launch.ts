@@ -1,0 +1,132 @@
+// Asks for an instance. EC2 answers a repeated token with the first instance, but only if the request is the same.
+import type { BlockDeviceMapping, Image, Instance, RunInstancesRequest } from '@aws-sdk/client-ec2';
+import type { Location } from '../../model/blueprint.ts';
+import { parseConstraints } from '../../model/constraints.ts';
+import { isBilletError } from '../../model/errors.ts';
+import type { Value } from '../../model/value.ts';
+import { type CloudRequest, fleetName, type Launch, type Sealer } from '../cloud/cloud.ts';
+import { machineName } from '../provider.ts';
+import { type Api, ignoring } from './api.ts';
+import { choose } from './choices.ts';
+import { admitFleet, ensureGroup } from './firewall.ts';
+import { listInstances, listKeyPairs } from './listings.ts';
+import { filter, type Owner, ownedBy, tagsFor } from './tags.ts';
+
+export function machineOwner(request: CloudRequest): Owner {
+  return { ...request, name: `billet-${machineName(request)}` };
+}
+
+export function fleetOwner(request: CloudRequest): Owner {
+  return { ...request, token: request.attempt.fleet, name: fleetName(request) };
+}
+
+/** The request that may have been sent, with its user data sealed. */
+export function storedRequest({ attempt }: CloudRequest): RunInstancesRequest | undefined {
+  return attempt.notes.request as RunInstancesRequest | undefined;
+}
+
+/** By client token, since a copy of the instance ("launch more like this") has its tags too. */
+export async function findInstances(api: Api, { token }: CloudRequest, signal: AbortSignal): Promise<Instance[]> {
+  const instances = await listInstances(api, filter('client-token', token), signal);
+  return instances.filter(({ ClientToken }) => ClientToken === token);
+}
+
+/** Gives the instance's id, or nothing if the token's instance has come and gone. */
+export async function send(
+  api: Api,
+  stored: RunInstancesRequest,
+  sealer: Sealer,
+  signal: AbortSignal,
+): Promise<string | undefined> {
+  const UserData = Buffer.from(sealer.open(stored.UserData ?? '')).toString('base64');
+  const answer = await api
+    .make(
+      `start a ${stored.InstanceType} instance`,
+      (ec2, options) => ec2.runInstances({ ...stored, UserData }, options),
+      signal,
+    )
+    .catch(ignoring(/^IdempotentInstanceTerminated$/));
+  return answer?.Instances?.[0]?.InstanceId;
+}
+
+export async function launch(
+  api: Api,
+  location: Location,
+  request: Launch,
+  sealer: Sealer,
+  signal: AbortSignal,
+): Promise<string | undefined> {
+  const earlier = storedRequest(request);
+  if (earlier) {
+    // EC2 does not say for how long it remembers a token.
+    const [found] = await findInstances(api, request, signal);
+    return found?.InstanceId ?? send(api, earlier, sealer, signal);
+  }
+  const stored = { ...(await prepare(api, location, request, signal)), UserData: sealer.seal(request.userData) };
+  await request.attempt.keep({ request: stored as unknown as Value });
+  try {
+    return await send(api, stored, sealer, signal);
+  } catch (error) {
+    // The refusal of the only request that was ever sent leaves nothing to settle.
+    if (isBilletError(error) && error.code === 'failed') await request.attempt.keep({ request: undefined });
+    throw error;
+  }
+}
+
+async function prepare(
+  api: Api,
+  location: Location,
+  request: Launch,
+  signal: AbortSignal,
+): Promise<RunInstancesRequest> {
+  const { image, type, subnet } = await choose(api, location, request, signal);
+  const [fleet, machine] = [fleetOwner(request), machineOwner(request)];
+  await ensureKeyPair(api, fleet, request.publicKey, signal);
+  const shared = await ensureGroup(api, fleet, subnet.VpcId, signal);
+  await admitFleet(api, shared, request.sshFrom, signal);
+  const own = await ensureGroup(api, machine, subnet.VpcId, signal);
+
+  const constraints = parseConstraints(request.constraints);
+  const role = constraints['instance-role'];
+  return {
+    ClientToken: request.token,
+    MinCount: 1,
+    MaxCount: 1,
+    ImageId: image.ImageId,
+    InstanceType: type as RunInstancesRequest['InstanceType'],
+    KeyName: fleet.name,
+    NetworkInterfaces: [
+      {
+        DeviceIndex: 0,
+        SubnetId: subnet.SubnetId,
+        Groups: [own, shared].flatMap(({ GroupId }) => GroupId ?? []),
+        AssociatePublicIpAddress: constraints['allocate-public-ip'] ?? location['public-address'] !== false,
+        DeleteOnTermination: true,
+      },
+    ],
+    BlockDeviceMappings: disksFor(image, constraints['root-disk']),
+    MetadataOptions: { HttpTokens: 'required' },
+    ...(role && { IamInstanceProfile: { Name: role } }),
+    TagSpecifications: tagsFor(machine, 'instance', 'volume', 'network-interface'),
+  };
+}
+
+/** An image may ask for its volumes to be kept. */
+function disksFor({ BlockDeviceMappings = [], RootDeviceName }: Image, mebibytes = 0): BlockDeviceMapping[] {
+  return BlockDeviceMappings.flatMap(({ DeviceName, Ebs }) => {
+    const size = Math.max(Ebs?.VolumeSize ?? 0, DeviceName === RootDeviceName ? Math.ceil(mebibytes / 1024) : 0);
+    return Ebs ? [{ DeviceName, Ebs: { DeleteOnTermination: true, VolumeSize: size || undefined } }] : [];
+  });
+}
+
+async function ensureKeyPair(api: Api, fleet: Owner, publicKey: string, signal: AbortSignal): Promise<void> {
+  if ((await listKeyPairs(api, ownedBy(fleet), signal)).some(({ KeyName }) => KeyName === fleet.name)) return;
+  const pair = {
+    KeyName: fleet.name,
+    PublicKeyMaterial: Buffer.from(publicKey),
+    TagSpecifications: tagsFor(fleet, 'key-pair'),
+  };
+  await api
+    .make(`import the key pair ${fleet.name}`, (ec2, options) => ec2.importKeyPair(pair, options), signal)
+    .catch(ignoring(/^InvalidKeyPair\.Duplicate$/));
+}

@@ -1,0 +1,100 @@
+// Takes away all that carries a token. An empty listing proves nothing, since listings lag and requests arrive late.
+import { isBilletError } from '../../model/errors.ts';
+import type { CloudRequest, Sealer } from '../cloud/cloud.ts';
+import { LONGEST_LAG, until } from '../cloud/waiting.ts';
+import { type Api, ignoring } from './api.ts';
+import { findInstances, fleetOwner, machineOwner, send, storedRequest } from './launch.ts';
+import { listGroups, listKeyPairs, listVolumes } from './listings.ts';
+import { isOwnedBy, ownedBy } from './tags.ts';
+
+/** An instance that is known to have been made, and until when EC2 may still deny that. */
+interface Made {
+  id: string;
+  hiddenUntil: number;
+}
+
+/**
+ * The machine's own group is the fence. EC2 deletes it only while no instance uses it, and refuses a request that
+ * names it from then on. That settles a create even when its replay is refused.
+ */
+export async function release(api: Api, request: CloudRequest, sealer: Sealer, signal: AbortSignal): Promise<void> {
+  const owner = machineOwner(request);
+  const groups = (await listGroups(api, ownedBy(owner), signal)).flatMap(
+    (group) => (isOwnedBy(group, owner) && group.GroupId) || [],
+  );
+  const fence = storedRequest(request)?.NetworkInterfaces?.[0]?.Groups?.[0];
+  let made = await settle(api, request, fence !== undefined && groups.includes(fence), sealer, signal);
+
+  const isClear = async (): Promise<boolean> => {
+    const instances = await findInstances(api, request, signal);
+    const hidden = made && Date.now() < made.hiddenUntil && instances.length === 0 ? made.id : undefined;
+    if (!hidden) made = undefined;
+    const live = instances.filter(({ State }) => State?.Name !== 'terminated');
+    const due = live.flatMap(({ InstanceId, State }) => (State?.Name !== 'shutting-down' && InstanceId) || []);
+    for (const id of hidden ? [hidden] : due) await terminate(api, id, signal);
+    if (hidden || live.length > 0) return false;
+    return deleteGroups(api, new Set(fence ? [...groups, fence] : groups), signal);
+  };
+  await until(isClear, `its instance has not ended, or something else uses the security group ${owner.name}`, signal);
+
+  for (const volume of await listVolumes(api, ownedBy(owner), signal)) {
+    if (!isOwnedBy(volume, owner) || volume.State !== 'available') continue;
+    const { VolumeId } = volume;
+    await api
+      .read(`delete ${VolumeId}`, (ec2, options) => ec2.deleteVolume({ VolumeId }, options), signal)
+      .catch(ignoring(/^InvalidVolume\.NotFound$/));
+  }
+}
+
+/** Learns what came of the request, by sending it again if need be. That may start an instance only to end it. */
+async function settle(
+  api: Api,
+  request: CloudRequest,
+  mayStart: boolean,
+  sealer: Sealer,
+  signal: AbortSignal,
+): Promise<Made | undefined> {
+  const { instance, launchedAt } = request.attempt.notes;
+  if (instance) return { id: instance, hiddenUntil: Number(launchedAt) + LONGEST_LAG };
+  const stored = storedRequest(request);
+  if (!stored || !mayStart || (await findInstances(api, request, signal)).length > 0) return undefined;
+  const id = await send(api, stored, sealer, signal).catch((error) => {
+    if (!isBilletError(error) || error.code === 'unavailable') throw error;
+  });
+  return id ? { id, hiddenUntil: Date.now() + LONGEST_LAG } : undefined;
+}
+
+async function terminate(api: Api, id: string, signal: AbortSignal): Promise<void> {
+  await api
+    .read(`terminate ${id}`, (ec2, options) => ec2.terminateInstances({ InstanceIds: [id] }, options), signal)
+    .catch(ignoring(/^InvalidInstanceID\.NotFound$/));
+}
+
+/** Whether they are gone. One that is in use stays. */
+async function deleteGroups(api: Api, ids: Iterable<string>, signal: AbortSignal): Promise<boolean> {
+  for (const GroupId of ids) {
+    const isGone = await api
+      .read(`delete ${GroupId}`, (ec2, options) => ec2.deleteSecurityGroup({ GroupId }, options), signal)
+      .catch(ignoring(/^InvalidGroup\.NotFound$/))
+      .then(() => true, ignoring(/^DependencyViolation$/));
+    if (!isGone) return false;
+  }
+  return true;
+}
+
+export async function releaseFleet(api: Api, request: CloudRequest, signal: AbortSignal): Promise<void> {
+  const owner = fleetOwner(request);
+  const groups = (await listGroups(api, ownedBy(owner), signal)).flatMap(
+    (group) => (isOwnedBy(group, owner) && group.GroupId) || [],
+  );
+  await until(() => deleteGroups(api, groups, signal), `something else uses the security group ${owner.name}`, signal);
+  for (const pair of await listKeyPairs(api, ownedBy(owner), signal)) {
+    const { KeyName } = pair;
+    if (isOwnedBy(pair, owner))
+      await api.read(
+        `delete the key pair ${KeyName}`,
+        (ec2, options) => ec2.deleteKeyPair({ KeyName }, options),
+        signal,
+      );
+  }
+}
