@@ -1,7 +1,18 @@
-import { type DialectAdapter, Kysely, SqliteAdapter, type SqliteDatabase, SqliteDialect, sql } from 'kysely';
+import {
+  type DialectAdapter,
+  Kysely,
+  SqliteAdapter,
+  type SqliteDatabase,
+  SqliteDialect,
+  type SqliteStatement,
+  sql,
+} from 'kysely';
 import type Libsql from 'libsql';
 import { BilletError, errnoOf, messageOf } from '../model/errors.ts';
 import type { Database } from './schema.ts';
+
+/** Preparing a short statement costs more than running it. Long ones differ in their count of rows, and are rare. */
+const LONGEST_KEPT = 600;
 
 /** Without this, Kysely leaves a failed migration half applied. */
 class TransactionalAdapter extends SqliteAdapter {
@@ -18,32 +29,41 @@ class Dialect extends SqliteDialect {
 
 /** The driver is an argument because it is a native addon, which stays in the installed package. */
 export function openSqlite(Driver: typeof Libsql, path: string): Database {
+  const prepared = new Map<string, SqliteStatement>();
   const guard = <T>(work: () => T): T => {
     try {
       return work();
     } catch (error) {
+      // A statement that has failed is not reset, and may still hold a lock.
+      prepared.clear();
       throw explain(error, path);
     }
   };
   const connection = guard(() => new Driver(path));
   guard(() => connection.exec('PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA busy_timeout = 5000'));
 
+  const prepare = (text: string): SqliteStatement => {
+    const statement = guard(() => connection.prepare(text));
+    // libsql aborts the process on a boolean, or on a buffer that is not in an array.
+    const bind = (values: readonly unknown[]): unknown[] => values.map((v) => (typeof v === 'boolean' ? Number(v) : v));
+    return {
+      reader: statement.columns().length > 0,
+      all: (values) => guard(() => statement.all(bind(values))),
+      run: (values) => guard(() => statement.run(bind(values))),
+      iterate: (values) => guard(() => statement.iterate(bind(values))),
+    };
+  };
   const database: SqliteDatabase = {
-    close: () => connection.close(),
-    prepare(text) {
+    close() {
+      prepared.clear();
+      connection.close();
+    },
+    prepare(asked) {
       // SQLite rolls back by itself on a full disk, and a second rollback's error would hide that cause.
-      const statement = guard(() =>
-        connection.prepare(text === 'rollback' && !connection.inTransaction ? 'select 1' : text),
-      );
-      // libsql aborts the process on a boolean, or on a buffer that is not in an array.
-      const bind = (values: readonly unknown[]): unknown[] =>
-        values.map((v) => (typeof v === 'boolean' ? Number(v) : v));
-      return {
-        reader: statement.columns().length > 0,
-        all: (values) => guard(() => statement.all(bind(values))),
-        run: (values) => guard(() => statement.run(bind(values))),
-        iterate: (values) => guard(() => statement.iterate(bind(values))),
-      };
+      const text = asked === 'rollback' && !connection.inTransaction ? 'select 1' : asked;
+      const statement = prepared.get(text) ?? prepare(text);
+      if (text.length <= LONGEST_KEPT) prepared.set(text, statement);
+      return statement;
     },
   };
   return new Kysely({ dialect: new Dialect({ database }) });
