@@ -77,8 +77,9 @@ export function isFleetShared(view: View, { token, attempt }: MachineRecord): bo
 }
 
 /** Whether something may yet turn up: from a request that went unanswered, or because it was too new to be listed. */
-export function isInDoubt({ attempt, instance }: MachineRecord): boolean {
-  return attempt !== undefined && (attempt.interrupted === true || attempt.firewall?.since !== undefined || !instance);
+export function isInDoubt({ attempt, instance, inherited }: MachineRecord): boolean {
+  if (!attempt) return inherited === true;
+  return attempt.interrupted === true || attempt.firewall?.since !== undefined || !instance;
 }
 
 /**
@@ -105,6 +106,7 @@ export async function releaseToken(
         location,
         borrows,
         machine,
+        parent: request.parent,
         since,
         released: true,
       });

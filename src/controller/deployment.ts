@@ -1,5 +1,5 @@
 import { type Credentials, hasCloudCredentials } from '../model/credentials.ts';
-import { hostOf } from '../model/names.ts';
+import { hostOf, isContainer } from '../model/names.ts';
 import { same } from '../model/value.ts';
 import type { Provider } from '../providers/provider.ts';
 import { CONTAINERS_ON, FAILING_MACHINES, UNITS_ON } from '../store/indexes.ts';
@@ -49,6 +49,8 @@ export class Deployment {
   readonly connections = new Map<string, Connection>();
   /** All of this controller's deployments, this one among them. */
   readonly siblings: () => Deployment[];
+  /** The containers that were still to be made when it took the lease. */
+  readonly inherited: ReadonlySet<string>;
   credentials: Credentials = {};
   /** Resolves once every agent has been heard or given up on, or a moment has passed. */
   readonly contacted: Promise<void>;
@@ -81,6 +83,8 @@ export class Deployment {
     this.#scaling = new Loops('scaling', world, signal, (name) => reconcileScaling(this, name));
     this.#tombstones = new Loops('tombstone', world, signal, (token) => sweep(this, token));
 
+    const unmade = ledger.all('machines').flatMap(({ id, instance }) => (isContainer(id) && !instance ? [id] : []));
+    this.inherited = new Set(world.epoch === undefined ? [] : unmade);
     this.#unheard = new Set(ledger.all('machines').flatMap(({ id, agent }) => (agent ? [id] : [])));
     this.contacted = new Promise((resolve) => {
       this.#allHeard = resolve;

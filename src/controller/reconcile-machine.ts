@@ -21,6 +21,11 @@ export async function reconcileMachine(deployment: Deployment, id: string): Prom
   const { ledger, world } = deployment;
   const machine = ledger.get('machines', id);
   if (!machine) return;
+  if (deployment.inherited.has(id) && !machine.inherited) {
+    // A host has no fence, so this is on record before anything else is done about it.
+    await ledger.update((draft) => draft.patch('machines', id, { inherited: true }));
+    return void deployment.wakeMachine(id);
+  }
   const began = world.clock.now();
   try {
     if (machine.releasing && !deployment.isOccupied(id)) await release(deployment, machine);

@@ -75,14 +75,13 @@ export async function sweep(place: Deployment, token: string): Promise<number | 
     const request = requestFor(place, machine, parent);
     const isOccupied = ledger
       .all('tombstones')
-      .some((other) => other.parent && other.parent.id === machine.instance?.id);
+      .some((other) => !other.released && other.parent && other.parent.id === machine.instance?.id);
     if (isOccupied) return pause;
     await verifyAccount(place, provider, machine, borrows ?? false);
     await provider.release(request, signal);
-    if (machine.attempt) {
+    if (machine.attempt || machine.inherited)
       await ledger.update((draft) => draft.patch('tombstones', token, { released: true, obstacle: undefined }));
-      if (!isFleetShared(ledger, machine)) await provider.cloud?.releaseFleet(request, signal);
-    }
+    if (machine.attempt && !isFleetShared(ledger, machine)) await provider.cloud?.releaseFleet(request, signal);
     if (isInDoubt(machine) && age < WATCH_FOR) return pause;
     await ledger.update((draft) => draft.delete('tombstones', token));
     return undefined;

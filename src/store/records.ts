@@ -97,6 +97,8 @@ export interface MachineRecord {
   force?: true;
   /** For a host in a cloud, from before the first request that makes anything. */
   attempt?: AttemptRecord;
+  /** A container that was still to be made when its lease changed hands, so the last holder may yet ask for it. */
+  inherited?: true;
   instance?: Instance;
   /** Its cloud says that it has been deleted. The next deploy replaces it. */
   gone?: true;
