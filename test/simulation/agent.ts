@@ -1,0 +1,144 @@
+// An agent that speaks the real protocol and runs nothing. The scale benchmark uses it too.
+import type { Readable, Writable } from 'node:stream';
+import { BilletError } from '../../src/model/errors.ts';
+import type { Orders, UnitEvent, UnitReport } from '../../src/model/unit.ts';
+import { ATTACHED, type Authority, type UnitNews } from '../../src/protocol/messages.ts';
+import { Peer } from '../../src/protocol/peer.ts';
+
+export const BUILD = { id: 'simulated', version: '0', builtAt: 0 };
+
+export interface Habitat {
+  after(ms: number, then: () => void): unknown;
+  /** How long a pass, a restart or a removal takes. */
+  effort(): number;
+  onRemove?(id: string, name: string): void;
+}
+
+interface Unit {
+  orders: Orders;
+  condition: Pick<UnitReport, 'busy' | 'state' | 'serving' | 'restarts' | 'migrated' | 'steps'>;
+  events: UnitEvent[];
+  /** No pass succeeds any more. */
+  ruined?: boolean;
+}
+
+const NEWS_DELAY = 2;
+
+export class Agent {
+  /** By their random ids. */
+  readonly units = new Map<string, Unit>();
+  readonly #habitat: Habitat;
+  readonly #changed = new Set<Unit>();
+  #authority: Authority | undefined;
+  #current: { link: Peer; listening: boolean } | undefined;
+
+  constructor(habitat: Habitat) {
+    this.#habitat = habitat;
+  }
+
+  serve(input: Readable, output: Writable): void {
+    const calls = {
+      retire: () => void this.#habitat.after(1, () => link.close()),
+      ping: () => {},
+      survey: () => {
+        this.#current = { link, listening: true };
+        return { facts: {}, units: [...this.units.values()].map(newsOf) };
+      },
+      ensureUnit: (orders) => this.#ensure(orders),
+      removeUnit: ({ id, name }) => this.#remove(id, name),
+      awaitQuiet: () => ({ quiet: true }),
+      readMetrics: () => ({}),
+    };
+    for (const [name, call] of Object.entries(calls)) {
+      calls[name] = (params) => {
+        if (this.#current?.link !== link) throw new BilletError('conflict', 'this connection has not been accepted');
+        return call(params);
+      };
+    }
+    const hello = (caller: Authority) => {
+      const { store, epoch } = this.#authority ?? caller;
+      if (store !== caller.store || epoch > caller.epoch) throw new BilletError('conflict', 'it obeys another');
+      this.#authority = caller;
+      this.hangUp();
+      this.#current = { link, listening: false };
+      return { build: BUILD.id, pid: 1 };
+    };
+    output.write(`${ATTACHED}\n`);
+    const link = new Peer(input, output, { ...calls, hello });
+  }
+
+  /** As when it is restarted: its units carry on. */
+  hangUp(): void {
+    this.#current?.link.close();
+  }
+
+  /** The unit's service dies. It is started again, which works unless it is `ruined`. */
+  kill(unit: Unit, ruined = false): void {
+    const { condition, events, orders } = unit;
+    if (condition.state !== 'ready' || condition.busy) return;
+    const task = { name: 'service died', state: 'done', message: '', startedAt: Date.now() } as const;
+    unit.events = [...events.slice(-9), { sequence: (events.at(-1)?.sequence ?? 0) + 1, kind: 'recover', task }];
+    unit.ruined = ruined;
+    this.#set(unit, { state: 'starting', serving: false, restarts: condition.restarts + 1 });
+    this.#finishLater(unit, orders);
+  }
+
+  #ensure(given: Orders): void {
+    const known = this.units.get(given.id);
+    const before = known?.orders;
+    const orders = { ...given, spec: given.spec ?? before?.spec };
+    const unit = known ?? { orders, condition: { state: 'installing', serving: false, restarts: 0 }, events: [] };
+    this.units.set(given.id, unit);
+    unit.orders = orders;
+    this.#set(unit, {});
+    if (before?.digest === orders.digest) return;
+
+    const { state, serving } = unit.condition;
+    const restarts = before?.restart !== orders.restart || before?.spec?.restartKey !== orders.spec?.restartKey;
+    const onlyLists = before?.restart === orders.restart && before.spec?.revision === orders.spec?.revision;
+    const steps = [{ name: 'start the service', state: 'running', message: '', startedAt: Date.now() }];
+    if (orders.stopped) this.#set(unit, { busy: true, state: 'stopping', serving: false, steps: [] });
+    else if (state === 'ready' && !restarts) this.#set(unit, { busy: true, steps: [] });
+    else this.#set(unit, { busy: true, state: 'starting', serving: serving && onlyLists, steps });
+    this.#finishLater(unit, orders);
+  }
+
+  #finishLater(unit: Unit, { digest, stopped, spec, migrate }: Orders): void {
+    this.#habitat.after(this.#habitat.effort(), () => {
+      if (unit.orders.digest !== digest) return;
+      const fails = unit.ruined || spec?.workload?.env.VERSION === 'broken';
+      const state = stopped ? 'stopped' : fails ? 'failed' : 'ready';
+      const ending = { state: fails ? 'failed' : 'done', endedAt: Date.now() };
+      const steps = unit.condition.steps.map((step) => ({ ...step, ...ending }));
+      const migrated = migrate && !stopped ? spec?.revision : unit.condition.migrated;
+      this.#set(unit, { busy: false, state, serving: state === 'ready', migrated, steps });
+    });
+  }
+
+  async #remove(id: string, name: string): Promise<{ warnings: string[] }> {
+    this.#habitat.onRemove?.(id, name);
+    await new Promise((resolve) => this.#habitat.after(this.#habitat.effort(), resolve));
+    this.units.delete(id);
+    return { warnings: [] };
+  }
+
+  #set(unit: Unit, condition: Partial<Unit['condition']>): void {
+    Object.assign(unit.condition, condition);
+    if (this.#changed.size === 0) this.#habitat.after(NEWS_DELAY, () => this.#publish());
+    this.#changed.add(unit);
+  }
+
+  #publish(): void {
+    const units = [...this.#changed].filter(({ orders }) => this.units.has(orders.id)).map(newsOf);
+    this.#changed.clear();
+    if (this.#current?.listening && units.length > 0) this.#current.link.call('news', { units }).catch(() => {});
+  }
+}
+
+function newsOf({ orders, condition, events }: Unit): UnitNews {
+  const { id, name, digest, stopped, paused, restart, spec } = orders;
+  const { revision = 0, restartKey = '' } = spec ?? {};
+  const message = condition.state === 'failed' ? 'it does not start' : '';
+  const asked = { id, name, digest, stopped, paused, restart, revision, restartKey };
+  return { report: { ...asked, ...condition, message, output: [], exports: {} }, events };
+}

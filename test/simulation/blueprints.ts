@@ -1,0 +1,74 @@
+// The blueprints that histories deploy: a database, some web units that need it, and a balancer that lists them.
+import { readBlueprint } from '../../src/formats/read.ts';
+import type { Blueprint } from '../../src/model/blueprint.ts';
+import type { Random } from './scheduler.ts';
+import { NAME } from './simulation.ts';
+
+export interface Shop {
+  /** Of web. `broken` does not start. */
+  version: string;
+  units: number;
+  batch: number;
+  migrates: boolean;
+  /** Where lb goes. */
+  to: string;
+}
+
+const CHOICES: { [Key in keyof Shop]: Shop[Key][] } = {
+  version: ['one', 'two', 'three', 'broken'],
+  units: [1, 2, 3],
+  batch: [1, 2],
+  migrates: [false, false, true],
+  to: ['new', 'web/0', 'lxd:db/0'],
+};
+
+export function drawShop(random: Random): Shop {
+  return Object.fromEntries(Object.entries(CHOICES).map(([key, choices]) => [key, random.pick(choices)]));
+}
+
+const read = new Map<string, Promise<Blueprint>>();
+
+export function blueprintOf(shop: Shop): Promise<Blueprint> {
+  const text = JSON.stringify(write(shop));
+  const files = { kindOf: () => 'file', read: () => Buffer.from(text) };
+  const request = {
+    file: 'shop.yaml',
+    overlays: [],
+    inputs: { pairs: [], env: {}, required: 'all' },
+    builtInRecipes: '',
+  };
+  if (!read.has(text)) {
+    // The reader knows no such location, and one that it knows would bring its own rules.
+    const located = ({ blueprint }) => ({ ...blueprint, location: { type: 'simulated' } });
+    read.set(text, readBlueprint(request, files).then(located));
+  }
+  return read.get(text);
+}
+
+function write({ version, units, batch, migrates, to }: Shop): object {
+  const service = { start: 'serve' };
+  const db = { ports: { sql: 5432 }, env: { PASSWORD: '{{ inputs.password }}' }, service };
+  const web = {
+    units,
+    to: ['db/0'],
+    ports: { http: 8080 },
+    expose: version === 'two' ? ['http'] : [],
+    needs: { db: 'required' },
+    env: { VERSION: version, DB: '{{ needs.db[0].address }}' },
+    hooks: migrates ? { migrate: 'migrate' } : {},
+    rollout: { batch, 'drain-timeout': '1s' },
+    heal: { after: '5s' },
+    service,
+  };
+  const list = { file: 'list', content: '{% for unit in needs.backends %}{{ unit.name }} {% endfor %}' };
+  const lb = { to: [to], needs: { backends: 'optional' }, resources: [list] };
+  return {
+    name: NAME,
+    inputs: { password: { secret: true, generate: true } },
+    applications: { db, web, lb },
+    relations: [
+      ['web:db', 'db:sql'],
+      ['lb:backends', 'web:http'],
+    ],
+  };
+}

@@ -1,0 +1,122 @@
+// What people and the world do to a deployment.
+import { audit } from '../../src/controller/audit.ts';
+import { cancel } from '../../src/controller/cancel.ts';
+import { deploy } from '../../src/controller/deploy.ts';
+import type { Deployment } from '../../src/controller/deployment.ts';
+import { destroy } from '../../src/controller/destroy.ts';
+import { edit } from '../../src/controller/edit.ts';
+import { pause, resume } from '../../src/controller/pause.ts';
+import { rollback } from '../../src/controller/revisions.ts';
+import { switchServices } from '../../src/controller/services.ts';
+import type { Started } from '../../src/model/requests.ts';
+import { blueprintOf, drawShop, type Shop } from './blueprints.ts';
+import type { Server } from './cloud.ts';
+import { NAME, type Simulation } from './simulation.ts';
+
+/** Gives a command to the controller in charge, or to any. Resolves to nothing if it fails, or its controller dies. */
+export function command(
+  simulation: Simulation,
+  name: string,
+  details: unknown,
+  run: (deployment: Deployment) => Promise<unknown>,
+): Promise<Started | undefined> {
+  const { scheduler, random, invariants } = simulation;
+  const listening = simulation.listening();
+  const process = listening.find(({ controller }) => controller.places().length > 0) ?? random.pick(listening);
+  return new Promise((resolve) => {
+    if (!process) return resolve(undefined);
+    const attempt = async (): Promise<unknown> => {
+      simulation.count(name, () => JSON.stringify(details) ?? '');
+      await process.controller.tenancy?.take(NAME);
+      const answer = await run(process.controller.place(NAME));
+      if (answer?.operation) invariants.acknowledged.push(answer.operation);
+      return answer;
+    };
+    const onError = (error: unknown): void => {
+      const why = process.expect(error);
+      scheduler.note(() => `the ${name} is refused: ${why}`);
+    };
+    process.onDeath.add(() => resolve(undefined));
+    scheduler.after(0, () => attempt().catch(onError).then(resolve), process);
+  });
+}
+
+export async function deployShop(simulation: Simulation, shop: Shop, prune: boolean): Promise<Started | undefined> {
+  const request = { blueprint: await blueprintOf(shop), secrets: {}, origin: '', namedByFile: false };
+  return command(simulation, 'deploy', { ...shop, prune }, (place) =>
+    deploy(place, { ...request, prune, approve: true }),
+  );
+}
+
+export function destroyShop(simulation: Simulation, force: boolean): Promise<Started | undefined> {
+  return command(simulation, 'destroy', { force }, (place) => destroy(place, { approve: true, force }));
+}
+
+export function switchShop(simulation: Simulation, verb: string, targets: string[]): Promise<Started | undefined> {
+  return command(simulation, verb, targets, (place) => switchServices(place, { verb, targets }));
+}
+
+/** Each as often as it is to be drawn. */
+export function movesIn(simulation: Simulation): (() => unknown)[] {
+  const { scheduler, random, cloud, invariants: records } = simulation;
+  const any = (table: 'units' | 'machines'): string => random.pick(records.all(table))?.id ?? 'none';
+  const change = (request) =>
+    command(simulation, request.kind, request, (place) => edit(place, { edit: request, approve: true }));
+  const onServer = (name: string, strike: (server: Server) => void) => () => {
+    const server = random.pick(cloud.running().filter((one) => !records.foreign.has(one)));
+    if (!server) return;
+    simulation.count(name, () => server.id);
+    strike(server);
+  };
+  const anyProcess = () => random.pick([...simulation.processes.values()]);
+  const kill = (ruined: boolean) => (server: Server) => {
+    const unit = random.pick([...server.agent.units.values()]);
+    // Only web heals, and only a replacement mends a unit that is ruined.
+    if (unit) server.agent.kill(unit, ruined && unit.orders.name.startsWith('web/'));
+  };
+
+  const weighted: [number, () => unknown][] = [
+    [10, () => deployShop(simulation, drawShop(random), random.chance(0.5))],
+    [2, () => change({ kind: 'remove-unit', units: [any('units')] })],
+    [2, () => change({ kind: 'remove-machine', machine: any('machines'), force: true })],
+    [1, () => change({ kind: 'remove-application', application: random.pick(['lb', 'web']) })],
+    [2, () => change({ kind: 'scale', application: 'web', count: random.between(0, 3) })],
+    [1, () => change({ kind: 'add-unit', application: 'web', count: 1, to: [] })],
+    [2, () => switchShop(simulation, 'restart', [random.pick(['web', 'db', any('units')])])],
+    [2, () => switchShop(simulation, random.pick(['stop', 'start']), [random.pick(['web', any('units')])])],
+    [2, () => command(simulation, 'rollback', undefined, (place) => rollback(place, { approve: true }))],
+    [1, () => command(simulation, 'pause', undefined, (place) => pause(place))],
+    [1, () => command(simulation, 'resume', undefined, (place) => resume(place))],
+    [3, () => destroyShop(simulation, random.chance(0.3))],
+    [
+      4,
+      () => {
+        const { id } = random.pick(records.all('operations').filter(({ state }) => state === 'running')) ?? {};
+        return id && command(simulation, 'cancel', id, (place) => cancel(place, id));
+      },
+    ],
+    [
+      1,
+      () => {
+        const { controller } = random.pick(simulation.listening()) ?? {};
+        return controller && command(simulation, 'audit', undefined, ({ signal }) => audit(controller, signal));
+      },
+    ],
+    [2, onServer('service death', kill(false))],
+    [1, onServer('ruin', kill(true))],
+    [1, onServer('agent restart', ({ agent }) => agent.hangUp())],
+    [1, onServer('deletion behind its back', (server) => cloud.end(server.host ?? server))],
+    [2, onServer('partition', (server) => (server.cutOffUntil = scheduler.now + random.between(1000, 30_000)))],
+    [1, () => anyProcess().crash('out of the blue')],
+    [1, () => anyProcess().freeze()],
+    [
+      1,
+      () => {
+        const process = anyProcess();
+        simulation.count('store outage', () => process.name);
+        process.cutOffUntil = scheduler.now + random.between(500, 8000);
+      },
+    ],
+  ];
+  return weighted.flatMap(([weight, move]) => Array(weight).fill(move));
+}

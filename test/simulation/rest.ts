@@ -1,0 +1,85 @@
+// What must hold once the faults have stopped and the controllers have had their time.
+import { isBehind } from '../../src/controller/progress.ts';
+import { stateOf } from '../../src/controller/status.ts';
+import { applicationOf } from '../../src/model/names.ts';
+import { same } from '../../src/model/value.ts';
+import type { Shop } from './blueprints.ts';
+import { Violation } from './scheduler.ts';
+import { NAME, type Simulation } from './simulation.ts';
+
+const LOOK_EVERY = 250;
+const PATIENCE = 300_000;
+
+/** Waits until `complaints` has none, and fails with the first if that takes too long. */
+export async function until(simulation: Simulation, complaints: () => Iterable<string>): Promise<void> {
+  const { scheduler, invariants } = simulation;
+  for (const deadline = scheduler.now + PATIENCE; ; await scheduler.sleep(LOOK_EVERY)) {
+    const [complaint] = complaints();
+    if (!complaint) break;
+    if (scheduler.now > deadline) throw new Violation(`at rest, ${complaint}`);
+  }
+  for (const place of simulation.places()) invariants.checkMemory(place);
+}
+
+/** Observed equals wanted, and every operation has ended. What has failed may stay so until a person acts. */
+export function* unrest(simulation: Simulation): Generator<string> {
+  const { invariants: records, cloud, processes } = simulation;
+  if (cloud.pending > 0) yield 'a request is on its way';
+  if (simulation.listening().length < processes.size) yield 'a controller is down';
+  const record = records.get('deployments', NAME);
+  for (const id of records.acknowledged) if (!records.get('operations', id)) yield `the operation ${id} is lost`;
+  for (const { id, kind, state } of records.all('operations'))
+    if (state === 'running' && record?.paused?.by !== 'person') yield `the ${kind} ${id} has not ended`;
+  if (record?.destroying) yield 'the deployment has not gone';
+
+  const machines = records.all('machines');
+  for (const server of cloud.running()) {
+    const isUsed = machines.some(({ instance }) => instance?.id === server.id);
+    if (!isUsed && !records.foreign.has(server)) yield `${server.id} runs, and no machine uses it`;
+  }
+  for (const fleet of cloud.fleets)
+    if (!machines.some(({ attempt }) => attempt?.fleet === fleet)) yield `the fleet ${fleet} has left things behind`;
+  if (!record) return;
+
+  const [place, rival] = simulation.places();
+  if (!place || rival) return yield 'not exactly one controller is in charge';
+  for (const { id, releasing, instance, trouble, gone } of machines) {
+    const host = records.get('machines', id.split('/')[0]);
+    if (releasing) yield `machine ${id} has not been released`;
+    if (gone || host?.gone || trouble?.refused || host?.trouble?.refused) continue;
+    if (!instance || trouble || !place.connections.has(id)) yield `machine ${id} is not up`;
+    const { agent, ended } = cloud.find(instance.id);
+    if (ended) yield `the end of machine ${id} has not been noticed`;
+    const units = place.ledger.unitsOn(id);
+    for (const { orders } of agent.units.values())
+      if (!units.some(({ uid }) => uid === orders.id)) yield `${orders.name} runs, and is not on record`;
+    for (const unit of units) {
+      const { orders } = place.wishes.of(unit);
+      const running = agent.units.get(unit.uid);
+      if (unit.removing) yield `${unit.id} has not been removed`;
+      if (orders && running?.orders.digest !== orders.digest) yield `${unit.id} lacks its orders`;
+      if (running?.condition.busy || running?.condition.state !== unit.report?.state)
+        yield `the state of ${unit.id} is not on record`;
+    }
+  }
+}
+
+/** The agents run what the blueprint says, judged without the controller's help. */
+export function* shortcomings(simulation: Simulation, shop: Shop): Generator<string> {
+  const { cloud, invariants: records } = simulation;
+  const running = cloud.running().flatMap(({ agent }) => [...agent.units.values()]);
+  const unitsOf = (application: string) => running.filter(({ orders }) => applicationOf(orders.name) === application);
+  const counts = ['db', 'web', 'lb'].map((application) => unitsOf(application).length);
+  if (!same(counts, [1, shop.units, 1])) yield `db, web and lb have ${counts} units`;
+  for (const { orders, condition } of running) if (condition.state !== 'ready') yield `${orders.name} is not ready`;
+  for (const { orders } of unitsOf('web'))
+    if (orders.spec.workload.env.VERSION !== shop.version) yield `${orders.name} runs another version`;
+  const listed = unitsOf('lb')[0].orders.spec.workload.resources[0].parameters.content.trim().split(' ');
+  const web = unitsOf('web').map(({ orders }) => orders.name);
+  if (!same(listed.sort(), web.sort())) yield `lb lists ${listed}, and web has ${web}`;
+
+  const [place] = simulation.places();
+  if (stateOf(place) !== 'ready') yield `the deployment is ${stateOf(place)}`;
+  for (const unit of records.all('units'))
+    if (unit.turn || isBehind(records, unit)) yield `${unit.id} is still rolling`;
+}

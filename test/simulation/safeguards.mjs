@@ -1,0 +1,30 @@
+// Cuts that are made in a copy of billet's sources as the simulation is built. billet itself has no such switches.
+
+/** Always made, so that a wake-up that is lost shows as a failure and not as a minute's delay. */
+export const NO_SAFETY_NET = {
+  file: 'src/controller/deployment.ts',
+  find: /const SAFETY_NET = [\d_]+/,
+  put: 'const SAFETY_NET = 1e12',
+};
+
+/** By the name that `--without` takes. */
+export const SAFEGUARDS = {
+  // Reconcilers see a write while it is still on its way to the disk.
+  'write-before-create': {
+    file: 'src/store/ledger.ts',
+    find: /await (this\.#store\.commit\(this\.name, writes\))/,
+    put: '$1.catch(() => {})',
+  },
+  // A token is forgotten once a release finds nothing that carries it.
+  tombstone: {
+    file: 'src/controller/attempts.ts',
+    find: /draft\.put\('tombstones',/,
+    put: 'void (0,',
+  },
+  // The store takes a commit whatever lease it was made under.
+  fence: {
+    file: 'src/store/store.ts',
+    find: /await fence\(/,
+    put: 'void (',
+  },
+};
