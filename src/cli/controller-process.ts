@@ -63,6 +63,11 @@ function unitFor(home: string): SystemdUnit {
   return new SystemdUnit(`billet-controller-${hash.toString(16)}`);
 }
 
+/** Whether systemd starts it again after a crash or a reboot. */
+export function isControllerEnabled(): boolean {
+  return unitFor(billetHome()).isInstalled;
+}
+
 /** Gives the unit's name. A controller that runs outside the unit is stopped, so that the next one starts in it. */
 export async function enableController(): Promise<string> {
   const refuse = (why: string): BilletError => new BilletError('conflict', `cannot enable the controller: ${why}`);

@@ -4,7 +4,17 @@ import { homedir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { type Credentials, lendableCredentials, withoutPaths } from '../model/credentials.ts';
 
-const PATHS = ['OS_CLIENT_CONFIG_FILE', 'OS_CLIENT_SECURE_FILE', 'OS_CACERT', 'OS_CERT', 'OS_KEY'];
+const PATHS = [
+  'AWS_CONFIG_FILE',
+  'AWS_SHARED_CREDENTIALS_FILE',
+  'AWS_WEB_IDENTITY_TOKEN_FILE',
+  'AWS_CONTAINER_AUTHORIZATION_TOKEN_FILE',
+  'OS_CLIENT_CONFIG_FILE',
+  'OS_CLIENT_SECURE_FILE',
+  'OS_CACERT',
+  'OS_CERT',
+  'OS_KEY',
+];
 
 /** Where OpenStack's own tools look. */
 function openStackFile(name: string): string | undefined {

@@ -33,7 +33,11 @@ export function hasCloudCredentials(credentials: Credentials): boolean {
 /** Those that a caller on another host may lend: none that names a file or a socket for the controller to open. */
 export function withoutPaths(credentials: Credentials): Credentials {
   const namesPath = /_(SOCK|FILE|BUNDLE|CACERT|CERT)$|^OS_KEY$/;
-  return Object.fromEntries(Object.entries(credentials).filter(([name]) => !namesPath.test(name)));
+  // Nor may it say where the controller's own AWS credentials come from, or where requests signed with them go.
+  const steers = credentials.AWS_ACCESS_KEY_ID ? /^AWS_CONTAINER_/ : /^AWS_(CONTAINER_|ENDPOINT_URL|ROLE_)/;
+  return Object.fromEntries(
+    Object.entries(credentials).filter(([name]) => !namesPath.test(name) && !steers.test(name)),
+  );
 }
 
 export function credentialsFor({ type, cloud }: Location, environment: Environment): Credentials {

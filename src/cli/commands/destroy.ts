@@ -2,6 +2,7 @@ import type { Command } from 'commander';
 import { BilletError } from '../../model/errors.ts';
 import { deploymentPath } from '../client.ts';
 import { postWithConsent } from '../confirm.ts';
+import { isControllerEnabled } from '../controller-process.ts';
 import {
   command,
   type DeploymentFlags,
@@ -12,7 +13,11 @@ import {
   removalFlags,
 } from '../flags.ts';
 import { print } from '../output.ts';
+import { remoteController } from '../remote.ts';
 import { watch } from '../watch.ts';
+
+const UNATTENDED =
+  'nothing restarts the controller, so if it or this host stops, machines stay until the next billet command; see that "billet list" no longer shows the deployment, or run "billet controller enable"';
 
 export function destroyCommand(): Command {
   return command(
@@ -35,6 +40,7 @@ export function destroyCommand(): Command {
         if (!name)
           throw new BilletError('invalid', 'say which deployment to destroy; "billet list" shows those there are');
         const started = await postWithConsent(`${await deploymentPath(name)}/destroy`, { force: flags.force }, flags);
+        if (flags.detach && !remoteController() && !isControllerEnabled()) started.warnings.push(UNATTENDED);
         await watch(started, flags, { onDone: () => print(`Destroyed ${name}.`) });
       },
     );

@@ -100,12 +100,15 @@ export function useMoto() {
       AWS_EC2_METADATA_DISABLED: 'true',
     };
     server = spawn(program, ['-H', '127.0.0.1', '-p', '0'], { env, stdio: ['ignore', 'ignore', 'pipe'] });
-    let said = '';
-    server.stderr.on('data', (bytes) => {
-      if (!origin) said += bytes;
+    origin = await new Promise((resolve, reject) => {
+      let said = '';
+      server.on('close', () => reject(new Error(`moto has ended: ${said}`)));
+      server.stderr.on('data', (bytes) => {
+        said = (said + bytes).slice(-4000);
+        const [, url] = /Running on (http:\S+)\s/.exec(said) ?? [];
+        if (url) resolve(url);
+      });
     });
-    await expect.poll(() => said).toMatch(/Running on http:\S+\s/);
-    origin = /Running on (http:\S+)/.exec(said)[1];
     await moto.things();
   });
   afterAll(() => void server?.kill());
