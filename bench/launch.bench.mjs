@@ -28,7 +28,12 @@ async function systemMemory() {
   const others = readdirSync('/proc').filter((pid) => Number(pid) > 1 && Number(pid) !== process.pid);
   const sizes = others.map((pid) => {
     const read = (name) => readFileSync(`/proc/${pid}/${name}`, 'utf8');
-    return /^\S*busybox\0httpd/.test(read('cmdline')) ? 0 : Number(/^Pss: +(\d+)/m.exec(read('smaps_rollup'))[1]);
+    try {
+      return /^\S*busybox\0httpd/.test(read('cmdline')) ? 0 : Number(/^Pss: +(\d+)/m.exec(read('smaps_rollup'))[1]);
+    } catch {
+      // It has ended meanwhile.
+      return 0;
+    }
   });
   return sizes.reduce((sum, size) => sum + size, 0) / 1024;
 }
