@@ -14,6 +14,7 @@ export interface ReadFlags {
   inputs?: string;
   overlay?: string[];
   charms?: string;
+  catalog?: string[];
   /** Not a flag: the file is only being checked, so an input with no value is a warning. */
   checkOnly?: boolean;
 }
@@ -42,6 +43,7 @@ export async function readBlueprintFile(
       inputs: { pairs: flags.input ?? [], file: flags.inputs, env: process.env, required },
       builtInRecipes: join(__dirname, '../recipes'),
       charms: flags.charms,
+      catalogs: flags.catalog,
       recall,
     },
     disk,

@@ -3,7 +3,7 @@ import { basename, resolve } from 'node:path';
 /** The nearest thing to a file's or folder's name that can name a deployment. */
 export function nameFrom(path: string): string {
   const words = basename(resolve(path))
-    .replace(/\.(ya?ml|json|zip|bundle)$/i, '')
+    .replace(/\.(ya?ml|json|zip|bundle|bom)$/i, '')
     .normalize('NFKD')
     .replace(/\p{M}/gu, '')
     .match(/[\w-]+/g);

@@ -6,13 +6,15 @@ import { NAME } from '../model/names.ts';
 import type { Value } from '../model/value.ts';
 import { type InputSources, readInputs } from './blueprint/inputs.ts';
 import { overlayBlueprint } from './blueprint/merge.ts';
+import { isBrooklyn } from './brooklyn/detect.ts';
+import type { Native } from './brooklyn/translate.ts';
 import { type Files, readYaml } from './files.ts';
 import { isBare, isBundle, mergeBundle, refuseDeployerLayout } from './juju/layout.ts';
 import { readBundle } from './juju/read.ts';
 import { readLocationFlag } from './location.ts';
 import { nameFrom } from './names.ts';
 import { Problems, quote } from './problems.ts';
-import { get, type Node, textOf } from './yaml/node.ts';
+import { get, type Node, textOf, toNode } from './yaml/node.ts';
 import { NAME_RULE } from './yaml/scalars.ts';
 
 /** What a deployment keeps from one deploy to the next. */
@@ -32,12 +34,16 @@ export interface Request {
   builtInRecipes: string;
   /** The folder that holds the charms which the file names from a store. */
   charms?: string;
+  /** Brooklyn catalog files, for the types that the file names. */
+  catalogs?: string[];
   recall?(name: string): Promise<Remembered | undefined>;
 }
 
 export interface Read {
   blueprint: Blueprint;
-  format: 'blueprint' | 'bundle';
+  format: 'blueprint' | 'bundle' | 'brooklyn';
+  /** What a Brooklyn file was translated into, with its overlays. */
+  translation?: Native;
   /** The name came from the file's name, not from `name:` or `--name`. */
   namedByFile: boolean;
   /** The values given now. The controller generates and keeps the rest. */
@@ -45,7 +51,7 @@ export interface Read {
   warnings: Problem[];
 }
 
-const MAIN_FILES = ['blueprint.yaml', 'bundle.yaml'];
+const MAIN_FILES = ['blueprint.yaml', 'bundle.yaml', 'catalog.bom'];
 
 /** The file to read, for a path that may be a folder or a zip of one. */
 async function open(path: string, outside: Files): Promise<{ file: string; files: Files }> {
@@ -77,9 +83,19 @@ export async function readBlueprint(request: Request, outside: Files): Promise<R
   if (!base)
     problems.stop({ origin: { file, text: '' }, offset: 0 }, 'the file is empty; "billet init" writes a starter');
   const overlays = [...later, ...request.overlays.flatMap((overlay) => documentsIn(overlay, files, problems))];
-  refuseDeployerLayout(base, problems);
-  const format = isBundle(base) ? 'bundle' : 'blueprint';
-  const root = format === 'bundle' ? mergeBundle(base, overlays, problems) : overlays.reduce(overlayBlueprint, base);
+  if (!isBrooklyn(base)) refuseDeployerLayout(base, problems);
+  const format = isBrooklyn(base) ? 'brooklyn' : isBundle(base) ? 'bundle' : 'blueprint';
+  const { catalogs = [] } = request;
+  if (format !== 'brooklyn' && catalogs.length > 0)
+    problems.add(undefined, `cannot use --catalog: ${file} is not a Brooklyn blueprint`);
+  const brooklyn =
+    format === 'brooklyn'
+      ? (await import('./brooklyn/translate.ts')).openBrooklyn(base, catalogs, files, problems)
+      : undefined;
+  const merged = (tree: Node): Node =>
+    format === 'bundle' ? mergeBundle(tree, overlays, problems) : overlays.reduce(overlayBlueprint, tree);
+  // A translation rests on what the deployment remembers, which is found by its name. So the name comes first.
+  let root = merged(brooklyn ? toNode({ name: brooklyn.name ?? null }, base) : base);
 
   const written = get(root, 'name');
   // A bundle's name only describes it, so it may be any text.
@@ -90,8 +106,16 @@ export async function readBlueprint(request: Request, outside: Files): Promise<R
   if (!isValid)
     problems.add(request.name === undefined ? written : undefined, `cannot use the name ${quote(name)}: ${NAME_RULE}`);
   const remembered = isValid ? await request.recall?.(name) : undefined;
-  const inputs = readInputs(get(root, 'inputs'), { ...request.inputs, remembered }, files, problems);
+  const sources = { ...request.inputs, remembered };
   const forced = request.location === undefined ? undefined : readLocationFlag(request.location, files, problems);
+  const translation = brooklyn?.translate({
+    // What is wrong with an input is reported below, when all of them are read together.
+    readInput: (section) => [...readInputs(section, sources, files, new Problems()).bindings.values()][0]?.value,
+    forced: forced?.type,
+    fallback: remembered?.location.type ?? 'local',
+  });
+  if (translation) root = merged(translation.root);
+  const inputs = readInputs(get(root, 'inputs'), sources, files, problems);
 
   const reading = { inputs: inputs.bindings, builtInRecipes: request.builtInRecipes, files, problems };
   // Loaded on demand, since a bundle needs neither its schemas nor Liquid.
@@ -115,6 +139,7 @@ export async function readBlueprint(request: Request, outside: Files): Promise<R
   return {
     blueprint,
     format,
+    translation: translation && { ...translation, root },
     namedByFile: chosen === undefined,
     secrets: inputs.secretValues,
     warnings: problems.warnings,

@@ -57,6 +57,12 @@ export function hasTemplate(text: string): boolean {
   return text.includes('{{') || text.includes('{%');
 }
 
+/** A template that gives exactly this text, whatever is put after it. */
+export function literalTemplate(text: string): string {
+  if (!hasTemplate(text) && !text.endsWith('{')) return text;
+  return /endraw|\{$/.test(text) ? text.replaceAll('{', '{{ "{" }}') : `{% raw %}${text}{% endraw %}`;
+}
+
 function unknownFilter(name: string): string {
   const near = nearest(name, Object.keys(liquid().filters));
   return `Liquid has no filter "${name}"${near ? ` (did you mean "${near}"?)` : ''}`;

@@ -2,7 +2,7 @@
 import { type Command, Option } from 'commander';
 import { command, jsonFlags, operationFlags, removalFlags, repeatable } from '../flags.ts';
 
-const FILE = 'a billet blueprint or a Juju bundle';
+const FILE = 'a billet blueprint, a Juju bundle, or a Brooklyn blueprint or catalog';
 
 const readFlags = (): Option[] => [
   new Option('--name <name>', "the deployment's name, in place of the file's"),
@@ -10,6 +10,7 @@ const readFlags = (): Option[] => [
   repeatable('--input <name=value>', 'set an input; NAME=@FILE reads the value from a file'),
   new Option('--inputs <file>', 'a YAML file of inputs'),
   repeatable('--overlay <file>', 'merge this file over the blueprint'),
+  repeatable('--catalog <file>', 'a Brooklyn catalog that has types which the file names'),
   new Option('--charms <folder>', 'where the charms are that the file names from a store'),
 ];
 
@@ -50,8 +51,13 @@ export function authoringCommands(): Command[] {
     command('validate', 'check a file, and report all its errors', 'validate shop.yaml', readFlags(), jsonFlags())
       .argument('<file>', FILE)
       .action(async (file, flags) => (await import('./validate.ts')).validate(file, flags)),
-    command('convert', 'print a Juju bundle as a billet blueprint', 'convert bundle.yaml > blueprint.yaml', readFlags())
-      .argument('<file>', 'a Juju bundle')
+    command(
+      'convert',
+      'print a Juju or Brooklyn file as a billet blueprint',
+      'convert bundle.yaml > blueprint.yaml',
+      readFlags(),
+    )
+      .argument('<file>', 'a Juju bundle, or a Brooklyn blueprint or catalog')
       .action(async (file, flags) => (await import('./convert.ts')).convert(file, flags)),
     command(
       'schema',

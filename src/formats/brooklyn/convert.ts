@@ -1,0 +1,43 @@
+// Writes out the very tree that a Brooklyn file was deployed as, with what the command line added to it.
+import { relative, resolve } from 'node:path';
+import type { Blueprint } from '../../model/blueprint.ts';
+import { own, type Value } from '../../model/value.ts';
+import { pathFrom } from '../files.ts';
+import { hasTemplate } from '../template.ts';
+import { get, itemsOf, mapEntries, type Node, textOf, toValue } from '../yaml/node.ts';
+import { printBlueprint } from '../yaml/print.ts';
+
+/** What is printed is taken to be saved in the present folder. */
+function pathHere(node: Node): Value {
+  const written = textOf(node) ?? '';
+  if (/^[a-z]+:\/\//i.test(written) || hasTemplate(written)) return written;
+  const path = resolve(pathFrom(node, written));
+  return relative('.', path).startsWith('..') ? path : relative('.', path);
+}
+
+function applicationOf(body: Node): Value {
+  const resources = itemsOf(get(body, 'resources')).map((resource) =>
+    mapEntries(resource, ({ name, value }) =>
+      ['source', 'template'].includes(name) ? pathHere(value) : toValue(value),
+    ),
+  );
+  return mapEntries(body, ({ name, value }) => (name === 'resources' ? resources : toValue(value)));
+}
+
+export function translationText(root: Node, { name, location, inputs }: Blueprint, hasNewLocation: boolean): string {
+  const written = get(root, 'location');
+  return printBlueprint({
+    name,
+    description: textOf(get(root, 'description')),
+    // The one that was read has its paths made whole.
+    location:
+      hasNewLocation || written?.kind === 'mapping' ? { ...{ type: location.type }, ...location } : textOf(written),
+    inputs: mapEntries(get(root, 'inputs'), ({ name: input, value }) => ({
+      ...mapEntries(value, (entry) => toValue(entry.value)),
+      ...(own(inputs, input) !== undefined && { default: inputs[input] }),
+    })),
+    machines: mapEntries(get(root, 'machines'), ({ value }) => toValue(value)),
+    applications: mapEntries(get(root, 'applications'), ({ value }) => applicationOf(value)),
+    relations: itemsOf(get(root, 'relations')).map((relation) => toValue(relation)),
+  });
+}

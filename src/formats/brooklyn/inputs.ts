@@ -1,0 +1,80 @@
+// Parameters, secrets from outside and made-up passwords, as the inputs of the native blueprint.
+import { own, same, type Value } from '../../model/value.ts';
+import type { Node, Place } from '../yaml/node.ts';
+import { at, nodeOf, type Tree, verbatim } from './build.ts';
+import type { Parameter } from './entities.ts';
+import { keyName, unusedName } from './names.ts';
+import { refuse } from './refusal.ts';
+import { late, type Result } from './results.ts';
+
+export interface Input {
+  name: string;
+  place: Place;
+  declaration: Record<string, Tree>;
+  /** Where its present value was built into the translation, so that the input alone would not change it. */
+  builtIn?: Place;
+}
+
+/** The value that an input has in this deploy, for a section that declares it alone. */
+export type InputReader = (section: Node) => Value | undefined;
+
+const TYPES: Record<string, string> = {
+  ...{ int: 'integer', integer: 'integer', long: 'integer', short: 'integer', float: 'number', double: 'number' },
+  ...{ boolean: 'boolean', bool: 'boolean', list: 'list', set: 'list', map: 'mapping', hashmap: 'mapping' },
+};
+const SECRET = /passw(or)?d|secret|token|credential|private.?key/i;
+
+export class Inputs {
+  readonly #read: InputReader;
+  readonly #made: { input: Input; identity: Value; result: Result }[] = [];
+
+  constructor(read: InputReader) {
+    this.#read = read;
+  }
+
+  /** Entities that give a parameter the same value share its input. `owner` tells the others apart. */
+  parameter(key: string, owner: string, parameter: Parameter, value: Value, place: Place): [Input, Result] {
+    const { description, required } = parameter;
+    const isMissing = value === null && required;
+    const type = own(TYPES, parameter.type ?? '');
+    const declaration =
+      isMissing && SECRET.test(key)
+        ? { description, secret: true }
+        : { type, description, default: isMissing ? undefined : verbatim(place, value) };
+    const isCollection = type === 'list' || type === 'mapping' || (value !== null && typeof value === 'object');
+    return this.#declare([key, value], [key, `${owner}.${key}`], { place, declaration }, isCollection);
+  }
+
+  secret(key: string, owner: string, declaration: Record<string, Tree>, place: Place): [Input, Result] {
+    return this.#declare([owner, key, 'secret'], [key, `${owner}.${key}`], {
+      place,
+      declaration: { ...declaration, secret: true },
+    });
+  }
+
+  #declare(
+    identity: Value,
+    spellings: string[],
+    { place, declaration }: Omit<Input, 'name'>,
+    isCollection = false,
+  ): [Input, Result] {
+    const earlier = this.#made.find((made) => same(made.identity, identity));
+    if (earlier) return [earlier.input, earlier.result];
+    const isTaken = (name: string): boolean => name === 'size' || this.#made.some(({ input }) => input.name === name);
+    const names = spellings.map(keyName);
+    const name = names.find((each) => !isTaken(each)) ?? unusedName(names.at(-1) ?? '', isTaken);
+    const input: Input = { name, place, declaration };
+    const peek = (use: Place): Value => {
+      if (declaration.secret) refuse(use, `this is shown in plans, so it cannot rest on the secret "${name}"`);
+      const value = this.#read(nodeOf(place, { [name]: at(place, declaration) }));
+      return value === undefined ? refuse(place, `input "${name}" has no value; give --input ${name}=VALUE`) : value;
+    };
+    const settle = (use: Place): Value => {
+      input.builtIn ??= use;
+      return peek(use);
+    };
+    const result = late(name, `inputs.${name}`, { settle, peek, isCollection });
+    this.#made.push({ input, identity, result });
+    return [input, result];
+  }
+}
