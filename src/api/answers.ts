@@ -121,6 +121,8 @@ export const answers = {
     pid: whole,
     build: z.object({ version: text, id: text, builtAt: time }),
     url: text.optional().describe('Where it listens on TCP'),
+    name: text.optional().describe('On PostgreSQL, its name among the controllers'),
+    controllers: z.array(z.object({ name: text, host: text, deployments: texts })).optional(),
   }),
   OpenApi: z.looseObject({ openapi: text }),
   Tokens: z.array(Caller.extend({ createdAt: time })),

@@ -2,10 +2,12 @@
 import { createServer, type Server } from 'node:http';
 import { join } from 'node:path';
 import type { Controller } from '../controller/controller.ts';
-import type { Feed } from '../controller/feed.ts';
+import { Feed } from '../controller/feed.ts';
+import type { Bus } from '../store/postgres-bus.ts';
 import { serve } from './app.ts';
 import { socketDoor } from './doors.ts';
 import { Listener } from './listener.ts';
+import { relayedRoutes } from './relay-routes.ts';
 import type { Route } from './route.ts';
 import { accessRoutes } from './routes/access.ts';
 import { changeRoutes } from './routes/changes.ts';
@@ -17,12 +19,12 @@ import { operationRoutes } from './routes/operations.ts';
 /** Listens on TCP if that was asked for before, and gives the server for the unix socket. */
 export async function startApi(
   controller: Controller,
-  feed: Feed,
+  bus: Bus | undefined,
   paths: { folder: string; recipes: string },
 ): Promise<Server> {
-  const { world } = controller;
+  const { world, tenancy } = controller;
   const listener: Listener = new Listener(join(paths.folder, 'listener.json'), world, (door) => through(door));
-  const routes: Route[] = [
+  const routesWith = (feed: Feed): Route[] => [
     ...deploymentRoutes(controller),
     ...deployingRoutes(controller, paths.recipes),
     ...changeRoutes(controller),
@@ -30,6 +32,8 @@ export async function startApi(
     ...accessRoutes(world, listener),
     ...controllerRoutes(controller, listener, () => routes),
   ];
+  const routes =
+    tenancy && bus ? relayedRoutes(controller, tenancy, bus, routesWith) : routesWith(new Feed(controller));
   const through = serve(routes, world.log);
   await listener.resume();
   return createServer({ requestTimeout: 0 }, through(socketDoor()));

@@ -5,7 +5,7 @@ import { Hono } from 'hono';
 import type { Log } from '../controller/world.ts';
 import type { Caller } from '../model/access.ts';
 import { BilletError, type ErrorCode, type Failure, isBilletError, messageOf } from '../model/errors.ts';
-import { type Call, type Door, type Environment, jsonOf, parse } from './call.ts';
+import { type Call, credentialsOf, type Door, type Environment, jsonOf, parse } from './call.ts';
 import { addPage } from './page.ts';
 import { type Access, type Asking, methodAndPath, type Route } from './route.ts';
 import { serveStream } from './stream.ts';
@@ -58,11 +58,16 @@ export function serve(routes: Route[], log: Log): (door: Door) => RequestListene
   };
 
   const answer = async (route: Route, call: Call): Promise<Response> => {
-    const { door, incoming } = call.env;
+    const { door, incoming, outgoing } = call.env;
+    const gone = new AbortController();
+    outgoing.once('close', () => gone.abort());
     const { access, body, query, limit = USUAL_LIMIT } = route;
     const asking: Asking<unknown, unknown> = {
       call,
       caller: await admit(door, incoming, access),
+      local: door.local,
+      credentials: credentialsOf(call),
+      signal: gone.signal,
       query: query && parse(query, call.req.query()),
       body: body && body !== 'bytes' ? parse(body, await jsonOf(incoming, limit)) : undefined,
       param: (name) => call.req.param(name) ?? '',

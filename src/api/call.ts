@@ -8,7 +8,7 @@ import type { Deployment } from '../controller/deployment.ts';
 import { recordOf } from '../controller/lookup.ts';
 import type { Caller } from '../model/access.ts';
 import type { Location } from '../model/blueprint.ts';
-import { CREDENTIALS_HEADER, credentialsFor, withoutPaths } from '../model/credentials.ts';
+import { CREDENTIALS_HEADER, type Credentials, credentialsFor, withoutPaths } from '../model/credentials.ts';
 import { BilletError } from '../model/errors.ts';
 import type { Asking } from './route.ts';
 
@@ -56,7 +56,12 @@ export async function jsonOf(incoming: IncomingMessage, limit: number): Promise<
   }
 }
 
-type Lender = Pick<Asking<unknown, unknown>, 'call' | 'caller' | 'param'>;
+export function credentialsOf(call: Call): Credentials {
+  const offered = Object.fromEntries(new URLSearchParams(call.req.header(CREDENTIALS_HEADER)));
+  return call.env.door.local ? offered : withoutPaths(offered);
+}
+
+type Lender = Pick<Asking<unknown, unknown>, 'credentials' | 'caller' | 'param'>;
 
 /** The deployment that the path names, with the caller's credentials lent to it. */
 export async function named(controller: Controller, asking: Lender): Promise<Deployment> {
@@ -66,13 +71,11 @@ export async function named(controller: Controller, asking: Lender): Promise<Dep
 
 /** A request that has no credentials leaves those of an earlier one in place. So does a viewer's. */
 export async function lend(
-  { call, caller }: Lender,
+  { credentials, caller }: Lender,
   deployment: Deployment,
   location: Location | undefined,
 ): Promise<Deployment> {
-  const offered = Object.fromEntries(new URLSearchParams(call.req.header(CREDENTIALS_HEADER)));
-  if (location && caller.role === 'operator')
-    deployment.lend(credentialsFor(location, call.env.door.local ? offered : withoutPaths(offered)));
+  if (location && caller.role === 'operator') deployment.lend(credentialsFor(location, credentials));
   await deployment.contacted;
   return deployment;
 }

@@ -1,25 +1,25 @@
 // The controller's program, which the first command that needs it starts.
 import { randomBytes } from 'node:crypto';
-import { closeSync, openSync, readFileSync, rmSync } from 'node:fs';
+import { readFileSync, rmSync } from 'node:fs';
 import type { Server } from 'node:http';
-import { createRequire } from 'node:module';
 import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { parseArgs } from 'node:util';
 import { pino } from 'pino';
 import { Controller } from '../controller/controller.ts';
-import { Feed } from '../controller/feed.ts';
 import type { Clock } from '../controller/world.ts';
 import { providers } from '../providers/providers.ts';
-import { openSqlite } from '../store/sqlite.ts';
-import { Store } from '../store/store.ts';
 import { serveAsDaemon } from '../system/daemon.ts';
 import { controllerFolder } from '../system/home.ts';
 import { startApi } from './api.ts';
+import { keyringOf } from './keyring.ts';
+import { openStore } from './open-store.ts';
 import { runtimes } from './runtimes.ts';
-import { openVault } from './vault.ts';
 
 /** Long enough to tell watchers that it is closing. */
 const FAREWELL = 50;
+/** For a database that does not answer. */
+const PATIENCE = 2000;
 
 const clock: Clock = {
   now: Date.now,
@@ -37,23 +37,21 @@ const folder = controllerFolder(home);
 
 async function prepare(): Promise<Server> {
   const log = pino({ base: { pid: process.pid } }, process.stderr);
-  const database = join(folder, 'billet.db');
-  closeSync(openSync(database, 'a', 0o600));
-  const store = await Store.open(openSqlite(createRequire(installed)('libsql'), database));
+  const { store, vault, seat, bus } = await openStore(folder, installed);
   const build = JSON.parse(readFileSync(join(__dirname, 'build.json'), 'utf8'));
-  const vault = openVault(join(folder, 'secrets.key'));
   const controller = await Controller.start({
     store,
+    seat,
     clock,
     log,
     random: (bytes) => randomBytes(bytes).toString('hex'),
     vault,
-    openProvider: providers({ home, selfContained }, vault),
+    openProvider: providers({ home, selfContained }, vault, seat && keyringOf({ store, vault, clock }, seat.name)),
     agent: { build, code: readFileSync(join(__dirname, 'agent.cjs')) },
     runtimes: runtimes(join(folder, 'runtimes')),
   });
 
-  const server = await startApi(controller, new Feed(controller), {
+  const server = await startApi(controller, bus, {
     folder,
     recipes: join(installed, '../../recipes'),
   });
@@ -63,7 +61,12 @@ async function prepare(): Promise<Server> {
     // Closing the server would unlink a path that may by now be another file's.
     rmSync(join(folder, 'socket'), { force: true });
     controller.stop();
-    setTimeout(() => store.close().finally(() => process.exit(0)), FAREWELL);
+    const close = async (): Promise<void> => {
+      await sleep(FAREWELL);
+      await controller.tenancy?.leave();
+      await store.close();
+    };
+    void Promise.race([close(), sleep(PATIENCE)]).finally(() => process.exit(0));
   };
   process.once('SIGTERM', stop).once('SIGINT', stop);
   process.on('unhandledRejection', (error) => log.error({ err: error }, 'internal error'));

@@ -1,6 +1,7 @@
 // A route as data. The server and the OpenAPI document are both made from these, so neither can miss one.
 import type * as z from 'zod';
 import type { Caller, Role } from '../model/access.ts';
+import type { Credentials } from '../model/credentials.ts';
 import type { Answers } from './answers.ts';
 import type { Call } from './call.ts';
 
@@ -8,8 +9,15 @@ import type { Call } from './call.ts';
 export type Access = 'anyone' | Role | 'local';
 
 export interface Asking<Body, Query> {
+  /** Not for a route about a deployment, which may be answered by another controller than the one that was asked. */
   call: Call;
   caller: Caller;
+  /** It came by the unix socket. */
+  local: boolean;
+  /** Those that the caller offers, and may lend. */
+  credentials: Credentials;
+  /** The caller has left. */
+  signal: AbortSignal;
   body: Body;
   query: Query;
   param(name: string): string;

@@ -78,6 +78,13 @@ export class Controller {
     return deployment;
   }
 
+  /** To read only. Of another controller's deployment, they are a copy that does not follow it. */
+  async records(name: string): Promise<Ledger> {
+    const { store } = this.world;
+    const readOnly = { commit: () => Promise.reject(new LeaseLost(name)) };
+    return this.#deployments.get(name)?.ledger ?? new Ledger(readOnly, name, await store.load(name));
+  }
+
   /** With those that are gone, but may have left tombstones. */
   places(): Deployment[] {
     return [...this.#deployments.values()];
@@ -112,7 +119,8 @@ export class Controller {
     if (deployment) return watch(deployment, id, reader, signal);
     const { tasks, ...operation } = await this.operation(id);
     for (const task of tasks) await reader({ kind: 'task', task });
-    return reader({ kind: 'end', operation });
+    // One that runs, but not here, has just passed to another controller.
+    return reader(operation.state === 'running' ? { kind: 'closing' } : { kind: 'end', operation });
   }
 
   #open(

@@ -17,9 +17,11 @@ export class Feed {
   readonly #events = new Map<number, StreamEvent>();
   readonly #readers = new Set<() => void>();
   #last = 0;
-  #gathering = false;
+  #gather: ((feed: Feed) => void) | undefined;
 
-  constructor(controller: Controller) {
+  /** `gather` is called once, and has events published from then on. By default they are this controller's. */
+  constructor(controller: Controller, gather = (feed: Feed): void => tellOwn(controller, feed)) {
+    this.#gather = gather;
     this.#controller = controller;
     this.#life = controller.world.random(6);
   }
@@ -38,7 +40,8 @@ export class Feed {
     send: (event: StreamEvent, id?: string) => Promise<void>,
     signal: AbortSignal,
   ): Promise<void> {
-    this.#gather();
+    this.#gather?.(this);
+    this.#gather = undefined;
     const [life, number] = after?.split('-') ?? [];
     const resumes = life === this.#life && this.#canFollow(Number(number));
     let place = resumes ? Number(number) : this.#last;
@@ -74,12 +77,8 @@ export class Feed {
   #canFollow(place: number): boolean {
     return place === this.#last || this.#events.has(place + 1);
   }
+}
 
-  #gather(): void {
-    if (this.#gathering) return;
-    this.#gathering = true;
-    this.#controller.onOpen((deployment) =>
-      tellChanges(deployment, (events) => events.length > 0 && this.publish(events)),
-    );
-  }
+function tellOwn(controller: Controller, feed: Feed): void {
+  controller.onOpen((deployment) => tellChanges(deployment, (events) => events.length > 0 && feed.publish(events)));
 }

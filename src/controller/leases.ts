@@ -1,16 +1,17 @@
 // One controller's part in a shared store: it shows that it lives, evicts those that do not, and takes what they had.
 import { setMaxListeners } from 'node:events';
+import type { ControllerInfo } from '../model/requests.ts';
 import { isOpenTo, type Lease, LeaseLost, type Member, type Roll } from '../store/leases.ts';
 import type { Write } from '../store/records.ts';
 import { CommitInDoubt, type Store } from '../store/store.ts';
 import { Loops } from './loops.ts';
 import type { Seat, World } from './world.ts';
 
-export const BEAT_EVERY = 1000;
+const BEAT_EVERY = 1000;
 /** Counted in rolls that were read, so that neither a watcher's own pause nor the database's is held against anyone. */
 const BEATS_MISSED = 4;
 /** No other controller can have evicted this one sooner after a beat. */
-export const LEASE_TIME = BEAT_EVERY * BEATS_MISSED;
+const LEASE_TIME = BEAT_EVERY * BEATS_MISSED;
 
 /** The right to work on one deployment, until `signal` aborts. */
 export interface Grant extends Pick<Store, 'commit'> {
@@ -68,9 +69,23 @@ export class Tenancy {
     if (self) await this.#world.store.leases.evict({ ...self, beat: undefined });
   }
 
+  get stopped(): boolean {
+    return this.#stopping.signal.aborted;
+  }
+
   /** Why it holds nothing, while its beats fail. */
   get trouble(): unknown {
     return this.#cancelLapse ? undefined : this.#trouble;
+  }
+
+  summary(): Pick<ControllerInfo, 'name' | 'controllers'> {
+    const { members, leases } = this.roll;
+    const controllers = (this.#cancelLapse ? members : []).map(({ name, host }) => ({
+      name,
+      host,
+      deployments: leases.flatMap(({ deployment, holder, used }) => (used && holder === name ? [deployment] : [])),
+    }));
+    return { name: this.seat.name, controllers };
   }
 
   holds({ deployment, epoch }: Lease): boolean {

@@ -12,7 +12,10 @@ export interface ShellRequest {
 
 const ENTER = `cd "\${1:-$HOME}" || exit; shift; [ $# -gt 0 ] || set -- "\${SHELL:-sh}" -l; exec "$@"`;
 
-export function shellFor(deployment: Deployment, { target, command, terminal }: ShellRequest): string[] {
+export function shellFor(
+  deployment: Pick<Deployment, 'ledger' | 'provider'>,
+  { target, command, terminal }: ShellRequest,
+): string[] {
   const { ledger } = deployment;
   const [unit, ...others] = ledger.get('machines', target) ? [] : targetUnits(ledger, [target]);
   if (unit && others.length > 0)

@@ -10,6 +10,9 @@ export interface ControllerInfo {
   build: Build;
   /** Where it listens on TCP. */
   url?: string;
+  /** On PostgreSQL: its own name, and all the controllers that it knows to be running. None while it is cut off. */
+  name?: string;
+  controllers?: { name: string; host: string; deployments: string[] }[];
 }
 
 export interface Asked {

@@ -7,7 +7,12 @@ import { type Route, route } from '../route.ts';
 
 export function controllerRoutes(controller: Controller, listener: Listener, all: () => Route[]): Route[] {
   const { agent, store } = controller.world;
-  const info = (): ControllerInfo => ({ pid: process.pid, build: agent.build, url: listener.url });
+  const info = (): ControllerInfo => ({
+    pid: process.pid,
+    build: agent.build,
+    url: listener.url,
+    ...controller.tenancy?.summary(),
+  });
   return [
     route({
       at: 'GET /health',

@@ -26,7 +26,7 @@ export function deployingRoutes(controller: Controller, recipes: string): Route[
         `the blueprint is for "${blueprint.name}", and the path names another deployment`,
       );
     const place = controller.place(blueprint.name);
-    const location = asking.call.env.door.local
+    const location = asking.local
       ? blueprint.location
       : await checkRemoteLocation(blueprint.location, recordOf(place.ledger)?.location);
     const request = { ...asking.body, blueprint: { ...blueprint, location }, by: asking.caller.name };
@@ -34,8 +34,8 @@ export function deployingRoutes(controller: Controller, recipes: string): Route[
   };
 
   const recall = async (name: string): Promise<Settings | undefined> => {
-    const deployment = controller.deployments().find((one) => one.name === name);
-    return deployment && settingsOf(deployment.ledger, name);
+    const records = await controller.records(name);
+    return recordOf(records) && settingsOf(records, name);
   };
 
   return [

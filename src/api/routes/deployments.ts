@@ -114,7 +114,7 @@ export function deploymentRoutes(controller: Controller): Route[] {
           const { location } = recordOf(place.ledger) ?? place.ledger.all('tombstones')[0] ?? {};
           if (location) await lend(asking, place, location);
         }
-        return audit(controller, asking.call.req.raw.signal);
+        return audit(controller, asking.signal);
       },
     }),
   ];

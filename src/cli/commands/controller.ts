@@ -43,8 +43,15 @@ async function enable(): Promise<ControllerInfo> {
 }
 
 function show(info: ControllerInfo | undefined, { json }: JsonFlags): void {
-  if (json)
-    printJson({ running: info !== undefined, pid: info?.pid ?? null, version: info?.build.version, url: info?.url });
+  const { pid = null, build, url, name, controllers } = info ?? {};
+  if (json) printJson({ running: info !== undefined, pid, version: build?.version, url, name, controllers });
   else if (!info) print('The controller is not running.');
-  else print(`The controller is running, as process ${info.pid}${info.url ? `, and listens at ${info.url}` : ''}.`);
+  else {
+    print(`The controller is running, as process ${pid}${url ? `, and listens at ${url}` : ''}.`);
+    if (controllers?.length === 0) print('It cannot use its database; "billet list" says why.');
+    for (const one of controllers ?? [])
+      print(
+        `  ${one.name}${one.name === name ? ' (this one)' : ''} has ${one.deployments.join(', ') || 'no deployment'}`,
+      );
+  }
 }
