@@ -1,7 +1,7 @@
-import type { InputHTMLAttributes, VNode } from 'preact';
-import { Checkbox } from '../ui/field.tsx';
+import type { VNode } from 'preact';
+import { Checkbox, type CheckboxProps } from '../ui/field.tsx';
 
-export function DeleteData(input: InputHTMLAttributes<HTMLInputElement>): VNode {
+export function DeleteData(input: CheckboxProps): VNode {
   return (
     <Checkbox
       name="deleteData"

@@ -1,8 +1,13 @@
 import type { InputHTMLAttributes, VNode } from 'preact';
 
-type Props = InputHTMLAttributes<HTMLInputElement> & { label: string; hint?: string };
+interface Caption {
+  label: string;
+  hint?: string;
+}
 
-export function Field({ label, hint, ...input }: Props): VNode {
+export type CheckboxProps = Pick<InputHTMLAttributes<HTMLInputElement>, 'name' | 'checked' | 'onChange'>;
+
+export function Field({ label, hint, ...input }: Caption & InputHTMLAttributes<HTMLInputElement>): VNode {
   return (
     <label class="field">
       <span>{label}</span>
@@ -12,7 +17,7 @@ export function Field({ label, hint, ...input }: Props): VNode {
   );
 }
 
-export function Checkbox({ label, hint, ...input }: Props): VNode {
+export function Checkbox({ label, hint, ...input }: Caption & CheckboxProps): VNode {
   return (
     <label class="checkbox">
       <input {...input} type="checkbox" />
