@@ -9,7 +9,7 @@ import { Problems } from '../formats/problems.ts';
 import { type Request, readBlueprint } from '../formats/read.ts';
 import type { Location } from '../model/blueprint.ts';
 import { BilletError } from '../model/errors.ts';
-import type { ReadAnswer, ReadRequest } from '../model/requests.ts';
+import { PASTED_FILE, type ReadAnswer, type ReadRequest } from '../model/requests.ts';
 import { own } from '../model/value.ts';
 
 const BUILT_IN = '/built-in/';
@@ -45,7 +45,7 @@ export async function readPasted(
   const disk = new Disk();
   const { blueprint, secrets, namedByFile, warnings } = await readBlueprint(
     {
-      file: 'blueprint.yaml',
+      file: PASTED_FILE,
       overlays: [],
       name,
       location,
@@ -53,7 +53,7 @@ export async function readPasted(
       builtInRecipes: BUILT_IN,
       recall,
     },
-    pasted({ 'blueprint.yaml': text, inputs: JSON.stringify(inputs) }, { folder: recipes, disk }),
+    pasted({ [PASTED_FILE]: text, inputs: JSON.stringify(inputs) }, { folder: recipes, disk }),
   );
   const missing = new Set(await store.blobs.missing([...disk.blobs.keys()], clock.now()));
   for (const [hash, path] of disk.blobs)

@@ -41,6 +41,9 @@ export interface DeployRequest extends DeployOptions {
   namedByFile: boolean;
 }
 
+/** The file that a position in a ReadRequest's text names. */
+export const PASTED_FILE = 'blueprint.yaml';
+
 /** A blueprint as text, with no files beside it. */
 export interface ReadRequest {
   text: string;

@@ -20,8 +20,8 @@ export function Activity({ deployment: { name, summary, machines } }: { deployme
     <div class="notices">
       {summary.state === 'paused' && (
         <Notice tone="warn">
-          <strong>Paused{summary.message ? `: ${summary.message}.` : '.'}</strong> Services keep running; all else
-          waits.
+          <strong>Paused.</strong> Services keep running; all else waits.
+          {summary.message && summary.message !== latest?.message && ` ${capitalised(summary.message)}.`}
         </Notice>
       )}
       {running.map((operation) => (

@@ -1,7 +1,7 @@
 // What is being written, and what the controller makes of it.
 import { useEffect, useState } from 'preact/hooks';
-import { isBilletError, messageOf } from '../../model/errors.ts';
-import type { ReadAnswer } from '../../model/requests.ts';
+import { isBilletError, messageOf, type Problem } from '../../model/errors.ts';
+import { PASTED_FILE, type ReadAnswer } from '../../model/requests.ts';
 import { post } from '../data/api.ts';
 import { isLive } from '../data/feed.ts';
 import type { Remark } from './editor.tsx';
@@ -53,6 +53,15 @@ export function keepText(deployment: string | undefined, text: string): void {
   }
 }
 
+/** A place in the inputs or in a recipe is no line of the editor's. */
+function remarksOf(tone: Remark['tone'], problems: Problem[]): Remark[] {
+  return problems.map(({ message, position }) =>
+    position && position.file !== PASTED_FILE
+      ? { tone, message: `${position.file}: ${message}` }
+      : { tone, message, position },
+  );
+}
+
 async function read(draft: Draft): Promise<Reading> {
   const { text, name, location, inputs } = draft;
   try {
@@ -62,10 +71,10 @@ async function read(draft: Draft): Promise<Reading> {
       location: location.trim() || undefined,
       inputs: Object.fromEntries(inputs.filter(([key]) => key.trim()).map(([key, value]) => [key.trim(), value])),
     });
-    return { of: draft, answer, remarks: answer.warnings.map((warning) => ({ ...warning, tone: 'warn' })) };
+    return { of: draft, answer, remarks: remarksOf('warn', answer.warnings) };
   } catch (error) {
     const problems = isBilletError(error) ? error.problems : [{ message: messageOf(error) }];
-    return { of: draft, remarks: problems.map((problem) => ({ ...problem, tone: 'bad' })) };
+    return { of: draft, remarks: remarksOf('bad', problems) };
   }
 }
 

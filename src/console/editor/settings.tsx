@@ -27,7 +27,7 @@ export function Settings({ draft, change, named }: Props & { named: boolean }): 
       <Inputs draft={draft} change={change} />
       <div class="spread">
         <Checkbox
-          label="Remove what the blueprint no longer has"
+          label="Remove what it no longer has"
           checked={draft.prune}
           onChange={({ currentTarget }) => change({ prune: currentTarget.checked })}
         />

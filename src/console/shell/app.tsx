@@ -6,7 +6,7 @@ import { session } from '../data/session.ts';
 import { route } from '../routes.ts';
 import { closeDialog, dialog } from '../ui/dialog.tsx';
 import { Failure, Notice, Page } from '../ui/page.tsx';
-import { Toasts } from '../ui/toasts.tsx';
+import { dismissGoodNews, Toasts } from '../ui/toasts.tsx';
 import { useShortcuts } from './shortcuts.tsx';
 import { Sidebar } from './sidebar.tsx';
 import { SignedOut } from './signed-out.tsx';
@@ -27,10 +27,10 @@ function Shell(): VNode {
     if (first.current === place) return;
     first.current = '';
     closeDialog();
+    dismissGoodNews();
     scrollTo(0, 0);
     // The link that was followed has gone with its view, and the keyboard would have to start again from the top.
-    if (document.activeElement === document.body || !main.current?.contains(document.activeElement))
-      main.current?.focus({ preventScroll: true });
+    if (!main.current?.contains(document.activeElement)) main.current?.focus({ preventScroll: true });
   }, [place]);
   return (
     <div class="shell">

@@ -26,6 +26,11 @@ export function toast(tone: Tone, content: ComponentChildren): void {
   if (tone !== 'bad') setTimeout(() => dismiss(shown), LIFE);
 }
 
+/** Once the reader has moved on, good news is no news. */
+export function dismissGoodNews(): void {
+  if (current.peek()?.tone === 'good') current.value = null;
+}
+
 export function toastFailure(error: unknown): void {
   toast('bad', capitalised(messageOf(error)));
 }
