@@ -2,7 +2,7 @@ import { existsSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { endLockHolder, tryLock } from '../system/lock.ts';
 import type { SystemdUnit } from '../system/systemd.ts';
-import { Site } from './site.ts';
+import { quietSite } from './site.ts';
 
 /** Ends the agent, and whatever its units still run. For a host that outlives billet's use of it. */
 export async function halt(folder: string, unit: SystemdUnit | undefined): Promise<void> {
@@ -11,10 +11,9 @@ export async function halt(folder: string, unit: SystemdUnit | undefined): Promi
   while (!tryLock(folder));
 
   const units = join(folder, 'units');
-  const events = { onChange: (): void => {}, onDeath: (): void => {} };
   await Promise.all(
     (existsSync(units) ? readdirSync(units) : []).map((id) =>
-      new Site({ id, name: id, dir: '' }, join(units, id), events).service.remove(),
+      quietSite({ id, name: id, dir: '' }, join(units, id)).service.remove(),
     ),
   );
 }

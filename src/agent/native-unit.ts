@@ -1,5 +1,4 @@
 import { mkdirSync } from 'node:fs';
-import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { Inspection } from '../model/details.ts';
 import { BilletError, messageOf } from '../model/errors.ts';
@@ -12,7 +11,6 @@ import { runInUnit, runStep } from '../supervise/commands.ts';
 import { Routines, runAction } from '../supervise/routines.ts';
 import type { BlobCache } from './blob-cache.ts';
 import { conceal } from './conceal.ts';
-import { removeFolder } from './folder.ts';
 import { Memory, type Progress } from './memory.ts';
 import { Pass, RESTART_STEP, START_STEP } from './pass.ts';
 import { Site } from './site.ts';
@@ -124,9 +122,7 @@ export class NativeUnit implements Unit {
       );
       this.#remember({ installed: false });
     }
-    await site.service.remove();
-    await removeFolder(site.identity.dir);
-    await rm(site.stateDir, { recursive: true, force: true });
+    await site.remove();
     return { warnings };
   }
 

@@ -18,7 +18,7 @@ type Link = Peer<ControllerCalls, AgentCalls>;
 /** The program is named by its build. */
 const PROGRAM = /^agent-(\w+)\.cjs$/;
 
-export function createAgentServer(folder: string, program: string): Server {
+export async function createAgentServer(folder: string, program: string): Promise<Server> {
   const build = PROGRAM.exec(basename(program))?.[1] ?? '';
   for (const name of readdirSync(folder))
     if (PROGRAM.test(name) && name !== basename(program)) rmSync(join(folder, name));
@@ -32,6 +32,8 @@ export function createAgentServer(folder: string, program: string): Server {
     // A connection that fails is followed by a survey, so nothing is lost.
     if (current?.listening) current.link.call('news', { units: news }).catch(() => {});
   });
+
+  await units.load();
 
   const serve = (socket: Socket): void => {
     const calls: Omit<Handlers<AgentCalls>, 'hello'> = {

@@ -1,3 +1,4 @@
+import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { UnitIdentity, UnitSpec } from '../model/unit.ts';
 import type { Command } from '../model/workload.ts';
@@ -7,7 +8,7 @@ import { Service, type ServiceOptions } from '../supervise/service.ts';
 import { Mask } from '../system/mask.ts';
 import type { User } from '../system/users.ts';
 import { environmentFor } from './environment.ts';
-import { prepareFolder, userFor } from './folder.ts';
+import { prepareFolder, removeFolder, userFor } from './folder.ts';
 import { StepProcess } from './step-process.ts';
 
 type ServiceEvents = Pick<ServiceOptions, 'onChange' | 'onDeath'>;
@@ -45,6 +46,13 @@ export class Site {
     this.#account = { name, user: await prepareFolder(this.identity.dir, name) };
   }
 
+  /** Ends what its commands have left running, and deletes all that is the unit's. */
+  async remove(): Promise<void> {
+    await this.service.remove();
+    await removeFolder(this.identity.dir);
+    await rm(this.stateDir, { recursive: true, force: true });
+  }
+
   context(spec: UnitSpec): CommandContext {
     const name = spec.workload?.user;
     if (!this.#account || this.#account.name !== name) this.#account = { name, user: userFor(name) };
@@ -59,4 +67,9 @@ export class Site {
     const { pid } = this.service.status;
     return pid === undefined ? enlisted : { ...enlisted, env: { ...enlisted.env, BILLET_PID: String(pid) } };
   };
+}
+
+/** For a unit whose service, if it has one, nobody listens to. */
+export function quietSite(identity: UnitIdentity, stateDir: string): Site {
+  return new Site(identity, stateDir, { onChange(): void {}, onDeath(): void {} });
 }

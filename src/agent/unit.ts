@@ -1,9 +1,10 @@
 // What the agent asks of a unit, whatever its kind.
 import type { Inspection } from '../model/details.ts';
 import type { Job } from '../model/requests.ts';
-import type { Orders, UnitSpec } from '../model/unit.ts';
+import type { Orders, UnitIdentity, UnitSpec } from '../model/unit.ts';
 import type { UnitNews } from '../protocol/messages.ts';
 import type { RunOptions, RunResult } from '../system/run.ts';
+import type { BlobCache } from './blob-cache.ts';
 import type { Site } from './site.ts';
 
 export interface JobOptions {
@@ -32,3 +33,6 @@ export interface Unit {
   remove(): Promise<{ warnings: string[] }>;
   news(): UnitNews;
 }
+
+/** Makes a unit, or takes up the one that `stateDir` holds. */
+export type UnitKind = (identity: UnitIdentity, stateDir: string, blobs: BlobCache, onChange: () => void) => Unit;

@@ -8,11 +8,14 @@ import { syncPath } from '../system/files.ts';
 import type { BlobCache } from './blob-cache.ts';
 import { Memory } from './memory.ts';
 import { NativeUnit } from './native-unit.ts';
-import type { Unit } from './unit.ts';
+import { quietSite } from './site.ts';
+import type { Unit, UnitKind } from './unit.ts';
 
 /** Changes come in bursts, and each piece of news costs the controller a commit. */
 const NEWS_DELAY = 2;
 const TIDY_EVERY = 600_000;
+
+const nativeKind: UnitKind = (...parts) => new NativeUnit(...parts);
 
 /** The units of this machine, by their random ids. One goes only when `remove` names it. */
 export class Units {
@@ -22,22 +25,27 @@ export class Units {
   readonly #units = new Map<string, Unit>();
   readonly #removals = new Map<string, Promise<{ warnings: string[] }>>();
   readonly #changed = new Set<string>();
+  #charmKind: Promise<UnitKind> | undefined;
 
   constructor(folder: string, blobs: BlobCache, publish: (news: UnitNews[]) => void) {
     this.#folder = folder;
     this.#blobs = blobs;
     this.#publish = publish;
     mkdirSync(folder, { recursive: true });
-    for (const id of readdirSync(folder)) {
+    setInterval(() => blobs.prune(new Set(hashesIn(this.all().map(({ spec }) => spec)))), TIDY_EVERY).unref();
+  }
+
+  /** Takes up the units that the last agent left. */
+  async load(): Promise<void> {
+    for (const id of readdirSync(this.#folder)) {
       try {
         const { orders } = new Memory(this.#stateDir(id));
-        if (orders) this.#open(orders);
+        if (orders) this.#open(orders, await this.#kindOf(orders));
       } catch (error) {
         // The others go on. The controller hears of this when it sends the unit's orders again.
         console.error(messageOf(error));
       }
     }
-    setInterval(() => blobs.prune(new Set(hashesIn(this.all().map(({ spec }) => spec)))), TIDY_EVERY).unref();
   }
 
   all(): Unit[] {
@@ -50,9 +58,10 @@ export class Units {
     return unit;
   }
 
-  ensure(orders: Orders): void {
+  async ensure(orders: Orders): Promise<void> {
+    const kind = await this.#kindOf(orders);
     const known = this.#units.get(orders.id);
-    (known ?? this.#open(orders)).ensure(orders);
+    (known ?? this.#open(orders, kind)).ensure(orders);
     if (!known) syncPath(this.#folder);
   }
 
@@ -68,15 +77,23 @@ export class Units {
     let unit = this.#units.get(identity.id);
     if (!unit) {
       rmSync(this.#stateDir(identity.id), { recursive: true, force: true });
-      unit = this.#open(identity);
+      unit = this.#open(identity, nativeKind);
     }
     const result = await unit.remove();
     this.#units.delete(identity.id);
     return result;
   }
 
-  #open({ id, name, dir }: UnitIdentity): Unit {
-    const unit = new NativeUnit({ id, name, dir }, this.#stateDir(id), this.#blobs, () => this.#noteChange(id));
+  async #kindOf({ spec }: Orders): Promise<UnitKind> {
+    if (!spec?.charm) return nativeKind;
+    this.#charmKind ??= import('./charms/charm-kind.ts').then(({ charmKind }) =>
+      charmKind(join(this.#folder, '../charms'), quietSite),
+    );
+    return this.#charmKind;
+  }
+
+  #open({ id, name, dir }: UnitIdentity, kind: UnitKind): Unit {
+    const unit = kind({ id, name, dir }, this.#stateDir(id), this.#blobs, () => this.#noteChange(id));
     this.#units.set(id, unit);
     return unit;
   }

@@ -55,6 +55,10 @@ export interface UnitStatus {
   restarts: number;
   revision: number;
   metrics?: Record<string, number>;
+  /** A charm's: whether it leads its application, the unit that it is a subordinate of, and its workload's version. */
+  leader?: true;
+  principal?: string;
+  version?: string;
 }
 
 export interface Status {

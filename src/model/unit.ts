@@ -1,4 +1,5 @@
 // What a controller tells an agent about a unit, and what it hears back.
+import type { CharmSpec, Published } from './charm.ts';
 import type { Task } from './operation.ts';
 import type { UnitState } from './status.ts';
 import type { Value } from './value.ts';
@@ -17,8 +18,9 @@ export interface UnitSpec {
   sharesHost: boolean;
   ports: Ports;
   options: Record<string, Value>;
-  /** None for the built-in `ubuntu` charm, which does nothing. */
+  /** A unit has one of these two, or neither for the built-in `ubuntu` charm, which does nothing. */
   workload?: Workload;
+  charm?: CharmSpec;
   /** Differs between two specs if going from one to the other may restart the service. Empty with no service. */
   restartKey: string;
   /** The secrets that it holds, to be hidden in output. */
@@ -62,7 +64,7 @@ export interface UnitReport {
   migrated?: number;
   /** Still carrying out those orders. */
   busy: boolean;
-  state: Extract<UnitState, 'installing' | 'starting' | 'ready' | 'stopping' | 'stopped' | 'failed'>;
+  state: Extract<UnitState, 'installing' | 'waiting' | 'starting' | 'ready' | 'stopping' | 'stopped' | 'failed'>;
   message: string;
   output: string[];
   /** Whether its consumers should be told of it. */
@@ -71,6 +73,10 @@ export interface UnitReport {
   restarts: number;
   /** The values of the exports that are commands. */
   exports: Record<string, string>;
+  /** A charm's: the ports that it has opened, its workload's version, and what its hooks have written. */
+  ports?: Ports;
+  version?: string;
+  published?: Published;
   /** Those taken for the latest orders. */
   steps: Task[];
 }

@@ -19,7 +19,7 @@ const MAX_LOG_SIZE = 5 << 20;
 const START_TIMEOUT = 30_000;
 
 /** Runs `use` with a path to the folder's socket that fits, however long the folder's own is. */
-async function withSocketPath<T>(folder: string, use: (path: string) => Promise<T>): Promise<T> {
+export async function withSocketPath<T>(folder: string, use: (path: string) => Promise<T>): Promise<T> {
   const path = join(folder, 'socket');
   if (Buffer.byteLength(path) <= MAX_SOCKET_PATH) return use(path);
   const fd = openSync(folder, 'r');

@@ -1,0 +1,139 @@
+// Runs one hook, action or command in a charm's folder, and keeps what it wrote if it succeeds.
+import { randomUUID } from 'node:crypto';
+import { BilletError } from '../../model/errors.ts';
+import type { Job } from '../../model/requests.ts';
+import type { UnitSpec } from '../../model/unit.ts';
+import { own } from '../../model/value.ts';
+import { type CommandOptions, runInUnit, runLogged } from '../../supervise/commands.ts';
+import { describeEnd, type RunResult } from '../../system/run.ts';
+import type { Site } from '../site.ts';
+import type { JobEnd, JobOptions } from '../unit.ts';
+import type { CharmFiles } from './charm-files.ts';
+import { toYaml } from './commands/call.ts';
+import { type ActionRun, type HookContext, jujuEnvironment } from './context.ts';
+import type { Hook, Wanted } from './hooks.ts';
+import { readParams } from './params.ts';
+import { readableSecrets } from './secrets.ts';
+import type { CharmState } from './state.ts';
+import type { Switchboard } from './switchboard.ts';
+
+export interface Parts {
+  site: Site;
+  state: CharmState;
+  files: CharmFiles;
+  switchboard: Switchboard;
+  onChange(): void;
+}
+
+export interface Occasion {
+  spec: UnitSpec;
+  wanted: Wanted;
+  leaving: boolean;
+}
+
+/** Juju sets no limit, but a hook that hangs keeps every other on its machine waiting. */
+const TIMEOUT = 3_600_000;
+const LEAVING_TIMEOUT = 600_000;
+const LINES_SHOWN = 20;
+
+/** Its callers hold the machine's turn. */
+export class Runner {
+  readonly #parts: Parts;
+  readonly #hidden = new Set<string>();
+
+  constructor(parts: Parts) {
+    this.#parts = parts;
+  }
+
+  /** Throws unless it succeeds. One that the charm does not have succeeds at once. */
+  async runHook(hook: Hook, occasion: Occasion, signal?: AbortSignal): Promise<void> {
+    const { site, state, files } = this.#parts;
+    const program = files.programFor(`hooks/${hook.name}`);
+    if (program && hook.begin) state.change(hook.begin);
+    const context = { ...this.#open(occasion), hook };
+    if (!program) hook.begin?.(context.books);
+    hook.apply(context.books);
+    if (program) {
+      const since = site.log.end();
+      const timeout = occasion.leaving ? LEAVING_TIMEOUT : TIMEOUT;
+      const result = await this.#run([program], context, occasion, { timeout, signal });
+      // The log has what it said with juju-log too, which is where `ops` puts a traceback.
+      if (result.code !== 0)
+        throw new BilletError('failed', `it ${describeEnd(result)}`, site.log.tail(LINES_SHOWN, since));
+    }
+    hook.finish?.(context.books);
+    state.commit(context.books);
+  }
+
+  async runJob(job: Job, occasion: Occasion, options: JobOptions): Promise<JobEnd> {
+    const { site, state, files } = this.#parts;
+    const context = this.#open(occasion);
+    let end: JobEnd;
+    if (job.kind === 'exec')
+      end = await this.#run(job.command, context, occasion, { ...options, timeout: job.timeout });
+    else {
+      const schema = own(occasion.wanted.spec.charm.actions, job.action);
+      const program = schema && files.programFor(`actions/${job.action}`);
+      if (!program) throw new BilletError('not-found', `its charm has no program for the action "${job.action}"`);
+      const action: ActionRun = {
+        name: job.action,
+        id: randomUUID(),
+        params: readParams(job.action, schema, job.params),
+        results: {},
+        log(message) {
+          context.log(message);
+          options.onOutput?.(`${message}\n`, 'stderr');
+        },
+      };
+      site.note(`running the action ${job.action}`);
+      const result = await this.#run([program], { ...context, action }, occasion, { ...options, timeout: TIMEOUT });
+      const results = Object.keys(action.results).length > 0 ? toYaml(action.results) : undefined;
+      end = { ...result, failure: action.failure, results };
+    }
+    // As in Juju, `action-fail` takes no writes back.
+    state.commit(end.code === 0 ? context.books : state.books);
+    return end;
+  }
+
+  #open({ wanted, leaving }: Occasion): HookContext {
+    const { site, state, files, onChange } = this.#parts;
+    for (const { revisions } of Object.values(readableSecrets(state.books, wanted.spec)))
+      this.#hide(Object.values(revisions).flatMap(Object.values));
+    return {
+      wanted,
+      leaving,
+      before: state.books,
+      books: state.draft(),
+      shown: () => state.shown,
+      show(changes) {
+        state.shown = { ...state.shown, ...changes };
+        onChange();
+      },
+      log: (line) => site.log.write(`${line}\n`),
+      hide: (secrets) => this.#hide(secrets),
+      resourcePath: (name, filename) => files.resourcePath(name, filename),
+    };
+  }
+
+  #hide(secrets: string[]): void {
+    const fresh = secrets.filter((secret) => !this.#hidden.has(secret));
+    for (const secret of fresh) this.#hidden.add(secret);
+    if (fresh.length > 0) this.#parts.site.hide(fresh);
+  }
+
+  #run(command: string[], context: HookContext, { spec }: Occasion, options: CommandOptions): Promise<RunResult> {
+    const { site, files, switchboard } = this.#parts;
+    // Options can be larger than a variable may be, and a charm asks for them anyway.
+    const base = site.context({ ...spec, options: {} });
+    return switchboard.serve(context, (bin, variables) => {
+      const env = {
+        ...base.env,
+        ...variables,
+        ...jujuEnvironment(context, files.folder),
+        PATH: `${bin}:${base.env.PATH}`,
+      };
+      const run = context.hook || context.action ? runLogged : runInUnit;
+      return run(command, { ...base, dir: files.folder, env, onSpawn: site.step.record }, options);
+    });
+  }
+}

@@ -1,0 +1,104 @@
+// What the agent keeps of a charm's unit. It is one file, so a hook and its writes count together or not at all.
+import { join } from 'node:path';
+import type { ApplicationHoldings, Bag, CharmSpec, CharmStatus, UnitHoldings } from '../../model/charm.ts';
+import { StateFile } from '../../system/files.ts';
+
+export interface SeenRelation {
+  endpoint: string;
+  application: string;
+  isPeer: boolean;
+  created: boolean;
+  /** The other application's data. None while a hook for it has begun and not succeeded. */
+  data?: Bag;
+  /** `joining` until the joined hook has succeeded, and `joined` while a changed hook is owed. */
+  units: Record<string, { stage: 'joining' | 'joined' | 'told'; data: Bag }>;
+}
+
+/** What hooks have told the charm. A part is unset before its hook begins, so one that is cut short is run again. */
+export interface Seen {
+  installed: boolean;
+  /** Its files have changed since it was installed. */
+  upgrade: boolean;
+  /** The boot in which its start hook ran. None while it is stopped. */
+  started?: string;
+  /** The last of the orders' restarts that was done. */
+  restart: number;
+  /** `leader`, or the leader's settings. */
+  role?: string;
+  options?: string;
+  relations: Record<string, SeenRelation>;
+  /** By id: the hooks that have run for it, each with its revision. */
+  secrets: Record<string, string[]>;
+  statusAt: number;
+}
+
+/** All that a hook changes only by succeeding. */
+export interface Books {
+  seen: Seen;
+  holdings: UnitHoldings;
+  /** While it leads, this copy is the true one, and the controller's follows it. */
+  application?: { term: number; holdings: ApplicationHoldings };
+  /** What `state-set` keeps. */
+  stored: Bag;
+  /** By range, such as `80/tcp`: the endpoints that it is open for. */
+  ports: Record<string, string[]>;
+}
+
+/** These show at once, and stay if the hook fails. */
+export interface Shown {
+  status: CharmStatus;
+  version?: string;
+}
+
+const FRESH: { books: Books; shown: Shown } = {
+  books: {
+    seen: { installed: false, upgrade: false, restart: 0, relations: {}, secrets: {}, statusAt: 0 },
+    holdings: { relations: {}, secrets: {}, tracked: {} },
+    stored: {},
+    ports: {},
+  },
+  shown: { status: { status: 'unknown', message: '' } },
+};
+
+export class CharmState {
+  shown: Shown;
+  readonly #file: StateFile<typeof FRESH>;
+  #books: Books;
+  #written: string;
+
+  constructor(stateDir: string) {
+    this.#file = new StateFile(join(stateDir, 'charm.json'), 1);
+    const stored = this.#file.read() ?? FRESH;
+    this.#books = stored.books;
+    this.shown = stored.shown;
+    this.#written = JSON.stringify(stored);
+  }
+
+  get books(): Readonly<Books> {
+    return this.#books;
+  }
+
+  /** A copy to change, and then to commit or drop. */
+  draft(): Books {
+    return JSON.parse(JSON.stringify(this.#books));
+  }
+
+  /** Nothing is published before it is on disk. */
+  commit(books: Books): void {
+    const state = { books, shown: this.shown };
+    const text = JSON.stringify(state);
+    if (text !== this.#written) this.#file.write(state);
+    this.#written = text;
+    this.#books = books;
+  }
+
+  change(edit: (books: Books) => void): void {
+    const books = this.draft();
+    edit(books);
+    this.commit(books);
+  }
+}
+
+export function sharedHoldings({ application }: Books, spec: CharmSpec): ApplicationHoldings {
+  return application?.holdings ?? spec.application;
+}
