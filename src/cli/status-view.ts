@@ -40,7 +40,7 @@ function unitRow(name: string, unit: UnitStatus, colours: Colours): string[] {
   const measured = Object.entries(metrics).map(([metric, value]) => `${metric}=${value}`);
   const place = address && numbers ? `${address}:${numbers}` : address;
   return [
-    name,
+    unit.leader ? `${name}*` : name,
     paintState(colours, state),
     machine,
     place,

@@ -10,6 +10,7 @@ import { plan as makePlan } from '../planner/plan.ts';
 import type { Draft, View } from '../store/draft.ts';
 import type { DeploymentRecord } from '../store/records.ts';
 import { applyPlan, checkRemovals } from './apply-plan.ts';
+import { charmWarnings, checkCharms } from './charms/checks.ts';
 import type { Deployment } from './deployment.ts';
 import { releaseGone, withoutGone } from './fate.ts';
 import { blueprintAt, changeable, existing, modelOf, recordOf } from './lookup.ts';
@@ -28,7 +29,7 @@ export function settingsOf(view: View, name: string): Settings {
 export async function deploy(deployment: Deployment, request: DeployRequest): Promise<Started | Question> {
   const { ledger, world } = deployment;
   const { blueprint: written, secrets: given, origin, namedByFile: _, ...options } = request;
-  refuseCharms(written);
+  checkCharms(ledger, written);
   checkIdentity(ledger, request);
   const supply = await supplyForDeploy(deployment, written, options);
   const hashes = hashesIn(written.applications);
@@ -44,7 +45,7 @@ export async function deploy(deployment: Deployment, request: DeployRequest): Pr
     const question = checkPlan(draft, blueprint, plan, options);
     if (question) return question;
 
-    plan.warnings.push(...abandonDropped(deployment, draft, blueprint.location));
+    plan.warnings.push(...charmWarnings(blueprint), ...abandonDropped(deployment, draft, blueprint.location));
     for (const secret of secrets) draft.put('secrets', secret);
     for (const id of hashes) draft.put('blob_uses', { id });
     const record = recordOf(draft) ?? freshRecord(draft, blueprint);
@@ -87,15 +88,6 @@ export function checkIdentity(view: View, { blueprint: { name, location }, named
     );
   }
   if (record) checkMove(view, name, record.location, location);
-}
-
-function refuseCharms({ applications }: Blueprint): void {
-  const problems = Object.entries(applications).flatMap(([name, { definition }]) =>
-    definition.kind === 'charm' && definition.charm !== 'ubuntu'
-      ? [{ message: `cannot deploy "${name}": billet can plan the charm ${definition.charm}, but runs only "ubuntu"` }]
-      : [],
-  );
-  if (problems.length > 0) throw new BilletError('invalid', problems);
 }
 
 export function supplyForDeploy(deployment: Deployment, blueprint: Blueprint, options: DeployOptions): Promise<Supply> {

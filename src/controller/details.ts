@@ -1,6 +1,7 @@
 import type { ApplicationDetail, UnitDetail } from '../model/details.ts';
 import { BilletError } from '../model/errors.ts';
 import { mapValues } from '../model/value.ts';
+import { describeActions } from './charms/actions.ts';
 import type { Deployment } from './deployment.ts';
 import { applicationAt, byId } from './lookup.ts';
 import { unitProgress } from './progress.ts';
@@ -12,7 +13,7 @@ export function applicationDetail({ ledger }: Deployment, name: string): Applica
   const record = ledger.get('applications', name);
   if (!record) throw new BilletError('not-found', `there is no application "${name}" in ${ledger.name}`);
   const { definition, protect } = applicationAt(ledger, name, record.revision);
-  const actions = definition.kind === 'native' ? definition.workload.actions : {};
+  const actions = definition.kind === 'native' ? definition.workload.actions : describeActions(definition.package);
   return {
     name,
     units: ledger

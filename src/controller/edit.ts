@@ -5,6 +5,8 @@ import type { EditRequest, Question, Started } from '../model/requests.ts';
 import { planEdit } from '../planner/edit.ts';
 import type { Draft, View } from '../store/draft.ts';
 import { applyPlan, checkRemovals } from './apply-plan.ts';
+import { checkSubordinates } from './charms/checks.ts';
+import { stirredCharms } from './charms/outcome.ts';
 import type { Deployment } from './deployment.ts';
 import { applicationAt, blueprintAt, changeable, existing, modelOf } from './lookup.ts';
 import { endOperation, openOperation } from './operations.ts';
@@ -52,12 +54,14 @@ export function recordEdit(draft: Draft, deployment: Deployment, edit: Edit, sup
 
 function planOf(view: View, { name }: Deployment, edit: Edit, supply: Supply): Plan {
   const { revision, location } = changeable(view, name);
+  checkSubordinates(view, edit);
   return planEdit({ ...blueprintAt(view, revision), location }, modelOf(view), edit, supply);
 }
 
 function carryOut(draft: Draft, deployment: Deployment, edit: Edit, plan: Plan, heading: Heading): Started {
   const { changes } = plan;
   const warnings = [...plan.warnings, ...boundsWarnings(draft, edit)];
+  const applications = stirredCharms(draft, changes);
   applyPlan(draft, deployment.world, existing(draft, deployment.name), plan);
   if (edit.kind === 'scale') draft.patch('applications', edit.application, { scaledTo: edit.count });
   // What is replaced may never be heard from again, so that is not waited for.
@@ -66,7 +70,11 @@ function carryOut(draft: Draft, deployment: Deployment, edit: Edit, plan: Plan, 
   const machines = awaited.flatMap((change) => ('machine' in change && !('unit' in change) ? [change.machine] : []));
   const addedMachines = machines.filter((id) => !draft.get('machines', id)?.releasing);
   return {
-    operation: openOperation(draft, deployment, { ...heading, scope: { units, machines }, addedMachines }),
+    operation: openOperation(draft, deployment, {
+      ...heading,
+      scope: { units, machines, applications },
+      addedMachines,
+    }),
     changes,
     warnings,
   };

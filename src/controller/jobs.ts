@@ -131,7 +131,8 @@ export class Jobs {
 
 function checkAction(view: View, unit: UnitRecord, action: string): void {
   const { definition } = applicationFor(view, unit);
-  const actions = definition.kind === 'native' ? definition.workload.actions : {};
+  const actions: Record<string, object> =
+    definition.kind === 'native' ? definition.workload.actions : (definition.package?.actions ?? {});
   if (own(actions, action)) return;
   throw new BilletError(
     'not-found',

@@ -96,7 +96,7 @@ export function modelOf(view: View): Model {
     ),
     units: view
       .all('units')
-      .filter(({ removing }) => !removing)
+      .filter(({ removing, principal }) => !removing && !principal)
       .sort(byId)
       .map(({ id, machine, slot }) => ({ name: id, machine, slot })),
     relations: record.relations,

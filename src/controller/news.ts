@@ -6,6 +6,7 @@ import type { UnitNews } from '../protocol/messages.ts';
 import type { Draft } from '../store/draft.ts';
 import type { UnitRecord } from '../store/records.ts';
 import { adopt } from './adopt.ts';
+import { recordHoldings } from './charms/holdings.ts';
 import { machineOf, recordOf } from './lookup.ts';
 import { newOperationId, putTask } from './operations.ts';
 import type { World } from './world.ts';
@@ -14,12 +15,13 @@ export function recordNews(draft: Draft, world: World, machine: string, news: Un
   for (const { report: whole, events } of news) {
     const unit = adopt(draft, world, machine, whole);
     if (!unit) continue;
-    const { exports, ...report } = whole;
+    const { exports, published, ...report } = whole;
     const listed = isListable({ ...unit, report });
     if (!listed) withdraw(draft, unit);
     const fresh = events.filter(({ sequence }) => sequence > unit.lastEvent);
     const lastEvent = fresh.at(-1)?.sequence ?? unit.lastEvent;
     draft.patch('units', unit.id, { report, listed, lastEvent, exports: sealExports(world, unit, exports) });
+    if (published) recordHoldings(draft, world.vault, unit, published);
     for (const event of fresh) recordEvent(draft, world, unit, event);
 
     const { id = '', migration } = draft.get('applications', applicationOf(unit.id)) ?? {};

@@ -5,6 +5,7 @@ import { own } from '../model/value.ts';
 import { diffApplications } from '../planner/diff.ts';
 import { Draft } from '../store/draft.ts';
 import type { UnitRecord } from '../store/records.ts';
+import { charmWarnings } from './charms/checks.ts';
 import { checkIdentity, planFor, supplyForDeploy } from './deploy.ts';
 import type { Deployment } from './deployment.ts';
 import { byId, machineOf, modelOf, recordOf } from './lookup.ts';
@@ -18,6 +19,7 @@ export async function preview(deployment: Deployment, request: DeployRequest): P
   const { blueprint, secrets } = settleSecrets(ledger, world, request.blueprint, request.secrets);
   const model = modelOf(ledger);
   const plan = planFor(ledger, blueprint, request, supply);
+  plan.warnings.push(...charmWarnings(blueprint));
   const updated = new Set(
     plan.changes.flatMap((change) => (change.kind === 'update-application' ? [change.application] : [])),
   );

@@ -100,7 +100,9 @@ export function unitProgress(deployment: Deployment, unit: UnitRecord): Progress
   if (report.busy || (place.phase === 'busy' && !place.message)) return { state, phase: 'busy', message, steps };
   if (obstacle && !unit.stopped)
     return { state: report.stopped ? 'waiting' : state, phase: 'blocked', message: obstacle.message };
-  if (state === 'ready' && isBehind(deployment.ledger, unit)) return { state, phase: 'blocked', ...AWAITING_TURN };
-  const phase = state === 'failed' ? 'failed' : state === 'ready' || state === 'stopped' ? 'done' : 'busy';
+  // Only a charm reports that it is waiting, and it has done its part by then.
+  const isUp = state === 'ready' || state === 'waiting';
+  if (isUp && isBehind(deployment.ledger, unit)) return { state, phase: 'blocked', ...AWAITING_TURN };
+  const phase = state === 'failed' ? 'failed' : isUp || state === 'stopped' ? 'done' : 'busy';
   return { state, phase, message, output, steps };
 }

@@ -4,6 +4,8 @@ import { compareTasks } from '../model/operation.ts';
 import type { Draft } from '../store/draft.ts';
 import { those } from '../store/indexes.ts';
 import type { OperationRecord } from '../store/records.ts';
+import { waitingCharms } from './charms/outcome.ts';
+import { reconcileCharms } from './charms/reconcile-charms.ts';
 import type { Deployment } from './deployment.ts';
 import { recordOf } from './lookup.ts';
 import { endOperation, taskId } from './operations.ts';
@@ -29,6 +31,7 @@ function decide(deployment: Deployment, draft: Draft, tasks: Tasks): void {
   const { ledger, world, jobs } = deployment;
   const now = world.clock.now();
   reconcileRollouts(deployment, draft);
+  reconcileCharms(deployment, draft);
   const isMoving = draft.writes().length > 0;
   const operations = ledger.all('operations').filter(({ queued }) => !queued);
   tasks.keep(
@@ -73,6 +76,7 @@ function conclude(deployment: Deployment, draft: Draft, operation: OperationReco
       const why = awaitsTurn && index < FAILURES_NAMED ? whyNoTurn(deployment, subjectOf(name)) : '';
       return `${name}: ${message}${why}`;
     });
+  if (scope === 'all' && culprits.length === 0) culprits.push(...waitingCharms(draft));
   // A failure that paused the rollout is still there to be seen, and need not be told twice.
   const reasons = failure ? [failure, ...(recordOf(draft)?.paused ? [] : culprits)] : culprits;
   const named = reasons.slice(0, FAILURES_NAMED);

@@ -9,6 +9,7 @@ import { canonical, mapValues, own, type Value } from '../model/value.ts';
 import type { Workload } from '../model/workload.ts';
 import type { View } from '../store/draft.ts';
 import type { MachineRecord, UnitRecord } from '../store/records.ts';
+import { charmSpec } from './charms/spec.ts';
 import { applicationFor, identityOf, machineOf, recordOf } from './lookup.ts';
 import { portsOf } from './ports.ts';
 import { restartCauses } from './restart-key.ts';
@@ -58,7 +59,13 @@ export class Renderer {
   render(unit: UnitRecord, machine: MachineRecord, { address, sharesHost }: Instance): Rendering {
     const { definition } = applicationFor(this.#ledger, unit);
     const base = { revision: unit.revision, address, sharesHost };
-    if (definition.kind === 'charm') return this.#complete({ ...base, ports: [], options: {} });
+    if (definition.kind === 'charm') {
+      if (!definition.package) return this.#complete({ ...base, ports: [], options: {} });
+      const sources = { view: this.#ledger, vault: this.#vault, unitsOf: this.#unitsOf.bind(this) };
+      const charm = charmSpec(sources, unit, machine, definition.package);
+      if (!charm) return { kind: 'waiting', message: 'waiting for a leader' };
+      return this.#complete({ ...base, ports: [], options: definition.options, charm });
+    }
 
     for (const [need, kind] of Object.entries(definition.needs)) {
       if (kind !== 'required' || this.#members(unit, definition, need).length > 0) continue;

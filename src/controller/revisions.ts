@@ -4,6 +4,7 @@ import type { Question, RevisionSummary, RollbackRequest, Started } from '../mod
 import { own, same } from '../model/value.ts';
 import type { View } from '../store/draft.ts';
 import type { DeploymentRecord } from '../store/records.ts';
+import { checkCharms } from './charms/checks.ts';
 import { checkPlan, planFor, revisionFor, submit, supplyForDeploy } from './deploy.ts';
 import type { Deployment } from './deployment.ts';
 import { blueprintAt, byId, changeable, existing } from './lookup.ts';
@@ -42,6 +43,7 @@ export async function rollback(
     throw new BilletError('not-found', `there is no revision ${target}; "billet history" lists them`);
   // Hosts may have joined its pool since, and have machines on them.
   const written = { ...stored.blueprint, location: record.location };
+  checkCharms(ledger, written);
   const supply = await supplyForDeploy(deployment, written, options);
   return ledger.update((draft) => {
     changeable(draft, name);

@@ -104,7 +104,7 @@ export function unitStatus(deployment: Deployment, unit: UnitRecord): UnitStatus
   const machine = machineOf(deployment.ledger, unit);
   const { definition } = applicationFor(deployment.ledger, unit);
   const { state, message } = unitProgress(deployment, unit);
-  const ports = portsOf(unit, definition);
+  const ports = unit.report?.ports ?? portsOf(unit, definition);
   return {
     machine: unit.machine,
     slot: unit.slot,
@@ -116,5 +116,8 @@ export function unitStatus(deployment: Deployment, unit: UnitRecord): UnitStatus
     pid: unit.report?.pid,
     restarts: unit.report?.restarts ?? 0,
     revision: unit.revision,
+    leader: deployment.ledger.get('applications', applicationOf(unit.id))?.leader?.unit === unit.id || undefined,
+    principal: unit.principal,
+    version: unit.report?.version,
   };
 }

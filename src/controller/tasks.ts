@@ -6,6 +6,7 @@ import type { Draft } from '../store/draft.ts';
 import { TASKS_OF } from '../store/indexes.ts';
 import type { OperationRecord } from '../store/records.ts';
 import type { Trait } from './census.ts';
+import { wantedCharm } from './charms/links.ts';
 import type { Deployment } from './deployment.ts';
 import { recordOf } from './lookup.ts';
 import { putTask, taskId } from './operations.ts';
@@ -76,10 +77,10 @@ export function subjectOf(task: string): string {
 }
 
 function scopeOf({ scope }: OperationRecord): Scope {
-  const { machines = [], units = [] } = typeof scope === 'object' ? scope : {};
+  const { machines = [], units = [], applications = [] } = typeof scope === 'object' ? scope : {};
   return {
     named: new Set([...machines.map((id) => `machine ${id}`), ...units.map((id) => `unit ${id}`)]),
-    applications: new Set(units.map(applicationOf)),
+    applications: new Set([...applications, ...units.map(applicationOf)]),
   };
 }
 
@@ -112,14 +113,17 @@ function keepTasks(
   }
 }
 
-/** These applications, their consumers, and those consumers' consumers. */
+/** These applications, their consumers, and those consumers' consumers. A charm listens to either end of a relation. */
 function withConsumers({ ledger }: Deployment, providers: Set<string>): Set<string> {
   const applications = new Set(providers);
   const relations = (recordOf(ledger)?.relations ?? []).map((ends) =>
     ends.map((end) => splitEndpoint(end).application),
   );
   for (const application of applications) {
-    for (const [consumer, provider] of relations) if (provider === application && consumer) applications.add(consumer);
+    for (const [consumer = '', provider = ''] of relations) {
+      if (provider === application) applications.add(consumer);
+      if (consumer === application && wantedCharm(ledger, provider)) applications.add(provider);
+    }
   }
   return applications;
 }

@@ -109,5 +109,5 @@ function gateInputs(application: ApplicationRecord | undefined): unknown {
 }
 
 function sharedInputs(record: DeploymentRecord | undefined): unknown {
-  return record && [record.relations, record.paused];
+  return record && [record.relations, record.relationNumbers, record.paused];
 }

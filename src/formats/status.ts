@@ -161,6 +161,7 @@ export function readStatus(text: string, file: string): Model {
       // Juju shows a unit before it has a machine. Nothing tells which slot that one is for.
       const machine = textOf(unit.machine);
       if (!machine || !addMachine(machine, {}, `${path}.machine`) || leaving(unit) || leaving(fields)) continue;
+      if (unit.principal) continue;
       model.units.push({ name, machine, slot: isCount(unit.slot) ? unit.slot : undefined });
     }
   }

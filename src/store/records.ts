@@ -20,6 +20,8 @@ export interface DeploymentRecord {
   /** Those that were rolled out whole. The last is where a failed rollout goes back to. */
   goodRevisions: number[];
   relations: Relation[];
+  /** Those that charms know their relations by, peer relations included. */
+  relationNumbers?: { next: number; given: Record<string, number> };
   counters: Counters;
   destroying: boolean;
   lastDeployFailed: boolean;
@@ -58,6 +60,10 @@ export interface ApplicationRecord {
   scaledAt?: number;
   /** The unit that left the lists last. Consumers that require the application keep it while there is no other. */
   lastListed?: { unit: UnitRecord; machine: MachineRecord };
+  /** A charm's. Each new leader begins a term. */
+  leader?: { unit: string; term: number };
+  /** What its leaders have written. Sealed. */
+  holdings?: string;
 }
 
 /** A cloud's answer that ends an attempt. */
@@ -151,9 +157,13 @@ export interface UnitRecord {
   removing: boolean;
   /** Whether it is in its consumers' lists. */
   listed: boolean;
-  report?: Omit<UnitReport, 'exports'>;
+  report?: Omit<UnitReport, 'exports' | 'published'>;
   /** What its export commands printed. Sealed, since they may print secrets. */
   exports?: string;
+  /** What its charm's hooks have written. Sealed. */
+  holdings?: string;
+  /** For a subordinate: the unit that it is beside. The planner does not see it. */
+  principal?: string;
   /** The sequence number of the last event taken from the agent. */
   lastEvent: number;
   /** Why its agent did not take the latest orders. */
@@ -177,7 +187,7 @@ export interface BlobUseRecord {
 
 export interface OperationRecord extends Operation {
   /** What must settle for it to end; `all` includes what is added meanwhile. None for a job, which ends by itself. */
-  scope?: 'all' | { machines: string[]; units: string[] };
+  scope?: 'all' | { machines: string[]; units: string[]; applications?: string[] };
   /** The machines that it asked for, which a cancel may give back. */
   addedMachines: string[];
   /** It has failed, and is only waiting for the rollback to settle. */

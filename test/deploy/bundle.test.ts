@@ -39,7 +39,7 @@ test('plan --against needs no controller, takes {} for an empty model, and joins
   expect(await home.json('controller', 'status')).toMatchObject({ running: false });
 });
 
-test('a charm that billet cannot run is refused before anything changes', async () => {
+test('a charm that is missing is refused before anything changes', async () => {
   const home = newHome({ 'bundle.yaml': 'applications: { db: { charm: mysql, num_units: 1 } }' });
   expect((await home.json('plan', 'bundle.yaml')).changes).toHaveLength(3);
   expect(await home.run('deploy', 'bundle.yaml')).toMatchObject({

@@ -1,6 +1,7 @@
 // A new revision is on trial until all its units are ready. Then it is good; if one fails, it is taken back.
 import type { Draft } from '../../store/draft.ts';
 import type { ApplicationRecord, DeploymentRecord } from '../../store/records.ts';
+import { hasUpgraded } from '../charms/outcome.ts';
 import type { Deployment } from '../deployment.ts';
 import { applicationAt, blueprintAt } from '../lookup.ts';
 import { unitProgress } from '../progress.ts';
@@ -54,11 +55,12 @@ interface Cause {
 export function failRollout(draft: Draft, record: DeploymentRecord, { why, output, onFailure }: Cause): void {
   const changed = draft.all('applications').filter(isOnTrial);
   if (changed.length === 0) return;
-  // The old code may not understand what a migration has made, so only a person may go back to it.
+  // The old code may not understand what a migration or an upgrade has made, so only a person may go back to it.
   const migrated = changed.some((application) => hasMigrated(draft, application));
+  const upgraded = changed.some((application) => hasUpgraded(draft, application));
   let outcome: string;
-  if ((onFailure ?? (migrated ? 'pause' : 'rollback')) === 'pause') {
-    const reason = onFailure ? '' : ', since a migration has run';
+  if ((onFailure ?? (migrated || upgraded ? 'pause' : 'rollback')) === 'pause') {
+    const reason = onFailure ? '' : `, since ${migrated ? 'a migration has run' : 'a charm has begun to upgrade'}`;
     outcome = `the rollout is paused${reason}: deploy a mended revision, or "billet resume" or "billet rollback"`;
     draft.patch('deployments', record.id, { paused: { by: 'failure', message: `${why}; ${outcome}` } });
     // Gates stand still in a pause, and the next revision's trial must know of this migration.

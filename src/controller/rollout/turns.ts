@@ -40,6 +40,7 @@ function isAtRevision(view: View, { id, revision }: UnitRecord): boolean {
 
 /** One whose next spec cannot be made shows as failed, but goes on serving with its last. */
 function isUp({ listed, report }: UnitRecord, state: UnitState): boolean {
+  if (state === 'waiting') return report?.state === 'waiting';
   return state === 'ready' || (state === 'failed' && listed && report?.state === 'ready');
 }
 
@@ -108,7 +109,9 @@ function continueTurn(
 ): void {
   const { report } = unit;
   const isReady =
-    report?.state === 'ready' && !report.busy && report.digest === deployment.wishes.of(unit).orders?.digest;
+    (report?.state === 'ready' || report?.state === 'waiting') &&
+    !report.busy &&
+    report.digest === deployment.wishes.of(unit).orders?.digest;
   if (isReady || !report || report.stopped) {
     const back = { ...unit, turn: undefined, drain: undefined };
     draft.put('units', { ...back, listed: isListable(back) });

@@ -1,0 +1,44 @@
+// What hooks write. It is kept sealed, since relation data holds passwords as often as secrets do.
+import {
+  type ApplicationHoldings,
+  NO_APPLICATION_HOLDINGS,
+  type Published,
+  type UnitHoldings,
+} from '../../model/charm.ts';
+import { applicationOf } from '../../model/names.ts';
+import { canonical } from '../../model/value.ts';
+import type { Draft } from '../../store/draft.ts';
+import type { ApplicationRecord, UnitRecord } from '../../store/records.ts';
+import type { Vault } from '../world.ts';
+
+const NO_UNIT_HOLDINGS: UnitHoldings = { relations: {}, secrets: {}, tracked: {} };
+
+/** Each is read once for every unit that is related to it. */
+const opened = new WeakMap<object, unknown>();
+
+function open<Holdings>(vault: Vault, record: { holdings?: string } | undefined): Holdings | undefined {
+  if (!record?.holdings) return undefined;
+  if (!opened.has(record)) opened.set(record, JSON.parse(vault.open(record.holdings)));
+  return opened.get(record) as Holdings;
+}
+
+export function unitHoldings(vault: Vault, unit: UnitRecord): UnitHoldings {
+  return open(vault, unit) ?? NO_UNIT_HOLDINGS;
+}
+
+export function applicationHoldings(vault: Vault, application: ApplicationRecord | undefined): ApplicationHoldings {
+  return open(vault, application) ?? NO_APPLICATION_HOLDINGS;
+}
+
+/** In the commit that records the unit as idle, so that nothing looks settled while its writes are on their way. */
+export function recordHoldings(draft: Draft, vault: Vault, unit: UnitRecord, published: Published): void {
+  // Sealing gives other bytes each time, which must not look like a change.
+  const seal = (before: string | undefined, holdings: object): string => {
+    const text = canonical(holdings);
+    return before !== undefined && vault.open(before) === text ? before : vault.seal(text);
+  };
+  draft.patch('units', unit.id, { holdings: seal(unit.holdings, published.unit) });
+  const { id = '', leader, holdings } = draft.get('applications', applicationOf(unit.id)) ?? {};
+  if (leader?.unit === unit.id && leader.term === published.application?.term)
+    draft.patch('applications', id, { holdings: seal(holdings, published.application.holdings) });
+}

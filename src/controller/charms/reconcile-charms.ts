@@ -1,0 +1,83 @@
+// Gives relations their numbers, subordinates their units, and applications their leaders.
+import { applicationOf } from '../../model/names.ts';
+import { own } from '../../model/value.ts';
+import type { Draft } from '../../store/draft.ts';
+import { those, UNITS_OF } from '../../store/indexes.ts';
+import type { ApplicationRecord, DeploymentRecord, UnitRecord } from '../../store/records.ts';
+import { removeUnit } from '../apply-plan.ts';
+import type { Deployment } from '../deployment.ts';
+import { byId, existing, freshUnit, machineOf, recordOf } from '../lookup.ts';
+import { linksOf, makesSubordinates, wantedCharm } from './links.ts';
+
+const SUBORDINATES = those('units', ({ principal, removing }) => principal && !removing);
+
+/** Runs before operations are judged, so that none ends between a change and what follows from it. */
+export function reconcileCharms(deployment: Deployment, draft: Draft): void {
+  const record = recordOf(draft);
+  if (!record || record.destroying) return;
+  const applications = draft.all('applications').filter(({ id }) => wantedCharm(draft, id));
+  numberRelations(draft, record, applications);
+  placeSubordinates(deployment, draft, applications);
+  for (const application of applications) elect(draft, application);
+}
+
+/** No number is used twice, so a relation that is made again is a new one to its units. */
+function numberRelations(
+  draft: Draft,
+  { id, relationNumbers }: DeploymentRecord,
+  applications: ApplicationRecord[],
+): void {
+  const keys = new Set(applications.flatMap((application) => linksOf(draft, application.id).map(({ key }) => key)));
+  if (keys.size === 0 && !relationNumbers) return;
+  let next = relationNumbers?.next ?? 0;
+  const given = Object.fromEntries(
+    [...keys].sort().map((key) => [key, own(relationNumbers?.given ?? {}, key) ?? next++]),
+  );
+  draft.patch('deployments', id, { relationNumbers: { next, given } });
+}
+
+function placeSubordinates({ name, world }: Deployment, draft: Draft, applications: ApplicationRecord[]): void {
+  const wanted = new Map<string, { application: ApplicationRecord; principal: UnitRecord }>();
+  for (const application of applications) {
+    for (const { far } of linksOf(draft, application.id).filter(makesSubordinates)) {
+      for (const principal of draft.where(UNITS_OF, far.application).sort(byId))
+        if (!principal.removing) wanted.set(`${application.id} ${principal.id}`, { application, principal });
+    }
+  }
+  for (const { id, principal } of draft.where(SUBORDINATES))
+    if (!wanted.delete(`${applicationOf(id)} ${principal}`)) removeUnit(draft, id);
+
+  for (const { application, principal } of wanted.values()) {
+    // It may count on what its principal installs.
+    if (!principal.listed) continue;
+    const { counters } = existing(draft, name);
+    const number = own(counters.units, application.id) ?? 0;
+    draft.patch('deployments', name, {
+      counters: { ...counters, units: { ...counters.units, [application.id]: number + 1 } },
+    });
+    const unit = freshUnit(
+      `${application.id}/${number}`,
+      world.random(16),
+      principal.machine,
+      number,
+      application.revision,
+    );
+    draft.put('units', { ...unit, principal: principal.id });
+  }
+}
+
+/**
+ * A leader leads until it is gone, so its last hooks never run beside its successor's. Only one that cannot be
+ * reached is replaced before that, once it has left the lists.
+ */
+function elect(draft: Draft, { id, leader }: ApplicationRecord): void {
+  const sitting = leader && draft.get('units', leader.unit);
+  if (sitting && (sitting.listed || !machineOf(draft, sitting).trouble)) return;
+  const staying = draft
+    .where(UNITS_OF, id)
+    .filter(({ removing }) => !removing)
+    .sort(byId);
+  const reachable = staying.filter((unit) => !machineOf(draft, unit).trouble);
+  const chosen = reachable.find(({ listed }) => listed) ?? reachable[0] ?? (sitting ? undefined : staying[0]);
+  if (chosen) draft.patch('applications', id, { leader: { unit: chosen.id, term: (leader?.term ?? 0) + 1 } });
+}

@@ -1,0 +1,61 @@
+import { existsSync, readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { newHome } from '../support/home.ts';
+
+/**
+ * The files of a charm in the folder `name`. Its dispatch writes each event to its unit's journal in `journals`, and
+ * then runs the shell code that `on` has for it. `note` adds a line to the journal.
+ */
+export function charm(name, journals, { on = {}, options, actions, ...metadata } = {}) {
+  const cases = Object.entries(on).map(([events, code]) => `${events}) ${code}\n;;`);
+  const dispatch = `#!/bin/sh -e
+note() { echo "$*" >>'${journals}'/"\${JUJU_UNIT_NAME%/*}-\${JUJU_UNIT_NAME#*/}.journal"; }
+event=\${JUJU_DISPATCH_PATH#*/}
+note $event $JUJU_REMOTE_UNIT \${JUJU_DEPARTING_UNIT:+departing=$JUJU_DEPARTING_UNIT}
+case $event in
+${cases.join('\n')}
+esac
+`;
+  return {
+    [`${name}/metadata.yaml`]: JSON.stringify({ name: name.split('/').at(-1), ...metadata }),
+    [`${name}/dispatch`]: dispatch,
+    ...(options && { [`${name}/config.yaml`]: JSON.stringify({ options }) }),
+    ...(actions && { [`${name}/actions.yaml`]: JSON.stringify(actions) }),
+  };
+}
+
+/** Each application runs the charm in the folder of its name, unless it names one. All that have units share a machine. */
+export function bundle(applications, relations = []) {
+  const entries = Object.entries(applications).map(([name, { num_units = 1, ...rest }]) => [
+    name,
+    { charm: `./${name}`, num_units, to: Array(num_units).fill(0), ...rest },
+  ]);
+  return {
+    'bundle.yaml': JSON.stringify({ machines: { 0: {} }, applications: Object.fromEntries(entries), relations }),
+  };
+}
+
+/** A home that writes charms, and reads their journals. */
+export function newCharmHome() {
+  const home = newHome();
+  const read = new Map();
+  const journal = (unit) => {
+    const path = join(home.folder, `${unit.replace('/', '-')}.journal`);
+    return existsSync(path) ? readFileSync(path, 'utf8').split('\n').slice(0, -1) : [];
+  };
+  return Object.assign(home, {
+    charm: (name, description) => home.write(charm(name, home.folder, description)),
+    bundle: (...parts) => home.write(bundle(...parts)),
+    journal,
+    /** What its journal has gained since this was last called. */
+    news(unit) {
+      const lines = journal(unit);
+      const from = read.get(unit) ?? 0;
+      read.set(unit, lines.length);
+      return lines.slice(from);
+    },
+    touch: (name) => writeFileSync(join(home.folder, name), ''),
+    /** Runs shell code where a hook would run, and gives what it prints. */
+    inHook: async (unit, code) => (await home.ok('exec', unit, '--', `set -e\n${code}`)).stdout,
+  });
+}
