@@ -44,6 +44,9 @@ const Unit = z.object({
   restarts: whole,
   revision: whole,
   metrics: byName(z.number()).optional(),
+  leader: z.literal(true).optional(),
+  principal: text.optional(),
+  version: text.optional(),
 });
 const head = z.object({
   deployment: text,
