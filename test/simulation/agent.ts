@@ -5,9 +5,9 @@ import type { Orders, UnitEvent, UnitReport } from '../../src/model/unit.ts';
 import { ATTACHED, type Authority, type UnitNews } from '../../src/protocol/messages.ts';
 import { Peer } from '../../src/protocol/peer.ts';
 
-export const BUILD = { id: 'simulated', version: '0', builtAt: 0 };
-
 export interface Habitat {
+  /** The one that the controller expects. */
+  build: string;
   after(ms: number, then: () => void): unknown;
   /** How long a pass, a restart or a removal takes. */
   effort(): number;
@@ -61,7 +61,7 @@ export class Agent {
       this.#authority = caller;
       this.hangUp();
       this.#current = { link, listening: false };
-      return { build: BUILD.id, pid: 1 };
+      return { build: this.#habitat.build, pid: 1 };
     };
     output.write(`${ATTACHED}\n`);
     const link = new Peer(input, output, { ...calls, hello });

@@ -4,6 +4,8 @@ import type { MachineRequest } from '../../src/providers/provider.ts';
 import { Agent } from './agent.ts';
 import type { Simulation } from './simulation.ts';
 
+export const BUILD = { id: 'simulated', version: '0', builtAt: 0 };
+
 export interface Server {
   id: string;
   token: string;
@@ -62,6 +64,7 @@ export class Cloud {
       listedAt: scheduler.now + (!host && simulation.strikes('lag') ? random.between(1, 4000) : 0),
       upAt: scheduler.now + random.between(0, 1000),
       agent: new Agent({
+        build: BUILD.id,
         after: (ms, then) => scheduler.after(ms, then),
         effort: () => random.between(1, 400),
         onRemove: (id, name) => simulation.invariants.beforeRemoval(id, name),

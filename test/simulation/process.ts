@@ -4,7 +4,7 @@ import { Controller } from '../../src/controller/controller.ts';
 import type { Vault, World } from '../../src/controller/world.ts';
 import { BilletError, isBilletError, messageOf } from '../../src/model/errors.ts';
 import { CommitInDoubt, type Store } from '../../src/store/store.ts';
-import { BUILD } from './agent.ts';
+import { BUILD } from './cloud.ts';
 import { SimulatedProvider } from './provider.ts';
 import type { Actor } from './scheduler.ts';
 import type { Simulation } from './simulation.ts';
