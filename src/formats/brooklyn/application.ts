@@ -40,7 +40,7 @@ function unitsOf({ view, application: { memberships } }: Software, scaling: Scal
       const bounds = scaling ? ` | at_least: ${scaling.bounds[0]} | at_most: ${scaling.bounds[1]}` : '';
       return at(found.place, `{{ ${expression}${first ? ' | minus: 1' : ''}${bounds} }}`);
     }
-    const size = found ? String(settled(found.result, found.place)) : '1';
+    const size = found ? String(settled(found.result, found.place) ?? 1) : '1';
     if (found && !/^\d+$/.test(size)) refuse(found.place, "a cluster's size must be a whole number");
     units *= Math.max(Number(size) - first, 0);
   }

@@ -42,6 +42,7 @@ export class Catalog {
   readonly files: Files;
   readonly #problems: Problems;
   readonly #folders = new Set<string>();
+  readonly #named = new Map<string, Item | undefined>();
   readonly #loaded = new Set<string>();
 
   constructor(files: Files, problems: Problems) {
@@ -68,20 +69,22 @@ export class Catalog {
   }
 
   /** For `id` or `id:version`. Of several versions, the last that was read is the default. */
-  find(type: string, except: Layer[] = []): Item | undefined {
+  find(type: string, except: Item[] = []): Item | undefined {
     return this.items.findLast(
-      (item) => [item.id, `${item.id}:${item.version}`].includes(type) && !except.some((layer) => layer.item === item),
+      (item) => [item.id, `${item.id}:${item.version}`].includes(type) && !except.includes(item),
     );
   }
 
-  /** The items that `body` is built on, from the most basic, and then `body`. */
-  layersOf(body: Node): [Layer, ...Layer[]] {
+  /** The items that `body` is built on, from the most basic, and then `body`. `hidden` items are passed over. */
+  layersOf(body: Node, hidden: Item[] = []): [Layer, ...Layer[]] {
     const layers: [Layer, ...Layer[]] = [{ body }];
     for (;;) {
       const [first] = layers;
       const [only, other] = itemsOf(get(first.body, 'services'));
       const isWrapper = first.item && !/^(template|application)$/.test(first.item.itemType ?? '');
-      const item = this.find(typeName(typeOf(first.body)), layers);
+      const type = typeOf(first.body);
+      const except = [...hidden, ...layers.flatMap((layer) => layer.item ?? [])];
+      const item = this.find(typeName(type), except) ?? this.#fileAt(type, except);
       if (item) layers.unshift({ body: item.body, item });
       else if (isWrapper && only && !other) layers.unshift({ body: only, item: first.item });
       else return layers;
@@ -92,7 +95,7 @@ export class Catalog {
   locate(url: string, place: Place): string | undefined {
     if (/^file:/i.test(url)) return [url.replace(/^file:(\/\/)?/i, '')].find((path) => this.files.kindOf(path));
     if (/^(?!classpath:)[a-z][\w+.-]*:\/\//i.test(url))
-      refuse(place, `cannot read ${quote(url)}: billet fetches nothing while it reads; save it beside this file`);
+      refuse(place, `cannot read ${quote(url)}: billet fetches nothing while it reads; save it, and write its path`);
     // A bundle's name may come before the path.
     const path = url.replace(/^classpath:\/*([\w.-]+:)*/i, '');
     if (url.startsWith('/') && this.files.kindOf(url)) return url;
@@ -107,10 +110,28 @@ export class Catalog {
     return this.locate(url, place) ?? refuse(place, `cannot find the file ${JSON.stringify(url)}${where}`);
   }
 
+  /** A type may also be the URL of a file that holds an entity or a blueprint. */
+  #fileAt(type: Node | undefined, except: Item[]): Item | undefined {
+    const id = typeName(type);
+    if (!type || !/^(classpath|file):.*\.ya?ml$/.test(id)) return undefined;
+    const path = this.locate(id, type);
+    if (path && !this.#named.has(id)) {
+      const [body] = this.#problems.attempt(type, () => readYaml(this.files, path, this.#problems)) ?? [];
+      this.#named.set(id, body && { id, body });
+    }
+    const item = this.#named.get(id);
+    return item && !except.includes(item) ? item : undefined;
+  }
+
   #read(node: Node, outer: Partial<Item>, beside?: Node): void {
     const problems = this.#problems;
     const url = textOf(node) ?? textOf(get(node, 'include'));
-    if (url !== undefined) return void attempt(problems, () => this.load(this.require(url, node), node));
+    if (url !== undefined) {
+      const path = isRemote(url) ? undefined : attempt(problems, () => this.locate(url, node));
+      if (path) this.load(path, node);
+      else problems.warn(node, `${quote(url)} is not on disk, so it is left out; save it, and give it with --catalog`);
+      return;
+    }
 
     const libraries = entryOf(node, 'brooklyn.libraries') ?? entryOf(node, 'libraries');
     if (libraries) problems.warn(libraries.key, 'libraries are not loaded; their catalogs and files must be on disk');

@@ -8,7 +8,16 @@ import { type Attachment, readAttachment } from './attachments.ts';
 import { type Catalog, type Item, type Layer, TYPE_KEYS, typeName, typeOf } from './catalog.ts';
 import { chainIn } from './expression.ts';
 import { attempt, refuse } from './refusal.ts';
-import { className, declaredKey, ENTITY_TYPES, entityTypeFault, type Kind, MERGED, spellingsOf } from './types.ts';
+import {
+  className,
+  declaredKey,
+  ENTITY_TYPES,
+  entityTypeFault,
+  isJavaClass,
+  type Kind,
+  MERGED,
+  spellingsOf,
+} from './types.ts';
 
 /** Where an expression stands: on `entity`, within the catalog item that `scope` was made from. */
 export interface Context {
@@ -140,7 +149,11 @@ export class EntityReader {
   /** `within` has the items whose definitions `spec` is a part of. */
   read(spec: Node, outer?: Context, within: Item[] = []): Entity {
     const problems: Problems = this.#problems;
-    const layers = this.#catalog.layersOf(spec);
+    // An item may have the name of the class that it wraps.
+    const layers = this.#catalog.layersOf(
+      spec,
+      within.filter(({ id }) => isJavaClass(id)),
+    );
     const circular = layers.find(({ item }) => item && within.includes(item))?.item;
     if (circular) problems.stop(spec, `the catalog item ${quote(circular.id)} contains itself`);
     if (++this.#count > MAX_ENTITIES || (outer && lineage(outer.entity).length > MAX_DEPTH))

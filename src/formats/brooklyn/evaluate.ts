@@ -9,7 +9,7 @@ import { type Call, type Chain, chainIn } from './expression.ts';
 import { fillFreemarker } from './freemarker.ts';
 import { refuse } from './refusal.ts';
 import { filtered, isNothing, known, opened, type Part, partsOf, type Result, settled, textFrom } from './results.ts';
-import { builtInSensor, sensorOf } from './sensors.ts';
+import { builtInSensor, entityResult, sensorOf } from './sensors.ts';
 import type { View } from './view.ts';
 
 interface Invocation extends Context {
@@ -48,8 +48,6 @@ const STEPS: Record<string, (call: Invocation) => Entity> = {
 function navigate(call: Invocation, scope: string, idAt = 0): Result {
   const { view, place } = call;
   const search = (relatives: Entity[]): Entity => {
-    const given = call.arg(idAt);
-    if (given.kind === 'entity') return given.entity;
     const id = call.word(idAt);
     const ids = [...new Set(relatives.flatMap((each) => each.ids))];
     const what = scope === 'global' ? 'entity' : scope;
@@ -58,14 +56,18 @@ function navigate(call: Invocation, scope: string, idAt = 0): Result {
     );
   };
   const relatives = own(SEARCHES, scope);
+  const given = relatives && call.arg(idAt);
+  if (given?.kind === 'entity') return given;
   const entity = relatives ? search(relatives(call)) : own(STEPS, scope)?.(call);
   if (!entity) return refuse(place, unknown('scope', scope, Object.keys({ ...SEARCHES, ...STEPS })));
-  return { kind: 'entity', entity, id: () => sensorOf(view, entity, 'entity.id', place) };
+  return entityResult(view, entity, place);
 }
 
 function configOf(view: View, entity: Entity, key: string, place: Place): Result {
   // A range is of no use to a command, so it gives the port that was chosen from it.
-  const isChosen = view.translation.ports.get(entity)?.some((port) => port.key === key && port.isTyped);
+  const isChosen = view.translation.ports
+    .get(entity)
+    ?.some((port) => port.key === key && (port.isTyped || port.number.endsWith('+')));
   const sensor = isChosen || key === 'cluster.member.id' ? builtInSensor(view, entity, key, place) : undefined;
   return sensor ?? findConfig(view, entity, key)?.result ?? known(null, place);
 }
@@ -170,13 +172,17 @@ function follow(view: View, context: Context, chain: Chain): Result {
         context,
         args[index] ?? refuse(chain, `${name} needs ${index ? 'more arguments' : 'an argument'}`),
       );
-    const word = (index: number): string => String(settled(arg(index), chain));
+    const word = (index: number): string =>
+      String(
+        settled(arg(index), chain) ?? refuse(chain, `${name} is given no value here; set the config that it reads`),
+      );
     if (last && name === '[]') last = indexed(last, word(0), chain);
     else if (last && last.kind !== 'entity')
       refuse(chain, `cannot call ${name} here: what comes before it is no entity`);
     else {
       const run = own(FUNCTIONS, name) ?? refuse(chain, unknown('function', name, Object.keys(FUNCTIONS)));
-      last = run({ ...context, view, place: chain, target: last?.entity ?? context.entity, args, arg, word });
+      const call = { ...context, view, place: chain, target: last?.entity ?? context.entity, args, arg, word };
+      last = last?.isFirst ? view.asFirst(call.target, () => run(call)) : run(call);
     }
   }
   return last ?? known(null, chain);

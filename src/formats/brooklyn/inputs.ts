@@ -36,7 +36,9 @@ export class Inputs {
   parameter(key: string, owner: string, parameter: Parameter, value: Value, place: Place): [Input, Result] {
     const { description, required } = parameter;
     const isMissing = value === null && required;
-    const type = own(TYPES, parameter.type ?? '');
+    const declared = own(TYPES, parameter.type ?? '');
+    // Brooklyn also takes a list or a mapping that is written as text.
+    const type = typeof value === 'string' && /^(list|mapping)$/.test(declared ?? '') ? undefined : declared;
     const declaration =
       isMissing && SECRET.test(key)
         ? { description, secret: true }

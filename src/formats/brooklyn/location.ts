@@ -42,7 +42,7 @@ const TYPES: Record<string, string> = {
 const SETTINGS: Record<string, Record<string, string>> = {
   ssh: { user: 'user', port: 'port', privateKeyFile: 'identity', hosts: 'hosts' },
   ec2: { region: 'region', loginUser: 'user', subnetId: 'subnets' },
-  openstack: { region: 'region', loginUser: 'user' },
+  openstack: { region: 'region', loginUser: 'user', networkName: 'network' },
 };
 
 function specOf(view: View, node: Node, depth = 0): Spec {
@@ -62,39 +62,56 @@ function specOf(view: View, node: Node, depth = 0): Spec {
   return spec;
 }
 
+/** Splits at the commas that are outside all braces. */
+function choicesIn(text: string): string[] {
+  const choices = [''];
+  let depth = 0;
+  for (const sign of text) {
+    depth += Number(sign === '{') - Number(sign === '}');
+    if (sign === ',' && depth === 0) choices.push('');
+    else choices[choices.length - 1] += sign;
+  }
+  return choices.map((choice) => choice.trim());
+}
+
+function counted(choice: string, place: Place): string[] {
+  const [, from = '', to] = /^(\d+)\s*-\s*(\d+)$/.exec(choice) ?? [];
+  if (to === undefined) return [choice];
+  const length = Number(to) - Number(from) + 1;
+  if (length < 1 || length > MAX_HOSTS)
+    refuse(place, `the range ${choice} must run upwards, over at most ${MAX_HOSTS} hosts`);
+  return Array.from({ length }, (_, index) => String(Number(from) + index).padStart(from.length, '0'));
+}
+
 /** `10.0.0.{4,7-9}` is four hosts. */
 function expanded(pattern: string, place: Place): string[] {
-  const [, before, choices, after] = /^([^{]*)\{([^{}]*)\}(.*)$/s.exec(pattern) ?? [];
-  if (choices === undefined) return [pattern.trim()];
-  const ends = expanded(after ?? '', place);
-  const tooMany = (count: number): void => {
-    if (count * ends.length > MAX_HOSTS) refuse(place, `this names more than ${MAX_HOSTS} hosts`);
-  };
-  const words = choices.split(',').flatMap((choice) => {
-    const [, from = '', to] = /^\s*(\d+)\s*-\s*(\d+)\s*$/.exec(choice) ?? [];
-    if (to === undefined) return choice.trim();
-    const length = Number(to) - Number(from) + 1;
-    if (length < 1) refuse(place, `the range ${choice.trim()} runs backwards`);
-    tooMany(length);
-    return Array.from({ length }, (_, index) => String(Number(from) + index).padStart(from.length, '0'));
-  });
-  tooMany(words.length);
-  return words.flatMap((word) => ends.map((end) => `${before?.trimStart()}${word}${end}`));
+  const hosts = new Set<string>();
+  const pending = choicesIn(pattern).reverse();
+  for (let steps = 0, text = pending.pop(); text !== undefined; text = pending.pop()) {
+    if (++steps > 4 * MAX_HOSTS || hosts.size > MAX_HOSTS) refuse(place, `this names more than ${MAX_HOSTS} hosts`);
+    const [, before, inner, after] = /^(.*?)\{([^{}]*)\}(.*)$/s.exec(text) ?? [];
+    if (inner === undefined) hosts.add(text);
+    else
+      pending.push(
+        ...choicesIn(inner)
+          .flatMap((choice) => counted(choice, place))
+          .map((word) => before + word + after)
+          .reverse(),
+      );
+  }
+  return [...hosts].filter(Boolean);
 }
 
 function hostsIn(value: Value, place: Place): Tree[] {
   if (Array.isArray(value)) return value.flatMap((item) => hostsIn(item, place));
   const fields: Record<string, Value> = value !== null && typeof value === 'object' ? value : { ssh: value };
   if (!fields.ssh) refuse(place, 'a host needs "ssh: ADDRESS"; billet runs on Linux only');
-  const patterns = String(fields.ssh).match(/(?:\{[^}]*\}|[^,\s])+/g) ?? [];
-  return patterns
-    .flatMap((pattern) => expanded(pattern, place))
-    .map((host) => {
-      const [, user = fields.user, address, port] = /^(?:(.*)@)?(.*?)(?:(?<!:.*):(\d+))?$/s.exec(host) ?? [];
-      const [inner] = [fields.privateAddresses].flat();
-      const more = { user, port: port && Number(port), identity: fields.privateKeyFile, 'private-address': inner };
-      return Object.values(more).some(Boolean) ? { address, ...more } : address;
-    });
+  return expanded(String(fields.ssh), place).map((host) => {
+    const [, user = fields.user, address, port] = /^(?:(.*)@)?(.*?)(?:(?<!:.*):(\d+))?$/s.exec(host) ?? [];
+    const [inner] = [fields.privateAddresses].flat();
+    const more = { user, port: port && Number(port), identity: fields.privateKeyFile, 'private-address': inner };
+    return Object.values(more).some(Boolean) ? { address, ...more } : address;
+  });
 }
 
 function refuseCredentials(view: View, { name, settings }: Spec): void {
@@ -102,7 +119,8 @@ function refuseCredentials(view: View, { name, settings }: Spec): void {
   const visit = (node: Node): void => {
     for (const item of node.kind === 'list' ? node.items : []) visit(item);
     for (const { name: key, key: place, value } of entriesOf(node)) {
-      const home = (/^(identity|credential)$/.test(key) && own(HOMES, name.split(':')[0] ?? '')) || SSH_HOME;
+      const cloud = own(HOMES, name.split(':')[0] ?? '') ?? "use the cloud's own variables or files";
+      const home = /^(identity|credential)$/.test(key) ? cloud : SSH_HOME;
       if (!CREDENTIAL.test(key)) visit(value);
       else if (attempt(problems, () => chainIn(value))) problems.warn(place, `${quote(key)} is ignored; ${home}`);
       else refuseCredential(key, place, home, problems);

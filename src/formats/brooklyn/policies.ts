@@ -111,9 +111,13 @@ export function scalingOf(view: View, { entity, memberships }: Application): Sca
 
 /** A policy where it has nothing to act on. */
 export function checkPolicies({ kind, attachments }: Entity, view: View): void {
-  for (const { type, place } of attachments) {
+  const { problems } = view.translation;
+  for (const attachment of attachments) {
+    const { type, place } = attachment;
+    const monitored = attempt(problems, () => textIn(settingOf(view, attachment, 'failureSensorToMonitor')));
+    if (monitored && !monitored.startsWith('ha.entityFailed'))
+      problems.warn(place, `${quote(monitored)} is not watched: only a failure of the service counts`);
     const needed = type === 'ServiceRestarter' ? 'process' : /Replacer|AutoScaler/.test(type) ? 'cluster' : kind;
-    if (kind !== needed)
-      view.translation.problems.warn(place, `this ${type} is left out, since it is not on a ${needed}`);
+    if (kind !== needed) problems.warn(place, `this ${type} is left out, since it is not on a ${needed}`);
   }
 }

@@ -66,7 +66,7 @@ export function planPorts(view: View, layout: Layout, oneHost: boolean): Map<Ent
     for (const port of candidates.get(application) ?? []) {
       const isTwin = ports.some(({ number }) => number === port.number);
       // A key such as db.port may be where a client connects. To claim it would keep the client from starting.
-      if (!port.isTyped && (isTwin || contested.has(port.number))) {
+      if (!port.isTyped && !port.number.endsWith('+') && (isTwin || contested.has(port.number))) {
         if (!isTwin && !oneHost)
           view.translation.problems.warn(
             port.place,

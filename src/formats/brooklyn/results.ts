@@ -41,7 +41,8 @@ export type Result =
   | { kind: 'text'; parts: Part[] }
   | { kind: 'list'; items: Result[]; loop?: Loop }
   | { kind: 'mapping'; entries: Map<string, Lazy> }
-  | { kind: 'entity'; entity: Entity; id(): Result };
+  /** With `isFirst`, it is a cluster's member, and stands for the copy in the lowest slot. */
+  | { kind: 'entity'; entity: Entity; id(): Result; isFirst?: boolean };
 
 export const MEMBER = 'member';
 

@@ -10,7 +10,7 @@ import { type Entity, lineage, titleOf } from './entities.ts';
 import type { Application } from './layout.ts';
 import { keyName } from './names.ts';
 import { refuse } from './refusal.ts';
-import { known, late, partsOf, type Result, textFrom } from './results.ts';
+import { holeIn, known, late, partsOf, type Result, textFrom } from './results.ts';
 import type { View } from './view.ts';
 
 /** Inside the unit's folder, which is Brooklyn's run directory. */
@@ -80,6 +80,25 @@ function entityId(reading: Reading): Result {
   return entity.parent ? known(entity.ids[0] ?? entity.kind, place) : late(sensor, 'deployment.name');
 }
 
+export function entityResult(view: View, entity: Entity, place: Place, isFirst = false): Result {
+  const id = (): Result => entityId({ view, entity, sensor: 'entity.id', place });
+  return { kind: 'entity', entity, isFirst, id: isFirst ? () => view.asFirst(entity, id) : id };
+}
+
+function firstMember({ view, entity, place }: Reading): Result | undefined {
+  const cluster = entity.role ? entity.parent : entity;
+  const member = cluster?.children.find(({ role }) => role);
+  return member && entityResult(view, member, place, member.role === 'member');
+}
+
+function isFirstMember(reading: Reading): Result | undefined {
+  const id = memberId(reading);
+  const slot = id && holeIn(id)?.expression;
+  if (!slot || slot.includes('|')) return id && known(!slot, reading.place);
+  const template = `{% if ${slot} == 0 %}true{% else %}false{% endif %}`;
+  return textFrom([{ name: reading.sensor, template }]);
+}
+
 const installFolder = folder('install.dir', `/${INSTALL_FOLDER}`);
 const BUILT_IN: Record<string, (reading: Reading) => Result | undefined> = {
   ...Object.fromEntries(
@@ -95,12 +114,15 @@ const BUILT_IN: Record<string, (reading: Reading) => Result | undefined> = {
   'entity.id': entityId,
   'application.id': ({ sensor }) => late(sensor, 'deployment.name'),
   'cluster.member.id': memberId,
+  'cluster.first': isFirstMember,
+  'cluster.first.entity': firstMember,
+  'cluster.entity': ({ view, entity: { role, parent }, place }) => role && parent && entityResult(view, parent, place),
   'download.url': ({ view, entity, sensor }) => findConfig(view, entity, sensor)?.result,
 };
 
 export function builtInSensor(view: View, entity: Entity, sensor: string, place: Place): Result | undefined {
   const reading = { view, entity, sensor, place };
-  const port = view.translation.ports.get(entity)?.find(({ key, isTyped }) => key === sensor && isTyped);
+  const port = view.translation.ports.get(entity)?.find(({ key }) => key === sensor);
   return port ? unitField(reading, `ports.${port.name}`, `ports.${port.name}`) : own(BUILT_IN, sensor)?.(reading);
 }
 

@@ -20,6 +20,7 @@ export class Software {
   readonly env = new Variables();
   hasScripts = false;
   hasService = false;
+  namesInstallDir = false;
 
   constructor(translation: Translation, application: Application) {
     this.application = application;
@@ -60,6 +61,7 @@ export class Software {
     const script = env.script(partsOf(result), place);
     if (/^\s*(true)?\s*$/.test(script)) return undefined;
     this.hasScripts = true;
+    this.namesInstallDir ||= script.includes('INSTALL_DIR');
     return at(place, preamble + script);
   }
 

@@ -1,5 +1,5 @@
 // All that comes before the launch, as resources in Brooklyn's order.
-import { basename, join, resolve } from 'node:path';
+import { basename, dirname, isAbsolute, join, resolve } from 'node:path';
 import { readText } from '../files.ts';
 import { quote } from '../problems.ts';
 import { literalTemplate } from '../template.ts';
@@ -19,21 +19,27 @@ function shellWord(text: string): string {
   return /^[\w./-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`;
 }
 
+function folderIn(found: Found): string | undefined {
+  const path = textIn(found);
+  return path === undefined || isAbsolute(path) ? path : refuse(found.place, 'this must be an absolute path');
+}
+
 class Steps {
   readonly list: Tree[] = [];
   readonly #software: Software;
   readonly #installDir: string;
   readonly #runDir: string;
+  readonly #folders = new Set<string>();
   /** The last command, and the files since. A step waits for these, so that it is skipped if one fails. */
   #last: string[] = [];
   #since: string[] = [];
 
   constructor(software: Software) {
     this.#software = software;
-    this.#installDir = software.read('install.dir', textIn) ?? INSTALL_FOLDER;
-    this.#runDir = software.read('run.dir', textIn) ?? '.';
-    const own = [this.#installDir, this.#runDir].filter((folder) => ![INSTALL_FOLDER, '.'].includes(folder));
-    if (own.length > 0) this.run('make folders', `mkdir -p ${own.map(shellWord).join(' ')}`);
+    this.#installDir = software.read('install.dir', folderIn) ?? INSTALL_FOLDER;
+    this.#runDir = software.read('run.dir', folderIn) ?? '.';
+    this.#makeFolder(this.#installDir);
+    this.#makeFolder(this.#runDir);
   }
 
   /** The making of the install folder sets each command off, and billet owes that until it succeeds: so, once. */
@@ -57,6 +63,7 @@ class Steps {
       for (const [url, { get, place }] of attempt(problems, () => mappingAt(view, entity, `${kind}.${stage}`)) ?? []) {
         attempt(problems, () => {
           const target = textIn({ result: get(), place }) ?? refuse(place, 'say where this file goes');
+          if (target.startsWith('~')) refuse(place, 'a file cannot go to "~"; write a relative or an absolute path');
           const folder = isRuntime ? this.#runDir : this.#installDir;
           const content = kind === 'files' ? { source: this.#source(url, place) } : this.#template(url, place);
           // The commands of an earlier stage run once, and may have edited their files.
@@ -98,7 +105,15 @@ class Steps {
     };
   }
 
+  /** Inside the unit's folder, billet makes what is missing by itself. */
+  #makeFolder(path: string): void {
+    if (!isAbsolute(path) || this.#folders.has(path)) return;
+    this.#folders.add(path);
+    this.run(`make ${path}`, `mkdir -p ${shellWord(path)}`);
+  }
+
   #put(type: 'file' | 'archive', path: string, attributes: Record<string, Tree>, place: Place): void {
+    this.#makeFolder(dirname(path));
     const title = literalTemplate(path);
     this.list.push(at(place, { [type]: title, ...attributes, require: this.#last }));
     this.#since.push(`${type}:${title}`);
@@ -143,5 +158,7 @@ export function resourcesOf(software: Software): Tree[] {
     steps.command('pre.launch.command', 'home');
     steps.command('post.launch.command', 'home');
   }
-  return steps.list.length > 0 ? [{ file: INSTALL_FOLDER, ensure: 'directory' }, ...steps.list] : [];
+  return steps.list.length > 0 || software.namesInstallDir
+    ? [{ file: INSTALL_FOLDER, ensure: 'directory' }, ...steps.list]
+    : [];
 }

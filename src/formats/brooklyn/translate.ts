@@ -61,7 +61,8 @@ function mainItem(catalog: Catalog, items: Item[], document: Node, problems: Pro
   const templates = tops.filter(({ itemType }) => itemType === 'template' || itemType === 'application');
   const choices = [templates, tops, deployable].find(({ length }) => length > 0) ?? [];
   const item =
-    choices.at(-1) ?? problems.stop(document, 'this catalog has no entity or template; give it with --catalog');
+    choices.at(-1) ??
+    problems.stop(document, 'there is nothing to deploy: no entity or template of this catalog is on disk');
   if (choices.length > 1) {
     const advice = 'for another, name it as a "type" in a blueprint, and give this file with --catalog';
     problems.warn(item.body, `of the items ${choices.map(({ id }) => id).join(', ')}, the last is taken; ${advice}`);
@@ -115,6 +116,7 @@ function translate(
 
   const layout = new Layout(root, (entity) => attempt(problems, () => childMode(view, entity)) !== 'none', problems);
   if (layout.applications.length === 0) {
+    problems.throwIfAny();
     const types = Object.entries(ENTITY_TYPES).filter(
       ([type, kind]) => /^[A-Z]/.test(type) && !/group|cluster/.test(kind),
     );

@@ -20,7 +20,7 @@ export const ENTITY_TYPES: Record<string, Kind> = {
 
 /** Brooklyn has moved its classes between packages, and still takes the old names. */
 export function className(type: string): string {
-  return /^(?:org\.apache\.|io\.)?brooklyn\.(?:[a-z]+\.)*([A-Z]\w*)$/.exec(type)?.[1] ?? type;
+  return /^(?:org\.apache\.|io\.)?brooklyn\.(?:[a-z]+\.)*([A-Z]\w*)(?::[\w.-]+)?$/.exec(type)?.[1] ?? type;
 }
 
 const RECIPES: [RegExp, string][] = [
@@ -30,10 +30,16 @@ const RECIPES: [RegExp, string][] = [
   [/postgres|mysql|maria|database/i, 'postgresql'],
 ];
 
+export function isJavaClass(type: string): boolean {
+  return /^[\w.]+\.[A-Z][\w$]*(:[\w.-]+)?$/.test(type);
+}
+
 export function entityTypeFault(type: string, items: string[]): string {
   const name = type.split('.').at(-1) ?? type;
   const near = nearest(type, items) ?? nearest(name, Object.keys(ENTITY_TYPES));
-  const isJava = /^[\w.]+\.[A-Z][\w$]*$/.test(type);
+  if (type.includes('://'))
+    return `cannot find the file ${quote(type)}; save it beside this one, and name it as classpath://NAME`;
+  const isJava = isJavaClass(type) || /^(workflow|chef:)/.test(type);
   const recipe = RECIPES.find(([pattern]) => pattern.test(name))?.[1];
   const offer = recipe && `the nearest built-in recipe is "${recipe}"`;
   if (!isJava) {

@@ -13,7 +13,7 @@ export interface Port {
   name: string;
   key: string;
   place: Place;
-  /** It is a parameter of the type `port`, and so also a sensor. */
+  /** It is a parameter of the type `port`, so the entity surely listens on it. */
   isTyped: boolean;
   /** As in `8080+`: in this deploy, and as the native blueprint has it. */
   number: string;
@@ -41,6 +41,8 @@ export interface Need {
   place: Place;
 }
 
+const OWN_FIRST =
+  'a member cannot wait for the first of its own kind; give the cluster a "dynamiccluster.firstmemberspec"';
 const MAX_NESTING = 200;
 const MAX_STEPS = 200_000;
 
@@ -53,6 +55,8 @@ export class View {
   readonly imports: { provider: Application; entity: Entity; sensor: string }[] = [];
   /** In a loop over a cluster: its member, and the list that the item turns out to need. */
   #loop: { member: Application; ready: boolean; exports: boolean } | undefined;
+  /** The applications of a member that is being read as its cluster's first. */
+  #first: Application[] = [];
   #depth = 0;
   #steps = 0;
 
@@ -84,18 +88,19 @@ export class View {
 
   /** Whether `other` means the very unit whose template is being filled in. */
   isSelf(other: Application): boolean {
-    return other === this.application && this.#loop?.member !== other;
+    return other === this.application && !this.#isAnotherCopy(other);
   }
 
   sharesMachine(other: Application): boolean {
     const beside = this.translation.layout?.beside(other) ?? [];
-    return beside.some((each) => each === this.application) && !beside.some((each) => each === this.#loop?.member);
+    return beside.some((each) => each === this.application) && !beside.some((each) => this.#isAnotherCopy(each));
   }
 
   /** Makes this application wait until `provider` is ready. */
   await(provider: Application, place: Place): void {
     if (this.#loop?.member === provider) this.#loop.ready = true;
     else if (provider !== this.application) this.#need(provider, 'required', place);
+    else if (this.#first.includes(provider)) refuse(place, OWN_FIRST);
   }
 
   /** The Liquid for a unit of another application, or of this one in a loop. With `exports`, for reading those. */
@@ -108,8 +113,10 @@ export class View {
     const [copy] = provider.memberships;
     if (copy && this.#loop?.member.memberships.includes(copy))
       refuse(place, "of a member that has parts, only the first part's sensors can be gathered");
+    if (provider === this.application) return exports ? refuse(place, OWN_FIRST) : 'peers.first';
     const list = this.#need(provider, ready ? 'required' : 'placed', place);
-    if (copy?.role !== 'member' || !this.application?.memberships.includes(copy)) return `${list}.first`;
+    const isPartner = copy?.role === 'member' && this.application?.memberships.includes(copy);
+    if (!isPartner || this.#first.includes(provider)) return `${list}.first`;
     // The parts of one member have the same slot, which is their index only in a list of all the units.
     return ready ? refuse(place, 'cannot read a polled sensor of another part of a member') : `${list}[unit.slot]`;
   }
@@ -128,6 +135,20 @@ export class View {
     } finally {
       this.#loop = undefined;
     }
+  }
+
+  asFirst(member: Entity, read: () => Result): Result {
+    const before = this.#first;
+    this.#first = this.translation.layout?.below(member) ?? [];
+    try {
+      return read();
+    } finally {
+      this.#first = before;
+    }
+  }
+
+  #isAnotherCopy(application: Application): boolean {
+    return this.#loop?.member === application || this.#first.includes(application);
   }
 
   #need(provider: Application, kind: Need['kind'], place: Place): string {
