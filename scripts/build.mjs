@@ -1,15 +1,17 @@
 // Bundles src/ into dist/. CommonJS, because Node starts it sooner than a module.
-import { spawnSync } from 'node:child_process';
 import { createHash } from 'node:crypto';
 import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { basename, resolve } from 'node:path';
+import { setFlagsFromString } from 'node:v8';
 import { build } from 'esbuild';
 
 const programs = {
-  billet: 'src/cli/loader.ts',
+  billet: 'src/system/loader.ts',
   'billet-main': 'src/cli/main.ts',
-  controller: 'src/api/main.ts',
+  controller: 'src/system/loader.ts',
+  'controller-main': 'src/api/main.ts',
+  agent: 'src/agent/loader.ts',
   'agent-main': 'src/agent/main.ts',
 };
 
@@ -58,28 +60,12 @@ for (let todo = Object.entries(programs); todo.length > 0; ) {
   todo = Object.entries(parts).filter(([name]) => !files.has(`${name}.cjs`));
 }
 
-/** Becomes the agent's program. The agent must be one file, so its parts are strings in it, compiled on first use. */
-function runParts(sources) {
-  const modules = {};
-  const load = (path) => {
-    if (!(path in sources)) return require(path);
-    if (!modules[path]) {
-      modules[path] = { exports: {} };
-      const run = require('node:vm').compileFunction(sources[path], ['module', 'exports', 'require'], {
-        filename: path,
-      });
-      run(modules[path], modules[path].exports, load);
-    }
-    return modules[path].exports;
-  };
-  load('./agent-main.cjs');
+// See src/agent/loader.ts.
+const agentParts = new Map([...files].filter(([name]) => name.startsWith('agent-')));
+for (const [name, text] of agentParts) {
+  files.delete(name);
+  files.set('agent.cjs', `${files.get('agent.cjs')}//${name} ${JSON.stringify(text)}\n`);
 }
-const agentParts = [...files].filter(([name]) => name.startsWith('agent-'));
-for (const [name] of agentParts) files.delete(name);
-files.set(
-  'agent.cjs',
-  `(${runParts})(${JSON.stringify(Object.fromEntries(agentParts.map(([name, text]) => [`./${name}`, text])))});\n`,
-);
 
 const { outputFiles: page } = await build({
   entryPoints: ['main.tsx', 'styles/index.css', 'index.html'].map((file) => ({
@@ -107,20 +93,30 @@ const id = createHash('sha256')
 const previous = JSON.parse(read('build.json') ?? '{}');
 files.set('build.json', JSON.stringify({ version, id, builtAt: previous.id === id ? previous.builtAt : Date.now() }));
 
+// Only what is on the way to a common command gets bytecode, since it is four times the size.
+const compiled = new Map(
+  [...files].filter(([name]) => /^(billet-(main|apply|deploy|plan)|controller-main)\./.test(name)),
+);
+compiled.set('agent.cjs', agentParts.get('agent-server.cjs'));
+
 mkdirSync('dist', { recursive: true });
 for (const name of readdirSync('dist')) {
-  if (!files.has(name.replace(/\.cache$/, ''))) rmSync(`dist/${name}`, { recursive: true });
+  if (!files.has(name) && !compiled.has(name.replace(/\.cache$/, ''))) rmSync(`dist/${name}`, { recursive: true });
 }
-for (const [name, text] of files) {
-  if (read(name) === text) continue;
-  writeFileSync(`dist/${name}.new`, text, { mode: text.startsWith('#!') ? 0o755 : 0o644 });
+function replace(name, content, mode = 0o644) {
+  writeFileSync(`dist/${name}.new`, content, { mode });
   renameSync(`dist/${name}.new`, `dist/${name}`);
 }
+for (const [name, text] of files) if (read(name) !== text) replace(name, text, text.startsWith('#!') ? 0o755 : 0o644);
 
-const { compile } = createRequire(import.meta.url)('../dist/billet.cjs');
-const uncached = [...files.keys()].filter(
-  (name) => name.startsWith('billet-') && compile(name).script.cachedDataRejected !== false,
-);
-// Its failure is not the build's: billet runs without bytecode too.
-if (uncached.length > 0)
-  spawnSync(process.execPath, ['scripts/cache-bytecode.mjs', ...uncached], { stdio: ['ignore', 'ignore', 2] });
+const { compile, stampOf } = createRequire(import.meta.url)('../dist/billet.cjs');
+for (const [name, text] of compiled) {
+  const source = Buffer.from(text);
+  const stamp = stampOf(source);
+  if (read(`${name}.cache`)?.startsWith(stamp.toString())) continue;
+  // V8 would otherwise compile a function only when it is first called. It saves the flags too, so they must go back.
+  setFlagsFromString('--no-lazy');
+  const script = compile(source, name);
+  setFlagsFromString('--lazy');
+  replace(`${name}.cache`, Buffer.concat([stamp, script.createCachedData()]));
+}

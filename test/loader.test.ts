@@ -13,12 +13,15 @@ function copy() {
 }
 
 function usesBytecode(loader, name = 'billet-main.cjs') {
-  const script = `require(process.argv[1]).compile('${name}').script.cachedDataRejected`;
-  return execFileSync(process.execPath, ['-p', script, loader], { encoding: 'utf8', env: {} }) === 'false\n';
+  const script = `require(process.argv[1]).compile(fs.readFileSync(process.argv[2]), process.argv[2]).cachedDataRejected`;
+  return (
+    execFileSync(process.execPath, ['-p', script, loader, join(loader, '..', name)], { encoding: 'utf8', env: {} }) ===
+    'false\n'
+  );
 }
 
 test('Node takes the bytecode that the build saved', () => {
-  expect([usesBytecode(BILLET), usesBytecode(BILLET, 'billet-apply.cjs')]).toEqual([true, true]);
+  expect([usesBytecode(BILLET), usesBytecode(BILLET, 'controller-main.cjs')]).toEqual([true, true]);
 });
 
 test('bytecode never stands in for other source of the same length', async () => {

@@ -16,12 +16,12 @@ import { Units } from './units.ts';
 type Link = Peer<ControllerCalls, AgentCalls>;
 
 /** The program is named by its build. */
-const PROGRAM = /^agent-(\w+)\.cjs$/;
+const PROGRAM = /^agent-(\w+)\.cjs(\.cache)?$/;
 
 export async function createAgentServer(folder: string, program: string): Promise<Server> {
   const build = PROGRAM.exec(basename(program))?.[1] ?? '';
   for (const name of readdirSync(folder))
-    if (PROGRAM.test(name) && name !== basename(program)) rmSync(join(folder, name));
+    if (PROGRAM.test(name) && !name.startsWith(basename(program))) rmSync(join(folder, name));
 
   const authority = new StateFile<Authority>(join(folder, 'authority.json'), 1);
   const blobs = new BlobCache(join(folder, 'blobs'));
@@ -35,9 +35,9 @@ export async function createAgentServer(folder: string, program: string): Promis
 
   await units.load();
 
-  const serve = (socket: Socket): void => {
+  const serve = (input: Socket, output = input): void => {
     const calls: Omit<Handlers<AgentCalls>, 'hello'> = {
-      retire: () => void setImmediate(() => socket.end(() => process.exit(0))),
+      retire: () => void setImmediate(() => output.end(() => process.exit(0))),
       ping: () => {},
       survey() {
         current = { link, listening: true };
@@ -66,7 +66,7 @@ export async function createAgentServer(folder: string, program: string): Promis
       return call(params);
     }) as typeof calls;
 
-    const link: Link = new Peer<ControllerCalls, AgentCalls>(socket, socket, {
+    const link: Link = new Peer<ControllerCalls, AgentCalls>(input, output, {
       ...guarded,
       hello(caller) {
         admit(authority, caller);

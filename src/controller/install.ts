@@ -23,9 +23,12 @@ const PATIENCE = 30_000;
 
 const IS_NODE = `is_node() { version=$("$1" -v 2>&1) && major=\${version%%.*} && [ "\${major#v}" -ge ${OLDEST_NODE} ] 2>/dev/null; }`;
 
-/** Leaves the link `node` in the agent's folder. The program is named by its content, so it is sent once. */
+/**
+ * Leaves the link `node` in the agent's folder. The program is named by its content, so it is sent once. Where no systemd
+ * is to run the agent, it takes over this shell's streams, which spares a Node to relay them; the shell only waits.
+ */
 const ATTACH = `${IS_NODE}
-folder=$1 runtimes=$2 program=$1/agent-$3.cjs size=$4 machine=$5 claim=$6
+folder=$1 runtimes=$2 program=$1/agent-$3.cjs size=$4 machine=$5 claim=$6 bytecode_for=$7 bytecode_size=$8
 [ ! -f "$folder/evicted" ] || fail "$(cat "$folder/evicted")"
 [ -z "$claim" ] || [ -f "$claim" ] || { say no-claim; exit; }
 for node in "$(command -v node)" "$(command -v nodejs)" \${runtimes:+"$runtimes"/*/bin/node} ''; do
@@ -37,7 +40,15 @@ umask 022
 umask 077
 [ "$folder/node" -ef "$node" ] || ln -sf "$node" "$folder/node" || exit
 [ -f "$program" ] || receive "$program" "$size"
-exec "$node" "$program" attach "$folder" "$machine"`;
+[ "$version" != "$bytecode_for" ] || [ -f "$program.cache" ] || receive "$program.cache" "$bytecode_size" bytecode
+if [ -n "$machine" ] && [ -d /run/systemd/system ] || ! command -v setsid >/dev/null; then
+  exec "$node" "$program" attach "$folder" "$machine"
+fi
+exec 3>&2 4<&0 5>&1 </dev/null >/dev/null 2>>"$folder/log"
+cd /
+setsid env -i "$node" "$program" join "$folder" "" $$ &
+exec 3>&- 4<&- 5>&-
+wait`;
 
 /** Says why a runtime will not do, as far as that is known before it is sent. */
 const CONSIDER = `
@@ -72,12 +83,14 @@ fi`;
 
 /** Gives a channel that leads to the machine's agent, and lasts until `signal` is aborted. */
 export async function attach(world: World, target: Target, signal: AbortSignal): Promise<Channel> {
-  const { build, code } = world.agent;
+  const { build, code, bytecode } = world.agent;
   const { id, agentDir, runtimesDir = '', boots, claim = '' } = target.instance;
-  const argv = script(ATTACH, agentDir, runtimesDir, build.id, String(code.length), boots ? id : '', claim);
+  const program = [build.id, String(code.length), boots ? id : '', claim];
+  const argv = script(ATTACH, agentDir, runtimesDir, ...program, bytecode?.node ?? '', String(bytecode?.bytes.length));
+  const payload = (name: string): Readable => Readable.from([name && bytecode ? bytecode.bytes : code]);
   const lacked = new Set<string>();
   for (;;) {
-    const { channel, answer } = await ask(world, target, argv, signal, () => Readable.from([code]));
+    const { channel, answer } = await ask(world, target, argv, signal, payload);
     if (answer !== 'no-node' && answer !== 'no-claim') return channel;
     channel.stdin.end();
     if (answer === 'no-claim') {
@@ -132,7 +145,7 @@ async function ask(
   { provider, instance }: Target,
   argv: string[],
   signal: AbortSignal,
-  payload?: () => Readable,
+  payload?: (name: string) => Readable,
 ): Promise<{ channel: Channel; answer: string }> {
   const channel = provider.exec(instance, argv, signal);
   let cancelTimer = (): void => {};
@@ -142,7 +155,10 @@ async function ask(
   };
   wait();
   try {
-    return { channel, answer: await answerOf(channel, payload && ((): Readable => payload().on('data', wait))) };
+    return {
+      channel,
+      answer: await answerOf(channel, payload && ((name): Readable => payload(name).on('data', wait))),
+    };
   } catch (error) {
     // Only the provider's own word means that the machine is out of reach.
     throw error === channel.stdout.errored ? error : new BilletError('failed', messageOf(error));

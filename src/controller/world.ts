@@ -58,7 +58,8 @@ export interface World {
   vault: Vault;
   log: Log;
   openProvider: OpenProvider;
-  agent: { build: Build; code: Buffer };
+  /** `bytecode` spares an agent most of its compiling, on the one version of Node that can read it. */
+  agent: { build: Build; code: Buffer; bytecode?: { node: string; bytes: Buffer } };
   /** Those that the location's machines can be sent, in the order to try them. */
   runtimes(location: Location): Runtime[];
 }

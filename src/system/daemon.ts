@@ -1,6 +1,16 @@
 // A daemon here is one process to a folder, which holds the folder's lock and listens on its socket.
 import { spawn } from 'node:child_process';
-import { closeSync, existsSync, openSync, readFileSync, renameSync, rmSync, statSync, writeSync } from 'node:fs';
+import {
+  closeSync,
+  copyFileSync,
+  existsSync,
+  openSync,
+  readFileSync,
+  rmSync,
+  statSync,
+  truncateSync,
+  writeSync,
+} from 'node:fs';
 import { connect, type Server, type Socket } from 'node:net';
 import { join } from 'node:path';
 import type { Readable } from 'node:stream';
@@ -57,9 +67,16 @@ export async function reachDaemon(folder: string, prepare: () => string[], unit?
   );
 }
 
-function freshLog(folder: string): string {
+/** Copied and not renamed, since it may be open already. */
+export function freshLog(folder: string): string {
   const path = join(folder, 'log');
-  if (existsSync(path) && statSync(path).size > MAX_LOG_SIZE) renameSync(path, `${path}.1`);
+  try {
+    if (statSync(path).size <= MAX_LOG_SIZE) return path;
+    copyFileSync(path, `${path}.1`);
+    truncateSync(path);
+  } catch {
+    // There is no log yet, or no room for a copy. Neither may keep the daemon from starting.
+  }
   return path;
 }
 
@@ -95,8 +112,8 @@ async function startDaemon(folder: string, args: string[]): Promise<void> {
   if (answer !== 'ok') throw new BilletError('unavailable', answer || `it ended at once; see ${logPath}`);
 }
 
-/** The daemon's side: takes the lock, sets up with `prepare`, and listens. */
-export async function serveAsDaemon(folder: string, prepare: () => Promise<Server> | Server): Promise<void> {
+/** For a daemon that `reachDaemon` has started. */
+export async function serveAsDaemon(folder: string, prepare: () => Promise<Server>): Promise<void> {
   const tell = (answer: string): void => {
     // systemd sets this, and gives it no pipe.
     if (process.env.INVOCATION_ID) {
@@ -110,27 +127,31 @@ export async function serveAsDaemon(folder: string, prepare: () => Promise<Serve
       // Its starter has gone, which changes nothing.
     }
   };
-  process.umask(0o022);
-  // A full disk must not turn a line of the log into a crash.
-  process.stderr.on('error', () => {});
   try {
     // Of two that race the loser just leaves, and its starter uses the winner.
-    if (!tryLock(folder)) {
-      tell('ok');
-      process.exit(0);
-    }
-    const server = await prepare();
-    // Holding the lock proves an old socket stale.
-    rmSync(join(folder, 'socket'), { force: true });
-    await withSocketPath(
-      folder,
-      (path) => new Promise<void>((resolve, reject) => server.once('error', reject).listen(path, resolve)),
-    );
+    const server = await becomeDaemon(folder, prepare);
     tell('ok');
+    if (!server) process.exit(0);
   } catch (error) {
     tell(messageOf(error));
     process.exit(1);
   }
+}
+
+/** Takes the lock, sets up with `prepare`, and listens. Gives nothing if another process has the lock. */
+export async function becomeDaemon(folder: string, prepare: () => Promise<Server>): Promise<Server | undefined> {
+  process.umask(0o022);
+  // A full disk must not turn a line of the log into a crash.
+  process.stderr.on('error', () => {});
+  if (!tryLock(folder)) return undefined;
+  const server = await prepare();
+  // Holding the lock proves an old socket stale.
+  rmSync(join(folder, 'socket'), { force: true });
+  await withSocketPath(
+    folder,
+    (path) => new Promise<void>((resolve, reject) => server.once('error', reject).listen(path, resolve)),
+  );
   // Once its folder has been deleted, a successor could run beside it.
   setInterval(() => lockHolder(folder)?.pid === process.pid || process.exit(1), 5000).unref();
+  return server;
 }
