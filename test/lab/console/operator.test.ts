@@ -19,10 +19,10 @@ test('deploys a pasted blueprint, sees it ready, sees a killed service restart, 
   await follow(page, 'Deploy a blueprint');
   const editor = page.getByRole('textbox', { name: 'Blueprint' });
   await editor.fill(SHOP.replace('to: [0]', 'too: [0]'));
+  await press(page, 'Line 17');
   await textOf(page.locator('.remarked')).toMatch(/^17 too: \[0\].*unknown key "too"/);
   expect(await page.getByRole('button', { name: 'Show the plan' }).isDisabled()).toBe(true);
   await look(page, 'editor-error');
-  await press(page, 'Line 17');
   await page.keyboard.press('Delete');
   await page.keyboard.press('Delete');
   await page.keyboard.type('t');
@@ -152,8 +152,8 @@ test('scales, restarts, cancels, sees a change fail, and rolls it back', async (
   await press(page, 'Restart');
   await press(dialog, 'Restart');
   await dialog.waitFor({ state: 'hidden' });
-  await follow(page.getByRole('status'), 'Follow it');
-  await textOf(page.locator('h1')).toBe('Restart app');
+  await visit(page, '/operations');
+  await follow(section(page, 'History'), 'Restart app');
   await badge(page).toBe('done');
   expect((await home.unit('app/0')).pid).not.toBe(pid);
 
