@@ -8,4 +8,5 @@ mapfile -t packages < <(find test/lab -name '*.packages' -exec cat {} + | sort -
 bash test/lab/install.sh "${packages[@]}"
 bash test/lab/lxd/image.sh >/dev/null
 bash test/lab/clouds/moto.sh >/dev/null
+bash test/lab/openstack/unpack.sh >/dev/null
 exec bash test/lab/sealed.sh node node_modules/vitest/vitest.mjs run --project lab "$@"

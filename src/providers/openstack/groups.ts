@@ -20,7 +20,7 @@ interface Opening {
 
 interface Group extends Described {
   name: string;
-  security_group_rules: (Opening & Described)[];
+  security_group_rules: Opening[];
 }
 
 /** Neutron's names have room for 255 characters. */
@@ -54,14 +54,9 @@ function passOver(type: string): (error: unknown) => void {
   };
 }
 
-/** Rules that somebody else has added stay. */
-async function setRules(api: Api, group: Group, openings: Opening[]): Promise<void> {
-  const { id, description, security_group_rules: rules } = group;
-  for (const rule of rules)
-    if (rule.description === description && !openings.some((opening) => isRuleFor(rule, opening)))
-      await api.delete(RULE, rule.id);
+async function addRules(api: Api, { id, security_group_rules: rules }: Group, openings: Opening[]): Promise<void> {
   for (const opening of openings.filter((one) => !rules.some((rule) => isRuleFor(rule, one)))) {
-    const fields = { ...opening, security_group_id: id, direction: 'ingress', ethertype: 'IPv4', description };
+    const fields = { ...opening, security_group_id: id, direction: 'ingress', ethertype: 'IPv4' };
     await api.create(RULE, fields).catch(passOver('SecurityGroupRuleExists'));
   }
 }
@@ -76,7 +71,7 @@ async function ensureGroups(
 ): Promise<string[]> {
   const groups = known.filter((group) => group.name === name);
   if (groups.length === 0) groups.push(await api.create<Group>(GROUP, { name, description: markOf(fleet) }));
-  for (const group of groups) await setRules(api, group, openings(group));
+  for (const group of groups) await addRules(api, group, openings(group));
   return groups.map(({ id }) => id);
 }
 

@@ -92,6 +92,7 @@ async function play(cloud, prefix, cases, act) {
       );
     },
     crash: async () => kill(await home.controllerPid()),
+    swept: () => expect.poll(() => cloud.things(), AT_THE_BACKEND).toEqual(before),
   };
   await act(stage);
 
@@ -99,7 +100,7 @@ async function play(cloud, prefix, cases, act) {
   expect(await cloud.things()).toEqual(before);
   // What was held arrives only now, when its deployment is gone.
   await stage.each(({ trap }) => trap.deliver());
-  await expect.poll(() => cloud.things(), AT_THE_BACKEND).toEqual(before);
+  await stage.swept();
 }
 
 async function deploy(one) {
@@ -134,7 +135,7 @@ function cancel({ each }) {
   });
 }
 
-async function crashAndResume({ each, crash, until }) {
+async function crashAndResume({ each, crash, until, swept }) {
   await crash();
   await each(async (one) => expect(Object.keys((await one.status()).machines), one.name).toEqual(['0']));
   await until((one) => one.isWaiting());
@@ -143,6 +144,8 @@ async function crashAndResume({ each, crash, until }) {
     expect(await one.machines(), one.name).toHaveLength(1);
     await destroyed(one);
   });
+  // A late request may have made something for a token that was given up, which only a sweep finds.
+  await swept();
 }
 
 async function crashAndDestroy({ each, crash }) {
