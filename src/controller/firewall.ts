@@ -12,7 +12,7 @@ import { portsOf } from './ports.ts';
 function exposedPorts(ledger: Ledger, machine: string): number[] {
   const ports = ledger.unitsOn(machine).flatMap((unit) => {
     const { definition } = applicationFor(ledger, unit);
-    if (definition.kind !== 'native') return [];
+    if (definition.kind !== 'native' || definition.expose.length === 0) return [];
     return portsOf(unit, definition).flatMap(({ name, port }) => (definition.expose.includes(name) ? [port] : []));
   });
   return [...new Set(ports)].sort((a, b) => a - b);

@@ -79,7 +79,7 @@ export class Standing {
       // A machine that is releasing waits for its units to go, and a new unit for those that are leaving.
       if (table === 'units' && before?.removing !== after?.removing) machines.add((after ?? before)?.machine ?? '');
       // Its firewall follows the ports that its units expose.
-      if (table === 'units' && after && after.revision !== before?.revision) this.#stir('machines', after.machine);
+      if (table === 'units' && after && after.revision !== before?.revision) machines.add(after.machine);
       if (table === 'machines') machines.add(id);
       if (table === 'machines' && isContainer(id)) this.#stir('machines', hostOf(id));
     }
