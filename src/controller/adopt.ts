@@ -63,7 +63,7 @@ function nextSlot(draft: Draft, application: string): number {
 function revisionOf(draft: Draft, world: World, name: string): number {
   const application = draft.get('applications', name);
   if (application) return application.revision;
-  const revision = -1 - draft.all('revisions').length;
+  const revision = -1 - draft.all('revisions').filter(({ standIn }) => standIn).length;
   const blueprint = { ...blueprintAt(draft, recordOf(draft)?.revision ?? 0), applications: { [name]: STAND_IN } };
   draft.put('revisions', { id: String(revision), blueprint, createdAt: world.clock.now(), standIn: true });
   return revision;

@@ -14,6 +14,7 @@ import { charmWarnings, checkCharms } from './charms/checks.ts';
 import type { Deployment } from './deployment.ts';
 import { releaseGone, withoutGone } from './fate.ts';
 import { blueprintAt, changeable, existing, modelOf, recordOf } from './lookup.ts';
+import { dropOldRevisions } from './old-revisions.ts';
 import { endOperation, openOperation } from './operations.ts';
 import { secretNames, settleSecrets } from './secrets.ts';
 import { checkMove, type Supply, supplyFor } from './supply.ts';
@@ -138,6 +139,7 @@ export function revisionFor(
   const lastRevision = existing(draft, name).lastRevision + 1;
   draft.put('revisions', { id: String(lastRevision), blueprint, createdAt: world.clock.now() });
   draft.patch('deployments', name, { lastRevision });
+  dropOldRevisions(draft, existing(draft, name));
   return lastRevision;
 }
 

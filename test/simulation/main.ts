@@ -40,7 +40,10 @@ async function attempt(flags: string, history: () => Promise<Simulation>): Promi
 async function randomHistories(): Promise<void> {
   const [from, count] = (values.seed ? [values.seed, 1] : [values.from, values.count]).map(Number);
   if (!Number.isInteger(from) || !(count > 0)) throw new Error('--seed, --from and --count take whole numbers');
-  for (let seed = from; seed < from + count; seed++) await attempt(`--seed ${seed}`, () => randomHistory(seed, print));
+  for (let seed = from; seed < from + count; seed++) {
+    await attempt(`--seed ${seed}`, () => randomHistory(seed, print));
+    if ((passed + failed) % 500 === 0) console.log(`up to seed ${seed}, ${failed} failed`);
+  }
 }
 
 /** The seed is the point to crash at. Without one, a history with no crash counts the points. */

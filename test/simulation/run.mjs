@@ -5,7 +5,7 @@ import { join, relative } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { parseArgs } from 'node:util';
 import { build } from 'esbuild';
-import { NO_SAFETY_NET, SAFEGUARDS } from './safeguards.mjs';
+import { HANDICAPS, SAFEGUARDS } from './safeguards.mjs';
 
 const ROOT = fileURLToPath(new URL('../..', import.meta.url));
 const { without } = parseArgs({ options: { without: { type: 'string' } }, strict: false }).values;
@@ -14,7 +14,7 @@ if (without !== undefined && !Object.hasOwn(SAFEGUARDS, without)) {
   process.exit(2);
 }
 
-const cuts = new Set([NO_SAFETY_NET, SAFEGUARDS[without] ?? NO_SAFETY_NET]);
+const cuts = new Set(HANDICAPS.concat(SAFEGUARDS[without] ?? []));
 const cutting = {
   name: 'cutting',
   setup(bundler) {

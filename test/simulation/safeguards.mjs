@@ -1,11 +1,12 @@
 // Cuts that are made in a copy of billet's sources as the simulation is built. billet itself has no such switches.
 
-/** Always made, so that a wake-up that is lost shows as a failure and not as a minute's delay. */
-export const NO_SAFETY_NET = {
-  file: 'src/controller/deployment.ts',
-  find: /const SAFETY_NET = [\d_]+/,
-  put: 'const SAFETY_NET = 1e12',
-};
+/** These make billet's task harder, and are always made. */
+export const HANDICAPS = [
+  // A wake-up that is lost shows as a failure, and not as a minute's delay.
+  { file: 'src/controller/deployment.ts', find: /const SAFETY_NET = [\d_]+/, put: 'const SAFETY_NET = 1e12' },
+  // A short history drops revisions too.
+  { file: 'src/controller/old-revisions.ts', find: /const REVISIONS_KEPT = \d+/, put: 'const REVISIONS_KEPT = 1' },
+];
 
 /** By the name that `--without` takes. */
 export const SAFEGUARDS = {
