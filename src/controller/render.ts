@@ -103,7 +103,7 @@ export class Renderer {
         ...definition.inputs,
         ...mapValues(definition.secrets, (version, name) => {
           const secret = this.#ledger.get('secrets', secretId(name, version));
-          return secret && openSecret(this.#vault, secret);
+          return secret && openSecret(this.#vault, secret).value;
         }),
       }),
       ports: () => this.#ports(unit),

@@ -13,13 +13,23 @@ export function secretId(name: string, version: number): string {
   return `${name}@${version}`;
 }
 
-const opened = new WeakMap<SecretRecord, string>();
+interface Opened {
+  value: string;
+  forms: { form: string; inJson: string }[];
+}
+
+const opened = new WeakMap<SecretRecord, Opened>();
 
 /** Each unit's spec is searched for every secret, so a secret is decrypted once for as long as its record is held. */
-export function openSecret(vault: Vault, secret: SecretRecord): string {
-  const value = opened.get(secret) ?? vault.open(secret.sealed);
-  opened.set(secret, value);
-  return value;
+export function openSecret(vault: Vault, secret: SecretRecord): Opened {
+  let known = opened.get(secret);
+  if (!known) {
+    const value = vault.open(secret.sealed);
+    const forms = [...new Set(formsOf(value))].filter(Boolean);
+    known = { value, forms: forms.map((form) => ({ form, inJson: JSON.stringify(form).slice(1, -1) })) };
+    opened.set(secret, known);
+  }
+  return known;
 }
 
 /** Today's: the one given last, whichever revision is running. */
@@ -88,8 +98,8 @@ export function secretsIn(view: View, vault: Vault, value: unknown): string[] {
   const all = view.all('secrets');
   if (all.length === 0) return [];
   const text = JSON.stringify(value);
-  const values = new Set(all.flatMap((secret) => formsOf(openSecret(vault, secret))));
-  return [...values].filter((secret) => secret && text.includes(JSON.stringify(secret).slice(1, -1))).sort();
+  const found = all.flatMap((secret) => openSecret(vault, secret).forms.filter(({ inJson }) => text.includes(inJson)));
+  return [...new Set(found.map(({ form }) => form))].sort();
 }
 
 /** A file with a secret in it is for its owner alone, unless the blueprint gives it a mode. */

@@ -1,5 +1,6 @@
+import type { Instance } from '../model/instance.ts';
 import { applicationOf } from '../model/names.ts';
-import type { Orders } from '../model/unit.ts';
+import type { Orders, UnitSpec } from '../model/unit.ts';
 import { canonical, same } from '../model/value.ts';
 import type { Ledger } from '../store/ledger.ts';
 import type { ApplicationRecord, DeploymentRecord, MachineRecord, UnitRecord, Write } from '../store/records.ts';
@@ -28,6 +29,9 @@ export class Wishes {
   readonly #ledger: Ledger;
   readonly #vault: Vault;
   readonly #known = new Map<string, Wish>();
+  /** Those made from the unit and its machine alone, which most changes of its orders leave as they are. */
+  readonly #specs = new Map<string, Rendering>();
+  readonly #digests = new WeakMap<UnitSpec, string>();
   /** By application: the units whose templates looked at its units. */
   readonly #readers = new Map<string, Set<string>>();
 
@@ -48,10 +52,14 @@ export class Wishes {
     const units = new Set<string>();
     const applications = new Set<string>();
     const forget = (records: { id: string }[]): void => {
-      for (const { id } of records) units.add(id);
+      for (const { id } of records) {
+        units.add(id);
+        this.#specs.delete(id);
+      }
     };
     for (const { table, id, before, after } of writes) {
-      if (table === 'units' && !same(unitInputs(before), unitInputs(after))) forget([{ id }]);
+      if (table === 'units' && differ(before, after, NO_SPEC_INPUTS)) forget([{ id }]);
+      else if (table === 'units' && haveOtherOrders(before, after)) units.add(id);
       if (table === 'machines' && !same(machineInputs(before), machineInputs(after))) forget(ledger.unitsOn(id));
       if (table === 'applications') applications.add(id);
       if (table === 'applications' && !same(gateInputs(before), gateInputs(after))) forget(ledger.unitsOf(id));
@@ -75,11 +83,9 @@ export class Wishes {
 
     const application = ledger.get('applications', applicationOf(unit.id));
     const gate = hasStarted(unit) ? undefined : gateOf(application, applicationFor(ledger, unit), unit.id);
-    const renderer = new Renderer(ledger, this.#vault);
     const rendering: Rendering = gate
       ? { kind: 'waiting', message: gate }
-      : renderer.render(unit, machine, machine.instance);
-    for (const name of renderer.read) this.#readers.set(name, (this.#readers.get(name) ?? new Set()).add(unit.id));
+      : this.#render(unit, machine, machine.instance);
 
     const { spec, obstacle } = rendering.kind === 'spec' ? { spec: rendering.spec } : { obstacle: rendering };
     if (!spec && !unit.report) return { obstacle };
@@ -89,15 +95,56 @@ export class Wishes {
     const migrate = application?.migration?.unit === unit.id && application.migration.revision === spec?.revision;
     const orders = { ...identity, spec, stopped, restart: unit.restart, attempt: unit.attempt, migrate };
     const paused = recordOf(ledger)?.paused !== undefined;
-    return { obstacle, orders: { ...orders, paused, digest: this.#vault.digest(canonical(orders)) } };
+    const digest = this.#vault.digest(canonical({ ...orders, spec: spec && this.#digestOf(spec) }));
+    return { obstacle, orders: { ...orders, paused, digest } };
+  }
+
+  #render(unit: UnitRecord, machine: MachineRecord, instance: Instance): Rendering {
+    const kept = this.#specs.get(unit.id);
+    if (kept) return kept;
+    const renderer = new Renderer(this.#ledger, this.#vault);
+    const rendering = renderer.render(unit, machine, instance);
+    for (const name of renderer.read) this.#readers.set(name, (this.#readers.get(name) ?? new Set()).add(unit.id));
+    if (renderer.read.size === 0 && rendering.kind === 'spec' && !rendering.spec.charm)
+      this.#specs.set(unit.id, rendering);
+    return rendering;
+  }
+
+  #digestOf(spec: UnitSpec): string {
+    const digest = this.#digests.get(spec) ?? this.#vault.digest(canonical(spec));
+    this.#digests.set(spec, digest);
+    return digest;
   }
 }
 
 // The parts of each record that orders can depend on.
 
-function unitInputs(unit: UnitRecord | undefined): unknown {
-  const report = unit?.report && [unit.report.stopped, unit.report.restartKey, unit.report.paused];
-  return unit && { ...unit, report, lastEvent: 0, trouble: '', unwellSince: 0 };
+const NO_INPUTS = new Set<keyof UnitRecord>(['report', 'lastEvent', 'trouble', 'unwellSince']);
+const NO_SPEC_INPUTS = new Set<keyof UnitRecord>([
+  ...NO_INPUTS,
+  'listed',
+  'turn',
+  'drain',
+  'stopped',
+  'restart',
+  'restartsAsked',
+  'attempt',
+]);
+
+function differ(
+  before: UnitRecord | undefined,
+  after: UnitRecord | undefined,
+  ignored: Set<keyof UnitRecord>,
+): boolean {
+  if (!before || !after) return true;
+  const keys = [...Object.keys(before), ...Object.keys(after)] as (keyof UnitRecord)[];
+  return keys.some((key) => !ignored.has(key) && !same(before[key], after[key]));
+}
+
+function haveOtherOrders(before: UnitRecord | undefined, after: UnitRecord | undefined): boolean {
+  const reported = ({ report }: Partial<UnitRecord> = {}): unknown =>
+    report && [report.stopped, report.restartKey, report.paused];
+  return differ(before, after, NO_INPUTS) || !same(reported(before), reported(after));
 }
 
 function machineInputs(machine: MachineRecord | undefined): unknown {

@@ -105,9 +105,23 @@ export function render({ $template, typed }: Template, scope: object): Value {
   return JSON.parse(JSON.stringify(toValue(toValueSync(only.value.value(context, false))) ?? null));
 }
 
+const plain = new WeakMap<object, boolean>();
+
+/** Whether it holds no Template. Such a part is shared by all that is filled in from it. */
+function isPlain(value: unknown): boolean {
+  if (typeof value !== 'object' || value === null || '$source' in value) return true;
+  let known = plain.get(value);
+  if (known === undefined) {
+    known = !isTemplate(value) && Object.values(value).every(isPlain);
+    plain.set(value, known);
+  }
+  return known;
+}
+
 function fillAt(path: string, value: unknown, scope: object): unknown {
+  if (isPlain(value)) return value;
   if (Array.isArray(value)) return value.map((item, index) => fillAt(`${path}[${index}]`, item, scope));
-  if (!isRecord(value) || '$source' in value) return value;
+  if (!isRecord(value)) return value;
   if (!isTemplate(value)) return mapValues(value, (item, key) => fillAt(path ? `${path}.${key}` : key, item, scope));
   try {
     return render(value, scope);
@@ -118,7 +132,7 @@ function fillAt(path: string, value: unknown, scope: object): unknown {
   }
 }
 
-/** Fills in every Template inside `value`. Of `scope`, it touches only what they use. */
+/** Fills in every Template inside `value`. Of `scope`, it touches only what they use. Neither `value` nor the result may be changed later. */
 export function fill<T>(value: Templated<T>, scope: object): T {
   return fillAt('', value, scope) as T;
 }

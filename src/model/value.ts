@@ -11,14 +11,21 @@ export function own<T>(record: Readonly<Record<string, T>>, key: string): T | un
 }
 
 export function mapValues<T, U>(record: Record<string, T>, change: (value: T, key: string) => U): Record<string, U> {
-  return Object.fromEntries(Object.entries(record).map(([key, value]) => [key, change(value, key)]));
+  // A copy has even `__proto__` as a key of its own, so that assigning to it is safe.
+  const mapped: Record<string, unknown> = { ...record };
+  for (const key of Object.keys(record)) mapped[key] = change(record[key] as T, key);
+  return mapped as Record<string, U>;
 }
 
 /** JSON with sorted keys: equal values give equal text. */
 export function canonical(value: unknown): string {
-  return JSON.stringify(value, (_key, item: unknown) =>
-    isRecord(item) ? Object.fromEntries(Object.entries(item).sort(([a], [b]) => (a < b ? -1 : 1))) : item,
-  );
+  if (Array.isArray(value)) return `[${value.map((item) => canonical(item ?? null)).join()}]`;
+  if (!isRecord(value)) return JSON.stringify(value);
+  const keys = Object.keys(value).filter((key) => value[key] !== undefined);
+  return `{${keys
+    .sort()
+    .map((key) => `${JSON.stringify(key)}:${canonical(value[key])}`)
+    .join()}}`;
 }
 
 /** Whether they are equal as JSON, in which a key with no value is no key. */
