@@ -12,6 +12,4 @@ beforeAll(startOpenStack);
 
 describe('end to end', deploying);
 describe('refusals', refusals);
-    return { open: openWithAttempts(location, env) };
-  }));
 describe('no machine is leaked', faults);
