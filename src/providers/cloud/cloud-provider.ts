@@ -42,6 +42,7 @@ export class CloudProvider implements Provider {
     releaseFleet: async (request, signal) => (await this.#open()).releaseFleet(withAttempt(request), signal),
     fate: async (request, { id }, signal) => {
       const sighting = await (await this.#open()).observe(withAttempt(request), id, signal);
+      if (sighting.state === 'running') this.#logins.addresses.set(request.token, sighting.sshAddress);
       if (sighting.state === 'running' || sighting.state === 'pending') return undefined;
       if (sighting.state === 'absent' && Date.now() - Number(request.attempt?.notes.launchedAt) < LONGEST_LAG)
         return undefined;

@@ -25,6 +25,8 @@ say`;
 export class Logins {
   readonly connections: Connections;
   readonly sealer: Sealer;
+  /** By token: where the cloud last said that a machine is. One that was stopped may come back at another address. */
+  readonly addresses = new Map<string, string>();
 
   constructor(connections: Connections, sealer: Sealer) {
     this.connections = connections;
@@ -38,7 +40,7 @@ export class Logins {
     );
     return {
       name,
-      address,
+      address: this.addresses.get(token) ?? address,
       user,
       identity: this.#file(`${fleet}.login`, () => keyPair(this.sealer, 'login', fleet).privateKey),
       pinned: {

@@ -48,10 +48,13 @@ export function withContainers(provider: Provider, location: Location): Provider
     },
     isDisposable: (request) => isContainer(request.machine) || (provider.isDisposable?.(request) ?? false),
     async list(store, hosts, signal) {
-      const onHosts = hosts.map((instance) => listContainers({ provider, instance }, store, signal));
-      const parts = await Promise.all([provider.list(store, hosts, signal), ...onHosts]);
+      const own = await provider.list(store, hosts, signal);
+      // One that its cloud has deleted is missing, and not out of reach.
+      const there = hosts.filter(({ id }) => !provider.cloud || own.machines.some(({ instance }) => instance === id));
+      const onHosts = there.map((instance) => listContainers({ provider, instance }, store, signal));
+      const parts = [own, ...(await Promise.all(onHosts))];
       return {
-        sideObjects: parts[0].sideObjects,
+        sideObjects: own.sideObjects,
         machines: parts.flatMap(({ machines }) => machines),
         unseen: parts.flatMap(({ unseen }) => unseen),
       };

@@ -1,46 +1,22 @@
+// All in one file, so that one moto serves them.
 import { describe } from 'vitest';
+import { providerContract } from '../../providers/contract.ts';
+import { newHosts } from '../hosts/support.ts';
+import { openWithAttempts } from './contract.ts';
 import { connectEc2 } from './ec2.ts';
-import { faultMatrix } from './matrix.ts';
+import { deployTests } from './ec2-deploys.ts';
+import { leakTests } from './ec2-leaks.ts';
+import { guestsOn } from './guests.ts';
 import { useMoto } from './moto.ts';
 
 const moto = useMoto();
 
-const STEPS = {
-  provisioning: {
-    changes: [
-      'ImportKeyPair',
-      'CreateSecurityGroup',
-      'AuthorizeSecurityGroupIngress#2',
-      'CreateSecurityGroup#2',
-      'RunInstances#2',
-    ],
-    reads: [
-      'GetCallerIdentity',
-      'DescribeSubnets',
-      'DescribeInstanceTypes',
-      'DescribeInstanceTypeOfferings',
-      'DescribeImages',
-      'DescribeKeyPairs',
-      'DescribeSecurityGroups',
-      'DescribeInstances',
-    ],
-  },
-  releasing: {
-    changes: ['TerminateInstances', 'DeleteSecurityGroup', 'DeleteSecurityGroup#2', 'DeleteKeyPair'],
-    reads: ['DescribeSecurityGroups', 'DescribeInstances', 'DescribeVolumes', 'DescribeKeyPairs'],
-  },
-};
-
-describe('no machine is leaked', () => {
-  let count = 0;
-  faultMatrix({
-    ...STEPS,
-    machines: moto.machines,
-    things: moto.things,
-    async connect() {
-      const connection = await connectEc2(moto);
-      connection.ec2.refusesSpentTokens = count++ % 3 === 0;
-      return { ...connection, isWaiting: () => connection.ec2.isWaiting };
-    },
-  });
-});
+describe('no machine is leaked', () => leakTests(moto));
+describe('deploying', () => deployTests(moto));
+describe('the contract', () =>
+  providerContract(async () => {
+    const { network, hosts } = await newHosts({}, {});
+    const { ec2, location, env } = await connectEc2(moto);
+    ec2.boot = guestsOn(network, hosts);
+    return { open: openWithAttempts(location, env) };
+  }));

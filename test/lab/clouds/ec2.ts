@@ -51,12 +51,16 @@ class Ec2 {
   instances = new Map();
   /** Gives a reply in the cloud's place, or nothing. */
   intercept = () => undefined;
-  /** Gives the address of the lab host that plays a new instance. Without one it stays pending. */
+  /** Gives the lab host that plays a new instance. Without one it stays pending. */
   boot = () => undefined;
   /** Has every instance fail as it starts, for this reason. */
   launchFailure = undefined;
   /** Whether a token whose instance has ended is an error, or gives that instance. AWS has done both. */
   refusesSpentTokens = false;
+  /** Whether new instances are listed, and run, at once. */
+  isPrompt = false;
+  /** Whether listings hold everything, whatever was asked for. */
+  dropsFilters = false;
   account = '123456789012';
   isWaiting = false;
 
@@ -80,6 +84,8 @@ class Ec2 {
     const { Action } = parameters;
     const intercepted = await this.intercept(parameters, request);
     if (intercepted) return intercepted;
+    if (this.dropsFilters)
+      for (const name of Object.keys(parameters)) if (name.startsWith('Filter.')) delete parameters[name];
     const groups = matching(parameters, /^GroupId$|SecurityGroupId\./);
     const unknown = groups.filter(
       (id) => !this.#groups.has(id) || (Action !== 'DeleteSecurityGroup' && this.#newGroups.delete(id)),
@@ -175,8 +181,14 @@ class Ec2 {
     if (earlier) return earlier.reply;
     return this.#edit(parameters, async (root) => {
       const [item] = all(root, 'instancesSet/item');
-      const instance = { id: text(item, 'instanceId'), parameters, state: 'pending', hiddenFor: 2, item };
-      instance.address = await this.boot({ userData: atob(UserData), publicKey: this.#publicKeys.get(KeyName) });
+      const instance = {
+        id: text(item, 'instanceId'),
+        parameters,
+        state: 'pending',
+        hiddenFor: this.isPrompt ? 0 : 2,
+        item,
+      };
+      instance.host = await this.boot({ userData: atob(UserData), publicKey: this.#publicKeys.get(KeyName) });
       this.instances.set(instance.id, instance);
       show(item, instance);
       instance.reply = success(root);
@@ -218,21 +230,22 @@ class Ec2 {
     if (instance.state === 'shutting-down' && instance.shutsDownFor-- <= 0) await this.end(instance.id);
     if (instance.state !== 'pending') return;
     if (this.launchFailure) await this.end(instance.id, this.launchFailure);
-    else if (instance.address && this.isWaiting) instance.state = 'running';
+    else if (instance.host && (this.isWaiting || this.isPrompt)) instance.state = 'running';
     this.isWaiting = true;
   }
 
   async end(id, reason = 'Client.UserInitiatedShutdown: User initiated shutdown') {
     await this.#moto.call('TerminateInstances', { 'InstanceId.1': id });
     Object.assign(this.instances.get(id), { state: 'terminated', reason });
+    await this.instances.get(id).host?.halt();
   }
 }
 
 /** No address that moto made up ever reaches billet. */
-function show(item, { state, address, reason }) {
+function show(item, { state, host, reason, publicAddress = host?.address }) {
   for (const name of ['networkInterfaceSet', 'dnsName', 'privateDnsName']) set(item, name);
-  for (const name of ['ipAddress', 'privateIpAddress'])
-    set(item, name, ...(state === 'running' && address ? [address] : []));
+  set(item, 'privateIpAddress', ...(state === 'running' && host ? [host.address] : []));
+  set(item, 'ipAddress', ...(state === 'running' && host ? [publicAddress] : []));
   set(item, 'instanceState', element('name', state));
   set(item, 'stateReason', ...(reason ? [element('message', reason)] : []));
 }

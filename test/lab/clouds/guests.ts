@@ -10,3 +10,13 @@ export function cloudInit(network, host, { userData, publicKey }) {
   writeFileSync(host.path('/etc/ssh/ssh_host_ed25519_key.pub'), ed25519_public);
   appendFileSync(`${network.share}/authorized_keys`, `${publicKey}\n`);
 }
+
+/** Gives the function that boots the next of these hosts, or gives nothing once they are used up. */
+export function guestsOn(network, hosts) {
+  const spare = [...hosts];
+  return (launch) => {
+    const host = spare.shift();
+    if (host) cloudInit(network, host, launch);
+    return host;
+  };
+}

@@ -28,7 +28,7 @@ export async function newProxy({ stepOf, deliver }) {
     const request = { method, path, headers, body: Buffer.concat(chunks).toString() };
     const step = stepOf(request);
     if (step) steps.push(step);
-    const trap = [...traps].find((one) => one.step === step && --one.nth === 0);
+    const [trap] = [...traps].filter((one) => one.step === step && --one.nth === 0);
     if (trap) return trap.spring(request, outgoing);
     // Nothing waits for a request that is under way when its test ends.
     const reply = await deliver(request).catch((error) => ({ status: 502, body: String(error.stack) }));
