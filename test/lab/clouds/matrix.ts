@@ -61,7 +61,8 @@ export function faultMatrix(cloud) {
       play(cloud, `r${turn}`, casesOf(cloud.releasing, title, turn, 2), async (stage) => {
         await stage.each(deploy);
         await stage.until((one) => one.isWaiting());
-        for (const one of stage.scenarios) one.trap = one.proxy.trap(one.step, one.fault);
+        // The wait for the machine to start may still send a request of the same kind.
+        for (const one of stage.scenarios) one.trap = one.proxy.trap(one.step, one.fault, { sticks: true });
         await interrupt(stage);
       }));
   }
@@ -168,6 +169,9 @@ async function crashWhileDestroying({ home, each, sprung, crash }) {
   await sprung();
   await crash();
   // Any command lends the credentials again, and the destroy goes on.
-  await each((one) => one.run('status', one.name));
+  await each((one) => {
+    one.trap.cut();
+    return one.run('status', one.name);
+  });
   await expect.poll(() => home.json('list'), AT_THE_BACKEND).toEqual([]);
 }

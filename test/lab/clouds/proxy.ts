@@ -28,7 +28,7 @@ export async function newProxy({ stepOf, deliver }) {
     const request = { method, path, headers, body: Buffer.concat(chunks).toString() };
     const step = stepOf(request);
     if (step) steps.push(step);
-    const [trap] = [...traps].filter((one) => one.step === step && --one.nth === 0);
+    const [trap] = [...traps].filter((one) => one.step === step && --one.nth <= 0);
     if (trap) return trap.spring(request, outgoing);
     // Nothing waits for a request that is under way when its test ends.
     const reply = await deliver(request).catch((error) => ({ status: 502, body: String(error.stack) }));
@@ -46,23 +46,26 @@ export async function newProxy({ stepOf, deliver }) {
     /**
      * Catches the next request of a step, or with `Step#2` the one after, and leaves its client waiting. With the
      * fault `lost`, the cloud gets it at once and its reply is dropped. With `late`, it gets it only at `deliver()`.
+     * A trap that `sticks` also catches the step's later requests, until it is cut.
      */
-    trap(name, fault) {
+    trap(name, fault, { sticks = false } = {}) {
       const [step, nth = '1'] = name.split('#');
-      let caught;
-      let delivery;
+      const caught = [];
       const handle = {
         isSprung: false,
         /** Breaks the client's connection. */
-        cut: () => void caught.outgoing.destroy(),
-        deliver: () => (delivery ??= deliver(caught.request)),
+        cut() {
+          traps.delete(trap);
+          for (const { outgoing } of caught) outgoing.destroy();
+        },
+        deliver: () => (caught.at(-1).delivery ??= deliver(caught.at(-1).request)),
       };
       const trap = {
         step,
         nth: Number(nth),
         async spring(request, outgoing) {
-          traps.delete(trap);
-          caught = { request, outgoing };
+          if (!sticks) traps.delete(trap);
+          caught.push({ request, outgoing });
           if (fault === 'lost') await handle.deliver();
           handle.isSprung = true;
         },
