@@ -69,7 +69,7 @@ async function prepare(): Promise<Server> {
     const close = async (): Promise<void> => {
       await sleep(FAREWELL);
       await controller.tenancy?.leave();
-      await store.close();
+      await Promise.all([bus?.close(), store.close()]);
     };
     void Promise.race([close(), sleep(PATIENCE)]).finally(() => process.exit(0));
   };

@@ -98,6 +98,7 @@ async function followOperation(relay: Relay, asked: Asked): Promise<void> {
     await relay.atHolder({ ...asked, deployment, send: send as Sink }).catch((error) => {
       if (!(error instanceof Vanished)) throw error;
     });
+    if (!ended) await relay.pause();
   }
 }
 

@@ -22,6 +22,9 @@ const CONNECT_TIMEOUT = 5000;
 /** A network that drops packets closes no connection, so silence has to. */
 const ANSWER_TIMEOUT = 15_000;
 
+/** An evicted controller is disconnected. This frees its locks if whoever evicted it could not. */
+const ABANDONED_AFTER = 30_000;
+
 const ADVICE: [RegExp, string][] = [
   [/^53100/, 'make room on its disk, then try again'],
   [/^(28|3D)/, 'check BILLET_DATABASE_URL'],
@@ -36,6 +39,8 @@ export function explain(error: unknown, url: string): Error {
   const why = messageOf(error) || errnoOf(error);
   if (!(error instanceof DatabaseError))
     return new BilletError('unavailable', `cannot reach ${describe(url)}: ${why}; try again once it is back`);
+  // SQLite would find no such name. PostgreSQL will not look.
+  if (error.code === '22021') return new BilletError('invalid', 'cannot read the request: a name in it has a NUL');
   const [, advice] = ADVICE.find(([states]) => states.test(error.code ?? '')) ?? [];
   const message = `cannot use ${describe(url)}: ${why}`;
   return advice ? new BilletError('unavailable', `${message}; ${advice}`) : new Error(message);
@@ -48,6 +53,7 @@ export function clientConfig(url: string, client: string): ClientConfig {
     connectionString: connectionString(url, client),
     connectionTimeoutMillis: CONNECT_TIMEOUT,
     query_timeout: ANSWER_TIMEOUT,
+    idle_in_transaction_session_timeout: ABANDONED_AFTER,
     keepAlive: true,
     types: numbers,
   };

@@ -47,7 +47,7 @@ export class StateFile<State extends object> {
       if (errnoOf(error) === 'ENOENT') return undefined;
       if (!(error instanceof SyntaxError)) throw error;
     }
-    if (!isRecord(stored) || typeof stored.format !== 'number') {
+    if (!isRecord(stored) || typeof stored.format !== 'number' || !(stored.state instanceof Object)) {
       throw new BilletError('failed', `cannot read ${this.path}: it is damaged; restore it, or move it away`);
     }
     if (stored.format > this.#format) {

@@ -1,9 +1,9 @@
-import { copyFileSync, existsSync, readFileSync, statSync } from 'node:fs';
+import { copyFileSync, existsSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { blueprint, gate, pidsOf, server as web } from '../../deploy/support.ts';
 import { billet } from '../../support/billet.ts';
-import { httpText, kill, newHome, processesUnder } from '../../support/home.ts';
+import { attempt, httpText, kill, newHome, processesUnder } from '../../support/home.ts';
 import { PASSWORD, postgres } from './server.ts';
 import { eventsOf, joined, keyOf, logOf, SLOWLY } from './support.ts';
 
@@ -26,8 +26,11 @@ test('any controller serves the API for a local deployment, which stays with its
   const b = await joined(database.url, FILES, a);
   await deploy(a);
   const events = await eventsOf(b);
-  // One for the reader, then one for each controller that it follows.
-  await expect.poll(() => events.filter(({ kind }) => kind === 'reset').length).toBeGreaterThan(1);
+  const hasCrossed = async () => {
+    await a.ok('exec', 'web/0', '--', 'true');
+    return events.some(({ kind }) => kind === 'operation');
+  };
+  await expect.poll(hasCrossed, SLOWLY).toBe(true);
 
   b.write({ code: 'two' });
   await b.ok('deploy', 'app.yaml', '--input', `token=${SECRET}-2`);
@@ -43,9 +46,16 @@ test('any controller serves the API for a local deployment, which stays with its
   await expect
     .poll(() => events.findLast(({ kind }) => kind === 'unit'))
     .toMatchObject({ deployment: 'app', unit: 'web/0', status: { state: 'ready', revision: 2 } });
-  expect((await b.json('controller', 'status')).controllers).toContainEqual(
-    expect.objectContaining({ name: a.name, deployments: ['app'] }),
-  );
+  await expect
+    .poll(async () => (await b.json('controller', 'status')).controllers, SLOWLY)
+    .toContainEqual(expect.objectContaining({ name: a.name, deployments: ['app'] }));
+
+  const { token } = await a.json('token', 'create', 'ci', '--role', 'operator');
+  const { url } = await b.json('controller', 'start', '--listen', '127.0.0.1:0');
+  const remote = await billet(['exec', 'web/0', '--', 'true'], { env: { BILLET_URL: url, BILLET_TOKEN: token } });
+  expect([remote.code, (await a.json('operations'))[0].by]).toEqual([0, 'ci']);
+  const odd = await fetch(`${url}/v1/deployments/%00`, { headers: { authorization: `Bearer ${token}` } });
+  expect(odd.status).toBe(400);
 
   await a.ok('controller', 'stop');
   expect((await b.run('status', 'app')).stderr).toContain(`the host of controller ${a.name}, which is not running`);
@@ -166,4 +176,20 @@ test('a URL that cannot be used changes nothing, and its password is not shown',
   const before = await contents();
   expect((await home.run('list')).stderr).toContain('a newer billet wrote it (format 999)');
   expect(await contents()).toBe(before);
+});
+
+test('a new home that is given the name of a lost controller has its local deployments', async () => {
+  const { url } = await server.database();
+  const lost = await joined(url, blueprint({ idle: {} }));
+  await lost.ok('deploy', 'app.yaml');
+  const heir = await joined(url, {}, lost);
+  await heir.ok('controller', 'stop');
+  for (const { pid } of processesUnder(lost.path)) attempt(() => process.kill(pid, 'SIGKILL'));
+  await expect.poll(() => processesUnder(lost.path)).toEqual([]);
+  rmSync(lost.path, { recursive: true });
+
+  const file = join(heir.path, 'controller/database.json');
+  writeFileSync(file, readFileSync(file, 'utf8').replace(heir.name, lost.name));
+  await heir.ok('destroy', 'app', '--yes', '--force');
+  expect(await heir.json('list')).toEqual([]);
 });

@@ -1,0 +1,71 @@
+import { randomBytes } from 'node:crypto';
+import { join } from 'node:path';
+import { setImmediate } from 'node:timers/promises';
+import { expect, test } from 'vitest';
+import { Relay } from '../../src/api/relay.ts';
+import { RelayLink } from '../../src/api/relay-link.ts';
+import { openVault } from '../../src/api/vault.ts';
+import { scratch } from '../support/billet.ts';
+
+/** Two ends, `a` and `b`. A member that is taken off `sessions` hears nothing more. */
+function pair(answer, listen = (world, bus) => new RelayLink(world, bus, answer)) {
+  const sessions = new Set(['a', 'b']);
+  const [listeners, overheard] = [{}, []];
+  const deliver = (to, text) => queueMicrotask(() => sessions.has(to) && listeners[to](text));
+  const world = {
+    vault: openVault(join(scratch(), 'key')),
+    random: (bytes) => randomBytes(bytes).toString('hex'),
+    clock: { after: (_, then) => setTimeout(then, 1).unref() },
+    store: { leases: { members: async () => [...sessions].map((session) => ({ session })) } },
+  };
+  const [link] = ['a', 'b'].map((name) => {
+    const send = (to, text) => {
+      overheard.push([to, text]);
+      deliver(to, text);
+    };
+    const onMessage = (listener) => Object.assign(listeners, { [name]: listener });
+    const bus = { session: () => name, send, onMessage };
+    return name === 'a' ? new RelayLink(world, bus, answer) : listen(world, bus);
+  });
+  const ask = (question, sink = async () => {}, signal = new AbortController().signal) =>
+    link.ask('b', question, sink, signal);
+  return { ask, sessions, overheard, deliver };
+}
+
+test('messages that come again, or are noise, do nothing', async () => {
+  const asked = [];
+  const { ask, overheard, deliver } = pair(async (question) => asked.push(question));
+  expect(await ask('destroy')).toBe(1);
+  for (const [to, text] of [...overheard, ['b', ''], ['b', 'noise']]) deliver(to, text);
+  await setImmediate();
+  expect(asked).toEqual(['destroy']);
+});
+
+test('a slow reader holds the writer back, and one that leaves ends it', async () => {
+  let [written, ended] = [0, false];
+  const { ask } = pair(async (_, send, signal) => {
+    for (; written < 1000 && !signal.aborted; written++) await send(written);
+    ended = true;
+  });
+  const leaving = new AbortController();
+  const answer = ask('logs', () => new Promise(() => {}), leaving.signal);
+  await setImmediate();
+  expect(written).toBe(64);
+  leaving.abort();
+  await expect(answer).rejects.toThrow('aborted');
+  await expect.poll(() => ended).toBe(true);
+});
+
+test('when the other end goes, the asker learns whether it may have acted', async () => {
+  const { ask, sessions } = pair(() => new Promise(() => sessions.delete('b')));
+  await expect(ask('first')).rejects.toMatchObject({ asked: true });
+  await expect(ask('second')).rejects.toMatchObject({ asked: false });
+});
+
+test('a socket or a file is lent only from the same host', async () => {
+  const echo = async ({ credentials }) => credentials;
+  const { ask } = pair(undefined, (world, bus) => new Relay({ world }, { seat: { host: 'here' } }, bus, echo));
+  const credentials = { SSH_AUTH_SOCK: '/tmp/agent', AWS_CONFIG_FILE: '/tmp/config', AWS_SESSION_TOKEN: 'dummy' };
+  expect(await ask({ host: 'here', question: { credentials } })).toEqual({ value: credentials });
+  expect(await ask({ host: 'there', question: { credentials } })).toEqual({ value: { AWS_SESSION_TOKEN: 'dummy' } });
+});
