@@ -6,7 +6,7 @@ import { parse as parseCookies, serialize } from 'hono/utils/cookie';
 import type { World } from '../controller/world.ts';
 import type { Caller } from '../model/access.ts';
 import { BilletError } from '../model/errors.ts';
-import { SESSION_LIFETIME } from '../store/tokens.ts';
+import { SESSION_LIFETIME, type TokenKind } from '../store/tokens.ts';
 import type { Door } from './call.ts';
 
 function ownUser(): string {
@@ -46,6 +46,12 @@ export function sessionCookie(world: World, incoming: IncomingMessage, session?:
 /** `answersTo` keeps out a page whose own name has been pointed at this address. */
 export function tcpDoor(world: World, answersTo: (host: string) => boolean): Door {
   const { store, clock } = world;
+  const find = (kind: TokenKind, secret: string): Promise<Caller | undefined> =>
+    store.tokens.find(kind, secret, clock.now()).catch((error) => {
+      world.log.error({ err: error }, 'cannot check a token');
+      // The cause names the database, and this caller is still a stranger.
+      throw new BilletError('unavailable', 'the controller cannot read its store; its log says why');
+    });
   return {
     local: false,
     screen(incoming) {
@@ -59,9 +65,9 @@ export function tcpDoor(world: World, answersTo: (host: string) => boolean): Doo
     },
     async identify(incoming) {
       const { authorization } = incoming.headers;
-      if (authorization) return store.tokens.find('token', authorization.replace(/^Bearer +/i, ''), clock.now());
+      if (authorization) return find('token', authorization.replace(/^Bearer +/i, ''));
       const session = sessionOf(world, incoming);
-      return session ? store.tokens.find('session', session, clock.now()) : undefined;
+      return session ? find('session', session) : undefined;
     },
   };
 }

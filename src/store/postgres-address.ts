@@ -5,7 +5,8 @@ function refuse(why: string): never {
   throw new BilletError('invalid', `cannot use BILLET_DATABASE_URL: ${why}`);
 }
 
-function parse(text: string): URL {
+function parse(given: string): URL {
+  const text = given.trim();
   const [, rest] = /^postgres(?:ql)?:\/\/(.*)$/s.exec(text) ?? [];
   if (rest === undefined) refuse('it is not a PostgreSQL URL; write postgres://USER:PASSWORD@HOST/DATABASE');
   // Part of a password would be taken for the host or the database, and shown as that.

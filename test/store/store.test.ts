@@ -78,7 +78,7 @@ test.for([
   ['postgres://billet:hun@ter2@db:5433/billet?sslmode=require', 'db:5433/billet'],
   ['postgresql://billet@[::1]/billet?password=hunter2', '[::1]/billet'],
   ['postgres://billet:hunter2@/billet?host=/run/postgresql', '/run/postgresql/billet'],
-  ['postgres:///billet', 'localhost/billet'],
+  ['postgres:///billet\r\n', 'localhost/billet'],
 ])('the URL %s is shown as %s', ([url, shown]) => {
   expect(describe(url)).toBe(`PostgreSQL at ${shown}`);
 });
