@@ -40,3 +40,13 @@ test('every command has an example in its help, and a place in the manual', asyn
     expect(read(join(ROOT, 'docs/commands.md'))).toMatch(new RegExp(`\`${name}[ \`]`));
   }
 });
+
+test('each of the five promises has a test that bears its name', () => {
+  const [, table] = /## Five promises(.*?)\n## /s.exec(read(join(ROOT, 'docs/architecture.md')));
+  const promises = [...table.matchAll(/^\| ([^|]+) \|/gm)].slice(2).map(([, promise]) => promise.toLowerCase());
+  const names = readdirSync(join(ROOT, 'test'), { recursive: true })
+    .filter((name) => name.endsWith('.test.ts'))
+    .flatMap((name) => [...read(join(ROOT, 'test', name)).matchAll(/^(?:test|describe)\('(.*)/gm)]);
+  expect(promises).toHaveLength(5);
+  expect(promises.filter((promise) => !names.some(([, name]) => name.startsWith(promise)))).toEqual([]);
+});

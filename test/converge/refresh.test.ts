@@ -9,7 +9,7 @@ const GATE = `exec { 'gate': command => '/bin/false', creates => '@/open', befor
 /** For a test that starts the command a hundred times. */
 const LONG = { timeout: 600_000 };
 
-test('the guard of a refreshonly exec never runs unless it is notified', LONG, async () => {
+test('convergence is deterministic, and runs nothing that it need not, such as an idle guard', LONG, async () => {
   const { apply, lines, path } = site();
   const manifest = (target) => `
     file { ['@/a', '@/b', '@/c']: ensure => file }

@@ -27,7 +27,7 @@ async function layout(home) {
   return Object.fromEntries(ids.map((id) => [id, on(id).sort().join(' ')]));
 }
 
-test('a removed unit comes back to its own host, when the third host is machine 12', async () => {
+test('deploying again repairs exactly what is missing, also when the third host is machine 12', async () => {
   const home = newHome({ 'openstack.yaml': OPENSTACK });
   await home.ok('deploy', 'openstack.yaml');
   // Uses up the ids from 3 to 11.
