@@ -13,7 +13,18 @@ export function dedent(text) {
 /** Reads `text` as app.yaml, with `files` beside it. In the other options, `$HERE` is their folder. */
 export async function read(
   text,
-  { files = {}, file = 'app.yaml', overlays = [], input = [], inputs, env = {}, remembered, name, location } = {},
+  {
+    files = {},
+    file = 'app.yaml',
+    overlays = [],
+    input = [],
+    inputs,
+    env = {},
+    remembered,
+    name,
+    location,
+    catalogs = [],
+  } = {},
 ) {
   const all = { ...(text !== undefined && { [file]: text }), ...files };
   const folder = scratch(
@@ -34,6 +45,7 @@ export async function read(
       env,
       required: 'all',
     },
+    catalogs: catalogs.map((path) => join(folder, path)),
     builtInRecipes: join(ROOT, 'recipes'),
     recall: async () => remembered,
   };

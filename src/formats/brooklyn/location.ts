@@ -90,6 +90,7 @@ function expanded(pattern: string, place: Place): string[] {
   for (let steps = 0, text = pending.pop(); text !== undefined; text = pending.pop()) {
     if (++steps > 4 * MAX_HOSTS || hosts.size > MAX_HOSTS) refuse(place, `this names more than ${MAX_HOSTS} hosts`);
     const [, before, inner, after] = /^(.*?)\{([^{}]*)\}(.*)$/s.exec(text) ?? [];
+    if (inner === undefined && /[{}]/.test(text)) refuse(place, 'the braces in these hosts do not match');
     if (inner === undefined) hosts.add(text);
     else
       pending.push(
