@@ -6,7 +6,7 @@ import { UNIT_TYPE } from '../model/workload.ts';
 /** What a workload converges, with its sources laid out as paths. */
 export interface Contents {
   resources: Resource[];
-  manifest?: { main: string; modulepath: string[] };
+  manifest?: { main: string; modulepath: string[]; hiera?: { folder: string; file: string } };
 }
 
 /** Brings the service up, after the install hook, and pays what the other two have noted as owed. */
@@ -35,13 +35,17 @@ export async function catalogFor(
 }
 
 async function compile(
-  { main, modulepath }: NonNullable<Contents['manifest']>,
+  { main, modulepath, hiera }: NonNullable<Contents['manifest']>,
   note: (line: string) => void,
 ): Promise<Resource[]> {
   const { compileManifest } = await import('../formats/puppet/compile.ts');
   return compileManifest(
     { path: main },
-    { modulepath, log: (level, problem) => level === 'debug' || note(`${level}: ${formatProblem(problem)}`) },
+    {
+      modulepath,
+      hieraConfig: hiera && `${hiera.folder}/${hiera.file}`,
+      log: (level, problem) => level === 'debug' || note(`${level}: ${formatProblem(problem)}`),
+    },
   ).resources;
 }
 

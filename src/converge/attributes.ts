@@ -113,7 +113,7 @@ export function readAttributes(resource: Resource, schema: ResourceSchema): Reco
     const shown = resource.sensitive?.includes(written) ? 'this sensitive value' : JSON.stringify(value).slice(0, 80);
     problems.push(
       name === 'provider'
-        ? `the provider ${shown} is not supported; billet has ${(kind as string[]).join(' and ')}`
+        ? `the provider ${shown} is not supported; billet has ${(kind as string[]).join(', ').replace(/, (?=\w+$)/, ' and ')}`
         : `${name} must be ${expected}, not ${shown}`,
     );
   }

@@ -62,3 +62,6 @@ class Turns {
 
 /** Packages and accounts share it, since packages add accounts. */
 export const machineWide = new Turns();
+
+/** Several units may each keep a line of one file, and none may write over what another has just added. */
+export const sharedFiles = new Turns();

@@ -33,3 +33,8 @@ export async function converge(catalog: Catalog, options: ConvergeOptions): Prom
     await host.unsynced.flush().finally(() => owed.close());
   }
 }
+
+/** Throws what `converge` would throw before its first change. Reads and changes nothing. */
+export function checkCatalog(catalog: Catalog): void {
+  orderOf(buildGraph(catalog, BUILT_IN_TYPES, new Host({ stateDir: '' })));
+}

@@ -25,6 +25,17 @@ export interface HostOptions {
   showDiff?: boolean;
 }
 
+/** One piece of a file that `concat` joins. */
+export interface Fragment {
+  name: string;
+  target: string;
+  order: string;
+  tags: string[];
+  content: string | undefined;
+  sources: string[];
+  sensitive: boolean;
+}
+
 /** How long the engine may hold the event loop, in milliseconds. */
 const TIME_SLICE = 20;
 
@@ -37,6 +48,9 @@ export class Host {
   readonly unsynced = new Unsynced();
   /** The path of every file and archive in the catalog. */
   readonly managedPaths = new Set<string>();
+  readonly fragments: Fragment[] = [];
+  /** For each file that `concat` joins, whether a fragment is one of its own. */
+  readonly joiners: ((fragment: Fragment) => boolean)[] = [];
   /** The name of each group in the catalog that has a `gid`, by that number. */
   readonly groupNames = new Map<string, string>();
   /** The folders that have been cleared of what a killed run left behind. */

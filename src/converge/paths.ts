@@ -23,9 +23,9 @@ export function parentOf(path: string, has: Has): Reference[] {
   return has({ type: 'archive', title }) ? [{ type: 'archive', title }] : parentOf(title, has);
 }
 
-/** What puts `path` in place: its own file resource, and any archive that it lies in. */
+/** What puts `path` in place: its own file or concat resource, and any archive that it lies in. */
 export function makersOf(path: string): Reference[] {
-  const makers = [{ type: 'file', title: path }];
+  const makers = ['file', 'concat', 'concat_file'].map((type) => ({ type, title: path }));
   for (let title = path; title !== '/'; title = folderOf(title)) makers.push({ type: 'archive', title });
   return makers;
 }

@@ -28,7 +28,7 @@ export class Visit {
   refreshed = false;
   /** Set when a refresh could not tell whether it is needed, so that a later run asks again. */
   undecided = false;
-  readonly #resource: Resource;
+  #resource: Resource;
   readonly #host: Host;
   readonly #hooks: VisitHooks;
   readonly #errors: string[] = [];
@@ -76,6 +76,11 @@ export class Visit {
   async changed(change: string | Change): Promise<void> {
     await this.announce();
     this.changes.push(typeof change === 'string' ? { message: change } : change);
+  }
+
+  /** For a resource that turns out to handle the sensitive value of another. */
+  conceal(): void {
+    this.#resource = { ...this.#resource, sensitive: [...(this.#resource.sensitive ?? []), 'content'] };
   }
 
   /** Fails the resource, and lets it carry on. An abort is thrown onwards. */

@@ -38,10 +38,68 @@ export const META_ATTRIBUTES = {
   tag: 'texts',
 } as const satisfies ResourceSchema['attributes'];
 
+const ENSURE = ['present', 'absent'] as const;
+
+/** Modules set these for other systems. As in Puppet, they mean nothing where SELinux is off. */
+export const SELINUX_LABELS = { selrange: 'text', selrole: 'text', seltype: 'text', seluser: 'text' } as const;
+const SELINUX = { ...SELINUX_LABELS, selinux_ignore_defaults: 'boolean' } as const;
+
+const CONCAT = {
+  nameAttribute: 'path',
+  attributes: {
+    path: 'text',
+    ensure: ENSURE,
+    backup: 'text',
+    ensure_newline: 'boolean',
+    force: 'boolean',
+    format: ['plain'],
+    group: 'text',
+    mode: 'mode',
+    order: ['alpha', 'numeric'],
+    owner: 'text',
+    replace: 'boolean',
+    show_diff: 'boolean',
+    validate_cmd: 'command',
+    warn: 'text',
+    ...SELINUX,
+  },
+} as const;
+
+const FRAGMENT = {
+  nameAttribute: 'name',
+  attributes: { name: 'text', content: 'text', order: 'text', source: 'source', target: 'text' },
+} as const;
+
+/** What the concat module's own defined types declare. Blueprints have no use for them. */
+export const MANIFEST_ONLY_TYPES = ['concat_file', 'concat_fragment'];
+
 export const RESOURCE_TYPES = {
+  anchor: { nameAttribute: 'name', attributes: { name: 'text' } },
   archive: {
     nameAttribute: 'path',
     attributes: { path: 'text', source: 'source', sha256: 'text', strip: 'number', owner: 'text', group: 'text' },
+  },
+  concat: CONCAT,
+  'concat::fragment': FRAGMENT,
+  concat_file: CONCAT,
+  concat_fragment: FRAGMENT,
+  cron: {
+    nameAttribute: 'name',
+    attributes: {
+      name: 'text',
+      ensure: ENSURE,
+      command: 'command',
+      environment: 'texts',
+      hour: 'texts',
+      minute: 'texts',
+      month: 'texts',
+      monthday: 'texts',
+      provider: ['crontab'],
+      special: ['reboot', 'yearly', 'annually', 'monthly', 'weekly', 'daily', 'midnight', 'hourly', 'absent'],
+      target: 'text',
+      user: 'text',
+      weekday: 'texts',
+    },
   },
   exec: {
     nameAttribute: 'command',
@@ -92,17 +150,56 @@ export const RESOURCE_TYPES = {
       target: 'text',
       validate_cmd: 'command',
       validate_replacement: 'text',
+      ...SELINUX,
+    },
+  },
+  file_line: {
+    nameAttribute: 'name',
+    attributes: {
+      name: 'text',
+      ensure: ENSURE,
+      after: 'text',
+      append_on_no_match: 'boolean',
+      line: 'text',
+      match: 'text',
+      match_for_absence: 'boolean',
+      multiple: 'boolean',
+      path: 'text',
+      replace: 'boolean',
+      replace_all_matches_not_matching_line: 'boolean',
     },
   },
   group: {
     nameAttribute: 'name',
     attributes: {
       name: 'text',
-      ensure: ['present', 'absent'],
+      ensure: ENSURE,
       allowdupe: 'boolean',
       gid: 'number',
       provider: ['groupadd'],
       system: 'boolean',
+    },
+  },
+  host: {
+    nameAttribute: 'name',
+    attributes: { name: 'text', ensure: ENSURE, comment: 'text', host_aliases: 'texts', ip: 'text', target: 'text' },
+  },
+  ini_setting: {
+    nameAttribute: 'name',
+    attributes: {
+      name: 'text',
+      ensure: ENSURE,
+      force_new_section_creation: 'boolean',
+      indent_char: 'text',
+      indent_width: 'number',
+      key_val_separator: 'text',
+      path: 'text',
+      section: 'text',
+      section_prefix: 'text',
+      section_suffix: 'text',
+      setting: 'text',
+      show_diff: 'boolean',
+      value: 'text',
     },
   },
   notify: { nameAttribute: 'name', attributes: { name: 'text', message: 'value', withpath: 'boolean' } },
@@ -126,18 +223,42 @@ export const RESOURCE_TYPES = {
       hasrestart: 'boolean',
       hasstatus: 'boolean',
       pattern: 'text',
-      provider: ['systemd', 'base'],
+      provider: ['systemd', 'debian', 'init', 'base'],
       restart: 'command',
       start: 'command',
       status: 'command',
       stop: 'command',
     },
   },
+  ssh_authorized_key: {
+    nameAttribute: 'name',
+    attributes: {
+      name: 'text',
+      ensure: ENSURE,
+      key: 'text',
+      options: 'texts',
+      target: 'text',
+      type: 'text',
+      user: 'text',
+    },
+  },
+  tidy: {
+    nameAttribute: 'path',
+    attributes: {
+      path: 'text',
+      age: 'text',
+      matches: 'texts',
+      recurse: 'text',
+      rmdirs: 'boolean',
+      size: 'text',
+      type: ['atime', 'mtime', 'ctime'],
+    },
+  },
   user: {
     nameAttribute: 'name',
     attributes: {
       name: 'text',
-      ensure: ['present', 'absent'],
+      ensure: ENSURE,
       allowdupe: 'boolean',
       comment: 'text',
       expiry: 'text',

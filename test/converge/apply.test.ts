@@ -7,7 +7,7 @@ import { serve, site } from './support.ts';
 
 test.for([
   [`mount { '/x': }`, 'mount'],
-  [`file { '@/x': seltype => 'a' }`, 'the attribute "seltype" is not supported'],
+  [`file { '@/x': provider => 'posix' }`, 'the attribute "provider" is not supported'],
   [`exec { '/bin/true': schedule => 'daily' }`, 'schedule'],
   [`package { 'rake': provider => gem }`, 'the provider "gem" is not supported'],
   [`file { '@/x': backup => 'puppet' }`, 'file bucket'],

@@ -31,8 +31,7 @@ const refuses = (rows) =>
 describe('refuses by name what is not supported, before any change', () => {
   refuses([
     ["@@file { '/x': }", 'site.pp:2:1: billet does not support exported resources'],
-    ['File <<| |>>', 'site.pp:2:1: billet does not support exported resources'],
-    ["cron { 'x': }", 'site.pp:2:1: billet does not support the resource type cron'],
+    ["mount { 'x': }", 'site.pp:2:1: billet does not support the resource type mount'],
     ["widget { 'x': }", '2:1: billet does not support resource types written in Ruby, such as widget in modules/m/lib'],
     ['$x = m::shout()', '2:6: billet does not support functions written in Ruby, such as m::shout() in modules/m/lib'],
     [

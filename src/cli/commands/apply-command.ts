@@ -7,6 +7,7 @@ export interface ApplyFlags {
   modulepath?: string;
   hiera_config?: string;
   certname?: string;
+  checkSupport?: boolean;
   noop?: boolean;
   tags?: string[];
   skip_tags?: string[];
@@ -31,6 +32,7 @@ export function applyCommand(): Command {
     .option('--modulepath <folders>', 'where modules are, separated by colons')
     .option('--hiera_config <file>', 'the hiera.yaml to look data up in')
     .option('--certname <name>', 'the name that node blocks match (default: the full host name)')
+    .option('--check-support', 'list all that billet cannot run in this code, and change nothing')
     .option('--noop', 'show what would change, and change nothing')
     .option('--tags <tags>', 'only resources with one of these tags, separated by commas', tagList)
     .option('--skip_tags <tags>', 'no resource with one of these tags', tagList)
@@ -40,6 +42,7 @@ export function applyCommand(): Command {
     .option('--json', 'report on each resource as JSON')
     .option('--debug', 'also show unchanged resources, guards and the output of commands')
     .action(async (manifest: string | undefined, flags: ApplyFlags) => {
-      await (await import('./apply.ts')).apply(manifest, flags);
+      if (flags.checkSupport) (await import('./apply-check.ts')).checkSupport(manifest, flags);
+      else await (await import('./apply.ts')).apply(manifest, flags);
     });
 }

@@ -1,4 +1,4 @@
-import { existsSync, mkdirSync, readFileSync } from 'node:fs';
+import { existsSync, mkdirSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { setFlagsFromString } from 'node:v8';
@@ -11,6 +11,7 @@ import { billetHome } from '../../system/home.ts';
 import { lockHolder, tryLock } from '../../system/lock.ts';
 import { ApplyView } from '../apply-view.ts';
 import type { ApplyFlags } from './apply-command.ts';
+import { compileOptionsOf, manifestOf } from './apply-input.ts';
 
 /** What to apply, and the name under which its owed refreshes are kept. */
 interface Input {
@@ -18,16 +19,12 @@ interface Input {
   compile(options: CompileOptions): Catalog;
 }
 
-function inputOf(manifest: string | undefined, { execute, catalog }: ApplyFlags): Input {
-  if ([manifest, execute, catalog].filter((given) => given !== undefined).length !== 1) {
-    throw new BilletError('invalid', 'cannot tell what to apply: give one of a manifest, -e CODE and --catalog FILE');
-  }
-  if (catalog !== undefined) return { key: resolve(catalog), compile: (options) => readCatalog(catalog, options) };
-  if (manifest !== undefined && manifest !== '-') {
-    return { key: resolve(manifest), compile: (options) => compileManifest({ path: manifest }, options) };
-  }
-  const code = execute ?? readFileSync(0, 'utf8');
-  return { key: code, compile: (options) => compileManifest({ code }, options) };
+function inputOf(path: string | undefined, flags: ApplyFlags): Input {
+  const manifest = manifestOf(path, flags);
+  const { catalog = '' } = flags;
+  if (!manifest) return { key: resolve(catalog), compile: (options) => readCatalog(catalog, options) };
+  const key = 'path' in manifest ? resolve(manifest.path) : manifest.code;
+  return { key, compile: (options) => compileManifest(manifest, options) };
 }
 
 /** Without the data that it was written for, a manifest quietly takes its defaults. */
@@ -90,12 +87,7 @@ export async function apply(manifest: string | undefined, flags: ApplyFlags): Pr
   // Before compiling, so that facts are not those of a machine in mid-change.
   await awaitTurn(home, view);
   try {
-    const catalog = input.compile({
-      modulepath: (flags.modulepath?.split(':') ?? []).filter(Boolean).map((folder) => resolve(folder)),
-      hieraConfig: flags.hiera_config,
-      certname: flags.certname,
-      log: (level, problem) => view.log(level, problem),
-    });
+    const catalog = input.compile(compileOptionsOf(flags, (level, problem) => view.log(level, problem)));
     const report = await converge(catalog, {
       stateDir: join(home, folderNameOf(input.key)),
       signal: interruption(),

@@ -12,6 +12,10 @@ export interface Content {
   chunks(): Iterable<Buffer>;
 }
 
+function* chunksOf(bytes: Buffer): Iterable<Buffer> {
+  for (let start = 0; start < bytes.length; start += CHUNK) yield bytes.subarray(start, start + CHUNK);
+}
+
 class Text implements Content {
   readonly text: string;
   readonly size: number;
@@ -21,14 +25,17 @@ class Text implements Content {
     this.size = Buffer.byteLength(text);
   }
 
-  *chunks(): Iterable<Buffer> {
-    const bytes = Buffer.from(this.text);
-    for (let start = 0; start < bytes.length; start += CHUNK) yield bytes.subarray(start, start + CHUNK);
+  chunks(): Iterable<Buffer> {
+    return chunksOf(Buffer.from(this.text));
   }
 }
 
 export function contentOf(text: string): Content {
   return new Text(text);
+}
+
+export function contentOfBytes(bytes: Buffer): Content {
+  return { size: bytes.length, chunks: () => chunksOf(bytes) };
 }
 
 export function contentAt(folder: Folder, name: string, size: number): Content {

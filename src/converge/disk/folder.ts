@@ -156,11 +156,16 @@ export class Folder {
 export function openFolder(host: Host, path: string, make = false): Folder | undefined {
   const { unit } = host;
   if (!unit || !host.isInUnit(path)) return new Folder(path);
-  let folder = new Folder(unit.dir);
-  for (const name of path.slice(unit.dir.length).split('/').filter(Boolean)) {
+  return openBelow(unit.dir, path, make ? (unit.owner ?? {}) : undefined);
+}
+
+/** Walks from `top` down to `path`, following no link. With `make`, missing steps are made so. */
+export function openBelow(top: string, path: string, make?: Permissions): Folder | undefined {
+  let folder = new Folder(top);
+  for (const name of path.slice(top.length).split('/').filter(Boolean)) {
     const above = folder;
     try {
-      if (make && !above.stat(name)) above.makeFolder(name, unit.owner ?? {});
+      if (make && !above.stat(name)) above.makeFolder(name, make);
       folder = above.enter(name);
     } catch (error) {
       if (errnoOf(error) === 'ENOTDIR' && above.stat(name)?.isSymbolicLink()) throw linkRefusal(above.pathOf(name));
@@ -174,7 +179,7 @@ export function openFolder(host: Host, path: string, make = false): Folder | und
 }
 
 export function linkRefusal(path: string): BilletError {
-  const message = `cannot go through ${path}: it is a link, and none is followed inside a unit's folder; name the real path, or remove the link`;
+  const message = `cannot go through ${path}: it is a link, and none is followed inside a unit's folder or a user's home; name the real path, or remove the link`;
   return new BilletError('failed', message);
 }
 

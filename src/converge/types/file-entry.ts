@@ -17,6 +17,8 @@ export interface Wanted {
   kind?: 'file' | 'directory' | 'link' | 'present' | 'absent';
   content?: Content;
   target?: string;
+  /** How to report new content, where there is more to say than that it is new. */
+  summary?: string;
   /** From a source: to keep to, and to start with. The resource's own settings beat both. */
   kept?: Permissions;
   initial?: Permissions;
@@ -91,7 +93,7 @@ export class EntrySync {
     else if (content && !(await holds(folder, name, stats.size, content, this.#host))) {
       const shows = this.#host.showDiff && this.#settings.attributes.show_diff !== false;
       const diff = shows ? await diffOf(contentAt(folder, name, stats.size), content) : undefined;
-      return this.#put(entry, 'file', 'replace content', diff);
+      return this.#put(entry, 'file', wanted.summary ?? 'replace content', diff);
     }
     return this.#adjust(entry, stats);
   }

@@ -46,14 +46,14 @@ export function wantedFrom({ folder, name, stats }: Origin, attributes: Attribut
   throw new BilletError('failed', `cannot copy ${folder.pathOf(name)}: it is not a file, a directory or a link`);
 }
 
-/** As the shell matches one name: a wildcard does not match a leading dot. */
-function globOf(pattern: string): RegExp {
+/** As the shell matches one name: a wildcard does not match a leading dot, but for `dots`. */
+export function globOf(pattern: string, { dots = false } = {}): RegExp {
   const source = pattern.replace(/\[[!^]?[^\]]+\]|\\?./gs, (part) => {
     if (part === '*' || part === '?') return part === '*' ? '.*' : '.';
     if (part.length > 2) return part.replace(/^\[!/, '[^');
     return part.slice(-1).replace(/[^\w]/, '\\$&');
   });
-  return new RegExp(`^${pattern.startsWith('.') ? '' : '(?!\\.)'}${source}$`, 's');
+  return new RegExp(`^${dots || pattern.startsWith('.') ? '' : '(?!\\.)'}${source}$`, 's');
 }
 
 /** The folders above this point, read from or written to. A source that comes to one again would never end. */
@@ -84,7 +84,7 @@ export async function syncTree(
 ): Promise<void> {
   const { declaredPath, entries, attributes, host, visit } = context;
   const { recurse, recurselimit = Infinity, purge, force, links } = attributes;
-  const ignored = (attributes.ignore ?? []).map(globOf);
+  const ignored = (attributes.ignore ?? []).map((pattern) => globOf(pattern));
 
   const realPath = top.pathOf(topName);
   const spellingsOf = (path: string): string[] =>

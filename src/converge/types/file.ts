@@ -1,9 +1,10 @@
-import { realpathSync } from 'node:fs';
+import { existsSync, realpathSync } from 'node:fs';
 import type { Reference } from '../../model/catalog.ts';
 import { BilletError } from '../../model/errors.ts';
+import { SELINUX_LABELS } from '../../model/resource-types.ts';
 import { accountsNamed, ownershipOf } from '../accounts.ts';
 import { type AttributesOf, refuse } from '../attributes.ts';
-import { contentAt, contentOf, digestOf } from '../disk/content.ts';
+import { type Content, contentAt, contentOf, digestOf } from '../disk/content.ts';
 import { explain } from '../disk/errors.ts';
 import { type Folder, openFolder } from '../disk/folder.ts';
 import { type ModeRule, parseMode } from '../disk/mode.ts';
@@ -17,6 +18,7 @@ import { findOrigin, type Origin, syncTree, wantedFrom } from './file-tree.ts';
 
 type Attributes = AttributesOf<'file'>;
 
+const LABELS = Object.keys(SELINUX_LABELS);
 const KINDS = ['file', 'directory', 'link', 'present', 'absent'] as const;
 
 /** What `ensure`, `content` and `target` ask for between them. */
@@ -40,7 +42,7 @@ function readWanted({ ensure, content, target, source }: Attributes): Wanted {
   return content === undefined ? { kind } : { kind: kind ?? 'file', content: contentOf(content) };
 }
 
-class File implements Managed {
+export class File implements Managed {
   readonly identity: string;
   readonly #attributes: Attributes;
   readonly #host: Host;
@@ -64,6 +66,9 @@ class File implements Managed {
     if (this.#recurses && this.#wanted.kind === 'link') refuse('recurse on a link is not supported');
     if (checksum_value !== undefined && source.length === 0) refuse('checksum_value needs a source');
     if (this.identity === '/' && (this.#wanted.kind ?? 'directory') !== 'directory') refuse('/ must stay a directory');
+    const label = LABELS.find((name) => name in attributes);
+    if (label && existsSync('/sys/fs/selinux/enforce'))
+      refuse(`${label} is not supported where SELinux is on; use an exec`);
     host.managedPaths.add(this.identity);
   }
 
@@ -74,7 +79,8 @@ class File implements Managed {
     return parentOf(this.identity, has).concat(linked, accountsNamed(owner, group));
   }
 
-  async sync(visit: Visit): Promise<void> {
+  /** `content` is for a file whose content is not known until its turn. */
+  async sync(visit: Visit, content?: Content): Promise<void> {
     const host = this.#host;
     const { owner, group } = this.#attributes;
     const removing = this.#wanted.kind === 'absent';
@@ -87,7 +93,11 @@ class File implements Managed {
       let folder = openFolder(host, folderOf(path));
       if (folder) opened.push(folder);
       const origins = removing || this.#sources.length === 0 ? [] : await this.#findOrigins(folder, name, opened);
-      const wanted = origins[0] ? wantedFrom(origins[0], this.#attributes, host) : this.#wanted;
+      const wanted = origins[0]
+        ? wantedFrom(origins[0], this.#attributes, host)
+        : content
+          ? { ...this.#wanted, content }
+          : this.#wanted;
       if (!folder) {
         visit.found = { ensure: 'absent' };
         if (removing || !wanted.kind) return;

@@ -8,6 +8,7 @@ import type { Host } from '../host.ts';
 import type { Declared, Managed, ResourceType } from '../resource-type.ts';
 import type { Visit } from '../visit.ts';
 import { BaseProvider } from './service-base.ts';
+import { InitProvider, initScriptOf } from './service-init.ts';
 import { SystemdProvider } from './service-systemd.ts';
 
 type Attributes = AttributesOf<'service'>;
@@ -39,7 +40,8 @@ class Service implements Managed {
     this.#attributes = { start: provider === 'base' ? binary : undefined, ...attributes };
     this.#host = host;
     this.#base = new BaseProvider(pattern ?? binary ?? name, host);
-    if (provider === 'base' && enable) refuse('the provider base cannot enable a service; only systemd can');
+    if ((provider === 'base' || provider === 'init') && enable)
+      refuse(`the provider ${provider} cannot enable a service; systemd and debian can`);
     if (provider !== 'base' && !/^[\w:.@\\][\w:.@\\-]*$/.test(name) && !attributes.status) {
       refuse(`"${name}" cannot be the name of a systemd unit`);
     }
@@ -49,10 +51,16 @@ class Service implements Managed {
   #provider(): ServiceProvider {
     const { provider, enable, status, pattern, start } = this.#attributes;
     if (provider === 'base') return this.#base;
+    const init = new InitProvider(this.identity, this.#attributes, this.#base);
+    if (provider === 'debian' || provider === 'init') return init;
     if (existsSync('/run/systemd/system')) return new SystemdProvider(this.identity);
+    if (!provider && existsSync(initScriptOf(this.identity))) return init;
     if (!provider && !enable && (status ?? pattern ?? start)) return this.#base;
     const hint = 'set provider to base, with commands for start, stop and status';
-    throw new BilletError('failed', `cannot manage ${this.identity}: systemd is not running on this machine; ${hint}`);
+    throw new BilletError(
+      'failed',
+      `cannot manage ${this.identity}: systemd is not running on this machine${provider ? '' : `, and there is no ${initScriptOf(this.identity)}`}; ${hint}`,
+    );
   }
 
   async sync(visit: Visit): Promise<void> {

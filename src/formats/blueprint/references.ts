@@ -53,7 +53,7 @@ export function linkResources(
       if (text === 'service' || get(service, 'reload')) return { type: UNIT_TYPE, title: text };
       return problems.add(node, 'the service has no "reload" command; add one, or notify "service"');
     }
-    const [, type, written] = /^([a-z]+):\s*(.+)$/s.exec(text) ?? [];
+    const [, type, written] = /^([a-z_]+(?:::[a-z]+)?):\s*(.+)$/s.exec(text) ?? [];
     if (type === undefined || written === undefined) {
       return problems.add(node, `cannot read the reference ${quote(text)}: write TYPE:TITLE, service or reload`);
     }

@@ -1,13 +1,21 @@
 // The shape of each type of resource in a blueprint, made from the table that the engine checks catalogs with.
 import * as z from 'zod';
 import { readDuration } from '../../model/duration.ts';
-import { type AttributeKind, META_ATTRIBUTES, RESOURCE_TYPES, schemaOf } from '../../model/resource-types.ts';
+import {
+  type AttributeKind,
+  MANIFEST_ONLY_TYPES,
+  META_ATTRIBUTES,
+  RESOURCE_TYPES,
+  schemaOf,
+} from '../../model/resource-types.ts';
 import { mapValues } from '../../model/value.ts';
 import { either, keys, scalar } from '../yaml/check.ts';
 import { flag, number, oneOf, readNumber, text } from '../yaml/scalars.ts';
 import { command, computed, texts } from './schema.ts';
 
-export const TYPES = Object.keys(RESOURCE_TYPES);
+export const TYPES = Object.keys(RESOURCE_TYPES).filter((type) => !MANIFEST_ONLY_TYPES.includes(type));
+/** The types that take one of `content`, `source` and `template`. */
+export const HAVE_CONTENT = ['file', 'concat::fragment'];
 export const LINKS = ['require', 'before', 'notify', 'subscribe'] as const;
 
 const MODE = /^([0-7]{3,4}|0o[0-7]{3,4}|[ugoa]*([-+=][rwxXstugo]*)+(,[ugoa]*([-+=][rwxXstugo]*)+)*)$/;
@@ -47,7 +55,7 @@ export function resourceSchema(type: string): z.ZodType {
     keys({
       ...mapValues<AttributeKind, z.ZodType>({ ...schemaOf(type)?.attributes, ...META_ATTRIBUTES }, attributeSchema),
       ...Object.fromEntries(LINKS.map((link) => [link, texts])),
-      ...(type === 'file' && { template: text }),
+      ...(HAVE_CONTENT.includes(type) && { template: text }),
     }).extend({ [type]: text });
   schemas.set(type, schema);
   return schema;

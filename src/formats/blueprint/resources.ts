@@ -11,7 +11,7 @@ import { unknown } from '../suggest.ts';
 import { check } from '../yaml/check.ts';
 import { type Entry, entriesOf, get, itemsOf, type Node, type Scalar, scalarOf, textOf } from '../yaml/node.ts';
 import { text } from '../yaml/scalars.ts';
-import { resourceSchema, settledSchema, TYPES } from './resource-schema.ts';
+import { HAVE_CONTENT, resourceSchema, settledSchema, TYPES } from './resource-schema.ts';
 import type { Scope } from './scope.ts';
 import { kindIn } from './service.ts';
 
@@ -110,20 +110,21 @@ export function readResource(node: Node, scope: Scope, files: Files): Written | 
   if (!first)
     return problems.add(node, 'a resource is a mapping that starts with its type and title, as in "file: a.txt"');
   const type = first.name;
-  const schema = schemaOf(type);
+  const schema = TYPES.includes(type) ? schemaOf(type) : undefined;
   if (!schema) {
     const meant = rest.find(({ name }) => schemaOf(name) && !['notify', 'user', 'group'].includes(name));
     const misplaced = meant && `a resource starts with its type; move "${meant.name}" to the front`;
     return problems.add(first.key, misplaced ?? unknown('resource type', type, TYPES));
   }
   check(resourceSchema(type), node, 'a resource', problems);
-  if (type === 'file') kindIn(node, ['content', 'source', 'template'], scope);
+  if (HAVE_CONTENT.includes(type))
+    kindIn(node, ['content', 'source', 'template'], scope, { required: type !== 'file' });
   if (type === 'archive') kindIn(node, ['source'], scope, { required: true });
 
   const parameters: Record<string, Value> = {};
   const sensitive: string[] = [];
   for (const entry of rest) {
-    const isTemplate = type === 'file' && entry.name === 'template';
+    const isTemplate = HAVE_CONTENT.includes(type) && entry.name === 'template';
     const name = isTemplate ? 'content' : entry.name;
     const kind = kindOf(schema, name);
     const written = itemsOf(entry.value).length > 0 ? entry.value : undefined;

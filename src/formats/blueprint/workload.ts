@@ -1,8 +1,9 @@
+import { basename, dirname } from 'node:path';
 import { Cron } from 'croner';
 import type { Templated } from '../../model/blueprint.ts';
 import { messageOf } from '../../model/errors.ts';
 import type { Action, Metric, TimedCommand, Workload } from '../../model/workload.ts';
-import type { Files } from '../files.ts';
+import { type Files, pathFrom } from '../files.ts';
 import { quote } from '../problems.ts';
 import { type Entry, entryOf, get, isNull, itemsOf, mapEntries, type Node, textOf } from '../yaml/node.ts';
 import { duration, text } from '../yaml/scalars.ts';
@@ -82,13 +83,26 @@ function readExport({ value: node }: Entry, scope: Scope): Templated<Workload['e
 function readManifest(body: Node, scope: Scope, files: Files): Workload['manifest'] {
   const manifest = get(body, 'manifest');
   const folders = get(body, 'modulepath');
-  if (!manifest) return folders && scope.problems.add(folders, '"modulepath" goes only with "manifest"');
+  const config = get(body, 'hiera_config');
+  if (!manifest) {
+    if (config) scope.problems.add(config, '"hiera_config" goes only with "manifest"');
+    return folders && scope.problems.add(folders, '"modulepath" goes only with "manifest"');
+  }
   const modulepath = itemsOf(scope.settle(folders, 'modulepath')).flatMap((item) =>
     (textOf(item)?.split(':') ?? []).flatMap((path) => takeSource(item, path, scope, files) ?? []),
   );
   const path = scope.settled(manifest, 'manifest', text);
   const main = path === undefined ? undefined : takeSource(manifest, path, scope, files);
-  return main && { main, modulepath };
+  const hiera = config && readHiera(config, scope, files);
+  return main && { main, modulepath, ...(hiera && { hiera }) };
+}
+
+/** The data lies beside the file, under names that only the machine's facts will settle. */
+function readHiera(node: Node, scope: Scope, files: Files): NonNullable<Workload['manifest']>['hiera'] {
+  const path = scope.settled(node, 'hiera_config', text);
+  if (path === undefined || !scope.problems.attempt(node, () => files.read(pathFrom(node, path)))) return undefined;
+  const folder = takeSource(node, dirname(path), scope, files);
+  return folder && { folder, file: basename(path) };
 }
 
 export function readWorkload(body: Node, scope: Scope, files: Files): Templated<Workload> {

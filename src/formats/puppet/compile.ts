@@ -8,11 +8,21 @@ import { kindOfPath, namesIn, readSource } from './files.ts';
 
 export type { CompileOptions };
 
-/** Compiles a file, a folder of files or a piece of code, with this host's facts. */
-export function compileManifest(manifest: { path: string } | { code: string }, options: CompileOptions): Catalog {
+/** A file, a folder of files or a piece of code. */
+export type Manifest = { path: string } | { code: string };
+
+/** A way to read each of its files. */
+export function sourcesOf(manifest: Manifest): (() => Source)[] {
+  if ('code' in manifest) return [() => new Source('-e', manifest.code)];
+  const paths = manifestsAt(manifest.path);
+  if (paths.length === 0) fail(`cannot read ${manifest.path}: there is no .pp file in it`);
+  return paths.map((path) => () => readSource(path));
+}
+
+/** Compiles with this host's facts. */
+export function compileManifest(manifest: Manifest, options: CompileOptions): Catalog {
   return reportingFaults(() => {
-    const sources = 'code' in manifest ? [new Source('-e', manifest.code)] : manifestsAt(manifest.path).map(readSource);
-    if (sources.length === 0 && 'path' in manifest) fail(`cannot read ${manifest.path}: there is no .pp file in it`);
+    const sources = sourcesOf(manifest).map((read) => read());
     const compiler = new Compiler(options);
     return prepare(compiler.compile(sources), compiler);
   });

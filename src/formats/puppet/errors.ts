@@ -62,8 +62,10 @@ export function fail(message: string, at?: Place | Position): never {
 }
 
 /** For what Puppet can do and billet cannot. */
+export class Refusal extends PuppetError {}
+
 export function refuse(what: string, advice: string, at?: Place | Position): never {
-  return fail(`billet does not support ${what}; ${advice}`, at);
+  throw new Refusal(`billet does not support ${what}; ${advice}`, at && 'source' in at ? positionOf(at) : at);
 }
 
 /** Gives an error a position if it has none. The runtime's own bounds count as faults of the code that met them. */

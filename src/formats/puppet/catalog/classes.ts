@@ -1,5 +1,5 @@
 // Evaluates the code of classes, defined types and node blocks.
-import { fail, locate, type Place, refuse } from '../errors.ts';
+import { fail, locate, type Place } from '../errors.ts';
 import { catching } from '../evaluate/call.ts';
 import { bindByName } from '../evaluate/named-arguments.ts';
 import { type Frame, Scope } from '../evaluate/scope.ts';
@@ -9,7 +9,7 @@ import { display } from '../values/display.ts';
 import { Regexp } from '../values/regexp.ts';
 import type { Val } from '../values/value.ts';
 import type { Compiler } from './compiler.ts';
-import { Declared, METAPARAMETERS, type Settings } from './declared.ts';
+import { checkMetaparameter, Declared, METAPARAMETERS, type Settings } from './declared.ts';
 
 /** Puts a class in the catalog, after those it inherits from, without evaluating it. */
 function addClass(name: string, scope: Scope, at: Place | undefined, heirs: string[] = []): Declared {
@@ -109,7 +109,7 @@ function setParameters(resource: Declared, definition: Definition, scope: Scope,
   for (const [name, { value, at }] of resource.settings) {
     if (name === 'name' || parameters.some((parameter) => parameter.name === name)) continue;
     if (!METAPARAMETERS.has(name)) fail(`${resource} has no parameter "${name}"`, at);
-    if (name === 'schedule' || name === 'audit') refuse(`the metaparameter ${name}`, 'remove it', at);
+    checkMetaparameter(name, at);
     variables.set(name, value);
   }
   const given = ({ name }: Parameter): Val | undefined => {

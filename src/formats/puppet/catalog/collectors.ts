@@ -6,7 +6,7 @@ import { equals } from '../values/compare.ts';
 import { display } from '../values/display.ts';
 import { describeKind, flatten, Rich, type Val } from '../values/value.ts';
 import type { Compiler } from './compiler.ts';
-import { evaluateAttributes, refuseExported, typeNameOf } from './declare.ts';
+import { evaluateAttributes, typeNameOf } from './declare.ts';
 import type { Declared, Settings } from './declared.ts';
 
 type Query = (resource: Declared) => boolean;
@@ -47,9 +47,14 @@ export class Collector extends Rich {
 }
 
 export function evaluateCollector(node: Node<'collect'>, scope: Scope): Val {
-  if (node.exported) refuseExported();
   const type = typeNameOf(scope.evaluate(node.type));
   if (type === 'class') fail('classes cannot be collected');
+  if (node.exported) {
+    // Modules often collect by default, whether or not anything is exported.
+    const why = 'billet has no PuppetDB, and nor has "puppet apply" by default';
+    scope.compiler.warnOnce(`no exported ${new Reference(type)} is collected: ${why}`, node.at);
+    return new Collector(type, () => false, new Map(), node.at);
+  }
   const query = node.query ? compileQuery(node.query, scope) : () => true;
   const collector = new Collector(type, query, evaluateAttributes(node.attributes, scope), node.at);
   scope.compiler.collectors.push(collector);

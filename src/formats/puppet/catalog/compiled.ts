@@ -49,12 +49,13 @@ function inheritMetaparameters(resource: Declared, parent: Declared): void {
   }
 }
 
-function parametersOf({ type, title, settings, arrows }: Declared): Record<string, Val> {
+function parametersOf({ type, title, settings, arrows, definition, numbered }: Declared): Record<string, Val> {
   const parameters: Record<string, Val> = {};
-  const nameAttribute = schemaOf(type)?.nameAttribute ?? 'name';
+  const nameAttribute = (definition ? undefined : schemaOf(type)?.nameAttribute) ?? 'name';
+  if (type === 'file' && /[^/]\/+$/.test(title)) parameters.path = title.replace(/(?<!\/)\/+$/, '');
   settings.forEach(({ value, at }, name) => {
     if (name === '__proto__') fail(`${type} has no attribute "${name}"`, at);
-    if (value !== null && (name !== nameAttribute || value !== title)) parameters[name] = value;
+    if (value !== null && (name !== nameAttribute || value !== title || numbered)) parameters[name] = value;
   });
   if (!arrows) return parameters;
   for (const name of ['before', 'notify']) {

@@ -4,12 +4,12 @@ import type { BuiltIn } from '../evaluate/call.ts';
 import { evaluate } from '../evaluate/evaluate.ts';
 import { Globals } from '../evaluate/globals.ts';
 import { type Frame, Scope } from '../evaluate/scope.ts';
-import { FUNCTIONS } from '../functions/registry.ts';
+import { findFunction } from '../functions/registry.ts';
 import { Hiera } from '../hiera/hiera.ts';
 import { Budget, checkLimit } from '../limits.ts';
 import { Loader } from '../loader.ts';
 import { Modules } from '../modules.ts';
-import type { Expression } from '../syntax/ast.ts';
+import type { Definition, Expression } from '../syntax/ast.ts';
 import { builtInType } from '../types/create.ts';
 import { Alias, Reference, Type } from '../types/type.ts';
 import { evaluateContainer, evaluateNode } from './classes.ts';
@@ -32,7 +32,6 @@ export interface CompileOptions {
 /** The state of one compilation, which every scope can reach. */
 export class Compiler {
   readonly evaluate = evaluate;
-  readonly functions: ReadonlyMap<string, BuiltIn> = FUNCTIONS;
   readonly budget = new Budget();
   readonly resources = new Resources();
   readonly overrides = new Overrides(this);
@@ -108,6 +107,10 @@ export class Compiler {
       if (frame === this.nodeScope.frame) return this.nodeScope;
     }
     return this.top;
+  }
+
+  findFunction(name: string): BuiltIn | Definition {
+    return findFunction(name, this);
   }
 
   /** What a capitalised name stands for: a data type, an alias or a resource type. */

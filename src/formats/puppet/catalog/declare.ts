@@ -1,5 +1,6 @@
 import { schemaOf } from '../../../model/resource-types.ts';
 import { fail, locate, type Place, refuse } from '../errors.ts';
+import type { Call } from '../evaluate/call.ts';
 import type { Frame, Scope } from '../evaluate/scope.ts';
 import type { Attribute, Definition, Form, Node } from '../syntax/ast.ts';
 import { normalizeName, Reference } from '../types/type.ts';
@@ -10,7 +11,7 @@ import { Declared, type Settings } from './declared.ts';
 
 /** Puppet has these, in itself or in the modules that come with it. */
 const OTHER_TYPES =
-  /^(augeas|cron|filebucket|host|mailalias|mount|resources|schedule|scheduled_task|selboolean|selmodule|ssh_authorized_key|sshkey|tidy|yumrepo|zfs|zone|zpool)$/;
+  /^(augeas|filebucket|mailalias|mount|resources|schedule|scheduled_task|selboolean|selmodule|sshkey|yumrepo|zfs|zone|zpool)$/;
 
 /** Manifests know `archive` as a module's type, which differs from that of blueprints. */
 export function isBuiltIn(type: string): boolean {
@@ -19,27 +20,34 @@ export function isBuiltIn(type: string): boolean {
 
 /** Where Puppet would find a type that billet lacks: '' for its own, or a module's Ruby file. */
 export function findForeignType(type: string, compiler: Compiler): string | undefined {
-  return OTHER_TYPES.test(type) ? '' : compiler.modules.findInAny(`lib/puppet/type/${type}.rb`);
+  if (OTHER_TYPES.test(type)) return '';
+  return compiler.once(`type ${type}`, () => compiler.modules.findInAny(`lib/puppet/type/${type}.rb`));
 }
 
-/** Gives the code of a defined type, and nothing for one that is built in. */
+/** No defined type can take the place of one of these. */
+const CORE_TYPES = ['exec', 'file', 'group', 'notify', 'package', 'service', 'stage', 'user'];
+
+/** Gives the code of a defined type, and nothing for a type that billet or Puppet has. */
 export function findResourceType(type: string, compiler: Compiler): Definition | undefined {
-  if (isBuiltIn(type)) return undefined;
-  const definition = compiler.loader.find('define', type);
-  if (definition) return definition;
-  const file = findForeignType(type, compiler);
-  const advice = 'use file or exec resources, or a defined type of that name';
-  if (file !== undefined)
-    refuse(file ? `resource types written in Ruby, such as ${type} in ${file}` : `the resource type ${type}`, advice);
+  const definition = CORE_TYPES.includes(type) ? undefined : compiler.loader.find('define', type);
+  if (definition || isBuiltIn(type) || findForeignType(type, compiler) !== undefined) return definition;
   if (compiler.loader.find('class', type)) fail(`${type} is a class, not a resource type; write "include ${type}"`);
   return fail(`unknown resource type ${type}: ${compiler.loader.explainMissing(type)}`);
+}
+
+/** Only a resource that is to be applied needs this: one that stays virtual may be of any type. */
+export function checkApplicable(type: string, compiler: Compiler): void {
+  if (isBuiltIn(type) || findResourceType(type, compiler)) return;
+  const file = findForeignType(type, compiler);
+  const advice = 'use file or exec resources, or a defined type of that name';
+  refuse(file ? `resource types written in Ruby, such as ${type} in ${file}` : `the resource type ${type}`, advice);
 }
 
 export function refuseExported(): never {
   return refuse('exported resources', 'they need PuppetDB; declare the resource on the host that needs it');
 }
 
-export function settingsOf(hash: Hash, scope: Scope, at: Place | undefined): Settings {
+function settingsOf(hash: Hash, scope: Scope, at: Place | undefined): Settings {
   const origin = scope.frame.resource.definition;
   return new Map(
     hash
@@ -99,7 +107,7 @@ export function evaluateResource(node: Node<'resource'>, scope: Scope): Val {
   );
 }
 
-export interface Declaration {
+interface Declaration {
   type: string;
   title: Val;
   form: Form;
@@ -108,7 +116,17 @@ export interface Declaration {
   at: Place | undefined;
 }
 
-export function declare({ type, title, form, settings, at }: Declaration, scope: Scope): Reference {
+/** For functions, which unlike a resource expression may give a number as the title. */
+export function declareByHash(type: string, title: Val, form: Form, attributes: Hash, { scope, at }: Call): void {
+  const settings = settingsOf(attributes, scope, at);
+  const reference = declare(
+    { type, title: typeof title === 'bigint' ? String(title) : title, form, settings, at },
+    scope,
+  );
+  if (typeof title === 'bigint') scope.compiler.resources.find(reference)?.number();
+}
+
+function declare({ type, title, form, settings, at }: Declaration, scope: Scope): Reference {
   try {
     if (typeof title !== 'string' || title === '')
       fail(

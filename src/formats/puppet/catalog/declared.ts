@@ -1,4 +1,4 @@
-import { fail, type Place } from '../errors.ts';
+import { fail, type Place, refuse } from '../errors.ts';
 import type { Frame } from '../evaluate/scope.ts';
 import type { Definition } from '../syntax/ast.ts';
 import { capitalizeSegments } from '../types/type.ts';
@@ -12,6 +12,10 @@ export const METAPARAMETERS: ReadonlySet<string> = new Set([...RELATIONSHIPS, ..
 
 export function isRelationship(name: string): name is (typeof RELATIONSHIPS)[number] {
   return (RELATIONSHIPS as readonly string[]).includes(name);
+}
+
+export function checkMetaparameter(name: string, at?: Place): void {
+  if (name === 'schedule' || name === 'audit') refuse(`the metaparameter ${name}`, 'remove it', at);
 }
 
 /** One attribute's value. */
@@ -46,6 +50,8 @@ export class Declared {
   arrows: [relationship: 'before' | 'notify', target: Declared][] | undefined;
   virtual = false;
   evaluated = false;
+  /** Its title was given as an Integer. */
+  numbered = false;
 
   constructor(type: string, title: string, at?: Place, settings: Settings = new Map()) {
     this.type = type;
@@ -55,6 +61,13 @@ export class Declared {
     this.tags = type.includes('::') ? [...new Set([type, ...type.split('::')])] : [type];
     if (isTag(title)) this.#addTag(title.toLowerCase());
     if (settings.has('tag')) this.tag(this.get('tag'));
+  }
+
+  /** Such a title is no tag, and its digits are the resource's `name`. */
+  number(): void {
+    this.numbered = true;
+    this.tags = this.tags.filter((tag) => tag !== this.title);
+    if (!this.settings.has('name')) this.put('name', this.title);
   }
 
   toString(): string {

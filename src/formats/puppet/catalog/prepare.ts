@@ -13,8 +13,8 @@ import { display, rubyText } from '../values/display.ts';
 import { Binary, Deferred, describeKind, flatten, Hash, mapLeaves, Sensitive, type Val } from '../values/value.ts';
 import type { CompiledResource } from './compiled.ts';
 import type { Compiler } from './compiler.ts';
-import { findResourceType } from './declare.ts';
-import { isRelationship } from './declared.ts';
+import { checkApplicable } from './declare.ts';
+import { checkMetaparameter, isRelationship } from './declared.ts';
 
 export function prepare(resources: CompiledResource[], compiler: Compiler): Catalog {
   return {
@@ -48,7 +48,7 @@ function prepareResource(compiled: CompiledResource, compiler: Compiler): Resour
   const title = container ? nameOf(compiled).title : compiled.title;
   const resource: Resource = { type, title, parameters: {}, tags, parents: parents.map(nameOf) };
   if (container) resource.container = true;
-  else findResourceType(type, compiler);
+  else checkApplicable(type, compiler);
   if (position) resource.position = position;
   for (const name in compiled.parameters) {
     const value = compiled.parameters[name] as Val;
@@ -68,14 +68,14 @@ function prepareResource(compiled: CompiledResource, compiler: Compiler): Resour
 
 function setParameter(resource: Resource, name: string, written: Val, compiler: Compiler): void {
   const { type, parameters } = resource;
-  if (name === 'schedule' || name === 'audit') refuse(`the metaparameter ${name}`, 'remove it');
+  checkMetaparameter(name);
   const value = typeof written === 'object' ? reveal(written, compiler, resource, name) : written;
   if (value === null) return;
   // Old modules pass false for "none", which must not end up in the file as a word.
   if (type === 'file' && name === 'content' && typeof value !== 'object' && typeof value !== 'string') {
     fail(`content must be a string, not ${describeKind(value)}`);
   }
-  if (type === 'file' && name === 'source') parameters[name] = toValue(locateSource(value, compiler));
+  if (name === 'source') parameters[name] = toValue(locateSource(value, compiler));
   else if (typeof value === 'string') parameters[name] = value;
   else parameters[name] = type === 'notify' && name === 'message' ? rubyText(value) : toValue(value);
 }
@@ -120,7 +120,7 @@ function toValue(value: Val): Value {
 }
 
 /** A source that is missing is left for the engine to find so: it may be one of several. */
-function locateSource(source: Val, compiler: Compiler): Val {
+export function locateSource(source: Val, compiler: Compiler): Val {
   if (Array.isArray(source)) return source.map((item) => locateSource(item, compiler));
   const { modules } = compiler;
   if (typeof source !== 'string') return source;

@@ -21,7 +21,9 @@ export class Resources {
     this.#name(resource, resource.title);
     // Two execs may run the same command, and two providers may each have a package of one name.
     const attribute =
-      type === 'exec' || (type === 'package' && settings.has('provider')) ? undefined : schemaOf(type)?.nameAttribute;
+      resource.definition || type === 'exec' || type === 'tidy' || (type === 'package' && settings.has('provider'))
+        ? undefined
+        : schemaOf(type)?.nameAttribute;
     const name = attribute && (settings.get(attribute) ?? settings.get('name'))?.value;
     if (typeof name === 'string') this.#name(resource, name);
     if (!settings.has('alias')) return;

@@ -28,6 +28,13 @@ interface Shapes {
   /** Operators and `[]` are calls too. A `safe` one is written `&.`. */
   call: { receiver: Ruby | undefined; name: string; args: Ruby[]; block?: Block | undefined; safe?: boolean };
   def: { name: string; parameters: { name: string; fallback: Ruby | undefined }[]; body: Ruby };
+  /** A rescue with no classes takes any fault. */
+  begin: {
+    body: Ruby;
+    rescues: { classes: Ruby[]; name: string | undefined; body: Ruby }[];
+    otherwise: Ruby | undefined;
+    always: Ruby | undefined;
+  };
   jump: { jump: 'break' | 'next' | 'return'; value: Ruby };
   output: { value: Ruby };
 }

@@ -15,7 +15,7 @@ import {
   section,
   textArgument,
 } from './method.ts';
-import { Range } from './objects.ts';
+import { Range, raise } from './objects.ts';
 
 const contains = (items: Val[], value: Val): boolean => items.some((item) => equals(item, value, true));
 
@@ -76,6 +76,17 @@ export const ENUMERABLE: Methods<Val[]> = {
   'flat_map collect_concat': (items, call) => mapped(items, call).flat(),
   'select filter find_all': (items, call) => items.filter((item) => isTruthy(blockOf(call)(item))),
   reject: (items, call) => items.filter((item) => !isTruthy(blockOf(call)(item))),
+  filter_map: (items, call) => mapped(items, call).filter(isTruthy),
+  'take_while drop_while': (items, call) => {
+    const end = items.findIndex((item) => !isTruthy(blockOf(call)(item)));
+    const count = end < 0 ? items.length : end;
+    return call.name === 'take_while' ? items.slice(0, count) : items.slice(count);
+  },
+  grep_v: (items, call) =>
+    mapped(
+      items.filter((item) => !testOf(call)(item)),
+      call,
+    ),
   grep: (items, call) => mapped(items.filter(testOf(call)), call),
   partition: (items, call) => {
     const verdicts = items.map(testOf(call));
@@ -158,6 +169,28 @@ export const ARRAY: Methods<Val[]> = {
       : null,
   flatten: (self, call) =>
     call.args.length > 0 ? ((self as unknown[]).flat(countArgument(call)) as Val[]) : flatten(self),
+  delete_at: (self, call) =>
+    self.at(countArgument(call)) === undefined ? null : (self.splice(countArgument(call), 1)[0] as Val),
+  insert: (self, call) => {
+    const index = countArgument(call);
+    return replace(self, self.toSpliced(index < 0 ? self.length + index + 1 : index, 0, ...call.args.slice(1)));
+  },
+  product: (self, call) =>
+    call.args.reduce<Val[][]>(
+      (rows, argument) => {
+        const items = listArgument({ ...call, args: [argument] });
+        checkLimit('items', rows.length * items.length);
+        return rows.flatMap((row) => items.map((item) => [...row, item]));
+      },
+      self.map((item) => [item]),
+    ),
+  transpose: (self) => {
+    const [first = []] = self;
+    if (!Array.isArray(first) || !self.every((row) => Array.isArray(row) && row.length === first.length))
+      return fail('cannot transpose anything but arrays of one length');
+    return first.map((_, index) => self.map((row) => (row as Val[])[index] as Val));
+  },
+  values_at: (self, call) => call.args.map((_, index) => self.at(countArgument(call, index)) ?? null),
   compact: (self) => self.filter((item) => item !== null),
   reverse: (self) => self.toReversed(),
   each_index: (self, call) =>
@@ -182,7 +215,7 @@ export const HASH: Methods<Hash> = {
       ? call.block(key)
       : call.args.length > 1
         ? argument(call, 1)
-        : fail(`the hash has no key ${inspect(key)}`);
+        : raise(`the hash has no key ${inspect(key)}`, 'KeyError', 'IndexError');
   },
   dig: (self, { args }) => dig(self, args) ?? null,
   'key? has_key? include? member?': (self, call) => self.has(argument(call)),
@@ -195,6 +228,9 @@ export const HASH: Methods<Hash> = {
   compact: (self) => new Hash(self.entries().filter(([, value]) => value !== null)),
   transform_values: (self, call) => new Hash(self.entries().map(([key, value]) => [key, blockOf(call)(value)])),
   transform_keys: (self, call) => new Hash(self.entries().map(([key, value]) => [blockOf(call)(key), value])),
+  slice: (self, { args }) => new Hash(args.filter((key) => self.has(key)).map((key) => [key, self.get(key) as Val])),
+  except: (self, { args }) => new Hash(self.entries().filter(([key]) => !contains(args, key))),
+  key: (self, call) => self.entries().find(([, value]) => equals(value, argument(call), true))?.[0] ?? null,
   invert: (self) => new Hash(self.entries().map(([key, value]) => [value, key])),
   merge: (self, call) => {
     const pairs = hashArgument(call).entries();

@@ -10,7 +10,7 @@ const OPERATOR = /\.\.\.?|<=>|===?|!=|[=!]~|[<>]=|(?:\|\||&&|<<|>>|\*\*|[-+*/%<>
 const KEYWORD = /(?:and|or|if|unless|while|until|then|do|end|else|elsif|when|in|rescue|ensure)\b/y;
 const NAME = /[a-zA-Z_]\w*(?:[?!](?!=))?/y;
 /** After a method's name, what can only be the start of an argument. */
-const ARGUMENT = /[ \t]+(?:["'@$\w(]|:["'\w]|[-*/![][^\s=]|%[qQrwW]\W|\[)/y;
+const ARGUMENT = /(?<=\?)[\w@]|[ \t]+(?:["'@$\w(]|:["'\w]|[-*/![][^\s=]|%[qQrwW]\W|\[)/y;
 
 export const call = (offset: number, receiver: Ruby | undefined, name: string, ...args: Ruby[]): Ruby => ({
   kind: 'call',
@@ -29,6 +29,8 @@ export abstract class ExpressionParser extends LiteralParser {
 
   /** Reads up to and including `close`. */
   protected abstract statements(close: RegExp, wanted: string): Ruby;
+  /** Reads up to and including `end`, with any `rescue` and `ensure`. */
+  protected abstract body(): Ruby;
   /** Reads what starts with this word, if it is a keyword. */
   protected abstract keyword(word: string, offset: number): Ruby | undefined;
 
@@ -177,7 +179,7 @@ export abstract class ExpressionParser extends LiteralParser {
     this.locals = new Set(outer);
     this.skipLines();
     const parameters = !this.take(/\|\|/y) && this.take(/\|/y) ? this.bindings(/\|/y, '"|"') : [];
-    const body = opening === '{' ? this.braced() : this.statements(/end\b/y, '"end"');
+    const body = opening === '{' ? this.braced() : this.body();
     this.locals = outer;
     return { parameters, body };
   }

@@ -1,5 +1,5 @@
 // Walks the tree of a template's Ruby. A template never becomes JavaScript, and can call only the listed methods.
-import { fail, locate, refuse, type Source } from '../errors.ts';
+import { fail, locate, type Source } from '../errors.ts';
 import { callFunction, catching, Jump } from '../evaluate/call.ts';
 import type { Scope } from '../evaluate/scope.ts';
 import { checkLimit } from '../limits.ts';
@@ -8,9 +8,9 @@ import { rubyText } from '../values/display.ts';
 import { type Match, Regexp } from '../values/regexp.ts';
 import { Hash, isTruthy, mapLeaves, type Val } from '../values/value.ts';
 import type { Binding, Block, Node, Ruby } from './ast.ts';
-import type { Invocation } from './method.ts';
-import { enumerate, findMethod, methodOf, variableOf } from './methods.ts';
-import { ancestorsOf, CLASSES, Named, RubySymbol } from './objects.ts';
+import { type Invocation, unsupported } from './method.ts';
+import { enumerate, findMethod, methodOf, plainFormOf } from './methods.ts';
+import { ancestorsOf, isClass, Named, Raised, Rescued, RubySymbol, raise } from './objects.ts';
 
 export function renderErb(source: Source, template: Ruby, scope: Scope): string {
   return new Interpreter(source, scope).render(template);
@@ -20,13 +20,6 @@ interface Locals {
   values: Map<string, Val>;
   outer?: Locals;
 }
-
-/** Methods that change their receiver in place, and the ones whose result they take. */
-const IN_PLACE = new Map([
-  ['delete_if', 'reject'],
-  ['keep_if', 'select'],
-  ['update', 'merge'],
-]);
 
 class Interpreter {
   readonly #source: Source;
@@ -67,9 +60,7 @@ class Interpreter {
         case 'variable':
           return this.#read(node.name, locals) ?? null;
         case 'constant':
-          return CLASSES.has(node.name) || /^[\w:]*Error$/.test(node.name)
-            ? new Named('Class', node.name)
-            : unsupported(`the constant ${node.name}`);
+          return isClass(node.name) ? new Named('Class', node.name) : unsupported(`the constant ${node.name}`);
         case 'assign': {
           const value = run(node.value);
           const values = node.targets.length > 1 && Array.isArray(value) ? [...value] : [value];
@@ -107,6 +98,8 @@ class Interpreter {
         case 'def':
           this.#methods.set(node.name, node);
           return new RubySymbol(node.name);
+        case 'begin':
+          return this.#ensuring(node, locals);
         case 'jump':
           throw new Jump(node.jump, run(node.value));
         case 'output': {
@@ -119,6 +112,34 @@ class Interpreter {
     } catch (error) {
       throw locate(error, { source: this.#source, offset: node.offset });
     }
+  }
+
+  #ensuring(node: Node<'begin'>, locals: Locals): Val {
+    let goesOn = true;
+    try {
+      return this.#rescuing(node, locals);
+    } catch (error) {
+      // After a limit nothing more may run, or an `ensure` could start the same work again.
+      goesOn = error instanceof Raised || error instanceof Jump;
+      throw error;
+    } finally {
+      if (node.always && goesOn) this.#run(node.always, locals);
+    }
+  }
+
+  #rescuing({ body, rescues, otherwise }: Node<'begin'>, locals: Locals): Val {
+    let value: Val;
+    try {
+      value = this.#run(body, locals);
+    } catch (error) {
+      if (!(error instanceof Raised)) throw error;
+      const takes = (written: Val): boolean => error.classes.includes(rubyText(written));
+      const rescue = rescues.find(({ classes }) => classes.length === 0 || this.#list(classes, locals).some(takes));
+      if (!rescue) throw error;
+      if (rescue.name) locals.values.set(rescue.name, new Rescued(error.message));
+      return this.#run(rescue.body, locals);
+    }
+    return otherwise ? this.#run(otherwise, locals) : value;
   }
 
   #list(nodes: Ruby[], locals: Locals): Val[] {
@@ -135,7 +156,7 @@ class Interpreter {
     if (!name.startsWith('@')) return holderOf(name, locals)?.values.get(name);
     // A variable that is undef is not defined in a template.
     if (!this.#instanceVariables.has(name))
-      this.#instanceVariables.set(name, variableOf({ scope: this.#scope }, name.slice(1)) ?? undefined);
+      this.#instanceVariables.set(name, this.#scope.find(name.slice(1)) ?? undefined);
     return this.#instanceVariables.get(name);
   }
 
@@ -154,7 +175,7 @@ class Interpreter {
   #isDefined(node: Ruby, locals: Locals): boolean {
     if (node.kind === 'sequence') return node.statements.every((statement) => this.#isDefined(statement, locals));
     if (node.kind === 'variable') return this.#read(node.name, locals) !== undefined;
-    if (node.kind === 'constant') return CLASSES.has(node.name);
+    if (node.kind === 'constant') return isClass(node.name);
     if (node.kind !== 'call') return true;
     if (!node.receiver) return this.#methods.has(node.name) || methodOf('Kernel', node.name) !== undefined;
     return (
@@ -168,7 +189,7 @@ class Interpreter {
     if (receiver === null && node.safe) return null;
     const args = this.#list(node.args, locals);
     const block = node.block && this.#closure(node.block, locals);
-    const inPlace = IN_PLACE.get(name) ?? (/\w!$/.test(name) ? name.slice(0, -1) : undefined);
+    const inPlace = plainFormOf(name);
     const result = this.#send(receiver, receiver === undefined ? name : (inPlace ?? name), args, node, block);
     if (
       !node.receiver ||
@@ -209,7 +230,7 @@ class Interpreter {
   }
 
   #missing(receiver: Val | undefined, name: string): never {
-    if (receiver === null) fail(`cannot call ${name} on nil; is a variable undef?`);
+    if (receiver === null) raise(`cannot call ${name} on nil; is a variable undef?`, 'NoMethodError', 'NameError');
     if (receiver !== undefined)
       return unsupported(
         `the method ${name} of ${receiver instanceof Named ? receiver.name : ancestorsOf(receiver)[0]}`,
@@ -252,8 +273,4 @@ function bind(binding: Binding, value: Val, locals: Locals): void {
 
 function holderOf(name: string, locals: Locals | undefined): Locals | undefined {
   return !locals || locals.values.has(name) ? locals : holderOf(name, locals.outer);
-}
-
-function unsupported(what: string): never {
-  return refuse(`${what} in ERB`, 'do this in the manifest, or use EPP');
 }

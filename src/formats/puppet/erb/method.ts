@@ -1,4 +1,4 @@
-import { fail } from '../errors.ts';
+import { fail, refuse } from '../errors.ts';
 import type { Scope } from '../evaluate/scope.ts';
 import type { Match } from '../values/regexp.ts';
 import type { Val } from '../values/value.ts';
@@ -60,4 +60,8 @@ export function section<T>(items: T[], call: Invocation): T[] | null {
       ? fromEnd(Number(range.last ?? items.length)) + (range.exclusive ? 0 : 1)
       : start + countArgument(call, 1);
   return start < 0 || start > items.length ? null : items.slice(start, Math.max(start, end));
+}
+
+export function unsupported(what: string): never {
+  return refuse(`${what} in ERB`, 'do this in the manifest, or use EPP');
 }

@@ -1,5 +1,5 @@
 import { basename, dirname } from 'node:path';
-import { fail } from '../errors.ts';
+import { fail, PuppetError } from '../errors.ts';
 import { pairsToHash } from '../evaluate/operators.ts';
 import { checkLimit } from '../limits.ts';
 import { convert } from '../types/convert.ts';
@@ -9,8 +9,9 @@ import { inspect, rubyText } from '../values/display.ts';
 import { absolute, calculate, type Numeric, round, truncate } from '../values/numbers.ts';
 import { escapeRegexp, Regexp } from '../values/regexp.ts';
 import { sprintf } from '../values/sprintf.ts';
-import { Hash, isNumeric, isTruthy, mapLeaves, type Sensitive, type Val } from '../values/value.ts';
+import { Hash, isNumeric, isTruthy, type Sensitive, type Val } from '../values/value.ts';
 import { ARRAY, ENUMERABLE, HASH } from './collection-methods.ts';
+import { IP_ADDRESS, LIBRARY_CLASSES, SERIALIZERS } from './library-methods.ts';
 import {
   argument,
   countArgument,
@@ -19,8 +20,10 @@ import {
   type Method,
   type Methods,
   textArgument,
+  unsupported,
 } from './method.ts';
-import { ancestorsOf, Named, Range } from './objects.ts';
+import { ancestorsOf, LIBRARIES, Named, Range, type Rescued, raise } from './objects.ts';
+import { SCOPE } from './scope-methods.ts';
 import { MATCH_DATA, REGEXP, STRING } from './string-methods.ts';
 
 const OBJECT: Methods<Val> = {
@@ -39,6 +42,7 @@ const OBJECT: Methods<Val> = {
   class: (self) => new Named('Class', ancestorsOf(self)[0] as string),
   to_s: rubyText,
   inspect,
+  ...SERIALIZERS,
   'dup clone freeze itself': (self) => self,
 };
 
@@ -107,19 +111,6 @@ const RANGE: Methods<Range> = {
       .map((item) => call.block?.(item) ?? item),
 };
 
-/** A template gets copies, so that it cannot change the manifest's values. */
-export function variableOf({ scope }: Pick<Invocation, 'scope'>, name: string): Val | undefined {
-  const value = scope.find(name);
-  // The facts are gathered as they are read, which a copy would undo.
-  return value === undefined || value === scope.compiler.globals.facts ? value : mapLeaves(value, (leaf) => leaf);
-}
-
-const SCOPE: Methods<Named> = {
-  '[] lookupvar': (_, call) => variableOf(call, textArgument(call)) ?? null,
-  'exist? include?': (_, call) => call.scope.find(textArgument(call)) !== undefined,
-  call_function: (_, call) => call.callPuppet(textArgument(call), listArgument({ ...call, args: call.args.slice(1) })),
-};
-
 /** `scope.function_versioncmp([a, b])`. */
 const callByPrefix: Method<Val> = (_, call) => call.callPuppet(call.name.slice('function_'.length), listArgument(call));
 
@@ -127,6 +118,7 @@ const callByPrefix: Method<Val> = (_, call) => call.callPuppet(call.name.slice('
 const CLASS: Methods<Named> = {
   '===': (self, call) => ancestorsOf(argument(call)).includes(self.name),
   name: (self) => self.name,
+  ...LIBRARY_CLASSES,
   'Array.new': (_, call) => {
     checkLimit('items', countArgument(call, 0, 0n));
     return Array.from(
@@ -151,9 +143,21 @@ const KERNEL: Methods<null> = {
   'has_variable?': (_, call) => call.scope.find(rubyText(argument(call))) !== undefined,
   Array: (_, call) => (argument(call) === null ? [] : (enumerate(argument(call)) ?? [argument(call)])),
   String: (_, call) => rubyText(argument(call)),
-  'Integer Float': (_, { name, args }) => convert(named(name), args),
+  'Integer Float': (_, { name, args }) => {
+    try {
+      return convert(named(name), args);
+    } catch (error) {
+      if (!(error instanceof PuppetError)) throw error;
+      return raise(error.message, typeof args[0] === 'string' ? 'ArgumentError' : 'TypeError');
+    }
+  },
+  require: (_, call) => LIBRARIES.includes(textArgument(call)) || unsupported(`the library ${textArgument(call)}`),
   'sprintf format': (_, call) => sprintf(textArgument(call), call.args.slice(1)),
-  'raise fail': (_, { args }) => fail(rubyText(args.at(-1) ?? 'the template raised an error')),
+  'raise fail': (_, { args }) =>
+    raise(
+      rubyText(args.at(-1) ?? 'the template raised an error'),
+      args[0] instanceof Named ? args[0].name : 'RuntimeError',
+    ),
 };
 
 /** All that a template can call, by class. */
@@ -161,8 +165,10 @@ export const METHODS: Record<string, Methods<never>> = {
   Array: ARRAY,
   Class: CLASS,
   Enumerable: ENUMERABLE,
+  Exception: { message: (self: Rescued) => self.message },
   Hash: HASH,
   Integer: INTEGER,
+  IPAddr: IP_ADDRESS,
   Kernel: KERNEL,
   MatchData: MATCH_DATA,
   NilClass: NIL,
@@ -211,4 +217,15 @@ export function findMethod(receiver: Val, name: string): Method<Val> | undefined
     if (method) return method;
   }
   return undefined;
+}
+
+const IN_PLACE = new Map([
+  ['delete_if', 'reject'],
+  ['keep_if', 'select'],
+  ['update', 'merge'],
+]);
+
+/** For a method that changes its receiver in place, the one whose result it takes. */
+export function plainFormOf(name: string): string | undefined {
+  return IN_PLACE.get(name) ?? (/\w!$/.test(name) ? name.slice(0, -1) : undefined);
 }

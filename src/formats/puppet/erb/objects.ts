@@ -1,7 +1,8 @@
 // The values that Ruby has and Puppet does not.
 
-import { fail } from '../errors.ts';
+import { fail, PuppetError } from '../errors.ts';
 import { checkLimit } from '../limits.ts';
+import { type Address, formatAddress } from '../values/address.ts';
 import { inspect } from '../values/display.ts';
 import type { Match } from '../values/regexp.ts';
 import { kindOf, Rich, type Val } from '../values/value.ts';
@@ -88,6 +89,53 @@ export class MatchData extends Rich {
   }
 }
 
+export class IpAddress extends Rich {
+  readonly kind = 'IPAddr';
+  readonly address: Address;
+
+  constructor(address: Address) {
+    super();
+    this.address = address;
+  }
+
+  toString(): string {
+    return formatAddress(this.address);
+  }
+}
+
+/**
+ * An exception that Ruby would raise too, and so the only kind of fault that `rescue` takes. A template must not
+ * carry on down another path because billet lacks a method or has reached a limit.
+ */
+export class Raised extends PuppetError {
+  /** Its class, and those above it. */
+  readonly classes: string[];
+
+  constructor(message: string, ...classes: string[]) {
+    super(message);
+    this.classes = [...classes, 'StandardError', 'Exception'];
+  }
+}
+
+export function raise(message: string, ...classes: string[]): never {
+  throw new Raised(message, ...classes);
+}
+
+/** What `rescue => name` gives. */
+export class Rescued extends Rich {
+  readonly kind = 'Exception';
+  readonly message: string;
+
+  constructor(message: string) {
+    super();
+    this.message = message;
+  }
+
+  toString(): string {
+    return this.message;
+  }
+}
+
 /** The classes and modules that a value belongs to, its own first. */
 export function ancestorsOf(value: Val): string[] {
   const kind =
@@ -96,8 +144,10 @@ export function ancestorsOf(value: Val): string[] {
   return kind === 'Array' || kind === 'Hash' || kind === 'Range' ? [kind, 'Enumerable', 'Object'] : [kind, 'Object'];
 }
 
-export const CLASSES = new Set(
-  'Array Enumerable FalseClass File Float Hash Integer NilClass Numeric Object Range Regexp String Symbol TrueClass'.split(
-    ' ',
-  ),
-);
+const CLASSES =
+  /^(Array|Enumerable|Exception|FalseClass|File|Float|Hash|Integer|IPAddr|JSON|NilClass|Numeric|Object|Range|Regexp|String|Symbol|TrueClass|YAML|[\w:]*Error)$/;
+
+export const isClass = (name: string): boolean => CLASSES.test(name);
+
+/** What `require` may name. All of them are always there. */
+export const LIBRARIES = ['ipaddr', 'json', 'yaml'];

@@ -28,15 +28,13 @@ class Parser extends ExpressionParser {
     this.inLoopHead = false;
     for (let at = this.skipLines(); !this.sees(close); at = this.skipLines()) {
       if (this.touch(/;/y)) continue;
-      if (this.sees(/(?:rescue|ensure)\b/y)) this.refuse('rescue and ensure', at);
-      if (this.sees(/$|[})\ue002]|(?:end|else|elsif|when)\b/y)) this.unexpected(wanted);
+      if (this.sees(/$|[})\ue002]|(?:end|else|elsif|when|rescue|ensure)\b/y)) this.unexpected(wanted);
       if (this.touch(TEXT))
         statements.push({ kind: 'output', offset: at, value: literal(at, this.texts.get(at) ?? '') });
       else if (this.touch(/\ue001/y))
         statements.push({ kind: 'output', offset: at, value: this.nested(() => this.statements(/\ue002/y, '"%>"')) });
       else {
         statements.push(this.#statement());
-        if (this.sees(/rescue\b/y)) this.refuse('rescue', this.skipLines());
         if (!this.sees(/[\n;]|$/y) && !this.sees(close)) this.unexpected('the end of the statement');
       }
     }
@@ -47,15 +45,45 @@ class Parser extends ExpressionParser {
   #statement(): Ruby {
     let body = this.#multipleAssignment() ?? this.#condition();
     for (;;) {
-      const word = this.take(/(?:if|unless|while|until)\b/y);
+      const word = this.take(/(?:if|unless|while|until|rescue)\b/y);
       if (!word) return body;
       const { offset } = body;
+      if (word === 'rescue') {
+        body = this.#withFallback(body, this.#condition());
+        continue;
+      }
       const test = this.#test(word);
       body =
         word === 'while' || word === 'until'
           ? { kind: 'while', offset, test, body }
           : { kind: 'if', offset, test, whenTrue: body, whenFalse: literal(offset, null) };
     }
+  }
+
+  /** In `a = b rescue c`, the fallback is what gets assigned. */
+  #withFallback(body: Ruby, fallback: Ruby): Ruby {
+    if (body.kind === 'assign') return { ...body, value: this.#withFallback(body.value, fallback) };
+    const rescues = [{ classes: [], name: undefined, body: fallback }];
+    return { kind: 'begin', offset: body.offset, body, rescues, otherwise: undefined, always: undefined };
+  }
+
+  protected body(): Ruby {
+    const part = (): Ruby => this.#statementsBefore(/(?:rescue|else|ensure|end)\b/y, '"end"');
+    const body = part();
+    const rescues: Node<'begin'>['rescues'] = [];
+    while (this.take(/rescue\b/y)) {
+      const classes = this.sees(/[\n;]|=>|then\b/y) ? [] : this.#items();
+      const name = this.take(/=>/y) && this.expect(/[a-z_]\w*/y, 'a name');
+      if (name) this.locals.add(name);
+      this.take(/then\b/y);
+      rescues.push({ classes, name, body: part() });
+    }
+    const otherwise = rescues.length > 0 && this.take(/else\b/y) ? part() : undefined;
+    const always = this.take(/ensure\b/y) ? part() : undefined;
+    this.expect(END, '"end"');
+    return rescues.length > 0 || always
+      ? { kind: 'begin', offset: body.offset, body, rescues, otherwise, always }
+      : body;
   }
 
   #multipleAssignment(): Ruby | undefined {
@@ -131,7 +159,7 @@ class Parser extends ExpressionParser {
       case 'case':
         return this.#case(offset);
       case 'begin':
-        return this.statements(END, '"end"');
+        return this.body();
       case 'def':
         return this.#def(offset);
       case 'break':
@@ -193,7 +221,7 @@ class Parser extends ExpressionParser {
       parameters.push({ name: parameter, fallback: this.take(/=/y) ? this.expression() : undefined });
     }
     if (parenthesized) this.expect(/\)/y, '")"');
-    const body = this.statements(END, '"end"');
+    const body = this.body();
     this.locals = outer;
     return { kind: 'def', offset, name, parameters, body };
   }

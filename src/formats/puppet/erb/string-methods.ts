@@ -1,4 +1,5 @@
 import { checkLimit } from '../limits.ts';
+import { compareLoosely } from '../values/compare.ts';
 import { rubyText } from '../values/display.ts';
 import { expandReplacement, type Match, Regexp } from '../values/regexp.ts';
 import { sprintf } from '../values/sprintf.ts';
@@ -106,6 +107,15 @@ export const STRING: Methods<string> = {
   'include?': (self, call) => self.includes(textArgument(call)),
   'start_with?': (self, call) => call.args.some((_, index) => self.startsWith(textArgument(call, index))),
   'end_with?': (self, call) => call.args.some((_, index) => self.endsWith(textArgument(call, index))),
+  'partition rpartition': (self, call) => {
+    const isLast = call.name === 'rpartition';
+    const match = isLast ? [...patternOf(call).matches(self)].at(-1) : patternOf(call).match(self);
+    if (!match) return isLast ? ['', '', self] : [self, '', ''];
+    return [self.slice(0, match.index), self.slice(match.index, match.end), self.slice(match.end)];
+  },
+  count: (self, call) => BigInt([...self].length - [...translate(self, textArgument(call), '')].length),
+  casecmp: (self, call) => BigInt(compareLoosely(self, textArgument(call))),
+  'casecmp?': (self, call) => self.toLowerCase() === textArgument(call).toLowerCase(),
   'empty?': (self) => self === '',
   'size length': (self) => BigInt([...self].length),
   upcase: (self) => self.toUpperCase(),
@@ -142,8 +152,8 @@ export const REGEXP: Methods<Regexp> = {
 
 export const MATCH_DATA: Methods<MatchData> = {
   '[]': ({ match }, call) =>
-    (typeof call.args[0] === 'bigint'
-      ? match.captures.at(countArgument(call))
+    (typeof call.args[0] === 'bigint' || call.args[0] instanceof Range
+      ? call.send(match.captures, '[]', call.args)
       : match.named.get(rubyText(argument(call)))) ?? null,
   captures: ({ match }) => match.captures.slice(1),
   to_a: ({ match }) => [...match.captures],

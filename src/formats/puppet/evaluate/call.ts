@@ -1,5 +1,5 @@
-import { fail, type Place, PuppetError, refuse } from '../errors.ts';
-import type { Definition, Expression, Parameter, Routine } from '../syntax/ast.ts';
+import { fail, type Place, PuppetError } from '../errors.ts';
+import type { Expression, Parameter, Routine } from '../syntax/ast.ts';
 import { parseParameters } from '../syntax/parser.ts';
 import { describeMismatch, isInstance } from '../types/instance.ts';
 import { normalizeName, Type } from '../types/type.ts';
@@ -100,31 +100,17 @@ const signatures = new Map<string, Parameter[]>();
 export function callFunction(call: Call, args: Val[]): Val {
   const { compiler } = call.scope;
   const name = normalizeName(call.name);
-  const builtIn = compiler.functions.get(name);
-  if (call.block ? !builtIn?.block && (builtIn ?? findFunction(name, call.scope)) : builtIn?.block === 'required') {
+  const found = compiler.findFunction(name);
+  const block = 'run' in found ? found.block : undefined;
+  if (call.block ? !block : block === 'required')
     fail(`${name}() ${call.block ? 'takes no lambda' : 'needs a lambda'}`);
-  }
-  if (!builtIn) {
-    const definition = findFunction(name, call.scope);
+  if (!('run' in found)) {
     // A function sees the top scope's variables, but not its latest match.
     const outer = compiler.top.local();
     outer.captures = undefined;
-    return compiler.budget.call(() => invoke(definition, args, outer, `${name}()`, ['return', 'next']));
+    return compiler.budget.call(() => invoke(found, args, outer, `${name}()`, ['return', 'next']));
   }
-  const parameters = signatures.get(builtIn.parameters) ?? parseParameters(builtIn.parameters);
-  signatures.set(builtIn.parameters, parameters);
-  return builtIn.run(call, ...(bind(parameters, args, call.scope.local(), `${name}()`) as never[]));
-}
-
-function findFunction(name: string, { compiler }: Scope): Definition {
-  const definition = compiler.loader.find('function', name);
-  if (definition) return definition;
-  const path = name.replaceAll('::', '/');
-  const ruby = compiler.modules.findInAny(`lib/puppet/functions/${path}.rb`, `lib/puppet/parser/functions/${path}.rb`);
-  if (ruby)
-    refuse(
-      `functions written in Ruby, such as ${name}() in ${ruby}`,
-      'write it in the Puppet language, or compile with Puppet and use --catalog',
-    );
-  return fail(`unknown function ${name}()`);
+  const parameters = signatures.get(found.parameters) ?? parseParameters(found.parameters);
+  signatures.set(found.parameters, parameters);
+  return found.run(call, ...(bind(parameters, args, call.scope.local(), `${name}()`) as never[]));
 }

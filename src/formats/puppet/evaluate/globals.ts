@@ -3,6 +3,7 @@ import { hostFacts } from '../../../system/facts/facts.ts';
 import { refuse } from '../errors.ts';
 import type { Modules } from '../modules.ts';
 import { SiteFacts } from '../site-facts.ts';
+import { STDLIB_FACTS } from '../stdlib/facts.ts';
 import { type Entry, fromData, Hash, type Val } from '../values/value.ts';
 
 /** The release whose language this is. Modules compare against it to choose a syntax. */
@@ -29,7 +30,8 @@ class FactsHash extends Hash {
 
   override get(key: Val): Val | undefined {
     const value = this.gather(key);
-    if (value === undefined && typeof key === 'string') this.#onMissing(key);
+    // A site may give a fact as null, to say that this host lacks it.
+    if (typeof key === 'string' && !this.#gatherers.has(key)) this.#onMissing(key);
     return value;
   }
 
@@ -74,6 +76,8 @@ export class Globals {
       .set('clientversion', () => PUPPET_VERSION)
       .set('facterversion', () => '4.3.0')
       .set('clientcert', () => this.certname);
+    if (this.#modules.folderOf('stdlib'))
+      for (const [name, gather] of Object.entries(STDLIB_FACTS)) gatherers.set(name, gather);
     for (const [name, value] of site.read()) gatherers.set(name, () => value);
     for (const variable of Object.keys(process.env)) {
       if (/^FACTER_/i.test(variable))
@@ -84,7 +88,7 @@ export class Globals {
 
   /** Undef for a fact that Puppet would have found could send the manifest down the wrong branch. */
   #checkAbsent(name: string, site: SiteFacts): void {
-    const advice = `set it in the environment as FACTER_${name}, or in a data file in facts.d`;
+    const advice = `set it in the environment as FACTER_${name}, or by a data file or an executable script in facts.d`;
     if (NOT_GATHERED.test(name)) refuse(`the fact ${name}`, advice);
     const file = site.findProgram(name);
     if (file) refuse(`facts that a program works out, such as ${name} in ${file}`, advice);

@@ -1,6 +1,6 @@
 import { includeClasses } from '../catalog/classes.ts';
 import type { LogLevel } from '../catalog/compiler.ts';
-import { declare, isBuiltIn, settingsOf } from '../catalog/declare.ts';
+import { declareByHash, isBuiltIn } from '../catalog/declare.ts';
 import type { Declared } from '../catalog/declared.ts';
 import { fail } from '../errors.ts';
 import type { BuiltIn, Call } from '../evaluate/call.ts';
@@ -68,7 +68,7 @@ export const CATALOG: Functions = {
   }),
   create_resources: scoped(
     'String $type, Hash $resources, Hash $defaults = {}',
-    ({ scope, at }: Call, written: string, resources: Hash, defaults: Hash) => {
+    (call: Call, written: string, resources: Hash, defaults: Hash) => {
       const form = written.startsWith('@@') ? 'exported' : written.startsWith('@') ? 'virtual' : 'regular';
       const type = normalizeName(written.replace(/^@+/, ''));
       for (const [titles, attributes] of resources.entries()) {
@@ -76,9 +76,7 @@ export const CATALOG: Functions = {
           fail(
             `create_resources(): the attributes of '${display(titles)}' must be a Hash, not ${describeKind(attributes)}`,
           );
-        for (const title of flatten(titles)) {
-          declare({ type, title, form, settings: settingsOf(defaults.merge(attributes), scope, at), at }, scope);
-        }
+        for (const title of flatten(titles)) declareByHash(type, title, form, defaults.merge(attributes), call);
       }
       return null;
     },

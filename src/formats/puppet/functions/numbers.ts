@@ -57,11 +57,15 @@ function* twister(key: number[]): Generator<number, never> {
   }
 }
 
-function fqdnRand({ scope }: Call, written: bigint | string, seed: Val, downcase: boolean): bigint {
+export function fqdnRand({ scope }: Call, written: bigint | string, seed: Val, downcase: boolean): bigint {
   const max = Number(written);
   if (!Number.isInteger(max) || max < 1 || max > 2 ** 32) fail('fqdn_rand() takes a whole number from 1 to 4294967296');
   const fqdn = display(scope.compiler.globals.facts.get('fqdn') ?? null);
-  const hex = hexDigest('md5', [downcase ? fqdn.toLowerCase() : fqdn, max, display(seed)].join(':'));
+  return seededRand(max, [downcase ? fqdn.toLowerCase() : fqdn, max, display(seed)].join(':'));
+}
+
+export function seededRand(max: number, seed: string): bigint {
+  const hex = hexDigest('md5', seed);
   const numbers = twister([24, 16, 8, 0].map((at) => parseInt(hex.slice(at, at + 8), 16)));
   const modulus = 2 ** (32 - Math.clz32(max - 1));
   for (;;) {

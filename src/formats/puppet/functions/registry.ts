@@ -1,25 +1,53 @@
-import { refuse } from '../errors.ts';
+import type { Compiler } from '../catalog/compiler.ts';
+import { fail, refuse } from '../errors.ts';
 import type { BuiltIn } from '../evaluate/call.ts';
+import { findInStdlib } from '../stdlib/stdlib.ts';
+import type { Definition } from '../syntax/ast.ts';
 import { CATALOG } from './catalog.ts';
 import { COLLECTIONS } from './collections.ts';
-import { type Functions, withOptionalLambda } from './define.ts';
 import { FILES } from './files.ts';
 import { ITERATION } from './iteration.ts';
 import { LOOKUP } from './lookup.ts';
 import { NUMBERS } from './numbers.ts';
 import { STRINGS } from './strings.ts';
+import { findSupplied, loadJavaScript } from './supplied.ts';
 import { TYPES } from './types.ts';
 
-const refused = (advice: string): BuiltIn =>
-  withOptionalLambda('*$arguments', ({ name }) => refuse(`the function ${name}()`, advice));
+const REFUSED = new Map([
+  ['annotate', 'keep the data in a hash'],
+  ['generate', 'compiling runs no commands; use an exec resource'],
+  ['import', 'nor does Puppet any more; put the code in a module, or apply a folder'],
+]);
 
-const REFUSED: Functions = {
-  annotate: refused('keep the data in a hash'),
-  generate: refused('compiling runs no commands; use an exec resource'),
-  import: refused('nor does Puppet any more; put the code in a module, or apply a folder'),
-};
-
-/** Every function that needs no module, by name. */
+/** Every function of Puppet itself, by name. */
 export const FUNCTIONS: ReadonlyMap<string, BuiltIn> = new Map(
-  [CATALOG, COLLECTIONS, FILES, ITERATION, LOOKUP, NUMBERS, STRINGS, TYPES, REFUSED].flatMap(Object.entries),
+  [CATALOG, COLLECTIONS, FILES, ITERATION, LOOKUP, NUMBERS, STRINGS, TYPES].flatMap(Object.entries),
 );
+
+/** Puppet's own come first, then those of the manifest and its modules, then stand-ins for Ruby, then stdlib's. */
+export function findFunction(name: string, compiler: Compiler): BuiltIn | Definition {
+  return FUNCTIONS.get(name) ?? compiler.once(`function ${name}`, () => findElsewhere(name, compiler));
+}
+
+function findElsewhere(name: string, { loader, modules }: Compiler): BuiltIn | Definition {
+  const advice = REFUSED.get(name);
+  if (advice) refuse(`the function ${name}()`, advice);
+  if (!/^\w+(::\w+)*$/.test(name)) fail(`unknown function ${name}()`);
+  const defined = loader.find('function', name);
+  if (defined) return defined;
+  const source = findSupplied(name, modules);
+  if (source?.file.endsWith('.js')) return loadJavaScript(name, source);
+  if (source) {
+    loader.add(source);
+    return loader.find('function', name) ?? fail(`this file must define the function ${name}`, { source, offset: 0 });
+  }
+  const fromStdlib = findInStdlib(name);
+  if (fromStdlib) return fromStdlib;
+  const path = name.replaceAll('::', '/');
+  const ruby = modules.findInAny(`lib/puppet/functions/${path}.rb`, `lib/puppet/parser/functions/${path}.rb`);
+  if (!ruby) return fail(`unknown function ${name}()`);
+  return refuse(
+    `functions written in Ruby, such as ${name}() in ${ruby}`,
+    `supply it as lib/billet/functions/${path}.pp or .js in any module, or compile with Puppet and use --catalog`,
+  );
+}

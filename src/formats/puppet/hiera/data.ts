@@ -25,7 +25,7 @@ export function parseData({ file, text: written }: Source, format: 'yaml' | 'jso
   const readScalar = (event: ScalarEvent, tag: string): Val => {
     const text = getScalarValue(parsed.source, event);
     if (tag ? tag === '!!str' || tag === '!' : event.style !== SCALAR_STYLE.PLAIN) return text;
-    return tag === '!!float' || (format === 'json' && /^[-\d].*[.eE]/.test(text)) ? Number(text) : scalar(text);
+    return tag === '!!float' || (format === 'json' && /^[-\d].*[.eE]/.test(text)) ? Number(text) : plainScalar(text);
   };
   const read = (event: Event | undefined): Val => {
     if (!event || !('anchorStart' in event)) return null;
@@ -77,7 +77,7 @@ function mapping(items: Val[]): Hash {
   return hash;
 }
 
-function scalar(text: string): Val {
+export function plainScalar(text: string): Val {
   if (/^(~|null|)$/i.test(text)) return null;
   if (/^(yes|true|on)$/i.test(text)) return true;
   if (/^(no|false|off)$/i.test(text)) return false;

@@ -1,5 +1,7 @@
+import { isBilletError } from '../../../model/errors.ts';
+import { type Translation, translate } from '../../../system/ruby-regexp.ts';
+import { fail } from '../errors.ts';
 import { checkLimit } from '../limits.ts';
-import { type Translation, translate } from './regexp-syntax.ts';
 import { Rich } from './value.ts';
 
 export interface Match {
@@ -22,7 +24,12 @@ export class Regexp extends Rich {
     super();
     this.source = source;
     this.flags = flags;
-    this.#translation = translate(source, flags);
+    try {
+      this.#translation = translate(source, flags);
+    } catch (error) {
+      if (!isBilletError(error)) throw error;
+      fail(error.message);
+    }
   }
 
   static literally(text: string): Regexp {

@@ -1,8 +1,8 @@
 // Rewrites a Ruby regular expression for JavaScript's engine, whose anchors, classes and flags differ.
-import { messageOf } from '../../../model/errors.ts';
-import { own } from '../../../model/value.ts';
-import { fail, refuse } from '../errors.ts';
-import { checkLimit } from '../limits.ts';
+import { BilletError, messageOf } from '../model/errors.ts';
+import { own } from '../model/value.ts';
+
+const MAX_DEPTH = 200;
 
 export interface Translation {
   /** Its groups are named g1, g2 and so on, since the translation adds some of its own. */
@@ -94,7 +94,7 @@ class Translator {
   }
 
   #alternatives(flags: string): string {
-    checkLimit('nesting', ++this.#depth);
+    if (++this.#depth > MAX_DEPTH) this.#fail(`it passes the limit of ${MAX_DEPTH} levels of nested expressions`);
     let text = '';
     for (;;) {
       this.#skipComments(flags);
@@ -191,7 +191,7 @@ class Translator {
   }
 
   #class(flags: string): string {
-    checkLimit('nesting', ++this.#depth);
+    if (++this.#depth > MAX_DEPTH) this.#fail(`it passes the limit of ${MAX_DEPTH} levels of nested expressions`);
     const negated = this.#take(/\^/y);
     let text = this.#union(flags, true);
     while (this.#take(/&&/y)) text = `(?=${text})${this.#union(flags, false)}`;
@@ -237,11 +237,14 @@ class Translator {
   }
 
   #fail(reason: string): never {
-    return fail(`/${this.#source}/ is not a valid regular expression: ${reason}`);
+    throw new BilletError('invalid', `/${this.#source}/ is not a valid regular expression: ${reason}`);
   }
 
   #refuse(construct: string): never {
-    return refuse(`${construct} in a regular expression`, `rewrite /${this.#source}/ without it`);
+    throw new BilletError(
+      'invalid',
+      `billet does not support ${construct} in a regular expression; rewrite /${this.#source}/ without it`,
+    );
   }
 }
 
