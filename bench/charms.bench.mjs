@@ -1,0 +1,36 @@
+// What a hook pays for each hook command that it calls, beside the least that any program costs and beside Node.
+import assert from 'node:assert/strict';
+import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { BILLET, median, report, timed } from './measure.mjs';
+
+const folder = mkdtempSync(join(tmpdir(), 'billet-bench-'));
+
+function billet(...args) {
+  const env = { ...process.env, BILLET_HOME: join(folder, 'home') };
+  const result = timed([process.execPath, BILLET, ...args], { cwd: folder, env });
+  assert.equal(result.status, 0, result.stderr);
+  return result;
+}
+
+/** In milliseconds a call, timed where a hook would run. */
+function cost(command, calls) {
+  const loop = `a=$(date +%s%N); for i in $(seq ${calls}); do ${command} >/dev/null || exit; done; echo $(($(date +%s%N) - a))`;
+  return median([1, 2, 3].map(() => Number(billet('exec', 'idle/0', '--', loop).stdout) / calls / 1e6));
+}
+
+mkdirSync(join(folder, 'idle'));
+writeFileSync(join(folder, 'idle/metadata.yaml'), 'name: idle');
+writeFileSync(join(folder, 'idle/config.yaml'), 'options: { port: { type: int, default: 80 } }');
+writeFileSync(join(folder, 'bundle.yaml'), 'idle: { charm: ./idle }');
+try {
+  billet('deploy', 'bundle.yaml');
+  report('config-get --format=json', cost('config-get --format=json', 200), 'ms');
+  report('/bin/true', cost('/bin/true', 200), 'ms');
+  report('node -e 0', cost('node -e 0', 10), 'ms');
+} finally {
+  billet('destroy', 'bundle', '--yes');
+  billet('controller', 'stop');
+  rmSync(folder, { recursive: true });
+}
