@@ -6,7 +6,7 @@ import { CONTAINERS_ON, FAILING_MACHINES, UNITS_ON } from '../store/indexes.ts';
 import type { Ledger } from '../store/ledger.ts';
 import type { Write } from '../store/records.ts';
 import type { Link } from './dial.ts';
-import { isFirewallBehind, isFirewallNote } from './firewall.ts';
+import { isFirewallBehind, isFirewallNote, movesPorts } from './firewall.ts';
 import { Jobs } from './jobs.ts';
 import { existing } from './lookup.ts';
 import { Loops } from './loops.ts';
@@ -161,8 +161,7 @@ export class Deployment {
       // A reconciler's own note of a failure must not wake it, or there would be no back-off.
       if (write.table === 'machines' && write.after && !write.after.trouble && !isFirewallNote(write))
         this.#machines.wake(write.id);
-      if (write.table === 'units' && write.after && write.after.revision !== write.before?.revision)
-        this.#wakeFirewall(write.after.machine);
+      if (write.table === 'units' && write.after && movesPorts(write)) this.#wakeFirewall(write.after.machine);
       // A new operation waits for a new attempt, which need not wait out its back-off.
       if (write.table === 'operations' && write.after?.scope && !write.before)
         for (const { id } of this.ledger.where(FAILING_MACHINES)) this.#machines.wake(id);

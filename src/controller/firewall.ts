@@ -12,10 +12,18 @@ import { portsOf } from './ports.ts';
 function exposedPorts(ledger: Ledger, machine: string): number[] {
   const ports = ledger.unitsOn(machine).flatMap((unit) => {
     const { definition } = applicationFor(ledger, unit);
-    if (definition.kind !== 'native' || definition.expose.length === 0) return [];
+    if (!definition.expose) return [];
+    if (definition.kind === 'charm')
+      return (unit.report?.ports ?? []).flatMap(({ name, port }) => (name === `${port}/tcp` ? [port] : []));
+    if (definition.expose.length === 0) return [];
     return portsOf(unit, definition).flatMap(({ name, port }) => (definition.expose.includes(name) ? [port] : []));
   });
   return [...new Set(ports)].sort((a, b) => a - b);
+}
+
+/** Whether this write of a unit may have changed the ports that it exposes. */
+export function movesPorts({ before, after }: Extract<Write, { table: 'units' }>): boolean {
+  return after?.revision !== before?.revision || !same(after?.report?.ports, before?.report?.ports);
 }
 
 export function isFirewallBehind(ledger: Ledger, { id, attempt, releasing }: MachineRecord): boolean {

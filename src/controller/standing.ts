@@ -4,6 +4,7 @@ import { FAILING_MACHINES } from '../store/indexes.ts';
 import type { MachineRecord, UnitRecord, Write } from '../store/records.ts';
 import { Census, type Population, type Trait } from './census.ts';
 import type { Deployment } from './deployment.ts';
+import { movesPorts } from './firewall.ts';
 import { byId } from './lookup.ts';
 import { machineProgress, unitProgress } from './progress.ts';
 
@@ -74,12 +75,13 @@ export class Standing {
   committed(writes: Write[], outdated: Iterable<string>): void {
     const machines = new Set<string>();
     for (const id of outdated) this.#stir('units', id);
-    for (const { table, id, before, after } of writes) {
+    for (const write of writes) {
+      const { table, id, before, after } = write;
       if (table === 'units') this.#stir('units', id);
       // A machine that is releasing waits for its units to go, and a new unit for those that are leaving.
       if (table === 'units' && before?.removing !== after?.removing) machines.add((after ?? before)?.machine ?? '');
       // Its firewall follows the ports that its units expose.
-      if (table === 'units' && after && after.revision !== before?.revision) machines.add(after.machine);
+      if (table === 'units' && after && movesPorts(write)) machines.add(after.machine);
       if (table === 'machines') machines.add(id);
       if (table === 'machines' && isContainer(id)) this.#stir('machines', hostOf(id));
     }

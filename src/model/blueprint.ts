@@ -59,6 +59,8 @@ export interface CharmDefinition {
   charm: string;
   options: Record<string, Value>;
   bindings: Record<string, string>;
+  /** A cloud's firewall is to let through the ports that it opens. */
+  expose?: true;
   /** None for the built-in charm, and for one that is not at hand, which can be planned but not deployed. */
   package?: Charm;
 }

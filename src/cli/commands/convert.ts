@@ -1,6 +1,7 @@
 import { translationText } from '../../formats/brooklyn/convert.ts';
 import { toBlueprintText } from '../../formats/juju/convert.ts';
 import { positionOf } from '../../formats/yaml/node.ts';
+import { charmOf } from '../../model/blueprint.ts';
 import { BilletError, formatProblem } from '../../model/errors.ts';
 import { warn } from '../output.ts';
 import { type ReadFlags, readBlueprintFile } from '../read-file.ts';
@@ -22,6 +23,9 @@ export async function convert(file: string, flags: ReadFlags): Promise<void> {
   warn([
     ...warnings.map(formatProblem),
     ...dropped.map((ends) => `the relation [${ends.join(', ')}] is left out, since it leads to another model`),
+    ...Object.entries(blueprint.applications)
+      .filter(([, application]) => Object.keys(charmOf(application)?.resources ?? {}).length > 0)
+      .map(([name]) => `the resources of ${name} are left out, since only a bundle can give a charm any`),
   ]);
   process.stdout.write(text);
 }

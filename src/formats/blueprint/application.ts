@@ -34,6 +34,7 @@ export interface NativeDeclared extends Declared {
 const CHARM_KEYS = [
   'charm',
   'bindings',
+  'expose',
   'options',
   'description',
   'units',
@@ -90,6 +91,7 @@ function charmDefinition(body: Node, options: Record<string, Value>, scope: Scop
     charm: charmName(textOf(get(body, 'charm')) ?? ''),
     options: Object.fromEntries(Object.entries(options).filter(([, value]) => value !== null)),
     bindings: mapEntries(get(body, 'bindings'), ({ value }) => textOf(value)),
+    ...(scope.setting(body, 'expose', flag) && { expose: true }),
   };
 }
 

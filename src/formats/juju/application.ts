@@ -61,6 +61,7 @@ export function readApplication(entry: Entry, context: Context): Declared {
     charm: charmName(written),
     options: readValues(get(node, 'options'), context),
     bindings: mapEntries(get(node, 'bindings'), ({ value }) => textOf(value)),
+    ...(readFlag(textOf(get(node, 'expose')) ?? '') && { expose: true as const }),
   };
   const constraints = readConstraints(get(node, 'constraints'), problems);
   return { entry, places, uncounted, application: { units, to, constraints, protect: false, definition } };

@@ -19,6 +19,7 @@ function describe({ units, to, constraints, definition }: Application): Record<s
     constraints,
     options: literal(definition.options),
     bindings: definition.bindings,
+    expose: definition.expose,
   });
 }
 

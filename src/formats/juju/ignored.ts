@@ -8,7 +8,6 @@ import { APPLICATION_KEYS, MACHINE_KEYS, TOP_LEVEL_KEYS } from './schema.ts';
 const IMAGE = "machines run their location's image";
 const STORE = 'billet fetches no charms';
 const MODELS = 'billet makes no relations between deployments';
-const FIREWALL = 'billet opens no ports for a charm';
 
 const REASONS = {
   series: IMAGE,
@@ -18,8 +17,7 @@ const REASONS = {
   revision: STORE,
   saas: MODELS,
   offers: MODELS,
-  expose: FIREWALL,
-  'exposed-endpoints': FIREWALL,
+  'exposed-endpoints': '"expose" opens all of a charm\'s ports, to everyone',
   annotations: 'billet keeps none',
   bindings: "every endpoint is bound to its machine's address",
   storage: 'billet attaches no volumes',
