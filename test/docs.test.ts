@@ -11,7 +11,12 @@ const anchorsIn = (path) =>
       .replace(/[^\w -]/g, '')
       .replaceAll(' ', '-'),
   );
-const PAGES = ['README.md', ...readdirSync(join(ROOT, 'docs')).map((name) => `docs/${name}`)];
+const PAGES = [
+  'README.md',
+  ...readdirSync(join(ROOT, 'docs'))
+    .filter((name) => name.endsWith('.md'))
+    .map((name) => `docs/${name}`),
+];
 
 test.for(PAGES)('every link in %s leads somewhere', (name) => {
   const page = join(ROOT, name);

@@ -38,8 +38,9 @@ export function ago(milliseconds: number): string {
   return minutes < 24 * 60 ? `${Math.floor(minutes / 60)} h ago` : `${counted(Math.floor(minutes / 1440), 'day')} ago`;
 }
 
+/** A first word such as `web/0` is a name, and stays as it is. */
 export function capitalised(text: string): string {
-  return text.charAt(0).toUpperCase() + text.slice(1);
+  return text.replace(/^[a-z](?=[a-z]*(\s|$))/, (letter) => letter.toUpperCase());
 }
 
 /** Whether each word of `query` is in one of the texts. */

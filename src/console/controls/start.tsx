@@ -59,7 +59,7 @@ function Begun({ what, started: { operation, warnings } }: { what: string; start
 function Removals({ changes }: { changes: Change[] }): VNode {
   const groups = [...groupBy(changes, nounOf)].map(([noun, all]) => [
     counted(all.length, noun),
-    listed(all.map(nameOf)),
+    listed(all.map((change) => (noun === 'machine' ? `machine ${nameOf(change)}` : nameOf(change)))),
   ]);
   return <Details of={Object.fromEntries(groups)} />;
 }

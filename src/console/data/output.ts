@@ -19,9 +19,9 @@ interface Piece {
 
 /**
  * Follows a stream of units' output: a log, or a job. What was read stays when `path` is withdrawn or the connection
- * goes. A stream that breaks is read again from its start.
+ * goes. A stream that breaks, or that is `endless` and ends, is read again from its start.
  */
-export function useOutput(path: string | undefined): Output {
+export function useOutput(path: string | undefined, { endless = false } = {}): Output {
   const [output, setOutput] = useState<Output>({ byUnit: new Map() });
   const live = isLive.value;
   useEffect(() => {
@@ -36,24 +36,26 @@ export function useOutput(path: string | undefined): Output {
         setOutput({ byUnit: new Map([...tails].map(([unit, { lines }]) => [unit, lines])) });
       };
       setOutput(({ byUnit }) => ({ byUnit }));
-      readLines<Piece>(path, stop.signal, ({ unit, text }) => {
+      const receive = ({ unit, text }: Piece): void => {
         if (!unit || !text) return;
         const tail = tails.get(unit) ?? new Tail();
         tails.set(unit, tail);
         tail.push(text);
         if (!due) setTimeout(draw, BATCH);
         due = true;
-      }).catch((error) => {
+      };
+      const again = (error?: unknown): void => {
         if (stop.signal.aborted) return;
-        setOutput(({ byUnit }) => ({ byUnit, error: messageOf(error) }));
-        retry = setTimeout(follow, RETRY);
-      });
+        if (error) setOutput(({ byUnit }) => ({ byUnit, error: messageOf(error) }));
+        if (error || endless) retry = setTimeout(follow, RETRY);
+      };
+      readLines(path, stop.signal, receive).then(again, again);
     };
     follow();
     return () => {
       stop.abort();
       clearTimeout(retry);
     };
-  }, [path, live]);
+  }, [path, endless, live]);
   return output;
 }

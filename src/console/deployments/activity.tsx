@@ -15,7 +15,8 @@ const MOST_RUNNING = 3;
 export function Activity({ deployment: { name, summary, machines } }: { deployment: Deployment }): VNode {
   const { value: operations = [] } = useLive(operationList(name));
   const running = operations.filter(({ state }) => state === 'running').slice(0, MOST_RUNNING);
-  const [latest] = operations;
+  // What billet does unasked, such as a repair, must not hide a failed deploy.
+  const latest = operations.find(({ by }) => by);
   return (
     <div class="notices">
       {summary.state === 'paused' && (
@@ -26,8 +27,8 @@ export function Activity({ deployment: { name, summary, machines } }: { deployme
       )}
       {running.map((operation) => (
         <Notice key={operation.id} tone="busy" tools={<CancelControl operation={operation} />}>
-          <Title operation={operation} /> has run for <Elapsed of={operation} />.
-          {operation.kind === 'destroy' && ` ${counted(machines.size, 'machine')} still to be released.`}
+          <Title operation={operation} /> has run for <Elapsed of={operation} />
+          {operation.kind === 'destroy' && `, with ${counted(machines.size, 'machine')} still to be released`}
         </Notice>
       ))}
       {latest?.state === 'failed' && (

@@ -109,7 +109,7 @@ function NothingDeployed(): VNode {
     <Empty icon="deployments" title="Nothing is deployed">
       {isOperator.value ? (
         <>
-          <p>Paste a blueprint here, or make one in a terminal. It shows up as soon as it is deployed.</p>
+          <p>Deploy a blueprint from here or from a terminal, and it shows up at once.</p>
           <code class="command">billet init hello && billet deploy hello</code>
           <DeployLink />
         </>

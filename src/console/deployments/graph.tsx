@@ -1,5 +1,5 @@
 import type { VNode } from 'preact';
-import { useMemo, useRef } from 'preact/hooks';
+import { useLayoutEffect, useMemo, useRef } from 'preact/hooks';
 import { splitEndpoint } from '../../model/blueprint.ts';
 import type { Deployment } from '../data/estate.ts';
 import { links } from '../routes.ts';
@@ -8,7 +8,7 @@ import { Section } from '../ui/page.tsx';
 import { Mark, toneOf } from '../ui/state.tsx';
 import { useWidth } from '../ui/viewport.ts';
 import { counted } from '../words.ts';
-import { type Drawing, drawGraph, NODE } from './graph-layout.ts';
+import { type Drawing, drawGraph } from './graph-layout.ts';
 
 const PADDING = 48;
 /** A graph is made smaller to fit, but not so small that it cannot be read. Then it scrolls. */
@@ -40,6 +40,11 @@ function Canvas({ deployment }: { deployment: Deployment }): VNode {
   const drawing = useMemo(() => drawGraph(relations, direction), [relations.join(' '), direction]);
   const apart = applications.filter((name) => !drawing.nodes.has(name));
   const size = { width: `${drawing.width}px`, height: `${drawing.height}px` };
+  // Drawn from the top, a graph that is too wide has its root in the middle.
+  useLayoutEffect(() => {
+    const { current } = canvas;
+    if (current && direction === 'TB') current.scrollLeft = (current.scrollWidth - current.clientWidth) / 2;
+  }, [direction, room]);
   return (
     <div ref={canvas} class="card canvas">
       {relations.length > 0 && (
@@ -47,7 +52,7 @@ function Canvas({ deployment }: { deployment: Deployment }): VNode {
           <Edges drawing={drawing} description={relations.map((ends) => ends.join(' to ')).join(', ')} />
           {[...drawing.nodes].map(([name, { x, y }]) => (
             <div key={name} class="placed" style={{ left: `${x}px`, top: `${y}px` }}>
-              <Node deployment={deployment} name={name} />
+              <Node deployment={deployment} name={name} size={drawing.node} />
             </div>
           ))}
         </div>
@@ -55,7 +60,7 @@ function Canvas({ deployment }: { deployment: Deployment }): VNode {
       {apart.length > 0 && (
         <div class="apart">
           {apart.map((name) => (
-            <Node key={name} deployment={deployment} name={name} />
+            <Node key={name} deployment={deployment} name={name} size={drawing.node} />
           ))}
         </div>
       )}
@@ -81,7 +86,7 @@ function Edges({ drawing: { width, height, edges }, description }: { drawing: Dr
   );
 }
 
-function Node({ deployment, name }: { deployment: Deployment; name: string }): VNode {
+function Node({ deployment, name, size }: { deployment: Deployment; name: string; size: Drawing['node'] }): VNode {
   const counts = tally(deployment.units, deployment.layout.unitsOf.get(name) ?? []);
   const [worst] = counts.at(-1) ?? [];
   const tone = worst ? toneOf(worst) : 'idle';
@@ -89,7 +94,7 @@ function Node({ deployment, name }: { deployment: Deployment; name: string }): V
     <a
       class={`node ${tone}`}
       href={links.application(deployment.name, name)}
-      style={{ width: `${NODE.width}px`, height: `${NODE.height}px` }}
+      style={{ width: `${size.width}px`, height: `${size.height}px` }}
     >
       <strong title={name}>{name}</strong>
       <Mark tone={tone} />

@@ -25,7 +25,7 @@ export function MachinePage({ deployment, id }: { deployment: Deployment; id: st
       {message && <Notice tone={toneOf(state)}>{capitalised(message)}</Notice>}
       <Details
         of={{
-          Address: machine.address ?? 'None yet',
+          Address: machine.address ?? 'None',
           Host: machine.host,
           Zone: machine.zone,
           Constraints: machine.constraints,

@@ -7,8 +7,9 @@ import { describeTally, tally } from '../ui/health.tsx';
 import { Empty, Section } from '../ui/page.tsx';
 import { Rows } from '../ui/rows.tsx';
 import { useWidth } from '../ui/viewport.ts';
-import { matcher } from '../words.ts';
-import { type Contents, contentsOf, MachineCard } from './machine-card.tsx';
+import { counted, matcher } from '../words.ts';
+import { MachineCard } from './machine-card.tsx';
+import { type Contents, contentsOf } from './machine-contents.ts';
 
 const LEAST_WIDTH = 250;
 /** As in machines.css. */
@@ -34,6 +35,7 @@ export function Machines({ deployment }: { deployment: Deployment }): VNode {
   const grid = useRef<HTMLDivElement>(null);
   const across = Math.max(1, Math.floor((useWidth(grid) + GAP) / (LEAST_WIDTH + GAP)));
   const { layout, machines, units } = deployment;
+  const containers = machines.size - layout.hosts.length;
   const rows = useMemo(() => {
     const cards = cardsFor(deployment, query.value);
     return Array.from({ length: Math.ceil(cards.length / across) }, (_, row) =>
@@ -44,7 +46,10 @@ export function Machines({ deployment }: { deployment: Deployment }): VNode {
   return (
     <Section
       title="Machines"
-      note={describeTally(tally(machines))}
+      note={
+        describeTally(tally(machines, layout.hosts)) +
+        (containers > 0 ? `, with ${counted(containers, 'container')}` : '')
+      }
       tools={<Filter label="Filter machines" query={query} />}
     >
       <div ref={grid}>

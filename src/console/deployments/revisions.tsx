@@ -14,7 +14,7 @@ import { listed } from '../words.ts';
 const COLUMNS: Column<RevisionSummary>[] = [
   {
     title: 'Revision',
-    width: 112,
+    width: 104,
     cell: ({ revision, current }) => (
       <>
         <strong>{revision}</strong> {current && <span class="tag">current</span>}
@@ -23,7 +23,7 @@ const COLUMNS: Column<RevisionSummary>[] = [
   },
   {
     title: 'Rollout',
-    cell: ({ good }) => <Labelled tone={good ? 'good' : 'idle'}>{good ? 'complete' : 'not complete'}</Labelled>,
+    cell: ({ good }) => <Labelled tone={good ? 'good' : 'idle'}>{good ? 'whole' : 'partial'}</Labelled>,
   },
   { title: 'Changed', minor: true, cell: ({ changed }) => <Clipped text={listed(changed)} /> },
   { title: 'Deployed', minor: true, cell: ({ createdAt }) => <Ago time={createdAt} /> },
@@ -35,7 +35,7 @@ export function Revisions({ deployment: { name, summary } }: { deployment: Deplo
   if (!value) return <Awaited error={error} />;
   const rollback: Column<RevisionSummary> = {
     title: 'Go back',
-    width: 132,
+    width: 128,
     align: 'end',
     cell: ({ revision, current }) => !current && <RollbackControl deployment={name} revision={revision} />,
   };

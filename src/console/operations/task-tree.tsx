@@ -23,9 +23,11 @@ export function TaskTree({ operation }: { operation: OperationTree }): VNode {
   // A job's stream ends by itself, after its last output. A viewer gets only the last lines, with the task.
   const [isJob] = useState(isOperator.value && state === 'running' && (kind === 'run' || kind === 'exec'));
   const { byUnit } = useOutput(isJob ? `/operations/${id}/events` : undefined);
-  const outputOf = ({ name, output = [] }: Task): Line[] => {
+  const outputOf = ({ name, state, message, output = [], children = [] }: Task): Line[] => {
     const heard = byUnit.get(name.slice('unit '.length)) ?? [];
-    return heard.length >= output.length ? heard : linesOf(output);
+    if (heard.length + output.length > 0) return heard.length >= output.length ? heard : linesOf(output);
+    // Its row may be too short for the reason.
+    return state === 'failed' && children.length === 0 ? linesOf(message.split('\n')) : [];
   };
 
   const matches = matcher(query.value);

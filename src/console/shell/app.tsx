@@ -1,7 +1,7 @@
 import type { VNode } from 'preact';
 import { useErrorBoundary, useLayoutEffect, useRef } from 'preact/hooks';
 import { messageOf } from '../../model/errors.ts';
-import { connection } from '../data/feed.ts';
+import { connection, isDown } from '../data/feed.ts';
 import { session } from '../data/session.ts';
 import { route } from '../routes.ts';
 import { closeDialog, dialog } from '../ui/dialog.tsx';
@@ -33,7 +33,7 @@ function Shell(): VNode {
     if (!main.current?.contains(document.activeElement)) main.current?.focus({ preventScroll: true });
   }, [place]);
   return (
-    <div class="shell">
+    <div class={isDown.value ? 'shell offline' : 'shell'}>
       <Sidebar skip={() => main.current?.focus()} />
       <main ref={main} tabIndex={-1}>
         <Outage />

@@ -25,7 +25,14 @@ export function Modal({ label, look, children }: { label: string; look?: string;
     return () => shown?.close();
   }, []);
   return (
-    <dialog ref={element} class={look} aria-label={label} closedby="any" onCancel={closeDialog}>
+    <dialog
+      ref={element}
+      class={look}
+      aria-label={label}
+      closedby="any"
+      onCancel={closeDialog}
+      onClose={({ currentTarget }) => currentTarget.isConnected && closeDialog()}
+    >
       {children}
     </dialog>
   );
@@ -59,7 +66,7 @@ export function FormDialog({ title, verb, danger, ready = true, submit, children
       <form
         onSubmit={(event) => {
           event.preventDefault();
-          void send(event.currentTarget);
+          if (!busy) void send(event.currentTarget);
         }}
       >
         <h2>{title}</h2>
@@ -67,7 +74,7 @@ export function FormDialog({ title, verb, danger, ready = true, submit, children
         <Failure error={error} />
         <div class="dialog-buttons">
           <Button onClick={closeDialog}>Not now</Button>
-          <Control type="submit" look={danger ? 'danger' : 'primary'} disabled={busy || !ready}>
+          <Control type="submit" look={danger ? 'danger' : 'primary'} disabled={!ready} aria-busy={busy}>
             {verb}
           </Control>
         </div>

@@ -9,7 +9,7 @@ export function Filter({ label, query }: { label: string; query: Signal<string> 
       <input
         type="search"
         aria-label={label}
-        placeholder={label}
+        placeholder="Filter"
         spellcheck={false}
         value={query.value}
         onInput={({ currentTarget }) => {

@@ -13,6 +13,7 @@ export function Logs({ deployment, unit }: { deployment: string; unit: string })
   const query = useSignal('');
   const { byUnit, error } = useOutput(
     `${deploymentPath(deployment)}/logs?target=${encodeURIComponent(unit)}&lines=${MOST_LINES}&follow=true`,
+    { endless: true },
   );
   const all = byUnit.get(unit);
   const lines = useMemo(() => {

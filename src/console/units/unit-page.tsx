@@ -56,7 +56,7 @@ function Unit({ deployment, id, unit }: Props & { unit: UnitStatus }): VNode {
       controls={controls}
     >
       <div class="notices">
-        {message && <Notice tone={toneOf(state)}>{capitalised(message)}</Notice>}
+        {message && <Notice tone={state === 'ready' ? 'idle' : toneOf(state)}>{capitalised(message)}</Notice>}
         {state === 'failed' && detail?.output.length ? (
           <Terminal label="Its last output before the failure" lines={linesOf(detail.output)} />
         ) : null}

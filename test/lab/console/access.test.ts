@@ -38,7 +38,7 @@ test('a viewer sees every view and no control, until the token is revoked', asyn
   for (const [path, shown] of [
     ['/', '1 of 1 ready'],
     ['/deployments/small', 'Run app/0 wait has run for'],
-    ['/deployments/small/revisions', '1 complete'],
+    ['/deployments/small/revisions', '1 whole'],
     ['/deployments/small/applications/app', 'Application'],
     ['/deployments/small/units/app/0', 'sleep 86400 service'],
     [`/operations/${id}`, 'unit app/0'],

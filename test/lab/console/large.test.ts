@@ -11,6 +11,7 @@ const MOST_ELEMENTS = 3000;
 
 test('with 5,000 units it draws only what is in view, and answers input under a stream of events', async () => {
   const home = newHome();
+  // Its units stay pending, also once billet has tired of waiting for this LXD.
   const socket = join(home.folder, 'lxd.socket');
   onTestFinished((await slowLxd(socket)).close);
   home.write({ 'large.yaml': largeBlueprint(socket) });
@@ -34,7 +35,7 @@ test('with 5,000 units it draws only what is in view, and answers input under a 
   await look(page, 'large');
   await reaches('Machines', /Machine 499 /);
   await follow(page.getByRole('main'), 'Deploy revision 1');
-  await textOf(section(page, 'Tasks')).toContain('5,500 running');
+  await textOf(section(page, 'Tasks')).toContain('machine 0');
   await reaches('Tasks', /unit worker\/499 /);
   await visit(page, '/deployments/large/units');
   await textOf(section(page, 'Units')).toContain('5,000 pending');

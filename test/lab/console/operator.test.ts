@@ -18,6 +18,8 @@ test('deploys a pasted blueprint, sees it ready, sees a killed service restart, 
   // An error is shown on its line, and there is no plan until it is mended.
   await follow(page, 'Deploy a blueprint');
   const editor = page.getByRole('textbox', { name: 'Blueprint' });
+  await press(page, 'Start from an example');
+  await textOf(section(page, 'Plan')).toContain('hello has 1 application, and no errors');
   await editor.fill(SHOP.replace('to: [0]', 'too: [0]'));
   await press(page, 'Line 17');
   await textOf(page.locator('.remarked')).toMatch(/^17 too: \[0\].*unknown key "too"/);
@@ -27,6 +29,9 @@ test('deploys a pasted blueprint, sees it ready, sees a killed service restart, 
   await page.keyboard.press('Delete');
   await page.keyboard.type('t');
   expect(await editor.inputValue()).toBe(SHOP);
+  await press(page, 'Add an input');
+  await page.getByLabel('Name of input 1').fill('greeting');
+  await page.getByLabel('Value of input 1').fill('Welcome');
   await press(page, 'Show the plan');
   await textOf(section(page, 'Plan')).toMatch(/Add .*3 machines.*7 units/);
   await look(page, 'editor-plan');
@@ -47,6 +52,7 @@ test('deploys a pasted blueprint, sees it ready, sees a killed service restart, 
 
   // By keyboard alone.
   await page.keyboard.press('Control+k');
+  await dialog.waitFor();
   await page.keyboard.type('web');
   await look(page, 'palette');
   await page.keyboard.press('ArrowDown');
@@ -57,6 +63,7 @@ test('deploys a pasted blueprint, sees it ready, sees a killed service restart, 
   await kill(before.pid);
   await textOf(page.locator('.details')).toContain('Restarts 1');
   await badge(page).toBe('ready');
+  await textOf(page.getByRole('main')).toContain('was killed by SIGKILL');
   const after = await home.unit('web/0');
   expect(after.pid).not.toBe(before.pid);
   await textOf(section(page, 'Processes')).toContain(`${after.pid} node server.cjs service`);
@@ -66,7 +73,8 @@ test('deploys a pasted blueprint, sees it ready, sees a killed service restart, 
   // The log is live, and markup in it stays text.
   const markup = '<b>bold</b> & <img src="x">';
   await httpText(after, `/say/${encodeURIComponent(`\u001b[31m${markup}\u001b[0m`)}`);
-  await textOf(section(page, 'Log')).toContain(`web/0 ${markup}`);
+  await textOf(section(page, 'Log')).toContain(` ${markup}`);
+  await textOf(section(page, 'Log')).toContain('Welcome from web/0');
   expect(await page.locator('main :is(b, img)').count()).toBe(0);
   await look(page, 'unit');
 
@@ -76,12 +84,12 @@ test('deploys a pasted blueprint, sees it ready, sees a killed service restart, 
   await dialog.getByLabel(/^to/).fill('/srv/a b');
   await look(page, 'action');
   await press(dialog, 'Run');
-  await textOf(page.getByRole('log')).toBe('dumping to /srv/a b at level 3');
+  await textOf(page.getByRole('log')).toContain('dumping to /srv/a b at level 3');
   await badge(page).toBe('running');
   await look(page, 'job');
   writeFileSync(join((await home.unit('db/0')).dir, 'go'), '');
   await badge(page).toBe('done');
-  await textOf(page.getByRole('log')).toBe('dumping to /srv/a b at level 3 dumped');
+  await textOf(page.getByRole('log')).toMatch(/dumped$/);
 
   await follow(page.getByRole('navigation', { name: 'Breadcrumb' }), 'Operations');
   await textOf(section(page, 'History')).toMatch(/Run db backup.*Deploy revision 1/);
@@ -89,7 +97,7 @@ test('deploys a pasted blueprint, sees it ready, sees a killed service restart, 
   await follow(page, 'Deploy revision 1');
   await textOf(page.locator('.facts')).toMatch(/by root@/);
   await page.getByRole('button', { name: 'unit web/0' }).click();
-  await textOf(section(page, 'Tasks')).toMatch(/unit web\/0.*server\.cjs.* \d+ ms/);
+  await textOf(section(page, 'Tasks')).toMatch(/unit web\/0.*server\.cjs.* \d+ m?s/);
   await look(page, 'operation');
 
   // Protected data goes only when that is asked for.
@@ -105,7 +113,7 @@ test('deploys a pasted blueprint, sees it ready, sees a killed service restart, 
   await dialog.getByLabel('Delete protected data').check();
   await press(dialog, 'Destroy');
   await page.getByText('shop has been destroyed').waitFor();
-  expect(home.processes()).toEqual([]);
+  await expect.poll(home.processes).toEqual([]);
 });
 
 const SMALL = `name: small
@@ -140,9 +148,10 @@ test('scales, restarts, cancels, sees a change fail, and rolls it back', async (
   await textOf(page.locator('.facts')).toContain('2 of 2 ready');
   await look(page, 'application');
   await scale(1);
-  await textOf(dialog).toContain('1 unit app/1 1 machine 1');
+  await textOf(dialog).toContain('1 unit app/1 1 machine machine 1');
   await look(page, 'removal');
   await page.keyboard.press('Escape');
+  await dialog.waitFor({ state: 'hidden' });
   expect((await home.unit('app/1')).state).toBe('ready');
   await scale(1);
   await press(dialog, 'Remove');
@@ -178,7 +187,7 @@ test('scales, restarts, cancels, sees a change fail, and rolls it back', async (
   await look(page, 'operation-failed');
 
   await visit(page, '/deployments/small/revisions');
-  await textOf(page.getByRole('table')).toMatch(/2 current not complete.* 1 complete/);
+  await textOf(page.getByRole('table')).toMatch(/2 current partial.* 1 whole/);
   await look(page, 'revisions');
   await press(page, 'Roll back to revision 1');
   await press(dialog, 'Roll back');

@@ -29,10 +29,10 @@ test('a deployment destroyed while it is provisioning stays in view, with its ma
   expect(await dialog.getByRole('button', { name: 'Destroy' }).isDisabled()).toBe(true);
   await page.keyboard.type('slow');
   await page.keyboard.press('Enter');
+  await textOf(page.getByRole('main')).toContain('2 machines still to be released');
   const staysInView = async () => {
     await badge(page).toBe('destroying');
     await textOf(section(page, 'Machines')).toMatch(/Machine 0 releasing.*Machine 1 releasing/);
-    await textOf(page.getByRole('main')).toContain('2 machines still to be released');
     await page.getByRole('link', { name: 'slow destroying' }).waitFor();
   };
   await staysInView();
