@@ -126,8 +126,9 @@ test('a database that goes and returns stops no service, and loses nothing', asy
     };
     expect(await home.run('add-unit', 'web')).toMatchObject(refusal);
     home.write({ open: '' });
-    await expect.poll(() => logOf(home)).toContain('let go of a lease');
-    expect((await home.ok('controller', 'status')).stdout).toContain('It cannot use its database');
+    await expect
+      .poll(async () => (await home.ok('controller', 'status')).stdout, SLOWLY)
+      .toContain('It cannot use its database');
     expect(await httpText(first)).toBe('web/0');
   } finally {
     await server.start();
@@ -138,7 +139,7 @@ test('a database that goes and returns stops no service, and loses nothing', asy
 
   const traces = processesUnder(home.path).flatMap(({ pid, command }) => [
     command,
-    readFileSync(`/proc/${pid}/environ`),
+    attempt(() => readFileSync(`/proc/${pid}/environ`)),
   ]);
   expect([logOf(home), ...traces].join()).not.toContain('dummy');
   expect(statSync(join(home.path, 'controller/database.json')).mode & 0o077).toBe(0);

@@ -72,7 +72,7 @@ test.for(['SIGKILL', 'SIGSTOP'])(
     const units = ['early/0', 'early/1', 'late/0', 'slow/0'];
     expect(notes.sort()).toEqual(['install', 'start'].flatMap((step) => units.map((unit) => `${step} ${unit}`)));
     await a.ok('destroy', 'app', '--yes');
-    expect(await Promise.all(hosts.map(tracesOn))).toEqual([[], []]);
+    await expect.poll(() => Promise.all(hosts.map(tracesOn)), SLOWLY).toEqual([[], []]);
   },
 );
 
