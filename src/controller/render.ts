@@ -149,7 +149,7 @@ export class Renderer {
           : [],
       ),
     );
-    if (listed.length > 0 || definition.needs[need] !== 'required' || !hasStarted(unit)) return listed;
+    if (listed.length > 0 || definition.needs[need] === 'optional' || !hasStarted(unit)) return listed;
     // An outage must not spread: a running consumer keeps what it had.
     return providers.flatMap(({ application, name: port }) => {
       const last = this.#ledger.get('applications', application)?.lastListed;

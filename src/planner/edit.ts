@@ -39,7 +39,7 @@ function removeApplication(draft: Draft, name: string): void {
   const problems = [...new Set([...going].map(([need]) => need))].flatMap((endpoint) => {
     const { application, name: need = '' } = splitEndpoint(endpoint);
     const definition = draft.application(application)?.definition;
-    const required = definition?.kind === 'native' && own(definition.needs, need) === 'required';
+    const required = definition?.kind === 'native' && (own(definition.needs, need) ?? 'optional') !== 'optional';
     if (!required || application === name || stillMet.has(endpoint)) return [];
     return {
       message: `cannot remove ${name}: ${application} requires it as "${need}"; remove ${application} first, or deploy a blueprint that relates ${endpoint} to something else`,

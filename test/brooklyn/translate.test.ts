@@ -262,6 +262,15 @@ test('a cluster with its policies', async () => {
   });
 });
 
+test('a latch on a cluster of one waits for its first member alone', async () => {
+  const { applications } = await translated(`
+    services:
+    - { type: cluster, id: pool, firstMemberSpec: { type: server }, memberSpec: { type: server } }
+    - { type: server, id: web, latch.start: '$brooklyn:entity("pool").attributeWhenReady("service.isUp")' }
+  `);
+  expect([applications.pool.units, applications.web.needs]).toEqual([0, { 'pool-first-up': 'required' }]);
+});
+
 describe('a catalog', () => {
   const files = {
     'types/catalog.bom':

@@ -421,3 +421,30 @@ describe('the name and the location', () => {
     expect(await errors(web('', `${SECRET}\nlocation: ${location}`))).toEqual([expect.stringContaining(message)]);
   });
 });
+
+test('"shell" runs the commands that are written as text, but of resources only an exec\'s', async () => {
+  const { workload } = await definition(`
+    shell: bash -e
+    service: { start: a, stop: [b] }
+    resources:
+      - { exec: c, unless: d }
+      - { file: e, content: "", validate_cmd: f % }
+  `);
+  const bash = (script) => ['bash', '-e', '-c', script];
+  expect(workload.service).toMatchObject({ start: bash('a'), stop: ['b'] });
+  expect(workload.resources).toMatchObject([
+    { title: 'c', parameters: { command: bash('c'), unless: [bash('d')] } },
+    { parameters: { validate_cmd: 'f %' } },
+  ]);
+});
+
+test('units that share a machine may start from one port, and need each other once placed', async () => {
+  const text = (need) => `
+    applications:
+      a: { ports: { http: 8080+ }, needs: { b: ${need} } }
+      b: { ports: { http: 8080+ }, needs: { a: ${need} }, to: a }
+    relations: [[a:b, b:http], [b:a, a:http]]
+  `;
+  expect(await errors(text('placed'))).toEqual([]);
+  expect(await errors(text('required'))).toEqual([expect.stringContaining('cycle')]);
+});

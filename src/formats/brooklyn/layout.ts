@@ -16,6 +16,14 @@ function hasMachine({ kind }: Entity): boolean {
   return kind !== 'group' && kind !== 'cluster';
 }
 
+/** A cluster of one has only its first member, so nothing may wait for the others. */
+export function mayBeEmpty({ memberships }: Application, within: Entity): boolean {
+  return memberships.some(
+    ({ role, parent }) =>
+      role === 'member' && parent?.children.some((each) => each.role === 'first') && lineage(parent).includes(within),
+  );
+}
+
 function nameOf(entity: Entity): string {
   const labels = (each?: Entity): string[] => (each ? [...each.ids.slice(0, 1), ...each.names] : []);
   // All the copies together are the cluster, so its name fits them best.

@@ -7,7 +7,7 @@ import type { Attachment } from './attachments.ts';
 import { findConfig, settingOf, textIn } from './config.ts';
 import { enriched, targetOf } from './enrichers.ts';
 import { type Entity, lineage, titleOf } from './entities.ts';
-import type { Application } from './layout.ts';
+import { type Application, mayBeEmpty } from './layout.ts';
 import { keyName } from './names.ts';
 import { refuse } from './refusal.ts';
 import { holeIn, known, late, partsOf, type Result, textFrom } from './results.ts';
@@ -60,7 +60,7 @@ function folder(key: string, inner: string): (reading: Reading) => Result {
 
 function whenUp(value: boolean | string): (reading: Reading) => Result {
   return ({ view, entity, place }) => {
-    const below = view.translation.layout?.below(entity) ?? [];
+    const below = view.translation.layout?.below(entity).filter((each) => !mayBeEmpty(each, entity)) ?? [];
     const isSoftware = entity.kind === 'process' || entity.kind === 'machine';
     for (const application of isSoftware ? below.slice(0, 1) : below) view.await(application, place);
     return known(value, place);

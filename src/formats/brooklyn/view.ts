@@ -1,10 +1,11 @@
 // One application's view of the blueprint. Whatever its values take from elsewhere is noted here as they are read.
+import type { Need as NeedKind } from '../../model/blueprint.ts';
 import type { Problems } from '../problems.ts';
 import type { Place } from '../yaml/node.ts';
 import type { Catalog } from './catalog.ts';
 import type { Entity, Setting } from './entities.ts';
 import type { Input, Inputs } from './inputs.ts';
-import type { Application, Layout } from './layout.ts';
+import { type Application, type Layout, mayBeEmpty } from './layout.ts';
 import { unusedName } from './names.ts';
 import { refuse } from './refusal.ts';
 import { type Loop, MEMBER, type Result } from './results.ts';
@@ -37,7 +38,7 @@ export interface Translation {
 export interface Need {
   name: string;
   provider: Application;
-  kind: 'required' | 'placed';
+  kind: NeedKind;
   place: Place;
 }
 
@@ -128,8 +129,8 @@ export class View {
     this.#loop = loop;
     try {
       const each = item();
-      if (member !== this.application)
-        return { name, item: each, over: this.#need(member, loop.ready ? 'required' : 'placed', place) };
+      const kind = !loop.ready ? 'placed' : mayBeEmpty(member, this.translation.root) ? 'optional' : 'required';
+      if (member !== this.application) return { name, item: each, over: this.#need(member, kind, place) };
       if (loop.exports) refuse(place, "of its own cluster's members, a unit can read only addresses, ports and config");
       return { name, item: each, over: 'peers' };
     } finally {
@@ -151,10 +152,10 @@ export class View {
     return this.#loop?.member === application || this.#first.includes(application);
   }
 
-  #need(provider: Application, kind: Need['kind'], place: Place): string {
+  #need(provider: Application, kind: NeedKind, place: Place): string {
     let need = this.needs.find((each) => each.provider === provider && each.kind === kind);
     if (!need) {
-      const wanted = kind === 'required' ? `${provider.name}-up` : provider.name;
+      const wanted = kind === 'placed' ? provider.name : `${provider.name}-up`;
       const name = unusedName(wanted, (taken) => this.needs.some((other) => other.name === taken), '-');
       need = { name, provider, kind, place };
       this.needs.push(need);
