@@ -21,6 +21,8 @@ import type { Switchboard } from './switchboard.ts';
 
 const FIRST_RETRY = 2000;
 const LONGEST_WAIT = 300_000;
+/** Orders come in quick rounds, and an operation takes steps only from a report on the latest. */
+const STEPS_LINGER = 2000;
 
 /** Runs hooks, one at a time, until the charm has seen all that its latest orders hold. */
 export class CharmUnit implements Unit {
@@ -157,9 +159,10 @@ export class CharmUnit implements Unit {
     let failure: Failure | undefined;
     do {
       const steps = this.#newSteps();
+      steps.list = this.#steps.list.filter(({ endedAt = 0 }) => endedAt > Date.now() - STEPS_LINGER);
+      this.#steps = steps;
       try {
         for (digest = this.#memory.orders?.digest; this.#isDue(); digest = this.#memory.orders?.digest) {
-          this.#steps = steps;
           await this.#switchboard.inTurn(signal, () => {
             digest = this.#memory.orders?.digest;
             return this.#step();

@@ -30,5 +30,6 @@ export function conditionOf(
 export function portsOf({ ports }: Books): Ports {
   return Object.keys(ports)
     .filter((name) => name !== 'icmp')
-    .map((name) => ({ name, port: Number.parseInt(name, 10) }));
+    .map((name) => ({ name, port: Number.parseInt(name, 10) }))
+    .sort((a, b) => a.port - b.port);
 }

@@ -55,6 +55,19 @@ export function deployTests(moto) {
     return rules.sort();
   }
 
+  test('the TCP ports that an exposed charm opens are let in', async () => {
+    const { location, home } = await withGuests([{}]);
+    home.write({
+      'web/metadata.yaml': 'name: web',
+      'web/hooks/start': '#!/bin/sh\nopen-port 8080; open-port 53/udp',
+      ...blueprint({ web: { charm: './web', expose: true } }, { location }),
+    });
+    await home.ok('deploy', 'app.yaml');
+    const { instance } = (await home.status()).machines[0];
+    expect(await rulesOf(instance)).toEqual(['-1 from itself', '22 from 0.0.0.0/0', '8080 from 0.0.0.0/0']);
+    await home.ok('destroy', 'app', '--yes');
+  });
+
   test('a service is deployed, exposed, found deleted, replaced and destroyed', async () => {
     const { hosts, ec2, proxy, location, home, before } = await withGuests([{}, {}, {}], {
       'ssh-from': '10.77.0.0/16',
