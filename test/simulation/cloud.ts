@@ -20,6 +20,7 @@ export interface Server {
   /** Until then nothing gets through to it. */
   cutOffUntil: number;
   agent: Agent;
+  onEnd: (() => void)[];
 }
 
 export class Cloud {
@@ -60,7 +61,7 @@ export class Cloud {
     const simulation = this.#simulation;
     const { scheduler, random } = simulation;
     const server = {
-      ...{ id: `i-${this.servers.length}`, token, store, machine, host, ended: false, cutOffUntil: 0 },
+      ...{ id: `i-${this.servers.length}`, token, store, machine, host, ended: false, cutOffUntil: 0, onEnd: [] },
       listedAt: scheduler.now + (!host && simulation.strikes('lag') ? random.between(1, 4000) : 0),
       upAt: scheduler.now + random.between(0, 1000),
       agent: new Agent({
@@ -86,7 +87,7 @@ export class Cloud {
   end(server: Server): void {
     this.#simulation.scheduler.note(() => `cloud: ended ${server.id}`);
     server.ended = true;
-    server.agent.hangUp();
+    for (const end of server.onEnd) end();
     for (const container of this.running()) if (container.host === server) this.end(container);
   }
 

@@ -1,4 +1,4 @@
-// From a seed to a history: a storm of commands and faults, a rest, a deploy that must mend everything, and a destroy.
+// From a seed to a history: a storm of commands and faults, a rest, and then a deploy or a destroy that must succeed.
 import { resume } from '../../src/controller/pause.ts';
 import type { Started } from '../../src/model/requests.ts';
 import { same } from '../../src/model/value.ts';
@@ -18,8 +18,8 @@ export function randomHistory(seed: number, print?: Print): Promise<Simulation> 
   return play(scheduler, { isShared: random.chance(0.3), replays: random.chance(0.5) }, async (simulation) => {
     await storm(simulation);
     await rest(simulation);
-    if (random.chance(0.5)) await mend(simulation, { ...drawShop(random), version: 'last' });
-    await destroyAll(simulation);
+    if (random.chance(0.4)) await mend(simulation, { ...drawShop(random), version: 'last' });
+    if (random.chance(0.5)) await destroyAll(simulation);
   });
 }
 

@@ -45,8 +45,10 @@ export function connect(simulation: Simulation, process: Process, server: Server
     close();
   });
   signal.addEventListener('abort', () => stdout.destroy());
-  if (cloud.isReachable(server)) server.agent.serve(input, outlet(towards(stdout, process)));
-  else {
+  if (cloud.isReachable(server)) {
+    server.agent.serve(input, outlet(towards(stdout, process)));
+    server.onEnd.push(() => input.destroy());
+  } else {
     const error = new BilletError('unavailable', `cannot reach ${server.id}`);
     scheduler.after(server.ended ? 50 : CONNECT_TIMEOUT, () => stdout.destroy(error), process);
   }
