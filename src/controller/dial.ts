@@ -75,8 +75,10 @@ function keepAlive({ clock }: World, link: Link, greeting: Promise<unknown>, giv
     if (!link.isOpen) return;
     if (waited === 0) expect(link.call('ping'));
     else if (waited++ === PINGS_MISSED) giveUp();
-    clock.after(PING_EVERY, tick);
+    tickLater();
   };
+  // On the second, so that a controller with thousands of agents wakes for many of them at once.
+  const tickLater = (): void => void clock.after(PING_EVERY - (clock.now() % 1000), tick);
   expect(greeting);
-  clock.after(PING_EVERY, tick);
+  tickLater();
 }

@@ -62,20 +62,25 @@ export function isBehind(view: View, { id, revision, restart, restartsAsked }: U
   return restart !== restartsAsked || revision !== (view.get('applications', applicationOf(id))?.revision ?? revision);
 }
 
+/** A unit waits for its machine's connection and firewall, but not for a failure of theirs to pass. */
+function holdsUp({ phase, message }: Progress<MachineState>): boolean {
+  return phase === 'busy' && !message;
+}
+
 export function unitProgress(deployment: Deployment, unit: UnitRecord): Progress<UnitState> {
   const machine = machineOf(deployment.ledger, unit);
-  const place = machineProgress(deployment, machine);
-  const loss = `machine ${machine.id} is lost: ${place.message}`;
+  const troubled = machine.trouble && machineProgress(deployment, machine);
+  const loss = `machine ${machine.id} is lost: ${troubled?.message}`;
 
   if (unit.removing) {
-    const message = place.phase === 'failed' && machine.trouble && machine.agent ? loss : unit.trouble;
+    const message = troubled?.phase === 'failed' && machine.agent ? loss : unit.trouble;
     return {
       state: 'removing',
       phase: message ? 'failed' : 'busy',
       message: message ?? (isDraining(unit) ? 'draining' : ''),
     };
   }
-  if (place.state === 'lost') return { state: 'lost', phase: place.phase, message: loss };
+  if (troubled?.state === 'lost') return { state: 'lost', phase: troubled.phase, message: loss };
   if (unit.trouble) return { state: 'failed', phase: 'failed', message: unit.trouble };
 
   const { report } = unit;
@@ -97,7 +102,7 @@ export function unitProgress(deployment: Deployment, unit: UnitRecord): Progress
   if (held) return { state, phase: report.busy ? 'busy' : 'blocked', ...AWAITING_TURN };
   if (report.digest !== orders?.digest)
     return { state: state === 'failed' ? 'pending' : state, phase: 'busy', message: '' };
-  if (report.busy || (place.phase === 'busy' && !place.message)) return { state, phase: 'busy', message, steps };
+  if (report.busy || holdsUp(machineProgress(deployment, machine))) return { state, phase: 'busy', message, steps };
   if (obstacle && !unit.stopped)
     return { state: report.stopped ? 'waiting' : state, phase: 'blocked', message: obstacle.message };
   // Only a charm reports that it is waiting, and it has done its part by then.

@@ -82,7 +82,9 @@ export class Standing {
       if (table === 'units' && before?.removing !== after?.removing) machines.add((after ?? before)?.machine ?? '');
       // Its firewall follows the ports that its units expose.
       if (table === 'units' && after && movesPorts(write)) machines.add(after.machine);
-      if (table === 'machines') machines.add(id);
+      if (table === 'machines') this.#stir('machines', id);
+      // Until it has an agent or a trouble, all that is on it merely waits.
+      if (table === 'machines' && [before, after].some((one) => one?.agent ?? one?.trouble)) machines.add(id);
       if (table === 'machines' && isContainer(id)) this.#stir('machines', hostOf(id));
     }
     // A machine in trouble is busy until it has been tried again for each operation.

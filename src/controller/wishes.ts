@@ -1,6 +1,6 @@
 import type { Instance } from '../model/instance.ts';
 import { applicationOf } from '../model/names.ts';
-import type { Orders, UnitSpec } from '../model/unit.ts';
+import type { Orders } from '../model/unit.ts';
 import { canonical, same } from '../model/value.ts';
 import type { Ledger } from '../store/ledger.ts';
 import type { ApplicationRecord, DeploymentRecord, MachineRecord, UnitRecord, Write } from '../store/records.ts';
@@ -19,6 +19,12 @@ export interface Wish {
   held?: boolean;
 }
 
+interface Rendered {
+  rendering: Rendering;
+  /** Of the spec. Empty with none. */
+  digest: string;
+}
+
 const AHEAD = { kind: 'waiting', message: 'it runs a revision that is newer than the backup; deploy again' } as const;
 
 /**
@@ -29,9 +35,8 @@ export class Wishes {
   readonly #ledger: Ledger;
   readonly #vault: Vault;
   readonly #known = new Map<string, Wish>();
-  /** Those made from the unit and its machine alone, which most changes of its orders leave as they are. */
-  readonly #specs = new Map<string, Rendering>();
-  readonly #digests = new WeakMap<UnitSpec, string>();
+  /** Most changes of a unit's orders leave its spec as it is. */
+  readonly #specs = new Map<string, Rendered>();
   /** By application: the units whose templates looked at its units. */
   readonly #readers = new Map<string, Set<string>>();
 
@@ -54,20 +59,26 @@ export class Wishes {
     const forget = (records: { id: string }[]): void => {
       for (const { id } of records) {
         units.add(id);
+        applications.add(applicationOf(id));
         this.#specs.delete(id);
       }
     };
     for (const { table, id, before, after } of writes) {
-      if (table === 'units' && differ(before, after, NO_SPEC_INPUTS)) forget([{ id }]);
-      else if (table === 'units' && haveOtherOrders(before, after)) units.add(id);
+      if (table === 'units') {
+        if (!before || !after || differ(before, after, NO_SPEC_INPUTS) || hasStopped(before, after)) forget([{ id }]);
+        else if (haveOtherOrders(before, after)) units.add(id);
+        if (before && after && lookDifferent(before, after)) applications.add(applicationOf(id));
+      }
       if (table === 'machines' && !same(machineInputs(before), machineInputs(after))) forget(ledger.unitsOn(id));
       if (table === 'applications') applications.add(id);
       if (table === 'applications' && !same(gateInputs(before), gateInputs(after))) forget(ledger.unitsOf(id));
       if (table === 'deployments' && !same(sharedInputs(before), sharedInputs(after))) forget(ledger.all('units'));
     }
-    for (const unit of units) applications.add(applicationOf(unit));
     for (const application of applications) {
-      for (const reader of this.#readers.get(application) ?? []) units.add(reader);
+      for (const reader of this.#readers.get(application) ?? []) {
+        units.add(reader);
+        this.#specs.delete(reader);
+      }
       this.#readers.delete(application);
     }
     for (const unit of units) this.#known.delete(unit);
@@ -83,8 +94,8 @@ export class Wishes {
 
     const application = ledger.get('applications', applicationOf(unit.id));
     const gate = hasStarted(unit) ? undefined : gateOf(application, applicationFor(ledger, unit), unit.id);
-    const rendering: Rendering = gate
-      ? { kind: 'waiting', message: gate }
+    const { rendering, digest }: Rendered = gate
+      ? { rendering: { kind: 'waiting', message: gate }, digest: '' }
       : this.#render(unit, machine, machine.instance);
 
     const { spec, obstacle } = rendering.kind === 'spec' ? { spec: rendering.spec } : { obstacle: rendering };
@@ -93,27 +104,28 @@ export class Wishes {
     const stopped = (unit.stopped && unit.drain?.done !== false) || (!spec && !hasStarted(unit));
     if (!stopped && unit.turn !== 'changing' && mayRestart(unit, rendering)) return { held: true };
     const migrate = application?.migration?.unit === unit.id && application.migration.revision === spec?.revision;
-    const orders = { ...identity, spec, stopped, restart: unit.restart, attempt: unit.attempt, migrate };
+    const asked = { stopped, restart: unit.restart, attempt: unit.attempt, migrate };
     const paused = recordOf(ledger)?.paused !== undefined;
-    const digest = this.#vault.digest(canonical({ ...orders, spec: spec && this.#digestOf(spec) }));
-    return { obstacle, orders: { ...orders, paused, digest } };
+    const orders = {
+      ...identity,
+      spec,
+      ...asked,
+      paused,
+      digest: [digest, ...Object.values(asked).map(Number)].join('.'),
+    };
+    return { obstacle, orders };
   }
 
-  #render(unit: UnitRecord, machine: MachineRecord, instance: Instance): Rendering {
+  #render(unit: UnitRecord, machine: MachineRecord, instance: Instance): Rendered {
     const kept = this.#specs.get(unit.id);
     if (kept) return kept;
     const renderer = new Renderer(this.#ledger, this.#vault);
     const rendering = renderer.render(unit, machine, instance);
     for (const name of renderer.read) this.#readers.set(name, (this.#readers.get(name) ?? new Set()).add(unit.id));
-    if (renderer.read.size === 0 && rendering.kind === 'spec' && !rendering.spec.charm)
-      this.#specs.set(unit.id, rendering);
-    return rendering;
-  }
-
-  #digestOf(spec: UnitSpec): string {
-    const digest = this.#digests.get(spec) ?? this.#vault.digest(canonical(spec));
-    this.#digests.set(spec, digest);
-    return digest;
+    if (rendering.kind !== 'spec') return { rendering, digest: '' };
+    const rendered = { rendering, digest: this.#vault.digest(canonical(rendering.spec)) };
+    this.#specs.set(unit.id, rendered);
+    return rendered;
   }
 }
 
@@ -131,20 +143,25 @@ const NO_SPEC_INPUTS = new Set<keyof UnitRecord>([
   'attempt',
 ]);
 
-function differ(
-  before: UnitRecord | undefined,
-  after: UnitRecord | undefined,
-  ignored: Set<keyof UnitRecord>,
-): boolean {
-  if (!before || !after) return true;
-  const keys = [...Object.keys(before), ...Object.keys(after)] as (keyof UnitRecord)[];
-  return keys.some((key) => !ignored.has(key) && !same(before[key], after[key]));
+function differ(before: UnitRecord, after: UnitRecord, ignored: Set<keyof UnitRecord>): boolean {
+  const differIn = (unit: UnitRecord): boolean =>
+    (Object.keys(unit) as (keyof UnitRecord)[]).some((key) => !ignored.has(key) && !same(before[key], after[key]));
+  return differIn(before) || differIn(after);
 }
 
-function haveOtherOrders(before: UnitRecord | undefined, after: UnitRecord | undefined): boolean {
-  const reported = ({ report }: Partial<UnitRecord> = {}): unknown =>
-    report && [report.stopped, report.restartKey, report.paused];
+/** Only a unit that runs keeps the last member of a need. */
+function hasStopped(before: UnitRecord, after: UnitRecord): boolean {
+  return hasStarted(before) && !hasStarted(after);
+}
+
+function haveOtherOrders(before: UnitRecord, after: UnitRecord): boolean {
+  const reported = ({ report }: UnitRecord): unknown => report && [report.stopped, report.restartKey, report.paused];
   return differ(before, after, NO_INPUTS) || !same(reported(before), reported(after));
+}
+
+/** To the templates of others, beyond what its own spec is made from. */
+function lookDifferent(before: UnitRecord, after: UnitRecord): boolean {
+  return before.listed !== after.listed || before.report?.stopped !== after.report?.stopped;
 }
 
 function machineInputs(machine: MachineRecord | undefined): unknown {
