@@ -4,6 +4,7 @@ import { messageOf } from '../model/errors.ts';
 import { listedHosts } from '../model/hosts.ts';
 import { hostOf, isContainer } from '../model/names.ts';
 import type { Draft } from '../store/draft.ts';
+import { CONTAINERS_ON, UNITS_ON } from '../store/indexes.ts';
 import type { MachineRecord, TombstoneRecord } from '../store/records.ts';
 import { isFleetShared, isInDoubt, verifyAccount } from './attempts.ts';
 import type { Deployment } from './deployment.ts';
@@ -18,9 +19,11 @@ const LONGEST_WATCH_PAUSE = 900_000;
 
 /** Drops the rows of a machine's units and containers, without asking anyone. */
 export function vacate(draft: Draft, machine: string): void {
-  const isWithin = (id: string): boolean => id === machine || hostOf(id) === machine;
-  for (const unit of draft.all('units')) if (isWithin(unit.machine)) draft.delete('units', unit.id);
-  for (const { id } of draft.all('machines')) if (id !== machine && isWithin(id)) draft.delete('machines', id);
+  for (const { id } of draft.where(UNITS_ON, machine)) draft.delete('units', id);
+  for (const { id } of draft.where(CONTAINERS_ON, machine)) {
+    vacate(draft, id);
+    draft.delete('machines', id);
+  }
 }
 
 /** Gives a warning, which a running destroy gets too. */

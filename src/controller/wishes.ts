@@ -1,7 +1,7 @@
 import type { Instance } from '../model/instance.ts';
 import { applicationOf } from '../model/names.ts';
 import type { Orders } from '../model/unit.ts';
-import { canonical, same } from '../model/value.ts';
+import { same } from '../model/value.ts';
 import type { Ledger } from '../store/ledger.ts';
 import type { ApplicationRecord, DeploymentRecord, MachineRecord, UnitRecord, Write } from '../store/records.ts';
 import { applicationFor, identityOf, machineOf, recordOf } from './lookup.ts';
@@ -123,7 +123,8 @@ export class Wishes {
     const rendering = renderer.render(unit, machine, instance);
     for (const name of renderer.read) this.#readers.set(name, (this.#readers.get(name) ?? new Set()).add(unit.id));
     if (rendering.kind !== 'spec') return { rendering, digest: '' };
-    const rendered = { rendering, digest: this.#vault.digest(canonical(rendering.spec)) };
+    // The same records give the same order of keys, so they need not be sorted.
+    const rendered = { rendering, digest: this.#vault.digest(JSON.stringify(rendering.spec)) };
     this.#specs.set(unit.id, rendered);
     return rendered;
   }
