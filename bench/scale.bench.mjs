@@ -37,7 +37,7 @@ function blueprint(machines) {
 async function bringUp({ write, billet, cpu, agents }, machines) {
   write('fleet.yaml', blueprint(machines));
   const before = cpu();
-  const { ms } = await billet('deploy', 'fleet.yaml');
+  const { ms } = await billet('deploy', 'fleet.yaml', '--json');
   const units = [...agents.values()].flatMap((agent) => [...agent.units.values()]);
   assert.equal(agents.size, machines);
   assert.equal(units.filter(({ condition }) => condition.state === 'ready').length, machines * UNITS_A_MACHINE);

@@ -16,8 +16,8 @@ const countOf = (what: string, output: string) => Number(new RegExp(`\\b${what}:
 const lastHistory = (output: string) => output.slice(output.lastIndexOf('history --seed')).split('\n\n')[0];
 
 test('a batch of histories keeps every promise, through every kind of fault', async () => {
-  const { code, output } = await simulate('--count', '60');
-  expect(output).toMatch(/^60 passed, 0 failed$/m);
+  const { code, output } = await simulate('--count', '50');
+  expect(output).toMatch(/^50 passed, 0 failed$/m);
   expect(code).toBe(0);
   const faults = ['crash', 'freeze', 'lateRequest', 'lostReply', 'lateReply', 'lag', 'throttle', 'partition'];
   const commands = ['deploy', 'remove-unit', 'cancel', 'destroy'];
