@@ -73,8 +73,12 @@ function watchForAbandonment(run: Run, signal: AbortSignal): () => Promise<boole
     if (living.some(({ pid }) => !recorded.has(pid))) run.save();
     leftDaemon ||= run.exit !== undefined && living.length > 0;
     lostAt = living.length > 0 ? undefined : (lostAt ?? performance.now());
+    const { detaches, locator } = run.launch.service;
+    // A launcher that has returned has done all that it will, so its service is dead, not late.
+    if (detaches && run.exit && locator.kind !== 'none' && performance.now() - (lostAt ?? Infinity) > HANDOVER_TIME)
+      return true;
     // Whoever names a locator expects the service to turn up by other ways.
-    if (lostAt === undefined || (run.launch.service.locator.kind !== 'auto' && !run.adopted)) return false;
+    if (lostAt === undefined || (locator.kind !== 'auto' && !run.adopted)) return false;
     if (!hasLocator(run.launch)) return run.exit !== undefined || run.adopted;
     if (performance.now() - lostAt <= HANDOVER_TIME) return false;
     // To give up on a daemon that is only slow would leave it to take the port as a stranger.

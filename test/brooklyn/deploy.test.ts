@@ -139,3 +139,11 @@ test("entities get each other's addresses, ports and sensors", async () => {
     'pool/2': { ports: { http: 18741 } },
   });
 });
+
+test('a process that dies at once fails the deploy, with no wait for the time-out', async () => {
+  const home = newHome({ 'app.yaml': web('launch.command: false & echo $! >$PID_FILE; wait') });
+  expect(await home.run('deploy', 'app.yaml')).toMatchObject({
+    code: 1,
+    stderr: expect.stringContaining('the start command left no process running'),
+  });
+});
