@@ -109,11 +109,12 @@ async function findSubnets(
 }
 
 async function findImage(api: Api, id: string, signal: AbortSignal): Promise<Image> {
-  const { Images: [image] = [] } = await api.read(
+  const pages = await api.pages(
     `find the image ${id}`,
-    (ec2, options) => ec2.describeImages({ ImageIds: [id] }, options),
+    (NextToken) => (ec2, options) => ec2.describeImages({ ImageIds: [id], NextToken }, options),
     signal,
   );
+  const [image] = pages.flatMap(({ Images = [] }) => Images);
   if (!image) throw new BilletError('failed', `there is no image ${id} in ${api.region}; name one of that region`);
   return image;
 }

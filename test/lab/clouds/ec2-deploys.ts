@@ -183,9 +183,9 @@ export function deployTests(moto) {
     const connection = await connectEc2(moto, { 'public-address': false });
     const cases = {
       'mem=256M': { InstanceType: 't3.nano', 'NetworkInterface.1.AssociatePublicIpAddress': 'false' },
-      'cores=4 root-disk=50G': { InstanceType: 'c5.xlarge', 'BlockDeviceMapping.1.Ebs.VolumeSize': '50' },
+      'cores=4 root-disk=50G': { InstanceType: 'c7i.xlarge', 'BlockDeviceMapping.1.Ebs.VolumeSize': '50' },
       'mem=9G allocate-public-ip=true': {
-        InstanceType: 'm5.xlarge',
+        InstanceType: 'm7i.xlarge',
         'NetworkInterface.1.AssociatePublicIpAddress': 'true',
       },
       'arch=arm64': { InstanceType: 't4g.micro', ImageId: IMAGES.arm.ami_id },
@@ -199,10 +199,11 @@ export function deployTests(moto) {
     );
     const one = operator(newHome(), 'sizes', connection, applications);
     await one.ok('deploy', one.file, '--detach');
-    await expect
-      .poll(async () => Object.values((await one.status()).machines).every(({ instance }) => instance), SLOWLY)
-      .toBe(true);
+    const unstarted = async () =>
+      Object.values((await one.status()).machines).filter(({ instance, state }) => !instance && state !== 'failed');
+    await expect.poll(unstarted, SLOWLY).toEqual([]);
     const { machines, applications: placed } = await one.status();
+    expect(Object.values(machines).filter(({ state }) => state === 'failed')).toEqual([]);
     const instances = Object.keys(applications).map((name) =>
       connection.ec2.instances.get(machines[placed[name].units[`${name}/0`].machine].instance),
     );

@@ -10,8 +10,8 @@ const TYPES = [
   't3a.micro',
   't3.large',
   't4g.micro',
-  'c5.xlarge',
-  'm5.xlarge',
+  'c7i.xlarge',
+  'm7i.xlarge',
   'inf1.xlarge',
 ];
 /** As on AWS, one zone lacks the newer types. */

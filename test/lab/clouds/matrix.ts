@@ -173,5 +173,5 @@ async function crashWhileDestroying({ home, each, sprung, crash }) {
     one.trap.cut();
     return one.run('status', one.name);
   });
-  await expect.poll(() => home.json('list'), AT_THE_BACKEND).toEqual([]);
+  await expect.poll(() => home.json('list'), { ...PATIENCE, interval: 3000 }).toEqual([]);
 }
