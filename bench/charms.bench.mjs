@@ -1,18 +1,11 @@
 // What a hook pays for each hook command that it calls, beside the least that any program costs and beside Node.
-import assert from 'node:assert/strict';
 import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { BILLET, median, report, timed } from './measure.mjs';
+import { billetIn, median, report } from './measure.mjs';
 
 const folder = mkdtempSync(join(tmpdir(), 'billet-bench-'));
-
-function billet(...args) {
-  const env = { ...process.env, BILLET_HOME: join(folder, 'home') };
-  const result = timed([process.execPath, BILLET, ...args], { cwd: folder, env });
-  assert.equal(result.status, 0, result.stderr);
-  return result;
-}
+const billet = billetIn(folder);
 
 /** In milliseconds a call, timed where a hook would run. */
 function cost(command, calls) {

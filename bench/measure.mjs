@@ -1,4 +1,6 @@
+import assert from 'node:assert/strict';
 import { spawnSync } from 'node:child_process';
+import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 
 export const BILLET = fileURLToPath(new URL('../dist/billet.cjs', import.meta.url));
@@ -12,6 +14,16 @@ export function timed([program, ...args], options = {}) {
   const start = performance.now();
   const result = spawnSync(program, args, { encoding: 'utf8', maxBuffer: 1 << 30, ...options });
   return { ...result, ms: performance.now() - start };
+}
+
+/** Runs the built command in `folder`, with a home inside it. It must succeed. */
+export function billetIn(folder) {
+  const env = { ...process.env, BILLET_HOME: join(folder, 'home') };
+  return (...args) => {
+    const result = timed([process.execPath, BILLET, ...args], { cwd: folder, env });
+    assert.equal(result.status, 0, result.stderr);
+    return result;
+  };
 }
 
 /** Prints one figure, beside its goal if it has one: `{ atLeast }` or `{ atMost }`. */

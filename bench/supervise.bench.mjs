@@ -6,7 +6,7 @@ import { mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'n
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { BILLET, median, report, timed } from './measure.mjs';
+import { billetIn, median, report } from './measure.mjs';
 import { hasNomad, installNomad, startNomad } from './nomad.mjs';
 import { isSealed, moveToLab } from './sealed.mjs';
 import { answers, blueprintFor, untilServing } from './services.mjs';
@@ -20,13 +20,7 @@ if (spawnSync('busybox').error) {
 const KILLS = 11;
 const SERVICES = 100;
 const folder = mkdtempSync(join(tmpdir(), 'billet-bench-'));
-
-function billet(...args) {
-  const env = { ...process.env, BILLET_HOME: join(folder, 'home') };
-  const result = timed([process.execPath, BILLET, ...args], { cwd: folder, env });
-  assert.equal(result.status, 0, result.stderr);
-  return result;
-}
+const billet = billetIn(folder);
 
 /** The server itself, and not a copy that it has forked for a request. */
 async function serverOn(host, port) {

@@ -39,6 +39,7 @@ export function adopt(draft: Draft, world: World, machine: string, report: UnitR
       nextSlot(draft, name),
       runsKnown ? report.revision : revisionOf(draft, world, name),
     ),
+    principal: report.principal,
     stopped: report.stopped,
     removing: record.destroying || draft.get('machines', machine)?.releasing === true,
   };

@@ -77,6 +77,8 @@ export interface UnitReport {
   ports?: Ports;
   version?: string;
   published?: Published;
+  /** A subordinate's, for a store that was restored from before it was made. */
+  principal?: string;
   /** Those taken for the latest orders. */
   steps: Task[];
 }

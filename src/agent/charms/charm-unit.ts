@@ -129,6 +129,7 @@ export class CharmUnit implements Unit {
       exports: {},
       ports: portsOf(books),
       version: shown.version,
+      principal: this.spec?.charm?.principal,
       published: { unit: books.holdings, application: books.application },
       steps: this.#steps.list.map((step) => conceal(step, mask)),
     };

@@ -34,7 +34,7 @@ export function readDeclarations(
   const types = mapEntries(section, ({ value }) => {
     const type = textOf(get(value, 'type')) ?? 'string';
     if (own(TYPES, type)) return type as OptionType;
-    return problems.add(get(value, 'type'), unknown('type', type, Object.keys(TYPES)));
+    return problems.add(get(value, 'type'), unknown('type', type, Object.keys(TYPES))) ?? 'string';
   });
   const defaults = mapValues(types, (type, name) => {
     const node = get(get(section, name), 'default');
