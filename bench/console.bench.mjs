@@ -39,6 +39,18 @@ function timeKeys() {
   );
 }
 
+/** The CPU time of the longest task on the page's thread during `work`. A busy machine does not stretch it. */
+async function longestTask(page, work) {
+  const browser = page.context().browser();
+  await browser.startTracing(page, { categories: ['toplevel'] });
+  await work();
+  const { traceEvents } = JSON.parse(await browser.stopTracing());
+  const threads = traceEvents.filter(({ args }) => args?.name === 'CrRendererMain').map(({ tid }) => tid);
+  return (
+    traceEvents.reduce((most, { tid, tdur = 0 }) => (threads.includes(tid) ? Math.max(most, tdur) : most), 0) / 1000
+  );
+}
+
 async function measure(page) {
   const devtools = await page.context().newCDPSession(page);
   await devtools.send('Performance.enable', { timeDomain: 'threadTicks' });
@@ -67,13 +79,18 @@ async function measure(page) {
   const load = await rounds(() => page.reload({ waitUntil: 'commit' }).then(() => page.evaluate(painted, '.machine')));
   report('load a deployment of 5,000 units, to its first paint', load, 'ms', { atMost: 1000 });
   report('elements in its page', await page.locator('*').count(), '');
+  const idle = await busy();
   const switching = await rounds(() => visit('', '.machine').then(() => visit('/units', 'tbody tr')));
   report('go from its machines to its units', switching, 'ms', { atMost: 100 });
+  report("the page's CPU time for going there and back", ((await busy()) - idle) / ROUNDS, 'ms');
 
   const before = await busy();
   await turn('stop', '5,000 stopped');
   await turn('start', '5,000 pending');
   report("the page's CPU time when all 5,000 change state", ((await busy()) - before) / 2, 'ms');
+
+  const turns = () => turn('stop', '5,000 stopped').then(() => turn('start', '5,000 pending'));
+  report('its longest task meanwhile, in CPU time', await longestTask(page, turns), 'ms', { atMost: 50 });
 
   await page.evaluate(timeKeys);
   await page.keyboard.press('/');

@@ -12,9 +12,8 @@ export function deploymentPath(name: string): string {
   return `/deployments/${encodeURIComponent(name)}`;
 }
 
-async function send(method: string, path: string, body?: object, signal?: AbortSignal): Promise<Response> {
-  const content = body && { body: JSON.stringify(body), headers: { 'content-type': 'application/json' } };
-  const response = await fetch(`/v1${path}`, { method, signal, ...content }).catch(() => {
+async function send(path: string, request: RequestInit = {}): Promise<Response> {
+  const response = await fetch(`/v1${path}`, request).catch(() => {
     throw new BilletError('unavailable', 'cannot reach the controller; "billet controller status" says if it runs');
   });
   if (response.ok) return response;
@@ -25,29 +24,37 @@ async function send(method: string, path: string, body?: object, signal?: AbortS
 }
 
 export async function get<T>(path: string): Promise<T> {
-  return (await send('GET', path)).json();
+  return (await send(path)).json();
 }
 
 export async function post<T>(path: string, body: object = {}): Promise<T> {
-  return (await send('POST', path, body)).json();
+  const headers = { 'content-type': 'application/json' };
+  return (await send(path, { method: 'POST', headers, body: JSON.stringify(body) })).json();
 }
 
 export async function remove(path: string): Promise<void> {
-  await send('DELETE', path);
+  await send(path, { method: 'DELETE' });
 }
 
-/** Reads an answer that has a JSON value to a line, and resolves at its end. */
-export async function readLines<T>(path: string, signal: AbortSignal, receive: (value: T) => void): Promise<void> {
-  const { body } = await send('GET', path, undefined, signal);
+/** Hands on an answer's lines as they come, and resolves at its end. */
+export async function readLines(path: string, request: RequestInit, receive: (lines: string[]) => void): Promise<void> {
+  const { body } = await send(path, request);
   const reader = body?.pipeThrough(new TextDecoderStream()).getReader();
   let rest = '';
   for (let piece = await reader?.read(); piece && !piece.done; piece = await reader?.read()) {
     const lines = (rest + piece.value).split('\n');
     rest = lines.pop() ?? '';
+    receive(lines);
+  }
+}
+
+/** For an answer that has a JSON value to a line. */
+export function readValues<T>(path: string, signal: AbortSignal, receive: (value: T) => void): Promise<void> {
+  return readLines(path, { signal }, (lines) => {
     for (const line of lines) {
       const value = JSON.parse(line);
       if (value.kind === 'error') throw new BilletError(value.error.code, value.error.problems);
       receive(value);
     }
-  }
+  });
 }

@@ -1,13 +1,14 @@
 // The one event stream, and whether the page can be believed.
 import { batch, computed, effect, signal } from '@preact/signals';
 import type { StreamEvent } from '../../model/events.ts';
-import { checkSession, isSignedIn } from './session.ts';
+import { readLines } from './api.ts';
+import { isSignedIn } from './session.ts';
 
 /** Events are handed on in batches, so that a thousand of them cost one drawing. */
 const BATCH = 60;
 /** The controller pings every 10 s, so a connection that is quiet for this long is dead. */
 const SILENCE = 25_000;
-const RETRY = 2000;
+const RETRY = 1000;
 /** A browser has six connections for all the tabs of one site, so a tab that nobody looks at gives up its own. */
 const UNSEEN = 10_000;
 
@@ -37,59 +38,68 @@ export function keepConnected(): void {
   effect(() => (isSignedIn.value && seen.value ? connect() : undefined));
 }
 
-/** Returns the function that disconnects. */
-function connect(): () => void {
-  let source: EventSource | undefined;
-  let reopening: number | undefined;
-  let heardAt = Date.now();
-  let events: StreamEvent[] = [];
+let waiting: StreamEvent[] = [];
 
+function handOn(event: StreamEvent): void {
+  if (waiting.push(event) > 1) return;
   const flush = (): void => {
-    const due = events;
-    events = [];
-    batch(() => {
-      for (const listener of [...listeners]) listener(due);
-    });
+    const events = waiting;
+    waiting = [];
+    for (const listener of [...listeners]) listener(events);
+  };
+  setTimeout(() => batch(flush), event.kind === 'reset' ? 0 : BATCH);
+}
+
+/**
+ * Returns the function that disconnects. Not an EventSource, which dispatches thousands of events one by one, cannot
+ * resume after a silence, and does not say why it was refused.
+ */
+function connect(): () => void {
+  let wanted = true;
+  let attempt: AbortController;
+  let timer: number | undefined;
+  let heardAt = Date.now();
+  let lastId: string | undefined;
+
+  const expectMore = (): void => {
+    clearTimeout(timer);
+    timer = setTimeout(() => attempt.abort(), SILENCE);
   };
   const lose = (): void => {
+    if (!wanted) return;
     if (!isDown.peek()) connection.value = { state: 'down', since: heardAt };
-  };
-  const reopenAfter = (delay: number): void => {
-    clearTimeout(reopening);
-    reopening = setTimeout(() => {
-      lose();
-      open();
-    }, delay);
-  };
-  const hear = (): void => {
-    heardAt = Date.now();
-    if (!isLive.peek()) connection.value = { state: 'live' };
-    reopenAfter(SILENCE);
+    clearTimeout(timer);
+    timer = setTimeout(open, RETRY);
   };
   const open = (): void => {
-    source?.close();
-    source = new EventSource('/v1/events');
-    source.onopen = hear;
-    source.onmessage = ({ data }) => {
-      const event: StreamEvent = JSON.parse(data);
-      if (events.push(event) > 1) return;
-      hear();
-      setTimeout(flush, event.kind === 'reset' ? 0 : BATCH);
+    let id = lastId;
+    let data = '';
+    const receive = (lines: string[]): void => {
+      heardAt = Date.now();
+      expectMore();
+      if (!isLive.peek()) connection.value = { state: 'live' };
+      for (const line of lines) {
+        if (line.startsWith('id:')) id = line.slice('id:'.length).trim();
+        else if (line.startsWith('data:')) data += line.slice('data:'.length);
+        else if (line === '' && data) {
+          handOn(JSON.parse(data));
+          [lastId, data] = [id, ''];
+        }
+      }
     };
-    source.onerror = () => {
-      lose();
-      // After a lost connection the browser resumes by itself. After a refusal it gives up.
-      if (source?.readyState !== EventSource.CLOSED) return;
-      void checkSession();
-      reopenAfter(RETRY);
-    };
-    reopenAfter(SILENCE);
+    attempt = new AbortController();
+    expectMore();
+    readLines('/events', { signal: attempt.signal, headers: id ? { 'last-event-id': id } : {} }, receive).then(
+      lose,
+      lose,
+    );
   };
 
   open();
   return () => {
-    source?.close();
-    clearTimeout(reopening);
+    wanted = false;
+    attempt.abort();
+    clearTimeout(timer);
     connection.value = { state: 'connecting' };
   };
 }

@@ -1,6 +1,6 @@
 import { useEffect, useState } from 'preact/hooks';
 import { messageOf } from '../../model/errors.ts';
-import { readLines } from './api.ts';
+import { readValues } from './api.ts';
 import { isLive } from './feed.ts';
 import { type Line, Tail } from './tail.ts';
 
@@ -49,7 +49,7 @@ export function useOutput(path: string | undefined, { endless = false } = {}): O
         if (error) setOutput(({ byUnit }) => ({ byUnit, error: messageOf(error) }));
         if (error || endless) retry = setTimeout(follow, RETRY);
       };
-      readLines(path, stop.signal, receive).then(again, again);
+      readValues(path, stop.signal, receive).then(again, again);
     };
     follow();
     return () => {

@@ -34,13 +34,6 @@ export async function openSession(): Promise<void> {
   }
 }
 
-/** An event stream does not say why it was refused. This finds out whether the session is the reason. */
-export async function checkSession(): Promise<void> {
-  await get('/session').catch((error) => {
-    if (!isUnreachable(error)) refusals.value++;
-  });
-}
-
 export async function signOut(): Promise<void> {
   await remove('/session');
   sessionStorage.clear();

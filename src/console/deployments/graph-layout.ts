@@ -55,7 +55,7 @@ function port(node: Point, other: Point, direction: Direction): Point {
 export function drawGraph(relations: Relation[], direction: Direction): Drawing {
   const size = NODES[direction];
   const graph = new Graph<GraphLabel, NodeLabel, EdgeLabel>({ multigraph: true });
-  graph.setGraph({ rankdir: direction, align: 'UL', nodesep: 20, edgesep: 16, ranksep: 64, marginx: 2, marginy: 2 });
+  graph.setGraph({ rankdir: direction, nodesep: 20, edgesep: 16, ranksep: 64, marginx: 2, marginy: 2 });
   for (const [index, ends] of relations.entries()) {
     const [from, to] = [splitEndpoint(ends[0]), splitEndpoint(ends[1])];
     const label = [...new Set([from.name, to.name])].filter(Boolean).join(' → ');

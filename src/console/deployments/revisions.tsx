@@ -22,8 +22,8 @@ const COLUMNS: Column<RevisionSummary>[] = [
     ),
   },
   {
-    title: 'Rollout',
-    cell: ({ good }) => <Labelled tone={good ? 'good' : 'idle'}>{good ? 'whole' : 'partial'}</Labelled>,
+    title: 'Rolled out',
+    cell: ({ good }) => <Labelled tone={good ? 'good' : 'idle'}>{good ? 'fully' : 'not fully'}</Labelled>,
   },
   { title: 'Changed', minor: true, cell: ({ changed }) => <Clipped text={listed(changed)} /> },
   { title: 'Deployed', minor: true, cell: ({ createdAt }) => <Ago time={createdAt} /> },

@@ -38,7 +38,7 @@ test('a viewer sees every view and no control, until the token is revoked', asyn
   for (const [path, shown] of [
     ['/', '1 of 1 ready'],
     ['/deployments/small', 'Run app/0 wait has run for'],
-    ['/deployments/small/revisions', '1 whole'],
+    ['/deployments/small/revisions', '1 fully'],
     ['/deployments/small/applications/app', 'Application'],
     ['/deployments/small/units/app/0', 'sleep 86400 service'],
     [`/operations/${id}`, 'unit app/0'],
@@ -64,6 +64,14 @@ test('says when the controller is out of reach, and catches up when it is back',
   const page = await open(link);
   await follow(page.getByRole('main'), 'small');
   await badge(page).toBe('ready');
+
+  // A stream that is cut goes on from its last event.
+  const resumed = page.waitForRequest((request) => 'last-event-id' in request.headers());
+  await page.evaluate(() => window.stop());
+  await resumed;
+  await home.ok('pause');
+  await badge(page).toBe('paused');
+  await home.ok('resume');
 
   await kill(await home.controllerPid());
   await textOf(page.getByRole('alert')).toContain('The controller is out of reach');

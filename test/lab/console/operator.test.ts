@@ -44,6 +44,7 @@ test('deploys a pasted blueprint, sees it ready, sees a killed service restart, 
     '2/lxd/0 running db/0 ready',
   );
   expect(await page.locator('.edge').count()).toBe(4);
+  await page.mouse.move(0, 0);
   await look(page, 'deployment');
 
   await follow(section(page, 'Machines'), 'Machine 2');
@@ -187,7 +188,7 @@ test('scales, restarts, cancels, sees a change fail, and rolls it back', async (
   await look(page, 'operation-failed');
 
   await visit(page, '/deployments/small/revisions');
-  await textOf(page.getByRole('table')).toMatch(/2 current partial.* 1 whole/);
+  await textOf(page.getByRole('table')).toMatch(/2 current not fully.* 1 fully/);
   await look(page, 'revisions');
   await press(page, 'Roll back to revision 1');
   await press(dialog, 'Roll back');

@@ -17,7 +17,7 @@ export function sharedBrowser() {
   afterAll(() => browser?.close());
 
   return async (url) => {
-    const context = await browser.newContext({ viewport: WIDE, reducedMotion: 'reduce' });
+    const context = await browser.newContext({ viewport: WIDE });
     context.setDefaultTimeout(90_000);
     const page = await context.newPage();
     // In every test: no exception, nothing against the content policy, and nothing from elsewhere.
