@@ -89,21 +89,23 @@ test('a hook that fails or is cut short keeps none of its writes, and is run aga
     ...Array(tries).fill(['install', 'had []']).flat(),
     ...['leader-elected', 'config-changed', 'start', 'had []', 'begun', 'start', 'had []', 'begun'],
   ]);
-  expect(await home.inHook('web/0', 'state-get try; leader-get try')).toBe('1\n1\n');
+  expect(await home.inHook('web/0', 'state-get try; leader-get try; secret-add --rotate hourly key=a >/dev/null')).toBe(
+    '1\n1\n',
+  );
 
-  // Neither a reboot nor five minutes can be had here, so the unit is made to remember them.
+  // Neither a reboot nor an hour can be had here, so the unit is made to remember them.
   const units = join(home.path, 'machines', instance, 'agent/units');
   const file = join(units, readdirSync(units)[0], 'charm.json');
-  for (const seen of [{ statusAt: 1 }, { started: 'an earlier boot' }]) {
+  const longAgo = (text) => text.replace(/"(statusAt|next)":\d+/g, '"$1":1');
+  const rebooted = (text) => text.replace(/"started":"[^"]+"/, '"started":"an earlier boot"');
+  for (const amend of [longAgo, rebooted]) {
     const { pid } = (await home.status()).machines[0].agent;
     await home.ok('controller', 'stop');
     await kill(pid);
-    const stored = JSON.parse(readFileSync(file, 'utf8'));
-    Object.assign(stored.state.books.seen, seen);
-    writeFileSync(file, JSON.stringify(stored));
+    writeFileSync(file, amend(readFileSync(file, 'utf8')));
     await home.ok('deploy', 'bundle.yaml');
   }
-  expect(home.news('web/0')).toEqual(['update-status', 'start', 'had [1]', 'begun']);
+  expect(home.news('web/0')).toEqual(['secret-rotate', 'update-status', 'start', 'had [1]', 'begun']);
 });
 
 test('options that make a hook fail are taken back, but a charm that has begun to upgrade is not', async () => {
