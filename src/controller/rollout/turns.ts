@@ -161,25 +161,24 @@ function grantTurns(
   let inTurn = units.count(IN_TURN, record.id);
   let down = units.count(DOWN, record.id);
 
-  const offerTurn = (unit: UnitRecord, up: boolean): void => {
+  /** False if it needs room in the batch and there is none. Those in later slots then wait behind it. */
+  const offerTurn = (unit: UnitRecord, up: boolean): boolean => {
     const next = isDue(unit) && mayMove(unit) && !(halted && up) ? foresee(deployment, record, unit) : undefined;
     // Moved too early, it would restart later as if for a list, without a drain.
     const moves = next !== undefined && !(up && next.early);
     const restarts = unit.restart !== unit.restartsAsked;
     const { held = false } = wishes.of(unit);
-    if (!moves && !restarts && !held) return;
+    if (!moves && !restarts && !held) return true;
 
     const drains = restarts || (moves && next.restarts);
-    if (up && (drains || held) && down >= batch) return;
+    if (up && (drains || held) && down >= batch) return false;
     // A restart that a list causes does not drain, or one outage would run through every relation.
     if (up && drains) beginTurn(deployment, draft, unit);
     else change(draft, record, unit, moves);
     inTurn += 1;
     if (up) down += 1;
+    return true;
   };
   for (const unit of units.inOrder(WAITING_DOWN, record.id)) offerTurn(unit, false);
-  for (const unit of units.inOrder(WAITING_UP, record.id)) {
-    if (inTurn >= batch) break;
-    offerTurn(unit, true);
-  }
+  for (const unit of units.inOrder(WAITING_UP, record.id)) if (inTurn >= batch || !offerTurn(unit, true)) break;
 }
