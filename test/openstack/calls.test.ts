@@ -134,14 +134,15 @@ test("a cloud that drops filters loses nothing of anybody else's", async () => {
   ]);
 });
 
-test('a server that a list passes over is found through its port', async () => {
+test('a server that a list passes over is found through its port, and watched until it is gone', async () => {
   const server = (status) => [200, { server: { id: 'a', status, tags } }];
   const cloud = await scriptedCloud({
     'GET /v2.0/ports': [200, { ports: [{ id: 'p', project_id: 'ours', description: 'billet-s-t', device_id: 'a' }] }],
-    'GET /v2.1/servers/a': inTurn(server('ACTIVE'), server('SOFT_DELETED')),
+    'GET /v2.1/servers/a': inTurn(server('ACTIVE'), server('DELETED'), server('SOFT_DELETED')),
   });
   await cloud.open().release(requestWith({ choices: {}, server: {} }), signal);
   expect(cloud.sent('DELETE /v2.1/servers/a')).toHaveLength(1);
+  expect(cloud.sent('GET /v2.1/servers/a')).toHaveLength(3);
 });
 
 test.for([

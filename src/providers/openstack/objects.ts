@@ -78,7 +78,7 @@ export async function ownedBy<T extends Described>(api: Api, kind: Kind, owner: 
   return (await inProject<T>(api, kind, { description })).filter((one) => one.description === description);
 }
 
-/** Nova may keep a deleted server for a while, in case it is wanted back. */
-export function isDeleted({ status }: Server): boolean {
-  return status === 'DELETED' || status === 'SOFT_DELETED';
+/** Nova may keep a soft-deleted server for days. One that it shows as DELETED, it is still clearing away. */
+export function isGone(server: Server | undefined): server is undefined {
+  return !server || server.status === 'SOFT_DELETED';
 }

@@ -11,7 +11,7 @@ import { fleetGroups } from './groups.ts';
 import { tidy } from './http.ts';
 import {
   ADDRESS,
-  isDeleted,
+  isGone,
   KEY_PAIR,
   markOf,
   ownedBy,
@@ -70,7 +70,7 @@ export async function launch(api: Api, location: Location, request: Launch): Pro
 export async function observe(api: Api, { attempt }: CloudRequest, id: string): Promise<Sighting> {
   const server = await api.find<Server>(SERVER, id);
   // Nova knows a server from the moment that it tells its id.
-  if (!server || isDeleted(server)) return { state: 'ended', reason: 'the cloud no longer has it' };
+  if (isGone(server) || server.status === 'DELETED') return { state: 'ended', reason: 'the cloud no longer has it' };
   const { status, fault, addresses = {} } = server;
   if (status === 'ERROR')
     return { state: 'down', reason: tidy(fault?.message ?? 'it is in ERROR, with no reason given') };
@@ -97,9 +97,9 @@ export async function release(api: Api, request: CloudRequest): Promise<void> {
     if (sent && !instance) for (const { id } of await serversOf(api, request)) ids.add(id);
     for (const id of ids) {
       const server = await api.find<Server>(SERVER, id);
-      if (!server || isDeleted(server)) ids.delete(id);
+      if (isGone(server)) ids.delete(id);
       else if (tokenOn(server, store) === token) {
-        if (server['OS-EXT-STS:task_state'] !== 'deleting') await api.delete(SERVER, id);
+        if (server.status !== 'DELETED' && server['OS-EXT-STS:task_state'] !== 'deleting') await api.delete(SERVER, id);
       } else if (id === instance) {
         const advice = `delete it yourself, or give it the tags ${tagsOf(request).join(' and ')} again`;
         throw new BilletError('conflict', `the server ${id} no longer carries billet's tags; ${advice}`);

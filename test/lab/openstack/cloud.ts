@@ -156,6 +156,8 @@ export async function newProject() {
     user: users[0],
     call: users[0].call,
     servers,
+    isScheduling: async (id) =>
+      (await rows(['nova_api'], `SELECT id FROM build_requests WHERE instance_uuid = '${id}'`)).length > 0,
     async addUser() {
       users.push(await newMember(admin, project));
       return users.at(-1);

@@ -1,5 +1,6 @@
 // One address for all of OpenStack's services, with faults on request. It passes on no address that OpenStack has made
 // up: a server that runs gets a lab host's, and is shown as still building if there is none for it.
+import { setTimeout as sleep } from 'node:timers/promises';
 import { cloudInit } from '../clouds/guests.ts';
 import { forward, newProxy } from '../clouds/proxy.ts';
 import { ORIGINS } from './cloud.ts';
@@ -43,6 +44,9 @@ export async function connect(project, guests = { hosts: [] }) {
       const host = hosts.get(ports.get(floatingip.port_id));
       floatingip.floating_ip_address = host ? floatingAddressOf(host) : 'never.invalid';
       await host?.run('ip address add "$1/24" dev eth0', floatingAddressOf(host));
+    } else if (step === 'POST servers') {
+      // A server that is deleted before it is scheduled gets a row for a moment afterwards, which a count would race.
+      while (await project.isScheduling(server.id)) await sleep(250);
     } else if (step === 'GET server') {
       connection.isWaiting ||= ['BUILD', 'ACTIVE'].includes(server.status);
       if (server.status === 'ACTIVE') body.server = await standIn(server);
