@@ -8,33 +8,31 @@ import { launchChromium } from './browser.mjs';
 const WIDE = { width: 1280, height: 800 };
 const NARROW = { width: 375, height: 760 };
 
-/** One browser for the tests of a file. Gives the function that opens a page in it, with cookies of its own. */
-export function sharedBrowser() {
-  let browser;
-  beforeAll(async () => {
-    browser = await launchChromium();
-  });
-  afterAll(() => browser?.close());
+/** Each look at the page costs the browser's time. */
+export const UNHURRIED = { interval: 250 };
 
-  return async (url) => {
-    const context = await browser.newContext({ viewport: WIDE });
-    context.setDefaultTimeout(90_000);
-    const page = await context.newPage();
-    // In every test: no exception, nothing against the content policy, and nothing from elsewhere.
-    const faults = [];
-    page.on('pageerror', (error) => faults.push(error.stack));
-    page.on('console', (line) => line.text().includes('Content Security Policy') && faults.push(line.text()));
-    page.on(
-      'request',
-      (request) => new URL(request.url()).origin === new URL(url).origin || faults.push(request.url()),
-    );
-    onTestFinished(async () => {
-      await context.close();
-      expect(faults).toEqual([]);
-    });
-    await page.goto(url);
-    return page;
-  };
+let browser;
+beforeAll(async () => {
+  browser = await launchChromium();
+});
+afterAll(() => browser?.close());
+
+/** Opens a page with cookies of its own. */
+export async function open(url) {
+  const context = await browser.newContext({ viewport: WIDE });
+  context.setDefaultTimeout(90_000);
+  const page = await context.newPage();
+  // In every test: no exception, nothing against the content policy, and nothing from elsewhere.
+  const faults = [];
+  page.on('pageerror', (error) => faults.push(error.stack));
+  page.on('console', (line) => line.text().includes('Content Security Policy') && faults.push(line.text()));
+  page.on('request', (request) => new URL(request.url()).origin === new URL(url).origin || faults.push(request.url()));
+  onTestFinished(async () => {
+    await context.close();
+    expect(faults).toEqual([]);
+  });
+  await page.goto(url);
+  return page;
 }
 
 export async function linkTo(home) {
@@ -48,7 +46,7 @@ export function visit(page, path) {
 
 /** Waits for the text of what `locator` finds, which may be nothing yet. */
 export function textOf(locator) {
-  return expect.poll(async () => (await locator.allInnerTexts()).join('\n').replace(/\s+/g, ' '), { interval: 100 });
+  return expect.poll(async () => (await locator.allInnerTexts()).join('\n').replace(/\s+/g, ' '), UNHURRIED);
 }
 
 export function press(scope, name) {
@@ -78,21 +76,29 @@ async function violations(page, options) {
   }, options);
 }
 
+/** Polled, since a live view may change under a check. */
+function holds(name, read) {
+  return expect.poll(read, { message: name, ...UNHURRIED });
+}
+
+const FOLDER = process.env.BILLET_SCREENSHOTS;
+
 /** Checks the view as it stands: axe's rules, contrast in the dark too, and that it fits a narrow screen. */
 export async function look(page, name) {
-  const folder = process.env.BILLET_SCREENSHOTS;
-  const save = (kind) => folder && page.screenshot({ path: join(folder, `${name}-${kind}.png`) });
-  // Polled, since a live view may change under a check.
-  const holds = (read) => expect.poll(read, { message: name, timeout: 30_000 });
-
+  const save = (kind) => FOLDER && page.screenshot({ path: join(FOLDER, `${name}-${kind}.png`) });
   await save('light');
-  await holds(() => violations(page, {})).toEqual([]);
+  await holds(name, () => violations(page, {})).toEqual([]);
   await page.emulateMedia({ colorScheme: 'dark' });
   await save('dark');
-  await holds(() => violations(page, { runOnly: ['color-contrast'] })).toEqual([]);
+  await holds(name, () => violations(page, { runOnly: ['color-contrast'] })).toEqual([]);
   await page.emulateMedia({ colorScheme: 'light' });
   await page.setViewportSize(NARROW);
-  await holds(() => page.evaluate(() => document.documentElement.scrollWidth)).toBeLessThanOrEqual(NARROW.width);
+  await holds(name, () => page.evaluate(() => document.documentElement.scrollWidth)).toBeLessThanOrEqual(NARROW.width);
   await save('narrow');
   await page.setViewportSize(WIDE);
+}
+
+/** For a view made of parts that `look` has seen elsewhere: axe's rules in the light only, unless pictures are wanted. */
+export function glance(page, name) {
+  return FOLDER ? look(page, name) : holds(name, () => violations(page, {})).toEqual([]);
 }

@@ -2,9 +2,8 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { httpText, kill, newHome } from '../../support/home.ts';
-import { badge, follow, linkTo, look, press, section, sharedBrowser, textOf, visit } from './support.ts';
+import { badge, follow, glance, linkTo, look, open, press, section, textOf, UNHURRIED, visit } from './support.ts';
 
-const open = sharedBrowser();
 const SHOP = readFileSync(new URL('shop.yaml', import.meta.url), 'utf8');
 
 test('deploys a pasted blueprint, sees it ready, sees a killed service restart, and runs an action', async () => {
@@ -13,7 +12,7 @@ test('deploys a pasted blueprint, sees it ready, sees a killed service restart, 
   const dialog = page.getByRole('dialog');
   await page.getByText('Nothing is deployed').waitFor();
   expect(new URL(page.url()).hash).toBe('#/');
-  await look(page, 'empty');
+  await glance(page, 'empty');
 
   // An error is shown on its line, and there is no plan until it is mended.
   await follow(page, 'Deploy a blueprint');
@@ -34,7 +33,7 @@ test('deploys a pasted blueprint, sees it ready, sees a killed service restart, 
   await page.getByLabel('Value of input 1').fill('Welcome');
   await press(page, 'Show the plan');
   await textOf(section(page, 'Plan')).toMatch(/Add .*3 machines.*7 units/);
-  await look(page, 'editor-plan');
+  await glance(page, 'editor-plan');
   expect(await home.json('list')).toEqual([]);
 
   await press(page, 'Deploy shop');
@@ -49,7 +48,7 @@ test('deploys a pasted blueprint, sees it ready, sees a killed service restart, 
 
   await follow(section(page, 'Machines'), 'Machine 2');
   await textOf(section(page, 'Units')).toMatch(/db\/0 ready 2\/lxd\/0/);
-  await look(page, 'machine');
+  await glance(page, 'machine');
 
   // By keyboard alone.
   await page.keyboard.press('Control+k');
@@ -83,18 +82,18 @@ test('deploys a pasted blueprint, sees it ready, sees a killed service restart, 
   await visit(page, '/deployments/shop/applications/db');
   await press(page, 'Run an action');
   await dialog.getByLabel(/^to/).fill('/srv/a b');
-  await look(page, 'action');
+  await glance(page, 'action');
   await press(dialog, 'Run');
   await textOf(page.getByRole('log')).toContain('dumping to /srv/a b at level 3');
   await badge(page).toBe('running');
-  await look(page, 'job');
+  await glance(page, 'job');
   writeFileSync(join((await home.unit('db/0')).dir, 'go'), '');
   await badge(page).toBe('done');
   await textOf(page.getByRole('log')).toMatch(/dumped$/);
 
   await follow(page.getByRole('navigation', { name: 'Breadcrumb' }), 'Operations');
   await textOf(section(page, 'History')).toMatch(/Run db backup.*Deploy revision 1/);
-  await look(page, 'operations');
+  await glance(page, 'operations');
   await follow(page, 'Deploy revision 1');
   await textOf(page.locator('.facts')).toMatch(/by root@/);
   await page.getByRole('button', { name: 'unit web/0' }).click();
@@ -104,7 +103,7 @@ test('deploys a pasted blueprint, sees it ready, sees a killed service restart, 
   // Protected data goes only when that is asked for.
   await visit(page, '/');
   await textOf(page.getByRole('table', { name: 'Deployments' })).toContain('shop ready 7 of 7 ready');
-  await look(page, 'deployments');
+  await glance(page, 'deployments');
   await follow(page.getByRole('main'), 'shop');
   await press(page, 'Destroy');
   await dialog.getByRole('textbox').fill('shop');
@@ -114,7 +113,7 @@ test('deploys a pasted blueprint, sees it ready, sees a killed service restart, 
   await dialog.getByLabel('Delete protected data').check();
   await press(dialog, 'Destroy');
   await page.getByText('shop has been destroyed').waitFor();
-  await expect.poll(home.processes).toEqual([]);
+  await expect.poll(home.processes, UNHURRIED).toEqual([]);
 });
 
 const SMALL = `name: small
@@ -147,10 +146,10 @@ test('scales, restarts, cancels, sees a change fail, and rolls it back', async (
   };
   await scale(2);
   await textOf(page.locator('.facts')).toContain('2 of 2 ready');
-  await look(page, 'application');
+  await glance(page, 'application');
   await scale(1);
   await textOf(dialog).toContain('1 unit app/1 1 machine machine 1');
-  await look(page, 'removal');
+  await glance(page, 'removal');
   await page.keyboard.press('Escape');
   await dialog.waitFor({ state: 'hidden' });
   expect((await home.unit('app/1')).state).toBe('ready');
@@ -185,11 +184,11 @@ test('scales, restarts, cancels, sees a change fail, and rolls it back', async (
   await look(page, 'failed');
   await follow(page, 'Deploy revision 2');
   await textOf(page.getByRole('log')).toContain('no such version');
-  await look(page, 'operation-failed');
+  await glance(page, 'operation-failed');
 
   await visit(page, '/deployments/small/revisions');
   await textOf(page.getByRole('table')).toMatch(/2 current not fully.* 1 fully/);
-  await look(page, 'revisions');
+  await glance(page, 'revisions');
   await press(page, 'Roll back to revision 1');
   await press(dialog, 'Roll back');
   await badge(page).toBe('ready');

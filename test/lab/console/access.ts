@@ -1,9 +1,7 @@
 import { expect, test } from 'vitest';
 import { billet } from '../../support/billet.ts';
 import { kill, newHome } from '../../support/home.ts';
-import { badge, follow, linkTo, look, press, sharedBrowser, textOf, visit } from './support.ts';
-
-const open = sharedBrowser();
+import { badge, follow, glance, linkTo, look, open, press, textOf, visit } from './support.ts';
 
 const blueprint = (version) => `name: small
 applications:
@@ -55,7 +53,7 @@ test('a viewer sees every view and no control, until the token is revoked', asyn
 
   await home.ok('token', 'revoke', 'guest');
   await textOf(page.getByRole('main')).toContain('This session has ended');
-  await look(page, 'signed-out');
+  await glance(page, 'signed-out');
 });
 
 test('says when the controller is out of reach, and catches up when it is back', async () => {

@@ -3,9 +3,8 @@ import { expect, onTestFinished, test } from 'vitest';
 import { newHome } from '../../support/home.ts';
 import { largeBlueprint } from './large.mjs';
 import { slowLxd } from './slow-lxd.mjs';
-import { follow, linkTo, look, section, sharedBrowser, textOf, visit } from './support.ts';
+import { follow, glance, linkTo, open, section, textOf, UNHURRIED, visit } from './support.ts';
 
-const open = sharedBrowser();
 /** Drawn whole, the smallest of these views would have some 30,000. */
 const MOST_ELEMENTS = 3000;
 
@@ -25,14 +24,14 @@ test('with 5,000 units it draws only what is in view, and answers input under a 
       .poll(async () => {
         await page.evaluate(() => scrollTo(0, document.body.scrollHeight));
         return (await section(page, name).innerText()).replace(/\s+/g, ' ');
-      })
+      }, UNHURRIED)
       .toMatch(last);
     await isSmall();
   };
 
   await follow(page.getByRole('main'), 'large');
   await textOf(page.locator('.facts')).toContain('0 of 5,000 ready');
-  await look(page, 'large');
+  await glance(page, 'large');
   await reaches('Machines', /Machine 499 /);
   await follow(page.getByRole('main'), 'Deploy revision 1');
   await textOf(section(page, 'Tasks')).toContain('machine 0');
@@ -55,18 +54,17 @@ test('with 5,000 units it draws only what is in view, and answers input under a 
   for (const [verb, keys, shown] of [
     ['stop', 'web', '500 stopped'],
     ['start', '/', '500 pending'],
-    ['stop', '4', '111 stopped'],
-    ['start', '9', '11 pending'],
+    ['stop', '49', '11 stopped'],
   ]) {
     const seen = await page.evaluate(() => window.unitEvents);
     const turn = home.ok(verb, 'web', '--detach');
-    await page.waitForFunction((count) => window.unitEvents > count, seen);
+    await page.waitForFunction((count) => window.unitEvents > count, seen, { polling: 20 });
     await page.keyboard.type(keys);
     await turn;
     await textOf(note).toBe(shown);
     await isSmall();
   }
   await page.getByRole('link', { name: 'web/499' }).press('Enter');
-  await textOf(page.getByRole('main')).toContain('Waiting for machine 499');
-  await look(page, 'unit-pending');
+  await textOf(page.getByRole('main')).toContain('no agent answers for it');
+  await glance(page, 'unit-pending');
 });

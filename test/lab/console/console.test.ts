@@ -1,0 +1,5 @@
+// One file, so that all of them share one Chromium.
+import './operator.ts';
+import './provisioning.ts';
+import './access.ts';
+import './large.ts';
