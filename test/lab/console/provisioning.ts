@@ -13,7 +13,8 @@ describe('with real LXD', () => {
     const socket = join(home.folder, 'lxd.socket');
     const slow = await slowLxd(socket);
     onTestFinished(slow.close);
-    const location = { ...lxd.location, socket };
+    // With an image that LXD lacks, so that its late answer costs no boot.
+    const location = { ...lxd.location, socket, image: 'absent' };
     home.write({ 'slow.yaml': JSON.stringify({ name: 'slow', location, applications: { app: { units: 2 } } }) });
     const page = await open(await linkTo(home));
     await page.getByText('Nothing is deployed').waitFor();
@@ -43,7 +44,7 @@ describe('with real LXD', () => {
     slow.answerFrom(lxd.location.socket);
     await page.getByText('slow has been destroyed').waitFor();
     await textOf(page.getByRole('navigation', { name: 'Main' })).not.toContain('slow');
-    expect(await lxd.instances()).toEqual([]);
+    expect(await home.json('list')).toEqual([]);
     await glance(page, 'destroyed');
   });
 });
