@@ -65,7 +65,11 @@ bundle agent main {\nfiles:\n${files.join('\n')}\ncommands:\n${commands.join('\n
 
 const tools = {
   billet: { text: manifestOf, name: 'site.pp', command: (file) => [process.execPath, BILLET, 'apply', file] },
-  Puppet: { text: manifestOf, name: 'site.pp', command: (file) => ['puppet', 'apply', file] },
+  Puppet: {
+    text: manifestOf,
+    name: 'site.pp',
+    command: (file) => ['puppet', 'apply', '--modulepath', dirname(file), file],
+  },
   CFEngine: { text: policyOf, name: 'site.cf', command: (file) => ['cf-agent', '--no-lock', '--file', file] },
 };
 

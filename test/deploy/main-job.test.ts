@@ -222,9 +222,18 @@ test("a manifest is compiled with the machine's facts, and converged before the 
   const home = newHome({ 'modules/motd/templates/motd.epp': '<%= $facts["kernel"] %> <%= $word %>' });
   const target = join(home.folder, 'motd');
   home.write({
-    ...blueprint({ web: { manifest: 'site.pp', modulepath: ['modules'], hooks: { install: `cp '${target}' seen` } } }),
+    ...blueprint({
+      web: {
+        manifest: 'site.pp',
+        modulepath: ['modules'],
+        hiera_config: 'site/hiera.yaml',
+        hooks: { install: `cp '${target}' seen` },
+      },
+    }),
     'modules/motd/manifests/init.pp': `class motd($word) { file { '${target}': content => epp('motd/motd.epp', { word => $word }) } }`,
-    'site.pp': "class { 'motd': word => 'one' }",
+    'site/hiera.yaml': 'version: 5\nhierarchy: [{ name: kernel, path: "%{facts.kernel}.yaml" }]',
+    'site/data/Linux.yaml': 'motd::word: one',
+    'site.pp': 'include motd',
   });
   await home.ok('deploy', 'app.yaml');
   expect(readIn(await home.unit('web/0'), 'seen')).toBe('Linux one');
@@ -237,4 +246,25 @@ test("a manifest is compiled with the machine's facts, and converged before the 
     code: 1,
     stderr: expect.stringMatching(/: site\.pp:2:\d+: .*missing/),
   });
+});
+
+test('a blueprint joins fragments, and edits lines, in the folder of its unit', async () => {
+  const home = newHome({ 'head.liquid': '[{{ unit.name }}]', 'tail.ini': 'port = 1\n' });
+  home.write(
+    blueprint({
+      web: {
+        resources: [
+          { file_line: 'mark', path: 'settings.ini', line: '; edited', require: 'ini_setting:port' },
+          { 'concat::fragment': 'tail', target: 'joined.ini', source: 'tail.ini', order: 2 },
+          { 'concat::fragment': 'head', target: 'joined.ini', template: 'head.liquid', order: 1 },
+          { concat: 'joined.ini', ensure_newline: true, require: 'concat::fragment:tail' },
+          { ini_setting: 'port', path: 'settings.ini', setting: 'port', value: 80 },
+        ],
+      },
+    }),
+  );
+  await home.ok('deploy', 'app.yaml');
+  const unit = await home.unit('web/0');
+  expect(readIn(unit, 'joined.ini')).toBe('[web/0]\nport = 1\n');
+  expect(readIn(unit, 'settings.ini')).toBe('port = 80\n; edited\n');
 });

@@ -5,6 +5,7 @@ import { expect, test } from 'vitest';
 import { compileManifest } from '../../src/formats/puppet/compile.ts';
 import { METHODS } from '../../src/formats/puppet/erb/methods.ts';
 import { FUNCTIONS } from '../../src/formats/puppet/functions/registry.ts';
+import { STDLIB } from '../../src/formats/puppet/stdlib/stdlib.ts';
 import { isBilletError } from '../../src/model/errors.ts';
 import { ROOT } from '../support/billet.ts';
 
@@ -21,7 +22,7 @@ const oneOf = (words) => fc.constantFrom(...words);
 const quoted = (text) => `'${text.replace(/[\\']/g, '\\$&')}'`;
 
 /** Every input either compiles or is refused with a position; and enough do each for that to mean something. */
-function survives(programs) {
+function survives(programs, runs = RUNS) {
   const outcomes = { compiled: 0, refused: 0 };
   const property = fc.property(programs, (code) => {
     try {
@@ -33,8 +34,8 @@ function survives(programs) {
       outcomes.refused++;
     }
   });
-  fc.assert(property, { seed: SEED, numRuns: RUNS });
-  expect(Math.min(outcomes.compiled, outcomes.refused)).toBeGreaterThan(RUNS / 100);
+  fc.assert(property, { seed: SEED, numRuns: runs });
+  expect(Math.min(outcomes.compiled, outcomes.refused)).toBeGreaterThan(runs / 100);
 }
 
 /** A sample with a few stretches replaced by other pieces. */
@@ -56,7 +57,10 @@ const PUPPET = [
   ...MARKS,
   ...'@(A) /* -> <| |> +> if else case class define node type function default undef $x File'.split(' '),
 ];
-const RUBY = [...MARKS, ...'#{ do end if else when while def next return nil @a &. .. %w( &:a'.split(' ')];
+const RUBY = [
+  ...MARKS,
+  ...'#{ do end begin rescue ensure if else when while def next return nil @a &. .. %w( &:a'.split(' '),
+];
 
 test('damaged manifests', () => {
   survives(damaged(samples('.pp'), PUPPET));
@@ -134,6 +138,11 @@ test('every function, with any arguments', () => {
   );
 });
 
+test('every function of stdlib, with any arguments', () => {
+  const calls = fc.tuple(oneOf(Object.keys(STDLIB)), fc.array(puppetValue, { maxLength: 3 }));
+  survives(calls.map(([callee, args]) => `notify { 'n': message => ${callee}(${args}) }`));
+});
+
 test('every operator and type, with any operands', () => {
   const operand = fc.oneof(
     puppetValue,
@@ -158,6 +167,11 @@ test("every method of ERB's Ruby, on anything", () => {
     'Regexp',
     'scope',
     "'a'.match('a')",
+    'JSON',
+    'YAML',
+    'IPAddr',
+    "IPAddr.new('::1/64')",
+    'scope.to_hash',
   ]);
   const names = Object.values(METHODS)
     .flatMap(Object.keys)
@@ -172,4 +186,44 @@ test("every method of ERB's Ruby, on anything", () => {
           : `(${receiver}) ${name} ${args[0]}`,
     );
   survives(call.map((ruby) => `inline_template(${quoted(`<%= ${ruby} %>`)})`));
+});
+
+test('whole programs in ERB', () => {
+  const { statements } = fc.letrec((tie) => {
+    const form = (...forms) =>
+      fc
+        .tuple(oneOf(forms), fc.array(tie('value'), { minLength: 3, maxLength: 3 }))
+        .map(([text, [a, b, c]]) => text.replace(/\b[ABC]\b/g, (letter) => ({ A: a, B: b, C: c })[letter]));
+    const leaf = oneOf([...SHARED_VALUES.slice(0, 3), "'a'", 'nil', 'x', '@a', '@h', '[x, x]', 'f(x)']);
+    const compound = form(
+      '(A; B)',
+      '(x = A)',
+      '(A ? B : C)',
+      '(A rescue B)',
+      '(@a << A)',
+      '(@h[A] = B)',
+      '(A == B)',
+      '"#{A}#{B}"',
+      '[A, B].flatten',
+      '(A).to_yaml',
+      '(A).to_json',
+      'Array(A).map { |x| B }',
+      'Array(A).each do |x| B; rescue; C end',
+      '(raise A)',
+      '(next A)',
+      '(break A)',
+      'begin; A; rescue => x; B; ensure; C; end',
+      '(case A when B then C end)',
+      '(scope.setvar("v", A))',
+      'scope.function_pick([A, B])',
+    );
+    return {
+      value: fc.oneof({ maxDepth: 4, depthSize: 'large' }, leaf, compound, compound),
+      statements: form('<% x = 1; def f(x) A end %><%= B %><%= C %>'),
+    };
+  });
+  survives(
+    statements.map((text) => `$a = [1] $h = {} notify { 'n': message => [inline_template(${quoted(text)}), $a, $h] }`),
+    Math.ceil(RUNS / 3),
+  );
 });

@@ -10,6 +10,10 @@ function apache::bool2httpd($value) >> String {
     default: { "\${value}" }
   }
 }`,
+  'is_service_default.pp': `
+function is_service_default($value) >> Boolean {
+  $value =~ Enum['<SERVICE DEFAULT>']
+}`,
   'memcached/max_memory.js': `
 module.exports = function (limit) {
   const wanted = String(limit === null || limit === false ? '95%' : limit);

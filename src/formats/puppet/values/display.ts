@@ -61,6 +61,8 @@ export function inspect(value: Val): string {
   return nested(value, '=>', (leaf) => {
     if (leaf === null) return 'nil';
     if (typeof leaf !== 'string') return leaf instanceof Rich ? leaf.inspect() : plain(leaf);
+    // Far quicker on a long text, and the same where it has neither of these.
+    if (!/\p{Cc}|#[{$@]/u.test(leaf)) return JSON.stringify(leaf);
     const escaped = leaf.replace(/["\\]|#(?=[{$@])|\p{Cc}/gu, (char) =>
       '"\\#'.includes(char) ? `\\${char}` : (RUBY_ESCAPES[char] ?? `\\u${hex(char).padStart(4, '0')}`),
     );

@@ -1,0 +1,15 @@
+class { 'ntp':
+  servers           => ['ntp1.example.org', 'ntp2.example.org', '192.0.2.7'],
+  preferred_servers => ['ntp1.example.org'],
+  restrict          => ['default ignore', '-6 default ignore', '127.0.0.1'],
+  interfaces        => ['127.0.0.1', '192.0.2.1'],
+  keys_enable       => true,
+  keys              => ['1 M secret'],
+  keys_trusted      => [1],
+  keys_controlkey   => 1,
+  minpoll           => 4,
+  maxpoll           => 10,
+  logfile           => '/var/log/ntp.log',
+  tinker            => true,
+  panic             => 0,
+}
