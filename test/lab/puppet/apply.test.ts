@@ -55,6 +55,8 @@ beforeAll(async () => {
       rm -rf /etc/apt/sources.list.d/* /etc/apt/apt.conf.d/* /var/lib/apt/lists/* /var/lib/man-db/auto-update
       echo 'deb [trusted=yes] file:/share ./' >/etc/apt/sources.list
       echo force-unsafe-io >/etc/dpkg/dpkg.cfg.d/lab
+      # These hosts have no journal, and the unit of haproxy mounts its socket.
+      touch /dev/log
       apt-get update -qq
       apt-get purge -qq -y apache2 haproxy
       rm -rf /etc/apache2 /etc/haproxy /var/www /var/lib/haproxy /usr/sbin/policy-rc.d
