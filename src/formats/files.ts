@@ -14,6 +14,8 @@ export interface Files {
   list(path: string): string[];
   /** Takes a file or folder, to be sent to the machines. */
   source(path: string): Source;
+  /** Whether it is inside a zip, where it can be read but not sent. */
+  isZipped?(path: string): boolean;
 }
 
 /** A path is relative to the file in which it is written. */

@@ -54,8 +54,12 @@ export class Zip implements Files {
   }
 
   source(path: string): Source {
-    if (this.#inside(path) === undefined) return this.#outside.source(path);
+    if (!this.isZipped(path)) return this.#outside.source(path);
     throw new BilletError('invalid', `cannot send ${path} from inside a zip; unpack it first`);
+  }
+
+  isZipped(path: string): boolean {
+    return this.#inside(path) !== undefined;
   }
 
   #inside(path: string): string | undefined {

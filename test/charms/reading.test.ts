@@ -1,3 +1,4 @@
+import { zipSync } from 'fflate';
 import { expect, test } from 'vitest';
 import { readParams } from '../../src/agent/charms/params.ts';
 import { errors, read } from '../formats/support.ts';
@@ -60,6 +61,18 @@ test('a checkout gets the files that packing would add, in a blueprint too', asy
   ]);
   expect(a.definition.package).toMatchObject({ defaults: { a: 1.5 }, actions: { go: {} } });
   expect([a.units, logs.units]).toEqual([1, 0]);
+});
+
+test('a zipped bundle is read without the charms that it holds', async () => {
+  const metadata = Buffer.from('name: web');
+  const zipped = zipSync({
+    'bundle.yaml': Buffer.from('a: { charm: ./web }\nb: { charm: ./web.charm }'),
+    'web/metadata.yaml': metadata,
+    'web.charm': zipSync({ 'metadata.yaml': metadata }),
+  });
+  const { applications, warnings } = await read(zipped, { file: 'app.zip' });
+  expect(Object.values(applications).map(({ definition }) => definition.package)).toEqual([undefined, undefined]);
+  expect(warnings).toEqual(['a', 'b'].map((name) => expect.stringContaining(`the charm of ${name} is inside a zip`)));
 });
 
 test.each([

@@ -33,8 +33,11 @@ export function attachCharms(root: Node, contents: Contents, context: Context): 
     const place = get(entry.value, 'charm') ?? entry.key;
     const metadata = problems.attempt(place, () => {
       const path = findCharm(definition.charm, place, folder, files);
-      if (path && !byPath.has(path)) byPath.set(path, readMetadata(path, files, problems));
-      return path ? byPath.get(path) : undefined;
+      if (!path) return undefined;
+      if (files.isZipped?.(path))
+        return void problems.warn(place, `the charm of ${name} is inside a zip; to deploy it, unpack the zip first`);
+      if (!byPath.has(path)) byPath.set(path, readMetadata(path, files, problems));
+      return byPath.get(path);
     });
     if (metadata || definition.charm === 'ubuntu') known.set(name, metadata);
     if (metadata) return attach(application, definition, entry, metadata, context);
