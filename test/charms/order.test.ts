@@ -81,3 +81,27 @@ test('whatever changes and whichever hooks fail, a charm ends up told of what is
     { seed: 11, numRuns: 200 },
   );
 });
+
+test.each([
+  ['stop', { stopped: true }, {}, ['start']],
+  ['stop', { restart: 1 }, { restart: 1 }, ['stop', 'start']],
+  ['start', { restart: 1 }, { restart: 1 }, ['start']],
+  ['start', { restart: 1 }, { restart: 1, stopped: true }, ['stop']],
+])('a %s hook that fails under %j is made good under %j by %j', (failing, first, then, hooks) => {
+  const books = new CharmState(scratch()).draft();
+  const spec = { charm: { defaults: {} }, application: { settings: {}, secrets: {} }, secrets: {}, relations: {} };
+  const runUpTo = (last, orders) => {
+    const wanted = { unit: 'web/0', address: '', options: {}, spec, restart: 0, boot: 'one', now: 0, ...orders };
+    const names = [];
+    for (let hook = nextHook(books, wanted); hook && names.length < 9; hook = nextHook(books, wanted)) {
+      names.push(hook.name);
+      hook.begin(books);
+      if (hook.name === last) break;
+      hook.apply(books);
+    }
+    return names;
+  };
+  runUpTo();
+  expect(runUpTo(failing, first).at(-1)).toBe(failing);
+  expect(runUpTo(undefined, then)).toEqual(hooks);
+});

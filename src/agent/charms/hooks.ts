@@ -30,7 +30,7 @@ export interface Wanted {
 }
 
 const STATUS_EVERY = 300_000;
-const STOP = plain('stop', { started: undefined });
+const STOP = plain('stop', { started: undefined, halfway: false }, { halfway: true });
 
 export function nextHook(books: Books, wanted: Wanted): Hook | undefined {
   for (const hook of dueHooks(books, wanted)) return hook;
@@ -47,7 +47,7 @@ export function nextDeadline(books: Books, { stopped, paused }: Wanted): number 
 export function nextLastHook({ seen }: Books, unit: string): Hook | undefined {
   for (const [id, relation] of Object.entries(seen.relations))
     for (const hook of relationEndings(id, relation, undefined, unit)) return hook;
-  if (seen.started) return STOP;
+  if (seen.started || seen.halfway) return STOP;
   return seen.installed ? plain('remove', { installed: false }) : undefined;
 }
 
@@ -61,18 +61,19 @@ function* dueHooks(books: Books, wanted: Wanted): Generator<Hook> {
   const { seen } = books;
   const { spec, stopped, restart, boot, now } = wanted;
   if (seen.upgrade && !stopped) yield plain('upgrade-charm', { upgrade: false, options: undefined });
-  if (seen.started && (stopped || restart > seen.restart)) yield STOP;
+  if ((seen.started || seen.halfway) && (stopped || restart > seen.restart)) yield STOP;
   if (stopped) return;
   if (!seen.installed) yield plain('install', { installed: true });
   yield* relationsCreated(books, wanted);
 
   const leads = books.application !== undefined;
-  const role = leads ? 'leader' : canonical(spec.application.settings);
+  const role = leads ? `leader ${books.application?.term}` : canonical(spec.application.settings);
   if (seen.role !== role)
     yield plain(leads ? 'leader-elected' : 'leader-settings-changed', { role }, { role: undefined });
   const options = canonical([wanted.address, spec.charm.defaults, wanted.options]);
   if (seen.options !== options) yield plain('config-changed', { options }, { options: undefined });
-  if (seen.started !== boot) yield plain('start', { started: boot, restart, statusAt: now });
+  if (seen.started !== boot || seen.halfway)
+    yield plain('start', { started: boot, halfway: false, statusAt: now }, { halfway: true, restart });
 
   yield* secretHooks(books, wanted);
   yield* relationHooks(books, spec);

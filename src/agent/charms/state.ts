@@ -21,9 +21,11 @@ export interface Seen {
   upgrade: boolean;
   /** The boot in which its start hook ran. None while it is stopped. */
   started?: string;
-  /** The last of the orders' restarts that was done. */
+  /** A start or stop hook has begun and not succeeded, so the workload may be running or not. */
+  halfway?: boolean;
+  /** The last of the orders' restarts whose start hook has begun. */
   restart: number;
-  /** `leader`, or the leader's settings. */
+  /** The term in which it leads, or the leader's settings. */
   role?: string;
   options?: string;
   relations: Record<string, SeenRelation>;

@@ -10,6 +10,8 @@ import { CLIENT, PERL } from './client.ts';
 import { COMMAND_NAMES, type Outcome, runCommand } from './commands/commands.ts';
 import type { HookContext } from './context.ts';
 
+const ENDED = 'the hook that it belongs to has ended';
+
 export class Switchboard {
   readonly #folder: string;
   readonly #contexts = new Map<string, HookContext>();
@@ -83,6 +85,8 @@ export class Switchboard {
     const read = async (path: string): Promise<Buffer> => {
       socket.write(counted(Buffer.from(`r${path}`)));
       const answer = await take();
+      // A process that a hook left behind must not write to books that have been closed meanwhile.
+      if (!this.#contexts.has(id)) throw new BilletError('failed', `cannot run ${name}: ${ENDED}`);
       if (answer.toString('latin1', 0, 1) === '+') return answer.subarray(1);
       throw new BilletError('failed', `cannot read ${path}: ${answer.subarray(1)}`);
     };
@@ -90,7 +94,7 @@ export class Switchboard {
     const context = this.#contexts.get(id);
     const { status, stdout, stderr }: Outcome = context
       ? await runCommand(name, args, context, read)
-      : { status: 1, stdout: '', stderr: `ERROR cannot run ${name}: the hook that it belongs to has ended\n` };
+      : { status: 1, stdout: '', stderr: `ERROR cannot run ${name}: ${ENDED}\n` };
     const outcome = [Buffer.from('x'), Buffer.of(status), counted(Buffer.from(stdout)), Buffer.from(stderr)];
     socket.end(counted(Buffer.concat(outcome)), () => socket.destroy());
   }
