@@ -1,7 +1,7 @@
 // `billet run` and `billet exec`, on one unit.
 import type { Job } from '../model/requests.ts';
 import type { JobResult } from '../protocol/messages.ts';
-import { describeEnd, lastLines } from '../system/run.ts';
+import { describeEnd } from '../system/run.ts';
 import { conceal } from './conceal.ts';
 import type { JobOptions, Unit } from './unit.ts';
 
@@ -15,6 +15,5 @@ export async function runJob(unit: Unit, job: Job, { signal, onOutput }: JobOpti
   for (const stream of ['stdout', 'stderr'] as const) await onOutput?.(streams[stream].flush(), stream);
   if (end.results) await onOutput?.(end.results, 'stdout');
   const failure = end.failure ?? (end.code === 0 ? undefined : `it ${describeEnd(end)}`);
-  const output = [...end.output, ...lastLines(mask.apply(end.results ?? ''))];
-  return conceal({ ok: failure === undefined, message: failure ?? 'done', output }, mask);
+  return conceal({ ok: failure === undefined, message: failure ?? 'done', output: end.output }, mask);
 }

@@ -15,7 +15,7 @@ export interface JobOptions {
 export interface JobEnd extends RunResult {
   /** Why it has failed, whatever its exit status. */
   failure?: string;
-  /** What it hands to whoever ran it. That may be a password, so only the stored copy is masked. */
+  /** What it hands to whoever ran it. That may be a password, so only the copy in `output` is masked. */
   results?: string;
 }
 

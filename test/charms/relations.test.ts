@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { gunzipSync } from 'node:zlib';
 import { expect, test } from 'vitest';
 import { cutOff } from '../deploy/support.ts';
+import { kill } from '../support/home.ts';
 import { newCharmHome } from './support.ts';
 
 const about = (endpoint, lines) => lines.filter((line) => line.startsWith(`${endpoint}-relation-`));
@@ -175,4 +176,27 @@ test('a secret is granted, revised, expired and revoked, and is in no log or rec
   const stored = gunzipSync(readFileSync(join(home.folder, 'backup'))).toString();
   expect(stored).toContain('web/0');
   expect(stored).not.toMatch(/(first|second|plain)-word/);
+});
+
+test('a secret stays hidden in what is kept of an action, and under a new agent', async () => {
+  const home = newCharmHome();
+  home.charm('db', {
+    actions: { tell: {} },
+    on: {
+      install: `juju-log "made @it's-mine"; status-set active "use @it's-mine"; secret-add --label pw word="@it's-mine"`,
+      tell: 'action-set password=$(secret-get --label pw word)',
+    },
+  });
+  home.bundle({ db: {} });
+  await home.ok('deploy', 'bundle.yaml');
+  const { stdout, stderr } = await home.ok('run', 'db/0', 'tell', '--json');
+  expect(stderr).toContain("password: '@it''s-mine'");
+  expect(stdout).toContain("password: '***'");
+
+  const { pid } = (await home.status()).machines[0].agent;
+  await home.ok('controller', 'stop');
+  await kill(pid);
+  await home.ok('deploy', 'bundle.yaml');
+  expect((await home.ok('logs', 'db/0')).stdout).toContain('INFO made ***');
+  expect(await home.unit('db/0')).toMatchObject({ message: 'use ***' });
 });

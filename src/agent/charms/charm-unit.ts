@@ -50,6 +50,8 @@ export class CharmUnit implements Unit {
     this.#onChange = onChange;
     this.#steps = this.#newSteps();
     site.hide(this.spec?.secrets ?? []);
+    // The log and the status may quote them already, and can be read before any hook runs.
+    if (this.spec?.charm) this.#runner.hideSecrets(this.spec.charm);
     // The last agent's hook may be in the package manager. Its writes are lost, so it is then run again.
     const signal = this.#memory.progress.removing ? undefined : this.leaving.signal;
     if (site.step.isInherited) switchboard.inTurn(undefined, () => site.step.outlast(signal)).catch(() => {});

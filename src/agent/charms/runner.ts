@@ -1,11 +1,12 @@
 // Runs one hook, action or command in a charm's folder, and keeps what it wrote if it succeeds.
 import { randomUUID } from 'node:crypto';
+import type { CharmSpec } from '../../model/charm.ts';
 import { BilletError } from '../../model/errors.ts';
 import type { Job } from '../../model/requests.ts';
 import type { UnitSpec } from '../../model/unit.ts';
-import { own } from '../../model/value.ts';
+import { own, replaceParts, same } from '../../model/value.ts';
 import { type CommandOptions, runInUnit, runLogged } from '../../supervise/commands.ts';
-import { describeEnd, type RunResult } from '../../system/run.ts';
+import { describeEnd, lastLines, type RunResult } from '../../system/run.ts';
 import type { Site } from '../site.ts';
 import type { JobEnd, JobOptions } from '../unit.ts';
 import type { CharmFiles } from './charm-files.ts';
@@ -36,7 +37,15 @@ const TIMEOUT = 3_600_000;
 const LEAVING_TIMEOUT = 600_000;
 const LINES_SHOWN = 20;
 
-/** Its callers hold the machine's turn. */
+function isText(part: unknown): part is string {
+  return typeof part === 'string';
+}
+
+function printed(results: unknown): string {
+  return same(results, {}) ? '' : toYaml(results);
+}
+
+/** Those who run something hold the machine's turn. */
 export class Runner {
   readonly #parts: Parts;
   readonly #hidden = new Set<string>();
@@ -87,18 +96,25 @@ export class Runner {
       };
       site.note(`running the action ${job.action}`);
       const result = await this.#run([program], { ...context, action }, occasion, { ...options, timeout: TIMEOUT });
-      const results = Object.keys(action.results).length > 0 ? toYaml(action.results) : undefined;
-      end = { ...result, failure: action.failure, results };
+      // Masked before they are quoted, which can change how a secret is spelt.
+      const masked = replaceParts(action.results, isText, (text) => site.mask.apply(text));
+      const output = [...result.output, ...lastLines(printed(masked))];
+      end = { ...result, output, failure: action.failure, results: printed(action.results) };
     }
     // As in Juju, `action-fail` takes no writes back.
     state.commit(end.code === 0 ? context.books : state.books);
     return end;
   }
 
+  /** Keeps every secret that the unit can read out of its log and its reports. */
+  hideSecrets(spec: CharmSpec): void {
+    for (const { revisions } of Object.values(readableSecrets(this.#parts.state.books, spec)))
+      this.#hide(Object.values(revisions).flatMap(Object.values));
+  }
+
   #open({ wanted, leaving }: Occasion): HookContext {
     const { site, state, files, onChange } = this.#parts;
-    for (const { revisions } of Object.values(readableSecrets(state.books, wanted.spec)))
-      this.#hide(Object.values(revisions).flatMap(Object.values));
+    this.hideSecrets(wanted.spec);
     return {
       wanted,
       leaving,
@@ -106,7 +122,9 @@ export class Runner {
       books: state.draft(),
       shown: () => state.shown,
       show(changes) {
-        state.shown = { ...state.shown, ...changes };
+        // A status may outlast a secret that it quotes, and the next agent would not know that one.
+        const masked = changes.status && { ...changes.status, message: site.mask.apply(changes.status.message) };
+        state.shown = { ...state.shown, ...changes, ...(masked && { status: masked }) };
         onChange();
       },
       log: (line) => site.log.write(`${line}\n`),
