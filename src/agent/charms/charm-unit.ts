@@ -14,7 +14,7 @@ import type { JobEnd, JobOptions, Unit } from '../unit.ts';
 import { CharmFiles } from './charm-files.ts';
 import { conditionOf, portsOf } from './condition.ts';
 import { type Hook, nextDeadline, nextHook, nextLastHook } from './hooks.ts';
-import { standInForJujud } from './jujud.ts';
+import { removeStandIn } from './jujud.ts';
 import { type Occasion, Runner } from './runner.ts';
 import { CharmState } from './state.ts';
 import type { Switchboard } from './switchboard.ts';
@@ -103,6 +103,7 @@ export class CharmUnit implements Unit {
           this.#state.change(due.apply);
         });
     }
+    removeStandIn(site.identity.id);
     await site.remove();
     return { warnings };
   }
@@ -223,7 +224,6 @@ export class CharmUnit implements Unit {
         await this.site.prepare(spec);
         this.#state.change(({ seen }) => (seen.upgrade = seen.installed));
         await this.#files.replace(charm, this.leaving.signal);
-        standInForJujud(this.#files.paths);
       });
     } else {
       const hook = nextHook(this.#state.books, wanted);

@@ -13,6 +13,7 @@ import type { CharmFiles } from './charm-files.ts';
 import { toYaml } from './commands/call.ts';
 import { type ActionRun, type HookContext, jujuEnvironment } from './context.ts';
 import type { Hook, Wanted } from './hooks.ts';
+import { standInForJujud } from './jujud.ts';
 import { readParams } from './params.ts';
 import { readableSecrets } from './secrets.ts';
 import type { CharmState } from './state.ts';
@@ -141,6 +142,7 @@ export class Runner {
 
   #run(command: string[], context: HookContext, { spec }: Occasion, options: CommandOptions): Promise<RunResult> {
     const { site, files, switchboard } = this.#parts;
+    standInForJujud(site.identity.id, files.paths);
     // Options can be larger than a variable may be, and a charm asks for them anyway.
     const base = site.context({ ...spec, options: {} });
     return switchboard.serve(context, (bin, variables) => {
