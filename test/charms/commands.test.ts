@@ -1,8 +1,8 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { zipSync } from 'fflate';
-import { expect, test } from 'vitest';
-import { newCharmHome } from './support.ts';
+import { expect } from 'vitest';
+import { newCharmHome, test } from './support.ts';
 
 /** Each is shell code, and what it prints on either stream. They run in order, in one hook's context. */
 const CALLS = [

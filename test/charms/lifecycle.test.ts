@@ -1,9 +1,9 @@
 import { existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { expect, test } from 'vitest';
+import { expect } from 'vitest';
 import { expectNothingLeft } from '../deploy/support.ts';
 import { kill } from '../support/home.ts';
-import { newCharmHome } from './support.ts';
+import { newCharmHome, test } from './support.ts';
 
 const FIRST_HOOKS = ['install', 'leader-elected', 'config-changed', 'start'];
 

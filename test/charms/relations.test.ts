@@ -1,10 +1,10 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { gunzipSync } from 'node:zlib';
-import { expect, test } from 'vitest';
+import { expect } from 'vitest';
 import { cutOff } from '../deploy/support.ts';
 import { kill } from '../support/home.ts';
-import { newCharmHome } from './support.ts';
+import { newCharmHome, test } from './support.ts';
 
 const about = (endpoint, lines) => lines.filter((line) => line.startsWith(`${endpoint}-relation-`));
 

@@ -1,6 +1,11 @@
 import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { test as always } from 'vitest';
+import { PERL } from '../../src/agent/charms/client.ts';
 import { newHome } from '../support/home.ts';
+
+/** For tests that run hooks, which a machine without Perl cannot. */
+export const test = always.skipIf(!existsSync(PERL));
 
 /**
  * The files of a charm in the folder `name`. Its dispatch writes each event to its unit's journal in `journals`, and

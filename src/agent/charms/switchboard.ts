@@ -66,7 +66,8 @@ export class Switchboard {
   }
 
   async #listen(): Promise<void> {
-    if (!existsSync(PERL)) throw new BilletError('failed', `hook commands need ${PERL}; install Perl on this machine`);
+    if (!existsSync(PERL))
+      throw new BilletError('failed', `cannot run hook commands: they need ${PERL}; install Perl on this machine`);
     const bin = join(this.#folder, 'bin');
     const client = join(this.#folder, 'client');
     for (const stale of [bin, client, join(this.#folder, 'socket')]) rmSync(stale, { recursive: true, force: true });
