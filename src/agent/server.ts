@@ -6,6 +6,7 @@ import { BilletError } from '../model/errors.ts';
 import { mapValues } from '../model/value.ts';
 import type { AgentCalls, Authority, ControllerCalls } from '../protocol/messages.ts';
 import { type Handlers, Peer } from '../protocol/peer.ts';
+import { portsInUse } from '../supervise/listeners.ts';
 import { StateFile } from '../system/files.ts';
 import { BlobCache } from './blob-cache.ts';
 import { steadyFacts } from './facts.ts';
@@ -46,6 +47,7 @@ export async function createAgentServer(folder: string, program: string): Promis
       ensureUnit: (orders) => units.ensure(orders),
       removeUnit: (identity) => units.remove(identity),
       awaitQuiet: ({ unit, timeout }) => untilQuiet(units.get(unit), timeout),
+      portsInUse,
       missingBlobs: ({ hashes }) => blobs.missing(hashes),
       putBlob: (piece) => blobs.put(piece),
       readLog: ({ unit, ...from }) => units.get(unit).site.log.read(from),

@@ -88,12 +88,12 @@ export function applyPlan(draft: Draft, world: World, record: DeploymentRecord, 
     const from = draft.get('applications', applicationOf(unit))?.revision ?? revision;
     draft.put('units', freshUnit(unit, world.random(16), machine, slot, from));
   }
-  choosePorts(draft, record.location.type === 'local');
   for (const [unit, slot] of Object.entries(plan.slots)) draft.patch('units', unit, { slot });
   for (const { id, label, releasing } of draft.all('machines')) {
     if (!releasing && label !== plan.labels[id]) draft.patch('machines', id, { label: plan.labels[id] });
   }
   draft.put('deployments', { ...record, relations, counters: plan.counters });
+  choosePorts(draft);
 }
 
 /** With `drainFrom`, it is drained first. */

@@ -23,7 +23,8 @@ function exposedPorts(ledger: Ledger, machine: string): number[] {
 
 /** Whether this write of a unit may have changed the ports that it exposes. */
 export function movesPorts({ before, after }: Extract<Write, { table: 'units' }>): boolean {
-  return after?.revision !== before?.revision || !same(after?.report?.ports, before?.report?.ports);
+  const sources = (unit: typeof before): unknown => [unit?.revision, unit?.ports, unit?.report?.ports];
+  return !same(sources(before), sources(after));
 }
 
 export function isFirewallBehind(ledger: Ledger, { id, attempt, releasing }: MachineRecord): boolean {

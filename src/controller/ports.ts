@@ -1,12 +1,12 @@
-// A port written as `8080+` is the first number from there that no other unit on the host has.
+// A port written as `8080+` is the first number from there that no other unit on the host has, and nothing listens on.
 import type { Definition } from '../model/blueprint.ts';
 import { BilletError } from '../model/errors.ts';
 import { applicationOf } from '../model/names.ts';
-import { own } from '../model/value.ts';
+import { mapValues, own } from '../model/value.ts';
 import { MAX_PORT, type Port, type Ports } from '../model/workload.ts';
 import type { Draft } from '../store/draft.ts';
 import type { UnitRecord } from '../store/records.ts';
-import { applicationAt, applicationFor } from './lookup.ts';
+import { applicationAt, applicationFor, recordOf } from './lookup.ts';
 
 /** With the lowest number in it, a choice holds until that changes, and is still there after a rollback. */
 function keyOf({ name, port }: Port): string {
@@ -24,16 +24,14 @@ export function portsOf(unit: UnitRecord, definition: Definition): Ports {
   );
 }
 
-/** Chooses for the revision that each unit is heading for. With `oneHost`, all machines share their ports. */
-export function choosePorts(draft: Draft, oneHost: boolean): void {
-  const wanted = new Map(
-    draft
-      .all('applications')
-      .map(({ id, revision }) => [id, declaredIn(applicationAt(draft, id, revision).definition)]),
-  );
-  if (![...wanted.values()].flat().some(({ orHigher }) => orHigher)) return;
+function wantedBy(draft: Draft, unit: UnitRecord): Ports {
+  const application = draft.get('applications', applicationOf(unit.id));
+  return application ? declaredIn(applicationAt(draft, application.id, application.revision).definition) : [];
+}
 
-  const units = draft.all('units').map((unit) => ({ unit, ports: wanted.get(applicationOf(unit.id)) ?? [] }));
+/** Gives a function for the numbers that the units on a unit's host have. On `local`, all machines are one host. */
+function claimsIn(draft: Draft): (unit: UnitRecord) => Set<number> {
+  const oneHost = recordOf(draft)?.location.type === 'local';
   const hosts = new Map<string, Set<number>>();
   const takenBeside = (unit: UnitRecord): Set<number> => {
     const host = oneHost ? '' : unit.machine;
@@ -41,28 +39,49 @@ export function choosePorts(draft: Draft, oneHost: boolean): void {
     hosts.set(host, taken);
     return taken;
   };
-  for (const { unit, ports } of units) {
-    const fixed = [...ports, ...declaredIn(applicationFor(draft, unit).definition)].filter(({ orHigher }) => !orHigher);
-    for (const port of [...fixed.map(({ port }) => port), ...Object.values(unit.ports ?? {})])
-      takenBeside(unit).add(port);
+  for (const unit of draft.all('units')) {
+    const declared = [...wantedBy(draft, unit), ...declaredIn(applicationFor(draft, unit).definition)];
+    const fixed = declared.flatMap(({ port, orHigher }) => (orHigher ? [] : [port]));
+    for (const port of [...fixed, ...Object.values(unit.ports ?? {})]) takenBeside(unit).add(port);
   }
-  for (const { unit, ports } of units) {
-    const open = ports.filter((each) => each.orHigher && own(unit.ports ?? {}, keyOf(each)) === undefined);
+  return takenBeside;
+}
+
+function claimFrom(lowest: number, taken: Set<number>, unit: UnitRecord): number {
+  let port = lowest;
+  while (taken.has(port)) port++;
+  if (port > MAX_PORT)
+    throw new BilletError('conflict', `cannot give ${unit.id} a port: all from ${lowest} are taken; start lower`);
+  taken.add(port);
+  return port;
+}
+
+/** Chooses for the revision that each unit is heading for. */
+export function choosePorts(draft: Draft): void {
+  const declared = draft
+    .all('applications')
+    .flatMap(({ id, revision }) => declaredIn(applicationAt(draft, id, revision).definition));
+  if (!declared.some(({ orHigher }) => orHigher)) return;
+
+  const takenBeside = claimsIn(draft);
+  for (const unit of draft.all('units')) {
+    const open = wantedBy(draft, unit).filter((each) => each.orHigher && !own(unit.ports ?? {}, keyOf(each)));
     if (open.length === 0) continue;
-    const taken = takenBeside(unit);
-    const chosen = { ...unit.ports };
-    for (const each of open) {
-      let { port } = each;
-      while (taken.has(port)) port++;
-      if (port > MAX_PORT) {
-        throw new BilletError(
-          'conflict',
-          `cannot give ${unit.id} a port: all from ${each.port} are taken; start lower`,
-        );
-      }
-      taken.add(port);
-      chosen[keyOf(each)] = port;
-    }
-    draft.patch('units', unit.id, { ports: chosen });
+    const chosen = open.map((each) => [keyOf(each), claimFrom(each.port, takenBeside(unit), unit)]);
+    const ports = { ...unit.ports, ...Object.fromEntries(chosen) };
+    // A listener on the host of a unit that runs may be its own.
+    draft.patch('units', unit.id, unit.report ? { ports } : { ports, portsTentative: true });
   }
+}
+
+/** Makes a new unit's choice final, with other numbers in place of those that are `inUse` on its host. */
+export function confirmPorts(draft: Draft, name: string, inUse: number[]): void {
+  const unit = draft.get('units', name);
+  if (!unit) return;
+  let { ports = {} } = unit;
+  if (!unit.report && Object.values(ports).some((port) => inUse.includes(port))) {
+    const taken = new Set([...claimsIn(draft)(unit), ...inUse]);
+    ports = mapValues(ports, (port) => (inUse.includes(port) ? claimFrom(port, taken, unit) : port));
+  }
+  draft.patch('units', name, { ports, portsTentative: undefined });
 }

@@ -89,6 +89,7 @@ export function unitProgress(deployment: Deployment, unit: UnitRecord): Progress
     return { state: 'failed', phase: 'failed', message: obstacle.message };
   if (!report) {
     if (unit.stopped && !orders) return { state: 'stopped', phase: 'done', message: '' };
+    if (unit.portsTentative && machine.agent) return { state: 'pending', phase: 'busy', message: '' };
     if (obstacle) return { state: 'waiting', phase: 'blocked', message: obstacle.message };
     if (!machine.agent) return { state: 'pending', phase: 'blocked', message: `waiting for machine ${machine.id}` };
     const predecessor = predecessorOf(deployment.ledger, unit);

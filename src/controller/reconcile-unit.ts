@@ -7,6 +7,7 @@ import type { Connection, Deployment } from './deployment.ts';
 import type { Link } from './dial.ts';
 import { identityOf, machineOf, predecessorOf } from './lookup.ts';
 import { covers } from './operations.ts';
+import { confirmPorts } from './ports.ts';
 import { drain, isDraining } from './rollout/drain.ts';
 
 export async function reconcileUnit(deployment: Deployment, name: string): Promise<number | undefined> {
@@ -36,6 +37,11 @@ export async function reconcileUnit(deployment: Deployment, name: string): Promi
 async function order(deployment: Deployment, name: string, connection: Connection): Promise<void> {
   const unit = deployment.ledger.get('units', name);
   if (!unit) return;
+  if (unit.portsTentative) {
+    const inUse = await connection.link.call('portsInUse');
+    await deployment.ledger.update((draft) => confirmPorts(draft, name, inUse));
+    return order(deployment, name, connection);
+  }
   const { orders } = deployment.wishes.of(unit);
   if (!orders || predecessorOf(deployment.ledger, unit)) return;
   if (connection.taken.get(unit.uid) !== orders.digest || orders.paused !== (unit.report?.paused ?? orders.paused)) {

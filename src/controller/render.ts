@@ -180,7 +180,7 @@ export class Renderer {
   }
 
   #peer(unit: UnitRecord, { instance }: MachineRecord): Peer {
-    if (!instance?.address) this.#unplaced ??= unit.id;
+    if (!instance?.address || unit.portsTentative) this.#unplaced ??= unit.id;
     return { name: unit.id, slot: unit.slot, address: instance?.address, ports: this.#ports(unit), ready: unit.listed };
   }
 

@@ -41,6 +41,8 @@ export interface AgentCalls {
   removeUnit(unit: UnitIdentity): { warnings: string[] };
   /** Answers once no connection to the unit's ports is left, or after `timeout`. */
   awaitQuiet(request: { unit: string; timeout: number }): { quiet: boolean };
+  /** The TCP ports on which anything listens, at any address of the host. */
+  portsInUse(): number[];
   missingBlobs(request: { hashes: string[] }): string[];
   /** The last piece is empty. */
   putBlob(piece: { sha256: string; offset: number; base64: string }): void;

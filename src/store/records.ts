@@ -141,6 +141,8 @@ export interface UnitRecord {
   revision: number;
   /** The numbers chosen for its ports that are written as `8080+`. */
   ports?: Record<string, number>;
+  /** Its agent has yet to say whether something else listens on those, so no template may see them. */
+  portsTentative?: true;
   stopped: boolean;
   /** Follows `restartsAsked` in its turn. */
   restart: number;

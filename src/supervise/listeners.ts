@@ -72,6 +72,11 @@ export async function findListenersAnywhere(port: number): Promise<Listener[]> {
   return (await Promise.all(TABLES.map((read) => read()))).flatMap((table) => parseTable(table, port));
 }
 
+export async function portsInUse(): Promise<number[]> {
+  const tables = await Promise.all(TABLES.map((read) => read()));
+  return [...tables.join('').matchAll(LISTENING)].map(([, , port = '']) => Number.parseInt(port, 16));
+}
+
 /** Whether a client is still connected to one of these ports. */
 export async function hasConnections(
   { address, sharesHost }: { address: string; sharesHost: boolean },

@@ -47,6 +47,7 @@ export class Agent {
       ensureUnit: (orders) => this.#ensure(orders),
       removeUnit: ({ id, name }) => this.#remove(id, name),
       awaitQuiet: () => ({ quiet: true }),
+      portsInUse: () => [],
       readMetrics: () => ({}),
     };
     for (const [name, call] of Object.entries(calls)) {
