@@ -14,8 +14,12 @@ interface Reference {
   at: number;
 }
 
+function pidIn(file: UnitFile): string | undefined {
+  return /^\s*(\d+)(\s|$)/.exec(file.read(0, 64).toString())?.[1];
+}
+
 function namedProcess(file: UnitFile): Sighting | undefined {
-  const pid = /^\s*(\d+)(\s|$)/.exec(file.read(0, 64).toString())?.[1];
+  const pid = pidIn(file);
   return pid ? lookUp(Number(pid)) : undefined;
 }
 
@@ -34,6 +38,12 @@ export function readPidfile(
     const process = namedProcess(file);
     return process && { process, author: file.stats.uid, current: couldHaveWritten(process, file, reference) };
   });
+}
+
+/** A stale file is deleted before a start, so during one this means that the service has come and gone. */
+export function namesTheDead({ service: { locator }, dir }: Launch): boolean {
+  const isDead = (file: UnitFile): boolean => pidIn(file) !== undefined && !namedProcess(file);
+  return locator.kind === 'pidfile' && withUnitFile(dir, locator.path, isDead) === true;
 }
 
 /** Many daemons refuse to start while their pid file is there. `ended` is a pid whose owner is known to be dead. */

@@ -6,6 +6,7 @@ import type { Launch } from './launch.ts';
 import { describeExit } from './launcher.ts';
 import { findListenersAnywhere, holdersAmong, isWildcard } from './listeners.ts';
 import { hasLocator, locate, spokesman, strays, unexplained } from './locators.ts';
+import { namesTheDead } from './pidfile.ts';
 import { checkFor } from './probes.ts';
 import type { Run } from './run.ts';
 import { formatDuration, pollInterval, sleep } from './waiting.ts';
@@ -65,6 +66,7 @@ export async function untilReady(run: Run, onDelay: (why: string) => void, signa
 function watchForAbandonment(run: Run, signal: AbortSignal): () => Promise<boolean> {
   const { family } = run.tools;
   let lostAt: number | undefined;
+  let overAt: number | undefined;
   let leftDaemon = false;
   return async () => {
     const living = family.living();
@@ -74,9 +76,10 @@ function watchForAbandonment(run: Run, signal: AbortSignal): () => Promise<boole
     leftDaemon ||= run.exit !== undefined && living.length > 0;
     lostAt = living.length > 0 ? undefined : (lostAt ?? performance.now());
     const { detaches, locator } = run.launch.service;
-    // A launcher that has returned has done all that it will, so its service is dead, not late.
-    if (detaches && run.exit && locator.kind !== 'none' && performance.now() - (lostAt ?? Infinity) > HANDOVER_TIME)
-      return true;
+    // The service is dead, not late, if its launcher has done all that it will, or if its pid file says so.
+    const isOver = run.exit && lostAt !== undefined && (detaches ? locator.kind !== 'none' : namesTheDead(run.launch));
+    overAt = isOver ? (overAt ?? performance.now()) : undefined;
+    if (overAt !== undefined && performance.now() - overAt > HANDOVER_TIME) return true;
     // Whoever names a locator expects the service to turn up by other ways.
     if (lostAt === undefined || (locator.kind !== 'auto' && !run.adopted)) return false;
     if (!hasLocator(run.launch)) return run.exit !== undefined || run.adopted;

@@ -45,6 +45,7 @@ describe('starting', () => {
     [{ start: ['no-such-program'] }, /exited with status 127/],
     [{ start: 'true', cwd: 'nowhere' }, /nowhere does not exist/],
     [{ start: 'true' }, /left no process running/],
+    [{ start: 'echo $$ >pid', locator: { kind: 'pidfile', path: 'pid' } }, /left no process running/],
   ])('%j fails', async (service, message) => {
     await expect(supervised().start(service, NO_PORTS)).rejects.toThrow(message);
   });
