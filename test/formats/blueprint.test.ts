@@ -436,6 +436,7 @@ test('"shell" runs the commands that are written as text, but of resources only 
     { title: 'c', parameters: { command: bash('c'), unless: [bash('d')] } },
     { parameters: { validate_cmd: 'f %' } },
   ]);
+  expect(await errors(web(`shell: su -c 'a b'`))).toEqual([expect.stringMatching(/^app.yaml:3:12: .*no quotes/)]);
 });
 
 test('units that share a machine may start from one port, and need each other once placed', async () => {

@@ -22,6 +22,10 @@ export const port = scalar(
     return { port: number, ...(written.endsWith('+') && { orHigher: true }) };
   },
 );
+/** It is split at spaces, so a quote would reach the program as it stands. */
+export const shell = scalar('a program and its flags, with no quotes', { type: 'string' }, (written) =>
+  /["']/.test(written) ? undefined : (written.match(/\S+/g) ?? undefined),
+);
 export const httpStatus = whole(100, 599, 'a status');
 export const failures = whole(1, 1_000_000);
 export const restarts = whole(0, 1_000_000);
@@ -94,7 +98,7 @@ function applicationKeys(resource: z.ZodType): Record<string, z.ZodType> {
     protect: computed(flag).describe('Nothing removes its units without --delete-data.'),
     options: z.record(option, z.unknown()).describe('Values for templates.'),
     env: env.describe('Variables for commands.'),
-    shell: text.describe('What runs its commands that are written as text, as in "bash -e". Default: sh.'),
+    shell: computed(shell).describe('What runs its commands that are written as text, as in "bash -e". Default: sh.'),
     user: text.describe("Owns the unit's folder and runs its service."),
     ports: named(computed(port)).describe(
       "Named ports. The first is the service's own. 8080+ is the first free one from 8080.",

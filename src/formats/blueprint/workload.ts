@@ -9,6 +9,7 @@ import { type Entry, entryOf, get, isNull, itemsOf, mapEntries, type Node, textO
 import { duration, text } from '../yaml/scalars.ts';
 import { linkResources } from './references.ts';
 import { readResource, takeSource } from './resources.ts';
+import { shell } from './schema.ts';
 import type { Scope } from './scope.ts';
 import { kindIn, readService } from './service.ts';
 import { checkFreeValue } from './values.ts';
@@ -106,7 +107,7 @@ function readHiera(node: Node, scope: Scope, files: Files): NonNullable<Workload
 }
 
 export function readWorkload(body: Node, scope: Scope, files: Files): Templated<Workload> {
-  scope.shell = scope.setting(body, 'shell', text)?.match(/\S+/g) ?? undefined;
+  scope.shell = scope.setting(body, 'shell', shell);
   const service = readService(get(body, 'service'), scope);
   const list = get(body, 'resources');
   const items = list?.kind === 'list' ? list.items : [];
