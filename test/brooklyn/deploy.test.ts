@@ -140,6 +140,27 @@ test("entities get each other's addresses, ports and sensors", async () => {
   });
 });
 
+test('a polled sensor is waited for until it has a value', async () => {
+  const home = newHome({
+    'app.yaml': web(
+      `
+        launch.command: ''
+        checkRunning.command: ''
+        brooklyn.initializers:
+        - type: org.apache.brooklyn.core.sensor.ssh.SshCommandSensor
+          brooklyn.config:
+            name: token
+            targetType: string
+            command: echo >>asked; case $(wc -l <asked) in 1) exit 1;; 2) ;; *) echo late;; esac
+      `,
+      `- { type: server, id: reader, env: { TOKEN: '$brooklyn:entity("web").attributeWhenReady("token")' } }`,
+    ),
+  });
+  await home.ok('deploy', 'app.yaml');
+  expect((await home.ok('exec', 'reader', '--', 'printenv', 'TOKEN')).stdout).toContain('late');
+  expect((await home.ok('convert', 'app.yaml')).stdout).toContain('repair: "off"');
+});
+
 test('a process that dies at once fails the deploy, with no wait for the time-out', async () => {
   const home = newHome({ 'app.yaml': web('launch.command: false & echo $! >$PID_FILE; wait') });
   expect(await home.run('deploy', 'app.yaml')).toMatchObject({

@@ -99,8 +99,9 @@ export function translateApplication(translation: Translation, application: Appl
       shell: software.hasScripts ? 'bash -e' : undefined,
       env: software.env.tree,
       resources,
-      // Brooklyn's scripts move and edit the files that they are given.
-      repair: resources.length > 0 ? 'off' : undefined,
+      // Brooklyn's scripts move and edit the files that they are given. And a repair would read a polled sensor
+      // again, so that one that keeps changing would keep restarting its readers.
+      repair: resources.length > 0 || routines.exportsPolledSensor ? 'off' : undefined,
       ...service,
       actions: routines.actions,
       metrics: routines.metrics,

@@ -6,6 +6,10 @@ import { pathFrom } from '../files.ts';
 import { hasTemplate } from '../template.ts';
 import { get, itemsOf, mapEntries, type Node, textOf, toValue } from '../yaml/node.ts';
 import { printBlueprint } from '../yaml/print.ts';
+import { INSTALL_FOLDER } from './sensors.ts';
+
+const FIRST_STEP = `      - file: ${INSTALL_FOLDER}\n`;
+const ONCE = '      # Made once for each unit, so an exec that subscribes to it runs once, even if it is edited.\n';
 
 /** What is printed is taken to be saved in the present folder. */
 function pathHere(node: Node): Value {
@@ -26,7 +30,7 @@ function applicationOf(body: Node): Value {
 
 export function translationText(root: Node, { name, location, inputs }: Blueprint, hasNewLocation: boolean): string {
   const written = get(root, 'location');
-  return printBlueprint({
+  const text = printBlueprint({
     name,
     description: textOf(get(root, 'description')),
     // The one that was read has its paths made whole.
@@ -40,4 +44,5 @@ export function translationText(root: Node, { name, location, inputs }: Blueprin
     applications: mapEntries(get(root, 'applications'), ({ value }) => applicationOf(value)),
     relations: itemsOf(get(root, 'relations')).map((relation) => toValue(relation)),
   });
+  return text.replaceAll(`\n    resources:\n${FIRST_STEP}`, `\n    resources:\n${ONCE}${FIRST_STEP}`);
 }

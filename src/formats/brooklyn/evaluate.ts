@@ -121,13 +121,18 @@ export function fillTemplate(view: View, entity: Entity, text: Node & { kind: 's
   });
 }
 
+function attributeWhenReady({ view, target, word, place }: Invocation): Result {
+  return sensorOf(view, target, word(0), place);
+}
+
 function impossible(why: string): (call: Invocation) => never {
   return ({ place }) => refuse(place, why);
 }
 
 const FUNCTIONS: Record<string, (call: Invocation) => Result> = {
   config: ({ view, target, word, place }) => configOf(view, target, word(0), place),
-  attributeWhenReady: ({ view, target, word, place }) => sensorOf(view, target, word(0), place),
+  attributeWhenReady,
+  attributeWhenReadyAllowingOnFire: attributeWhenReady,
   entityId: ({ view, target, place }) => sensorOf(view, target, 'entity.id', place),
   sensor: ({ args, word, place }) => known(word(Math.max(args.length - 1, 0)), place),
   formatString,

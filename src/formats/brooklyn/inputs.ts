@@ -1,6 +1,6 @@
 // Parameters, secrets from outside and made-up passwords, as the inputs of the native blueprint.
 import { own, same, type Value } from '../../model/value.ts';
-import type { Node, Place } from '../yaml/node.ts';
+import { type Node, type Place, textOf } from '../yaml/node.ts';
 import { at, nodeOf, type Tree, verbatim } from './build.ts';
 import type { Parameter } from './entities.ts';
 import { keyName, unusedName } from './names.ts';
@@ -52,6 +52,13 @@ export class Inputs {
       place,
       declaration: { ...declaration, secret: true },
     });
+  }
+
+  /** A native secret has no default, so a password that has one, or is optional, is an input like any other. */
+  isGivenInTheOpen({ name, place, declaration }: Input): boolean {
+    if (declaration.secret || !SECRET.test(name)) return false;
+    const given = this.#read(nodeOf(place, { [name]: at(place, declaration) }));
+    return typeof given === 'string' && given !== textOf(nodeOf(place, declaration.default));
   }
 
   #declare(

@@ -11,7 +11,7 @@ import { attempt, recover, refuse } from './refusal.ts';
 import { entriesIn, type Lazy, nativeOf, partsOf } from './results.ts';
 import { Variables } from './script.ts';
 import { publishedBy, publisherOf, sensorOf } from './sensors.ts';
-import type { Software } from './software.ts';
+import type { Software, Wrap } from './software.ts';
 import { View } from './view.ts';
 
 const NUMERIC = /^(java\.lang\.)?(int(eger)?|long|short|float|double|number)$/i;
@@ -35,6 +35,7 @@ export class Routines {
   readonly actions: Record<string, Tree> = {};
   readonly metrics: Record<string, Tree> = {};
   readonly exports: Record<string, Tree> = {};
+  exportsPolledSensor = false;
   readonly #software: Software;
 
   /** `scaleBy` is a sensor that must be a metric, whatever its type. */
@@ -61,10 +62,11 @@ export class Routines {
     attempt(problems, () => {
       const publisher = publisherOf(view, entity, sensor);
       const place = publisher?.place ?? entity.place;
-      this.exports[keyName(sensor)] ??=
-        publisher?.type === 'SshCommandSensor'
-          ? at(place, { command: this.#poll(publisher) })
-          : at(place, nativeOf(sensorOf(view, entity, sensor, place)));
+      const isPolled = publisher?.type === 'SshCommandSensor';
+      this.exportsPolledSensor ||= isPolled;
+      this.exports[keyName(sensor)] ??= isPolled
+        ? at(place, { command: this.#poll(publisher, untilReady) })
+        : at(place, nativeOf(sensorOf(view, entity, sensor, place)));
     });
   }
 
@@ -95,7 +97,7 @@ export class Routines {
     return found ? entriesIn(found.result, found.place) : new Map();
   }
 
-  #script(attachment: Attachment, settings: string[], env: Variables): Tree {
+  #script(attachment: Attachment, settings: string[], env: Variables, wrap?: Wrap): Tree {
     const software = this.#software;
     const folder = settingOf(software.view, attachment, 'executionDir');
     const lines = [...settings, software.enter('run')];
@@ -104,7 +106,7 @@ export class Routines {
       const path = [typeof first === 'string' ? first.replace(/^~(?=\/|$)/, '$HOME') : (first ?? ''), ...rest];
       lines.push(env.script(['mkdir -p "', ...path, '" && cd "$_"\n'], folder.place));
     }
-    return software.script(this.#required(attachment, 'command'), lines.join(''), env) ?? 'true';
+    return software.script(this.#required(attachment, 'command'), lines.join(''), env, wrap) ?? 'true';
   }
 
   #effector(attachment: Attachment): Tree {
@@ -128,12 +130,12 @@ export class Routines {
     return at(attachment.place, { description, params: Object.fromEntries(params), env: env.tree, run });
   }
 
-  #poll(attachment: Attachment): Tree {
+  #poll(attachment: Attachment, wrap?: Wrap): Tree {
     const { env } = this.#software;
     const settings = [...this.#variablesOf(attachment)].map(([name, { get, place }]) =>
       env.assignment(name, get(), place),
     );
-    return this.#script(attachment, settings, env);
+    return this.#script(attachment, settings, env, wrap);
   }
 
   #every(attachment: Attachment): string | undefined {
@@ -162,6 +164,11 @@ export class Routines {
     const { result, place } = this.#required(attachment, 'uri');
     return at(attachment.place, { url: at(place, nativeOf(result)), json, every: this.#every(attachment) });
   }
+}
+
+/** An export is read once, as the service comes up, where Brooklyn polls until the sensor has a value. */
+function untilReady(script: string): string {
+  return `sensor() {\n${script.trimEnd()}\n}\nuntil value=$(sensor) && [ -n "$value" ]; do sleep 1; done\nprintf '%s\\n' "$value"\n`;
 }
 
 function variableOf(parameter: string): string {

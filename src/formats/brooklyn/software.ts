@@ -12,6 +12,8 @@ import { type Translation, View } from './view.ts';
 
 export const PID_FILE = 'pid.txt';
 
+export type Wrap = (script: string) => string;
+
 export class Software {
   readonly application: Application;
   readonly entity: Entity;
@@ -56,13 +58,13 @@ export class Software {
   }
 
   /** The text of a command, after `preamble`. One that does nothing gives nothing. */
-  script({ result, place }: Found, preamble = '', env = this.env): Tree {
+  script({ result, place }: Found, preamble = '', env = this.env, wrap: Wrap = (script) => script): Tree {
     if (result.kind !== 'plain' && result.kind !== 'text') refuse(place, 'a command must be text');
     const script = env.script(partsOf(result), place);
     if (/^\s*(true)?\s*$/.test(script)) return undefined;
     this.hasScripts = true;
     this.namesInstallDir ||= script.includes('INSTALL_DIR');
-    return at(place, preamble + script);
+    return at(place, preamble + wrap(script));
   }
 
   /** The line that takes a script from the unit's folder to where Brooklyn runs it. */
