@@ -8,7 +8,7 @@ import { newHosts } from '../hosts/support.ts';
 import { IMAGE, reaches, startLxd } from '../lxd/support.ts';
 import { connectEc2, failure, KEYS } from './ec2.ts';
 import { guestsOn } from './guests.ts';
-import { operator } from './matrix.ts';
+import { operator, peek } from './matrix.ts';
 import { IMAGES } from './moto.ts';
 import { all, text } from './xml.ts';
 
@@ -73,7 +73,10 @@ export function deployTests(moto) {
       'ssh-from': '10.77.0.0/16',
     });
     const write = (web) => home.write(blueprint({ web: server(web), db: server() }, { location }));
-    const machineOf = async (unit) => (await home.status()).machines[(await home.unit(unit)).machine];
+    const machineOf = async (unit) => {
+      const { machines, applications } = await peek(home, '/deployments/app');
+      return machines[applications[unit.split('/')[0]].units[unit].machine];
+    };
     write({ expose: ['http'] });
     await home.ok('deploy', 'app.yaml');
     const [web, db] = [await machineOf('web/0'), await machineOf('db/0')];
@@ -125,9 +128,10 @@ export function deployTests(moto) {
     await expect
       .poll(() => machineOf('web/0'), SLOWLY)
       .toMatchObject({ state: 'lost', message: expect.stringMatching(/has been deleted, and not by billet/) });
-    await expect.poll(async () => (await home.run('ssh', 'db/0', '--', 'true')).code, SLOWLY).toBe(0);
+    await expect.poll(() => moved.host.run('ss -Htn state established'), SLOWLY).toContain(`${moved.publicAddress}:22`);
+    await home.ok('ssh', 'db/0', '--', 'true');
     await moved.host.run('ip address add "$1/24" dev eth0', db.address);
-    await expect.poll(async () => (await home.unit('db/0')).state, SLOWLY).toBe('ready');
+    await expect.poll(async () => (await machineOf('db/0')).state, SLOWLY).toBe('running');
     expect(JSON.parse((await home.run('audit', '--json')).stdout)).toMatchObject([
       { kind: 'missing', place: web.instance },
     ]);
@@ -146,7 +150,7 @@ export function deployTests(moto) {
     moved.isProtected = false;
     await expect.poll(() => trap.isSprung).toBe(true);
     trap.cut();
-    await expect.poll(() => home.json('list'), SLOWLY).toEqual([]);
+    await expect.poll(() => peek(home, '/deployments'), SLOWLY).toEqual([]);
     expect(await moto.things()).toEqual(before);
   });
 
@@ -197,10 +201,13 @@ export function deployTests(moto) {
     const applications = Object.fromEntries(
       Object.keys(cases).map((constraints, index) => [`a${index}`, { constraints }]),
     );
-    const one = operator(newHome(), 'sizes', connection, applications);
+    const home = newHome();
+    const one = operator(home, 'sizes', connection, applications);
     await one.ok('deploy', one.file, '--detach');
     const unstarted = async () =>
-      Object.values((await one.status()).machines).filter(({ instance, state }) => !instance && state !== 'failed');
+      Object.values((await peek(home, '/deployments/sizes')).machines).filter(
+        ({ instance, state }) => !instance && state !== 'failed',
+      );
     await expect.poll(unstarted, SLOWLY).toEqual([]);
     const { machines, applications: placed } = await one.status();
     expect(Object.values(machines).filter(({ state }) => state === 'failed')).toEqual([]);
@@ -235,7 +242,7 @@ export function deployTests(moto) {
       ],
       [/InsufficientInstanceCapacity/, answering('RunInstances', 500, 'InsufficientInstanceCapacity')],
       [/did not start: Client.VolumeLimitExceeded/, { launchFailure: 'Client.VolumeLimitExceeded' }],
-      [/image ami-0000000000000dead/, {}, { image: 'ami-0000000000000dead' }],
+      [/image ami-0000000000000dead.*InvalidAMIID/, {}, { image: 'ami-0000000000000dead' }],
       [/InvalidSubnetID.NotFound/, {}, { subnets: ['subnet-0000dead'] }],
       [/no x86_64 instance type in us-east-1 meets the constraints "cores=999"/, {}, {}, 'cores=999'],
       [/no subnet in eu-west-1a; choose from us-east-1a, /, {}, {}, 'zones=eu-west-1a'],

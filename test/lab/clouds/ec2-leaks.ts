@@ -2,7 +2,7 @@
 import { expect, test } from 'vitest';
 import { kill, newHome } from '../../support/home.ts';
 import { connectEc2, failure } from './ec2.ts';
-import { faultMatrix, operator } from './matrix.ts';
+import { faultMatrix, operator, peek } from './matrix.ts';
 import { IMAGES, tagOf } from './moto.ts';
 import { all, text } from './xml.ts';
 
@@ -106,7 +106,7 @@ export function leakTests(moto) {
         await destroy();
         expect(await moto.machines(name)).toEqual([]);
       },
-      async 'no-answer'({ name, ec2, proxy, deploy, destroy, status, json }) {
+      async 'no-answer'({ name, ec2, proxy, deploy, destroy, status, home }) {
         const trap = proxy.trap('RunInstances#2', 'lost');
         await deploy();
         await sprung(trap);
@@ -117,9 +117,7 @@ export function leakTests(moto) {
         expect(await status()).toMatchObject({ state: 'destroying', machines: { 0: { state: 'releasing' } } });
         expect(await moto.machines(name)).toHaveLength(1);
         ec2.intercept = () => undefined;
-        await expect
-          .poll(() => json('list'), { ...SLOWLY, interval: 2000 })
-          .not.toContainEqual({ name, state: 'destroying' });
+        await expect.poll(() => peek(home, '/deployments'), SLOWLY).not.toContainEqual({ name, state: 'destroying' });
       },
       async purged({ ec2, deploy, waiting, destroy, proxy }) {
         const trap = proxy.trap('DeleteSecurityGroup', 'late');

@@ -1,12 +1,21 @@
 // Destroy, cancel and kill -9 at each step of provisioning and releasing, for any cloud. Many deployments share one
 // controller and go through a test in step, each with its own proxy and its own fault.
+import { once } from 'node:events';
+import { get } from 'node:http';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { billet } from '../../support/billet.ts';
 import { kill, newHome } from '../../support/home.ts';
 
 const PATIENCE = { timeout: 200_000, interval: 100 };
-const AT_THE_BACKEND = { ...PATIENCE, interval: 1000 };
+const SLOWLY = { ...PATIENCE, interval: 1000 };
+
+/** A GET from the controller's API. Polling with commands would cost more than all that is being tested. */
+export async function peek(home, path) {
+  const request = get({ socketPath: join(home.path, 'controller/socket'), path: `/v1${path}`, agent: false });
+  const [response] = await once(request, 'response');
+  return JSON.parse(Buffer.concat(await response.toArray()).toString());
+}
 
 /** Gives what runs commands on one deployment, with its own credentials. */
 export function operator(home, name, { location, env }, applications = { idle: {} }) {
@@ -93,7 +102,7 @@ async function play(cloud, prefix, cases, act) {
       );
     },
     crash: async () => kill(await home.controllerPid()),
-    swept: () => expect.poll(() => cloud.things(), AT_THE_BACKEND).toEqual(before),
+    swept: () => expect.poll(() => cloud.things(), SLOWLY).toEqual(before),
   };
   await act(stage);
 
@@ -126,11 +135,11 @@ function destroy({ each }) {
   });
 }
 
-/** The cancel alone gives everything back. The destroy only removes the name. */
-function cancel({ each }) {
+/** The cancel alone gives the machine back. The destroy only removes the name. */
+function cancel({ home, each }) {
   return each(async (one) => {
     await one.ok('cancel', one.operation);
-    await expect.poll(async () => (await one.status()).machines, { ...PATIENCE, interval: 3000 }).toEqual({});
+    await expect.poll(async () => (await peek(home, `/deployments/${one.name}`)).machines, SLOWLY).toEqual({});
     expect(await one.machines(), one.name).toEqual([]);
     await one.ok('destroy', one.name, '--yes');
   });
@@ -173,5 +182,5 @@ async function crashWhileDestroying({ home, each, sprung, crash }) {
     one.trap.cut();
     return one.run('status', one.name);
   });
-  await expect.poll(() => home.json('list'), { ...PATIENCE, interval: 3000 }).toEqual([]);
+  await expect.poll(() => peek(home, '/deployments'), SLOWLY).toEqual([]);
 }
