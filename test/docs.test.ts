@@ -27,12 +27,23 @@ test.for(PAGES)('every link in %s leads somewhere', (name) => {
   expect(dead.map(([link]) => link)).toEqual([]);
 });
 
-test("the README's blueprint plans", async () => {
-  const [, blueprint] = /```yaml\n(.*?)```/s.exec(read(join(ROOT, 'README.md')));
-  const { stdout } = await billet(['plan', 'shop.yaml', '--against', '{}'], {
-    cwd: scratch({ 'shop.yaml': blueprint }),
-  });
-  expect(stdout).toContain('add 3 machines, 2 applications, 3 units and 1 relation');
+/** A block may show only a location, or only the inside of an application. */
+function asBlueprint(block) {
+  const indented = (depth) => block.replace(/^(?=.)/gm, ' '.repeat(depth));
+  if (/^(applications|services):|charm:/m.test(block)) return block;
+  if (block.startsWith('location:')) return `${block}applications: { web: {} }`;
+  return `applications:\n  web:\n${indented(4)}`;
+}
+
+const BLOCKS = PAGES.flatMap((page) =>
+  [...read(join(ROOT, page)).matchAll(/```yaml\n(.*?)```/gs)].map(([, block]) => ({ page, block })),
+);
+
+test.for(BLOCKS)('an example in $page lacks nothing but the files that it names', async ({ block }) => {
+  const cwd = scratch({ 'app.yaml': asBlueprint(block) });
+  const { stderr, code } = await billet(['validate', 'app.yaml'], { cwd });
+  const faults = stderr.split('\n').filter((line) => line && !/: cannot read \S+: no such file/.test(line));
+  expect(code === 0 ? [] : faults).toEqual([]);
 });
 
 test('every command has an example in its help, and a place in the manual', async () => {

@@ -1,4 +1,4 @@
-// `npm run simulate`: builds the simulation with billet's sources, and runs it. See docs/testing.md.
+// `npm run simulate`: builds the simulation with billet's sources, and runs it. See docs/simulation.md.
 import { spawnSync } from 'node:child_process';
 import { mkdirSync, mkdtempSync, readFileSync, rmSync } from 'node:fs';
 import { join, relative } from 'node:path';
