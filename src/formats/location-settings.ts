@@ -78,7 +78,7 @@ const runtime = keys({
 /** The controller works in another folder. It expands `~` itself. */
 function pathAt(node: Node | undefined): string | undefined {
   const written = textOf(node);
-  return node && written && !/^(~\/|https?:\/\/)/.test(written) ? resolve(pathFrom(node, written)) : written;
+  return node && written && !written.startsWith('~/') ? resolve(pathFrom(node, written)) : written;
 }
 
 function given(settings: Record<string, unknown>): Settings {
@@ -118,6 +118,7 @@ export const readOpenStack = readerOf(openstack);
 export function readRuntime(node: Node, problems: Problems): Settings | undefined {
   const settings = check<Record<string, unknown>>(runtime, node, '"runtime"', problems);
   if (!settings) return undefined;
-  if (settings.source && settings.sha256) return given({ ...settings, source: pathAt(get(node, 'source')) });
+  const source = /^https?:\/\//.test(String(settings.source)) ? settings.source : pathAt(get(node, 'source'));
+  if (source && settings.sha256) return given({ ...settings, source });
   return problems.add(node, 'a runtime needs a "source", which is a path or a URL, and its "sha256"');
 }

@@ -71,13 +71,25 @@ test('a request cannot make the controller read a path of its choosing', async (
 
   const { blueprint: read } = (await api.ask('POST /v1/blueprints/read', application({}))).json;
   const hosts = [{ address: '127.0.0.1', port: 1 }];
-  for (const location of [
-    { type: 'ssh', hosts, identity: file },
-    { type: 'ssh', hosts: [{ ...hosts[0], identity: 'relative' }] },
-    { type: 'ssh', hosts, runtime: { source: '~/private', sha256: '0'.repeat(64) } },
-    { type: 'lxd', socket: file },
+  const constraints = `cores=1 image-id=${file}`;
+  const plan = (part) => api.ask('POST /v1/deployments/app/plan', { blueprint: { ...read, ...part } });
+  for (const part of [
+    { location: { type: 'ssh', hosts, identity: file } },
+    { location: { type: 'ssh', hosts, identity: 'http://../private' } },
+    { location: { type: 'ssh', hosts: [{ ...hosts[0], identity: 'relative' }] } },
+    { location: { type: 'ssh', hosts, runtime: { source: '~/private', sha256: '0'.repeat(64) } } },
+    { location: { type: 'lxd', socket: file } },
+    { location: { type: 'openstack', 'container-image': file } },
+    { machines: { 0: { constraints } } },
+    { applications: { web: { ...read.applications.web, constraints } } },
   ]) {
-    const { status, text } = await api.ask('POST /v1/deployments/app/plan', { blueprint: { ...read, location } });
-    expect([status, text]).toEqual([403, expect.stringContaining('cannot name a path on the controller')]);
+    const { status, text } = await plan(part);
+    expect([status, text], JSON.stringify(part)).toEqual([403, expect.stringContaining('cannot name a path')]);
   }
+
+  // One that was chosen on the controller's own host may stay.
+  home.write(blueprint({ web: { units: 0, constraints } }));
+  await home.ok('deploy', 'app.yaml');
+  expect((await plan({ machines: { 0: { constraints } } })).status).toBe(200);
+  expect((await plan({ machines: { 0: { constraints: `${constraints}2` } } })).status).toBe(403);
 });

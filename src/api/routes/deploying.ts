@@ -7,7 +7,7 @@ import { preview } from '../../controller/preview.ts';
 import { BilletError } from '../../model/errors.ts';
 import type { DeployRequest, Settings } from '../../model/requests.ts';
 import { bytesOf, lend } from '../call.ts';
-import { checkRemoteLocation } from '../remote-location.ts';
+import { checkRemotePaths } from '../remote-paths.ts';
 import { deployRequest, hashList, readRequest } from '../requests.ts';
 import { type Asking, type Route, route } from '../route.ts';
 
@@ -19,18 +19,12 @@ export function deployingRoutes(controller: Controller, recipes: string): Route[
   const { world } = controller;
 
   const prepare = async (asking: Asking<DeployRequest, unknown>): Promise<[Deployment, DeployRequest]> => {
-    const { blueprint } = asking.body;
-    if (blueprint.name !== asking.param('name'))
-      throw new BilletError(
-        'invalid',
-        `the blueprint is for "${blueprint.name}", and the path names another deployment`,
-      );
-    const place = controller.place(blueprint.name);
-    const location = asking.local
-      ? blueprint.location
-      : await checkRemoteLocation(blueprint.location, recordOf(place.ledger)?.location);
-    const request = { ...asking.body, blueprint: { ...blueprint, location }, by: asking.caller.name };
-    return [await lend(asking, place, location), request];
+    const { blueprint: sent } = asking.body;
+    if (sent.name !== asking.param('name'))
+      throw new BilletError('invalid', `the blueprint is for "${sent.name}", and the path names another deployment`);
+    const place = controller.place(sent.name);
+    const blueprint = asking.local ? sent : await checkRemotePaths(sent, place.ledger);
+    return [await lend(asking, place, blueprint.location), { ...asking.body, blueprint, by: asking.caller.name }];
   };
 
   const recall = async (name: string): Promise<Settings | undefined> => {
