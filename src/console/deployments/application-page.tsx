@@ -35,11 +35,14 @@ function Application({ deployment, id }: Props): VNode {
   const detail = useApplication(deployment, id);
   const units = layout.unitsOf.get(id) ?? [];
   const staying = units.filter((unit) => deployment.units.get(unit)?.state !== 'removing');
+  const isSubordinate = units.some((unit) => deployment.units.get(unit)?.principal);
   const controls = summary.state !== 'destroying' && detail && (
     <>
       {units.length > 0 && <ActionControl deployment={name} target={id} actions={detail.actions} />}
       <ServiceControls deployment={deployment} target={id} units={staying} />
-      <ScaleControl deployment={name} application={id} count={staying.length} protect={detail.protect} />
+      {!isSubordinate && (
+        <ScaleControl deployment={name} application={id} count={staying.length} protect={detail.protect} />
+      )}
     </>
   );
   return (
@@ -47,7 +50,7 @@ function Application({ deployment, id }: Props): VNode {
       title={id}
       trail={trailTo(name)}
       facts={[
-        'Application',
+        isSubordinate ? 'Subordinate application' : 'Application',
         capitalised(describeReadiness(tally(deployment.units, units))),
         detail?.protect && 'Protected',
       ]}

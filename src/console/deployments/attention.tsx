@@ -14,14 +14,16 @@ interface Trouble {
   message: string;
 }
 
-/** Machines come first, since a machine's trouble is its units' too. */
-function troublesOf({ name: deployment, machines, units }: Deployment): Trouble[] {
+/** Machines come first, since a machine's trouble is its units' too. Those that wait come last, for the same reason. */
+function troublesOf({ name: deployment, summary, machines, units }: Deployment): Trouble[] {
   const troubles: Trouble[] = [];
   for (const [id, { state, message }] of machines)
     if (toneOf(state) === 'bad' || (state === 'releasing' && message))
       troubles.push({ name: `machine ${id}`, link: links.machine(deployment, id), state, message });
-  for (const [id, { state, message }] of units)
-    if (state === 'failed') troubles.push({ name: id, link: links.unit(deployment, id), state, message });
+  // Waiting is usual during a deploy. Afterwards it may be for a person, as when a charm is blocked.
+  for (const wrong of summary.state === 'deploying' ? ['failed'] : ['failed', 'waiting'])
+    for (const [id, { state, message }] of units)
+      if (state === wrong) troubles.push({ name: id, link: links.unit(deployment, id), state, message });
   return troubles;
 }
 

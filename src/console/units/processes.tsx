@@ -21,7 +21,7 @@ export function Processes({ processes }: { processes: ProcessDetail[] }): VNode 
             {main && <span class="tag">service</span>}
           </li>
         ))}
-        {shown.length === 0 && <li class="muted">None is running.</li>}
+        {shown.length === 0 && <li class="muted">None that billet started is running.</li>}
       </ul>
     </Section>
   );

@@ -35,7 +35,7 @@ export function UnitPage({ deployment, id }: Props): VNode {
 
 function Unit({ deployment, id, unit }: Props & { unit: UnitStatus }): VNode {
   const { name } = deployment;
-  const { state, message, machine } = unit;
+  const { state, message, machine, principal } = unit;
   const application = applicationOf(id);
   const actions = useApplication(deployment, application)?.actions;
   const { value: detail, error } = useFetched<UnitDetail>(`${deploymentPath(name)}/units/${id}`, {
@@ -69,6 +69,9 @@ function Unit({ deployment, id, unit }: Props & { unit: UnitStatus }): VNode {
           Ports: Object.entries(unit.ports)
             .map((port) => port.join(' '))
             .join(', '),
+          Leader: unit.leader && 'Yes',
+          'Subordinate of': principal && <a href={links.unit(name, principal)}>{principal}</a>,
+          Version: unit.version,
           Restarts: unit.restarts,
           Revision: unit.revision,
           Slot: unit.slot,

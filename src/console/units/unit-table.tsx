@@ -21,9 +21,12 @@ export function UnitTable({ deployment, names }: { deployment: Deployment; names
     {
       title: 'Unit',
       cell: (name) => (
-        <a class="row-link" href={links.unit(deployment.name, name)}>
-          {name}
-        </a>
+        <>
+          <a class="row-link" href={links.unit(deployment.name, name)}>
+            {name}
+          </a>{' '}
+          {unit(name).leader && <span class="tag">leader</span>}
+        </>
       ),
     },
     { title: 'State', width: 116, cell: (name) => <State state={unit(name).state} /> },

@@ -63,7 +63,8 @@ test('says when the controller is out of reach, and catches up when it is back',
   await follow(page.getByRole('main'), 'small');
   await badge(page).toBe('ready');
 
-  // A stream that is cut goes on from its last event.
+  // A stream that is cut goes on from its last event, so it must have had one.
+  await textOf(page.locator('.connection')).toBe('Live');
   const resumed = page.waitForRequest((request) => 'last-event-id' in request.headers());
   await page.evaluate(() => window.stop());
   await resumed;

@@ -97,7 +97,7 @@ test('deploys a pasted blueprint, sees it ready, sees a killed service restart, 
   await follow(page, 'Deploy revision 1');
   await textOf(page.locator('.facts')).toMatch(/by root@/);
   await page.getByRole('button', { name: 'unit web/0' }).click();
-  await textOf(section(page, 'Tasks')).toMatch(/unit web\/0.*server\.cjs.* \d+ m?s/);
+  await textOf(section(page, 'Tasks')).toMatch(/unit web\/0.*server\.cjs.* [\d.]+ m?s/);
   await look(page, 'operation');
 
   // Protected data goes only when that is asked for.
@@ -140,6 +140,8 @@ test('scales, restarts, cancels, sees a change fail, and rolls it back', async (
   await follow(section(page, 'Applications'), 'app');
 
   const scale = async (count) => {
+    // The last one's button has the same name, and events may come before the answer that closes it.
+    await dialog.waitFor({ state: 'hidden' });
     await press(page, 'Scale');
     await dialog.getByLabel('Units').fill(String(count));
     await page.keyboard.press('Enter');
