@@ -96,8 +96,10 @@ export class CharmFiles {
       mkdirSync(this.folder, { recursive: true });
       const kept = new Set(paths);
       for (const path of earlier.toReversed()) if (!kept.has(path)) discard(this.folder, path);
+      // No abort ends this part, since a unit that is being removed needs a whole charm for its last hooks.
+      const steady = new Host({ stateDir });
       for (const path of paths) {
-        await host.breathe();
+        await steady.breathe();
         moveIn(join(staging, path), join(this.folder, path), PROGRAM.test(path));
       }
       for (const folder of new Set(paths.map(dirname))) syncPath(join(this.folder, folder));

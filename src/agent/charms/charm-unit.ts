@@ -92,6 +92,8 @@ export class CharmUnit implements Unit {
     clearTimeout(this.#timer);
     await this.#working;
     this.#steps = this.#newSteps();
+    if (!this.#files.isWhole && this.#state.books.seen.installed)
+      warnings.push('its last hooks were not run, since an upgrade had left its charm half replaced');
     const next = (): Hook | undefined =>
       this.#files.isWhole ? nextLastHook(this.#state.books, site.identity.name) : undefined;
     for (let hook = next(); hook; hook = next()) {
