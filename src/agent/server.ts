@@ -29,9 +29,9 @@ export async function createAgentServer(folder: string, program: string): Promis
   const jobs = new Map<string, AbortController>();
   /** The one connection that has been accepted, and whether it has asked for news. */
   let current: { link: Link; listening: boolean } | undefined;
-  const units = new Units(join(folder, 'units'), blobs, (news) => {
+  const units = new Units(join(folder, 'units'), blobs, async (news) => {
     // A connection that fails is followed by a survey, so nothing is lost.
-    if (current?.listening) current.link.call('news', { units: news }).catch(() => {});
+    if (current?.listening) await current.link.call('news', { units: news }).catch(() => {});
   });
 
   await units.load();

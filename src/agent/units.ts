@@ -21,13 +21,13 @@ const nativeKind: UnitKind = (...parts) => new NativeUnit(...parts);
 export class Units {
   readonly #folder: string;
   readonly #blobs: BlobCache;
-  readonly #publish: (news: UnitNews[]) => void;
+  readonly #publish: (news: UnitNews[]) => Promise<void>;
   readonly #units = new Map<string, Unit>();
   readonly #removals = new Map<string, Promise<{ warnings: string[] }>>();
   readonly #changed = new Set<string>();
   #charmKind: Promise<UnitKind> | undefined;
 
-  constructor(folder: string, blobs: BlobCache, publish: (news: UnitNews[]) => void) {
+  constructor(folder: string, blobs: BlobCache, publish: (news: UnitNews[]) => Promise<void>) {
     this.#folder = folder;
     this.#blobs = blobs;
     this.#publish = publish;
@@ -81,6 +81,8 @@ export class Units {
     }
     const result = await unit.remove();
     this.#units.delete(identity.id);
+    // What a leader's last hooks wrote is for its successor, so it is on record before the unit is known to be gone.
+    if (unit.spec?.charm) await this.#publish([unit.news()]);
     return result;
   }
 
@@ -108,7 +110,7 @@ export class Units {
       setTimeout(() => {
         const news = [...this.#changed].flatMap((changed) => this.#units.get(changed)?.news() ?? []);
         this.#changed.clear();
-        if (news.length > 0) this.#publish(news);
+        if (news.length > 0) void this.#publish(news);
       }, NEWS_DELAY);
     }
     this.#changed.add(id);

@@ -1,6 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { gunzipSync } from 'node:zlib';
+import Database from 'libsql';
 import { expect } from 'vitest';
 import { cutOff } from '../deploy/support.ts';
 import { kill } from '../support/home.ts';
@@ -24,6 +25,7 @@ test('relations carry unit and application data, and end on both sides', async (
     on: {
       install: 'status-set blocked "needs a database"',
       'leader-elected': 'leader-set "led-by=$(leader-get led-by) $JUJU_UNIT_NAME"',
+      remove: '[ $(is-leader) = False ] || leader-set last=words',
       'db-relation-joined': 'relation-set user=u${JUJU_UNIT_NAME#*/}',
       'db-relation-changed': `if [ "$(relation-get grant-u\${JUJU_UNIT_NAME#*/} db/0)" = yes ]; then
         status-set active "using $(relation-get --app host db)"; fi`,
@@ -68,27 +70,38 @@ test('relations carry unit and application data, and end on both sides', async (
     'remove',
   ]);
   expect(home.news('db/0')).toEqual(['sql-relation-departed web/0 departing=web/0', 'was u0, left: web/1']);
-  expect(home.news('web/1').sort()).toEqual(['leader-elected', 'ring-relation-departed web/0 departing=web/0']);
-  expect(await home.inHook('web/1', 'leader-get led-by; relation-get -r $(relation-ids ring) --app a')).toBe(
-    ' web/0 web/1\n1\n',
-  );
+  // It may hear of the old leader's last words before it takes over, or find them afterwards.
+  const heard = home.news('web/1').filter((line) => line !== 'leader-settings-changed');
+  expect(heard.sort()).toEqual(['leader-elected', 'ring-relation-departed web/0 departing=web/0']);
+  expect(
+    await home.inHook('web/1', 'leader-get led-by; leader-get last; relation-get -r $(relation-ids ring) --app a'),
+  ).toBe(' web/0 web/1\nwords\n1\n');
 
   await home.ok('remove-application', 'db', '--yes');
   expect(home.news('web/1')).toEqual(['db-relation-departed db/0 departing=db/0', 'db-relation-broken']);
   expect(await home.unit('web/1')).toMatchObject({ state: 'waiting', message: 'lost its database, and has []' });
 });
 
-test('a leader that cannot be reached is replaced, and follows once it is back', async () => {
+test('a leader that has been lost for five minutes is replaced, and follows once it is back', async () => {
   const home = newCharmHome();
   home.charm('web', { on: { 'leader-elected': 'leader-set leader=$JUJU_UNIT_NAME' } });
   home.bundle({ web: { num_units: 2, to: [0, 'new'] } });
   await home.ok('deploy', 'bundle.yaml');
-  // A running leader would have five minutes' grace.
-  await home.ok('stop', 'web/0');
   const reconnect = await cutOff(home, '0');
+  await expect.poll(() => home.unit('web/0')).toMatchObject({ state: 'lost', leader: true });
+
+  // Five minutes cannot be had here, so the store is made to remember them.
+  await home.ok('controller', 'stop');
+  const store = new Database(join(home.path, 'controller/billet.db'));
+  store.exec(
+    `UPDATE machines SET record = json_set(record, '$.trouble.since', ${Date.now() - 300_000}) WHERE id = '0'`,
+  );
+  store.close();
+  await home.status();
   await expect.poll(() => home.journal('web/1').at(-1)).toBe('leader-elected');
   reconnect();
-  await home.ok('start', 'web/0');
+  // This only hastens the next try at the machine.
+  await home.run('deploy', 'bundle.yaml');
   await expect.poll(() => home.inHook('web/0', 'is-leader; leader-get leader')).toBe('False\nweb/1\n');
 });
 
