@@ -226,7 +226,7 @@ test("a manifest is compiled with the machine's facts, and converged before the 
       web: {
         manifest: 'site.pp',
         modulepath: ['modules'],
-        hiera_config: 'site/hiera.yaml',
+        'hiera-config': 'site/hiera.yaml',
         hooks: { install: `cp '${target}' seen` },
       },
     }),

@@ -109,7 +109,7 @@ function applicationKeys(resource: z.ZodType): Record<string, z.ZodType> {
     resources: z.array(resource).describe('What to converge. The first key of each gives its type and title.'),
     manifest: text.describe('A Puppet manifest to converge as well.'),
     modulepath: texts,
-    hiera_config: text.describe("The manifest's hiera.yaml. Its whole folder goes to the machine."),
+    'hiera-config': text.describe("The manifest's hiera.yaml. Its whole folder goes to the machine."),
     repair: either('off, or a mapping with "every"', off, keys({ every: time })).describe(
       'How often to converge again, to mend drift.',
     ),

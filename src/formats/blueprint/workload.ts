@@ -84,9 +84,9 @@ function readExport({ value: node }: Entry, scope: Scope): Templated<Workload['e
 function readManifest(body: Node, scope: Scope, files: Files): Workload['manifest'] {
   const manifest = get(body, 'manifest');
   const folders = get(body, 'modulepath');
-  const config = get(body, 'hiera_config');
+  const config = get(body, 'hiera-config');
   if (!manifest) {
-    if (config) scope.problems.add(config, '"hiera_config" goes only with "manifest"');
+    if (config) scope.problems.add(config, '"hiera-config" goes only with "manifest"');
     return folders && scope.problems.add(folders, '"modulepath" goes only with "manifest"');
   }
   const modulepath = itemsOf(scope.settle(folders, 'modulepath')).flatMap((item) =>
@@ -100,7 +100,7 @@ function readManifest(body: Node, scope: Scope, files: Files): Workload['manifes
 
 /** The data lies beside the file, under names that only the machine's facts will settle. */
 function readHiera(node: Node, scope: Scope, files: Files): NonNullable<Workload['manifest']>['hiera'] {
-  const path = scope.settled(node, 'hiera_config', text);
+  const path = scope.settled(node, 'hiera-config', text);
   if (path === undefined || !scope.problems.attempt(node, () => files.read(pathFrom(node, path)))) return undefined;
   const folder = takeSource(node, dirname(path), scope, files);
   return folder && { folder, file: basename(path) };
