@@ -1,5 +1,6 @@
 // The types that keep part of a file. The lab compares them with Puppet's; these are the cases beyond that.
 import { chmodSync, existsSync, mkdirSync, readFileSync, statSync, symlinkSync, writeFileSync } from 'node:fs';
+import { userInfo } from 'node:os';
 import { describe, expect, test } from 'vitest';
 import { site, unit } from './support.ts';
 
@@ -35,6 +36,27 @@ describe('editing a file', () => {
     expect(read('two')).toBe('a=1\na=2\n');
   });
 
+  test("goes through the user's own links, and keeps them", async () => {
+    const { apply, path, read } = site({ 'real/f': 'a\n', 'other/x': '' });
+    symlinkSync('../real/f', path('other/link'));
+    symlinkSync(path('other'), path('way'));
+    symlinkSync('loop', path('loop'));
+    const { stderr } = await apply(`
+      file_line { 'b': path => '@/way/link', line => b }
+      file_line { 'c': path => '@/loop', line => c }
+      ini_setting { 'd': path => '@/none/f', setting => d, value => 1 }`);
+    expect(read('real/f')).toBe('a\nb\n');
+    expect(stderr).toMatch(/its links form a loop.*none does not exist/s);
+  });
+
+  test('spares a key that only shares the comment', async () => {
+    const { one, path, read } = unit();
+    writeFileSync(path('keys'), 'ssh-rsa AAAA me\nssh-rsa BBBB me\n');
+    const key = { user: userInfo().username, target: 'keys', type: 'rsa', key: 'BBBB', options: 'no-pty' };
+    await one('ssh_authorized_key', 'me', key);
+    expect(read('keys')).toBe('ssh-rsa AAAA me\nno-pty ssh-rsa BBBB me\n');
+  });
+
   test('by several units at once loses no line', async () => {
     const { path, lines } = site({ hosts: '127.0.0.1 localhost\n::1 localhost\n' });
     const add = (name, ip) => unit().one('host', name, { ip, target: path('hosts') });
@@ -54,6 +76,7 @@ test.for([
   ['cron', { command: 'a', special: 'daily', hour: 1 }, 'special or a time, not both'],
   ['ssh_authorized_key', { user: 'a', type: 'rsa', key: 'ssh-rsa AAAA' }, 'the Base64 part alone'],
   ['tidy', { age: '3 fortnights' }, 'age must be a whole number'],
+  ['tidy', { age: '6months' }, 'age must be a whole number'],
   ['tidy', { matches: '*' }, 'matches needs recurse'],
   ['concat::fragment', { target: 'f' }, 'one of content and source'],
 ])('%s refuses %o', async ([type, attributes, message]) => {
@@ -90,4 +113,11 @@ test('tidy follows no link, removes only empty folders, and under noop nothing',
   expect(left()).toHaveLength(4);
   expect(await run(resources)).toMatchObject({ changed: true, failed: false });
   expect([left(), outside.read('precious')]).toEqual([['held/b'], '']);
+});
+
+test('tidy spares a declared file under either spelling of a linked folder', async () => {
+  const { apply, path, read } = site({ 'real/t/a': '', 'real/t/b': '', 'real/t/c': '' });
+  symlinkSync('real', path('way'));
+  await apply("tidy { '@/way/t': recurse => true } file { ['@/way/t/a', '@/real/t/b']: }");
+  expect(['a', 'b', 'c'].map((name) => read(`real/t/${name}`))).toEqual(['', '', undefined]);
 });

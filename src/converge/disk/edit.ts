@@ -1,6 +1,6 @@
 // Changes some lines of a file that is not wholly billet's.
 import { isUtf8 } from 'node:buffer';
-import { readFileSync, realpathSync, writeFileSync } from 'node:fs';
+import { readFileSync, writeFileSync } from 'node:fs';
 import { BilletError } from '../../model/errors.ts';
 import { refuse } from '../attributes.ts';
 import { sharedFiles } from '../commands.ts';
@@ -9,8 +9,9 @@ import { folderOf, lastName } from '../paths.ts';
 import { EntrySync } from '../types/file-entry.ts';
 import type { Visit } from '../visit.ts';
 import { contentAt, contentOfBytes } from './content.ts';
-import { explain, isMissing } from './errors.ts';
-import { type Folder, openFolder, type Permissions } from './folder.ts';
+import { explain } from './errors.ts';
+import { Folder, missingFolder, openFolder, type Permissions } from './folder.ts';
+import { reach } from './reach.ts';
 
 export interface Edited {
   lines: string[];
@@ -32,15 +33,6 @@ export interface Edit {
 export function checkOneLine(attributes: Record<string, string | string[] | undefined>): void {
   for (const [name, value] of Object.entries(attributes)) {
     if (/[\r\n\0]/.test(String(value))) refuse(`${name} must be a single line`);
-  }
-}
-
-function realPathOf(path: string): string {
-  try {
-    return realpathSync.native(path);
-  } catch (error) {
-    if (isMissing(error)) return path;
-    throw error;
   }
 }
 
@@ -82,10 +74,12 @@ export function editFile(edit: Edit, host: Host, visit: Visit): Promise<void> {
   return sharedFiles.take(host.signal, async () => {
     let folder: Folder | undefined;
     try {
-      const path = edit.open || host.isInUnit(edit.path) ? edit.path : realPathOf(edit.path);
-      const open = edit.open ?? ((make) => openFolder(host, folderOf(path), make));
-      const name = lastName(path);
-      folder = open(false);
+      const inUnit = (make: boolean): Folder | undefined => openFolder(host, folderOf(edit.path), make);
+      const open = edit.open ?? (host.isInUnit(edit.path) ? inUnit : undefined);
+      const reached = open ? undefined : reach(edit.path);
+      folder = reached?.folder ?? open?.(false);
+      const name = reached?.name ?? lastName(edit.path);
+      const path = folder?.pathOf(name) ?? edit.path;
       const old = read(folder, name);
       const edited = apply(old ?? Buffer.alloc(0), edit);
       if (!edited) return;
@@ -95,7 +89,8 @@ export function editFile(edit: Edit, host: Host, visit: Visit): Promise<void> {
       if (!old && !edit.create)
         throw new BilletError('not-found', `cannot edit ${path}: there is no such file; declare it as well`);
       if (old && isMountPoint(path)) return await visit.change(summary, () => writeFileSync(path, bytes));
-      folder ??= open(true) as Folder;
+      folder ??= open?.(true);
+      if (!folder) throw missingFolder(new Folder(folderOf(path)), name);
       const settings = { path, attributes: { show_diff: edit.showDiff }, mode: undefined, ownership: {} };
       const wanted = { kind: 'file', content: contentOfBytes(bytes), summary, initial: edit.create } as const;
       await new EntrySync(settings, host, visit).sync(folder, name, wanted);

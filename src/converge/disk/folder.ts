@@ -16,6 +16,7 @@ import { BilletError, errnoOf } from '../../model/errors.ts';
 import { readProcess } from '../../system/processes.ts';
 import type { Ownership } from '../accounts.ts';
 import type { Host } from '../host.ts';
+import { folderOf } from '../paths.ts';
 import { isMissing } from './errors.ts';
 
 /** Holds on to a file without opening it for reading. Node has no name for it. */
@@ -48,6 +49,7 @@ export class Folder {
   /** The path of an entry, for people. */
   pathOf(name: string): string {
     if (name === '.') return this.path;
+    if (name === '..') return folderOf(this.path);
     return this.path === '/' ? `/${name}` : `${this.path}/${name}`;
   }
 

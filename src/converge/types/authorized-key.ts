@@ -2,7 +2,8 @@ import { BilletError } from '../../model/errors.ts';
 import { accountsNamed, lookUp } from '../accounts.ts';
 import { type AttributesOf, refuse } from '../attributes.ts';
 import { checkOneLine, type Edited, editFile, setEntry } from '../disk/edit.ts';
-import { Folder, openBelow } from '../disk/folder.ts';
+import { type Folder, openBelow } from '../disk/folder.ts';
+import { reachFolder } from '../disk/reach.ts';
 import { folderOf, isWithin, makersOf, parentOf } from '../paths.ts';
 import type { ResourceType } from '../resource-type.ts';
 
@@ -24,6 +25,7 @@ function changeOf(
   const type = SHORT_TYPES.get(written ?? '') ?? written;
   const joined = options?.filter((option) => option !== 'absent').join(',');
   checkOneLine({ name, options });
+  if (name === '') refuse('it needs a name, or it would stand for every key that has no comment');
   if (type !== undefined && !new RegExp(`^${TYPE}$`).test(type))
     refuse(`"${type}" is not a type of key, as ssh-ed25519 is`);
   if (key !== undefined && !/^[\w+/=]+$/.test(key))
@@ -32,13 +34,14 @@ function changeOf(
     refuse('in options, a value with a space needs double quotes');
   const isIt = (line: string): boolean => ENTRY.exec(line)?.[4] === name;
   return (lines) => {
-    const current = lines.find(isIt);
+    // Two keys may share a comment, and the other one may be somebody's only way in.
+    const current = lines.find((line) => isIt(line) && ENTRY.exec(line)?.[3] === key) ?? lines.find(isIt);
     if (ensure === 'absent') return current ? setEntry(lines, isIt, undefined) : undefined;
     const old = ENTRY.exec(current ?? '')?.slice(1, 4) ?? [];
     const fields = [joined ?? old[0], type ?? old[1], key ?? old[2]];
     if (!fields[1] || !fields[2]) throw new BilletError('invalid', 'cannot add the key: it needs a type and a key');
     const [before, line] = [old, fields].map((each) => [...each, name].filter(Boolean).join(' '));
-    return before === line ? undefined : setEntry(lines, isIt, line);
+    return before === line ? undefined : setEntry(lines, (each) => each === current, line);
   };
 }
 
@@ -68,7 +71,7 @@ export const authorizedKey: ResourceType<Attributes> = {
         const open = (make: boolean): Folder | undefined =>
           isWithin(home, path)
             ? openBelow(home, folderOf(path), make ? { ...owner, mode: 0o700 } : undefined)
-            : new Folder(folderOf(path));
+            : reachFolder(folderOf(path));
         const edit = {
           path,
           change,

@@ -1,7 +1,9 @@
 import { rmdirSync, type Stats } from 'node:fs';
+import { join } from 'node:path';
 import { type AttributesOf, refuse } from '../attributes.ts';
 import { explain, isMissing } from '../disk/errors.ts';
 import { type Folder, openFolder } from '../disk/folder.ts';
+import { reachFolder } from '../disk/reach.ts';
 import { folderOf, lastName } from '../paths.ts';
 import type { ResourceType } from '../resource-type.ts';
 import type { Visit } from '../visit.ts';
@@ -9,13 +11,16 @@ import { globOf } from './file-tree.ts';
 
 type Attributes = AttributesOf<'tidy'>;
 
-/** By a unit's first letter. A bare number is days, or kilobytes. */
+/** By a unit's first letter, as in Puppet. A bare number is days, or kilobytes. */
 const MILLISECONDS = { s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000, w: 604_800_000, '': 86_400_000 };
 const BYTES = { b: 1, k: 2 ** 10, m: 2 ** 20, g: 2 ** 30, t: 2 ** 40, '': 2 ** 10 };
+/** Any other word is refused: by its first letter, `6months` would be six minutes. */
+const AMOUNT =
+  /^(\d+)(?=(\D?))(?:[smhdw]|(?:sec|second|min|minute|hr|hour|day|wk|week)s?|[kmgt]|(?:[kmgt]i?|kilo|mega|giga|tera)?b(?:ytes?)?)?$/;
 
 function readAmount(name: string, text: string | undefined, units: Record<string, number>): number | undefined {
   if (text === undefined) return undefined;
-  const [, digits, letter = '?'] = /^(\d+)([a-z]?)[a-z]*$/.exec(text.toLowerCase()) ?? [];
+  const [, digits, letter = '?'] = AMOUNT.exec(text.toLowerCase()) ?? [];
   const letters = Object.keys(units).filter(Boolean).join(', ');
   return (
     Number(digits) * (units[letter] ?? refuse(`${name} must be a whole number and one of ${letters}, not "${text}"`))
@@ -48,19 +53,19 @@ export const tidy: ResourceType<Attributes> = {
     if (attributes.matches && depth === 0) refuse('matches needs recurse');
     const isDue = criterionOf(attributes);
 
-    /** Says whether the entry goes. */
-    async function sweep(folder: Folder, name: string, level: number, visit: Visit): Promise<boolean> {
+    /** Says whether the entry goes. `here` is its path as the resource spells it, which may go through a link. */
+    async function sweep(folder: Folder, here: string, level: number, visit: Visit): Promise<boolean> {
       await host.breathe();
+      const name = lastName(here);
       const stats = folder.stat(name);
       if (!stats) return true;
-      const here = folder.pathOf(name);
-      const due = isDue(lastName(here), stats) && !host.managedPaths.has(here);
+      const due = isDue(name, stats) && ![here, folder.pathOf(name)].some((each) => host.managedPaths.has(each));
       try {
         if (stats.isDirectory() && (due || level < depth)) {
           const emptied = await folder.within(name, async (inside) => {
             let empty = true;
             for (const entry of inside.list())
-              if (level >= depth || !(await sweep(inside, entry, level + 1, visit))) empty = false;
+              if (level >= depth || !(await sweep(inside, join(here, entry), level + 1, visit))) empty = false;
             return empty;
           });
           if (!emptied) return false;
@@ -77,8 +82,9 @@ export const tidy: ResourceType<Attributes> = {
 
     return {
       async sync(visit) {
-        const folder = openFolder(host, folderOf(path));
-        if (folder) await sweep(folder, lastName(path), 0, visit).finally(() => folder.close());
+        const above = folderOf(path);
+        const folder = host.isInUnit(above) ? openFolder(host, above) : reachFolder(above);
+        if (folder) await sweep(folder, path, 0, visit).finally(() => folder.close());
       },
     };
   },

@@ -40,6 +40,20 @@ test("a link in a user's home does not lead a key to another file", async () => 
   expect(read('other/authorized_keys')).toBe('as it was\n');
 });
 
+test("another user's link leads an edit or a tidy only to what that user owns", async () => {
+  const { apply, path, read } = site({ 'roots/old/f': 'a=1\n', 'theirs/real/old/f': 'a=1\n' });
+  sh(`cd ${path('theirs')}; ln -s ../roots out; ln -s ../roots/old/f file; ln -s real in; chown -hR nobody .`);
+  const { stderr } = await apply(`
+    file_line { 'a': path => '@/theirs/file', line => b }
+    ini_setting { 'a': path => '@/theirs/out/old/f', setting => a, value => 2 }
+    host { 'a': target => '@/theirs/file', ip => '10.0.0.1' }
+    ssh_authorized_key { 'a': target => '@/theirs/out/old/f', user => root, type => rsa, key => 'AAAA' }
+    tidy { '@/theirs/out/old': recurse => true }
+    file_line { 'own': path => '@/theirs/in/old/f', line => b }`);
+  expect(stderr.match(/which is not that user's/g)).toHaveLength(5);
+  expect([read('roots/old/f'), read('theirs/real/old/f')]).toEqual(['a=1\n', 'a=1\nb\n']);
+});
+
 test('cron starts a crontab, takes over the same job written by hand, and quotes a list', async () => {
   const { apply } = site();
   sh('useradd lab-cron');
