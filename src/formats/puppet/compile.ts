@@ -24,7 +24,7 @@ export function compileManifest(manifest: Manifest, options: CompileOptions): Ca
   return reportingFaults(() => {
     const sources = sourcesOf(manifest).map((read) => read());
     const compiler = new Compiler(options);
-    return prepare(compiler.compile(sources), compiler);
+    return compiler.budget.timed(() => prepare(compiler.compile(sources), compiler));
   });
 }
 

@@ -1,3 +1,5 @@
+import { runInThisContext } from 'node:vm';
+import { errnoOf } from '../../model/errors.ts';
 import { fail, type Place } from './errors.ts';
 
 /** Each is far beyond what real code needs, and stops a mistake before it takes the machine's memory or time. */
@@ -10,6 +12,7 @@ const LIMITS = {
   characters: [64_000_000, 'characters in a string'],
   turns: [100_000, 'turns of a while loop'],
   steps: [10_000_000, 'evaluation steps'],
+  seconds: [120, 'seconds of compiling'],
 } as const;
 
 export function checkLimit(limit: keyof typeof LIMITS, count: number | bigint, at?: Place): void {
@@ -21,9 +24,26 @@ export function checkLimit(limit: keyof typeof LIMITS, count: number | bigint, a
 export class Budget {
   #steps = 0;
   #calls = 0;
+  /** The last expression of a manifest to be reached. */
+  #at: Place | undefined;
 
-  step(): void {
+  step(at?: Place): void {
+    this.#at = at ?? this.#at;
     if ((++this.#steps & 0xfff) === 0) checkLimit('steps', this.#steps);
+  }
+
+  /** One step can take for ever, as when a regular expression backtracks, and only the runtime can interrupt it. */
+  timed<T>(work: () => T): T {
+    const key = 'billet.timed';
+    Object.assign(globalThis, { [key]: work });
+    try {
+      return runInThisContext(`globalThis['${key}']()`, { timeout: LIMITS.seconds[0] * 1000, displayErrors: false });
+    } catch (error) {
+      if (errnoOf(error) === 'ERR_SCRIPT_EXECUTION_TIMEOUT') checkLimit('seconds', Infinity, this.#at);
+      throw error;
+    } finally {
+      Reflect.deleteProperty(globalThis, key);
+    }
   }
 
   call<T>(work: () => T): T {

@@ -14,7 +14,7 @@ import type { Output, Scope } from './scope.ts';
 
 export function evaluate(node: Expression, scope: Scope): Val {
   try {
-    scope.compiler.budget.step();
+    scope.compiler.budget.step(node.at);
     switch (node.kind) {
       case 'literal':
         return node.value;
