@@ -36,7 +36,7 @@ export function UnitTable({ deployment, names }: { deployment: Deployment; names
       cell: (name) => <a href={links.machine(deployment.name, unit(name).machine)}>{unit(name).machine}</a>,
     },
     { title: 'Address', width: 170, minor: true, cell: (name) => addressOf(unit(name)) },
-    { title: 'Reason', width: '30%', minor: true, cell: (name) => <Clipped text={unit(name).message} /> },
+    { title: 'Reason', width: '24%', minor: true, cell: (name) => <Clipped text={unit(name).message} /> },
     { title: 'Restarts', width: 84, minor: true, align: 'end', cell: (name) => unit(name).restarts },
     { title: 'Revision', width: 90, minor: true, align: 'end', cell: (name) => unit(name).revision },
   ];
