@@ -1,4 +1,5 @@
 // `billet deploy` beside Ansible with Mitogen, on real sshd hosts in the sealed lab, and what a large file costs.
+// BILLET_BENCH_KEX names another key exchange for both tools than OpenSSH's default.
 // BILLET_BENCH_HOSTS, _ROUNDS and _MEGABYTES make it smaller. The goals are for the full size.
 import assert from 'node:assert/strict';
 import { randomBytes } from 'node:crypto';
@@ -178,6 +179,7 @@ const network = await newNetwork();
 const hosts = await Promise.all(range(HOSTS).map(() => network.add()));
 const keys = hosts.map((host) => `${host.address} ${fs.readFileSync(host.path('/etc/ssh/ssh_host_ed25519_key.pub'))}`);
 fs.writeFileSync(network.knownHosts, keys.join(''));
+if (process.env.BILLET_BENCH_KEX) network.configureSsh(`KexAlgorithms ${process.env.BILLET_BENCH_KEX}`);
 compare();
 sendLargeFile(hosts);
 await network.close();

@@ -1,21 +1,16 @@
 // One OpenSSH connection to each host, which all commands on that host share.
-import { type ChildProcessWithoutNullStreams, spawn } from 'node:child_process';
 import { mkdirSync, rmSync } from 'node:fs';
 import { PassThrough } from 'node:stream';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { errnoOf } from '../../model/errors.ts';
-import { baseEnvironment } from '../../system/environment.ts';
 import { lastLines } from '../../system/run.ts';
 import type { Channel } from '../provider.ts';
 import { quoted } from '../script.ts';
+import { Client, ERRANDS } from './client.ts';
 import { destination, explain, type Login, options, UNATTENDED, Unreachable } from './openssh.ts';
 import { type Keyring, logInShared } from './shared-logins.ts';
 
 /** The login shell may be csh or fish, so it sees only these words. The command follows on standard input. */
 const READ_COMMAND = `exec sh -c 'read -r command && eval "$command"'`;
-/** What comes before this is the login's own noise. */
-const START = 'billet:start\n';
-const LOGIN_TIMEOUT = 30_000;
 /** Long enough for a deploy to use the connection that its plan opened. */
 const IDLE_TIME = 30_000;
 /** A jump host's sshd starts to drop logins when more than ten are under way. */
@@ -26,57 +21,12 @@ export function words(argv: string[]): string {
   return argv.map((word) => quoted(word).replaceAll('\n', `'"$newline"'`)).join(' ');
 }
 
-/** One run of ssh. */
-class Client {
-  readonly child: ChildProcessWithoutNullStreams;
-  /** With its exit status. */
-  readonly ended: Promise<number | null>;
-  complaint = '';
-
-  constructor(args: string[], cwd: string, agent: string | undefined) {
-    this.child = spawn('ssh', args, { cwd, env: { ...baseEnvironment(), ...(agent && { SSH_AUTH_SOCK: agent }) } });
-    this.ended = new Promise((resolve) => this.child.on('close', resolve));
-    this.child.on('error', (error) => {
-      this.complaint = errnoOf(error) === 'ENOENT' ? "there is no ssh here; install OpenSSH's client" : error.message;
-    });
-    this.child.stdin.on('error', () => {});
-    this.child.stderr.on('data', (bytes: Buffer) => {
-      this.complaint = (this.complaint + bytes).slice(-4000);
-    });
-  }
-
-  /** Whether the host has begun to run the line. From then on, standard output is the line's alone. */
-  begin(line: string): Promise<boolean> {
-    const { stdin, stdout } = this.child;
-    stdin.write(`newline=\${IFS#??}; printf '%s\\n' ${START.trim()}; ${line}\n`);
-    const timer = setTimeout(() => {
-      this.complaint = 'the login does not finish; see whether its start-up files wait for something';
-      this.child.kill();
-    }, LOGIN_TIMEOUT);
-    return new Promise<boolean>((resolve) => {
-      let noise = Buffer.alloc(0);
-      const onData = (bytes: Buffer): void => {
-        noise = Buffer.concat([noise.subarray(-1000), bytes]);
-        const at = noise.indexOf(START);
-        if (at < 0) return;
-        stdout.off('data', onData).pause();
-        stdout.unshift(noise.subarray(at + START.length));
-        resolve(true);
-      };
-      stdout.on('data', onData);
-      void this.ended.then((code) => {
-        // It was the host that gave up, and nologin, for one, says why on standard output.
-        if (code !== 255 && code !== null) this.complaint += `\n${noise}`;
-        resolve(false);
-      });
-    }).finally(() => clearTimeout(timer));
-  }
-}
-
 interface Master {
   client: Client;
   /** Runs a command through it. */
   args: string[];
+  /** Its own shell is on an errand. */
+  busy?: boolean;
 }
 
 interface Connection {
@@ -100,8 +50,12 @@ export class Connections {
     rmSync(folder, { recursive: true, force: true });
   }
 
-  /** Runs a line of shell on the host. See `words`. `agent` is the socket of an SSH agent. */
-  run(login: Login, line: string, agent: string | undefined, signal: AbortSignal): Channel {
+  /**
+   * Runs a line of shell on the host. See `words`. `agent` is the socket of an SSH agent. An `errand` reads no input, and
+   * gives all that it printed at its end, on both streams. It is left to the connection's own shell if that is free,
+   * which spares starting a session.
+   */
+  run(login: Login, line: string, agent: string | undefined, signal: AbortSignal, { errand = false } = {}): Channel {
     const channel = { stdin: new PassThrough(), stdout: new PassThrough(), stderr: new PassThrough() };
     const abort = (): void => void channel.stdout.destroy();
     const { master, done } = this.#use(login, agent);
@@ -115,8 +69,19 @@ export class Connections {
       });
     if (signal.aborted) abort();
 
+    const broken = ({ complaint }: Client): Unreachable => {
+      const silent = lastLines(complaint).at(-1)?.includes('not responding');
+      return new Unreachable(login, silent ? 'it has stopped answering' : 'the connection ended');
+    };
+    const inOwnShell = async (open: Master): Promise<void> => {
+      open.busy = true;
+      const printed = await open.client.errand(line);
+      open.busy = false;
+      if (printed === undefined) throw await open.client.ended.then(() => broken(open.client));
+      channel.stderr.end(printed);
+      channel.stdout.end(printed);
+    };
     const session = async ({ client: leader, args }: Master): Promise<void> => {
-      if (channel.stdout.destroyed) return;
       const client = new Client(args, this.folder, agent);
       const { child } = client;
       channel.stdout.on('close', () => {
@@ -129,15 +94,12 @@ export class Connections {
       if (begun) child.stdout.pipe(channel.stdout, { end: false });
       const code = await client.ended;
       // When the connection breaks, only the process that held it knows why, and it ends at the same moment.
-      if (code === 255 && (await Promise.race([leader.ended, sleep(250, 'alive')])) !== 'alive') {
-        const silent = lastLines(leader.complaint).at(-1)?.includes('not responding');
-        throw new Unreachable(login, silent ? 'it has stopped answering' : 'the connection ended');
-      }
+      if (code === 255 && (await Promise.race([leader.ended, sleep(250, 'alive')])) !== 'alive') throw broken(leader);
       if (!begun) throw new Unreachable(login, explain(client.complaint, login, agent));
       channel.stdout.end();
     };
     master
-      .then(session)
+      .then((open) => (channel.stdout.destroyed ? undefined : errand && !open.busy ? inOwnShell(open) : session(open)))
       .catch((error) => channel.stdout.destroy(error))
       .finally(done);
     return channel;
@@ -191,8 +153,7 @@ export class Connections {
     const logIn = (overrides: string[]): Promise<Master> =>
       this.#inTurn(/^proxy(?:jump|command) (.*)/m.exec(settings)?.[1], async () => {
         const client = new Client(['-oControlMaster=yes', ...overrides, ...args], this.folder, agent);
-        // It waits for its standard input to close, so it ends with the controller, however that ends.
-        if (!(await client.begin('read -r nothing'))) throw refusal(client);
+        if (!(await client.begin(ERRANDS))) throw refusal(client);
         client.child.stdout.resume();
         return { client, args: ['-oControlMaster=no', ...overrides, ...args] };
       });

@@ -149,7 +149,8 @@ export class SshProvider implements Provider {
   }
 
   #host(listed: ListedHost, signal: AbortSignal): Host {
-    return new Host((line) => this.#connections.run(listed, line, this.#credentials().SSH_AUTH_SOCK, signal));
+    const agent = this.#credentials().SSH_AUTH_SOCK;
+    return new Host((line) => this.#connections.run(listed, line, agent, signal, { errand: true }));
   }
 }
 
