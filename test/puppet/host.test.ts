@@ -42,7 +42,7 @@ test('external facts come from data files, and replace built-in ones but not FAC
   const files = {
     'modules/site/facts.d/a.txt': 'Role=web\nquery=a=b\nnum=5\n',
     'modules/site/facts.d/b.yaml': 'meta: { Rack: [1, yes] }\nkernel: Mine\nnum: 6\nzone: file\n',
-    'modules/site/facts.d/c.json': '{ "num": 7.0 }',
+    'modules/site/facts.d/c.JSON': '{ "num": 7.0 }',
     'hiera.yaml': 'version: 5\nhierarchy: [{ name: role, path: "%{facts.role}.yaml" }]',
     'data/web.yaml': 'port: 80',
     'site.pp': "notice($::role, $facts['query'], $meta, $kernel, $num, $zone, lookup('port'))",

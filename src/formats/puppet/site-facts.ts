@@ -28,8 +28,10 @@ function filesIn(folders: string[]): string[] {
     .filter((path) => kindOfPath(path) === 'file');
 }
 
+const suffixOf = (path: string): string => extname(path).toLowerCase();
+
 function holdsData(path: string): boolean {
-  return ['.txt', '.yaml', '.json'].includes(extname(path));
+  return ['.txt', '.yaml', '.json'].includes(suffixOf(path));
 }
 
 function isProgram(path: string): boolean {
@@ -64,8 +66,8 @@ function runProgram(path: string): Entry[] {
 function readFacts(path: string): Entry[] {
   if (!holdsData(path)) return isProgram(path) ? runProgram(path) : [];
   const source = readSource(path);
-  if (extname(path) === '.txt') return readPairs(source.text.replace(/^\ufeff/, ''));
-  return readMapping(source, extname(path) === '.json' ? 'json' : 'yaml');
+  if (suffixOf(path) === '.txt') return readPairs(source.text.replace(/^\ufeff/, ''));
+  return readMapping(source, suffixOf(path) === '.json' ? 'json' : 'yaml');
 }
 
 function readMapping(source: Source, format: 'json' | 'yaml'): Entry[] {
