@@ -24,7 +24,7 @@ export function checkLimit(limit: keyof typeof LIMITS, count: number | bigint, a
 export class Budget {
   #steps = 0;
   #calls = 0;
-  /** The last expression of a manifest to be reached. */
+  /** The last place that was reached. */
   #at: Place | undefined;
 
   step(at?: Place): void {

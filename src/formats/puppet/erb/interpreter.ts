@@ -211,6 +211,7 @@ class Interpreter {
       (receiver === undefined ? methodOf('Kernel', name) : findMethod(receiver, name)) ?? this.#missing(receiver, name);
     const scope = this.#scope;
     const at = { source: this.#source, offset: node.offset };
+    scope.compiler.budget.step(at);
     return method(receiver ?? null, {
       name,
       args,

@@ -112,5 +112,7 @@ export function callFunction(call: Call, args: Val[]): Val {
   }
   const parameters = signatures.get(found.parameters) ?? parseParameters(found.parameters);
   signatures.set(found.parameters, parameters);
-  return found.run(call, ...(bind(parameters, args, call.scope.local(), `${name}()`) as never[]));
+  const values = bind(parameters, args, call.scope.local(), `${name}()`);
+  compiler.budget.step(call.at);
+  return found.run(call, ...(values as never[]));
 }
