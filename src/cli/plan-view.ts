@@ -1,9 +1,9 @@
 // The text that `billet plan` prints.
 import picocolors from 'picocolors';
+import { groupBy } from '../model/collections.ts';
 import { compareIds, hostOf, isContainer } from '../model/names.ts';
 import type { Change, Model, ModelMachine, Plan } from '../model/plan.ts';
 import { own } from '../model/value.ts';
-import { groupBy } from '../planner/collections.ts';
 import { counted, listOf } from '../planner/words.ts';
 
 /** Added, removed, updated, extra but kept, or left as it is. */

@@ -1,3 +1,4 @@
+import { append } from './collections.ts';
 import type { Position } from './errors.ts';
 import type { Value } from './value.ts';
 
@@ -34,11 +35,7 @@ export interface Catalog {
 export function reachableFrom(starts: Reference[], edges: [Reference, Reference][]): (resource: Reference) => boolean {
   const keyOf = ({ type, title }: Reference): string => `${type}:${title}`;
   const next = new Map<string, string[]>();
-  for (const [from, to] of edges) {
-    const targets = next.get(keyOf(from)) ?? [];
-    next.set(keyOf(from), targets);
-    targets.push(keyOf(to));
-  }
+  for (const [from, to] of edges) append(next, keyOf(from), keyOf(to));
   const reached = new Set(starts.map(keyOf));
   for (const key of reached) for (const target of next.get(key) ?? []) reached.add(target);
   return (resource) => reached.has(keyOf(resource));

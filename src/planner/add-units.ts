@@ -1,11 +1,11 @@
 // add-unit, and scaling up.
 import type { Application } from '../model/blueprint.ts';
+import { freeNumbers, groupBy } from '../model/collections.ts';
 import { BilletError } from '../model/errors.ts';
 import type { ContainerType } from '../model/names.ts';
 import { containerType } from '../model/placement.ts';
 import type { Slot } from '../model/shape.ts';
 import { own } from '../model/value.ts';
-import { freeNumbers, groupBy } from './collections.ts';
 import { checkSize, type Draft } from './draft.ts';
 import { grownShape } from './grown-shape.ts';
 import type { Machine } from './live.ts';

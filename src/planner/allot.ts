@@ -1,11 +1,11 @@
 // Where in its location each new host goes: which zone and, where the location lists its hosts, which of them.
 import type { Location } from '../model/blueprint.ts';
+import { groupBy, increase } from '../model/collections.ts';
 import { type Constraints, parseConstraints } from '../model/constraints.ts';
 import { BilletError } from '../model/errors.ts';
 import { type HostOffer, type ListedHost, listedHosts, shortfall } from '../model/hosts.ts';
 import { own } from '../model/value.ts';
 import { assign } from './assignment.ts';
-import { groupBy, increase } from './collections.ts';
 import { type Machine, unitsWithin } from './live.ts';
 import { counted, listOf } from './words.ts';
 

@@ -1,9 +1,10 @@
 // What machines and places hold, and their constraints, as values that are cheap to compare.
+
+import { append, groupBy, increase } from '../model/collections.ts';
 import { parseConstraints } from '../model/constraints.ts';
 import { isBilletError } from '../model/errors.ts';
 import type { Place } from '../model/shape.ts';
 import { canonical } from '../model/value.ts';
-import { append, groupBy, increase } from './collections.ts';
 import type { Machine } from './live.ts';
 
 export type Holder = Machine | Place;

@@ -1,11 +1,11 @@
 // A plan in the making. It keeps the live tree in step with its changes, so that each decision sees the earlier ones.
 import type { Application, Blueprint } from '../model/blueprint.ts';
+import { append, freeNumbers } from '../model/collections.ts';
 import { BilletError } from '../model/errors.ts';
 import { type Change, MAX_UNITS, type Model, type Plan } from '../model/plan.ts';
 import type { Place, Slot } from '../model/shape.ts';
 import { own } from '../model/value.ts';
 import { allot, type Supply } from './allot.ts';
-import { append, freeNumbers } from './collections.ts';
 import { explain } from './explain.ts';
 import { type Live, type Machine, machineFrom, survey, type Unit, unitsWithin } from './live.ts';
 import type { Match } from './match.ts';

@@ -1,7 +1,7 @@
 // What a deployment has and its blueprint does not.
 import type { Relation } from '../model/blueprint.ts';
+import { groupBy } from '../model/collections.ts';
 import { own } from '../model/value.ts';
-import { groupBy } from './collections.ts';
 import type { Draft } from './draft.ts';
 import { allMachines, type Machine, type Unit } from './live.ts';
 import type { Match } from './match.ts';

@@ -1,10 +1,10 @@
 // A model as a tree of hosts, containers and units, in an order that does not depend on how it was listed.
 import type { Blueprint } from '../model/blueprint.ts';
+import { groupBy } from '../model/collections.ts';
 import { applicationOf, hostOf, isContainer, numberOf } from '../model/names.ts';
 import { containerType } from '../model/placement.ts';
 import type { Model, ModelMachine } from '../model/plan.ts';
 import { own } from '../model/value.ts';
-import { groupBy } from './collections.ts';
 
 export interface Unit {
   name: string;

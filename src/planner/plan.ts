@@ -1,10 +1,10 @@
 // Expands the blueprint into the shape of a fresh deploy, matches what is live to it, and adds the rest.
 import type { Application, Blueprint } from '../model/blueprint.ts';
+import { freeNumbers } from '../model/collections.ts';
 import type { Model, Plan } from '../model/plan.ts';
 import { expand, type Shape } from '../model/shape.ts';
 import { own, same } from '../model/value.ts';
 import type { Supply } from './allot.ts';
-import { freeNumbers } from './collections.ts';
 import { checkSize, Draft } from './draft.ts';
 import { findExtras, prune, reportExtras } from './extras.ts';
 import type { Unit } from './live.ts';

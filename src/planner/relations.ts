@@ -1,6 +1,6 @@
 import { type Relation, splitEndpoint } from '../model/blueprint.ts';
+import { groupBy } from '../model/collections.ts';
 import { assign } from './assignment.ts';
-import { groupBy } from './collections.ts';
 
 /** The same for either order of the ends. */
 function keyOf(relation: Relation, part = (endpoint: string): string => endpoint): string {

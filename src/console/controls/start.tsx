@@ -1,9 +1,9 @@
 // Asks the controller for an operation. What would be lost is listed first, and only that is approved.
 import type { VNode } from 'preact';
+import { groupBy } from '../../model/collections.ts';
 import type { Change } from '../../model/plan.ts';
 import type { Question, Started } from '../../model/requests.ts';
 import { deploymentPath, post } from '../data/api.ts';
-import { groupBy } from '../data/estate.ts';
 import { links } from '../routes.ts';
 import { FormDialog, openDialog } from '../ui/dialog.tsx';
 import { Details } from '../ui/page.tsx';

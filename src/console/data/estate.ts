@@ -1,4 +1,6 @@
 // One deployment's status, in a form that events change cheaply.
+
+import { groupBy } from '../../model/collections.ts';
 import type { StatusHead, StreamEvent } from '../../model/events.ts';
 import { applicationOf, compareIds, hostOf, isContainer } from '../../model/names.ts';
 import type { MachineStatus, Status, UnitStatus } from '../../model/status.ts';
@@ -22,17 +24,6 @@ export interface Estate {
 
 /** One that exists. */
 export type Deployment = Estate & { name: string; summary: StatusHead };
-
-export function groupBy<T>(items: Iterable<T>, keyOf: (item: T) => string): Map<string, T[]> {
-  const groups = new Map<string, T[]>();
-  for (const item of items) {
-    const key = keyOf(item);
-    const group = groups.get(key);
-    if (group) group.push(item);
-    else groups.set(key, [item]);
-  }
-  return groups;
-}
 
 function layOut(machines: Estate['machines'], units: Estate['units']): Layout {
   const ids = [...machines.keys()].sort(compareIds);
