@@ -1,4 +1,6 @@
 import { createInterface } from 'node:readline';
+import { nameOf } from '../model/changes.ts';
+import { groupBy } from '../model/collections.ts';
 import { BilletError } from '../model/errors.ts';
 import type { Change } from '../model/plan.ts';
 import type { Consent, Question, Started } from '../model/requests.ts';
@@ -27,23 +29,9 @@ export async function confirm(what: string): Promise<void> {
 }
 
 function describe(removals: Change[]): string[] {
-  const groups = new Map<string, string[]>();
-  for (const change of removals) {
-    const noun = change.kind.slice('remove-'.length);
-    const name =
-      'endpoints' in change
-        ? change.endpoints.join(' with ')
-        : 'unit' in change
-          ? change.unit
-          : 'machine' in change
-            ? change.machine
-            : change.application;
-    groups
-      .set(noun, groups.get(noun) ?? [])
-      .get(noun)
-      ?.push(name);
-  }
-  return [...groups].map(([noun, names]) => {
+  const groups = groupBy(removals, ({ kind }) => kind.slice('remove-'.length));
+  return [...groups].map(([noun, changes]) => {
+    const names = changes.map((change) => nameOf(change, ' with '));
     const more = names.length > NAMED ? ` and ${names.length - NAMED} more` : '';
     return `${noun}${names.length > 1 ? 's' : ''} ${names.slice(0, NAMED).join(', ')}${more}`;
   });

@@ -1,5 +1,6 @@
 // The text that `billet plan` prints.
 import picocolors from 'picocolors';
+import { nounOf } from '../model/changes.ts';
 import { groupBy } from '../model/collections.ts';
 import { compareIds, hostOf, isContainer } from '../model/names.ts';
 import type { Change, Model, ModelMachine, Plan } from '../model/plan.ts';
@@ -107,11 +108,6 @@ function mapLines(model: Model, plan: Plan): Line[] {
 function markOf({ kind }: Change): Mark {
   if (kind === 'update-application') return '~';
   return kind.startsWith('add-') ? '+' : '-';
-}
-
-function nounOf(change: Change): string {
-  const noun = change.kind.slice(change.kind.indexOf('-') + 1);
-  return noun === 'machine' && 'machine' in change && isContainer(change.machine) ? 'container' : noun;
 }
 
 function summary(changes: Change[]): string {

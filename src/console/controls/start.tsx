@@ -1,5 +1,6 @@
 // Asks the controller for an operation. What would be lost is listed first, and only that is approved.
 import type { VNode } from 'preact';
+import { nameOf, nounOf } from '../../model/changes.ts';
 import { groupBy } from '../../model/collections.ts';
 import type { Change } from '../../model/plan.ts';
 import type { Question, Started } from '../../model/requests.ts';
@@ -9,7 +10,6 @@ import { FormDialog, openDialog } from '../ui/dialog.tsx';
 import { Details } from '../ui/page.tsx';
 import { toast } from '../ui/toasts.tsx';
 import { capitalised, counted, listed } from '../words.ts';
-import { nameOf, nounOf } from './changes.ts';
 
 export interface Request {
   deployment: string;

@@ -1,12 +1,8 @@
 import { signal } from '@preact/signals';
-import { BilletError, type ErrorCode, type Problem } from '../../model/errors.ts';
+import { BilletError, type Failure } from '../../model/errors.ts';
 
 /** Counts the answers that said "sign in", for whoever keeps the session. */
 export const refusals = signal(0);
-
-interface Failure {
-  error?: { code: ErrorCode; problems: Problem[] };
-}
 
 export function deploymentPath(name: string): string {
   return `/deployments/${encodeURIComponent(name)}`;
@@ -18,7 +14,7 @@ async function send(path: string, request: RequestInit = {}): Promise<Response> 
   });
   if (response.ok) return response;
   if (response.status === 401 && path !== '/session') refusals.value++;
-  const { error }: Failure = await response.json().catch(() => ({}));
+  const { error }: Partial<Failure> = await response.json().catch(() => ({}));
   if (error) throw new BilletError(error.code, error.problems);
   throw new BilletError('unavailable', `cannot reach the controller: the answer had the status ${response.status}`);
 }

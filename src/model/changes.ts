@@ -1,6 +1,6 @@
 // How a plan's changes are named.
-import { isContainer } from '../../model/names.ts';
-import type { Change } from '../../model/plan.ts';
+import { isContainer } from './names.ts';
+import type { Change } from './plan.ts';
 
 export type Verb = 'add' | 'update' | 'remove';
 
@@ -13,8 +13,9 @@ export function nounOf(change: Change): string {
   return noun === 'machine' && isContainer(nameOf(change)) ? 'container' : noun;
 }
 
-export function nameOf(change: Change): string {
-  if ('endpoints' in change) return change.endpoints.join(' → ');
+/** `between` joins the ends of a relation. */
+export function nameOf(change: Change, between = ' → '): string {
+  if ('endpoints' in change) return change.endpoints.join(between);
   if ('unit' in change) return change.unit;
   return 'machine' in change ? change.machine : change.application;
 }
