@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { StateFile } from '../system/files.ts';
-import { isAlive, type ProcessIdentity, readProcess } from '../system/processes.ts';
+import { identityOf, isAlive, type ProcessIdentity, readProcess } from '../system/processes.ts';
 
 /** As long as a hook gets by default. */
 const PATIENCE = 600_000;
@@ -27,7 +27,7 @@ export class StepProcess {
   readonly record = (pid: number): void => {
     const process = readProcess(pid);
     try {
-      if (process) this.#file.write({ pid, started: process.started, boot: process.boot }, { durable: false });
+      if (process) this.#file.write(identityOf(process), { durable: false });
     } catch {
       // The command may be the very thing that makes room on a full disk.
     }

@@ -1,6 +1,7 @@
 // The host's processes. Every service in the agent shares this one table, so each process is examined once.
-import { readdirSync, readFileSync, readlinkSync } from 'node:fs';
+import { readdirSync } from 'node:fs';
 import { type ProcessIdentity, type ProcessStat, readProcess } from '../system/processes.ts';
+import { linkOf, listOf, textOf } from './proc-files.ts';
 
 /** The variable that says whose a process is. */
 export const MARKER = 'BILLET_TRACK';
@@ -83,10 +84,6 @@ export function findAgain({ pid, started, boot }: ProcessIdentity): Sighting | u
   return now?.started === started && now.boot === boot ? now : undefined;
 }
 
-export function identityOf({ pid, started, boot }: ProcessIdentity): ProcessIdentity {
-  return { pid, started, boot };
-}
-
 /** Start times are coarse, so pids settle a tie. */
 export function byAge(a: ProcessIdentity, b: ProcessIdentity): number {
   return a.started - b.started || a.pid - b.pid;
@@ -95,31 +92,6 @@ export function byAge(a: ProcessIdentity, b: ProcessIdentity): number {
 /** A process shows as a zombie once its first thread has ended, while the others may still hold its port. */
 function hasExited({ pid, state }: ProcessStat): boolean {
   return state === 'X' || (state === 'Z' && listOf(pid, 'task').length < 2);
-}
-
-// A process may end at any moment, or belong to another user. Either way there is nothing to read.
-export function textOf(pid: number, file: string): string {
-  try {
-    return readFileSync(`/proc/${pid}/${file}`, 'utf8');
-  } catch {
-    return '';
-  }
-}
-
-export function linkOf(pid: number, link: string): string {
-  try {
-    return readlinkSync(`/proc/${pid}/${link}`);
-  } catch {
-    return '';
-  }
-}
-
-export function listOf(pid: number, folder: string): string[] {
-  try {
-    return readdirSync(`/proc/${pid}/${folder}`);
-  } catch {
-    return [];
-  }
 }
 
 export function marksOf(sighting: Sighting): Marks {

@@ -2,13 +2,13 @@ import { setImmediate } from 'node:timers/promises';
 import { BilletError } from '../model/errors.ts';
 import type { Command } from '../model/workload.ts';
 import type { ProcessIdentity } from '../system/processes.ts';
+import { identityOf } from '../system/processes.ts';
 import { argvOf } from '../system/run.ts';
 import {
   arrivalsAfter,
   byAge,
   census,
   findAgain,
-  identityOf,
   lookUp,
   MARKER,
   marksOf,

@@ -1,5 +1,6 @@
 // Many start scripts launch a daemon and then only keep from returning. Others pause between jobs, and must be told apart.
-import { linkOf, type Sighting } from './census.ts';
+import type { Sighting } from './census.ts';
+import { linkOf } from './proc-files.ts';
 import { argumentsOf } from './traits.ts';
 
 const HOUR = 3600;

@@ -2,7 +2,8 @@
 import { readFile } from 'node:fs/promises';
 import { connect, isIP, SocketAddress } from 'node:net';
 import { endianness } from 'node:os';
-import { byAge, census, linkOf, listOf, type Sighting, takeCensus } from './census.ts';
+import { byAge, census, type Sighting, takeCensus } from './census.ts';
+import { linkOf, listOf } from './proc-files.ts';
 import { describeProcess } from './traits.ts';
 import { batched } from './waiting.ts';
 

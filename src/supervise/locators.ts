@@ -1,9 +1,10 @@
 // Which of a unit's processes is the service.
-import { byAge, census, findAgain, linkOf, lookUp, marksOf, type Sighting } from './census.ts';
+import { byAge, census, findAgain, lookUp, marksOf, type Sighting } from './census.ts';
 import { runInUnit } from './commands.ts';
 import { type Launch, portNumber } from './launch.ts';
 import { allHolders, describeStranger, findListeners, holdersAmong, isWildcard } from './listeners.ts';
 import { readPidfile } from './pidfile.ts';
+import { linkOf } from './proc-files.ts';
 import type { Run } from './run.ts';
 import { argumentsOf, describeProcess, isWrapper, parentOf, uidOf } from './traits.ts';
 

@@ -1,6 +1,6 @@
 // What kind of process this is, as far as /proc tells.
 import { type ProcessStat, readProcess } from '../system/processes.ts';
-import { textOf } from './census.ts';
+import { textOf } from './proc-files.ts';
 
 const WRAPPERS = new Set(['sh', 'dash', 'ash', 'bash', 'su', 'runuser', 'sudo', 'setpriv', 'sleep', 'tail']);
 const FORKED_WITHOUT_EXEC = 0x40;

@@ -50,3 +50,7 @@ export function isAlive({ pid, started, boot }: ProcessIdentity): boolean {
   const now = readProcess(pid);
   return now?.started === started && now.boot === boot && now.state !== 'Z' && now.state !== 'X';
 }
+
+export function identityOf({ pid, started, boot }: ProcessIdentity): ProcessIdentity {
+  return { pid, started, boot };
+}
