@@ -1,14 +1,15 @@
-// What a unit runs beside its service: actions, on request or on a schedule, and metrics.
+// What a unit runs beside its service: scheduled actions and metrics.
 import { mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { Cron } from 'croner';
 import type { Inspection } from '../model/details.ts';
-import { BilletError, errnoOf, messageOf } from '../model/errors.ts';
-import { own, same, type Value } from '../model/value.ts';
-import { type Action, type Metric, variableFor } from '../model/workload.ts';
+import { errnoOf, messageOf } from '../model/errors.ts';
+import { own, same } from '../model/value.ts';
+import type { Action, Metric } from '../model/workload.ts';
 import { StateFile } from '../system/files.ts';
-import { describeEnd, type RunOptions, type RunResult } from '../system/run.ts';
-import { type CommandContext, runInUnit, runLogged } from './commands.ts';
+import { describeEnd } from '../system/run.ts';
+import { runAction } from './actions.ts';
+import { type CommandContext, runInUnit } from './commands.ts';
 import { httpGet } from './http-get.ts';
 import { sleep } from './waiting.ts';
 
@@ -17,34 +18,6 @@ const CLOCK_CHECK = 60_000;
 const LEAST_METRIC_TIMEOUT = 5000;
 const SAMPLES_KEPT = 120;
 const NUMBER = /^[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?$/i;
-
-function paramVariables(name: string, action: Action, given: Record<string, Value>): Record<string, string> {
-  const known = Object.keys(action.params);
-  const unknown = Object.keys(given).find((key) => !known.includes(key));
-  if (unknown !== undefined) {
-    const choices = known.length > 0 ? `it takes ${known.join(', ')}` : 'it takes none';
-    throw new BilletError('invalid', `cannot run ${name}: it has no parameter "${unknown}"; ${choices}`);
-  }
-  const variables = Object.entries(action.params).map(([key, param]) => {
-    const value = own(given, key) ?? param.default;
-    if (value === undefined) throw new BilletError('invalid', `cannot run ${name}: it needs a value; add ${key}=VALUE`);
-    return variableFor('PARAM', key, value);
-  });
-  return Object.fromEntries(variables);
-}
-
-/** Runs an action to its end. Parameters reach it as variables, so none can become shell code. */
-export async function runAction(
-  name: string,
-  action: Action,
-  params: Record<string, Value>,
-  context: CommandContext,
-  options: { signal: AbortSignal; onOutput?: RunOptions['onOutput'] },
-): Promise<RunResult> {
-  const env = { ...context.env, ...action.env, ...paramVariables(name, action, params) };
-  context.log.note(`running the action ${name}`);
-  return runLogged(action.run, { ...context, env }, { ...options, timeout: action.timeout });
-}
 
 async function measure(metric: Metric, context: CommandContext, signal: AbortSignal): Promise<number | undefined> {
   const timeout = Math.max(metric.every, LEAST_METRIC_TIMEOUT);
