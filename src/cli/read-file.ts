@@ -1,11 +1,10 @@
 import { join } from 'node:path';
 import { setFlagsFromString } from 'node:v8';
 import { Disk } from '../formats/disk.ts';
-import { type Read, type Remembered, readBlueprint } from '../formats/read.ts';
+import { type Read, readBlueprint } from '../formats/read.ts';
 import { formatProblem, type Problem } from '../model/errors.ts';
+import type { Settings } from '../model/requests.ts';
 import { warn } from './output.ts';
-
-export type { Remembered };
 
 export interface ReadFlags {
   name?: string;
@@ -28,7 +27,7 @@ export interface ReadResult extends Read {
 export async function readBlueprintFile(
   file: string,
   flags: ReadFlags,
-  recall?: (name: string) => Promise<Remembered | undefined>,
+  recall?: (name: string) => Promise<Settings | undefined>,
 ): Promise<ReadResult> {
   // The command ends before inlined code could repay its making, which is a fifth of the CPU time for a large file.
   setFlagsFromString('--no-turbo-inlining');

@@ -1,9 +1,9 @@
 // From a file in any format, with its overlays and inputs, to a Blueprint.
 import { join } from 'node:path';
-import type { Blueprint, Location } from '../model/blueprint.ts';
+import type { Blueprint } from '../model/blueprint.ts';
 import { BilletError, type Problem } from '../model/errors.ts';
 import { NAME } from '../model/names.ts';
-import type { Value } from '../model/value.ts';
+import type { Settings } from '../model/requests.ts';
 import { type InputSources, readInputs } from './blueprint/inputs.ts';
 import { overlayBlueprint } from './blueprint/merge.ts';
 import { isBrooklyn } from './brooklyn/detect.ts';
@@ -17,14 +17,6 @@ import { Problems, quote } from './problems.ts';
 import { get, type Node, textOf, toNode } from './yaml/node.ts';
 import { NAME_RULE } from './yaml/scalars.ts';
 
-/** What a deployment keeps from one deploy to the next. */
-export interface Remembered {
-  location: Location;
-  inputs: Record<string, Value>;
-  /** The names of those that have a value. */
-  secrets: string[];
-}
-
 export interface Request {
   file: string;
   overlays: string[];
@@ -36,7 +28,7 @@ export interface Request {
   charms?: string;
   /** Brooklyn catalog files, for the types that the file names. */
   catalogs?: string[];
-  recall?(name: string): Promise<Remembered | undefined>;
+  recall?(name: string): Promise<Settings | undefined>;
 }
 
 export interface Read {

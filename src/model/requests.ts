@@ -124,6 +124,7 @@ export interface RevisionSummary {
 export interface Settings {
   location: Location;
   inputs: Record<string, Value>;
+  /** The names of those that have a value. */
   secrets: string[];
 }
 

@@ -1,4 +1,6 @@
 // Gives each declared input its value: from a flag, a file, the environment, the last deploy, or its default.
+
+import type { Settings } from '../../model/requests.ts';
 import { own, type Value } from '../../model/value.ts';
 import { type Files, readText, readYaml } from '../files.ts';
 import { type Problems, quote } from '../problems.ts';
@@ -14,7 +16,7 @@ export interface InputSources {
   pairs: string[];
   file?: string;
   env: Record<string, string | undefined>;
-  remembered?: { inputs: Record<string, Value>; secrets: string[] };
+  remembered?: Pick<Settings, 'inputs' | 'secrets'>;
   /** Which inputs are an error to leave out. For the others it is a warning. */
   required: 'all' | 'plain' | 'none';
 }
