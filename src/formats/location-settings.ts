@@ -4,6 +4,7 @@ import { resolve } from 'node:path';
 import * as z from 'zod';
 import { readDuration } from '../model/duration.ts';
 import { isRecord, type Value } from '../model/value.ts';
+import { MAX_PORT } from '../model/workload.ts';
 import { pathFrom } from './files.ts';
 import { type Problems, quote } from './problems.ts';
 import { check, either, keys, scalar } from './yaml/check.ts';
@@ -22,7 +23,7 @@ function textThat(expected: string, holds: (written: string) => boolean): z.ZodT
 const address = textThat('a host name or an IP address', (written) => /^\w[\w.-]*$/.test(written) || isIP(written) > 0);
 const user = textThat("a user's name", (written) => /^\w[\w.@-]*$/.test(written));
 const path = textThat('a path', (written) => /^\P{Cc}+$/u.test(written));
-const login = { user, port: whole(1, 65535, 'a port'), identity: path };
+const login = { user, port: whole(1, MAX_PORT, 'a port'), identity: path };
 
 const host = keys({
   address,

@@ -2,6 +2,7 @@
 import type { Location } from '../model/blueprint.ts';
 import { BilletError } from '../model/errors.ts';
 import { own } from '../model/value.ts';
+import { MAX_PORT } from '../model/workload.ts';
 import { type Files, readYaml } from './files.ts';
 import { EC2_REGION, readEc2, readOpenStack, readRuntime, readSsh, type Settings } from './location-settings.ts';
 import { type Problems, quote } from './problems.ts';
@@ -15,7 +16,7 @@ const CREDENTIAL = /password|passphrase|secret|token|credential|(access|private|
 function sshSettings(list: string): Settings {
   const hosts = list.split(',').map((host): Settings => {
     const [, user, ipv6, address = ipv6, port] = SSH_HOST.exec(host.trim()) ?? [];
-    if (address && Number(port ?? 22) <= 65535)
+    if (address && Number(port ?? 22) <= MAX_PORT)
       return { address, ...(port && { port: Number(port) }), ...(user && { user }) };
     throw new BilletError('invalid', `cannot read the host ${quote(host)}: write [USER@]ADDRESS[:PORT]`);
   });

@@ -11,7 +11,8 @@ export interface TimedCommand {
   timeout: number;
 }
 
-export type HookName = 'install' | 'migrate' | 'pre-start' | 'post-start' | 'pre-stop' | 'post-stop' | 'remove';
+export const HOOK_NAMES = ['install', 'migrate', 'pre-start', 'post-start', 'pre-stop', 'post-stop', 'remove'] as const;
+export type HookName = (typeof HOOK_NAMES)[number];
 export type Hooks = Partial<Record<HookName, TimedCommand>>;
 
 /** `port` is the name of one of the unit's ports. With no `status`, any 2xx or 3xx passes. */

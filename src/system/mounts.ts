@@ -1,10 +1,15 @@
 import { readFileSync } from 'node:fs';
 
+/** The kernel's tables of mounts write a space, and the like, in octal. */
+export function decodeMountPath(escaped: string): string {
+  return escaped.replace(/\\([0-7]{3})/g, (_all, octal: string) => String.fromCharCode(Number.parseInt(octal, 8)));
+}
+
 /** A mount point at or below this real path. Deleting the path would delete what is mounted there too. */
 export function mountWithin(real: string): string | undefined {
-  const decode = (_match: string, octal: string): string => String.fromCharCode(Number.parseInt(octal, 8));
   return readFileSync('/proc/self/mountinfo', 'utf8')
     .split('\n')
-    .flatMap((line) => line.split(' ')[4]?.replace(/\\([0-7]{3})/g, decode) ?? [])
+    .flatMap((line) => line.split(' ')[4] ?? [])
+    .map(decodeMountPath)
     .find((point) => `${point}/`.startsWith(`${real}/`));
 }

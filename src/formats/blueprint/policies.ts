@@ -4,8 +4,8 @@ import { type Edge, reportCycles } from '../cycles.ts';
 import { type Problems, quote } from '../problems.ts';
 import { unknown } from '../suggest.ts';
 import { entriesOf, get, itemsOf, type Node, textOf } from '../yaml/node.ts';
-import { duration, text } from '../yaml/scalars.ts';
-import { batch, onFailure, threshold, units } from './schema.ts';
+import { duration, number, text } from '../yaml/scalars.ts';
+import { batch, onFailure, units } from './schema.ts';
 import type { Scope } from './scope.ts';
 
 const HEAL_AFTER = 300_000;
@@ -38,8 +38,8 @@ function readScale(node: Node, body: Node, scope: Scope): Scale | undefined {
   const min = scope.setting(node, 'min', units) ?? 1;
   const max = scope.setting(node, 'max', units);
   const metric = scope.setting(node, 'metric', text);
-  const above = scope.setting(node, 'above', threshold);
-  const below = scope.setting(node, 'below', threshold);
+  const above = scope.setting(node, 'above', number);
+  const below = scope.setting(node, 'below', number);
   if (max === undefined || metric === undefined || above === undefined || below === undefined) return undefined;
 
   const metrics = entriesOf(get(body, 'metrics')).map(({ name }) => name);

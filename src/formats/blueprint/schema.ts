@@ -3,23 +3,21 @@
 import * as z from 'zod';
 import { NEEDS } from '../../model/blueprint.ts';
 import { MAX_UNITS } from '../../model/plan.ts';
-import { MAX_PORT, type Port } from '../../model/workload.ts';
+import { HOOK_NAMES, MAX_PORT, type Port } from '../../model/workload.ts';
 import { LOCATION_TYPES } from '../location.ts';
 import { hasTemplate } from '../template.ts';
 import { either, keys, scalar } from '../yaml/check.ts';
-import { duration, flag, machineId, name, oneOf, readNumber, text, whole } from '../yaml/scalars.ts';
+import { duration, flag, machineId, name, number, oneOf, readNumber, text, whole } from '../yaml/scalars.ts';
 import { VALUE_TYPES } from './values.ts';
-
-const HOOKS = ['install', 'migrate', 'pre-start', 'post-start', 'pre-stop', 'post-stop', 'remove'] as const;
 
 export const units = whole(0, MAX_UNITS);
 export const port = scalar(
   `a port from 1 to ${MAX_PORT}`,
   { type: ['integer', 'string'], minimum: 1, maximum: MAX_PORT, pattern: '^\\d+\\+?$' },
   (written): Omit<Port, 'name'> | undefined => {
-    const number = readNumber(written.replace(/\+$/, '')) ?? 0;
-    if (!Number.isInteger(number) || number < 1 || number > MAX_PORT) return undefined;
-    return { port: number, ...(written.endsWith('+') && { orHigher: true }) };
+    const value = readNumber(written.replace(/\+$/, '')) ?? 0;
+    if (!Number.isInteger(value) || value < 1 || value > MAX_PORT) return undefined;
+    return { port: value, ...(written.endsWith('+') && { orHigher: true }) };
   },
 );
 /** It is split at spaces, so a quote would reach the program as it stands. */
@@ -31,7 +29,6 @@ export const failures = whole(1, 1_000_000);
 export const restarts = whole(0, 1_000_000);
 export const batch = whole(1, MAX_UNITS);
 export const onFailure = oneOf(['rollback', 'pause']);
-export const threshold = scalar('a number', { type: 'number' }, readNumber);
 const need = oneOf(NEEDS);
 export const command = either('a command, as text or as a list', text, z.array(text));
 export const texts = either('text, or a list', text, z.array(text));
@@ -114,7 +111,7 @@ function applicationKeys(resource: z.ZodType): Record<string, z.ZodType> {
       'How often to converge again, to mend drift.',
     ),
     service: service.describe('The process to keep running.'),
-    hooks: keys(Object.fromEntries(HOOKS.map((each) => [each, hook]))),
+    hooks: keys(Object.fromEntries(HOOK_NAMES.map((each) => [each, hook]))),
     actions: named(either('a command, or a mapping with "run"', text, z.array(text), action)),
     metrics: named(
       keys({ command, url: text, json: text.describe('Where the number is in JSON: a.b.0'), every: time }),
@@ -132,8 +129,8 @@ function applicationKeys(resource: z.ZodType): Record<string, z.ZodType> {
       min: computed(units),
       max: computed(units),
       metric: text,
-      above: computed(threshold),
-      below: computed(threshold),
+      above: computed(number),
+      below: computed(number),
       cooldown: time,
     }).describe('Add and remove units by the mean of a metric.'),
   };

@@ -1,13 +1,5 @@
 // Brooklyn's names are any text. billet's are not.
-
-function words(text: string): string[] {
-  return (
-    text
-      .normalize('NFKD')
-      .replace(/\p{M}/gu, '')
-      .match(/[\w-]+/g) ?? []
-  );
-}
+import { wordsIn } from '../names.ts';
 
 function valid(name: string, prefix: string): string {
   return (/^[a-z]/i.test(name) ? name : prefix + name).slice(0, 56);
@@ -15,13 +7,13 @@ function valid(name: string, prefix: string): string {
 
 /** For a deployment or an application: "Web Server" is `web-server`. */
 export function titleName(text: string): string | undefined {
-  const name = words(text).join('-').replace(/-+/g, '-').toLowerCase();
+  const name = wordsIn(text).join('-').replace(/-+/g, '-').toLowerCase();
   return name ? valid(name, 'app-') : undefined;
 }
 
 /** For an input, port, action, metric or export: `http.port` is `http_port`. */
 export function keyName(text: string): string {
-  return valid(words(text).join('_'), 'x');
+  return valid(wordsIn(text).join('_'), 'x');
 }
 
 export function variableName(text: string): string {

@@ -1,4 +1,5 @@
 import { existsSync, statfsSync } from 'node:fs';
+import { decodeMountPath } from '../mounts.ts';
 import { type Facts, humanSize, known, names, percent, rows, text } from './read.ts';
 
 export function disks(): Facts {
@@ -25,7 +26,7 @@ export function filesystems(): string {
 export function mountpoints(): Facts {
   const mounts: Facts = {};
   for (const [device = '', escaped = '', filesystem = '', options = ''] of rows('/proc/self/mounts')) {
-    const path = escaped.replace(/\\([0-7]{3})/g, (_all, code: string) => String.fromCharCode(parseInt(code, 8)));
+    const path = decodeMountPath(escaped);
     if (filesystem === 'autofs' || (/^\/(proc|sys)(\/|$)/.test(path) && filesystem !== 'tmpfs')) continue;
     // Asking a remote file system for its size would go to the network, and could hang.
     const local = device.startsWith('/dev/') || /tmpfs|overlay|zfs/.test(filesystem);

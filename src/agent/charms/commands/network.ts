@@ -1,6 +1,7 @@
 // The hook commands about addresses and ports. Every binding is the machine's address.
 import { networkInterfaces } from 'node:os';
 import { hostSubnet } from '../../../model/charm.ts';
+import { MAX_PORT } from '../../../model/workload.ts';
 import { type Call, type HookCommand, misuse } from './call.ts';
 import { RELATION_FLAG, relationOf } from './relations.ts';
 
@@ -27,7 +28,7 @@ function rangeOf({ args: [written = ''] }: Call): string {
   const [, first = '', last = first, protocol = 'tcp'] =
     /^(\d+)(?:-(\d+))?(?:\/(tcp|udp))?$/.exec(written.toLowerCase()) ?? [];
   const [from, to] = [Number(first), Number(last)];
-  if (from < 1 || to < from || to > 65535) misuse(`expected PORT[-PORT][/tcp or /udp] or icmp, not "${written}"`);
+  if (from < 1 || to < from || to > MAX_PORT) misuse(`expected PORT[-PORT][/tcp or /udp] or icmp, not "${written}"`);
   return `${from === to ? from : `${from}-${to}`}/${protocol}`;
 }
 
