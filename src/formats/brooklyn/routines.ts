@@ -18,7 +18,7 @@ const NUMERIC = /^(java\.lang\.)?(int(eger)?|long|short|float|double|number)$/i;
 const JSON_PATH = /^\$?(\.?[\w-]+|\.?\[(\d+|'[^'.]+'|"[^".]+")\])*$/;
 
 /** The entities on whose machines an attachment of `owner` runs. */
-export function targetsOf(view: View, owner: Entity, attachment: Attachment): Entity[] {
+function targetsOf(view: View, owner: Entity, attachment: Attachment): Entity[] {
   const found = settingOf(view, attachment, 'executionTarget');
   const target = textIn(found)?.toLowerCase() ?? 'entity';
   if (found && !['entity', 'members', 'children'].includes(target))
@@ -27,7 +27,7 @@ export function targetsOf(view: View, owner: Entity, attachment: Attachment): En
   return entities.flatMap((entity) => view.translation.layout?.around(entity)?.entity ?? []);
 }
 
-export function runsOnMachine({ type }: Attachment): boolean {
+function runsOnMachine({ type }: Attachment): boolean {
   return /^(SshCommand|HttpRequest)/.test(type);
 }
 

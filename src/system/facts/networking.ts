@@ -6,7 +6,7 @@ export function interfaceNames(): string[] {
 }
 
 /** The host's names, from the kernel, /etc/hosts and /etc/resolv.conf. No name server is asked. */
-export function hostNames(): { hostname: string; domain?: string; fqdn: string } {
+function hostNames(): { hostname: string; domain?: string; fqdn: string } {
   const [short = '', ...rest] = hostname().split('.');
   const listed = rows('/etc/hosts').find(([address, ...aliases]) => address?.[0] !== '#' && aliases.includes(short));
   const fromHosts = listed?.[1]?.startsWith(`${short}.`) ? listed[1].slice(short.length + 1) : '';
