@@ -6,6 +6,7 @@ import type { Deployment } from './deployment.ts';
 import { applicationAt, byId } from './lookup.ts';
 import { unitProgress } from './progress.ts';
 import { unitStatus } from './status.ts';
+import { sleep } from './world.ts';
 
 const AGENT_PATIENCE = 2000;
 
@@ -36,7 +37,7 @@ export async function unitDetail(deployment: Deployment, name: string): Promise<
   const known = { name, ...unitStatus(deployment, unit), output: unitProgress(deployment, unit).output ?? [] };
   const inspection = await Promise.race([
     connections.get(unit.machine)?.link.call('inspectUnit', { unit: unit.uid }),
-    new Promise<undefined>((resolve) => world.clock.after(AGENT_PATIENCE, () => resolve(undefined))),
+    sleep(world.clock, AGENT_PATIENCE).then(() => undefined),
   ]).catch(() => undefined);
   return { ...known, processes: [], probes: [], samples: {}, ...inspection, inspected: inspection !== undefined };
 }

@@ -3,6 +3,7 @@ import type { LogLines } from '../model/requests.ts';
 import type { Value } from '../model/value.ts';
 import type { Deployment } from './deployment.ts';
 import { existing, isTarget, recordOf, targetUnits } from './lookup.ts';
+import { sleep } from './world.ts';
 
 export interface LogRequest {
   targets: string[];
@@ -41,6 +42,6 @@ async function* read(
       }
     }
     if (!follow) return;
-    if (quiet) await new Promise<void>((resolve) => world.clock.after(FOLLOW_EVERY, resolve));
+    if (quiet) await sleep(world.clock, FOLLOW_EVERY);
   }
 }

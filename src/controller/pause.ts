@@ -8,6 +8,7 @@ import type { Deployment } from './deployment.ts';
 import { blueprintAt, changeable } from './lookup.ts';
 import { endOperation, openOperation } from './operations.ts';
 import type { Supply } from './supply.ts';
+import { sleep } from './world.ts';
 
 const AGENT_PATIENCE = 5000;
 
@@ -32,7 +33,7 @@ export async function pause(deployment: Deployment, by?: string): Promise<void> 
       .all('units')
       .some((unit) => connections.has(unit.machine) && wishes.of(unit).orders?.paused && !unit.report?.paused);
   for (const deadline = world.clock.now() + AGENT_PATIENCE; isUntold() && world.clock.now() < deadline; ) {
-    await new Promise<void>((resolve) => world.clock.after(10, resolve));
+    await sleep(world.clock, 10);
   }
 }
 

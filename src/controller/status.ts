@@ -7,6 +7,7 @@ import { applicationFor, byId, existing, identityOf, machineOf } from './lookup.
 import { portsOf } from './ports.ts';
 import { machineProgress, unitProgress } from './progress.ts';
 import { FAILED, type MachineTrait, type UnitTrait } from './standing.ts';
+import { sleep } from './world.ts';
 
 /** By unit name. */
 export type Metrics = Record<string, Record<string, number>>;
@@ -89,7 +90,7 @@ export async function readMetrics(
   const answers = [...new Set(measured.map(({ machine }) => machine))].map(async (machine) =>
     Object.assign(metrics, await connections.get(machine)?.link.call('readMetrics')),
   );
-  await Promise.race([Promise.allSettled(answers), new Promise<void>((resolve) => world.clock.after(1000, resolve))]);
+  await Promise.race([Promise.allSettled(answers), sleep(world.clock, 1000)]);
   return metrics;
 }
 

@@ -10,6 +10,10 @@ export interface Clock {
   after(ms: number, then: () => void): () => void;
 }
 
+export function sleep(clock: Clock, ms: number): Promise<void> {
+  return new Promise((resolve) => clock.after(ms, resolve));
+}
+
 export interface Vault {
   seal(text: string): string;
   open(sealed: string): string;
