@@ -1,7 +1,6 @@
 // Records what agents report.
 import { applicationOf } from '../model/names.ts';
 import type { UnitEvent } from '../model/unit.ts';
-import { canonical } from '../model/value.ts';
 import type { UnitNews } from '../protocol/messages.ts';
 import type { Draft } from '../store/draft.ts';
 import type { UnitRecord } from '../store/records.ts';
@@ -9,6 +8,7 @@ import { adopt } from './adopt.ts';
 import { recordHoldings } from './charms/holdings.ts';
 import { machineOf, recordOf } from './lookup.ts';
 import { newOperationId, putTask } from './operations.ts';
+import { reseal } from './secrets.ts';
 import type { World } from './world.ts';
 
 export function recordNews(draft: Draft, world: World, machine: string, news: UnitNews[]): void {
@@ -20,7 +20,8 @@ export function recordNews(draft: Draft, world: World, machine: string, news: Un
     if (!listed) withdraw(draft, unit);
     const fresh = events.filter(({ sequence }) => sequence > unit.lastEvent);
     const lastEvent = fresh.at(-1)?.sequence ?? unit.lastEvent;
-    draft.patch('units', unit.id, { report, listed, lastEvent, exports: sealExports(world, unit, exports) });
+    const sealed = Object.keys(exports).length > 0 ? reseal(world.vault, unit.exports, exports) : undefined;
+    draft.patch('units', unit.id, { report, listed, lastEvent, exports: sealed });
     if (published) recordHoldings(draft, world.vault, unit, published);
     for (const event of fresh) recordEvent(draft, world, unit, event);
 
@@ -32,17 +33,6 @@ export function recordNews(draft: Draft, world: World, machine: string, news: Un
 
 export function isListable({ report, removing, stopped, drain }: UnitRecord): boolean {
   return report?.serving === true && !removing && !stopped && !drain;
-}
-
-/** Sealing gives other bytes each time, which must not look like a change. */
-function sealExports(
-  { vault }: World,
-  { exports: sealed }: UnitRecord,
-  exports: Record<string, string>,
-): string | undefined {
-  const text = canonical(exports);
-  if (text === '{}') return undefined;
-  return sealed !== undefined && vault.open(sealed) === text ? sealed : vault.seal(text);
 }
 
 /** Takes a unit out of its consumers' lists. */

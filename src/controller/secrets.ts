@@ -2,7 +2,7 @@
 import type { Blueprint } from '../model/blueprint.ts';
 import type { Resource } from '../model/catalog.ts';
 import { BilletError } from '../model/errors.ts';
-import { mapValues, own } from '../model/value.ts';
+import { canonical, mapValues, own } from '../model/value.ts';
 import type { View } from '../store/draft.ts';
 import type { SecretRecord } from '../store/records.ts';
 import type { Vault, World } from './world.ts';
@@ -30,6 +30,12 @@ export function openSecret(vault: Vault, secret: SecretRecord): Opened {
     opened.set(secret, known);
   }
   return known;
+}
+
+/** Sealing gives other bytes each time, which must not look like a change. */
+export function reseal(vault: Vault, before: string | undefined, value: object): string {
+  const text = canonical(value);
+  return before !== undefined && vault.open(before) === text ? before : vault.seal(text);
 }
 
 /** Today's: the one given last, whichever revision is running. */

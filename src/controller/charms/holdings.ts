@@ -6,9 +6,9 @@ import {
   type UnitHoldings,
 } from '../../model/charm.ts';
 import { applicationOf } from '../../model/names.ts';
-import { canonical } from '../../model/value.ts';
 import type { Draft } from '../../store/draft.ts';
 import type { ApplicationRecord, UnitRecord } from '../../store/records.ts';
+import { reseal } from '../secrets.ts';
 import type { Vault } from '../world.ts';
 
 const NO_UNIT_HOLDINGS: UnitHoldings = { relations: {}, secrets: {}, tracked: {} };
@@ -32,13 +32,8 @@ export function applicationHoldings(vault: Vault, application: ApplicationRecord
 
 /** In the commit that records the unit as idle, so that nothing looks settled while its writes are on their way. */
 export function recordHoldings(draft: Draft, vault: Vault, unit: UnitRecord, published: Published): void {
-  // Sealing gives other bytes each time, which must not look like a change.
-  const seal = (before: string | undefined, holdings: object): string => {
-    const text = canonical(holdings);
-    return before !== undefined && vault.open(before) === text ? before : vault.seal(text);
-  };
-  draft.patch('units', unit.id, { holdings: seal(unit.holdings, published.unit) });
+  draft.patch('units', unit.id, { holdings: reseal(vault, unit.holdings, published.unit) });
   const { id = '', leader, holdings } = draft.get('applications', applicationOf(unit.id)) ?? {};
   if (leader?.unit === unit.id && leader.term === published.application?.term)
-    draft.patch('applications', id, { holdings: seal(holdings, published.application.holdings) });
+    draft.patch('applications', id, { holdings: reseal(vault, holdings, published.application.holdings) });
 }
