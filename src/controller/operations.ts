@@ -1,6 +1,6 @@
 // Writing operations and their tasks.
 import type { Operation, Outcome, Task } from '../model/operation.ts';
-import type { Draft } from '../store/draft.ts';
+import type { Draft, View } from '../store/draft.ts';
 import { TASKS_OF } from '../store/indexes.ts';
 import type { OperationRecord } from '../store/records.ts';
 import type { Deployment } from './deployment.ts';
@@ -45,6 +45,11 @@ export function taskId(operation: string, name: string): string {
 
 export function putTask(draft: Draft, operation: string, task: Task): void {
   draft.put('tasks', { id: taskId(operation, task.name), operation, task });
+}
+
+/** Whether an operation is changing machines or units. A job changes neither. */
+export function isChanging(view: View): boolean {
+  return view.all('operations').some(({ scope }) => scope);
 }
 
 export function covers({ scope }: OperationRecord, unit: string): boolean {

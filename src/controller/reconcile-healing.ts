@@ -5,6 +5,7 @@ import type { UnitRecord } from '../store/records.ts';
 import type { Deployment } from './deployment.ts';
 import { recordEdit, supplyForEdit } from './edit.ts';
 import { applicationAt, applicationFor, machineOf, recordOf } from './lookup.ts';
+import { isChanging } from './operations.ts';
 import { unitProgress } from './progress.ts';
 import { looksCutOff } from './reconcile-lists.ts';
 import { isOnTrial } from './rollout/trial.ts';
@@ -82,8 +83,7 @@ function unwellSince(deployment: Deployment, unit: UnitRecord, now: number, isCu
 /** One replacement at a time, and none while a person or a rollout is at work. */
 function isCalm(deployment: Deployment): boolean {
   const { ledger } = deployment;
-  const busy = ledger.all('operations').some(({ scope }) => scope);
-  return !busy && !recordOf(ledger)?.paused && !looksCutOff(deployment);
+  return !isChanging(ledger) && !recordOf(ledger)?.paused && !looksCutOff(deployment);
 }
 
 /** Nothing, if it is not due to a fault of its own, or if something protected would go with it. */

@@ -5,6 +5,7 @@ import { own } from '../model/value.ts';
 import type { Deployment } from './deployment.ts';
 import { recordEdit, supplyForEdit } from './edit.ts';
 import { applicationAt, recordOf } from './lookup.ts';
+import { isChanging } from './operations.ts';
 import { unitProgress } from './progress.ts';
 import { isOnTrial } from './rollout/trial.ts';
 import { membersOf } from './rollout/turns.ts';
@@ -47,7 +48,7 @@ export async function reconcileScaling(deployment: Deployment, name: string): Pr
   const isCalm = (): boolean => {
     const now = ledger.get('applications', name);
     const resting = world.clock.now() < (now?.scaledAt ?? 0) + scale.cooldown;
-    const busy = ledger.all('operations').some(({ scope }) => scope) || deployment.hasUnheard();
+    const busy = isChanging(ledger) || deployment.hasUnheard();
     return (
       now !== undefined &&
       now.revision === scaled?.revision &&
@@ -71,7 +72,7 @@ export async function reconcileScaling(deployment: Deployment, name: string): Pr
   const edit = { kind: 'scale', application: name, count: decision.count } as const;
   const supply = await supplyForEdit(deployment, edit);
   await ledger.update((draft) => {
-    if (!isCalm() || draft.all('operations').some(({ scope }) => scope)) return;
+    if (!isCalm() || isChanging(draft)) return;
     const { count, why } = decision;
     recordEdit(draft, deployment, edit, supply, {
       kind: 'scale',

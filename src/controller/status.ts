@@ -4,6 +4,7 @@ import type { DeploymentState, MachineStatus, Status, UnitStatus } from '../mode
 import type { MachineRecord, UnitRecord } from '../store/records.ts';
 import type { Deployment } from './deployment.ts';
 import { applicationFor, byId, existing, identityOf, machineOf } from './lookup.ts';
+import { isChanging } from './operations.ts';
 import { portsOf } from './ports.ts';
 import { machineProgress, unitProgress } from './progress.ts';
 import { FAILED, type MachineTrait, type UnitTrait } from './standing.ts';
@@ -68,7 +69,7 @@ export function stateOf(deployment: Deployment): DeploymentState {
   const { destroying, paused, lastDeployFailed } = existing(ledger, name);
   if (destroying) return 'destroying';
   if (paused) return 'paused';
-  if (ledger.all('operations').some(({ scope }) => scope)) return 'deploying';
+  if (isChanging(ledger)) return 'deploying';
   const { units, machines } = deployment.standing;
   if (units.count(NOT_READY) + machines.count(NOT_RUNNING) === 0) return 'ready';
   if (units.count(NOT_STOPPED) + machines.count(NOT_RUNNING) === 0) return 'stopped';
