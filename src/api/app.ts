@@ -74,7 +74,7 @@ export function serve(routes: Route[], log: Log): (door: Door) => RequestListene
     };
     if ('text' in route) return call.text(await route.text(asking));
     if ('json' in route) return call.json((await route.json(asking)) as object);
-    return serveStream(call, route.type, describe, (send, signal) => route.stream(asking, send, signal));
+    return serveStream(call, gone.signal, route.type, describe, (send) => route.stream(asking, send, gone.signal));
   };
 
   const app = new Hono<Environment>();

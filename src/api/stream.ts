@@ -15,14 +15,14 @@ const FRAMES: Record<StreamType, (json: string, id?: string) => string> = {
   'text/event-stream': (json, id) => `${id ? `id: ${id}\n` : ''}data: ${json}\n\n`,
 };
 
+/** `gone` dates from the request's arrival, since the client may have left while it was being admitted. */
 export async function serveStream<Value>(
   { env: { door, incoming, outgoing } }: Call,
+  gone: AbortSignal,
   type: StreamType,
   describe: (error: unknown) => Failure,
-  produce: (send: Send<Value>, signal: AbortSignal) => Promise<void>,
+  produce: (send: Send<Value>) => Promise<void>,
 ): Promise<Response> {
-  const gone = new AbortController();
-  outgoing.once('close', () => gone.abort());
   const open = (): void => {
     if (!outgoing.headersSent) outgoing.writeHead(200, { 'content-type': type }).flushHeaders();
   };
@@ -37,7 +37,7 @@ export async function serveStream<Value>(
       outgoing.on('drain', done).on('close', done);
     });
   const send: Send<unknown> = async (value, id) => {
-    if (gone.signal.aborted || outgoing.writableEnded) return;
+    if (gone.aborted || outgoing.writableEnded) return;
     open();
     if (!outgoing.write(FRAMES[type](JSON.stringify(value), id))) await drained();
   };
@@ -50,7 +50,7 @@ export async function serveStream<Value>(
 
   const timers = [setTimeout(open, OPEN_WITHIN), door.local ? undefined : setInterval(checkToken, TOKEN_CHECK)];
   try {
-    await produce(send, gone.signal);
+    await produce(send);
     open();
   } catch (error) {
     if (!outgoing.headersSent) throw error;
