@@ -104,8 +104,17 @@ export class Relay {
     if (!lease.attended) throw new Stranded(lease);
     const members = await leases.members();
     const holder = members.find(({ name }) => name === lease.holder);
-    const isOnRoll = members.some(({ session }) => session === tenancy.seat.session());
-    return holder && isOnRoll ? this.#ask(holder, question, lease, send, signal) : undefined;
+    return holder && this.#isAmong(members) ? this.#ask(holder, question, lease, send, signal) : undefined;
+  }
+
+  /** One that has just woken, or whose database has just come back, has no session for a moment. */
+  #isAmong(members: Member[]): boolean {
+    try {
+      const own = this.tenancy.seat.session();
+      return members.some(({ session }) => session === own);
+    } catch {
+      return false;
+    }
   }
 
   #ask(member: Member, question: Question, lease: Lease | undefined, send: Sink, signal: AbortSignal): Promise<Reply> {

@@ -69,3 +69,32 @@ test('a socket or a file is lent only from the same host', async () => {
   expect(await ask({ host: 'here', question: { credentials } })).toEqual({ value: credentials });
   expect(await ask({ host: 'there', question: { credentials } })).toEqual({ value: { AWS_SESSION_TOKEN: 'dummy' } });
 });
+
+test('a request waits for a controller that is between two sessions', async () => {
+  const lease = { deployment: 'shop', holder: 'b', epoch: 2, used: true, attended: true };
+  const members = ['a', 'b'].map((name) => ({ name, session: name }));
+  let isConnected = false;
+  const session = () => {
+    if (!isConnected) throw new Error('no connection');
+    return 'a';
+  };
+  const world = {
+    store: { leases: { find: async () => lease, members: async () => members } },
+    clock: { now: () => 0, after() {} },
+    random: () => 'id',
+    vault: { seal: (text) => text, open: (text) => text },
+  };
+  let hear = (_: string) => {};
+  const bus = {
+    session,
+    onMessage(listener) {
+      hear = listener;
+    },
+    send: () => hear(JSON.stringify({ to: 'a', frame: { kind: 'result', id: 'id', result: { value: 'from b' } } })),
+  };
+  const relay = new Relay({ world }, { seat: { name: 'a', session }, holds: () => false }, bus, async () => 'from a');
+  relay.pause = async () => {
+    isConnected = true;
+  };
+  expect(await relay.atHolder({ deployment: 'shop', signal: new AbortController().signal })).toBe('from b');
+});

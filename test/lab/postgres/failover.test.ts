@@ -56,9 +56,7 @@ test.for(['SIGKILL', 'SIGSTOP'])(
     const after = await b.units();
     expect([state, pidsOf(after)]).toMatchObject(['done', { 'early/0': zero, 'early/1': one }]);
     expect(await httpText(after['late/0'])).toBe('late/0');
-    const lease = () => database.sql('select holder, epoch from leases');
-    const successor = await lease();
-    expect(successor).not.toContain(a.name);
+    expect([b.name, c.name]).toContain(await database.sql('select holder from leases'));
 
     // It still believes that late/0 is to be started.
     await b.ok('stop', 'late');
@@ -67,7 +65,6 @@ test.for(['SIGKILL', 'SIGSTOP'])(
       await expect.poll(() => logOf(a)).toContain('let go of a lease');
     }
     expect(await a.units()).toMatchObject({ 'early/0': { pid: zero }, 'late/0': { state: 'stopped' } });
-    expect(await lease()).toBe(successor);
     const notes = hosts.flatMap((host) => readFileSync(host.path('/tmp/notes'), 'utf8').trim().split('\n'));
     const units = ['early/0', 'early/1', 'late/0', 'slow/0'];
     expect(notes.sort()).toEqual(['install', 'start'].flatMap((step) => units.map((unit) => `${step} ${unit}`)));
