@@ -122,7 +122,9 @@ export class Tenancy {
     if (epoch === undefined) return;
     this.#drop(name, epoch);
     const stored = await store.load(name);
-    if (!this.#cancelLapse) return;
+    // After a freeze in the middle of the load, what was read may be partly its successor's work.
+    const isPassed = this.roll.leases.some((lease) => lease.deployment === name && lease.epoch > epoch);
+    if (!this.#cancelLapse || isPassed) return;
 
     const end = new AbortController();
     setMaxListeners(0, end.signal);

@@ -71,6 +71,22 @@ test("a frozen controller's deployments are shared out within six seconds, and i
   expect([a.has(), b.has().length, c.has().length]).toEqual([['here'], 2, 2]);
 });
 
+test('one that froze while it read a deployment does not open it once the lease has passed on', async () => {
+  const { store, wind, a, b } = await cluster('a', 'b');
+  await store.commit('shop', [deployed('shop')]);
+  const load = store.load;
+  store.load = async (name) => {
+    store.load = load;
+    a.frozen = true;
+    await wind(6000);
+    a.frozen = false;
+    await wind(1000);
+    return store.load(name);
+  };
+  await a.tenancy.take('shop');
+  expect([a.has(), b.has()]).toEqual([[], ['shop']]);
+});
+
 test('one that is cut off lets go before another takes over', async () => {
   const { wind, a, b } = await cluster('a', 'b');
   await a.deploy('shop');
