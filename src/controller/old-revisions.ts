@@ -1,6 +1,7 @@
 // A deployment's revisions are all in memory, so their number has a limit.
+import { hashesIn } from '../model/source.ts';
 import type { Draft } from '../store/draft.ts';
-import type { DeploymentRecord } from '../store/records.ts';
+import type { DeploymentRecord, RevisionRecord } from '../store/records.ts';
 
 const REVISIONS_KEPT = 100;
 
@@ -19,7 +20,19 @@ export function dropOldRevisions(draft: Draft, record: DeploymentRecord): void {
     ...units.flatMap(({ revision, report }) => [revision, report?.revision]),
     ...draft.all('operations').map(({ queued }) => queued?.revision),
   ]);
-  for (const { id } of old) if (!used.has(Number(id))) draft.delete('revisions', id);
+  const dropped = old.filter(({ id }) => !used.has(Number(id)));
+  for (const { id } of dropped) draft.delete('revisions', id);
+  releaseFiles(draft, dropped);
   const goodRevisions = record.goodRevisions.filter((good) => draft.get('revisions', String(good)));
   draft.patch('deployments', record.id, { goodRevisions });
+}
+
+/** Those that no other revision names. The store prunes them later, unless another deployment has them too. */
+function releaseFiles(draft: Draft, dropped: RevisionRecord[]): void {
+  const unused = new Set(hashesIn(dropped.map(({ blueprint }) => blueprint.applications)));
+  for (const { blueprint } of draft.all('revisions')) {
+    if (unused.size === 0) return;
+    for (const hash of hashesIn(blueprint.applications)) unused.delete(hash);
+  }
+  for (const hash of unused) draft.delete('blob_uses', hash);
 }

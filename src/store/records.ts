@@ -181,7 +181,7 @@ export interface SecretRecord {
   sealed: string;
 }
 
-/** Keeps a blob for as long as the deployment lasts. */
+/** Keeps a blob for as long as a revision of the deployment names it. */
 export interface BlobUseRecord {
   /** The blob's hash. */
   id: string;

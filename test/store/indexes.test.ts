@@ -34,12 +34,20 @@ test('an index follows a draft, and then its commit', async () => {
   expect(found(ledger)).toEqual(expected);
 });
 
-test('of the revisions before the latest 100, only those in use are kept', () => {
+test('of the revisions before the latest 100, only those in use are kept, with their files', () => {
+  const naming = (...hashes) => ({
+    applications: { db: { files: hashes.map((sha256) => ({ $source: { kind: 'file', sha256 } })) } },
+  });
+  const blueprints = { 1: naming('old', 'pinned', 'lasting'), 2: naming('pinned'), 110: naming('lasting') };
   const record = { id: 'shop', revision: 110, lastRevision: 110, goodRevisions: [1, 2, 3, 109] };
   const draft = new Draft(
     ledgerOf({
       deployments: [record],
-      revisions: Array.from({ length: 110 }, (_, index) => ({ id: String(index + 1) })),
+      revisions: Array.from({ length: 110 }, (_, index) => ({
+        id: String(index + 1),
+        blueprint: blueprints[index + 1] ?? naming(),
+      })),
+      blob_uses: ['old', 'pinned', 'lasting'].map((id) => ({ id })),
       applications: [{ id: 'db', revision: 2, good: 2 }],
       units: [{ id: 'db/0', revision: 5, report: { revision: 7 } }],
     }),
@@ -48,4 +56,5 @@ test('of the revisions before the latest 100, only those in use are kept', () =>
   const kept = draft.all('revisions').map(({ id }) => Number(id));
   expect([kept.slice(0, 5), kept.length]).toEqual([[2, 3, 5, 7, 11], 104]);
   expect(draft.get('deployments', 'shop').goodRevisions).toEqual([2, 3, 109]);
+  expect(draft.all('blob_uses').map(({ id }) => id)).toEqual(['pinned', 'lasting']);
 });
