@@ -54,6 +54,10 @@ export class Blobs {
     }
     await this.#db.transaction().execute(async (db) => {
       await flush(db);
+      const chunks = await db.selectFrom('blob_chunks').select('position').where('upload', '=', upload).execute();
+      // `prune` takes an upload that has lasted so long for a broken one.
+      if (chunks.length < position)
+        throw new BilletError('conflict', 'cannot store a file: its upload took over an hour; deploy again');
       await db
         .insertInto('blobs')
         .values({ sha256, upload, touched_at: now })

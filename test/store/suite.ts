@@ -77,6 +77,19 @@ export function storeSuite(newDatabase) {
     expect(String((await store.blobs.read(used.hash).next()).value)).toBe('used');
   });
 
+  test('an upload whose beginning has been pruned is refused', async () => {
+    const { store } = await open();
+    const piece = Buffer.alloc(1 << 20);
+    const hash = createHash('sha256').update(piece).update('end').digest('hex');
+    async function* slowly() {
+      yield piece;
+      await store.blobs.prune(1e7);
+      yield Buffer.from('end');
+    }
+    await expect(store.blobs.put(hash, slowly(), 0)).rejects.toThrow('took over an hour');
+    expect(await store.blobs.missing([hash], 0)).toEqual([hash]);
+  });
+
   test('a commit is all or nothing, however large, and any text comes back as it was', async () => {
     const { store } = await open();
     const machines = Array.from({ length: 1200 }, (_, id) =>
