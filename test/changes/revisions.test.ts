@@ -39,6 +39,14 @@ test("rollback needs no original file, walks back through the good revisions, an
   expect(await after('rollback')).toEqual(['three', 'blue third-key']);
 });
 
+test('a revision that changes no application is not good while one has never run', async () => {
+  const inputs = { note: { default: 'one' } };
+  const home = newHome(blueprint({ web: { hooks: { install: 'false' } } }, { inputs }));
+  for (const note of ['one', 'two'])
+    expect((await home.run('deploy', 'app.yaml', '--input', `note=${note}`)).code).toBe(1);
+  expect(await home.json('history')).toMatchObject([{ good: false }, { good: false, changed: [] }]);
+});
+
 test('a migration runs once for each revision, on one unit, before any starts the new code', async () => {
   const home = newHome();
   const log = journal(home);

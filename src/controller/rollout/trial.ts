@@ -37,7 +37,9 @@ export function judgeTrial(deployment: Deployment, draft: Draft, record: Deploym
   const whole = tried.every((application) => proven.has(application));
   for (const { id, revision, good } of proven)
     if (whole || good === undefined) draft.patch('applications', id, { good: revision });
-  if (whole && record.goodRevisions.at(-1) !== record.revision) {
+  // A revision that changes no application is only as good as those that it inherits.
+  const isGood = tried.length > 0 ? whole : proven.size === unproven.length;
+  if (isGood && record.goodRevisions.at(-1) !== record.revision) {
     draft.patch('deployments', record.id, {
       goodRevisions: [...record.goodRevisions.filter((one) => one !== record.revision), record.revision],
     });
