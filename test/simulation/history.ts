@@ -79,6 +79,10 @@ async function rest(simulation: Simulation): Promise<void> {
   const stored = await store.load(NAME);
   const differs = stored.find(({ table, id, after }) => !same(invariants.get(table, id), after));
   if (differs) throw new Violation(`the store has lost a change to ${differs.table} ${differs.id}`);
+  for (const table of ['deployments', 'revisions', 'applications', 'machines', 'tombstones', 'units'] as const) {
+    const lost = invariants.all(table).find(({ id }) => !stored.some((row) => row.table === table && row.id === id));
+    if (lost) throw new Violation(`the store has lost ${table} ${lost.id}`);
+  }
 }
 
 /** Gives the command again, as a person would, until it is taken. Its operation must then end well. */
