@@ -4,7 +4,7 @@ import { createRequire } from 'node:module';
 import { dirname } from 'node:path';
 import { BilletError } from '../model/errors.ts';
 import { openPostgres } from '../store/postgres.ts';
-import { describe } from '../store/postgres-address.ts';
+import { checkStandsAlone, describe } from '../store/postgres-address.ts';
 import type { Database } from '../store/schema.ts';
 import { openSqlite } from '../store/sqlite.ts';
 import { Store } from '../store/store.ts';
@@ -31,6 +31,7 @@ export async function deploymentsIn(path: string): Promise<string[]> {
 
 /** Puts the home on the database, unless that would make it forget what it has. Its controller is stopped. */
 export async function join(folder: string, url: string): Promise<void> {
+  checkStandsAlone(url, process.env);
   const file = membershipFile(folder);
   const known = file.read();
   const refuse = (why: string): BilletError => new BilletError('conflict', `cannot use ${describe(url)}: ${why}`);

@@ -24,7 +24,18 @@ export function describe(text: string): string {
   return `PostgreSQL at ${searchParams.get('host') ?? (host || 'localhost')}${pathname}`;
 }
 
-/** `client` is what the server shows these connections as. `sslmode` means what it does to psql. */
+/** For a URL that is to be kept. The controller has neither this command's environment nor its working folder. */
+export function checkStandsAlone(text: string, env: NodeJS.ProcessEnv): void {
+  const { password, searchParams } = parse(text);
+  if (env.PGSSLMODE && !searchParams.has('sslmode'))
+    refuse('the controller does not read PGSSLMODE; add ?sslmode= to the URL, or unset that');
+  if (env.PGPASSWORD && !password && !searchParams.has('password'))
+    refuse('the controller does not read PGPASSWORD; put the password in the URL, or unset that');
+  for (const name of ['sslrootcert', 'sslcert', 'sslkey'])
+    if (searchParams.get(name)?.startsWith('/') === false) refuse(`give ${name} as a whole path, from /`);
+}
+
+/** `client` is what the server shows these connections as. `sslmode` checks what it does for psql. */
 export function connectionString(text: string, client: string): string {
   const url = parse(text);
   url.searchParams.set('application_name', client);

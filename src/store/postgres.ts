@@ -33,12 +33,17 @@ const ADVICE: [RegExp, string][] = [
   [/^(08|25P03|40|53|55P03|57|58)/, 'try again once it is back'],
 ];
 
+/** Waiting mends none of these: a certificate or its file, a server without TLS, a password that is not given. */
+const SETUP_FAULT = /certificate|, open '|sslmode|does not support SSL|SASL/;
+
 /** Always a new error: the driver's own may carry its connection, and with that the password. */
 export function explain(error: unknown, url: string): Error {
   // Node gives no message when each of a name's addresses has refused.
-  const why = messageOf(error) || errnoOf(error);
-  if (!(error instanceof DatabaseError))
-    return new BilletError('unavailable', `cannot reach ${describe(url)}: ${why}; try again once it is back`);
+  const why = messageOf(error) || String(errnoOf(error));
+  if (!(error instanceof DatabaseError)) {
+    const advice = SETUP_FAULT.test(why) ? 'check BILLET_DATABASE_URL' : 'try again once it is back';
+    return new BilletError('unavailable', `cannot reach ${describe(url)}: ${why}; ${advice}`);
+  }
   // SQLite would find no such name. PostgreSQL will not look.
   if (error.code === '22021') return new BilletError('invalid', 'cannot read the request: a name in it has a NUL');
   const [, advice] = ADVICE.find(([states]) => states.test(error.code ?? '')) ?? [];

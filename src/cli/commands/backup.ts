@@ -16,7 +16,7 @@ import { pipeline } from 'node:stream/promises';
 import { createGunzip, createGzip } from 'node:zlib';
 import { BilletError, isBilletError, messageOf } from '../../model/errors.ts';
 import { type BackupHeader, dump, load, readHeader } from '../../store/backup.ts';
-import { describe } from '../../store/postgres-address.ts';
+import { checkStandsAlone, describe } from '../../store/postgres-address.ts';
 import type { Database } from '../../store/schema.ts';
 import { flushLog } from '../../store/sqlite.ts';
 import { Store } from '../../store/store.ts';
@@ -109,6 +109,7 @@ async function intoSqlite({ folder, key, fill }: Restoring, flags: RestoreFlags)
 
 /** Only an empty database is filled: what is in another cannot be set aside, and others may be working on it. */
 async function intoPostgres(url: string, { folder, key, fill }: Restoring, flags: RestoreFlags): Promise<void> {
+  checkStandsAlone(url, process.env);
   const file = membershipFile(folder);
   const name = file.read()?.name ?? controllerName(folder);
   const store = await using({ url }, async (db) => {

@@ -179,6 +179,27 @@ test('a URL that cannot be used changes nothing, and its password is not shown',
   expect(await contents()).toBe(before);
 });
 
+test('TLS checks the server, and nothing is kept that the controller would read otherwise', async () => {
+  const database = await server.database();
+  const { own, stranger } = await server.offerTls();
+  const home = newHome();
+  const list = (url, env) => billet(['list'], { env: { BILLET_HOME: home.path, BILLET_DATABASE_URL: url, ...env } });
+  const trusting = (file) => `${database.url}?sslmode=verify-full&sslrootcert=${file}`;
+  const refusals = [
+    [trusting(stranger), {}, /certificate.*; check BILLET_DATABASE_URL/],
+    [trusting(`${own}.gone`), {}, /no such file.*; check BILLET_DATABASE_URL/],
+    [trusting('ca.pem'), {}, /whole path/],
+    [database.url, { PGSSLMODE: 'require' }, /does not read PGSSLMODE/],
+    [database.url.replace(/:dummy.*@/, '@'), { PGPASSWORD: PASSWORD }, /does not read PGPASSWORD/],
+  ];
+  for (const [url, env, why] of refusals) expect((await list(url, env)).stderr).toMatch(why);
+  expect(await database.sql('\\dt')).toBe('');
+
+  expect(await list(trusting(own))).toMatchObject({ code: 0 });
+  const connections = 'pg_stat_ssl join pg_stat_activity using (pid) where datname = current_database()';
+  expect(await database.sql(`select bool_and(ssl) from ${connections} and application_name like 'billet %'`)).toBe('t');
+});
+
 test('a new home that is given the name of a lost controller has its local deployments', async () => {
   const { url } = await server.database();
   const lost = await joined(url, blueprint({ idle: {} }));

@@ -48,6 +48,21 @@ export function postgres() {
           database,
         )
       ).trim(),
+    /** Gives the server's certificate, and another for the same address. */
+    async offerTls() {
+      const [own, stranger] = [join(folder, 'own.pem'), join(folder, 'stranger.pem')];
+      for (const file of [own, stranger]) {
+        const key = ['-newkey', 'ed25519', '-nodes', '-keyout', `${file}.key`];
+        const names = ['-subj', '/CN=lab', '-addext', `subjectAltName=IP:${address}`];
+        await call('openssl', ['req', '-x509', ...key, ...names, '-out', file]);
+      }
+      await call('chown', ['postgres', `${own}.key`]);
+      const settings = `ssl = on\nssl_cert_file = '${own}'\nssl_key_file = '${own}.key'\n`;
+      appendFileSync(join(data, 'postgresql.conf'), settings);
+      await server.stop();
+      await server.start();
+      return { own, stranger };
+    },
     /** An empty database, owned by a user with no other rights. */
     async database(options = '') {
       const name = `store${++made}`;
