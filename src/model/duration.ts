@@ -6,11 +6,11 @@ const DURATION = /^(\d+(\.\d+)?|(\d+(\.\d+)? ?(ms|s|m|h|d) ?)+)$/;
 export const MAX_DAYS = 24;
 
 /** In milliseconds. A bare number is seconds. */
-export function readDuration(written: string): number | undefined {
+export function readDuration(written: string, maxDays = MAX_DAYS): number | undefined {
   if (!DURATION.test(written)) return undefined;
   let total = 0;
   for (const [, amount, unit = 's'] of written.matchAll(/([\d.]+) ?([a-z]+)?/g)) {
     total += Number(amount) * (own(MILLISECONDS, unit) ?? 0);
   }
-  return total <= MAX_DAYS * MILLISECONDS.d ? Math.round(total) : undefined;
+  return total <= maxDays * MILLISECONDS.d ? Math.round(total) : undefined;
 }

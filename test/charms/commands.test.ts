@@ -72,6 +72,7 @@ const CALLS = [
     'secret-add --label mine one=a; secret-add a=b',
     'ERROR secret with label "mine" already exists\nERROR key "a" not valid: use three or more lower-case letters, digits and "-"',
   ],
+  ['secret-set $id --expire 2160h; secret-info-get $id | grep -c expiry', '1'],
   ['secret-remove $id; secret-ids --format=json; secret-get $id 2>&1 | grep -c "not found"', '[]\n1'],
   ['resource-get page', 'ERROR resource "page" not found; give its path under "resources" in the bundle'],
   ['action-get; storage-list --format=json', 'ERROR not running an action\n[]'],

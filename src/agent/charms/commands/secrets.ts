@@ -10,6 +10,8 @@ import { RELATION_FLAG, relationOf } from './relations.ts';
 
 const SETTINGS = '[--label LABEL] [--description TEXT] [--expire TIME] [--rotate POLICY] [--owner OWNER] [--file PATH]';
 const CONTENT = 'KEY[#base64|#file]=VALUE...';
+/** No one timer waits for an expiry, so it may be further off than other durations. */
+const MAX_LIFETIME_DAYS = 100 * 365;
 
 /** By `secret:ID` or `secret://MODEL/ID`, or else by label. */
 function idOf(written: string | undefined, label: string | undefined, { books, wanted }: HookContext): string {
@@ -47,7 +49,7 @@ function settingsOf({ flags }: Call, id: string, { books, wanted }: HookContext)
     fail(`secret with label "${label}" already exists`);
   const settings: Partial<OwnedSecret> = { ...(label && { label }), ...(description && { description }) };
   if (expire !== undefined) {
-    const span = readDuration(expire);
+    const span = readDuration(expire, MAX_LIFETIME_DAYS);
     settings.expires = span ? Date.now() + span : Date.parse(expire);
     if (Number.isNaN(settings.expires)) misuse(`--expire must be a time, or a duration such as 24h, not "${expire}"`);
   }
