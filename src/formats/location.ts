@@ -16,8 +16,9 @@ const CREDENTIAL = /password|passphrase|secret|token|credential|(access|private|
 function sshSettings(list: string): Settings {
   const hosts = list.split(',').map((host): Settings => {
     const [, user, ipv6, address = ipv6, port] = SSH_HOST.exec(host.trim()) ?? [];
-    if (address && Number(port ?? 22) <= MAX_PORT)
-      return { address, ...(port && { port: Number(port) }), ...(user && { user }) };
+    const number = Number(port ?? 22);
+    if (address && number >= 1 && number <= MAX_PORT)
+      return { address, ...(port && { port: number }), ...(user && { user }) };
     throw new BilletError('invalid', `cannot read the host ${quote(host)}: write [USER@]ADDRESS[:PORT]`);
   });
   const names = hosts.map(({ address, port }) => `${address}${port ? `:${port}` : ''}`);

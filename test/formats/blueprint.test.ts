@@ -414,6 +414,7 @@ describe('the name and the location', () => {
   test.each([
     ['lcoal', 'unknown location "lcoal"; did you mean "local"?'],
     ['ssh:-oProxyCommand=a', 'cannot read the host "-oProxyCommand=a"'],
+    ['ssh:web:0', 'cannot read the host "web:0"'],
     ['{ region: a }', 'a location needs a "type"'],
     ['{ type: ec2, secret-key: a }', 'a location cannot hold "secret-key"'],
     ['"ssh:{{ inputs.key }}"', 'cannot use the secret "key"'],
