@@ -5,6 +5,7 @@ import type { Context } from 'hono';
 import * as z from 'zod';
 import type { Controller } from '../controller/controller.ts';
 import type { Deployment } from '../controller/deployment.ts';
+import { offer } from '../controller/lending.ts';
 import { recordOf } from '../controller/lookup.ts';
 import type { Caller } from '../model/access.ts';
 import type { Location } from '../model/blueprint.ts';
@@ -74,8 +75,9 @@ export async function lend(
   { credentials, caller }: Lender,
   deployment: Deployment,
   location: Location | undefined,
+  hand = offer,
 ): Promise<Deployment> {
-  if (location && caller.role === 'operator') deployment.lend(credentialsFor(location, credentials));
+  if (location && caller.role === 'operator') await hand(deployment, location, credentialsFor(location, credentials));
   await deployment.contacted;
   return deployment;
 }

@@ -1,6 +1,6 @@
 // `deploy`: from a blueprint to wanted state, in one transaction.
 import type { Blueprint } from '../model/blueprint.ts';
-import { hasCloudCredentials } from '../model/credentials.ts';
+import { credentialsFor, hasCloudCredentials } from '../model/credentials.ts';
 import { BilletError } from '../model/errors.ts';
 import type { Plan } from '../model/plan.ts';
 import type { DeployOptions, DeployRequest, Question, Settings, Started } from '../model/requests.ts';
@@ -50,7 +50,8 @@ export async function deploy(deployment: Deployment, request: DeployRequest): Pr
     for (const secret of secrets) draft.put('secrets', secret);
     for (const id of hashes) draft.put('blob_uses', { id });
     const record = recordOf(draft) ?? freshRecord(draft, blueprint);
-    draft.put('deployments', { ...record, origin, borrows: hasCloudCredentials(deployment.credentials) || undefined });
+    const borrows = hasCloudCredentials(credentialsFor(blueprint.location, deployment.credentials)) || undefined;
+    draft.put('deployments', { ...record, origin, borrows });
     const revision = revisionFor(draft, deployment, blueprint, existing(draft, blueprint.name).revision);
     return submit(draft, deployment, {
       kind: 'deploy',

@@ -1,4 +1,4 @@
-import { type Credentials, hasCloudCredentials } from '../model/credentials.ts';
+import type { Credentials } from '../model/credentials.ts';
 import { hostOf, isContainer } from '../model/names.ts';
 import { same } from '../model/value.ts';
 import type { Provider } from '../providers/provider.ts';
@@ -105,9 +105,7 @@ export class Deployment {
   }
 
   /** New credentials may be what a machine in trouble lacks, so it is tried again at once. */
-  lend(offered: Credentials): void {
-    // A shell that has only an SSH agent takes no cloud's credentials away.
-    const credentials = hasCloudCredentials(offered) ? offered : { ...this.credentials, ...offered };
+  hold(credentials: Credentials): void {
     if (same(credentials, this.credentials)) return;
     this.credentials = credentials;
     for (const { id } of this.ledger.all('tombstones')) this.#tombstones.wake(id);

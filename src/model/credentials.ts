@@ -30,6 +30,12 @@ export function hasCloudCredentials(credentials: Credentials): boolean {
   return Object.keys(credentials).some((name) => name !== 'SSH_AUTH_SOCK');
 }
 
+/** Those for this location's cloud, and the rest. */
+export function splitCredentials({ type }: Location, credentials: Credentials): [Credentials, Credentials] {
+  const { SSH_AUTH_SOCK: _, ...cloud } = matching(credentials, [own(VARIABLES, type)]);
+  return [cloud, Object.fromEntries(Object.entries(credentials).filter(([name]) => !(name in cloud)))];
+}
+
 /** Those that a caller on another host may lend: none that names a file or a socket for the controller to open. */
 export function withoutPaths(credentials: Credentials): Credentials {
   const namesPath = /_(SOCK|FILE|BUNDLE|CACERT|CERT)$|^OS_KEY$/;

@@ -2,6 +2,7 @@
 import type { Controller } from '../../controller/controller.ts';
 import { deploy, settingsOf } from '../../controller/deploy.ts';
 import type { Deployment } from '../../controller/deployment.ts';
+import { offer, offerForDeploy } from '../../controller/lending.ts';
 import { recordOf } from '../../controller/lookup.ts';
 import { preview } from '../../controller/preview.ts';
 import { BilletError } from '../../model/errors.ts';
@@ -18,13 +19,18 @@ const FILE_LIMIT = 16 * 2 ** 30;
 export function deployingRoutes(controller: Controller, recipes: string): Route[] {
   const { world } = controller;
 
-  const prepare = async (asking: Asking<DeployRequest, unknown>): Promise<[Deployment, DeployRequest]> => {
+  const prepare = async (
+    asking: Asking<DeployRequest, unknown>,
+    hand = offer,
+  ): Promise<[Deployment, DeployRequest]> => {
     const { blueprint: sent } = asking.body;
     if (sent.name !== asking.param('name'))
       throw new BilletError('invalid', `the blueprint is for "${sent.name}", and the path names another deployment`);
     const place = controller.place(sent.name);
     const blueprint = asking.local ? sent : await checkRemotePaths(sent, place.ledger);
-    return [await lend(asking, place, blueprint.location), { ...asking.body, blueprint, by: asking.caller.name }];
+    // A deployment cannot move, so what is for another kind of location is of no use to it.
+    const { location } = recordOf(place.ledger) ?? blueprint;
+    return [await lend(asking, place, location, hand), { ...asking.body, blueprint, by: asking.caller.name }];
   };
 
   const recall = async (name: string): Promise<Settings | undefined> => {
@@ -82,7 +88,7 @@ export function deployingRoutes(controller: Controller, recipes: string): Route[
       body: deployRequest,
       limit: BLUEPRINT_LIMIT,
       answer: 'StartedOrQuestion',
-      json: async (asking) => deploy(...(await prepare(asking))),
+      json: async (asking) => deploy(...(await prepare(asking, offerForDeploy))),
     }),
   ];
 }

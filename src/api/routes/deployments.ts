@@ -4,8 +4,8 @@ import { audit } from '../../controller/audit.ts';
 import type { Controller } from '../../controller/controller.ts';
 import { settingsOf } from '../../controller/deploy.ts';
 import { applicationDetail, unitDetail } from '../../controller/details.ts';
+import { borrowersIn } from '../../controller/lending.ts';
 import { readLogs } from '../../controller/logs.ts';
-import { recordOf } from '../../controller/lookup.ts';
 import { historyOf } from '../../controller/revisions.ts';
 import { showSecret } from '../../controller/secrets.ts';
 import { shellFor } from '../../controller/shell.ts';
@@ -110,10 +110,10 @@ export function deploymentRoutes(controller: Controller): Route[] {
       access: 'viewer',
       answer: 'Findings',
       async json(asking) {
-        for (const place of controller.places()) {
-          const { location } = recordOf(place.ledger) ?? place.ledger.all('tombstones')[0] ?? {};
-          if (location) await lend(asking, place, location);
-        }
+        const loans = controller
+          .places()
+          .flatMap((place) => [...borrowersIn(place).values()].map(({ location }) => lend(asking, place, location)));
+        await Promise.all(loans);
         return audit(controller, asking.signal);
       },
     }),

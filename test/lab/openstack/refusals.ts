@@ -7,7 +7,7 @@ import { join } from 'node:path';
 import { pipeline } from 'node:stream';
 import { createServer } from 'node:tls';
 import { expect, onTestFinished, test } from 'vitest';
-import { newHome } from '../../support/home.ts';
+import { kill, newHome } from '../../support/home.ts';
 import { operator } from '../clouds/matrix.ts';
 import { newProject } from './cloud.ts';
 import { connect, variablesFor } from './gateway.ts';
@@ -108,6 +108,8 @@ export function refusals() {
     const other = await newProject();
     const outsider = operator(home, 'shop', { ...connection, env: variablesFor(connection.url, other) });
     await call('compute', 'POST', `/servers/${server.id}/action`, { lock: null });
+    // A controller that has the right credentials keeps them.
+    await kill(await home.controllerPid());
     await outsider.ok('destroy', 'shop', '--yes', '--detach');
     await expect
       .poll(() => messages(outsider), { interval: 500 })
