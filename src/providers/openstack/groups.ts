@@ -101,7 +101,8 @@ export function expose(api: Api, request: CloudRequest, ports: number[]): Promis
     const wanted =
       ports.length > 0 ? await ensureGroups(api, fleet, known, exposingName(request, ports), openings) : [];
     const exposing = known.filter(({ name }) => name.startsWith(`${fleetName(request)}-tcp-`)).map(({ id }) => id);
-    const stale = port.security_groups.filter((id) => exposing.includes(id) && !wanted.includes(id));
+    // Not only those on the port: an earlier change may have taken one off, and lost its reply. Neutron keeps those in use.
+    const stale = exposing.filter((id) => !wanted.includes(id));
     const groups = [...new Set([...port.security_groups, ...wanted])].filter((id) => !stale.includes(id));
     if (!same(groups, port.security_groups)) await api.update(PORT, port, { security_groups: groups });
     for (const id of stale) await api.delete(GROUP, id).catch(passOver('SecurityGroupInUse'));

@@ -68,7 +68,18 @@ export function deploying() {
       return (await project.call('compute', 'GET', `/servers/${id}`)).server;
     };
 
-    await home.ok('deploy', 'site.yaml');
+    // Exposing needs a guest, and so meets its faults here and not in the matrix.
+    const deployWith = async (fault) => {
+      const trap = proxy.trap('PUT port', fault);
+      const cut = async () => {
+        await expect.poll(() => trap.isSprung, { interval: 200, timeout: 600_000 }).toBe(true);
+        trap.cut();
+      };
+      await Promise.all([home.ok('deploy', 'site.yaml', '--yes'), cut()]);
+      return trap.deliver();
+    };
+
+    expect((await deployWith('late')).status).toBe(412);
     const unit = await home.unit('web/0');
     const host = guests.hosts.find(({ address }) => address === unit.address);
     expect(await httpText(unit)).toBe(host.name);
@@ -87,7 +98,7 @@ export function deploying() {
       .poll(async () => (await home.status()).machines[machine].message, { interval: 1000, timeout: 120_000 })
       .toContain('has been deleted, and not by billet');
     home.write({ 'site.yaml': blueprint([]) });
-    await home.ok('deploy', 'site.yaml', '--yes');
+    expect((await deployWith('lost')).status).toBe(200);
     expect((await home.unit('idle/1')).address).toBe(guests.hosts[2].address);
     expect(await openings(project, web.id)).toEqual(['its group', 'tcp 22-22 10.77.0.0/16']);
     const kinds = async () => (await project.things()).map((thing) => thing.split(' ')[0]).join(' ');
@@ -100,7 +111,6 @@ export function deploying() {
     expect(await project.things()).toEqual([]);
     const changes = new Set(proxy.steps.filter((step) => !/^GET|tokens/.test(step)));
     const known = Object.values(STEPS).flatMap(({ changes }) => changes.map((step) => step.split('#')[0]));
-    // Exposing needs a guest, and so is not in the matrix.
     expect(changes).toEqual(new Set([...known, 'PUT port']));
     for (const word of [secret, colleague.password]) expect(filesHolding(home.path, word)).toEqual([]);
   });
