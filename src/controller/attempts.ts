@@ -105,7 +105,8 @@ export async function releaseToken(
         deployment: name,
         location,
         borrows,
-        machine,
+        // With what the release has noted.
+        machine: { ...machine, attempt: draft.get('machines', machine.id)?.attempt },
         parent: request.parent,
         since,
         released: true,

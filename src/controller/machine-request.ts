@@ -24,11 +24,13 @@ function attemptFor(ledger: Ledger, { id, token }: MachineRecord, { account, fle
     notes: kept,
     async keep(more) {
       await ledger.update((draft) => {
-        const machine = draft.get('machines', id);
+        const buried = draft.get('tombstones', token)?.machine;
+        const machine = buried ?? draft.get('machines', id);
         if (machine?.token !== token || !machine.attempt) throw new Error(`internal error: ${token} is not in use`);
         const attempt = { ...machine.attempt, notes: { ...kept, ...more } };
+        if (buried) draft.patch('tombstones', token, { machine: { ...buried, attempt } });
         // An id is the answer that any earlier failure lacked.
-        draft.patch('machines', id, { attempt, ...(more.instance && { trouble: undefined }) });
+        else draft.patch('machines', id, { attempt, ...(more.instance && { trouble: undefined }) });
       });
       Object.assign(kept, more);
     },

@@ -18,7 +18,7 @@ export interface Attempt {
   /** The token of what the deployment's machines share, such as a key pair. It is never used again once released. */
   fleet: string;
   readonly notes: Notes;
-  /** Adds to the notes, and resolves once they are on disk. Only a create may call it. */
+  /** Adds to the notes, and resolves once they are on disk. Only a create or a release may call it. */
   keep(notes: Notes): Promise<void>;
 }
 

@@ -20,7 +20,7 @@ export function fleetOwner(request: CloudRequest): Owner {
   return { ...request, token: request.attempt.fleet, name: fleetName(request) };
 }
 
-/** The request that may have been sent, with its user data sealed. */
+/** The request that may have been sent, with its user data sealed. It is dropped once it can start nothing. */
 export function storedRequest({ attempt }: CloudRequest): RunInstancesRequest | undefined {
   return attempt.notes.request as RunInstancesRequest | undefined;
 }
@@ -63,7 +63,7 @@ export async function launch(
     return found?.InstanceId ?? send(api, earlier, sealer, signal);
   }
   const stored = { ...(await prepare(api, location, request, signal)), UserData: sealer.seal(request.userData) };
-  await request.attempt.keep({ request: stored as unknown as Value });
+  await request.attempt.keep({ request: stored as unknown as Value, preparedAt: Date.now() });
   try {
     return await send(api, stored, sealer, signal);
   } catch (error) {

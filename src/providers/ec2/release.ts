@@ -2,10 +2,10 @@
 import { isBilletError } from '../../model/errors.ts';
 import type { CloudRequest, Sealer } from '../cloud/cloud.ts';
 import { LONGEST_LAG, until } from '../cloud/waiting.ts';
-import { type Api, ignoring } from './api.ts';
+import { type Api, AwsError, ignoring } from './api.ts';
 import { findInstances, fleetOwner, machineOwner, send, storedRequest } from './launch.ts';
 import { listGroups, listKeyPairs, listVolumes } from './listings.ts';
-import { isOwnedBy, ownedBy } from './tags.ts';
+import { isOwnedBy, type Owner, ownedBy } from './tags.ts';
 
 /** An instance that is known to have been made, and until when EC2 may still deny that. */
 interface Made {
@@ -15,27 +15,38 @@ interface Made {
 
 /**
  * The machine's own group is the fence. EC2 deletes it only while no instance uses it, and refuses a request that
- * names it from then on. That settles a create even when its replay is refused.
+ * names it from then on. That settles a create even when its replay is refused. But "no such group" is also what EC2
+ * says of one that is too new, so for some minutes only a delete that succeeds counts.
  */
 export async function release(api: Api, request: CloudRequest, sealer: Sealer, signal: AbortSignal): Promise<void> {
   const owner = machineOwner(request);
-  const groups = (await listGroups(api, ownedBy(owner), signal)).flatMap(
-    (group) => (isOwnedBy(group, owner) && group.GroupId) || [],
-  );
+  const { attempt } = request;
+  const groups = await groupsOf(api, owner, signal);
   const fence = storedRequest(request)?.NetworkInterfaces?.[0]?.Groups?.[0];
-  let made = await settle(api, request, fence !== undefined && groups.includes(fence), sealer, signal);
+  const isFenceNew = (): boolean => Date.now() < Number(attempt.notes.preparedAt) + LONGEST_LAG;
+  const mayStart = fence !== undefined && (groups.includes(fence) || isFenceNew());
+  let made = await settle(api, request, mayStart, sealer, signal);
+  let isAnswered = made !== undefined;
 
   const isClear = async (): Promise<boolean> => {
     const instances = await findInstances(api, request, signal);
     const hidden = made && Date.now() < made.hiddenUntil && instances.length === 0 ? made.id : undefined;
     if (!hidden) made = undefined;
+    isAnswered ||= instances.length > 0;
     const live = instances.filter(({ State }) => State?.Name !== 'terminated');
     const due = live.flatMap(({ InstanceId, State }) => (State?.Name !== 'shutting-down' && InstanceId) || []);
     for (const id of hidden ? [hidden] : due) await terminate(api, id, signal);
     if (hidden || live.length > 0) return false;
-    return deleteGroups(api, new Set(fence ? [...groups, fence] : groups), signal);
+    const fate = fence && (await deleteGroup(api, fence, signal));
+    if (fate === 'in use' || (fate === 'denied' && !isAnswered && isFenceNew())) return false;
+    return deleteGroups(
+      api,
+      groups.filter((id) => id !== fence),
+      signal,
+    );
   };
-  await until(isClear, `its instance has not ended, or something else uses the security group ${owner.name}`, signal);
+  await until(isClear, `its instance has not ended, or the security group ${owner.name} cannot be deleted yet`, signal);
+  if (fence && !attempt.notes.instance) await attempt.keep({ request: undefined });
 
   for (const volume of await listVolumes(api, ownedBy(owner), signal)) {
     if (!isOwnedBy(volume, owner) || volume.State !== 'available') continue;
@@ -70,23 +81,31 @@ async function terminate(api: Api, id: string, signal: AbortSignal): Promise<voi
     .catch(ignoring(/^InvalidInstanceID\.NotFound$/));
 }
 
-/** Whether they are gone. One that is in use stays. */
-async function deleteGroups(api: Api, ids: Iterable<string>, signal: AbortSignal): Promise<boolean> {
-  for (const GroupId of ids) {
-    const isGone = await api
-      .read(`delete ${GroupId}`, (ec2, options) => ec2.deleteSecurityGroup({ GroupId }, options), signal)
-      .catch(ignoring(/^InvalidGroup\.NotFound$/))
-      .then(() => true, ignoring(/^DependencyViolation$/));
-    if (!isGone) return false;
+async function groupsOf(api: Api, owner: Owner, signal: AbortSignal): Promise<string[]> {
+  const groups = await listGroups(api, ownedBy(owner), signal);
+  return groups.flatMap((group) => (isOwnedBy(group, owner) && group.GroupId) || []);
+}
+
+async function deleteGroup(api: Api, GroupId: string, signal: AbortSignal): Promise<'deleted' | 'denied' | 'in use'> {
+  try {
+    await api.read(`delete ${GroupId}`, (ec2, options) => ec2.deleteSecurityGroup({ GroupId }, options), signal);
+    return 'deleted';
+  } catch (error) {
+    if (error instanceof AwsError && error.aws === 'InvalidGroup.NotFound') return 'denied';
+    if (error instanceof AwsError && error.aws === 'DependencyViolation') return 'in use';
+    throw error;
   }
+}
+
+/** Whether they are gone. One that is in use stays. */
+async function deleteGroups(api: Api, ids: string[], signal: AbortSignal): Promise<boolean> {
+  for (const id of ids) if ((await deleteGroup(api, id, signal)) === 'in use') return false;
   return true;
 }
 
 export async function releaseFleet(api: Api, request: CloudRequest, signal: AbortSignal): Promise<void> {
   const owner = fleetOwner(request);
-  const groups = (await listGroups(api, ownedBy(owner), signal)).flatMap(
-    (group) => (isOwnedBy(group, owner) && group.GroupId) || [],
-  );
+  const groups = await groupsOf(api, owner, signal);
   await until(() => deleteGroups(api, groups, signal), `something else uses the security group ${owner.name}`, signal);
   for (const pair of await listKeyPairs(api, ownedBy(owner), signal)) {
     const { KeyName } = pair;

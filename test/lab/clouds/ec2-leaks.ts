@@ -106,6 +106,37 @@ export function leakTests(moto) {
         await destroy();
         expect(await moto.machines(name)).toEqual([]);
       },
+      async 'group-denied'({ name, ec2, proxy, deploy, destroy }) {
+        const trap = proxy.trap('RunInstances#2', 'late');
+        await deploy();
+        await sprung(trap);
+        // All but the request in flight meet servers that have not heard of the group. Then that request arrives.
+        let deletes = 0;
+        ec2.intercept = ({ Action }) => {
+          if (Action === 'DescribeSecurityGroups') return { status: 200, body: '<DescribeSecurityGroupsResponse/>' };
+          if (Action === 'DeleteSecurityGroup' && ++deletes === 2) {
+            ec2.intercept = () => undefined;
+            void trap.deliver();
+          }
+          if (Action === 'DeleteSecurityGroup') return failure(400, 'InvalidGroup.NotFound');
+          return Action === 'RunInstances' && failure(400, 'InstanceLimitExceeded');
+        };
+        await destroy();
+        expect(ec2.instances.size).toBe(1);
+        expect(await moto.machines(name)).toEqual([]);
+      },
+      async 'other-shells'({ name, home, location, file, deploy, waiting }) {
+        await deploy();
+        await waiting();
+        const [theirs, expired] = [await connectEc2(moto), await connectEc2(moto)];
+        theirs.ec2.account = '999999999999';
+        expired.ec2.intercept = () => failure(400, 'ExpiredToken');
+        const shell = (variables) => operator(home, name, { location, env: variables });
+        await shell(theirs.env).ok('deploy', file, '--detach');
+        await shell(expired.env).status();
+        await shell(theirs.env).ok('destroy', name, '--yes');
+        for (const { proxy } of [theirs, expired]) expect(new Set(proxy.steps)).toEqual(new Set(['GetCallerIdentity']));
+      },
       async 'no-answer'({ name, ec2, proxy, deploy, destroy, status, home }) {
         const trap = proxy.trap('RunInstances#2', 'lost');
         await deploy();
@@ -117,7 +148,9 @@ export function leakTests(moto) {
         expect(await status()).toMatchObject({ state: 'destroying', machines: { 0: { state: 'releasing' } } });
         expect(await moto.machines(name)).toHaveLength(1);
         ec2.intercept = () => undefined;
-        await expect.poll(() => peek(home, '/deployments'), SLOWLY).not.toContainEqual({ name, state: 'destroying' });
+        await expect
+          .poll(() => peek(home, '/deployments'), SLOWLY)
+          .not.toContainEqual(expect.objectContaining({ name }));
       },
       async purged({ ec2, deploy, waiting, destroy, proxy }) {
         const trap = proxy.trap('DeleteSecurityGroup', 'late');
