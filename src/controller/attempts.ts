@@ -1,4 +1,5 @@
 // A machine in a cloud costs money from the first request on, so what is asked for it is on record beforehand.
+import type { Location } from '../model/blueprint.ts';
 import { hasCloudCredentials } from '../model/credentials.ts';
 import { BilletError, isBilletError } from '../model/errors.ts';
 import type { Provider } from '../providers/provider.ts';
@@ -54,13 +55,18 @@ export async function verifyAccount(
   checkAccount(await provider.cloud.account(place.signal), attempt);
 }
 
+export function sshFromOf(location: Location | undefined): string[] | undefined {
+  return location?.['ssh-from'] as string[] | undefined;
+}
+
 /** Puts the account and the fleet on record, unless the machine is no longer wanted. */
-export function beginAttempt(draft: Draft, id: string, account: string, newFleet: string): void {
+export function beginAttempt(draft: Draft, id: string, location: Location, account: string, newFleet: string): void {
   const machine = draft.get('machines', id);
   if (!machine || machine.releasing) return;
   const sibling = draft.all('machines').find(({ attempt }) => attempt && !attempt.last)?.attempt;
   checkAccount(account, sibling);
-  draft.patch('machines', id, { attempt: { account, fleet: sibling?.fleet ?? newFleet, notes: {} } });
+  const { fleet, sshFrom } = sibling ?? { fleet: newFleet, sshFrom: sshFromOf(location) };
+  draft.patch('machines', id, { attempt: { account, fleet, sshFrom, notes: {} } });
 }
 
 export function patchAttempt(draft: Draft, id: string, fields: Partial<AttemptRecord>): void {

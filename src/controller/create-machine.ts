@@ -39,10 +39,11 @@ export async function createMachine(deployment: Deployment, machine: MachineReco
 
 async function begin(deployment: Deployment, cloud: CloudCalls, id: string): Promise<void> {
   const { ledger, name, signal } = deployment;
-  requireCredentials(deployment, existing(ledger, name).borrows);
+  const { location, borrows } = existing(ledger, name);
+  requireCredentials(deployment, borrows);
   try {
     const account = await cloud.account(signal);
-    await ledger.update((draft) => beginAttempt(draft, id, account, deployment.world.random(16)));
+    await ledger.update((draft) => beginAttempt(draft, id, location, account, deployment.world.random(16)));
   } catch (error) {
     if (!isBilletError(error) || error.code === 'unavailable') throw error;
     await ledger.update((draft) => refuse(deployment, draft, id, error.message));

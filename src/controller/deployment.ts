@@ -6,7 +6,7 @@ import { CONTAINERS_ON, FAILING_MACHINES, UNITS_ON } from '../store/indexes.ts';
 import type { Ledger } from '../store/ledger.ts';
 import type { Write } from '../store/records.ts';
 import type { Link } from './dial.ts';
-import { isFirewallBehind, isFirewallNote, movesPorts } from './firewall.ts';
+import { isFirewallBehind, isFirewallNote, movesPorts, movesSsh } from './firewall.ts';
 import { Jobs } from './jobs.ts';
 import { existing } from './lookup.ts';
 import { Loops } from './loops.ts';
@@ -160,6 +160,8 @@ export class Deployment {
       if (write.table === 'machines' && write.after && !write.after.trouble && !isFirewallNote(write))
         this.#machines.wake(write.id);
       if (write.table === 'units' && write.after && movesPorts(write)) this.#wakeFirewall(write.after.machine);
+      if (write.table === 'deployments' && movesSsh(write))
+        for (const { id } of this.ledger.all('machines')) this.wakeMachine(id);
       // A new operation waits for a new attempt, which need not wait out its back-off.
       if (write.table === 'operations' && write.after?.scope && !write.before)
         for (const { id } of this.ledger.where(FAILING_MACHINES)) this.#machines.wake(id);

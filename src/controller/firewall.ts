@@ -1,11 +1,11 @@
-// Keeps a cloud machine's firewall in step with the ports that its units expose.
+// Keeps a cloud machine's firewall in step with the ports that its units expose, and with the location's `ssh-from`.
 import { messageOf } from '../model/errors.ts';
 import { same } from '../model/value.ts';
 import type { Ledger } from '../store/ledger.ts';
 import type { MachineRecord, Write } from '../store/records.ts';
-import { isPassing, patchAttempt, verifyAccount } from './attempts.ts';
+import { isPassing, patchAttempt, sshFromOf, verifyAccount } from './attempts.ts';
 import type { Deployment } from './deployment.ts';
-import { applicationFor } from './lookup.ts';
+import { applicationFor, recordOf } from './lookup.ts';
 import { requestFor } from './machine-request.ts';
 import { portsOf } from './ports.ts';
 
@@ -27,10 +27,32 @@ export function movesPorts({ before, after }: Extract<Write, { table: 'units' }>
   return !same(sources(before), sources(after));
 }
 
-export function isFirewallBehind(ledger: Ledger, { id, attempt, releasing }: MachineRecord): boolean {
+export function movesSsh({ before, after }: Extract<Write, { table: 'deployments' }>): boolean {
+  return !same(sshFromOf(before?.location), sshFromOf(after?.location));
+}
+
+function isSshBehind(ledger: Ledger, { attempt, releasing }: MachineRecord): boolean {
+  return attempt !== undefined && !releasing && !same(attempt.sshFrom, sshFromOf(recordOf(ledger)?.location));
+}
+
+export function isFirewallBehind(ledger: Ledger, machine: MachineRecord): boolean {
+  const { id, attempt, releasing } = machine;
   if (!attempt || releasing) return false;
   const { firewall = { ports: [] } } = attempt;
-  return !same(firewall.ports, exposedPorts(ledger, id));
+  return !same(firewall.ports, exposedPorts(ledger, id)) || isSshBehind(ledger, machine);
+}
+
+/** It needs no connection, since the old ranges may be what keeps the controller out. */
+export async function admitSsh(deployment: Deployment, machine: MachineRecord): Promise<void> {
+  const { ledger, signal } = deployment;
+  if (!isSshBehind(ledger, machine)) return;
+  const sshFrom = sshFromOf(recordOf(ledger)?.location);
+  const provider = deployment.provider();
+  await verifyAccount(deployment, provider, machine);
+  if (machine.attempt?.sshFrom?.length !== 0)
+    await ledger.update((draft) => patchAttempt(draft, machine.id, { sshFrom: [] }));
+  await provider.cloud?.admit(requestFor(deployment, machine), signal);
+  await ledger.update((draft) => patchAttempt(draft, machine.id, { sshFrom }));
 }
 
 /** Such a write must not wake the machine's reconciler, or there would be no back-off. */
@@ -55,6 +77,7 @@ export async function updateFirewall(deployment: Deployment, machine: MachineRec
   await ledger.update((draft) => patchAttempt(draft, id, begun));
   try {
     await verifyAccount(deployment, provider, machine);
+    await admitSsh(deployment, machine);
     await provider.cloud?.expose(requestFor(deployment, machine), ports, signal);
     await ledger.update((draft) => patchAttempt(draft, id, { firewall: { ports } }));
     // A unit may have come or gone meanwhile.

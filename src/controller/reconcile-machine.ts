@@ -10,7 +10,7 @@ import { createMachine } from './create-machine.ts';
 import type { Connection, Deployment } from './deployment.ts';
 import { dial } from './dial.ts';
 import { fateOf } from './fate.ts';
-import { isFirewallBehind, updateFirewall } from './firewall.ts';
+import { admitSsh, isFirewallBehind, updateFirewall } from './firewall.ts';
 import { existing } from './lookup.ts';
 import { requestFor } from './machine-request.ts';
 import { joinNetwork, leaveNetwork, updateNetwork } from './network.ts';
@@ -92,6 +92,8 @@ async function connect(deployment: Deployment, machine: MachineRecord, instance:
   const { id } = machine;
   // No unit ever reached it, so its release needs no agent.
   if (machine.releasing && !machine.agent) return;
+  // The old ranges may still let it in. Then the firewall's own step tries again, and reports the failure.
+  if (machine.attempt) await admitSsh(deployment, machine).catch(() => {});
 
   // News can follow the survey's answer so closely that it would otherwise be recorded first.
   let surveyed = (): void => {};

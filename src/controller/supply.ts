@@ -60,6 +60,7 @@ export function checkMove(view: View, name: string, from: Location, to: Location
       profiles,
       'container-image': _,
       'boot-timeout': __,
+      'ssh-from': ___,
       user,
       port,
       ...rest

@@ -92,6 +92,8 @@ export interface CloudCalls {
   ): Promise<{ gone: boolean; reason: string } | undefined>;
   /** Lets anybody reach these TCP ports on the machine, and no others. */
   expose(request: MachineRequest, ports: number[], signal: AbortSignal): Promise<void>;
+  /** Lets SSH in to the fleet's machines from the location's `ssh-from`, and from no other range. */
+  admit(request: MachineRequest, signal: AbortSignal): Promise<void>;
   /** After the release of a fleet's last machine: deletes what they shared. */
   releaseFleet(request: MachineRequest, signal: AbortSignal): Promise<void>;
 }

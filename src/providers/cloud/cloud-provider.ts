@@ -24,6 +24,16 @@ type Details = { door: Door; sudo: boolean; account: string };
 
 const BOOT_TIMEOUT = 600_000;
 
+/** As a cloud lists it. Taken for another range, its rule would be deleted as no longer wanted. */
+function withoutHostBits(range: string): string {
+  const [address = '', bits] = range.split('/');
+  const bytes = address.split('.').map((byte, index) => {
+    const dropped = Math.min(Math.max(8 * (index + 1) - Number(bits), 0), 8);
+    return (Number(byte) >> dropped) << dropped;
+  });
+  return `${bytes.join('.')}/${Number(bits)}`;
+}
+
 function withAttempt(request: MachineRequest): CloudRequest {
   if (!request.attempt) throw new Error(`internal error: machine ${request.machine} has no attempt on record`);
   return { ...request, attempt: request.attempt };
@@ -39,6 +49,7 @@ export class CloudProvider implements Provider {
   readonly cloud: CloudCalls = {
     account: async (signal) => (await this.#open()).account(signal),
     expose: async (request, ports, signal) => (await this.#open()).expose(withAttempt(request), ports, signal),
+    admit: async (request, signal) => (await this.#open()).admit(withAttempt(request), this.#sshFrom(), signal),
     releaseFleet: async (request, signal) => (await this.#open()).releaseFleet(withAttempt(request), signal),
     fate: async (request, { id }, signal) => {
       const sighting = await (await this.#open()).observe(withAttempt(request), id, signal);
@@ -116,8 +127,12 @@ export class CloudProvider implements Provider {
     const { sealer } = this.#logins;
     const { publicKey } = keyPair(sealer, 'login', request.attempt.fleet);
     const userData = userDataFor(keyPair(sealer, 'boot', request.token));
-    const sshFrom = (this.#location['ssh-from'] as string[] | undefined) ?? ['0.0.0.0/0'];
-    return (await this.#open()).launch({ ...request, publicKey, userData, sshFrom }, signal);
+    return (await this.#open()).launch({ ...request, publicKey, userData, sshFrom: this.#sshFrom() }, signal);
+  }
+
+  #sshFrom(): string[] {
+    const ranges = (this.#location['ssh-from'] as string[] | undefined) ?? ['0.0.0.0/0'];
+    return [...new Set(ranges.map(withoutHostBits))];
   }
 
   /** It looks at least once, however long the controller was away. */

@@ -44,6 +44,8 @@ export interface Cloud {
   observe(request: CloudRequest, id: string, signal: AbortSignal): Promise<Sighting>;
   /** Lets anybody reach these TCP ports on the machine, and no others. */
   expose(request: CloudRequest, ports: number[], signal: AbortSignal): Promise<void>;
+  /** Lets SSH in to the fleet's machines from these ranges, and no others. A launch only adds to them. */
+  admit(request: CloudRequest, sshFrom: string[], signal: AbortSignal): Promise<void>;
   /** Resolves once nothing carries the token, and no request that is still under way can start a machine. */
   release(request: CloudRequest, signal: AbortSignal): Promise<void>;
   /** Deletes what carries the fleet's token and was made for all its machines. */

@@ -5,8 +5,8 @@ import type { Credentials } from '../../model/credentials.ts';
 import type { Cloud, Sealer, Sighting } from '../cloud/cloud.ts';
 import type { Inventory } from '../provider.ts';
 import { Api } from './api.ts';
-import { exposePorts } from './firewall.ts';
-import { findInstances, launch, machineOwner, storedRequest } from './launch.ts';
+import { admitSsh, exposePorts } from './firewall.ts';
+import { findInstances, fleetOwner, launch, machineOwner, storedRequest } from './launch.ts';
 import { listGroups, listInstances, listKeyPairs, listVolumes } from './listings.ts';
 import { release, releaseFleet } from './release.ts';
 import { filter, STORE, type Tagged, TOKEN, tagOf } from './tags.ts';
@@ -27,6 +27,7 @@ export function openEc2(location: Location, credentials: Credentials, sealer: Se
       );
     },
     expose: async (request, ports, signal) => exposePorts(await api(), machineOwner(request), ports, signal),
+    admit: async (request, sshFrom, signal) => admitSsh(await api(), fleetOwner(request), sshFrom, signal),
     release: async (request, signal) => release(await api(), request, sealer, signal),
     releaseFleet: async (request, signal) => releaseFleet(await api(), request, signal),
     list: async (store, signal) => list(await api(), store, signal),

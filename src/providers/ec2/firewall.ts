@@ -1,11 +1,15 @@
 // Security groups: the fleet's lets in SSH and its own machines, and each machine's lets in its exposed ports.
 import type { IpPermission, SecurityGroup } from '@aws-sdk/client-ec2';
 import { BilletError } from '../../model/errors.ts';
+import { same } from '../../model/value.ts';
 import { type Api, ignoring } from './api.ts';
 import { listGroups } from './listings.ts';
 import { isOwnedBy, type Owner, ownedBy, tagsFor } from './tags.ts';
 
+type Opening = { port: number; range: string };
+
 const ANYWHERE = '0.0.0.0/0';
+const SSH = 22;
 
 function tcp(port: number, ranges: string[]): IpPermission {
   return { IpProtocol: 'tcp', FromPort: port, ToPort: port, IpRanges: ranges.map((CidrIp) => ({ CidrIp })) };
@@ -45,40 +49,67 @@ async function allow(
   IpPermissions: IpPermission[],
   signal: AbortSignal,
 ): Promise<void> {
-  await api.make(
-    `add rules to ${GroupId}`,
-    (ec2, options) => ec2.authorizeSecurityGroupIngress({ GroupId, IpPermissions }, options),
-    signal,
+  await api
+    .make(
+      `add rules to ${GroupId}`,
+      (ec2, options) => ec2.authorizeSecurityGroupIngress({ GroupId, IpPermissions }, options),
+      signal,
+    )
+    .catch(ignoring(/^InvalidPermission\.Duplicate$/));
+}
+
+/** The rules that name one TCP port, a range at a time. */
+function openingsOf({ IpPermissions = [] }: SecurityGroup): Opening[] {
+  return IpPermissions.flatMap(({ IpProtocol, FromPort: port = 0, ToPort, IpRanges = [] }) =>
+    IpProtocol === 'tcp' && port === ToPort ? IpRanges.map(({ CidrIp: range = '' }) => ({ port, range })) : [],
   );
 }
 
-/** All the rules go in one request, so a group that has any has been set up, and a person's changes to it stand. */
-export async function admitFleet(
+function without(some: Opening[], others: Opening[]): Opening[] {
+  return some.filter((one) => !others.some((other) => same(one, other)));
+}
+
+/** One at a time, since one rule that a stale listing hid would fail the others too. */
+async function open(api: Api, group: SecurityGroup, openings: Opening[], signal: AbortSignal): Promise<void> {
+  for (const { port, range } of without(openings, openingsOf(group)))
+    await allow(api, group, [tcp(port, [range])], signal);
+}
+
+/** Of the owner's rules that `isOurs` picks, leaves only those wanted. */
+async function setOpenings(
   api: Api,
-  group: SecurityGroup,
-  sshFrom: string[],
+  owner: Owner,
+  isOurs: (opening: Opening) => boolean,
+  wanted: Opening[],
   signal: AbortSignal,
 ): Promise<void> {
-  if (group.IpPermissions?.length) return;
-  const rules = [tcp(22, [...new Set(sshFrom)]), { IpProtocol: '-1', UserIdGroupPairs: [{ GroupId: group.GroupId }] }];
-  await allow(api, group, rules, signal).catch(ignoring(/^InvalidPermission\.Duplicate$/));
-}
-
-export async function exposePorts(api: Api, owner: Owner, ports: number[], signal: AbortSignal): Promise<void> {
   const group = await findGroup(api, owner, signal);
   if (!group) throw new BilletError('unavailable', `its security group ${owner.name} is not listed`);
-  const open = (group.IpPermissions ?? []).flatMap(({ IpProtocol, FromPort = 0, ToPort, IpRanges }) =>
-    IpProtocol === 'tcp' && FromPort === ToPort && IpRanges?.some(({ CidrIp }) => CidrIp === ANYWHERE)
-      ? [FromPort]
-      : [],
-  );
-  // One at a time, since one rule that a stale listing hid would fail the others too.
-  for (const port of ports.filter((one) => !open.includes(one)))
-    await allow(api, group, [tcp(port, [ANYWHERE])], signal).catch(ignoring(/^InvalidPermission\.Duplicate$/));
-  for (const port of open.filter((one) => !ports.includes(one))) {
-    const rule = { GroupId: group.GroupId, IpPermissions: [tcp(port, [ANYWHERE])] };
+  await open(api, group, wanted, signal);
+  for (const { port, range } of without(openingsOf(group).filter(isOurs), wanted)) {
+    const rule = { GroupId: group.GroupId, IpPermissions: [tcp(port, [range])] };
     await api
       .read(`close port ${port}`, (ec2, options) => ec2.revokeSecurityGroupIngress(rule, options), signal)
       .catch(ignoring(/^InvalidPermission\.NotFound$/));
   }
+}
+
+function sshOpenings(sshFrom: string[]): Opening[] {
+  return sshFrom.map((range) => ({ port: SSH, range }));
+}
+
+/** The first rules go in one request, so a group that has any lets in the fleet's own machines. */
+export function admitFleet(api: Api, group: SecurityGroup, sshFrom: string[], signal: AbortSignal): Promise<void> {
+  if (group.IpPermissions?.length) return open(api, group, sshOpenings(sshFrom), signal);
+  const rules = [tcp(SSH, sshFrom), { IpProtocol: '-1', UserIdGroupPairs: [{ GroupId: group.GroupId }] }];
+  return allow(api, group, rules, signal);
+}
+
+export function admitSsh(api: Api, fleet: Owner, sshFrom: string[], signal: AbortSignal): Promise<void> {
+  return setOpenings(api, fleet, ({ port }) => port === SSH, sshOpenings(sshFrom), signal);
+}
+
+export function exposePorts(api: Api, owner: Owner, ports: number[], signal: AbortSignal): Promise<void> {
+  const wanted = ports.map((port) => ({ port, range: ANYWHERE }));
+  return setOpenings(api, owner, ({ range }) => range === ANYWHERE, wanted, signal);
 }

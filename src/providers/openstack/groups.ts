@@ -20,7 +20,7 @@ interface Opening {
 
 interface Group extends Described {
   name: string;
-  security_group_rules: Opening[];
+  security_group_rules: (Opening & { id: string; direction: string })[];
 }
 
 /** Neutron's names have room for 255 characters. */
@@ -82,6 +82,25 @@ export function fleetGroups(api: Api, launch: Launch): Promise<string[]> {
   return inTurn(fleet.token, async () =>
     ensureGroups(api, fleet, await ownedBy(api, GROUP, fleet), fleetName(launch), openings),
   );
+}
+
+export function admit(api: Api, request: CloudRequest, sshFrom: string[]): Promise<void> {
+  const fleet = fleetOf(request);
+  return inTurn(fleet.token, async () => {
+    const groups = (await ownedBy<Group>(api, GROUP, fleet)).filter(({ name }) => name === fleetName(request));
+    for (const group of groups) {
+      await addRules(
+        api,
+        group,
+        sshFrom.map((range) => tcp(22, range)),
+      );
+      for (const rule of group.security_group_rules) {
+        const { id, direction, remote_ip_prefix: range } = rule;
+        const isSsh = direction === 'ingress' && range !== null && isRuleFor(rule, tcp(22, range));
+        if (isSsh && !sshFrom.includes(range)) await api.delete(RULE, id);
+      }
+    }
+  });
 }
 
 function exposingName(request: CloudRequest, ports: number[]): string {

@@ -68,6 +68,19 @@ export function deployTests(moto) {
     await home.ok('destroy', 'app', '--yes');
   });
 
+  test('ssh-from is changed although the machine cannot be reached', async () => {
+    const { hosts, location, home } = await withGuests([{}]);
+    home.write(blueprint({ idle: {} }, { location }));
+    await home.ok('deploy', 'app.yaml');
+    await hosts[0].halt();
+    await expect.poll(async () => (await peek(home, '/deployments/app')).machines[0].state, SLOWLY).toBe('lost');
+    home.write(blueprint({ idle: {} }, { location: { ...location, 'ssh-from': '192.0.2.0/24' } }));
+    await home.ok('deploy', 'app.yaml', '--detach');
+    const [instance] = await moto.machines('app');
+    await expect.poll(() => rulesOf(instance), SLOWLY).toEqual(['-1 from itself', '22 from 192.0.2.0/24']);
+    await home.ok('destroy', 'app', '--yes');
+  });
+
   test('a service is deployed, exposed, found deleted, replaced and destroyed', async () => {
     const { hosts, ec2, proxy, location, home, before } = await withGuests([{}, {}, {}], {
       'ssh-from': '10.77.0.0/16',
@@ -110,9 +123,10 @@ export function deployTests(moto) {
     for (const secret of [...Object.values(KEYS), bootKey.ed25519_private.split('\n')[3], launches[0].UserData])
       expect(keptIn(home)).not.toContain(secret);
 
+    location['ssh-from'] = ['10.77.9.9/17', '192.0.2.1/32'];
     write({});
     await home.ok('deploy', 'app.yaml');
-    expect(await rulesOf(web.instance)).toEqual(closed);
+    expect(await rulesOf(web.instance)).toEqual(['-1 from itself', '22 from 10.77.0.0/17', '22 from 192.0.2.1/32']);
     expect(await home.json('audit')).toEqual([]);
 
     // One is stopped and started, and so gets another public address. The other is deleted.

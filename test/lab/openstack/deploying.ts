@@ -37,7 +37,7 @@ export function deploying() {
     const ours = `/users/${project.user.id}/application_credentials`;
     const made = await project.call('identity', 'POST', ours, { application_credential: { name: 'billet' } });
     const { id, secret } = made.application_credential;
-    const blueprint = (expose) =>
+    const blueprint = (expose, sshFrom = '10.77.0.0/16') =>
       JSON.stringify({
         name: 'site',
         location: {
@@ -45,7 +45,7 @@ export function deploying() {
           cloud: 'lab',
           user: 'admin',
           'floating-network': 'public',
-          'ssh-from': '10.77.0.0/16',
+          'ssh-from': sshFrom,
         },
         applications: {
           web: {
@@ -97,10 +97,10 @@ export function deploying() {
     await expect
       .poll(async () => (await home.status()).machines[machine].message, { interval: 1000, timeout: 120_000 })
       .toContain('has been deleted, and not by billet');
-    home.write({ 'site.yaml': blueprint([]) });
+    home.write({ 'site.yaml': blueprint([], '10.77.9.9/17') });
     expect((await deployWith('lost')).status).toBe(200);
     expect((await home.unit('idle/1')).address).toBe(guests.hosts[2].address);
-    expect(await openings(project, web.id)).toEqual(['its group', 'tcp 22-22 10.77.0.0/16']);
+    expect(await openings(project, web.id)).toEqual(['its group', 'tcp 22-22 10.77.0.0/17']);
     const kinds = async () => (await project.things()).map((thing) => thing.split(' ')[0]).join(' ');
     await expect.poll(kinds, { interval: 1000 }).toBe('address address group port port server server');
 
@@ -111,7 +111,7 @@ export function deploying() {
     expect(await project.things()).toEqual([]);
     const changes = new Set(proxy.steps.filter((step) => !/^GET|tokens/.test(step)));
     const known = Object.values(STEPS).flatMap(({ changes }) => changes.map((step) => step.split('#')[0]));
-    expect(changes).toEqual(new Set([...known, 'PUT port']));
+    expect(changes).toEqual(new Set([...known, 'PUT port', 'DELETE security-group-rule']));
     for (const word of [secret, colleague.password]) expect(filesHolding(home.path, word)).toEqual([]);
   });
 }
