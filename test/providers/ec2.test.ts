@@ -104,6 +104,17 @@ test('credentials come from the variables that were lent, in the standard order'
   await expect(idWith(none)).rejects.toThrow('cannot find credentials for AWS');
 });
 
+test("the region is the location's, then a variable's, then the profile's", async () => {
+  const folder = scratch({ config: '[default]\nregion=eu-west-1\n[profile work]\nregion=eu-west-2\n[profile bare]\n' });
+  const files = { AWS_CONFIG_FILE: join(folder, 'config'), AWS_SHARED_CREDENTIALS_FILE: join(folder, 'absent') };
+  const regionOf = async (given, variables) => (await Api.open(given, { ...KEYS, ...files, ...variables })).region;
+  expect(await regionOf('us-east-1', { AWS_REGION: 'us-east-2' })).toBe('us-east-1');
+  expect(await regionOf(undefined, { AWS_DEFAULT_REGION: 'us-east-2', AWS_PROFILE: 'work' })).toBe('us-east-2');
+  expect(await regionOf(undefined, { AWS_PROFILE: 'work' })).toBe('eu-west-2');
+  expect(await regionOf(undefined, {})).toBe('eu-west-1');
+  await expect(regionOf(undefined, { AWS_PROFILE: 'bare' })).rejects.toThrow('no region is given');
+});
+
 test("a caller on another host cannot steer the controller's own credentials", () => {
   const steering = { AWS_ENDPOINT_URL: 'u', AWS_CONTAINER_CREDENTIALS_FULL_URI: 'u', AWS_CONFIG_FILE: 'f' };
   expect(withoutPaths({ ...steering, AWS_REGION: 'r' })).toEqual({ AWS_REGION: 'r' });

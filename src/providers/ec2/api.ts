@@ -6,7 +6,7 @@ import { GetCallerIdentityCommand, STSClient } from '@aws-sdk/client-sts';
 import type { Credentials } from '../../model/credentials.ts';
 import { BilletError, type ErrorCode, messageOf } from '../../model/errors.ts';
 import { CALL_TIMEOUT, retrying } from '../cloud/waiting.ts';
-import { findKeys, type Keys } from './credentials.ts';
+import { findKeys, findRegion, type Keys } from './credentials.ts';
 
 // The SDK is bundled at a version that runs on Node 20, so its notice about later ones is not for billet's users.
 process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED = 'true';
@@ -57,8 +57,7 @@ export class Api {
   }
 
   static async open(given: string | undefined, variables: Credentials): Promise<Api> {
-    const region = given ?? variables.AWS_REGION ?? variables.AWS_DEFAULT_REGION;
-    if (!region) throw new BilletError('invalid', 'cannot use EC2: no region is given; write ec2:REGION');
+    const region = given ?? (await findRegion(variables));
     for (const [name, url] of Object.entries(variables)) {
       if (/^AWS_ENDPOINT_URL(_EC2|_STS)?$/.test(name) && !(/^https?:/.test(url) && URL.canParse(url)))
         throw new BilletError('invalid', `cannot use EC2: ${name} is not an http or https URL`);

@@ -2,6 +2,7 @@
 import { fromHttp } from '@aws-sdk/credential-provider-http';
 import { fromIni } from '@aws-sdk/credential-provider-ini';
 import { fromTokenFile } from '@aws-sdk/credential-provider-web-identity';
+import { parseKnownFiles } from '@smithy/core/config';
 import { fromInstanceMetadata } from '@smithy/credential-provider-imds';
 import type { Credentials } from '../../model/credentials.ts';
 import { BilletError, messageOf } from '../../model/errors.ts';
@@ -19,6 +20,21 @@ const RENEW_BEFORE = 720_000;
 
 /** Those that were fetched and will expire, by the variables that led to them. */
 const temporary = new Map<string, Keys>();
+
+function filesIn(variables: Credentials): { filepath?: string; configFilepath?: string; ignoreCache: true } {
+  return {
+    filepath: variables.AWS_SHARED_CREDENTIALS_FILE,
+    configFilepath: variables.AWS_CONFIG_FILE,
+    ignoreCache: true,
+  };
+}
+
+export async function findRegion(variables: Credentials): Promise<string> {
+  const { AWS_REGION, AWS_DEFAULT_REGION, AWS_PROFILE = 'default' } = variables;
+  const region = AWS_REGION ?? AWS_DEFAULT_REGION ?? (await parseKnownFiles(filesIn(variables)))[AWS_PROFILE]?.region;
+  if (!region) throw new BilletError('invalid', 'cannot use EC2: no region is given; write ec2:REGION');
+  return region;
+}
 
 export async function findKeys(variables: Credentials, region: string): Promise<Keys> {
   const { AWS_ACCESS_KEY_ID: accessKeyId, AWS_SECRET_ACCESS_KEY: secretAccessKey } = variables;
@@ -57,13 +73,7 @@ function chain(variables: Credentials, region: string): (() => Promise<Keys>)[] 
     endpoint: variables.AWS_ENDPOINT_URL_STS ?? variables.AWS_ENDPOINT_URL,
     requestHandler: { requestTimeout: CALL_TIMEOUT, throwOnRequestTimeout: true },
   };
-  const profile = fromIni({
-    profile: variables.AWS_PROFILE,
-    filepath: variables.AWS_SHARED_CREDENTIALS_FILE,
-    configFilepath: variables.AWS_CONFIG_FILE,
-    ignoreCache: true,
-    clientConfig,
-  });
+  const profile = fromIni({ profile: variables.AWS_PROFILE, ...filesIn(variables), clientConfig });
   const webIdentity = fromTokenFile({
     webIdentityTokenFile: variables.AWS_WEB_IDENTITY_TOKEN_FILE,
     roleArn: variables.AWS_ROLE_ARN,
