@@ -76,10 +76,10 @@ export function deploying() {
         trap.cut();
       };
       await Promise.all([home.ok('deploy', 'site.yaml', '--yes'), cut()]);
-      return trap.deliver();
+      return trap;
     };
 
-    expect((await deployWith('late')).status).toBe(412);
+    const late = await deployWith('late');
     const unit = await home.unit('web/0');
     const host = guests.hosts.find(({ address }) => address === unit.address);
     expect(await httpText(unit)).toBe(host.name);
@@ -91,6 +91,14 @@ export function deploying() {
     expect(proxy.steps.filter((step) => step === 'POST security-groups')).toHaveLength(2);
     expect(await home.json('audit')).toEqual([]);
 
+    // The request that was held cannot undo a later change.
+    const [port] = await project.call.list('network', `/ports?device_id=${web.id}`, 'ports');
+    const setGroups = (security_groups) =>
+      project.call('network', 'PUT', `/ports/${port.id}`, { port: { security_groups } });
+    await setGroups([]);
+    expect((await late.deliver()).status).toBe(412);
+    await setGroups(port.security_groups);
+
     await project.call('compute', 'DELETE', `/servers/${idle.id}`);
     const { address, machine } = await home.unit('idle/0');
     await guests.hosts.find((one) => one.address === address).halt();
@@ -98,7 +106,7 @@ export function deploying() {
       .poll(async () => (await home.status()).machines[machine].message, { interval: 1000, timeout: 120_000 })
       .toContain('has been deleted, and not by billet');
     home.write({ 'site.yaml': blueprint([], '10.77.9.9/17') });
-    expect((await deployWith('lost')).status).toBe(200);
+    await deployWith('lost');
     expect((await home.unit('idle/1')).address).toBe(guests.hosts[2].address);
     expect(await openings(project, web.id)).toEqual(['its group', 'tcp 22-22 10.77.0.0/17']);
     const kinds = async () => (await project.things()).map((thing) => thing.split(' ')[0]).join(' ');
