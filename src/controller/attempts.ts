@@ -2,6 +2,7 @@
 import type { Location } from '../model/blueprint.ts';
 import { hasCloudCredentials } from '../model/credentials.ts';
 import { BilletError, isBilletError } from '../model/errors.ts';
+import { same } from '../model/value.ts';
 import type { Provider } from '../providers/provider.ts';
 import type { Draft, View } from '../store/draft.ts';
 import type { AttemptRecord, MachineRecord } from '../store/records.ts';
@@ -65,8 +66,9 @@ export function beginAttempt(draft: Draft, id: string, location: Location, accou
   if (!machine || machine.releasing) return;
   const sibling = draft.all('machines').find(({ attempt }) => attempt && !attempt.last)?.attempt;
   checkAccount(account, sibling);
-  const { fleet, sshFrom } = sibling ?? { fleet: newFleet, sshFrom: sshFromOf(location) };
-  draft.patch('machines', id, { attempt: { account, fleet, sshFrom, notes: {} } });
+  // The launch adds this location's ranges to those that the fleet has.
+  const sshFrom = !sibling || same(sibling.sshFrom, sshFromOf(location)) ? sshFromOf(location) : [];
+  draft.patch('machines', id, { attempt: { account, fleet: sibling?.fleet ?? newFleet, sshFrom, notes: {} } });
 }
 
 export function patchAttempt(draft: Draft, id: string, fields: Partial<AttemptRecord>): void {

@@ -83,7 +83,7 @@ export interface AttemptRecord {
   verdict?: Verdict;
   /** It is taking the fleet's things with it, so no machine may join that fleet. */
   last?: true;
-  /** The location's `ssh-from`, as the fleet's firewall last had it. It is empty while that is being changed. */
+  /** The location's `ssh-from`, as the fleet's firewall last had it. It is empty while that is not known. */
   sshFrom?: string[];
   /** The ports that are open, or since when they are being changed. */
   firewall?: { ports?: number[]; since?: number; failure?: { message: string; tried: number; passing: boolean } };
