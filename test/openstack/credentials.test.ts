@@ -26,6 +26,15 @@ test('the clouds.yaml that counts is that of the command, not of the controller'
   expect([...new Set(passwordsSeen(cloud))]).toEqual(['homes', 'folders']);
 });
 
+test('a new deployment does not get the credentials of a destroyed one of its name', async () => {
+  const cloud = await scriptedCloud(REFUSING);
+  const home = newHome({ 'app.yaml': APP.replace(':lab', '') });
+  const env = { BILLET_HOME: home.path, ...cloud.variables };
+  expect((await billet(['deploy', 'app.yaml'], { cwd: home.folder, env })).stderr).toContain('requires authentication');
+  await home.ok('destroy', 'app', '--yes');
+  expect((await home.run('deploy', 'app.yaml')).stderr).toContain('no cloud is named');
+});
+
 test('a controller on another host is lent the entry that OS_CLOUD names, and opens no file', async () => {
   const cloud = await scriptedCloud(REFUSING);
   const clouds = `clouds:\n  lab: {cacert: /nonexistent, auth: {auth_url: "${cloud.url}", username: me, password: lent}}`;

@@ -192,6 +192,15 @@ export function leakTests(moto) {
     const [owner, stranger] = [ours, theirs].map((connection) => operator(home, 'app', connection));
     await owner.ok('deploy', owner.file, '--detach');
     await expect.poll(() => ours.ec2.isWaiting).toBe(true);
+    expect(await stranger.json('audit')).toEqual([]);
+
+    // Others for the same account are taken, since those held may be about to expire.
+    let signature = '';
+    ours.ec2.intercept = ({ Action }, { headers }) => {
+      if (Action === 'DescribeKeyPairs') signature = headers.authorization;
+    };
+    await operator(home, 'app', { ...ours, env: { ...ours.env, AWS_ACCESS_KEY_ID: 'renewed' } }).status();
+    await expect.poll(() => home.run('audit').then(() => signature), SLOWLY).toContain('Credential=renewed/');
 
     await kill(await home.controllerPid());
     await expect
