@@ -76,6 +76,14 @@ const runtime = keys({
   sha256: textThat('64 hexadecimal digits', (digits) => /^[\da-f]{64}$/i.test(digits)),
 });
 
+/** Each type's keys, for an editor to offer. LXD's are checked by its provider. */
+export function locationShapes(): z.ZodType[] {
+  const lxd = keys({ image: text, profiles: z.array(text), socket: path });
+  return Object.entries({ ssh, lxd, ec2, openstack }).map(([type, shape]) =>
+    shape.extend({ type: z.literal(type), runtime: runtime.optional() }),
+  );
+}
+
 /** The controller works in another folder. It expands `~` itself. */
 function pathAt(node: Node | undefined): string | undefined {
   const written = textOf(node);

@@ -24,6 +24,17 @@ describe('init', () => {
     });
   });
 
+  test('points an editor at a schema that accepts the starter', async () => {
+    const cwd = scratch();
+    await billet(['init'], { cwd });
+    const text = readFileSync(join(cwd, 'blueprint.yaml'), 'utf8');
+    const [, path] = /^# yaml-language-server: \$schema=(.*)/.exec(text);
+    const schema = JSON.parse(readFileSync(join(cwd, path), 'utf8'));
+    expect(new Ajv2020({ strict: false }).validate(schema, load(text))).toBe(true);
+    for (const key of ['private-address', 'profiles', 'subnets', 'floating-network', 'sha256'])
+      expect(JSON.stringify(schema.properties.location)).toContain(`"${key}":`);
+  });
+
   test('writes a starter that serves', async () => {
     const home = newHome();
     await home.ok('init', 'demo');

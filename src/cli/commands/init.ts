@@ -1,7 +1,10 @@
 import { lstatSync, mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { jsonSchema } from '../../formats/blueprint/json-schema.ts';
 import { nameFrom } from '../../formats/names.ts';
 import { BilletError, errnoOf, messageOf } from '../../model/errors.ts';
+
+const SCHEMA_FILE = 'billet.schema.json';
 
 const SERVER = `// billet gives each unit its address, its ports and its options in the environment.
 const { createServer } = require('node:http');
@@ -15,7 +18,8 @@ createServer((request, response) => {
 `;
 
 function starter(name: string): string {
-  return `name: ${name}
+  return `# yaml-language-server: $schema=./${SCHEMA_FILE}
+name: ${name}
 location: local # each machine is a folder on this host, with a loopback address of its own
 
 inputs:
@@ -47,6 +51,7 @@ export async function init(folder: string | undefined = '.'): Promise<void> {
   const files = new Map([
     [blueprint, starter(name)],
     [join(folder, 'server.cjs'), SERVER],
+    [join(folder, SCHEMA_FILE), `${JSON.stringify(jsonSchema())}\n`],
   ]);
   try {
     mkdirSync(folder, { recursive: true });
@@ -63,5 +68,5 @@ export async function init(folder: string | undefined = '.'): Promise<void> {
   }
   const next = [`plan ${shellWord(blueprint)}`, `deploy ${shellWord(blueprint)}`, `status ${name}`];
   const commands = next.map((command) => `  billet ${command}\n`).join('');
-  process.stdout.write(`Wrote ${[...files.keys()].join(' and ')}. Next:\n${commands}`);
+  process.stdout.write(`Wrote ${blueprint}, its server, and a schema for your editor. Next:\n${commands}`);
 }

@@ -140,8 +140,8 @@ export function recipeSchema(): z.ZodType {
   return keys({ ...applicationKeys(z.unknown()), options: z.record(option, keys(declaration).nullable()) });
 }
 
-/** A reader checks each resource apart, against the type that its first key names. */
-export function blueprintSchema(resource: z.ZodType = z.unknown()): z.ZodType {
+/** A reader checks each resource apart, against the type that its first key names, and the location likewise. */
+export function blueprintSchema(resource: z.ZodType = z.unknown(), locations: z.ZodType[] = []): z.ZodType {
   const location = z.looseObject({ type: computed(oneOf(LOCATION_TYPES)).optional() });
   const input = keys({
     ...declaration,
@@ -152,7 +152,9 @@ export function blueprintSchema(resource: z.ZodType = z.unknown()): z.ZodType {
   return keys({
     name: text.describe("The deployment's name. Default: the file's name."),
     description: text,
-    location: either('a location such as local, or a mapping', text, location).describe('Where machines come from.'),
+    location: either('a location such as local, or a mapping', text, ...locations, location).describe(
+      'Where machines come from.',
+    ),
     inputs: named(input).describe('Values given with --input NAME=VALUE.'),
     machines: z.record(machineId, keys({ constraints: text }).nullable()),
     applications: named(
