@@ -1,4 +1,5 @@
 // OpenStack's clouds.yaml, and the secure.yaml that adds secrets to its entries.
+import { isUtf8 } from 'node:buffer';
 import { readFileSync } from 'node:fs';
 import { FAILSAFE_SCHEMA, load, mergeTag, YAMLException } from 'js-yaml';
 import type { Credentials } from '../model/credentials.ts';
@@ -28,6 +29,7 @@ export function readCloudFile(path: string): Buffer {
 function cloudsIn(file: string | undefined): Record<string, unknown> {
   if (!file) return {};
   const bytes = readCloudFile(file);
+  if (!isUtf8(bytes)) throw unusable(file, 'it is not UTF-8 text; save it as UTF-8');
   try {
     const document = load(new TextDecoder().decode(bytes), { schema: SCHEMA, json: true });
     return isRecord(document) && isRecord(document.clouds) ? document.clouds : {};

@@ -80,7 +80,7 @@ test.for([
   ],
 ])('clouds.yaml may hold %s', async ([, text, variables, auth]) => {
   const cloud = await scriptedCloud();
-  const file = join(scratch({ 'clouds.yaml': text.replace('URL', cloud.url) }), 'clouds.yaml');
+  const file = join(scratch({ 'clouds.yaml': Buffer.from(text.replace('URL', cloud.url), 'latin1') }), 'clouds.yaml');
   const account = await cloud.open({ cloud: 'lab' }, { OS_CLIENT_CONFIG_FILE: file, ...variables }).account(signal);
   expect(account).toBe('the OpenStack project ours in one');
   expect(cloud.calls.map(({ body }) => body)).toEqual([{ auth }]);
@@ -88,6 +88,7 @@ test.for([
 
 test.for([
   ['clouds:\n  lab:\n    auth:\n      password: *hunter2\n', {}, /clouds.yaml:4:\d+: this is not valid YAML/],
+  ['clouds: {lab: {auth: {password: Grüß}}}', {}, /clouds.yaml: it is not UTF-8/],
   ['', {}, /has no clouds/],
   ['clouds: {a: {}, b: {}}', {}, /cannot use the cloud "lab": .* has only a, b/],
   ['clouds: {lab: {profile: vendor}}', {}, /"auth_url" is missing/],
@@ -102,7 +103,7 @@ test.for([
   ],
 ])('%j is refused, with no request and no word of a password', async ([text, variables, complaint]) => {
   const cloud = await scriptedCloud();
-  const file = join(scratch({ 'clouds.yaml': text.replace('URL', cloud.url) }), 'clouds.yaml');
+  const file = join(scratch({ 'clouds.yaml': Buffer.from(text.replace('URL', cloud.url), 'latin1') }), 'clouds.yaml');
   const logIn = async () => cloud.open({ cloud: 'lab' }, { OS_CLIENT_CONFIG_FILE: file, ...variables }).account(signal);
   const error = await logIn().catch((thrown) => thrown);
   expect(error).toMatchObject({ code: 'invalid', message: expect.stringMatching(complaint) });
