@@ -19,6 +19,7 @@ const files = {
   'reactive/metadata.yaml': 'name: reactive',
   'reactive/layer.yaml': '',
   'empty/README': '',
+  'loud/metadata.yaml': 'name: loud\nSubordinate: true',
   'odd/metadata.yaml': 'name: odd\nresources: { page: { filename: ../page } }',
   'broken.charm': 'not a zip',
 };
@@ -87,6 +88,7 @@ test.each([
   [bundle('', 'relations: [[web, pg], ["web:db", db]]'), 'web:db has too many relations: its charm allows 1'],
   ['a: { charm: ./k8s }', 'it is for Kubernetes'],
   ['a: { charm: ./reactive }', 'build it with "charmcraft pack"'],
+  ['a: { charm: ./loud }', 'loud/metadata.yaml:2:1: unknown key "Subordinate"; did you mean "subordinate"?'],
   ['a: { charm: ./empty }', 'it has no metadata.yaml'],
   ['a: { charm: ./odd }', 'odd/metadata.yaml:2:32: "../page" must be a file\'s name'],
   ['a: { charm: ./broken.charm }', 'cannot read broken.charm as a zip'],

@@ -48,6 +48,11 @@ export function readMetadata(path: string, outside: Files, problems: Problems): 
   };
   const metadata =
     readOrAdd('metadata.yaml', get(craft, 'name') && craft) ?? refuse('it has no metadata.yaml at its top level');
+  // Unknown keys are passed over, so one in capitals would silently lose its section.
+  for (const { name, key } of entriesOf(metadata)) {
+    if (name !== name.toLowerCase() && /^(provides|requires|peers|subordinate|resources)$/i.test(name))
+      problems.add(key, `unknown key ${quote(name)}; did you mean ${quote(name.toLowerCase())}?`);
+  }
   if (get(metadata, 'containers')) refuse('it is for Kubernetes, and billet deploys onto machines only');
   if (!has('dispatch') && !has('hooks')) {
     if (has('layer.yaml') || has('src/layer.yaml'))
