@@ -71,7 +71,7 @@ export function checkMove(view: View, name: string, from: Location, to: Location
     const move = `from the location ${JSON.stringify(from)} to ${JSON.stringify(to)}`;
     throw new BilletError(
       'conflict',
-      `cannot move "${name}" ${move}; destroy it first, or deploy under another --name`,
+      `cannot move "${name}" ${move}; give the --location that it has, use another --name, or destroy it first`,
     );
   }
   const [before, after] = [from, to].map(

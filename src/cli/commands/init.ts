@@ -20,7 +20,7 @@ createServer((request, response) => {
 function starter(name: string): string {
   return `# yaml-language-server: $schema=./${SCHEMA_FILE}
 name: ${name}
-location: local # each machine is a folder on this host, with a loopback address of its own
+# Each machine is a folder on this host, unless the first deploy names another place: --location ssh:a,b
 
 inputs:
   greeting: { default: Hello } # change it with --input greeting=Hi
