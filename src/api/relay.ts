@@ -1,6 +1,8 @@
 // Finds the controller that has a deployment, and has it answer. A request waits out a take-over.
+
 import type { Controller } from '../controller/controller.ts';
 import type { Tenancy } from '../controller/leases.ts';
+import { sleep } from '../controller/world.ts';
 import { withoutPaths } from '../model/credentials.ts';
 import { BilletError } from '../model/errors.ts';
 import { isOpenTo, type Lease, LeaseLost, type Member } from '../store/leases.ts';
@@ -86,7 +88,7 @@ export class Relay {
   }
 
   pause(): Promise<void> {
-    return new Promise((resolve) => this.controller.world.clock.after(PAUSE, resolve));
+    return sleep(this.controller.world.clock, PAUSE);
   }
 
   /** The lease is read afresh each time, so a controller that has just woken answers nothing from stale memory. */

@@ -1,4 +1,5 @@
 // The bodies that the API accepts.
+
 import * as z from 'zod';
 import { name } from '../formats/yaml/scalars.ts';
 import { type Caller, type ListenSettings, ROLES } from '../model/access.ts';
@@ -14,6 +15,7 @@ import type {
   ServicesRequest,
 } from '../model/requests.ts';
 import type { Value } from '../model/value.ts';
+import { MAX_PORT } from '../model/workload.ts';
 
 const count = z.int().nonnegative();
 // It came as JSON, so it is a Value.
@@ -23,7 +25,7 @@ const consentFields = {
   deleteData: z.boolean().optional(),
 };
 
-const port = z.int().min(0).max(65535);
+const port = z.int().min(0).max(MAX_PORT);
 
 /** The readers have checked a blueprint in full. This guards what becomes a path, a key or a loop's bound. */
 export const blueprint = z

@@ -1,8 +1,10 @@
 // `controller start --listen`.
+
 import { readFileSync } from 'node:fs';
 import { Option } from 'commander';
 import { BilletError } from '../model/errors.ts';
 import type { ControllerInfo } from '../model/requests.ts';
+import { MAX_PORT } from '../model/workload.ts';
 import { put, remove } from './client.ts';
 
 export interface ListenFlags {
@@ -25,7 +27,7 @@ export async function applyListenFlags({ listen, tlsCert, tlsKey }: ListenFlags)
   if (listen === 'off') return remove('/controller/listener');
   const [, ipv6, host = ipv6 ?? '127.0.0.1', port] =
     /^(?:(?:\[([\da-f:]+)\]|([\w.-]+)):)?(\d{1,5})$/i.exec(listen) ?? [];
-  if (!port || Number(port) > 65535)
+  if (!port || Number(port) > MAX_PORT)
     throw new BilletError('invalid', `cannot listen on "${listen}": write PORT, HOST:PORT or off`);
   const tls =
     tlsCert && tlsKey ? { cert: readFileSync(tlsCert, 'utf8'), key: readFileSync(tlsKey, 'utf8') } : undefined;
