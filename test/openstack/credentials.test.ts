@@ -80,7 +80,7 @@ test.for([
   ],
 ])('clouds.yaml may hold %s', async ([, text, variables, auth]) => {
   const cloud = await scriptedCloud();
-  const file = join(scratch({ 'clouds.yaml': Buffer.from(text.replace('URL', cloud.url), 'latin1') }), 'clouds.yaml');
+  const file = join(scratch({ 'clouds.yaml': text.replace('URL', cloud.url) }), 'clouds.yaml');
   const account = await cloud.open({ cloud: 'lab' }, { OS_CLIENT_CONFIG_FILE: file, ...variables }).account(signal);
   expect(account).toBe('the OpenStack project ours in one');
   expect(cloud.calls.map(({ body }) => body)).toEqual([{ auth }]);
