@@ -30,7 +30,12 @@ module.exports = {
       from: { path: `^src/(?!(${Object.keys(layers).join('|')})/)` },
       to: {},
     },
-    { name: 'pure', severity: 'error', from: { path: '^src/(model|planner|console)/' }, to: { dependencyTypes: ['core'] } },
+    {
+      name: 'pure',
+      severity: 'error',
+      from: { path: '^src/(model|planner|console)/' },
+      to: { dependencyTypes: ['core'] },
+    },
     ...Object.entries(layers).map(([folder, allowed]) => ({
       name: `${folder}-imports`,
       severity: 'error',
