@@ -4,7 +4,7 @@ import { describe, expect, test } from 'vitest';
 import { LocalProvider } from '../../src/providers/local/local.ts';
 import { blueprint } from '../deploy/support.ts';
 import { scratch, writeFiles } from '../support/billet.ts';
-import { isRunning, newHome } from '../support/home.ts';
+import { isRunning, kill, newHome } from '../support/home.ts';
 import { providerContract } from './contract.ts';
 
 describe('the contract', () =>
@@ -22,12 +22,17 @@ test('billet ssh runs a command in the folder of a unit, and audit finds what is
   expect((await home.run('ssh', '7')).stderr).toContain('there is no application, unit or machine "7"');
   expect((await home.ok('audit')).stdout).toBe('The locations match the records.\n');
 
-  const { instance } = (await home.status()).machines[0];
+  const { instance, agent } = (await home.status()).machines[0];
   await home.ok('controller', 'stop');
   writeFiles(home.path, { 'machines/old-0-0123abcd/note': '' });
   expect(await home.json('audit')).toMatchObject([{ kind: 'stray', location: 'local', place: 'old-0-0123abcd' }]);
+  // An agent exits once its folder has gone, and the next connection makes the folder again. A frozen one stays connected.
+  await expect.poll(async () => (await home.run('exec', 'web/0', '--', 'true')).code).toBe(0);
+  process.kill(agent.pid, 'SIGSTOP');
   rmSync(join(home.path, 'machines', instance), { recursive: true });
-  expect((await home.json('audit'))[1]).toMatchObject({ kind: 'missing', deployment: 'app', machine: '0' });
+  const findings = await home.json('audit');
+  await kill(agent.pid);
+  expect(findings[1]).toMatchObject({ kind: 'missing', deployment: 'app', machine: '0' });
 });
 
 test('a release ends the services of an agent that does not answer', async () => {
