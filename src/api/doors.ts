@@ -1,25 +1,17 @@
 // How a caller is known: on the unix socket by the folder's mode, over TCP by a token.
 import type { IncomingMessage } from 'node:http';
-import { hostname, userInfo } from 'node:os';
+import { hostname } from 'node:os';
 import type { TLSSocket } from 'node:tls';
 import { parse as parseCookies, serialize } from 'hono/utils/cookie';
 import type { World } from '../controller/world.ts';
 import type { Caller } from '../model/access.ts';
 import { BilletError } from '../model/errors.ts';
 import { SESSION_LIFETIME, type TokenKind } from '../store/tokens.ts';
+import { baseEnvironment } from '../system/environment.ts';
 import type { Door } from './call.ts';
 
-function ownUser(): string {
-  try {
-    return userInfo().username;
-  } catch {
-    // A container may run as a user that has no name.
-    return String(process.getuid?.());
-  }
-}
-
 export function socketDoor(): Door {
-  const caller: Caller = { name: `${ownUser()}@${hostname()}`, role: 'operator' };
+  const caller: Caller = { name: `${baseEnvironment().USER}@${hostname()}`, role: 'operator' };
   return { local: true, screen: () => {}, identify: async () => caller };
 }
 
