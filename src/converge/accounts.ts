@@ -3,11 +3,12 @@ import { BilletError } from '../model/errors.ts';
 import type { Command } from '../model/workload.ts';
 import { argvOf, type RunResult, run } from '../system/run.ts';
 import { refuse } from './attributes.ts';
-import { commandFailure, machineWide, needRoot, TOOL_ENV } from './commands.ts';
+import { commandFailure, needRoot, TOOL_ENV } from './commands.ts';
 import type { Host } from './host.ts';
+import { machineWide } from './turns.ts';
 import type { Visit } from './visit.ts';
 
-export function isId(name: string): boolean {
+function isId(name: string): boolean {
   return /^\d+$/.test(name);
 }
 

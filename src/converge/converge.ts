@@ -10,7 +10,7 @@ import { BUILT_IN_TYPES } from './types/built-in.ts';
 
 export type { Report, ResourceResult } from './report.ts';
 
-export interface ConvergeOptions extends HostOptions, TransactionOptions {
+interface ConvergeOptions extends HostOptions, TransactionOptions {
   /** Types besides the built-in ones. Their parameters reach them unchecked. */
   types?: Record<string, ResourceType>;
   /** Drops what earlier runs owe, and leaves nothing owed, as Puppet does. */

@@ -5,7 +5,7 @@ import { refuse } from './attributes.ts';
 import { Unsynced } from './disk/unsynced.ts';
 import { isWithin } from './paths.ts';
 
-export interface UnitRules {
+interface UnitRules {
   dir: string;
   env: Record<string, string>;
   /** Who owns what is made inside `dir`, unless a resource says otherwise. */

@@ -1,4 +1,5 @@
 import type { Reference } from '../model/catalog.ts';
+import { capitalizeSegments } from '../model/catalog.ts';
 import type { Position } from '../model/errors.ts';
 import type { Value } from '../model/value.ts';
 
@@ -55,5 +56,5 @@ export interface Report {
 
 /** `File[/etc/motd]`, `Apache::Vhost[shop]`. */
 export function formatReference({ type, title }: Reference): string {
-  return `${type.replace(/(?<=^|::)[a-z]/g, (letter) => letter.toUpperCase())}[${title}]`;
+  return `${capitalizeSegments(type)}[${title}]`;
 }

@@ -7,7 +7,7 @@ import type { Host } from './host.ts';
 import { redactResult } from './redact.ts';
 import type { Change, GuardResult, RefreshResult, ResourceResult } from './report.ts';
 
-export interface VisitHooks {
+interface VisitHooks {
   /** Puts on disk the refreshes that a change of this resource owes. False if there are none to keep. */
   announce(): Promise<boolean>;
   onOutput?(resource: Resource, text: string): void;

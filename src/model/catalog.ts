@@ -40,3 +40,8 @@ export function reachableFrom(starts: Reference[], edges: [Reference, Reference]
   for (const key of reached) for (const target of next.get(key) ?? []) reached.add(target);
   return (resource) => reached.has(keyOf(resource));
 }
+
+/** `apache::vhost` is written `Apache::Vhost` in a reference. */
+export function capitalizeSegments(name: string): string {
+  return name.replace(/(?<=^|::)[a-z]/g, (letter) => letter.toUpperCase());
+}

@@ -3,12 +3,12 @@ import { isUtf8 } from 'node:buffer';
 import { readFileSync, writeFileSync } from 'node:fs';
 import { BilletError } from '../../model/errors.ts';
 import { refuse } from '../attributes.ts';
-import { sharedFiles } from '../commands.ts';
 import type { Host } from '../host.ts';
 import { folderOf, lastName } from '../paths.ts';
-import { EntrySync } from '../types/file-entry.ts';
+import { sharedFiles } from '../turns.ts';
 import type { Visit } from '../visit.ts';
 import { contentAt, contentOfBytes } from './content.ts';
+import { EntrySync } from './entry.ts';
 import { explain } from './errors.ts';
 import { Folder, missingFolder, openFolder, type Permissions } from './folder.ts';
 import { reach } from './reach.ts';
@@ -19,7 +19,7 @@ export interface Edited {
   summary: string;
 }
 
-export interface Edit {
+interface Edit {
   path: string;
   /** Gets the file's lines, without their ends. Gives nothing if they are right as they are. */
   change(lines: string[]): Edited | undefined;

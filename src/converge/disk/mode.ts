@@ -13,7 +13,7 @@ export function formatMode(mode: number): string {
 }
 
 /** A folder that may be read may also be entered. */
-export function exactMode(mode: number): ModeRule {
+function exactMode(mode: number): ModeRule {
   return (_current, isFolder) => (isFolder ? mode | ((mode & 0o444) >> 2) : mode);
 }
 

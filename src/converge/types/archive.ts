@@ -12,14 +12,14 @@ import { type AttributesOf, refuse } from '../attributes.ts';
 import { contentAt, contentOf, digestOf } from '../disk/content.ts';
 import { explain } from '../disk/errors.ts';
 import { type Folder, missingFolder, openFolder } from '../disk/folder.ts';
+import { type Origin, openOrigin } from '../disk/origin.ts';
 import { swapIn } from '../disk/swap.ts';
 import { Unsynced } from '../disk/unsynced.ts';
-import { discardDownload, download, formatSource, isUrl, readSource } from '../download.ts';
+import { discardDownload, formatSource, isUrl, readSource } from '../download.ts';
 import type { Host } from '../host.ts';
 import { folderOf, isWithin, lastName, makersOf, parentOf } from '../paths.ts';
 import type { Declared, Has, Managed, ResourceType } from '../resource-type.ts';
 import type { Visit } from '../visit.ts';
-import { findOrigin, type Origin } from './file-tree.ts';
 
 type Attributes = AttributesOf<'archive'>;
 
@@ -131,16 +131,14 @@ class Archive implements Managed {
 
   async #withOrigin<T>(use: (origin: Origin) => Promise<T>): Promise<T> {
     const source = this.#source;
-    const path = isUrl(source) ? await download(source, this.#host) : source;
-    const folder = path === undefined ? undefined : openFolder(this.#host, folderOf(path));
+    const origin = await openOrigin(source, true, this.#host);
+    if (!origin) throw new BilletError('not-found', `cannot find the source ${formatSource(source)}`);
     try {
-      const origin = path && folder && findOrigin(folder, lastName(path), true, this.#host);
-      if (!origin) throw new BilletError('not-found', `cannot find the source ${formatSource(source)}`);
       if (!origin.stats.isFile() && !origin.stats.isDirectory()) throw new Error('it is neither a file nor a folder');
       return await use(origin);
     } finally {
-      folder?.close();
-      if (path && isUrl(source)) discardDownload(path);
+      origin.folder.close();
+      if (isUrl(source)) discardDownload(origin.folder.pathOf(origin.name));
     }
   }
 

@@ -2,13 +2,11 @@ import { BilletError } from '../../model/errors.ts';
 import { type AttributesOf, refuse } from '../attributes.ts';
 import { contentAt, contentOfBytes } from '../disk/content.ts';
 import { explain } from '../disk/errors.ts';
-import { openFolder } from '../disk/folder.ts';
-import { download, formatSource, isUrl, readSource } from '../download.ts';
+import { type Origin, openOrigin } from '../disk/origin.ts';
+import { formatSource, readSource } from '../download.ts';
 import type { Fragment, Host } from '../host.ts';
-import { folderOf, lastName } from '../paths.ts';
 import type { ResourceType } from '../resource-type.ts';
 import { File } from './file.ts';
-import { findOrigin } from './file-tree.ts';
 
 type Tagged = { tag?: string[] };
 type Attributes = AttributesOf<'concat'> & Tagged;
@@ -34,15 +32,14 @@ export const fragment: ResourceType<AttributesOf<'concat::fragment'> & Tagged> =
 async function bytesOf({ name, content, sources }: Fragment, host: Host): Promise<Buffer> {
   if (content !== undefined) return Buffer.from(content);
   for (const source of sources) {
-    const path = isUrl(source) ? await download(source, host) : source;
-    const folder = path === undefined ? undefined : openFolder(host, folderOf(path));
+    let origin: Origin | undefined;
     try {
-      const origin = folder && findOrigin(folder, lastName(path as string), true, host);
+      origin = await openOrigin(source, true, host);
       if (origin) return Buffer.concat([...contentAt(origin.folder, origin.name, origin.stats.size).chunks()]);
     } catch (error) {
       throw explain(error, `read ${formatSource(source)}, for the fragment "${name}"`);
     } finally {
-      folder?.close();
+      origin?.folder.close();
     }
   }
   const tried = sources.map(formatSource).join(' or ');

@@ -2,10 +2,11 @@ import { BilletError } from '../../model/errors.ts';
 import type { Command } from '../../model/workload.ts';
 import { accountsNamed, lookUp } from '../accounts.ts';
 import { type AttributesOf, refuse } from '../attributes.ts';
-import { commandFailure, findProgram, sharedFiles, TOOL_ENV } from '../commands.ts';
+import { commandFailure, findProgram, TOOL_ENV } from '../commands.ts';
 import { checkOneLine, type Edited } from '../disk/edit.ts';
 import type { Host } from '../host.ts';
 import type { ResourceType } from '../resource-type.ts';
+import { sharedFiles } from '../turns.ts';
 import type { Visit } from '../visit.ts';
 
 type Attributes = AttributesOf<'cron'>;

@@ -1,37 +1,18 @@
-import { readlinkSync, realpathSync, type Stats } from 'node:fs';
+import { readlinkSync, type Stats } from 'node:fs';
 import { join } from 'node:path';
 import { BilletError } from '../../model/errors.ts';
 import { isRoot } from '../../system/users.ts';
 import type { AttributesOf } from '../attributes.ts';
 import { contentAt } from '../disk/content.ts';
-import { explain, isMissing } from '../disk/errors.ts';
-import { Folder, linkRefusal } from '../disk/folder.ts';
+import type { EntrySync, Wanted } from '../disk/entry.ts';
+import { explain } from '../disk/errors.ts';
+import type { Folder } from '../disk/folder.ts';
+import { findOrigin, type Origin } from '../disk/origin.ts';
 import type { Host } from '../host.ts';
-import { folderOf, isWithin, lastName } from '../paths.ts';
+import { isWithin } from '../paths.ts';
 import type { Visit } from '../visit.ts';
-import type { EntrySync, Wanted } from './file-entry.ts';
 
 type Attributes = AttributesOf<'file'>;
-
-/** An entry to copy from. */
-export interface Origin {
-  folder: Folder;
-  name: string;
-  stats: Stats;
-}
-
-export function findOrigin(folder: Folder, name: string, follow: boolean, host: Host): Origin | undefined {
-  const stats = folder.stat(name);
-  if (!stats?.isSymbolicLink() || !follow) return stats && { folder, name, stats };
-  if (host.isInUnit(folder.path)) throw linkRefusal(folder.pathOf(name));
-  try {
-    const real = realpathSync.native(folder.at(name));
-    return findOrigin(new Folder(folderOf(real)), lastName(real), false, host);
-  } catch (error) {
-    if (isMissing(error)) return undefined;
-    throw error;
-  }
-}
 
 export function wantedFrom({ folder, name, stats }: Origin, attributes: Attributes, host: Host): Wanted {
   const use = attributes.source_permissions;

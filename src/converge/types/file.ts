@@ -5,16 +5,17 @@ import { SELINUX_LABELS } from '../../model/resource-types.ts';
 import { accountsNamed, ownershipOf } from '../accounts.ts';
 import { type AttributesOf, refuse } from '../attributes.ts';
 import { type Content, contentAt, contentOf, digestOf } from '../disk/content.ts';
+import { EntrySync, type Wanted } from '../disk/entry.ts';
 import { explain } from '../disk/errors.ts';
 import { type Folder, openFolder } from '../disk/folder.ts';
 import { type ModeRule, parseMode } from '../disk/mode.ts';
-import { discardDownload, download, formatSource, isUrl, readSource } from '../download.ts';
+import { type Origin, openOrigin } from '../disk/origin.ts';
+import { discardDownload, formatSource, isUrl, readSource } from '../download.ts';
 import type { Host } from '../host.ts';
 import { folderOf, lastName, makersOf, parentOf } from '../paths.ts';
 import type { Declared, Has, Managed, ResourceType } from '../resource-type.ts';
 import type { Visit } from '../visit.ts';
-import { EntrySync, type Wanted } from './file-entry.ts';
-import { findOrigin, type Origin, syncTree, wantedFrom } from './file-tree.ts';
+import { syncTree, wantedFrom } from './file-tree.ts';
 
 type Attributes = AttributesOf<'file'>;
 
@@ -141,12 +142,9 @@ export class File implements Managed {
     }
     const origins: Origin[] = [];
     for (const source of this.#sources) {
-      const path = isUrl(source) ? await download(source, this.#host) : source;
-      const folder = path === undefined ? undefined : openFolder(this.#host, folderOf(path));
-      if (!folder || !path) continue;
-      opened.push(folder);
-      const origin = findOrigin(folder, lastName(path), links === 'follow', this.#host);
+      const origin = await openOrigin(source, links === 'follow', this.#host);
       if (!origin) continue;
+      opened.push(origin.folder);
       await this.#verify(origin, source);
       origins.push(origin);
       if (sourceselect !== 'all') break;

@@ -2,9 +2,10 @@ import { BilletError } from '../../model/errors.ts';
 import { isRecord, same, type Value } from '../../model/value.ts';
 import { aptGet, candidateVersions, type PackageState, packageStates } from '../apt.ts';
 import { type AttributesOf, refuse } from '../attributes.ts';
-import { commandFailure, findProgram, machineWide, needRoot } from '../commands.ts';
+import { commandFailure, findProgram, needRoot } from '../commands.ts';
 import type { Host } from '../host.ts';
 import type { Declared, ResourceType } from '../resource-type.ts';
+import { machineWide } from '../turns.ts';
 import type { Visit } from '../visit.ts';
 
 type Attributes = AttributesOf<'package'>;

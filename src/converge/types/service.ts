@@ -2,6 +2,7 @@ import { existsSync } from 'node:fs';
 import { BilletError } from '../../model/errors.ts';
 import type { Command } from '../../model/workload.ts';
 import type { RunResult } from '../../system/run.ts';
+import { hasSystemd } from '../../system/systemd.ts';
 import { type AttributesOf, refuse } from '../attributes.ts';
 import { commandFailure, userEnv } from '../commands.ts';
 import type { Host } from '../host.ts';
@@ -53,7 +54,7 @@ class Service implements Managed {
     if (provider === 'base') return this.#base;
     const init = new InitProvider(this.identity, this.#attributes, this.#base);
     if (provider === 'debian' || provider === 'init') return init;
-    if (existsSync('/run/systemd/system')) return new SystemdProvider(this.identity);
+    if (hasSystemd()) return new SystemdProvider(this.identity);
     if (!provider && existsSync(initScriptOf(this.identity))) return init;
     if (!provider && !enable && (status ?? pattern ?? start)) return this.#base;
     const hint = 'set provider to base, with commands for start, stop and status';

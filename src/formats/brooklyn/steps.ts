@@ -1,5 +1,6 @@
 // All that comes before the launch, as resources in Brooklyn's order.
 import { basename, dirname, isAbsolute, join, resolve } from 'node:path';
+import { shellWord } from '../../model/shell.ts';
 import { readText } from '../files.ts';
 import { quote } from '../problems.ts';
 import { literalTemplate } from '../template.ts';
@@ -14,10 +15,6 @@ import { INSTALL_FOLDER } from './sensors.ts';
 import type { Software } from './software.ts';
 
 const UNPACKED = `${INSTALL_FOLDER}/.unpacked`;
-
-function shellWord(text: string): string {
-  return /^[\w./-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`;
-}
 
 function folderIn(found: Found): string | undefined {
   const path = textIn(found);

@@ -1,7 +1,7 @@
+import { capitalizeSegments } from '../../../model/catalog.ts';
 import { fail, type Place, refuse } from '../errors.ts';
 import type { Frame } from '../evaluate/scope.ts';
 import type { Definition } from '../syntax/ast.ts';
-import { capitalizeSegments } from '../types/type.ts';
 import { display } from '../values/display.ts';
 import { flatten, type Val } from '../values/value.ts';
 

@@ -2,13 +2,14 @@
 import { isUtf8 } from 'node:buffer';
 import { join } from 'node:path';
 import type { Catalog, Reference as Name, Resource } from '../../../model/catalog.ts';
+import { capitalizeSegments } from '../../../model/catalog.ts';
 import { schemaOf } from '../../../model/resource-types.ts';
 import type { Value } from '../../../model/value.ts';
 import { fail, locate, refuse } from '../errors.ts';
 import { callFunction } from '../evaluate/call.ts';
 import type { Scope } from '../evaluate/scope.ts';
 import { dig } from '../hiera/keys.ts';
-import { asReference, capitalizeSegments, normalizeName } from '../types/type.ts';
+import { asReference, normalizeName } from '../types/type.ts';
 import { display, rubyText } from '../values/display.ts';
 import { Binary, Deferred, describeKind, flatten, Hash, mapLeaves, Sensitive, type Val } from '../values/value.ts';
 import type { CompiledResource } from './compiled.ts';

@@ -1,3 +1,4 @@
+import { capitalizeSegments } from '../../../model/catalog.ts';
 import { fail } from '../errors.ts';
 import { literal, quote } from '../values/display.ts';
 import type { Numeric } from '../values/numbers.ts';
@@ -92,10 +93,6 @@ export class Alias extends Type {
   override toString(): string {
     return this.name === 'Data' || this.name === 'RichData' ? this.name : `${this.name} = ${this.actual.label}`;
   }
-}
-
-export function capitalizeSegments(name: string): string {
-  return name.replace(/(?<=^|::)[a-z]/g, (letter) => letter.toUpperCase());
 }
 
 /** A resource or a class; with no title, its whole type. The language counts both as types. */

@@ -1,16 +1,17 @@
 import { closeSync, constants, fstatSync, openSync, readlinkSync, renameSync, type Stats, symlinkSync } from 'node:fs';
 import { BilletError, errnoOf } from '../../model/errors.ts';
+import { shellWord } from '../../model/shell.ts';
 import type { Command } from '../../model/workload.ts';
 import { isRoot } from '../../system/users.ts';
 import type { Ownership } from '../accounts.ts';
 import type { AttributesOf } from '../attributes.ts';
 import { commandFailure, userEnv } from '../commands.ts';
-import { type Content, contentAt, contentOf, diffOf, holds, writeContent } from '../disk/content.ts';
-import { explain } from '../disk/errors.ts';
-import { type Folder, missingFolder, type Permissions, setPermissions } from '../disk/folder.ts';
-import { formatMode, type ModeRule } from '../disk/mode.ts';
 import type { Host } from '../host.ts';
 import type { Visit } from '../visit.ts';
+import { type Content, contentAt, contentOf, diffOf, holds, writeContent } from './content.ts';
+import { explain } from './errors.ts';
+import { type Folder, missingFolder, type Permissions, setPermissions } from './folder.ts';
+import { formatMode, type ModeRule } from './mode.ts';
 
 export interface Wanted {
   /** Without one, whatever is there stays, and nothing is made. */
@@ -24,7 +25,7 @@ export interface Wanted {
   initial?: Permissions;
 }
 
-export interface FileSettings {
+interface FileSettings {
   path: string;
   attributes: AttributesOf<'file'>;
   mode: ModeRule | undefined;
@@ -52,7 +53,7 @@ function kindOf(stats: Stats | undefined): string {
 /** In a string the path is quoted for the shell, unless it is plain enough to sit inside the writer's own quotes. */
 function withPath(command: Command, placeholder: string, path: string): Command {
   if (typeof command !== 'string') return command.map((word) => word.split(placeholder).join(path));
-  return command.split(placeholder).join(/^[\w./-]+$/.test(path) ? path : `'${path.replaceAll("'", "'\\''")}'`);
+  return command.split(placeholder).join(shellWord(path));
 }
 
 /** Brings single entries into line: a file resource's own path, and with `recurse` each one below it. */
