@@ -5,11 +5,14 @@ export function decodeMountPath(escaped: string): string {
   return escaped.replace(/\\([0-7]{3})/g, (_all, octal: string) => String.fromCharCode(Number.parseInt(octal, 8)));
 }
 
-/** A mount point at or below this real path. Deleting the path would delete what is mounted there too. */
-export function mountWithin(real: string): string | undefined {
+export function mountPoints(): string[] {
   return readFileSync('/proc/self/mountinfo', 'utf8')
     .split('\n')
     .flatMap((line) => line.split(' ')[4] ?? [])
-    .map(decodeMountPath)
-    .find((point) => `${point}/`.startsWith(`${real}/`));
+    .map(decodeMountPath);
+}
+
+/** A mount point at or below this real path. Deleting the path would delete what is mounted there too. */
+export function mountWithin(real: string): string | undefined {
+  return mountPoints().find((point) => `${point}/`.startsWith(`${real}/`));
 }

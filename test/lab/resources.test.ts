@@ -225,6 +225,14 @@ test('an archive does not empty a volume that is mounted in its folder', async (
   expect(read('app/my data/upload')).toBe('precious');
 });
 
+test('a file that is a mount point is edited in place, even with a space in its path', async () => {
+  const { apply, path, read } = site({ real: 'a\n', 'my hosts': '' });
+  execFileSync('mount', ['--bind', path('real'), path('my hosts')]);
+  onTestFinished(() => execFileSync('umount', [path('my hosts')]));
+  expect((await apply("file_line { 'b': path => '@/my hosts', line => 'b' }")).code).toBe(2);
+  expect(read('real')).toBe('a\nb\n');
+});
+
 test('a full disk fails the file, keeps the old content and leaves nothing behind', async () => {
   const { apply, path, read } = site({ big: 'x'.repeat(1 << 20), 'disk/.keep': '' });
   sh(`mount -t tmpfs -o size=64k tmpfs ${path('disk')}; echo old > ${path('disk/conf')}`);

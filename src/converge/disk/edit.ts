@@ -1,7 +1,8 @@
 // Changes some lines of a file that is not wholly billet's.
 import { isUtf8 } from 'node:buffer';
-import { readFileSync, writeFileSync } from 'node:fs';
+import { writeFileSync } from 'node:fs';
 import { BilletError } from '../../model/errors.ts';
+import { mountPoints } from '../../system/mounts.ts';
 import { refuse } from '../attributes.ts';
 import type { Host } from '../host.ts';
 import { folderOf, lastName } from '../paths.ts';
@@ -34,13 +35,6 @@ export function checkOneLine(attributes: Record<string, string | string[] | unde
   for (const [name, value] of Object.entries(attributes)) {
     if (/[\r\n\0]/.test(String(value))) refuse(`${name} must be a single line`);
   }
-}
-
-/** A container's /etc/hosts is one. Nothing can be renamed over it. */
-function isMountPoint(path: string): boolean {
-  return readFileSync('/proc/self/mountinfo', 'utf8')
-    .split('\n')
-    .some((line) => line.split(' ')[4] === path);
 }
 
 function read(folder: Folder | undefined, name: string): Buffer | undefined {
@@ -88,7 +82,8 @@ export function editFile(edit: Edit, host: Host, visit: Visit): Promise<void> {
       if (!old && visit.noop) return await visit.changed(summary);
       if (!old && !edit.create)
         throw new BilletError('not-found', `cannot edit ${path}: there is no such file; declare it as well`);
-      if (old && isMountPoint(path)) return await visit.change(summary, () => writeFileSync(path, bytes));
+      // Nothing can be renamed over a mount point, such as a container's /etc/hosts.
+      if (old && mountPoints().includes(path)) return await visit.change(summary, () => writeFileSync(path, bytes));
       folder ??= open?.(true);
       if (!folder) throw missingFolder(new Folder(folderOf(path)), name);
       const settings = { path, attributes: { show_diff: edit.showDiff }, mode: undefined, ownership: {} };
