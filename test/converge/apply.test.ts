@@ -185,10 +185,10 @@ test('fetches a file again only when the server has a new one', async () => {
   expect([(await apply(pinned('three'))).code, read('x')]).toEqual([4, 'two']);
 });
 
-test('the base provider finds and stops a service by its pattern', async () => {
+test("the base provider finds and stops a service by its pattern, which is in Ruby's syntax", async () => {
   const { apply } = site({ daemon: '#!/bin/sh\ntouch "$0.up"\nwhile [ -e "$0" ]; do sleep 0.1; done\n' });
   const manifest = (ensure) =>
-    `service { 'd': ensure => ${ensure}, provider => base, pattern => '^/bin/sh @/daemon$',
+    `service { 'd': ensure => ${ensure}, provider => base, pattern => '\\A/bin/sh[[:space:]]@/daemon$',
       start => '@/daemon >/dev/null 2>&1 & until [ -e @/daemon.up ]; do sleep 0.02; done' }`;
   const codes = [];
   for (const ensure of ['running', 'running', 'stopped', 'stopped']) codes.push((await apply(manifest(ensure))).code);

@@ -2,6 +2,7 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { BilletError, messageOf } from '../../model/errors.ts';
 import { isAlive, type ProcessStat, readProcess } from '../../system/processes.ts';
+import { translate } from '../../system/ruby-regexp.ts';
 import { explain } from '../disk/errors.ts';
 import type { Host } from '../host.ts';
 import type { ServiceProvider, ServiceState } from './service.ts';
@@ -30,7 +31,7 @@ export class BaseProvider implements ServiceProvider {
   #find(): ProcessStat | undefined {
     let pattern: RegExp;
     try {
-      pattern = new RegExp(this.#pattern);
+      pattern = translate(this.#pattern, '').pattern;
     } catch (error) {
       throw new BilletError('invalid', `cannot look for the service: ${messageOf(error)}; correct its pattern`);
     }
@@ -38,7 +39,7 @@ export class BaseProvider implements ServiceProvider {
     for (let pid = process.pid; pid > 0; pid = readProcess(pid)?.parent ?? 0) own.add(pid);
     return readdirSync('/proc')
       .map(Number)
-      .filter((pid) => pid > 0 && !own.has(pid) && pattern.test(commandLineOf(pid)))
+      .filter((pid) => pid > 0 && !own.has(pid) && commandLineOf(pid).search(pattern) >= 0)
       .flatMap((pid) => readProcess(pid) ?? [])
       .sort((a, b) => a.started - b.started)[0];
   }
