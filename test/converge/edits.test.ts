@@ -121,3 +121,9 @@ test('tidy spares a declared file under either spelling of a linked folder', asy
   await apply("tidy { '@/way/t': recurse => true } file { ['@/way/t/a', '@/real/t/b']: }");
   expect(['a', 'b', 'c'].map((name) => read(`real/t/${name}`))).toEqual(['', '', undefined]);
 });
+
+test('a range in a name pattern that runs backwards matches its two ends, as in Puppet', async () => {
+  const { apply, read } = site({ 't/a.log': '', 't/b.log': '', 't/Z.log': '' });
+  expect((await apply("tidy { '@/t': recurse => true, matches => '[a-Z].log' }")).code).toBe(2);
+  expect(['a', 'b', 'Z'].map((name) => read(`t/${name}.log`))).toEqual([undefined, '', undefined]);
+});

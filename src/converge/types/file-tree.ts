@@ -1,6 +1,7 @@
 import { readlinkSync, type Stats } from 'node:fs';
 import { join } from 'node:path';
 import { BilletError } from '../../model/errors.ts';
+import { globOf } from '../../system/ruby-glob.ts';
 import { isRoot } from '../../system/users.ts';
 import type { AttributesOf } from '../attributes.ts';
 import { contentAt } from '../disk/content.ts';
@@ -25,16 +26,6 @@ export function wantedFrom({ folder, name, stats }: Origin, attributes: Attribut
   if (stats.isDirectory()) return { kind: 'directory', ...copied };
   if (stats.isSymbolicLink()) return { kind: 'link', target: readlinkSync(folder.at(name)), ...copied };
   throw new BilletError('failed', `cannot copy ${folder.pathOf(name)}: it is not a file, a directory or a link`);
-}
-
-/** As the shell matches one name: a wildcard does not match a leading dot, but for `dots`. */
-export function globOf(pattern: string, { dots = false } = {}): RegExp {
-  const source = pattern.replace(/\[[!^]?[^\]]+\]|\\?./gs, (part) => {
-    if (part === '*' || part === '?') return part === '*' ? '.*' : '.';
-    if (part.length > 2) return part.replace(/^\[!/, '[^');
-    return part.slice(-1).replace(/[^\w]/, '\\$&');
-  });
-  return new RegExp(`^${dots || pattern.startsWith('.') ? '' : '(?!\\.)'}${source}$`, 's');
 }
 
 /** The folders above this point, read from or written to. A source that comes to one again would never end. */

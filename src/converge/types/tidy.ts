@@ -1,5 +1,6 @@
 import { rmdirSync, type Stats } from 'node:fs';
 import { join } from 'node:path';
+import { globOf } from '../../system/ruby-glob.ts';
 import { type AttributesOf, refuse } from '../attributes.ts';
 import { explain, isMissing } from '../disk/errors.ts';
 import { type Folder, openFolder } from '../disk/folder.ts';
@@ -7,7 +8,6 @@ import { reachFolder } from '../disk/reach.ts';
 import { folderOf, lastName } from '../paths.ts';
 import type { ResourceType } from '../resource-type.ts';
 import type { Visit } from '../visit.ts';
-import { globOf } from './file-tree.ts';
 
 type Attributes = AttributesOf<'tidy'>;
 

@@ -1,7 +1,7 @@
 import { dirname, join, resolve } from 'node:path';
+import { globOf } from '../../../system/ruby-glob.ts';
 import { fail, locate, refuse } from '../errors.ts';
 import { kindOfPath, namesIn, readSource } from '../files.ts';
-
 import { display } from '../values/display.ts';
 import { flatten, Hash, type Val } from '../values/value.ts';
 import { parseData } from './data.ts';
@@ -78,13 +78,12 @@ export function expandGlob(pattern: string): string[] {
   const walk = (path: string, [segment, ...rest]: string[]): string[] => {
     if (segment === undefined) return kindOfPath(path) === 'file' ? [path] : [];
     if (!/[*?[]/.test(segment)) return walk(join(path, segment), rest);
-    const names = namesIn(path).filter((name) => segment.startsWith('.') || !name.startsWith('.'));
-    if (segment === '**' && rest.length > 0)
-      return [...walk(path, rest), ...names.flatMap((name) => walk(join(path, name), [segment, ...rest]))].sort();
-    const source = segment.replace(/\[!?\w[\w-]*\]|\W/g, (part) =>
-      part === '*' ? '.*' : part === '?' ? '.' : part.length > 1 ? part.replace('!', '^') : `\\${part}`,
-    );
-    return names.filter((name) => new RegExp(`^${source}$`).test(name)).flatMap((name) => walk(join(path, name), rest));
+    const glob = globOf(segment);
+    const found = namesIn(path)
+      .filter((name) => glob.test(name))
+      .map((name) => join(path, name));
+    if (segment !== '**' || rest.length === 0) return found.flatMap((each) => walk(each, rest));
+    return [...walk(path, rest), ...found.flatMap((each) => walk(each, [segment, ...rest]))].sort();
   };
   return walk('/', pattern.split('/'));
 }
