@@ -3,8 +3,9 @@ import type { Catalog } from '../../model/catalog.ts';
 import { type CompileOptions, Compiler } from './catalog/compiler.ts';
 import { prepare } from './catalog/prepare.ts';
 import { readCompiled } from './catalog/read.ts';
-import { fail, reportingFaults, Source } from './errors.ts';
+import { fail, reportingFaults } from './errors.ts';
 import { kindOfPath, namesIn, readSource } from './files.ts';
+import { Source } from './source.ts';
 
 export type { CompileOptions };
 

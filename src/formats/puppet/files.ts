@@ -1,7 +1,8 @@
 import { isUtf8 } from 'node:buffer';
 import { readdirSync, readFileSync, statSync } from 'node:fs';
 import { errnoOf, messageOf } from '../../model/errors.ts';
-import { fail, Source } from './errors.ts';
+import { fail } from './errors.ts';
+import { Source } from './source.ts';
 
 const REASONS: Record<string, string> = {
   ENOENT: 'there is no such file',

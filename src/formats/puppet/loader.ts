@@ -1,7 +1,8 @@
 import { join } from 'node:path';
-import { describePosition, fail, positionOf, type Source } from './errors.ts';
+import { fail } from './errors.ts';
 import { kindOfPath, readSource } from './files.ts';
 import type { Modules } from './modules.ts';
+import { describePlace, type Source } from './source.ts';
 import type { Definition, Expression } from './syntax/ast.ts';
 import { parseManifest } from './syntax/parser.ts';
 import { Regexp } from './values/regexp.ts';
@@ -98,5 +99,5 @@ export class Loader {
 }
 
 function checkFirst(what: string, earlier: Definition | undefined, later: Definition): void {
-  if (earlier) fail(`${what} is already defined at ${describePosition(positionOf(earlier.at))}`, later.at);
+  if (earlier) fail(`${what} is already defined at ${describePlace(earlier.at)}`, later.at);
 }

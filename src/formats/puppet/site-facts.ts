@@ -5,10 +5,11 @@ import { extname, join } from 'node:path';
 import { errnoOf, messageOf } from '../../model/errors.ts';
 import { describeEnd } from '../../system/run.ts';
 import { isRoot } from '../../system/users.ts';
-import { fail, Source } from './errors.ts';
+import { fail } from './errors.ts';
 import { kindOfPath, namesIn, readBytes, readSource } from './files.ts';
-import { parseData } from './hiera/data.ts';
 import type { Modules } from './modules.ts';
+import { Source } from './source.ts';
+import { parseData } from './values/deserialize.ts';
 import { display } from './values/display.ts';
 import { type Entry, Hash, type Val } from './values/value.ts';
 

@@ -1,8 +1,9 @@
 // Evaluates the code of classes, defined types and node blocks.
-import { fail, locate, type Place } from '../errors.ts';
+import { fail, locate } from '../errors.ts';
 import { catching } from '../evaluate/call.ts';
 import { bindByName } from '../evaluate/named-arguments.ts';
 import { type Frame, Scope } from '../evaluate/scope.ts';
+import type { Place } from '../source.ts';
 import type { Definition, Parameter } from '../syntax/ast.ts';
 import { normalizeName } from '../types/type.ts';
 import { display } from '../values/display.ts';

@@ -1,5 +1,6 @@
-import { fail, type Place } from '../errors.ts';
+import { fail } from '../errors.ts';
 import type { Scope } from '../evaluate/scope.ts';
+import type { Place } from '../source.ts';
 import type { Expression, Node } from '../syntax/ast.ts';
 import { asReference, Reference } from '../types/type.ts';
 import { equals } from '../values/compare.ts';

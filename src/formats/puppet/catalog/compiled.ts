@@ -1,7 +1,8 @@
 import type { Reference as Name } from '../../../model/catalog.ts';
 import type { Position } from '../../../model/errors.ts';
 import { schemaOf } from '../../../model/resource-types.ts';
-import { fail, positionOf } from '../errors.ts';
+import { fail } from '../errors.ts';
+import { positionOf } from '../source.ts';
 import { Reference } from '../types/type.ts';
 import { flatten, type Val } from '../values/value.ts';
 import { type Declared, INHERITED } from './declared.ts';

@@ -1,5 +1,5 @@
 import type { Problem } from '../../../model/errors.ts';
-import { fail, type Place, positionOf, type Source } from '../errors.ts';
+import { fail } from '../errors.ts';
 import type { BuiltIn } from '../evaluate/call.ts';
 import { evaluate } from '../evaluate/evaluate.ts';
 import { Globals } from '../evaluate/globals.ts';
@@ -9,6 +9,7 @@ import { Hiera } from '../hiera/hiera.ts';
 import { Budget, checkLimit } from '../limits.ts';
 import { Loader } from '../loader.ts';
 import { Modules } from '../modules.ts';
+import { type Place, positionOf, type Source } from '../source.ts';
 import type { Definition, Expression } from '../syntax/ast.ts';
 import { builtInType } from '../types/create.ts';
 import { Alias, Reference, Type } from '../types/type.ts';

@@ -1,7 +1,8 @@
 import { schemaOf } from '../../../model/resource-types.ts';
-import { fail, locate, type Place, refuse } from '../errors.ts';
+import { fail, locate, refuse } from '../errors.ts';
 import type { Call } from '../evaluate/call.ts';
 import type { Frame, Scope } from '../evaluate/scope.ts';
+import type { Place } from '../source.ts';
 import type { Attribute, Definition, Form, Node } from '../syntax/ast.ts';
 import { normalizeName, Reference } from '../types/type.ts';
 import { DEFAULT, describeKind, flatten, Hash, type Val } from '../values/value.ts';
@@ -28,7 +29,7 @@ export function findForeignType(type: string, compiler: Compiler): string | unde
 const CORE_TYPES = ['exec', 'file', 'group', 'notify', 'package', 'service', 'stage', 'user'];
 
 /** Gives the code of a defined type, and nothing for a type that billet or Puppet has. */
-export function findResourceType(type: string, compiler: Compiler): Definition | undefined {
+function findResourceType(type: string, compiler: Compiler): Definition | undefined {
   const definition = CORE_TYPES.includes(type) ? undefined : compiler.loader.find('define', type);
   if (definition || isBuiltIn(type) || findForeignType(type, compiler) !== undefined) return definition;
   if (compiler.loader.find('class', type)) fail(`${type} is a class, not a resource type; write "include ${type}"`);

@@ -1,6 +1,7 @@
 import { capitalizeSegments } from '../../../model/catalog.ts';
-import { fail, type Place, refuse } from '../errors.ts';
+import { fail, refuse } from '../errors.ts';
 import type { Frame } from '../evaluate/scope.ts';
+import type { Place } from '../source.ts';
 import type { Definition } from '../syntax/ast.ts';
 import { display } from '../values/display.ts';
 import { flatten, type Val } from '../values/value.ts';

@@ -1,4 +1,5 @@
-import { describePosition, fail, type Place, positionOf } from '../errors.ts';
+import { fail } from '../errors.ts';
+import { describePlace, type Place } from '../source.ts';
 import type { Definition } from '../syntax/ast.ts';
 import type { Reference } from '../types/type.ts';
 import { flatten } from '../values/value.ts';
@@ -59,7 +60,7 @@ export class Overrides {
       const current = resource.settings.get(name);
       if (!current || this.#inherits(origin, current.origin) || (current.isDefault && current.origin === origin))
         continue;
-      const where = current.at ? ` at ${describePosition(positionOf(current.at))}` : '';
+      const where = current.at ? ` at ${describePlace(current.at)}` : '';
       fail(`cannot override "${name}" of ${resource}: it is already set${where}; ${advice}`, setting.at);
     }
     this.force(resource, settings, at);

@@ -1,6 +1,7 @@
 import { schemaOf } from '../../../model/resource-types.ts';
-import { describePosition, fail, positionOf } from '../errors.ts';
+import { fail } from '../errors.ts';
 import { checkLimit } from '../limits.ts';
+import { describePlace } from '../source.ts';
 import { flatten } from '../values/value.ts';
 import type { Declared } from './declared.ts';
 
@@ -35,7 +36,7 @@ export class Resources {
     const key = keyOf(resource.type, name);
     const other = byName?.get(key);
     if (other && other !== resource) {
-      const where = other.at ? ` at ${describePosition(positionOf(other.at))}` : '';
+      const where = other.at ? ` at ${describePlace(other.at)}` : '';
       const clash =
         other.title === resource.title ? 'it is already declared' : `'${name}' also names ${other}, declared`;
       const hint =

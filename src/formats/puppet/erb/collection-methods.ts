@@ -1,8 +1,8 @@
 import { fail } from '../errors.ts';
-import { join } from '../functions/collections.ts';
-import { dig } from '../hiera/keys.ts';
 import { checkLimit } from '../limits.ts';
+import { contains, join } from '../values/collections.ts';
 import { compare, equals } from '../values/compare.ts';
+import { dig } from '../values/dig.ts';
 import { inspect, rubyText } from '../values/display.ts';
 import { type Entry, flatten, Hash, isNumeric, isTruthy, unique, type Val } from '../values/value.ts';
 import {
@@ -16,8 +16,6 @@ import {
   textArgument,
 } from './method.ts';
 import { Range, raise } from './objects.ts';
-
-const contains = (items: Val[], value: Val): boolean => items.some((item) => equals(item, value, true));
 
 /** The test that an argument or a block makes; with neither, an item's own truth. */
 function testOf({ args, block, send }: Invocation): (item: Val) => boolean {

@@ -1,8 +1,9 @@
 // Walks the tree of a template's Ruby. A template never becomes JavaScript, and can call only the listed methods.
-import { fail, locate, type Source } from '../errors.ts';
+import { fail, locate } from '../errors.ts';
 import { callFunction, catching, Jump } from '../evaluate/call.ts';
 import type { Scope } from '../evaluate/scope.ts';
 import { checkLimit } from '../limits.ts';
+import type { Source } from '../source.ts';
 import { equals } from '../values/compare.ts';
 import { rubyText } from '../values/display.ts';
 import { type Match, Regexp } from '../values/regexp.ts';

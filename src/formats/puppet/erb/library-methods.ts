@@ -1,7 +1,8 @@
 // What templates use of Ruby's json, yaml and ipaddr.
-import { PuppetError, Source } from '../errors.ts';
-import { parseData } from '../hiera/data.ts';
+import { PuppetError } from '../errors.ts';
+import { Source } from '../source.ts';
 import { networkIncludes, readAddress } from '../values/address.ts';
+import { parseData } from '../values/deserialize.ts';
 import { rubyText } from '../values/display.ts';
 import { toJson, toYaml } from '../values/serialize.ts';
 import type { Val } from '../values/value.ts';

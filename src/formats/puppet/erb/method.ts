@@ -1,5 +1,6 @@
 import { fail, refuse } from '../errors.ts';
 import type { Scope } from '../evaluate/scope.ts';
+import type { Place } from '../source.ts';
 import type { Match } from '../values/regexp.ts';
 import type { Val } from '../values/value.ts';
 import { ancestorsOf, Range } from './objects.ts';
@@ -62,6 +63,6 @@ export function section<T>(items: T[], call: Invocation): T[] | null {
   return start < 0 || start > items.length ? null : items.slice(start, Math.max(start, end));
 }
 
-export function unsupported(what: string): never {
-  return refuse(`${what} in ERB`, 'do this in the manifest, or use EPP');
+export function unsupported(what: string, at?: Place): never {
+  return refuse(`${what} in ERB`, 'do this in the manifest, or use EPP', at);
 }

@@ -1,9 +1,9 @@
 import { basename, dirname } from 'node:path';
 import { fail, PuppetError } from '../errors.ts';
-import { pairsToHash } from '../evaluate/operators.ts';
 import { checkLimit } from '../limits.ts';
 import { convert } from '../types/convert.ts';
 import { named } from '../types/create.ts';
+import { pairsToHash } from '../values/collections.ts';
 import { compare, equals } from '../values/compare.ts';
 import { inspect, rubyText } from '../values/display.ts';
 import { absolute, calculate, type Numeric, round, truncate } from '../values/numbers.ts';

@@ -1,4 +1,4 @@
-import type { Source } from '../errors.ts';
+import type { Source } from '../source.ts';
 import type { Node, Ruby } from './ast.ts';
 import { call, ExpressionParser, operate } from './expressions.ts';
 import { literal } from './literals.ts';

@@ -1,5 +1,7 @@
-import { fail, refuse, type Source } from '../errors.ts';
+import { fail } from '../errors.ts';
+import type { Source } from '../source.ts';
 import { matchAt } from '../syntax/strings.ts';
+import { unsupported } from './method.ts';
 
 /** In the code, these stand for a piece of the template's text and for the two ends of `<%= … %>`. */
 const [TEXT, OPEN, CLOSE] = ['\ue000', '\ue001', '\ue002'];
@@ -93,6 +95,6 @@ export class Scanner {
   }
 
   protected refuse(what: string, offset: number): never {
-    return refuse(`${what} in ERB`, 'do this in the manifest, or use EPP', { source: this.source, offset });
+    return unsupported(what, { source: this.source, offset });
   }
 }

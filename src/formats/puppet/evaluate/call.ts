@@ -1,4 +1,5 @@
-import { fail, type Place, PuppetError } from '../errors.ts';
+import { fail, PuppetError } from '../errors.ts';
+import type { Place } from '../source.ts';
 import type { Expression, Parameter, Routine } from '../syntax/ast.ts';
 import { parseParameters } from '../syntax/parser.ts';
 import { describeMismatch, isInstance } from '../types/instance.ts';

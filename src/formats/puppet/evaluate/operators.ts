@@ -4,12 +4,13 @@ import type { BinaryOperator } from '../syntax/ast.ts';
 import { isAssignable } from '../types/assignable.ts';
 import { isInstance } from '../types/instance.ts';
 import { Type } from '../types/type.ts';
+import { pairsToHash } from '../values/collections.ts';
 import { compareLoosely, equals, foldCase } from '../values/compare.ts';
 import { calculate, checkInteger, type Numeric, parseNumber } from '../values/numbers.ts';
 import { Regexp } from '../values/regexp.ts';
 import { SemVer, SemVerRange } from '../values/semver.ts';
 import { calculateTime, Time, Timespan } from '../values/time.ts';
-import { DEFAULT, describeKind, type Entry, Hash, isNumeric, type Val } from '../values/value.ts';
+import { DEFAULT, describeKind, Hash, isNumeric, type Val } from '../values/value.ts';
 import type { Scope } from './scope.ts';
 
 export function operate(operator: Exclude<BinaryOperator, 'and' | 'or'>, a: Val, b: Val, scope: Scope): Val {
@@ -118,15 +119,6 @@ function arrayOperation(operator: string, array: Val[], other: Val): Val[] {
   if (operator !== '+' && operator !== '<<') fail(`cannot apply "${operator}" to an Array`);
   checkLimit('items', array.length + items.length);
   return array.concat(items);
-}
-
-/** Reads `[[key, value], …]` or `[key, value, …]`. */
-export function pairsToHash(items: Val[]): Hash {
-  if (items.every((item) => Array.isArray(item) && item.length === 2)) return new Hash(items as Entry[]);
-  if (items.length % 2 === 1) fail('cannot make a Hash of an Array with an odd number of items');
-  return new Hash(
-    Array.from({ length: items.length / 2 }, (_, index) => items.slice(2 * index, 2 * index + 2) as Entry),
-  );
 }
 
 function hashOperation(operator: string, hash: Hash, other: Val): Hash {

@@ -1,23 +1,17 @@
 import { fail, PuppetError } from '../errors.ts';
 import type { BuiltIn, Call, Closure } from '../evaluate/call.ts';
-import { dig, splitKey } from '../hiera/keys.ts';
-import { checkLimit } from '../limits.ts';
+import { itemsOf, join } from '../values/collections.ts';
 import { compare, compareLoosely, equals, order } from '../values/compare.ts';
+import { dig, splitKey } from '../values/dig.ts';
 import { rubyText } from '../values/display.ts';
 import { parseNumber } from '../values/numbers.ts';
 import { Regexp } from '../values/regexp.ts';
 import { Binary, flatten, Hash, isNumeric, Rich, unique, unwrapped, type Val } from '../values/value.ts';
 import { type Functions, pure, withOptionalLambda } from './define.ts';
-import { findIndex, itemsOf } from './iteration.ts';
+import { findIndex } from './iteration.ts';
 
 function sizeOf(value: Val): number {
   return value instanceof Hash ? value.size : value instanceof Binary ? value.bytes.length : itemsOf(value).length;
-}
-
-export function join(items: Val[], separator: string): string {
-  const text = flatten(items).map(rubyText).join(separator);
-  checkLimit('characters', text.length);
-  return text;
 }
 
 function comparator(block: Closure | undefined, fallback: (a: Val, b: Val) => number): (a: Val, b: Val) => number {

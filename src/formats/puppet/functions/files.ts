@@ -1,10 +1,11 @@
 import { renderErb } from '../erb/interpreter.ts';
 import { parseErb } from '../erb/parser.ts';
-import { fail, Source } from '../errors.ts';
+import { fail } from '../errors.ts';
 import type { BuiltIn, Call } from '../evaluate/call.ts';
 import { bindByName } from '../evaluate/named-arguments.ts';
 import type { Scope } from '../evaluate/scope.ts';
 import { readBytes, readSource } from '../files.ts';
+import { inlineSource } from '../source.ts';
 import { parseTemplate, type Template } from '../syntax/parser.ts';
 import { display } from '../values/display.ts';
 import { Binary, flatten, type Hash, Sensitive, type Val } from '../values/value.ts';
@@ -28,11 +29,6 @@ const finder = (within: Folder): BuiltIn =>
     'Variant[String, Array[String]] *$names',
     (call: Call, names: Val[]) => findFirst(call, names, within) ?? null,
   );
-
-/** An inline template is named for the place of its call. */
-function inlineSource({ name, at }: Call, text: string): Source {
-  return new Source(at ? `${name} at ${at.source.file}:${at.source.positionAt(at.offset).line}` : name, text);
-}
 
 function renderEpp(template: Template, args: Hash | null, outer: Scope, name: string): Val {
   const scope = outer.local();
@@ -76,7 +72,7 @@ export const FILES: Functions = {
   }),
   inline_template: scoped('String *$templates', (call: Call, texts: string[]) =>
     texts
-      .map((text) => inlineSource(call, text))
+      .map((text) => inlineSource(call.name, call.at, text))
       .map((source) => renderErb(source, parseErb(source), call.scope))
       .join(''),
   ),
@@ -88,6 +84,6 @@ export const FILES: Functions = {
     return renderEpp(template, args, compiler.top, `the template ${name}`);
   }),
   inline_epp: scoped(EPP, (call: Call, text: string, args: Hash | null) =>
-    renderEpp(parseTemplate(inlineSource(call, text)), args, call.scope, 'the inline template'),
+    renderEpp(parseTemplate(inlineSource(call.name, call.at, text)), args, call.scope, 'the inline template'),
   ),
 };

@@ -1,22 +1,9 @@
 import { fail } from '../errors.ts';
 import { type Call, type Closure, callFunction, catching, Jump } from '../evaluate/call.ts';
 import { checkLimit } from '../limits.ts';
-import { Type } from '../types/type.ts';
+import { itemsOf } from '../values/collections.ts';
 import { type Entry, Hash, isTruthy, Sequence, type Val } from '../values/value.ts';
 import { type Functions, pure, withLambda, withOptionalLambda } from './define.ts';
-
-/** What iterating over an Iterable gives. A hash gives its pairs. */
-export function itemsOf(value: Val): Val[] {
-  if (Array.isArray(value)) return value;
-  if (value instanceof Hash) return value.entries();
-  if (value instanceof Sequence) return value.items;
-  if (typeof value === 'string') return [...value];
-  if (value instanceof Type && value.actual.name === 'Enum') return value.actual.values.filter((item) => item !== true);
-  const [first, last] =
-    value instanceof Type ? [BigInt(value.actual.min), BigInt(value.actual.max)] : [0n, (value as bigint) - 1n];
-  checkLimit('items', last - first + 1n);
-  return Array.from({ length: Number(last - first + 1n) }, (_, index) => first + BigInt(index));
-}
 
 /** Calls a lambda with each item, or with its index or key too if it takes two. Stops when `visit` says true. */
 function iterate(source: Val, block: Closure, visit: (result: Val, item: Val, index: number) => unknown): void {

@@ -5,6 +5,7 @@ import { findInStdlib } from '../stdlib/stdlib.ts';
 import type { Definition } from '../syntax/ast.ts';
 import { CATALOG } from './catalog.ts';
 import { COLLECTIONS } from './collections.ts';
+import { DIGESTS } from './digests.ts';
 import { FILES } from './files.ts';
 import { ITERATION } from './iteration.ts';
 import { LOOKUP } from './lookup.ts';
@@ -21,7 +22,7 @@ const REFUSED = new Map([
 
 /** Every function of Puppet itself, by name. */
 export const FUNCTIONS: ReadonlyMap<string, BuiltIn> = new Map(
-  [CATALOG, COLLECTIONS, FILES, ITERATION, LOOKUP, NUMBERS, STRINGS, TYPES].flatMap(Object.entries),
+  [CATALOG, COLLECTIONS, DIGESTS, FILES, ITERATION, LOOKUP, NUMBERS, STRINGS, TYPES].flatMap(Object.entries),
 );
 
 /** Puppet's own come first, then those of the manifest and its modules, then stand-ins for Ruby, then stdlib's. */

@@ -2,10 +2,11 @@
 import { dirname } from 'node:path';
 import { messageOf } from '../../../model/errors.ts';
 import { isRecord, own } from '../../../model/value.ts';
-import { fail, PuppetError, type Source } from '../errors.ts';
+import { fail, PuppetError } from '../errors.ts';
 import { type BuiltIn, type Call, callFunction } from '../evaluate/call.ts';
 import { readSource } from '../files.ts';
 import type { Modules } from '../modules.ts';
+import type { Source } from '../source.ts';
 import { display } from '../values/display.ts';
 import { Hash, Rich, type Val } from '../values/value.ts';
 import { SHIPPED } from './shipped.ts';

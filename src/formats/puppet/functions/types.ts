@@ -1,5 +1,6 @@
-import { fail, Source } from '../errors.ts';
+import { fail } from '../errors.ts';
 import type { Call } from '../evaluate/call.ts';
+import { Source } from '../source.ts';
 import { parseExpression } from '../syntax/parser.ts';
 import { convert } from '../types/convert.ts';
 import { type Fidelity, typeOf } from '../types/infer.ts';
@@ -9,6 +10,12 @@ import { unwrapped, type Val } from '../values/value.ts';
 import { type Functions, pure, withOptionalLambda } from './define.ts';
 
 const through = ({ block }: Call, value: Val): Val => (block ? block.call(value) : value);
+
+/** For an argument that is a type, or one written in a string. */
+export function typeFrom({ name, scope }: Call, written: Type | string): Type {
+  const type = typeof written === 'string' ? scope.evaluate(parseExpression(new Source(name, written))) : written;
+  return type instanceof Type ? type : fail(`${name}(): '${written}' is not a type`);
+}
 
 export const TYPES: Functions = {
   new: withOptionalLambda('Type $type, *$arguments', (call: Call, type: Type, args: Val[]) =>
@@ -22,10 +29,9 @@ export const TYPES: Functions = {
   ),
   assert_type: withOptionalLambda(
     'Variant[Type, String] $type, $value',
-    ({ scope, block }: Call, written: Type | string, value: Val) => {
-      const type =
-        typeof written === 'string' ? scope.evaluate(parseExpression(new Source('assert_type', written))) : written;
-      if (!(type instanceof Type)) fail(`assert_type(): '${written}' is not a type`);
+    (call: Call, written: Type | string, value: Val) => {
+      const { block } = call;
+      const type = typeFrom(call, written);
       if (isInstance(type, value)) return value;
       return block
         ? block.call(type, typeOf(value, 'detailed'))

@@ -2,9 +2,9 @@ import { dirname, join, resolve } from 'node:path';
 import { globOf } from '../../../system/ruby-glob.ts';
 import { fail, locate, refuse } from '../errors.ts';
 import { kindOfPath, namesIn, readSource } from '../files.ts';
+import { parseData } from '../values/deserialize.ts';
 import { display } from '../values/display.ts';
 import { flatten, Hash, type Val } from '../values/value.ts';
-import { parseData } from './data.ts';
 
 const LOCATIONS = ['path', 'paths', 'glob', 'globs', 'mapped_paths'];
 const BACKENDS = ['data_hash', 'lookup_key', 'data_dig', 'hiera3_backend'];

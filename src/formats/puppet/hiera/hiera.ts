@@ -1,17 +1,18 @@
 import { join, resolve } from 'node:path';
-import { fail, locate, Source } from '../errors.ts';
+import { fail, locate } from '../errors.ts';
 import { callFunction } from '../evaluate/call.ts';
 import type { Scope } from '../evaluate/scope.ts';
 import { kindOfPath, readSource } from '../files.ts';
 import { checkLimit } from '../limits.ts';
 import type { Modules } from '../modules.ts';
+import { Source } from '../source.ts';
 import { parseExpression } from '../syntax/parser.ts';
+import { parseData } from '../values/deserialize.ts';
+import { dig, digVariable, splitKey } from '../values/dig.ts';
 import { display, rubyText } from '../values/display.ts';
 import { Regexp } from '../values/regexp.ts';
 import { flatten, Hash, mapLeaves, type Val } from '../values/value.ts';
 import { type Config, expandGlob, type Level, readConfig } from './config.ts';
-import { parseData } from './data.ts';
-import { dig, digVariable, splitKey } from './keys.ts';
 import { mergeOf } from './merge.ts';
 
 /** Hiera 5: the site's data, then that of the module in whose namespace a key is. */

@@ -4,7 +4,7 @@ import { literal } from '../values/display.ts';
 import { describeKind, flatten, Hash, isTruthy, unique, type Val } from '../values/value.ts';
 
 /** Combines the values found for a key, which come highest level first, and perhaps lazily. */
-export type Merge = (values: Iterable<Val>, key: string) => Val | undefined;
+type Merge = (values: Iterable<Val>, key: string) => Val | undefined;
 
 /** Takes a strategy's name, or a hash with `strategy` and its options. */
 export function mergeOf(setting: Val): Merge {

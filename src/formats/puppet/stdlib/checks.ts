@@ -1,16 +1,16 @@
 // What modules used to check their parameters with, before the language had types.
-import { fail, Source } from '../errors.ts';
+import { fail } from '../errors.ts';
 import { type BuiltIn, type Call, callFunction } from '../evaluate/call.ts';
 import { type Functions, pure, scoped } from '../functions/define.ts';
-import { parseExpression } from '../syntax/parser.ts';
+import { typeFrom } from '../functions/types.ts';
 import { typeOf } from '../types/infer.ts';
 import { isInstance } from '../types/instance.ts';
-import { Type } from '../types/type.ts';
+import type { Type } from '../types/type.ts';
 import { readAddress } from '../values/address.ts';
+import { listOf } from '../values/collections.ts';
 import { rubyText } from '../values/display.ts';
 import { Regexp } from '../values/regexp.ts';
 import { describeKind, flatten, Hash, isNumeric, type Val } from '../values/value.ts';
-import { listOf } from './collections.ts';
 
 type Test = (value: Val) => boolean;
 
@@ -67,8 +67,7 @@ const bounded = (wanted: string, test: Test, measure: (value: Val) => number = N
 
 function validateLegacy(call: Call, written: Type | string, old: string, value: Val, rest: Val[]): null {
   const { scope, at } = call;
-  const type = typeof written === 'string' ? scope.evaluate(parseExpression(new Source(call.name, written))) : written;
-  if (!(type instanceof Type)) return fail(`validate_legacy(): '${written}' is not a type`);
+  const type = typeFrom(call, written);
   if (isInstance(type, value)) return null;
   callFunction({ ...call, name: old }, [value, ...rest]);
   scope.compiler.log('debug', `${old}() accepts this value, but it is not of the type ${type.label}`, at);

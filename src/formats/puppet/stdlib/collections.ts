@@ -1,16 +1,13 @@
 import { fail } from '../errors.ts';
 import type { Call } from '../evaluate/call.ts';
-import { pairsToHash } from '../evaluate/operators.ts';
 import { type Functions, pure, withOptionalLambda } from '../functions/define.ts';
-import { itemsOf } from '../functions/iteration.ts';
 import { checkLimit } from '../limits.ts';
+import { contains, itemsOf, listOf, pairsToHash } from '../values/collections.ts';
 import { equals } from '../values/compare.ts';
 import { rubyText } from '../values/display.ts';
 import { Regexp } from '../values/regexp.ts';
 import { describeKind, flatten, Hash, unique, type Val } from '../values/value.ts';
 
-const contains = (items: Val[], value: Val): boolean => items.some((item) => equals(item, value, true));
-export const listOf = (value: Val): Val[] => (Array.isArray(value) ? value : [value]);
 const isGiven = (value: Val): boolean => value !== null && value !== '';
 
 function keep(source: Val[] | Hash, test: (value: Val, key: Val) => boolean): Val {

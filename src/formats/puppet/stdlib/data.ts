@@ -1,14 +1,15 @@
 // Functions that read facts and files, or read and write JSON and YAML.
 import { join } from 'node:path';
 import { isBilletError } from '../../../model/errors.ts';
-import { fail, PuppetError, refuse, Source } from '../errors.ts';
+import { fail, PuppetError, refuse } from '../errors.ts';
 import type { BuiltIn, Call } from '../evaluate/call.ts';
 import { kindOfPath, readSource } from '../files.ts';
 import { type Functions, pure, scoped } from '../functions/define.ts';
-import { fqdnRand, seededRand } from '../functions/numbers.ts';
-import { parseData } from '../hiera/data.ts';
-import { digVariable } from '../hiera/keys.ts';
+import { fqdnRand, seededRand } from '../functions/digests.ts';
 import { checkLimit } from '../limits.ts';
+import { Source } from '../source.ts';
+import { parseData } from '../values/deserialize.ts';
+import { digVariable } from '../values/dig.ts';
 import { display } from '../values/display.ts';
 import { toJson, toYaml } from '../values/serialize.ts';
 import { Hash, type Val } from '../values/value.ts';

@@ -3,12 +3,12 @@ import { fail } from '../errors.ts';
 import type { BuiltIn } from '../evaluate/call.ts';
 import { type Functions, pure } from '../functions/define.ts';
 import { formatAddress, networkIncludes, readAddress } from '../values/address.ts';
+import { listOf } from '../values/collections.ts';
 import { compare } from '../values/compare.ts';
 import { rubyText } from '../values/display.ts';
 import { parseNumber, truncate } from '../values/numbers.ts';
 import { escapeRegexp } from '../values/regexp.ts';
 import { flatten, isNumeric, type Val } from '../values/value.ts';
-import { listOf } from './collections.ts';
 
 /** Changes a string, or each string in an array. */
 const each = (change: (text: string) => string): BuiltIn =>

@@ -6,9 +6,10 @@ import { type CompileOptions, Compiler } from '../catalog/compiler.ts';
 import { checkApplicable, isBuiltIn, refuseExported } from '../catalog/declare.ts';
 import { checkMetaparameter, METAPARAMETERS } from '../catalog/declared.ts';
 import { locateSource } from '../catalog/prepare.ts';
-import { type Place, refuse, Source } from '../errors.ts';
+import { refuse } from '../errors.ts';
 import { kindOfPath, readSource } from '../files.ts';
 import { expandGlob, readConfig } from '../hiera/config.ts';
+import { inlineSource, type Place, type Source } from '../source.ts';
 import type { Attribute, Definition, Expression, Node, Routine } from '../syntax/ast.ts';
 import { parseManifest, parseTemplate } from '../syntax/parser.ts';
 import { normalizeName } from '../types/type.ts';
@@ -217,10 +218,7 @@ class Checker {
       const isErb = name.endsWith('template');
       for (const text of isErb ? args.flat() : first) {
         if (!name.startsWith('inline_')) this.#templates(text, isErb, at, module);
-        else if (isKnown(text)) {
-          const file = `${name} at ${at.source.file}:${at.source.positionAt(at.offset).line}`;
-          this.#template(new Source(file, text), isErb, module);
-        }
+        else if (isKnown(text)) this.#template(inlineSource(name, at, text), isErb, module);
       }
     }
   }

@@ -3,14 +3,14 @@ import { unsupported } from '../erb/method.ts';
 import { findMethod, METHODS, methodOf, plainFormOf } from '../erb/methods.ts';
 import { isClass, LIBRARIES, Named } from '../erb/objects.ts';
 import { parseErb } from '../erb/parser.ts';
-import type { Place, Source } from '../errors.ts';
+import type { Place, Source } from '../source.ts';
 import { rubyText } from '../values/display.ts';
 import { Regexp } from '../values/regexp.ts';
 import type { Findings } from './findings.ts';
 import { walk } from './walk.ts';
 
 /** What a template asks of the manifest. An argument that is computed is undefined. */
-export interface Callbacks {
+interface Callbacks {
   call(name: string, args: (string | undefined)[], at: Place): void;
   read(variable: string, at: Place): void;
 }

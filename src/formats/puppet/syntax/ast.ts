@@ -1,4 +1,4 @@
-import type { Place } from '../errors.ts';
+import type { Place } from '../source.ts';
 import type { Val } from '../values/value.ts';
 
 export type BinaryOperator =

@@ -1,5 +1,6 @@
-import { fail, locate, type Place } from '../errors.ts';
+import { fail, locate } from '../errors.ts';
 import { checkLimit } from '../limits.ts';
+import type { Place } from '../source.ts';
 import { parseNumber } from '../values/numbers.ts';
 import { Regexp } from '../values/regexp.ts';
 import { DEFAULT, type Val } from '../values/value.ts';

@@ -1,5 +1,6 @@
-import { fail, refuse, Source } from '../errors.ts';
+import { fail, refuse } from '../errors.ts';
 import { checkLimit } from '../limits.ts';
+import { Source } from '../source.ts';
 import { Regexp } from '../values/regexp.ts';
 import type { Val } from '../values/value.ts';
 import type { Arrow, Attribute, Definition, Expression, Form, Node, Parameter, Program, Routine } from './ast.ts';

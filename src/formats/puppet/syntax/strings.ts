@@ -1,4 +1,5 @@
-import { fail, type Source } from '../errors.ts';
+import { fail } from '../errors.ts';
+import type { Source } from '../source.ts';
 import type { Part, Token } from './token.ts';
 
 export interface Quoting {
@@ -96,7 +97,7 @@ function readEscape(source: Source, at: number, escapes: string): [meaning: stri
 
 const HEREDOC = /@\(([^:/\r\n)]+)(?::[ \t]*[a-z][\w+]+[ \t]*)?(?:\/([\w$]*)[ \t]*)?\)/y;
 
-export interface Heredoc {
+interface Heredoc {
   quoting: Quoting;
   start: number;
   /** The offset after `@(…)`. */

@@ -1,8 +1,7 @@
 // `new`, also written `Type(value)`.
 import { own } from '../../../model/value.ts';
 import { fail, refuse } from '../errors.ts';
-import { pairsToHash } from '../evaluate/operators.ts';
-import { itemsOf } from '../functions/iteration.ts';
+import { itemsOf, pairsToHash } from '../values/collections.ts';
 import { display, literal } from '../values/display.ts';
 import { absolute, checkInteger, type Numeric, parseNumber, truncate } from '../values/numbers.ts';
 import { Regexp } from '../values/regexp.ts';

@@ -1,7 +1,7 @@
 // JSON and YAML, laid out to the byte as Ruby lays them out, so that a file that Puppet wrote stays as it is.
 import { fail } from '../errors.ts';
-import { plainScalar } from '../hiera/data.ts';
 import { checkLimit } from '../limits.ts';
+import { plainScalar } from './deserialize.ts';
 import { rubyText } from './display.ts';
 import { Hash, isNumeric, type Val } from './value.ts';
 

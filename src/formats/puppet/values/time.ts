@@ -3,7 +3,7 @@ import { order } from './compare.ts';
 import { calculate, type Numeric, truncate } from './numbers.ts';
 import { isNumeric, Rich, type Val } from './value.ts';
 
-export const SECOND = 1_000_000_000n;
+const SECOND = 1_000_000_000n;
 
 export function nanoseconds(seconds: Numeric): bigint {
   const whole = truncate(seconds);

@@ -2,9 +2,10 @@ import { EVENT_ID, type Event, getScalarValue, SCALAR_STYLE, type ScalarEvent } 
 import { messageOf } from '../../../model/errors.ts';
 import { Problems } from '../../problems.ts';
 import { readEvents } from '../../yaml/events.ts';
-import { fail, locate, refuse, Source } from '../errors.ts';
-import { checkInteger } from '../values/numbers.ts';
-import { flatten, Hash, type Val } from '../values/value.ts';
+import { fail, locate, refuse } from '../errors.ts';
+import { Source } from '../source.ts';
+import { checkInteger } from './numbers.ts';
+import { flatten, Hash, type Val } from './value.ts';
 
 /** Reads YAML as Ruby does, which is YAML 1.1 with a few turns of its own; or JSON, keeping 1.0 apart from 1. */
 export function parseData({ file, text: written }: Source, format: 'yaml' | 'json'): Val {

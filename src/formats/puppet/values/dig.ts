@@ -1,6 +1,6 @@
 import { fail } from '../errors.ts';
-import { literal } from '../values/display.ts';
-import { describeKind, Hash, type Val } from '../values/value.ts';
+import { literal } from './display.ts';
+import { describeKind, Hash, type Val } from './value.ts';
 
 /** Splits `a.'b.c'.0` into its steps. Bare digits are an index. */
 export function splitKey(key: string): (string | bigint)[] {
