@@ -49,6 +49,8 @@ describe('refuses by name what is not supported, before any change', () => {
     ["notify { 'x': schedule => 'daily' }", '2:1: billet does not support the metaparameter schedule'],
     ["$x = template('m/reads.erb')", 'reads.erb:2:10: billet does not support the method read of File in ERB'],
     ["$x = template('m/runs.erb')", 'runs.erb:1:5: billet does not support "`" in ERB'],
+    ["$x = inline_template('<%= {}.merge({}, {}) %>')", 'billet does not support merge with 2 arguments in ERB'],
+    ["$x = inline_template('<%= 3.14.floor(1) %>')", 'billet does not support floor with 1 argument in ERB'],
   ]);
 
   test('Hiera backends and versions', async () => {

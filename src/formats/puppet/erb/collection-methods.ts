@@ -14,6 +14,7 @@ import {
   type Methods,
   section,
   textArgument,
+  upTo,
 } from './method.ts';
 import { Range, raise } from './objects.ts';
 
@@ -105,7 +106,10 @@ export const ENUMERABLE: Methods<Val[]> = {
   'all?': (items, call) => items.every(testOf(call)),
   'none?': (items, call) => !items.some(testOf(call)),
   'include? member?': (items, call) => contains(items, argument(call)),
-  count: (items, call) => BigInt((call.block || call.args.length > 0 ? items.filter(testOf(call)) : items).length),
+  count: (items, call) => {
+    if (call.args.length > 0) return BigInt(items.filter((item) => equals(item, argument(call), true)).length);
+    return BigInt((call.block ? items.filter(testOf(call)) : items).length);
+  },
   'size length': (items) => BigInt(items.length),
   'empty?': (items) => items.length === 0,
   'first take': (items, call) => (call.args.length > 0 ? items.slice(0, countArgument(call)) : (items[0] ?? null)),
@@ -114,10 +118,10 @@ export const ENUMERABLE: Methods<Val[]> = {
   drop: (items, call) => items.slice(countArgument(call)),
   sort: sorted,
   sort_by: sortedBy,
-  min: (items, call) => sorted(items, call)[0] ?? null,
-  max: (items, call) => sorted(items, call).at(-1) ?? null,
-  min_by: (items, call) => sortedBy(items, call)[0] ?? null,
-  max_by: (items, call) => sortedBy(items, call).at(-1) ?? null,
+  min: upTo(0, (items, call) => sorted(items, call)[0] ?? null),
+  max: upTo(0, (items, call) => sorted(items, call).at(-1) ?? null),
+  min_by: upTo(0, (items, call) => sortedBy(items, call)[0] ?? null),
+  max_by: upTo(0, (items, call) => sortedBy(items, call).at(-1) ?? null),
   sum: (items, call) => mapped(items, call).reduce((sum, item) => call.send(sum, '+', [item]), call.args[0] ?? 0n),
   'inject reduce': (items, call) => {
     const { args, block = (memo, item) => call.send(memo, rubyText(args.at(-1) ?? null), [item]) } = call;
@@ -125,7 +129,7 @@ export const ENUMERABLE: Methods<Val[]> = {
     return all.length === 0 ? null : all.reduce((memo, item) => block(memo, item));
   },
   uniq: (items, { block }) => unique(items, block),
-  zip: (items, call) => items.map((item, index) => [item, listArgument(call)[index] ?? null]),
+  zip: upTo(1, (items, call) => items.map((item, index) => [item, listArgument(call)[index] ?? null])),
   'to_a entries': (items) => items,
   to_h: (items, call) => toHash(mapped(items, call)),
 };
@@ -135,13 +139,13 @@ export const ARRAY: Methods<Val[]> = {
     call.args.length > 1 || call.args[0] instanceof Range
       ? section(self, call)
       : (self.at(countArgument(call)) ?? null),
-  '[]=': (self, call) => {
+  '[]=': upTo(2, (self, call) => {
     const index = countArgument(call);
     checkLimit('items', index);
     while (self.length <= index) self.push(null);
     self.splice(index, 1, argument(call, 1));
     return argument(call, 1);
-  },
+  }),
   '+': (self, call) => replace([], self.concat(listArgument(call))),
   '-': (self, call) => self.filter((item) => !contains(listArgument(call), item)),
   '&': (self, call) => unique(self.filter((item) => contains(listArgument(call), item))),
@@ -152,7 +156,7 @@ export const ARRAY: Methods<Val[]> = {
     return self;
   },
   'unshift prepend': (self, { args }) => replace(self, args.concat(self)),
-  concat: (self, call) => replace(self, self.concat(listArgument(call))),
+  concat: upTo(1, (self, call) => replace(self, self.concat(listArgument(call)))),
   replace: (self, call) => replace(self, [...listArgument(call)]),
   shift: (self, call) => (call.args.length > 0 ? self.splice(0, countArgument(call)) : (self.shift() ?? null)),
   pop: (self, call) =>
@@ -165,8 +169,10 @@ export const ARRAY: Methods<Val[]> = {
     ).length
       ? argument(call)
       : null,
-  flatten: (self, call) =>
-    call.args.length > 0 ? ((self as unknown[]).flat(countArgument(call)) as Val[]) : flatten(self),
+  flatten: (self, call) => {
+    const depth = countArgument(call, 0, -1n);
+    return depth < 0 ? flatten(self) : ((self as unknown[]).flat(depth) as Val[]);
+  },
   delete_at: (self, call) =>
     self.at(countArgument(call)) === undefined ? null : (self.splice(countArgument(call), 1)[0] as Val),
   insert: (self, call) => {
@@ -230,7 +236,7 @@ export const HASH: Methods<Hash> = {
   except: (self, { args }) => new Hash(self.entries().filter(([key]) => !contains(args, key))),
   key: (self, call) => self.entries().find(([, value]) => equals(value, argument(call), true))?.[0] ?? null,
   invert: (self) => new Hash(self.entries().map(([key, value]) => [value, key])),
-  merge: (self, call) => {
+  merge: upTo(1, (self, call) => {
     const pairs = hashArgument(call).entries();
     return self.merge(
       new Hash(
@@ -240,7 +246,7 @@ export const HASH: Methods<Hash> = {
         ]),
       ),
     );
-  },
+  }),
   replace: (self, call) => {
     const pairs = hashArgument(call).entries();
     for (const key of self.keys()) self.delete(key);

@@ -66,3 +66,13 @@ export function section<T>(items: T[], call: Invocation): T[] | null {
 export function unsupported(what: string, at?: Place): never {
   return refuse(`${what} in ERB`, 'do this in the manifest, or use EPP', at);
 }
+
+/** For a method that takes more arguments in Ruby. To pass them over would give another result, with no word of it. */
+export function upTo<Self>(count: number, method: Method<Self>): Method<Self> {
+  return (self, call) => {
+    const given = call.args.length;
+    return given > count
+      ? unsupported(`${call.name} with ${given} argument${given === 1 ? '' : 's'}`)
+      : method(self, call);
+  };
+}

@@ -1,4 +1,4 @@
-import { basename, dirname } from 'node:path';
+import { dirname } from 'node:path';
 import { fail, PuppetError } from '../errors.ts';
 import { checkLimit } from '../limits.ts';
 import { convert } from '../types/convert.ts';
@@ -9,6 +9,7 @@ import { inspect, rubyText } from '../values/display.ts';
 import { absolute, calculate, type Numeric, round, truncate } from '../values/numbers.ts';
 import { escapeRegexp, Regexp } from '../values/regexp.ts';
 import { sprintf } from '../values/sprintf.ts';
+import { basename } from '../values/text.ts';
 import { Hash, isNumeric, isTruthy, type Sensitive, type Val } from '../values/value.ts';
 import { ARRAY, ENUMERABLE, HASH } from './collection-methods.ts';
 import { IP_ADDRESS, LIBRARY_CLASSES, SERIALIZERS } from './library-methods.ts';
@@ -21,6 +22,7 @@ import {
   type Methods,
   textArgument,
   unsupported,
+  upTo,
 } from './method.ts';
 import { ancestorsOf, LIBRARIES, Named, Range, type Rescued, raise } from './objects.ts';
 import { SCOPE } from './scope-methods.ts';
@@ -69,10 +71,10 @@ const NUMERIC: Methods<Numeric> = {
   },
   '-@': (self) => -self,
   abs: absolute,
-  'to_i truncate': truncate,
+  'to_i truncate': upTo(0, truncate),
   to_f: Number,
-  floor: (self) => (typeof self === 'bigint' ? self : truncate(Math.floor(self))),
-  ceil: (self) => (typeof self === 'bigint' ? self : truncate(Math.ceil(self))),
+  floor: upTo(0, (self) => (typeof self === 'bigint' ? self : truncate(Math.floor(self)))),
+  ceil: upTo(0, (self) => (typeof self === 'bigint' ? self : truncate(Math.ceil(self)))),
   round: (self, call) => {
     const scale = 10 ** countArgument(call, 0, 0n);
     if (typeof self === 'bigint' && scale >= 1) return self;
@@ -121,19 +123,18 @@ const CLASS: Methods<Named> = {
   ...LIBRARY_CLASSES,
   'Array.new': (_, call) => {
     checkLimit('items', countArgument(call, 0, 0n));
-    return Array.from(
-      { length: countArgument(call, 0, 0n) },
-      (_item, index) => call.block?.(BigInt(index)) ?? call.args[1] ?? null,
+    return Array.from({ length: countArgument(call, 0, 0n) }, (_item, index) =>
+      call.block ? call.block(BigInt(index)) : (call.args[1] ?? null),
     );
   },
   'Hash.new': ({ name }, { args, block }) =>
     args.length > 0 || block ? fail(`a default for ${name}.new is not supported; use fetch`) : new Hash(),
   'Hash.[]': (_, { args }) => pairsToHash(args.length === 1 && Array.isArray(args[0]) ? args[0] : args),
   'String.new': (_, call) => textArgument(call, 0, ''),
-  'Regexp.new': (_, call) => new Regexp(textArgument(call)),
+  'Regexp.new': upTo(1, (_, call) => new Regexp(textArgument(call))),
   'Regexp.escape Regexp.quote': (_, call) => escapeRegexp(textArgument(call)),
   'File.basename': (_, call) => basename(textArgument(call), textArgument(call, 1, '')),
-  'File.dirname': (_, call) => dirname(textArgument(call)),
+  'File.dirname': upTo(1, (_, call) => dirname(textArgument(call))),
   'File.join': (_, { args }) => args.flat().map(rubyText).join('/').replace(/\/+/g, '/'),
 };
 

@@ -13,6 +13,7 @@ import {
   type Methods,
   section,
   textArgument,
+  upTo,
 } from './method.ts';
 import { MatchData, Range, RubySymbol } from './objects.ts';
 
@@ -70,7 +71,7 @@ function joined(self: string, other: string): string {
 }
 
 export const STRING: Methods<string> = {
-  '+ << concat': (self, call) => joined(self, textArgument(call)),
+  '+ << concat': upTo(1, (self, call) => joined(self, textArgument(call))),
   '*': (self, call) => {
     checkLimit('characters', self.length * countArgument(call));
     return self.repeat(Math.max(0, countArgument(call)));
@@ -84,9 +85,9 @@ export const STRING: Methods<string> = {
       ? (section([...self], call)?.join('') ?? null)
       : ([...self].at(countArgument(call)) ?? null);
   },
-  '=~ index': (self, call) => indexOf(search(patternOf(call), self, call), self),
-  match: (self, call) => dataOf(search(regexpOf(call), self, call)),
-  'match?': (self, call) => regexpOf(call).match(self) !== undefined,
+  '=~ index': upTo(1, (self, call) => indexOf(search(patternOf(call), self, call), self)),
+  match: upTo(1, (self, call) => dataOf(search(regexpOf(call), self, call))),
+  'match?': upTo(1, (self, call) => regexpOf(call).match(self) !== undefined),
   scan: (self, call) =>
     Array.from(patternOf(call).matches(self), ({ captures }) =>
       captures.length > 1 ? captures.slice(1) : (captures[0] as string),
@@ -99,11 +100,11 @@ export const STRING: Methods<string> = {
       countArgument(call, 1, 0n),
     );
   },
-  'lines each_line chars each_char': (self, { name, block }) => {
+  'lines each_line chars each_char': upTo(0, (self, { name, block }) => {
     const pieces = name.includes('char') ? [...self] : (self.match(/[^\n]*\n|[^\n]+/g) ?? []);
     for (const piece of block ? pieces : []) block?.(piece);
     return block ? self : pieces;
-  },
+  }),
   'include?': (self, call) => self.includes(textArgument(call)),
   'start_with?': (self, call) => call.args.some((_, index) => self.startsWith(textArgument(call, index))),
   'end_with?': (self, call) => call.args.some((_, index) => self.endsWith(textArgument(call, index))),
@@ -113,7 +114,7 @@ export const STRING: Methods<string> = {
     if (!match) return isLast ? ['', '', self] : [self, '', ''];
     return [self.slice(0, match.index), self.slice(match.index, match.end), self.slice(match.end)];
   },
-  count: (self, call) => BigInt([...self].length - [...translate(self, textArgument(call), '')].length),
+  count: upTo(1, (self, call) => BigInt([...self].length - [...translate(self, textArgument(call), '')].length)),
   casecmp: (self, call) => BigInt(compareLoosely(self, textArgument(call))),
   'casecmp?': (self, call) => self.toLowerCase() === textArgument(call).toLowerCase(),
   'empty?': (self) => self === '',
@@ -126,27 +127,29 @@ export const STRING: Methods<string> = {
   rstrip,
   chop,
   'chomp delete_suffix': (self, call) => {
-    if (call.args.length === 0) return chomp(self);
-    return self.endsWith(textArgument(call)) ? self.slice(0, self.length - textArgument(call).length) : self;
+    const suffix = textArgument(call, 0, '\n');
+    if (call.name === 'chomp' && suffix === '\n') return chomp(self);
+    if (call.name === 'chomp' && suffix === '') return self.replace(/(?<!\n)(\r?\n)+$/, '');
+    return self.endsWith(suffix) ? self.slice(0, self.length - suffix.length) : self;
   },
   delete_prefix: (self, call) => (self.startsWith(textArgument(call)) ? self.slice(textArgument(call).length) : self),
   reverse: (self) => [...self].reverse().join(''),
   'ljust rjust center': justify,
   tr: (self, call) => translate(self, textArgument(call), textArgument(call, 1)),
-  delete: (self, call) => translate(self, textArgument(call), ''),
+  delete: upTo(1, (self, call) => translate(self, textArgument(call), '')),
   to_i: (self, call) =>
     call.args.length > 0
       ? BigInt(parseInt(self, countArgument(call)) || 0)
       : BigInt(/^\s*([-+]?\d+(?:_\d+)*)/.exec(self)?.[1]?.replaceAll('_', '') ?? 0),
-  to_f: (self) => parseFloat(self.replace('Infinity', '')) || 0,
+  to_f: (self) => parseFloat(self.replace(/Infinity|(?<=\d)_(?=\d)/g, '')) || 0,
   'to_sym intern': (self) => new RubySymbol(self),
 };
 
 export const REGEXP: Methods<Regexp> = {
   '=~': (self, call) => indexOf(search(self, argument(call), call), argument(call)),
   '===': (self, call) => typeof call.args[0] === 'string' && search(self, call.args[0], call) !== undefined,
-  match: (self, call) => dataOf(search(self, argument(call), call)),
-  'match?': (self, call) => argument(call) !== null && self.match(textArgument(call)) !== undefined,
+  match: upTo(1, (self, call) => dataOf(search(self, argument(call), call))),
+  'match?': upTo(1, (self, call) => argument(call) !== null && self.match(textArgument(call)) !== undefined),
   source: (self) => self.source,
 };
 

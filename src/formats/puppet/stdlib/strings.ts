@@ -1,4 +1,4 @@
-import { basename, dirname, extname } from 'node:path';
+import { dirname, extname } from 'node:path';
 import { fail } from '../errors.ts';
 import type { BuiltIn } from '../evaluate/call.ts';
 import { type Functions, pure } from '../functions/define.ts';
@@ -8,6 +8,7 @@ import { compare } from '../values/compare.ts';
 import { rubyText } from '../values/display.ts';
 import { parseNumber, truncate } from '../values/numbers.ts';
 import { escapeRegexp } from '../values/regexp.ts';
+import { basename } from '../values/text.ts';
 import { flatten, isNumeric, type Val } from '../values/value.ts';
 
 /** Changes a string, or each string in an array. */
@@ -84,10 +85,7 @@ export const STRINGS: Functions = {
     "Enum[encode, decode] $action, String $text, Enum['default', strict, urlsafe] $method = 'default'",
     base64,
   ),
-  basename: pure(
-    "String $path, String $suffix = ''",
-    (path: string, suffix: string) => basename(path, suffix === '.*' ? extname(path) : suffix) || path.slice(0, 1),
-  ),
+  basename: pure("String $path, String $suffix = ''", basename),
   bool2num: pure('Variant[Boolean, String] $value', (value: boolean | string) => BigInt(toBoolean(value))),
   bool2str: pure(
     "Boolean $value, String $yes = 'true', String $no = 'false'",
