@@ -3,7 +3,7 @@ import { isIP } from 'node:net';
 import { resolve } from 'node:path';
 import * as z from 'zod';
 import { readDuration } from '../model/duration.ts';
-import { isRecord, type Value } from '../model/value.ts';
+import { isRecord, mapValues, type Value } from '../model/value.ts';
 import { MAX_PORT } from '../model/workload.ts';
 import { pathFrom } from './files.ts';
 import { type Problems, quote } from './problems.ts';
@@ -77,11 +77,13 @@ const runtime = keys({
 });
 
 /** Each type's keys, for an editor to offer. LXD's are checked by its provider. */
-export function locationShapes(): z.ZodType[] {
+export function locationShapes(): Record<string, z.ZodType> {
   const lxd = keys({ image: text, profiles: z.array(text), socket: path });
-  return Object.entries({ ssh, lxd, ec2, openstack }).map(([type, shape]) =>
-    shape.extend({ type: z.literal(type), runtime: runtime.optional() }),
+  const type = z.unknown();
+  const shapes = mapValues({ ssh, lxd, ec2, openstack }, (shape) =>
+    shape.extend({ type, runtime: runtime.optional() }),
   );
+  return { local: z.strictObject({ type }), ...shapes };
 }
 
 /** The controller works in another folder. It expands `~` itself. */

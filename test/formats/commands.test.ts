@@ -115,6 +115,19 @@ test('the schema accepts the documented examples, and refuses a misspelt key', a
   }
 });
 
+test('the schema names the key that is wrong in a resource or a location, and nothing else', async () => {
+  const schema = JSON.parse((await billet(['schema'])).stdout);
+  const accepts = new Ajv2020({ strict: false }).compile(schema);
+  const strays = (text) =>
+    accepts(load(text)) ? [] : accepts.errors.flatMap(({ params }) => params.additionalProperty ?? []);
+  expect(strays(web('resources: [{ exec: a, user: b, notify: service, mode: 0644 }]'))).toEqual(['mode']);
+  expect(strays(web('resources: [{ fil: a }]'))).toEqual(['fil']);
+  expect(strays('location: { type: ec2, regon: a }')).toEqual(['regon']);
+  expect(accepts(load('location: { type: ssh, hosts: [{ address: a, port: "{{ inputs.port }}" }] }'))).toBe(true);
+  // An editor would mark the key of machine `0:`, which it takes for a number.
+  expect(schema.properties.machines.anyOf[0].propertyNames).toEqual({ pattern: expect.any(String) });
+});
+
 test('a converted bundle plans the same', async () => {
   const cwd = scratch({
     'pair.yaml': `series: jammy\n${examplesIn('juju.md')[0]}relations: [[foo:a, bar]]`,

@@ -47,9 +47,9 @@ function attributeSchema(kind: AttributeKind, attribute: string): z.ZodType {
   return kind === 'command' ? command : kind === 'texts' ? texts : text;
 }
 
-const schemas = new Map<string, z.ZodType>();
+const schemas = new Map<string, z.ZodObject>();
 
-export function resourceSchema(type: string): z.ZodType {
+export function resourceSchema(type: string): z.ZodObject {
   const schema =
     schemas.get(type) ??
     keys({

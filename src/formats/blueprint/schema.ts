@@ -33,7 +33,8 @@ const need = oneOf(NEEDS);
 export const command = either('a command, as text or as a list', text, z.array(text));
 export const texts = either('text, or a list', text, z.array(text));
 
-const template = scalar('a template', { type: 'string', pattern: '\\{[{%]' }, (written) =>
+export const TEMPLATE_PATTERN = '\\{[{%]';
+const template = scalar('a template', { type: 'string', pattern: TEMPLATE_PATTERN }, (written) =>
   hasTemplate(written) ? written : undefined,
 );
 
@@ -140,9 +141,13 @@ export function recipeSchema(): z.ZodType {
   return keys({ ...applicationKeys(z.unknown()), options: z.record(option, keys(declaration).nullable()) });
 }
 
-/** A reader checks each resource apart, against the type that its first key names, and the location likewise. */
-export function blueprintSchema(resource: z.ZodType = z.unknown(), locations: z.ZodType[] = []): z.ZodType {
-  const location = z.looseObject({ type: computed(oneOf(LOCATION_TYPES)).optional() });
+/**
+ * A reader checks each resource apart, against the type that its first key names, and the location likewise. `json`
+ * describes those two to an editor.
+ */
+export function blueprintSchema(json: { resource?: z.GlobalMeta; location?: z.GlobalMeta } = {}): z.ZodType {
+  const resource = z.unknown().meta({ ...json.resource });
+  const location = z.looseObject({ type: computed(oneOf(LOCATION_TYPES)).optional() }).meta({ ...json.location });
   const input = keys({
     ...declaration,
     secret: flag,
@@ -152,9 +157,7 @@ export function blueprintSchema(resource: z.ZodType = z.unknown(), locations: z.
   return keys({
     name: text.describe("The deployment's name. Default: the file's name."),
     description: text,
-    location: either('a location such as local, or a mapping', text, ...locations, location).describe(
-      'Where machines come from.',
-    ),
+    location: either('a location such as local, or a mapping', text, location).describe('Where machines come from.'),
     inputs: named(input).describe('Values given with --input NAME=VALUE.'),
     machines: z.record(machineId, keys({ constraints: text }).nullable()),
     applications: named(
