@@ -2,13 +2,14 @@
 import { createHash, randomUUID } from 'node:crypto';
 import { closeSync, createReadStream, createWriteStream, existsSync, openSync, readSync } from 'node:fs';
 import { mkdir, rename, rm, stat } from 'node:fs/promises';
-import { homedir, machine } from 'node:os';
+import { machine } from 'node:os';
 import { dirname, join } from 'node:path';
 import { Readable } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
 import type { Runtime, World } from '../controller/world.ts';
 import { BilletError, messageOf } from '../model/errors.ts';
 import { isRecord } from '../model/value.ts';
+import { expandTilde } from '../system/home.ts';
 
 /** Unlike its path, this leads to the running program even after an upgrade has replaced it. */
 const OWN_PROGRAM = '/proc/self/exe';
@@ -71,9 +72,7 @@ async function keep(source: string, sha256: string, path: string): Promise<void>
   const hash = createHash('sha256');
   await mkdir(dirname(path), { recursive: true });
   try {
-    const content = /^https?:/.test(source)
-      ? await download(source)
-      : createReadStream(source.replace(/^~(?=\/)/, homedir));
+    const content = /^https?:/.test(source) ? await download(source) : createReadStream(expandTilde(source));
     await pipeline(
       content.on('data', (bytes: Buffer) => hash.update(bytes)),
       createWriteStream(partial, { flush: true }),

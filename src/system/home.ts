@@ -12,3 +12,8 @@ export function billetHome(): string {
 export function controllerFolder(home: string): string {
   return join(home, 'controller');
 }
+
+/** A path that starts with `~/` is in the user's own home. */
+export function expandTilde(path: string): string {
+  return path.replace(/^~(?=\/)/, homedir);
+}

@@ -1,9 +1,10 @@
 // Controllers that share a store pass on what they logged in with: the host's key, and the location's `identity`.
 import { createHash } from 'node:crypto';
 import { existsSync, readFileSync, writeFileSync } from 'node:fs';
-import { homedir, hostname } from 'node:os';
+import { hostname } from 'node:os';
 import { join } from 'node:path';
 import { baseEnvironment } from '../../system/environment.ts';
+import { expandTilde } from '../../system/home.ts';
 import { run } from '../../system/run.ts';
 import { type Login, options, pathOption, Unreachable } from './openssh.ts';
 
@@ -72,14 +73,10 @@ function changed(login: Login): Unreachable {
   return new Unreachable(login, `its host key has changed; ${advice}`);
 }
 
-function atHome(path: string): string {
-  return path.replace(/^~(?=\/)/, homedir);
-}
-
 /** ssh has the last word on a file that cannot be read. */
 function readKey(path: string): string | undefined {
   try {
-    return readFileSync(atHome(path), 'utf8');
+    return readFileSync(expandTilde(path), 'utf8');
   } catch {
     return undefined;
   }
@@ -92,7 +89,7 @@ async function recordedKeys(settings: string): Promise<string> {
   const host = setting('hostkeyalias') ?? (port === '22' ? address : `[${address}]:${port}`);
   const lines: string[] = [];
   for (const path of setting('userknownhostsfile')?.split(/ (?=[/~])/) ?? []) {
-    const { code, stdout } = await run(['ssh-keygen', '-q', '-F', host, '-f', atHome(path)], {
+    const { code, stdout } = await run(['ssh-keygen', '-q', '-F', host, '-f', expandTilde(path)], {
       env: baseEnvironment(),
     });
     if (code === 0) lines.push(stdout);
