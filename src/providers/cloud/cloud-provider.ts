@@ -16,6 +16,7 @@ import {
 import { commandLine, Host, placeOn, shellLine } from '../ssh/host.ts';
 import { Unreachable } from '../ssh/openssh.ts';
 import type { Cloud, CloudRequest, OpenCloud } from './cloud.ts';
+import { ANYWHERE } from './cloud.ts';
 import { keyPair, userDataFor } from './keys.ts';
 import type { Door, Logins } from './logins.ts';
 import { backOff, LONGEST_LAG } from './waiting.ts';
@@ -131,7 +132,7 @@ export class CloudProvider implements Provider {
   }
 
   #sshFrom(): string[] {
-    const ranges = (this.#location['ssh-from'] as string[] | undefined) ?? ['0.0.0.0/0'];
+    const ranges = (this.#location['ssh-from'] as string[] | undefined) ?? [ANYWHERE];
     return [...new Set(ranges.map(withoutHostBits))];
   }
 

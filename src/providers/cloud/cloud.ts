@@ -3,6 +3,9 @@ import type { Location } from '../../model/blueprint.ts';
 import type { Credentials } from '../../model/credentials.ts';
 import type { Attempt, Inventory, MachineRequest } from '../provider.ts';
 
+export const SSH_PORT = 22;
+export const ANYWHERE = '0.0.0.0/0';
+
 export type CloudRequest = MachineRequest & { attempt: Attempt };
 
 export interface Launch extends CloudRequest {

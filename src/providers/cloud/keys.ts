@@ -3,7 +3,7 @@ import { createHash, createPrivateKey, createPublicKey } from 'node:crypto';
 import type { Sealer } from './cloud.ts';
 
 /** Both in OpenSSH's formats. */
-export interface KeyPair {
+interface KeyPair {
   publicKey: string;
   privateKey: string;
 }

@@ -10,7 +10,7 @@ import { type Size, smallestSize } from '../cloud/sizes.ts';
 import type { Api } from './api.ts';
 import { filter } from './tags.ts';
 
-export interface Choices {
+interface Choices {
   image: Image;
   type: string;
   subnet: Subnet;
@@ -25,6 +25,7 @@ interface InstanceType extends Size {
 
 /** The account from which Debian publishes its releases. */
 const DEBIAN = '136693071363';
+/** EC2 has names of its own, and only these two. */
 const ARCHITECTURES: Record<string, string> = { amd64: 'x86_64', arm64: 'arm64' };
 /** Burstable (from t3 on), general-purpose, compute and memory types. Any other must be asked for by name. */
 const ORDINARY = /^(?!t[12])[tmcr]\d\w*(-flex)?\.(?!metal)/;

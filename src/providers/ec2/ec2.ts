@@ -34,11 +34,15 @@ export function openEc2(location: Location, credentials: Credentials, sealer: Se
   };
 }
 
+function hasEnded({ State }: Instance): boolean {
+  return State?.Name === 'terminated' || State?.Name === 'shutting-down';
+}
+
 function sightingOf(instance: Instance | undefined, isPublic: boolean): Sighting {
   if (!instance) return { state: 'absent' };
   const { State, StateReason, PrivateIpAddress: address, PublicIpAddress } = instance;
   const reason = StateReason?.Message || `it is ${State?.Name}`;
-  if (State?.Name === 'terminated' || State?.Name === 'shutting-down') return { state: 'ended', reason };
+  if (hasEnded(instance)) return { state: 'ended', reason };
   if (State?.Name === 'stopped' || State?.Name === 'stopping') return { state: 'down', reason };
   const sshAddress = isPublic ? PublicIpAddress : address;
   return State?.Name === 'running' && address && sshAddress
@@ -58,7 +62,7 @@ async function list(api: Api, store: string, signal: AbortSignal): Promise<Omit<
     tagOf(thing, STORE) === store ? [{ token, instance }] : [];
   return {
     machines: instances
-      .filter(({ State }) => State?.Name !== 'terminated' && State?.Name !== 'shutting-down')
+      .filter((instance) => !hasEnded(instance))
       .flatMap((instance) => entry(instance, instance.InstanceId, instance.ClientToken ?? '')),
     sideObjects: [
       ...volumes.flatMap((volume) => entry(volume, volume.VolumeId)),

@@ -2,14 +2,12 @@
 import type { IpPermission, SecurityGroup } from '@aws-sdk/client-ec2';
 import { BilletError } from '../../model/errors.ts';
 import { same } from '../../model/value.ts';
+import { ANYWHERE, SSH_PORT } from '../cloud/cloud.ts';
 import { type Api, ignoring } from './api.ts';
 import { listGroups } from './listings.ts';
 import { isOwnedBy, type Owner, ownedBy, tagsFor } from './tags.ts';
 
 type Opening = { port: number; range: string };
-
-const ANYWHERE = '0.0.0.0/0';
-const SSH = 22;
 
 function tcp(port: number, ranges: string[]): IpPermission {
   return { IpProtocol: 'tcp', FromPort: port, ToPort: port, IpRanges: ranges.map((CidrIp) => ({ CidrIp })) };
@@ -95,18 +93,18 @@ async function setOpenings(
 }
 
 function sshOpenings(sshFrom: string[]): Opening[] {
-  return sshFrom.map((range) => ({ port: SSH, range }));
+  return sshFrom.map((range) => ({ port: SSH_PORT, range }));
 }
 
 /** The first rules go in one request, so a group that has any lets in the fleet's own machines. */
 export function admitFleet(api: Api, group: SecurityGroup, sshFrom: string[], signal: AbortSignal): Promise<void> {
   if (group.IpPermissions?.length) return open(api, group, sshOpenings(sshFrom), signal);
-  const rules = [tcp(SSH, sshFrom), { IpProtocol: '-1', UserIdGroupPairs: [{ GroupId: group.GroupId }] }];
+  const rules = [tcp(SSH_PORT, sshFrom), { IpProtocol: '-1', UserIdGroupPairs: [{ GroupId: group.GroupId }] }];
   return allow(api, group, rules, signal);
 }
 
 export function admitSsh(api: Api, fleet: Owner, sshFrom: string[], signal: AbortSignal): Promise<void> {
-  return setOpenings(api, fleet, ({ port }) => port === SSH, sshOpenings(sshFrom), signal);
+  return setOpenings(api, fleet, ({ port }) => port === SSH_PORT, sshOpenings(sshFrom), signal);
 }
 
 export function exposePorts(api: Api, owner: Owner, ports: number[], signal: AbortSignal): Promise<void> {

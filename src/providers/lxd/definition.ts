@@ -13,7 +13,7 @@ export interface Surroundings {
   devices: Devices;
 }
 
-export interface Definition extends Surroundings {
+interface Definition extends Surroundings {
   name: string;
   type: 'container' | 'virtual-machine';
   instance_type?: string;

@@ -4,6 +4,7 @@
 // own, the permit. LXD refuses a create whose profile is missing, and keeps a profile that an instance uses: once
 // the permit is deleted, nothing more can come of any create that was ever sent.
 import { setTimeout as sleep } from 'node:timers/promises';
+import { architectureOf } from '../../model/architectures.ts';
 import { parseConstraints } from '../../model/constraints.ts';
 import { BilletError } from '../../model/errors.ts';
 import type { Instance } from '../../model/instance.ts';
@@ -12,7 +13,7 @@ import { type Api, isFinished, isRefusal, type Operation, refusal } from './api.
 import { type Config, type Devices, define, nameOf, type Surroundings, TAGS, tagsOf } from './definition.ts';
 import { type Image, parseImage, sourceOf } from './image.ts';
 
-export interface LxdInstance {
+interface LxdInstance {
   name: string;
   status: string;
   config: Config;
@@ -26,7 +27,7 @@ interface State {
 }
 
 /** One LXD, and how instances are made there. */
-export interface Site {
+interface Site {
   /** Tells one LXD from another. */
   daemon: string;
   image: Image;
@@ -101,11 +102,9 @@ function imageOf(text: string): Image {
   }
 }
 
-const ARCHITECTURES: Config = { x86_64: 'amd64', aarch64: 'arm64', ppc64le: 'ppc64el', armv7l: 'armhf', i686: 'i386' };
-
 async function checkArchitecture(api: Api, wanted: string): Promise<void> {
   const { environment } = await api.get<{ environment: { kernel_architecture: string } }>('');
-  const actual = ARCHITECTURES[environment.kernel_architecture] ?? environment.kernel_architecture;
+  const actual = architectureOf(environment.kernel_architecture);
   if (actual !== wanted) throw refusal(`cannot meet arch=${wanted}: LXD runs on ${actual}`);
 }
 

@@ -29,7 +29,7 @@ const socket = require('net').connect(process.argv[1]);
 process.stdin.pipe(socket).pipe(process.stdout);
 socket.on('error', (error) => console.error(error.message)).on('close', () => process.stdin.destroy());`;
 
-export interface Question {
+interface Question {
   /** What follows "cannot" when no answer comes in time. */
   purpose: string;
   seconds: number;

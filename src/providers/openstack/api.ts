@@ -40,6 +40,13 @@ export class Rejection extends BilletError {
   }
 }
 
+/** For `catch`: passes over Neutron's errors of this type, and throws the rest. */
+export function ignoring(type: string): (error: unknown) => void {
+  return (error) => {
+    if (!(error instanceof Rejection && error.type === type)) throw error;
+  };
+}
+
 /** Only the service's own word counts: a gateway in front of it may say 404 of everything. */
 function isNotFound({ status, body }: Answer): boolean {
   return status === 404 && Boolean(body?.itemNotFound ?? body?.NeutronError);

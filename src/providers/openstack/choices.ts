@@ -1,8 +1,9 @@
 // Which image, flavor and networks a machine gets.
+
+import { processorOf } from '../../model/architectures.ts';
 import type { Location } from '../../model/blueprint.ts';
 import { type Constraints, parseConstraints } from '../../model/constraints.ts';
 import { BilletError } from '../../model/errors.ts';
-import { own } from '../../model/value.ts';
 import { smallestSize } from '../cloud/sizes.ts';
 import type { Api, Kind } from './api.ts';
 
@@ -42,7 +43,6 @@ const NETWORK: Kind = { service: 'network', path: '/networks', name: 'network', 
 
 /** No two clouds name their images alike. */
 const DEFAULT_IMAGE = /^debian[ _-]?(12(?!\d)|bookworm)/i;
-const ARCHITECTURES = { amd64: 'x86_64', arm64: 'aarch64', ppc64el: 'ppc64le' };
 const UUID = /^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/;
 const NAMES_SHOWN = 10;
 
@@ -65,7 +65,7 @@ function theOne<T extends Named>(all: T[], wanted: string, noun: string): T {
 
 async function chooseImage(api: Api, location: Location, { arch, 'image-id': id }: Constraints): Promise<Image> {
   const wanted = id ?? location.image?.toString();
-  const architecture = arch && (own(ARCHITECTURES, arch) ?? arch);
+  const architecture = arch && processorOf(arch);
   const list = async (filters = {}): Promise<Image[]> =>
     (await api.list<Image>(IMAGE, { status: 'active', ...filters })).filter(
       (image) => !architecture || (image.architecture ?? architecture) === architecture,

@@ -3,9 +3,9 @@
 import { createHash } from 'node:crypto';
 import { BilletError } from '../../model/errors.ts';
 import { same } from '../../model/value.ts';
-import { type CloudRequest, fleetName, type Launch } from '../cloud/cloud.ts';
+import { ANYWHERE, type CloudRequest, fleetName, type Launch, SSH_PORT } from '../cloud/cloud.ts';
 import { inTurn } from '../turns.ts';
-import { type Api, type Kind, Rejection } from './api.ts';
+import { type Api, ignoring, type Kind } from './api.ts';
 import { type Described, GROUP, markOf, type Owner, ownedBy, PORT, type Port } from './objects.ts';
 
 const RULE: Kind = { service: 'network', path: '/security-group-rules', name: 'security_group_rule', noun: 'rule' };
@@ -48,16 +48,10 @@ function isRuleFor(rule: Opening, opening: Opening): boolean {
   return Object.entries(opening).every(([key, value]) => rule[key as keyof Opening] === value);
 }
 
-function passOver(type: string): (error: unknown) => void {
-  return (error) => {
-    if (!(error instanceof Rejection && error.type === type)) throw error;
-  };
-}
-
 async function addRules(api: Api, { id, security_group_rules: rules }: Group, openings: Opening[]): Promise<void> {
   for (const opening of openings.filter((one) => !rules.some((rule) => isRuleFor(rule, one)))) {
     const fields = { ...opening, security_group_id: id, direction: 'ingress', ethertype: 'IPv4' };
-    await api.create(RULE, fields).catch(passOver('SecurityGroupRuleExists'));
+    await api.create(RULE, fields).catch(ignoring('SecurityGroupRuleExists'));
   }
 }
 
@@ -78,13 +72,16 @@ async function ensureGroups(
 /** Gives the ids of the groups that let in SSH and the fleet's own machines. */
 export function fleetGroups(api: Api, launch: Launch): Promise<string[]> {
   const fleet = fleetOf(launch);
-  const openings = (group: Group): Opening[] => [members(group), ...launch.sshFrom.map((range) => tcp(22, range))];
+  const openings = (group: Group): Opening[] => [
+    members(group),
+    ...launch.sshFrom.map((range) => tcp(SSH_PORT, range)),
+  ];
   return inTurn(fleet.token, async () =>
     ensureGroups(api, fleet, await ownedBy(api, GROUP, fleet), fleetName(launch), openings),
   );
 }
 
-export function admit(api: Api, request: CloudRequest, sshFrom: string[]): Promise<void> {
+export function admitSsh(api: Api, request: CloudRequest, sshFrom: string[]): Promise<void> {
   const fleet = fleetOf(request);
   return inTurn(fleet.token, async () => {
     const groups = (await ownedBy<Group>(api, GROUP, fleet)).filter(({ name }) => name === fleetName(request));
@@ -92,11 +89,11 @@ export function admit(api: Api, request: CloudRequest, sshFrom: string[]): Promi
       await addRules(
         api,
         group,
-        sshFrom.map((range) => tcp(22, range)),
+        sshFrom.map((range) => tcp(SSH_PORT, range)),
       );
       for (const rule of group.security_group_rules) {
         const { id, direction, remote_ip_prefix: range } = rule;
-        const isSsh = direction === 'ingress' && range !== null && isRuleFor(rule, tcp(22, range));
+        const isSsh = direction === 'ingress' && range !== null && isRuleFor(rule, tcp(SSH_PORT, range));
         if (isSsh && !sshFrom.includes(range)) await api.delete(RULE, id);
       }
     }
@@ -110,13 +107,13 @@ function exposingName(request: CloudRequest, ports: number[]): string {
 }
 
 /** Groups that somebody else has put on the machine's port stay. */
-export function expose(api: Api, request: CloudRequest, ports: number[]): Promise<void> {
+export function exposePorts(api: Api, request: CloudRequest, ports: number[]): Promise<void> {
   const fleet = fleetOf(request);
   return inTurn(fleet.token, async () => {
     const [port] = await ownedBy<Port>(api, PORT, request);
     if (!port) throw new BilletError('failed', 'its port has been deleted');
     const known = await ownedBy<Group>(api, GROUP, fleet);
-    const openings = (): Opening[] => ports.map((number) => tcp(number, '0.0.0.0/0'));
+    const openings = (): Opening[] => ports.map((number) => tcp(number, ANYWHERE));
     const wanted =
       ports.length > 0 ? await ensureGroups(api, fleet, known, exposingName(request, ports), openings) : [];
     const exposing = known.filter(({ name }) => name.startsWith(`${fleetName(request)}-tcp-`)).map(({ id }) => id);
@@ -124,7 +121,7 @@ export function expose(api: Api, request: CloudRequest, ports: number[]): Promis
     const stale = exposing.filter((id) => !wanted.includes(id));
     const groups = [...new Set([...port.security_groups, ...wanted])].filter((id) => !stale.includes(id));
     if (!same(groups, port.security_groups)) await api.update(PORT, port, { security_groups: groups });
-    for (const id of stale) await api.delete(GROUP, id).catch(passOver('SecurityGroupInUse'));
+    for (const id of stale) await api.delete(GROUP, id).catch(ignoring('SecurityGroupInUse'));
   });
 }
 

@@ -72,13 +72,14 @@ export function faultOf({ status, body = {} }: Answer): { message: string; type?
   const { message, type } = isRecord(wrapped) ? wrapped : body;
   return {
     // A complaint may quote the request, with its user data.
-    message: typeof message === 'string' ? tidy(message.replace(/[\w+/=-]{120,}/g, '...')) : `HTTP status ${status}`,
+    message:
+      typeof message === 'string' ? asClause(message.replace(/[\w+/=-]{120,}/g, '...')) : `HTTP status ${status}`,
     type: typeof type === 'string' ? type : undefined,
   };
 }
 
 /** A cloud's words, fit to be a part of a sentence. */
-export function tidy(message: string): string {
+export function asClause(message: string): string {
   return message
     .replace(/[\s\p{Cc}]+/gu, ' ')
     .replace(/[ .]+$/, '')

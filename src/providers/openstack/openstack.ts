@@ -1,7 +1,7 @@
 // Machines from an OpenStack project.
 import type { Cloud, OpenCloud } from '../cloud/cloud.ts';
 import { Api } from './api.ts';
-import { admit, deleteGroups, expose } from './groups.ts';
+import { admitSsh, deleteGroups, exposePorts } from './groups.ts';
 import { ADDRESS, GROUP, inProject, KEY_PAIR, PORT, SERVER, type Server, tagsOf, tokenIn, tokenOn } from './objects.ts';
 import { launch, observe, release } from './servers.ts';
 import { readSettings } from './settings.ts';
@@ -35,8 +35,8 @@ export const openOpenStack: OpenCloud = (location, credentials) => {
     },
     launch: (request, signal) => launch(api(signal), location, request),
     observe: (request, id, signal) => observe(api(signal), request, id),
-    expose: (request, ports, signal) => expose(api(signal), request, ports),
-    admit: (request, sshFrom, signal) => admit(api(signal), request, sshFrom),
+    expose: (request, ports, signal) => exposePorts(api(signal), request, ports),
+    admit: (request, sshFrom, signal) => admitSsh(api(signal), request, sshFrom),
     release: (request, signal) => release(api(signal), request),
     releaseFleet: (request, signal) => deleteGroups(api(signal), request),
     list: (store, signal) => list(api(signal), store),

@@ -8,7 +8,7 @@ import { machineName } from '../provider.ts';
 import type { Api } from './api.ts';
 import { type Choices, choose } from './choices.ts';
 import { fleetGroups } from './groups.ts';
-import { tidy } from './http.ts';
+import { asClause } from './http.ts';
 import {
   ADDRESS,
   isGone,
@@ -73,7 +73,7 @@ export async function observe(api: Api, { attempt }: CloudRequest, id: string): 
   if (isGone(server) || server.status === 'DELETED') return { state: 'ended', reason: 'the cloud no longer has it' };
   const { status, fault, addresses = {} } = server;
   if (status === 'ERROR')
-    return { state: 'down', reason: tidy(fault?.message ?? 'it is in ERROR, with no reason given') };
+    return { state: 'down', reason: asClause(fault?.message ?? 'it is in ERROR, with no reason given') };
   if (AT_REST.includes(status)) return { state: 'down', reason: `its status is ${status}` };
   const fixed = Object.values(addresses)
     .flat()
