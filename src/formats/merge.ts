@@ -15,7 +15,7 @@ import {
 
 export type Merge = (base: Node, over: Node) => Node;
 
-export const replace: Merge = (_base, over) => over;
+const replace: Merge = (_base, over) => over;
 
 export function without(node: Node, unwanted: (entry: Entry) => boolean): Node {
   if (node.kind !== 'mapping') return node;

@@ -12,7 +12,7 @@ export interface ModelMachine {
   host?: string;
 }
 
-export interface ModelUnit {
+interface ModelUnit {
   name: string;
   machine: string;
   /** As an earlier plan left it. A model saved from Juju has none. */

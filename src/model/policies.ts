@@ -12,7 +12,7 @@ export interface Rollout {
 
 export const DEFAULT_ROLLOUT: Rollout = { batch: 1, drainTimeout: 30_000, after: [] };
 
-export interface Heal {
+interface Heal {
   after: number;
 }
 

@@ -15,7 +15,7 @@ export interface ControllerInfo {
   controllers?: { name: string; host: string; deployments: string[] }[];
 }
 
-export interface Asked {
+interface Asked {
   /** The caller's name. The API fills it in. */
   by?: string;
 }

@@ -6,7 +6,7 @@ import type { Instance } from '../model/instance.ts';
 import type { Value } from '../model/value.ts';
 
 /** What a provider must still know after a crash, such as the exact request that it is about to send. */
-export interface Notes {
+interface Notes {
   /** The cloud's id for the machine, once it has told one. */
   instance?: string;
   [name: string]: Value | undefined;

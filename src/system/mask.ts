@@ -3,7 +3,7 @@ const HIDDEN = '***';
 const SHORTEST = 4;
 const SHORTEST_LINE = 16;
 
-export interface MaskStream {
+interface MaskStream {
   /** Gives what is safe to pass on. An ending that could be the start of a secret is held back. */
   push(text: string): string;
   /** Gives what was held back. */

@@ -11,7 +11,7 @@ import { Details } from '../ui/page.tsx';
 import { toast } from '../ui/toasts.tsx';
 import { capitalised, counted, listed } from '../words.ts';
 
-export interface Request {
+interface Request {
   deployment: string;
   route: 'deploy' | 'rollback' | 'edit' | 'services' | 'jobs' | 'resume' | 'destroy';
   body?: object;

@@ -7,7 +7,7 @@ import { type Line, Tail } from './tail.ts';
 const BATCH = 100;
 const RETRY = 2000;
 
-export interface Output {
+interface Output {
   byUnit: ReadonlyMap<string, Line[]>;
   error?: string;
 }

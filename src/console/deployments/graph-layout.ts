@@ -6,7 +6,7 @@ import { type Relation, splitEndpoint } from '../../model/blueprint.ts';
 const NODES = { LR: { width: 176, height: 76 }, TB: { width: 132, height: 76 } };
 const LETTER = 6.7;
 
-export interface Edge extends Point {
+interface Edge extends Point {
   label: string;
   /** An SVG path. */
   path: string;

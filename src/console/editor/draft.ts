@@ -17,7 +17,7 @@ export interface Draft {
   prune: boolean;
 }
 
-export interface Reading {
+interface Reading {
   /** The draft that was read, which may be an older one. */
   of?: Draft;
   answer?: ReadAnswer;

@@ -1,5 +1,5 @@
 // Colours for one line of YAML. It only helps the eye: the controller is the one that reads the text.
-export type Token = { kind?: 'comment' | 'key' | 'string' | 'template'; text: string };
+type Token = { kind?: 'comment' | 'key' | 'string' | 'template'; text: string };
 
 const LONGEST = 500;
 const TOKEN =

@@ -3,7 +3,7 @@ import { number } from '../words.ts';
 import { type AnyState, type Tone, toneOf } from './state.tsx';
 
 /** How many are in each state, the best first. */
-export type Tally = [AnyState, number][];
+type Tally = [AnyState, number][];
 
 const ORDER: Tone[] = ['good', 'busy', 'idle', 'warn', 'bad'];
 /** Up to this many, each has a segment of its own. */

@@ -7,7 +7,7 @@ const MARGIN = 400;
 /** The window's place is rounded to this, so that most scroll events draw nothing. */
 const STEP = 200;
 
-export interface Slice {
+interface Slice {
   first: number;
   end: number;
   /** The room taken by the rows that are not drawn, in pixels. */

@@ -15,7 +15,7 @@ import { type Binding, Scope } from './scope.ts';
 import { portName } from './service.ts';
 import { readWorkload } from './workload.ts';
 
-export interface Context {
+interface Context {
   inputs: Map<string, Binding>;
   applications: ReadonlySet<string>;
   recipes: Recipes;

@@ -21,7 +21,7 @@ export interface InputSources {
   required: 'all' | 'plain' | 'none';
 }
 
-export interface Inputs {
+interface Inputs {
   bindings: Map<string, Binding>;
   /** The plain values that did not come from a default. */
   given: Record<string, Value>;

@@ -21,7 +21,7 @@ import {
 } from '../yaml/node.ts';
 
 /** What a value rests on, besides what the file and its plain inputs say. */
-export interface Uses {
+interface Uses {
   /** A secret input. */
   secret?: string;
   /** A name whose value only the controller knows. */

@@ -2,7 +2,7 @@ import type { Problems } from '../problems.ts';
 import type { Place } from '../yaml/node.ts';
 
 /** Ends the work on one value. Whoever asked for the value decides whether that is an error. */
-export class Refusal extends Error {
+class Refusal extends Error {
   readonly place: Place;
 
   constructor(place: Place, message: string) {

@@ -20,7 +20,7 @@ import { className, declaredKey, ENTITY_TYPES, spellingsOf } from './types.ts';
 import { type Translation, View } from './view.ts';
 
 /** What the translation takes from the command line and from the last deploy. */
-export interface Circumstances {
+interface Circumstances {
   readInput: InputReader;
   /** The type of the location that replaces the file's, and of the one to use if the file names none. */
   forced?: string;

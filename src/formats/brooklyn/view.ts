@@ -35,7 +35,7 @@ export interface Translation {
   asked: Set<string>;
 }
 
-export interface Need {
+interface Need {
   name: string;
   provider: Application;
   kind: NeedKind;
