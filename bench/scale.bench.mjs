@@ -9,6 +9,9 @@ const DATABASES = 3;
 /** Time for the garbage collector to notice the quiet, and then a whole round of the safety net. */
 const [SETTLE, REST] = [30_000, 60_000];
 const [ROUNDS, CHANGES] = [7, 60];
+const BRING_UPS = Number(process.env.BILLET_BENCH_ROUNDS ?? 3);
+const MACHINES = 2000;
+const UNITS = MACHINES * UNITS_A_MACHINE;
 
 /** Five services on each machine, each with a port, a secret and a file. Those of web need the database. */
 function blueprint(machines) {
@@ -45,54 +48,58 @@ async function bringUp({ write, billet, cpu, agents }, machines) {
 }
 
 /** The controller's CPU time for one change and all that follows from it, in the median round. */
-async function costOf({ api, cpu }, changes, ask) {
+async function costOf({ cpu }, changes, change) {
   const rounds = [];
   for (let round = 0; round < ROUNDS; round++) {
     const before = cpu();
-    for (let change = 0; change < changes; change++) {
-      const { operation } = JSON.parse(await api(...ask(change)));
-      const end = JSON.parse((await api(`/operations/${operation}/events`)).trimEnd().split('\n').at(-1));
-      assert.equal(end.operation.state, 'done');
-    }
+    for (let number = 0; number < changes; number++) await change(number);
     rounds.push((cpu() - before) / changes);
   }
   return median(rounds);
 }
 
 async function costsOfChange(fleet) {
-  const restart = (number) => ['/deployments/fleet/services', { verb: 'restart', targets: [`web/${number}`] }];
+  const operate = async (path, body) => {
+    const { operation } = JSON.parse(await fleet.api(`/deployments/fleet/${path}`, body));
+    const end = JSON.parse((await fleet.api(`/operations/${operation}/events`)).trimEnd().split('\n').at(-1));
+    assert.equal(end.operation.state, 'done');
+  };
   const edit = { kind: 'add-unit', application: 'worker', count: 1, to: [] };
   return {
-    restart: await costOf(fleet, CHANGES, restart),
-    add: await costOf(fleet, 1, () => ['/deployments/fleet/edit', { edit }]),
+    restart: await costOf(fleet, CHANGES, (n) => operate('services', { verb: 'restart', targets: [`web/${n}`] })),
+    add: await costOf(fleet, 1, () => operate('edit', { edit })),
   };
 }
 
 await buildCopy();
+const bringUps = [];
+while (bringUps.length < BRING_UPS - 1) bringUps.push(await withFleet((fleet) => bringUp(fleet, MACHINES)));
 const large = await withFleet(async (fleet) => {
-  const machines = 2000;
-  const units = machines * UNITS_A_MACHINE;
   const empty = fleet.memory('VmRSS');
-  const { ms, cpu } = await bringUp(fleet, machines);
-  report('simulated: bring up 10,000 units on 2,000 agents', (1000 * units) / ms, 'units/s', { atLeast: 1500 });
-  report("  the controller's CPU for each unit", cpu / units, 'ms');
-  report('  its memory at the peak, for each agent', (fleet.memory('VmHWM') - empty) / machines, 'kB');
+  bringUps.push(await bringUp(fleet, MACHINES));
+  const speeds = bringUps.map(({ ms }) => (1000 * UNITS) / ms);
+  report('simulated: bring up 10,000 units on 2,000 agents', median(speeds), 'units/s', { atLeast: 1500 });
+  report('  in the slowest round', Math.min(...speeds), 'units/s');
+  report("  the controller's CPU for each unit", median(bringUps.map(({ cpu }) => cpu)) / UNITS, 'ms');
+  report('  its memory at the peak, for each agent', (fleet.memory('VmHWM') - empty) / MACHINES, 'kB');
 
   const statuses = [];
   for (let round = 0; round < 3; round++) statuses.push(await fleet.billet('status', '--json'));
   assert.equal(JSON.parse(statuses[0].stdout).state, 'ready');
   report('billet status --json', median(statuses.map(({ ms }) => ms)), 'ms', { atMost: 1000 });
   report('billet status', (await fleet.billet('status')).ms, 'ms', { atMost: 1000 });
+  // Before the rest, as for the small fleet, since V8 drops the compiled code of an idle program.
+  const costs = await costsOfChange(fleet);
 
   await sleep(SETTLE);
   const before = fleet.cpu();
   await sleep(REST);
   report('at rest: CPU', (100 * (fleet.cpu() - before)) / REST, '% of a core');
-  report('at rest: memory for each agent', (fleet.memory('VmRSS') - empty) / machines, 'kB', { atMost: 100 });
-  return costsOfChange(fleet);
+  report('at rest: memory for each agent', (fleet.memory('VmRSS') - empty) / MACHINES, 'kB', { atMost: 100 });
+  return costs;
 });
 const small = await withFleet(async (fleet) => {
-  await bringUp(fleet, 200);
+  await bringUp(fleet, MACHINES / 10);
   return costsOfChange(fleet);
 });
 report("restart one unit of 1,000: the controller's CPU", small.restart, 'ms');

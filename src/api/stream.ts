@@ -36,10 +36,19 @@ export async function serveStream<Value>(
       };
       outgoing.on('drain', done).on('close', done);
     });
+  let unsent = '';
+  const flush = (): void => {
+    if (unsent && !outgoing.writableEnded) outgoing.write(unsent);
+    unsent = '';
+  };
+  // Values come in thousands, and a write for each would cost both ends more than the values do.
   const send: Send<unknown> = async (value, id) => {
     if (gone.aborted || outgoing.writableEnded) return;
     open();
-    if (!outgoing.write(FRAMES[type](JSON.stringify(value), id))) await drained();
+    if (!unsent) process.nextTick(flush);
+    unsent += FRAMES[type](JSON.stringify(value), id);
+    if (unsent.length >= outgoing.writableHighWaterMark) flush();
+    if (outgoing.writableNeedDrain) await drained();
   };
   // While the store is away nothing is known against the token.
   const checkToken = (): Promise<unknown> =>
@@ -58,6 +67,7 @@ export async function serveStream<Value>(
   } finally {
     for (const timer of timers) clearTimeout(timer);
   }
+  flush();
   outgoing.end();
   return RESPONSE_ALREADY_SENT;
 }

@@ -17,12 +17,18 @@ export function progressView(): Promise<ProgressView> | ProgressView {
 
 function plainView(): ProgressView {
   const shown = new Map<string, string>();
+  const lines: string[] = [];
+  const flush = (): void => {
+    if (lines.length > 0) tell(lines.splice(0).join('\n'));
+  };
   return {
     show({ name, message }) {
-      if (shown.get(name) !== message) tell(`${name}: ${oneLine(message)}`);
+      if (shown.get(name) === message) return;
       shown.set(name, message);
+      // Those that came together are written together.
+      if (lines.push(`${name}: ${oneLine(message)}`) === 1) setImmediate(flush);
     },
-    close() {},
+    close: flush,
   };
 }
 

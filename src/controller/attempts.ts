@@ -64,7 +64,7 @@ export function sshFromOf(location: Location | undefined): string[] | undefined 
 export function beginAttempt(draft: Draft, id: string, location: Location, account: string, newFleet: string): void {
   const machine = draft.get('machines', id);
   if (!machine || machine.releasing) return;
-  const sibling = draft.all('machines').find(({ attempt }) => attempt && !attempt.last)?.attempt;
+  const sibling = draft.find('machines', ({ attempt }) => attempt && !attempt.last)?.attempt;
   checkAccount(account, sibling);
   // The launch adds this location's ranges to those that the fleet has.
   const sshFrom = !sibling || same(sibling.sshFrom, sshFromOf(location)) ? sshFromOf(location) : [];
@@ -78,9 +78,9 @@ export function patchAttempt(draft: Draft, id: string, fields: Partial<AttemptRe
 
 /** Whether another machine may still use the fleet's things. Once none does, none ever will. */
 export function isFleetShared(view: View, { token, attempt }: MachineRecord): boolean {
-  const abandoned = view.all('tombstones').flatMap(({ machine, released }) => (released ? [] : [machine]));
-  return [...view.all('machines'), ...abandoned].some(
-    (other) => other.token !== token && other.attempt?.fleet === attempt?.fleet,
+  const shares = (other: MachineRecord): boolean => other.token !== token && other.attempt?.fleet === attempt?.fleet;
+  return Boolean(
+    view.find('machines', shares) ?? view.find('tombstones', ({ machine, released }) => !released && shares(machine)),
   );
 }
 

@@ -22,16 +22,25 @@ export class Census<Item extends { id: string }, State> {
   readonly #population: Population<Item, State>;
   readonly #traits = new Map<Trait<Item, State>, Groups<Item>>();
   readonly #stirred = new Set<string>();
+  /** As it was when each item was last looked at. */
+  readonly #progress = new Map<string, Progress<State>>();
   /** The groups that are in order. One stays so while it only loses items. */
   readonly #sorted = new WeakSet<object>();
 
   constructor(deployment: Deployment, population: Population<Item, State>) {
     this.#deployment = deployment;
     this.#population = population;
+    this.#stirAll();
   }
 
   stir(id: string): void {
     this.#stirred.add(id);
+  }
+
+  /** Nothing for an item that is gone. */
+  progressOf(id: string): Progress<State> | undefined {
+    this.#catchUp();
+    return this.#progress.get(id);
   }
 
   /** In no order. Without a group, those of every group. */
@@ -62,13 +71,21 @@ export class Census<Item extends { id: string }, State> {
     const groups = this.#traits.get(trait) ?? new Groups<Item>();
     if (!this.#traits.has(trait)) {
       this.#traits.set(trait, groups);
-      for (const { id } of this.#population.all(this.#deployment)) this.#stirred.add(id);
+      this.#stirAll();
     }
+    this.#catchUp();
+    return groups;
+  }
+
+  #stirAll(): void {
+    for (const { id } of this.#population.all(this.#deployment)) this.#stirred.add(id);
+  }
+
+  #catchUp(): void {
     for (const id of this.#stirred) {
       this.#review(id);
       this.#stirred.delete(id);
     }
-    return groups;
   }
 
   #review(id: string): void {
@@ -77,6 +94,8 @@ export class Census<Item extends { id: string }, State> {
     const key = population.groupOf(id);
     const item = population.get(deployment, id);
     const progress = item && population.progress(deployment, item);
+    if (progress) this.#progress.set(id, progress);
+    else this.#progress.delete(id);
     for (const [trait, groups] of this.#traits) {
       if (!item || !progress || !trait(item, progress, deployment)) {
         groups.delete(key, id);

@@ -11,7 +11,7 @@ import type { Ledger } from '../store/ledger.ts';
 import type { DeploymentRecord, MachineRecord, UnitRecord } from '../store/records.ts';
 
 export function recordOf(view: View): DeploymentRecord | undefined {
-  return view.all('deployments')[0];
+  return view.find('deployments', () => true);
 }
 
 export function noSuchDeployment(name: string): BilletError {

@@ -36,6 +36,7 @@ export async function preview(deployment: Deployment, request: DeployRequest): P
     get: (table, id) => future.get(table, id),
     all: (table) => future.all(table),
     where: (index, key) => future.where(index, key),
+    find: (table, test) => future.find(table, test),
     unitsOf: (application) => ledger.unitsOf(application).map(moved),
   };
   const leaving = new Set(plan.changes.flatMap((change) => (change.kind === 'remove-unit' ? [change.unit] : [])));

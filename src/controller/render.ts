@@ -17,7 +17,9 @@ import { closeSecretFile, openSecret, secretId, secretsIn } from './secrets.ts';
 import type { Vault } from './world.ts';
 
 export type Rendering =
-  { kind: 'spec'; spec: UnitSpec } | { kind: 'waiting'; message: string } | { kind: 'failed'; message: string };
+  | { kind: 'spec'; spec: UnitSpec; digest: string }
+  | { kind: 'waiting'; message: string }
+  | { kind: 'failed'; message: string };
 
 /** What a unit's templates may look at: the ledger, or the ledger as a plan would leave it. */
 export interface Surroundings extends View {
@@ -89,12 +91,15 @@ export class Renderer {
   }
 
   #complete(filled: Omit<UnitSpec, 'restartKey' | 'secrets'>): Rendering {
-    const secrets = secretsIn(this.#ledger, this.#vault, filled);
+    // The same records give the same order of keys, so they need not be sorted.
+    const json = JSON.stringify(filled);
+    const secrets = secretsIn(this.#ledger, this.#vault, json);
     const { workload } = filled;
     const resources = workload?.resources.map((resource) => closeSecretFile(resource, secrets)) ?? [];
     const causes = restartCauses(filled);
     const restartKey = causes === undefined ? '' : this.#vault.digest(canonical(causes));
-    return { kind: 'spec', spec: { ...filled, workload: workload && { ...workload, resources }, restartKey, secrets } };
+    const spec = { ...filled, workload: workload && { ...workload, resources }, restartKey, secrets };
+    return { kind: 'spec', spec, digest: this.#vault.digest(json + JSON.stringify(secrets)) };
   }
 
   #scope({ unit, machine }: Member, definition: NativeDefinition, depth: number): { options: Record<string, Value> } {

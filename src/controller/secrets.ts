@@ -100,11 +100,9 @@ function formsOf(secret: string): string[] {
 }
 
 /** Found by looking, since one can get there by way of an option, an export or a command's output. */
-export function secretsIn(view: View, vault: Vault, value: unknown): string[] {
-  const all = view.all('secrets');
-  if (all.length === 0) return [];
-  const text = JSON.stringify(value);
-  const found = all.flatMap((secret) => openSecret(vault, secret).forms.filter(({ inJson }) => text.includes(inJson)));
+export function secretsIn(view: View, vault: Vault, json: string): string[] {
+  const forms = view.all('secrets').flatMap((secret) => openSecret(vault, secret).forms);
+  const found = forms.filter(({ inJson }) => json.includes(inJson));
   return [...new Set(found.map(({ form }) => form))].sort();
 }
 

@@ -10,7 +10,7 @@ import { wantedCharm } from './charms/links.ts';
 import type { Deployment } from './deployment.ts';
 import { recordOf } from './lookup.ts';
 import { putTask, taskId } from './operations.ts';
-import { machineProgress, type Progress, unitProgress } from './progress.ts';
+import type { Progress } from './progress.ts';
 import { type Follower, UNSETTLED } from './standing.ts';
 
 /** What an operation with a scope of its own waits for. */
@@ -62,14 +62,8 @@ export function* subjectsWith({ standing }: Deployment, trait: Trait<unknown, st
   for (const { id } of standing.units.having(trait)) yield `unit ${id}`;
 }
 
-export function progressOf(deployment: Deployment, task: string): Progress<string> {
-  const id = subjectOf(task);
-  if (task.startsWith('unit ')) {
-    const unit = deployment.ledger.get('units', id);
-    return unit ? unitProgress(deployment, unit) : GONE;
-  }
-  const machine = deployment.ledger.get('machines', id);
-  return machine ? machineProgress(deployment, machine) : GONE;
+export function progressOf({ standing }: Deployment, task: string): Progress<string> {
+  return (task.startsWith('unit ') ? standing.units : standing.machines).progressOf(subjectOf(task)) ?? GONE;
 }
 
 export function subjectOf(task: string): string {

@@ -19,12 +19,6 @@ export interface Wish {
   held?: boolean;
 }
 
-interface Rendered {
-  rendering: Rendering;
-  /** Of the spec. Empty with none. */
-  digest: string;
-}
-
 const AHEAD = { kind: 'waiting', message: 'it runs a revision that is newer than the backup; deploy again' } as const;
 
 /**
@@ -36,7 +30,7 @@ export class Wishes {
   readonly #vault: Vault;
   readonly #known = new Map<string, Wish>();
   /** Most changes of a unit's orders leave its spec as it is. */
-  readonly #specs = new Map<string, Rendered>();
+  readonly #specs = new Map<string, Rendering>();
   /** By application: the units whose templates looked at its units. */
   readonly #readers = new Map<string, Set<string>>();
 
@@ -94,39 +88,32 @@ export class Wishes {
 
     const application = ledger.get('applications', applicationOf(unit.id));
     const gate = hasStarted(unit) ? undefined : gateOf(application, applicationFor(ledger, unit), unit.id);
-    const { rendering, digest }: Rendered = gate
-      ? { rendering: { kind: 'waiting', message: gate }, digest: '' }
+    const rendering: Rendering = gate
+      ? { kind: 'waiting', message: gate }
       : this.#render(unit, machine, machine.instance);
 
-    const { spec, obstacle } = rendering.kind === 'spec' ? { spec: rendering.spec } : { obstacle: rendering };
+    const { spec, digest: ofSpec = '' } = rendering.kind === 'spec' ? rendering : {};
+    const obstacle = rendering.kind === 'spec' ? undefined : rendering;
     if (!spec && !unit.report) return { obstacle };
     // With no new spec, a running unit goes on with its old one, and a stopped one stays stopped.
     const stopped = (unit.stopped && unit.drain?.done !== false) || (!spec && !hasStarted(unit));
     if (!stopped && unit.turn !== 'changing' && mayRestart(unit, rendering)) return { held: true };
     const migrate = application?.migration?.unit === unit.id && application.migration.revision === spec?.revision;
-    const asked = { stopped, restart: unit.restart, attempt: unit.attempt, migrate };
     const paused = recordOf(ledger)?.paused !== undefined;
-    const orders = {
-      ...identity,
-      spec,
-      ...asked,
-      paused,
-      digest: [digest, ...Object.values(asked).map(Number)].join('.'),
-    };
-    return { obstacle, orders };
+    const { id, name, dir } = identity;
+    const { restart, attempt } = unit;
+    const digest = [ofSpec, Number(stopped), restart, attempt, Number(migrate)].join('.');
+    return { obstacle, orders: { id, name, dir, spec, stopped, restart, attempt, migrate, paused, digest } };
   }
 
-  #render(unit: UnitRecord, machine: MachineRecord, instance: Instance): Rendered {
+  #render(unit: UnitRecord, machine: MachineRecord, instance: Instance): Rendering {
     const kept = this.#specs.get(unit.id);
     if (kept) return kept;
     const renderer = new Renderer(this.#ledger, this.#vault);
     const rendering = renderer.render(unit, machine, instance);
     for (const name of renderer.read) this.#readers.set(name, (this.#readers.get(name) ?? new Set()).add(unit.id));
-    if (rendering.kind !== 'spec') return { rendering, digest: '' };
-    // The same records give the same order of keys, so they need not be sorted.
-    const rendered = { rendering, digest: this.#vault.digest(JSON.stringify(rendering.spec)) };
-    this.#specs.set(unit.id, rendered);
-    return rendered;
+    if (rendering.kind === 'spec') this.#specs.set(unit.id, rendering);
+    return rendering;
   }
 }
 

@@ -25,12 +25,16 @@ export function isContainer(machine: string): boolean {
 
 /** Orders ids as people count, `web/2` before `web/10`, and the same in every locale. */
 export function compareIds(a: string, b: string): number {
-  const left = a.split('/');
-  const right = b.split('/');
-  for (const [index, x] of left.entries()) {
-    const y = right[index];
-    if (y === undefined) return 1;
-    if (x !== y) return Number(x) - Number(y) || (x < y ? -1 : 1);
-  }
-  return left.length - right.length;
+  if (a === b) return 0;
+  // Large models are sorted often, so only the part that differs is cut out.
+  let start = 0;
+  for (let index = 0; a[index] === b[index]; index++) if (a[index] === '/') start = index + 1;
+  const [x, y] = [partAt(a, start), partAt(b, start)];
+  if (x === y) return a.length - b.length;
+  return Number(x) - Number(y) || (x < y ? -1 : 1);
+}
+
+function partAt(id: string, start: number): string {
+  const end = id.indexOf('/', start);
+  return id.slice(start, end < 0 ? undefined : end);
 }

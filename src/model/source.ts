@@ -1,4 +1,4 @@
-import { isRecord, replaceParts } from './value.ts';
+import { isRecord } from './value.ts';
 
 export interface SourceFile {
   kind: 'file';
@@ -25,6 +25,10 @@ export function hashesIn(value: unknown): string[] {
     if (entry.kind === 'file') hashes.add(entry.sha256);
     if (entry.kind === 'folder') Object.values(entry.entries).forEach(visit);
   };
-  replaceParts(value, isSource, ({ $source }) => visit($source));
+  const search = (part: unknown): void => {
+    if (isSource(part)) visit(part.$source);
+    else if (typeof part === 'object' && part !== null) Object.values(part).forEach(search);
+  };
+  search(value);
   return [...hashes];
 }

@@ -7,6 +7,8 @@ export interface View {
   get<T extends Table>(table: T, id: string): Records[T] | undefined;
   all<T extends Table>(table: T): Records[T][];
   where<T extends Table>(index: Index<T>, key?: string): Records[T][];
+  /** Any one that passes the test. */
+  find<T extends Table>(table: T, test: (record: Records[T]) => unknown): Records[T] | undefined;
 }
 
 /** Changes laid over a view, which stays as it is. */
@@ -29,6 +31,12 @@ export class Draft implements View {
 
   where<T extends Table>(index: Index<T>, key = ''): Records[T][] {
     return this.#overlay(index.table, this.#base.where(index, key), (record) => index.keyOf(record) === key);
+  }
+
+  find<T extends Table>(table: T, test: (record: Records[T]) => unknown): Records[T] | undefined {
+    const changed = this.#changed.get(table) as Map<string, Records[T] | undefined> | undefined;
+    for (const record of changed?.values() ?? []) if (record && test(record)) return record;
+    return this.#base.find(table, (record) => !changed?.has(record.id) && test(record));
   }
 
   put<T extends Table>(table: T, record: Records[T]): void {
@@ -55,12 +63,14 @@ export class Draft implements View {
 
   /** What really differs from the base. */
   writes(): Write[] {
-    return [...this.#changed].flatMap(([table, records]) =>
-      [...records].flatMap(([id, after]) => {
+    const writes: Write[] = [];
+    for (const [table, records] of this.#changed) {
+      for (const [id, after] of records) {
         const before = this.#base.get(table, id);
-        return same(before, after) ? [] : [{ table, id, before, after } as Write];
-      }),
-    );
+        if (!same(before, after)) writes.push({ table, id, before, after } as Write);
+      }
+    }
+    return writes;
   }
 
   /** `found` as the changes leave it, with the changed records that `belongs` takes. */
@@ -73,6 +83,8 @@ export class Draft implements View {
   }
 
   #set(table: Table, id: string, record: Records[Table] | undefined): void {
-    this.#changed.set(table, (this.#changed.get(table) ?? new Map()).set(id, record));
+    const changed = this.#changed.get(table);
+    if (changed) changed.set(id, record);
+    else this.#changed.set(table, new Map([[id, record]]));
   }
 }

@@ -47,6 +47,11 @@ export class Ledger implements View {
     return [...this.#groupsOf(index).of(key).values()] as Records[T][];
   }
 
+  find<T extends Table>(table: T, test: (record: Records[T]) => unknown): Records[T] | undefined {
+    for (const record of this.#tables.of(table).values() as Iterable<Records[T]>) if (test(record)) return record;
+    return undefined;
+  }
+
   count<T extends Table>(index: Index<T>, key = ''): number {
     return this.#groupsOf(index).of(key).size;
   }

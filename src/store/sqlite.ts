@@ -11,7 +11,7 @@ import type Libsql from 'libsql';
 import { BilletError, errnoOf, messageOf } from '../model/errors.ts';
 import type { Database } from './schema.ts';
 
-/** Preparing a short statement costs more than running it. Long ones differ in their count of rows, and are rare. */
+/** Preparing a short statement costs more than running it. Long ones differ in their count of rows, so only the last is kept. */
 const LONGEST_KEPT = 600;
 
 /** Without this, Kysely leaves a failed migration half applied. */
@@ -30,6 +30,7 @@ class Dialect extends SqliteDialect {
 /** The driver is an argument because it is a native addon, which stays in the installed package. */
 export function openSqlite(Driver: typeof Libsql, path: string): Database {
   const prepared = new Map<string, SqliteStatement>();
+  let lastLong = '';
   const guard = <T>(work: () => T): T => {
     try {
       return work();
@@ -62,7 +63,11 @@ export function openSqlite(Driver: typeof Libsql, path: string): Database {
       // SQLite rolls back by itself on a full disk, and a second rollback's error would hide that cause.
       const text = asked === 'rollback' && !connection.inTransaction ? 'select 1' : asked;
       const statement = prepared.get(text) ?? prepare(text);
-      if (text.length <= LONGEST_KEPT) prepared.set(text, statement);
+      if (text.length > LONGEST_KEPT) {
+        prepared.delete(lastLong);
+        lastLong = text;
+      }
+      prepared.set(text, statement);
       return statement;
     },
   };

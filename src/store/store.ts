@@ -6,8 +6,8 @@ import { Blobs } from './blobs.ts';
 import { fence, Leases } from './leases.ts';
 import { Logins } from './logins.ts';
 import { appliedMigrations, migrate, refuseNewer } from './migrate.ts';
-import { inPieces } from './pieces.ts';
-import type { MachineRecord, OperationRecord, Records, Table, TaskRecord, TombstoneRecord, Write } from './records.ts';
+import type { MachineRecord, OperationRecord, Table, TaskRecord, TombstoneRecord, Write } from './records.ts';
+import { RowWriter } from './rows.ts';
 import type { Database } from './schema.ts';
 import { Tokens } from './tokens.ts';
 
@@ -50,6 +50,7 @@ export class Store {
   readonly logins: Logins;
   readonly tokens: Tokens;
   readonly #db: Database;
+  readonly #rows = new RowWriter();
 
   private constructor(db: Database, identity: StoreIdentity) {
     this.#db = db;
@@ -135,26 +136,7 @@ export class Store {
     let written = false;
     const committed = this.#db.transaction().execute(async (db) => {
       if (epoch !== undefined) await fence(db, deployment, epoch, writes);
-      for (const table of new Set(writes.map((write) => write.table))) {
-        const own = writes.filter((write) => write.table === table);
-        const deleted = own.filter(({ after }) => !after).map(({ id }) => id);
-        const rows = own.flatMap(({ after }) => (after ? [toRow(deployment, after)] : []));
-        for (const ids of inPieces(deleted)) {
-          await db.deleteFrom(table).where('deployment', '=', deployment).where('id', 'in', ids).execute();
-        }
-        for (const piece of inPieces(rows)) {
-          await db
-            .insertInto(table)
-            .values(piece)
-            .onConflict((conflict) =>
-              conflict.columns(['deployment', 'id']).doUpdateSet({
-                record: sql`excluded.record`,
-                ...(table === 'operations' && { running: sql`excluded.running` }),
-              }),
-            )
-            .execute();
-        }
-      }
+      await this.#rows.write(db, deployment, writes);
       written = true;
     });
     await committed.catch((error) => {
@@ -211,15 +193,4 @@ export class Store {
     const rows = await this.#db.selectFrom('tasks').select('record').where('operation', '=', id).execute();
     return { ...JSON.parse(row.record), tasks: rows.map(({ record }) => (JSON.parse(record) as TaskRecord).task) };
   }
-}
-
-/** The record as JSON, beside the few columns that queries need. */
-function toRow(deployment: string, record: Records[Table]): { deployment: string; id: string; record: string } {
-  return {
-    deployment,
-    id: record.id,
-    record: JSON.stringify(record),
-    ...('startedAt' in record && { running: Number(record.state === 'running'), started_at: record.startedAt }),
-    ...('task' in record && { operation: record.operation }),
-  };
 }
