@@ -1,3 +1,4 @@
+import { statSync } from 'node:fs';
 import { join } from 'node:path';
 import { setFlagsFromString } from 'node:v8';
 import { Disk } from '../formats/disk.ts';
@@ -23,6 +24,17 @@ export interface ReadResult extends Read {
   blobs: Map<string, string>;
 }
 
+/** Below this, a flag costs more than it saves: once one is set, Node compiles its own modules from source. */
+const LARGE = 50_000;
+
+function isLarge(file: string): boolean {
+  try {
+    return statSync(file).size > LARGE;
+  } catch {
+    return false;
+  }
+}
+
 /** Reads FILE from disk. With no `recall` nothing is deployed, so a secret with no value is only a warning. */
 export async function readBlueprintFile(
   file: string,
@@ -30,7 +42,7 @@ export async function readBlueprintFile(
   recall?: (name: string) => Promise<Settings | undefined>,
 ): Promise<ReadResult> {
   // The command ends before inlined code could repay its making, which is a fifth of the CPU time for a large file.
-  setFlagsFromString('--no-turbo-inlining');
+  if (isLarge(file)) setFlagsFromString('--no-turbo-inlining');
   const disk = new Disk();
   const required = flags.checkOnly ? 'none' : recall ? 'all' : 'plain';
   const read = await readBlueprint(

@@ -24,11 +24,19 @@ export function compile(source: Buffer, filename: string): Script {
   return new Script(`(function(exports,require,module,__filename,__dirname){${source}\n})`, { filename, cachedData });
 }
 
+/** Each takes a millisecond or more to load, and most runs use none, although some part of their program names it. */
+const SELDOM_USED = /^(node:)?(child_process|crypto|https|module|os|readline|tls|v8|zlib)$/;
+
+/** Stands for one of Node's modules, which is loaded when it is first read from. */
+function onFirstUse(id: string): object {
+  return Object.create(new Proxy({}, { get: (_, name) => require(id)[name] }));
+}
+
 /** Gives a `require` for a program's bundles, and for use inside them. `find` gives one's source and file name. */
 export function loaderFor(find: (name: string) => [source: Buffer, filename: string]): (id: string) => unknown {
   const loaded = new Map<string, { exports: unknown }>();
   const load = (id: string): unknown => {
-    if (!id.startsWith('./')) return require(id);
+    if (!id.startsWith('./')) return SELDOM_USED.test(id) ? onFirstUse(id) : require(id);
     let bundle = loaded.get(id);
     if (!bundle) {
       bundle = { exports: {} };
