@@ -4,6 +4,7 @@ import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync, rmSync, w
 import { createRequire } from 'node:module';
 import { basename, resolve } from 'node:path';
 import { setFlagsFromString } from 'node:v8';
+import { deflateRawSync } from 'node:zlib';
 import { build } from 'esbuild';
 
 const programs = {
@@ -61,10 +62,11 @@ for (let todo = Object.entries(programs); todo.length > 0; ) {
 }
 
 // See src/agent/loader.ts.
+const packed = (name, bytes) => `//${name} ${deflateRawSync(bytes).toString('base64')}\n`;
 const agentParts = new Map([...files].filter(([name]) => name.startsWith('agent-')));
 for (const [name, text] of agentParts) {
   files.delete(name);
-  files.set('agent.cjs', `${files.get('agent.cjs')}//${name} ${JSON.stringify(text)}\n`);
+  files.set('agent.cjs', files.get('agent.cjs') + packed(name, text));
 }
 
 const { outputFiles: page } = await build({
@@ -97,7 +99,6 @@ files.set('build.json', JSON.stringify({ version, id, builtAt: previous.id === i
 const compiled = new Map(
   [...files].filter(([name]) => /^(billet-(main|apply|deploy|plan)|controller-main)\./.test(name)),
 );
-compiled.set('agent.cjs', agentParts.get('agent-server.cjs'));
 
 mkdirSync('dist', { recursive: true });
 for (const name of readdirSync('dist')) {
@@ -107,16 +108,24 @@ function replace(name, content, mode = 0o644) {
   writeFileSync(`dist/${name}.new`, content, { mode });
   renameSync(`dist/${name}.new`, `dist/${name}`);
 }
+const agent = files.get('agent.cjs');
+files.delete('agent.cjs');
 for (const [name, text] of files) if (read(name) !== text) replace(name, text, text.startsWith('#!') ? 0o755 : 0o644);
 
-const { compile, stampOf } = createRequire(import.meta.url)('../dist/billet.cjs');
-for (const [name, text] of compiled) {
-  const source = Buffer.from(text);
-  const stamp = stampOf(source);
-  if (read(`${name}.cache`)?.startsWith(stamp.toString())) continue;
+const { compile, RUNTIME, stampOf } = createRequire(import.meta.url)('../dist/billet.cjs');
+function bytecodeOf(filename, source) {
   // V8 would otherwise compile a function only when it is first called. It saves the flags too, so they must go back.
   setFlagsFromString('--no-lazy');
-  const script = compile(source, name);
+  const script = compile({ source, filename });
   setFlagsFromString('--lazy');
-  replace(`${name}.cache`, Buffer.concat([stamp, script.createCachedData()]));
+  return script.createCachedData();
 }
+for (const [name, text] of compiled) {
+  const stamp = stampOf(Buffer.from(text));
+  if (read(`${name}.cache`)?.startsWith(stamp.toString())) continue;
+  replace(`${name}.cache`, Buffer.concat([stamp, bytecodeOf(name, text)]));
+}
+// The agent carries its own. That is no part of the build's id, since V8 never saves the same bytes twice.
+const server = `agent-server.cjs@${RUNTIME}`;
+if (!read('agent.cjs')?.startsWith(`${agent}//${server} `))
+  replace('agent.cjs', agent + packed(server, bytecodeOf('agent.cjs', agentParts.get('agent-server.cjs'))));

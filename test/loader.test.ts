@@ -13,7 +13,7 @@ function copy() {
 }
 
 function usesBytecode(loader, name = 'billet-main.cjs') {
-  const script = `require(process.argv[1]).compile(fs.readFileSync(process.argv[2]), process.argv[2]).cachedDataRejected`;
+  const script = `const { compile, readBundle } = require(process.argv[1]); compile(readBundle(process.argv[2])).cachedDataRejected`;
   return (
     execFileSync(process.execPath, ['-p', script, loader, join(loader, '..', name)], { encoding: 'utf8', env: {} }) ===
     'false\n'
@@ -22,6 +22,21 @@ function usesBytecode(loader, name = 'billet-main.cjs') {
 
 test('Node takes the bytecode that the build saved', () => {
   expect([usesBytecode(BILLET), usesBytecode(BILLET, 'controller-main.cjs')]).toEqual([true, true]);
+});
+
+test('the agent starts from the bytecode that it carries', () => {
+  const folder = scratch();
+  const spy = `const { Script } = vm;
+    vm.Script = class extends Script { constructor(...given) { super(...given); console.log(this.cachedDataRejected); } };
+    process.argv.splice(1, 0, ${JSON.stringify(join(ROOT, 'dist/agent.cjs'))});
+    require(process.argv[1]);
+    fs.watch(process.argv[3], (_, name) => name === 'socket' && process.exit());`;
+  const printed = execFileSync(process.execPath, ['-e', spy, 'serve', folder], {
+    encoding: 'utf8',
+    env: { INVOCATION_ID: '1' },
+  });
+  // Only its second bundle, the server, has any.
+  expect(printed).toBe('undefined\nfalse\n');
 });
 
 test('bytecode never stands in for other source of the same length', async () => {

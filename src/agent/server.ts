@@ -17,12 +17,12 @@ import { Units } from './units.ts';
 type Link = Peer<ControllerCalls, AgentCalls>;
 
 /** The program is named by its build. */
-const PROGRAM = /^agent-(\w+)\.cjs(\.cache)?$/;
+const PROGRAM = /^agent-(\w+)\.cjs$/;
 
 export async function createAgentServer(folder: string, program: string): Promise<Server> {
   const build = PROGRAM.exec(basename(program))?.[1] ?? '';
   for (const name of readdirSync(folder))
-    if (PROGRAM.test(name) && !name.startsWith(basename(program))) rmSync(join(folder, name));
+    if (PROGRAM.test(name) && name !== basename(program)) rmSync(join(folder, name));
 
   const authority = new StateFile<Authority>(join(folder, 'authority.json'), 1);
   const blobs = new BlobCache(join(folder, 'blobs'));

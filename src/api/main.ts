@@ -9,7 +9,6 @@ import { pino } from 'pino';
 import { Controller } from '../controller/controller.ts';
 import type { Clock } from '../controller/world.ts';
 import { providers } from '../providers/providers.ts';
-import { savedBytecode } from '../system/bytecode.ts';
 import { serveAsDaemon } from '../system/daemon.ts';
 import { controllerFolder } from '../system/home.ts';
 import { startApi } from './api.ts';
@@ -48,11 +47,7 @@ async function prepare(): Promise<Server> {
     random: (bytes) => randomBytes(bytes).toString('hex'),
     vault,
     openProvider: providers({ home, selfContained }, vault, seat && keyringOf({ store, vault, clock }, seat.name)),
-    agent: {
-      build,
-      code: readFileSync(join(__dirname, 'agent.cjs')),
-      bytecode: savedBytecode(join(__dirname, 'agent.cjs')),
-    },
+    agent: { build, code: readFileSync(join(__dirname, 'agent.cjs')) },
     runtimes: runtimes(join(folder, 'runtimes')),
   });
 

@@ -11,7 +11,7 @@ import { endLockHolder, lockHolder } from '../system/lock.ts';
 import { membershipFile } from '../system/membership.ts';
 import { canStartAtBoot, hasSystemd, SystemdUnit } from '../system/systemd.ts';
 
-const RUNTIME_FILES = /^((controller.*|agent)\.cjs(\.cache)?|console\.\w+|build\.json)$/;
+const RUNTIME_FILES = /^(controller.*\.cjs(\.cache)?|agent\.cjs|console\.\w+|build\.json)$/;
 /** Another command may be about to start from a copy that it has just made. */
 const COPY_GRACE = 60_000;
 

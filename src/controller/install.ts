@@ -28,7 +28,7 @@ const IS_NODE = `is_node() { version=$("$1" -v 2>&1) && major=\${version%%.*} &&
  * is to run the agent, it takes over this shell's streams, which spares a Node to relay them; the shell only waits.
  */
 const ATTACH = `${IS_NODE}
-folder=$1 runtimes=$2 program=$1/agent-$3.cjs size=$4 machine=$5 claim=$6 bytecode_for=$7 bytecode_size=$8
+folder=$1 runtimes=$2 program=$1/agent-$3.cjs size=$4 machine=$5 claim=$6
 [ ! -f "$folder/evicted" ] || fail "$(cat "$folder/evicted")"
 [ -z "$claim" ] || [ -f "$claim" ] || { say no-claim; exit; }
 for node in "$(command -v node)" "$(command -v nodejs)" \${runtimes:+"$runtimes"/*/bin/node} ''; do
@@ -40,7 +40,6 @@ umask 022
 umask 077
 [ "$folder/node" -ef "$node" ] || ln -sf "$node" "$folder/node" || exit
 [ -f "$program" ] || receive "$program" "$size"
-[ "$version" != "$bytecode_for" ] || [ -f "$program.cache" ] || receive "$program.cache" "$bytecode_size" bytecode
 if [ -n "$machine" ] && [ -d /run/systemd/system ] || ! command -v setsid >/dev/null; then
   exec "$node" "$program" attach "$folder" "$machine"
 fi
@@ -83,11 +82,11 @@ fi`;
 
 /** Gives a channel that leads to the machine's agent, and lasts until `signal` is aborted. */
 export async function attach(world: World, target: Target, signal: AbortSignal): Promise<Channel> {
-  const { build, code, bytecode } = world.agent;
+  const { build, code } = world.agent;
   const { id, agentDir, runtimesDir = '', boots, claim = '' } = target.instance;
   const program = [build.id, String(code.length), boots ? id : '', claim];
-  const argv = script(ATTACH, agentDir, runtimesDir, ...program, bytecode?.node ?? '', String(bytecode?.bytes.length));
-  const payload = (name: string): Readable => Readable.from([name && bytecode ? bytecode.bytes : code]);
+  const argv = script(ATTACH, agentDir, runtimesDir, ...program);
+  const payload = (): Readable => Readable.from([code]);
   const lacked = new Set<string>();
   for (;;) {
     const { channel, answer } = await ask(world, target, argv, signal, payload);
@@ -145,7 +144,7 @@ async function ask(
   { provider, instance }: Target,
   argv: string[],
   signal: AbortSignal,
-  payload?: (name: string) => Readable,
+  payload?: () => Readable,
 ): Promise<{ channel: Channel; answer: string }> {
   const channel = provider.exec(instance, argv, signal);
   let cancelTimer = (): void => {};
@@ -157,7 +156,7 @@ async function ask(
   try {
     return {
       channel,
-      answer: await answerOf(channel, payload && ((name): Readable => payload(name).on('data', wait))),
+      answer: await answerOf(channel, payload && ((): Readable => payload().on('data', wait))),
     };
   } catch (error) {
     // Only the provider's own word means that the machine is out of reach.

@@ -62,8 +62,7 @@ export interface World {
   vault: Vault;
   log: Log;
   openProvider: OpenProvider;
-  /** `bytecode` spares an agent most of its compiling, on the one version of Node that can read it. */
-  agent: { build: Build; code: Buffer; bytecode?: { node: string; bytes: Buffer } };
+  agent: { build: Build; code: Buffer };
   /** Those that the location's machines can be sent, in the order to try them. */
   runtimes(location: Location): Runtime[];
 }

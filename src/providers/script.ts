@@ -5,11 +5,11 @@ import type { Channel } from './provider.ts';
 
 const MARK = 'billet:';
 
-/** `say WORDS` answers. `receive FILE SIZE [NAME]` asks for a payload and writes it, whole or not at all. */
+/** `say WORDS` answers. `receive FILE SIZE` asks for a payload and writes it, whole or not at all. */
 const PRELUDE = `say() { printf '\\n${MARK}%s\\n' "$*"; }
 fail() { printf '%s\\n' "$*" >&2; exit 1; }
 receive() {
-  say send $3
+  say send
   head -c "$2" >"$1.$$" && [ "$(wc -c <"$1.$$")" -eq "$2" ] && mv "$1.$$" "$1" || { rm -f "$1.$$"; exit 1; }
 }`;
 
@@ -26,7 +26,7 @@ export function quoted(text: string): string {
  * What a script says first, after which it must wait or end. If it ends with no answer, the last line of its
  * standard error is the error.
  */
-export function answerOf({ stdin, stdout, stderr }: Channel, payload?: (name: string) => Readable): Promise<string> {
+export function answerOf({ stdin, stdout, stderr }: Channel, payload?: () => Readable): Promise<string> {
   let complaint = '';
   const complained = new Promise((resolve) => stderr.on('close', resolve));
   stderr.on('data', (bytes: Buffer) => {
@@ -41,8 +41,7 @@ export function answerOf({ stdin, stdout, stderr }: Channel, payload?: (name: st
       const all = Buffer.concat([rest, bytes]);
       rest = all.subarray(all.lastIndexOf('\n') + 1);
       for (const line of all.toString('utf8', 0, all.length - rest.length).split('\n')) {
-        const [word, name = ''] = line.split(' ');
-        if (word === `${MARK}send`) payload?.(name).on('error', reject).pipe(stdin, { end: false });
+        if (line === `${MARK}send`) payload?.().on('error', reject).pipe(stdin, { end: false });
         else if (line.startsWith(MARK)) {
           stdout.off('data', onData);
           resolve(line.slice(MARK.length));

@@ -1,5 +1,4 @@
 import { appendFileSync, closeSync, mkdirSync, openSync, readdirSync, realpathSync, rmSync, statSync } from 'node:fs';
-import { join } from 'node:path';
 import { StringDecoder } from 'node:string_decoder';
 import { errnoOf } from '../model/errors.ts';
 import type { Value } from '../model/value.ts';
@@ -163,7 +162,7 @@ export class UnitLog {
   }
 
   #path(file: number): string {
-    return join(this.#folder, `${file}.log`);
+    return `${this.#folder}/${file}.log`;
   }
 }
 

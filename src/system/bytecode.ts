@@ -1,50 +1,47 @@
 // Bundles start from bytecode that the build saved, which spares parsing and compiling them in every run.
-import { readFileSync } from 'node:fs';
 import { Script } from 'node:vm';
 
-/** V8 checks only the length of the source, so saved bytecode starts with all of it, and with the Node that made it. */
-export function stampOf(source: Buffer): Buffer {
-  return Buffer.concat([Buffer.from(`${process.version} ${process.arch} ${source.length}\n`), source]);
+export interface Bundle {
+  source: Buffer;
+  filename: string;
+  /** It must be of this very source, since V8 checks only the length. */
+  bytecode?: Buffer;
 }
 
-/** `node` is the version that made it. */
-export function savedBytecode(filename: string): { node: string; bytes: Buffer } | undefined {
-  try {
-    const bytes = readFileSync(`${filename}.cache`);
-    return { node: bytes.toString('latin1', 0, bytes.indexOf(' ')), bytes };
-  } catch {
-    // It runs as well without, only later.
-    return undefined;
-  }
-}
+/** Bytecode is of use only to the Node that made it. */
+export const RUNTIME = `${process.version}-${process.arch}`;
 
-export function compile(source: Buffer, filename: string): Script {
-  const [saved, stamp] = [savedBytecode(filename)?.bytes, stampOf(source)];
-  const cachedData = saved?.subarray(0, stamp.length).equals(stamp) ? saved.subarray(stamp.length) : undefined;
+/** Each takes a millisecond or more to load, and many runs need none, although some part of their program names it. */
+const SELDOM_USED = /^(node:)?(child_process|crypto|fs\/promises|https?|module|os|readline|tls|v8|zlib)$/;
+
+export function compile({ source, filename, bytecode: cachedData }: Bundle): Script {
   return new Script(`(function(exports,require,module,__filename,__dirname){${source}\n})`, { filename, cachedData });
 }
 
-/** Each takes a millisecond or more to load, and most runs use none, although some part of their program names it. */
-const SELDOM_USED = /^(node:)?(child_process|crypto|https|module|os|readline|tls|v8|zlib)$/;
-
 /** Stands for one of Node's modules, which is loaded when it is first read from. */
 function onFirstUse(id: string): object {
-  return Object.create(new Proxy({}, { get: (_, name) => require(id)[name] }));
+  let loaded: Record<string | symbol, unknown> | undefined;
+  const get = (_: object, name: string | symbol): unknown => {
+    loaded ??= require(id);
+    return loaded?.[name];
+  };
+  // As a prototype, since the bundler's default imports keep only that.
+  return Object.create(new Proxy({}, { get }));
 }
 
-/** Gives a `require` for a program's bundles, and for use inside them. `find` gives one's source and file name. */
-export function loaderFor(find: (name: string) => [source: Buffer, filename: string]): (id: string) => unknown {
+/** Gives a `require` for a program's bundles, and for use inside them. */
+export function loaderFor(find: (name: string) => Bundle): (id: string) => unknown {
   const loaded = new Map<string, { exports: unknown }>();
   const load = (id: string): unknown => {
     if (!id.startsWith('./')) return SELDOM_USED.test(id) ? onFirstUse(id) : require(id);
-    let bundle = loaded.get(id);
-    if (!bundle) {
-      bundle = { exports: {} };
-      loaded.set(id, bundle);
-      const [source, filename] = find(id.slice('./'.length));
-      compile(source, filename).runInThisContext()(bundle.exports, load, bundle, filename, __dirname);
+    let module = loaded.get(id);
+    if (!module) {
+      module = { exports: {} };
+      loaded.set(id, module);
+      const bundle = find(id.slice('./'.length));
+      compile(bundle).runInThisContext()(module.exports, load, module, bundle.filename, __dirname);
     }
-    return bundle.exports;
+    return module.exports;
   };
   return load;
 }
