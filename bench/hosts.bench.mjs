@@ -83,16 +83,28 @@ function withBillet({ folders, files, links, commands }) {
   return billet('deploy', 'site.yaml');
 }
 
-/** Loops, which cost Ansible less than a task for each resource. */
-function withAnsible({ folders, files: [first, ...files], links, commands }, ...flags) {
+/** Five tasks that loop, which cost Ansible far less than the hundred of `taskEach`. */
+function inLoops({ folders, files: [first, ...files], links, commands }) {
   const copy = { dest: '{{ item.path }}', content: '{{ item.content }}', mode: '0640' };
-  const tasks = [
+  return [
     { file: { path: '{{ item }}', state: 'directory', mode: '0755' }, loop: folders },
     { copy, loop: [first], tags: 'version' },
     { copy, loop: files },
     { file: { path: '{{ item.path }}', src: '{{ item.target }}', state: 'link' }, loop: links },
     { shell: { cmd: '{{ item.command }}', creates: '{{ item.creates }}' }, loop: commands },
   ];
+}
+
+function taskEach({ folders, files, links, commands }) {
+  return [
+    ...folders.map((path) => ({ file: { path, state: 'directory', mode: '0755' } })),
+    ...files.map(({ path, content }) => ({ copy: { dest: path, content, mode: '0640' } })),
+    ...links.map(({ path, target }) => ({ file: { path, src: target, state: 'link' } })),
+    ...commands.map(({ command, creates }) => ({ shell: { cmd: command, creates } })),
+  ];
+}
+
+function withAnsible(tasks, ...flags) {
   write('playbook.yaml', [{ hosts: 'all', gather_facts: false, tasks }]);
   return run('ansible-playbook', 'playbook.yaml', ...flags);
 }
@@ -111,37 +123,45 @@ timeout = 120
 pipelining = true
 `,
   );
-  const times = { billet: { first: [], change: [] }, ansible: { first: [], change: [], tagged: [] } };
+  const tools = {
+    billet: withBillet,
+    tasks: (wanted) => withAnsible(taskEach(wanted)),
+    loops: (wanted, ...flags) => withAnsible(inLoops(wanted), ...flags),
+  };
+  const times = [];
   for (const round of range(ROUNDS)) {
-    for (const [tool, deploy] of Object.entries({ billet: withBillet, ansible: withAnsible })) {
+    for (const [tool, deploy] of Object.entries(tools)) {
       const step = (name, version, ...flags) => {
         const wanted = workload(`/srv/${tool}-${round}`, version);
-        times[tool][name].push(deploy(wanted, ...flags));
+        times.push({ tool, name, ...deploy(wanted, ...flags) });
         verify(wanted);
       };
       for (const host of hosts) fs.mkdirSync(host.path(`/srv/${tool}-${round}`));
       step('first', 1);
-      step('change', 2);
-      if (tool === 'ansible') step('tagged', 3, '--tags', 'version');
-      else {
-        billet('destroy', 'site', '--yes');
-        billet('controller', 'stop');
-      }
+      if (tool !== 'tasks') step('change', 2);
+      if (tool === 'loops') step('tagged', 3, '--tags', 'version');
+      if (tool !== 'billet') continue;
+      billet('destroy', 'site', '--yes');
+      billet('controller', 'stop');
     }
   }
 
-  const seconds = (tool, name, kind = 'ms') => median(times[tool][name].map((time) => time[kind])) / 1000;
-  for (const [name, what, atLeast] of [
-    ['first', 'first deploy', 10],
-    ['change', 'one file changed', 30],
+  const seconds = (tool, name, kind = 'ms') =>
+    median(times.filter((time) => time.tool === tool && time.name === name).map((time) => time[kind])) / 1000;
+  const playbooks = { tasks: 'a task for each resource', loops: 'in five loops' };
+  for (const [name, what, atLeast, peers] of [
+    ['first', 'first deploy', 10, ['tasks', 'loops']],
+    ['change', 'one file changed', 30, ['loops']],
   ]) {
     report(`${what}, ${HOSTS} hosts x 100 resources: billet`, seconds('billet', name), 's');
-    report('  Ansible with Mitogen', seconds('ansible', name), 's');
-    report('  billet is faster by', seconds('ansible', name) / seconds('billet', name), 'times', { atLeast });
-    report('  CPU time: billet', seconds('billet', name, 'cpu'), 's');
-    report('  CPU time: Ansible with Mitogen', seconds('ansible', name, 'cpu'), 's');
+    report('    CPU time', seconds('billet', name, 'cpu'), 's');
+    for (const peer of peers) {
+      report(`  Ansible with Mitogen, ${playbooks[peer]}`, seconds(peer, name), 's');
+      report('    CPU time', seconds(peer, name, 'cpu'), 's');
+      report('    billet is faster by', seconds(peer, name) / seconds('billet', name), 'times', { atLeast });
+    }
   }
-  report('one file changed, and Ansible told by --tags which task', seconds('ansible', 'tagged'), 's');
+  report('one file changed, and Ansible told by --tags which task', seconds('loops', 'tagged'), 's');
 }
 
 function sendLargeFile([host]) {
