@@ -21,7 +21,8 @@ function usesBytecode(loader, name = 'billet-main.cjs') {
 }
 
 test('Node takes the bytecode that the build saved', () => {
-  expect([usesBytecode(BILLET), usesBytecode(BILLET, 'controller-main.cjs')]).toEqual([true, true]);
+  for (const name of ['billet-main.cjs', 'billet-deploy.cjs', 'controller-main.cjs'])
+    expect(usesBytecode(BILLET, name), name).toBe(true);
 });
 
 test('the agent starts from the bytecode that it carries', () => {
