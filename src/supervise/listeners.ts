@@ -1,5 +1,5 @@
 // Who listens on a TCP port.
-import { readFile } from 'node:fs/promises';
+import { open, readFile } from 'node:fs/promises';
 import { connect, isIP, SocketAddress } from 'node:net';
 import { endianness } from 'node:os';
 import { byAge, census, type Sighting, takeCensus } from './census.ts';
@@ -7,7 +7,7 @@ import { linkOf, listOf } from './proc-files.ts';
 import { describeProcess } from './traits.ts';
 import { batched } from './waiting.ts';
 
-export interface Listener {
+interface Listener {
   address: string;
   port: number;
   uid: number;
@@ -18,6 +18,8 @@ export interface Listener {
 const LISTENING = /^ *\d+: (\w+):(\w+) \S+ 0A \S+ \S+ \S+ +(\d+) +\S+ (\d+)/gm;
 /** Established, being accepted, or closed only by the client, who may still wait for its answer. */
 const IN_USE = /^ *\d+: (\w+):(\w+) \S+ 0[138] /gm;
+const NOT_LISTENING = /\n *\d+: \S+ \S+ 0[^A] /;
+const A_FEW_LINES = 512;
 
 export function isWildcard({ address }: Listener): boolean {
   return address === '0.0.0.0' || address === '::';
@@ -49,16 +51,37 @@ function decodeAddress(hex: string): string {
   return new SocketAddress({ address, family: 'ipv6' }).address.replace(/^::ffff:(?=.*\.)/, '');
 }
 
+const PATHS = ['/proc/net/tcp', '/proc/net/tcp6'];
 /** A read walks every connection of the host. */
-const TABLES = ['/proc/net/tcp', '/proc/net/tcp6'].map((path) =>
-  batched<void, string>(() => readFile(path, 'latin1').catch(() => '')),
-);
+const TABLES = PATHS.map((path) => batched<void, string>(() => readFile(path, 'latin1').catch(() => '')));
+const HEADS = PATHS.map((path) => batched<void, string>(() => readHead(path).catch(() => '')));
+
+/** Up to the first connection. Linux lists listeners first, and walks on only as far as a read asks. */
+async function readHead(path: string): Promise<string> {
+  const buffer = Buffer.allocUnsafe(A_FEW_LINES);
+  const file = await open(path);
+  try {
+    for (let table = ''; ; ) {
+      const { bytesRead } = await file.read(buffer);
+      table += buffer.toString('latin1', 0, bytesRead);
+      if (bytesRead === 0 || NOT_LISTENING.test(table.slice(-2 * A_FEW_LINES))) return table;
+    }
+  } finally {
+    await file.close();
+  }
+}
 
 /** The sockets that a connection to this address and port would reach. */
 export async function findListeners(address: string, port: number): Promise<Listener[]> {
+  const found = await listenersIn(HEADS, address, port);
+  // A sandbox that stands in for the kernel may list them in any order.
+  return found.length > 0 ? found : listenersIn(TABLES, address, port);
+}
+
+async function listenersIn(tables: typeof TABLES, address: string, port: number): Promise<Listener[]> {
   const wanted = isIP(address) === 6 ? new SocketAddress({ address, family: 'ipv6' }).address : address;
   const wildcards: Listener[] = [];
-  for (const read of TABLES) {
+  for (const read of tables) {
     const listeners = parseTable(await read(), port);
     // A host's name could stand for any of its addresses.
     const exact = listeners.filter((listener) => listener.address === wanted || !isIP(address));
