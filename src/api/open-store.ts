@@ -12,7 +12,7 @@ import { type Membership, membershipFile } from '../system/membership.ts';
 import { keyFingerprint, keyPath, sqlitePath } from '../system/store-files.ts';
 import { openVault } from './vault.ts';
 
-export interface OpenStore {
+interface OpenStore {
   store: Store;
   vault: Vault;
   /** These two on PostgreSQL only. */

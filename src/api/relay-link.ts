@@ -7,7 +7,7 @@ import type { Bus } from '../store/postgres-bus.ts';
 export type Sink = (value: unknown) => Promise<void>;
 
 /** Gives a result, after any number of values. */
-export type Answerer<Question> = (question: Question, send: Sink, signal: AbortSignal) => Promise<unknown>;
+type Answerer<Question> = (question: Question, send: Sink, signal: AbortSignal) => Promise<unknown>;
 
 /** The other controller is gone. Unless `asked`, it never had the question. */
 export class Vanished extends BilletError {

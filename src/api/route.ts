@@ -37,7 +37,7 @@ interface Heading<Body, Query> {
   query?: z.ZodObject & z.ZodType<Query>;
 }
 
-export type Answer<Name extends keyof Answers> = z.output<Answers[Name]>;
+type Answer<Name extends keyof Answers> = z.output<Answers[Name]>;
 
 /** Sends one value of a stream, and resolves when there is room for more. `id` is where a client may resume. */
 export type Send<Value> = (value: Value, id?: string) => Promise<void>;

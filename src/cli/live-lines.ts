@@ -1,6 +1,6 @@
 import { createLogUpdate } from 'log-update';
 
-export interface LiveLines {
+interface LiveLines {
   /** Replaces what it last drew. */
   draw(text: string): void;
   /** Leaves that in place. */

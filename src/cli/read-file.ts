@@ -19,7 +19,7 @@ export interface ReadFlags {
   checkOnly?: boolean;
 }
 
-export interface ReadResult extends Read {
+interface ReadResult extends Read {
   /** The path on disk of each file in a Source, by its hash. */
   blobs: Map<string, string>;
 }

@@ -7,7 +7,7 @@ import { BilletError, errnoOf, messageOf } from '../model/errors.ts';
 const CONNECT_TIMEOUT = 10_000;
 const KEEP_ALIVE = 15_000;
 
-export interface Remote {
+interface Remote {
   origin: string;
   headers: Record<string, string>;
   connect(): Promise<Socket>;

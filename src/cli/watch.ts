@@ -11,7 +11,7 @@ import { Unreachable } from './remote.ts';
 
 type Output = Extract<OperationEvent, { kind: 'output' }>;
 
-export interface Watching {
+interface Watching {
   /** For a job, whose output takes the place of progress. */
   onOutput?(output: Output): Promise<void>;
   /** Prints the result for people, once the operation is done. */

@@ -21,7 +21,7 @@ import type { World } from './world.ts';
 const OPERATIONS_LISTED = 100;
 
 /** Told of each deployment that the controller takes up. Its `signal` says when that ends. */
-export type OnOpen = (deployment: Deployment) => void;
+type OnOpen = (deployment: Deployment) => void;
 
 /** The deployments that one controller has. Taking one up is the whole of recovery: the reconcilers carry on. */
 export class Controller {

@@ -7,7 +7,7 @@ import type { World } from './world.ts';
 
 export type Link = Peer<AgentCalls, ControllerCalls>;
 
-export interface Line {
+interface Line {
   link: Link;
   pid: number;
   /** Once the link has closed: why, if the machine fell silent. An agent that merely exits is started again. */

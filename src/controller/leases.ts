@@ -14,12 +14,12 @@ const BEATS_MISSED = 4;
 const LEASE_TIME = BEAT_EVERY * BEATS_MISSED;
 
 /** The right to work on one deployment, until `signal` aborts. */
-export interface Grant extends Pick<Store, 'commit'> {
+interface Grant extends Pick<Store, 'commit'> {
   epoch: number;
   signal: AbortSignal;
 }
 
-export interface Tenant {
+interface Tenant {
   open(name: string, stored: Write[], grant: Grant): void;
   /** The deployment is another controller's now, or is no more. */
   passed(name: string): void;

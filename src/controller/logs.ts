@@ -5,7 +5,7 @@ import type { Deployment } from './deployment.ts';
 import { existing, isTarget, recordOf, targetUnits } from './lookup.ts';
 import { sleep } from './world.ts';
 
-export interface LogRequest {
+interface LogRequest {
   targets: string[];
   lines: number;
   follow: boolean;

@@ -1,7 +1,7 @@
 import type { World } from './world.ts';
 
 /** Resolves to a delay after which to look again, or to nothing. */
-export type Step = (key: string) => Promise<number | undefined>;
+type Step = (key: string) => Promise<number | undefined>;
 
 interface Loop {
   running: boolean;

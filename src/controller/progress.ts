@@ -10,7 +10,7 @@ import { hostRecord, machineOf, predecessorOf } from './lookup.ts';
 import { isDraining } from './rollout/drain.ts';
 
 /** `blocked` cannot move until something else does. */
-export type Phase = 'busy' | 'blocked' | 'done' | 'failed';
+type Phase = 'busy' | 'blocked' | 'done' | 'failed';
 
 export interface Progress<State> {
   state: State;

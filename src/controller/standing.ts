@@ -16,7 +16,7 @@ export const BUSY: Trait<unknown, string> = (_, { phase }) => phase === 'busy';
 export const UNSETTLED: Trait<unknown, string> = (_, { phase }) => phase !== 'done';
 
 /** Ids, which may be of machines and units that are gone. */
-export interface Changed {
+interface Changed {
   machines: Set<string>;
   units: Set<string>;
 }

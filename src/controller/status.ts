@@ -11,7 +11,7 @@ import { FAILED, type MachineTrait, type UnitTrait } from './standing.ts';
 import { sleep } from './world.ts';
 
 /** By unit name. */
-export type Metrics = Record<string, Record<string, number>>;
+type Metrics = Record<string, Record<string, number>>;
 
 const REMOVING: UnitTrait = ({ removing }) => removing;
 

@@ -11,7 +11,7 @@ import { recordOf } from './lookup.ts';
 
 export type { Supply };
 
-export interface Demand {
+interface Demand {
   takeOver?: boolean;
   /** Makes the plan on trial. If it needs no new host, none is asked, so a spare that is down holds nothing up. */
   trial?(supply: Supply): Plan;

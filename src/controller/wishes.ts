@@ -10,7 +10,7 @@ import { gateOf } from './rollout/gates.ts';
 import type { Vault } from './world.ts';
 
 /** What is wanted of a unit now. */
-export interface Wish {
+interface Wish {
   /** None while there is nothing to tell its agent. */
   orders?: Orders;
   /** Why it has no spec. */

@@ -9,7 +9,7 @@ export interface Offers {
   bounds: ArrayLike<number>;
 }
 
-export interface AssignmentProblem {
+interface AssignmentProblem {
   /** How many things each row stands for. */
   rows: number[];
   /** How many each column can take. */

@@ -7,7 +7,7 @@ import { allMachines, type Machine, type Unit } from './live.ts';
 import type { Match } from './match.ts';
 import { listOf } from './words.ts';
 
-export interface Extras {
+interface Extras {
   /** Of the blueprint's applications, but in no slot. */
   surplus: Unit[];
   applications: string[];

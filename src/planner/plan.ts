@@ -12,7 +12,7 @@ import { type Match, match } from './match.ts';
 import { readPins } from './pins.ts';
 import { compareRelations } from './relations.ts';
 
-export interface PlanOptions extends Supply {
+interface PlanOptions extends Supply {
   /** The value of --map-machines. */
   mapMachines?: string;
   prune?: boolean;

@@ -10,7 +10,7 @@ interface Update {
   reject(error: unknown): void;
 }
 
-export interface LedgerListener {
+interface LedgerListener {
   /** Called once the writes are on disk, before any update resolves. */
   committed?(writes: Write[]): void;
   failed?(error: unknown): void;

@@ -184,7 +184,7 @@ export interface SecretRecord {
 }
 
 /** Keeps a blob for as long as a revision of the deployment names it. */
-export interface BlobUseRecord {
+interface BlobUseRecord {
   /** The blob's hash. */
   id: string;
 }

@@ -12,7 +12,7 @@ import type { Database } from './schema.ts';
 import { Tokens } from './tokens.ts';
 
 /** Agents refuse another store's id, and an epoch lower than one that they have seen. */
-export interface StoreIdentity {
+interface StoreIdentity {
   id: string;
   epoch: number;
 }

@@ -1,13 +1,15 @@
 // Version 2 control groups, which keep a process however it forks. They serve only to list processes.
+
 import { accessSync, constants, existsSync, mkdirSync, readdirSync, readFileSync, rmdirSync } from 'node:fs';
 import { join, relative } from 'node:path';
+import { decodeMountPath } from '../system/mounts.ts';
 
 /** The folder of the agent's own cgroup, if it may make cgroups there. */
 export function findCgroupHome(): string | undefined {
   try {
     const own = /^0::(.*)$/m.exec(readFileSync('/proc/self/cgroup', 'utf8'))?.[1];
     const mounts = readFileSync('/proc/self/mountinfo', 'utf8');
-    const [, root, mountPoint] = /^\S+ \S+ \S+ (\S+) (\S+) .* - cgroup2 /m.exec(mounts) ?? [];
+    const [, root, mountPoint] = /^\S+ \S+ \S+ (\S+) (\S+) .* - cgroup2 /m.exec(mounts)?.map(decodeMountPath) ?? [];
     if (!own || !root || !mountPoint || relative(root, own).startsWith('..')) return undefined;
     const home = join(mountPoint, relative(root, own));
     for (const path of [home, join(home, 'cgroup.procs')]) accessSync(path, constants.W_OK);

@@ -15,7 +15,7 @@ export interface Exit {
 }
 
 /** The start command's process, held back until it is on record. */
-export interface Launcher {
+interface Launcher {
   process: Sighting;
   exit: Promise<Exit>;
   release(): void;

@@ -12,7 +12,7 @@ const COMMAND_TIMEOUT = 10_000;
 /** A daemon's last fork comes within this long of the end of its last traceable ancestor. */
 const STRAY_WINDOW = 250;
 
-export type Finding =
+type Finding =
   /** Members of the family, eldest first. */
   { kind: 'found'; candidates: Sighting[] } | { kind: 'missing' | 'stranger'; why: string };
 

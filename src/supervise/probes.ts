@@ -10,7 +10,7 @@ import { watchLog } from './log-probe.ts';
 import type { Run } from './run.ts';
 
 /** Asks once, and gives why the answer is no, or nothing for yes. */
-export type Check = (timeout: number, signal: AbortSignal) => Promise<string | undefined>;
+type Check = (timeout: number, signal: AbortSignal) => Promise<string | undefined>;
 
 /** `bookmark` is where a `log` probe begins to read. */
 export function checkFor(probe: Probe, run: Run, bookmark: Value): Check {

@@ -3,7 +3,7 @@ import type { ServiceSettings } from '../model/workload.ts';
 const FIRST_BACK_OFF = 500;
 const LONGEST_BACK_OFF = 30_000;
 
-export interface Verdict {
+interface Verdict {
   /** The times of the failures that still count. */
   failures: number[];
   delay: number;

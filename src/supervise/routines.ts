@@ -33,7 +33,7 @@ async function measure(metric: Metric, context: CommandContext, signal: AbortSig
   return NUMBER.test(text) && Number.isFinite(Number(text)) ? Number(text) : undefined;
 }
 
-export interface RoutinesOptions {
+interface RoutinesOptions {
   stateDir: string;
   context(): CommandContext;
   onChange(): void;

@@ -19,7 +19,7 @@ import { readableSecrets } from './secrets.ts';
 import type { CharmState } from './state.ts';
 import type { Switchboard } from './switchboard.ts';
 
-export interface Parts {
+interface Parts {
   site: Site;
   state: CharmState;
   files: CharmFiles;

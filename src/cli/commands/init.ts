@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { jsonSchema } from '../../formats/blueprint/json-schema.ts';
 import { nameFrom } from '../../formats/names.ts';
 import { BilletError, errnoOf, messageOf } from '../../model/errors.ts';
+import { shellWord } from '../../model/shell.ts';
 
 const SCHEMA_FILE = 'billet.schema.json';
 
@@ -39,10 +40,6 @@ applications:
       start: node server.cjs
       ready: { http: / }
 `;
-}
-
-function shellWord(path: string): string {
-  return /^[\w./-]+$/.test(path) ? path : `'${path.replaceAll("'", "'\\''")}'`;
 }
 
 export async function init(folder: string | undefined = '.'): Promise<void> {

@@ -7,7 +7,7 @@ import type { View } from '../../store/draft.ts';
 import type { UnitRecord } from '../../store/records.ts';
 import { applicationAt, recordOf } from '../lookup.ts';
 
-export interface LinkEnd {
+interface LinkEnd {
   application: string;
   endpoint: string;
   subordinate: boolean;

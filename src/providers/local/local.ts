@@ -1,11 +1,12 @@
 import { spawn } from 'node:child_process';
-import { chmodSync, existsSync, mkdirSync, readFileSync, renameSync, statSync } from 'node:fs';
+import { chmodSync, existsSync, mkdirSync, renameSync, statSync } from 'node:fs';
 import { readdir, rm } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { BilletError, messageOf } from '../../model/errors.ts';
 import type { Instance } from '../../model/instance.ts';
 import { baseEnvironment } from '../../system/environment.ts';
 import { endLockHolder } from '../../system/lock.ts';
+import { mountPoints } from '../../system/mounts.ts';
 import { run } from '../../system/run.ts';
 import { isRoot } from '../../system/users.ts';
 import {
@@ -107,10 +108,7 @@ async function haltUnits(agentDir: string, signal: AbortSignal): Promise<void> {
 
 /** What is mounted in a machine's folder is not billet's to delete. */
 function refuseMounts(id: string): void {
-  const points = readFileSync('/proc/self/mountinfo', 'utf8')
-    .split('\n')
-    .map((line) => line.split(' ')[4]);
-  const mounted = points.find((point) => point?.includes(`/${id}/`));
+  const mounted = mountPoints().find((point) => point.includes(`/${id}/`));
   if (mounted)
     throw new BilletError('conflict', `cannot release it: a file system is mounted at ${mounted}; unmount it`);
 }

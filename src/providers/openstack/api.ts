@@ -25,7 +25,7 @@ const RELISTINGS = 3;
 const sessions = new Map<string, Session>();
 
 /** An answer that says no. Only a 4xx says that nothing was done. */
-export class Rejection extends BilletError {
+class Rejection extends BilletError {
   readonly answer: Answer;
   /** Neutron's name for it. */
   readonly type?: string;

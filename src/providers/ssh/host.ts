@@ -1,4 +1,5 @@
 // What billet does on a host itself, outside the agent. Each machine there is a folder with a claim in it.
+import { architectureOf } from '../../model/architectures.ts';
 import { BilletError } from '../../model/errors.ts';
 import type { Hardware } from '../../model/hosts.ts';
 import type { Instance } from '../../model/instance.ts';
@@ -88,18 +89,11 @@ const RELEASE = `for base in "$system" "$personal"; do
 done
 say`;
 
-const ARCHITECTURES: Record<string, string> = {
-  x86_64: 'amd64',
-  aarch64: 'arm64',
-  ppc64le: 'ppc64el',
-  armv7l: 'armhf',
-};
-
 function readFindings(answer: string): Findings {
   const [sudo, base = '', address = '', processor = '', cores, memory, disk, ...pairs] = answer.split('\t');
   const mebibytes = (kibibytes: string | undefined): number | undefined => Number(kibibytes) / 1024 || undefined;
   const hardware = {
-    arch: ARCHITECTURES[processor] ?? processor,
+    arch: architectureOf(processor),
     cores: Number(cores) || undefined,
     mem: mebibytes(memory),
     'root-disk': mebibytes(disk),

@@ -17,7 +17,7 @@ export interface Keyring {
   putIdentity(host: string, path: string, key: string): Promise<void>;
 }
 
-export interface Attempt<Result> {
+interface Attempt<Result> {
   login: Login;
   /** What `ssh -G` says for it. */
   settings: string;
