@@ -1,0 +1,66 @@
+// Each folder here holds what a release offered and stored. None is ever edited.
+import { readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { gzipSync } from 'node:zlib';
+import Database from 'libsql';
+import { describe, expect, test } from 'vitest';
+import { ROOT } from '../support/billet.ts';
+import { attempt, newHome } from '../support/home.ts';
+import { surfaceOf } from './surface.mjs';
+
+const HERE = join(ROOT, 'test/released');
+const RELEASES = readdirSync(HERE).filter((name) => /^\d/.test(name));
+
+describe.for(RELEASES)('release %s', (release) => {
+  const read = (name, { folder }) => readFileSync(join(HERE, release, name), 'utf8').replaceAll('@FOLDER@', folder);
+
+  /** Its machine as after a reboot, and its secrets key. */
+  function oldHome() {
+    const home = newHome();
+    const files = JSON.parse(read('files.json', home));
+    home.write(files);
+    const served = join(
+      home.folder,
+      Object.keys(files).find((name) => name.endsWith('/served')),
+    );
+    rmSync(served);
+    return { home, served };
+  }
+
+  async function expectWhole(home, served) {
+    const serving = () => attempt(() => readFileSync(served, 'utf8'));
+    await home.status();
+    await expect.poll(serving).toBe('opensesame second\n');
+    await expect.poll(async () => (await home.unit('web/0')).state).toBe('ready');
+    expect((await home.ok('secret', 'show', 'password')).stdout).toBe('opensesame\n');
+    expect(await home.json('token', 'list')).toMatchObject([{ name: 'ci', role: 'operator' }]);
+    expect((await home.json('operations')).map(({ summary }) => summary)).toEqual(
+      expect.arrayContaining(['deploy revision 1', 'deploy revision 2']),
+    );
+    await home.ok('rollback');
+    await expect.poll(serving).toBe('opensesame first\n');
+    expect(readFileSync(join(served, '../trace'), 'utf8')).toBe('installed\n');
+  }
+
+  test('every command, flag, blueprint key, route and JSON field is still there', async () => {
+    const home = newHome();
+    const offered = new Set(await surfaceOf(async (...args) => (await home.ok(...args)).stdout, home.path));
+    const lines = read('surface.txt', home).trimEnd().split('\n');
+    expect(lines.filter((line) => !offered.has(line))).toEqual([]);
+  });
+
+  test("its database and its agent's state open whole", async () => {
+    const { home, served } = oldHome();
+    const db = new Database(join(home.path, 'controller/billet.db'));
+    db.exec(read('database.sql', home));
+    db.close();
+    await expectWhole(home, served);
+  });
+
+  test('its backup restores whole', async () => {
+    const { home, served } = oldHome();
+    writeFileSync(join(home.folder, 'backup'), gzipSync(read('backup.ndjson', home)));
+    await home.ok('controller', 'restore', 'backup');
+    await expectWhole(home, served);
+  });
+});
