@@ -85,10 +85,13 @@ export function disableController(): Promise<void> {
   return unitFor(billetHome()).remove();
 }
 
-/** With a pid, only that one: another command may have replaced it already. */
-export async function stopController(pid?: number): Promise<void> {
+/** Says whether it stopped one. With a pid, only that one: another command may have replaced it already. */
+export async function stopController(pid?: number): Promise<boolean> {
   const folder = ownControllerFolder();
-  if (pid === undefined || lockHolder(folder)?.pid === pid) await endLockHolder(folder);
+  const holder = lockHolder(folder);
+  if (!holder || (pid !== undefined && holder.pid !== pid)) return false;
+  await endLockHolder(folder);
+  return true;
 }
 
 /** The controller runs from a copy named by its content, so that a rebuild or an upgrade changes nothing under it. */

@@ -14,9 +14,9 @@ test('the controller starts, stops and leaves services running, in a folder that
 
   await home.ok('deploy', 'app.yaml');
   const unit = await home.unit('web/0');
-  await home.ok('controller', 'stop');
+  expect((await home.ok('controller', 'stop')).stdout).toBe('Stopped the controller.\n');
   expect(isRunning(pid)).toBe(false);
-  await home.ok('controller', 'stop');
+  expect((await home.ok('controller', 'stop')).stdout).toBe('The controller is not running.\n');
   expect(await httpText(unit)).toBe('web/0');
 });
 

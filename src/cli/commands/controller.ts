@@ -21,7 +21,7 @@ export function controllerCommand(): Command {
   return command('controller', 'start, stop or ask after the controller', 'controller status')
     .hook('preSubcommand', refuseRemote)
     .addCommand(verb('start', 'start it; any command that needs it does so too', start, listenFlags()))
-    .addCommand(verb('stop', 'stop it; services keep running', () => stopController().then(() => undefined)))
+    .addCommand(command('stop', 'stop it; services keep running', 'controller stop', jsonFlags()).action(stop))
     .addCommand(verb('status', 'say whether it is running', runningController))
     .addCommand(verb('enable', 'have systemd start it, now and at every boot', enable))
     .addCommand(verb('disable', 'stop it, and undo enable', () => disableController().then(runningController)));
@@ -35,6 +35,11 @@ function refuseRemote(_: Command, verb: Command): void {
 
 async function start(flags: ListenFlags): Promise<ControllerInfo> {
   return (await applyListenFlags(flags)) ?? ensureController();
+}
+
+async function stop(flags: JsonFlags): Promise<void> {
+  if ((await stopController()) && !flags.json) print('Stopped the controller.');
+  else show(undefined, flags);
 }
 
 async function enable(): Promise<ControllerInfo> {
