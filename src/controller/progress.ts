@@ -101,13 +101,14 @@ export function unitProgress(deployment: Deployment, unit: UnitRecord): Progress
   if (unit.ahead) return { state, phase: 'blocked', message: obstacle?.message ?? '' };
   if (isDraining(unit) || unit.turn === 'draining') return { state: 'stopping', phase: 'busy', message: 'draining' };
   if (held) return { state, phase: report.busy ? 'busy' : 'blocked', ...AWAITING_TURN };
+  // Only a charm reports that it is waiting, and it has done its part by then.
+  const isUp = state === 'ready' || state === 'waiting';
+  // What a unit that is up last said still holds while its new orders are on their way.
   if (report.digest !== orders?.digest)
-    return { state: state === 'failed' ? 'pending' : state, phase: 'busy', message: '' };
+    return { state: state === 'failed' ? 'pending' : state, phase: 'busy', message: isUp ? message : '' };
   if (report.busy || holdsUp(machineProgress(deployment, machine))) return { state, phase: 'busy', message, steps };
   if (obstacle && !unit.stopped)
     return { state: report.stopped ? 'waiting' : state, phase: 'blocked', message: obstacle.message };
-  // Only a charm reports that it is waiting, and it has done its part by then.
-  const isUp = state === 'ready' || state === 'waiting';
   if (isUp && isBehind(deployment.ledger, unit)) return { state, phase: 'blocked', ...AWAITING_TURN };
   const phase = state === 'failed' ? 'failed' : isUp || state === 'stopped' ? 'done' : 'busy';
   return { state, phase, message, output, steps };

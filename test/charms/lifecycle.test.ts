@@ -33,10 +33,10 @@ test('a charm is installed, configured, upgraded, stopped and removed', async ()
   });
 
   home.bundle({ web: { resources: { page: './page' }, options: { mood: 'blocked' } } });
-  expect(await home.run('deploy', 'bundle.yaml')).toMatchObject({
-    code: 1,
-    stderr: expect.stringContaining('unit web/0: serving one'),
-  });
+  const blocked = await home.run('deploy', 'bundle.yaml');
+  expect(blocked).toMatchObject({ code: 1, stderr: expect.stringContaining('unit web/0: serving one') });
+  // Its message stays while its new orders are on their way.
+  expect(blocked.stderr).not.toMatch(/^unit web\/0: (ready|waiting)$/m);
   expect(home.news('web/0')).toEqual(['config-changed']);
   expect(await home.unit('web/0')).toMatchObject({ state: 'waiting', message: 'serving one' });
 
