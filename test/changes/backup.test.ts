@@ -11,6 +11,8 @@ const web = (rest) =>
 test('a backup restored into a new home manages the same deployment, and restarts nothing', async () => {
   const old = newHome({ ...blueprint({ web: web({ units: 2 }) }, { inputs }), code: 'from the blueprint' });
   await old.ok('deploy', 'app.yaml');
+  // Its records then hold a character that JSON leaves as it is, and that some readers take for a line's end.
+  await old.ok('exec', 'web/0', '--', 'echo', 'one\u2028two');
   const file = join(old.folder, 'backup');
   const { key } = await old.json('controller', 'backup', file);
   expect(statSync(file).mode & 0o077).toBe(0);

@@ -10,7 +10,6 @@ import {
   writeFileSync,
 } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
-import { createInterface } from 'node:readline';
 import { pipeline as connect } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
 import { createGunzip, createGzip } from 'node:zlib';
@@ -150,15 +149,26 @@ async function clear(folder: string, key: Buffer): Promise<void> {
 
 async function reading<T>(file: string, use: (lines: AsyncIterableIterator<string>) => Promise<T>): Promise<T> {
   const input = connect(createReadStream(file), createGunzip(), () => {});
-  const reader = createInterface({ input }).on('error', () => {});
   try {
-    return await use(reader[Symbol.asyncIterator]());
+    return await use(linesIn(input.setEncoding('utf8')));
   } catch (error) {
     const why = isBilletError(error) ? error.message : `it is damaged, or not a backup (${messageOf(error)})`;
     throw new BilletError('invalid', `cannot restore ${file}: ${existsSync(file) ? why : 'there is no such file'}`);
   } finally {
     input.destroy();
   }
+}
+
+/** Not by readline, which in Node 24 also ends a line at U+2028, in the middle of a JSON string. */
+async function* linesIn(texts: AsyncIterable<string>): AsyncGenerator<string> {
+  let rest = '';
+  for await (const text of texts) {
+    const lines = text.split('\n');
+    lines[0] = rest + lines[0];
+    rest = lines.pop() ?? '';
+    yield* lines;
+  }
+  if (rest) yield rest;
 }
 
 function readKey({ key }: BackupHeader, given: string | undefined, folder: string): Buffer {
