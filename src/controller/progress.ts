@@ -98,8 +98,8 @@ export function unitProgress(deployment: Deployment, unit: UnitRecord): Progress
   }
 
   const { state, message, output, steps } = report;
-  if (unit.ahead) return { state, phase: 'blocked', message: obstacle?.message ?? '' };
   if (isDraining(unit) || unit.turn === 'draining') return { state: 'stopping', phase: 'busy', message: 'draining' };
+  if (unit.ahead) return { state, phase: 'blocked', message: obstacle?.message ?? '' };
   if (held) return { state, phase: report.busy ? 'busy' : 'blocked', ...AWAITING_TURN };
   // Only a charm reports that it is waiting, and it has done its part by then.
   const isUp = state === 'ready' || state === 'waiting';

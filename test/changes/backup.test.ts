@@ -75,6 +75,23 @@ test('an old backup deletes no newer unit, undoes no newer revision, and reuses 
   expect(isRunning(before['web/0'].pid)).toBe(false);
 });
 
+test('a deploy after a restore waits for a newer unit to be drained and restarted', async () => {
+  const home = newHome();
+  const deploy = (VERSION) => {
+    home.write(blueprint({ web: server({ env: { VERSION } }) }));
+    return home.ok('deploy', 'app.yaml');
+  };
+  await deploy('one');
+  await home.ok('controller', 'backup', 'backup');
+  await deploy('two');
+  await home.ok('controller', 'restore', 'backup', '--yes');
+  const before = await home.unit('web/0');
+  expect(before.message).toContain('newer than the backup');
+
+  await deploy('three');
+  expect([isRunning(before.pid), await home.unit('web/0')]).toMatchObject([false, { state: 'ready', revision: 3 }]);
+});
+
 test('a backup that is cut short, or is none, changes nothing', async () => {
   const home = newHome(blueprint({ web: { units: 0 } }));
   await home.ok('deploy', 'app.yaml');
