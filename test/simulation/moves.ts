@@ -23,7 +23,7 @@ export function command(
   const { scheduler, random, invariants } = simulation;
   const listening = simulation.listening();
   const process = listening.find(({ controller }) => controller.places().length > 0) ?? random.pick(listening);
-  return new Promise((resolve) => {
+  const answered = new Promise<Started | undefined>((resolve) => {
     if (!process) return resolve(undefined);
     const attempt = async (): Promise<unknown> => {
       simulation.count(name, () => JSON.stringify(details) ?? '');
@@ -39,6 +39,8 @@ export function command(
     process.onDeath.add(() => resolve(undefined));
     scheduler.after(0, () => attempt().catch(onError).then(resolve), process);
   });
+  simulation.commands.add(answered);
+  return answered.finally(() => simulation.commands.delete(answered));
 }
 
 export async function deployShop(simulation: Simulation, shop: Shop, prune: boolean): Promise<Started | undefined> {
@@ -98,8 +100,15 @@ export function movesIn(simulation: Simulation): (() => unknown)[] {
     [
       1,
       () => {
-        const { controller } = random.pick(simulation.listening()) ?? {};
-        return controller && command(simulation, 'audit', undefined, ({ signal }) => audit(controller, signal));
+        // Any controller audits, so it need not be the one that takes the command.
+        const process = random.pick(simulation.listening());
+        const run = ({ signal }) =>
+          new Promise((resolve, reject) => {
+            process.onDeath.add(() => resolve(undefined));
+            if (process.dead) resolve(undefined);
+            else audit(process.controller, signal).then(resolve, reject);
+          });
+        return process && command(simulation, 'audit', undefined, run);
       },
     ],
     [2, onServer('service death', kill(false))],

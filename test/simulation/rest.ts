@@ -25,6 +25,7 @@ export async function until(simulation: Simulation, complaints: () => Iterable<s
 export function* unrest(simulation: Simulation): Generator<string> {
   const { invariants: records, cloud, processes } = simulation;
   if (cloud.pending > 0) yield 'a request is on its way';
+  if (simulation.commands.size > 0) yield 'a command has not been answered';
   if (simulation.listening().length < processes.size) yield 'a controller is down';
   const record = records.get('deployments', NAME);
   for (const id of records.acknowledged) if (!records.get('operations', id)) yield `the operation ${id} is lost`;

@@ -31,6 +31,8 @@ export class Simulation {
   weather: Weather = CALM;
   /** How many points a controller could have crashed at so far. */
   points = 0;
+  /** Those that have been given, and not yet answered. */
+  readonly commands = new Set<Promise<unknown>>();
   readonly #crashAt: number | undefined;
 
   constructor(scheduler: Scheduler, store: Store, { isShared, replays, crashAt }: Setting) {
