@@ -30,7 +30,7 @@ export async function reconcileMachine(deployment: Deployment, id: string): Prom
   try {
     if (machine.releasing && !deployment.isOccupied(id)) await release(deployment, machine);
     else if (!machine.instance) await createMachine(deployment, machine);
-    else if (machine.gone) await dropUnits(deployment, machine);
+    else if (machine.gone) await settleGone(deployment, machine);
     else if (!deployment.connections.has(id)) await connect(deployment, machine, machine.instance);
     void updateNetwork(deployment);
   } catch (error) {
@@ -46,9 +46,10 @@ export async function reconcileMachine(deployment: Deployment, id: string): Prom
   if (now && deployment.connections.has(id) && isFirewallBehind(ledger, now)) await updateFirewall(deployment, now);
 }
 
-/** No agent is left to remove them. */
-async function dropUnits({ ledger }: Deployment, { id, releasing }: MachineRecord): Promise<void> {
-  if (releasing) await ledger.update((draft) => vacate(draft, id));
+/** No agent is left to be heard from, or to remove its units. */
+async function settleGone(deployment: Deployment, { id, releasing }: MachineRecord): Promise<void> {
+  if (deployment.isUnheard(id)) deployment.contactChanged(id);
+  if (releasing) await deployment.ledger.update((draft) => vacate(draft, id));
 }
 
 async function noteTrouble(

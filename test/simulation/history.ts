@@ -18,6 +18,11 @@ export function randomHistory(seed: number, print?: Print): Promise<Simulation> 
   return play(scheduler, { isShared: random.chance(0.3), replays: random.chance(0.5) }, async (simulation) => {
     await storm(simulation);
     await rest(simulation);
+    // Chance alone seldom starts a controller with a deleted machine on record.
+    if (simulation.invariants.all('machines').some(({ gone }) => gone)) {
+      for (const process of simulation.processes.values()) process.crash('at rest');
+      await rest(simulation);
+    }
     if (random.chance(0.4)) await mend(simulation, { ...drawShop(random), version: 'last' });
     if (random.chance(0.5)) await destroyAll(simulation);
   });

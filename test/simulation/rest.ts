@@ -44,6 +44,7 @@ export function* unrest(simulation: Simulation): Generator<string> {
 
   const [place, rival] = simulation.places();
   if (!place || rival) return yield 'not exactly one controller is in charge';
+  if (place.hasUnheard()) yield 'rollouts and healing still wait to hear from a machine';
   for (const { id, releasing, instance, trouble, gone } of machines) {
     const host = records.get('machines', id.split('/')[0]);
     if (releasing) yield `machine ${id} has not been released`;
