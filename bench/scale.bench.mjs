@@ -6,8 +6,8 @@ import { buildCopy, withFleet } from './scale/fleet.mjs';
 
 const UNITS_A_MACHINE = 5;
 const DATABASES = 3;
-/** Time for the garbage collector to notice the quiet, and then a whole round of the safety net. */
-const [SETTLE, REST] = [30_000, 60_000];
+/** Time for the garbage collector to notice the quiet and finish, and then a whole round of the safety net. */
+const [SETTLE, REST] = [120_000, 60_000];
 const [ROUNDS, CHANGES] = [7, 60];
 const BRING_UPS = Number(process.env.BILLET_BENCH_ROUNDS ?? 3);
 const MACHINES = 2000;
@@ -107,3 +107,4 @@ report('  of 10,000', large.restart, 'ms');
 report('  ratio', large.restart / small.restart, 'times', { atMost: 1.2 });
 report('add one unit to 1,000, which makes a plan', small.add, 'ms');
 report('  to 10,000', large.add, 'ms');
+report('  ratio', large.add / small.add, 'times', { atMost: 1.2 });
