@@ -206,7 +206,9 @@ test('units are added, scaled and removed, and a redeploy restores what is missi
 test('logs shows what a service printed, and follows it', async () => {
   const home = newHome(blueprint({ web: server({ units: 2 }) }));
   await home.ok('deploy', 'app.yaml');
-  expect((await home.ok('logs')).stdout).toMatch(/^web\/0 \| listening as web\/0$.*^web\/1 \| listening as web\/1$/ms);
+  await expect
+    .poll(async () => (await home.ok('logs')).stdout)
+    .toMatch(/^web\/0 \| listening as web\/0$.*^web\/1 \| listening as web\/1$/ms);
   expect((await home.ok('logs', 'web/1')).stdout).toMatch(/^listening as web\/1$/m);
   expect((await home.run('logs', 'wbe')).stderr).toContain('the applications are web');
 

@@ -150,6 +150,7 @@ export function testDaemons(openHome, user = {}) {
   test('10: workers are recycled under a healthy master', async () => {
     const unit = await deployed({ start: `${SERVE} workers` });
     const master = unit.pid;
+    await expect.poll(() => unit.read('worker.pid')).toMatch(/\d/);
     for (const _time of [1, 2]) {
       const worker = Number(unit.read('worker.pid'));
       await kill(worker);
@@ -173,7 +174,7 @@ export function testDaemons(openHome, user = {}) {
 
   test('13: daemons keep the output of the start command and of a hook open', async () => {
     const unit = await deployed({ start: `setsid ${SERVE} &` }, { hooks: { 'post-start': 'setsid sleep 600 &' } });
-    expect((await unit.home.ok('logs', 'web/0')).stdout).toContain('listening');
+    await expect.poll(async () => (await unit.home.ok('logs', 'web/0')).stdout).toContain('listening');
     await unit.survivesAndStops();
   });
 

@@ -259,6 +259,8 @@ describe('deaths', () => {
     const unit = supervised();
     await unit.start({ start: `exec ${SERVE}` });
     const { pid } = unit.service.status;
+    // Its port is open a moment before it says so, but it answers only afterwards.
+    expect(await ask(unit.address)).toBe(String(pid));
     expect(await crash(unit)).toEqual({
       message: expect.stringContaining(`(pid ${pid}) was killed by SIGKILL`),
       output: ['listening'],
