@@ -24,7 +24,7 @@ export async function audit(controller: Controller, signal: AbortSignal): Promis
   const before = await knownTokens();
   const looks = controller.places().flatMap((place) => {
     // One that is gone may have left tombstones, which say where it was.
-    const whereabouts = recordOf(place.ledger) ?? place.ledger.all('tombstones').find(({ machine }) => machine.attempt);
+    const whereabouts = recordOf(place.ledger) ?? place.ledger.find('tombstones', ({ machine }) => machine.attempt);
     return whereabouts ? [inspect(place, whereabouts, signal)] : [];
   });
   // Its machines can be seen without a deployment that says where they are.

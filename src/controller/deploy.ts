@@ -23,7 +23,7 @@ import { abandonDropped } from './tombstones.ts';
 export function settingsOf(view: View, name: string): Settings {
   const { location, revision } = existing(view, name);
   // A deploy that waits for `resume` has had its say too.
-  const waiting = view.all('operations').find(({ queued }) => queued)?.queued?.revision;
+  const waiting = view.find('operations', ({ queued }) => queued)?.queued?.revision;
   return { location, inputs: blueprintAt(view, waiting ?? revision).inputs, secrets: secretNames(view) };
 }
 

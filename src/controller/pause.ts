@@ -39,7 +39,7 @@ export async function pause(deployment: Deployment, by?: string): Promise<void> 
 
 export async function resume(deployment: Deployment, by?: string): Promise<Started> {
   const { ledger, name } = deployment;
-  const queued = ledger.all('operations').find((operation) => operation.queued)?.queued;
+  const queued = ledger.find('operations', (operation) => operation.queued)?.queued;
   const supply = queued ? await supplyForDeploy(deployment, blueprintAt(ledger, queued.revision), queued.options) : {};
   return ledger.update((draft) => {
     const { paused } = changeable(draft, name);

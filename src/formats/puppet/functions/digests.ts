@@ -1,4 +1,5 @@
 // Digests, and the repeatable random numbers that are seeded with one.
+import { createHash } from 'node:crypto';
 import { fail } from '../errors.ts';
 import type { BuiltIn, Call } from '../evaluate/call.ts';
 import { display } from '../values/display.ts';
@@ -6,9 +7,7 @@ import type { Val } from '../values/value.ts';
 import { type Functions, pure, scoped } from './define.ts';
 
 function hexDigest(algorithm: string, text: string): string {
-  // Not an import: loading it would slow every run by several per cent.
-  const crypto: typeof import('node:crypto') = require('node:crypto');
-  return crypto.createHash(algorithm).update(text).digest('hex');
+  return createHash(algorithm).update(text).digest('hex');
 }
 
 const digest = (algorithm: string): BuiltIn => pure('String $text', (text: string) => hexDigest(algorithm, text));
