@@ -56,19 +56,24 @@ async function prepare(): Promise<Server> {
     recipes: join(installed, '../../recipes'),
   });
   log.info({ build }, 'started');
+  let stopping = false;
   const stop = (): void => {
+    // Two commands may both ask, and the second signal must not cut the closing of the store short.
+    if (stopping) return;
+    stopping = true;
     log.info({}, 'stopping');
     // Closing the server would unlink a path that may by now be another file's.
     rmSync(join(folder, 'socket'), { force: true });
     controller.stop();
     const close = async (): Promise<void> => {
-      await sleep(FAREWELL);
       await controller.tenancy?.leave();
       await Promise.all([bus?.close(), store.close()]);
     };
-    void Promise.race([close(), sleep(PATIENCE)]).finally(() => process.exit(0));
+    void sleep(FAREWELL)
+      .then(() => Promise.race([close(), sleep(PATIENCE)]))
+      .finally(() => process.exit(0));
   };
-  process.once('SIGTERM', stop).once('SIGINT', stop);
+  process.on('SIGTERM', stop).on('SIGINT', stop);
   process.on('unhandledRejection', (error) => log.error({ err: error }, 'internal error'));
   return server;
 }

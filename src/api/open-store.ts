@@ -1,15 +1,15 @@
 // Opens the store that this home is on: its own SQLite file, or a PostgreSQL that it shares.
-import { closeSync, openSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { hostname } from 'node:os';
 import type { Seat, Vault } from '../controller/world.ts';
 import { BilletError } from '../model/errors.ts';
 import { describe } from '../store/postgres-address.ts';
 import type { Bus } from '../store/postgres-bus.ts';
-import { openSqlite } from '../store/sqlite.ts';
+import { openHomeDatabase } from '../store/sqlite-file.ts';
+import { shrinkSqlite } from '../store/sqlite-shrink.ts';
 import { Store } from '../store/store.ts';
 import { type Membership, membershipFile } from '../system/membership.ts';
-import { keyFingerprint, keyPath, sqlitePath } from '../system/store-files.ts';
+import { keyFingerprint, keyPath, sqliteFiles, sqlitePath } from '../system/store-files.ts';
 import { openVault } from './vault.ts';
 
 interface OpenStore {
@@ -24,8 +24,9 @@ interface OpenStore {
 export async function openStore(folder: string, installed: string): Promise<OpenStore> {
   const membership = membershipFile(folder).read();
   if (membership) return openShared(folder, membership);
-  closeSync(openSync(sqlitePath(folder), 'a', 0o600));
-  const store = await Store.open(openSqlite(createRequire(installed)('libsql'), sqlitePath(folder)));
+  const load = createRequire(installed);
+  const db = await openHomeDatabase(load('libsql'), sqliteFiles(folder));
+  const store = await Store.open(db, () => shrinkSqlite(load('libsql/promise'), db, sqlitePath(folder)));
   return { store, vault: openVault(keyPath(folder)) };
 }
 
@@ -34,7 +35,7 @@ async function openShared(folder: string, { url, store: id, name }: Membership):
   const clientOf = (controller: string): string => `billet ${controller}`;
   const db = openPostgres(url, clientOf(name));
   if ((await Store.idIn(db)) !== id) {
-    const advice = `restore a backup there, or remove ${membershipFile(folder).path} to start afresh`;
+    const advice = `restore a backup there, or move ${folder} away to start afresh`;
     throw new BilletError('conflict', `${describe(url)} no longer holds this home's store; ${advice}`);
   }
   // If this home's last controller went down with its host, the server has not noticed, and keeps its locks.

@@ -7,16 +7,23 @@ import { openPostgres } from '../store/postgres.ts';
 import { checkStandsAlone, describe } from '../store/postgres-address.ts';
 import type { Database } from '../store/schema.ts';
 import { openSqlite } from '../store/sqlite.ts';
+import { openHomeDatabase } from '../store/sqlite-file.ts';
 import { Store } from '../store/store.ts';
 import { endLockHolder } from '../system/lock.ts';
 import { membershipFile } from '../system/membership.ts';
-import { controllerName, sqlitePath } from '../system/store-files.ts';
+import { controllerName, sqliteFiles, sqlitePath } from '../system/store-files.ts';
 
-export type Place = { url: string } | { path: string };
+/** `folder` is a controller's, and stands for the SQLite database there. */
+export type Place = { url: string } | { path: string } | { folder: string };
 
-export function using<T>(place: Place, work: (db: Database) => Promise<T>): Promise<T> {
-  const db =
-    'url' in place ? openPostgres(place.url, 'billet') : openSqlite(createRequire(__filename)('libsql'), place.path);
+async function open(place: Place): Promise<Database> {
+  if ('url' in place) return openPostgres(place.url, 'billet');
+  const Driver = createRequire(__filename)('libsql');
+  return 'path' in place ? openSqlite(Driver, place.path) : openHomeDatabase(Driver, sqliteFiles(place.folder));
+}
+
+export async function using<T>(place: Place, work: (db: Database) => Promise<T>): Promise<T> {
+  const db = await open(place);
   return work(db).finally(() => db.destroy());
 }
 
@@ -25,8 +32,9 @@ export function makeControllerFolder(folder: string): void {
   mkdirSync(folder, { recursive: true, mode: 0o700 });
 }
 
-export async function deploymentsIn(path: string): Promise<string[]> {
-  return existsSync(path) ? using({ path }, async (db) => (await Store.open(db)).deploymentNames()) : [];
+export async function deploymentsIn(folder: string): Promise<string[]> {
+  if (!existsSync(sqlitePath(folder))) return [];
+  return using({ folder }, async (db) => (await Store.open(db)).deploymentNames());
 }
 
 /** Puts the home on the database, unless that would make it forget what it has. Its controller is stopped. */
@@ -35,7 +43,7 @@ export async function join(folder: string, url: string): Promise<void> {
   const file = membershipFile(folder);
   const known = file.read();
   const refuse = (why: string): BilletError => new BilletError('conflict', `cannot use ${describe(url)}: ${why}`);
-  const own = known ? [] : await deploymentsIn(sqlitePath(folder));
+  const own = known ? [] : await deploymentsIn(folder);
   if (own.length > 0) {
     throw refuse(
       `this home keeps ${own.join(', ')} in SQLite; move there with "billet controller backup FILE" and "billet controller restore FILE", or unset BILLET_DATABASE_URL`,

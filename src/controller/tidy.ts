@@ -25,4 +25,5 @@ async function tidy({ world: { store, clock }, tenancy }: Controller): Promise<v
   await store.blobs.prune(now);
   await store.logins.prune(new Set((await store.machines()).map(({ host }) => host)), now);
   await tenancy?.tidy();
+  await store.shrink();
 }

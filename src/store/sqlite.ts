@@ -1,3 +1,4 @@
+import { statSync } from 'node:fs';
 import {
   type DialectAdapter,
   Kysely,
@@ -41,6 +42,9 @@ export function openSqlite(Driver: typeof Libsql, path: string): Database {
     }
   };
   const connection = guard(() => new Driver(path));
+  // It can be chosen only before the first write, and lets the file shrink in small steps.
+  if (!statSync(path, { throwIfNoEntry: false })?.size)
+    guard(() => connection.exec('PRAGMA auto_vacuum = INCREMENTAL'));
   guard(() => connection.exec('PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA busy_timeout = 5000'));
 
   const prepare = (text: string): SqliteStatement => {
@@ -57,6 +61,13 @@ export function openSqlite(Driver: typeof Libsql, path: string): Database {
   const database: SqliteDatabase = {
     close() {
       prepared.clear();
+      try {
+        // SQLite would checkpoint as it closes, but libsql keeps it open until every statement has been collected.
+        if (connection.inTransaction) connection.exec('ROLLBACK');
+        connection.exec('PRAGMA busy_timeout = 1000; PRAGMA wal_checkpoint(TRUNCATE)');
+      } catch {
+        // On a full disk the log stays, and nothing is lost.
+      }
       connection.close();
     },
     prepare(asked) {
@@ -87,7 +98,13 @@ function explain(error: unknown, path: string): unknown {
       `cannot write ${path}: ${messageOf(error)}; make room on its disk, then try again`,
     );
   }
-  if (/^SQLITE_(NOTADB|CORRUPT|READONLY|CANTOPEN)/.test(code)) {
+  if (/^SQLITE_(NOTADB|CORRUPT)/.test(code)) {
+    return new BilletError(
+      'unavailable',
+      `cannot use ${path}: ${messageOf(error)}; put it back, or run "billet controller restore FILE"`,
+    );
+  }
+  if (/^SQLITE_(READONLY|CANTOPEN)/.test(code)) {
     return new BilletError('unavailable', `cannot use ${path}: ${messageOf(error)}`);
   }
   return error;

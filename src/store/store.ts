@@ -49,11 +49,14 @@ export class Store {
   readonly leases: Leases;
   readonly logins: Logins;
   readonly tokens: Tokens;
+  /** Gives the space that pruning has freed back to the disk, where the database does not do so by itself. */
+  readonly shrink: () => Promise<void>;
   readonly #db: Database;
   readonly #rows = new RowWriter();
 
-  private constructor(db: Database, identity: StoreIdentity) {
+  private constructor(db: Database, identity: StoreIdentity, shrink: () => Promise<void>) {
     this.#db = db;
+    this.shrink = shrink;
     this.identity = identity;
     this.blobs = new Blobs(db);
     this.logins = new Logins(db);
@@ -61,7 +64,7 @@ export class Store {
     this.tokens = new Tokens(db);
   }
 
-  static async open(db: Database): Promise<Store> {
+  static async open(db: Database, shrink = async (): Promise<void> => {}): Promise<Store> {
     await migrate(db);
     const stored = db.selectFrom('identity').select(['id', 'epoch']);
     if (!(await stored.executeTakeFirst())) {
@@ -71,7 +74,7 @@ export class Store {
         .onConflict((conflict) => conflict.doNothing())
         .execute();
     }
-    return new Store(db, await stored.executeTakeFirstOrThrow());
+    return new Store(db, await stored.executeTakeFirstOrThrow(), shrink);
   }
 
   /** The id of the store that the database holds, if it holds one. Changes nothing. */

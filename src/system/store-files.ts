@@ -1,11 +1,18 @@
 // What a controller's folder says of its store.
 import { createHash } from 'node:crypto';
-import { existsSync, readFileSync } from 'node:fs';
+import { existsSync, readFileSync, statSync } from 'node:fs';
 import { hostname } from 'node:os';
 import { join } from 'node:path';
 
 export function sqlitePath(folder: string): string {
   return join(folder, 'billet.db');
+}
+
+/** `hasLog`: the write-ahead log may hold commits that the database's own file lacks. */
+export function sqliteFiles(folder: string): { path: string; hasLog: boolean; hasKey: boolean } {
+  const path = sqlitePath(folder);
+  const logSize = statSync(`${path}-wal`, { throwIfNoEntry: false })?.size ?? 0;
+  return { path, hasLog: logSize > 0, hasKey: existsSync(keyPath(folder)) };
 }
 
 export function keyPath(folder: string): string {

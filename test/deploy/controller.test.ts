@@ -61,7 +61,7 @@ test('a damaged database gets a clear error, and is left as it is', async () => 
   const before = readFileSync(join(home.path, 'controller/billet.db'));
   expect(await home.run('list')).toMatchObject({
     code: 1,
-    stderr: expect.stringMatching(/^error: .*billet\.db.*not a database\n$/),
+    stderr: expect.stringMatching(/^error: .*billet\.db.*not a database; .*restore FILE"\n$/),
   });
   expect(readFileSync(join(home.path, 'controller/billet.db'))).toEqual(before);
 });

@@ -35,8 +35,8 @@ const SQLITE_FILES = ['', '-wal', '-shm'];
 
 /** A home on SQLite is backed up whatever the variable says, since that is the first step of its move. */
 function sourceOf(folder: string): Place {
-  const [known, path] = [membershipFile(folder).read(), sqlitePath(folder)];
-  if (!known && existsSync(path)) return { path };
+  const known = membershipFile(folder).read();
+  if (!known && existsSync(sqlitePath(folder))) return { folder };
   const url = process.env.BILLET_DATABASE_URL || known?.url;
   if (url) return { url };
   throw new BilletError('not-found', `there is nothing to back up in ${folder}`);
@@ -129,7 +129,7 @@ async function intoPostgres(url: string, { folder, key, fill }: Restoring, flags
 async function consent(folder: string, { yes }: RestoreFlags, url?: string): Promise<void> {
   const known = membershipFile(folder).read();
   if (known && known.url !== url && !yes) await confirm(`this would take this home out of ${describe(known.url)}`);
-  const present = await deploymentsIn(sqlitePath(folder)).catch(() => []);
+  const present = await deploymentsIn(folder).catch(() => []);
   if (present.length > 0 && !yes) await confirm(`this would replace what this home knows of ${present.join(', ')}`);
 }
 

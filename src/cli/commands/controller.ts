@@ -2,7 +2,7 @@ import type { Command, Option } from 'commander';
 import { BilletError } from '../../model/errors.ts';
 import type { ControllerInfo } from '../../model/requests.ts';
 import { ensureController, runningController } from '../client.ts';
-import { disableController, enableController, stopController } from '../controller-process.ts';
+import { disableController, enableController, ownControllerFolder, stopController } from '../controller-process.ts';
 import { command, type JsonFlags, jsonFlags } from '../flags.ts';
 import { applyListenFlags, type ListenFlags, listenFlags } from '../listen.ts';
 import { print, printJson, tell } from '../output.ts';
@@ -40,6 +40,10 @@ async function start(flags: ListenFlags): Promise<ControllerInfo> {
 async function stop(flags: JsonFlags): Promise<void> {
   if ((await stopController()) && !flags.json) print('Stopped the controller.');
   else show(undefined, flags);
+  // Loaded here, since it needs node:crypto, which would slow every other verb.
+  const { sqliteFiles } = await import('../../system/store-files.ts');
+  const { path, hasLog } = sqliteFiles(ownControllerFolder());
+  if (hasLog) tell(`The latest changes are still in ${path}-wal. If you copy the database, copy that file too.`);
 }
 
 async function enable(): Promise<ControllerInfo> {
