@@ -15,6 +15,8 @@ export interface Progress {
   warning?: string;
   installed: boolean;
   migrated?: number;
+  /** The revision whose `migrate` hook has been started and has not ended. */
+  migrating?: number;
   /** Whether a pass has ever run to its end. */
   established: boolean;
   /** What notifications have asked of the service, and it has not had yet. */

@@ -4,7 +4,14 @@ import type { Inspection } from '../model/details.ts';
 import { BilletError, messageOf } from '../model/errors.ts';
 import type { Task } from '../model/operation.ts';
 import type { Job } from '../model/requests.ts';
-import type { Orders, UnitEvent, UnitIdentity, UnitReport, UnitSpec } from '../model/unit.ts';
+import {
+  flagsOf,
+  type Orders,
+  type UnitEvent,
+  type UnitIdentity,
+  type UnitReport,
+  type UnitSpec,
+} from '../model/unit.ts';
 import { own } from '../model/value.ts';
 import type { UnitNews } from '../protocol/messages.ts';
 import { runAction } from '../supervise/actions.ts';
@@ -13,6 +20,7 @@ import { Routines } from '../supervise/routines.ts';
 import type { BlobCache } from './blob-cache.ts';
 import { conceal } from './conceal.ts';
 import { Memory, type Progress } from './memory.ts';
+import { Migration } from './migration.ts';
 import { Pass, RESTART_STEP, START_STEP } from './pass.ts';
 import { Site } from './site.ts';
 import type { JobEnd, JobOptions, Unit } from './unit.ts';
@@ -25,6 +33,7 @@ export class NativeUnit implements Unit {
   readonly leaving = new AbortController();
   readonly #memory: Memory;
   readonly #routines: Routines;
+  readonly #migration: Migration;
   readonly #blobs: BlobCache;
   readonly #onChange: () => void;
   #pass: Pass | undefined;
@@ -44,6 +53,7 @@ export class NativeUnit implements Unit {
       onChange: () => queueMicrotask(() => this.#serviceChanged()),
       onDeath: (death) => queueMicrotask(() => this.#serviceDied(death)),
     });
+    this.#migration = new Migration(this.#memory, this.site.step, onChange);
     this.#routines = new Routines({
       stateDir: join(stateDir, 'routines'),
       context: () => this.site.context(this.spec as UnitSpec),
@@ -52,6 +62,7 @@ export class NativeUnit implements Unit {
         this.#tell('run', { name: `scheduled ${action}`, state: ok ? 'done' : 'failed', message, output }),
     });
     this.site.hide(this.spec?.secrets ?? []);
+    this.site.guard.set(this.#memory.orders, onChange);
     this.#rest();
     this.#serviceChanged();
   }
@@ -75,8 +86,10 @@ export class NativeUnit implements Unit {
 
   ensure(orders: Orders): void {
     const before = this.#memory.orders;
+    this.site.guard.set(orders, this.#onChange);
     if (before?.digest === orders.digest) {
       this.#memory.accept(orders);
+      this.#migration.ordersChanged();
       if (!this.#pass) this.#rest();
       this.#onChange();
       return;
@@ -110,10 +123,12 @@ export class NativeUnit implements Unit {
     // The last agent may have died in the remove hook itself.
     const resumed = this.#memory.progress.removing;
     this.#remember({ removing: true });
+    site.guard.set(undefined, this.#onChange);
     this.leaving.abort();
     this.#pass?.abort();
     this.#rest();
     await this.#working;
+    if (this.#migration.isRunning) await this.#migration.awaitInherited();
     if (resumed) await site.step.outlast();
     await site.service.stop();
     const hook = spec?.workload?.hooks.remove;
@@ -139,11 +154,13 @@ export class NativeUnit implements Unit {
       name,
       digest: orders?.digest ?? '',
       stopped: orders?.stopped ?? true,
-      paused: orders?.paused ?? false,
+      ...flagsOf(orders),
       restart: orders?.restart ?? 0,
       revision: this.spec?.revision ?? 0,
       restartKey: this.spec?.restartKey ?? '',
       migrated: progress.migrated,
+      migrating: this.#migration.revision,
+      hasRun: progress.established,
       busy,
       ...conceal(condition, this.site.mask),
       serving: condition.state === 'ready' || passing,
@@ -165,6 +182,8 @@ export class NativeUnit implements Unit {
     const { failure, established, warning } = progress;
     const service = this.site.service.status;
     if (!orders || orders.stopped) return { state: busy ? 'stopping' : 'stopped', message: '', output: [] };
+    const { loss } = this.site.guard;
+    if (loss) return { state: 'failed', message: loss, output: [] };
     if (failure && !busy)
       return { state: 'failed', message: `${failure.step}: ${failure.message}`, output: failure.output };
 
@@ -190,7 +209,13 @@ export class NativeUnit implements Unit {
   }
 
   async #runPasses(repair: boolean): Promise<void> {
-    const parts = { site: this.site, memory: this.#memory, blobs: this.#blobs, onChange: this.#onChange };
+    const parts = {
+      site: this.site,
+      memory: this.#memory,
+      blobs: this.#blobs,
+      migration: this.#migration,
+      onChange: this.#onChange,
+    };
     clearTimeout(this.#repairTimer);
     for (let first = true; this.#memory.orders && ((first && repair) || this.#isBehind()); first = false) {
       this.#stale = false;

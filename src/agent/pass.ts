@@ -12,6 +12,7 @@ import { describeEnd } from '../system/run.ts';
 import type { BlobCache } from './blob-cache.ts';
 import { type Contents, catalogFor, SERVICE } from './catalog.ts';
 import type { Memory } from './memory.ts';
+import type { Migration } from './migration.ts';
 import type { Site } from './site.ts';
 import { layOutSources } from './sources.ts';
 import { Steps, Superseded } from './steps.ts';
@@ -30,18 +31,21 @@ export class Pass {
   readonly #site: Site;
   readonly #memory: Memory;
   readonly #blobs: BlobCache;
+  readonly #migration: Migration;
   readonly #abort = new AbortController();
   #outdated = false;
-  #awaitingService = false;
+  /** It waits for its service or for the controller, and runs no command. */
+  #waiting = false;
 
   constructor(
-    parts: { site: Site; memory: Memory; blobs: BlobCache; onChange(): void },
+    parts: { site: Site; memory: Memory; blobs: BlobCache; migration: Migration; onChange(): void },
     orders: Orders,
     repair: boolean,
   ) {
     this.#site = parts.site;
     this.#memory = parts.memory;
     this.#blobs = parts.blobs;
+    this.#migration = parts.migration;
     this.orders = orders;
     this.repair = repair;
     this.steps = new Steps(parts.site.note, parts.onChange, parts.site.sourcesDir);
@@ -58,7 +62,7 @@ export class Pass {
   /** Lets a command that is under way finish, but waits for no service: the new lists may be what it lacks. */
   outdate(): void {
     this.#outdated = true;
-    if (this.#awaitingService) this.abort();
+    if (this.#waiting) this.abort();
   }
 
   /** What went wrong is in `steps`. */
@@ -66,6 +70,8 @@ export class Pass {
     const { spec, stopped } = this.orders;
     let stage = 'prepare';
     try {
+      if (this.#migration.isRunning)
+        await this.steps.take("await the last agent's migration", () => this.#migration.awaitInherited());
       if (stopped || !spec) return await this.#stopService();
       const { step } = this.#site;
       if (step.isInherited)
@@ -161,10 +167,7 @@ export class Pass {
 
     let started = false;
     const start = async (): Promise<void> => {
-      this.#awaitingService = true;
-      started = await service.start(launch, signal).finally(() => {
-        this.#awaitingService = false;
-      });
+      started = await this.#waitFor(() => service.start(launch, signal));
     };
     if (owed === 'restart' || state === 'stopped') {
       await this.steps.take(state === 'stopped' ? START_STEP : RESTART_STEP, async () => {
@@ -184,20 +187,30 @@ export class Pass {
     return started || owed !== undefined;
   }
 
-  async #runHooks(spec: UnitSpec, { hooks }: Workload): Promise<void> {
+  /** Newer orders of any kind end such a wait. */
+  async #waitFor<T>(wait: () => Promise<T>): Promise<T> {
+    this.#waiting = true;
+    if (this.#outdated) this.abort();
+    try {
+      return await wait();
+    } finally {
+      this.#waiting = false;
+    }
+  }
+
+  async #runHooks(spec: UnitSpec, { hooks: { install, migrate } }: Workload): Promise<void> {
     const memory = this.#memory;
+    const { signal } = this.#abort;
     const context = { ...this.#site.context(spec), onSpawn: this.#site.step.record };
-    const run = async (name: 'install' | 'migrate'): Promise<void> => {
-      const hook = hooks[name];
-      if (hook) await this.steps.take(`${name} hook`, () => runStep('it', hook, context, this.#abort.signal));
-    };
     if (!memory.progress.installed) {
-      await run('install');
+      if (install) await this.steps.take('install hook', () => runStep('it', install, context, signal));
       memory.note({ installed: true });
     }
-    if (this.orders.migrate && memory.progress.migrated !== spec.revision) {
-      await run('migrate');
-      memory.note({ migrated: spec.revision });
+    if (migrate && this.orders.migrate && memory.progress.migrated !== spec.revision) {
+      await this.steps.take('migrate hook', async () => {
+        await this.#waitFor(() => this.#migration.awaitPermission(spec.revision, signal));
+        await this.#migration.run(spec.revision, migrate, context);
+      });
     }
   }
 

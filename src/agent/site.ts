@@ -7,6 +7,7 @@ import { UnitLog } from '../supervise/log.ts';
 import { Service, type ServiceOptions } from '../supervise/service.ts';
 import { Mask } from '../system/mask.ts';
 import type { User } from '../system/users.ts';
+import { DataGuard } from './data-guard.ts';
 import { environmentFor } from './environment.ts';
 import { prepareFolder, removeFolder, userFor } from './folder.ts';
 import { StepProcess } from './step-process.ts';
@@ -22,6 +23,7 @@ export class Site {
   readonly log: UnitLog;
   readonly service: Service;
   readonly step: StepProcess;
+  readonly guard: DataGuard;
   readonly mask = new Mask();
   #account: { name: string | undefined; user: User | undefined } | undefined;
 
@@ -30,6 +32,7 @@ export class Site {
     this.stateDir = stateDir;
     this.sourcesDir = join(stateDir, 'sources');
     this.step = new StepProcess(stateDir);
+    this.guard = new DataGuard(identity, stateDir);
     this.log = new UnitLog(join(stateDir, 'log'));
     this.service = new Service({ id: identity.id, stateDir: join(stateDir, 'service'), log: this.log, ...events });
   }
@@ -42,6 +45,7 @@ export class Site {
   }
 
   async prepare(spec: UnitSpec): Promise<void> {
+    this.guard.check();
     const name = spec.workload?.user;
     this.#account = { name, user: await prepareFolder(this.identity.dir, name) };
   }

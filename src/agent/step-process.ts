@@ -33,9 +33,9 @@ export class StepProcess {
     }
   };
 
-  /** Lets it finish, since it may be half way through a migration. An abort ends it, as it would any step. */
-  async outlast(signal?: AbortSignal): Promise<void> {
-    const deadline = Date.now() + PATIENCE;
+  /** Waits for the last agent's command to finish. An abort ends it, as it would any step, and so does `timeout`. */
+  async outlast(signal?: AbortSignal, timeout = PATIENCE): Promise<void> {
+    const deadline = Date.now() + timeout;
     while (this.isInherited && !signal?.aborted && Date.now() < deadline) await sleep(50);
     if (this.#inherited && this.isInherited) process.kill(-this.#inherited.pid, 'SIGKILL');
     signal?.throwIfAborted();

@@ -180,6 +180,7 @@ export const answers = {
     plan: z.object({ changes: z.array(Change), warnings: texts }).meta({ additionalProperties: true }),
     diffs: byName(texts).optional(),
     restarts: texts.optional(),
+    needsDeleteData: z.literal(true).optional(),
   }),
   StartedOrQuestion: z.union([Started, Question]),
   Cancelled: z.object({ released: texts }),

@@ -41,7 +41,7 @@ export const operationFlags = (): Option[] => [
 
 export const removalFlags = (): Option[] => [
   new Option('-y, --yes', 'remove without asking'),
-  new Option('--delete-data', 'remove protected units too, with their data'),
+  new Option('--delete-data', 'remove or displace protected units too, giving up their data'),
 ];
 
 export function repeatable(flags: string, description: string): Option {

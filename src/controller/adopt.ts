@@ -43,7 +43,9 @@ export function adopt(draft: Draft, world: World, machine: string, report: UnitR
     stopped: report.stopped,
     removing: record.destroying || draft.get('machines', machine)?.releasing === true,
   };
-  if (!draft.get('applications', name)) draft.put('applications', { id: name, revision: unit.revision });
+  const application = draft.get('applications', name);
+  if (!application) draft.put('applications', { id: name, revision: unit.revision, protected: true });
+  else if (!runsKnown && report.protected) draft.put('applications', { ...application, protected: true });
   const restart = Math.max(unit.restart, report.restart);
   draft.put('units', {
     ...unit,

@@ -1,44 +1,42 @@
 // Turns a plan into wanted state. The planner has decided everything already.
 import { createHash } from 'node:crypto';
-import { BilletError } from '../model/errors.ts';
 import { applicationOf } from '../model/names.ts';
 import type { Change, Plan } from '../model/plan.ts';
 import type { Consent, Question } from '../model/requests.ts';
 import { canonical, same } from '../model/value.ts';
-import type { Draft, View } from '../store/draft.ts';
+import { Draft } from '../store/draft.ts';
 import type { DeploymentRecord } from '../store/records.ts';
-import { applicationFor, freshUnit } from './lookup.ts';
+import { unwantedSubordinates } from './charms/subordinates.ts';
+import { freshUnit } from './lookup.ts';
 import { choosePorts } from './ports.ts';
+import { refuseDisplacement, refuseProtected, withSubordinates } from './protection.ts';
 import { beginDrain } from './rollout/drain.ts';
 import type { World } from './world.ts';
 
-/** Refuses to remove protected units unless asked to, and gives the question to ask if a removal is not approved. */
-export function checkRemovals(
-  view: View,
-  changes: Change[],
-  consent: Consent,
-  alsoProtected: (application: string) => boolean = () => false,
-): Question | undefined {
+/** The question to ask, if these changes remove something that has not been approved. */
+export function questionFor(changes: Change[], { approve }: Consent): Question | undefined {
   const removals = changes.filter(({ kind }) => kind.startsWith('remove-'));
-  const guarded = removals.flatMap((change) => {
-    const unit = change.kind === 'remove-unit' ? view.get('units', change.unit) : undefined;
-    return unit && (applicationFor(view, unit).protect || alsoProtected(applicationOf(unit.id))) ? [unit.id] : [];
-  });
-  if (guarded.length > 0 && !consent.deleteData) {
-    const they = guarded.length === 1 ? 'it is protected, since it holds' : 'they are protected, since they hold';
-    throw new BilletError(
-      'conflict',
-      `cannot remove ${guarded.join(', ')}: ${they} data; add --delete-data to remove the data too`,
-    );
-  }
   const token = createHash('sha256').update(canonical(removals)).digest('hex');
-  return removals.length === 0 || consent.approve === true || consent.approve === token
-    ? undefined
-    : { removals, token };
+  return removals.length === 0 || approve === true || approve === token ? undefined : { removals, token };
+}
+
+/** Makes the change if there is no question. With one, it only tries it, so that nobody approves what is then refused. */
+export function unlessAsking<Result>(
+  draft: Draft,
+  question: Question | undefined,
+  change: (draft: Draft) => Result,
+): Result | Question {
+  if (!question) return change(draft);
+  change(new Draft(draft));
+  return question;
 }
 
 /** Added and updated applications get `record.revision`. Their units follow in turn. */
-export function applyPlan(draft: Draft, world: World, record: DeploymentRecord, plan: Plan): void {
+export function applyPlan(draft: Draft, world: World, record: DeploymentRecord, plan: Plan, consent: Consent): void {
+  if (!consent.deleteData) refuseDisplacement(draft, plan);
+  const unwantedBefore = new Set(unwantedSubordinates(draft));
+  const removedUnits: string[] = [];
+  const removedApplications: string[] = [];
   const { revision } = record;
   let { relations } = record;
   const added: Extract<Change, { kind: 'add-unit' }>[] = [];
@@ -73,10 +71,10 @@ export function applyPlan(draft: Draft, world: World, record: DeploymentRecord, 
         relations = relations.filter((ends) => !same(ends.toSorted(), change.endpoints.toSorted()));
         break;
       case 'remove-unit':
-        removeUnit(draft, change.unit, world.clock.now());
+        removedUnits.push(change.unit);
         break;
       case 'remove-application':
-        draft.delete('applications', change.application);
+        removedApplications.push(change.application);
         break;
       case 'remove-machine':
         releaseMachine(draft, change.machine);
@@ -93,17 +91,40 @@ export function applyPlan(draft: Draft, world: World, record: DeploymentRecord, 
     if (!releasing && label !== plan.labels[id]) draft.patch('machines', id, { label: plan.labels[id] });
   }
   draft.put('deployments', { ...record, relations, counters: plan.counters });
+
+  // The planner does not see subordinates, so those that the plan leaves with no relation are added here.
+  for (const name of unwantedSubordinates(draft)) {
+    if (!unwantedBefore.has(name) || removedApplications.includes(applicationOf(name))) removedUnits.push(name);
+  }
+  removeUnits(draft, removedUnits, { deleteData: consent.deleteData, drainFrom: world.clock.now() });
+  for (const name of removedApplications) draft.delete('applications', name);
   choosePorts(draft);
 }
 
-/** With `drainFrom`, it is drained first. */
-export function removeUnit(draft: Draft, name: string, drainFrom?: number): void {
-  const unit = draft.get('units', name);
-  if (!unit) return;
-  if (drainFrom !== undefined) beginDrain(draft, unit, drainFrom);
-  else draft.patch('units', name, { listed: false, drain: undefined });
-  // The raised attempt is news even when it was being removed already, so a removal that failed is tried at once.
-  draft.patch('units', name, { removing: true, trouble: undefined, attempt: unit.attempt + 1 });
+interface Removal {
+  deleteData?: boolean;
+  /** With this time, each unit is drained first. */
+  drainFrom?: number;
+  /** How a refusal names what was asked. By default, "remove". */
+  action?: string;
+}
+
+/** Marks units and their subordinates for removal. Nothing else does, so this is where protection is enforced. */
+export function removeUnits(
+  draft: Draft,
+  names: string[],
+  { deleteData, drainFrom, action = 'remove' }: Removal,
+): void {
+  const named = names.flatMap((name) => draft.get('units', name) ?? []);
+  const units = [...new Set(named.flatMap((unit) => withSubordinates(draft, unit)))];
+  const staying = units.filter(({ removing }) => !removing);
+  if (!deleteData) refuseProtected(draft, staying, action);
+  for (const unit of units) {
+    if (drainFrom !== undefined) beginDrain(draft, unit, drainFrom);
+    else draft.patch('units', unit.id, { listed: false, drain: undefined });
+    // The raised attempt is news even when it was being removed already, so a removal that failed is tried at once.
+    draft.patch('units', unit.id, { removing: true, trouble: undefined, attempt: unit.attempt + 1 });
+  }
 }
 
 /** The row stays, and is shown, until the provider confirms that the machine is gone. */

@@ -1,6 +1,6 @@
 import { BilletError } from '../model/errors.ts';
 import { hostOf } from '../model/names.ts';
-import { releaseMachine, removeUnit } from './apply-plan.ts';
+import { releaseMachine, removeUnits } from './apply-plan.ts';
 import type { Deployment } from './deployment.ts';
 import { existing } from './lookup.ts';
 import { covers, endOperation } from './operations.ts';
@@ -26,14 +26,16 @@ export function cancel(deployment: Deployment, id: string, by?: string): Promise
     const added = new Set(operation.addedMachines);
     const units = draft.all('units');
     const inUse = [
-      ...units.filter(({ report }) => report).map(({ machine }) => machine),
+      ...units.filter(({ report, hasRun }) => report || hasRun).map(({ machine }) => machine),
       ...draft.all('machines').flatMap((machine) => (added.has(machine.id) ? [] : [machine.id])),
     ];
     const kept = new Set([...inUse, ...inUse.map(hostOf)]);
     const released = new Set(
       operation.addedMachines.filter((machine) => !kept.has(machine) && draft.get('machines', machine)),
     );
-    for (const unit of units) if (released.has(unit.machine)) removeUnit(draft, unit.id);
+    // These units have never started, so even a protected one has no data to lose.
+    const unstarted = units.filter(({ machine }) => released.has(machine)).map(({ id }) => id);
+    removeUnits(draft, unstarted, { deleteData: true });
     for (const machine of released) releaseMachine(draft, machine);
     return { released: [...released] };
   });

@@ -5,17 +5,18 @@ import { BilletError } from '../model/errors.ts';
 import type { Plan } from '../model/plan.ts';
 import type { DeployOptions, DeployRequest, Question, Settings, Started } from '../model/requests.ts';
 import { hashesIn } from '../model/source.ts';
-import { mapValues, own, same } from '../model/value.ts';
+import { mapValues, same } from '../model/value.ts';
 import { plan as makePlan } from '../planner/plan.ts';
-import type { Draft, View } from '../store/draft.ts';
-import type { DeploymentRecord } from '../store/records.ts';
-import { applyPlan, checkRemovals } from './apply-plan.ts';
+import { Draft, type View } from '../store/draft.ts';
+import type { DeploymentRecord, SecretRecord } from '../store/records.ts';
+import { applyPlan, questionFor, unlessAsking } from './apply-plan.ts';
 import { charmWarnings, checkCharms } from './charms/checks.ts';
 import type { Deployment } from './deployment.ts';
 import { releaseGone, withoutGone } from './fate.ts';
 import { blueprintAt, changeable, existing, modelOf, recordOf } from './lookup.ts';
 import { dropOldRevisions } from './old-revisions.ts';
 import { endOperation, openOperation } from './operations.ts';
+import { endProtection, refuseTakeOver, startProtection, unprotectedBy } from './protection.ts';
 import { secretNames, settleSecrets } from './secrets.ts';
 import { checkMove, type Supply, supplyFor } from './supply.ts';
 import { abandonDropped } from './tombstones.ts';
@@ -29,38 +30,61 @@ export function settingsOf(view: View, name: string): Settings {
 
 export async function deploy(deployment: Deployment, request: DeployRequest): Promise<Started | Question> {
   const { ledger, world } = deployment;
-  const { blueprint: written, secrets: given, origin, namedByFile: _, ...options } = request;
-  checkCharms(ledger, written);
+  checkCharms(ledger, request.blueprint);
   checkIdentity(ledger, request);
-  const supply = await supplyForDeploy(deployment, written, options);
-  const hashes = hashesIn(written.applications);
-  const missing = await world.store.blobs.missing(hashes, world.clock.now());
+  const supply = await supplyForDeploy(deployment, request.blueprint, request);
+  const missing = await world.store.blobs.missing(hashesIn(request.blueprint.applications), world.clock.now());
   if (missing.length > 0)
     throw new BilletError('invalid', `cannot deploy: ${missing.length} of the blueprint's files were not uploaded`);
 
   // Planned inside the update, so that two commands at once each see what the other did.
   return ledger.update((draft) => {
     checkIdentity(draft, request);
-    const { blueprint, secrets } = settleSecrets(draft, world, written, given);
-    const plan = planFor(draft, blueprint, options, supply);
-    const question = checkPlan(draft, blueprint, plan, options);
-    if (question) return question;
-
-    plan.warnings.push(...charmWarnings(blueprint), ...abandonDropped(deployment, draft, blueprint.location));
-    for (const secret of secrets) draft.put('secrets', secret);
-    for (const id of hashes) draft.put('blob_uses', { id });
-    const record = recordOf(draft) ?? freshRecord(draft, blueprint);
-    const borrows = hasCloudCredentials(credentialsFor(blueprint.location, deployment.credentials)) || undefined;
-    draft.put('deployments', { ...record, origin, borrows });
-    const revision = revisionFor(draft, deployment, blueprint, existing(draft, blueprint.name).revision);
-    return submit(draft, deployment, {
-      kind: 'deploy',
-      summary: `deploy revision ${revision}`,
-      revision,
-      plan,
-      options,
-    });
+    const planned = planDeploy(draft, deployment, request, supply);
+    return unlessAsking(draft, questionFor(planned.plan.changes, request), (inner) =>
+      recordDeploy(inner, deployment, request, planned),
+    );
   });
+}
+
+interface PlannedDeploy {
+  /** With the versions of its secrets. */
+  blueprint: Blueprint;
+  secrets: SecretRecord[];
+  supply: Supply;
+  plan: Plan;
+  unprotects: string[];
+}
+
+export function planDeploy(view: View, { world }: Deployment, request: DeployRequest, supply: Supply): PlannedDeploy {
+  const { blueprint, secrets } = settleSecrets(view, world, request.blueprint, request.secrets);
+  const plan = planFor(view, blueprint, request, supply);
+  const unprotects = unprotectedBy(view, blueprint);
+  for (const name of unprotects) {
+    plan.warnings.push(`this ends the protection of ${name}, since the blueprint does not say "protect: true" for it`);
+  }
+  plan.warnings.push(...charmWarnings(blueprint));
+  return { blueprint, secrets, supply, plan, unprotects };
+}
+
+export function recordDeploy(
+  draft: Draft,
+  deployment: Deployment,
+  request: DeployRequest,
+  planned: PlannedDeploy,
+): Started {
+  const { blueprint: _written, secrets: _given, origin, namedByFile: _named, ...options } = request;
+  const { blueprint, secrets, supply, plan, unprotects } = planned;
+  const abandoned = abandonDropped(deployment, draft, blueprint.location);
+  for (const secret of secrets) draft.put('secrets', secret);
+  for (const id of hashesIn(blueprint.applications)) draft.put('blob_uses', { id });
+  const record = recordOf(draft) ?? freshRecord(draft, blueprint);
+  const borrows = hasCloudCredentials(credentialsFor(blueprint.location, deployment.credentials)) || undefined;
+  draft.put('deployments', { ...record, origin, borrows });
+  const revision = revisionFor(draft, deployment, blueprint, existing(draft, blueprint.name).revision);
+  const summary = `deploy revision ${revision}`;
+  const started = submit(draft, deployment, { kind: 'deploy', summary, revision, plan, supply, options, unprotects });
+  return { ...started, warnings: [...started.warnings, ...abandoned] };
 }
 
 function freshRecord(view: View, { name, location }: Blueprint): Omit<DeploymentRecord, 'origin'> {
@@ -121,10 +145,6 @@ function withScaledCounts(view: View, blueprint: Blueprint): Blueprint {
   return { ...blueprint, applications };
 }
 
-export function checkPlan(view: View, blueprint: Blueprint, plan: Plan, options: DeployOptions): Question | undefined {
-  return checkRemovals(view, plan.changes, options, (name) => own(blueprint.applications, name)?.protect ?? false);
-}
-
 /** `candidate`, if that revision is this very blueprint; else a new one. */
 export function revisionFor(
   draft: Draft,
@@ -144,20 +164,24 @@ export function revisionFor(
   return lastRevision;
 }
 
-interface Submission {
-  kind: 'deploy' | 'rollback';
-  summary: string;
+interface Enactment {
   revision: number;
   plan: Plan;
+  supply: Supply;
   options: DeployOptions;
+  /** The applications whose protection it ends. A rollback has none. */
+  unprotects?: string[];
+}
+
+interface Submission extends Enactment {
+  kind: 'deploy' | 'rollback';
+  summary: string;
 }
 
 /** Opens the operation, which takes over from an earlier one. It is carried out now, or at `resume`. */
-export function submit(
-  draft: Draft,
-  deployment: Deployment,
-  { kind, summary, revision, plan, options }: Submission,
-): Started {
+export function submit(draft: Draft, deployment: Deployment, submission: Submission): Started {
+  const { kind, summary, revision, plan, options, unprotects } = submission;
+  startProtection(draft, blueprintAt(draft, revision));
   const record = existing(draft, deployment.name);
   const waits = record.paused?.by === 'person';
   for (const earlier of draft.all('operations')) {
@@ -167,8 +191,9 @@ export function submit(
     if (outdone) endOperation(draft, earlier.id, 'cancelled', `"${summary}" took over`, deployment.world.clock.now());
   }
   const operation = openOperation(draft, deployment, { kind, summary, scope: 'all', by: options.by });
-  if (waits) draft.patch('operations', operation, { queued: { revision, options } });
-  else enact(draft, deployment, operation, { revision, plan, options });
+  // One that waits is only tried, so that it is refused now and not at `resume`.
+  enact(waits ? new Draft(draft) : draft, deployment, operation, submission);
+  if (waits) draft.patch('operations', operation, { queued: { revision, options, unprotects } });
 
   const stopped = draft.all('units').flatMap((unit) => (unit.stopped && !unit.removing ? [unit.id] : []));
   const warnings = [
@@ -183,20 +208,21 @@ export function enact(
   draft: Draft,
   { world, name }: Deployment,
   operation: string,
-  { revision, plan, options }: Pick<Submission, 'revision' | 'plan' | 'options'>,
+  { revision, plan, supply, options, unprotects = [] }: Enactment,
 ): void {
-  const { location } = blueprintAt(draft, revision);
+  const blueprint = blueprintAt(draft, revision);
+  const { location } = blueprint;
+  if (options.takeOver && !options.deleteData) refuseTakeOver(blueprint, plan, supply.hosts?.() ?? {});
   retryFailures(draft);
-  releaseGone(draft);
-  applyPlan(
-    draft,
-    world,
-    { ...existing(draft, name), location, revision, paused: undefined, lastDeployFailed: false },
-    plan,
-  );
-  // Going back needs no migration, and waits for no other application.
-  for (const application of draft.get('operations', operation)?.kind === 'rollback' ? draft.all('applications') : []) {
-    draft.put('applications', { ...application, cleared: application.revision });
+  releaseGone(draft, options.deleteData);
+  const record = { ...existing(draft, name), location, revision, paused: undefined, lastDeployFailed: false };
+  applyPlan(draft, world, record, plan, options);
+  startProtection(draft, blueprint);
+  endProtection(draft, unprotects);
+  if (draft.get('operations', operation)?.kind === 'rollback') {
+    // Going back needs no migration, and waits for no other application.
+    for (const application of draft.all('applications'))
+      draft.put('applications', { ...application, cleared: application.revision, migrated: undefined });
   }
   for (const { id, instance } of options.takeOver ? draft.all('machines') : [])
     if (!instance) draft.patch('machines', id, { takeOver: true });

@@ -24,7 +24,7 @@ import type { World } from './world.ts';
 
 export interface Connection {
   link: Link;
-  /** By unit id: the digest of the orders that this agent last took. */
+  /** By unit id: the version of the orders that this agent last took. */
   taken: Map<string, string>;
   /** Uploads go one at a time, so that units that share a file send it once. */
   uploads: Promise<void>;

@@ -1,6 +1,7 @@
 import type { Change } from '../model/plan.ts';
 import type { DestroyRequest, Question, Started } from '../model/requests.ts';
-import { checkRemovals, releaseMachine, removeUnit } from './apply-plan.ts';
+import type { Draft } from '../store/draft.ts';
+import { questionFor, releaseMachine, removeUnits, unlessAsking } from './apply-plan.ts';
 import type { Deployment } from './deployment.ts';
 import { existing, modelOf } from './lookup.ts';
 import { endOperation, openOperation } from './operations.ts';
@@ -16,22 +17,25 @@ export function destroy(deployment: Deployment, request: DestroyRequest): Promis
       ...Object.keys(model.applications).map((application) => ({ kind: 'remove-application' as const, application })),
       ...model.machines.map(({ id: machine }) => ({ kind: 'remove-machine' as const, machine })),
     ];
-    const question = record.destroying ? undefined : checkRemovals(draft, changes, request);
-    if (question) return question;
-
-    for (const { id, kind } of draft.all('operations')) {
-      if (kind !== 'destroy')
-        endOperation(draft, id, 'cancelled', 'the deployment is being destroyed', deployment.world.clock.now());
-    }
-    for (const { id } of draft.all('units')) removeUnit(draft, id);
-    for (const { id } of draft.all('machines')) releaseMachine(draft, id, request.force);
-    draft.put('deployments', { ...record, destroying: true });
-    const operation = openOperation(draft, deployment, {
-      kind: 'destroy',
-      summary: `destroy ${name}`,
-      scope: 'all',
-      by: request.by,
-    });
-    return { operation, changes, warnings: [] };
+    const question = record.destroying ? undefined : questionFor(changes, request);
+    return unlessAsking(draft, question, (inner) => ({
+      operation: markDestroyed(inner, deployment, request),
+      changes,
+      warnings: [],
+    }));
   });
+}
+
+/** Gives the id of the operation. */
+function markDestroyed(draft: Draft, deployment: Deployment, { deleteData, force, by }: DestroyRequest): string {
+  const { world, name } = deployment;
+  for (const { id, kind } of draft.all('operations')) {
+    if (kind !== 'destroy')
+      endOperation(draft, id, 'cancelled', 'the deployment is being destroyed', world.clock.now());
+  }
+  const units = draft.all('units').map(({ id }) => id);
+  removeUnits(draft, units, { deleteData });
+  for (const { id } of draft.all('machines')) releaseMachine(draft, id, force);
+  draft.patch('deployments', name, { destroying: true });
+  return openOperation(draft, deployment, { kind: 'destroy', summary: `destroy ${name}`, scope: 'all', by });
 }

@@ -13,7 +13,7 @@ const AGENT_PATIENCE = 2000;
 export function applicationDetail({ ledger }: Deployment, name: string): ApplicationDetail {
   const record = ledger.get('applications', name);
   if (!record) throw new BilletError('not-found', `there is no application "${name}" in ${ledger.name}`);
-  const { definition, protect } = applicationAt(ledger, name, record.revision);
+  const { definition } = applicationAt(ledger, name, record.revision);
   const actions = definition.kind === 'native' ? definition.workload.actions : describeActions(definition.package);
   return {
     name,
@@ -21,7 +21,7 @@ export function applicationDetail({ ledger }: Deployment, name: string): Applica
       .unitsOf(name)
       .sort(byId)
       .map(({ id }) => id),
-    protect,
+    protect: record.protected === true,
     actions: mapValues(actions as ApplicationDetail['actions'], ({ description, params, schedule }) => ({
       description,
       params,

@@ -1,10 +1,10 @@
 // Adding to a live deployment and taking from it, on request or by the controller's own decision.
 import { isBilletError } from '../model/errors.ts';
 import type { Edit, Plan } from '../model/plan.ts';
-import type { EditRequest, Question, Started } from '../model/requests.ts';
+import type { Consent, EditRequest, Question, Started } from '../model/requests.ts';
 import { planEdit } from '../planner/edit.ts';
 import type { Draft, View } from '../store/draft.ts';
-import { applyPlan, checkRemovals } from './apply-plan.ts';
+import { applyPlan, questionFor, unlessAsking } from './apply-plan.ts';
 import { checkSubordinates } from './charms/checks.ts';
 import { stirredCharms } from './charms/outcome.ts';
 import type { Deployment } from './deployment.ts';
@@ -24,9 +24,9 @@ export async function edit(deployment: Deployment, request: EditRequest): Promis
   const supply = await supplyForEdit(deployment, edit);
   return ledger.update((draft) => {
     const plan = planOf(draft, deployment, edit, supply);
-    return (
-      checkRemovals(draft, plan.changes, request) ??
-      carryOut(draft, deployment, edit, plan, { kind: edit.kind, summary: describe(edit), by: request.by })
+    const heading = { kind: edit.kind, summary: describe(edit), by: request.by };
+    return unlessAsking(draft, questionFor(plan.changes, request), (inner) =>
+      carryOut(inner, deployment, edit, plan, heading, request),
     );
   });
 }
@@ -43,7 +43,7 @@ export async function supplyForEdit(deployment: Deployment, edit: Edit): Promise
 /** For the controller's own decisions. One that the planner refuses is an operation too, and has failed. */
 export function recordEdit(draft: Draft, deployment: Deployment, edit: Edit, supply: Supply, heading: Heading): void {
   try {
-    draft.attempt((inner) => carryOut(inner, deployment, edit, planOf(inner, deployment, edit, supply), heading));
+    draft.attempt((inner) => carryOut(inner, deployment, edit, planOf(inner, deployment, edit, supply), heading, {}));
   } catch (error) {
     if (!isBilletError(error)) throw error;
     const now = deployment.world.clock.now();
@@ -58,11 +58,18 @@ function planOf(view: View, { name }: Deployment, edit: Edit, supply: Supply): P
   return planEdit({ ...blueprintAt(view, revision), location }, modelOf(view), edit, supply);
 }
 
-function carryOut(draft: Draft, deployment: Deployment, edit: Edit, plan: Plan, heading: Heading): Started {
+function carryOut(
+  draft: Draft,
+  deployment: Deployment,
+  edit: Edit,
+  plan: Plan,
+  heading: Heading,
+  consent: Consent,
+): Started {
   const { changes } = plan;
   const warnings = [...plan.warnings, ...boundsWarnings(draft, edit)];
   const applications = stirredCharms(draft, changes);
-  applyPlan(draft, deployment.world, existing(draft, deployment.name), plan);
+  applyPlan(draft, deployment.world, existing(draft, deployment.name), plan, consent);
   if (edit.kind === 'scale') draft.patch('applications', edit.application, { scaledTo: edit.count });
   // What is replaced may never be heard from again, so that is not waited for.
   const awaited = changes.filter(({ kind }) => edit.kind !== 'replace' || kind.startsWith('add-'));

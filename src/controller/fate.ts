@@ -3,7 +3,7 @@ import { hostOf } from '../model/names.ts';
 import type { Model } from '../model/plan.ts';
 import type { Draft, View } from '../store/draft.ts';
 import type { MachineRecord } from '../store/records.ts';
-import { releaseMachine, removeUnit } from './apply-plan.ts';
+import { releaseMachine, removeUnits } from './apply-plan.ts';
 import { verifyAccount } from './attempts.ts';
 import type { Deployment } from './deployment.ts';
 import { requestFor } from './machine-request.ts';
@@ -43,7 +43,12 @@ export function withoutGone(view: View, model: Model): Model {
   };
 }
 
-export function releaseGone(draft: Draft): void {
-  for (const { id, machine } of draft.all('units')) if (isGone(draft, machine)) removeUnit(draft, id);
+export function releaseGone(draft: Draft, deleteData: boolean | undefined): void {
+  const units = draft.all('units').filter(({ machine }) => isGone(draft, machine));
+  removeUnits(
+    draft,
+    units.map(({ id }) => id),
+    { deleteData, action: 'put an empty unit in place of the lost' },
+  );
   for (const { id } of draft.all('machines')) if (isGone(draft, id)) releaseMachine(draft, id);
 }

@@ -92,7 +92,10 @@ export function modelOf(view: View): Model {
       view
         .all('applications')
         .sort(byId)
-        .map(({ id, revision }) => [id, applicationAt(view, id, revision)]),
+        .map((record) => [
+          record.id,
+          { ...applicationAt(view, record.id, record.revision), protect: record.protected === true },
+        ]),
     ),
     units: view
       .all('units')

@@ -21,7 +21,13 @@ export function recordNews(draft: Draft, world: World, machine: string, news: Un
     const fresh = events.filter(({ sequence }) => sequence > unit.lastEvent);
     const lastEvent = fresh.at(-1)?.sequence ?? unit.lastEvent;
     const sealed = Object.keys(exports).length > 0 ? reseal(world.vault, unit.exports, exports) : undefined;
-    draft.patch('units', unit.id, { report, listed, lastEvent, exports: sealed });
+    draft.patch('units', unit.id, {
+      report,
+      listed,
+      lastEvent,
+      exports: sealed,
+      ...(report.hasRun && { hasRun: true }),
+    });
     if (published) recordHoldings(draft, world.vault, unit, published);
     for (const event of fresh) recordEvent(draft, world, unit, event);
 

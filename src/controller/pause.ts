@@ -3,7 +3,8 @@ import { messageOf } from '../model/errors.ts';
 import type { Started } from '../model/requests.ts';
 import type { Draft } from '../store/draft.ts';
 import type { OperationRecord } from '../store/records.ts';
-import { checkPlan, enact, planFor, retryFailures, supplyForDeploy } from './deploy.ts';
+import { questionFor } from './apply-plan.ts';
+import { enact, planFor, retryFailures, supplyForDeploy } from './deploy.ts';
 import type { Deployment } from './deployment.ts';
 import { blueprintAt, changeable } from './lookup.ts';
 import { endOperation, openOperation } from './operations.ts';
@@ -61,9 +62,9 @@ function carryOut(draft: Draft, deployment: Deployment, { id, queued }: Operatio
     draft.attempt((inner) => {
       const blueprint = blueprintAt(inner, revision);
       const plan = planFor(inner, blueprint, options, supply);
-      if (checkPlan(inner, blueprint, plan, options))
+      if (questionFor(plan.changes, options))
         throw new Error('it would now remove something else than was approved; deploy again');
-      enact(inner, deployment, id, { revision, plan, options });
+      enact(inner, deployment, id, { ...queued, plan, supply });
     });
   } catch (error) {
     fail(messageOf(error));

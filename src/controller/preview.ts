@@ -5,25 +5,31 @@ import { own } from '../model/value.ts';
 import { diffApplications } from '../planner/diff.ts';
 import { Draft } from '../store/draft.ts';
 import type { UnitRecord } from '../store/records.ts';
-import { charmWarnings } from './charms/checks.ts';
-import { checkIdentity, planFor, supplyForDeploy } from './deploy.ts';
+import { checkIdentity, planDeploy, recordDeploy, supplyForDeploy } from './deploy.ts';
 import type { Deployment } from './deployment.ts';
 import { byId, machineOf, modelOf, recordOf } from './lookup.ts';
+import { ProtectedError } from './protection.ts';
 import { hasStarted, mayRestart, Renderer, type Surroundings } from './render.ts';
-import { settleSecrets } from './secrets.ts';
 
 export async function preview(deployment: Deployment, request: DeployRequest): Promise<PlanAnswer> {
   const { ledger, world } = deployment;
   checkIdentity(ledger, request);
   const supply = await supplyForDeploy(deployment, request.blueprint, request);
-  const { blueprint, secrets } = settleSecrets(ledger, world, request.blueprint, request.secrets);
+  const planned = planDeploy(ledger, deployment, request, supply);
+  const { blueprint, secrets, plan } = planned;
   const model = modelOf(ledger);
-  const plan = planFor(ledger, blueprint, request, supply);
-  plan.warnings.push(...charmWarnings(blueprint));
+  let needsDeleteData: true | undefined;
+  try {
+    recordDeploy(new Draft(ledger), deployment, { ...request, deleteData: false }, planned);
+  } catch (error) {
+    if (!(error instanceof ProtectedError)) throw error;
+    plan.warnings.push(`a deploy would be refused: ${error.message}`);
+    needsDeleteData = true;
+  }
   const updated = new Set(
     plan.changes.flatMap((change) => (change.kind === 'update-application' ? [change.application] : [])),
   );
-  if (updated.size === 0) return { model, plan };
+  if (updated.size === 0) return { model, plan, needsDeleteData };
 
   // A draft that is never committed: the deployment as it would be, with the units that it has now.
   const future = new Draft(ledger);
@@ -53,5 +59,11 @@ export async function preview(deployment: Deployment, request: DeployRequest): P
     name,
     diffApplications(own(model.applications, name), own(blueprint.applications, name)),
   ]);
-  return { model, plan, diffs: Object.fromEntries(diffs), restarts: restarts.sort(byId).map(({ id }) => id) };
+  return {
+    model,
+    plan,
+    needsDeleteData,
+    diffs: Object.fromEntries(diffs),
+    restarts: restarts.sort(byId).map(({ id }) => id),
+  };
 }

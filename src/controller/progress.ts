@@ -36,7 +36,10 @@ export function machineProgress(deployment: Deployment, machine: MachineRecord):
     };
   if (trouble) {
     const state = releasing ? 'releasing' : agent ? 'lost' : 'failed';
-    const isBusy = deployment.isUnheard(machine.id) || (!trouble.refused && isDue(deployment, trouble.tried));
+    // A container that has not been made is not tried again while its host is down.
+    const awaitsHost = !instance && !releasing && hostRecord(deployment.ledger, machine)?.trouble !== undefined;
+    const isRetried = !trouble.refused && !awaitsHost && isDue(deployment, trouble.tried);
+    const isBusy = deployment.isUnheard(machine.id) || isRetried;
     return { state, phase: isBusy && (releasing || !machine.gone) ? 'busy' : 'failed', message: trouble.message };
   }
   // Its units and containers go first, and they are the ones that can be busy or fail.

@@ -4,9 +4,10 @@ import type { Edit } from '../model/plan.ts';
 import type { UnitRecord } from '../store/records.ts';
 import type { Deployment } from './deployment.ts';
 import { recordEdit, supplyForEdit } from './edit.ts';
-import { applicationAt, applicationFor, machineOf, recordOf } from './lookup.ts';
+import { applicationAt, machineOf, recordOf } from './lookup.ts';
 import { isChanging } from './operations.ts';
 import { unitProgress } from './progress.ts';
+import { holdsProtectedData, isProtected } from './protection.ts';
 import { looksCutOff } from './reconcile-lists.ts';
 import { isOnTrial } from './rollout/trial.ts';
 import type { UnitTrait } from './standing.ts';
@@ -93,14 +94,14 @@ function replacementOf(deployment: Deployment, unit: UnitRecord): Edit | undefin
   const application = ledger.get('applications', applicationOf(unit.id));
   if (state === 'failed') {
     const blameless = (application && isOnTrial(application)) || deployment.wishes.of(unit).obstacle;
-    return blameless || applicationFor(ledger, unit).protect
+    return blameless || holdsProtectedData(ledger, unit)
       ? undefined
       : { kind: 'replace', units: [unit.id], machines: [] };
   }
   if (state !== 'lost') return undefined;
   const host = ledger.get('machines', hostOf(unit.machine));
   const { id } = host?.trouble ? host : machineOf(ledger, unit);
-  return unitsAboard(deployment, id).some((one) => applicationFor(ledger, one).protect)
+  return unitsAboard(deployment, id).some((one) => isProtected(ledger, one))
     ? undefined
     : { kind: 'replace', units: [], machines: [id] };
 }

@@ -2,6 +2,7 @@
 import { BilletError, messageOf } from '../model/errors.ts';
 import type { Instance } from '../model/instance.ts';
 import { isContainer } from '../model/names.ts';
+import { versionOf } from '../model/unit.ts';
 import type { ControllerCalls } from '../protocol/messages.ts';
 import type { Handlers } from '../protocol/peer.ts';
 import type { MachineRecord } from '../store/records.ts';
@@ -120,7 +121,7 @@ async function connect(deployment: Deployment, machine: MachineRecord, instance:
   try {
     await joinNetwork(deployment, machine, connection);
     const { facts, units } = await link.call('survey');
-    for (const { report } of units) connection.taken.set(report.id, report.digest);
+    for (const { report } of units) connection.taken.set(report.id, versionOf(report));
     const recorded = ledger.update((draft) => {
       draft.patch('machines', id, { agent: { pid, facts }, trouble: undefined });
       for (const unit of ledger.unitsOn(id)) {

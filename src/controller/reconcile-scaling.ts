@@ -7,6 +7,7 @@ import { recordEdit, supplyForEdit } from './edit.ts';
 import { applicationAt, recordOf } from './lookup.ts';
 import { isChanging } from './operations.ts';
 import { unitProgress } from './progress.ts';
+import { holdsProtectedData } from './protection.ts';
 import { isOnTrial } from './rollout/trial.ts';
 import { membersOf } from './rollout/turns.ts';
 import { readMetrics } from './status.ts';
@@ -42,7 +43,7 @@ export async function reconcileScaling(deployment: Deployment, name: string): Pr
   const scaled = ledger.get('applications', name);
   const application = scaled && applicationAt(ledger, name, scaled.revision);
   if (!record || record.destroying || !application?.scale) return undefined;
-  const { scale, protect } = application;
+  const { scale } = application;
   const again = Math.max(sampleInterval(application, scale), SHORTEST_LOOK);
 
   const isCalm = (): boolean => {
@@ -67,7 +68,8 @@ export async function reconcileScaling(deployment: Deployment, name: string): Pr
     units.length,
     ready.map(({ id }) => own(metrics[id] ?? {}, scale.metric)),
   );
-  if (!decision || units.some(({ stopped }) => stopped) || (protect && decision.count < units.length)) return again;
+  if (!decision || units.some(({ stopped }) => stopped)) return again;
+  if (units.slice(decision.count).some((unit) => holdsProtectedData(ledger, unit))) return again;
 
   const edit = { kind: 'scale', application: name, count: decision.count } as const;
   const supply = await supplyForEdit(deployment, edit);

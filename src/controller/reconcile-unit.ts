@@ -1,7 +1,7 @@
 // Keeps a unit's agent told of what is wanted, and has it remove a unit that no longer is.
 import { messageOf } from '../model/errors.ts';
 import { hashesIn } from '../model/source.ts';
-import type { Orders } from '../model/unit.ts';
+import { type Orders, versionOf } from '../model/unit.ts';
 import type { UnitRecord } from '../store/records.ts';
 import type { Connection, Deployment } from './deployment.ts';
 import type { Link } from './dial.ts';
@@ -44,10 +44,10 @@ async function order(deployment: Deployment, name: string, connection: Connectio
   }
   const { orders } = deployment.wishes.of(unit);
   if (!orders || predecessorOf(deployment.ledger, unit)) return;
-  if (connection.taken.get(unit.uid) !== orders.digest || orders.paused !== (unit.report?.paused ?? orders.paused)) {
+  if (connection.taken.get(unit.uid) !== versionOf(orders)) {
     await upload(deployment, connection, orders);
     await connection.link.call('ensureUnit', orders);
-    connection.taken.set(unit.uid, orders.digest);
+    connection.taken.set(unit.uid, versionOf(orders));
   }
   if (unit.trouble) await deployment.ledger.update((draft) => draft.patch('units', unit.id, { trouble: undefined }));
 }

@@ -4,8 +4,9 @@ import type { Question, RevisionSummary, RollbackRequest, Started } from '../mod
 import { own, same } from '../model/value.ts';
 import type { View } from '../store/draft.ts';
 import type { DeploymentRecord } from '../store/records.ts';
+import { questionFor, unlessAsking } from './apply-plan.ts';
 import { checkCharms } from './charms/checks.ts';
-import { checkPlan, planFor, revisionFor, submit, supplyForDeploy } from './deploy.ts';
+import { planFor, revisionFor, submit, supplyForDeploy } from './deploy.ts';
 import type { Deployment } from './deployment.ts';
 import { blueprintAt, byId, changeable, existing } from './lookup.ts';
 import { settleSecrets } from './secrets.ts';
@@ -49,14 +50,14 @@ export async function rollback(
     changeable(draft, name);
     const { blueprint } = settleSecrets(draft, world, written, {});
     const plan = planFor(draft, blueprint, options, supply);
-    const question = checkPlan(draft, blueprint, plan, options);
-    if (question) return question;
-    // With today's secrets and location it may be a revision that there has not been before.
-    const revision = revisionFor(draft, deployment, blueprint, target);
-    const summary = `roll back to revision ${target}${revision === target ? '' : `, as revision ${revision}`}`;
-    // One past every good revision is a step forward, which must not skip its migration.
-    const kind = record.goodRevisions.some((good) => good >= target) ? 'rollback' : 'deploy';
-    return submit(draft, deployment, { kind, summary, revision, plan, options });
+    return unlessAsking(draft, questionFor(plan.changes, options), (inner) => {
+      // With today's secrets and location it may be a revision that there has not been before.
+      const revision = revisionFor(inner, deployment, blueprint, target);
+      const summary = `roll back to revision ${target}${revision === target ? '' : `, as revision ${revision}`}`;
+      // One past every good revision is a step forward, which must not skip its migration.
+      const kind = record.goodRevisions.some((good) => good >= target) ? 'rollback' : 'deploy';
+      return submit(inner, deployment, { kind, summary, revision, plan, supply, options });
+    });
   });
 }
 

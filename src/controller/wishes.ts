@@ -99,11 +99,15 @@ export class Wishes {
     const stopped = (unit.stopped && unit.drain?.done !== false) || (!spec && !hasStarted(unit));
     if (!stopped && unit.turn !== 'changing' && mayRestart(unit, rendering)) return { held: true };
     const migrate = application?.migration?.unit === unit.id && application.migration.revision === spec?.revision;
-    const paused = recordOf(ledger)?.paused !== undefined;
+    const flags = {
+      paused: recordOf(ledger)?.paused !== undefined,
+      protected: application?.protected === true && unit.hasRun === true,
+      mayMigrate: migrate && application.migration?.running === true,
+    };
     const { id, name, dir } = identity;
     const { restart, attempt } = unit;
     const digest = [ofSpec, Number(stopped), restart, attempt, Number(migrate)].join('.');
-    return { obstacle, orders: { id, name, dir, spec, stopped, restart, attempt, migrate, paused, digest } };
+    return { obstacle, orders: { id, name, dir, spec, stopped, restart, attempt, migrate, ...flags, digest } };
   }
 
   #render(unit: UnitRecord, machine: MachineRecord, instance: Instance): Rendering {
@@ -123,6 +127,7 @@ const NO_INPUTS = new Set<keyof UnitRecord>(['report', 'lastEvent', 'trouble', '
 const NO_SPEC_INPUTS = new Set<keyof UnitRecord>([
   ...NO_INPUTS,
   'listed',
+  'hasRun',
   'turn',
   'drain',
   'stopped',
@@ -143,7 +148,7 @@ function hasStopped(before: UnitRecord, after: UnitRecord): boolean {
 }
 
 function haveOtherOrders(before: UnitRecord, after: UnitRecord): boolean {
-  const reported = ({ report }: UnitRecord): unknown => report && [report.stopped, report.restartKey, report.paused];
+  const reported = ({ report }: UnitRecord): unknown => report && [report.stopped, report.restartKey];
   return differ(before, after, NO_INPUTS) || !same(reported(before), reported(after));
 }
 
@@ -157,7 +162,7 @@ function machineInputs(machine: MachineRecord | undefined): unknown {
 }
 
 function gateInputs(application: ApplicationRecord | undefined): unknown {
-  return application && [application.revision, application.cleared, application.migration];
+  return application && [application.revision, application.cleared, application.migration, application.protected];
 }
 
 function sharedInputs(record: DeploymentRecord | undefined): unknown {

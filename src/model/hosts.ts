@@ -27,6 +27,8 @@ export interface HostOffer {
   faulty?: true;
   /** What to know before it is used, to follow its name. */
   caution?: string;
+  /** What using it would stop: another controller's deployment, and the protected units that it has there. */
+  evicts?: { deployment: string; protectedUnits: string[] };
 }
 
 /** The kernel and the file system keep some for themselves, so a host that is sold with 4G shows less. */

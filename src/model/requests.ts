@@ -108,6 +108,8 @@ export interface PlanAnswer {
   diffs?: Record<string, string[]>;
   /** The running units that would restart. */
   restarts?: string[];
+  /** A deploy would be refused without `deleteData`. The plan's warnings say why. */
+  needsDeleteData?: true;
 }
 
 export interface RevisionSummary {

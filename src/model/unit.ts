@@ -27,7 +27,30 @@ export interface UnitSpec {
   secrets: string[];
 }
 
-export interface Orders extends UnitIdentity {
+/** The part of a unit's orders that asks for no pass, and so is not in their digest. A report repeats it. */
+export interface UnitFlags {
+  /** No drift is repaired meanwhile. */
+  paused: boolean;
+  /** Its folder holds protected data, so a folder that is missing is a failure and is not made again. */
+  protected?: boolean;
+  /** The start of its migration is on record, so the `migrate` hook may begin. */
+  mayMigrate?: boolean;
+}
+
+export function flagsOf(flags: UnitFlags | undefined): Required<UnitFlags> {
+  return {
+    paused: flags?.paused ?? false,
+    protected: flags?.protected ?? false,
+    mayMigrate: flags?.mayMigrate ?? false,
+  };
+}
+
+/** Equal for a unit's orders and its report once the agent has those orders, flags included. */
+export function versionOf(orders: UnitFlags & { digest: string }): string {
+  return [orders.digest, ...Object.values(flagsOf(orders))].join(' ');
+}
+
+export interface Orders extends UnitIdentity, UnitFlags {
   /** Equal for equal orders. */
   digest: string;
   /** Without one, the agent keeps the spec that it has. */
@@ -39,8 +62,6 @@ export interface Orders extends UnitIdentity {
   attempt: number;
   /** This unit is the one to run the `migrate` hook of its spec's revision. */
   migrate: boolean;
-  /** No drift is repaired meanwhile. Not part of the digest, since it asks for no pass. */
-  paused: boolean;
 }
 
 /** Something that the agent did unasked. */
@@ -50,18 +71,21 @@ export interface UnitEvent {
   task: Task;
 }
 
-export interface UnitReport {
+export interface UnitReport extends UnitFlags {
   id: string;
   name: string;
   /** Of the latest orders. */
   digest: string;
   stopped: boolean;
-  paused: boolean;
   restart: number;
   revision: number;
   restartKey: string;
   /** The last revision whose `migrate` hook it ran. */
   migrated?: number;
+  /** The revision whose `migrate` hook it is running, or is waiting for `mayMigrate` to run. */
+  migrating?: number;
+  /** Whether it has ever been ready. */
+  hasRun?: boolean;
   /** Still carrying out those orders. */
   busy: boolean;
   state: Extract<UnitState, 'installing' | 'waiting' | 'starting' | 'ready' | 'stopping' | 'stopped' | 'failed'>;

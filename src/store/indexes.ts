@@ -18,6 +18,7 @@ export function those<T extends Table>(table: T, test: (record: Records[T]) => u
 
 export const UNITS_ON: Index<'units'> = { table: 'units', keyOf: ({ machine }) => machine };
 export const UNITS_OF: Index<'units'> = { table: 'units', keyOf: ({ id }) => applicationOf(id) };
+export const SUBORDINATES_OF: Index<'units'> = { table: 'units', keyOf: ({ principal }) => principal };
 export const TASKS_OF: Index<'tasks'> = { table: 'tasks', keyOf: ({ operation }) => operation };
 export const CONTAINERS_ON: Index<'machines'> = {
   table: 'machines',

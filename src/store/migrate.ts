@@ -1,8 +1,12 @@
-import { Migrator } from 'kysely';
+import { type Migration, Migrator } from 'kysely';
 import { BilletError } from '../model/errors.ts';
-import { type Database, migrations } from './schema.ts';
+import * as tables from './migrations/001-tables.ts';
+import * as protection from './migrations/002-protection.ts';
+import type { Database } from './schema.ts';
 
-const KNOWN = Object.keys(migrations());
+/** The names are the format's versions. A released migration is never edited. */
+const MIGRATIONS: Record<string, Migration> = { '001': tables, '002': protection };
+const KNOWN = Object.keys(MIGRATIONS);
 
 export async function appliedMigrations(db: Database): Promise<string[]> {
   const tables = await db.introspection.getTables({ withInternalKyselyTables: true });
@@ -40,7 +44,7 @@ export async function migrate(
       `cannot open the database: it has a table "${table.name}" that is not billet's; give billet an empty one`,
     );
   }
-  const provider = { getMigrations: async () => migrations() };
+  const provider = { getMigrations: async () => MIGRATIONS };
   const { error } = await new Migrator({ db, provider, disableTransactions: inTransaction }).migrateTo(wanted);
   if (error) throw error;
 }

@@ -52,8 +52,12 @@ export interface ApplicationRecord {
   good?: number;
   /** The last revision whose `after` and `migrate` were satisfied, so that any unit may start it. */
   cleared?: number;
-  /** The unit that runs the `migrate` hook, and the revision that it is for. */
-  migration?: { unit: string; revision: number; done: boolean };
+  /** The unit that runs the `migrate` hook, and the revision that it is for. The hook begins only once it is `running`. */
+  migration?: { unit: string; revision: number; running?: true; done: boolean };
+  /** A migration has begun that no good revision covers yet, so only a person may go back to older code. */
+  migrated?: true;
+  /** None of its units is removed or displaced without `--delete-data`. Only an explicit deploy ends this. */
+  protected?: true;
   /** The count that scaling last chose, which a redeploy keeps. */
   scaledTo?: number;
   /** When the cool-down began. */
@@ -158,6 +162,8 @@ export interface UnitRecord {
   unwellSince?: number;
   /** It runs something newer than the restored store knows, and is left alone until the next deploy. */
   ahead?: true;
+  /** It has been ready at least once, so its folder may hold data. */
+  hasRun?: true;
   removing: boolean;
   /** Whether it is in its consumers' lists. */
   listed: boolean;
@@ -197,7 +203,7 @@ export interface OperationRecord extends Operation {
   /** It has failed, and is only waiting for the rollback to settle. */
   failure?: string;
   /** A deploy that waits for `resume`, and has changed nothing yet. */
-  queued?: { revision: number; options: DeployOptions };
+  queued?: { revision: number; options: DeployOptions; unprotects?: string[] };
 }
 
 export interface TaskRecord {

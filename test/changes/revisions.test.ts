@@ -82,7 +82,7 @@ test('a migration runs once for each revision, on one unit, before any starts th
   write('broken');
   expect(await home.run('deploy', 'app.yaml')).toMatchObject({
     code: 1,
-    stderr: expect.stringContaining('paused, since a migration has run'),
+    stderr: expect.stringContaining('paused, since a migration has begun'),
   });
   expect([(await home.status()).state, await revisions(home), await revisions(home, 'worker')]).toEqual([
     'paused',
@@ -90,28 +90,11 @@ test('a migration runs once for each revision, on one unit, before any starts th
     [2],
   ]);
   // This one fails before its own migration, but the last one's still stands.
-  site(home, 'four', { units: 2, hooks: { migrate: 'false' } });
-  expect((await home.run('deploy', 'app.yaml')).stderr).toContain('paused, since a migration has run');
+  site(home, 'four', { units: 2, hooks: { migrate: 'true' }, resources: [{ exec: 'fail', command: 'false' }] });
+  expect((await home.run('deploy', 'app.yaml')).stderr).toContain('paused, since a migration has begun');
   await home.ok('rollback');
   expect(story().filter((line) => line.includes('migrate'))).toEqual(['web/0 migrate broken']);
   expect([(await home.status()).state, await revisions(home)]).toEqual(['ready', [2, 2]]);
-});
-
-test('a migration that fails is rolled back, and no unit has started the new code', async () => {
-  const home = newHome();
-  const log = journal(home);
-  const web = { units: 2, hooks: { migrate: '[ $VERSION = one ]' } };
-  site(home, 'one', web);
-  await home.ok('deploy', 'app.yaml');
-  site(home, 'two', web);
-  expect(await home.run('deploy', 'app.yaml')).toMatchObject({
-    code: 1,
-    stderr: expect.stringMatching(/migrate hook.*rolled back to revision 1/),
-  });
-  // Nor is naming that revision a way round its migration.
-  expect((await home.run('rollback', '2')).stderr).toMatch(/migrate hook.*rolled back to revision 1/);
-  expect(log.take().filter((line) => line.includes('two'))).toEqual([]);
-  expect((await home.status()).state).toBe('ready');
 });
 
 test('with on-failure: pause, resume tries again and carries on', async () => {

@@ -1,7 +1,7 @@
 // An agent that speaks the real protocol and runs nothing. The scale benchmark uses it too.
 import type { Readable, Writable } from 'node:stream';
 import { BilletError } from '../../src/model/errors.ts';
-import type { Orders, UnitEvent, UnitReport } from '../../src/model/unit.ts';
+import { flagsOf, type Orders, type UnitEvent, type UnitReport } from '../../src/model/unit.ts';
 import { ATTACHED, type Authority, type UnitNews } from '../../src/protocol/messages.ts';
 import { Peer } from '../../src/protocol/peer.ts';
 
@@ -12,17 +12,25 @@ export interface Habitat {
   /** How long a pass, a restart or a removal takes. */
   effort(): number;
   onRemove?(id: string, name: string): void;
+  onMigrate?(name: string, revision: number): void;
 }
 
 interface Unit {
   orders: Orders;
-  condition: Pick<UnitReport, 'busy' | 'state' | 'serving' | 'restarts' | 'migrated' | 'steps'>;
+  condition: Pick<
+    UnitReport,
+    'busy' | 'state' | 'serving' | 'restarts' | 'migrated' | 'migrating' | 'hasRun' | 'steps'
+  >;
   events: UnitEvent[];
   /** No pass succeeds any more. */
   ruined?: boolean;
+  /** Resolves when the `migrate` hook that is running has ended. */
+  hook?: Promise<void>;
 }
 
 const NEWS_DELAY = 2;
+/** In passes, so that commands often meet a migration under way. */
+const MIGRATION_EFFORT = 8;
 
 export class Agent {
   /** By their random ids. */
@@ -92,7 +100,11 @@ export class Agent {
     this.units.set(given.id, unit);
     unit.orders = orders;
     this.#set(unit, {});
-    if (before?.digest === orders.digest) return;
+    if (before?.digest === orders.digest) {
+      this.#migrateIfAllowed(unit);
+      return;
+    }
+    if (!unit.hook) this.#set(unit, { migrating: undefined });
 
     const { state, serving } = unit.condition;
     const restarts = before?.restart !== orders.restart || before?.spec?.restartKey !== orders.spec?.restartKey;
@@ -106,18 +118,41 @@ export class Agent {
 
   #finishLater(unit: Unit, { digest, stopped, spec, migrate }: Orders): void {
     this.#habitat.after(this.#habitat.effort(), () => {
-      if (unit.orders.digest !== digest) return;
+      // The end of a hook that is running begins another pass.
+      if (unit.orders.digest !== digest || unit.hook) return;
+      if (migrate && !stopped && unit.condition.migrated !== spec?.revision) {
+        this.#set(unit, { migrating: spec?.revision });
+        return this.#migrateIfAllowed(unit);
+      }
       const fails = unit.ruined || spec?.workload?.env.VERSION === 'broken';
       const state = stopped ? 'stopped' : fails ? 'failed' : 'ready';
       const ending = { state: fails ? 'failed' : 'done', endedAt: Date.now() };
       const steps = unit.condition.steps.map((step) => ({ ...step, ...ending }));
-      const migrated = migrate && !stopped ? spec?.revision : unit.condition.migrated;
-      this.#set(unit, { busy: false, state, serving: state === 'ready', migrated, steps });
+      const hasRun = unit.condition.hasRun || state === 'ready';
+      this.#set(unit, { busy: false, state, serving: state === 'ready', hasRun, steps });
+    });
+  }
+
+  /** Like the real agent's, a hook that has begun runs to its end whatever orders come. */
+  #migrateIfAllowed(unit: Unit): void {
+    const revision = unit.condition.migrating;
+    if (revision === undefined || unit.hook || !unit.orders.mayMigrate) return;
+    this.#habitat.onMigrate?.(unit.orders.name, revision);
+    unit.hook = new Promise((resolve) => {
+      this.#habitat.after(MIGRATION_EFFORT * this.#habitat.effort(), () => {
+        unit.hook = undefined;
+        this.#set(unit, { migrating: undefined, migrated: revision });
+        this.#finishLater(unit, unit.orders);
+        resolve();
+      });
     });
   }
 
   async #remove(id: string, name: string): Promise<{ warnings: string[] }> {
     this.#habitat.onRemove?.(id, name);
+    const unit = this.units.get(id);
+    if (unit) unit.orders = { ...unit.orders, migrate: false, mayMigrate: false };
+    await unit?.hook;
     await new Promise((resolve) => this.#habitat.after(this.#habitat.effort(), resolve));
     this.units.delete(id);
     return { warnings: [] };
@@ -137,9 +172,9 @@ export class Agent {
 }
 
 function newsOf({ orders, condition, events }: Unit): UnitNews {
-  const { id, name, digest, stopped, paused, restart, spec } = orders;
+  const { id, name, digest, stopped, restart, spec } = orders;
   const { revision = 0, restartKey = '' } = spec ?? {};
   const message = condition.state === 'failed' ? 'it does not start' : '';
-  const asked = { id, name, digest, stopped, paused, restart, revision, restartKey };
+  const asked = { id, name, digest, stopped, ...flagsOf(orders), restart, revision, restartKey };
   return { report: { ...asked, ...condition, message, output: [], exports: {} }, events };
 }

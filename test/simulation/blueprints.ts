@@ -10,6 +10,10 @@ export interface Shop {
   units: number;
   batch: number;
   migrates: boolean;
+  /** Of db. */
+  protect: boolean;
+  /** The label of db's machine. A change of it displaces db. */
+  home: number;
   /** Where lb goes. */
   to: string;
 }
@@ -18,7 +22,9 @@ const CHOICES: { [Key in keyof Shop]: Shop[Key][] } = {
   version: ['one', 'two', 'three', 'broken'],
   units: [1, 2, 3],
   batch: [1, 2],
-  migrates: [false, false, true],
+  migrates: [false, true],
+  protect: [false, true],
+  home: [0, 0, 0, 0, 0, 1],
   to: ['new', 'web/0', 'lxd:db/0'],
 };
 
@@ -45,9 +51,9 @@ export function blueprintOf(shop: Shop): Promise<Blueprint> {
   return read.get(text);
 }
 
-function write({ version, units, batch, migrates, to }: Shop): object {
+function write({ version, units, batch, migrates, protect, home, to }: Shop): object {
   const service = { start: 'serve' };
-  const db = { ports: { sql: 5432 }, env: { PASSWORD: '{{ inputs.password }}' }, service };
+  const db = { to: [home], protect, ports: { sql: 5432 }, env: { PASSWORD: '{{ inputs.password }}' }, service };
   const web = {
     units,
     to: ['db/0'],
@@ -65,6 +71,7 @@ function write({ version, units, batch, migrates, to }: Shop): object {
   return {
     name: NAME,
     inputs: { password: { secret: true, generate: true } },
+    machines: Object.fromEntries([0, home].map((label) => [label, {}])),
     applications: { db, web, lb },
     relations: [
       ['web:db', 'db:sql'],

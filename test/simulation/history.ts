@@ -30,10 +30,10 @@ export function randomHistory(seed: number, print?: Print): Promise<Simulation> 
 
 /** The same short life for every `crashAt`, with no fault but that one. */
 export function crashHistory(setting: Setting, print?: Print): Promise<Simulation> {
-  const shop = { version: 'one', units: 1, batch: 1, migrates: false, to: 'web/0' };
+  const shop = { version: 'one', units: 1, batch: 1, migrates: true, protect: true, home: 0, to: 'web/0' };
   return play(new Scheduler(0, print), setting, async (simulation) => {
     for (const version of ['one', 'two']) {
-      await succeed(simulation, () => deployShop(simulation, { ...shop, version }, false));
+      await succeed(simulation, () => deployShop(simulation, { ...shop, version }, {}));
       await until(simulation, () => shortcomings(simulation, { ...shop, version }));
     }
     await destroyAll(simulation);
@@ -64,7 +64,7 @@ async function storm(simulation: Simulation): Promise<void> {
   // Some storms find a deployment that is up.
   const isUp = random.chance(0.4);
   if (!isUp) simulation.weather = weather;
-  const first = deployShop(simulation, { ...drawShop(random), version: 'one' }, false);
+  const first = deployShop(simulation, { ...drawShop(random), version: 'one' }, {});
   if (isUp) await first.then(() => rest(simulation));
   simulation.weather = weather;
   for (let count = random.between(2, 9); count > 0; count--) {
@@ -111,7 +111,7 @@ async function mend(simulation: Simulation, shop: Shop): Promise<void> {
   for (const unit of ruined) unit.ruined = false;
   if (records.all('units').some(({ stopped }) => stopped)) await switchShop(simulation, 'start', []);
   await rest(simulation);
-  await succeed(simulation, () => deployShop(simulation, shop, true));
+  await succeed(simulation, () => deployShop(simulation, shop, { prune: true, deleteData: true }));
   await until(simulation, () => shortcomings(simulation, shop));
 }
 
@@ -125,7 +125,7 @@ async function destroyAll(simulation: Simulation): Promise<void> {
   const { invariants: records, cloud } = simulation;
   await outlastFaults(simulation);
   for (let tries = 0; records.get('deployments', NAME) && tries < 20; tries++) {
-    const started = await destroyShop(simulation, false);
+    const started = await destroyShop(simulation, { deleteData: true });
     await (started ? succeed(simulation, async () => started) : simulation.scheduler.sleep(2000));
   }
   await rest(simulation);

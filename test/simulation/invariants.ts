@@ -8,6 +8,7 @@ import { same } from '../../src/model/value.ts';
 import { Groups } from '../../src/store/groups.ts';
 import type { Records, Table, Write } from '../../src/store/records.ts';
 import type { Server } from './cloud.ts';
+import { DataInvariants } from './data.ts';
 import type { Simulation } from './simulation.ts';
 
 export class Invariants {
@@ -15,6 +16,7 @@ export class Invariants {
   readonly foreign = new Set<Server>();
   /** The operations that a person was told of. */
   readonly acknowledged: string[] = [];
+  readonly data: DataInvariants;
   readonly #simulation: Simulation;
   /** What the store has taken, which is quicker to read here. Each history ends by comparing the two. */
   readonly #records = new Groups<unknown>();
@@ -23,6 +25,7 @@ export class Invariants {
 
   constructor(simulation: Simulation) {
     this.#simulation = simulation;
+    this.data = new DataInvariants(simulation);
   }
 
   get<T extends Table>(table: T, id: string): Records[T] | undefined {
@@ -44,6 +47,7 @@ export class Invariants {
       if (after) this.#records.set(table, id, after);
       else this.#records.delete(table, id);
     }
+    this.data.committed(writes);
     this.#simulation.counts.commit = (this.#simulation.counts.commit ?? 0) + 1;
     this.changed();
   }
@@ -74,6 +78,7 @@ export class Invariants {
   beforeDeletion(server: Server): void {
     this.#require(!this.foreign.has(server), `${server.id} was deleted, and is not billet's`);
     this.#require(!this.#isWanted(server), `${server.id} was deleted while machine ${server.machine} was wanted`);
+    this.data.beforeDeletion(server);
   }
 
   beforeFleetDeletion(fleet: string): void {

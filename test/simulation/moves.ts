@@ -11,6 +11,7 @@ import { switchServices } from '../../src/controller/services.ts';
 import type { Started } from '../../src/model/requests.ts';
 import { blueprintOf, drawShop, type Shop } from './blueprints.ts';
 import type { Server } from './cloud.ts';
+import { CONSENTING } from './data.ts';
 import { NAME, type Simulation } from './simulation.ts';
 
 /** Gives a command to the controller in charge, or to any. Resolves to nothing if it fails, or its controller dies. */
@@ -43,15 +44,26 @@ export function command(
   return answered.finally(() => simulation.commands.delete(answered));
 }
 
-export async function deployShop(simulation: Simulation, shop: Shop, prune: boolean): Promise<Started | undefined> {
+interface Flags {
+  prune?: boolean;
+  force?: boolean;
+  deleteData?: boolean;
+}
+
+export async function deployShop(simulation: Simulation, shop: Shop, flags: Flags): Promise<Started | undefined> {
   const request = { blueprint: await blueprintOf(shop), secrets: {}, origin: '', namedByFile: false };
-  return command(simulation, 'deploy', { ...shop, prune }, (place) =>
-    deploy(place, { ...request, prune, approve: true }),
+  return command(simulation, 'deploy', { ...shop, ...flags }, (place) =>
+    deploy(place, { ...request, ...consentOf(flags) }),
   );
 }
 
-export function destroyShop(simulation: Simulation, force: boolean): Promise<Started | undefined> {
-  return command(simulation, 'destroy', { force }, (place) => destroy(place, { approve: true, force }));
+export function destroyShop(simulation: Simulation, flags: Flags): Promise<Started | undefined> {
+  return command(simulation, 'destroy', flags, (place) => destroy(place, consentOf(flags)));
+}
+
+/** The operation is signed with the consent, so that the invariants can tell it from the commit alone. */
+function consentOf(flags: Flags) {
+  return { ...flags, approve: true as const, by: flags.deleteData ? CONSENTING : undefined };
 }
 
 export function switchShop(simulation: Simulation, verb: string, targets: string[]): Promise<Started | undefined> {
@@ -62,8 +74,11 @@ export function switchShop(simulation: Simulation, verb: string, targets: string
 export function movesIn(simulation: Simulation): (() => unknown)[] {
   const { scheduler, random, cloud, invariants: records } = simulation;
   const any = (table: 'units' | 'machines'): string => random.pick(records.all(table))?.id ?? 'none';
-  const change = (request) =>
-    command(simulation, request.kind, request, (place) => edit(place, { edit: request, approve: true }));
+  const flags = (): Flags => ({ deleteData: random.chance(0.3) });
+  const change = (request, given = flags()) =>
+    command(simulation, request.kind, { ...request, ...given }, (place) =>
+      edit(place, { edit: request, ...consentOf(given) }),
+    );
   const onServer = (name: string, strike: (server: Server) => void) => () => {
     const server = random.pick(cloud.running().filter((one) => !records.foreign.has(one)));
     if (!server) return;
@@ -78,7 +93,7 @@ export function movesIn(simulation: Simulation): (() => unknown)[] {
   };
 
   const weighted: [number, () => unknown][] = [
-    [10, () => deployShop(simulation, drawShop(random), random.chance(0.5))],
+    [10, () => deployShop(simulation, drawShop(random), { ...flags(), prune: random.chance(0.5) })],
     [2, () => change({ kind: 'remove-unit', units: [any('units')] })],
     [2, () => change({ kind: 'remove-machine', machine: any('machines'), force: true })],
     [1, () => change({ kind: 'remove-application', application: random.pick(['lb', 'web']) })],
@@ -86,10 +101,16 @@ export function movesIn(simulation: Simulation): (() => unknown)[] {
     [1, () => change({ kind: 'add-unit', application: 'web', count: 1, to: [] })],
     [2, () => switchShop(simulation, 'restart', [random.pick(['web', 'db', any('units')])])],
     [2, () => switchShop(simulation, random.pick(['stop', 'start']), [random.pick(['web', any('units')])])],
-    [2, () => command(simulation, 'rollback', undefined, (place) => rollback(place, { approve: true }))],
+    [
+      2,
+      () =>
+        command(simulation, 'rollback', undefined, (place) =>
+          rollback(place, consentOf({ ...flags(), prune: random.chance(0.3) })),
+        ),
+    ],
     [1, () => command(simulation, 'pause', undefined, (place) => pause(place))],
     [1, () => command(simulation, 'resume', undefined, (place) => resume(place))],
-    [3, () => destroyShop(simulation, random.chance(0.3))],
+    [3, () => destroyShop(simulation, { deleteData: random.chance(0.7), force: random.chance(0.3) })],
     [
       4,
       () => {

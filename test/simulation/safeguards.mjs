@@ -22,6 +22,18 @@ export const SAFEGUARDS = {
     find: /draft\.put\('tombstones',/,
     put: 'void (0,',
   },
+  // A unit is marked for removal whether or not it is protected.
+  protection: {
+    file: 'src/controller/apply-plan.ts',
+    find: /if \(!deleteData\) refuseProtected/,
+    put: 'if (false) refuseProtected',
+  },
+  // A migration begins without that being on record.
+  migration: {
+    file: 'src/controller/rollout/migration.ts',
+    find: /, migrated: true/,
+    put: '',
+  },
   // The store takes a commit whatever lease it was made under.
   fence: {
     file: 'src/store/store.ts',

@@ -20,7 +20,7 @@ test('a batch of histories keeps every promise, through every kind of fault', as
   expect(output).toMatch(/^50 passed, 0 failed$/m);
   expect(code).toBe(0);
   const faults = ['crash', 'freeze', 'lateRequest', 'lostReply', 'lateReply', 'lag', 'throttle', 'partition'];
-  const commands = ['deploy', 'remove-unit', 'cancel', 'destroy'];
+  const commands = ['deploy', 'remove-unit', 'cancel', 'destroy', 'migration', 'consent'];
   expect([...faults, ...commands].filter((what) => countOf(what, output) === 0)).toEqual([]);
 }, 600_000);
 
@@ -35,6 +35,8 @@ test.each([
   ['write-before-create', 'is in the cloud, and not on record'],
   ['tombstone', 'is in the cloud, and not on record'],
   ['fence', 'overwrote a change'],
+  ['protection', 'without consent'],
+  ['migration', 'rolled back unasked'],
 ])(
   'without the %s a history fails, and its seed replays it exactly',
   async (safeguard, symptom) => {

@@ -2,7 +2,7 @@ import { setImmediate } from 'node:timers/promises';
 import type { Inspection } from '../../model/details.ts';
 import { BilletError, messageOf } from '../../model/errors.ts';
 import type { Job } from '../../model/requests.ts';
-import type { Orders, UnitSpec } from '../../model/unit.ts';
+import { flagsOf, type Orders, type UnitSpec } from '../../model/unit.ts';
 import type { UnitNews } from '../../protocol/messages.ts';
 import { bootId } from '../../system/processes.ts';
 import type { BlobCache } from '../blob-cache.ts';
@@ -50,6 +50,7 @@ export class CharmUnit implements Unit {
     this.#onChange = onChange;
     this.#steps = this.#newSteps();
     site.hide(this.spec?.secrets ?? []);
+    site.guard.set(this.#memory.orders, onChange);
     // The log and the status may quote them already, and can be read before any hook runs.
     if (this.spec?.charm) this.#runner.hideSecrets(this.spec.charm);
     // The last agent's hook may be in the package manager. Its writes are lost, so it is then run again.
@@ -70,6 +71,7 @@ export class CharmUnit implements Unit {
   ensure(orders: Orders): void {
     this.site.hide(orders.spec?.secrets ?? []);
     this.#memory.accept(orders);
+    this.site.guard.set(orders, this.#onChange);
     this.#work();
   }
 
@@ -88,6 +90,7 @@ export class CharmUnit implements Unit {
     const { site } = this;
     const warnings: string[] = [];
     this.#remember({ removing: true });
+    site.guard.set(undefined, this.#onChange);
     this.leaving.abort(new Superseded());
     clearTimeout(this.#timer);
     await this.#working;
@@ -114,8 +117,9 @@ export class CharmUnit implements Unit {
     const { orders, progress } = this.#memory;
     const { books, shown } = this.#state;
     const { identity, mask } = this.site;
-    const { digest = '', stopped = true, paused = false, restart = 0 } = orders ?? {};
-    const { failure } = progress;
+    const { digest = '', stopped = true, restart = 0 } = orders ?? {};
+    const { loss } = this.site.guard;
+    const failure = loss ? { step: 'prepare', message: loss, output: [] } : progress.failure;
     // It stays failed while it tries again, or nothing that waits for it could end.
     const busy = digest !== progress.finished || (this.#working !== undefined && !failure);
     const report = {
@@ -123,13 +127,14 @@ export class CharmUnit implements Unit {
       name: identity.name,
       digest,
       stopped,
-      paused,
+      ...flagsOf(orders),
       restart,
       revision: this.spec?.revision ?? 0,
       restartKey: '',
       busy,
       ...conceal(conditionOf(this.#state, { stopped, busy, step: this.#steps.current, failure }), mask),
-      serving: books.seen.started !== undefined,
+      serving: books.seen.started !== undefined && !loss,
+      hasRun: books.seen.statusAt > 0,
       restarts: 0,
       exports: {},
       ports: portsOf(books),
@@ -216,6 +221,7 @@ export class CharmUnit implements Unit {
 
   /** Chosen once it is the unit's turn, from the orders that it has by then. */
   async #step(): Promise<void> {
+    this.site.guard.check();
     const { spec, wanted } = this.#occasion();
     const { leader, application: holdings, charm } = wanted.spec;
     if (this.#needsTerm()) {

@@ -6,7 +6,7 @@ export function DeleteData(input: CheckboxProps): VNode {
     <Checkbox
       name="deleteData"
       label="Delete protected data"
-      hint="As --delete-data. Without it, no protected unit is removed."
+      hint="As --delete-data. Without it, no protected unit is removed or displaced."
       {...input}
     />
   );

@@ -2,9 +2,7 @@
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
 import { messageOf } from '../../model/errors.ts';
-import { applicationOf } from '../../model/names.ts';
 import type { DeployRequest, PlanAnswer, ReadAnswer } from '../../model/requests.ts';
-import { own } from '../../model/value.ts';
 import { DeleteData } from '../controls/delete-data.tsx';
 import { start } from '../controls/start.tsx';
 import { deploymentPath, post } from '../data/api.ts';
@@ -23,18 +21,13 @@ interface Progress {
   error?: string;
 }
 
-function removesProtected({ plan, model }: PlanAnswer, { blueprint }: ReadAnswer): boolean {
-  const names = plan.changes.flatMap((change) => (change.kind === 'remove-unit' ? [applicationOf(change.unit)] : []));
-  return names.some((name) => own(model.applications, name)?.protect || own(blueprint.applications, name)?.protect);
-}
-
 /** A plan is made only when asked for, since making one may log in to hosts. */
 export function Review({ draft, read }: { draft: Draft; read: ReadAnswer | undefined }): VNode {
   const [progress, setProgress] = useState<Progress>({});
   const [deleteData, setDeleteData] = useState(false);
   const { busy, planned, error }: Progress = progress.of === draft ? progress : {};
   const name = read?.blueprint.name ?? '';
-  const guarded = read && planned && removesProtected(planned, read);
+  const guarded = planned?.needsDeleteData;
 
   const advance = async ({ warnings: _, ...request }: ReadAnswer): Promise<void> => {
     const body: DeployRequest = { ...request, prune: draft.prune };

@@ -1,15 +1,14 @@
 // Gives relations their numbers, subordinates their units, and applications their leaders.
-import { applicationOf } from '../../model/names.ts';
 import { own } from '../../model/value.ts';
 import type { Draft } from '../../store/draft.ts';
-import { those, UNITS_OF } from '../../store/indexes.ts';
-import type { ApplicationRecord, DeploymentRecord, UnitRecord } from '../../store/records.ts';
-import { removeUnit } from '../apply-plan.ts';
+import { UNITS_OF } from '../../store/indexes.ts';
+import type { ApplicationRecord, DeploymentRecord } from '../../store/records.ts';
+import { removeUnits } from '../apply-plan.ts';
 import type { Deployment } from '../deployment.ts';
 import { byId, existing, freshUnit, machineOf, recordOf } from '../lookup.ts';
-import { linksOf, makesSubordinates, wantedCharm } from './links.ts';
-
-const SUBORDINATES = those('units', ({ principal, removing }) => principal && !removing);
+import { isProtected } from '../protection.ts';
+import { linksOf, wantedCharm } from './links.ts';
+import { compareSubordinates } from './subordinates.ts';
 
 /** Runs before operations are judged, so that none ends between a change and what follows from it. */
 export function reconcileCharms(deployment: Deployment, draft: Draft): void {
@@ -17,7 +16,7 @@ export function reconcileCharms(deployment: Deployment, draft: Draft): void {
   if (!record || record.destroying) return;
   const applications = draft.all('applications').filter(({ id }) => wantedCharm(draft, id));
   numberRelations(draft, record, applications);
-  placeSubordinates(deployment, draft, applications);
+  placeSubordinates(deployment, draft);
   for (const application of applications) elect(draft, application);
 }
 
@@ -36,18 +35,13 @@ function numberRelations(
   draft.patch('deployments', id, { relationNumbers: { next, given } });
 }
 
-function placeSubordinates({ name, world }: Deployment, draft: Draft, applications: ApplicationRecord[]): void {
-  const wanted = new Map<string, { application: ApplicationRecord; principal: UnitRecord }>();
-  for (const application of applications) {
-    for (const { far } of linksOf(draft, application.id).filter(makesSubordinates)) {
-      for (const principal of draft.where(UNITS_OF, far.application).sort(byId))
-        if (!principal.removing) wanted.set(`${application.id} ${principal.id}`, { application, principal });
-    }
-  }
-  for (const { id, principal } of draft.where(SUBORDINATES))
-    if (!wanted.delete(`${applicationOf(id)} ${principal}`)) removeUnit(draft, id);
+function placeSubordinates({ name, world }: Deployment, draft: Draft): void {
+  const { missing, unwanted } = compareSubordinates(draft);
+  // An automatic rollback can end a relation. Nobody has consented then, so a protected subordinate stays.
+  const leaving = unwanted.filter((unit) => !isProtected(draft, unit)).map(({ id }) => id);
+  removeUnits(draft, leaving, {});
 
-  for (const { application, principal } of wanted.values()) {
+  for (const { application, principal } of missing) {
     // It may count on what its principal installs.
     if (!principal.listed) continue;
     const { counters } = existing(draft, name);

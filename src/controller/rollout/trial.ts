@@ -5,8 +5,8 @@ import { hasUpgraded } from '../charms/outcome.ts';
 import type { Deployment } from '../deployment.ts';
 import { applicationAt, blueprintAt } from '../lookup.ts';
 import { unitProgress } from '../progress.ts';
+import { startProtection } from '../protection.ts';
 import { FAILED } from '../standing.ts';
-import { hasMigration } from './gates.ts';
 import { isRolledOut } from './turns.ts';
 
 /** A first revision is not: there is nothing to go back to. */
@@ -37,6 +37,8 @@ export function judgeTrial(deployment: Deployment, draft: Draft, record: Deploym
   const whole = tried.every((application) => proven.has(application));
   for (const { id, revision, good } of proven)
     if (whole || good === undefined) draft.patch('applications', id, { good: revision });
+  for (const { id, revision, good, migrated } of whole || changed.length === 0 ? draft.all('applications') : [])
+    if (migrated && good === revision) draft.patch('applications', id, { migrated: undefined });
   // A revision that changes no application is only as good as those that it inherits.
   const isGood = tried.length > 0 ? whole : proven.size === unproven.length;
   if (isGood && record.goodRevisions.at(-1) !== record.revision) {
@@ -58,16 +60,17 @@ export function failRollout(draft: Draft, record: DeploymentRecord, { why, outpu
   const changed = draft.all('applications').filter(isOnTrial);
   if (changed.length === 0) return;
   // The old code may not understand what a migration or an upgrade has made, so only a person may go back to it.
-  const migrated = changed.some((application) => hasMigrated(draft, application));
+  const migrated = draft
+    .all('applications')
+    .some(
+      (application) => application.migrated && (isOnTrial(application) || application.revision === record.revision),
+    );
   const upgraded = changed.some((application) => hasUpgraded(draft, application));
   let outcome: string;
   if ((onFailure ?? (migrated || upgraded ? 'pause' : 'rollback')) === 'pause') {
-    const reason = onFailure ? '' : `, since ${migrated ? 'a migration has run' : 'a charm has begun to upgrade'}`;
+    const reason = onFailure ? '' : `, since ${migrated ? 'a migration has begun' : 'a charm has begun to upgrade'}`;
     outcome = `the rollout is paused${reason}: deploy a mended revision, or "billet resume" or "billet rollback"`;
     draft.patch('deployments', record.id, { paused: { by: 'failure', message: `${why}; ${outcome}` } });
-    // Gates stand still in a pause, and the next revision's trial must know of this migration.
-    for (const { id, revision, migration } of changed)
-      if (migration?.revision === revision && migration.done) draft.patch('applications', id, { cleared: revision });
   } else {
     outcome = `rolled back to revision ${takeBack(draft, record, changed)}`;
   }
@@ -78,15 +81,11 @@ export function failRollout(draft: Draft, record: DeploymentRecord, { why, outpu
   }
 }
 
-/** Since its last good revision: for the one on trial, or for one that it took over from. */
-function hasMigrated(draft: Draft, { id, revision, migration, cleared = 0, good = 0 }: ApplicationRecord): boolean {
-  if (migration?.revision === revision && migration.done) return true;
-  return cleared > good && hasMigration(applicationAt(draft, id, cleared));
-}
-
 function takeBack(draft: Draft, record: DeploymentRecord, changed: ApplicationRecord[]): number {
-  for (const { id, good = 0 } of changed) draft.patch('applications', id, { revision: good, cleared: good });
+  for (const { id, good = 0 } of changed)
+    draft.patch('applications', id, { revision: good, cleared: good, migrated: undefined });
   const revision = record.goodRevisions.at(-1) ?? Math.max(...changed.map(({ good = 0 }) => good));
+  startProtection(draft, blueprintAt(draft, revision));
   // The old revision needs the relations that the new one pruned, where both ends are still there.
   const have = new Set(record.relations.map(String));
   const pruned = blueprintAt(draft, revision).relations.filter(

@@ -13,6 +13,7 @@ import { hasStarted, mayRestart, Renderer } from '../render.ts';
 import type { UnitTrait } from '../standing.ts';
 import { beginDrain, isDraining } from './drain.ts';
 import { gateOf, hasMigration } from './gates.ts';
+import { trackMigration } from './migration.ts';
 
 /** In slot order, without those on their way out. */
 export function membersOf({ ledger }: Deployment, application: string): UnitRecord[] {
@@ -59,7 +60,8 @@ export function advanceTurns(deployment: Deployment, draft: Draft, record: Appli
   const { ledger, standing } = deployment;
   const application = applicationAt(ledger, record.id, record.revision);
   const paused = recordOf(ledger)?.paused !== undefined;
-  if (!paused && record.cleared !== record.revision) passGates(deployment, draft, record, application);
+  const isMigrating = trackMigration(ledger, draft, record);
+  if (!paused && !isMigrating && record.cleared !== record.revision) passGates(deployment, draft, record, application);
 
   const mayMove = (unit: UnitRecord): boolean => !paused && !gateOf(record, application, unit.id);
   for (const unit of standing.units.inOrder(IN_TURN, record.id)) {
@@ -87,8 +89,10 @@ function passGates(deployment: Deployment, draft: Draft, record: ApplicationReco
   const runner = begun ? deployment.ledger.get('units', migration.unit) : undefined;
   if (runner && !runner.removing && !runner.stopped) return;
   const able = membersOf(deployment, id).filter((unit) => !unit.stopped && !machineOf(deployment.ledger, unit).trouble);
+  // The unit of an unfinished migration would otherwise start that revision's code without it.
+  const unfinished = able.find((unit) => unit.id === migration?.unit && !migration.done);
   // One that is not ready would otherwise use up the batch while it waits.
-  const chosen = able.find((unit) => unitProgress(deployment, unit).state !== 'ready') ?? able[0];
+  const chosen = unfinished ?? able.find((unit) => unitProgress(deployment, unit).state !== 'ready') ?? able[0];
   if (chosen) draft.patch('applications', id, { migration: { unit: chosen.id, revision, done: false } });
 }
 

@@ -16,6 +16,8 @@ import { checkFreeValue } from './values.ts';
 
 const MINUTE = 60_000;
 const HOOK_TIMEOUT = 10 * MINUTE;
+/** A migration that is killed halfway does more harm than one that is slow. */
+const MIGRATE_TIMEOUT = 24 * 60 * MINUTE;
 const ACTION_TIMEOUT = 60 * MINUTE;
 const METRIC_EVERY = 30_000;
 const REPAIR_EVERY = 5 * MINUTE;
@@ -121,7 +123,9 @@ export function readWorkload(body: Node, scope: Scope, files: Files): Templated<
     manifest: readManifest(body, scope, files),
     repairEvery: repair?.kind === 'scalar' ? 0 : (scope.setting(repair, 'every', duration) ?? REPAIR_EVERY),
     service,
-    hooks: mapEntries(get(body, 'hooks'), ({ value }) => timedCommand(value, HOOK_TIMEOUT, scope)),
+    hooks: mapEntries(get(body, 'hooks'), ({ name, value }) =>
+      timedCommand(value, name === 'migrate' ? MIGRATE_TIMEOUT : HOOK_TIMEOUT, scope),
+    ),
     actions: mapEntries(get(body, 'actions'), (entry) => readAction(entry, scope)),
     metrics: mapEntries(get(body, 'metrics'), (entry) => readMetric(entry, scope)),
     exports: mapEntries(get(body, 'exports'), (entry) => readExport(entry, scope)),

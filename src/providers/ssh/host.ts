@@ -27,7 +27,7 @@ export interface Findings {
   /** The host's end of the connection, which is its own even behind NAT or an alias. */
   address: string;
   hardware: Hardware;
-  claims: (Claim & { folder: string })[];
+  claims: (Claim & { folder: string; protectedUnits: string[] })[];
 }
 
 const SUDO = 'sudo -n -H --';
@@ -48,7 +48,11 @@ look() {
   set -- $(df -Pk "$disk/")
   found="$found\t$memory\t$9"
   for claim in "$system"/machines/*/claim "$personal"/machines/*/claim; do
-    [ -f "$claim" ] && read -r text <"$claim" && found="$found\t\${claim%/claim}\t$text"
+    [ -f "$claim" ] && read -r text <"$claim" || continue
+    found="$found\t\${claim%/claim}\t$text\t"
+    for mark in "\${claim%/claim}"/agent/units/*/protected; do
+      [ -f "$mark" ] && read -r unit <"$mark" && found="$found $unit"
+    done
   done
   say "$found"
 }
@@ -90,7 +94,7 @@ done
 say`;
 
 function readFindings(answer: string): Findings {
-  const [sudo, base = '', address = '', processor = '', cores, memory, disk, ...pairs] = answer.split('\t');
+  const [sudo, base = '', address = '', processor = '', cores, memory, disk, ...fields] = answer.split('\t');
   const mebibytes = (kibibytes: string | undefined): number | undefined => Number(kibibytes) / 1024 || undefined;
   const hardware = {
     arch: architectureOf(processor),
@@ -98,13 +102,15 @@ function readFindings(answer: string): Findings {
     mem: mebibytes(memory),
     'root-disk': mebibytes(disk),
   };
-  const claims = pairs.flatMap((folder, index) => {
+  const claims: Findings['claims'] = [];
+  while (fields.length > 0) {
+    const [folder = '', text = '', units = ''] = fields.splice(0, 3);
     try {
-      return index % 2 === 0 ? [{ ...(JSON.parse(pairs[index + 1] ?? '') as Claim), folder }] : [];
+      claims.push({ ...(JSON.parse(text) as Claim), folder, protectedUnits: units.split(' ').filter(Boolean) });
     } catch {
       throw new BilletError('failed', `${folder}/claim is damaged; if nothing runs from that folder, delete it`);
     }
-  });
+  }
   return { sudo: sudo === 'sudo', base, address, hardware, claims };
 }
 

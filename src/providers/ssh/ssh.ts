@@ -43,11 +43,16 @@ export class SshProvider implements Provider {
     const offers = asked.map(async (listed): Promise<[string, HostOffer]> => {
       try {
         const { hardware, claims } = await this.#host(listed, signal).look();
-        const [evicted] = claims.filter(({ store }) => store !== request.store);
+        const foreign = claims.filter(({ store }) => store !== request.store);
+        const [evicted] = foreign;
         const caution =
           evicted &&
           `is taken over from ${describe(evicted)}, whose services there are stopped; their files stay in ${evicted.folder}`;
-        return [listed.name, { hardware, obstacle: this.#obstacle(claims, request), caution }];
+        const evicts = evicted && {
+          deployment: evicted.deployment,
+          protectedUnits: foreign.flatMap(({ protectedUnits }) => protectedUnits),
+        };
+        return [listed.name, { hardware, obstacle: this.#obstacle(claims, request), caution, evicts }];
       } catch (error) {
         const obstacle =
           error instanceof Unreachable ? `cannot be reached: ${error.why}` : `cannot be used: ${messageOf(error)}`;

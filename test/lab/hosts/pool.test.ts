@@ -72,6 +72,28 @@ test("another controller's host is refused, and --take-over stops its services a
   await expect.poll(() => tracesOn(hosts[0])).toEqual([]);
 });
 
+test('--take-over leaves a protected unit running, unless its data is given up', async () => {
+  const { location } = await newHosts({});
+  const [first, second] = [newHome(), newHome()];
+  first.write(blueprint({ db: server({ protect: true }) }, { location: location() }));
+  await first.ok('deploy', 'app.yaml');
+  const db = await first.unit('db/0');
+  // The host tells what is protected, whatever the new blueprint says.
+  second.write(blueprint({ web: {} }, { location: location() }));
+  await expect
+    .poll(async () => (await second.ok('plan', 'app.yaml', '--take-over')).stderr)
+    .toContain('a deploy would be refused');
+  expect(await second.run('deploy', 'app.yaml', '--take-over')).toMatchObject({
+    code: 1,
+    stderr: expect.stringMatching(/cannot take over.*protected db\/0 of "app".*--delete-data/),
+  });
+  expect(await httpText(db)).toBe('db/0');
+
+  await second.ok('deploy', 'app.yaml', '--take-over', '--delete-data');
+  expect(await httpText(db)).toBeUndefined();
+  await first.ok('destroy', 'app', '--yes', '--force', '--delete-data');
+});
+
 test('a dead host is given up on by removing its machine and dropping it from the pool', async () => {
   const { hosts } = await newHosts({}, {});
   const [dead, spare] = hosts.map(({ address }) => address);

@@ -1,0 +1,49 @@
+import Driver from 'libsql';
+import { expect, onTestFinished, test } from 'vitest';
+import { migrate } from '../../src/store/migrate.ts';
+import { openSqlite } from '../../src/store/sqlite.ts';
+
+const PLAIN = { protect: false, definition: { workload: { hooks: {} } } };
+const PROTECTED = { ...PLAIN, protect: true };
+const MIGRATING = { ...PLAIN, definition: { workload: { hooks: { migrate: {} } } } };
+
+/** Stores db in format 001, with one unit at each of `units`, and gives its record in the latest format. */
+async function upgraded(written, application, units) {
+  const db = openSqlite(Driver, ':memory:');
+  onTestFinished(() => db.destroy());
+  await migrate(db, { to: '001' });
+  const rows = {
+    deployments: [{ id: 'shop' }],
+    revisions: written.map((one, index) => ({ id: `${index + 1}`, blueprint: { applications: { db: one } } })),
+    applications: [{ id: 'db', ...application }],
+    units: units.map((revision, index) => ({ id: `db/${index}`, revision, listed: true })),
+  };
+  for (const [table, records] of Object.entries(rows)) {
+    const values = records.map((record) => ({ deployment: 'shop', id: record.id, record: JSON.stringify(record) }));
+    await db.insertInto(table).values(values).execute();
+  }
+  await migrate(db);
+  return JSON.parse((await db.selectFrom('applications').select('record').executeTakeFirstOrThrow()).record);
+}
+
+test.for([
+  ['never protected', [PLAIN], 1, [1], undefined],
+  ['protected', [PROTECTED], 1, [1], true],
+  ['protected by a rollout that has reached one unit', [PLAIN, PROTECTED], 2, [2, 1], true],
+  ['protected by a deploy that is queued or was rolled back', [PLAIN, PROTECTED], 1, [1], true],
+  ['losing its protection halfway through a rollout', [PROTECTED, PLAIN], 2, [2, 1], true],
+  ['no longer protected', [PROTECTED, PLAIN], 2, [2], undefined],
+])('format 001 is upgraded with an application that is %s', async ([, written, revision, units, expected]) => {
+  expect((await upgraded(written, { revision }, units)).protected).toBe(expected);
+});
+
+const of = (revision, done) => ({ unit: 'db/0', revision, done });
+
+test.for([
+  ['that is good', { revision: 2, good: 2, cleared: 2, migration: of(2, true) }, [2], undefined],
+  ['that has not been ordered', { revision: 2, good: 1, cleared: 1, migration: of(2, false) }, [1], undefined],
+  ['that has been ordered', { revision: 2, good: 1, cleared: 1, migration: of(2, false) }, [2], true],
+  ['of a revision that was overtaken', { revision: 3, good: 1, cleared: 2, migration: of(2, true) }, [2], true],
+])('format 001 is upgraded with a migration %s', async ([, application, units, expected]) => {
+  expect((await upgraded([MIGRATING, MIGRATING, MIGRATING], application, units)).migrated).toBe(expected);
+});
