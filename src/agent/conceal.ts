@@ -1,4 +1,4 @@
-import type { Mask } from '../system/mask.ts';
+import type { Mask } from '../model/mask.ts';
 
 interface Told {
   message: string;
@@ -12,7 +12,7 @@ export function conceal<T extends Told>(told: T, mask: Mask): T {
   return {
     ...told,
     message: mask.apply(told.message),
-    output: told.output?.map((line) => mask.apply(line)),
+    output: told.output?.length ? mask.apply(told.output.join('\n')).split('\n') : told.output,
     children: told.children?.map((child) => conceal(child, mask)),
   };
 }

@@ -2,6 +2,7 @@ import { join } from 'node:path';
 import type { Task } from '../model/operation.ts';
 import type { Orders, UnitEvent } from '../model/unit.ts';
 import { StateFile } from '../system/files.ts';
+import { asksTheSame, hashOf } from './spec-hash.ts';
 import type { Failure } from './steps.ts';
 
 /** How far a unit has come. */
@@ -25,6 +26,7 @@ export interface Progress {
   restart: number;
   removing: boolean;
   exports: Record<string, string>;
+  exportSecrets?: string[];
   steps: Task[];
   events: UnitEvent[];
 }
@@ -64,8 +66,11 @@ export class Memory {
 
   accept(orders: Orders): void {
     const complete = { ...orders, spec: orders.spec ?? this.#orders?.spec };
+    const before = this.#orders?.spec;
     this.#ordersFile.write(complete);
     this.#orders = complete;
+    if (before && orders.spec && asksTheSame(before, orders.spec) && this.#progress.converged === hashOf(before))
+      this.note({ converged: hashOf(orders.spec) });
   }
 
   /** Holds in memory even when the disk refuses it, so that a full disk can still be reported. */

@@ -167,6 +167,7 @@ export class NativeUnit implements Unit {
       pid,
       restarts,
       exports: progress.exports,
+      exportSecrets: progress.exportSecrets,
       steps: (this.#pass?.repair === false ? this.#pass.steps.list : progress.steps).map((step) =>
         conceal(step, this.site.mask),
       ),

@@ -1,11 +1,9 @@
-import { createHash } from 'node:crypto';
 import { join } from 'node:path';
 import { converge, type ResourceResult } from '../converge/converge.ts';
 import type { ResourceType } from '../converge/resource-type.ts';
 import type { Reference } from '../model/catalog.ts';
 import { BilletError } from '../model/errors.ts';
 import type { Orders, UnitSpec } from '../model/unit.ts';
-import { canonical } from '../model/value.ts';
 import { UNIT_TYPE, type Workload } from '../model/workload.ts';
 import { runInUnit, runStep } from '../supervise/commands.ts';
 import { describeEnd } from '../system/run.ts';
@@ -15,6 +13,7 @@ import type { Memory } from './memory.ts';
 import type { Migration } from './migration.ts';
 import type { Site } from './site.ts';
 import { layOutSources } from './sources.ts';
+import { hashOf } from './spec-hash.ts';
 import { Steps, Superseded } from './steps.ts';
 
 export const START_STEP = 'start service';
@@ -79,7 +78,7 @@ export class Pass {
       await this.#site.prepare(spec);
       if (!spec.workload) return await this.#stopService();
       stage = 'converge';
-      const hash = createHash('sha256').update(canonical(spec)).digest('hex');
+      const hash = hashOf(spec);
       // `start` and `restart` are about the service alone.
       if (this.#memory.progress.converged === hash && !this.repair) await this.#bringUp(spec, spec.workload);
       else await this.#converge(spec, spec.workload, hash);
@@ -110,7 +109,7 @@ export class Pass {
       stateDir: join(site.stateDir, 'converge'),
       signal: this.#abort.signal,
       types: { [UNIT_TYPE]: this.#unitType(spec, workload) },
-      unit: { dir, env, owner: user, wrap: site.enlist, onSpawn: site.step.record },
+      unit: { dir, env, owner: user, mask: site.mask, wrap: site.enlist, onSpawn: site.step.record },
       onStart(resource) {
         if (resource.type === UNIT_TYPE) return;
         begun.add(nameOf(resource));
@@ -235,6 +234,7 @@ export class Pass {
         return;
       }
     }
-    this.#memory.note({ exports });
+    const exportSecrets = Object.values(exports).flatMap((text) => this.#site.mask.find(text));
+    this.#memory.note({ exports, exportSecrets });
   }
 }

@@ -1,11 +1,11 @@
 import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
+import type { Mask } from '../model/mask.ts';
 import type { UnitIdentity, UnitSpec } from '../model/unit.ts';
 import type { Command } from '../model/workload.ts';
 import type { CommandContext } from '../supervise/commands.ts';
 import { UnitLog } from '../supervise/log.ts';
 import { Service, type ServiceOptions } from '../supervise/service.ts';
-import { Mask } from '../system/mask.ts';
 import type { User } from '../system/users.ts';
 import { DataGuard } from './data-guard.ts';
 import { environmentFor } from './environment.ts';
@@ -24,7 +24,7 @@ export class Site {
   readonly service: Service;
   readonly step: StepProcess;
   readonly guard: DataGuard;
-  readonly mask = new Mask();
+  readonly mask: Mask;
   #account: { name: string | undefined; user: User | undefined } | undefined;
 
   constructor(identity: UnitIdentity, stateDir: string, events: ServiceEvents) {
@@ -34,13 +34,13 @@ export class Site {
     this.step = new StepProcess(stateDir);
     this.guard = new DataGuard(identity, stateDir);
     this.log = new UnitLog(join(stateDir, 'log'));
+    this.mask = this.log.mask;
     this.service = new Service({ id: identity.id, stateDir: join(stateDir, 'service'), log: this.log, ...events });
   }
 
   readonly note = (line: string): void => this.log.note(line);
 
   hide(secrets: string[]): void {
-    this.mask.add(secrets);
     this.log.hide(secrets);
   }
 

@@ -15,17 +15,19 @@ export function recordNews(draft: Draft, world: World, machine: string, news: Un
   for (const { report: whole, events } of news) {
     const unit = adopt(draft, world, machine, whole);
     if (!unit) continue;
-    const { exports, published, ...report } = whole;
+    const { exports, exportSecrets, published, ...report } = whole;
     const listed = isListable({ ...unit, report });
     if (!listed) withdraw(draft, unit);
     const fresh = events.filter(({ sequence }) => sequence > unit.lastEvent);
     const lastEvent = fresh.at(-1)?.sequence ?? unit.lastEvent;
     const sealed = Object.keys(exports).length > 0 ? reseal(world.vault, unit.exports, exports) : undefined;
+    const sealedSecrets = sealed && exportSecrets && reseal(world.vault, unit.exportSecrets, exportSecrets);
     draft.patch('units', unit.id, {
       report,
       listed,
       lastEvent,
       exports: sealed,
+      exportSecrets: sealedSecrets,
       ...(report.hasRun && { hasRun: true }),
     });
     if (published) recordHoldings(draft, world.vault, unit, published);

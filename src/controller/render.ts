@@ -1,19 +1,21 @@
 // From a unit's definition and its surroundings to the spec that its agent is given.
-import { fill } from '../formats/template.ts';
+import { fillWorkload } from '../formats/blueprint/fill-workload.ts';
+import { secretForms, taint, untaint } from '../formats/taint/value.ts';
+import { fillMarked } from '../formats/template.ts';
 import { type NativeDefinition, splitEndpoint } from '../model/blueprint.ts';
 import { BilletError, messageOf } from '../model/errors.ts';
 import type { Instance } from '../model/instance.ts';
+import { Mask, MIN_SECRET_LENGTH } from '../model/mask.ts';
 import { applicationOf } from '../model/names.ts';
 import type { UnitSpec } from '../model/unit.ts';
 import { canonical, mapValues, own, type Value } from '../model/value.ts';
-import type { Workload } from '../model/workload.ts';
 import type { View } from '../store/draft.ts';
 import type { MachineRecord, UnitRecord } from '../store/records.ts';
 import { charmSpec } from './charms/spec.ts';
 import { applicationFor, identityOf, machineOf, recordOf } from './lookup.ts';
 import { portsOf } from './ports.ts';
 import { restartCauses } from './restart-key.ts';
-import { closeSecretFile, openSecret, secretId, secretsIn } from './secrets.ts';
+import { openSecret, secretId, secretsInExport } from './secrets.ts';
 import type { Vault } from './world.ts';
 
 export type Rendering =
@@ -51,6 +53,8 @@ export class Renderer {
   readonly read = new Set<string>();
   readonly #ledger: Surroundings;
   readonly #vault: Vault;
+  /** The secrets that the templates could read. */
+  readonly #secrets = new Set<string>();
   #unplaced: string | undefined;
 
   constructor(ledger: Surroundings, vault: Vault) {
@@ -81,34 +85,44 @@ export class Renderer {
     let rendering: Rendering;
     try {
       const scope = this.#scope({ unit, machine }, definition, 0);
-      const workload = fill<Workload>(definition.workload, scope);
-      rendering = this.#complete({ ...base, ports: portsOf(unit, definition), options: scope.options, workload });
+      const { workload, forms } = fillWorkload(definition.workload, scope);
+      const options = untaint(scope.options) as Record<string, Value>;
+      const filled = { ...base, ports: portsOf(unit, definition), options, workload };
+      rendering = this.#complete(filled, [...forms, ...secretForms(scope.options)]);
     } catch (error) {
-      rendering = { kind: 'failed', message: messageOf(error) };
+      rendering = { kind: 'failed', message: new Mask(this.#secrets).apply(messageOf(error)) };
     }
     // A cluster must not form from part of its members.
     return this.#unplaced ? { kind: 'waiting', message: `waiting for the address of ${this.#unplaced}` } : rendering;
   }
 
-  #complete(filled: Omit<UnitSpec, 'restartKey' | 'secrets'>): Rendering {
-    // The same records give the same order of keys, so they need not be sorted.
-    const json = JSON.stringify(filled);
-    const secrets = secretsIn(this.#ledger, this.#vault, json);
-    const { workload } = filled;
-    const resources = workload?.resources.map((resource) => closeSecretFile(resource, secrets)) ?? [];
+  #complete(filled: Omit<UnitSpec, 'restartKey' | 'secrets'>, forms: string[] = []): Rendering {
+    // A letter or two of a longer secret give nothing away, and masking them would garble the logs.
+    const shortest = Math.min(
+      MIN_SECRET_LENGTH,
+      ...[...this.#secrets].map((secret) => secret.trim().length || Infinity),
+    );
+    const secrets = [...new Set(forms)].filter((form) => form.length >= shortest).sort();
     const causes = restartCauses(filled);
     const restartKey = causes === undefined ? '' : this.#vault.digest(canonical(causes));
-    const spec = { ...filled, workload: workload && { ...workload, resources }, restartKey, secrets };
-    return { kind: 'spec', spec, digest: this.#vault.digest(json + JSON.stringify(secrets)) };
+    // The same records give the same order of keys, so they need not be sorted.
+    const digest = this.#vault.digest(JSON.stringify(filled) + JSON.stringify(secrets));
+    return { kind: 'spec', spec: { ...filled, restartKey, secrets }, digest };
   }
 
-  #scope({ unit, machine }: Member, definition: NativeDefinition, depth: number): { options: Record<string, Value> } {
+  #taint(text: string, secrets: string[]): unknown {
+    for (const secret of secrets) this.#secrets.add(secret);
+    return taint(text, secrets);
+  }
+
+  #scope({ unit, machine }: Member, definition: NativeDefinition, depth: number): { options: unknown } {
     const scope = lazy({
       inputs: () => ({
         ...definition.inputs,
         ...mapValues(definition.secrets, (version, name) => {
           const secret = this.#ledger.get('secrets', secretId(name, version));
-          return secret && openSecret(this.#vault, secret).value;
+          const value = secret && openSecret(this.#vault, secret);
+          return value && this.#taint(value, [value]);
         }),
       }),
       ports: () => this.#ports(unit),
@@ -129,11 +143,13 @@ export class Renderer {
       machine: () => ({ id: machine.id, facts: machine.agent?.facts }),
       deployment: () => ({ name: this.#ledger.name }),
     });
-    return Object.assign(scope, fill<{ options: Record<string, Value> }>({ options: definition.options }, scope));
+    return Object.assign(scope, fillMarked({ options: definition.options }, scope) as { options: unknown });
   }
 
-  #open(sealed: string | undefined): string | undefined {
-    return sealed && this.#vault.open(sealed);
+  /** What one of a unit's export commands printed. */
+  #printed(unit: UnitRecord, name: string): unknown {
+    const text = own<string>(JSON.parse(unit.exports ? this.#vault.open(unit.exports) : '{}'), name);
+    return text && this.#taint(text, secretsInExport(this.#ledger, this.#vault, unit, text));
   }
 
   #providers(unit: UnitRecord, need: string): { application: string; name?: string }[] {
@@ -167,9 +183,9 @@ export class Renderer {
     const { definition } = applicationFor(this.#ledger, unit);
     const native = definition.kind === 'native' ? definition : undefined;
     const exported = (name: string, source: NativeDefinition['workload']['exports'][string]) => (): unknown => {
-      if (!native || source.kind === 'command') return own(JSON.parse(this.#open(unit.exports) ?? '{}'), name);
+      if (!native || source.kind === 'command') return this.#printed(unit, name);
       if (depth >= MAX_DEPTH) throw new BilletError('invalid', `the export "${name}" of ${unit.id} depends on itself`);
-      return fill<Value>(source.value, this.#scope(member, native, depth + 1));
+      return fillMarked(source.value, this.#scope(member, native, depth + 1));
     };
     const known = this.#peer(unit, machine);
     return {

@@ -13,7 +13,9 @@ export function restartCauses({
   revision,
 }: Omit<UnitSpec, 'restartKey' | 'secrets'>): unknown {
   if (!workload?.service) return undefined;
-  const { service, env, user, resources } = workload;
+  const { service, env, user } = workload;
+  // Making a file private notifies nothing.
+  const resources = workload.resources.map(({ holdsSecret: _, ...resource }) => resource);
   const notifiers = notifiersOf(resources, service.reload ? ['service'] : ['service', 'reload']);
   // Whether such an exec runs depends on the machine, so any change at all may set it off.
   const unpredictable = notifiers.some(

@@ -1,10 +1,10 @@
 // Secret inputs: kept sealed, named by version, and opened only to be put into a unit's spec.
 import type { Blueprint } from '../model/blueprint.ts';
-import type { Resource } from '../model/catalog.ts';
 import { BilletError } from '../model/errors.ts';
+import { Mask } from '../model/mask.ts';
 import { canonical, mapValues, own } from '../model/value.ts';
 import type { View } from '../store/draft.ts';
-import type { SecretRecord } from '../store/records.ts';
+import type { SecretRecord, UnitRecord } from '../store/records.ts';
 import type { Vault, World } from './world.ts';
 
 const GENERATED_BYTES = 16;
@@ -13,23 +13,13 @@ export function secretId(name: string, version: number): string {
   return `${name}@${version}`;
 }
 
-interface Opened {
-  value: string;
-  forms: { form: string; inJson: string }[];
-}
+const opened = new WeakMap<SecretRecord, string>();
 
-const opened = new WeakMap<SecretRecord, Opened>();
-
-/** Each unit's spec is searched for every secret, so a secret is decrypted once for as long as its record is held. */
-export function openSecret(vault: Vault, secret: SecretRecord): Opened {
-  let known = opened.get(secret);
-  if (!known) {
-    const value = vault.open(secret.sealed);
-    const forms = [...new Set(formsOf(value))].filter(Boolean);
-    known = { value, forms: forms.map((form) => ({ form, inJson: JSON.stringify(form).slice(1, -1) })) };
-    opened.set(secret, known);
-  }
-  return known;
+/** Many units may use one secret, so it is decrypted once for as long as its record is held. */
+export function openSecret(vault: Vault, secret: SecretRecord): string {
+  const value = opened.get(secret) ?? vault.open(secret.sealed);
+  opened.set(secret, value);
+  return value;
 }
 
 /** Sealing gives other bytes each time, which must not look like a change. */
@@ -88,28 +78,12 @@ export function settleSecrets(
   return { blueprint: { ...blueprint, applications }, secrets: Object.values(secrets) };
 }
 
-/** As it is, and as the filters `strip`, `url_encode`, `base64_encode` and `json` leave it. */
-function formsOf(secret: string): string[] {
-  return [
-    secret,
-    secret.trim(),
-    encodeURIComponent(secret).replaceAll('%20', '+'),
-    Buffer.from(secret).toString('base64'),
-    JSON.stringify(secret).slice(1, -1),
-  ];
-}
-
-/** Found by looking, since one can get there by way of an option, an export or a command's output. */
-export function secretsIn(view: View, vault: Vault, json: string): string[] {
-  const forms = view.all('secrets').flatMap((secret) => openSecret(vault, secret).forms);
-  const found = forms.filter(({ inJson }) => json.includes(inJson));
-  return [...new Set(found.map(({ form }) => form))].sort();
-}
-
-/** A file with a secret in it is for its owner alone, unless the blueprint gives it a mode. */
-export function closeSecretFile(resource: Resource, secrets: string[]): Resource {
-  const { content, mode } = resource.parameters;
-  if (resource.type !== 'file' || mode !== undefined || typeof content !== 'string') return resource;
-  const made = resource.sensitive?.includes('content') && secrets.some((secret) => content.includes(secret));
-  return made ? { ...resource, parameters: { ...resource.parameters, mode: '0600' } } : resource;
+/** The secrets in what a unit's export command printed. Its agent, which knows the unit's secrets, reports them. */
+export function secretsInExport(view: View, vault: Vault, unit: UnitRecord, printed: string): string[] {
+  // A record may be from before agents reported them.
+  const secrets: string[] =
+    unit.exportSecrets === undefined
+      ? view.all('secrets').map((secret) => openSecret(vault, secret))
+      : JSON.parse(vault.open(unit.exportSecrets));
+  return new Mask(secrets).find(printed);
 }

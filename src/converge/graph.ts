@@ -107,7 +107,8 @@ class GraphBuilder {
       refuse(`the type "${resource.type}" is not supported; billet has ${Object.keys(this.#types).join(', ')}`);
     const schema = schemaOf(resource.type);
     const attributes = schema ? readAttributes(resource, schema) : resource.parameters;
-    const declared = { title: resource.title, attributes, sensitive: resource.sensitive ?? [] };
+    const { title, sensitive = [], holdsSecret } = resource;
+    const declared = { title, attributes, sensitive, holdsSecret };
     return { type, declared, managed: type.prepare(declared, this.#host), noop: undefined };
   }
 

@@ -1,7 +1,9 @@
 import { resolve } from 'node:path';
 import { setImmediate } from 'node:timers/promises';
+import type { Mask } from '../model/mask.ts';
 import type { Command } from '../model/workload.ts';
 import { refuse } from './attributes.ts';
+import { PrivateFiles } from './disk/private-files.ts';
 import { Unsynced } from './disk/unsynced.ts';
 import { isWithin } from './paths.ts';
 
@@ -10,6 +12,8 @@ interface UnitRules {
   env: Record<string, string>;
   /** Who owns what is made inside `dir`, unless a resource says otherwise. */
   owner?: { uid: number; gid: number };
+  /** Hides the unit's secrets in the output of its commands. */
+  mask?: Mask;
   /** Every command run for a resource passes through here. It gives the command to run, and variables to add. */
   wrap?(command: Command): { command: Command; env: Record<string, string> };
   onSpawn?: (pid: number) => void;
@@ -34,6 +38,7 @@ export interface Fragment {
   content: string | undefined;
   sources: string[];
   sensitive: boolean;
+  holdsSecret?: boolean;
 }
 
 /** How long the engine may hold the event loop, in milliseconds. */
@@ -48,6 +53,7 @@ export class Host {
   readonly unsynced = new Unsynced();
   /** The path of every file and archive in the catalog. */
   readonly managedPaths = new Set<string>();
+  readonly privateFiles = new PrivateFiles();
   readonly fragments: Fragment[] = [];
   /** For each file that `concat` joins, whether a fragment is one of its own. */
   readonly joiners: ((fragment: Fragment) => boolean)[] = [];

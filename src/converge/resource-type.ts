@@ -7,6 +7,7 @@ export interface Declared<Attributes = Record<string, unknown>> {
   title: string;
   attributes: Attributes;
   sensitive: readonly string[];
+  holdsSecret?: boolean;
 }
 
 /** Whether the catalog has a resource that goes by this name. */

@@ -98,6 +98,7 @@ export class Visit {
       return await run(wrapped.command, {
         signal: this.#host.signal,
         onSpawn: this.#host.unit?.onSpawn,
+        mask: this.#host.unit?.mask,
         ...options,
         env: { ...options.env, ...wrapped.env },
         onOutput: silent ? undefined : (text) => this.#hooks.onOutput?.(this.#resource, text),

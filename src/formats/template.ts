@@ -5,6 +5,9 @@ import { BilletError, isBilletError, messageOf } from '../model/errors.ts';
 import { isRecord, mapValues, type Value } from '../model/value.ts';
 import { MAX_TEMPLATE_BYTES, MAX_TEMPLATE_MS } from './limits.ts';
 import { nearest } from './suggest.ts';
+import { trackFilters } from './taint/filters.ts';
+import { Printed, renderText, trackTags } from './taint/output.ts';
+import { isTainted, secretForms, untaint } from './taint/value.ts';
 
 const MAX_CACHED = 2000;
 const cache = new Map<string, Parsed[]>();
@@ -22,7 +25,7 @@ function printable(this: { context: Context }, value: unknown): string {
   if (this.context.getRegister(TYPED) !== true && holdsMapping(value)) {
     throw new Error('a mapping cannot be written as text; name one of its keys, or add "| json"');
   }
-  return value as string;
+  return new Printed(value) as never;
 }
 
 function liquid(): Liquid {
@@ -40,6 +43,8 @@ function liquid(): Liquid {
     renderLimit: MAX_TEMPLATE_MS,
   });
   for (const tag of ['include', 'render', 'layout']) delete engine.tags[tag];
+  trackFilters(engine);
+  trackTags(engine);
   return engine;
 }
 
@@ -96,13 +101,27 @@ export function variablesIn(text: string): Variable[] {
     });
 }
 
-export function render({ $template, typed }: Template, scope: object): Value {
+/** As JSON would leave it, but with its marks. */
+function normalized(value: unknown): unknown {
+  if (isTainted(value)) return value;
+  if (secretForms(value).length === 0) return JSON.parse(JSON.stringify(toValue(value) ?? null));
+  if (Array.isArray(value)) return value.map(normalized);
+  const entries = Object.entries(value as object).filter(([, item]) => item !== undefined);
+  return Object.fromEntries(entries.map(([key, item]) => [key, normalized(item)]));
+}
+
+/** The parts of the result that come from a secret in `scope` are marked. */
+function renderMarked({ $template, typed }: Template, scope: object): unknown {
   const parsed = parse($template);
   const [only] = parsed;
-  if (!typed || parsed.length > 1 || !(only instanceof Output)) return liquid().renderSync(parsed, scope);
   const context = new Context(scope, liquid().options, { sync: true }, { liquid: liquid() });
+  if (!typed || parsed.length > 1 || !(only instanceof Output)) return renderText(liquid(), parsed, context);
   context.setRegister(TYPED, true);
-  return JSON.parse(JSON.stringify(toValue(toValueSync(only.value.value(context, false))) ?? null));
+  return normalized((toValueSync(only.value.value(context, false)) as Printed).value);
+}
+
+export function render(template: Template, scope: object): Value {
+  return untaint(renderMarked(template, scope)) as Value;
 }
 
 const plain = new WeakMap<object, boolean>();
@@ -118,21 +137,43 @@ function isPlain(value: unknown): boolean {
   return known;
 }
 
-function fillAt(path: string, value: unknown, scope: object): unknown {
+/** The keys and indexes that lead to a part of a value. */
+export type Path = (string | number)[];
+
+/** As in `service.start[2]`. */
+export function formatPath(path: Path): string {
+  const steps = path.map((step) => (typeof step === 'number' ? `[${step}]` : `.${step}`));
+  return steps.join('').replace(/^\./, '');
+}
+
+function fillAt(path: Path, value: unknown, scope: object, finish: (filled: unknown, path: Path) => unknown): unknown {
   if (isPlain(value)) return value;
-  if (Array.isArray(value)) return value.map((item, index) => fillAt(`${path}[${index}]`, item, scope));
+  if (Array.isArray(value)) return value.map((item, index) => fillAt([...path, index], item, scope, finish));
   if (!isRecord(value)) return value;
-  if (!isTemplate(value)) return mapValues(value, (item, key) => fillAt(path ? `${path}.${key}` : key, item, scope));
+  if (!isTemplate(value)) return mapValues(value, (item, key) => fillAt([...path, key], item, scope, finish));
   try {
-    return render(value, scope);
+    return finish(renderMarked(value, scope), path);
   } catch (error) {
     const original = LiquidError.is(error) ? error.originalError : error;
     if (isBilletError(original)) throw original;
-    throw new BilletError('invalid', `cannot fill in ${path || 'the template'}: ${faultOf(error).cause}`);
+    throw new BilletError('invalid', `cannot fill in ${formatPath(path) || 'the template'}: ${faultOf(error).cause}`);
   }
 }
 
-/** Fills in every Template inside `value`. Of `scope`, it touches only what they use. Neither `value` nor the result may be changed later. */
-export function fill<T>(value: Templated<T>, scope: object): T {
-  return fillAt('', value, scope) as T;
+/**
+ * Fills in every Template inside `value`. Of `scope`, it touches only what they use. Neither `value` nor the result
+ * may be changed later. `onSecret` hears of each place in which a secret lands, and of the forms that it has there.
+ */
+export function fill<T>(value: Templated<T>, scope: object, onSecret?: (path: Path, forms: string[]) => void): T {
+  return fillAt([], value, scope, (filled, path) => {
+    const forms = secretForms(filled);
+    if (forms.length === 0) return filled;
+    onSecret?.(path, forms);
+    return untaint(filled);
+  }) as T;
+}
+
+/** Like `fill`, for a value that goes into another template's scope: its secrets stay marked. */
+export function fillMarked(value: unknown, scope: object): unknown {
+  return fillAt([], value, scope, (filled) => filled);
 }

@@ -23,6 +23,8 @@ export interface Resource extends Reference {
   tags?: string[];
   /** The parameters whose values are never shown. */
   sensitive?: string[];
+  /** A blueprint's secret is in one of its parameters, so the file that it writes is private. */
+  holdsSecret?: true;
   position?: Position;
 }
 

@@ -23,7 +23,7 @@ export interface UnitSpec {
   charm?: CharmSpec;
   /** Differs between two specs if going from one to the other may restart the service. Empty with no service. */
   restartKey: string;
-  /** The secrets that it holds, to be hidden in output. */
+  /** Each form that a secret takes in it, to be hidden in output. */
   secrets: string[];
 }
 
@@ -97,6 +97,8 @@ export interface UnitReport extends UnitFlags {
   restarts: number;
   /** The values of the exports that are commands. */
   exports: Record<string, string>;
+  /** The parts of those values that are among the unit's secrets. */
+  exportSecrets?: string[];
   /** A charm's: the ports that it has opened, its workload's version, and what its hooks have written. */
   ports?: Ports;
   version?: string;

@@ -167,9 +167,11 @@ export interface UnitRecord {
   removing: boolean;
   /** Whether it is in its consumers' lists. */
   listed: boolean;
-  report?: Omit<UnitReport, 'exports' | 'published'>;
+  report?: Omit<UnitReport, 'exports' | 'exportSecrets' | 'published'>;
   /** What its export commands printed. Sealed, since they may print secrets. */
   exports?: string;
+  /** The parts of `exports` that are secret, as a sealed list. */
+  exportSecrets?: string;
   /** What its charm's hooks have written. Sealed. */
   holdings?: string;
   /** For a subordinate: the unit that it is beside. The planner does not see it. */

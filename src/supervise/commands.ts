@@ -73,7 +73,7 @@ export type CommandOptions = Pick<RunOptions, 'timeout' | 'signal' | 'onOutput'>
 /** Runs a command of the unit, and leaves its output out of the log. */
 export function runInUnit(command: Command, context: CommandContext, options: CommandOptions): Promise<RunResult> {
   const { command: prepared, env, user } = prepare(command, context);
-  return run(prepared, { ...options, cwd: context.dir, env, user, onSpawn: context.onSpawn });
+  return run(prepared, { ...options, cwd: context.dir, env, user, mask: context.log.mask, onSpawn: context.onSpawn });
 }
 
 /** Runs a command of the unit, and streams its output to the log as well. */

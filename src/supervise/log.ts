@@ -1,8 +1,8 @@
 import { appendFileSync, closeSync, mkdirSync, openSync, readdirSync, realpathSync, rmSync, statSync } from 'node:fs';
 import { StringDecoder } from 'node:string_decoder';
 import { errnoOf } from '../model/errors.ts';
+import { Mask } from '../model/mask.ts';
 import type { Value } from '../model/value.ts';
-import { Mask } from '../system/mask.ts';
 import { FILE_SIZE, FILES_KEPT } from './log-limits.ts';
 import { maskUnattended } from './log-masking.ts';
 import { LogPipe } from './log-pipe.ts';
@@ -21,9 +21,10 @@ const HOLD_TIME = 250;
 export class UnitLog {
   /** Where the service's own output comes in. */
   readonly pipe: LogPipe;
+  /** The secrets that `hide` has been given. */
+  readonly mask = new Mask();
   readonly #folder: string;
-  readonly #mask = new Mask();
-  readonly #masked = this.#mask.stream();
+  readonly #masked = this.mask.stream();
   readonly #decoder = new StringDecoder();
   #holding: NodeJS.Timeout | undefined;
   #file: number;
@@ -45,10 +46,10 @@ export class UnitLog {
 
   /** Keeps these values out of what is stored from now on, what was stored while no agent ran, and what is read. */
   hide(secrets: string[]): void {
-    this.#mask.add(secrets);
+    this.mask.add(secrets);
     const files = new Map<number, string>();
     for (let file = this.#oldest(); file <= this.#file; file++) files.set(file, this.#path(file));
-    maskUnattended(this.#folder, files, this.#mask);
+    maskUnattended(this.#folder, files, this.mask);
     this.#size = this.#sizeOf(this.#file);
   }
 
@@ -89,11 +90,11 @@ export class UnitLog {
     const lastLine = bytes.length === READ_LIMIT ? bytes.length - 1 - bytes.lastIndexOf(NEWLINE) : 0;
     const held =
       lastLine > 0 && lastLine < Math.min(offset, READ_LIMIT) ? lastLine : Math.min(unfinishedCharacter(bytes), offset);
-    return { text: this.#mask.apply(bytes.toString('utf8', 0, bytes.length - held)), cursor: [file, offset - held] };
+    return { text: this.mask.apply(bytes.toString('utf8', 0, bytes.length - held)), cursor: [file, offset - held] };
   }
 
   #receive(bytes: Buffer): void {
-    if (this.#mask.isEmpty) {
+    if (this.mask.isEmpty) {
       this.#append(bytes);
       return;
     }

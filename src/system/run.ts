@@ -2,6 +2,7 @@ import { spawn } from 'node:child_process';
 import { existsSync } from 'node:fs';
 import type { Readable } from 'node:stream';
 import { BilletError, errnoOf } from '../model/errors.ts';
+import { Mask } from '../model/mask.ts';
 import type { Command } from '../model/workload.ts';
 
 export interface RunOptions {
@@ -12,6 +13,8 @@ export interface RunOptions {
   /** In milliseconds; no limit without it. */
   timeout?: number;
   signal?: AbortSignal;
+  /** Applied to `output` before that is cut short and into lines, either of which could split a secret. */
+  mask?: Mask;
   onSpawn?: (pid: number) => void;
   /** While a promise that it returns is pending, no more is read, so a flood waits in the command's own pipe. */
   onOutput?: (text: string, stream: 'stdout' | 'stderr') => unknown;
@@ -54,7 +57,7 @@ export function describeEnd({ code, signal, timedOut }: Pick<RunResult, 'code' |
  * Rejects only when it cannot be started, or is aborted.
  */
 export function run(command: Command, options: RunOptions): Promise<RunResult> {
-  const { cwd, env, user, timeout, signal, onOutput } = options;
+  const { cwd, env, user, timeout, signal, onOutput, mask = new Mask() } = options;
   const [program = '', ...args] = argvOf(command);
   return new Promise((resolve, reject) => {
     signal?.throwIfAborted();
@@ -68,6 +71,7 @@ export function run(command: Command, options: RunOptions): Promise<RunResult> {
     });
     let stdout = '';
     let tail = '';
+    const masked = { stdout: mask.stream(), stderr: mask.stream() };
     let timedOut = false;
     let exited = false;
     let finished = false;
@@ -76,7 +80,7 @@ export function run(command: Command, options: RunOptions): Promise<RunResult> {
       pipe.setEncoding('utf8').on('data', (text: string) => {
         if (finished) return;
         if (stream === 'stdout' && stdout.length < STDOUT_LIMIT) stdout += text;
-        tail = (tail + text).slice(-TAIL_LIMIT);
+        tail = (tail + masked[stream].push(text)).slice(-TAIL_LIMIT);
         const delivery = onOutput?.(text, stream);
         if (!(delivery instanceof Promise) || exited) return;
         const resume = (): unknown => pipe.resume();
@@ -102,6 +106,7 @@ export function run(command: Command, options: RunOptions): Promise<RunResult> {
     };
     const finish = (): void => {
       finished = true;
+      tail += masked.stdout.flush() + masked.stderr.flush();
       disarm();
       if (signal?.aborted) reject(signal.reason);
       else resolve({ code: child.exitCode, signal: child.signalCode, timedOut, stdout, output: lastLines(tail) });

@@ -2,7 +2,6 @@ import { readdirSync, readFileSync, statSync } from 'node:fs';
 import { join, relative } from 'node:path';
 import { gunzipSync } from 'node:zlib';
 import { expect, test } from 'vitest';
-import { Mask } from '../../src/system/mask.ts';
 import { blueprint, server } from '../deploy/support.ts';
 import { kill, newHome } from '../support/home.ts';
 
@@ -74,24 +73,67 @@ test('a planted secret is in no database, log, backup, command line or output', 
   expect((await home.run('secret', 'show', 'other')).stderr).toContain('the deployment has token');
 });
 
-test('a secret that a filter has reshaped is still hidden, and closes its file', async () => {
-  const filters = ['strip', 'url_encode', 'base64_encode', 'json'];
-  const resources = filters.map((filter) => ({ file: filter, content: `{{ inputs.token | ${filter} }}` }));
-  const home = newHome(blueprint({ web: { resources } }, { inputs: { token: { secret: true } } }));
-  await home.ok('deploy', 'app.yaml', '--input', 'token= pass/"word ');
+const INPUTS = { inputs: { token: { secret: true } } };
+
+test('a secret is hidden in whatever form it takes, and closes whatever file it reaches', async () => {
+  const web = {
+    options: { shouted: '{{ inputs.token | upcase }}' },
+    resources: [
+      { file: 'escaped', content: '<{{ inputs.token | escape }}>\n' },
+      { file: 'templated', template: 'file.liquid' },
+      { concat: 'joined' },
+      { 'concat::fragment': 'piece', target: 'joined', content: '{{ inputs.token | base64_encode }}\n' },
+      { ini_setting: 'token', path: 'ini', setting: 'token', value: '{{ inputs.token | url_encode }}' },
+      { file: 'size', content: '{{ inputs.token | size }}\n' },
+    ],
+  };
+  const home = newHome({ ...blueprint({ web }, INPUTS), 'file.liquid': 'loud {{ options.shouted }}\n' });
+  await home.ok('deploy', 'app.yaml', '--input', 'token=pass&"word');
   const { dir } = await home.unit('web/0');
-  expect(filters.map((file) => statSync(join(dir, file)).mode & 0o777)).toEqual(filters.map(() => 0o600));
-  expect((await home.ok('exec', 'web', '--', 'cat', ...filters)).stdout).toMatch(/^[*" ]+$/);
+  const files = ['escaped', 'templated', 'joined', 'ini', 'size'];
+  expect(files.map((file) => statSync(join(dir, file)).mode & 0o777)).toEqual([0o600, 0o600, 0o600, 0o600, 0o644]);
+  expect((await home.ok('exec', 'web', '--', 'cat', ...files)).stdout).toBe('<***>\nloud ***\n***\ntoken = ***\n10\n');
 });
 
-test('a secret is hidden wherever a stream is cut, and each line of a long one is', () => {
-  const mask = new Mask();
-  mask.add(['aab-secret', 'a first line of some key\nand its second long line\n']);
-  const text = 'aaab-secret, then: and its second long line; aab';
-  for (let cut = 0; cut <= text.length; cut++) {
-    const stream = mask.stream();
-    expect(stream.push(text.slice(0, cut)) + stream.push(text.slice(cut)) + stream.flush()).toBe(
-      'a***, then: ***; aab',
-    );
-  }
+test('a secret that an export command prints reaches no command line, however far it is passed on', async () => {
+  const files = (name) => {
+    const applications = {
+      db: server({
+        env: { TOKEN: '{{ inputs.token | url_encode }}' },
+        exports: { url: { command: 'echo "pg://u:$TOKEN@h"' }, port: { command: 'echo 5432' } },
+      }),
+      pool: server({
+        needs: { db: 'required' },
+        exports: { url: '{{ needs.db.first.exports.url | upcase }}', port: '{{ needs.db.first.exports.port }}' },
+      }),
+      web: {
+        needs: { pool: 'required' },
+        resources: [{ exec: 'note', command: ['touch', `{{ needs.pool.first.exports.${name} }}`] }],
+      },
+    };
+    const relations = [
+      ['pool:db', 'db:http'],
+      ['web:pool', 'pool:http'],
+    ];
+    return blueprint(applications, { ...INPUTS, relations });
+  };
+  const home = newHome(files('port'));
+  await home.ok('deploy', 'app.yaml', '--input', 'token=planted&secret');
+  const { dir } = await home.unit('web/0');
+  home.write(files('url'));
+  const { stdout, stderr } = await home.run('deploy', 'app.yaml');
+  expect(stdout + stderr).toContain('"command" of resources[0] (exec): anyone on the host could read its secret');
+  expect(stdout + stderr).not.toMatch(/planted/i);
+  expect(readdirSync(dir)).toEqual(['5432']);
+});
+
+test("a secret of short lines is in no failed step's output, nor in what is stored of that", async () => {
+  const web = { env: { TOKEN: '{{ inputs.token }}' }, hooks: { install: 'echo "it is $TOKEN"; exit 1' } };
+  const home = newHome({ ...blueprint({ web }, INPUTS), token: 'Z~1\nZ~2\r\nZ~3' });
+  const { stdout, stderr } = await home.run('deploy', 'app.yaml', '--input', 'token=@token');
+  expect(stdout + stderr).toContain('| it is ***');
+  const holders = readdirSync(home.path, { recursive: true, withFileTypes: true })
+    .filter(({ name }) => /^billet\.db|\.(json|log)$/.test(name))
+    .filter(({ parentPath, name }) => /Z~2(\r|\\r|")/.test(readFileSync(join(parentPath, name), 'latin1')));
+  expect(holders.map(({ name }) => name)).toEqual(['orders.json']);
 });

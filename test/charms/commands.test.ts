@@ -74,6 +74,17 @@ const CALLS = [
   ],
   ['secret-set $id --expire 2160h; secret-info-get $id | grep -c expiry', '1'],
   ['secret-remove $id; secret-ids --format=json; secret-get $id 2>&1 | grep -c "not found"', '[]\n1'],
+  [
+    `printf '\\377\\0\\376' >bytes; id=$(secret-add --owner unit one#file=bytes two#base64=/wD+gA==)
+    secret-get $id one | od -An -tx1; secret-get $id two#base64 | tr / _; secret-get $id --format=json | tr / _
+    secret-get $id one --format=json; secret-set $id one=a; secret-get $id; secret-remove $id`,
+    ` ff 00 fe 0a
+_wD+gA==
+{"one#base64":"_wD+","two#base64":"_wD+gA=="}
+ERROR the value is not UTF-8, so JSON cannot hold it; ask for KEY#base64
+one: a`,
+  ],
+  ['secret-add --owner unit one#base64=a,b', 'ERROR the value of "one#base64" is not base64'],
   ['resource-get page', 'ERROR resource "page" not found; give its path under "resources" in the bundle'],
   ['action-get; storage-list --format=json', 'ERROR not running an action\n[]'],
   ['storage-add data=1; echo $?', 'ERROR billet does not support storage-add: it attaches no volumes\n1'],

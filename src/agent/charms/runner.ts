@@ -15,7 +15,7 @@ import { type ActionRun, type HookContext, jujuEnvironment } from './context.ts'
 import type { Hook, Wanted } from './hooks.ts';
 import { standInForJujud } from './jujud.ts';
 import { readParams } from './params.ts';
-import { readableSecrets } from './secrets.ts';
+import { readableSecrets, textsOf } from './secrets.ts';
 import type { CharmState } from './state.ts';
 import type { Switchboard } from './switchboard.ts';
 
@@ -110,7 +110,7 @@ export class Runner {
   /** Keeps every secret that the unit can read out of its log and its reports. */
   hideSecrets(spec: CharmSpec): void {
     for (const { revisions } of Object.values(readableSecrets(this.#parts.state.books, spec)))
-      this.#hide(Object.values(revisions).flatMap(Object.values));
+      this.#hide(Object.values(revisions).flatMap(textsOf));
   }
 
   #open({ wanted, leaving }: Occasion): HookContext {

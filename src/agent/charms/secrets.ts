@@ -1,5 +1,6 @@
 // The secrets that a unit can reach, and the hooks that they call for.
-import type { CharmSpec, OwnedSecret, SecretContent } from '../../model/charm.ts';
+import type { Bag, CharmSpec, OwnedSecret, SecretContent } from '../../model/charm.ts';
+import { MIN_SECRET_LENGTH } from '../../model/mask.ts';
 import type { Hook, Wanted } from './hooks.ts';
 import { type Books, sharedHoldings } from './state.ts';
 
@@ -12,6 +13,16 @@ export const ROTATIONS: Record<string, number> = {
   quarterly: 91 * 24 * HOUR,
   yearly: 365 * 24 * HOUR,
 };
+
+/** Ends the key of a value that is stored as base64. No key that a charm chooses can have it. */
+export const BASE64 = '#base64';
+
+/** What to mask of a secret's content. Charms keep settings such as `tls=no` there too, so short values are left out. */
+export function textsOf(content: Bag): string[] {
+  return Object.entries(content)
+    .flatMap(([key, value]) => (key.endsWith(BASE64) ? [value, Buffer.from(value, 'base64').toString()] : [value]))
+    .filter((text) => text.trim().length >= MIN_SECRET_LENGTH);
+}
 
 /** Those that it may change: its own, and its application's while it leads. */
 export function managedSecrets({ holdings, application }: Books): Record<string, OwnedSecret> {

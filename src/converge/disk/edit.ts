@@ -75,6 +75,11 @@ export function editFile(edit: Edit, host: Host, visit: Visit): Promise<void> {
       const name = reached?.name ?? lastName(edit.path);
       const path = folder?.pathOf(name) ?? edit.path;
       const old = read(folder, name);
+      const privacy = host.privateFiles.privacyOf(edit.path);
+      const attributes = { show_diff: edit.showDiff };
+      const entries = new EntrySync({ path, attributes, mode: privacy?.mode, ownership: {}, privacy }, host, visit);
+      // The secret may be in it already.
+      if (folder && old) entries.makePrivate(folder, name);
       const edited = apply(old ?? Buffer.alloc(0), edit);
       if (!edited) return;
       const { bytes, summary } = edited;
@@ -86,9 +91,8 @@ export function editFile(edit: Edit, host: Host, visit: Visit): Promise<void> {
       if (old && mountPoints().includes(path)) return await visit.change(summary, () => writeFileSync(path, bytes));
       folder ??= open?.(true);
       if (!folder) throw missingFolder(new Folder(folderOf(path)), name);
-      const settings = { path, attributes: { show_diff: edit.showDiff }, mode: undefined, ownership: {} };
       const wanted = { kind: 'file', content: contentOfBytes(bytes), summary, initial: edit.create } as const;
-      await new EntrySync(settings, host, visit).sync(folder, name, wanted);
+      await entries.sync(folder, name, wanted);
     } catch (error) {
       throw explain(error, `edit ${edit.path}`);
     } finally {

@@ -12,6 +12,7 @@ import { type Content, contentAt, contentOf, diffOf, holds, writeContent } from 
 import { explain } from './errors.ts';
 import { type Folder, missingFolder, type Permissions, setPermissions } from './folder.ts';
 import { formatMode, type ModeRule } from './mode.ts';
+import { closed, type Privacy } from './private-files.ts';
 
 export interface Wanted {
   /** Without one, whatever is there stays, and nothing is made. */
@@ -30,6 +31,8 @@ interface FileSettings {
   attributes: AttributesOf<'file'>;
   mode: ModeRule | undefined;
   ownership: Ownership;
+  /** Set for a file that holds a secret. */
+  privacy?: Privacy;
 }
 
 interface Entry {
@@ -69,7 +72,7 @@ export class EntrySync {
   }
 
   async sync(folder: Folder, name: string, wanted: Wanted): Promise<void> {
-    const stats = folder.stat(name);
+    const stats = wanted.kind === 'absent' ? folder.stat(name) : this.makePrivate(folder, name);
     const entry = { folder, name, stats, wanted };
     const found = kindOf(stats);
     const target = found === 'link' ? readlinkSync(folder.at(name)) : undefined;
@@ -97,6 +100,37 @@ export class EntrySync {
       return this.#put(entry, 'file', wanted.summary ?? 'replace content', diff);
     }
     return this.#adjust(entry, stats);
+  }
+
+  /** Set if the file has a secret, and the catalog gives it no mode. */
+  get #privacy(): Privacy | undefined {
+    const { privacy, mode } = this.#settings;
+    return mode ? undefined : privacy;
+  }
+
+  /**
+   * Closes a file that is there already, before a secret goes into it or its backup, and gives its state after that.
+   * This is not reported as a change, since the service that the resource notifies has nothing new to read.
+   */
+  makePrivate(folder: Folder, name: string): Stats | undefined {
+    const stats = folder.stat(name);
+    const privacy = this.#privacy;
+    if (!privacy || !stats?.isFile() || this.#visit.noop) return stats;
+    const before = { uid: stats.uid, gid: stats.gid, mode: stats.mode & 0o7777 };
+    const { gid, mode } = closed(before, privacy, this.#host.unit?.owner);
+    if (gid === before.gid && mode === before.mode) return stats;
+    folder.setPermissions(name, { gid: gid === before.gid ? undefined : gid, mode });
+    this.#visit.warnings.push(`${folder.pathOf(name)} gets a secret, so its mode is now ${formatMode(mode)}`);
+    return folder.stat(name);
+  }
+
+  /** The permissions of a file that is about to be written, closed if it holds a secret. */
+  #restricted(permissions: Permissions): Permissions {
+    const privacy = this.#privacy;
+    if (!privacy) return permissions;
+    const { uid = process.getuid?.() ?? 0, gid = process.getgid?.() ?? 0, mode = 0o644 } = permissions;
+    const access = closed({ uid, gid, mode }, privacy, this.#host.unit?.owner);
+    return { ...permissions, gid: access.gid === gid ? permissions.gid : access.gid, mode: access.mode };
   }
 
   /** Names an entry below the resource's own path. */
@@ -180,7 +214,7 @@ export class EntrySync {
       mode: asked.mode ?? (old ? old.mode & 0o7777 : wanted.initial?.mode),
     };
     const build = (temporary: string): Promise<void> | void => {
-      if (kind === 'file') return this.#write(entry, temporary, wanted.content, permissions, true);
+      if (kind === 'file') return this.#write(entry, temporary, wanted.content, this.#restricted(permissions), true);
       if (kind === 'directory') return folder.makeFolder(temporary, permissions);
       symlinkSync(wanted.target ?? '', folder.at(temporary));
       if ((permissions.uid ?? permissions.gid) !== undefined) folder.setPermissions(temporary, permissions);

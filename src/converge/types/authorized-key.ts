@@ -47,7 +47,7 @@ function changeOf(
 
 /** One line of a user's authorized_keys, known by its comment. */
 export const authorizedKey: ResourceType<Attributes> = {
-  prepare({ title, attributes }, host) {
+  prepare({ title, attributes, holdsSecret }, host) {
     const { name = title, user = refuse('it needs a user'), ensure } = attributes;
     const target = attributes.target === undefined ? undefined : host.absolute('target', attributes.target);
     const change = changeOf(name.trim(), attributes);
@@ -66,6 +66,7 @@ export const authorizedKey: ResourceType<Attributes> = {
           throw new BilletError('not-found', `there is no user "${user}" with a home; declare it, or correct the name`);
         }
         const path = target ?? `${home}/.ssh/authorized_keys`;
+        if (holdsSecret && ensure !== 'absent') host.privateFiles.add(path, 'edited');
         const owner = { uid: Number(uid), gid: Number(gid) };
         // The user could have planted a link in their home, to lead root to another file.
         const open = (make: boolean): Folder | undefined =>

@@ -14,11 +14,11 @@ type Attributes = AttributesOf<'concat'> & Tagged;
 const NEWLINE = Buffer.from('\n');
 
 export const fragment: ResourceType<AttributesOf<'concat::fragment'> & Tagged> = {
-  prepare({ title, attributes, sensitive }, host) {
+  prepare({ title, attributes, sensitive, holdsSecret }, host) {
     const { name = title, target = refuse('it needs a target'), order = '10', tag = [], content, source } = attributes;
     if ((content === undefined) === (source === undefined)) refuse('it takes one of content and source');
     const sources = source?.map((each) => readSource(each, host)) ?? [];
-    const piece = { name, target, order, tags: tag, content, sources, sensitive: sensitive.length > 0 };
+    const piece = { name, target, order, tags: tag, content, sources, sensitive: sensitive.length > 0, holdsSecret };
     host.fragments.push(piece);
     return {
       identity: name,
@@ -51,9 +51,9 @@ function compare(a: string, b: string, numeric: boolean): number {
   return a < b ? -1 : a > b ? 1 : 0;
 }
 
-function joining(defaults: Attributes, byTag: boolean): ResourceType<Attributes> {
+function joining(defaults: Attributes, byTag: boolean, defaultMode?: string): ResourceType<Attributes> {
   return {
-    prepare({ title, attributes: written, sensitive }, host) {
+    prepare({ title, attributes: written, sensitive, holdsSecret }, host) {
       const { ensure, order, ensure_newline, warn = 'false', backup, tag, ...rest } = { ...defaults, ...written };
       const { format: _format, force: _force, ...ofFile } = rest;
       const attributes = {
@@ -62,7 +62,7 @@ function joining(defaults: Attributes, byTag: boolean): ResourceType<Attributes>
         // The module's default is Puppet's own file bucket, which nobody has asked for.
         backup: backup === 'puppet' ? undefined : backup,
       };
-      const file = new File({ title, attributes, sensitive }, host);
+      const file = new File({ title, attributes, sensitive, holdsSecret }, host, defaultMode);
       const joins = ({ target, tags }: Fragment): boolean =>
         target === title ||
         host.locate(target) === file.identity ||
@@ -76,6 +76,7 @@ function joining(defaults: Attributes, byTag: boolean): ResourceType<Attributes>
           if (ensure === 'absent') return file.sync(visit);
           const pieces = host.fragments.filter(joins);
           if (pieces.some((piece) => piece.sensitive)) visit.conceal();
+          if (pieces.some((piece) => piece.holdsSecret)) host.privateFiles.add(file.identity, 'written');
           if (warn !== 'false') {
             const name = `${title}_header`;
             pieces.push({ name, target: title, order: '0', tags: [], content: header, sources: [], sensitive: false });
@@ -96,6 +97,6 @@ function joining(defaults: Attributes, byTag: boolean): ResourceType<Attributes>
   };
 }
 
-export const concat = joining({ order: 'alpha', mode: '0644' }, false);
+export const concat = joining({ order: 'alpha' }, false, '0644');
 /** The type beneath the module's `concat`, which has other defaults. */
 export const concatFile = joining({ order: 'numeric' }, true);

@@ -51,10 +51,11 @@ function add(lines: string[], attributes: Attributes, matches: Test, precedes: T
 }
 
 export const fileLine: ResourceType<Attributes> = {
-  prepare({ title, attributes }, host) {
+  prepare({ title, attributes, holdsSecret }, host) {
     const { name = title, ensure, line, match, after, match_for_absence } = attributes;
     const path = host.absolute('path', attributes.path ?? refuse('it needs a path'));
     if (line === undefined && !(ensure === 'absent' && match_for_absence && match)) refuse('it needs a line');
+    if (holdsSecret && ensure !== 'absent') host.privateFiles.add(path, 'edited');
     const [matches, precedes] = [testOf(match), testOf(after)];
     const change = (lines: string[]): Edited | undefined =>
       ensure === 'absent' ? remove(lines, attributes, matches) : add(lines, attributes, matches, precedes);

@@ -49,16 +49,19 @@ export class File implements Managed {
   readonly #host: Host;
   readonly #wanted: Wanted;
   readonly #mode: ModeRule | undefined;
+  readonly #defaultMode: ModeRule | undefined;
   readonly #sources: string[];
   readonly #recurses: boolean;
 
-  constructor({ title, attributes }: Declared<Attributes>, host: Host) {
+  /** `defaultMode` is for a file that has no mode of its own, and no secret. */
+  constructor({ title, attributes, holdsSecret }: Declared<Attributes>, host: Host, defaultMode?: string) {
     const { path = title, mode, source = [], backup = 'false', recurse = 'false', checksum_value } = attributes;
     this.identity = host.absolute('path', path);
     this.#attributes = attributes;
     this.#host = host;
     this.#wanted = readWanted(attributes);
     this.#mode = mode === undefined ? undefined : parseMode(mode);
+    this.#defaultMode = defaultMode === undefined ? undefined : parseMode(defaultMode);
     this.#sources = source.map((each) => readSource(each, host));
     this.#recurses = recurse !== 'false';
     if (backup !== 'false' && !/^\.[^/]+$/.test(backup)) {
@@ -71,6 +74,9 @@ export class File implements Managed {
     if (label && existsSync('/sys/fs/selinux/enforce'))
       refuse(`${label} is not supported where SELinux is on; use an exec`);
     host.managedPaths.add(this.identity);
+    const [namesOwner, namesGroup] = [attributes.owner !== undefined, attributes.group !== undefined];
+    host.privateFiles.declare(this.identity, { mode: this.#mode, namesOwner, namesGroup, recurses: this.#recurses });
+    if (holdsSecret && this.#wanted.kind !== 'directory') host.privateFiles.add(this.identity, 'written');
   }
 
   follows(has: Has): Reference[] {
@@ -106,7 +112,9 @@ export class File implements Managed {
         folder = openFolder(host, folderOf(path), true) as Folder;
         opened.push(folder);
       }
-      const entries = new EntrySync({ path, attributes: this.#attributes, mode: this.#mode, ownership }, host, visit);
+      const privacy = removing ? undefined : host.privateFiles.privacyOf(this.identity);
+      const mode = this.#mode ?? (privacy ? privacy.mode : this.#defaultMode);
+      const entries = new EntrySync({ path, attributes: this.#attributes, mode, ownership, privacy }, host, visit);
       await entries.sync(folder, name, wanted);
       if (!this.#recurses || removing) return;
       const context = { declaredPath: this.identity, entries, attributes: this.#attributes, host, visit };

@@ -23,7 +23,7 @@ function format({ ip, name, aliases, comment }: Entry): string {
 
 /** One line of /etc/hosts, known by its first name. */
 export const hostEntry: ResourceType<AttributesOf<'host'>> = {
-  prepare({ title, attributes }, host) {
+  prepare({ title, attributes, holdsSecret }, host) {
     const { name = title, ensure, ip, host_aliases, comment, target = '/etc/hosts' } = attributes;
     const path = host.absolute('target', target);
     const aliases = host_aliases?.filter(Boolean);
@@ -33,6 +33,7 @@ export const hostEntry: ResourceType<AttributesOf<'host'>> = {
     const { isIP }: typeof import('node:net') = require('node:net');
     if (ip !== undefined && !isIP(ip)) refuse(`"${ip}" is not an IP address`);
     checkOneLine({ comment });
+    if (holdsSecret && ensure !== 'absent') host.privateFiles.add(path, 'edited');
     const isIt = (line: string): boolean => parse(line).name === name;
 
     const change = (lines: string[]): Edited | undefined => {

@@ -65,11 +65,12 @@ function change(lines: string[], attributes: Attributes): Edited | undefined {
 }
 
 export const iniSetting: ResourceType<AttributesOf<'ini_setting'>> = {
-  prepare({ title, attributes }, host) {
+  prepare({ title, attributes, holdsSecret }, host) {
     const { name = title, section, value, show_diff: showDiff } = attributes;
     const path = host.absolute('path', attributes.path ?? refuse('it needs a path'));
     const setting = attributes.setting?.trim() || refuse('it needs a setting');
     checkOneLine({ section, setting, value: value?.trim() });
+    if (holdsSecret && attributes.ensure !== 'absent') host.privateFiles.add(path, 'edited');
     const edit = { path, create: {}, showDiff, change: (lines: string[]) => change(lines, { ...attributes, setting }) };
     return {
       identity: name,

@@ -7,7 +7,7 @@ import { type Problems, quote } from '../problems.ts';
 import { unknown } from '../suggest.ts';
 import { entryOf, get, type Node, type Place } from '../yaml/node.ts';
 import type { NativeDeclared } from './application.ts';
-import { exposure } from './scope.ts';
+import { exposure } from './exposure.ts';
 
 interface Side extends End {
   declared: NativeDeclared;

@@ -19,6 +19,7 @@ import {
   textOf,
   toNode,
 } from '../yaml/node.ts';
+import { exposure } from './exposure.ts';
 
 /** What a value rests on, besides what the file and its plain inputs say. */
 interface Uses {
@@ -246,8 +247,4 @@ function combine(parts: Uses[]): Uses {
     late: parts.find(({ late }) => late)?.late,
     exports: parts.flatMap(({ exports = [] }) => exports),
   };
-}
-
-export function exposure(what: string): string {
-  return `anyone on the host could read ${what} in a command line; pass it in "env", or in a file`;
 }

@@ -12,7 +12,7 @@ import { UNIT_COMMANDS } from './unit.ts';
 
 export interface Outcome {
   status: number;
-  stdout: string;
+  stdout: string | Buffer;
   stderr: string;
 }
 
@@ -63,14 +63,20 @@ function parse(usage: string, words: string[]): Pick<Call, 'args' | 'flags'> {
 }
 
 /** Shell charms depend on this form. */
-function plainly(value: unknown): string {
+function plainly(value: unknown): string | Buffer {
+  if (Buffer.isBuffer(value)) return Buffer.concat([value, Buffer.from('\n')]);
   if (typeof value === 'boolean') return value ? 'True\n' : 'False\n';
   if (value === null || value === '') return '';
   if (typeof value === 'string') return `${value}\n`;
   return Array.isArray(value) ? value.map((item) => `${item}\n`).join('') : toYaml(value);
 }
 
-const FORMATS = { smart: plainly, yaml: toYaml, json: (value: unknown): string => `${JSON.stringify(value)}\n` };
+function toJson(value: unknown): string {
+  if (Buffer.isBuffer(value)) fail('the value is not UTF-8, so JSON cannot hold it; ask for KEY#base64');
+  return `${JSON.stringify(value)}\n`;
+}
+
+const FORMATS = { smart: plainly, yaml: toYaml, json: toJson };
 
 export async function runCommand(
   name: string,

@@ -1,10 +1,11 @@
 // The hook commands about secrets. Libraries look for the words "not found".
+import { isUtf8 } from 'node:buffer';
 import { randomBytes } from 'node:crypto';
 import type { Bag, Holdings, OwnedSecret } from '../../../model/charm.ts';
 import { readDuration } from '../../../model/duration.ts';
 import { own, same } from '../../../model/value.ts';
 import type { HookContext } from '../context.ts';
-import { managedSecrets, ownSecrets, ROTATIONS, readableSecrets, secretUri } from '../secrets.ts';
+import { BASE64, managedSecrets, ownSecrets, ROTATIONS, readableSecrets, secretUri, textsOf } from '../secrets.ts';
 import { asLeader, type Call, fail, type HookCommand, misuse, pairsOf } from './call.ts';
 import { RELATION_FLAG, relationOf } from './relations.ts';
 
@@ -30,15 +31,37 @@ function managed(id: string, context: HookContext): { owner: Holdings; secret: O
   return { owner, secret: owner.secrets[id] as OwnedSecret };
 }
 
+function decodeBase64(text: string, key: string): Buffer {
+  if (!/^[\w+/\s-]*[=\s]*$/.test(text)) misuse(`the value of "${key}#base64" is not base64`);
+  return Buffer.from(text, 'base64');
+}
+
+/** A value that is not UTF-8 is kept as base64, under its key and `#base64`, since it travels as JSON. */
 async function contentOf(call: Call, { hide }: HookContext): Promise<Bag> {
-  const content: Bag = {};
+  const values = new Map<string, Buffer>();
   for (const [written, value] of await pairsOf(call)) {
     const [, key, how] = /^([a-z](?:-?[a-z\d]){2,})(?:#(base64|file))?$/.exec(written) ?? [];
     if (!key) misuse(`key "${written}" not valid: use three or more lower-case letters, digits and "-"`);
-    content[key] = how ? (how === 'file' ? await call.read(value) : Buffer.from(value, 'base64')).toString() : value;
+    if (how === 'file') values.set(key, await call.read(value));
+    else values.set(key, how === 'base64' ? decodeBase64(value, key) : Buffer.from(value));
   }
-  hide(Object.values(content));
+  const content: Bag = {};
+  for (const [key, bytes] of values) {
+    if (isUtf8(bytes)) content[key] = bytes.toString();
+    else content[key + BASE64] = bytes.toString('base64');
+  }
+  hide(textsOf(content));
   return content;
+}
+
+/** The value of `KEY` or `KEY#base64`: text, or bytes where it is not text. */
+function valueIn(content: Bag, asked: string): string | Buffer {
+  const wantsBase64 = asked.endsWith(BASE64);
+  const key = wantsBase64 ? asked.slice(0, -BASE64.length) : asked;
+  const encoded = own(content, key + BASE64);
+  if (encoded !== undefined) return wantsBase64 ? encoded : Buffer.from(encoded, 'base64');
+  const text = own(content, key) ?? fail(`secret key "${asked}" not found`);
+  return wantsBase64 ? Buffer.from(text).toString('base64') : text;
 }
 
 function settingsOf({ flags }: Call, id: string, { books, wanted }: HookContext): Partial<OwnedSecret> {
@@ -109,9 +132,7 @@ export const SECRET_COMMANDS: Record<string, HookCommand> = {
         label: own(ownSecrets(books, wanted.spec), id) ? undefined : (flags.label ?? known?.label),
       };
       const content = revisions[flags.peek === undefined ? revision : latest] ?? {};
-      if (key === undefined) return content;
-      const value = own(content, key.replace(/#base64$/, '')) ?? fail(`secret key "${key}" not found`);
-      return key.endsWith('#base64') ? Buffer.from(value).toString('base64') : value;
+      return key === undefined ? content : valueIn(content, key);
     },
   },
   'secret-ids': { usage: '', run: (_call, { books }) => Object.keys(managedSecrets(books)) },

@@ -1,0 +1,101 @@
+// Keeps other users out of the files that a blueprint's secrets are written to.
+import { BilletError } from '../../model/errors.ts';
+import { isWithin } from '../paths.ts';
+import type { ModeRule } from './mode.ts';
+
+/** Logins or name look-ups break if these are closed. */
+const PUBLIC_FILES = [
+  'environment',
+  'fstab',
+  'group',
+  'hosts',
+  'nsswitch.conf',
+  'passwd',
+  'profile',
+  'resolv.conf',
+].map((name) => `/etc/${name}`);
+
+const GROUP_READS = 0o040;
+const OTHERS_READ = 0o004;
+const OTHERS_BITS = 0o007;
+const OWNER_BITS = 0o7700;
+
+/** What a `file` or a `concat` says about access to its path. */
+interface Declaration {
+  mode: ModeRule | undefined;
+  namesOwner: boolean;
+  namesGroup: boolean;
+  recurses: boolean;
+}
+
+/** How a file with a secret in it is protected: by the mode that the catalog gives it, or else by `closed`. */
+export interface Privacy {
+  mode?: ModeRule;
+  /** The secret is one line among others', so a group that the file was deliberately opened to keeps its access. */
+  isEdited: boolean;
+  namesOwner: boolean;
+  namesGroup: boolean;
+}
+
+interface Access {
+  uid: number;
+  gid: number;
+  mode: number;
+}
+
+/** Shared by the resources of one run, so that all which write to one path agree on its mode. */
+export class PrivateFiles {
+  readonly #secrets = new Map<string, 'written' | 'edited'>();
+  readonly #declarations: { path: string; declaration: Declaration }[] = [];
+
+  /** Notes that a secret goes into a file, which the resource writes whole or only edits. */
+  add(path: string, how: 'written' | 'edited'): void {
+    if (this.#secrets.get(path) !== 'written') this.#secrets.set(path, how);
+  }
+
+  declare(path: string, declaration: Declaration): void {
+    this.#declarations.push({ path, declaration });
+  }
+
+  /** Nothing for a file that gets no secret. Throws for one that can neither be closed nor be left open. */
+  privacyOf(path: string): Privacy | undefined {
+    const how = this.#secrets.get(path);
+    if (!how) return undefined;
+    const declarations = this.#declarationsOf(path);
+    const mode = declarations.find((each) => each.mode)?.mode;
+    if (!mode && PUBLIC_FILES.includes(path)) {
+      const advice = 'pass the secret in "env" or in a file of its own, or give this file a "mode"';
+      throw new BilletError('invalid', `cannot put a secret in ${path}: every user must be able to read it; ${advice}`);
+    }
+    return {
+      mode,
+      isEdited: how === 'edited',
+      namesOwner: declarations.some((each) => each.namesOwner),
+      namesGroup: declarations.some((each) => each.namesGroup),
+    };
+  }
+
+  /** Its own, or failing those, that of the nearest folder above it with `recurse`. */
+  #declarationsOf(path: string): Declaration[] {
+    const own = this.#declarations.filter((each) => each.path === path);
+    const above = this.#declarations
+      .filter((each) => each.declaration.recurses && isWithin(each.path, path))
+      .sort((a, b) => b.path.length - a.path.length);
+    return (own.length > 0 ? own : above.slice(0, 1)).map(({ declaration }) => declaration);
+  }
+}
+
+/**
+ * The access of a file once it is private. It never gains a reader. The unit's user keeps reading a file of root's
+ * through its group: owning it would let that user write it too.
+ */
+export function closed(access: Access, privacy: Privacy, user: { uid: number; gid: number } | undefined): Access {
+  const { uid, gid, mode } = access;
+  if (privacy.isEdited && (mode & OTHERS_BITS) === 0) return access;
+  const ownerOnly = { uid, gid, mode: mode & OWNER_BITS };
+  if (!user || user.uid === uid) return ownerOnly;
+  const isInGroup = gid === user.gid;
+  if (!isInGroup && (privacy.namesOwner || privacy.namesGroup)) return ownerOnly;
+  const couldRead = (mode & (isInGroup ? GROUP_READS : OTHERS_READ)) !== 0;
+  return couldRead ? { uid, gid: user.gid, mode: ownerOnly.mode | GROUP_READS } : ownerOnly;
+}
