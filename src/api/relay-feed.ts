@@ -20,18 +20,24 @@ const QUESTION: Question = {
 /** From now on, and of each controller that joins. */
 export function followMembers(relay: Relay, feed: Feed): void {
   const followed = new Set<string>();
-  const pass = async (value: unknown): Promise<void> => {
-    const event = value as StreamEvent;
-    if (event.kind !== 'ping') feed.publish([event]);
-  };
   const followNew = ({ members }: Roll): void => {
     for (const member of members.filter(({ name }) => !followed.has(name))) {
       followed.add(member.name);
+      let wasHeard = false;
+      const pass = async (value: unknown): Promise<void> => {
+        const event = value as StreamEvent;
+        wasHeard = true;
+        if (event.kind !== 'ping') feed.publish([event]);
+      };
       // However it ends, the next roll says whether there is anyone to follow again.
       void relay
         .atMember(member, QUESTION, pass, new AbortController().signal)
         .catch(() => {})
-        .then(() => followed.delete(member.name));
+        .then(() => {
+          followed.delete(member.name);
+          // Its last events may no longer be true, and no more will come.
+          if (wasHeard) feed.publish([{ kind: 'reset' }]);
+        });
     }
   };
   followNew(relay.tenancy.roll);

@@ -49,7 +49,14 @@ export function relayedRoutes(
   const relay = new Relay(controller, tenancy, bus, handle);
   const routes = routesWith(new Feed(controller, (feed) => followMembers(relay, feed)));
   // What happened between the last controller's events and this one's was told by neither.
-  controller.onOpen(({ ledger }) => recordOf(ledger) && ownFeed.publish([{ kind: 'reset' }]));
+  // And once a lease has lapsed, as when the database is away, readers must not go on believing the last event.
+  controller.onOpen(({ ledger, signal }) => {
+    const reset = (): void => {
+      if (recordOf(ledger)) ownFeed.publish([{ kind: 'reset' }]);
+    };
+    reset();
+    signal.addEventListener('abort', reset);
+  });
 
   return routes.map((route) => {
     const way = WAYS[route.name] ?? (route.at.includes(' /deployments/:name') ? atNamed : undefined);

@@ -47,6 +47,8 @@ export class Deployment {
   readonly jobs: Jobs;
   /** By machine, once its agent's news is on record. */
   readonly connections = new Map<string, Connection>();
+  /** By machine: why the latest that is known of it could not be recorded. Its records are out of date meanwhile. */
+  readonly unrecorded = new Map<string, string>();
   /** All of this controller's deployments, this one among them. */
   readonly siblings: () => Deployment[];
   /** The containers that were still to be made when it took the lease. */

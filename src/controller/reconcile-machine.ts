@@ -5,6 +5,7 @@ import { isContainer } from '../model/names.ts';
 import { versionOf } from '../model/unit.ts';
 import type { ControllerCalls } from '../protocol/messages.ts';
 import type { Handlers } from '../protocol/peer.ts';
+import type { Draft } from '../store/draft.ts';
 import type { MachineRecord } from '../store/records.ts';
 import { isPassing, releaseToken } from './attempts.ts';
 import { createMachine } from './create-machine.ts';
@@ -53,13 +54,29 @@ async function settleGone(deployment: Deployment, { id, releasing }: MachineReco
   if (releasing) await deployment.ledger.update((draft) => vacate(draft, id));
 }
 
+/** Records a machine's whole state, which makes up for whatever could not be recorded before. */
+async function recordState(deployment: Deployment, id: string, change: (draft: Draft) => void): Promise<void> {
+  try {
+    await deployment.ledger.update(change);
+  } catch (error) {
+    markUnrecorded(deployment, id, error);
+    throw error;
+  }
+  if (deployment.unrecorded.delete(id)) deployment.standing.stirMachine(id);
+}
+
+function markUnrecorded(deployment: Deployment, id: string, error: unknown): void {
+  deployment.unrecorded.set(id, messageOf(error));
+  deployment.standing.stirMachine(id);
+}
+
 async function noteTrouble(
   deployment: Deployment,
   machine: MachineRecord,
   error: unknown,
   tried?: number,
 ): Promise<void> {
-  await deployment.ledger.update((draft) => {
+  await recordState(deployment, machine.id, (draft) => {
     const now = draft.get('machines', machine.id);
     // The failure of a step that is no longer wanted says nothing about the release.
     if (now?.releasing !== machine.releasing) return;
@@ -105,7 +122,12 @@ async function connect(deployment: Deployment, machine: MachineRecord, instance:
   const handlers: Handlers<ControllerCalls> = {
     // An agent tells each change once. If it cannot be recorded, a new connection fetches everything again.
     news: ({ units }) =>
-      afterSurvey.then(() => ledger.update((draft) => recordNews(draft, world, id, units))).catch(() => link.close()),
+      afterSurvey
+        .then(() => ledger.update((draft) => recordNews(draft, world, id, units)))
+        .catch((error) => {
+          markUnrecorded(deployment, id, error);
+          link.close();
+        }),
     output: (piece) => jobs.deliver(piece),
   };
   const { location } = existing(ledger, deployment.name);
@@ -122,7 +144,7 @@ async function connect(deployment: Deployment, machine: MachineRecord, instance:
     await joinNetwork(deployment, machine, connection);
     const { facts, units } = await link.call('survey');
     for (const { report } of units) connection.taken.set(report.id, versionOf(report));
-    const recorded = ledger.update((draft) => {
+    const recorded = recordState(deployment, id, (draft) => {
       draft.patch('machines', id, { agent: { pid, facts }, trouble: undefined });
       for (const unit of ledger.unitsOn(id)) {
         if (!connection.taken.has(unit.uid))

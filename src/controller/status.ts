@@ -15,6 +15,20 @@ type Metrics = Record<string, Record<string, number>>;
 
 const REMOVING: UnitTrait = ({ removing }) => removing;
 
+/** Set while the store refuses what is known of the machine, so that its records cannot be believed. */
+function whyUnknown({ ledger, unrecorded }: Deployment, machine: string): string | undefined {
+  const cause = unrecorded.get(machine);
+  if (!cause || !ledger.get('machines', machine)?.agent) return undefined;
+  return `the controller cannot record what agents report: ${cause}`;
+}
+
+function whyAnyUnknown(deployment: Deployment): string | undefined {
+  return [...deployment.unrecorded.keys()].map((id) => whyUnknown(deployment, id)).find(Boolean);
+}
+
+/** Only for showing. Healing and rollouts must not take a fault of the store's for the loss of a machine. */
+const UNKNOWN = { state: 'lost', message: 'its state is unknown: the controller cannot record its reports' } as const;
+
 export function headOf(deployment: Deployment): StatusHead {
   const { ledger, name } = deployment;
   const { location, revision, paused, relations, counters } = existing(ledger, name);
@@ -25,7 +39,7 @@ export function headOf(deployment: Deployment): StatusHead {
   return {
     deployment: name,
     state,
-    message: paused?.message,
+    message: whyAnyUnknown(deployment) ?? paused?.message,
     location: location.type,
     revision,
     applications,
@@ -70,6 +84,7 @@ export function stateOf(deployment: Deployment): DeploymentState {
   if (destroying) return 'destroying';
   if (paused) return 'paused';
   if (isChanging(ledger)) return 'deploying';
+  if (whyAnyUnknown(deployment)) return 'degraded';
   const { units, machines } = deployment.standing;
   if (units.count(NOT_READY) + machines.count(NOT_RUNNING) === 0) return 'ready';
   if (units.count(NOT_STOPPED) + machines.count(NOT_RUNNING) === 0) return 'stopped';
@@ -97,7 +112,7 @@ export async function readMetrics(
 
 export function machineStatus(deployment: Deployment, machine: MachineRecord): MachineStatus {
   const { instance, attempt, constraints, label, zone, host, agent } = machine;
-  const { state, message } = machineProgress(deployment, machine);
+  const { state, message } = whyUnknown(deployment, machine.id) ? UNKNOWN : machineProgress(deployment, machine);
   const place = { address: instance?.address, instance: instance?.id ?? attempt?.notes.instance };
   return { state, message, ...place, constraints, label, zone, host, agent: agent && { pid: agent.pid } };
 }
@@ -105,7 +120,7 @@ export function machineStatus(deployment: Deployment, machine: MachineRecord): M
 export function unitStatus(deployment: Deployment, unit: UnitRecord): UnitStatus {
   const machine = machineOf(deployment.ledger, unit);
   const { definition } = applicationFor(deployment.ledger, unit);
-  const { state, message } = unitProgress(deployment, unit);
+  const { state, message } = whyUnknown(deployment, machine.id) ? UNKNOWN : unitProgress(deployment, unit);
   const ports = unit.report?.ports ?? portsOf(unit, definition);
   return {
     machine: unit.machine,

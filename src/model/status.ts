@@ -64,7 +64,7 @@ export interface UnitStatus {
 export interface Status {
   deployment: string;
   state: DeploymentState;
-  /** Why it is paused. */
+  /** Why it is paused, or why the state of some of it is unknown. */
   message?: string;
   location: string;
   revision: number;

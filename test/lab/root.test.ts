@@ -5,6 +5,7 @@ import {
   chownSync,
   cpSync,
   existsSync,
+  mkdirSync,
   readFileSync,
   rmSync,
   statSync,
@@ -137,6 +138,41 @@ test('a full disk gets a clear error, stops no service, and loses nothing', asyn
   clear();
   await home.ok('add-unit', 'web');
   expect(Object.keys(await home.units())).toEqual(['web/0', 'web/1']);
+});
+
+test.for([
+  { whose: "the controller's", place: 'controller', unit: 'lost', message: /cannot record.*make room on its disk/ },
+  { whose: "an agent's", place: 'machines', unit: 'failed', message: /^$/ },
+])('with $whose disk full, a dead service is not called ready, and all comes right with room', async (full) => {
+  const home = newHome();
+  const disk = join(home.path, full.place);
+  mkdirSync(disk, { recursive: true });
+  execFileSync('mount', ['-t', 'tmpfs', '-o', 'size=24m,mode=755', 'tmpfs', disk]);
+  const service = { start: `test ! -e ${home.folder}/broken && exec node server.cjs`, restart: { max: 1 } };
+  home.write(blueprint({ web: server({ service }) }));
+  const shown = async () => {
+    const [{ state, message = '', applications }, [listed]] = await Promise.all([home.status(), home.json('list')]);
+    return { ready: [state, listed.state].includes('ready'), message, unit: applications.web.units['web/0'].state };
+  };
+  try {
+    await home.ok('deploy', 'app.yaml');
+    // A stop empties the write-ahead log, so the next commit needs room.
+    await home.ok('controller', 'stop');
+    const { pid } = await home.unit('web/0');
+    expect(() => writeFileSync(join(disk, 'filler'), Buffer.alloc(32 << 20))).toThrow('ENOSPC');
+    home.write({ broken: '' });
+    process.kill(pid, 'SIGKILL');
+    const down = { ready: false, unit: full.unit, message: expect.stringMatching(full.message) };
+    await expect.poll(shown, { interval: 300 }).toEqual(down);
+    await home.ok('controller', 'stop');
+    await expect.poll(shown, { interval: 300 }).toEqual(down);
+
+    for (const path of [join(disk, 'filler'), join(home.folder, 'broken')]) rmSync(path);
+    await expect.poll(shown, { interval: 300 }).toEqual({ ready: true, unit: 'ready', message: '' });
+    await home.ok('destroy', 'app', '--yes');
+  } finally {
+    execFileSync('umount', ['--lazy', disk]);
+  }
 });
 
 test("a volume that is mounted in a unit's folder holds up its removal, and keeps its files", async () => {

@@ -145,6 +145,30 @@ test('a database that goes and returns stops no service, and loses nothing', asy
   expect(statSync(join(home.path, 'controller/database.json')).mode & 0o077).toBe(0);
 });
 
+test('while the database is read-only, nothing is called ready, and readers of events are told to ask again', async () => {
+  const database = await server.database();
+  const home = await joined(database.url, blueprint({ web: web() }));
+  await home.ok('deploy', 'app.yaml');
+  const events = await eventsOf(home);
+  const setReadOnly = (value) =>
+    server.sql(
+      'postgres',
+      `alter database ${database.name} set default_transaction_read_only = ${value}`,
+      `select pg_terminate_backend(pid) from pg_stat_activity where datname = '${database.name}'`,
+    );
+  await home.status();
+  const before = events.length;
+  await setReadOnly('on');
+  try {
+    await expect.poll(() => events.slice(before)).toContainEqual({ kind: 'reset' });
+    for (const answer of await Promise.all([home.run('status'), home.run('list')]))
+      expect(answer).toMatchObject({ code: 1, stderr: expect.stringContaining('read-only') });
+  } finally {
+    await setReadOnly('off');
+  }
+  await expect.poll(async () => (await home.run('list')).stdout, SLOWLY).toContain('ready');
+});
+
 test('a URL that cannot be used changes nothing, and its password is not shown', async () => {
   const [database, other] = [await server.database(), await server.database()];
   const home = await joined(database.url, {});
