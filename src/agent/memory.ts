@@ -1,7 +1,10 @@
 import { join } from 'node:path';
 import type { Task } from '../model/operation.ts';
 import type { Orders, UnitEvent } from '../model/unit.ts';
-import { StateFile } from '../system/files.ts';
+import { wasStarted } from '../supervise/service-state.ts';
+import { isDamaged, retriedOnFullDisk } from '../system/files.ts';
+import { MirroredFile } from '../system/mirrored-file.ts';
+import type { Shape } from '../system/shape.ts';
 import { asksTheSame, hashOf } from './spec-hash.ts';
 import type { Failure } from './steps.ts';
 
@@ -42,18 +45,61 @@ const FRESH: Progress = {
   events: [],
 };
 
+const ORDERS_SHAPE: Shape = {
+  id: 'string',
+  name: 'string',
+  dir: 'string',
+  digest: 'string',
+  stopped: 'boolean',
+  restart: 'number',
+  'spec?': { revision: 'number', address: 'string', ports: [{}], options: {}, secrets: ['string'] },
+};
+
+const PROGRESS_SHAPE: Shape = {
+  installed: 'boolean',
+  established: 'boolean',
+  restart: 'number',
+  removing: 'boolean',
+  exports: {},
+  steps: [{}],
+  events: [{ sequence: 'number', task: {} }],
+};
+
+/** Sets aside a file that is damaged beyond its copy, if the unit can do without it. */
+function readOrDrop<State extends object>(
+  file: MirroredFile<State>,
+  note: (message: string) => void,
+  canDrop = (): boolean => true,
+): State | undefined {
+  try {
+    return file.read();
+  } catch (error) {
+    if (!isDamaged(error) || !canDrop()) throw error;
+    return file.main.readOrSetAside(note);
+  }
+}
+
 /** What the agent keeps on disk of one unit, so that its successor carries on from there. */
 export class Memory {
-  readonly #ordersFile: StateFile<Orders>;
-  readonly #progressFile: StateFile<Progress>;
+  /** What was done about damaged files, for the unit's log. */
+  readonly repairs: string[] = [];
+  readonly #ordersFile: MirroredFile<Orders>;
+  readonly #writeProgress: () => void;
   #orders: Orders | undefined;
   #progress: Progress;
 
   constructor(stateDir: string) {
-    this.#ordersFile = new StateFile(join(stateDir, 'orders.json'), FORMAT);
-    this.#progressFile = new StateFile(join(stateDir, 'progress.json'), FORMAT);
-    this.#orders = this.#ordersFile.read();
-    this.#progress = this.#progressFile.read() ?? FRESH;
+    const note = (message: string): void => void this.repairs.push(message);
+    this.#ordersFile = new MirroredFile(join(stateDir, 'orders.json'), FORMAT, ORDERS_SHAPE, note);
+    const progressFile = new MirroredFile<Progress>(join(stateDir, 'progress.json'), FORMAT, PROGRESS_SHAPE, note);
+    this.#writeProgress = retriedOnFullDisk(() => progressFile.write(this.#progress));
+    // The controller sends lost orders again.
+    this.#orders = readOrDrop(this.#ordersFile, note);
+    // To run an install hook twice may destroy data. A service that was started shows that it has run.
+    const needsNoGuess = (): boolean =>
+      wasStarted(join(stateDir, 'service')) ||
+      (this.#orders !== undefined && !this.#orders.spec?.workload?.hooks.install);
+    this.#progress = readOrDrop(progressFile, note, needsNoGuess) ?? FRESH;
   }
 
   get orders(): Orders | undefined {
@@ -77,6 +123,6 @@ export class Memory {
   note(changes: Partial<Progress>): void {
     const before = JSON.stringify(this.#progress);
     this.#progress = { ...this.#progress, ...changes };
-    if (JSON.stringify(this.#progress) !== before) this.#progressFile.write(this.#progress);
+    if (JSON.stringify(this.#progress) !== before) this.#writeProgress();
   }
 }

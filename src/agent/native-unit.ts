@@ -17,6 +17,7 @@ import type { UnitNews } from '../protocol/messages.ts';
 import { runAction } from '../supervise/actions.ts';
 import { runInUnit, runStep } from '../supervise/commands.ts';
 import { Routines } from '../supervise/routines.ts';
+import { wasStarted } from '../supervise/service-state.ts';
 import type { BlobCache } from './blob-cache.ts';
 import { conceal } from './conceal.ts';
 import { Memory, type Progress } from './memory.ts';
@@ -63,6 +64,7 @@ export class NativeUnit implements Unit {
     });
     this.site.hide(this.spec?.secrets ?? []);
     this.site.guard.set(this.#memory.orders, onChange);
+    this.#makeUpForLostState();
     this.#rest();
     this.#serviceChanged();
   }
@@ -101,6 +103,7 @@ export class NativeUnit implements Unit {
       (!orders.spec || before.spec?.revision === orders.spec.revision);
     const steady = onlyLists && this.news().report.serving;
     this.#memory.accept(orders);
+    if (!before) this.#makeUpForLostState();
     this.#steady = steady;
     if (onlyLists) this.#pass?.outdate();
     else this.#pass?.abort();
@@ -197,6 +200,19 @@ export class NativeUnit implements Unit {
     if (!orders.spec?.workload?.service) return { state: 'ready', message, output: [] };
     // It is wanted, so a stopped service is between the two halves of a restart.
     return { state: service.state === 'stopped' ? 'starting' : service.state, message, output: service.output };
+  }
+
+  /** The orders, the progress and the service's state are separate files, and each tells something of the others. */
+  #makeUpForLostState(): void {
+    const { orders, progress } = this.#memory;
+    if (!orders?.spec?.workload?.service || progress.removing) return;
+    const { service, stateDir, note } = this.site;
+    const hasRun = service.findUnrecorded() || wasStarted(join(stateDir, 'service'));
+    if (hasRun && !progress.installed) {
+      note('its progress is lost, but its service has run, so the install hook is not run again');
+      this.#remember({ installed: true, established: true, restart: orders.restart });
+    }
+    if (!service.isWanted && !orders.stopped && !progress.failure) this.#stale = true;
   }
 
   #isBehind(): boolean {

@@ -7,7 +7,7 @@ import { mapValues } from '../model/value.ts';
 import type { AgentCalls, Authority, ControllerCalls } from '../protocol/messages.ts';
 import { type Handlers, Peer } from '../protocol/peer.ts';
 import { portsInUse } from '../supervise/listeners.ts';
-import { StateFile } from '../system/files.ts';
+import { MirroredFile } from '../system/mirrored-file.ts';
 import { BlobCache } from './blob-cache.ts';
 import { steadyFacts } from './facts.ts';
 import { runJob } from './job.ts';
@@ -24,7 +24,12 @@ export async function createAgentServer(folder: string, program: string): Promis
   for (const name of readdirSync(folder))
     if (PROGRAM.test(name) && name !== basename(program)) rmSync(join(folder, name));
 
-  const authority = new StateFile<Authority>(join(folder, 'authority.json'), 1);
+  const authority = new MirroredFile<Authority>(
+    join(folder, 'authority.json'),
+    1,
+    { store: 'string', epoch: 'number' },
+    console.error,
+  );
   const blobs = new BlobCache(join(folder, 'blobs'));
   const jobs = new Map<string, AbortController>();
   /** The one connection that has been accepted, and whether it has asked for news. */
@@ -82,7 +87,7 @@ export async function createAgentServer(folder: string, program: string): Promis
 }
 
 /** The first store to call owns the agent, so a second laptop, a stale controller or an old backup does no harm. */
-function admit(file: StateFile<Authority>, { store, epoch }: Authority): void {
+function admit(file: MirroredFile<Authority>, { store, epoch }: Authority): void {
   const known = file.read();
   if (known && known.store !== store)
     throw new BilletError('conflict', "its agent belongs to another controller's store");

@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { StateFile } from '../system/files.ts';
-import { identityOf, isAlive, type ProcessIdentity, readProcess } from '../system/processes.ts';
+import { identityOf, isAlive, PROCESS_SHAPE, type ProcessIdentity, readProcess } from '../system/processes.ts';
 
 /** As long as a hook gets by default. */
 const PATIENCE = 600_000;
@@ -12,7 +12,7 @@ export class StepProcess {
   #inherited: ProcessIdentity | undefined;
 
   constructor(stateDir: string) {
-    this.#file = new StateFile(join(stateDir, 'step.json'), 1);
+    this.#file = new StateFile(join(stateDir, 'step.json'), 1, PROCESS_SHAPE);
     try {
       this.#inherited = this.#file.read();
     } catch {

@@ -39,8 +39,9 @@ export class Units {
   async load(): Promise<void> {
     for (const id of readdirSync(this.#folder)) {
       try {
-        const { orders } = new Memory(this.#stateDir(id));
-        if (orders) this.#open(orders, await this.#kindOf(orders));
+        const { orders, repairs } = new Memory(this.#stateDir(id));
+        const unit = orders && this.#open(orders, await this.#kindOf(orders));
+        for (const repair of repairs) (unit?.site.note ?? console.error)(repair);
       } catch (error) {
         // The others go on. The controller hears of this when it sends the unit's orders again.
         console.error(messageOf(error));

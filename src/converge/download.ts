@@ -58,7 +58,7 @@ export async function download(url: string, host: Host): Promise<string | undefi
   const record = new StateFile<Record<string, string>>(`${path}.json`, 1);
   const partial = `${path}.part`;
   try {
-    const response = await get(url, (existsSync(path) && record.read()) || {}, host);
+    const response = await get(url, (existsSync(path) && record.readOrSetAside(() => {})) || {}, host);
     const { statusCode, statusMessage, headers } = response;
     if (statusCode !== 200) {
       response.destroy();

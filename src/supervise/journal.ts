@@ -1,6 +1,7 @@
 import { appendFileSync, readFileSync } from 'node:fs';
 import { BilletError, errnoOf } from '../model/errors.ts';
 import { replaceFile } from '../system/files.ts';
+import { hasShape, type Shape } from '../system/shape.ts';
 
 const COMPACT_AT = 256 * 1024;
 
@@ -11,14 +12,17 @@ const COMPACT_AT = 256 * 1024;
 export class Journal<State> {
   readonly #path: string;
   readonly #format: number;
+  readonly #shape: Shape;
   #size = 0;
 
-  constructor(path: string, format: number) {
+  constructor(path: string, format: number, shape: Shape) {
     this.#path = path;
     this.#format = format;
+    this.#shape = shape;
   }
 
-  read(): State | undefined {
+  /** `isLatest` is false if damaged lines follow the one that was read. */
+  read(): { state: State; isLatest: boolean } | undefined {
     let text = '';
     try {
       text = readFileSync(this.#path, 'utf8');
@@ -26,11 +30,12 @@ export class Journal<State> {
       if (errnoOf(error) !== 'ENOENT') throw error;
     }
     this.#size = text.length;
-    for (const line of text.split('\n').reverse()) {
+    for (const [index, line] of text.split('\n').reverse().entries()) {
       const entry = parse<State>(line);
       if (!entry) continue;
-      if (entry.format <= this.#format) return entry.state;
-      throw new BilletError('conflict', `cannot read ${this.#path}: a newer billet wrote it; upgrade this one`);
+      if (entry.format > this.#format)
+        throw new BilletError('conflict', `cannot read ${this.#path}: a newer billet wrote it; upgrade this one`);
+      if (hasShape(entry.state, this.#shape)) return { state: entry.state, isLatest: index === 0 };
     }
     return undefined;
   }

@@ -1,5 +1,6 @@
 import { same } from '../model/value.ts';
 import type { Hooks, Ports, ServiceSettings } from '../model/workload.ts';
+import type { Shape } from '../system/shape.ts';
 import type { User } from '../system/users.ts';
 
 /** All that is needed to run a unit's service. */
@@ -17,6 +18,15 @@ export interface Launch {
   /** Other billet machines share this network stack, as on `local`. */
   sharesHost: boolean;
 }
+
+export const LAUNCH_SHAPE: Shape = {
+  service: { stopTimeout: 'number', ready: { timeout: 'number' }, locator: { kind: 'string' }, restart: {} },
+  hooks: {},
+  dir: 'string',
+  address: 'string',
+  ports: [{ name: 'string', port: 'number' }],
+  env: {},
+};
 
 /** Whether they differ in something that a running process cannot be told. */
 export function needsRestart(before: Launch, after: Launch): boolean {

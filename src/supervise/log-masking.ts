@@ -11,7 +11,7 @@ export const UNMASKED = 'unmasked.json';
 
 function readMark(path: string): [number, number] {
   try {
-    return new StateFile<[number, number]>(path, 1).read() ?? [0, 0];
+    return new StateFile<[number, number]>(path, 1, ['number']).read() ?? [0, 0];
   } catch (error) {
     // The stand-in was dismissed as it wrote the mark, or the disk was full.
     if (isBilletError(error)) return [0, 0];

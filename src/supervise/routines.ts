@@ -3,10 +3,10 @@ import { mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { Cron } from 'croner';
 import type { Inspection } from '../model/details.ts';
-import { errnoOf, messageOf } from '../model/errors.ts';
+import { messageOf } from '../model/errors.ts';
 import { own, same } from '../model/value.ts';
 import type { Action, Metric } from '../model/workload.ts';
-import { StateFile } from '../system/files.ts';
+import { ifDiskAllows, StateFile } from '../system/files.ts';
 import { describeEnd } from '../system/run.ts';
 import { runAction } from './actions.ts';
 import { type CommandContext, runInUnit } from './commands.ts';
@@ -59,8 +59,8 @@ export class Routines {
   constructor(options: RoutinesOptions) {
     this.#options = options;
     mkdirSync(options.stateDir, { recursive: true, mode: 0o700 });
-    this.#file = new StateFile(join(options.stateDir, 'schedule.json'), 1);
-    this.#failures = new Map(Object.entries(this.#file.read() ?? {}));
+    this.#file = new StateFile(join(options.stateDir, 'schedule.json'), 1, {});
+    this.#failures = new Map(Object.entries(this.#file.readOrSetAside(console.error) ?? {}));
   }
 
   /** The latest values. One that cannot be read is absent. */
@@ -151,11 +151,7 @@ export class Routines {
     if (failure) this.#failures.set(name, failure);
     else this.#failures.delete(name);
     this.#options.onChange();
-    try {
-      this.#file.write(Object.fromEntries(this.#failures));
-    } catch (error) {
-      // A full disk may be the very reason that a backup failed, and the schedule must go on.
-      if (errnoOf(error) === undefined) throw error;
-    }
+    // A full disk may be the very reason that a backup failed, and the schedule must go on.
+    ifDiskAllows(() => this.#file.write(Object.fromEntries(this.#failures)));
   }
 }

@@ -1,11 +1,12 @@
-import { mkdirSync, rmSync } from 'node:fs';
+import { existsSync, mkdirSync, rmSync } from 'node:fs';
 import { open } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
-import { errnoOf, isBilletError } from '../model/errors.ts';
-import { StateFile } from '../system/files.ts';
-import { bootId } from '../system/processes.ts';
+import { errnoOf } from '../model/errors.ts';
+import { ifDiskAllows, retriedOnFullDisk, StateFile } from '../system/files.ts';
+import { bootId, isAlive, PROCESS_SHAPE } from '../system/processes.ts';
+import type { Shape } from '../system/shape.ts';
 import { Journal } from './journal.ts';
-import type { Launch } from './launch.ts';
+import { LAUNCH_SHAPE, type Launch } from './launch.ts';
 import type { RunRecord } from './run.ts';
 
 interface Observed {
@@ -20,22 +21,55 @@ interface Observed {
   lastDeath?: string;
 }
 
+const OBSERVED_SHAPE: Shape = {
+  boot: 'string',
+  restarts: 'number',
+  failures: ['number'],
+  'run?': {
+    launch: LAUNCH_SHAPE,
+    phase: 'string',
+    launcher: PROCESS_SHAPE,
+    members: [PROCESS_SHAPE],
+    'main?': PROCESS_SHAPE,
+    sockets: ['string'],
+  },
+};
+
+const WANTED_FILE = 'service.json';
+const OBSERVED_FILE = 'service-runs.jsonl';
+
+/** Whether the service whose state is in this folder has ever been started. */
+export function wasStarted(folder: string): boolean {
+  return [WANTED_FILE, OBSERVED_FILE].some((name) => existsSync(join(folder, name)));
+}
+
 /** What a service keeps on disk. What is wanted survives a power cut; what is observed would mean nothing after one. */
 export class ServiceState {
   readonly observed: Observed;
   /** Absent while the service is to stay stopped. */
   readonly #wantedFile: StateFile<Launch>;
-  readonly #observedFile: Journal<Observed>;
+  readonly #writeObserved: () => void;
   #wanted: Launch | undefined;
 
-  constructor(folder: string) {
+  constructor(folder: string, note: (message: string) => void) {
     mkdirSync(folder, { recursive: true, mode: 0o700 });
-    this.#wantedFile = new StateFile(join(folder, 'service.json'), 1);
-    this.#observedFile = new Journal(join(folder, 'service-runs.jsonl'), 1);
-    this.#wanted = readIfWhole(this.#wantedFile);
-    const earlier = this.#observedFile.read();
+    this.#wantedFile = new StateFile(join(folder, WANTED_FILE), 1, LAUNCH_SHAPE);
+    const journal = new Journal<Observed>(join(folder, OBSERVED_FILE), 1, OBSERVED_SHAPE);
+    this.#writeObserved = retriedOnFullDisk(() => journal.write(this.observed));
+    this.#wanted = this.#wantedFile.readOrSetAside(note);
+    const { state: earlier, isLatest } = journal.read() ?? {};
     const fresh = { boot: bootId(), restarts: earlier?.restarts ?? 0, failures: [] };
     this.observed = earlier?.boot === fresh.boot ? earlier : fresh;
+    // The lost lines may have told of a later run, which must not be ended as the remains of this one.
+    if (!isLatest && !this.observed.run?.members.some(isAlive)) this.observed.run = undefined;
+
+    // A stop marks the run before it removes the file, so a run with no such mark has lost its file.
+    const { run } = this.observed;
+    if (!this.#wanted && (run?.phase === 'ready' || run?.phase === 'starting')) {
+      this.#wanted = run.launch;
+      ifDiskAllows(() => this.#wantedFile.write(run.launch));
+      note(`${this.#wantedFile.path} has been restored from the record of the running service`);
+    }
   }
 
   get wanted(): Launch | undefined {
@@ -54,21 +88,8 @@ export class ServiceState {
 
   /** A full disk must not keep a service from restarting or stopping, and its processes can be found without this. */
   observe(changes: Partial<Observed>): void {
-    try {
-      this.#observedFile.write(Object.assign(this.observed, changes));
-    } catch (error) {
-      if (errnoOf(error) === undefined) throw error;
-    }
-  }
-}
-
-/** A power cut may tear a file that was not yet synced. Nobody had been told that it was safe, so it counts as absent. */
-function readIfWhole<State extends object>(file: StateFile<State>): State | undefined {
-  try {
-    return file.read();
-  } catch (error) {
-    if (isBilletError(error) && error.code === 'failed') return undefined;
-    throw error;
+    Object.assign(this.observed, changes);
+    ifDiskAllows(this.#writeObserved);
   }
 }
 

@@ -8,6 +8,7 @@ import { Family } from './family.ts';
 import { inspectRun } from './inspect.ts';
 import { type Launch, needsRestart } from './launch.ts';
 import { untilReady } from './readiness.ts';
+import { rediscover } from './rediscover.ts';
 import { Run, type RunTools } from './run.ts';
 import { type Audience, ServiceReport, type ServiceStatus } from './service-report.ts';
 import { ServiceState } from './service-state.ts';
@@ -34,11 +35,13 @@ export class Service {
   #run: Run | undefined;
   #pursuit = { done: Promise.resolve(), interrupt: new AbortController() };
   #backOff: Bell | undefined;
+  /** Until this agent has had a run, the service may be running with no record of it. */
+  #mayRunUnrecorded: boolean;
 
   /** If an earlier agent left the service wanted, adopts its processes, or starts it again if they are gone. */
   constructor(options: ServiceOptions) {
     const { id, stateDir, log } = options;
-    this.#state = new ServiceState(stateDir);
+    this.#state = new ServiceState(stateDir, (message) => log.note(message));
     this.#report = new ServiceReport(this.#state, options);
     const { observed, wanted } = this.#state;
     observed.cgroupHome ??= findCgroupHome();
@@ -54,12 +57,24 @@ export class Service {
       save: (run) => this.#state.observe({ run }),
     };
     this.#run = observed.run && Run.adopt(observed.run, this.#tools);
+    this.#mayRunUnrecorded = !this.#run;
 
     if (wanted || this.#run) this.#pursue().catch(() => undefined);
   }
 
   get status(): ServiceStatus {
     return this.#report.status;
+  }
+
+  get isWanted(): boolean {
+    return this.#state.wanted !== undefined;
+  }
+
+  /** Whether it runs though all its state is lost. It then no longer shows as stopped, and `start` takes it on. */
+  findUnrecorded(): boolean {
+    if (this.isWanted || !this.#mayRunUnrecorded || this.#tools.family.living().length === 0) return false;
+    this.#report.show('starting');
+    return true;
   }
 
   inspect(hide: (text: string) => string): ReturnType<typeof inspectRun> {
@@ -103,6 +118,8 @@ export class Service {
 
   /** Ends everything that the service started, and stays stopped, across agents too. */
   async stop(): Promise<void> {
+    // First, or the next agent would take the missing file for a lost one.
+    this.#condemn();
     const recorded = this.#state.wanted && this.#state.want(undefined);
     this.#report.settle(new BilletError('conflict', 'the service was stopped before it was ready'));
     if (this.#report.status.state !== 'stopped') this.#report.show('stopping');
@@ -177,6 +194,11 @@ export class Service {
     const phase = this.#run?.record.phase;
     if (phase === 'stopping' || phase === 'failed') await this.#endRun();
     signal.throwIfAborted();
+    if (this.#mayRunUnrecorded) {
+      this.#mayRunUnrecorded = false;
+      this.#run = await rediscover(launch, this.#tools);
+      signal.throwIfAborted();
+    }
     this.#run ??= await Run.begin(launch, this.#tools, signal);
     const run = this.#run;
     signal.throwIfAborted();

@@ -1,4 +1,5 @@
 import { readFileSync } from 'node:fs';
+import type { Shape } from './shape.ts';
 
 /** Names one process for ever: a pid alone is reused. */
 export interface ProcessIdentity {
@@ -7,6 +8,8 @@ export interface ProcessIdentity {
   started: number;
   boot: string;
 }
+
+export const PROCESS_SHAPE: Shape = { pid: 'number', started: 'number', boot: 'string' };
 
 export interface ProcessStat extends ProcessIdentity {
   name: string;

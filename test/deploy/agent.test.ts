@@ -1,10 +1,10 @@
-import { readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { Peer } from '../../src/protocol/peer.ts';
 import { connectToDaemon } from '../../src/system/daemon.ts';
-import { httpText, kill, newHome } from '../support/home.ts';
-import { blueprint, expectNothingLeft, server } from './support.ts';
+import { httpText, newHome } from '../support/home.ts';
+import { blueprint, server } from './support.ts';
 
 async function deployed() {
   const home = newHome(blueprint({ web: server() }));
@@ -37,39 +37,4 @@ test('an agent refuses another store and a lower epoch, and deletes a unit only 
   await first.closed;
   expect(await httpText(unit)).toBe('web/0');
   expect(await home.unit('web/0')).toEqual(unit);
-});
-
-test('a damaged state file fails its unit with the reason, and does not stop a destroy', async () => {
-  const { home, agent, folder } = await deployed();
-  const [id] = readdirSync(join(folder, 'units'));
-  writeFileSync(join(folder, 'units', id, 'orders.json'), '{"format":');
-  await kill(agent.pid);
-  await expect
-    .poll(() => home.unit('web/0'))
-    .toMatchObject({ state: 'failed', message: expect.stringMatching(/orders\.json.*damaged/) });
-  await home.ok('destroy', 'app', '--yes');
-  await expectNothingLeft(home);
-});
-
-test('each damaged state file is named, and once it is moved away the service is taken on as it runs', async () => {
-  const { home, unit, folder } = await deployed();
-  const [id] = readdirSync(join(folder, 'units'));
-  const messages = async () => {
-    const { machines, applications } = await home.status();
-    return `${machines[0].message} ${applications.web.units['web/0'].message}`;
-  };
-  const damages = {
-    'authority.json': '',
-    [`units/${id}/orders.json`]: '{"format":1}',
-    [`units/${id}/progress.json`]: '\0\0\0',
-  };
-  for (const [name, content] of Object.entries(damages)) {
-    const { agent } = (await home.status()).machines[0];
-    writeFileSync(join(folder, name), content);
-    await kill(agent.pid);
-    await expect.poll(messages, { interval: 200 }).toContain(`${name}: it is damaged`);
-    expect(await httpText(unit)).toBe('web/0');
-    rmSync(join(folder, name));
-    await expect.poll(() => home.unit('web/0'), { interval: 200 }).toMatchObject({ state: 'ready', pid: unit.pid });
-  }
 });

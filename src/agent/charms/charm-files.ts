@@ -21,7 +21,8 @@ import { Folder } from '../../converge/disk/folder.ts';
 import { Host } from '../../converge/host.ts';
 import type { Charm } from '../../model/charm.ts';
 import { canonical } from '../../model/value.ts';
-import { StateFile, syncPath } from '../../system/files.ts';
+import { syncPath } from '../../system/files.ts';
+import { MirroredFile } from '../../system/mirrored-file.ts';
 import type { BlobCache } from '../blob-cache.ts';
 import type { Site } from '../site.ts';
 import { layOutSources } from '../sources.ts';
@@ -40,7 +41,7 @@ export class CharmFiles {
   readonly folder: string;
   readonly #site: Site;
   readonly #blobs: BlobCache;
-  readonly #file: StateFile<Manifest>;
+  readonly #file: MirroredFile<Manifest>;
   #manifest: Manifest;
   readonly #keys = new WeakMap<Charm, string>();
 
@@ -48,7 +49,7 @@ export class CharmFiles {
     this.folder = join(site.identity.dir, 'charm');
     this.#site = site;
     this.#blobs = blobs;
-    this.#file = new StateFile(join(site.stateDir, 'charm-files.json'), 1);
+    this.#file = new MirroredFile(join(site.stateDir, 'charm-files.json'), 1, { paths: ['string'] }, site.note);
     this.#manifest = this.#file.read() ?? { paths: [] };
   }
 

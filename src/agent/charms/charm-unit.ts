@@ -43,7 +43,7 @@ export class CharmUnit implements Unit {
   constructor(site: Site, blobs: BlobCache, switchboard: Switchboard, onChange: () => void) {
     this.site = site;
     this.#memory = new Memory(site.stateDir);
-    this.#state = new CharmState(site.stateDir);
+    this.#state = new CharmState(site.stateDir, site.note);
     this.#files = new CharmFiles(site, blobs);
     this.#runner = new Runner({ site, state: this.#state, files: this.#files, switchboard, onChange });
     this.#switchboard = switchboard;

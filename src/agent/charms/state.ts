@@ -1,7 +1,8 @@
 // What the agent keeps of a charm's unit. It is one file, so a hook and its writes count together or not at all.
 import { join } from 'node:path';
 import type { ApplicationHoldings, Bag, CharmSpec, CharmStatus, UnitHoldings } from '../../model/charm.ts';
-import { StateFile } from '../../system/files.ts';
+import { MirroredFile } from '../../system/mirrored-file.ts';
+import type { Shape } from '../../system/shape.ts';
 
 export interface SeenRelation {
   endpoint: string;
@@ -62,14 +63,24 @@ const FRESH: { books: Books; shown: Shown } = {
   shown: { status: { status: 'unknown', message: '' } },
 };
 
+const SHAPE: Shape = {
+  books: {
+    seen: { installed: 'boolean', restart: 'number', relations: {}, secrets: {} },
+    holdings: { relations: {}, secrets: {}, tracked: {} },
+    stored: {},
+    ports: {},
+  },
+  shown: { status: { status: 'string' } },
+};
+
 export class CharmState {
   shown: Shown;
-  readonly #file: StateFile<typeof FRESH>;
+  readonly #file: MirroredFile<typeof FRESH>;
   #books: Books;
   #written: string;
 
-  constructor(stateDir: string) {
-    this.#file = new StateFile(join(stateDir, 'charm.json'), 1);
+  constructor(stateDir: string, note: (message: string) => void) {
+    this.#file = new MirroredFile(join(stateDir, 'charm.json'), 1, SHAPE, note);
     const stored = this.#file.read() ?? FRESH;
     this.#books = stored.books;
     this.shown = stored.shown;
