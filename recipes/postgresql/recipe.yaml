@@ -17,6 +17,7 @@ exports:
 resources:
   - package: postgresql
   - { file: pg, source: pg, mode: "0755" }
+  - { file: restore, source: restore, mode: "0755" }
   - { file: setup.sql, source: setup.sql }
   - file: pg_hba.conf
     content: |
@@ -53,13 +54,18 @@ actions:
       set -e
       umask 077
       mkdir -p -- "$BILLET_PARAM_TO"
+      # What a killed backup left.
+      find "$(realpath -- "$BILLET_PARAM_TO")" -maxdepth 1 -name '????-??-??T*Z.dump.part' -mtime +0 -delete || true
       file=$(realpath -- "$BILLET_PARAM_TO")/$(date -u +%Y-%m-%dT%H%M%S.%3NZ).dump
       trap 'rm -f "$file.part"' EXIT
+      trap 'exit 1' HUP INT TERM
       ./pg pg_dump --format=custom --file="$file.part"
       mv "$file.part" "$file"
+      sync "${file%/*}"
       echo "$file"
   restore:
-    description: Replaces what a dump holds with the dump's copy, all or nothing.
+    description: Replaces the whole database with a dump's, or changes nothing.
     params:
       from: { description: A file that `backup` made. }
-    run: ./pg pg_restore --clean --if-exists --single-transaction --dbname= <"$BILLET_PARAM_FROM"
+      database: { default: "", description: "The name of the database that was dumped, if it is another." }
+    run: exec ./restore "$BILLET_PARAM_FROM" "$BILLET_PARAM_DATABASE"

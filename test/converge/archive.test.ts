@@ -77,16 +77,16 @@ test('a folder is unpacked again when its content changes, not when it only move
   };
   await converge({ old: '1', conf: 'theirs' });
   expect(await converge({ old: '1', conf: 'theirs' })).toEqual(['archive unchanged', 'file unchanged']);
-  expect(await converge({ new: '1', conf: 'theirs' })).toEqual(['archive changed', 'file changed']);
+  expect(await converge({ old: '2', conf: 'theirs' })).toEqual(['archive changed', 'file unchanged']);
+  expect(await converge({ new: '1', conf: 'other' })).toEqual(['archive changed', 'file changed']);
   expect(['old', 'new', 'conf'].map((name) => read(`app/${name}`))).toEqual([undefined, '1', 'mine']);
 });
 
-test('a reader never finds the folder missing', async ({ skip, onTestFinished }) => {
-  skip(!has('perl'), 'perl is not installed');
+test('a reader never finds a file missing', async ({ onTestFinished }) => {
   const { one, path, root } = unit();
   const source = scratch({ v: '0' });
   await one('archive', 'app', { source });
-  const watch = `const fs = require('fs'); console.log('on'); while (!fs.existsSync('stop')) fs.lstatSync('app')`;
+  const watch = `const fs = require('fs'); console.log('on'); while (!fs.existsSync('stop')) fs.lstatSync('app/v')`;
   const reader = spawn(process.execPath, ['-e', watch], { cwd: root, stdio: ['ignore', 'pipe', 'ignore'] });
   onTestFinished(() => reader.kill());
   const ended = once(reader, 'exit');

@@ -31,13 +31,14 @@ export function site(files = {}) {
 export function unit(rules = {}) {
   const base = scratch();
   const dir = join(base, 'unit');
+  const stateDir = join(base, 'state');
   mkdirSync(dir);
   const run = (resources, options = {}) =>
     converge(
       { resources: resources.map(([type, title, parameters = {}, rest]) => ({ type, title, parameters, ...rest })) },
-      { stateDir: join(base, 'state'), unit: { dir, env: {}, ...rules }, ...options },
+      { stateDir, unit: { dir, env: {}, ...rules }, ...options },
     );
-  return { ...reader(dir), run, one: async (...resource) => (await run([resource])).results[0] };
+  return { ...reader(dir), stateDir, run, one: async (...resource) => (await run([resource])).results[0] };
 }
 
 /** Serves on loopback until the test ends, and gives the base URL. */

@@ -215,14 +215,25 @@ describe('ownership', () => {
   });
 });
 
-test('an archive does not empty a volume that is mounted in its folder', async ({ onTestFinished }) => {
+test('an archive leaves a volume that is mounted in its folder, and refuses to change it', async ({
+  onTestFinished,
+}) => {
   const { one, path, read } = unit();
-  const volume = site({ upload: 'precious' });
-  sh(`mkdir -p '${path('app/my data')}' && mount --bind ${volume.root} '${path('app/my data')}'`);
-  onTestFinished(() => sh(`umount '${path('app/my data')}'`));
-  const { message } = await one('archive', 'app', { source: site({ a: '' }).root });
-  expect(message).toContain(`mounted at ${path('app/my data')}`);
-  expect(read('app/my data/upload')).toBe('precious');
+  const release = (files) => one('archive', 'app', { source: scratch(files) });
+  const volume = site({ upload: 'precious', '.keep': '' });
+  await release({ v: '1', 'var/my data/.keep': '' });
+  sh(`mount --bind ${volume.root} '${path('app/var/my data')}'`);
+  onTestFinished(() => sh(`umount '${path('app/var/my data')}'`));
+  expect((await release({ v: '2', 'var/my data/.keep': '' })).state).toBe('changed');
+  expect((await release({ v: '3' })).state).toBe('changed');
+  for (const clash of ['var/my data/upload', 'var']) {
+    expect((await release({ v: '4', [clash]: '' })).message).toContain(`mounted at ${path('app/var/my data')}`);
+  }
+  expect(['v', 'var/my data/upload', 'var/my data/.keep'].map((name) => read(`app/${name}`))).toEqual([
+    '3',
+    'precious',
+    '',
+  ]);
 });
 
 test('a file that is a mount point is edited in place, even with a space in its path', async () => {

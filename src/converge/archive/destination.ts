@@ -1,6 +1,6 @@
-// An archive takes the place of a whole folder. These are the places where that would destroy something else.
+// The places that cannot be an archive's folder.
 import { realpathSync } from 'node:fs';
-import { mountWithin } from '../../system/mounts.ts';
+import { mountPoints } from '../../system/mounts.ts';
 import type { Folder } from '../disk/folder.ts';
 
 const SHARED = [
@@ -15,11 +15,11 @@ export function isSharedFolder(path: string): boolean {
   return SHARED.some((pattern) => pattern.test(path));
 }
 
-/** Throws if removing this entry would remove more than an earlier version. */
-export function checkReplaceable(parent: Folder, name: string): void {
+/** Files are renamed into the folder from beside it, which works only within one mount. */
+export function checkDestination(parent: Folder, name: string): void {
   const stats = parent.stat(name);
   if (!stats || stats.isSymbolicLink()) return;
   if (!stats.isDirectory()) throw new Error('a file is in the way; remove it, or name another folder');
-  const mounted = mountWithin(realpathSync.native(parent.at(name)));
-  if (mounted) throw new Error(`a file system is mounted at ${mounted}; mount it elsewhere, and link to it`);
+  const real = realpathSync.native(parent.at(name));
+  if (mountPoints().includes(real)) throw new Error(`a file system is mounted at ${real}; name a folder inside it`);
 }

@@ -1,19 +1,21 @@
-import { mkdirSync } from 'node:fs';
+import { existsSync, mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Reference } from '../../model/catalog.ts';
 import { BilletError, isBilletError, messageOf } from '../../model/errors.ts';
 import { same } from '../../model/value.ts';
 import { StateFile } from '../../system/files.ts';
 import { accountsNamed, type Ownership, ownershipOf } from '../accounts.ts';
-import { checkReplaceable, isSharedFolder } from '../archive/destination.ts';
+import { checkDestination, isSharedFolder } from '../archive/destination.ts';
 import { archiveEntries, folderEntries } from '../archive/entries.ts';
+import { HistoryFile } from '../archive/history-file.ts';
+import { type Manifest, manifestOf } from '../archive/manifest.ts';
 import { unpack } from '../archive/unpack.ts';
+import { type Release, updateFolder } from '../archive/update.ts';
 import { type AttributesOf, refuse } from '../attributes.ts';
 import { contentAt, contentOf, digestOf } from '../disk/content.ts';
 import { explain } from '../disk/errors.ts';
 import { type Folder, missingFolder, openFolder } from '../disk/folder.ts';
 import { type Origin, openOrigin } from '../disk/origin.ts';
-import { swapIn } from '../disk/swap.ts';
 import { Unsynced } from '../disk/unsynced.ts';
 import { discardDownload, formatSource, isUrl, readSource } from '../download.ts';
 import type { Host } from '../host.ts';
@@ -56,7 +58,7 @@ class Archive implements Managed {
     if (!Number.isInteger(strip)) refuse('strip must be a whole number');
     const holdsOurs = isWithin(this.identity, host.unit?.dir ?? '/') || isWithin(this.identity, host.stateDir);
     if (holdsOurs || isSharedFolder(this.identity)) {
-      refuse(`it would replace all of ${this.identity}; give it a folder of its own`);
+      refuse(`${this.identity} holds the files of other programs; give the archive a folder of its own`);
     }
     if (isWithin(this.identity, this.#source) || isWithin(this.#source, this.identity)) {
       refuse('its source and its folder must not lie one inside the other');
@@ -86,10 +88,9 @@ class Archive implements Managed {
     const unitOwner = host.isInUnit(this.identity) ? host.unit?.owner : undefined;
     const { strip = 0 } = this.#attributes;
     const settings = { strip, uid: named.uid ?? unitOwner?.uid, gid: named.gid ?? unitOwner?.gid };
-    const record = new StateFile<Partial<Stamp>>(
-      join(host.stateDir, `archive-${await this.#hash(this.identity)}.json`),
-      1,
-    );
+    const stateName = join(host.stateDir, `archive-${await this.#hash(this.identity)}`);
+    const record = new StateFile<Partial<Stamp>>(`${stateName}.json`, 1);
+    const historyFile = new HistoryFile(`${stateName}.files.json`);
     const stamp = record.read() ?? {};
     const found = await this.#look();
     visit.found = { ensure: found, digest: stamp.digest ?? null };
@@ -98,20 +99,41 @@ class Archive implements Managed {
     const intact = found === 'present' || (found === 'empty' && stamp.empty);
     if (intact && stamp.digest === version.digest && same(stamp.settings, settings)) {
       if (stamp.signature !== version.signature && !visit.noop) record.write({ ...stamp, ...version });
+      if (!existsSync(historyFile.path) && !visit.noop) {
+        historyFile.write({ last: await this.#recoverManifest(settings, visit), interrupted: [] });
+      }
       return;
     }
     await visit.change(
       `unpack ${isUrl(this.#source) ? formatSource(this.#source) : lastName(this.#source)}`,
       async () => {
         mkdirSync(host.stateDir, { recursive: true, mode: 0o700 });
-        const made = await this.#replace(settings, () => {
+        const beforeChange = (): void => {
           // From here on, a crash must not leave the old stamp on the new content.
           record.write({});
           visit.altered = true;
+        };
+        const warn = (message: string): unknown => visit.warnings.push(message);
+        const ownership = { uid: settings.uid, gid: settings.gid };
+        await this.#withRelease(settings, async (release) => {
+          await updateFolder(lastName(this.identity), release, { historyFile, ownership, host, beforeChange, warn });
+          record.write({ ...version, settings, empty: release.manifest.size === 0 });
         });
-        record.write({ ...version, settings, empty: made === 0 });
       },
     );
+  }
+
+  /** For a folder that was unpacked with no manifest, as 0.1.0 did it: reads the same source again to make one. */
+  async #recoverManifest(settings: Stamp['settings'], visit: Visit): Promise<Manifest> {
+    try {
+      return await this.#withRelease(settings, async ({ manifest }) => manifest);
+    } catch (error) {
+      this.#host.signal?.throwIfAborted();
+      // The folder is as it should be, so a source that has gone is no reason to fail the unit.
+      const cause = messageOf(explain(error, 'unpack it'));
+      visit.warnings.push(`cannot list what it brought, so the next archive will remove none of it: ${cause}`);
+      return new Map();
+    }
   }
 
   #hash(text: string): Promise<string> {
@@ -179,43 +201,46 @@ class Archive implements Managed {
     if (actual !== this.#sha256) throw new Error(`its sha256 is ${actual}, not ${this.#sha256}`);
   }
 
-  /** Builds the new folder beside the old, and swaps them. Gives the number of entries in it. */
-  #replace({ strip, ...ownership }: Stamp['settings'], beforeSwap: () => void): Promise<number> {
+  /** Unpacks the source beside the archive's folder, for the length of `use`. */
+  #withRelease<T>(settings: Stamp['settings'], use: (release: Release) => Promise<T>): Promise<T> {
     const host = this.#host;
+    const name = lastName(this.identity);
     return this.#withOrigin(async (origin) => {
       await this.#verify(origin);
       const parent = openFolder(host, folderOf(this.identity), true) as Folder;
-      if (!parent.stat('.')) throw missingFolder(parent, lastName(this.identity));
-      const staging = await parent.temporaryName(host);
+      if (!parent.stat('.')) throw missingFolder(parent, name);
+      const temporary = await parent.temporaryName(host);
       try {
-        checkReplaceable(parent, lastName(this.identity));
-        mkdirSync(parent.at(staging), 0o700);
-        const unsynced = new Unsynced();
-        const count = await parent.within(staging, async (folder) => {
-          const stats = folder.stat('.');
-          if (stats?.uid !== process.geteuid?.() || !stats || stats.mode & 0o077 || folder.list().length > 0) {
+        checkDestination(parent, name);
+        mkdirSync(parent.at(temporary), 0o700);
+        return await parent.within(temporary, async (staging) => {
+          const stats = staging.stat('.');
+          if (stats?.uid !== process.geteuid?.() || !stats || stats.mode & 0o077 || staging.list().length > 0) {
             throw new Error('something else took the place of its staging folder');
           }
-          const isFolder = origin.stats.isDirectory();
-          const entries = (isFolder ? folderEntries : archiveEntries)(origin.folder, origin.name);
-          const made = await unpack(entries, folder, { strip, ownership, host });
-          if (made.length === 0 && (strip > 0 || !isFolder)) {
-            throw new Error(strip > 0 ? `nothing is left of it with strip ${strip}` : 'it is empty');
-          }
-          folder.setPermissions('.', { ...ownership, mode: 0o755 });
-          for (const path of made) unsynced.add(folder.pathOf(path), stats.dev);
-          await unsynced.flush();
-          unsynced.add(this.identity, stats.dev);
-          return made.length;
+          mkdirSync(staging.at(name), 0o700);
+          const manifest = await staging.within(name, (folder) => this.#unpack(origin, folder, stats.dev, settings));
+          return use({ parent, staging, manifest });
         });
-        beforeSwap();
-        await swapIn(parent, staging, lastName(this.identity), host);
-        await unsynced.flush();
-        return count;
       } finally {
-        await parent.remove(staging).finally(() => parent.close());
+        await parent.remove(temporary).finally(() => parent.close());
       }
     });
+  }
+
+  async #unpack(origin: Origin, folder: Folder, device: number, settings: Stamp['settings']): Promise<Manifest> {
+    const { strip, ...ownership } = settings;
+    const isFolder = origin.stats.isDirectory();
+    const entries = (isFolder ? folderEntries : archiveEntries)(origin.folder, origin.name);
+    const made = await unpack(entries, folder, { strip, ownership, host: this.#host });
+    if (made.length === 0 && (strip > 0 || !isFolder)) {
+      throw new Error(strip > 0 ? `nothing is left of it with strip ${strip}` : 'it is empty');
+    }
+    folder.setPermissions('.', { ...ownership, mode: 0o755 });
+    const unsynced = new Unsynced();
+    for (const path of made) unsynced.add(folder.pathOf(path), device);
+    await unsynced.flush();
+    return manifestOf(folder, this.#host);
   }
 }
 

@@ -18,7 +18,9 @@ ip -batch - <<<"link set lo up
 address add $ADDRESS/24 dev eth0
 link set eth0 up"
 
+source "$(dirname "$0")/../leftovers.sh"
 cd "$FOLDER"
+[ -e installed ] || hide_leftovers / upper
 mount -t overlay overlay -o "lowerdir=/,upperdir=$FOLDER/upper,workdir=$FOLDER/work" root
 cd root
 
@@ -31,6 +33,7 @@ if [ ! -e ../installed ]; then
   mkdir -p share var/lib/lxd ../empty/{root,tmp,home/{admin,plain}}
   chmod 700 ../empty/root
   chmod 1777 ../empty/tmp
+  remove_application_users etc
   uid=2000
   for user in admin plain; do
     echo "$user:*:$((++uid)):$uid::/home/$user:/bin/bash" >>etc/passwd

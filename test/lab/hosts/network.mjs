@@ -37,7 +37,8 @@ class Host {
   }
 
   async boot() {
-    const child = spawn('bash', [BOOT], { env: { PATH, BILLET_LAB: process.env.BILLET_LAB, ...this.#settings } });
+    const { BILLET_LAB, BILLET_LAB_LEFTOVERS } = process.env;
+    const child = spawn('bash', [BOOT], { env: { PATH, BILLET_LAB, BILLET_LAB_LEFTOVERS, ...this.#settings } });
     const complaint = child.stderr.toArray();
     this.pid = await new Promise((resolve) =>
       child.stdout.once('data', (pid) => resolve(Number(pid))).once('close', resolve),

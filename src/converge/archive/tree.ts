@@ -1,0 +1,62 @@
+// Looks at a folder that a running service, perhaps of another user, changes at the same time.
+import { lstatSync, readdirSync, readlinkSync, realpathSync, rmdirSync, type Stats, statSync } from 'node:fs';
+import { errnoOf } from '../../model/errors.ts';
+import { isMissing } from '../disk/errors.ts';
+import type { Folder } from '../disk/folder.ts';
+import { isWithin } from '../paths.ts';
+
+/**
+ * Calls `act` with the folder that holds a relative path, and the path's last name. It follows no link, and fails if a
+ * step is not a folder. With `make`, missing steps are made, for their owner alone.
+ */
+export async function atPath<T>(
+  top: Folder,
+  path: string,
+  act: (folder: Folder, name: string) => T | Promise<T>,
+  { make = false } = {},
+): Promise<T> {
+  const slash = path.indexOf('/');
+  if (slash === -1) return act(top, path);
+  const step = path.slice(0, slash);
+  if (make && !top.stat(step)) top.makeFolder(step, { mode: 0o700 });
+  return top.within(step, (folder) => atPath(folder, path.slice(slash + 1), act, { make }));
+}
+
+/** Says whether the folder is gone. The kernel checks that it is empty, so a file that has just arrived is safe. */
+export function removeIfEmpty(parent: Folder, name: string): boolean {
+  try {
+    rmdirSync(parent.at(name));
+    return true;
+  } catch (error) {
+    if (errnoOf(error) === 'ENOTEMPTY') return false;
+    if (isMissing(error)) return true;
+    throw error;
+  }
+}
+
+/** Gives a test for the files below a folder that some process now has open for writing. */
+export function findOpenForWriting(folder: Folder): (stats: Stats | undefined) => boolean {
+  const real = realpathSync.native(folder.at('.'));
+  const inodes = new Set<string>();
+  for (const pid of readdirSync('/proc').filter((name) => /^\d+$/.test(name))) {
+    for (const fd of unlessHidden(() => readdirSync(`/proc/${pid}/fd`)) ?? []) {
+      const link = `/proc/${pid}/fd/${fd}`;
+      unlessHidden(() => {
+        // The link's own mode says how the file was opened.
+        if (!isWithin(real, readlinkSync(link)) || !(lstatSync(link).mode & 0o200)) return;
+        const { dev, ino } = statSync(link);
+        inodes.add(`${dev}:${ino}`);
+      });
+    }
+  }
+  return (stats) => stats !== undefined && inodes.has(`${stats.dev}:${stats.ino}`);
+}
+
+/** A process may end, or close a file, while it is looked at. Only root can look at another user's. */
+function unlessHidden<T>(look: () => T): T | undefined {
+  try {
+    return look();
+  } catch {
+    return undefined;
+  }
+}
