@@ -1,7 +1,8 @@
 // A unit's resources, its manifest and its service, as one graph.
-import { type Catalog, type Reference, type Resource, reachableFrom } from '../model/catalog.ts';
+
+import { UNIT_TYPE } from '../model/blueprint/workload.ts';
+import { type Catalog, type Reference, type Resource, reachableFrom } from '../model/catalog/catalog.ts';
 import { formatProblem } from '../model/errors.ts';
-import { UNIT_TYPE } from '../model/workload.ts';
 
 /** What a workload converges, with its sources laid out as paths. */
 export interface Contents {

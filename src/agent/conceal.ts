@@ -1,4 +1,4 @@
-import type { Mask } from '../model/mask.ts';
+import type { Mask } from '../model/util/mask.ts';
 
 interface Told {
   message: string;

@@ -1,8 +1,8 @@
 import { existsSync } from 'node:fs';
+import { variableFor } from '../model/blueprint/workload.ts';
 import type { UnitIdentity, UnitSpec } from '../model/unit.ts';
-import { variableFor } from '../model/workload.ts';
-import { baseEnvironment } from '../system/environment.ts';
-import type { User } from '../system/users.ts';
+import { baseEnvironment } from '../system/processes/environment.ts';
+import type { User } from '../system/processes/users.ts';
 
 /** All that a unit's commands get, but for BILLET_PID. */
 export function environmentFor(

@@ -2,10 +2,10 @@
 import { lstatSync, mkdirSync, realpathSync, statSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { BilletError } from '../model/errors.ts';
-import { baseEnvironment } from '../system/environment.ts';
-import { mountWithin } from '../system/mounts.ts';
-import { type RunResult, run } from '../system/run.ts';
-import { findUser, isRoot, type User } from '../system/users.ts';
+import { mountWithin } from '../system/files/mounts.ts';
+import { baseEnvironment } from '../system/processes/environment.ts';
+import { type RunResult, run } from '../system/processes/run.ts';
+import { findUser, isRoot, type User } from '../system/processes/users.ts';
 
 /** Nothing when the unit runs as the agent's own user, as it always does under an agent that is not root. */
 export function userFor(name: string | undefined): User | undefined {

@@ -1,7 +1,7 @@
 import { existsSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
-import { endLockHolder, tryLock } from '../system/lock.ts';
-import type { SystemdUnit } from '../system/systemd.ts';
+import { endLockHolder, tryLock } from '../system/files/lock.ts';
+import type { SystemdUnit } from '../system/processes/systemd.ts';
 import { quietSite } from './site.ts';
 
 /** Ends the agent, and whatever its units still run. For a host that outlives billet's use of it. */

@@ -1,7 +1,7 @@
 // `billet run` and `billet exec`, on one unit.
-import type { Job } from '../model/requests.ts';
+import type { Job } from '../model/api/requests.ts';
 import type { JobResult } from '../protocol/messages.ts';
-import { describeEnd } from '../system/run.ts';
+import { describeEnd } from '../system/processes/run.ts';
 import { conceal } from './conceal.ts';
 import type { JobOptions, Unit } from './unit.ts';
 

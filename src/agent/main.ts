@@ -8,9 +8,9 @@ import { type Server, Socket } from 'node:net';
 import type { Readable, Writable } from 'node:stream';
 import { messageOf } from '../model/errors.ts';
 import { ATTACHED } from '../protocol/messages.ts';
-import { becomeDaemon, freshLog, reachDaemon, serveAsDaemon } from '../system/daemon.ts';
-import { baseEnvironment } from '../system/environment.ts';
-import { canStartAtBoot, SystemdUnit } from '../system/systemd.ts';
+import { becomeDaemon, freshLog, reachDaemon, serveAsDaemon } from '../system/processes/daemon.ts';
+import { baseEnvironment } from '../system/processes/environment.ts';
+import { canStartAtBoot, SystemdUnit } from '../system/processes/systemd.ts';
 
 /** Where `join` finds its shell's standard streams. Its own already lead where a daemon's should. */
 const SHELL = { errors: 3, input: 4, output: 5 };

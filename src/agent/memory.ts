@@ -1,10 +1,10 @@
 import { join } from 'node:path';
-import type { Task } from '../model/operation.ts';
+import type { Task } from '../model/api/operation.ts';
 import type { Orders, UnitEvent } from '../model/unit.ts';
 import { wasStarted } from '../supervise/service-state.ts';
-import { isDamaged, retriedOnFullDisk } from '../system/files.ts';
-import { MirroredFile } from '../system/mirrored-file.ts';
-import type { Shape } from '../system/shape.ts';
+import { isDamaged, retriedOnFullDisk } from '../system/files/files.ts';
+import type { Shape } from '../system/files/json-shape.ts';
+import { MirroredFile } from '../system/files/mirrored-file.ts';
 import { asksTheSame, hashOf } from './spec-hash.ts';
 import type { Failure } from './steps.ts';
 

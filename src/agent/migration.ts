@@ -1,5 +1,5 @@
 import { EventEmitter, once } from 'node:events';
-import type { TimedCommand } from '../model/workload.ts';
+import type { TimedCommand } from '../model/blueprint/workload.ts';
 import { type CommandContext, runStep } from '../supervise/commands.ts';
 import type { Memory } from './memory.ts';
 import type { StepProcess } from './step-process.ts';

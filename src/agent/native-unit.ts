@@ -1,9 +1,9 @@
 import { mkdirSync } from 'node:fs';
 import { join } from 'node:path';
-import type { Inspection } from '../model/details.ts';
+import type { Inspection } from '../model/api/details.ts';
+import type { Task } from '../model/api/operation.ts';
+import type { Job } from '../model/api/requests.ts';
 import { BilletError, messageOf } from '../model/errors.ts';
-import type { Task } from '../model/operation.ts';
-import type { Job } from '../model/requests.ts';
 import {
   flagsOf,
   type Orders,

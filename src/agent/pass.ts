@@ -1,12 +1,12 @@
 import { join } from 'node:path';
 import { converge, type ResourceResult } from '../converge/converge.ts';
 import type { ResourceType } from '../converge/resource-type.ts';
-import type { Reference } from '../model/catalog.ts';
+import { UNIT_TYPE, type Workload } from '../model/blueprint/workload.ts';
+import type { Reference } from '../model/catalog/catalog.ts';
 import { BilletError } from '../model/errors.ts';
 import type { Orders, UnitSpec } from '../model/unit.ts';
-import { UNIT_TYPE, type Workload } from '../model/workload.ts';
 import { runInUnit, runStep } from '../supervise/commands.ts';
-import { describeEnd } from '../system/run.ts';
+import { describeEnd } from '../system/processes/run.ts';
 import type { BlobCache } from './blob-cache.ts';
 import { type Contents, catalogFor, SERVICE } from './catalog.ts';
 import type { Memory } from './memory.ts';

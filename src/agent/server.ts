@@ -7,7 +7,7 @@ import { mapValues } from '../model/value.ts';
 import type { AgentCalls, Authority, ControllerCalls } from '../protocol/messages.ts';
 import { type Handlers, Peer } from '../protocol/peer.ts';
 import { portsInUse } from '../supervise/listeners.ts';
-import { MirroredFile } from '../system/mirrored-file.ts';
+import { MirroredFile } from '../system/files/mirrored-file.ts';
 import { BlobCache } from './blob-cache.ts';
 import { steadyFacts } from './facts.ts';
 import { runJob } from './job.ts';

@@ -1,12 +1,12 @@
 import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
-import type { Mask } from '../model/mask.ts';
+import type { Command } from '../model/blueprint/workload.ts';
 import type { UnitIdentity, UnitSpec } from '../model/unit.ts';
-import type { Command } from '../model/workload.ts';
+import type { Mask } from '../model/util/mask.ts';
 import type { CommandContext } from '../supervise/commands.ts';
 import { UnitLog } from '../supervise/log.ts';
 import { Service, type ServiceOptions } from '../supervise/service.ts';
-import type { User } from '../system/users.ts';
+import type { User } from '../system/processes/users.ts';
 import { DataGuard } from './data-guard.ts';
 import { environmentFor } from './environment.ts';
 import { prepareFolder, removeFolder, userFor } from './folder.ts';

@@ -2,10 +2,10 @@
 import { createHash } from 'node:crypto';
 import { mkdir, readdir, rename, rm, symlink } from 'node:fs/promises';
 import { basename, join } from 'node:path';
+import { isSource, type Source, type SourceFolder } from '../model/blueprint/source.ts';
 import { BilletError } from '../model/errors.ts';
-import { isSource, type Source, type SourceFolder } from '../model/source.ts';
 import { canonical, replaceParts } from '../model/value.ts';
-import { bootId } from '../system/processes.ts';
+import { bootId } from '../system/processes/processes.ts';
 import type { BlobCache } from './blob-cache.ts';
 
 /** Gives `value` with a path for each source in it. Afterwards `folder` holds those sources, and no others. */

@@ -1,6 +1,6 @@
 // Tells whether a machine that matches one spec matches another.
 import { createHash } from 'node:crypto';
-import type { Resource } from '../model/catalog.ts';
+import type { Resource } from '../model/catalog/catalog.ts';
 import type { UnitSpec } from '../model/unit.ts';
 import { canonical, same } from '../model/value.ts';
 

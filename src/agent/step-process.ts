@@ -1,7 +1,13 @@
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { StateFile } from '../system/files.ts';
-import { identityOf, isAlive, PROCESS_SHAPE, type ProcessIdentity, readProcess } from '../system/processes.ts';
+import { StateFile } from '../system/files/files.ts';
+import {
+  identityOf,
+  isAlive,
+  PROCESS_SHAPE,
+  type ProcessIdentity,
+  readProcess,
+} from '../system/processes/processes.ts';
 
 /** As long as a hook gets by default. */
 const PATIENCE = 600_000;

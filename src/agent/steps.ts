@@ -1,5 +1,5 @@
+import { MAX_STEPS, type Task } from '../model/api/operation.ts';
 import { BilletError, isBilletError, messageOf } from '../model/errors.ts';
-import { MAX_STEPS, type Task } from '../model/operation.ts';
 
 export interface Failure {
   step: string;

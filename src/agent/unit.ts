@@ -1,9 +1,9 @@
 // What the agent asks of a unit, whatever its kind.
-import type { Inspection } from '../model/details.ts';
-import type { Job } from '../model/requests.ts';
+import type { Inspection } from '../model/api/details.ts';
+import type { Job } from '../model/api/requests.ts';
 import type { Orders, UnitIdentity, UnitSpec } from '../model/unit.ts';
 import type { UnitNews } from '../protocol/messages.ts';
-import type { RunOptions, RunResult } from '../system/run.ts';
+import type { RunOptions, RunResult } from '../system/processes/run.ts';
 import type { BlobCache } from './blob-cache.ts';
 import type { Site } from './site.ts';
 

@@ -1,10 +1,10 @@
 import { mkdirSync, readdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
+import { hashesIn } from '../model/blueprint/source.ts';
 import { BilletError, messageOf } from '../model/errors.ts';
-import { hashesIn } from '../model/source.ts';
 import type { Orders, UnitIdentity } from '../model/unit.ts';
 import type { UnitNews } from '../protocol/messages.ts';
-import { syncPath } from '../system/files.ts';
+import { syncPath } from '../system/files/files.ts';
 import type { BlobCache } from './blob-cache.ts';
 import { Memory } from './memory.ts';
 import { NativeUnit } from './native-unit.ts';

@@ -1,9 +1,9 @@
 // What the API answers. The handlers are type-checked against these, and only the OpenAPI document loads them.
 import * as z from 'zod';
-import { ROLES } from '../model/access.ts';
+import { ROLES } from '../model/api/access.ts';
+import type { Task } from '../model/api/operation.ts';
+import { DEPLOYMENT_STATES, MACHINE_STATES, UNIT_STATES } from '../model/api/status.ts';
 import { ERROR_CODES } from '../model/errors.ts';
-import type { Task } from '../model/operation.ts';
-import { DEPLOYMENT_STATES, MACHINE_STATES, UNIT_STATES } from '../model/status.ts';
 import { blueprint } from './requests.ts';
 
 const text = z.string();

@@ -3,7 +3,7 @@ import { createServer, type Server } from 'node:http';
 import { join } from 'node:path';
 import type { Controller } from '../controller/controller.ts';
 import { Feed } from '../controller/feed.ts';
-import type { Bus } from '../store/postgres-bus.ts';
+import type { Bus } from '../store/postgres/bus.ts';
 import { serve } from './app.ts';
 import { socketDoor } from './doors.ts';
 import { Listener } from './listener.ts';

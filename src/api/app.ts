@@ -3,7 +3,7 @@ import type { IncomingMessage, RequestListener } from 'node:http';
 import { getRequestListener, type HttpBindings } from '@hono/node-server';
 import { Hono } from 'hono';
 import type { Log } from '../controller/world.ts';
-import type { Caller } from '../model/access.ts';
+import type { Caller } from '../model/api/access.ts';
 import { BilletError, type ErrorCode, type Failure, isBilletError, messageOf } from '../model/errors.ts';
 import { type Call, credentialsOf, type Door, type Environment, jsonOf, parse } from './call.ts';
 import { addPage } from './page.ts';

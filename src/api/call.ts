@@ -7,10 +7,10 @@ import type { Controller } from '../controller/controller.ts';
 import type { Deployment } from '../controller/deployment.ts';
 import { offer } from '../controller/lending.ts';
 import { recordOf } from '../controller/lookup.ts';
-import type { Caller } from '../model/access.ts';
-import type { Location } from '../model/blueprint.ts';
-import { CREDENTIALS_HEADER, type Credentials, credentialsFor, withoutPaths } from '../model/credentials.ts';
+import type { Caller } from '../model/api/access.ts';
+import type { Location } from '../model/blueprint/blueprint.ts';
 import { BilletError } from '../model/errors.ts';
+import { CREDENTIALS_HEADER, type Credentials, credentialsFor, withoutPaths } from '../model/machines/credentials.ts';
 import type { Asking } from './route.ts';
 
 /** A way in: the unix socket, or TCP. */

@@ -4,10 +4,10 @@ import { hostname } from 'node:os';
 import type { TLSSocket } from 'node:tls';
 import { parse as parseCookies, serialize } from 'hono/utils/cookie';
 import type { World } from '../controller/world.ts';
-import type { Caller } from '../model/access.ts';
+import type { Caller } from '../model/api/access.ts';
 import { BilletError } from '../model/errors.ts';
-import { SESSION_LIFETIME, type TokenKind } from '../store/tokens.ts';
-import { baseEnvironment } from '../system/environment.ts';
+import { SESSION_LIFETIME, type TokenKind } from '../store/tables/tokens.ts';
+import { baseEnvironment } from '../system/processes/environment.ts';
 import type { Door } from './call.ts';
 
 export function socketDoor(): Door {

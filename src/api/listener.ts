@@ -5,9 +5,9 @@ import { rmSync } from 'node:fs';
 import { createServer, type RequestListener, type Server } from 'node:http';
 import { type AddressInfo, isIP } from 'node:net';
 import type { World } from '../controller/world.ts';
-import { isLoopback, type ListenSettings } from '../model/access.ts';
+import { isLoopback, type ListenSettings } from '../model/api/access.ts';
 import { BilletError, errnoOf, messageOf } from '../model/errors.ts';
-import { StateFile } from '../system/files.ts';
+import { StateFile } from '../system/files/files.ts';
 import type { Door } from './call.ts';
 import { tcpDoor } from './doors.ts';
 

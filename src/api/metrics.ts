@@ -2,7 +2,7 @@
 import { Gauge, Registry } from 'prom-client';
 import type { Controller } from '../controller/controller.ts';
 import { statusOf } from '../controller/status.ts';
-import { DEPLOYMENT_STATES, MACHINE_STATES, UNIT_STATES } from '../model/status.ts';
+import { DEPLOYMENT_STATES, MACHINE_STATES, UNIT_STATES } from '../model/api/status.ts';
 
 export function metricsOf(controller: Controller): Promise<string> {
   const registry = new Registry();

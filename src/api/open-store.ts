@@ -3,13 +3,13 @@ import { createRequire } from 'node:module';
 import { hostname } from 'node:os';
 import type { Seat, Vault } from '../controller/world.ts';
 import { BilletError } from '../model/errors.ts';
-import { describe } from '../store/postgres-address.ts';
-import type { Bus } from '../store/postgres-bus.ts';
-import { openHomeDatabase } from '../store/sqlite-file.ts';
-import { shrinkSqlite } from '../store/sqlite-shrink.ts';
+import { describe } from '../store/postgres/address.ts';
+import type { Bus } from '../store/postgres/bus.ts';
+import { openHomeDatabase } from '../store/sqlite/home-database.ts';
+import { shrinkSqlite } from '../store/sqlite/shrink.ts';
 import { Store } from '../store/store.ts';
-import { type Membership, membershipFile } from '../system/membership.ts';
-import { keyFingerprint, keyPath, sqliteFiles, sqlitePath } from '../system/store-files.ts';
+import { type Membership, membershipFile } from '../system/home/membership.ts';
+import { keyFingerprint, keyPath, sqliteFiles, sqlitePath } from '../system/home/store-files.ts';
 import { openVault } from './vault.ts';
 
 interface OpenStore {

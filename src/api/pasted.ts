@@ -7,9 +7,9 @@ import type { Files } from '../formats/files.ts';
 import { readLocationFlag } from '../formats/location.ts';
 import { Problems } from '../formats/problems.ts';
 import { type Request, readBlueprint } from '../formats/read.ts';
-import type { Location } from '../model/blueprint.ts';
+import { PASTED_FILE, type ReadAnswer, type ReadRequest } from '../model/api/requests.ts';
+import type { Location } from '../model/blueprint/blueprint.ts';
 import { BilletError } from '../model/errors.ts';
-import { PASTED_FILE, type ReadAnswer, type ReadRequest } from '../model/requests.ts';
 import { own } from '../model/value.ts';
 
 const BUILT_IN = '/built-in/';

@@ -1,7 +1,7 @@
 // Joins the events of all controllers into one feed.
 import type { Feed } from '../controller/feed.ts';
-import type { StreamEvent } from '../model/events.ts';
-import type { Roll } from '../store/leases.ts';
+import type { StreamEvent } from '../model/api/events.ts';
+import type { Roll } from '../store/tables/leases.ts';
 import type { Question, Relay } from './relay.ts';
 
 /** Asks a controller for the events of its own deployments. They begin with a reset. */

@@ -2,7 +2,7 @@
 // questions carry secrets and credentials, and since any user of the database can listen and notify.
 import type { World } from '../controller/world.ts';
 import { BilletError, type ErrorCode, isBilletError, messageOf, type Problem } from '../model/errors.ts';
-import type { Bus } from '../store/postgres-bus.ts';
+import type { Bus } from '../store/postgres/bus.ts';
 
 export type Sink = (value: unknown) => Promise<void>;
 

@@ -3,11 +3,11 @@
 import type { Controller } from '../controller/controller.ts';
 import type { Tenancy } from '../controller/leases.ts';
 import { sleep } from '../controller/world.ts';
-import { withoutPaths } from '../model/credentials.ts';
 import { BilletError } from '../model/errors.ts';
-import { isOpenTo, type Lease, LeaseLost, type Member } from '../store/leases.ts';
-import type { Bus } from '../store/postgres-bus.ts';
+import { withoutPaths } from '../model/machines/credentials.ts';
+import type { Bus } from '../store/postgres/bus.ts';
 import { CommitInDoubt } from '../store/store.ts';
+import { isOpenTo, type Lease, LeaseLost, type Member } from '../store/tables/leases.ts';
 import { RelayLink, type Sink, Vanished } from './relay-link.ts';
 import type { Asking } from './route.ts';
 

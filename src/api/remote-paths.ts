@@ -1,10 +1,10 @@
 // The controller opens the paths in a location and in `image-id`, so a caller from elsewhere may not choose one.
 import { blueprintAt, recordOf } from '../controller/lookup.ts';
-import type { Blueprint } from '../model/blueprint.ts';
-import { parseConstraints } from '../model/constraints.ts';
+import type { Blueprint } from '../model/blueprint/blueprint.ts';
 import { BilletError } from '../model/errors.ts';
+import { parseConstraints } from '../model/machines/constraints.ts';
 import { isRecord, type Value } from '../model/value.ts';
-import type { View } from '../store/draft.ts';
+import type { View } from '../store/state/transaction.ts';
 
 /** Each as `key: path`. The reader has made every path whole. */
 function pathsIn(value: Value | undefined, key = ''): string[] {

@@ -2,9 +2,7 @@
 
 import * as z from 'zod';
 import { name } from '../formats/yaml/scalars.ts';
-import { type Caller, type ListenSettings, ROLES } from '../model/access.ts';
-import type { Blueprint } from '../model/blueprint.ts';
-import { MAX_UNITS } from '../model/plan.ts';
+import { type Caller, type ListenSettings, ROLES } from '../model/api/access.ts';
 import type {
   DeployRequest,
   DestroyRequest,
@@ -13,9 +11,11 @@ import type {
   ReadRequest,
   RollbackRequest,
   ServicesRequest,
-} from '../model/requests.ts';
+} from '../model/api/requests.ts';
+import type { Blueprint } from '../model/blueprint/blueprint.ts';
+import { MAX_PORT } from '../model/blueprint/workload.ts';
+import { MAX_UNITS } from '../model/plan/plan.ts';
 import type { Value } from '../model/value.ts';
-import { MAX_PORT } from '../model/workload.ts';
 
 const count = z.int().nonnegative();
 // It came as JSON, so it is a Value.

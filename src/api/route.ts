@@ -1,7 +1,7 @@
 // A route as data. The server and the OpenAPI document are both made from these, so neither can miss one.
 import type * as z from 'zod';
-import type { Caller, Role } from '../model/access.ts';
-import type { Credentials } from '../model/credentials.ts';
+import type { Caller, Role } from '../model/api/access.ts';
+import type { Credentials } from '../model/machines/credentials.ts';
 import type { Answers } from './answers.ts';
 import type { Call } from './call.ts';
 

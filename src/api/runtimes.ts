@@ -9,7 +9,7 @@ import { pipeline } from 'node:stream/promises';
 import type { Runtime, World } from '../controller/world.ts';
 import { BilletError, messageOf } from '../model/errors.ts';
 import { isRecord } from '../model/value.ts';
-import { expandTilde } from '../system/home.ts';
+import { expandTilde } from '../system/home/home.ts';
 
 /** Unlike its path, this leads to the running program even after an upgrade has replaced it. */
 const OWN_PROGRAM = '/proc/self/exe';

@@ -1,7 +1,7 @@
 import { createCipheriv, createDecipheriv, createHmac, hkdfSync, randomBytes } from 'node:crypto';
 import type { Vault } from '../controller/world.ts';
 import { BilletError } from '../model/errors.ts';
-import { StateFile } from '../system/files.ts';
+import { StateFile } from '../system/files/files.ts';
 
 const CIPHER = 'aes-256-gcm';
 const NONCE_SIZE = 12;

@@ -1,9 +1,9 @@
 import { createInterface } from 'node:readline';
-import { nameOf } from '../model/changes.ts';
-import { groupBy } from '../model/collections.ts';
+import type { Consent, Question, Started } from '../model/api/requests.ts';
 import { BilletError } from '../model/errors.ts';
-import type { Change } from '../model/plan.ts';
-import type { Consent, Question, Started } from '../model/requests.ts';
+import { nameOf } from '../model/plan/changes.ts';
+import type { Change } from '../model/plan/plan.ts';
+import { groupBy } from '../model/util/collections.ts';
 import { post } from './client.ts';
 import type { RemovalFlags } from './flags.ts';
 import { tell } from './output.ts';

@@ -2,14 +2,14 @@
 import { copyFileSync, existsSync, mkdirSync, readdirSync, readFileSync, renameSync, rmSync, statSync } from 'node:fs';
 import type { Socket } from 'node:net';
 import { dirname, join } from 'node:path';
-import type { Build } from '../model/build.ts';
+import type { Build } from '../model/api/build.ts';
 import { BilletError, errnoOf, isBilletError, messageOf } from '../model/errors.ts';
-import { installDaemon, reachDaemon } from '../system/daemon.ts';
-import { syncPath } from '../system/files.ts';
-import { billetHome, controllerFolder } from '../system/home.ts';
-import { endLockHolder, lockHolder } from '../system/lock.ts';
-import { membershipFile } from '../system/membership.ts';
-import { canStartAtBoot, hasSystemd, SystemdUnit } from '../system/systemd.ts';
+import { syncPath } from '../system/files/files.ts';
+import { endLockHolder, lockHolder } from '../system/files/lock.ts';
+import { billetHome, controllerFolder } from '../system/home/home.ts';
+import { membershipFile } from '../system/home/membership.ts';
+import { installDaemon, reachDaemon } from '../system/processes/daemon.ts';
+import { canStartAtBoot, hasSystemd, SystemdUnit } from '../system/processes/systemd.ts';
 
 const RUNTIME_FILES = /^(controller.*\.cjs(\.cache)?|agent\.cjs|console\.\w+|build\.json)$/;
 /** Another command may be about to start from a copy that it has just made. */

@@ -3,15 +3,15 @@ import { existsSync, mkdirSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { dirname } from 'node:path';
 import { BilletError } from '../model/errors.ts';
-import { openPostgres } from '../store/postgres.ts';
-import { checkStandsAlone, describe } from '../store/postgres-address.ts';
+import { checkStandsAlone, describe } from '../store/postgres/address.ts';
+import { openPostgres } from '../store/postgres/postgres.ts';
 import type { Database } from '../store/schema.ts';
-import { openSqlite } from '../store/sqlite.ts';
-import { openHomeDatabase } from '../store/sqlite-file.ts';
+import { openHomeDatabase } from '../store/sqlite/home-database.ts';
+import { openSqlite } from '../store/sqlite/sqlite.ts';
 import { Store } from '../store/store.ts';
-import { endLockHolder } from '../system/lock.ts';
-import { membershipFile } from '../system/membership.ts';
-import { controllerName, sqliteFiles, sqlitePath } from '../system/store-files.ts';
+import { endLockHolder } from '../system/files/lock.ts';
+import { membershipFile } from '../system/home/membership.ts';
+import { controllerName, sqliteFiles, sqlitePath } from '../system/home/store-files.ts';
 
 /** `folder` is a controller's, and stands for the SQLite database there. */
 export type Place = { url: string } | { path: string } | { folder: string };

@@ -1,8 +1,8 @@
 import { existsSync, realpathSync } from 'node:fs';
 import { resolve } from 'node:path';
-import { isNewer } from '../model/build.ts';
+import { isNewer } from '../model/api/build.ts';
+import type { DeployRequest, Settings } from '../model/api/requests.ts';
 import { BilletError, isBilletError, type Problem } from '../model/errors.ts';
-import type { DeployRequest, Settings } from '../model/requests.ts';
 import { deploymentPath, ensureController, get } from './client.ts';
 import { ownBuild, ownControllerFolder } from './controller-process.ts';
 import { type ReadFlags, readBlueprintFile } from './read-file.ts';

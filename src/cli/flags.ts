@@ -1,6 +1,6 @@
 // What several commands' declarations share.
 import { Command, InvalidArgumentError, Option } from 'commander';
-import { readDuration } from '../model/duration.ts';
+import { readDuration } from '../model/util/duration.ts';
 
 export interface DeploymentFlags {
   deployment?: string;

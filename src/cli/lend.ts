@@ -2,7 +2,7 @@
 import { existsSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join, resolve } from 'node:path';
-import { type Credentials, lendableCredentials, withoutPaths } from '../model/credentials.ts';
+import { type Credentials, lendableCredentials, withoutPaths } from '../model/machines/credentials.ts';
 
 const PATHS = [
   'AWS_CONFIG_FILE',

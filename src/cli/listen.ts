@@ -2,9 +2,9 @@
 
 import { readFileSync } from 'node:fs';
 import { Option } from 'commander';
+import type { ControllerInfo } from '../model/api/requests.ts';
+import { MAX_PORT } from '../model/blueprint/workload.ts';
 import { BilletError } from '../model/errors.ts';
-import type { ControllerInfo } from '../model/requests.ts';
-import { MAX_PORT } from '../model/workload.ts';
 import { put, remove } from './client.ts';
 
 export interface ListenFlags {

@@ -1,9 +1,9 @@
 // The text that `billet plan` prints.
 import picocolors from 'picocolors';
-import { nounOf } from '../model/changes.ts';
-import { groupBy } from '../model/collections.ts';
 import { compareIds, hostOf, isContainer } from '../model/names.ts';
-import type { Change, Model, ModelMachine, Plan } from '../model/plan.ts';
+import { nounOf } from '../model/plan/changes.ts';
+import type { Change, Model, ModelMachine, Plan } from '../model/plan/plan.ts';
+import { groupBy } from '../model/util/collections.ts';
 import { own } from '../model/value.ts';
 import { counted, listOf } from '../planner/words.ts';
 

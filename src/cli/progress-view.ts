@@ -1,5 +1,5 @@
 // Shows an operation's tasks as they change: a live line each on a terminal, and a new line each time elsewhere.
-import { compareTasks, type Task } from '../model/operation.ts';
+import { compareTasks, type Task } from '../model/api/operation.ts';
 import { coloursFor, elapsed, isTerminal, oneLine, paintState, tell } from './output.ts';
 
 export interface ProgressView {

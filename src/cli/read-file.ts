@@ -3,8 +3,8 @@ import { join } from 'node:path';
 import { setFlagsFromString } from 'node:v8';
 import { Disk } from '../formats/disk.ts';
 import { type Read, readBlueprint } from '../formats/read.ts';
+import type { Settings } from '../model/api/requests.ts';
 import { formatProblem, type Problem } from '../model/errors.ts';
-import type { Settings } from '../model/requests.ts';
 import { warn } from './output.ts';
 
 export interface ReadFlags {

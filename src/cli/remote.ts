@@ -1,7 +1,7 @@
 // A controller that BILLET_URL names.
 import { once } from 'node:events';
 import { connect, isIP, type Socket } from 'node:net';
-import { isLoopback } from '../model/access.ts';
+import { isLoopback } from '../model/api/access.ts';
 import { BilletError, errnoOf, messageOf } from '../model/errors.ts';
 
 const CONNECT_TIMEOUT = 10_000;

@@ -1,4 +1,4 @@
-import type { MachineStatus, Status, UnitStatus } from '../model/status.ts';
+import type { MachineStatus, Status, UnitStatus } from '../model/api/status.ts';
 import { type Colours, oneLine, paintState, table } from './output.ts';
 
 export function renderStatus(status: Status, colours: Colours): string {

@@ -1,8 +1,8 @@
 // Follows an operation to its end. The operation belongs to the controller, and goes on whatever happens here.
 import { setTimeout as sleep } from 'node:timers/promises';
+import { compareTasks, type Operation, type OperationEvent, type Task } from '../model/api/operation.ts';
+import type { Started } from '../model/api/requests.ts';
 import { BilletError } from '../model/errors.ts';
-import { compareTasks, type Operation, type OperationEvent, type Task } from '../model/operation.ts';
-import type { Started } from '../model/requests.ts';
 import { Disconnected, follow, runningController } from './client.ts';
 import type { OperationFlags } from './flags.ts';
 import { oneLine, print, printJson, tell, warn } from './output.ts';

@@ -1,10 +1,10 @@
 // After a restore, agents may know more than the store does. What they report is taken on, and never undone.
-import type { Application } from '../model/blueprint.ts';
+import type { Application } from '../model/blueprint/blueprint.ts';
 import { applicationOf, numberOf } from '../model/names.ts';
 import type { UnitReport } from '../model/unit.ts';
 import { own } from '../model/value.ts';
-import type { Draft } from '../store/draft.ts';
 import type { UnitRecord } from '../store/records.ts';
+import type { Draft } from '../store/state/transaction.ts';
 import { blueprintAt, freshUnit, recordOf } from './lookup.ts';
 import type { World } from './world.ts';
 

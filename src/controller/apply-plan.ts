@@ -1,11 +1,11 @@
 // Turns a plan into wanted state. The planner has decided everything already.
 import { createHash } from 'node:crypto';
+import type { Consent, Question } from '../model/api/requests.ts';
 import { applicationOf } from '../model/names.ts';
-import type { Change, Plan } from '../model/plan.ts';
-import type { Consent, Question } from '../model/requests.ts';
+import type { Change, Plan } from '../model/plan/plan.ts';
 import { canonical, same } from '../model/value.ts';
-import { Draft } from '../store/draft.ts';
 import type { DeploymentRecord } from '../store/records.ts';
+import { Draft } from '../store/state/transaction.ts';
 import { unwantedSubordinates } from './charms/subordinates.ts';
 import { freshUnit } from './lookup.ts';
 import { choosePorts } from './ports.ts';

@@ -1,11 +1,11 @@
 // A machine in a cloud costs money from the first request on, so what is asked for it is on record beforehand.
-import type { Location } from '../model/blueprint.ts';
-import { hasCloudCredentials } from '../model/credentials.ts';
+import type { Location } from '../model/blueprint/blueprint.ts';
 import { BilletError, isBilletError } from '../model/errors.ts';
+import { hasCloudCredentials } from '../model/machines/credentials.ts';
 import { same } from '../model/value.ts';
 import type { Provider } from '../providers/provider.ts';
-import type { Draft, View } from '../store/draft.ts';
 import type { AttemptRecord, MachineRecord } from '../store/records.ts';
+import type { Draft, View } from '../store/state/transaction.ts';
 import type { Deployment } from './deployment.ts';
 import { existing } from './lookup.ts';
 import { requestFor } from './machine-request.ts';

@@ -1,9 +1,9 @@
 // Compares each location with the records. It changes neither.
-import type { Finding } from '../model/audit.ts';
-import type { Location } from '../model/blueprint.ts';
-import type { Credentials } from '../model/credentials.ts';
+import type { Finding } from '../model/api/audit.ts';
+import type { Location } from '../model/blueprint/blueprint.ts';
 import { messageOf } from '../model/errors.ts';
-import type { Instance } from '../model/instance.ts';
+import type { Credentials } from '../model/machines/credentials.ts';
+import type { Instance } from '../model/machines/instance.ts';
 import { isContainer } from '../model/names.ts';
 import { canonical } from '../model/value.ts';
 import type { Inventory } from '../providers/provider.ts';

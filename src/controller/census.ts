@@ -1,4 +1,4 @@
-import { Groups } from '../store/groups.ts';
+import { Groups } from '../store/state/groups.ts';
 import type { Deployment } from './deployment.ts';
 import type { Progress } from './progress.ts';
 

@@ -1,5 +1,5 @@
 // Turns what happens in one deployment into events.
-import type { FeedEvent } from '../model/events.ts';
+import type { FeedEvent } from '../model/api/events.ts';
 import type { Write } from '../store/records.ts';
 import type { Deployment } from './deployment.ts';
 import { recordOf } from './lookup.ts';

@@ -1,13 +1,13 @@
 import { setMaxListeners } from 'node:events';
-import type { Credentials } from '../model/credentials.ts';
+import { compareTasks, type Operation, type OperationTree } from '../model/api/operation.ts';
+import type { DeploymentSummary } from '../model/api/status.ts';
 import { BilletError } from '../model/errors.ts';
+import type { Credentials } from '../model/machines/credentials.ts';
 import { compareIds } from '../model/names.ts';
-import { compareTasks, type Operation, type OperationTree } from '../model/operation.ts';
-import type { DeploymentSummary } from '../model/status.ts';
-import { LeaseLost } from '../store/leases.ts';
-import { Ledger } from '../store/ledger.ts';
 import type { Write } from '../store/records.ts';
+import { Ledger } from '../store/state/state-store.ts';
 import type { Store } from '../store/store.ts';
+import { LeaseLost } from '../store/tables/leases.ts';
 import { Deployment } from './deployment.ts';
 import type { Reader } from './jobs.ts';
 import { Tenancy } from './leases.ts';

@@ -2,8 +2,8 @@
 import { BilletError, isBilletError } from '../model/errors.ts';
 import { isContainer } from '../model/names.ts';
 import type { CloudCalls, Creation } from '../providers/provider.ts';
-import type { Draft } from '../store/draft.ts';
 import type { MachineRecord, Verdict } from '../store/records.ts';
+import type { Draft } from '../store/state/transaction.ts';
 import { beginAttempt, patchAttempt, releaseToken, requireCredentials, verifyAccount } from './attempts.ts';
 import type { Deployment } from './deployment.ts';
 import { existing, hostRecord } from './lookup.ts';

@@ -1,14 +1,15 @@
 // `deploy`: from a blueprint to wanted state, in one transaction.
-import type { Blueprint } from '../model/blueprint.ts';
-import { credentialsFor, hasCloudCredentials } from '../model/credentials.ts';
+
+import type { DeployOptions, DeployRequest, Question, Settings, Started } from '../model/api/requests.ts';
+import type { Blueprint } from '../model/blueprint/blueprint.ts';
+import { hashesIn } from '../model/blueprint/source.ts';
 import { BilletError } from '../model/errors.ts';
-import type { Plan } from '../model/plan.ts';
-import type { DeployOptions, DeployRequest, Question, Settings, Started } from '../model/requests.ts';
-import { hashesIn } from '../model/source.ts';
+import { credentialsFor, hasCloudCredentials } from '../model/machines/credentials.ts';
+import type { Plan } from '../model/plan/plan.ts';
 import { mapValues, same } from '../model/value.ts';
 import { plan as makePlan } from '../planner/plan.ts';
-import { Draft, type View } from '../store/draft.ts';
 import type { DeploymentRecord, SecretRecord } from '../store/records.ts';
+import { Draft, type View } from '../store/state/transaction.ts';
 import { applyPlan, questionFor, unlessAsking } from './apply-plan.ts';
 import { charmWarnings, checkCharms } from './charms/checks.ts';
 import type { Deployment } from './deployment.ts';

@@ -1,10 +1,10 @@
-import type { Credentials } from '../model/credentials.ts';
+import type { Credentials } from '../model/machines/credentials.ts';
 import { hostOf, isContainer } from '../model/names.ts';
 import { same } from '../model/value.ts';
 import type { Provider } from '../providers/provider.ts';
-import { CONTAINERS_ON, FAILING_MACHINES, UNITS_ON } from '../store/indexes.ts';
-import type { Ledger } from '../store/ledger.ts';
 import type { Write } from '../store/records.ts';
+import { CONTAINERS_ON, FAILING_MACHINES, UNITS_ON } from '../store/state/indexes.ts';
+import type { Ledger } from '../store/state/state-store.ts';
 import type { Link } from './dial.ts';
 import { isFirewallBehind, isFirewallNote, movesPorts, movesSsh } from './firewall.ts';
 import { Jobs } from './jobs.ts';

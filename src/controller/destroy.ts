@@ -1,6 +1,6 @@
-import type { Change } from '../model/plan.ts';
-import type { DestroyRequest, Question, Started } from '../model/requests.ts';
-import type { Draft } from '../store/draft.ts';
+import type { DestroyRequest, Question, Started } from '../model/api/requests.ts';
+import type { Change } from '../model/plan/plan.ts';
+import type { Draft } from '../store/state/transaction.ts';
 import { questionFor, releaseMachine, removeUnits, unlessAsking } from './apply-plan.ts';
 import type { Deployment } from './deployment.ts';
 import { existing, modelOf } from './lookup.ts';

@@ -1,4 +1,4 @@
-import type { ApplicationDetail, UnitDetail } from '../model/details.ts';
+import type { ApplicationDetail, UnitDetail } from '../model/api/details.ts';
 import { BilletError } from '../model/errors.ts';
 import { mapValues } from '../model/value.ts';
 import { describeActions } from './charms/actions.ts';

@@ -1,9 +1,10 @@
 // Adding to a live deployment and taking from it, on request or by the controller's own decision.
+
+import type { Consent, EditRequest, Question, Started } from '../model/api/requests.ts';
 import { isBilletError } from '../model/errors.ts';
-import type { Edit, Plan } from '../model/plan.ts';
-import type { Consent, EditRequest, Question, Started } from '../model/requests.ts';
+import type { Edit, Plan } from '../model/plan/plan.ts';
 import { planEdit } from '../planner/edit.ts';
-import type { Draft, View } from '../store/draft.ts';
+import type { Draft, View } from '../store/state/transaction.ts';
 import { applyPlan, questionFor, unlessAsking } from './apply-plan.ts';
 import { checkSubordinates } from './charms/checks.ts';
 import { stirredCharms } from './charms/outcome.ts';

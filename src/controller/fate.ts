@@ -1,8 +1,8 @@
 // Machines that were deleted behind billet's back.
 import { hostOf } from '../model/names.ts';
-import type { Model } from '../model/plan.ts';
-import type { Draft, View } from '../store/draft.ts';
+import type { Model } from '../model/plan/plan.ts';
 import type { MachineRecord } from '../store/records.ts';
+import type { Draft, View } from '../store/state/transaction.ts';
 import { releaseMachine, removeUnits } from './apply-plan.ts';
 import { verifyAccount } from './attempts.ts';
 import type { Deployment } from './deployment.ts';

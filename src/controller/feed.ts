@@ -1,4 +1,4 @@
-import type { FeedEvent, StreamEvent } from '../model/events.ts';
+import type { FeedEvent, StreamEvent } from '../model/api/events.ts';
 import { tellChanges } from './changes.ts';
 import type { Controller } from './controller.ts';
 

@@ -1,8 +1,8 @@
 // Keeps a cloud machine's firewall in step with the ports that its units expose, and with the location's `ssh-from`.
 import { messageOf } from '../model/errors.ts';
 import { same } from '../model/value.ts';
-import type { Ledger } from '../store/ledger.ts';
 import type { MachineRecord, Write } from '../store/records.ts';
+import type { Ledger } from '../store/state/state-store.ts';
 import { isPassing, patchAttempt, sshFromOf, verifyAccount } from './attempts.ts';
 import type { Deployment } from './deployment.ts';
 import { applicationFor, recordOf } from './lookup.ts';

@@ -1,8 +1,8 @@
 // Puts a Node and the agent's program on a machine that may have nothing but a shell.
 import { Readable } from 'node:stream';
-import type { Location } from '../model/blueprint.ts';
+import type { Location } from '../model/blueprint/blueprint.ts';
 import { BilletError, messageOf } from '../model/errors.ts';
-import type { Instance } from '../model/instance.ts';
+import type { Instance } from '../model/machines/instance.ts';
 import type { Channel, Provider } from '../providers/provider.ts';
 import { answerOf, script } from '../providers/script.ts';
 import type { Runtime, World } from './world.ts';

@@ -1,10 +1,10 @@
+import type { OperationEvent } from '../model/api/operation.ts';
+import type { Job, JobRequest, Started } from '../model/api/requests.ts';
 import { BilletError, messageOf } from '../model/errors.ts';
-import type { OperationEvent } from '../model/operation.ts';
-import type { Job, JobRequest, Started } from '../model/requests.ts';
 import { own } from '../model/value.ts';
 import type { ControllerCalls, JobResult } from '../protocol/messages.ts';
-import type { View } from '../store/draft.ts';
 import type { UnitRecord } from '../store/records.ts';
+import type { View } from '../store/state/transaction.ts';
 import type { Deployment } from './deployment.ts';
 import { applicationFor, changeable, targetUnits } from './lookup.ts';
 import { endOperation, openOperation, putTask } from './operations.ts';

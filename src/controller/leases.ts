@@ -1,9 +1,9 @@
 // One controller's part in a shared store: it shows that it lives, evicts those that do not, and takes what they had.
 import { setMaxListeners } from 'node:events';
-import type { ControllerInfo } from '../model/requests.ts';
-import { isOpenTo, type Lease, LeaseLost, type Member, type Roll } from '../store/leases.ts';
+import type { ControllerInfo } from '../model/api/requests.ts';
 import type { Write } from '../store/records.ts';
 import { CommitInDoubt, type Store } from '../store/store.ts';
+import { isOpenTo, type Lease, LeaseLost, type Member, type Roll } from '../store/tables/leases.ts';
 import { Loops } from './loops.ts';
 import type { Seat, World } from './world.ts';
 

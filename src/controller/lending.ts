@@ -1,7 +1,7 @@
 // Which credentials a deployment keeps. Any command offers those of its shell, which may be for another account.
-import type { Location } from '../model/blueprint.ts';
-import { type Credentials, hasCloudCredentials, splitCredentials } from '../model/credentials.ts';
+import type { Location } from '../model/blueprint/blueprint.ts';
 import { isBilletError } from '../model/errors.ts';
+import { type Credentials, hasCloudCredentials, splitCredentials } from '../model/machines/credentials.ts';
 import { same } from '../model/value.ts';
 import type { MachineRecord } from '../store/records.ts';
 import type { Deployment } from './deployment.ts';

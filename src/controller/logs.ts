@@ -1,5 +1,5 @@
+import type { LogLines } from '../model/api/requests.ts';
 import { messageOf } from '../model/errors.ts';
-import type { LogLines } from '../model/requests.ts';
 import type { Value } from '../model/value.ts';
 import type { Deployment } from './deployment.ts';
 import { existing, isTarget, recordOf, targetUnits } from './lookup.ts';

@@ -1,14 +1,14 @@
 // Questions about one deployment's records.
-import type { Application, Blueprint } from '../model/blueprint.ts';
+import type { Application, Blueprint } from '../model/blueprint/blueprint.ts';
 import { BilletError } from '../model/errors.ts';
 import { applicationOf, compareIds, hostOf, isContainer } from '../model/names.ts';
-import { emptyModel, type Model } from '../model/plan.ts';
+import { emptyModel, type Model } from '../model/plan/plan.ts';
 import type { UnitIdentity } from '../model/unit.ts';
 import { own } from '../model/value.ts';
-import type { View } from '../store/draft.ts';
-import { type Index, UNITS_OF, UNITS_ON } from '../store/indexes.ts';
-import type { Ledger } from '../store/ledger.ts';
 import type { DeploymentRecord, MachineRecord, UnitRecord } from '../store/records.ts';
+import { type Index, UNITS_OF, UNITS_ON } from '../store/state/indexes.ts';
+import type { Ledger } from '../store/state/state-store.ts';
+import type { View } from '../store/state/transaction.ts';
 
 export function recordOf(view: View): DeploymentRecord | undefined {
   return view.find('deployments', () => true);

@@ -1,7 +1,7 @@
-import type { Instance } from '../model/instance.ts';
+import type { Instance } from '../model/machines/instance.ts';
 import type { Attempt, MachineRequest } from '../providers/provider.ts';
-import type { Ledger } from '../store/ledger.ts';
 import type { AttemptRecord, MachineRecord } from '../store/records.ts';
+import type { Ledger } from '../store/state/state-store.ts';
 import type { Deployment } from './deployment.ts';
 import { hostRecord } from './lookup.ts';
 

@@ -1,6 +1,6 @@
 // Tells each host about the others, so that its units can reach the containers on them.
 import { messageOf } from '../model/errors.ts';
-import type { Instance } from '../model/instance.ts';
+import type { Instance } from '../model/machines/instance.ts';
 import { compareIds, hostOf, isContainer } from '../model/names.ts';
 import { same } from '../model/value.ts';
 import type { NetworkRequest } from '../providers/provider.ts';

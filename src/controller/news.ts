@@ -2,8 +2,8 @@
 import { applicationOf } from '../model/names.ts';
 import type { UnitEvent } from '../model/unit.ts';
 import type { UnitNews } from '../protocol/messages.ts';
-import type { Draft } from '../store/draft.ts';
 import type { UnitRecord } from '../store/records.ts';
+import type { Draft } from '../store/state/transaction.ts';
 import { adopt } from './adopt.ts';
 import { recordHoldings } from './charms/holdings.ts';
 import { machineOf, recordOf } from './lookup.ts';

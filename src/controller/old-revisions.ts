@@ -1,7 +1,7 @@
 // A deployment's revisions are all in memory, so their number has a limit.
-import { hashesIn } from '../model/source.ts';
-import type { Draft } from '../store/draft.ts';
+import { hashesIn } from '../model/blueprint/source.ts';
 import type { DeploymentRecord, RevisionRecord } from '../store/records.ts';
+import type { Draft } from '../store/state/transaction.ts';
 
 const REVISIONS_KEPT = 100;
 

@@ -1,8 +1,8 @@
 // Writing operations and their tasks.
-import type { Operation, Outcome, Task } from '../model/operation.ts';
-import type { Draft, View } from '../store/draft.ts';
-import { TASKS_OF } from '../store/indexes.ts';
+import type { Operation, Outcome, Task } from '../model/api/operation.ts';
 import type { OperationRecord } from '../store/records.ts';
+import { TASKS_OF } from '../store/state/indexes.ts';
+import type { Draft, View } from '../store/state/transaction.ts';
 import type { Deployment } from './deployment.ts';
 import type { World } from './world.ts';
 

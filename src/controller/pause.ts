@@ -1,8 +1,9 @@
 // While a deployment is paused its services are kept running, and everything else waits.
+
+import type { Started } from '../model/api/requests.ts';
 import { messageOf } from '../model/errors.ts';
-import type { Started } from '../model/requests.ts';
-import type { Draft } from '../store/draft.ts';
 import type { OperationRecord } from '../store/records.ts';
+import type { Draft } from '../store/state/transaction.ts';
 import { questionFor } from './apply-plan.ts';
 import { enact, planFor, retryFailures, supplyForDeploy } from './deploy.ts';
 import type { Deployment } from './deployment.ts';

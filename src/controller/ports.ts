@@ -1,11 +1,11 @@
 // A port written as `8080+` is the first number from there that no other unit on the host has, and nothing listens on.
-import type { Definition } from '../model/blueprint.ts';
+import type { Definition } from '../model/blueprint/blueprint.ts';
+import { MAX_PORT, type Port, type Ports } from '../model/blueprint/workload.ts';
 import { BilletError } from '../model/errors.ts';
 import { applicationOf } from '../model/names.ts';
 import { mapValues, own } from '../model/value.ts';
-import { MAX_PORT, type Port, type Ports } from '../model/workload.ts';
-import type { Draft } from '../store/draft.ts';
 import type { UnitRecord } from '../store/records.ts';
+import type { Draft } from '../store/state/transaction.ts';
 import { applicationAt, applicationFor, recordOf } from './lookup.ts';
 
 /** With the lowest number in it, a choice holds until that changes, and is still there after a rollback. */

@@ -1,10 +1,11 @@
 // `plan`: what a deploy would change, how each application would differ, and which units would restart.
+
+import type { DeployRequest, PlanAnswer } from '../model/api/requests.ts';
 import { applicationOf } from '../model/names.ts';
-import type { DeployRequest, PlanAnswer } from '../model/requests.ts';
 import { own } from '../model/value.ts';
 import { diffApplications } from '../planner/diff.ts';
-import { Draft } from '../store/draft.ts';
 import type { UnitRecord } from '../store/records.ts';
+import { Draft } from '../store/state/transaction.ts';
 import { checkIdentity, planDeploy, recordDeploy, supplyForDeploy } from './deploy.ts';
 import type { Deployment } from './deployment.ts';
 import { byId, machineOf, modelOf, recordOf } from './lookup.ts';

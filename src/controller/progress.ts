@@ -1,9 +1,10 @@
 // How far a machine or a unit is from what is wanted of it. Status and operations both read this.
+
+import type { Task } from '../model/api/operation.ts';
+import type { MachineState, UnitState } from '../model/api/status.ts';
 import { applicationOf } from '../model/names.ts';
-import type { Task } from '../model/operation.ts';
-import type { MachineState, UnitState } from '../model/status.ts';
-import type { View } from '../store/draft.ts';
 import type { MachineRecord, UnitRecord } from '../store/records.ts';
+import type { View } from '../store/state/transaction.ts';
 import type { Deployment } from './deployment.ts';
 import { isFirewallBehind } from './firewall.ts';
 import { hostRecord, machineOf, predecessorOf } from './lookup.ts';

@@ -1,13 +1,13 @@
 // Deletion protection. It is recorded on the application, so it does not depend on the revision that a unit runs.
-import type { Blueprint } from '../model/blueprint.ts';
+import type { Blueprint } from '../model/blueprint/blueprint.ts';
 import { BilletError } from '../model/errors.ts';
-import type { HostOffer } from '../model/hosts.ts';
+import type { HostOffer } from '../model/machines/hosts.ts';
 import { applicationOf, compareIds } from '../model/names.ts';
-import type { Plan } from '../model/plan.ts';
+import type { Plan } from '../model/plan/plan.ts';
 import { own } from '../model/value.ts';
-import type { Draft, View } from '../store/draft.ts';
-import { SUBORDINATES_OF } from '../store/indexes.ts';
 import type { UnitRecord } from '../store/records.ts';
+import { SUBORDINATES_OF } from '../store/state/indexes.ts';
+import type { Draft, View } from '../store/state/transaction.ts';
 
 /** Refuses a change that needs `--delete-data`. */
 export class ProtectedError extends BilletError {

@@ -1,6 +1,6 @@
 // Replaces a unit that stays failed or lost, in its slot, where its application asks for that.
 import { applicationOf, hostOf } from '../model/names.ts';
-import type { Edit } from '../model/plan.ts';
+import type { Edit } from '../model/plan/plan.ts';
 import type { UnitRecord } from '../store/records.ts';
 import type { Deployment } from './deployment.ts';
 import { recordEdit, supplyForEdit } from './edit.ts';

@@ -1,6 +1,7 @@
 // Takes the units of a lost machine out of their consumers' lists, but not hastily.
-import { TROUBLED_MACHINES, those } from '../store/indexes.ts';
+
 import type { MachineRecord } from '../store/records.ts';
+import { TROUBLED_MACHINES, those } from '../store/state/indexes.ts';
 import type { Deployment } from './deployment.ts';
 import { hostRecord } from './lookup.ts';
 import { withdraw } from './news.ts';

@@ -1,12 +1,12 @@
 // Takes a machine from a record to a connected agent, and from `releasing` to gone.
 import { BilletError, messageOf } from '../model/errors.ts';
-import type { Instance } from '../model/instance.ts';
+import type { Instance } from '../model/machines/instance.ts';
 import { isContainer } from '../model/names.ts';
 import { versionOf } from '../model/unit.ts';
 import type { ControllerCalls } from '../protocol/messages.ts';
 import type { Handlers } from '../protocol/peer.ts';
-import type { Draft } from '../store/draft.ts';
 import type { MachineRecord } from '../store/records.ts';
+import type { Draft } from '../store/state/transaction.ts';
 import { isPassing, releaseToken } from './attempts.ts';
 import { createMachine } from './create-machine.ts';
 import type { Connection, Deployment } from './deployment.ts';

@@ -1,9 +1,10 @@
 // An operation does no work. It watches its machines and units, keeps their tasks, and ends once they have settled.
+
+import { compareTasks } from '../model/api/operation.ts';
 import { applicationOf } from '../model/names.ts';
-import { compareTasks } from '../model/operation.ts';
-import type { Draft } from '../store/draft.ts';
-import { those } from '../store/indexes.ts';
 import type { OperationRecord } from '../store/records.ts';
+import { those } from '../store/state/indexes.ts';
+import type { Draft } from '../store/state/transaction.ts';
 import { waitingCharms } from './charms/outcome.ts';
 import { reconcileCharms } from './charms/reconcile-charms.ts';
 import type { Deployment } from './deployment.ts';

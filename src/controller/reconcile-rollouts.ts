@@ -1,4 +1,4 @@
-import type { Draft } from '../store/draft.ts';
+import type { Draft } from '../store/state/transaction.ts';
 import type { Deployment } from './deployment.ts';
 import { recordOf } from './lookup.ts';
 import { judgeTrial } from './rollout/trial.ts';

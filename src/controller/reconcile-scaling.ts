@@ -1,6 +1,6 @@
 // Adds or removes one unit at a time, by the mean of a metric over an application's ready units.
-import type { Application } from '../model/blueprint.ts';
-import type { Scale } from '../model/policies.ts';
+import type { Application } from '../model/blueprint/blueprint.ts';
+import type { Scale } from '../model/blueprint/policies.ts';
 import { own } from '../model/value.ts';
 import type { Deployment } from './deployment.ts';
 import { recordEdit, supplyForEdit } from './edit.ts';

@@ -1,6 +1,7 @@
 // Keeps a unit's agent told of what is wanted, and has it remove a unit that no longer is.
+
+import { hashesIn } from '../model/blueprint/source.ts';
 import { messageOf } from '../model/errors.ts';
-import { hashesIn } from '../model/source.ts';
 import { type Orders, versionOf } from '../model/unit.ts';
 import type { UnitRecord } from '../store/records.ts';
 import type { Connection, Deployment } from './deployment.ts';

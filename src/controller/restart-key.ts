@@ -1,6 +1,6 @@
-import { type Reference, type Resource, reachableFrom } from '../model/catalog.ts';
+import { UNIT_TYPE } from '../model/blueprint/workload.ts';
+import { type Reference, type Resource, reachableFrom } from '../model/catalog/catalog.ts';
 import type { UnitSpec } from '../model/unit.ts';
-import { UNIT_TYPE } from '../model/workload.ts';
 
 /**
  * The parts of a spec whose change may restart its service, so that the controller knows beforehand whether a unit

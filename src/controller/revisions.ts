@@ -1,9 +1,10 @@
 // `history` and `rollback`. A revision holds its blueprint, inputs and files, so neither needs the original files.
+
+import type { Question, RevisionSummary, RollbackRequest, Started } from '../model/api/requests.ts';
 import { BilletError } from '../model/errors.ts';
-import type { Question, RevisionSummary, RollbackRequest, Started } from '../model/requests.ts';
 import { own, same } from '../model/value.ts';
-import type { View } from '../store/draft.ts';
 import type { DeploymentRecord } from '../store/records.ts';
+import type { View } from '../store/state/transaction.ts';
 import { questionFor, unlessAsking } from './apply-plan.ts';
 import { checkCharms } from './charms/checks.ts';
 import { planFor, revisionFor, submit, supplyForDeploy } from './deploy.ts';

@@ -1,10 +1,10 @@
 // Secret inputs: kept sealed, named by version, and opened only to be put into a unit's spec.
-import type { Blueprint } from '../model/blueprint.ts';
+import type { Blueprint } from '../model/blueprint/blueprint.ts';
 import { BilletError } from '../model/errors.ts';
-import { Mask } from '../model/mask.ts';
+import { Mask } from '../model/util/mask.ts';
 import { canonical, mapValues, own } from '../model/value.ts';
-import type { View } from '../store/draft.ts';
 import type { SecretRecord, UnitRecord } from '../store/records.ts';
+import type { View } from '../store/state/transaction.ts';
 import type { Vault, World } from './world.ts';
 
 const GENERATED_BYTES = 16;

@@ -1,4 +1,4 @@
-import type { ServicesRequest, Started } from '../model/requests.ts';
+import type { ServicesRequest, Started } from '../model/api/requests.ts';
 import type { Deployment } from './deployment.ts';
 import { changeable, targetUnits } from './lookup.ts';
 import { isListable } from './news.ts';

@@ -1,7 +1,7 @@
+import type { MachineState, UnitState } from '../model/api/status.ts';
 import { applicationOf, hostOf, isContainer } from '../model/names.ts';
-import type { MachineState, UnitState } from '../model/status.ts';
-import { FAILING_MACHINES } from '../store/indexes.ts';
 import type { MachineRecord, UnitRecord, Write } from '../store/records.ts';
+import { FAILING_MACHINES } from '../store/state/indexes.ts';
 import { Census, type Population, type Trait } from './census.ts';
 import type { Deployment } from './deployment.ts';
 import { movesPorts } from './firewall.ts';

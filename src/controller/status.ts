@@ -1,6 +1,6 @@
-import type { StatusHead } from '../model/events.ts';
+import type { StatusHead } from '../model/api/events.ts';
+import type { DeploymentState, MachineStatus, Status, UnitStatus } from '../model/api/status.ts';
 import { applicationOf, isContainer } from '../model/names.ts';
-import type { DeploymentState, MachineStatus, Status, UnitStatus } from '../model/status.ts';
 import type { MachineRecord, UnitRecord } from '../store/records.ts';
 import type { Deployment } from './deployment.ts';
 import { applicationFor, byId, existing, identityOf, machineOf } from './lookup.ts';

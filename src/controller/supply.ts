@@ -1,11 +1,11 @@
 // What a location has to offer a plan, and how far a deployment's location may change.
-import type { Location } from '../model/blueprint.ts';
+import type { Location } from '../model/blueprint/blueprint.ts';
 import { BilletError } from '../model/errors.ts';
-import { type HostOffer, type ListedHost, listedHosts } from '../model/hosts.ts';
-import type { Plan } from '../model/plan.ts';
+import { type HostOffer, type ListedHost, listedHosts } from '../model/machines/hosts.ts';
+import type { Plan } from '../model/plan/plan.ts';
 import { same } from '../model/value.ts';
 import type { Supply } from '../planner/allot.ts';
-import type { View } from '../store/draft.ts';
+import type { View } from '../store/state/transaction.ts';
 import type { Deployment } from './deployment.ts';
 import { recordOf } from './lookup.ts';
 

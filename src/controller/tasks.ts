@@ -1,10 +1,11 @@
 // An operation has a task for each machine and unit that it has had to wait for.
-import { splitEndpoint } from '../model/blueprint.ts';
+
+import { MAX_STEPS, type Task } from '../model/api/operation.ts';
+import { splitEndpoint } from '../model/blueprint/blueprint.ts';
 import { applicationOf } from '../model/names.ts';
-import { MAX_STEPS, type Task } from '../model/operation.ts';
-import type { Draft } from '../store/draft.ts';
-import { TASKS_OF } from '../store/indexes.ts';
 import type { OperationRecord } from '../store/records.ts';
+import { TASKS_OF } from '../store/state/indexes.ts';
+import type { Draft } from '../store/state/transaction.ts';
 import type { Trait } from './census.ts';
 import { wantedCharm } from './charms/links.ts';
 import type { Deployment } from './deployment.ts';

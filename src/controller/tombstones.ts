@@ -1,11 +1,11 @@
 // Dead tokens, of machines that were given up on or whose requests may arrive late. What turns up with one is released.
-import type { Location } from '../model/blueprint.ts';
+import type { Location } from '../model/blueprint/blueprint.ts';
 import { messageOf } from '../model/errors.ts';
-import { listedHosts } from '../model/hosts.ts';
+import { listedHosts } from '../model/machines/hosts.ts';
 import { hostOf, isContainer } from '../model/names.ts';
-import type { Draft } from '../store/draft.ts';
-import { CONTAINERS_ON, UNITS_ON } from '../store/indexes.ts';
 import type { MachineRecord, TombstoneRecord } from '../store/records.ts';
+import { CONTAINERS_ON, UNITS_ON } from '../store/state/indexes.ts';
+import type { Draft } from '../store/state/transaction.ts';
 import { isFleetShared, isInDoubt, verifyAccount } from './attempts.ts';
 import type { Deployment } from './deployment.ts';
 import { existing } from './lookup.ts';

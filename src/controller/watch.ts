@@ -1,6 +1,6 @@
+import type { OperationEvent } from '../model/api/operation.ts';
 import { BilletError, messageOf } from '../model/errors.ts';
-import type { OperationEvent } from '../model/operation.ts';
-import { TASKS_OF } from '../store/indexes.ts';
+import { TASKS_OF } from '../store/state/indexes.ts';
 import type { Deployment } from './deployment.ts';
 import type { Reader } from './jobs.ts';
 import { publicOperation } from './operations.ts';

@@ -1,9 +1,9 @@
-import type { Instance } from '../model/instance.ts';
+import type { Instance } from '../model/machines/instance.ts';
 import { applicationOf } from '../model/names.ts';
 import type { Orders } from '../model/unit.ts';
 import { same } from '../model/value.ts';
-import type { Ledger } from '../store/ledger.ts';
 import type { ApplicationRecord, DeploymentRecord, MachineRecord, UnitRecord, Write } from '../store/records.ts';
+import type { Ledger } from '../store/state/state-store.ts';
 import { applicationFor, identityOf, machineOf, recordOf } from './lookup.ts';
 import { hasStarted, mayRestart, Renderer, type Rendering } from './render.ts';
 import { gateOf } from './rollout/gates.ts';

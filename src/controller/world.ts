@@ -1,6 +1,6 @@
 import type { Readable } from 'node:stream';
-import type { Location } from '../model/blueprint.ts';
-import type { Build } from '../model/build.ts';
+import type { Build } from '../model/api/build.ts';
+import type { Location } from '../model/blueprint/blueprint.ts';
 import type { OpenProvider } from '../providers/provider.ts';
 import type { Store } from '../store/store.ts';
 

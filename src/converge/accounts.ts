@@ -1,7 +1,7 @@
-import type { Reference } from '../model/catalog.ts';
+import type { Command } from '../model/blueprint/workload.ts';
+import type { Reference } from '../model/catalog/catalog.ts';
 import { BilletError } from '../model/errors.ts';
-import type { Command } from '../model/workload.ts';
-import { argvOf, type RunResult, run } from '../system/run.ts';
+import { argvOf, type RunResult, run } from '../system/processes/run.ts';
 import { refuse } from './attributes.ts';
 import { commandFailure, needRoot, TOOL_ENV } from './commands.ts';
 import type { Host } from './host.ts';

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { type RunResult, run } from '../system/run.ts';
+import { type RunResult, run } from '../system/processes/run.ts';
 import { commandFailure, TOOL_ENV } from './commands.ts';
 import type { Host } from './host.ts';
 import type { Visit } from './visit.ts';

@@ -1,8 +1,13 @@
-import type { Resource } from '../model/catalog.ts';
+import type { Command } from '../model/blueprint/workload.ts';
+import type { Resource } from '../model/catalog/catalog.ts';
+import {
+  type AttributeKind,
+  kindOf,
+  type RESOURCE_TYPES,
+  type ResourceSchema,
+} from '../model/catalog/resource-types.ts';
 import { BilletError } from '../model/errors.ts';
-import { type AttributeKind, kindOf, type RESOURCE_TYPES, type ResourceSchema } from '../model/resource-types.ts';
 import type { Value } from '../model/value.ts';
-import type { Command } from '../model/workload.ts';
 
 interface Kinds {
   text: string;

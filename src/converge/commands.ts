@@ -1,9 +1,9 @@
 import { accessSync, constants, statSync } from 'node:fs';
 import { resolve } from 'node:path';
+import type { Command } from '../model/blueprint/workload.ts';
 import { BilletError } from '../model/errors.ts';
-import type { Command } from '../model/workload.ts';
-import { describeEnd, type RunResult } from '../system/run.ts';
-import { isRoot, SYSTEM_PATH } from '../system/users.ts';
+import { describeEnd, type RunResult } from '../system/processes/run.ts';
+import { isRoot, SYSTEM_PATH } from '../system/processes/users.ts';
 import type { Host } from './host.ts';
 
 /** For the system's own tools, whose answers are read. */

@@ -1,4 +1,4 @@
-import type { Catalog } from '../model/catalog.ts';
+import type { Catalog } from '../model/catalog/catalog.ts';
 import { buildGraph } from './graph.ts';
 import { Host, type HostOptions } from './host.ts';
 import { orderOf } from './order.ts';

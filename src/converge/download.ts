@@ -2,7 +2,7 @@ import { createWriteStream, existsSync, mkdirSync, renameSync, rmSync } from 'no
 import type { IncomingMessage } from 'node:http';
 import { join } from 'node:path';
 import { BilletError, messageOf } from '../model/errors.ts';
-import { StateFile, syncPath } from '../system/files.ts';
+import { StateFile, syncPath } from '../system/files/files.ts';
 import { refuse } from './attributes.ts';
 import { contentOf, digestOf } from './disk/content.ts';
 import type { Host } from './host.ts';

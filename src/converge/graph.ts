@@ -1,6 +1,6 @@
-import type { Catalog, Reference, Resource } from '../model/catalog.ts';
+import type { Catalog, Reference, Resource } from '../model/catalog/catalog.ts';
+import { schemaOf } from '../model/catalog/resource-types.ts';
 import { BilletError, isBilletError, type Problem } from '../model/errors.ts';
-import { schemaOf } from '../model/resource-types.ts';
 import { own } from '../model/value.ts';
 import { readAttributes, refuse } from './attributes.ts';
 import type { Host } from './host.ts';

@@ -1,7 +1,7 @@
 import { resolve } from 'node:path';
 import { setImmediate } from 'node:timers/promises';
-import type { Mask } from '../model/mask.ts';
-import type { Command } from '../model/workload.ts';
+import type { Command } from '../model/blueprint/workload.ts';
+import type { Mask } from '../model/util/mask.ts';
 import { refuse } from './attributes.ts';
 import { PrivateFiles } from './disk/private-files.ts';
 import { Unsynced } from './disk/unsynced.ts';

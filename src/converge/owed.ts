@@ -2,7 +2,7 @@ import { appendFileSync, closeSync, fdatasync, mkdirSync, openSync, readFileSync
 import { dirname, join } from 'node:path';
 import { promisify } from 'node:util';
 import { BilletError, errnoOf } from '../model/errors.ts';
-import { replaceFile, syncPath } from '../system/files.ts';
+import { replaceFile, syncPath } from '../system/files/files.ts';
 import { explain } from './disk/errors.ts';
 
 const FORMAT = 1;

@@ -1,5 +1,5 @@
 // For paths that are already absolute and plain. node:path would check that again, letter by letter.
-import type { Reference } from '../model/catalog.ts';
+import type { Reference } from '../model/catalog/catalog.ts';
 import type { Has } from './resource-type.ts';
 
 export function folderOf(path: string): string {

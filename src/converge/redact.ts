@@ -1,4 +1,4 @@
-import type { Resource } from '../model/catalog.ts';
+import type { Resource } from '../model/catalog/catalog.ts';
 import { mapValues, type Value } from '../model/value.ts';
 import { formatSource, isUrl } from './download.ts';
 import type { ResourceResult } from './report.ts';

@@ -1,5 +1,5 @@
-import type { Reference } from '../model/catalog.ts';
-import { capitalizeSegments } from '../model/catalog.ts';
+import type { Reference } from '../model/catalog/catalog.ts';
+import { capitalizeSegments } from '../model/catalog/catalog.ts';
 import type { Position } from '../model/errors.ts';
 import type { Value } from '../model/value.ts';
 

@@ -1,4 +1,4 @@
-import type { Reference } from '../model/catalog.ts';
+import type { Reference } from '../model/catalog/catalog.ts';
 import type { Host } from './host.ts';
 import type { Visit } from './visit.ts';
 

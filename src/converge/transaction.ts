@@ -1,4 +1,4 @@
-import type { Reference, Resource } from '../model/catalog.ts';
+import type { Reference, Resource } from '../model/catalog/catalog.ts';
 import { type Node, receiversOf, type Work } from './graph.ts';
 import type { Host } from './host.ts';
 import type { OwedRefreshes } from './owed.ts';

@@ -1,8 +1,8 @@
-import type { Resource } from '../model/catalog.ts';
+import type { Command } from '../model/blueprint/workload.ts';
+import type { Resource } from '../model/catalog/catalog.ts';
 import { isBilletError, messageOf } from '../model/errors.ts';
 import type { Value } from '../model/value.ts';
-import type { Command } from '../model/workload.ts';
-import { type RunOptions, type RunResult, run } from '../system/run.ts';
+import { type RunOptions, type RunResult, run } from '../system/processes/run.ts';
 import type { Host } from './host.ts';
 import { redactResult } from './redact.ts';
 import type { Change, GuardResult, RefreshResult, ResourceResult } from './report.ts';

@@ -2,8 +2,8 @@ import { createHash } from 'node:crypto';
 import { closeSync, lstatSync, openSync, readdirSync, readlinkSync, readSync, type Stats, statSync } from 'node:fs';
 import { basename, join, resolve } from 'node:path';
 import { getSystemErrorMap } from 'node:util';
+import type { Source, SourceFile, SourceFolder } from '../model/blueprint/source.ts';
 import { BilletError, errnoOf } from '../model/errors.ts';
-import type { Source, SourceFile, SourceFolder } from '../model/source.ts';
 import type { Files } from './files.ts';
 import { MAX_FILE_BYTES, MAX_SOURCE_FILES, mebibytes } from './limits.ts';
 

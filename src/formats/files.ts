@@ -1,6 +1,6 @@
 import { dirname, isAbsolute, join } from 'node:path';
+import type { Source } from '../model/blueprint/source.ts';
 import { BilletError } from '../model/errors.ts';
-import type { Source } from '../model/source.ts';
 import type { Problems } from './problems.ts';
 import type { Node, Place } from './yaml/node.ts';
 import { parseYaml } from './yaml/parse.ts';

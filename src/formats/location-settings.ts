@@ -2,9 +2,9 @@
 import { isIP } from 'node:net';
 import { resolve } from 'node:path';
 import * as z from 'zod';
-import { readDuration } from '../model/duration.ts';
+import { MAX_PORT } from '../model/blueprint/workload.ts';
+import { readDuration } from '../model/util/duration.ts';
 import { isRecord, mapValues, type Value } from '../model/value.ts';
-import { MAX_PORT } from '../model/workload.ts';
 import { pathFrom } from './files.ts';
 import { type Problems, quote } from './problems.ts';
 import { check, either, keys, scalar } from './yaml/check.ts';

@@ -1,8 +1,8 @@
 // Where machines come from: a short form, or a mapping with a type and that provider's settings.
-import type { Location } from '../model/blueprint.ts';
+import type { Location } from '../model/blueprint/blueprint.ts';
+import { MAX_PORT } from '../model/blueprint/workload.ts';
 import { BilletError } from '../model/errors.ts';
 import { own } from '../model/value.ts';
-import { MAX_PORT } from '../model/workload.ts';
 import { type Files, readYaml } from './files.ts';
 import { EC2_REGION, readEc2, readOpenStack, readRuntime, readSsh, type Settings } from './location-settings.ts';
 import { type Problems, quote } from './problems.ts';

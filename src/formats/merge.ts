@@ -1,5 +1,5 @@
 // Lays one tree over another: an overlay over a file, an application over its recipe.
-import { splitEndpoint } from '../model/blueprint.ts';
+import { splitEndpoint } from '../model/blueprint/blueprint.ts';
 import {
   type Entry,
   entriesOf,

@@ -1,4 +1,4 @@
-import { splitEndpoint } from '../model/blueprint.ts';
+import { splitEndpoint } from '../model/blueprint/blueprint.ts';
 import { type Problems, quote } from './problems.ts';
 import { unknown } from './suggest.ts';
 import { type Node, positionOf, textOf } from './yaml/node.ts';

@@ -1,8 +1,8 @@
 // Reads `to` and `constraints`, and checks placements against the rest of the file, for every format.
-import type { Application, Blueprint, Placement } from '../model/blueprint.ts';
-import { parseConstraints } from '../model/constraints.ts';
-import { containerType, formatPlacement, parsePlacement } from '../model/placement.ts';
-import { MAX_UNITS } from '../model/plan.ts';
+import type { Application, Blueprint, Placement } from '../model/blueprint/blueprint.ts';
+import { containerType, formatPlacement, parsePlacement } from '../model/blueprint/placement.ts';
+import { parseConstraints } from '../model/machines/constraints.ts';
+import { MAX_UNITS } from '../model/plan/plan.ts';
 import { type Edge, reportCycles } from './cycles.ts';
 import { type Problems, quote } from './problems.ts';
 import { unknown } from './suggest.ts';

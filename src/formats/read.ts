@@ -1,9 +1,9 @@
 // From a file in any format, with its overlays and inputs, to a Blueprint.
 import { join } from 'node:path';
-import type { Blueprint } from '../model/blueprint.ts';
+import type { Settings } from '../model/api/requests.ts';
+import type { Blueprint } from '../model/blueprint/blueprint.ts';
 import { BilletError, type Problem } from '../model/errors.ts';
 import { NAME } from '../model/names.ts';
-import type { Settings } from '../model/requests.ts';
 import { type InputSources, readInputs } from './blueprint/inputs.ts';
 import { overlayBlueprint } from './blueprint/merge.ts';
 import { isBrooklyn } from './brooklyn/detect.ts';

@@ -1,5 +1,5 @@
 // What the reader of each format is given, and what it answers.
-import type { Blueprint, Location } from '../model/blueprint.ts';
+import type { Blueprint, Location } from '../model/blueprint/blueprint.ts';
 import type { Binding } from './blueprint/scope.ts';
 import type { Files } from './files.ts';
 import type { Problems } from './problems.ts';

@@ -1,8 +1,8 @@
 // A saved `billet status --json` or `juju status` in JSON or YAML, as the model that the planner is given.
-import type { Relation } from '../model/blueprint.ts';
+import type { Relation } from '../model/blueprint/blueprint.ts';
 import { BilletError, messageOf } from '../model/errors.ts';
 import { applicationOf, hostOf, numberOf } from '../model/names.ts';
-import { emptyModel, type Model, type ModelMachine } from '../model/plan.ts';
+import { emptyModel, type Model, type ModelMachine } from '../model/plan/plan.ts';
 import { isRecord, own } from '../model/value.ts';
 import { Problems } from './problems.ts';
 import { toValue } from './yaml/node.ts';

@@ -1,6 +1,6 @@
 // Liquid, with no way to reach a file and with limits on time and memory.
 import { Context, Liquid, LiquidError, Output, type Template as Parsed, toValue, toValueSync } from 'liquidjs';
-import { isTemplate, type Template, type Templated } from '../model/blueprint.ts';
+import { isTemplate, type Template, type Templated } from '../model/blueprint/blueprint.ts';
 import { BilletError, isBilletError, messageOf } from '../model/errors.ts';
 import { isRecord, mapValues, type Value } from '../model/value.ts';
 import { MAX_TEMPLATE_BYTES, MAX_TEMPLATE_MS } from './limits.ts';

@@ -1,7 +1,7 @@
 import { join, relative } from 'node:path';
 import { type UnzipFileInfo, unzipSync } from 'fflate/browser';
+import type { Source } from '../model/blueprint/source.ts';
 import { BilletError, messageOf } from '../model/errors.ts';
-import type { Source } from '../model/source.ts';
 import type { Files } from './files.ts';
 import { MAX_FILE_BYTES, mebibytes } from './limits.ts';
 

@@ -1,9 +1,10 @@
 // What a controller tells an agent about a unit, and what it hears back.
-import type { CharmSpec, Published } from './charm.ts';
-import type { Task } from './operation.ts';
-import type { UnitState } from './status.ts';
+
+import type { Task } from './api/operation.ts';
+import type { UnitState } from './api/status.ts';
+import type { CharmSpec, Published } from './blueprint/charm.ts';
+import type { Ports, Workload } from './blueprint/workload.ts';
 import type { Value } from './value.ts';
-import type { Ports, Workload } from './workload.ts';
 
 export interface UnitIdentity {
   /** Random, so that a name from another life of the deployment can never stand for this unit. */

@@ -1,10 +1,10 @@
 // add-unit, and scaling up.
-import type { Application } from '../model/blueprint.ts';
-import { freeNumbers, groupBy } from '../model/collections.ts';
+import type { Application } from '../model/blueprint/blueprint.ts';
+import { containerType } from '../model/blueprint/placement.ts';
 import { BilletError } from '../model/errors.ts';
 import type { ContainerType } from '../model/names.ts';
-import { containerType } from '../model/placement.ts';
-import type { Slot } from '../model/shape.ts';
+import type { Slot } from '../model/plan/topology.ts';
+import { freeNumbers, groupBy } from '../model/util/collections.ts';
 import { own } from '../model/value.ts';
 import { checkSize, type Draft } from './draft.ts';
 import { grownShape } from './grown-shape.ts';

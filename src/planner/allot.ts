@@ -1,9 +1,9 @@
 // Where in its location each new host goes: which zone and, where the location lists its hosts, which of them.
-import type { Location } from '../model/blueprint.ts';
-import { groupBy, increase } from '../model/collections.ts';
-import { type Constraints, parseConstraints } from '../model/constraints.ts';
+import type { Location } from '../model/blueprint/blueprint.ts';
 import { BilletError } from '../model/errors.ts';
-import { type HostOffer, type ListedHost, listedHosts, shortfall } from '../model/hosts.ts';
+import { type Constraints, parseConstraints } from '../model/machines/constraints.ts';
+import { type HostOffer, type ListedHost, listedHosts, shortfall } from '../model/machines/hosts.ts';
+import { groupBy, increase } from '../model/util/collections.ts';
 import { own } from '../model/value.ts';
 import { assign } from './assignment.ts';
 import { type Machine, unitsWithin } from './live.ts';

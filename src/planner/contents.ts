@@ -1,9 +1,9 @@
 // What machines and places hold, and their constraints, as values that are cheap to compare.
 
-import { append, groupBy, increase } from '../model/collections.ts';
-import { parseConstraints } from '../model/constraints.ts';
 import { isBilletError } from '../model/errors.ts';
-import type { Place } from '../model/shape.ts';
+import { parseConstraints } from '../model/machines/constraints.ts';
+import type { Place } from '../model/plan/topology.ts';
+import { append, groupBy, increase } from '../model/util/collections.ts';
 import { canonical } from '../model/value.ts';
 import type { Machine } from './live.ts';
 

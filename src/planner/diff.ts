@@ -1,7 +1,7 @@
 // How two definitions of an application differ, for a person to read.
 import { diffLines } from 'diff';
-import { type Application, isTemplate } from '../model/blueprint.ts';
-import { isSource, type SourceFolder } from '../model/source.ts';
+import { type Application, isTemplate } from '../model/blueprint/blueprint.ts';
+import { isSource, type SourceFolder } from '../model/blueprint/source.ts';
 import { isRecord } from '../model/value.ts';
 
 /** Past this many changed lines a text is only said to differ, since finding them takes quadratic time. */

@@ -1,9 +1,9 @@
 // A plan in the making. It keeps the live tree in step with its changes, so that each decision sees the earlier ones.
-import type { Application, Blueprint } from '../model/blueprint.ts';
-import { append, freeNumbers } from '../model/collections.ts';
+import type { Application, Blueprint } from '../model/blueprint/blueprint.ts';
 import { BilletError } from '../model/errors.ts';
-import { type Change, MAX_UNITS, type Model, type Plan } from '../model/plan.ts';
-import type { Place, Slot } from '../model/shape.ts';
+import { type Change, MAX_UNITS, type Model, type Plan } from '../model/plan/plan.ts';
+import type { Place, Slot } from '../model/plan/topology.ts';
+import { append, freeNumbers } from '../model/util/collections.ts';
 import { own } from '../model/value.ts';
 import { allot, type Supply } from './allot.ts';
 import { explain } from './explain.ts';

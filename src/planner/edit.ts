@@ -1,7 +1,7 @@
 // Changes to a live deployment that come from a command, not from a file. No existing unit changes its slot.
-import { type Application, type Blueprint, splitEndpoint } from '../model/blueprint.ts';
+import { type Application, type Blueprint, splitEndpoint } from '../model/blueprint/blueprint.ts';
 import { BilletError } from '../model/errors.ts';
-import type { Edit, Model, Plan } from '../model/plan.ts';
+import type { Edit, Model, Plan } from '../model/plan/plan.ts';
 import { own } from '../model/value.ts';
 import { addUnits } from './add-units.ts';
 import type { Supply } from './allot.ts';

@@ -1,5 +1,5 @@
-import { formatPlacement } from '../model/placement.ts';
-import type { Place, Slot } from '../model/shape.ts';
+import { formatPlacement } from '../model/blueprint/placement.ts';
+import type { Place, Slot } from '../model/plan/topology.ts';
 import type { Unit } from './live.ts';
 import { type Match, RECORDED } from './match.ts';
 

@@ -1,6 +1,6 @@
 // What a deployment has and its blueprint does not.
-import type { Relation } from '../model/blueprint.ts';
-import { groupBy } from '../model/collections.ts';
+import type { Relation } from '../model/blueprint/blueprint.ts';
+import { groupBy } from '../model/util/collections.ts';
 import { own } from '../model/value.ts';
 import type { Draft } from './draft.ts';
 import { allMachines, type Machine, type Unit } from './live.ts';

@@ -1,5 +1,5 @@
-import type { Application, Blueprint } from '../model/blueprint.ts';
-import { expand, type Shape } from '../model/shape.ts';
+import type { Application, Blueprint } from '../model/blueprint/blueprint.ts';
+import { expand, type Shape } from '../model/plan/topology.ts';
 import { mapValues } from '../model/value.ts';
 import type { Draft } from './draft.ts';
 

@@ -1,9 +1,9 @@
 // A model as a tree of hosts, containers and units, in an order that does not depend on how it was listed.
-import type { Blueprint } from '../model/blueprint.ts';
-import { groupBy } from '../model/collections.ts';
+import type { Blueprint } from '../model/blueprint/blueprint.ts';
+import { containerType } from '../model/blueprint/placement.ts';
 import { applicationOf, hostOf, isContainer, numberOf } from '../model/names.ts';
-import { containerType } from '../model/placement.ts';
-import type { Model, ModelMachine } from '../model/plan.ts';
+import type { Model, ModelMachine } from '../model/plan/plan.ts';
+import { groupBy } from '../model/util/collections.ts';
 import { own } from '../model/value.ts';
 
 export interface Unit {

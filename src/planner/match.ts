@@ -1,8 +1,8 @@
 // Which live machine stands for each place, and which unit fills each slot.
 
-import { append, groupBy, increase } from '../model/collections.ts';
 import { compareIds } from '../model/names.ts';
-import type { Place, Shape, Slot } from '../model/shape.ts';
+import type { Place, Shape, Slot } from '../model/plan/topology.ts';
+import { append, groupBy, increase } from '../model/util/collections.ts';
 import { type Live, type Machine, type Unit, unitsWithin } from './live.ts';
 import { type Hint, Pairing } from './pairing.ts';
 import { contradictions } from './pins.ts';

@@ -1,8 +1,8 @@
 // Pairs live machines with places one to one, so that the most stays where it is. The same code pairs the hosts of
 // a deployment and the containers of one host.
 
-import { append, groupBy } from '../model/collections.ts';
-import type { Place } from '../model/shape.ts';
+import type { Place } from '../model/plan/topology.ts';
+import { append, groupBy } from '../model/util/collections.ts';
 import { assign, type Offers } from './assignment.ts';
 import { type Content, Contents, type Holder, NO_CONSTRAINTS, Overlaps } from './contents.ts';
 import { type Machine, unitsWithin } from './live.ts';

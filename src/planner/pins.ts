@@ -1,6 +1,6 @@
 // --map-machines
 import { BilletError } from '../model/errors.ts';
-import type { Place, Shape } from '../model/shape.ts';
+import type { Place, Shape } from '../model/plan/topology.ts';
 import type { Live, Machine } from './live.ts';
 import type { Pairing } from './pairing.ts';
 import { choices } from './words.ts';

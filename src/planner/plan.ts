@@ -1,8 +1,8 @@
 // Expands the blueprint into the shape of a fresh deploy, matches what is live to it, and adds the rest.
-import type { Application, Blueprint } from '../model/blueprint.ts';
-import { freeNumbers } from '../model/collections.ts';
-import type { Model, Plan } from '../model/plan.ts';
-import { expand, type Shape } from '../model/shape.ts';
+import type { Application, Blueprint } from '../model/blueprint/blueprint.ts';
+import type { Model, Plan } from '../model/plan/plan.ts';
+import { expand, type Shape } from '../model/plan/topology.ts';
+import { freeNumbers } from '../model/util/collections.ts';
 import { own, same } from '../model/value.ts';
 import type { Supply } from './allot.ts';
 import { checkSize, Draft } from './draft.ts';

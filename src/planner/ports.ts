@@ -1,4 +1,4 @@
-import type { Application } from '../model/blueprint.ts';
+import type { Application } from '../model/blueprint/blueprint.ts';
 import { BilletError, type Problem } from '../model/errors.ts';
 import type { Machine, Unit } from './live.ts';
 

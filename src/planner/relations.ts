@@ -1,5 +1,5 @@
-import { type Relation, splitEndpoint } from '../model/blueprint.ts';
-import { groupBy } from '../model/collections.ts';
+import { type Relation, splitEndpoint } from '../model/blueprint/blueprint.ts';
+import { groupBy } from '../model/util/collections.ts';
 import { assign } from './assignment.ts';
 
 /** The same for either order of the ends. */

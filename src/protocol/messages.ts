@@ -1,5 +1,5 @@
-import type { Inspection } from '../model/details.ts';
-import type { Job } from '../model/requests.ts';
+import type { Inspection } from '../model/api/details.ts';
+import type { Job } from '../model/api/requests.ts';
 import type { Orders, UnitEvent, UnitIdentity, UnitReport } from '../model/unit.ts';
 import type { Value } from '../model/value.ts';
 

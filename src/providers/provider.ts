@@ -1,8 +1,8 @@
 import type { Readable, Writable } from 'node:stream';
-import type { Location } from '../model/blueprint.ts';
-import type { Credentials } from '../model/credentials.ts';
-import type { HostOffer } from '../model/hosts.ts';
-import type { Instance } from '../model/instance.ts';
+import type { Location } from '../model/blueprint/blueprint.ts';
+import type { Credentials } from '../model/machines/credentials.ts';
+import type { HostOffer } from '../model/machines/hosts.ts';
+import type { Instance } from '../model/machines/instance.ts';
 import type { Value } from '../model/value.ts';
 
 /** What a provider must still know after a crash, such as the exact request that it is about to send. */

@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { BilletError } from '../model/errors.ts';
 import { own } from '../model/value.ts';
-import { controllerFolder } from '../system/home.ts';
+import { controllerFolder } from '../system/home/home.ts';
 import type { OpenCloud, Sealer } from './cloud/cloud.ts';
 import { CloudProvider } from './cloud/cloud-provider.ts';
 import { Logins } from './cloud/logins.ts';

@@ -1,10 +1,10 @@
 // A backup is a JSON value to a line: a header, each row of each table, and an end. It names no database's dialect.
 import { sql } from 'kysely';
 import { BilletError } from '../model/errors.ts';
-import { pins } from './leases.ts';
-import { appliedMigrations, migrate } from './migrate.ts';
+import { appliedMigrations, migrate } from './migrations/migrate.ts';
 import type { DeploymentRecord, TombstoneRecord } from './records.ts';
 import type { Database, Schema } from './schema.ts';
+import { pins } from './tables/leases.ts';
 
 const FORMAT = 1;
 const KIND = 'billet backup';

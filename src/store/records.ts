@@ -1,9 +1,10 @@
 // What the store holds. These are stored as JSON, so a change to one needs a migration.
-import type { Blueprint, Location, Relation } from '../model/blueprint.ts';
-import type { Instance } from '../model/instance.ts';
-import type { Operation, Task } from '../model/operation.ts';
-import type { Counters } from '../model/plan.ts';
-import type { DeployOptions } from '../model/requests.ts';
+
+import type { Operation, Task } from '../model/api/operation.ts';
+import type { DeployOptions } from '../model/api/requests.ts';
+import type { Blueprint, Location, Relation } from '../model/blueprint/blueprint.ts';
+import type { Instance } from '../model/machines/instance.ts';
+import type { Counters } from '../model/plan/plan.ts';
 import type { UnitReport } from '../model/unit.ts';
 import type { Value } from '../model/value.ts';
 

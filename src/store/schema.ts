@@ -1,5 +1,5 @@
 import type { Kysely } from 'kysely';
-import type { Role } from '../model/access.ts';
+import type { Role } from '../model/api/access.ts';
 import type { Table } from './records.ts';
 
 interface RecordRow {

@@ -1,15 +1,15 @@
 import { randomBytes } from 'node:crypto';
 import { sql } from 'kysely';
+import type { OperationTree } from '../model/api/operation.ts';
 import { BilletError, messageOf } from '../model/errors.ts';
-import type { OperationTree } from '../model/operation.ts';
-import { Blobs } from './blobs.ts';
-import { fence, Leases } from './leases.ts';
-import { Logins } from './logins.ts';
-import { appliedMigrations, migrate, refuseNewer } from './migrate.ts';
+import { appliedMigrations, migrate, refuseNewer } from './migrations/migrate.ts';
 import type { MachineRecord, OperationRecord, Table, TaskRecord, TombstoneRecord, Write } from './records.ts';
-import { RowWriter } from './rows.ts';
 import type { Database } from './schema.ts';
-import { Tokens } from './tokens.ts';
+import { Blobs } from './tables/blobs.ts';
+import { fence, Leases } from './tables/leases.ts';
+import { Logins } from './tables/logins.ts';
+import { RowWriter } from './tables/rows.ts';
+import { Tokens } from './tables/tokens.ts';
 
 /** Agents refuse another store's id, and an epoch lower than one that they have seen. */
 interface StoreIdentity {

@@ -1,7 +1,7 @@
+import { type Action, variableFor } from '../model/blueprint/workload.ts';
 import { BilletError } from '../model/errors.ts';
 import { own, type Value } from '../model/value.ts';
-import { type Action, variableFor } from '../model/workload.ts';
-import type { RunOptions, RunResult } from '../system/run.ts';
+import type { RunOptions, RunResult } from '../system/processes/run.ts';
 import { type CommandContext, runLogged } from './commands.ts';
 
 function paramVariables(name: string, action: Action, given: Record<string, Value>): Record<string, string> {

@@ -1,6 +1,6 @@
 // The host's processes. Every service in the agent shares this one table, so each process is examined once.
 import { readdirSync } from 'node:fs';
-import { type ProcessIdentity, type ProcessStat, readProcess } from '../system/processes.ts';
+import { type ProcessIdentity, type ProcessStat, readProcess } from '../system/processes/processes.ts';
 import { linkOf, listOf, textOf } from './proc-files.ts';
 
 /** The variable that says whose a process is. */

@@ -2,7 +2,7 @@
 
 import { accessSync, constants, existsSync, mkdirSync, readdirSync, readFileSync, rmdirSync } from 'node:fs';
 import { join, relative } from 'node:path';
-import { decodeMountPath } from '../system/mounts.ts';
+import { decodeMountPath } from '../system/files/mounts.ts';
 
 /** The folder of the agent's own cgroup, if it may make cgroups there. */
 export function findCgroupHome(): string | undefined {

@@ -1,10 +1,10 @@
 // How a unit's commands run: as its user, in its folder, with their output in its log.
 import { spawnSync } from 'node:child_process';
 import { existsSync } from 'node:fs';
+import type { Command, TimedCommand } from '../model/blueprint/workload.ts';
 import { BilletError } from '../model/errors.ts';
-import type { Command, TimedCommand } from '../model/workload.ts';
-import { argvOf, describeEnd, type RunOptions, type RunResult, run } from '../system/run.ts';
-import type { User } from '../system/users.ts';
+import { argvOf, describeEnd, type RunOptions, type RunResult, run } from '../system/processes/run.ts';
+import type { User } from '../system/processes/users.ts';
 import type { UnitLog } from './log.ts';
 import { formatDuration } from './waiting.ts';
 

@@ -1,9 +1,9 @@
 import { setImmediate } from 'node:timers/promises';
+import type { Command } from '../model/blueprint/workload.ts';
 import { BilletError } from '../model/errors.ts';
-import type { Command } from '../model/workload.ts';
-import type { ProcessIdentity } from '../system/processes.ts';
-import { identityOf } from '../system/processes.ts';
-import { argvOf } from '../system/run.ts';
+import type { ProcessIdentity } from '../system/processes/processes.ts';
+import { identityOf } from '../system/processes/processes.ts';
+import { argvOf } from '../system/processes/run.ts';
 import {
   arrivalsAfter,
   byAge,

@@ -1,6 +1,6 @@
 // What a run looks like just now, for a person.
-import type { Inspection, ProbeDetail } from '../model/details.ts';
-import type { Probe } from '../model/workload.ts';
+import type { Inspection, ProbeDetail } from '../model/api/details.ts';
+import type { Probe } from '../model/blueprint/workload.ts';
 import { readyProbe } from './readiness.ts';
 import type { Run } from './run.ts';
 import { argumentsOf, parentOf } from './traits.ts';

@@ -1,7 +1,7 @@
 import { appendFileSync, readFileSync } from 'node:fs';
 import { BilletError, errnoOf } from '../model/errors.ts';
-import { replaceFile } from '../system/files.ts';
-import { hasShape, type Shape } from '../system/shape.ts';
+import { replaceFile } from '../system/files/files.ts';
+import { hasShape, type Shape } from '../system/files/json-shape.ts';
 
 const COMPACT_AT = 256 * 1024;
 

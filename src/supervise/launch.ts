@@ -1,7 +1,7 @@
+import type { Hooks, Ports, ServiceSettings } from '../model/blueprint/workload.ts';
 import { same } from '../model/value.ts';
-import type { Hooks, Ports, ServiceSettings } from '../model/workload.ts';
-import type { Shape } from '../system/shape.ts';
-import type { User } from '../system/users.ts';
+import type { Shape } from '../system/files/json-shape.ts';
+import type { User } from '../system/processes/users.ts';
 
 /** All that is needed to run a unit's service. */
 export interface Launch {

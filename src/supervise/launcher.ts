@@ -4,7 +4,7 @@ import { closeSync, existsSync } from 'node:fs';
 import { constants } from 'node:os';
 import { resolve } from 'node:path';
 import { BilletError, messageOf } from '../model/errors.ts';
-import { argvOf } from '../system/run.ts';
+import { argvOf } from '../system/processes/run.ts';
 import { lookUp, type Sighting } from './census.ts';
 import { type CommandContext, prepare } from './commands.ts';
 import type { Launch } from './launch.ts';

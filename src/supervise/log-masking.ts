@@ -3,8 +3,8 @@ import { existsSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { StringDecoder } from 'node:string_decoder';
 import { errnoOf, isBilletError } from '../model/errors.ts';
-import type { Mask } from '../model/mask.ts';
-import { replaceFile, StateFile } from '../system/files.ts';
+import type { Mask } from '../model/util/mask.ts';
+import { replaceFile, StateFile } from '../system/files/files.ts';
 
 /** The mark's file. It holds a log file's number, and an offset in it. */
 export const UNMASKED = 'unmasked.json';

@@ -2,8 +2,8 @@ import { chmodSync, constants, existsSync, openSync, readSync, rmSync } from 'no
 import { Socket, type SocketConstructorOpts } from 'node:net';
 import { join } from 'node:path';
 import { BilletError, errnoOf } from '../model/errors.ts';
-import { run } from '../system/run.ts';
-import { SYSTEM_PATH } from '../system/users.ts';
+import { run } from '../system/processes/run.ts';
+import { SYSTEM_PATH } from '../system/processes/users.ts';
 import { appointStandIn, dismissStandIn } from './log-stand-in.ts';
 import { batched } from './waiting.ts';
 

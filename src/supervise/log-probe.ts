@@ -1,5 +1,5 @@
+import type { Probe } from '../model/blueprint/workload.ts';
 import type { Value } from '../model/value.ts';
-import type { Probe } from '../model/workload.ts';
 import type { UnitLog } from './log.ts';
 import { type UnitFile, withUnitFile } from './unit-files.ts';
 

@@ -3,9 +3,9 @@
 import { spawn } from 'node:child_process';
 import type { Socket } from 'node:net';
 import { join } from 'node:path';
-import { StateFile } from '../system/files.ts';
-import { identityOf, isAlive, type ProcessIdentity, readProcess } from '../system/processes.ts';
-import { SYSTEM_PATH } from '../system/users.ts';
+import { StateFile } from '../system/files/files.ts';
+import { identityOf, isAlive, type ProcessIdentity, readProcess } from '../system/processes/processes.ts';
+import { SYSTEM_PATH } from '../system/processes/users.ts';
 import { MARKER } from './census.ts';
 import { FILE_SIZE, FILES_KEPT } from './log-limits.ts';
 import { UNMASKED } from './log-masking.ts';

@@ -1,7 +1,7 @@
 import { appendFileSync, closeSync, mkdirSync, openSync, readdirSync, realpathSync, rmSync, statSync } from 'node:fs';
 import { StringDecoder } from 'node:string_decoder';
 import { errnoOf } from '../model/errors.ts';
-import { Mask } from '../model/mask.ts';
+import { Mask } from '../model/util/mask.ts';
 import type { Value } from '../model/value.ts';
 import { FILE_SIZE, FILES_KEPT } from './log-limits.ts';
 import { maskUnattended } from './log-masking.ts';

@@ -1,5 +1,5 @@
 import { unlinkSync } from 'node:fs';
-import type { ProcessIdentity } from '../system/processes.ts';
+import type { ProcessIdentity } from '../system/processes/processes.ts';
 import { lookUp, type Sighting } from './census.ts';
 import type { Launch } from './launch.ts';
 import { type UnitFile, withUnitFile } from './unit-files.ts';

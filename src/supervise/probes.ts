@@ -1,7 +1,7 @@
 import { isIP } from 'node:net';
+import type { Probe } from '../model/blueprint/workload.ts';
 import type { Value } from '../model/value.ts';
-import type { Probe } from '../model/workload.ts';
-import { describeEnd } from '../system/run.ts';
+import { describeEnd } from '../system/processes/run.ts';
 import { runInUnit } from './commands.ts';
 import { httpGet } from './http-get.ts';
 import { portNumber } from './launch.ts';

@@ -1,6 +1,6 @@
 // Node cannot wait for a process that is not its child, so the agent looks at all of them, on one timer.
 import { closeSync, openSync, readFileSync, readSync } from 'node:fs';
-import type { ProcessIdentity } from '../system/processes.ts';
+import type { ProcessIdentity } from '../system/processes/processes.ts';
 import { findAgain, takeCensus } from './census.ts';
 
 const ROUND_INTERVAL = 400;

@@ -1,6 +1,7 @@
 // Start detection.
+
+import type { Probe } from '../model/blueprint/workload.ts';
 import { BilletError } from '../model/errors.ts';
-import type { Probe } from '../model/workload.ts';
 import { findAgain } from './census.ts';
 import type { Launch } from './launch.ts';
 import { describeExit } from './launcher.ts';

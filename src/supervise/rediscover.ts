@@ -1,5 +1,5 @@
 // Takes on a service that runs although the record of its run is lost.
-import { identityOf } from '../system/processes.ts';
+import { identityOf } from '../system/processes/processes.ts';
 import type { Launch } from './launch.ts';
 import { locate, spokesman } from './locators.ts';
 import { readyProbe } from './readiness.ts';

@@ -1,4 +1,4 @@
-import type { ServiceSettings } from '../model/workload.ts';
+import type { ServiceSettings } from '../model/blueprint/workload.ts';
 
 const FIRST_BACK_OFF = 500;
 const LONGEST_BACK_OFF = 30_000;

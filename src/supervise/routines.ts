@@ -2,12 +2,12 @@
 import { mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { Cron } from 'croner';
-import type { Inspection } from '../model/details.ts';
+import type { Inspection } from '../model/api/details.ts';
+import type { Action, Metric } from '../model/blueprint/workload.ts';
 import { messageOf } from '../model/errors.ts';
 import { own, same } from '../model/value.ts';
-import type { Action, Metric } from '../model/workload.ts';
-import { ifDiskAllows, StateFile } from '../system/files.ts';
-import { describeEnd } from '../system/run.ts';
+import { ifDiskAllows, StateFile } from '../system/files/files.ts';
+import { describeEnd } from '../system/processes/run.ts';
 import { runAction } from './actions.ts';
 import { type CommandContext, runInUnit } from './commands.ts';
 import { httpGet } from './http-get.ts';

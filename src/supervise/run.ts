@@ -1,8 +1,8 @@
+import type { HookName } from '../model/blueprint/workload.ts';
 import { BilletError } from '../model/errors.ts';
 import { same, type Value } from '../model/value.ts';
-import type { HookName } from '../model/workload.ts';
-import type { ProcessIdentity } from '../system/processes.ts';
-import { identityOf } from '../system/processes.ts';
+import type { ProcessIdentity } from '../system/processes/processes.ts';
+import { identityOf } from '../system/processes/processes.ts';
 import type { Sighting } from './census.ts';
 import { type CommandContext, runStep } from './commands.ts';
 import type { Family } from './family.ts';

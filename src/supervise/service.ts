@@ -1,7 +1,7 @@
 import { join } from 'node:path';
+import type { Command } from '../model/blueprint/workload.ts';
 import { BilletError, messageOf } from '../model/errors.ts';
 import { same } from '../model/value.ts';
-import type { Command } from '../model/workload.ts';
 import { Cgroup, findCgroupHome } from './cgroup.ts';
 import { runStep } from './commands.ts';
 import { Family } from './family.ts';

@@ -1,5 +1,5 @@
 // What kind of process this is, as far as /proc tells.
-import { type ProcessStat, readProcess } from '../system/processes.ts';
+import { type ProcessStat, readProcess } from '../system/processes/processes.ts';
 import { textOf } from './proc-files.ts';
 
 const WRAPPERS = new Set(['sh', 'dash', 'ash', 'bash', 'su', 'runuser', 'sudo', 'setpriv', 'sleep', 'tail']);

@@ -1,6 +1,7 @@
 // Stop detection.
+
+import type { ServiceSettings } from '../model/blueprint/workload.ts';
 import { messageOf } from '../model/errors.ts';
-import type { ServiceSettings } from '../model/workload.ts';
 import { findAgain } from './census.ts';
 import { idlesForGood } from './idling.ts';
 import { describeExit } from './launcher.ts';

@@ -2,8 +2,8 @@
 import { isUtf8 } from 'node:buffer';
 import { readFileSync } from 'node:fs';
 import { FAILSAFE_SCHEMA, load, mergeTag, YAMLException } from 'js-yaml';
-import type { Credentials } from '../model/credentials.ts';
 import { BilletError, errnoOf } from '../model/errors.ts';
+import type { Credentials } from '../model/machines/credentials.ts';
 import { isRecord, own } from '../model/value.ts';
 
 /** By their names in clouds.yaml, with those under `auth` among the rest. */

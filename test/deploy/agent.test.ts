@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { Peer } from '../../src/protocol/peer.ts';
-import { connectToDaemon } from '../../src/system/daemon.ts';
+import { connectToDaemon } from '../../src/system/processes/daemon.ts';
 import { httpText, newHome } from '../support/home.ts';
 import { blueprint, server } from './support.ts';
 

@@ -2,7 +2,7 @@ import fc from 'fast-check';
 import { zipSync } from 'fflate';
 import { describe, expect, test } from 'vitest';
 import { toBlueprintText } from '../../src/formats/juju/convert.ts';
-import { formatPlacement } from '../../src/model/placement.ts';
+import { formatPlacement } from '../../src/model/blueprint/placement.ts';
 import { dedent, errors, read } from './support.ts';
 
 const BUNDLE = dedent(`

@@ -2,7 +2,7 @@ import { describe, expect, test } from 'vitest';
 import { fillWorkload } from '../../src/formats/blueprint/fill-workload.ts';
 import { taint } from '../../src/formats/taint/value.ts';
 import { fill, fillMarked, formatPath } from '../../src/formats/template.ts';
-import { Mask } from '../../src/model/mask.ts';
+import { Mask } from '../../src/model/util/mask.ts';
 import { definition } from './support.ts';
 
 const SECRET = 'p&ss "word"-1234';

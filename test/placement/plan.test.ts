@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { emptyModel } from '../../src/model/plan.ts';
+import { emptyModel } from '../../src/model/plan/plan.ts';
 import { plan } from '../../src/planner/plan.ts';
 import { applied, blueprintOf, brief, deployed, modelOf, without } from './support.ts';
 

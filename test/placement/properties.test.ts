@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { emptyModel } from '../../src/model/plan.ts';
+import { emptyModel } from '../../src/model/plan/plan.ts';
 import { assign } from '../../src/planner/assignment.ts';
 import { planEdit } from '../../src/planner/edit.ts';
 import { plan } from '../../src/planner/plan.ts';

@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { readStatus } from '../../src/formats/status.ts';
-import { emptyModel } from '../../src/model/plan.ts';
+import { emptyModel } from '../../src/model/plan/plan.ts';
 
 const read = (status) => readStatus(JSON.stringify(status), 'status.json');
 

@@ -1,7 +1,8 @@
 // Blueprints and models in a line each, for tests of the planner itself.
+
+import { parsePlacement } from '../../src/model/blueprint/placement.ts';
 import { applicationOf, hostOf } from '../../src/model/names.ts';
-import { parsePlacement } from '../../src/model/placement.ts';
-import { emptyModel } from '../../src/model/plan.ts';
+import { emptyModel } from '../../src/model/plan/plan.ts';
 import { mapValues } from '../../src/model/value.ts';
 import { plan } from '../../src/planner/plan.ts';
 

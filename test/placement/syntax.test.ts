@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
-import { parseConstraints } from '../../src/model/constraints.ts';
-import { formatPlacement, parsePlacement } from '../../src/model/placement.ts';
+import { formatPlacement, parsePlacement } from '../../src/model/blueprint/placement.ts';
+import { parseConstraints } from '../../src/model/machines/constraints.ts';
 
 test.each([
   ['10', { kind: 'machine', machine: '10' }],

@@ -1,6 +1,6 @@
 // The blueprints that histories deploy: a database, some web units that need it, and a balancer that lists them.
 import { readBlueprint } from '../../src/formats/read.ts';
-import type { Blueprint } from '../../src/model/blueprint.ts';
+import type { Blueprint } from '../../src/model/blueprint/blueprint.ts';
 import type { Random } from './scheduler.ts';
 import { NAME } from './simulation.ts';
 

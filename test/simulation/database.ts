@@ -1,6 +1,6 @@
 import { sql } from 'kysely';
 import Driver from 'libsql';
-import { openSqlite } from '../../src/store/sqlite.ts';
+import { openSqlite } from '../../src/store/sqlite/sqlite.ts';
 import { Store } from '../../src/store/store.ts';
 
 const db = openSqlite(Driver, ':memory:');

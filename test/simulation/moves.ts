@@ -8,7 +8,7 @@ import { edit } from '../../src/controller/edit.ts';
 import { pause, resume } from '../../src/controller/pause.ts';
 import { rollback } from '../../src/controller/revisions.ts';
 import { switchServices } from '../../src/controller/services.ts';
-import type { Started } from '../../src/model/requests.ts';
+import type { Started } from '../../src/model/api/requests.ts';
 import { blueprintOf, drawShop, type Shop } from './blueprints.ts';
 import type { Server } from './cloud.ts';
 import { CONSENTING } from './data.ts';

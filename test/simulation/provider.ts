@@ -1,6 +1,6 @@
 // A provider for the simulated cloud, which keeps the contract in providers/provider.ts over a faulty network.
 import { BilletError } from '../../src/model/errors.ts';
-import type { Instance } from '../../src/model/instance.ts';
+import type { Instance } from '../../src/model/machines/instance.ts';
 import type { Creation, MachineRequest, Provider } from '../../src/providers/provider.ts';
 import type { Cloud, Server } from './cloud.ts';
 import type { Process } from './process.ts';

@@ -12,7 +12,7 @@ export const HANDICAPS = [
 export const SAFEGUARDS = {
   // Reconcilers see a write while it is still on its way to the disk.
   'write-before-create': {
-    file: 'src/store/ledger.ts',
+    file: 'src/store/state/state-store.ts',
     find: /await (this\.#store\.commit\(this\.name, writes\))/,
     put: '$1.catch(() => {})',
   },

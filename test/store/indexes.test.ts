@@ -1,8 +1,8 @@
 import { expect, test } from 'vitest';
 import { dropOldRevisions } from '../../src/controller/old-revisions.ts';
-import { Draft } from '../../src/store/draft.ts';
-import { those, UNITS_ON } from '../../src/store/indexes.ts';
-import { Ledger } from '../../src/store/ledger.ts';
+import { those, UNITS_ON } from '../../src/store/state/indexes.ts';
+import { Ledger } from '../../src/store/state/state-store.ts';
+import { Draft } from '../../src/store/state/transaction.ts';
 
 const ledgerOf = (tables) =>
   new Ledger(

@@ -3,9 +3,9 @@ import { setImmediate } from 'node:timers/promises';
 import Driver from 'libsql';
 import { expect, onTestFinished, test } from 'vitest';
 import { Tenancy } from '../../src/controller/leases.ts';
-import { LeaseLost } from '../../src/store/leases.ts';
-import { openSqlite } from '../../src/store/sqlite.ts';
+import { openSqlite } from '../../src/store/sqlite/sqlite.ts';
 import { CommitInDoubt, Store } from '../../src/store/store.ts';
+import { LeaseLost } from '../../src/store/tables/leases.ts';
 import { deployed, machine, put } from './suite.ts';
 
 async function cluster(...names) {

@@ -1,7 +1,7 @@
 import Driver from 'libsql';
 import { expect, onTestFinished, test } from 'vitest';
-import { migrate } from '../../src/store/migrate.ts';
-import { openSqlite } from '../../src/store/sqlite.ts';
+import { migrate } from '../../src/store/migrations/migrate.ts';
+import { openSqlite } from '../../src/store/sqlite/sqlite.ts';
 
 const PLAIN = { protect: false, definition: { workload: { hooks: {} } } };
 const PROTECTED = { ...PLAIN, protect: true };

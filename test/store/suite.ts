@@ -3,9 +3,9 @@ import { createHash, randomBytes } from 'node:crypto';
 import { sql } from 'kysely';
 import { expect, onTestFinished, test } from 'vitest';
 import { dump, load, readHeader } from '../../src/store/backup.ts';
-import { LeaseLost } from '../../src/store/leases.ts';
-import { Ledger } from '../../src/store/ledger.ts';
+import { Ledger } from '../../src/store/state/state-store.ts';
 import { Store } from '../../src/store/store.ts';
+import { LeaseLost } from '../../src/store/tables/leases.ts';
 
 export const machine = (id, rest = {}) => ({ id, constraints: '', token: id, releasing: false, ...rest });
 export const put = (table, after) => ({ table, id: after.id, after });

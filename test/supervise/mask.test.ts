@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
-import { Mask } from '../../src/model/mask.ts';
-import { run } from '../../src/system/run.ts';
+import { Mask } from '../../src/model/util/mask.ts';
+import { run } from '../../src/system/processes/run.ts';
 
 test.each([
   [['aab-secret'], 'aaab-secret, aab', 'a***, aab'],

@@ -1,10 +1,10 @@
 import { setImmediate } from 'node:timers/promises';
-import type { Inspection } from '../../model/details.ts';
+import type { Inspection } from '../../model/api/details.ts';
+import type { Job } from '../../model/api/requests.ts';
 import { BilletError, messageOf } from '../../model/errors.ts';
-import type { Job } from '../../model/requests.ts';
 import { flagsOf, type Orders, type UnitSpec } from '../../model/unit.ts';
 import type { UnitNews } from '../../protocol/messages.ts';
-import { bootId } from '../../system/processes.ts';
+import { bootId } from '../../system/processes/processes.ts';
 import type { BlobCache } from '../blob-cache.ts';
 import { conceal } from '../conceal.ts';
 import { Memory, type Progress } from '../memory.ts';

@@ -1,6 +1,7 @@
 // A charm's status, in billet's words.
+
+import type { Ports } from '../../model/blueprint/workload.ts';
 import type { UnitReport } from '../../model/unit.ts';
-import type { Ports } from '../../model/workload.ts';
 import type { Failure } from '../steps.ts';
 import type { Books, CharmState } from './state.ts';
 

@@ -1,5 +1,5 @@
 // Which hooks are due: the difference between what a unit has seen and what is wanted, in Juju's order.
-import type { CharmSpec } from '../../model/charm.ts';
+import type { CharmSpec } from '../../model/blueprint/charm.ts';
 import { canonical, type Value } from '../../model/value.ts';
 import { relationEndings, relationHooks, relationsCreated } from './relation-hooks.ts';
 import { secretDeadlines, secretHooks } from './secrets.ts';

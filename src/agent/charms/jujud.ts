@@ -1,7 +1,7 @@
 // `charmhelpers` learns Juju's version by running its agent from a fixed path, so a charm that holds it needs a stand-in.
 import { existsSync, mkdirSync, readdirSync, rmdirSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { isRoot } from '../../system/users.ts';
+import { isRoot } from '../../system/processes/users.ts';
 import { JUJU_VERSION } from './context.ts';
 
 const TOOLS = '/var/lib/juju/tools';

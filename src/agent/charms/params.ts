@@ -1,6 +1,6 @@
 // An action's parameters, from the text of the command line to what its schema asks for.
 import { load } from 'js-yaml';
-import type { ParamSchema } from '../../model/charm.ts';
+import type { ParamSchema } from '../../model/blueprint/charm.ts';
 import { BilletError } from '../../model/errors.ts';
 import { isRecord, mapValues, own, same, type Value } from '../../model/value.ts';
 

@@ -1,5 +1,5 @@
 // The hooks of a relation: created, then joined, changed and departed for each unit, and broken last.
-import { addressBag, type CharmSpec, type RelationView } from '../../model/charm.ts';
+import { addressBag, type CharmSpec, type RelationView } from '../../model/blueprint/charm.ts';
 import { applicationOf } from '../../model/names.ts';
 import { same } from '../../model/value.ts';
 import type { Hook, Wanted } from './hooks.ts';

@@ -1,12 +1,12 @@
 // Runs one hook, action or command in a charm's folder, and keeps what it wrote if it succeeds.
 import { randomUUID } from 'node:crypto';
-import type { CharmSpec } from '../../model/charm.ts';
+import type { Job } from '../../model/api/requests.ts';
+import type { CharmSpec } from '../../model/blueprint/charm.ts';
 import { BilletError } from '../../model/errors.ts';
-import type { Job } from '../../model/requests.ts';
 import type { UnitSpec } from '../../model/unit.ts';
 import { own, replaceParts, same } from '../../model/value.ts';
 import { type CommandOptions, runInUnit, runLogged } from '../../supervise/commands.ts';
-import { describeEnd, lastLines, type RunResult } from '../../system/run.ts';
+import { describeEnd, lastLines, type RunResult } from '../../system/processes/run.ts';
 import type { Site } from '../site.ts';
 import type { JobEnd, JobOptions } from '../unit.ts';
 import type { CharmFiles } from './charm-files.ts';

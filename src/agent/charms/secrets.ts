@@ -1,6 +1,6 @@
 // The secrets that a unit can reach, and the hooks that they call for.
-import type { Bag, CharmSpec, OwnedSecret, SecretContent } from '../../model/charm.ts';
-import { MIN_SECRET_LENGTH } from '../../model/mask.ts';
+import type { Bag, CharmSpec, OwnedSecret, SecretContent } from '../../model/blueprint/charm.ts';
+import { MIN_SECRET_LENGTH } from '../../model/util/mask.ts';
 import type { Hook, Wanted } from './hooks.ts';
 import { type Books, sharedHoldings } from './state.ts';
 

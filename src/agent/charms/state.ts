@@ -1,8 +1,8 @@
 // What the agent keeps of a charm's unit. It is one file, so a hook and its writes count together or not at all.
 import { join } from 'node:path';
-import type { ApplicationHoldings, Bag, CharmSpec, CharmStatus, UnitHoldings } from '../../model/charm.ts';
-import { MirroredFile } from '../../system/mirrored-file.ts';
-import type { Shape } from '../../system/shape.ts';
+import type { ApplicationHoldings, Bag, CharmSpec, CharmStatus, UnitHoldings } from '../../model/blueprint/charm.ts';
+import type { Shape } from '../../system/files/json-shape.ts';
+import { MirroredFile } from '../../system/files/mirrored-file.ts';
 
 export interface SeenRelation {
   endpoint: string;

@@ -5,7 +5,7 @@ import { existsSync, mkdirSync, rmSync, symlinkSync, writeFileSync } from 'node:
 import { createServer, type Socket } from 'node:net';
 import { join } from 'node:path';
 import { BilletError } from '../../model/errors.ts';
-import { withSocketPath } from '../../system/daemon.ts';
+import { withSocketPath } from '../../system/processes/daemon.ts';
 import { CLIENT, PERL } from './client.ts';
 import { COMMAND_NAMES, type Outcome, runCommand } from './commands/commands.ts';
 import type { HookContext } from './context.ts';

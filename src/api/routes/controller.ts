@@ -1,6 +1,6 @@
 // The controller itself.
 import type { Controller } from '../../controller/controller.ts';
-import type { ControllerInfo } from '../../model/requests.ts';
+import type { ControllerInfo } from '../../model/api/requests.ts';
 import type { Listener } from '../listener.ts';
 import { listenSettings } from '../requests.ts';
 import { type Route, route } from '../route.ts';

@@ -3,7 +3,7 @@ import { mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import type { Command } from 'commander';
-import { replaceFile } from '../../system/files.ts';
+import { replaceFile } from '../../system/files/files.ts';
 import { post } from '../client.ts';
 import { ownControllerFolder } from '../controller-process.ts';
 import { command, type JsonFlags, jsonFlags } from '../flags.ts';

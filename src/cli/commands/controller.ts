@@ -1,6 +1,6 @@
 import type { Command, Option } from 'commander';
+import type { ControllerInfo } from '../../model/api/requests.ts';
 import { BilletError } from '../../model/errors.ts';
-import type { ControllerInfo } from '../../model/requests.ts';
 import { ensureController, runningController } from '../client.ts';
 import { disableController, enableController, ownControllerFolder, stopController } from '../controller-process.ts';
 import { command, type JsonFlags, jsonFlags } from '../flags.ts';
@@ -41,7 +41,7 @@ async function stop(flags: JsonFlags): Promise<void> {
   if ((await stopController()) && !flags.json) print('Stopped the controller.');
   else show(undefined, flags);
   // Loaded here, since it needs node:crypto, which would slow every other verb.
-  const { sqliteFiles } = await import('../../system/store-files.ts');
+  const { sqliteFiles } = await import('../../system/home/store-files.ts');
   const { path, hasLog } = sqliteFiles(ownControllerFolder());
   if (hasLog) tell(`The latest changes are still in ${path}-wal. If you copy the database, copy that file too.`);
 }

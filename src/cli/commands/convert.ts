@@ -1,7 +1,7 @@
 import { translationText } from '../../formats/brooklyn/convert.ts';
 import { toBlueprintText } from '../../formats/juju/convert.ts';
 import { positionOf } from '../../formats/yaml/node.ts';
-import { charmOf } from '../../model/blueprint.ts';
+import { charmOf } from '../../model/blueprint/blueprint.ts';
 import { BilletError, formatProblem } from '../../model/errors.ts';
 import { warn } from '../output.ts';
 import { type ReadFlags, readBlueprintFile } from '../read-file.ts';

@@ -1,5 +1,5 @@
 import { createReadStream } from 'node:fs';
-import type { Status } from '../../model/status.ts';
+import type { Status } from '../../model/api/status.ts';
 import { deploymentPath, get, post, upload } from '../client.ts';
 import { postWithConsent } from '../confirm.ts';
 import { type PlanFlags, readRequest } from '../deploy-request.ts';

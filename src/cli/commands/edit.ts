@@ -1,6 +1,6 @@
 // The commands that add to a live deployment, or take from it.
 import type { Command, Option } from 'commander';
-import type { Change, Edit } from '../../model/plan.ts';
+import type { Change, Edit } from '../../model/plan/plan.ts';
 import { deploymentPath } from '../client.ts';
 import { postWithConsent } from '../confirm.ts';
 import {

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { jsonSchema } from '../../formats/blueprint/json-schema.ts';
 import { nameFrom } from '../../formats/names.ts';
 import { BilletError, errnoOf, messageOf } from '../../model/errors.ts';
-import { shellWord } from '../../model/shell.ts';
+import { shellWord } from '../../model/util/shell.ts';
 
 const SCHEMA_FILE = 'billet.schema.json';
 

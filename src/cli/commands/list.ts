@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import type { DeploymentSummary } from '../../model/status.ts';
+import type { DeploymentSummary } from '../../model/api/status.ts';
 import { get } from '../client.ts';
 import { command, type JsonFlags, jsonFlags } from '../flags.ts';
 import { coloursFor, paintState, print, printJson, table, tell } from '../output.ts';

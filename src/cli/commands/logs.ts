@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import type { LogLines } from '../../model/requests.ts';
+import type { LogLines } from '../../model/api/requests.ts';
 import { Disconnected, deploymentPath, follow, onlyWatch } from '../client.ts';
 import { command, type DeploymentFlags, deploymentFlags, type JsonFlags, jsonFlags, wholeNumber } from '../flags.ts';
 import { coloursFor, PrefixedLines, print, tell } from '../output.ts';

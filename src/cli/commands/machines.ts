@@ -1,6 +1,6 @@
 import { spawnSync } from 'node:child_process';
 import type { Command } from 'commander';
-import type { Finding } from '../../model/audit.ts';
+import type { Finding } from '../../model/api/audit.ts';
 import { BilletError } from '../../model/errors.ts';
 import { deploymentPath, get, post } from '../client.ts';
 import { command, type DeploymentFlags, deploymentFlags, type JsonFlags, jsonFlags } from '../flags.ts';

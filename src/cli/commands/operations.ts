@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import type { Operation, OperationTree, Task } from '../../model/operation.ts';
+import type { Operation, OperationTree, Task } from '../../model/api/operation.ts';
 import { get, post } from '../client.ts';
 import { command, type DeploymentFlags, deploymentFlags, type JsonFlags, jsonFlags } from '../flags.ts';
 import {

@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import type { Started } from '../../model/requests.ts';
+import type { Started } from '../../model/api/requests.ts';
 import { deploymentPath, post } from '../client.ts';
 import {
   command,

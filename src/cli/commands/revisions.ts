@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
-import type { RevisionSummary } from '../../model/requests.ts';
-import type { Status } from '../../model/status.ts';
+import type { RevisionSummary } from '../../model/api/requests.ts';
+import type { Status } from '../../model/api/status.ts';
 import { deploymentPath, get } from '../client.ts';
 import { postWithConsent } from '../confirm.ts';
 import {

@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
+import type { ServicesRequest, Started } from '../../model/api/requests.ts';
 import { BilletError } from '../../model/errors.ts';
-import type { ServicesRequest, Started } from '../../model/requests.ts';
 import { deploymentPath, post } from '../client.ts';
 import { command, type DeploymentFlags, deploymentFlags, type OperationFlags, operationFlags } from '../flags.ts';
 import { watch } from '../watch.ts';

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Command } from 'commander';
+import type { Status } from '../../model/api/status.ts';
 import { isBilletError } from '../../model/errors.ts';
-import type { Status } from '../../model/status.ts';
 import { deploymentPath, get, onlyWatch } from '../client.ts';
 import { command, type DeploymentFlags, deploymentFlags, type JsonFlags, jsonFlags } from '../flags.ts';
 import { coloursFor, isTerminal, print, printJson, tell } from '../output.ts';

@@ -1,5 +1,5 @@
 import { type Command, Option } from 'commander';
-import { type Caller, ROLES, type Role, type TokenSummary } from '../../model/access.ts';
+import { type Caller, ROLES, type Role, type TokenSummary } from '../../model/api/access.ts';
 import { get, post, remove } from '../client.ts';
 import { command, type JsonFlags, jsonFlags } from '../flags.ts';
 import { coloursFor, localTime, print, printJson, table, tell } from '../output.ts';

@@ -1,4 +1,4 @@
-import type { Blueprint } from '../../model/blueprint.ts';
+import type { Blueprint } from '../../model/blueprint/blueprint.ts';
 import { isBilletError, type Problem } from '../../model/errors.ts';
 import { counted } from '../../planner/words.ts';
 import { print, printJson } from '../output.ts';

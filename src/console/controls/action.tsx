@@ -1,6 +1,6 @@
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
-import type { ApplicationDetail } from '../../model/details.ts';
+import type { ApplicationDetail } from '../../model/api/details.ts';
 import { go, links } from '../routes.ts';
 import { Control } from '../ui/button.tsx';
 import { FormDialog, openDialog } from '../ui/dialog.tsx';

@@ -1,5 +1,5 @@
 import type { VNode } from 'preact';
-import type { Operation } from '../../model/operation.ts';
+import type { Operation } from '../../model/api/operation.ts';
 import { post } from '../data/api.ts';
 import { Control } from '../ui/button.tsx';
 import { FormDialog, openDialog } from '../ui/dialog.tsx';

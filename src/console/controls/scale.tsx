@@ -1,5 +1,5 @@
 import type { VNode } from 'preact';
-import { MAX_UNITS } from '../../model/plan.ts';
+import { MAX_UNITS } from '../../model/plan/plan.ts';
 import { Control } from '../ui/button.tsx';
 import { FormDialog, openDialog } from '../ui/dialog.tsx';
 import { Field } from '../ui/field.tsx';

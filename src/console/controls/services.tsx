@@ -1,5 +1,5 @@
 import type { VNode } from 'preact';
-import type { ServicesRequest } from '../../model/requests.ts';
+import type { ServicesRequest } from '../../model/api/requests.ts';
 import type { Deployment } from '../data/estate.ts';
 import { Control } from '../ui/button.tsx';
 import { FormDialog, openDialog } from '../ui/dialog.tsx';

@@ -1,9 +1,9 @@
 // Asks the controller for an operation. What would be lost is listed first, and only that is approved.
 import type { VNode } from 'preact';
-import { nameOf, nounOf } from '../../model/changes.ts';
-import { groupBy } from '../../model/collections.ts';
-import type { Change } from '../../model/plan.ts';
-import type { Question, Started } from '../../model/requests.ts';
+import type { Question, Started } from '../../model/api/requests.ts';
+import { nameOf, nounOf } from '../../model/plan/changes.ts';
+import type { Change } from '../../model/plan/plan.ts';
+import { groupBy } from '../../model/util/collections.ts';
 import { deploymentPath, post } from '../data/api.ts';
 import { links } from '../routes.ts';
 import { FormDialog, openDialog } from '../ui/dialog.tsx';

@@ -1,9 +1,9 @@
 // One deployment's status, in a form that events change cheaply.
 
-import { groupBy } from '../../model/collections.ts';
-import type { StatusHead, StreamEvent } from '../../model/events.ts';
+import type { StatusHead, StreamEvent } from '../../model/api/events.ts';
+import type { MachineStatus, Status, UnitStatus } from '../../model/api/status.ts';
 import { applicationOf, compareIds, hostOf, isContainer } from '../../model/names.ts';
-import type { MachineStatus, Status, UnitStatus } from '../../model/status.ts';
+import { groupBy } from '../../model/util/collections.ts';
 
 /** What is where, in counting order. It is made again only when something comes or goes. */
 export interface Layout {

@@ -1,6 +1,6 @@
 // The one event stream, and whether the page can be believed.
 import { batch, computed, effect, signal } from '@preact/signals';
-import type { StreamEvent } from '../../model/events.ts';
+import type { StreamEvent } from '../../model/api/events.ts';
 import { readLines } from './api.ts';
 import { isSignedIn } from './session.ts';
 

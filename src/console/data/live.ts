@@ -1,8 +1,8 @@
 // A value that is fetched once and then kept true by events.
 import { signal } from '@preact/signals';
 import { useEffect } from 'preact/hooks';
+import type { StreamEvent } from '../../model/api/events.ts';
 import { messageOf } from '../../model/errors.ts';
-import type { StreamEvent } from '../../model/events.ts';
 import { isLive, listen } from './feed.ts';
 
 /** Neither, while it is on its way. */

@@ -1,5 +1,5 @@
 import { computed, signal } from '@preact/signals';
-import type { Caller } from '../../model/access.ts';
+import type { Caller } from '../../model/api/access.ts';
 import { isBilletError, messageOf } from '../../model/errors.ts';
 import { get, post, refusals, remove } from './api.ts';
 

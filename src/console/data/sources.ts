@@ -1,7 +1,8 @@
 // What the views show: how each is fetched, and how events change it.
+
+import { compareTasks, type Operation, type OperationTree } from '../../model/api/operation.ts';
+import type { DeploymentSummary, Status } from '../../model/api/status.ts';
 import { isBilletError } from '../../model/errors.ts';
-import { compareTasks, type Operation, type OperationTree } from '../../model/operation.ts';
-import type { DeploymentSummary, Status } from '../../model/status.ts';
 import { deploymentPath, get } from './api.ts';
 import { applyToEstate, type Estate, estateOf } from './estate.ts';
 import type { Source } from './live.ts';

@@ -1,6 +1,6 @@
 // What is going on in a deployment: why it is paused, what runs, and what failed last.
 import type { VNode } from 'preact';
-import type { Operation } from '../../model/operation.ts';
+import type { Operation } from '../../model/api/operation.ts';
 import { CancelControl } from '../controls/cancel.tsx';
 import type { Deployment } from '../data/estate.ts';
 import { useLive } from '../data/live.ts';

@@ -1,6 +1,6 @@
 import type { VNode } from 'preact';
-import { splitEndpoint } from '../../model/blueprint.ts';
-import type { ApplicationDetail } from '../../model/details.ts';
+import type { ApplicationDetail } from '../../model/api/details.ts';
+import { splitEndpoint } from '../../model/blueprint/blueprint.ts';
 import { ActionControl } from '../controls/action.tsx';
 import { ScaleControl } from '../controls/scale.tsx';
 import { ServiceControls } from '../controls/services.tsx';

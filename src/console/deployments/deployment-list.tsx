@@ -1,6 +1,6 @@
 import { useSignal } from '@preact/signals';
 import type { ComponentChildren, VNode } from 'preact';
-import type { DeploymentSummary } from '../../model/status.ts';
+import type { DeploymentSummary } from '../../model/api/status.ts';
 import type { Estate } from '../data/estate.ts';
 import { useLive } from '../data/live.ts';
 import { isOperator } from '../data/session.ts';

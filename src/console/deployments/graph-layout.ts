@@ -1,6 +1,6 @@
 // Where each application and relation goes in the graph.
 import { type EdgeLabel, Graph, type GraphLabel, layout, type NodeLabel, type Point } from '@dagrejs/dagre';
-import { type Relation, splitEndpoint } from '../../model/blueprint.ts';
+import { type Relation, splitEndpoint } from '../../model/blueprint/blueprint.ts';
 
 /** Narrower from top to bottom, which is for a narrow screen. */
 const NODES = { LR: { width: 176, height: 76 }, TB: { width: 132, height: 76 } };

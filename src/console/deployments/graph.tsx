@@ -1,6 +1,6 @@
 import type { VNode } from 'preact';
 import { useLayoutEffect, useMemo, useRef } from 'preact/hooks';
-import { splitEndpoint } from '../../model/blueprint.ts';
+import { splitEndpoint } from '../../model/blueprint/blueprint.ts';
 import type { Deployment } from '../data/estate.ts';
 import { links } from '../routes.ts';
 import { describeReadiness, HealthBar, tally } from '../ui/health.tsx';

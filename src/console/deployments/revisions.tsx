@@ -1,5 +1,5 @@
 import type { VNode } from 'preact';
-import type { RevisionSummary } from '../../model/requests.ts';
+import type { RevisionSummary } from '../../model/api/requests.ts';
 import { RollbackControl } from '../controls/rollback.tsx';
 import { deploymentPath } from '../data/api.ts';
 import type { Deployment } from '../data/estate.ts';

@@ -1,7 +1,7 @@
 // What is being written, and what the controller makes of it.
 import { useEffect, useState } from 'preact/hooks';
+import { PASTED_FILE, type ReadAnswer } from '../../model/api/requests.ts';
 import { isBilletError, messageOf, type Problem } from '../../model/errors.ts';
-import { PASTED_FILE, type ReadAnswer } from '../../model/requests.ts';
 import { post } from '../data/api.ts';
 import { isLive } from '../data/feed.ts';
 import type { Remark } from './editor.tsx';

@@ -1,8 +1,8 @@
 import type { VNode } from 'preact';
-import { nameOf, nounOf, type Verb, verbOf } from '../../model/changes.ts';
-import { groupBy } from '../../model/collections.ts';
-import type { Change } from '../../model/plan.ts';
-import type { PlanAnswer } from '../../model/requests.ts';
+import type { PlanAnswer } from '../../model/api/requests.ts';
+import { nameOf, nounOf, type Verb, verbOf } from '../../model/plan/changes.ts';
+import type { Change } from '../../model/plan/plan.ts';
+import { groupBy } from '../../model/util/collections.ts';
 import { Notice } from '../ui/page.tsx';
 import { Rows } from '../ui/rows.tsx';
 import { capitalised, counted, listed } from '../words.ts';

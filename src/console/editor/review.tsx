@@ -1,8 +1,8 @@
 // From a blueprint that reads, by way of its plan, to a deploy.
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
+import type { DeployRequest, PlanAnswer, ReadAnswer } from '../../model/api/requests.ts';
 import { messageOf } from '../../model/errors.ts';
-import type { DeployRequest, PlanAnswer, ReadAnswer } from '../../model/requests.ts';
 import { DeleteData } from '../controls/delete-data.tsx';
 import { start } from '../controls/start.tsx';
 import { deploymentPath, post } from '../data/api.ts';

@@ -1,6 +1,6 @@
 import { useSignal } from '@preact/signals';
 import type { VNode } from 'preact';
-import type { Operation } from '../../model/operation.ts';
+import type { Operation } from '../../model/api/operation.ts';
 import { useLive } from '../data/live.ts';
 import { operationList } from '../data/sources.ts';
 import { links } from '../routes.ts';

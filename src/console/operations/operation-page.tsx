@@ -1,5 +1,5 @@
 import type { VNode } from 'preact';
-import type { OperationTree } from '../../model/operation.ts';
+import type { OperationTree } from '../../model/api/operation.ts';
 import { CancelControl } from '../controls/cancel.tsx';
 import { useLive } from '../data/live.ts';
 import { operationTree } from '../data/sources.ts';

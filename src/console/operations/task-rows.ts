@@ -1,5 +1,5 @@
 // A tree of tasks as the rows that are open, each with a height that is known without drawing it.
-import type { Task } from '../../model/operation.ts';
+import type { Task } from '../../model/api/operation.ts';
 import type { Line } from '../data/tail.ts';
 
 export type TaskRow = { key: string; depth: number; task: Task; height: number } & (

@@ -1,8 +1,8 @@
 import { useSignal } from '@preact/signals';
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
-import { groupBy } from '../../model/collections.ts';
-import type { OperationTree, Task } from '../../model/operation.ts';
+import type { OperationTree, Task } from '../../model/api/operation.ts';
+import { groupBy } from '../../model/util/collections.ts';
 import { useOutput } from '../data/output.ts';
 import { isOperator } from '../data/session.ts';
 import type { Line } from '../data/tail.ts';

@@ -1,7 +1,7 @@
 // How a state looks. Each tone has a shape as well as a colour.
 import type { ComponentChildren, VNode } from 'preact';
-import type { Outcome } from '../../model/operation.ts';
-import type { DeploymentState, MachineState, UnitState } from '../../model/status.ts';
+import type { Outcome } from '../../model/api/operation.ts';
+import type { DeploymentState, MachineState, UnitState } from '../../model/api/status.ts';
 
 export type Tone = 'good' | 'busy' | 'warn' | 'bad' | 'idle';
 export type AnyState = DeploymentState | MachineState | UnitState;

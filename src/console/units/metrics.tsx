@@ -1,5 +1,5 @@
 import type { VNode } from 'preact';
-import type { Inspection } from '../../model/details.ts';
+import type { Inspection } from '../../model/api/details.ts';
 import { Section } from '../ui/page.tsx';
 import { duration, measure } from '../words.ts';
 

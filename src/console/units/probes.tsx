@@ -1,5 +1,5 @@
 import type { VNode } from 'preact';
-import type { ProbeDetail } from '../../model/details.ts';
+import type { ProbeDetail } from '../../model/api/details.ts';
 import { Section } from '../ui/page.tsx';
 import { Labelled } from '../ui/state.tsx';
 import { Ago } from '../ui/time.tsx';

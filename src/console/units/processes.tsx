@@ -1,5 +1,5 @@
 import type { VNode } from 'preact';
-import type { ProcessDetail } from '../../model/details.ts';
+import type { ProcessDetail } from '../../model/api/details.ts';
 import { Section } from '../ui/page.tsx';
 import { number } from '../words.ts';
 

@@ -1,7 +1,7 @@
 import type { VNode } from 'preact';
-import type { UnitDetail } from '../../model/details.ts';
+import type { UnitDetail } from '../../model/api/details.ts';
+import type { UnitStatus } from '../../model/api/status.ts';
 import { applicationOf } from '../../model/names.ts';
-import type { UnitStatus } from '../../model/status.ts';
 import { ActionControl } from '../controls/action.tsx';
 import { ServiceControls } from '../controls/services.tsx';
 import { deploymentPath } from '../data/api.ts';

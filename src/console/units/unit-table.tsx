@@ -1,6 +1,6 @@
 import { useSignal } from '@preact/signals';
 import type { VNode } from 'preact';
-import type { UnitStatus } from '../../model/status.ts';
+import type { UnitStatus } from '../../model/api/status.ts';
 import type { Deployment } from '../data/estate.ts';
 import { links } from '../routes.ts';
 import { Filter } from '../ui/filter.tsx';

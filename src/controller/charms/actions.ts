@@ -1,5 +1,5 @@
-import type { Charm } from '../../model/charm.ts';
-import type { ApplicationDetail } from '../../model/details.ts';
+import type { ApplicationDetail } from '../../model/api/details.ts';
+import type { Charm } from '../../model/blueprint/charm.ts';
 import { mapValues } from '../../model/value.ts';
 
 /** In the words of billet's own actions, where a parameter with no default is required. An empty one is not given. */

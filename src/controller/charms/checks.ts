@@ -1,9 +1,9 @@
 // What cannot be asked of a charm, and what its user should know first.
-import { type Application, type Blueprint, charmOf } from '../../model/blueprint.ts';
+import { type Application, type Blueprint, charmOf } from '../../model/blueprint/blueprint.ts';
 import { BilletError, type Problem } from '../../model/errors.ts';
-import type { Edit } from '../../model/plan.ts';
+import type { Edit } from '../../model/plan/plan.ts';
 import { listOf } from '../../planner/words.ts';
-import type { View } from '../../store/draft.ts';
+import type { View } from '../../store/state/transaction.ts';
 import { applicationAt } from '../lookup.ts';
 import { wantedCharm } from './links.ts';
 

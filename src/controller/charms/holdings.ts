@@ -4,10 +4,10 @@ import {
   NO_APPLICATION_HOLDINGS,
   type Published,
   type UnitHoldings,
-} from '../../model/charm.ts';
+} from '../../model/blueprint/charm.ts';
 import { applicationOf } from '../../model/names.ts';
-import type { Draft } from '../../store/draft.ts';
 import type { ApplicationRecord, UnitRecord } from '../../store/records.ts';
+import type { Draft } from '../../store/state/transaction.ts';
 import { reseal } from '../secrets.ts';
 import type { Vault } from '../world.ts';
 

@@ -1,10 +1,10 @@
 // The relations that charms take part in: those of the deployment, and those among peers.
-import { type Application, charmOf, splitEndpoint } from '../../model/blueprint.ts';
-import { type Charm, endpointsOf } from '../../model/charm.ts';
+import { type Application, charmOf, splitEndpoint } from '../../model/blueprint/blueprint.ts';
+import { type Charm, endpointsOf } from '../../model/blueprint/charm.ts';
 import { applicationOf } from '../../model/names.ts';
 import { own } from '../../model/value.ts';
-import type { View } from '../../store/draft.ts';
 import type { UnitRecord } from '../../store/records.ts';
+import type { View } from '../../store/state/transaction.ts';
 import { applicationAt, recordOf } from '../lookup.ts';
 
 interface LinkEnd {

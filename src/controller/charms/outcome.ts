@@ -1,10 +1,10 @@
 // How charms bear on what an operation waits for, and on how it and its rollout end.
-import { charmOf, splitEndpoint } from '../../model/blueprint.ts';
-import type { Change } from '../../model/plan.ts';
+import { charmOf, splitEndpoint } from '../../model/blueprint/blueprint.ts';
+import type { Change } from '../../model/plan/plan.ts';
 import { same } from '../../model/value.ts';
-import type { View } from '../../store/draft.ts';
-import { those, UNITS_OF } from '../../store/indexes.ts';
 import type { ApplicationRecord } from '../../store/records.ts';
+import { those, UNITS_OF } from '../../store/state/indexes.ts';
+import type { View } from '../../store/state/transaction.ts';
 import { applicationAt, byId } from '../lookup.ts';
 import { wantedCharm } from './links.ts';
 

@@ -1,8 +1,8 @@
 // Gives relations their numbers, subordinates their units, and applications their leaders.
 import { own } from '../../model/value.ts';
-import type { Draft } from '../../store/draft.ts';
-import { UNITS_OF } from '../../store/indexes.ts';
 import type { ApplicationRecord, DeploymentRecord } from '../../store/records.ts';
+import { UNITS_OF } from '../../store/state/indexes.ts';
+import type { Draft } from '../../store/state/transaction.ts';
 import { removeUnits } from '../apply-plan.ts';
 import type { Deployment } from '../deployment.ts';
 import { byId, existing, freshUnit, machineOf, recordOf } from '../lookup.ts';

@@ -9,11 +9,11 @@ import {
   JUJU_INFO,
   type RelationView,
   type SecretContent,
-} from '../../model/charm.ts';
+} from '../../model/blueprint/charm.ts';
 import { applicationOf } from '../../model/names.ts';
 import { mapValues, own } from '../../model/value.ts';
-import type { View } from '../../store/draft.ts';
 import type { MachineRecord, UnitRecord } from '../../store/records.ts';
+import type { View } from '../../store/state/transaction.ts';
 import { byId, machineOf, recordOf } from '../lookup.ts';
 import type { Vault } from '../world.ts';
 import { applicationHoldings, unitHoldings } from './holdings.ts';

@@ -1,8 +1,8 @@
 // Which subordinate units the relations call for.
 import { applicationOf } from '../../model/names.ts';
-import type { View } from '../../store/draft.ts';
-import { those, UNITS_OF } from '../../store/indexes.ts';
 import type { ApplicationRecord, UnitRecord } from '../../store/records.ts';
+import { those, UNITS_OF } from '../../store/state/indexes.ts';
+import type { View } from '../../store/state/transaction.ts';
 import { byId } from '../lookup.ts';
 import { linksOf, makesSubordinates, wantedCharm } from './links.ts';
 

@@ -1,9 +1,9 @@
 // Before a planned stop a unit leaves the lists, its consumers converge, and its ports' connections end.
-import { splitEndpoint } from '../../model/blueprint.ts';
+import { splitEndpoint } from '../../model/blueprint/blueprint.ts';
+import { DEFAULT_ROLLOUT } from '../../model/blueprint/policies.ts';
 import { applicationOf } from '../../model/names.ts';
-import { DEFAULT_ROLLOUT } from '../../model/policies.ts';
-import type { Draft } from '../../store/draft.ts';
 import type { UnitRecord } from '../../store/records.ts';
+import type { Draft } from '../../store/state/transaction.ts';
 import type { Deployment } from '../deployment.ts';
 import { applicationAt, applicationFor, machineOf, recordOf } from '../lookup.ts';
 import { withdraw } from '../news.ts';

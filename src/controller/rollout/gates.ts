@@ -1,5 +1,5 @@
 // What must have happened before any unit of an application starts a new revision.
-import type { Application } from '../../model/blueprint.ts';
+import type { Application } from '../../model/blueprint/blueprint.ts';
 import type { ApplicationRecord } from '../../store/records.ts';
 
 export function hasMigration({ definition }: Application): boolean {

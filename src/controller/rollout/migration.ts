@@ -1,6 +1,7 @@
 // A `migrate` hook begins only once that is on record, so no rollback can be decided in ignorance of it.
-import type { Draft, View } from '../../store/draft.ts';
+
 import type { ApplicationRecord } from '../../store/records.ts';
+import type { Draft, View } from '../../store/state/transaction.ts';
 import { machineOf } from '../lookup.ts';
 
 /** Lets the chosen unit begin its migration when it asks to, and records the end. True while the hook may be running. */

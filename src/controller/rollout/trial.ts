@@ -1,6 +1,7 @@
 // A new revision is on trial until all its units are ready. Then it is good; if one fails, it is taken back.
-import type { Draft } from '../../store/draft.ts';
+
 import type { ApplicationRecord, DeploymentRecord } from '../../store/records.ts';
+import type { Draft } from '../../store/state/transaction.ts';
 import { hasUpgraded } from '../charms/outcome.ts';
 import type { Deployment } from '../deployment.ts';
 import { applicationAt, blueprintAt } from '../lookup.ts';

@@ -1,10 +1,11 @@
 // Takes an application's units through a change a batch at a time: drain, change, wait for ready, put back.
-import type { Application } from '../../model/blueprint.ts';
+
+import type { UnitState } from '../../model/api/status.ts';
+import type { Application } from '../../model/blueprint/blueprint.ts';
+import { DEFAULT_ROLLOUT } from '../../model/blueprint/policies.ts';
 import { applicationOf } from '../../model/names.ts';
-import { DEFAULT_ROLLOUT } from '../../model/policies.ts';
-import type { UnitState } from '../../model/status.ts';
-import type { Draft, View } from '../../store/draft.ts';
 import type { ApplicationRecord, UnitRecord } from '../../store/records.ts';
+import type { Draft, View } from '../../store/state/transaction.ts';
 import type { Deployment } from '../deployment.ts';
 import { applicationAt, machineOf, recordOf } from '../lookup.ts';
 import { isListable } from '../news.ts';

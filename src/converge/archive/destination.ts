@@ -1,6 +1,6 @@
 // The places that cannot be an archive's folder.
 import { realpathSync } from 'node:fs';
-import { mountPoints } from '../../system/mounts.ts';
+import { mountPoints } from '../../system/files/mounts.ts';
 import type { Folder } from '../disk/folder.ts';
 
 const SHARED = [

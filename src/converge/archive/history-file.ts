@@ -1,4 +1,4 @@
-import { StateFile } from '../../system/files.ts';
+import { StateFile } from '../../system/files/files.ts';
 import type { History } from './manifest.ts';
 
 type Pairs = [path: string, fingerprint: string][];

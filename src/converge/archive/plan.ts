@@ -1,7 +1,7 @@
 // Decides how a folder goes from one archive to the next. It compares three things: what earlier archives brought,
 // what the new one brings, and what is there. It changes nothing.
 import { realpathSync, type Stats } from 'node:fs';
-import { mountPoints } from '../../system/mounts.ts';
+import { mountPoints } from '../../system/files/mounts.ts';
 import type { Folder } from '../disk/folder.ts';
 import type { Host } from '../host.ts';
 import { isWithin } from '../paths.ts';

@@ -2,7 +2,7 @@
 import { isUtf8 } from 'node:buffer';
 import { writeFileSync } from 'node:fs';
 import { BilletError } from '../../model/errors.ts';
-import { mountPoints } from '../../system/mounts.ts';
+import { mountPoints } from '../../system/files/mounts.ts';
 import { refuse } from '../attributes.ts';
 import type { Host } from '../host.ts';
 import { folderOf, lastName } from '../paths.ts';

@@ -1,8 +1,8 @@
 import { closeSync, constants, fstatSync, openSync, readlinkSync, renameSync, type Stats, symlinkSync } from 'node:fs';
+import type { Command } from '../../model/blueprint/workload.ts';
 import { BilletError, errnoOf } from '../../model/errors.ts';
-import { shellWord } from '../../model/shell.ts';
-import type { Command } from '../../model/workload.ts';
-import { isRoot } from '../../system/users.ts';
+import { shellWord } from '../../model/util/shell.ts';
+import { isRoot } from '../../system/processes/users.ts';
 import type { Ownership } from '../accounts.ts';
 import type { AttributesOf } from '../attributes.ts';
 import { commandFailure, userEnv } from '../commands.ts';

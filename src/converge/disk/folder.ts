@@ -13,7 +13,7 @@ import {
   unlinkSync,
 } from 'node:fs';
 import { BilletError, errnoOf } from '../../model/errors.ts';
-import { readProcess } from '../../system/processes.ts';
+import { readProcess } from '../../system/processes/processes.ts';
 import type { Ownership } from '../accounts.ts';
 import type { Host } from '../host.ts';
 import { folderOf } from '../paths.ts';

@@ -2,8 +2,8 @@ import { constants } from 'node:fs';
 import { open } from 'node:fs/promises';
 import { dirname } from 'node:path';
 import { errnoOf } from '../../model/errors.ts';
-import { run } from '../../system/run.ts';
-import { SYSTEM_PATH } from '../../system/users.ts';
+import { run } from '../../system/processes/run.ts';
+import { SYSTEM_PATH } from '../../system/processes/users.ts';
 import { explain } from './errors.ts';
 
 /** Past this many paths, it is quicker to sync their whole file systems. */

@@ -1,9 +1,9 @@
 import { existsSync, mkdirSync } from 'node:fs';
 import { join } from 'node:path';
-import type { Reference } from '../../model/catalog.ts';
+import type { Reference } from '../../model/catalog/catalog.ts';
 import { BilletError, isBilletError, messageOf } from '../../model/errors.ts';
 import { same } from '../../model/value.ts';
-import { StateFile } from '../../system/files.ts';
+import { StateFile } from '../../system/files/files.ts';
 import { accountsNamed, type Ownership, ownershipOf } from '../accounts.ts';
 import { checkDestination, isSharedFolder } from '../archive/destination.ts';
 import { archiveEntries, folderEntries } from '../archive/entries.ts';

@@ -1,4 +1,4 @@
-import type { RESOURCE_TYPES } from '../../model/resource-types.ts';
+import type { RESOURCE_TYPES } from '../../model/catalog/resource-types.ts';
 import type { ResourceType } from '../resource-type.ts';
 import { anchor } from './anchor.ts';
 import { archive } from './archive.ts';

@@ -1,5 +1,5 @@
+import type { Command } from '../../model/blueprint/workload.ts';
 import { BilletError } from '../../model/errors.ts';
-import type { Command } from '../../model/workload.ts';
 import { accountsNamed, lookUp } from '../accounts.ts';
 import { type AttributesOf, refuse } from '../attributes.ts';
 import { commandFailure, findProgram, TOOL_ENV } from '../commands.ts';

@@ -1,10 +1,10 @@
 import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Reference } from '../../model/catalog.ts';
+import type { Command } from '../../model/blueprint/workload.ts';
+import type { Reference } from '../../model/catalog/catalog.ts';
 import { BilletError } from '../../model/errors.ts';
-import type { Command } from '../../model/workload.ts';
-import { argvOf, describeEnd, type RunResult } from '../../system/run.ts';
+import { argvOf, describeEnd, type RunResult } from '../../system/processes/run.ts';
 import { accountsNamed, idOf, lookUp } from '../accounts.ts';
 import { type AttributesOf, refuse } from '../attributes.ts';
 import { commandFailure, findProgram, formatCommand, needRoot, userEnv } from '../commands.ts';

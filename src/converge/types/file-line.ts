@@ -1,5 +1,5 @@
 import { BilletError } from '../../model/errors.ts';
-import { translate } from '../../system/ruby-regexp.ts';
+import { translate } from '../../system/ruby/regexp.ts';
 import { type AttributesOf, refuse } from '../attributes.ts';
 import { type Edited, editFile } from '../disk/edit.ts';
 import { makersOf } from '../paths.ts';

@@ -1,8 +1,8 @@
 import { readlinkSync, type Stats } from 'node:fs';
 import { join } from 'node:path';
 import { BilletError } from '../../model/errors.ts';
-import { globOf } from '../../system/ruby-glob.ts';
-import { isRoot } from '../../system/users.ts';
+import { isRoot } from '../../system/processes/users.ts';
+import { globOf } from '../../system/ruby/glob.ts';
 import type { AttributesOf } from '../attributes.ts';
 import { contentAt } from '../disk/content.ts';
 import type { EntrySync, Wanted } from '../disk/entry.ts';

@@ -1,7 +1,7 @@
 import { existsSync, realpathSync } from 'node:fs';
-import type { Reference } from '../../model/catalog.ts';
+import type { Reference } from '../../model/catalog/catalog.ts';
+import { SELINUX_LABELS } from '../../model/catalog/resource-types.ts';
 import { BilletError } from '../../model/errors.ts';
-import { SELINUX_LABELS } from '../../model/resource-types.ts';
 import { accountsNamed, ownershipOf } from '../accounts.ts';
 import { type AttributesOf, refuse } from '../attributes.ts';
 import { type Content, contentAt, contentOf, digestOf } from '../disk/content.ts';

@@ -1,8 +1,8 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { BilletError, messageOf } from '../../model/errors.ts';
-import { isAlive, type ProcessStat, readProcess } from '../../system/processes.ts';
-import { translate } from '../../system/ruby-regexp.ts';
+import { isAlive, type ProcessStat, readProcess } from '../../system/processes/processes.ts';
+import { translate } from '../../system/ruby/regexp.ts';
 import { explain } from '../disk/errors.ts';
 import type { Host } from '../host.ts';
 import type { ServiceProvider, ServiceState } from './service.ts';

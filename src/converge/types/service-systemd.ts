@@ -1,5 +1,5 @@
 import { BilletError } from '../../model/errors.ts';
-import { describeEnd } from '../../system/run.ts';
+import { describeEnd } from '../../system/processes/run.ts';
 import { commandFailure, needRoot, TOOL_ENV } from '../commands.ts';
 import type { Visit } from '../visit.ts';
 import type { ServiceProvider, ServiceState } from './service.ts';

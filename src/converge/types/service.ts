@@ -1,8 +1,8 @@
 import { existsSync } from 'node:fs';
+import type { Command } from '../../model/blueprint/workload.ts';
 import { BilletError } from '../../model/errors.ts';
-import type { Command } from '../../model/workload.ts';
-import type { RunResult } from '../../system/run.ts';
-import { hasSystemd } from '../../system/systemd.ts';
+import type { RunResult } from '../../system/processes/run.ts';
+import { hasSystemd } from '../../system/processes/systemd.ts';
 import { type AttributesOf, refuse } from '../attributes.ts';
 import { commandFailure, userEnv } from '../commands.ts';
 import type { Host } from '../host.ts';

@@ -1,6 +1,6 @@
 import { rmdirSync, type Stats } from 'node:fs';
 import { join } from 'node:path';
-import { globOf } from '../../system/ruby-glob.ts';
+import { globOf } from '../../system/ruby/glob.ts';
 import { type AttributesOf, refuse } from '../attributes.ts';
 import { explain, isMissing } from '../disk/errors.ts';
 import { type Folder, openFolder } from '../disk/folder.ts';

@@ -1,5 +1,5 @@
-import type { Reference } from '../../model/catalog.ts';
-import { run } from '../../system/run.ts';
+import type { Reference } from '../../model/catalog/catalog.ts';
+import { run } from '../../system/processes/run.ts';
 import { addAccount, changeAccount, checkAccountName, idOf, lookUp } from '../accounts.ts';
 import { type AttributesOf, refuse } from '../attributes.ts';
 import { needRoot, TOOL_ENV } from '../commands.ts';

@@ -1,6 +1,11 @@
-import { type Application, type CharmDefinition, type NativeDefinition, NEEDS } from '../../model/blueprint.ts';
+import {
+  type Application,
+  type CharmDefinition,
+  type NativeDefinition,
+  NEEDS,
+} from '../../model/blueprint/blueprint.ts';
+import type { Ports } from '../../model/blueprint/workload.ts';
 import type { Value } from '../../model/value.ts';
-import type { Ports } from '../../model/workload.ts';
 import type { Files } from '../files.ts';
 import { charmName } from '../juju/charm-name.ts';
 import { type Declared, readConstraints, readPlacements } from '../placements.ts';

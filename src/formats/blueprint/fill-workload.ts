@@ -1,8 +1,8 @@
 // Fills in a unit's workload, and sees to each place in which a secret lands.
-import type { Templated } from '../../model/blueprint.ts';
+import type { Templated } from '../../model/blueprint/blueprint.ts';
+import type { Workload } from '../../model/blueprint/workload.ts';
+import { holdsCommands, kindOf, schemaOf } from '../../model/catalog/resource-types.ts';
 import { BilletError } from '../../model/errors.ts';
-import { holdsCommands, kindOf, schemaOf } from '../../model/resource-types.ts';
-import type { Workload } from '../../model/workload.ts';
 import { fill, formatPath, type Path } from '../template.ts';
 import { exposure } from './exposure.ts';
 

@@ -1,6 +1,6 @@
 // Gives each declared input its value: from a flag, a file, the environment, the last deploy, or its default.
 
-import type { Settings } from '../../model/requests.ts';
+import type { Settings } from '../../model/api/requests.ts';
 import { own, type Value } from '../../model/value.ts';
 import { type Files, readText, readYaml } from '../files.ts';
 import { type Problems, quote } from '../problems.ts';

@@ -1,5 +1,5 @@
 // `rollout`, `heal` and `scale`.
-import { DEFAULT_ROLLOUT, type Policies, type Rollout, type Scale } from '../../model/policies.ts';
+import { DEFAULT_ROLLOUT, type Policies, type Rollout, type Scale } from '../../model/blueprint/policies.ts';
 import { type Edge, reportCycles } from '../cycles.ts';
 import { type Problems, quote } from '../problems.ts';
 import { unknown } from '../suggest.ts';

@@ -1,6 +1,6 @@
 // Finds units that the file puts on one machine, and that claim the same port there.
-import type { Blueprint } from '../../model/blueprint.ts';
-import { expand, type Place } from '../../model/shape.ts';
+import type { Blueprint } from '../../model/blueprint/blueprint.ts';
+import { expand, type Place } from '../../model/plan/topology.ts';
 import type { Declared } from '../placements.ts';
 import type { Problems } from '../problems.ts';
 

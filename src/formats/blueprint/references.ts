@@ -1,8 +1,8 @@
 // Resolves `require`, `before`, `notify` and `subscribe`, and refuses cycles.
-import type { Template, Templated } from '../../model/blueprint.ts';
-import type { Reference } from '../../model/catalog.ts';
-import { schemaOf } from '../../model/resource-types.ts';
-import { UNIT_TYPE } from '../../model/workload.ts';
+import type { Template, Templated } from '../../model/blueprint/blueprint.ts';
+import { UNIT_TYPE } from '../../model/blueprint/workload.ts';
+import type { Reference } from '../../model/catalog/catalog.ts';
+import { schemaOf } from '../../model/catalog/resource-types.ts';
 import { type Edge, reportCycles } from '../cycles.ts';
 import { quote } from '../problems.ts';
 import { unknown } from '../suggest.ts';

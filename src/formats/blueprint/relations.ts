@@ -1,5 +1,5 @@
 // Joins needs to ports, and checks that every required need can be met.
-import type { NativeDefinition, Relation } from '../../model/blueprint.ts';
+import type { NativeDefinition, Relation } from '../../model/blueprint/blueprint.ts';
 import { own } from '../../model/value.ts';
 import { type Edge, reportCycles } from '../cycles.ts';
 import { type End, readPairs } from '../pairs.ts';

@@ -1,13 +1,13 @@
 // The shape of each type of resource in a blueprint, made from the table that the engine checks catalogs with.
 import * as z from 'zod';
-import { readDuration } from '../../model/duration.ts';
 import {
   type AttributeKind,
   MANIFEST_ONLY_TYPES,
   META_ATTRIBUTES,
   RESOURCE_TYPES,
   schemaOf,
-} from '../../model/resource-types.ts';
+} from '../../model/catalog/resource-types.ts';
+import { readDuration } from '../../model/util/duration.ts';
 import { mapValues } from '../../model/value.ts';
 import { either, keys, scalar } from '../yaml/check.ts';
 import { flag, number, oneOf, readNumber, text } from '../yaml/scalars.ts';

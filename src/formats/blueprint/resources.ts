@@ -1,9 +1,9 @@
 // Reads one resource. What links resources to each other is in references.ts.
 import { isAbsolute, normalize } from 'node:path';
-import type { Template, Templated } from '../../model/blueprint.ts';
-import type { Resource } from '../../model/catalog.ts';
-import { type AttributeKind, holdsCommands, kindOf, schemaOf } from '../../model/resource-types.ts';
-import type { Source } from '../../model/source.ts';
+import type { Template, Templated } from '../../model/blueprint/blueprint.ts';
+import type { Source } from '../../model/blueprint/source.ts';
+import type { Resource } from '../../model/catalog/catalog.ts';
+import { type AttributeKind, holdsCommands, kindOf, schemaOf } from '../../model/catalog/resource-types.ts';
 import type { Value } from '../../model/value.ts';
 import { type Files, pathFrom, readText } from '../files.ts';
 import { quote } from '../problems.ts';

@@ -1,9 +1,9 @@
 // The shape of a blueprint. It checks files, and `billet schema` prints it.
 // No key is required here, since an overlay or an application over a recipe gives only a part.
 import * as z from 'zod';
-import { NEEDS } from '../../model/blueprint.ts';
-import { MAX_UNITS } from '../../model/plan.ts';
-import { HOOK_NAMES, MAX_PORT, type Port } from '../../model/workload.ts';
+import { NEEDS } from '../../model/blueprint/blueprint.ts';
+import { HOOK_NAMES, MAX_PORT, type Port } from '../../model/blueprint/workload.ts';
+import { MAX_UNITS } from '../../model/plan/plan.ts';
 import { LOCATION_TYPES } from '../location.ts';
 import { hasTemplate } from '../template.ts';
 import { either, keys, scalar } from '../yaml/check.ts';

@@ -1,8 +1,8 @@
 // Checks templates against the names that they may use, and fills in those whose values are known already.
 import type * as z from 'zod';
-import type { Template, Templated } from '../../model/blueprint.ts';
+import type { Template, Templated } from '../../model/blueprint/blueprint.ts';
+import type { Command } from '../../model/blueprint/workload.ts';
 import { own, type Value } from '../../model/value.ts';
-import type { Command } from '../../model/workload.ts';
 import { type Problems, quote } from '../problems.ts';
 import { nearest, unknown } from '../suggest.ts';
 import { faultOf, hasTemplate, render, type Variable, variablesIn } from '../template.ts';

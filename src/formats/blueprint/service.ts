@@ -1,6 +1,6 @@
-import type { Template, Templated } from '../../model/blueprint.ts';
+import type { Template, Templated } from '../../model/blueprint/blueprint.ts';
+import type { Locator, Probe, ServiceSettings } from '../../model/blueprint/workload.ts';
 import { messageOf } from '../../model/errors.ts';
-import type { Locator, Probe, ServiceSettings } from '../../model/workload.ts';
 import { quote } from '../problems.ts';
 import { unknown } from '../suggest.ts';
 import { entryOf, get, isEmptyCollection, itemsOf, mapEntries, type Node, textOf } from '../yaml/node.ts';

@@ -1,8 +1,8 @@
 import { basename, dirname } from 'node:path';
 import { Cron } from 'croner';
-import type { Templated } from '../../model/blueprint.ts';
+import type { Templated } from '../../model/blueprint/blueprint.ts';
+import type { Action, Metric, TimedCommand, Workload } from '../../model/blueprint/workload.ts';
 import { messageOf } from '../../model/errors.ts';
-import type { Action, Metric, TimedCommand, Workload } from '../../model/workload.ts';
 import { type Files, pathFrom } from '../files.ts';
 import { quote } from '../problems.ts';
 import { type Entry, entryOf, get, isNull, itemsOf, mapEntries, type Node, textOf } from '../yaml/node.ts';

@@ -1,6 +1,6 @@
 // Writes out the very tree that a Brooklyn file was deployed as, with what the command line added to it.
 import { relative, resolve } from 'node:path';
-import type { Blueprint } from '../../model/blueprint.ts';
+import type { Blueprint } from '../../model/blueprint/blueprint.ts';
 import { own, type Value } from '../../model/value.ts';
 import { pathFrom } from '../files.ts';
 import { hasTemplate } from '../template.ts';

@@ -1,5 +1,5 @@
 // Effectors as actions, and sensors as metrics, actions and exports.
-import { variableFor } from '../../model/workload.ts';
+import { variableFor } from '../../model/blueprint/workload.ts';
 import { quote } from '../problems.ts';
 import { entriesOf, get, type Place, textOf } from '../yaml/node.ts';
 import type { Attachment } from './attachments.ts';

@@ -1,6 +1,6 @@
 // All that comes before the launch, as resources in Brooklyn's order.
 import { basename, dirname, isAbsolute, join, resolve } from 'node:path';
-import { shellWord } from '../../model/shell.ts';
+import { shellWord } from '../../model/util/shell.ts';
 import { readText } from '../files.ts';
 import { quote } from '../problems.ts';
 import { literalTemplate } from '../template.ts';

@@ -1,5 +1,5 @@
 // One application's view of the blueprint. Whatever its values take from elsewhere is noted here as they are read.
-import type { Need as NeedKind } from '../../model/blueprint.ts';
+import type { Need as NeedKind } from '../../model/blueprint/blueprint.ts';
 import type { Problems } from '../problems.ts';
 import type { Place } from '../yaml/node.ts';
 import type { Catalog } from './catalog.ts';

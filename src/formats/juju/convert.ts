@@ -1,6 +1,6 @@
 // Writes what a bundle was read into as a billet blueprint.
-import { type Application, type Blueprint, type Relation, splitEndpoint } from '../../model/blueprint.ts';
-import { formatPlacement } from '../../model/placement.ts';
+import { type Application, type Blueprint, type Relation, splitEndpoint } from '../../model/blueprint/blueprint.ts';
+import { formatPlacement } from '../../model/blueprint/placement.ts';
 import { mapValues, replaceParts } from '../../model/value.ts';
 import { hasTemplate, literalTemplate } from '../template.ts';
 import { printBlueprint, withoutEmpty } from '../yaml/print.ts';

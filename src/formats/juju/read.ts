@@ -1,5 +1,5 @@
 // Juju bundles.
-import { type Blueprint, type Relation, splitEndpoint } from '../../model/blueprint.ts';
+import { type Blueprint, type Relation, splitEndpoint } from '../../model/blueprint/blueprint.ts';
 import { readPairs } from '../pairs.ts';
 import { checkPlacements, type Declared, readConstraints } from '../placements.ts';
 import type { Problems } from '../problems.ts';

@@ -1,6 +1,6 @@
 // The keys of a bundle. As in Juju, one that is unknown is reported and stops nothing.
 import * as z from 'zod';
-import { MAX_UNITS } from '../../model/plan.ts';
+import { MAX_UNITS } from '../../model/plan/plan.ts';
 import { mapValues } from '../../model/value.ts';
 import { flag, machineId, name, text, whole } from '../yaml/scalars.ts';
 

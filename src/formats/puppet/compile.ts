@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import type { Catalog } from '../../model/catalog.ts';
+import type { Catalog } from '../../model/catalog/catalog.ts';
 import { type CompileOptions, Compiler } from './catalog/compiler.ts';
 import { prepare } from './catalog/prepare.ts';
 import { readCompiled } from './catalog/read.ts';

@@ -1,6 +1,6 @@
 // Carries the mark of a secret through Liquid's filters, whichever they are.
 import { type FilterImplOptions, type Liquid, toValueSync } from 'liquidjs';
-import { MIN_SECRET_LENGTH } from '../../model/mask.ts';
+import { MIN_SECRET_LENGTH } from '../../model/util/mask.ts';
 import { isTainted, leavesOf, Tainted, taint, untaint } from './value.ts';
 
 function mapLeaves(value: unknown, change: (leaf: unknown) => unknown): unknown {

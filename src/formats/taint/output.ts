@@ -14,7 +14,7 @@ import {
   toValueSync,
   Value,
 } from 'liquidjs';
-import { MIN_SECRET_LENGTH } from '../../model/mask.ts';
+import { MIN_SECRET_LENGTH } from '../../model/util/mask.ts';
 import { same } from '../../model/value.ts';
 import { isTainted, leavesOf, secretForms, Tainted, taint, untaint } from './value.ts';
 

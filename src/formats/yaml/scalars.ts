@@ -1,7 +1,7 @@
 // The single values that the formats share. Quotes make no difference to any of them.
 import * as z from 'zod';
-import { MAX_DAYS, readDuration } from '../../model/duration.ts';
 import { NAME } from '../../model/names.ts';
+import { MAX_DAYS, readDuration } from '../../model/util/duration.ts';
 import { scalar } from './check.ts';
 
 export function readFlag(word: string): boolean | undefined {

@@ -1,9 +1,9 @@
 // Has a cloud make a machine, waits until it can be logged in to, and from then on treats it as an SSH host.
-import type { Location } from '../../model/blueprint.ts';
-import type { Credentials } from '../../model/credentials.ts';
-import { readDuration } from '../../model/duration.ts';
+import type { Location } from '../../model/blueprint/blueprint.ts';
 import { BilletError, isBilletError, messageOf } from '../../model/errors.ts';
-import type { Instance } from '../../model/instance.ts';
+import type { Credentials } from '../../model/machines/credentials.ts';
+import type { Instance } from '../../model/machines/instance.ts';
+import { readDuration } from '../../model/util/duration.ts';
 import {
   type Channel,
   type CloudCalls,

@@ -1,6 +1,6 @@
 // What one cloud's code supplies. Everything from an address onwards is the same for all.
-import type { Location } from '../../model/blueprint.ts';
-import type { Credentials } from '../../model/credentials.ts';
+import type { Location } from '../../model/blueprint/blueprint.ts';
+import type { Credentials } from '../../model/machines/credentials.ts';
 import type { Attempt, Inventory, MachineRequest } from '../provider.ts';
 
 export const SSH_PORT = 22;

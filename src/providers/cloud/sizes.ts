@@ -1,5 +1,5 @@
-import { parseConstraints } from '../../model/constraints.ts';
 import { BilletError } from '../../model/errors.ts';
+import { parseConstraints } from '../../model/machines/constraints.ts';
 
 /** An instance type or a flavor. Sizes are in MiB. */
 export interface Size {

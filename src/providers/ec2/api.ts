@@ -3,8 +3,8 @@ import { Agent as HttpAgent } from 'node:http';
 import { Agent as HttpsAgent } from 'node:https';
 import { EC2 } from '@aws-sdk/client-ec2';
 import { GetCallerIdentityCommand, STSClient } from '@aws-sdk/client-sts';
-import type { Credentials } from '../../model/credentials.ts';
 import { BilletError, type ErrorCode, messageOf } from '../../model/errors.ts';
+import type { Credentials } from '../../model/machines/credentials.ts';
 import { CALL_TIMEOUT, retrying } from '../cloud/waiting.ts';
 import { findKeys, findRegion, type Keys } from './credentials.ts';
 

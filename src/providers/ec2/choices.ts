@@ -1,8 +1,8 @@
 // Which image, instance type and subnet a machine gets. It only reads.
 import type { Image, InstanceTypeInfo, Subnet } from '@aws-sdk/client-ec2';
-import type { Location } from '../../model/blueprint.ts';
-import { type Constraints, parseConstraints } from '../../model/constraints.ts';
+import type { Location } from '../../model/blueprint/blueprint.ts';
 import { BilletError } from '../../model/errors.ts';
+import { type Constraints, parseConstraints } from '../../model/machines/constraints.ts';
 import { numberOf } from '../../model/names.ts';
 import { own } from '../../model/value.ts';
 import type { CloudRequest } from '../cloud/cloud.ts';

@@ -4,8 +4,8 @@ import { fromIni } from '@aws-sdk/credential-provider-ini';
 import { fromTokenFile } from '@aws-sdk/credential-provider-web-identity';
 import { parseKnownFiles } from '@smithy/core/config';
 import { fromInstanceMetadata } from '@smithy/credential-provider-imds';
-import type { Credentials } from '../../model/credentials.ts';
 import { BilletError, messageOf } from '../../model/errors.ts';
+import type { Credentials } from '../../model/machines/credentials.ts';
 import { CALL_TIMEOUT } from '../cloud/waiting.ts';
 
 export interface Keys {

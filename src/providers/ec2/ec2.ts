@@ -1,7 +1,7 @@
 // Amazon EC2. This folder is a part of its own, which a controller loads when it first needs it.
 import type { Instance } from '@aws-sdk/client-ec2';
-import type { Location } from '../../model/blueprint.ts';
-import type { Credentials } from '../../model/credentials.ts';
+import type { Location } from '../../model/blueprint/blueprint.ts';
+import type { Credentials } from '../../model/machines/credentials.ts';
 import type { Cloud, Sealer, Sighting } from '../cloud/cloud.ts';
 import type { Inventory } from '../provider.ts';
 import { Api } from './api.ts';

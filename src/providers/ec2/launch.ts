@@ -1,8 +1,8 @@
 // Asks for an instance. EC2 answers a repeated token with the first instance, but only if the request is the same.
 import type { BlockDeviceMapping, Image, Instance, RunInstancesRequest } from '@aws-sdk/client-ec2';
-import type { Location } from '../../model/blueprint.ts';
-import { parseConstraints } from '../../model/constraints.ts';
+import type { Location } from '../../model/blueprint/blueprint.ts';
 import { isBilletError } from '../../model/errors.ts';
+import { parseConstraints } from '../../model/machines/constraints.ts';
 import type { Value } from '../../model/value.ts';
 import { type CloudRequest, fleetName, type Launch, type Sealer } from '../cloud/cloud.ts';
 import { machineName } from '../provider.ts';

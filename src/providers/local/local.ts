@@ -3,12 +3,12 @@ import { chmodSync, existsSync, mkdirSync, renameSync, statSync } from 'node:fs'
 import { readdir, rm } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { BilletError, messageOf } from '../../model/errors.ts';
-import type { Instance } from '../../model/instance.ts';
-import { baseEnvironment } from '../../system/environment.ts';
-import { endLockHolder } from '../../system/lock.ts';
-import { mountPoints } from '../../system/mounts.ts';
-import { run } from '../../system/run.ts';
-import { isRoot } from '../../system/users.ts';
+import type { Instance } from '../../model/machines/instance.ts';
+import { endLockHolder } from '../../system/files/lock.ts';
+import { mountPoints } from '../../system/files/mounts.ts';
+import { baseEnvironment } from '../../system/processes/environment.ts';
+import { run } from '../../system/processes/run.ts';
+import { isRoot } from '../../system/processes/users.ts';
 import {
   type Channel,
   type Creation,

@@ -1,7 +1,7 @@
 // Containers and virtual machines on the hosts of any location, made by an LXD on each host.
-import type { Location } from '../../model/blueprint.ts';
+import type { Location } from '../../model/blueprint/blueprint.ts';
 import { messageOf } from '../../model/errors.ts';
-import type { Instance } from '../../model/instance.ts';
+import type { Instance } from '../../model/machines/instance.ts';
 import { isContainer } from '../../model/names.ts';
 import type { Value } from '../../model/value.ts';
 import type { Creation, Inventory, MachineRequest, Provider } from '../provider.ts';

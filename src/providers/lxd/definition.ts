@@ -1,5 +1,5 @@
 // What billet asks LXD for: a machine's name, tags and limits.
-import { parseConstraints } from '../../model/constraints.ts';
+import { parseConstraints } from '../../model/machines/constraints.ts';
 import type { MachineRequest } from '../provider.ts';
 
 export type Config = Record<string, string>;

@@ -4,10 +4,10 @@
 // own, the permit. LXD refuses a create whose profile is missing, and keeps a profile that an instance uses: once
 // the permit is deleted, nothing more can come of any create that was ever sent.
 import { setTimeout as sleep } from 'node:timers/promises';
-import { architectureOf } from '../../model/architectures.ts';
-import { parseConstraints } from '../../model/constraints.ts';
 import { BilletError } from '../../model/errors.ts';
-import type { Instance } from '../../model/instance.ts';
+import { architectureOf } from '../../model/machines/architectures.ts';
+import { parseConstraints } from '../../model/machines/constraints.ts';
+import type { Instance } from '../../model/machines/instance.ts';
 import type { Creation, Inventory, MachineRequest } from '../provider.ts';
 import { type Api, isFinished, isRefusal, type Operation, refusal } from './api.ts';
 import { type Config, type Devices, define, nameOf, type Surroundings, TAGS, tagsOf } from './definition.ts';

@@ -2,9 +2,9 @@
 import { spawn } from 'node:child_process';
 import { accessSync, constants, existsSync } from 'node:fs';
 import { connect } from 'node:net';
-import type { Location } from '../../model/blueprint.ts';
+import type { Location } from '../../model/blueprint/blueprint.ts';
 import { BilletError, errnoOf } from '../../model/errors.ts';
-import { baseEnvironment } from '../../system/environment.ts';
+import { baseEnvironment } from '../../system/processes/environment.ts';
 import type { OpenProvider } from '../provider.ts';
 import { type Api, refusal, withApi } from './api.ts';
 import { type Devices, isRootDisk, type Surroundings } from './definition.ts';

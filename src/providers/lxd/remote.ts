@@ -2,7 +2,7 @@
 import { Duplex } from 'node:stream';
 import { text } from 'node:stream/consumers';
 import { BilletError } from '../../model/errors.ts';
-import type { Instance } from '../../model/instance.ts';
+import type { Instance } from '../../model/machines/instance.ts';
 import type { Provider } from '../provider.ts';
 import { answerOf, script } from '../script.ts';
 

@@ -1,9 +1,9 @@
 // Which image, flavor and networks a machine gets.
 
-import { processorOf } from '../../model/architectures.ts';
-import type { Location } from '../../model/blueprint.ts';
-import { type Constraints, parseConstraints } from '../../model/constraints.ts';
+import type { Location } from '../../model/blueprint/blueprint.ts';
 import { BilletError } from '../../model/errors.ts';
+import { processorOf } from '../../model/machines/architectures.ts';
+import { type Constraints, parseConstraints } from '../../model/machines/constraints.ts';
 import { smallestSize } from '../cloud/sizes.ts';
 import type { Api, Kind } from './api.ts';
 

@@ -1,6 +1,6 @@
 // Making and deleting a server. Nova cannot tell a repeated request from a new one, so a token boots at most once, and
 // on a port that is made beforehand: once that port is deleted, a request that is still under way can start nothing.
-import type { Location } from '../../model/blueprint.ts';
+import type { Location } from '../../model/blueprint/blueprint.ts';
 import { BilletError } from '../../model/errors.ts';
 import type { CloudRequest, Launch, Sighting } from '../cloud/cloud.ts';
 import { until } from '../cloud/waiting.ts';

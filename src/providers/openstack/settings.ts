@@ -1,6 +1,6 @@
 // Where a cloud is and who logs in to it: from an entry in clouds.yaml, or else from OS_* variables.
-import type { Location } from '../../model/blueprint.ts';
-import type { Credentials } from '../../model/credentials.ts';
+import type { Location } from '../../model/blueprint/blueprint.ts';
+import type { Credentials } from '../../model/machines/credentials.ts';
 import { type CloudValues, readCloudEntry, unusable, valuesIn } from '../../system/clouds-yaml.ts';
 
 export interface Settings {

@@ -1,6 +1,6 @@
 import { type ChildProcessWithoutNullStreams, spawn } from 'node:child_process';
 import { errnoOf } from '../../model/errors.ts';
-import { baseEnvironment } from '../../system/environment.ts';
+import { baseEnvironment } from '../../system/processes/environment.ts';
 
 /** What comes before this is the login's own noise. */
 const START = 'billet:start\n';

@@ -2,7 +2,7 @@
 import { mkdirSync, rmSync } from 'node:fs';
 import { PassThrough } from 'node:stream';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { lastLines } from '../../system/run.ts';
+import { lastLines } from '../../system/processes/run.ts';
 import type { Channel } from '../provider.ts';
 import { quoted } from '../script.ts';
 import { Client, ERRANDS } from './client.ts';

@@ -1,8 +1,9 @@
 // What billet does on a host itself, outside the agent. Each machine there is a folder with a claim in it.
-import { architectureOf } from '../../model/architectures.ts';
+
 import { BilletError } from '../../model/errors.ts';
-import type { Hardware } from '../../model/hosts.ts';
-import type { Instance } from '../../model/instance.ts';
+import { architectureOf } from '../../model/machines/architectures.ts';
+import type { Hardware } from '../../model/machines/hosts.ts';
+import type { Instance } from '../../model/machines/instance.ts';
 import type { Channel } from '../provider.ts';
 import { answerOf, quoted, script } from '../script.ts';
 import { words } from './connections.ts';

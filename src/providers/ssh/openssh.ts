@@ -1,7 +1,7 @@
 // What billet tells the system's OpenSSH, and what it makes of the answers.
 import { existsSync } from 'node:fs';
 import { BilletError } from '../../model/errors.ts';
-import { lastLines } from '../../system/run.ts';
+import { lastLines } from '../../system/processes/run.ts';
 
 /** What is left out comes from the user's ~/.ssh/config. */
 export interface Login {

@@ -3,9 +3,9 @@ import { createHash } from 'node:crypto';
 import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { hostname } from 'node:os';
 import { join } from 'node:path';
-import { baseEnvironment } from '../../system/environment.ts';
-import { expandTilde } from '../../system/home.ts';
-import { run } from '../../system/run.ts';
+import { expandTilde } from '../../system/home/home.ts';
+import { baseEnvironment } from '../../system/processes/environment.ts';
+import { run } from '../../system/processes/run.ts';
 import { type Login, options, pathOption, Unreachable } from './openssh.ts';
 
 export interface Keyring {

@@ -1,13 +1,13 @@
 // A pool of hosts that somebody else has made. A machine is a claim on one of them.
 import { isIPv4 } from 'node:net';
 import { hostname } from 'node:os';
-import type { Location } from '../../model/blueprint.ts';
-import { parseConstraints } from '../../model/constraints.ts';
-import type { Credentials } from '../../model/credentials.ts';
+import type { Location } from '../../model/blueprint/blueprint.ts';
 import { BilletError, messageOf } from '../../model/errors.ts';
-import { type HostOffer, type ListedHost, listedHosts, shortfall } from '../../model/hosts.ts';
-import type { Instance } from '../../model/instance.ts';
-import { baseEnvironment } from '../../system/environment.ts';
+import { parseConstraints } from '../../model/machines/constraints.ts';
+import type { Credentials } from '../../model/machines/credentials.ts';
+import { type HostOffer, type ListedHost, listedHosts, shortfall } from '../../model/machines/hosts.ts';
+import type { Instance } from '../../model/machines/instance.ts';
+import { baseEnvironment } from '../../system/processes/environment.ts';
 import {
   type Channel,
   type Creation,

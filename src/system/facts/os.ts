@@ -1,6 +1,6 @@
 import { spawnSync } from 'node:child_process';
 import { machine, release, uptime, userInfo } from 'node:os';
-import { SYSTEM_PATH } from '../users.ts';
+import { SYSTEM_PATH } from '../processes/users.ts';
 import { type Facts, known, text } from './read.ts';
 
 /** Facter's name and family for each ID of os-release. */

@@ -1,5 +1,5 @@
 import { existsSync, statfsSync } from 'node:fs';
-import { decodeMountPath } from '../mounts.ts';
+import { decodeMountPath } from '../files/mounts.ts';
 import { type Facts, humanSize, known, names, percent, rows, text } from './read.ts';
 
 export function disks(): Facts {

@@ -3,10 +3,10 @@ import { createHash, randomBytes } from 'node:crypto';
 import { rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
-import { fence, LeaseLost } from '../../../src/store/leases.ts';
-import { disconnect, openPostgres } from '../../../src/store/postgres.ts';
-import { PostgresBus } from '../../../src/store/postgres-bus.ts';
+import { PostgresBus } from '../../../src/store/postgres/bus.ts';
+import { disconnect, openPostgres } from '../../../src/store/postgres/postgres.ts';
 import { CommitInDoubt, Store } from '../../../src/store/store.ts';
+import { fence, LeaseLost } from '../../../src/store/tables/leases.ts';
 import { deployed, machine, member, put, storeSuite } from '../../store/suite.ts';
 import { postgres } from './server.ts';
 

@@ -1,6 +1,6 @@
 // One call of a hook command, and what the commands share.
 import { dump, FAILSAFE_SCHEMA, load, nullCoreTag } from 'js-yaml';
-import type { ApplicationHoldings, Bag } from '../../../model/charm.ts';
+import type { ApplicationHoldings, Bag } from '../../../model/blueprint/charm.ts';
 import { BilletError, messageOf } from '../../../model/errors.ts';
 import { isRecord, own } from '../../../model/value.ts';
 import type { HookContext } from '../context.ts';

@@ -1,7 +1,7 @@
 // The hook commands about addresses and ports. Every binding is the machine's address.
 import { networkInterfaces } from 'node:os';
-import { hostSubnet } from '../../../model/charm.ts';
-import { MAX_PORT } from '../../../model/workload.ts';
+import { hostSubnet } from '../../../model/blueprint/charm.ts';
+import { MAX_PORT } from '../../../model/blueprint/workload.ts';
 import { type Call, type HookCommand, misuse } from './call.ts';
 import { RELATION_FLAG, relationOf } from './relations.ts';
 

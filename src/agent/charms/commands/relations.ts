@@ -1,5 +1,5 @@
 // The hook commands about relations.
-import type { Bag } from '../../../model/charm.ts';
+import type { Bag } from '../../../model/blueprint/charm.ts';
 import { applicationOf, compareIds } from '../../../model/names.ts';
 import { own } from '../../../model/value.ts';
 import { type HookContext, seenRelation } from '../context.ts';

@@ -1,8 +1,8 @@
 // The hook commands about secrets. Libraries look for the words "not found".
 import { isUtf8 } from 'node:buffer';
 import { randomBytes } from 'node:crypto';
-import type { Bag, Holdings, OwnedSecret } from '../../../model/charm.ts';
-import { readDuration } from '../../../model/duration.ts';
+import type { Bag, Holdings, OwnedSecret } from '../../../model/blueprint/charm.ts';
+import { readDuration } from '../../../model/util/duration.ts';
 import { own, same } from '../../../model/value.ts';
 import type { HookContext } from '../context.ts';
 import { BASE64, managedSecrets, ownSecrets, ROTATIONS, readableSecrets, secretUri, textsOf } from '../secrets.ts';

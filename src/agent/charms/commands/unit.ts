@@ -1,5 +1,5 @@
 // The hook commands about the unit itself: its log, options, status, leadership, state and resources.
-import type { CharmStatus } from '../../../model/charm.ts';
+import type { CharmStatus } from '../../../model/blueprint/charm.ts';
 import { own } from '../../../model/value.ts';
 import { sharedHoldings } from '../state.ts';
 import { asLeader, fail, type HookCommand, misuse, pairsOf, pick, splitPair, withPairs } from './call.ts';

@@ -1,6 +1,6 @@
 // Gives each charm application the charm that it names, where that is at hand, and checks the file against it.
-import type { Application, CharmDefinition } from '../../../model/blueprint.ts';
-import type { Source } from '../../../model/source.ts';
+import type { Application, CharmDefinition } from '../../../model/blueprint/blueprint.ts';
+import type { Source } from '../../../model/blueprint/source.ts';
 import { mapValues, own } from '../../../model/value.ts';
 import { type Files, pathFrom } from '../../files.ts';
 import { type Problems, quote } from '../../problems.ts';

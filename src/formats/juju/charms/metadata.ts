@@ -1,6 +1,6 @@
 // What a charm says of itself: metadata.yaml, config.yaml and actions.yaml, or charmcraft.yaml for all three.
 import { join } from 'node:path';
-import type { Charm, Endpoint, ParamSchema } from '../../../model/charm.ts';
+import type { Charm, Endpoint, ParamSchema } from '../../../model/blueprint/charm.ts';
 import { BilletError } from '../../../model/errors.ts';
 import type { Value } from '../../../model/value.ts';
 import { type Files, readYaml } from '../../files.ts';

@@ -1,6 +1,6 @@
 // Finds the endpoints that a relation between two charms stands for.
-import { type Relation, splitEndpoint } from '../../../model/blueprint.ts';
-import { type Endpoint, endpointsOf, JUJU_INFO } from '../../../model/charm.ts';
+import { type Relation, splitEndpoint } from '../../../model/blueprint/blueprint.ts';
+import { type Endpoint, endpointsOf, JUJU_INFO } from '../../../model/blueprint/charm.ts';
 import { own } from '../../../model/value.ts';
 import type { Problems } from '../../problems.ts';
 import { unknown } from '../../suggest.ts';

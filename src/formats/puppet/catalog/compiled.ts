@@ -1,6 +1,6 @@
-import type { Reference as Name } from '../../../model/catalog.ts';
+import type { Reference as Name } from '../../../model/catalog/catalog.ts';
+import { schemaOf } from '../../../model/catalog/resource-types.ts';
 import type { Position } from '../../../model/errors.ts';
-import { schemaOf } from '../../../model/resource-types.ts';
 import { fail } from '../errors.ts';
 import { positionOf } from '../source.ts';
 import { Reference } from '../types/type.ts';

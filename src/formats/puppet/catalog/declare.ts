@@ -1,4 +1,4 @@
-import { schemaOf } from '../../../model/resource-types.ts';
+import { schemaOf } from '../../../model/catalog/resource-types.ts';
 import { fail, locate, refuse } from '../errors.ts';
 import type { Call } from '../evaluate/call.ts';
 import type { Frame, Scope } from '../evaluate/scope.ts';

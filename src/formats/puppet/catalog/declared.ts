@@ -1,4 +1,4 @@
-import { capitalizeSegments } from '../../../model/catalog.ts';
+import { capitalizeSegments } from '../../../model/catalog/catalog.ts';
 import { fail, refuse } from '../errors.ts';
 import type { Frame } from '../evaluate/scope.ts';
 import type { Place } from '../source.ts';

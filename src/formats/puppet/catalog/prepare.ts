@@ -1,9 +1,9 @@
 // Turns a compiled catalog into one that the engine can apply on this host.
 import { isUtf8 } from 'node:buffer';
 import { join } from 'node:path';
-import type { Catalog, Reference as Name, Resource } from '../../../model/catalog.ts';
-import { capitalizeSegments } from '../../../model/catalog.ts';
-import { schemaOf } from '../../../model/resource-types.ts';
+import type { Catalog, Reference as Name, Resource } from '../../../model/catalog/catalog.ts';
+import { capitalizeSegments } from '../../../model/catalog/catalog.ts';
+import { schemaOf } from '../../../model/catalog/resource-types.ts';
 import type { Value } from '../../../model/value.ts';
 import { fail, locate, refuse } from '../errors.ts';
 import { callFunction } from '../evaluate/call.ts';

@@ -1,4 +1,4 @@
-import { schemaOf } from '../../../model/resource-types.ts';
+import { schemaOf } from '../../../model/catalog/resource-types.ts';
 import { fail } from '../errors.ts';
 import { checkLimit } from '../limits.ts';
 import { describePlace } from '../source.ts';

@@ -1,5 +1,5 @@
 import { dirname, join, resolve } from 'node:path';
-import { globOf } from '../../../system/ruby-glob.ts';
+import { globOf } from '../../../system/ruby/glob.ts';
 import { fail, locate, refuse } from '../errors.ts';
 import { kindOfPath, namesIn, readSource } from '../files.ts';
 import { parseData } from '../values/deserialize.ts';

@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
 import { text } from '../../../system/facts/read.ts';
-import { hasSystemd } from '../../../system/systemd.ts';
+import { hasSystemd } from '../../../system/processes/systemd.ts';
 import type { Val } from '../values/value.ts';
 
 /** The facts that stdlib works out in Ruby. */

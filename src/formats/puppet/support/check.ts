@@ -1,7 +1,7 @@
 // Reads code without evaluating it, so that every branch and node block counts, and one refusal hides no other.
 import { basename, dirname, join, relative } from 'node:path';
+import { kindOf, schemaOf } from '../../../model/catalog/resource-types.ts';
 import type { Problem } from '../../../model/errors.ts';
-import { kindOf, schemaOf } from '../../../model/resource-types.ts';
 import { type CompileOptions, Compiler } from '../catalog/compiler.ts';
 import { checkApplicable, isBuiltIn, refuseExported } from '../catalog/declare.ts';
 import { checkMetaparameter, METAPARAMETERS } from '../catalog/declared.ts';

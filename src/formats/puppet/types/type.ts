@@ -1,4 +1,4 @@
-import { capitalizeSegments } from '../../../model/catalog.ts';
+import { capitalizeSegments } from '../../../model/catalog/catalog.ts';
 import { fail } from '../errors.ts';
 import { literal, quote } from '../values/display.ts';
 import type { Numeric } from '../values/numbers.ts';

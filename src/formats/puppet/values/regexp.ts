@@ -1,5 +1,5 @@
 import { isBilletError } from '../../../model/errors.ts';
-import { type Translation, translate } from '../../../system/ruby-regexp.ts';
+import { type Translation, translate } from '../../../system/ruby/regexp.ts';
 import { fail } from '../errors.ts';
 import { checkLimit } from '../limits.ts';
 import { Rich } from './value.ts';

@@ -1,0 +1,53 @@
+// What `operations --json` prints. Times are in milliseconds since 1970.
+import { compareIds } from '../names.ts';
+
+export type Outcome = 'running' | 'done' | 'failed' | 'cancelled';
+
+/** What one machine or unit did for an operation. Its children are the steps. */
+export interface Task {
+  name: string;
+  state: Outcome;
+  message: string;
+  startedAt: number;
+  endedAt?: number;
+  /** The last lines that it printed. */
+  output?: string[];
+  children?: Task[];
+}
+
+export interface Operation {
+  id: string;
+  deployment: string;
+  /** The command that asked for it. billet's own doings are `recover`, `repair`, `run`, `heal` and `scale`. */
+  kind: string;
+  summary: string;
+  /** Who asked: a token's name, or `USER@HOST`. None for billet's own doings. */
+  by?: string;
+  state: Outcome;
+  message: string;
+  warnings: string[];
+  /** The last lines printed by the step whose failure was rolled back. */
+  output?: string[];
+  startedAt: number;
+  endedAt?: number;
+}
+
+export interface OperationTree extends Operation {
+  tasks: Task[];
+}
+
+/** One line of the stream that follows an operation. It opens with every task so far. */
+export type OperationEvent =
+  | { kind: 'task'; task: Task }
+  | { kind: 'output'; unit: string; stream: 'stdout' | 'stderr'; text: string }
+  | { kind: 'end'; operation: Operation }
+  /** The controller is stopping on request, with the operation still running. */
+  | { kind: 'closing' };
+
+/** A unit may have thousands of resources. Its task keeps the latest steps; its log has them all. */
+export const MAX_STEPS = 100;
+
+/** Machines before units, each in counting order. */
+export function compareTasks(a: Task, b: Task): number {
+  return compareIds(a.name.replace(' ', '/'), b.name.replace(' ', '/'));
+}

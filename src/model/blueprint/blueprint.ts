@@ -1,0 +1,113 @@
+// The one form that every file format is read into. It is plain JSON, and a revision stores it as it is.
+
+import type { ContainerType } from '../names.ts';
+import { isRecord, type Value } from '../value.ts';
+import type { Charm } from './charm.ts';
+import type { Policies } from './policies.ts';
+import type { Ports, Workload } from './workload.ts';
+
+/** Liquid text still to be filled in. Plain strings are never read as templates. */
+export type Template = {
+  $template: string;
+  /** Where any value may stand: a lone `{{ expression }}` gives a number, a boolean or a list as it is. */
+  typed?: true;
+};
+
+export function isTemplate(value: unknown): value is Template {
+  return isRecord(value) && typeof value.$template === 'string';
+}
+
+/** `T`, with a template allowed wherever it has free text. */
+export type Templated<T> = [Value] extends [T]
+  ? T
+  : T extends string
+    ? string extends T
+      ? string | Template
+      : T
+    : T extends object
+      ? { [Key in keyof T]: Templated<T[Key]> }
+      : T;
+
+/** Where one slot goes. With `container`, into a new one on the host of that place. */
+export type Placement = { container?: ContainerType } & (
+  | { kind: 'machine'; machine: string }
+  | { kind: 'new' }
+  | { kind: 'application'; application: string }
+  | { kind: 'slot'; application: string; slot: number }
+);
+
+export const NEEDS = ['required', 'optional', 'placed'] as const;
+export type Need = (typeof NEEDS)[number];
+
+export interface NativeDefinition {
+  kind: 'native';
+  /** The plain inputs that its templates use. */
+  inputs: Record<string, Value>;
+  /** The secret inputs that they use, each with the version of its value. Only the controller knows that: 0 before. */
+  secrets: Record<string, number>;
+  /** May hold templates, where a value depends on more than plain inputs. */
+  options: Record<string, Value>;
+  ports: Ports;
+  expose: string[];
+  /** A `placed` need lists every unit at the other end, ready or not, and waits only for their addresses. */
+  needs: Record<string, Need>;
+  workload: Templated<Workload>;
+}
+
+export interface CharmDefinition {
+  kind: 'charm';
+  /** As the bundle names it, or `ubuntu` for every spelling of the built-in charm that does nothing. */
+  charm: string;
+  options: Record<string, Value>;
+  bindings: Record<string, string>;
+  /** A cloud's firewall is to let through the ports that it opens. */
+  expose?: true;
+  /** None for the built-in charm, and for one that is not at hand, which can be planned but not deployed. */
+  package?: Charm;
+}
+
+/** What each unit of an application runs. Two that are equal need no update. */
+export type Definition = NativeDefinition | CharmDefinition;
+
+export interface Application extends Policies {
+  /** 0 with `to: all`. */
+  units: number;
+  /** As written, so it may be shorter than `units`. */
+  to: Placement[] | 'all';
+  /** In Juju's syntax; empty for none. */
+  constraints: string;
+  protect: boolean;
+  definition: Definition;
+}
+
+/** Two endpoints, `app:name` or `app`. Between native applications the need comes first, then the port if any. */
+export type Relation = [string, string];
+
+export interface Location {
+  type: string;
+  [setting: string]: Value;
+}
+
+export interface Blueprint {
+  name: string;
+  location: Location;
+  /** The plain inputs that were given, in this deploy or an earlier one. Defaults are not among them. */
+  inputs: Record<string, Value>;
+  /** The secret inputs. Their values are never in a blueprint. */
+  secrets: Record<string, { generate: boolean }>;
+  /** By label. A label is the blueprint's own name for a machine, not the id of a live one. */
+  machines: Record<string, { constraints: string }>;
+  applications: Record<string, Application>;
+  relations: Relation[];
+}
+
+export function charmOf({ definition }: Application): Charm | undefined {
+  return definition.kind === 'charm' ? definition.package : undefined;
+}
+
+export function splitEndpoint(endpoint: string): { application: string; name?: string } {
+  const colon = endpoint.indexOf(':');
+  return colon < 0
+    ? { application: endpoint }
+    : { application: endpoint.slice(0, colon), name: endpoint.slice(colon + 1) };
+}

@@ -1,0 +1,34 @@
+import { isRecord } from '../value.ts';
+
+export interface SourceFile {
+  kind: 'file';
+  sha256: string;
+  executable: boolean;
+}
+
+export interface SourceFolder {
+  kind: 'folder';
+  entries: Record<string, SourceFile | SourceFolder | { kind: 'link'; target: string }>;
+}
+
+/** A file or folder that a blueprint names. Its bytes travel apart, by hash; the agent turns it into a path. */
+export type Source = { $source: SourceFile | SourceFolder; name: string };
+
+export function isSource(value: unknown): value is Source {
+  return isRecord(value) && '$source' in value;
+}
+
+/** The hash of each file that any source inside `value` holds. */
+export function hashesIn(value: unknown): string[] {
+  const hashes = new Set<string>();
+  const visit = (entry: SourceFolder['entries'][string]): void => {
+    if (entry.kind === 'file') hashes.add(entry.sha256);
+    if (entry.kind === 'folder') Object.values(entry.entries).forEach(visit);
+  };
+  const search = (part: unknown): void => {
+    if (isSource(part)) visit(part.$source);
+    else if (typeof part === 'object' && part !== null) Object.values(part).forEach(search);
+  };
+  search(value);
+  return [...hashes];
+}

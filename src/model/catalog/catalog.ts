@@ -1,0 +1,49 @@
+import type { Position } from '../errors.ts';
+import { append } from '../util/collections.ts';
+import type { Value } from '../value.ts';
+
+export interface Reference {
+  /** In lower case: `file`, `class`, `apache::vhost`. */
+  type: string;
+  title: string;
+}
+
+/** One thing on a machine to converge. */
+export interface Resource extends Reference {
+  /** Puppet's attributes, without those that have a field here. */
+  parameters: Record<string, Value>;
+  require?: Reference[];
+  before?: Reference[];
+  notify?: Reference[];
+  subscribe?: Reference[];
+  /** Set on a stage, a class or an instance of a defined type, which only holds other resources. */
+  container?: true;
+  /** The containers that hold it directly. */
+  parents?: Reference[];
+  tags?: string[];
+  /** The parameters whose values are never shown. */
+  sensitive?: string[];
+  /** A blueprint's secret is in one of its parameters, so the file that it writes is private. */
+  holdsSecret?: true;
+  position?: Position;
+}
+
+/** A graph of resources, in written order. */
+export interface Catalog {
+  resources: Resource[];
+}
+
+/** Tells whether a resource is one of `starts`, or can be reached from one along `edges`. */
+export function reachableFrom(starts: Reference[], edges: [Reference, Reference][]): (resource: Reference) => boolean {
+  const keyOf = ({ type, title }: Reference): string => `${type}:${title}`;
+  const next = new Map<string, string[]>();
+  for (const [from, to] of edges) append(next, keyOf(from), keyOf(to));
+  const reached = new Set(starts.map(keyOf));
+  for (const key of reached) for (const target of next.get(key) ?? []) reached.add(target);
+  return (resource) => reached.has(keyOf(resource));
+}
+
+/** `apache::vhost` is written `Apache::Vhost` in a reference. */
+export function capitalizeSegments(name: string): string {
+  return name.replace(/(?<=^|::)[a-z]/g, (letter) => letter.toUpperCase());
+}

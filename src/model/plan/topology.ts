@@ -1,0 +1,126 @@
+// The shape of a fresh deploy: which slots share a container, and which share a host.
+import type { Application, Blueprint, Placement } from '../blueprint/blueprint.ts';
+import { formatPlacement } from '../blueprint/placement.ts';
+import { BilletError } from '../errors.ts';
+import { type ContainerType, compareIds } from '../names.ts';
+import { own } from '../value.ts';
+
+/** A host or a container that a fresh deploy would make. */
+export interface Place {
+  type: 'host' | ContainerType;
+  /** Only a machine that the blueprint declares has one. */
+  label: string | undefined;
+  constraints: string;
+  host: Place | undefined;
+  containers: Place[];
+  slots: Slot[];
+}
+
+export interface Slot {
+  application: string;
+  index: number;
+  placement: Placement;
+  place: Place;
+}
+
+export interface Shape {
+  /** In the order in which they would be made. */
+  hosts: Place[];
+  /** By application, in the order in which they are placed. One with `to: all` follows the hosts, and has none. */
+  slots: Map<string, Slot[]>;
+}
+
+const NEW: Placement = { kind: 'new' };
+
+function placementOf(to: Placement[], slot: number): Placement {
+  const last = to.at(-1);
+  return to[slot] ?? (last?.kind === 'new' || last?.kind === 'application' ? last : NEW);
+}
+
+function refusal(name: string, why: string, placement?: Placement): BilletError {
+  const where = placement ? ` at "${formatPlacement(placement)}"` : '';
+  return new BilletError('invalid', `cannot place ${name}${where}: ${why}`);
+}
+
+/** Alphabetical, but each after those that it is placed by. */
+function placingOrder(applications: Blueprint['applications']): [string, Application][] {
+  const leadersOf = ({ to }: Application): string[] =>
+    to === 'all' ? [] : [...new Set(to.flatMap((entry) => ('application' in entry ? entry.application : [])))];
+  const order = new Map<string, Application>();
+  const path = new Set<string>();
+  // A stack of its own, since a chain of placements may be longer than the call stack is deep.
+  const todo = Object.keys(applications).sort().reverse();
+  for (let name = todo.at(-1); name !== undefined; name = todo.at(-1)) {
+    const application = own(applications, name);
+    if (!application || order.has(name)) todo.pop();
+    else if (path.delete(name)) order.set(name, application);
+    else {
+      path.add(name);
+      for (const leader of leadersOf(application).sort().reverse()) {
+        if (path.has(leader)) {
+          const cycle = [...path].slice([...path].indexOf(leader));
+          throw refusal(leader, `${[...cycle, leader].join(' -> ')} is a cycle; put one of them on a machine`);
+        }
+        todo.push(leader);
+      }
+    }
+  }
+  return [...order];
+}
+
+export function expand({ machines, applications }: Pick<Blueprint, 'machines' | 'applications'>): Shape {
+  const shape: Shape = { hosts: [], slots: new Map() };
+  const open = (type: Place['type'], constraints: string, host?: Place, label?: string): Place => {
+    const place: Place = { type, label, constraints, host, containers: [], slots: [] };
+    (host?.containers ?? shape.hosts).push(place);
+    return place;
+  };
+  const declared = new Map(
+    Object.entries(machines)
+      .sort(([a], [b]) => compareIds(a, b))
+      .map(([label, { constraints }]) => [label, open('host', constraints, undefined, label)]),
+  );
+
+  for (const [name, { units, to, constraints }] of placingOrder(applications)) {
+    if (to === 'all') continue;
+    if (to.length > units) {
+      throw refusal(name, `"to" has more places (${to.length}) than it has units (${units}); make them agree`);
+    }
+    const uses = new Map<string, number>();
+    const targetOf = (placement: Placement): Place => {
+      if (placement.kind === 'new') return open('host', constraints);
+      if (placement.kind === 'machine') {
+        const place = declared.get(placement.machine);
+        if (place) return place;
+        throw refusal(name, `there is no machine ${placement.machine}; declare it under "machines"`, placement);
+      }
+      const leader = placement.application;
+      const slots = shape.slots.get(leader);
+      if (!slots) {
+        const why = own(applications, leader)
+          ? `${leader} is on every host; use "to: all" here too, or name a machine`
+          : `there is no application ${leader}; add it, or name another`;
+        throw refusal(name, why, placement);
+      }
+      if (placement.kind === 'slot') {
+        const slot = slots[placement.slot];
+        if (slot) return slot.place;
+        throw refusal(name, `${leader} has no slot ${placement.slot}; slots are counted from 0`, placement);
+      }
+      const used = uses.get(leader) ?? 0;
+      uses.set(leader, used + 1);
+      return slots[used]?.place ?? open('host', constraints);
+    };
+
+    const slots = Array.from({ length: units }, (_, index): Slot => {
+      const placement = placementOf(to, index);
+      const target = targetOf(placement);
+      const place = placement.container ? open(placement.container, constraints, target.host ?? target) : target;
+      const slot = { application: name, index, placement, place };
+      place.slots.push(slot);
+      return slot;
+    });
+    shape.slots.set(name, slots);
+  }
+  return shape;
+}

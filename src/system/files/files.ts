@@ -1,0 +1,118 @@
+import { closeSync, fsyncSync, openSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import { dirname } from 'node:path';
+import { BilletError, errnoOf, isBilletError } from '../../model/errors.ts';
+import { isRecord } from '../../model/value.ts';
+import { hasShape, type Shape } from './json-shape.ts';
+
+const FULL_DISK_RETRY = 2000;
+
+export function syncPath(path: string): void {
+  const fd = openSync(path, 'r');
+  try {
+    fsyncSync(fd);
+  } finally {
+    closeSync(fd);
+  }
+}
+
+/**
+ * Replaces a file in a private folder in one step, so that a crash leaves the old content or the new.
+ * Without `durable` it survives the death of this process, but not a power cut.
+ */
+export function replaceFile(path: string, content: string | Uint8Array, { durable = true } = {}): void {
+  const temporary = `${path}.${process.pid}.new`;
+  try {
+    writeFileSync(temporary, content, { mode: 0o600 });
+    if (durable) syncPath(temporary);
+    renameSync(temporary, path);
+  } catch (error) {
+    rmSync(temporary, { force: true });
+    throw error;
+  }
+  if (durable) syncPath(dirname(path));
+}
+
+/** For a write that must not stop anything when the disk refuses it. */
+export function ifDiskAllows(write: () => void): void {
+  try {
+    write();
+  } catch (error) {
+    if (errnoOf(error) === undefined) throw error;
+  }
+}
+
+/** Wraps a write of the latest state. On a full disk it still throws, and is tried again until there is room. */
+export function retriedOnFullDisk(write: () => void): () => void {
+  let timer: NodeJS.Timeout | undefined;
+  const attempt = (): void => {
+    clearTimeout(timer);
+    try {
+      write();
+    } catch (error) {
+      if (['ENOSPC', 'EDQUOT'].includes(errnoOf(error) ?? ''))
+        timer = setTimeout(() => ifDiskAllows(attempt), FULL_DISK_RETRY).unref();
+      throw error;
+    }
+  };
+  return attempt;
+}
+
+/** For an error from `StateFile.read`. A file that a newer billet wrote is not damaged. */
+export function isDamaged(error: unknown): boolean {
+  return isBilletError(error) && error.code === 'failed';
+}
+
+/** A JSON file of billet's own, which carries the version of its format. */
+export class StateFile<State extends object> {
+  readonly path: string;
+  readonly #format: number;
+  readonly #shape: Shape | undefined;
+
+  /** A file whose state lacks `shape` counts as damaged. */
+  constructor(path: string, format: number, shape?: Shape) {
+    this.path = path;
+    this.#format = format;
+    this.#shape = shape;
+  }
+
+  read(): State | undefined {
+    let stored: unknown;
+    try {
+      stored = JSON.parse(readFileSync(this.path, 'utf8'));
+    } catch (error) {
+      if (errnoOf(error) === 'ENOENT') return undefined;
+      if (!(error instanceof SyntaxError) && errnoOf(error) !== 'EIO') throw error;
+    }
+    if (!isRecord(stored) || typeof stored.format !== 'number' || !(stored.state instanceof Object))
+      throw this.#damaged();
+    if (stored.format > this.#format) {
+      throw new BilletError('conflict', `cannot read ${this.path}: a newer billet wrote it; upgrade this one`);
+    }
+    if (this.#shape && !hasShape(stored.state, this.#shape)) throw this.#damaged();
+    return stored.state as State;
+  }
+
+  /** For state that can be done without. A damaged file counts as absent, and `note` is told. */
+  readOrSetAside(note: (message: string) => void): State | undefined {
+    try {
+      return this.read();
+    } catch (error) {
+      if (!isDamaged(error)) throw error;
+    }
+    this.setAside();
+    note(`${this.path} was damaged, and has been set aside`);
+    return undefined;
+  }
+
+  setAside(): void {
+    ifDiskAllows(() => renameSync(this.path, `${this.path}.damaged`));
+  }
+
+  write(state: State, options?: { durable: boolean }): void {
+    replaceFile(this.path, JSON.stringify({ format: this.#format, state }), options);
+  }
+
+  #damaged(): BilletError {
+    return new BilletError('failed', `cannot read ${this.path}: it is damaged; restore it, or move it away`);
+  }
+}

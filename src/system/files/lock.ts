@@ -1,0 +1,71 @@
+import { readdirSync, readlinkSync, rmSync, symlinkSync } from 'node:fs';
+import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { errnoOf } from '../../model/errors.ts';
+import { isAlive, type ProcessIdentity, readProcess } from '../processes/processes.ts';
+
+// Node has no flock. A lock is a numbered link that names its holder, and the highest number counts. A dead
+// holder's link is outnumbered rather than replaced, since two processes could both replace it.
+
+/** How long a holder gets to end by itself. */
+const PATIENCE = 5000;
+
+function generations(folder: string): number[] {
+  return readdirSync(folder)
+    .flatMap((name) => (/^lock\.\d+$/.test(name) ? [Number(name.slice('lock.'.length))] : []))
+    .sort((a, b) => b - a);
+}
+
+function liveHolder(folder: string, generation: number): ProcessIdentity | undefined {
+  try {
+    const [pid, started, boot = ''] = readlinkSync(join(folder, `lock.${generation}`)).split(':');
+    const holder = { pid: Number(pid), started: Number(started), boot };
+    return isAlive(holder) ? holder : undefined;
+  } catch (error) {
+    if (errnoOf(error) === 'ENOENT') return undefined;
+    throw error;
+  }
+}
+
+/** The live process that holds the folder's lock, if any. */
+export function lockHolder(folder: string): ProcessIdentity | undefined {
+  try {
+    return liveHolder(folder, generations(folder)[0] ?? 0);
+  } catch (error) {
+    if (errnoOf(error) === 'ENOENT' || errnoOf(error) === 'ENOTDIR') return undefined;
+    throw error;
+  }
+}
+
+/** Takes the folder's lock until this process ends. False when a live process has it. */
+export function tryLock(folder: string): boolean {
+  const self = readProcess(process.pid);
+  for (;;) {
+    const [latest = 0] = generations(folder);
+    if (liveHolder(folder, latest)) return false;
+    try {
+      symlinkSync(`${self?.pid}:${self?.started}:${self?.boot}`, join(folder, `lock.${latest + 1}`));
+    } catch (error) {
+      if (errnoOf(error) === 'EEXIST') continue;
+      throw error;
+    }
+    const [highest, ...older] = generations(folder);
+    if (highest !== latest + 1) continue;
+    for (const generation of older) rmSync(join(folder, `lock.${generation}`), { force: true });
+    return true;
+  }
+}
+
+/** Ends the process that holds the folder's lock, politely at first, and resolves once it is gone. */
+export async function endLockHolder(folder: string, signal?: AbortSignal): Promise<void> {
+  const holder = lockHolder(folder);
+  const deadline = Date.now() + PATIENCE;
+  for (let first = true; holder && isAlive(holder); first = false) {
+    try {
+      if (first || Date.now() > deadline) process.kill(holder.pid, first ? 'SIGTERM' : 'SIGKILL');
+    } catch (error) {
+      if (errnoOf(error) !== 'ESRCH') throw error;
+    }
+    await sleep(5, undefined, { signal });
+  }
+}
