@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import type { Task } from '../model/api/operation.ts';
-import type { Orders, UnitEvent } from '../model/unit.ts';
+import type { Assignment, UnitEvent } from '../model/unit.ts';
 import { wasStarted } from '../supervise/service-state.ts';
 import { isDamaged, retriedOnFullDisk } from '../system/files/files.ts';
 import type { Shape } from '../system/files/json-shape.ts';
@@ -83,9 +83,9 @@ function readOrDrop<State extends object>(
 export class Memory {
   /** What was done about damaged files, for the unit's log. */
   readonly repairs: string[] = [];
-  readonly #ordersFile: MirroredFile<Orders>;
+  readonly #ordersFile: MirroredFile<Assignment>;
   readonly #writeProgress: () => void;
-  #orders: Orders | undefined;
+  #orders: Assignment | undefined;
   #progress: Progress;
 
   constructor(stateDir: string) {
@@ -102,7 +102,7 @@ export class Memory {
     this.#progress = readOrDrop(progressFile, note, needsNoGuess) ?? FRESH;
   }
 
-  get orders(): Orders | undefined {
+  get orders(): Assignment | undefined {
     return this.#orders;
   }
 
@@ -110,7 +110,7 @@ export class Memory {
     return this.#progress;
   }
 
-  accept(orders: Orders): void {
+  accept(orders: Assignment): void {
     const complete = { ...orders, spec: orders.spec ?? this.#orders?.spec };
     const before = this.#orders?.spec;
     this.#ordersFile.write(complete);

@@ -5,15 +5,15 @@ import type { Task } from '../model/api/operation.ts';
 import type { Job } from '../model/api/requests.ts';
 import { BilletError, messageOf } from '../model/errors.ts';
 import {
+  type Assignment,
   flagsOf,
-  type Orders,
   type UnitEvent,
   type UnitIdentity,
   type UnitReport,
   type UnitSpec,
 } from '../model/unit.ts';
 import { own } from '../model/value.ts';
-import type { UnitNews } from '../protocol/messages.ts';
+import type { UnitUpdate } from '../protocol/messages.ts';
 import { runAction } from '../supervise/actions.ts';
 import { runInUnit, runStep } from '../supervise/commands.ts';
 import { Routines } from '../supervise/routines.ts';
@@ -86,7 +86,7 @@ export class NativeUnit implements Unit {
     return { ...service.inspect((text) => mask.apply(text)), samples: this.#routines.samples };
   }
 
-  ensure(orders: Orders): void {
+  ensure(orders: Assignment): void {
     const before = this.#memory.orders;
     this.site.guard.set(orders, this.#onChange);
     if (before?.digest === orders.digest) {
@@ -145,7 +145,7 @@ export class NativeUnit implements Unit {
     return { warnings };
   }
 
-  news(): UnitNews {
+  news(): UnitUpdate {
     const { orders, progress } = this.#memory;
     const { id, name } = this.site.identity;
     const { pid, restarts } = this.site.service.status;

@@ -4,7 +4,7 @@ import type { ResourceType } from '../converge/resource-type.ts';
 import { UNIT_TYPE, type Workload } from '../model/blueprint/workload.ts';
 import type { Reference } from '../model/catalog/catalog.ts';
 import { BilletError } from '../model/errors.ts';
-import type { Orders, UnitSpec } from '../model/unit.ts';
+import type { Assignment, UnitSpec } from '../model/unit.ts';
 import { runInUnit, runStep } from '../supervise/commands.ts';
 import { describeEnd } from '../system/processes/run.ts';
 import type { BlobCache } from './blob-cache.ts';
@@ -23,7 +23,7 @@ const EXPORT_TIMEOUT = 60_000;
 
 /** One go at making a unit match its orders: folder, resources, install hook, service, exports. */
 export class Pass {
-  readonly orders: Orders;
+  readonly orders: Assignment;
   /** A pass on the timer, which mends drift. Nobody is waiting for it. */
   readonly repair: boolean;
   readonly steps: Steps;
@@ -38,7 +38,7 @@ export class Pass {
 
   constructor(
     parts: { site: Site; memory: Memory; blobs: BlobCache; migration: Migration; onChange(): void },
-    orders: Orders,
+    orders: Assignment,
     repair: boolean,
   ) {
     this.#site = parts.site;

@@ -36,7 +36,7 @@ export async function createAgentServer(folder: string, program: string): Promis
   let current: { link: Link; listening: boolean } | undefined;
   const units = new Units(join(folder, 'units'), blobs, async (news) => {
     // A connection that fails is followed by a survey, so nothing is lost.
-    if (current?.listening) await current.link.call('news', { units: news }).catch(() => {});
+    if (current?.listening) await current.link.call('statusUpdate', { units: news }).catch(() => {});
   });
 
   await units.load();
@@ -45,7 +45,7 @@ export async function createAgentServer(folder: string, program: string): Promis
     const calls: Omit<Handlers<AgentCalls>, 'hello'> = {
       retire: () => void setImmediate(() => output.end(() => process.exit(0))),
       ping: () => {},
-      survey() {
+      sync() {
         current = { link, listening: true };
         return { facts: steadyFacts(), units: units.all().map((unit) => unit.news()) };
       },

@@ -1,8 +1,8 @@
 // What the agent asks of a unit, whatever its kind.
 import type { Inspection } from '../model/api/details.ts';
 import type { Job } from '../model/api/requests.ts';
-import type { Orders, UnitIdentity, UnitSpec } from '../model/unit.ts';
-import type { UnitNews } from '../protocol/messages.ts';
+import type { Assignment, UnitIdentity, UnitSpec } from '../model/unit.ts';
+import type { UnitUpdate } from '../protocol/messages.ts';
 import type { RunOptions, RunResult } from '../system/processes/run.ts';
 import type { BlobCache } from './blob-cache.ts';
 import type { Site } from './site.ts';
@@ -27,11 +27,11 @@ export interface Unit {
   readonly metrics: Record<string, number>;
   inspect(): Inspection;
   /** Returns once the orders are on disk. */
-  ensure(orders: Orders): void;
+  ensure(orders: Assignment): void;
   startJob(job: Job, options: JobOptions): Promise<JobEnd>;
   /** A hook that fails is a warning: nothing may keep a unit from going. */
   remove(): Promise<{ warnings: string[] }>;
-  news(): UnitNews;
+  news(): UnitUpdate;
 }
 
 /** Makes a unit, or takes up the one that `stateDir` holds. */

@@ -2,8 +2,8 @@ import { mkdirSync, readdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { hashesIn } from '../model/blueprint/source.ts';
 import { BilletError, messageOf } from '../model/errors.ts';
-import type { Orders, UnitIdentity } from '../model/unit.ts';
-import type { UnitNews } from '../protocol/messages.ts';
+import type { Assignment, UnitIdentity } from '../model/unit.ts';
+import type { UnitUpdate } from '../protocol/messages.ts';
 import { syncPath } from '../system/files/files.ts';
 import type { BlobCache } from './blob-cache.ts';
 import { Memory } from './memory.ts';
@@ -21,13 +21,13 @@ const nativeKind: UnitKind = (...parts) => new NativeUnit(...parts);
 export class Units {
   readonly #folder: string;
   readonly #blobs: BlobCache;
-  readonly #publish: (news: UnitNews[]) => Promise<void>;
+  readonly #publish: (news: UnitUpdate[]) => Promise<void>;
   readonly #units = new Map<string, Unit>();
   readonly #removals = new Map<string, Promise<{ warnings: string[] }>>();
   readonly #changed = new Set<string>();
   #charmKind: Promise<UnitKind> | undefined;
 
-  constructor(folder: string, blobs: BlobCache, publish: (news: UnitNews[]) => Promise<void>) {
+  constructor(folder: string, blobs: BlobCache, publish: (news: UnitUpdate[]) => Promise<void>) {
     this.#folder = folder;
     this.#blobs = blobs;
     this.#publish = publish;
@@ -59,7 +59,7 @@ export class Units {
     return unit;
   }
 
-  async ensure(orders: Orders): Promise<void> {
+  async ensure(orders: Assignment): Promise<void> {
     const kind = await this.#kindOf(orders);
     const known = this.#units.get(orders.id);
     (known ?? this.#open(orders, kind)).ensure(orders);
@@ -87,7 +87,7 @@ export class Units {
     return result;
   }
 
-  async #kindOf({ spec }: Orders): Promise<UnitKind> {
+  async #kindOf({ spec }: Assignment): Promise<UnitKind> {
     if (!spec?.charm) return nativeKind;
     this.#charmKind ??= import('./charms/charm-kind.ts').then(({ charmKind }) =>
       charmKind(join(this.#folder, '../charms'), quietSite),

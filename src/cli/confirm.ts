@@ -1,5 +1,5 @@
 import { createInterface } from 'node:readline';
-import type { Consent, Question, Started } from '../model/api/requests.ts';
+import type { ConfirmationRequired, Consent, Started } from '../model/api/requests.ts';
 import { BilletError } from '../model/errors.ts';
 import { nameOf } from '../model/plan/changes.ts';
 import type { Change } from '../model/plan/plan.ts';
@@ -14,7 +14,7 @@ const NAMED = 12;
 export async function postWithConsent(path: string, body: object, { yes, deleteData }: RemovalFlags): Promise<Started> {
   let consent: Consent = { approve: yes || undefined, deleteData };
   for (;;) {
-    const answer = await post<Started | Question>(path, { ...body, ...consent });
+    const answer = await post<Started | ConfirmationRequired>(path, { ...body, ...consent });
     if ('operation' in answer) return answer;
     await confirm(`this would remove ${describe(answer.removals).join('; ')}`);
     consent = { approve: answer.token, deleteData };

@@ -2,7 +2,7 @@
 import { existsSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join, resolve } from 'node:path';
-import { type Credentials, lendableCredentials, withoutPaths } from '../model/machines/credentials.ts';
+import { type Credentials, forwardableCredentials, withoutPaths } from '../model/machines/credentials.ts';
 
 const PATHS = [
   'AWS_CONFIG_FILE',
@@ -41,7 +41,7 @@ async function withEntry(credentials: Credentials): Promise<Credentials> {
 export async function offeredCredentials(isRemote: boolean): Promise<Credentials> {
   const clouds = process.env.OS_CLIENT_CONFIG_FILE || openStackFile('clouds');
   const secure = process.env.OS_CLIENT_SECURE_FILE || (clouds && openStackFile('secure'));
-  const credentials = lendableCredentials({
+  const credentials = forwardableCredentials({
     ...process.env,
     OS_CLIENT_CONFIG_FILE: clouds,
     OS_CLIENT_SECURE_FILE: secure,

@@ -4,7 +4,7 @@ import { applicationOf, numberOf } from '../model/names.ts';
 import type { UnitReport } from '../model/unit.ts';
 import { own } from '../model/value.ts';
 import type { UnitRecord } from '../store/records.ts';
-import type { Draft } from '../store/state/transaction.ts';
+import type { Transaction } from '../store/state/transaction.ts';
 import { blueprintAt, freshUnit, recordOf } from './lookup.ts';
 import type { World } from './world.ts';
 
@@ -18,7 +18,7 @@ const STAND_IN: Application = {
 };
 
 /** Gives the record of the unit that the report is about, after making it or bringing it up to date. */
-export function adopt(draft: Draft, world: World, machine: string, report: UnitReport): UnitRecord | undefined {
+export function adopt(draft: Transaction, world: World, machine: string, report: UnitReport): UnitRecord | undefined {
   const record = recordOf(draft);
   const known = draft.get('units', report.name);
   if (!record || (known && known.uid !== report.id)) return undefined;
@@ -56,14 +56,14 @@ export function adopt(draft: Draft, world: World, machine: string, report: UnitR
   return draft.get('units', report.name);
 }
 
-function nextSlot(draft: Draft, application: string): number {
+function nextSlot(draft: Transaction, application: string): number {
   return draft
     .all('units')
     .reduce((next, { id, slot }) => (applicationOf(id) === application ? Math.max(next, slot + 1) : next), 0);
 }
 
 /** Stand-ins are numbered below 0, where they cannot be taken for a revision that some agent still runs. */
-function revisionOf(draft: Draft, world: World, name: string): number {
+function revisionOf(draft: Transaction, world: World, name: string): number {
   const application = draft.get('applications', name);
   if (application) return application.revision;
   const revision = -1 - draft.all('revisions').filter(({ standIn }) => standIn).length;

@@ -1,11 +1,11 @@
 // Turns a plan into wanted state. The planner has decided everything already.
 import { createHash } from 'node:crypto';
-import type { Consent, Question } from '../model/api/requests.ts';
+import type { ConfirmationRequired, Consent } from '../model/api/requests.ts';
 import { applicationOf } from '../model/names.ts';
 import type { Change, Plan } from '../model/plan/plan.ts';
 import { canonical, same } from '../model/value.ts';
 import type { DeploymentRecord } from '../store/records.ts';
-import { Draft } from '../store/state/transaction.ts';
+import { Transaction } from '../store/state/transaction.ts';
 import { unwantedSubordinates } from './charms/subordinates.ts';
 import { freshUnit } from './lookup.ts';
 import { choosePorts } from './ports.ts';
@@ -14,7 +14,7 @@ import { beginDrain } from './rollout/drain.ts';
 import type { World } from './world.ts';
 
 /** The question to ask, if these changes remove something that has not been approved. */
-export function questionFor(changes: Change[], { approve }: Consent): Question | undefined {
+export function questionFor(changes: Change[], { approve }: Consent): ConfirmationRequired | undefined {
   const removals = changes.filter(({ kind }) => kind.startsWith('remove-'));
   const token = createHash('sha256').update(canonical(removals)).digest('hex');
   return removals.length === 0 || approve === true || approve === token ? undefined : { removals, token };
@@ -22,17 +22,23 @@ export function questionFor(changes: Change[], { approve }: Consent): Question |
 
 /** Makes the change if there is no question. With one, it only tries it, so that nobody approves what is then refused. */
 export function unlessAsking<Result>(
-  draft: Draft,
-  question: Question | undefined,
-  change: (draft: Draft) => Result,
-): Result | Question {
+  draft: Transaction,
+  question: ConfirmationRequired | undefined,
+  change: (draft: Transaction) => Result,
+): Result | ConfirmationRequired {
   if (!question) return change(draft);
-  change(new Draft(draft));
+  change(new Transaction(draft));
   return question;
 }
 
 /** Added and updated applications get `record.revision`. Their units follow in turn. */
-export function applyPlan(draft: Draft, world: World, record: DeploymentRecord, plan: Plan, consent: Consent): void {
+export function applyPlan(
+  draft: Transaction,
+  world: World,
+  record: DeploymentRecord,
+  plan: Plan,
+  consent: Consent,
+): void {
   if (!consent.deleteData) refuseDisplacement(draft, plan);
   const unwantedBefore = new Set(unwantedSubordinates(draft));
   const removedUnits: string[] = [];
@@ -111,7 +117,7 @@ interface Removal {
 
 /** Marks units and their subordinates for removal. Nothing else does, so this is where protection is enforced. */
 export function removeUnits(
-  draft: Draft,
+  draft: Transaction,
   names: string[],
   { deleteData, drainFrom, action = 'remove' }: Removal,
 ): void {
@@ -128,6 +134,6 @@ export function removeUnits(
 }
 
 /** The row stays, and is shown, until the provider confirms that the machine is gone. */
-export function releaseMachine(draft: Draft, id: string, force = false): void {
+export function releaseMachine(draft: Transaction, id: string, force = false): void {
   draft.patch('machines', id, { releasing: true, trouble: undefined, ...(force && { force }) });
 }

@@ -5,7 +5,7 @@ import { hasCloudCredentials } from '../model/machines/credentials.ts';
 import { same } from '../model/value.ts';
 import type { Provider } from '../providers/provider.ts';
 import type { AttemptRecord, MachineRecord } from '../store/records.ts';
-import type { Draft, View } from '../store/state/transaction.ts';
+import type { Transaction, View } from '../store/state/transaction.ts';
 import type { Deployment } from './deployment.ts';
 import { existing } from './lookup.ts';
 import { requestFor } from './machine-request.ts';
@@ -61,7 +61,13 @@ export function sshFromOf(location: Location | undefined): string[] | undefined 
 }
 
 /** Puts the account and the fleet on record, unless the machine is no longer wanted. */
-export function beginAttempt(draft: Draft, id: string, location: Location, account: string, newFleet: string): void {
+export function beginAttempt(
+  draft: Transaction,
+  id: string,
+  location: Location,
+  account: string,
+  newFleet: string,
+): void {
   const machine = draft.get('machines', id);
   if (!machine || machine.releasing) return;
   const sibling = draft.find('machines', ({ attempt }) => attempt && !attempt.last)?.attempt;
@@ -71,7 +77,7 @@ export function beginAttempt(draft: Draft, id: string, location: Location, accou
   draft.patch('machines', id, { attempt: { account, fleet: sibling?.fleet ?? newFleet, sshFrom, notes: {} } });
 }
 
-export function patchAttempt(draft: Draft, id: string, fields: Partial<AttemptRecord>): void {
+export function patchAttempt(draft: Transaction, id: string, fields: Partial<AttemptRecord>): void {
   const attempt = draft.get('machines', id)?.attempt;
   if (attempt) draft.patch('machines', id, { attempt: { ...attempt, ...fields } });
 }
@@ -97,14 +103,14 @@ export function isInDoubt({ attempt, instance, inherited }: MachineRecord): bool
 export async function releaseToken(
   deployment: Deployment,
   machine: MachineRecord,
-  finish: (draft: Draft) => void,
+  finish: (draft: Transaction) => void,
 ): Promise<void> {
   const { ledger, world, name, signal } = deployment;
   const provider = deployment.provider();
   const request = requestFor(deployment, machine);
   await verifyAccount(deployment, provider, machine);
   await provider.release(request, signal);
-  const conclude = (draft: Draft): void => {
+  const conclude = (draft: Transaction): void => {
     if (isInDoubt(machine)) {
       const { location, borrows } = existing(draft, name);
       const since = world.clock.now();

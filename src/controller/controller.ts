@@ -5,7 +5,7 @@ import { BilletError } from '../model/errors.ts';
 import type { Credentials } from '../model/machines/credentials.ts';
 import { compareIds } from '../model/names.ts';
 import type { Write } from '../store/records.ts';
-import { Ledger } from '../store/state/state-store.ts';
+import { StateStore } from '../store/state/state-store.ts';
 import type { Store } from '../store/store.ts';
 import { LeaseLost } from '../store/tables/leases.ts';
 import { Deployment } from './deployment.ts';
@@ -79,10 +79,10 @@ export class Controller {
   }
 
   /** To read only. Of another controller's deployment, they are a copy that does not follow it. */
-  async records(name: string): Promise<Ledger> {
+  async records(name: string): Promise<StateStore> {
     const { store } = this.world;
     const readOnly = { commit: () => Promise.reject(new LeaseLost(name)) };
-    return this.#deployments.get(name)?.ledger ?? new Ledger(readOnly, name, await store.load(name));
+    return this.#deployments.get(name)?.ledger ?? new StateStore(readOnly, name, await store.load(name));
   }
 
   /** With those that are gone, but may have left tombstones. */
@@ -130,7 +130,7 @@ export class Controller {
     signal = this.#stopping.signal,
     epoch?: number,
   ): Deployment {
-    const ledger = new Ledger(store, name, stored);
+    const ledger = new StateStore(store, name, stored);
     const deployment = new Deployment({ ...this.world, epoch }, ledger, signal, () => this.deployments());
     deployment.credentials = this.#lent.get(name) ?? {};
     this.#lent.delete(name);

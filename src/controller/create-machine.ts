@@ -3,7 +3,7 @@ import { BilletError, isBilletError } from '../model/errors.ts';
 import { isContainer } from '../model/names.ts';
 import type { CloudCalls, Creation } from '../providers/provider.ts';
 import type { MachineRecord, Verdict } from '../store/records.ts';
-import type { Draft } from '../store/state/transaction.ts';
+import type { Transaction } from '../store/state/transaction.ts';
 import { beginAttempt, patchAttempt, releaseToken, requireCredentials, verifyAccount } from './attempts.ts';
 import type { Deployment } from './deployment.ts';
 import { existing, hostRecord } from './lookup.ts';
@@ -71,7 +71,7 @@ async function whileWanted(
   }
 }
 
-function refuse({ world }: Deployment, draft: Draft, id: string, message: string): void {
+function refuse({ world }: Deployment, draft: Transaction, id: string, message: string): void {
   if (!draft.get('machines', id)?.releasing)
     draft.patch('machines', id, { trouble: { message, since: world.clock.now(), refused: true } });
 }

@@ -1,6 +1,6 @@
 // `deploy`: from a blueprint to wanted state, in one transaction.
 
-import type { DeployOptions, DeployRequest, Question, Settings, Started } from '../model/api/requests.ts';
+import type { ConfirmationRequired, DeployOptions, DeployRequest, Settings, Started } from '../model/api/requests.ts';
 import type { Blueprint } from '../model/blueprint/blueprint.ts';
 import { hashesIn } from '../model/blueprint/source.ts';
 import { BilletError } from '../model/errors.ts';
@@ -9,7 +9,7 @@ import type { Plan } from '../model/plan/plan.ts';
 import { mapValues, same } from '../model/value.ts';
 import { plan as makePlan } from '../planner/plan.ts';
 import type { DeploymentRecord, SecretRecord } from '../store/records.ts';
-import { Draft, type View } from '../store/state/transaction.ts';
+import { Transaction, type View } from '../store/state/transaction.ts';
 import { applyPlan, questionFor, unlessAsking } from './apply-plan.ts';
 import { charmWarnings, checkCharms } from './charms/checks.ts';
 import type { Deployment } from './deployment.ts';
@@ -29,7 +29,7 @@ export function settingsOf(view: View, name: string): Settings {
   return { location, inputs: blueprintAt(view, waiting ?? revision).inputs, secrets: secretNames(view) };
 }
 
-export async function deploy(deployment: Deployment, request: DeployRequest): Promise<Started | Question> {
+export async function deploy(deployment: Deployment, request: DeployRequest): Promise<Started | ConfirmationRequired> {
   const { ledger, world } = deployment;
   checkCharms(ledger, request.blueprint);
   checkIdentity(ledger, request);
@@ -69,7 +69,7 @@ export function planDeploy(view: View, { world }: Deployment, request: DeployReq
 }
 
 export function recordDeploy(
-  draft: Draft,
+  draft: Transaction,
   deployment: Deployment,
   request: DeployRequest,
   planned: PlannedDeploy,
@@ -148,7 +148,7 @@ function withScaledCounts(view: View, blueprint: Blueprint): Blueprint {
 
 /** `candidate`, if that revision is this very blueprint; else a new one. */
 export function revisionFor(
-  draft: Draft,
+  draft: Transaction,
   { world, name }: Deployment,
   blueprint: Blueprint,
   candidate: number,
@@ -180,7 +180,7 @@ interface Submission extends Enactment {
 }
 
 /** Opens the operation, which takes over from an earlier one. It is carried out now, or at `resume`. */
-export function submit(draft: Draft, deployment: Deployment, submission: Submission): Started {
+export function submit(draft: Transaction, deployment: Deployment, submission: Submission): Started {
   const { kind, summary, revision, plan, options, unprotects } = submission;
   startProtection(draft, blueprintAt(draft, revision));
   const record = existing(draft, deployment.name);
@@ -193,7 +193,7 @@ export function submit(draft: Draft, deployment: Deployment, submission: Submiss
   }
   const operation = openOperation(draft, deployment, { kind, summary, scope: 'all', by: options.by });
   // One that waits is only tried, so that it is refused now and not at `resume`.
-  enact(waits ? new Draft(draft) : draft, deployment, operation, submission);
+  enact(waits ? new Transaction(draft) : draft, deployment, operation, submission);
   if (waits) draft.patch('operations', operation, { queued: { revision, options, unprotects } });
 
   const stopped = draft.all('units').flatMap((unit) => (unit.stopped && !unit.removing ? [unit.id] : []));
@@ -206,7 +206,7 @@ export function submit(draft: Draft, deployment: Deployment, submission: Submiss
 }
 
 export function enact(
-  draft: Draft,
+  draft: Transaction,
   { world, name }: Deployment,
   operation: string,
   { revision, plan, supply, options, unprotects = [] }: Enactment,
@@ -231,7 +231,7 @@ export function enact(
   draft.patch('operations', operation, { addedMachines, queued: undefined });
 }
 
-export function retryFailures(draft: Draft): void {
+export function retryFailures(draft: Transaction): void {
   for (const { id, trouble } of draft.all('machines'))
     if (trouble?.refused) draft.patch('machines', id, { trouble: undefined });
   for (const { id, trouble, report, attempt } of draft.all('units')) {

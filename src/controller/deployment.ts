@@ -4,7 +4,7 @@ import { same } from '../model/value.ts';
 import type { Provider } from '../providers/provider.ts';
 import type { Write } from '../store/records.ts';
 import { CONTAINERS_ON, FAILING_MACHINES, UNITS_ON } from '../store/state/indexes.ts';
-import type { Ledger } from '../store/state/state-store.ts';
+import type { StateStore } from '../store/state/state-store.ts';
 import type { Link } from './dial.ts';
 import { isFirewallBehind, isFirewallNote, movesPorts, movesSsh } from './firewall.ts';
 import { Jobs } from './jobs.ts';
@@ -40,7 +40,7 @@ const FIRST_CONTACT = 3000;
 /** One deployment at work: its records, its connections, and which reconciler wakes for which change. */
 export class Deployment {
   readonly world: World;
-  readonly ledger: Ledger;
+  readonly ledger: StateStore;
   readonly signal: AbortSignal;
   readonly wishes: Wishes;
   readonly standing: Standing;
@@ -68,7 +68,7 @@ export class Deployment {
   readonly #unheard: Set<string>;
   #allHeard: () => void = () => {};
 
-  constructor(world: World, ledger: Ledger, signal: AbortSignal, siblings: () => Deployment[]) {
+  constructor(world: World, ledger: StateStore, signal: AbortSignal, siblings: () => Deployment[]) {
     this.world = world;
     this.siblings = siblings;
     this.ledger = ledger;

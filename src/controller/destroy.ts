@@ -1,13 +1,13 @@
-import type { DestroyRequest, Question, Started } from '../model/api/requests.ts';
+import type { ConfirmationRequired, DestroyRequest, Started } from '../model/api/requests.ts';
 import type { Change } from '../model/plan/plan.ts';
-import type { Draft } from '../store/state/transaction.ts';
+import type { Transaction } from '../store/state/transaction.ts';
 import { questionFor, releaseMachine, removeUnits, unlessAsking } from './apply-plan.ts';
 import type { Deployment } from './deployment.ts';
 import { existing, modelOf } from './lookup.ts';
 import { endOperation, openOperation } from './operations.ts';
 
 /** Only marks the records. Each stays, and is shown, until what it stands for is gone. */
-export function destroy(deployment: Deployment, request: DestroyRequest): Promise<Started | Question> {
+export function destroy(deployment: Deployment, request: DestroyRequest): Promise<Started | ConfirmationRequired> {
   const { ledger, name } = deployment;
   return ledger.update((draft) => {
     const record = existing(draft, name);
@@ -27,7 +27,7 @@ export function destroy(deployment: Deployment, request: DestroyRequest): Promis
 }
 
 /** Gives the id of the operation. */
-function markDestroyed(draft: Draft, deployment: Deployment, { deleteData, force, by }: DestroyRequest): string {
+function markDestroyed(draft: Transaction, deployment: Deployment, { deleteData, force, by }: DestroyRequest): string {
   const { world, name } = deployment;
   for (const { id, kind } of draft.all('operations')) {
     if (kind !== 'destroy')

@@ -1,10 +1,10 @@
 // Adding to a live deployment and taking from it, on request or by the controller's own decision.
 
-import type { Consent, EditRequest, Question, Started } from '../model/api/requests.ts';
+import type { ConfirmationRequired, Consent, EditRequest, Started } from '../model/api/requests.ts';
 import { isBilletError } from '../model/errors.ts';
 import type { Edit, Plan } from '../model/plan/plan.ts';
 import { planEdit } from '../planner/edit.ts';
-import type { Draft, View } from '../store/state/transaction.ts';
+import type { Transaction, View } from '../store/state/transaction.ts';
 import { applyPlan, questionFor, unlessAsking } from './apply-plan.ts';
 import { checkSubordinates } from './charms/checks.ts';
 import { stirredCharms } from './charms/outcome.ts';
@@ -19,7 +19,7 @@ interface Heading {
   by?: string;
 }
 
-export async function edit(deployment: Deployment, request: EditRequest): Promise<Started | Question> {
+export async function edit(deployment: Deployment, request: EditRequest): Promise<Started | ConfirmationRequired> {
   const { ledger } = deployment;
   const { edit } = request;
   const supply = await supplyForEdit(deployment, edit);
@@ -42,9 +42,15 @@ export async function supplyForEdit(deployment: Deployment, edit: Edit): Promise
 }
 
 /** For the controller's own decisions. One that the planner refuses is an operation too, and has failed. */
-export function recordEdit(draft: Draft, deployment: Deployment, edit: Edit, supply: Supply, heading: Heading): void {
+export function recordEdit(
+  draft: Transaction,
+  deployment: Deployment,
+  edit: Edit,
+  supply: Supply,
+  heading: Heading,
+): void {
   try {
-    draft.attempt((inner) => carryOut(inner, deployment, edit, planOf(inner, deployment, edit, supply), heading, {}));
+    draft.savepoint((inner) => carryOut(inner, deployment, edit, planOf(inner, deployment, edit, supply), heading, {}));
   } catch (error) {
     if (!isBilletError(error)) throw error;
     const now = deployment.world.clock.now();
@@ -60,7 +66,7 @@ function planOf(view: View, { name }: Deployment, edit: Edit, supply: Supply): P
 }
 
 function carryOut(
-  draft: Draft,
+  draft: Transaction,
   deployment: Deployment,
   edit: Edit,
   plan: Plan,

@@ -2,7 +2,7 @@
 import { hostOf } from '../model/names.ts';
 import type { Model } from '../model/plan/plan.ts';
 import type { MachineRecord } from '../store/records.ts';
-import type { Draft, View } from '../store/state/transaction.ts';
+import type { Transaction, View } from '../store/state/transaction.ts';
 import { releaseMachine, removeUnits } from './apply-plan.ts';
 import { verifyAccount } from './attempts.ts';
 import type { Deployment } from './deployment.ts';
@@ -43,7 +43,7 @@ export function withoutGone(view: View, model: Model): Model {
   };
 }
 
-export function releaseGone(draft: Draft, deleteData: boolean | undefined): void {
+export function releaseGone(draft: Transaction, deleteData: boolean | undefined): void {
   const units = draft.all('units').filter(({ machine }) => isGone(draft, machine));
   removeUnits(
     draft,

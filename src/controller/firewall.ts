@@ -2,14 +2,14 @@
 import { messageOf } from '../model/errors.ts';
 import { same } from '../model/value.ts';
 import type { MachineRecord, Write } from '../store/records.ts';
-import type { Ledger } from '../store/state/state-store.ts';
+import type { StateStore } from '../store/state/state-store.ts';
 import { isPassing, patchAttempt, sshFromOf, verifyAccount } from './attempts.ts';
 import type { Deployment } from './deployment.ts';
 import { applicationFor, recordOf } from './lookup.ts';
 import { requestFor } from './machine-request.ts';
 import { portsOf } from './ports.ts';
 
-function exposedPorts(ledger: Ledger, machine: string): number[] {
+function exposedPorts(ledger: StateStore, machine: string): number[] {
   const ports = ledger.unitsOn(machine).flatMap((unit) => {
     const { definition } = applicationFor(ledger, unit);
     if (!definition.expose) return [];
@@ -31,11 +31,11 @@ export function movesSsh({ before, after }: Extract<Write, { table: 'deployments
   return !same(sshFromOf(before?.location), sshFromOf(after?.location));
 }
 
-function isSshBehind(ledger: Ledger, { attempt, releasing }: MachineRecord): boolean {
+function isSshBehind(ledger: StateStore, { attempt, releasing }: MachineRecord): boolean {
   return attempt !== undefined && !releasing && !same(attempt.sshFrom, sshFromOf(recordOf(ledger)?.location));
 }
 
-export function isFirewallBehind(ledger: Ledger, machine: MachineRecord): boolean {
+export function isFirewallBehind(ledger: StateStore, machine: MachineRecord): boolean {
   const { id, attempt, releasing } = machine;
   if (!attempt || releasing) return false;
   const { firewall = { ports: [] } } = attempt;

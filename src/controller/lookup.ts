@@ -7,7 +7,7 @@ import type { UnitIdentity } from '../model/unit.ts';
 import { own } from '../model/value.ts';
 import type { DeploymentRecord, MachineRecord, UnitRecord } from '../store/records.ts';
 import { type Index, UNITS_OF, UNITS_ON } from '../store/state/indexes.ts';
-import type { Ledger } from '../store/state/state-store.ts';
+import type { StateStore } from '../store/state/state-store.ts';
 import type { View } from '../store/state/transaction.ts';
 
 export function recordOf(view: View): DeploymentRecord | undefined {
@@ -66,7 +66,7 @@ export function identityOf(unit: UnitRecord, { instance }: MachineRecord): UnitI
 const LEAVING: Index<'units'> = { table: 'units', keyOf: ({ removing, machine }) => (removing ? machine : undefined) };
 
 /** A unit on its way out may still hold the port that a new one on its machine wants. */
-export function predecessorOf(ledger: Ledger, unit: UnitRecord): UnitRecord | undefined {
+export function predecessorOf(ledger: StateStore, unit: UnitRecord): UnitRecord | undefined {
   return unit.report ? undefined : ledger.where(LEAVING, unit.machine)[0];
 }
 

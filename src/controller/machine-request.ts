@@ -1,7 +1,7 @@
 import type { Instance } from '../model/machines/instance.ts';
 import type { Attempt, MachineRequest } from '../providers/provider.ts';
 import type { AttemptRecord, MachineRecord } from '../store/records.ts';
-import type { Ledger } from '../store/state/state-store.ts';
+import type { StateStore } from '../store/state/state-store.ts';
 import type { Deployment } from './deployment.ts';
 import { hostRecord } from './lookup.ts';
 
@@ -16,7 +16,11 @@ export function requestFor(
   return { token, store, deployment: name, machine: id, constraints, zone, host, takeOver, parent, instance, attempt };
 }
 
-function attemptFor(ledger: Ledger, { id, token }: MachineRecord, { account, fleet, notes }: AttemptRecord): Attempt {
+function attemptFor(
+  ledger: StateStore,
+  { id, token }: MachineRecord,
+  { account, fleet, notes }: AttemptRecord,
+): Attempt {
   const kept = { ...notes };
   return {
     account,

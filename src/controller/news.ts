@@ -1,9 +1,9 @@
 // Records what agents report.
 import { applicationOf } from '../model/names.ts';
 import type { UnitEvent } from '../model/unit.ts';
-import type { UnitNews } from '../protocol/messages.ts';
+import type { UnitUpdate } from '../protocol/messages.ts';
 import type { UnitRecord } from '../store/records.ts';
-import type { Draft } from '../store/state/transaction.ts';
+import type { Transaction } from '../store/state/transaction.ts';
 import { adopt } from './adopt.ts';
 import { recordHoldings } from './charms/holdings.ts';
 import { machineOf, recordOf } from './lookup.ts';
@@ -11,7 +11,7 @@ import { newOperationId, putTask } from './operations.ts';
 import { reseal } from './secrets.ts';
 import type { World } from './world.ts';
 
-export function recordNews(draft: Draft, world: World, machine: string, news: UnitNews[]): void {
+export function recordNews(draft: Transaction, world: World, machine: string, news: UnitUpdate[]): void {
   for (const { report: whole, events } of news) {
     const unit = adopt(draft, world, machine, whole);
     if (!unit) continue;
@@ -44,13 +44,13 @@ export function isListable({ report, removing, stopped, drain }: UnitRecord): bo
 }
 
 /** Takes a unit out of its consumers' lists. */
-export function withdraw(draft: Draft, unit: UnitRecord): void {
+export function withdraw(draft: Transaction, unit: UnitRecord): void {
   if (!unit.listed) return;
   draft.patch('units', unit.id, { listed: false });
   draft.patch('applications', applicationOf(unit.id), { lastListed: { unit, machine: machineOf(draft, unit) } });
 }
 
-function recordEvent(draft: Draft, world: World, unit: UnitRecord, { kind, task }: UnitEvent): void {
+function recordEvent(draft: Transaction, world: World, unit: UnitRecord, { kind, task }: UnitEvent): void {
   const { name, state, message, startedAt, endedAt } = task;
   const id = newOperationId(world);
   const deployment = recordOf(draft)?.id ?? '';

@@ -1,12 +1,12 @@
 // A deployment's revisions are all in memory, so their number has a limit.
 import { hashesIn } from '../model/blueprint/source.ts';
 import type { DeploymentRecord, RevisionRecord } from '../store/records.ts';
-import type { Draft } from '../store/state/transaction.ts';
+import type { Transaction } from '../store/state/transaction.ts';
 
 const REVISIONS_KEPT = 100;
 
 /** Keeps the latest, and any that something runs, may still run, or would go back to. */
-export function dropOldRevisions(draft: Draft, record: DeploymentRecord): void {
+export function dropOldRevisions(draft: Transaction, record: DeploymentRecord): void {
   const old = draft
     .all('revisions')
     .filter(({ id, standIn }) => !standIn && Number(id) <= record.lastRevision - REVISIONS_KEPT);
@@ -28,7 +28,7 @@ export function dropOldRevisions(draft: Draft, record: DeploymentRecord): void {
 }
 
 /** Those that no other revision names. The store prunes them later, unless another deployment has them too. */
-function releaseFiles(draft: Draft, dropped: RevisionRecord[]): void {
+function releaseFiles(draft: Transaction, dropped: RevisionRecord[]): void {
   const unused = new Set(hashesIn(dropped.map(({ blueprint }) => blueprint.applications)));
   for (const { blueprint } of draft.all('revisions')) {
     if (unused.size === 0) return;

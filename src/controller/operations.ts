@@ -2,7 +2,7 @@
 import type { Operation, Outcome, Task } from '../model/api/operation.ts';
 import type { OperationRecord } from '../store/records.ts';
 import { TASKS_OF } from '../store/state/indexes.ts';
-import type { Draft, View } from '../store/state/transaction.ts';
+import type { Transaction, View } from '../store/state/transaction.ts';
 import type { Deployment } from './deployment.ts';
 import type { World } from './world.ts';
 
@@ -14,7 +14,7 @@ export function newOperationId({ random }: World): string {
   return random(6);
 }
 
-export function openOperation(draft: Draft, { world, name }: Deployment, opening: Opening): string {
+export function openOperation(draft: Transaction, { world, name }: Deployment, opening: Opening): string {
   const id = newOperationId(world);
   const startedAt = world.clock.now();
   draft.put('operations', {
@@ -31,7 +31,7 @@ export function openOperation(draft: Draft, { world, name }: Deployment, opening
 }
 
 /** Does nothing to one that has ended already. Its tasks that are still running are cancelled. */
-export function endOperation(draft: Draft, id: string, state: Outcome, message: string, endedAt: number): void {
+export function endOperation(draft: Transaction, id: string, state: Outcome, message: string, endedAt: number): void {
   if (draft.get('operations', id)?.state !== 'running') return;
   draft.patch('operations', id, { state, message, endedAt });
   for (const { task } of draft.where(TASKS_OF, id)) {
@@ -43,7 +43,7 @@ export function taskId(operation: string, name: string): string {
   return `${operation} ${name}`;
 }
 
-export function putTask(draft: Draft, operation: string, task: Task): void {
+export function putTask(draft: Transaction, operation: string, task: Task): void {
   draft.put('tasks', { id: taskId(operation, task.name), operation, task });
 }
 

@@ -3,7 +3,7 @@
 import type { Started } from '../model/api/requests.ts';
 import { messageOf } from '../model/errors.ts';
 import type { OperationRecord } from '../store/records.ts';
-import type { Draft } from '../store/state/transaction.ts';
+import type { Transaction } from '../store/state/transaction.ts';
 import { questionFor } from './apply-plan.ts';
 import { enact, planFor, retryFailures, supplyForDeploy } from './deploy.ts';
 import type { Deployment } from './deployment.ts';
@@ -55,12 +55,12 @@ export async function resume(deployment: Deployment, by?: string): Promise<Start
 }
 
 /** Plans a queued deploy anew, since units may have been added or removed by hand meanwhile. */
-function carryOut(draft: Draft, deployment: Deployment, { id, queued }: OperationRecord, supply: Supply): void {
+function carryOut(draft: Transaction, deployment: Deployment, { id, queued }: OperationRecord, supply: Supply): void {
   if (!queued) return;
   const { revision, options } = queued;
   const fail = (why: string): void => endOperation(draft, id, 'failed', why, deployment.world.clock.now());
   try {
-    draft.attempt((inner) => {
+    draft.savepoint((inner) => {
       const blueprint = blueprintAt(inner, revision);
       const plan = planFor(inner, blueprint, options, supply);
       if (questionFor(plan.changes, options))

@@ -5,7 +5,7 @@ import { BilletError } from '../model/errors.ts';
 import { applicationOf } from '../model/names.ts';
 import { mapValues, own } from '../model/value.ts';
 import type { UnitRecord } from '../store/records.ts';
-import type { Draft } from '../store/state/transaction.ts';
+import type { Transaction } from '../store/state/transaction.ts';
 import { applicationAt, applicationFor, recordOf } from './lookup.ts';
 
 /** With the lowest number in it, a choice holds until that changes, and is still there after a rollback. */
@@ -24,13 +24,13 @@ export function portsOf(unit: UnitRecord, definition: Definition): Ports {
   );
 }
 
-function wantedBy(draft: Draft, unit: UnitRecord): Ports {
+function wantedBy(draft: Transaction, unit: UnitRecord): Ports {
   const application = draft.get('applications', applicationOf(unit.id));
   return application ? declaredIn(applicationAt(draft, application.id, application.revision).definition) : [];
 }
 
 /** Gives a function for the numbers that the units on a unit's host have. On `local`, all machines are one host. */
-function claimsIn(draft: Draft): (unit: UnitRecord) => Set<number> {
+function claimsIn(draft: Transaction): (unit: UnitRecord) => Set<number> {
   const oneHost = recordOf(draft)?.location.type === 'local';
   const hosts = new Map<string, Set<number>>();
   const takenBeside = (unit: UnitRecord): Set<number> => {
@@ -57,7 +57,7 @@ function claimFrom(lowest: number, taken: Set<number>, unit: UnitRecord): number
 }
 
 /** Chooses for the revision that each unit is heading for. */
-export function choosePorts(draft: Draft): void {
+export function choosePorts(draft: Transaction): void {
   const declared = draft
     .all('applications')
     .flatMap(({ id, revision }) => declaredIn(applicationAt(draft, id, revision).definition));
@@ -75,7 +75,7 @@ export function choosePorts(draft: Draft): void {
 }
 
 /** Makes a new unit's choice final, with other numbers in place of those that are `inUse` on its host. */
-export function confirmPorts(draft: Draft, name: string, inUse: number[]): void {
+export function confirmPorts(draft: Transaction, name: string, inUse: number[]): void {
   const unit = draft.get('units', name);
   if (!unit) return;
   let { ports = {} } = unit;

@@ -5,7 +5,7 @@ import { applicationOf } from '../model/names.ts';
 import { own } from '../model/value.ts';
 import { diffApplications } from '../planner/diff.ts';
 import type { UnitRecord } from '../store/records.ts';
-import { Draft } from '../store/state/transaction.ts';
+import { Transaction } from '../store/state/transaction.ts';
 import { checkIdentity, planDeploy, recordDeploy, supplyForDeploy } from './deploy.ts';
 import type { Deployment } from './deployment.ts';
 import { byId, machineOf, modelOf, recordOf } from './lookup.ts';
@@ -21,7 +21,7 @@ export async function preview(deployment: Deployment, request: DeployRequest): P
   const model = modelOf(ledger);
   let needsDeleteData: true | undefined;
   try {
-    recordDeploy(new Draft(ledger), deployment, { ...request, deleteData: false }, planned);
+    recordDeploy(new Transaction(ledger), deployment, { ...request, deleteData: false }, planned);
   } catch (error) {
     if (!(error instanceof ProtectedError)) throw error;
     plan.warnings.push(`a deploy would be refused: ${error.message}`);
@@ -33,7 +33,7 @@ export async function preview(deployment: Deployment, request: DeployRequest): P
   if (updated.size === 0) return { model, plan, needsDeleteData };
 
   // A draft that is never committed: the deployment as it would be, with the units that it has now.
-  const future = new Draft(ledger);
+  const future = new Transaction(ledger);
   const revision = (recordOf(ledger)?.lastRevision ?? 0) + 1;
   future.put('revisions', { id: String(revision), blueprint, createdAt: 0 });
   for (const secret of secrets) future.put('secrets', secret);

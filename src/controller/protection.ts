@@ -1,13 +1,13 @@
 // Deletion protection. It is recorded on the application, so it does not depend on the revision that a unit runs.
 import type { Blueprint } from '../model/blueprint/blueprint.ts';
 import { BilletError } from '../model/errors.ts';
-import type { HostOffer } from '../model/machines/hosts.ts';
+import type { HostAvailability } from '../model/machines/hosts.ts';
 import { applicationOf, compareIds } from '../model/names.ts';
 import type { Plan } from '../model/plan/plan.ts';
 import { own } from '../model/value.ts';
 import type { UnitRecord } from '../store/records.ts';
 import { SUBORDINATES_OF } from '../store/state/indexes.ts';
-import type { Draft, View } from '../store/state/transaction.ts';
+import type { Transaction, View } from '../store/state/transaction.ts';
 
 /** Refuses a change that needs `--delete-data`. */
 export class ProtectedError extends BilletError {
@@ -31,7 +31,7 @@ export function holdsProtectedData(view: View, unit: UnitRecord): boolean {
 }
 
 /** Protects the applications that the blueprint protects. It never ends a protection. */
-export function startProtection(draft: Draft, { applications }: Blueprint): void {
+export function startProtection(draft: Transaction, { applications }: Blueprint): void {
   for (const [name, { protect }] of Object.entries(applications)) {
     if (protect) draft.patch('applications', name, { protected: true });
   }
@@ -46,7 +46,7 @@ export function unprotectedBy(view: View, { applications }: Blueprint): string[]
     .sort();
 }
 
-export function endProtection(draft: Draft, applications: string[]): void {
+export function endProtection(draft: Transaction, applications: string[]): void {
   for (const name of applications) draft.patch('applications', name, { protected: undefined });
 }
 
@@ -78,7 +78,11 @@ export function refuseDisplacement(view: View, { slots }: Plan): void {
  * Throws if the plan takes over a host that has protected units, or a host of an earlier copy of this deployment while
  * it makes protected units anew. Either way, consumers would get an empty unit in place of one with data.
  */
-export function refuseTakeOver(blueprint: Blueprint, { changes }: Plan, offers: Record<string, HostOffer>): void {
+export function refuseTakeOver(
+  blueprint: Blueprint,
+  { changes }: Plan,
+  offers: Record<string, HostAvailability>,
+): void {
   const remade = Object.keys(blueprint.applications).filter(
     (name) =>
       own(blueprint.applications, name)?.protect &&

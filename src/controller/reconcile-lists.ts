@@ -1,7 +1,7 @@
 // Takes the units of a lost machine out of their consumers' lists, but not hastily.
 
 import type { MachineRecord } from '../store/records.ts';
-import { TROUBLED_MACHINES, those } from '../store/state/indexes.ts';
+import { filterIndex, TROUBLED_MACHINES } from '../store/state/indexes.ts';
 import type { Deployment } from './deployment.ts';
 import { hostRecord } from './lookup.ts';
 import { withdraw } from './news.ts';
@@ -9,7 +9,7 @@ import { withdraw } from './news.ts';
 /** A machine that the controller cannot reach is usually still serving. */
 const LOST_GRACE = 300_000;
 
-const IN_SERVICE = those('machines', isInService);
+const IN_SERVICE = filterIndex('machines', isInService);
 
 function isInService({ agent, releasing }: MachineRecord): boolean {
   return agent !== undefined && !releasing;

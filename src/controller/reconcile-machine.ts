@@ -6,7 +6,7 @@ import { versionOf } from '../model/unit.ts';
 import type { ControllerCalls } from '../protocol/messages.ts';
 import type { Handlers } from '../protocol/peer.ts';
 import type { MachineRecord } from '../store/records.ts';
-import type { Draft } from '../store/state/transaction.ts';
+import type { Transaction } from '../store/state/transaction.ts';
 import { isPassing, releaseToken } from './attempts.ts';
 import { createMachine } from './create-machine.ts';
 import type { Connection, Deployment } from './deployment.ts';
@@ -55,7 +55,7 @@ async function settleGone(deployment: Deployment, { id, releasing }: MachineReco
 }
 
 /** Records a machine's whole state, which makes up for whatever could not be recorded before. */
-async function recordState(deployment: Deployment, id: string, change: (draft: Draft) => void): Promise<void> {
+async function recordState(deployment: Deployment, id: string, change: (draft: Transaction) => void): Promise<void> {
   try {
     await deployment.ledger.update(change);
   } catch (error) {
@@ -121,7 +121,7 @@ async function connect(deployment: Deployment, machine: MachineRecord, instance:
   });
   const handlers: Handlers<ControllerCalls> = {
     // An agent tells each change once. If it cannot be recorded, a new connection fetches everything again.
-    news: ({ units }) =>
+    statusUpdate: ({ units }) =>
       afterSurvey
         .then(() => ledger.update((draft) => recordNews(draft, world, id, units)))
         .catch((error) => {
@@ -142,7 +142,7 @@ async function connect(deployment: Deployment, machine: MachineRecord, instance:
   const connection: Connection = { link, taken: new Map(), uploads: Promise.resolve() };
   try {
     await joinNetwork(deployment, machine, connection);
-    const { facts, units } = await link.call('survey');
+    const { facts, units } = await link.call('sync');
     for (const { report } of units) connection.taken.set(report.id, versionOf(report));
     const recorded = recordState(deployment, id, (draft) => {
       draft.patch('machines', id, { agent: { pid, facts }, trouble: undefined });

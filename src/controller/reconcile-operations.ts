@@ -3,8 +3,8 @@
 import { compareTasks } from '../model/api/operation.ts';
 import { applicationOf } from '../model/names.ts';
 import type { OperationRecord } from '../store/records.ts';
-import { those } from '../store/state/indexes.ts';
-import type { Draft } from '../store/state/transaction.ts';
+import { filterIndex } from '../store/state/indexes.ts';
+import type { Transaction } from '../store/state/transaction.ts';
 import { waitingCharms } from './charms/outcome.ts';
 import { reconcileCharms } from './charms/reconcile-charms.ts';
 import type { Deployment } from './deployment.ts';
@@ -16,7 +16,7 @@ import { BUSY, UNSETTLED } from './standing.ts';
 import { progressOf, subjectOf, subjectsWith, type Tasks } from './tasks.ts';
 
 const FAILURES_NAMED = 3;
-const EVERY_MACHINE = those('machines', () => true);
+const EVERY_MACHINE = filterIndex('machines', () => true);
 
 /** Rollouts move in the same step, so that no operation takes the moment between two batches for the end. */
 export async function reconcileOperations(deployment: Deployment, tasks: Tasks): Promise<undefined> {
@@ -28,7 +28,7 @@ export async function reconcileOperations(deployment: Deployment, tasks: Tasks):
   }
 }
 
-function decide(deployment: Deployment, draft: Draft, tasks: Tasks): void {
+function decide(deployment: Deployment, draft: Transaction, tasks: Tasks): void {
   const { ledger, world, jobs } = deployment;
   const now = world.clock.now();
   reconcileRollouts(deployment, draft);
@@ -54,7 +54,7 @@ function decide(deployment: Deployment, draft: Draft, tasks: Tasks): void {
   if (recordOf(ledger)?.destroying && ledger.count(EVERY_MACHINE) === 0) forget(draft);
 }
 
-function conclude(deployment: Deployment, draft: Draft, operation: OperationRecord, now: number): void {
+function conclude(deployment: Deployment, draft: Transaction, operation: OperationRecord, now: number): void {
   const { id, kind, scope, failure } = operation;
   let isAnythingBusy = false;
   for (const name of subjectsWith(deployment, BUSY)) {
@@ -97,7 +97,7 @@ function whyNoTurn(deployment: Deployment, name: string): string {
 }
 
 /** The deployment goes with its last machine, and not before. Its operations stay. */
-function forget(draft: Draft): void {
+function forget(draft: Transaction): void {
   for (const table of ['deployments', 'revisions', 'applications', 'secrets', 'blob_uses'] as const) {
     for (const { id } of draft.all(table)) draft.delete(table, id);
   }

@@ -1,11 +1,11 @@
-import type { Draft } from '../store/state/transaction.ts';
+import type { Transaction } from '../store/state/transaction.ts';
 import type { Deployment } from './deployment.ts';
 import { recordOf } from './lookup.ts';
 import { judgeTrial } from './rollout/trial.ts';
 import { advanceTurns } from './rollout/turns.ts';
 
 /** Makes every move that is due. `draft` must hold nothing yet that the ledger does not. */
-export function reconcileRollouts(deployment: Deployment, draft: Draft): void {
+export function reconcileRollouts(deployment: Deployment, draft: Transaction): void {
   const { ledger } = deployment;
   const record = recordOf(ledger);
   // Reports from before this controller started may be long out of date.

@@ -2,7 +2,7 @@
 
 import { hashesIn } from '../model/blueprint/source.ts';
 import { messageOf } from '../model/errors.ts';
-import { type Orders, versionOf } from '../model/unit.ts';
+import { type Assignment, versionOf } from '../model/unit.ts';
 import type { UnitRecord } from '../store/records.ts';
 import type { Connection, Deployment } from './deployment.ts';
 import type { Link } from './dial.ts';
@@ -53,7 +53,7 @@ async function order(deployment: Deployment, name: string, connection: Connectio
   if (unit.trouble) await deployment.ledger.update((draft) => draft.patch('units', unit.id, { trouble: undefined }));
 }
 
-async function upload(deployment: Deployment, connection: Connection, { spec }: Orders): Promise<void> {
+async function upload(deployment: Deployment, connection: Connection, { spec }: Assignment): Promise<void> {
   const hashes = hashesIn(spec);
   if (hashes.length === 0) return;
   const send = (): Promise<void> => sendMissing(deployment, connection.link, hashes);

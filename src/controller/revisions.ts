@@ -1,6 +1,6 @@
 // `history` and `rollback`. A revision holds its blueprint, inputs and files, so neither needs the original files.
 
-import type { Question, RevisionSummary, RollbackRequest, Started } from '../model/api/requests.ts';
+import type { ConfirmationRequired, RevisionSummary, RollbackRequest, Started } from '../model/api/requests.ts';
 import { BilletError } from '../model/errors.ts';
 import { own, same } from '../model/value.ts';
 import type { DeploymentRecord } from '../store/records.ts';
@@ -36,7 +36,7 @@ export function historyOf(view: View, name: string): RevisionSummary[] {
 export async function rollback(
   deployment: Deployment,
   { revision: asked, ...options }: RollbackRequest,
-): Promise<Started | Question> {
+): Promise<Started | ConfirmationRequired> {
   const { ledger, world, name } = deployment;
   const record = changeable(ledger, name);
   const target = asked ?? lastGood(deployment, record);

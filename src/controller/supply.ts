@@ -1,29 +1,33 @@
 // What a location has to offer a plan, and how far a deployment's location may change.
 import type { Location } from '../model/blueprint/blueprint.ts';
 import { BilletError } from '../model/errors.ts';
-import { type HostOffer, type ListedHost, listedHosts } from '../model/machines/hosts.ts';
+import { type HostAvailability, type ListedHost, listedHosts } from '../model/machines/hosts.ts';
 import type { Plan } from '../model/plan/plan.ts';
 import { same } from '../model/value.ts';
-import type { Supply } from '../planner/allot.ts';
+import type { AvailableHosts } from '../planner/allot.ts';
 import type { View } from '../store/state/transaction.ts';
 import type { Deployment } from './deployment.ts';
 import { recordOf } from './lookup.ts';
 
-export type { Supply };
+export type { AvailableHosts as Supply };
 
 interface Demand {
   takeOver?: boolean;
   /** Makes the plan on trial. If it needs no new host, none is asked, so a spare that is down holds nothing up. */
-  trial?(supply: Supply): Plan;
+  trial?(supply: AvailableHosts): Plan;
 }
 
 /** Asked just before a plan is made. Throws for a location that cannot be used. */
-export async function supplyFor(deployment: Deployment, location: Location, demand: Demand = {}): Promise<Supply> {
+export async function supplyFor(
+  deployment: Deployment,
+  location: Location,
+  demand: Demand = {},
+): Promise<AvailableHosts> {
   const { world, ledger, name, signal } = deployment;
   const provider = world.openProvider(location, () => deployment.credentials);
   provider.check?.();
   if (!provider.survey) return {};
-  let surveyed: Record<string, HostOffer> = {};
+  let surveyed: Record<string, HostAvailability> = {};
   // The records are read only as the plan is made, since another deploy may take a host during the survey.
   const supply = { hosts: () => ({ ...surveyed, ...takenHosts(deployment, location) }) };
   if (demand.trial?.(supply).changes.every((change) => !('host' in change))) return supply;
@@ -37,8 +41,8 @@ function hostsOf(view: View): string[] {
   return view.all('machines').flatMap(({ host }) => host ?? []);
 }
 
-function takenHosts(deployment: Deployment, location: Location): Record<string, HostOffer> {
-  const taken: [string, HostOffer][] = [];
+function takenHosts(deployment: Deployment, location: Location): Record<string, HostAvailability> {
+  const taken: [string, HostAvailability][] = [];
   for (const { host, releasing } of deployment.ledger.all('machines'))
     if (host && releasing) taken.push([host, { obstacle: 'is still being released' }]);
   for (const { ledger, name } of deployment.siblings()) {

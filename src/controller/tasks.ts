@@ -5,7 +5,7 @@ import { splitEndpoint } from '../model/blueprint/blueprint.ts';
 import { applicationOf } from '../model/names.ts';
 import type { OperationRecord } from '../store/records.ts';
 import { TASKS_OF } from '../store/state/indexes.ts';
-import type { Draft } from '../store/state/transaction.ts';
+import type { Transaction } from '../store/state/transaction.ts';
 import type { Trait } from './census.ts';
 import { wantedCharm } from './charms/links.ts';
 import type { Deployment } from './deployment.ts';
@@ -36,7 +36,7 @@ export class Tasks {
     this.#follower = deployment.standing.follow();
   }
 
-  keep(draft: Draft, operations: OperationRecord[], now: number): void {
+  keep(draft: Transaction, operations: OperationRecord[], now: number): void {
     const deployment = this.#deployment;
     const { machines, units } = this.#follower.take();
     const stirred = [...[...machines].map((id) => `machine ${id}`), ...[...units].map((id) => `unit ${id}`)];
@@ -86,7 +86,7 @@ function everyCandidate(deployment: Deployment, { id }: OperationRecord): Set<st
 
 function keepTasks(
   deployment: Deployment,
-  draft: Draft,
+  draft: Transaction,
   operation: OperationRecord,
   { named, applications }: Scope,
   names: Iterable<string>,

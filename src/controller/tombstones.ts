@@ -5,7 +5,7 @@ import { listedHosts } from '../model/machines/hosts.ts';
 import { hostOf, isContainer } from '../model/names.ts';
 import type { MachineRecord, TombstoneRecord } from '../store/records.ts';
 import { CONTAINERS_ON, UNITS_ON } from '../store/state/indexes.ts';
-import type { Draft } from '../store/state/transaction.ts';
+import type { Transaction } from '../store/state/transaction.ts';
 import { isFleetShared, isInDoubt, verifyAccount } from './attempts.ts';
 import type { Deployment } from './deployment.ts';
 import { existing } from './lookup.ts';
@@ -18,7 +18,7 @@ const WATCH_FOR = 86_400_000;
 const LONGEST_WATCH_PAUSE = 900_000;
 
 /** Drops the rows of a machine's units and containers, without asking anyone. */
-export function vacate(draft: Draft, machine: string): void {
+export function vacate(draft: Transaction, machine: string): void {
   for (const { id } of draft.where(UNITS_ON, machine)) draft.delete('units', id);
   for (const { id } of draft.where(CONTAINERS_ON, machine)) {
     vacate(draft, id);
@@ -27,7 +27,7 @@ export function vacate(draft: Draft, machine: string): void {
 }
 
 /** Gives a warning, which a running destroy gets too. */
-export function abandon({ name, world }: Deployment, draft: Draft, id: string, why: string): string[] {
+export function abandon({ name, world }: Deployment, draft: Transaction, id: string, why: string): string[] {
   const { location, borrows } = existing(draft, name);
   const parent = isContainer(id) ? draft.get('machines', hostOf(id))?.instance : undefined;
   const bury = (machine: MachineRecord, within: TombstoneRecord['parent']): void =>
@@ -56,7 +56,7 @@ export function abandon({ name, world }: Deployment, draft: Draft, id: string, w
 }
 
 /** Gives up on the machines whose hosts the next location no longer lists, while the last still says where they are. */
-export function abandonDropped(deployment: Deployment, draft: Draft, next: Location): string[] {
+export function abandonDropped(deployment: Deployment, draft: Transaction, next: Location): string[] {
   const listed = new Set(listedHosts(next)?.map(({ name }) => name));
   return draft
     .all('machines')

@@ -1,9 +1,9 @@
 import type { Instance } from '../model/machines/instance.ts';
 import { applicationOf } from '../model/names.ts';
-import type { Orders } from '../model/unit.ts';
+import type { Assignment } from '../model/unit.ts';
 import { same } from '../model/value.ts';
 import type { ApplicationRecord, DeploymentRecord, MachineRecord, UnitRecord, Write } from '../store/records.ts';
-import type { Ledger } from '../store/state/state-store.ts';
+import type { StateStore } from '../store/state/state-store.ts';
 import { applicationFor, identityOf, machineOf, recordOf } from './lookup.ts';
 import { hasStarted, mayRestart, Renderer, type Rendering } from './render.ts';
 import { gateOf } from './rollout/gates.ts';
@@ -12,7 +12,7 @@ import type { Vault } from './world.ts';
 /** What is wanted of a unit now. */
 interface Wish {
   /** None while there is nothing to tell its agent. */
-  orders?: Orders;
+  orders?: Assignment;
   /** Why it has no spec. */
   obstacle?: Exclude<Rendering, { kind: 'spec' }>;
   /** Its new spec may restart it, so it is held back until its turn. */
@@ -26,7 +26,7 @@ const AHEAD = { kind: 'waiting', message: 'it runs a revision that is newer than
  * the very step in which a commit outdates them, so nothing can look settled while a list is on its way.
  */
 export class Wishes {
-  readonly #ledger: Ledger;
+  readonly #ledger: StateStore;
   readonly #vault: Vault;
   readonly #known = new Map<string, Wish>();
   /** Most changes of a unit's orders leave its spec as it is. */
@@ -34,7 +34,7 @@ export class Wishes {
   /** By application: the units whose templates looked at its units. */
   readonly #readers = new Map<string, Set<string>>();
 
-  constructor(ledger: Ledger, vault: Vault) {
+  constructor(ledger: StateStore, vault: Vault) {
     this.#ledger = ledger;
     this.#vault = vault;
   }

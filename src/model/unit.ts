@@ -51,7 +51,7 @@ export function versionOf(orders: UnitFlags & { digest: string }): string {
   return [orders.digest, ...Object.values(flagsOf(orders))].join(' ');
 }
 
-export interface Orders extends UnitIdentity, UnitFlags {
+export interface Assignment extends UnitIdentity, UnitFlags {
   /** Equal for equal orders. */
   digest: string;
   /** Without one, the agent keeps the spec that it has. */

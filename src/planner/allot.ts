@@ -2,7 +2,7 @@
 import type { Location } from '../model/blueprint/blueprint.ts';
 import { BilletError } from '../model/errors.ts';
 import { type Constraints, parseConstraints } from '../model/machines/constraints.ts';
-import { type HostOffer, type ListedHost, listedHosts, shortfall } from '../model/machines/hosts.ts';
+import { type HostAvailability, type ListedHost, listedHosts, shortfall } from '../model/machines/hosts.ts';
 import { groupBy, increase } from '../model/util/collections.ts';
 import { own } from '../model/value.ts';
 import { assign } from './assignment.ts';
@@ -10,13 +10,13 @@ import { type Machine, unitsWithin } from './live.ts';
 import { counted, listOf } from './words.ts';
 
 /** What the location has to offer. */
-export interface Supply {
+export interface AvailableHosts {
   zones?: string[];
   /** What is known of the hosts that it lists, by name. */
-  hosts?(): Record<string, HostOffer>;
+  hosts?(): Record<string, HostAvailability>;
 }
 
-type Candidate = ListedHost & HostOffer;
+type Candidate = ListedHost & HostAvailability;
 
 const OBSTACLES_NAMED = 10;
 
@@ -165,7 +165,7 @@ function allotHosts(added: Machine[], staying: Machine[], existing: Machine[], p
 export function allot(
   hosts: { added: Machine[]; existing: Machine[]; staying: Machine[] },
   location: Location,
-  supply: Supply,
+  supply: AvailableHosts,
 ): string[] {
   if (hosts.added.length === 0) return [];
   const offers = supply.hosts?.() ?? {};

@@ -2,12 +2,12 @@
 
 import { isBilletError } from '../model/errors.ts';
 import { parseConstraints } from '../model/machines/constraints.ts';
-import type { Place } from '../model/plan/topology.ts';
+import type { MachineSlot } from '../model/plan/topology.ts';
 import { append, groupBy, increase } from '../model/util/collections.ts';
 import { canonical } from '../model/value.ts';
 import type { Machine } from './live.ts';
 
-export type Holder = Machine | Place;
+export type Holder = Machine | MachineSlot;
 
 export interface Content {
   id: number;

@@ -2,10 +2,10 @@
 import type { Application, Blueprint } from '../model/blueprint/blueprint.ts';
 import { BilletError } from '../model/errors.ts';
 import { type Change, MAX_UNITS, type Model, type Plan } from '../model/plan/plan.ts';
-import type { Place, Slot } from '../model/plan/topology.ts';
+import type { MachineSlot, Slot } from '../model/plan/topology.ts';
 import { append, freeNumbers } from '../model/util/collections.ts';
 import { own } from '../model/value.ts';
-import { allot, type Supply } from './allot.ts';
+import { type AvailableHosts, allot } from './allot.ts';
 import { explain } from './explain.ts';
 import { type Live, type Machine, machineFrom, survey, type Unit, unitsWithin } from './live.ts';
 import type { Match } from './match.ts';
@@ -54,7 +54,7 @@ export class Draft {
   readonly blueprint: Blueprint;
   readonly model: Model;
   readonly live: Live;
-  readonly #supply: Supply;
+  readonly #supply: AvailableHosts;
   readonly #changes: Change[] = [];
   readonly #added = new Set<Machine>();
   readonly #removed = new Set<Machine | Unit>();
@@ -66,7 +66,7 @@ export class Draft {
   readonly #unitNumbers: Counter;
   #size: number;
 
-  constructor(blueprint: Blueprint, model: Model, supply: Supply = {}) {
+  constructor(blueprint: Blueprint, model: Model, supply: AvailableHosts = {}) {
     this.blueprint = blueprint;
     this.model = model;
     this.live = survey(blueprint, model);
@@ -123,7 +123,7 @@ export class Draft {
   }
 
   /** The machine that stands for a place, made if there is none. */
-  realise(place: Place, match: Match): Machine {
+  realise(place: MachineSlot, match: Match): Machine {
     const within = place.host && { host: this.realise(place.host, match), type: place.type };
     const machine = match.machines.get(place) ?? this.addMachine(place.constraints, within);
     match.machines.set(place, machine);

@@ -4,7 +4,7 @@ import { BilletError } from '../model/errors.ts';
 import type { Edit, Model, Plan } from '../model/plan/plan.ts';
 import { own } from '../model/value.ts';
 import { addUnits } from './add-units.ts';
-import type { Supply } from './allot.ts';
+import type { AvailableHosts } from './allot.ts';
 import { Draft } from './draft.ts';
 import { type Machine, type Unit, unitsWithin } from './live.ts';
 import { checkApplication, findMachine, findUnit } from './lookup.ts';
@@ -105,7 +105,7 @@ function scale(draft: Draft, name: string, count: number): void {
 }
 
 /** `blueprint` is the one last deployed. */
-export function planEdit(blueprint: Blueprint, model: Model, edit: Edit, supply: Supply = {}): Plan {
+export function planEdit(blueprint: Blueprint, model: Model, edit: Edit, supply: AvailableHosts = {}): Plan {
   const draft = new Draft(blueprint, model, supply);
   switch (edit.kind) {
     case 'add-unit': {

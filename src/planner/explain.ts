@@ -1,9 +1,9 @@
 import { formatPlacement } from '../model/blueprint/placement.ts';
-import type { Place, Slot } from '../model/plan/topology.ts';
+import type { MachineSlot, Slot } from '../model/plan/topology.ts';
 import type { Unit } from './live.ts';
 import { type Match, RECORDED } from './match.ts';
 
-function firstUnit({ slots, containers }: Place, match: Match): Unit | undefined {
+function firstUnit({ slots, containers }: MachineSlot, match: Match): Unit | undefined {
   for (const slot of slots) if (match.units.has(slot)) return match.units.get(slot);
   for (const container of containers) {
     const unit = firstUnit(container, match);

@@ -1,7 +1,7 @@
 // Which live machine stands for each place, and which unit fills each slot.
 
 import { compareIds } from '../model/names.ts';
-import type { Place, Shape, Slot } from '../model/plan/topology.ts';
+import type { MachineSlot, Slot, Topology } from '../model/plan/topology.ts';
 import { append, groupBy, increase } from '../model/util/collections.ts';
 import { type Live, type Machine, type Unit, unitsWithin } from './live.ts';
 import { type Hint, Pairing } from './pairing.ts';
@@ -9,10 +9,10 @@ import { contradictions } from './pins.ts';
 import { listOf } from './words.ts';
 
 export interface Match {
-  machines: Map<Place, Machine>;
+  machines: Map<MachineSlot, Machine>;
   units: Map<Slot, Unit>;
   /** For each declared machine that is live: why it was taken for that one. */
-  reasons: Map<Place, string>;
+  reasons: Map<MachineSlot, string>;
   warnings: string[];
 }
 
@@ -21,7 +21,7 @@ export const RECORDED = 'recorded by an earlier deploy';
 type SlotOf = (unit: Unit) => Slot | undefined;
 
 /** The slot that a unit last had. With no record its number tells, unless its application has been renumbered. */
-function formerSlots(shape: Shape, live: Live): SlotOf {
+function formerSlots(shape: Topology, live: Live): SlotOf {
   return ({ application, slot, number }) => {
     const slots = shape.slots.get(application) ?? [];
     if (slot !== undefined) return slots[slot];
@@ -30,8 +30,8 @@ function formerSlots(shape: Shape, live: Live): SlotOf {
   };
 }
 
-function hintFor(machine: Machine, shape: Shape, slotOf: SlotOf): Hint | undefined {
-  const votes = new Map<Place, number>();
+function hintFor(machine: Machine, shape: Topology, slotOf: SlotOf): Hint | undefined {
+  const votes = new Map<MachineSlot, number>();
   let hint: Hint | undefined;
   for (const unit of unitsWithin(machine)) {
     const former = slotOf(unit)?.place;
@@ -47,7 +47,12 @@ function hintFor(machine: Machine, shape: Shape, slotOf: SlotOf): Hint | undefin
 }
 
 /** Pins first, then recorded labels, then whatever keeps the most. */
-function pairHosts(shape: Shape, live: Live, pairing: Pairing, pins: Map<Place, Machine>): Map<Place, Machine> {
+function pairHosts(
+  shape: Topology,
+  live: Live,
+  pairing: Pairing,
+  pins: Map<MachineSlot, Machine>,
+): Map<MachineSlot, Machine> {
   const hosts = new Map(pins);
   const taken = new Set(pins.values());
   const labelled = new Map(live.hosts.map((host) => [host.label, host]));
@@ -63,7 +68,7 @@ function pairHosts(shape: Shape, live: Live, pairing: Pairing, pins: Map<Place, 
 }
 
 /** Fills the slots of a place from the units on its machine: each in its former slot, then the oldest first. */
-function seat(place: Place, machine: Machine, slotOf: SlotOf, seats: Map<Slot, Unit>): void {
+function seat(place: MachineSlot, machine: Machine, slotOf: SlotOf, seats: Map<Slot, Unit>): void {
   const standing: Unit[] = [];
   for (const unit of machine.units) {
     const slot = slotOf(unit);
@@ -79,7 +84,7 @@ function seat(place: Place, machine: Machine, slotOf: SlotOf, seats: Map<Slot, U
 }
 
 /** Why a host that was neither pinned nor on record was taken for a declared machine. */
-function evidence(place: Place, seats: Map<Slot, Unit>, alike: boolean): string {
+function evidence(place: MachineSlot, seats: Map<Slot, Unit>, alike: boolean): string {
   const held: string[] = [];
   for (const { slots } of [place, ...place.containers]) {
     for (const slot of slots) {
@@ -93,7 +98,7 @@ function evidence(place: Place, seats: Map<Slot, Unit>, alike: boolean): string 
 }
 
 /** Warns of machines that billet made, and would now make with other constraints. */
-function outgrown(machines: Map<Place, Machine>, pairing: Pairing): string[] {
+function outgrown(machines: Map<MachineSlot, Machine>, pairing: Pairing): string[] {
   const ids = new Map<string, string[]>();
   for (const [place, machine] of machines) {
     if (!place.constraints || pairing.sameConstraints(machine, place)) continue;
@@ -109,7 +114,7 @@ function outgrown(machines: Map<Place, Machine>, pairing: Pairing): string[] {
   });
 }
 
-export function match(shape: Shape, live: Live, pins = new Map<Place, Machine>()): Match {
+export function match(shape: Topology, live: Live, pins = new Map<MachineSlot, Machine>()): Match {
   const slotOf = formerSlots(shape, live);
   const hints = new Map<Machine, Hint | undefined>();
   const pairing = new Pairing((machine) => {
@@ -124,7 +129,7 @@ export function match(shape: Shape, live: Live, pins = new Map<Place, Machine>()
   const units = new Map<Slot, Unit>();
   for (const [place, machine] of machines) seat(place, machine, slotOf, units);
 
-  const reasons = new Map<Place, string>();
+  const reasons = new Map<MachineSlot, string>();
   for (const [place, host] of hosts) {
     if (place.label === undefined) continue;
     if (pins.has(place)) reasons.set(place, 'pinned by --map-machines');

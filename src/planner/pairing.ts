@@ -1,7 +1,7 @@
 // Pairs live machines with places one to one, so that the most stays where it is. The same code pairs the hosts of
 // a deployment and the containers of one host.
 
-import type { Place } from '../model/plan/topology.ts';
+import type { MachineSlot } from '../model/plan/topology.ts';
 import { append, groupBy } from '../model/util/collections.ts';
 import { assign, type Offers } from './assignment.ts';
 import { type Content, Contents, type Holder, NO_CONSTRAINTS, Overlaps } from './contents.ts';
@@ -9,7 +9,7 @@ import { type Machine, unitsWithin } from './live.ts';
 
 /** The place that a machine had before: on record, or only guessed from numbers. It settles ties and no more. */
 export interface Hint {
-  place: Place;
+  place: MachineSlot;
   recorded: boolean;
 }
 
@@ -27,7 +27,7 @@ interface Kept {
 }
 
 /** The index of each place's kind. */
-type ColumnOf = Map<Place | undefined, number>;
+type ColumnOf = Map<MachineSlot | undefined, number>;
 
 export class Pairing {
   readonly #hintOf: (machine: Machine) => Hint | undefined;
@@ -38,12 +38,12 @@ export class Pairing {
     this.#hintOf = hintOf;
   }
 
-  sameConstraints(machine: Machine, place: Place): boolean {
+  sameConstraints(machine: Machine, place: MachineSlot): boolean {
     return this.#contents.constraintsOf(machine) === this.#contents.constraintsOf(place);
   }
 
   /** What stays where it is if the machine is taken for the place. */
-  kept(machine: Machine, place: Place): Kept {
+  kept(machine: Machine, place: MachineSlot): Kept {
     const has = this.#contents.of(machine);
     const wants = this.#contents.of(place);
     const key = `${has.id} ${wants.id}`;
@@ -60,24 +60,24 @@ export class Pairing {
   }
 
   /** Keeps the most units; then the most machines; then follows records and equal constraints; then guesses. */
-  pair(machines: Machine[], places: Place[]): Map<Place, Machine> {
+  pair(machines: Machine[], places: MachineSlot[]): Map<MachineSlot, Machine> {
     if (machines.length === 0 || places.length === 0) return new Map();
     return this.#uncontested(machines, places) ?? this.#contested(machines, places);
   }
 
   /** The pairs, if nothing has a choice. That is usual among the containers of a host, and needs no assignment. */
-  #uncontested(machines: Machine[], places: Place[]): Map<Place, Machine> | undefined {
-    const wanting = new Map<string, Place>();
+  #uncontested(machines: Machine[], places: MachineSlot[]): Map<MachineSlot, Machine> | undefined {
+    const wanting = new Map<string, MachineSlot>();
     for (const place of places) {
       for (const what of this.#contents.of(place).all.keys()) {
         if (wanting.has(what)) return undefined;
         wanting.set(what, place);
       }
     }
-    const pairs = new Map<Place, Machine>();
+    const pairs = new Map<MachineSlot, Machine>();
     for (const machine of machines) {
       if (this.#knownByConstraints(machine)) return undefined;
-      let chosen: Place | undefined;
+      let chosen: MachineSlot | undefined;
       for (const what of this.#contents.of(machine).all.keys()) {
         const place = wanting.get(what);
         if (!place || place === chosen) continue;
@@ -89,7 +89,7 @@ export class Pairing {
     return pairs;
   }
 
-  #contested(machines: Machine[], places: Place[]): Map<Place, Machine> {
+  #contested(machines: Machine[], places: MachineSlot[]): Map<MachineSlot, Machine> {
     const columns = this.#kinds(places, ({ label }) => (label === undefined ? '' : 'declared'));
     const columnOf: ColumnOf = new Map();
     for (const [column, { members }] of columns.entries()) for (const place of members) columnOf.set(place, column);
@@ -102,8 +102,8 @@ export class Pairing {
     for (const [row, share] of this.#share(rows, columns, columnOf).entries()) {
       for (const machine of rows[row]?.members ?? []) waiting.set(machine, share);
     }
-    const pairs = new Map<Place, Machine>();
-    const take = (machine: Machine, place: Place | undefined): void => {
+    const pairs = new Map<MachineSlot, Machine>();
+    const take = (machine: Machine, place: MachineSlot | undefined): void => {
       const share = waiting.get(machine);
       const column = columnOf.get(place) ?? -1;
       const left = share?.get(column);
@@ -124,7 +124,7 @@ export class Pairing {
   }
 
   /** How many machines of each kind go to places of each kind. */
-  #share(rows: Kind<Machine>[], columns: Kind<Place>[], columnOf: ColumnOf): Map<number, number>[] {
+  #share(rows: Kind<Machine>[], columns: Kind<MachineSlot>[], columnOf: ColumnOf): Map<number, number>[] {
     // Each criterion outweighs all that the later ones can add up to along one augmenting path.
     const evidenceWorth = rows.length + 1;
     const machineWorth = evidenceWorth * (3 * rows.length + 1);
@@ -163,7 +163,7 @@ export class Pairing {
     };
     const weight = (row: number, column: number): number => {
       const of = traits[row] as Traits;
-      const { units, containers } = this.kept(of.kind.sample, columns[column]?.sample as Place);
+      const { units, containers } = this.kept(of.kind.sample, columns[column]?.sample as MachineSlot);
       return worth(of, column, units, containers);
     };
     const sizes = (kinds: Kind<Holder>[]): number[] => kinds.map(({ members }) => members.length);

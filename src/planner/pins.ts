@@ -1,14 +1,14 @@
 // --map-machines
 import { BilletError } from '../model/errors.ts';
-import type { Place, Shape } from '../model/plan/topology.ts';
+import type { MachineSlot, Topology } from '../model/plan/topology.ts';
 import type { Live, Machine } from './live.ts';
 import type { Pairing } from './pairing.ts';
 import { choices } from './words.ts';
 
-export function readPins(text: string, shape: Shape, live: Live): Map<Place, Machine> {
+export function readPins(text: string, shape: Topology, live: Live): Map<MachineSlot, Machine> {
   const declared = new Map(shape.hosts.flatMap((place) => (place.label === undefined ? [] : [[place.label, place]])));
   const entries = text.split(',').map((entry) => entry.trim());
-  const pins = new Map<Place, Machine>();
+  const pins = new Map<MachineSlot, Machine>();
   const owners = new Map<Machine, string>();
 
   for (const entry of entries) {
@@ -44,14 +44,14 @@ export function readPins(text: string, shape: Shape, live: Live): Map<Place, Mac
 
 /** A warning for each pin that costs units their places, given the pairs with the pins and those without. */
 export function contradictions(
-  pins: Map<Place, Machine>,
-  pinned: Map<Place, Machine>,
-  free: Map<Place, Machine>,
+  pins: Map<MachineSlot, Machine>,
+  pinned: Map<MachineSlot, Machine>,
+  free: Map<MachineSlot, Machine>,
   pairing: Pairing,
 ): string[] {
-  const kept = (place?: Place, machine?: Machine): number =>
+  const kept = (place?: MachineSlot, machine?: Machine): number =>
     place && machine ? pairing.kept(machine, place).units : 0;
-  const total = (pairs: Map<Place, Machine>): number => [...pairs].reduce((sum, pair) => sum + kept(...pair), 0);
+  const total = (pairs: Map<MachineSlot, Machine>): number => [...pairs].reduce((sum, pair) => sum + kept(...pair), 0);
   if (total(free) <= total(pinned)) return [];
   const placeOf = new Map([...free].map(([place, machine]) => [machine, place]));
   const rivals = [...pins].flatMap(([place, machine]) => {

@@ -1,10 +1,10 @@
 // Expands the blueprint into the shape of a fresh deploy, matches what is live to it, and adds the rest.
 import type { Application, Blueprint } from '../model/blueprint/blueprint.ts';
 import type { Model, Plan } from '../model/plan/plan.ts';
-import { expand, type Shape } from '../model/plan/topology.ts';
+import { expand, type Topology } from '../model/plan/topology.ts';
 import { freeNumbers } from '../model/util/collections.ts';
 import { own, same } from '../model/value.ts';
-import type { Supply } from './allot.ts';
+import type { AvailableHosts } from './allot.ts';
 import { checkSize, Draft } from './draft.ts';
 import { findExtras, prune, reportExtras } from './extras.ts';
 import type { Unit } from './live.ts';
@@ -12,7 +12,7 @@ import { type Match, match } from './match.ts';
 import { readPins } from './pins.ts';
 import { compareRelations } from './relations.ts';
 
-interface PlanOptions extends Supply {
+interface PlanOptions extends AvailableHosts {
   /** The value of --map-machines. */
   mapMachines?: string;
   prune?: boolean;
@@ -23,7 +23,7 @@ function differs(a: Application, b: Application): boolean {
 }
 
 /** A unit that fills a slot takes its number. Any other keeps its own if that is past the blueprint's, or gets one. */
-function settleSlots(draft: Draft, shape: Shape, found: Match): void {
+function settleSlots(draft: Draft, shape: Topology, found: Match): void {
   for (const [{ index }, unit] of found.units) draft.reslot(unit, index);
   const seated = new Set(found.units.values());
   for (const [application, units] of draft.live.units) {

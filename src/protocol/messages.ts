@@ -1,6 +1,6 @@
 import type { Inspection } from '../model/api/details.ts';
 import type { Job } from '../model/api/requests.ts';
-import type { Orders, UnitEvent, UnitIdentity, UnitReport } from '../model/unit.ts';
+import type { Assignment, UnitEvent, UnitIdentity, UnitReport } from '../model/unit.ts';
 import type { Value } from '../model/value.ts';
 
 /** Printed on a line of its own once the stream leads to the agent. Whatever comes before it is a login's noise. */
@@ -12,7 +12,7 @@ export interface Authority {
   epoch: number;
 }
 
-export interface UnitNews {
+export interface UnitUpdate {
   report: UnitReport;
   /** The latest few, so that some may have been seen before. */
   events: UnitEvent[];
@@ -33,10 +33,10 @@ export interface AgentCalls {
   /** The agent exits, and leaves its services running. */
   retire(): void;
   ping(): void;
-  /** Also asks for `news` from now on. */
-  survey(): { facts: Record<string, Value>; units: UnitNews[] };
-  /** Answers once the orders are on disk. */
-  ensureUnit(orders: Orders): void;
+  /** The state of the machine and of every unit. From then on the agent sends a `statusUpdate` at each change. */
+  sync(): { facts: Record<string, Value>; units: UnitUpdate[] };
+  /** Answers once the assignment is on disk. */
+  ensureUnit(assignment: Assignment): void;
   /** Answers once its processes and its folder are gone. */
   removeUnit(unit: UnitIdentity): { warnings: string[] };
   /** Answers once no connection to the unit's ports is left, or after `timeout`. */
@@ -55,7 +55,7 @@ export interface AgentCalls {
 
 /** What an agent tells its controller. */
 export interface ControllerCalls {
-  news(news: { units: UnitNews[] }): void;
+  statusUpdate(update: { units: UnitUpdate[] }): void;
   /** The agent reads no more of the job's output until this is answered. */
   output(piece: { job: string; stream: 'stdout' | 'stderr'; text: string }): void;
 }

@@ -1,7 +1,7 @@
 import type { Readable, Writable } from 'node:stream';
 import type { Location } from '../model/blueprint/blueprint.ts';
 import type { Credentials } from '../model/machines/credentials.ts';
-import type { HostOffer } from '../model/machines/hosts.ts';
+import type { HostAvailability } from '../model/machines/hosts.ts';
 import type { Instance } from '../model/machines/instance.ts';
 import type { Value } from '../model/value.ts';
 
@@ -119,7 +119,7 @@ export interface Provider {
   /** All that carries the store's id. `hosts` are those on record, in which there may be containers. */
   list(store: string, hosts: Instance[], signal: AbortSignal): Promise<Inventory>;
   /** In a location that lists its hosts: what each of them has and who uses it, by name. Changes nothing on them. */
-  survey?(request: SurveyRequest, signal: AbortSignal): Promise<Record<string, HostOffer>>;
+  survey?(request: SurveyRequest, signal: AbortSignal): Promise<Record<string, HostAvailability>>;
   /** Lets a host and its containers reach the containers on its peers, also after a reboot. */
   network?(request: NetworkRequest, signal: AbortSignal): Promise<void>;
 }

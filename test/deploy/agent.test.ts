@@ -16,7 +16,7 @@ async function deployed() {
 async function call(folder) {
   const socket = await connectToDaemon(folder);
   onTestFinished(() => socket.destroy());
-  return new Peer(socket, socket, { news() {}, output() {} });
+  return new Peer(socket, socket, { statusUpdate() {}, output() {} });
 }
 
 test('an agent refuses another store and a lower epoch, and deletes a unit only by its id', async () => {
@@ -25,7 +25,7 @@ test('an agent refuses another store and a lower epoch, and deletes a unit only 
   const { store, epoch } = JSON.parse(readFileSync(join(folder, 'authority.json'), 'utf8')).state;
 
   const stranger = await call(folder);
-  await expect(stranger.call('survey')).rejects.toThrow('not been accepted');
+  await expect(stranger.call('sync')).rejects.toThrow('not been accepted');
   await expect(stranger.call('hello', { store: 'another', epoch: 9 })).rejects.toThrow("another controller's store");
   await expect(stranger.call('hello', { store, epoch: epoch - 1 })).rejects.toThrow('a later controller');
   await expect(stranger.call('retire')).rejects.toThrow('not been accepted');

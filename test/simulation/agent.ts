@@ -1,8 +1,8 @@
 // An agent that speaks the real protocol and runs nothing. The scale benchmark uses it too.
 import type { Readable, Writable } from 'node:stream';
 import { BilletError } from '../../src/model/errors.ts';
-import { flagsOf, type Orders, type UnitEvent, type UnitReport } from '../../src/model/unit.ts';
-import { ATTACHED, type Authority, type UnitNews } from '../../src/protocol/messages.ts';
+import { type Assignment, flagsOf, type UnitEvent, type UnitReport } from '../../src/model/unit.ts';
+import { ATTACHED, type Authority, type UnitUpdate } from '../../src/protocol/messages.ts';
 import { Peer } from '../../src/protocol/peer.ts';
 
 export interface Habitat {
@@ -16,7 +16,7 @@ export interface Habitat {
 }
 
 interface Unit {
-  orders: Orders;
+  orders: Assignment;
   condition: Pick<
     UnitReport,
     'busy' | 'state' | 'serving' | 'restarts' | 'migrated' | 'migrating' | 'hasRun' | 'steps'
@@ -48,7 +48,7 @@ export class Agent {
     const calls = {
       retire: () => void this.#habitat.after(1, () => link.close()),
       ping: () => {},
-      survey: () => {
+      sync: () => {
         this.#current = { link, listening: true };
         return { facts: {}, units: [...this.units.values()].map(newsOf) };
       },
@@ -92,7 +92,7 @@ export class Agent {
     this.#finishLater(unit, orders);
   }
 
-  #ensure(given: Orders): void {
+  #ensure(given: Assignment): void {
     const known = this.units.get(given.id);
     const before = known?.orders;
     const orders = { ...given, spec: given.spec ?? before?.spec };
@@ -116,7 +116,7 @@ export class Agent {
     this.#finishLater(unit, orders);
   }
 
-  #finishLater(unit: Unit, { digest, stopped, spec, migrate }: Orders): void {
+  #finishLater(unit: Unit, { digest, stopped, spec, migrate }: Assignment): void {
     this.#habitat.after(this.#habitat.effort(), () => {
       // The end of a hook that is running begins another pass.
       if (unit.orders.digest !== digest || unit.hook) return;
@@ -167,11 +167,12 @@ export class Agent {
   #publish(): void {
     const units = [...this.#changed].filter(({ orders }) => this.units.has(orders.id)).map(newsOf);
     this.#changed.clear();
-    if (this.#current?.listening && units.length > 0) this.#current.link.call('news', { units }).catch(() => {});
+    if (this.#current?.listening && units.length > 0)
+      this.#current.link.call('statusUpdate', { units }).catch(() => {});
   }
 }
 
-function newsOf({ orders, condition, events }: Unit): UnitNews {
+function newsOf({ orders, condition, events }: Unit): UnitUpdate {
   const { id, name, digest, stopped, restart, spec } = orders;
   const { revision = 0, restartKey = '' } = spec ?? {};
   const message = condition.state === 'failed' ? 'it does not start' : '';

@@ -1,11 +1,11 @@
 import { expect, test } from 'vitest';
 import { dropOldRevisions } from '../../src/controller/old-revisions.ts';
-import { those, UNITS_ON } from '../../src/store/state/indexes.ts';
-import { Ledger } from '../../src/store/state/state-store.ts';
-import { Draft } from '../../src/store/state/transaction.ts';
+import { filterIndex, UNITS_ON } from '../../src/store/state/indexes.ts';
+import { StateStore } from '../../src/store/state/state-store.ts';
+import { Transaction } from '../../src/store/state/transaction.ts';
 
 const ledgerOf = (tables) =>
-  new Ledger(
+  new StateStore(
     { commit: async () => {} },
     'shop',
     Object.entries(tables).flatMap(([table, records]) => records.map((after) => ({ table, id: after.id, after }))),
@@ -13,7 +13,7 @@ const ledgerOf = (tables) =>
 const ids = (records) => records.map(({ id }) => id).sort();
 
 test('an index follows a draft, and then its commit', async () => {
-  const stopped = those('units', (unit) => unit.stopped);
+  const stopped = filterIndex('units', (unit) => unit.stopped);
   const ledger = ledgerOf({
     units: [
       { id: 'web/0', machine: '0', stopped: true },
@@ -40,7 +40,7 @@ test('of the revisions before the latest 100, only those in use are kept, with t
   });
   const blueprints = { 1: naming('old', 'pinned', 'lasting'), 2: naming('pinned'), 110: naming('lasting') };
   const record = { id: 'shop', revision: 110, lastRevision: 110, goodRevisions: [1, 2, 3, 109] };
-  const draft = new Draft(
+  const draft = new Transaction(
     ledgerOf({
       deployments: [record],
       revisions: Array.from({ length: 110 }, (_, index) => ({

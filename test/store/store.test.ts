@@ -5,7 +5,7 @@ import { expect, onTestFinished, test } from 'vitest';
 import { reconcileLists } from '../../src/controller/reconcile-lists.ts';
 import { describe } from '../../src/store/postgres/address.ts';
 import { openSqlite } from '../../src/store/sqlite/sqlite.ts';
-import { Ledger } from '../../src/store/state/state-store.ts';
+import { StateStore } from '../../src/store/state/state-store.ts';
 import { Store } from '../../src/store/store.ts';
 import { scratch } from '../support/billet.ts';
 import { machine, storeSuite } from './suite.ts';
@@ -22,7 +22,7 @@ storeSuite(() => {
 });
 
 test('a commit that fails shows nothing of itself', async () => {
-  const ledger = new Ledger({ commit: () => Promise.reject(new Error('disk full')) }, 'shop', []);
+  const ledger = new StateStore({ commit: () => Promise.reject(new Error('disk full')) }, 'shop', []);
   await expect(ledger.update((draft) => draft.put('machines', machine('0')))).rejects.toThrow('disk full');
   expect(ledger.all('machines')).toEqual([]);
 });
@@ -45,7 +45,7 @@ test.for([
 ])(
   'with $lost of 3 machines lost for $minutes minutes, $listed units stay listed',
   async ({ lost, minutes, listed, unheard }) => {
-    const ledger = new Ledger((await open()).store, 'shop', []);
+    const ledger = new StateStore((await open()).store, 'shop', []);
     await ledger.update((draft) => {
       for (const index of [0, 1, 2]) {
         draft.put('machines', machine(String(index), { agent: {}, trouble: index < lost ? { since: 0 } : undefined }));

@@ -3,7 +3,7 @@ import { createHash, randomBytes } from 'node:crypto';
 import { sql } from 'kysely';
 import { expect, onTestFinished, test } from 'vitest';
 import { dump, load, readHeader } from '../../src/store/backup.ts';
-import { Ledger } from '../../src/store/state/state-store.ts';
+import { StateStore } from '../../src/store/state/state-store.ts';
 import { Store } from '../../src/store/store.ts';
 import { LeaseLost } from '../../src/store/tables/leases.ts';
 
@@ -32,7 +32,7 @@ export function storeSuite(newDatabase) {
   test('updates that come together share a commit, and one that throws leaves no trace', async () => {
     const { store, reopen } = await open();
     const commits = [];
-    const ledger = new Ledger(store, 'shop', []);
+    const ledger = new StateStore(store, 'shop', []);
     ledger.subscribe({ committed: (writes) => commits.push(writes.map(({ id }) => id)) });
     const updates = [
       ledger.update((draft) => draft.put('machines', machine('0'))),
@@ -52,7 +52,7 @@ export function storeSuite(newDatabase) {
 
     const reopened = await reopen();
     expect(reopened.identity).toEqual(store.identity);
-    expect(new Ledger(reopened, 'shop', await reopened.load('shop')).all('machines')).toEqual([
+    expect(new StateStore(reopened, 'shop', await reopened.load('shop')).all('machines')).toEqual([
       machine('0'),
       machine('2'),
     ]);
@@ -68,7 +68,7 @@ export function storeSuite(newDatabase) {
       'changed while it was being read',
     );
     for (const { text, hash } of [used, unused]) await store.blobs.put(hash, [Buffer.from(text)], 0);
-    await new Ledger(store, 'shop', []).update((draft) => draft.put('blob_uses', { id: used.hash }));
+    await new StateStore(store, 'shop', []).update((draft) => draft.put('blob_uses', { id: used.hash }));
 
     await store.blobs.prune(1000);
     expect(await store.blobs.missing([unused.hash], 0)).toEqual([]);

@@ -2,8 +2,8 @@ import { setImmediate } from 'node:timers/promises';
 import type { Inspection } from '../../model/api/details.ts';
 import type { Job } from '../../model/api/requests.ts';
 import { BilletError, messageOf } from '../../model/errors.ts';
-import { flagsOf, type Orders, type UnitSpec } from '../../model/unit.ts';
-import type { UnitNews } from '../../protocol/messages.ts';
+import { type Assignment, flagsOf, type UnitSpec } from '../../model/unit.ts';
+import type { UnitUpdate } from '../../protocol/messages.ts';
 import { bootId } from '../../system/processes/processes.ts';
 import type { BlobCache } from '../blob-cache.ts';
 import { conceal } from '../conceal.ts';
@@ -68,7 +68,7 @@ export class CharmUnit implements Unit {
   }
 
   /** A hook that is under way is left to finish. */
-  ensure(orders: Orders): void {
+  ensure(orders: Assignment): void {
     this.site.hide(orders.spec?.secrets ?? []);
     this.#memory.accept(orders);
     this.site.guard.set(orders, this.#onChange);
@@ -113,7 +113,7 @@ export class CharmUnit implements Unit {
     return { warnings };
   }
 
-  news(): UnitNews {
+  news(): UnitUpdate {
     const { orders, progress } = this.#memory;
     const { books, shown } = this.#state;
     const { identity, mask } = this.site;
@@ -147,7 +147,7 @@ export class CharmUnit implements Unit {
   }
 
   #occasion(): Occasion {
-    const { spec, stopped, paused, restart } = this.#memory.orders as Orders;
+    const { spec, stopped, paused, restart } = this.#memory.orders as Assignment;
     if (!spec?.charm) throw new Error('internal error: the orders of a charm have no charm');
     const { address, options, charm } = spec;
     const unit = this.site.identity.name;

@@ -1,5 +1,5 @@
 // The hooks of a relation: created, then joined, changed and departed for each unit, and broken last.
-import { addressBag, type CharmSpec, type RelationView } from '../../model/blueprint/charm.ts';
+import { addressDatabag, type CharmSpec, type RelationView } from '../../model/blueprint/charm.ts';
 import { applicationOf } from '../../model/names.ts';
 import { same } from '../../model/value.ts';
 import type { Hook, Wanted } from './hooks.ts';
@@ -28,7 +28,7 @@ export function* relationsCreated({ seen }: Books, { spec, unit, address }: Want
       begin: (books) => (books.seen.relations[id] = relation),
       apply(books) {
         books.seen.relations[id] = { ...relation, created: true };
-        books.holdings.relations[id] = addressBag(address);
+        books.holdings.relations[id] = addressDatabag(address);
       },
     };
   }

@@ -1,5 +1,5 @@
 // The secrets that a unit can reach, and the hooks that they call for.
-import type { Bag, CharmSpec, OwnedSecret, SecretContent } from '../../model/blueprint/charm.ts';
+import type { CharmSpec, Databag, OwnedSecret, SecretContent } from '../../model/blueprint/charm.ts';
 import { MIN_SECRET_LENGTH } from '../../model/util/mask.ts';
 import type { Hook, Wanted } from './hooks.ts';
 import { type Books, sharedHoldings } from './state.ts';
@@ -18,7 +18,7 @@ export const ROTATIONS: Record<string, number> = {
 export const BASE64 = '#base64';
 
 /** What to mask of a secret's content. Charms keep settings such as `tls=no` there too, so short values are left out. */
-export function textsOf(content: Bag): string[] {
+export function textsOf(content: Databag): string[] {
   return Object.entries(content)
     .flatMap(([key, value]) => (key.endsWith(BASE64) ? [value, Buffer.from(value, 'base64').toString()] : [value]))
     .filter((text) => text.trim().length >= MIN_SECRET_LENGTH);

@@ -1,6 +1,12 @@
 // What the agent keeps of a charm's unit. It is one file, so a hook and its writes count together or not at all.
 import { join } from 'node:path';
-import type { ApplicationHoldings, Bag, CharmSpec, CharmStatus, UnitHoldings } from '../../model/blueprint/charm.ts';
+import type {
+  ApplicationCharmData,
+  CharmSpec,
+  CharmStatus,
+  Databag,
+  UnitCharmData,
+} from '../../model/blueprint/charm.ts';
 import type { Shape } from '../../system/files/json-shape.ts';
 import { MirroredFile } from '../../system/files/mirrored-file.ts';
 
@@ -10,9 +16,9 @@ export interface SeenRelation {
   isPeer: boolean;
   created: boolean;
   /** The other application's data. None while a hook for it has begun and not succeeded. */
-  data?: Bag;
+  data?: Databag;
   /** `joining` until the joined hook has succeeded, and `joined` while a changed hook is owed. */
-  units: Record<string, { stage: 'joining' | 'joined' | 'told'; data: Bag }>;
+  units: Record<string, { stage: 'joining' | 'joined' | 'told'; data: Databag }>;
 }
 
 /** What hooks have told the charm. A part is unset before its hook begins, so one that is cut short is run again. */
@@ -38,11 +44,11 @@ export interface Seen {
 /** All that a hook changes only by succeeding. */
 export interface Books {
   seen: Seen;
-  holdings: UnitHoldings;
+  holdings: UnitCharmData;
   /** While it leads, this copy is the true one, and the controller's follows it. */
-  application?: { term: number; holdings: ApplicationHoldings };
+  application?: { term: number; holdings: ApplicationCharmData };
   /** What `state-set` keeps. */
-  stored: Bag;
+  stored: Databag;
   /** By range, such as `80/tcp`: the endpoints that it is open for. */
   ports: Record<string, string[]>;
 }
@@ -112,6 +118,6 @@ export class CharmState {
   }
 }
 
-export function sharedHoldings({ application }: Books, spec: CharmSpec): ApplicationHoldings {
+export function sharedHoldings({ application }: Books, spec: CharmSpec): ApplicationCharmData {
   return application?.holdings ?? spec.application;
 }

@@ -1,6 +1,6 @@
 // Asks the controller for an operation. What would be lost is listed first, and only that is approved.
 import type { VNode } from 'preact';
-import type { Question, Started } from '../../model/api/requests.ts';
+import type { ConfirmationRequired, Started } from '../../model/api/requests.ts';
 import { nameOf, nounOf } from '../../model/plan/changes.ts';
 import type { Change } from '../../model/plan/plan.ts';
 import { groupBy } from '../../model/util/collections.ts';
@@ -23,7 +23,7 @@ interface Request {
 
 export async function start(request: Request, approve?: string): Promise<void> {
   const { deployment, route, body, what, onStarted } = request;
-  const answer = await post<Started | Question>(`${deploymentPath(deployment)}/${route}`, {
+  const answer = await post<Started | ConfirmationRequired>(`${deploymentPath(deployment)}/${route}`, {
     ...body,
     ...(approve && { approve }),
   });

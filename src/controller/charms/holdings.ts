@@ -1,17 +1,17 @@
 // What hooks write. It is kept sealed, since relation data holds passwords as often as secrets do.
 import {
-  type ApplicationHoldings,
-  NO_APPLICATION_HOLDINGS,
+  type ApplicationCharmData,
+  NO_APPLICATION_DATA,
   type Published,
-  type UnitHoldings,
+  type UnitCharmData,
 } from '../../model/blueprint/charm.ts';
 import { applicationOf } from '../../model/names.ts';
 import type { ApplicationRecord, UnitRecord } from '../../store/records.ts';
-import type { Draft } from '../../store/state/transaction.ts';
+import type { Transaction } from '../../store/state/transaction.ts';
 import { reseal } from '../secrets.ts';
 import type { Vault } from '../world.ts';
 
-const NO_UNIT_HOLDINGS: UnitHoldings = { relations: {}, secrets: {}, tracked: {} };
+const NO_UNIT_HOLDINGS: UnitCharmData = { relations: {}, secrets: {}, tracked: {} };
 
 /** Each is read once for every unit that is related to it. */
 const opened = new WeakMap<object, unknown>();
@@ -22,16 +22,16 @@ function open<Holdings>(vault: Vault, record: { holdings?: string } | undefined)
   return opened.get(record) as Holdings;
 }
 
-export function unitHoldings(vault: Vault, unit: UnitRecord): UnitHoldings {
+export function unitHoldings(vault: Vault, unit: UnitRecord): UnitCharmData {
   return open(vault, unit) ?? NO_UNIT_HOLDINGS;
 }
 
-export function applicationHoldings(vault: Vault, application: ApplicationRecord | undefined): ApplicationHoldings {
-  return open(vault, application) ?? NO_APPLICATION_HOLDINGS;
+export function applicationHoldings(vault: Vault, application: ApplicationRecord | undefined): ApplicationCharmData {
+  return open(vault, application) ?? NO_APPLICATION_DATA;
 }
 
 /** In the commit that records the unit as idle, so that nothing looks settled while its writes are on their way. */
-export function recordHoldings(draft: Draft, vault: Vault, unit: UnitRecord, published: Published): void {
+export function recordHoldings(draft: Transaction, vault: Vault, unit: UnitRecord, published: Published): void {
   draft.patch('units', unit.id, { holdings: reseal(vault, unit.holdings, published.unit) });
   const { id = '', leader, holdings } = draft.get('applications', applicationOf(unit.id)) ?? {};
   if (leader?.unit === unit.id && leader.term === published.application?.term)

@@ -3,12 +3,12 @@ import { charmOf, splitEndpoint } from '../../model/blueprint/blueprint.ts';
 import type { Change } from '../../model/plan/plan.ts';
 import { same } from '../../model/value.ts';
 import type { ApplicationRecord } from '../../store/records.ts';
-import { those, UNITS_OF } from '../../store/state/indexes.ts';
+import { filterIndex, UNITS_OF } from '../../store/state/indexes.ts';
 import type { View } from '../../store/state/transaction.ts';
 import { applicationAt, byId } from '../lookup.ts';
 import { wantedCharm } from './links.ts';
 
-const WAITING = those('units', ({ report, removing }) => report?.state === 'waiting' && !removing);
+const WAITING = filterIndex('units', ({ report, removing }) => report?.state === 'waiting' && !removing);
 
 /** They have done all that they were told, so they hold nothing up. But a deploy that leaves one is not ready. */
 export function waitingCharms(view: View): string[] {

@@ -2,7 +2,7 @@
 import { own } from '../../model/value.ts';
 import type { ApplicationRecord, DeploymentRecord } from '../../store/records.ts';
 import { UNITS_OF } from '../../store/state/indexes.ts';
-import type { Draft } from '../../store/state/transaction.ts';
+import type { Transaction } from '../../store/state/transaction.ts';
 import { removeUnits } from '../apply-plan.ts';
 import type { Deployment } from '../deployment.ts';
 import { byId, existing, freshUnit, machineOf, recordOf } from '../lookup.ts';
@@ -11,7 +11,7 @@ import { linksOf, wantedCharm } from './links.ts';
 import { compareSubordinates } from './subordinates.ts';
 
 /** Runs before operations are judged, so that none ends between a change and what follows from it. */
-export function reconcileCharms(deployment: Deployment, draft: Draft): void {
+export function reconcileCharms(deployment: Deployment, draft: Transaction): void {
   const record = recordOf(draft);
   if (!record || record.destroying) return;
   const applications = draft.all('applications').filter(({ id }) => wantedCharm(draft, id));
@@ -22,7 +22,7 @@ export function reconcileCharms(deployment: Deployment, draft: Draft): void {
 
 /** No number is used twice, so a relation that is made again is a new one to its units. */
 function numberRelations(
-  draft: Draft,
+  draft: Transaction,
   { id, relationNumbers }: DeploymentRecord,
   applications: ApplicationRecord[],
 ): void {
@@ -35,7 +35,7 @@ function numberRelations(
   draft.patch('deployments', id, { relationNumbers: { next, given } });
 }
 
-function placeSubordinates({ name, world }: Deployment, draft: Draft): void {
+function placeSubordinates({ name, world }: Deployment, draft: Transaction): void {
   const { missing, unwanted } = compareSubordinates(draft);
   // An automatic rollback can end a relation. Nobody has consented then, so a protected subordinate stays.
   const leaving = unwanted.filter((unit) => !isProtected(draft, unit)).map(({ id }) => id);
@@ -64,7 +64,7 @@ function placeSubordinates({ name, world }: Deployment, draft: Draft): void {
  * A leader leads until it is gone, so its last hooks never run beside its successor's. Only one that cannot be
  * reached is replaced before that, once it has left the lists.
  */
-function elect(draft: Draft, { id, leader }: ApplicationRecord): void {
+function elect(draft: Transaction, { id, leader }: ApplicationRecord): void {
   const sitting = leader && draft.get('units', leader.unit);
   if (sitting && (sitting.listed || !machineOf(draft, sitting).trouble)) return;
   const staying = draft

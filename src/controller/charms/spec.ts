@@ -1,11 +1,11 @@
 // What a charm's unit can see of its deployment.
 import { createHash } from 'node:crypto';
 import {
-  addressBag,
-  type Bag,
+  addressDatabag,
   type Charm,
+  type CharmData,
   type CharmSpec,
-  type Holdings,
+  type Databag,
   JUJU_INFO,
   type RelationView,
   type SecretContent,
@@ -84,13 +84,13 @@ function relationView(
   { near, far }: Link,
   id: string,
   others: UnitRecord[],
-  data: Bag = {},
+  data: Databag = {},
 ): RelationView {
   const isBuiltIn = !wantedCharm(view, far.application);
-  const bagOf = (other: UnitRecord): Bag | undefined => {
+  const bagOf = (other: UnitRecord): Databag | undefined => {
     if (!isBuiltIn) return unitHoldings(vault, other).relations[id];
     const address = machineOf(view, other).instance?.address;
-    return other.report && address ? addressBag(address) : undefined;
+    return other.report && address ? addressDatabag(address) : undefined;
   };
   const relation: RelationView = {
     endpoint: near.endpoint,
@@ -107,7 +107,7 @@ function relationView(
   return relation;
 }
 
-function granted({ secrets }: Holdings, relation: string, reader: string): Record<string, SecretContent> {
+function granted({ secrets }: CharmData, relation: string, reader: string): Record<string, SecretContent> {
   return Object.fromEntries(
     Object.entries(secrets)
       .filter(([, { grants }]) =>

@@ -1,12 +1,12 @@
 // Which subordinate units the relations call for.
 import { applicationOf } from '../../model/names.ts';
 import type { ApplicationRecord, UnitRecord } from '../../store/records.ts';
-import { those, UNITS_OF } from '../../store/state/indexes.ts';
+import { filterIndex, UNITS_OF } from '../../store/state/indexes.ts';
 import type { View } from '../../store/state/transaction.ts';
 import { byId } from '../lookup.ts';
 import { linksOf, makesSubordinates, wantedCharm } from './links.ts';
 
-const SUBORDINATES = those('units', ({ principal, removing }) => principal && !removing);
+const SUBORDINATES = filterIndex('units', ({ principal, removing }) => principal && !removing);
 
 interface Pairing {
   application: ApplicationRecord;

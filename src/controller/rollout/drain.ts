@@ -3,7 +3,7 @@ import { splitEndpoint } from '../../model/blueprint/blueprint.ts';
 import { DEFAULT_ROLLOUT } from '../../model/blueprint/policies.ts';
 import { applicationOf } from '../../model/names.ts';
 import type { UnitRecord } from '../../store/records.ts';
-import type { Draft } from '../../store/state/transaction.ts';
+import type { Transaction } from '../../store/state/transaction.ts';
 import type { Deployment } from '../deployment.ts';
 import { applicationAt, applicationFor, machineOf, recordOf } from '../lookup.ts';
 import { withdraw } from '../news.ts';
@@ -16,7 +16,7 @@ export function isDraining({ drain }: UnitRecord): boolean {
   return drain?.done === false;
 }
 
-export function beginDrain(draft: Draft, unit: UnitRecord, now: number): void {
+export function beginDrain(draft: Transaction, unit: UnitRecord, now: number): void {
   withdraw(draft, unit);
   if (unit.drain) return;
   const name = applicationOf(unit.id);

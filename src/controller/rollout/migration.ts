@@ -1,13 +1,13 @@
 // A `migrate` hook begins only once that is on record, so no rollback can be decided in ignorance of it.
 
 import type { ApplicationRecord } from '../../store/records.ts';
-import type { Draft, View } from '../../store/state/transaction.ts';
+import type { Transaction, View } from '../../store/state/transaction.ts';
 import { machineOf } from '../lookup.ts';
 
 /** Lets the chosen unit begin its migration when it asks to, and records the end. True while the hook may be running. */
 export function trackMigration(
   view: View,
-  draft: Draft,
+  draft: Transaction,
   { id, revision, cleared, migration }: ApplicationRecord,
 ): boolean {
   if (!migration) return false;

@@ -1,7 +1,7 @@
 // A new revision is on trial until all its units are ready. Then it is good; if one fails, it is taken back.
 
 import type { ApplicationRecord, DeploymentRecord } from '../../store/records.ts';
-import type { Draft } from '../../store/state/transaction.ts';
+import type { Transaction } from '../../store/state/transaction.ts';
 import { hasUpgraded } from '../charms/outcome.ts';
 import type { Deployment } from '../deployment.ts';
 import { applicationAt, blueprintAt } from '../lookup.ts';
@@ -16,7 +16,7 @@ export function isOnTrial({ good, revision }: ApplicationRecord): boolean {
 }
 
 /** True if it took the rollout back or paused it. */
-export function judgeTrial(deployment: Deployment, draft: Draft, record: DeploymentRecord): boolean {
+export function judgeTrial(deployment: Deployment, draft: Transaction, record: DeploymentRecord): boolean {
   const all = deployment.ledger.all('applications');
   const changed = all.filter(isOnTrial);
   // An application that this revision adds stands or falls with those that it changes.
@@ -57,7 +57,7 @@ interface Cause {
 }
 
 /** Stops the rollout under way, and has the operations that wait for it fail once things have settled. */
-export function failRollout(draft: Draft, record: DeploymentRecord, { why, output, onFailure }: Cause): void {
+export function failRollout(draft: Transaction, record: DeploymentRecord, { why, output, onFailure }: Cause): void {
   const changed = draft.all('applications').filter(isOnTrial);
   if (changed.length === 0) return;
   // The old code may not understand what a migration or an upgrade has made, so only a person may go back to it.
@@ -82,7 +82,7 @@ export function failRollout(draft: Draft, record: DeploymentRecord, { why, outpu
   }
 }
 
-function takeBack(draft: Draft, record: DeploymentRecord, changed: ApplicationRecord[]): number {
+function takeBack(draft: Transaction, record: DeploymentRecord, changed: ApplicationRecord[]): number {
   for (const { id, good = 0 } of changed)
     draft.patch('applications', id, { revision: good, cleared: good, migrated: undefined });
   const revision = record.goodRevisions.at(-1) ?? Math.max(...changed.map(({ good = 0 }) => good));

@@ -5,7 +5,7 @@ import type { Application } from '../../model/blueprint/blueprint.ts';
 import { DEFAULT_ROLLOUT } from '../../model/blueprint/policies.ts';
 import { applicationOf } from '../../model/names.ts';
 import type { ApplicationRecord, UnitRecord } from '../../store/records.ts';
-import type { Draft, View } from '../../store/state/transaction.ts';
+import type { Transaction, View } from '../../store/state/transaction.ts';
 import type { Deployment } from '../deployment.ts';
 import { applicationAt, machineOf, recordOf } from '../lookup.ts';
 import { isListable } from '../news.ts';
@@ -57,7 +57,7 @@ export function isRolledOut({ standing }: Deployment, { id }: ApplicationRecord)
 }
 
 /** Makes the next moves for one application. It reads what is on disk, and writes to `draft`. */
-export function advanceTurns(deployment: Deployment, draft: Draft, record: ApplicationRecord): void {
+export function advanceTurns(deployment: Deployment, draft: Transaction, record: ApplicationRecord): void {
   const { ledger, standing } = deployment;
   const application = applicationAt(ledger, record.id, record.revision);
   const paused = recordOf(ledger)?.paused !== undefined;
@@ -75,7 +75,12 @@ export function advanceTurns(deployment: Deployment, draft: Draft, record: Appli
   grantTurns(deployment, draft, record, mayMove);
 }
 
-function passGates(deployment: Deployment, draft: Draft, record: ApplicationRecord, application: Application): void {
+function passGates(
+  deployment: Deployment,
+  draft: Transaction,
+  record: ApplicationRecord,
+  application: Application,
+): void {
   const { id, revision, migration } = record;
   const awaited = (application.rollout?.after ?? []).flatMap(
     (name) => deployment.ledger.get('applications', name) ?? [],
@@ -97,7 +102,7 @@ function passGates(deployment: Deployment, draft: Draft, record: ApplicationReco
   if (chosen) draft.patch('applications', id, { migration: { unit: chosen.id, revision, done: false } });
 }
 
-function change(draft: Draft, { revision }: ApplicationRecord, unit: UnitRecord, mayMove: boolean): void {
+function change(draft: Transaction, { revision }: ApplicationRecord, unit: UnitRecord, mayMove: boolean): void {
   draft.patch('units', unit.id, {
     turn: 'changing',
     restart: unit.restartsAsked,
@@ -107,7 +112,7 @@ function change(draft: Draft, { revision }: ApplicationRecord, unit: UnitRecord,
 
 function continueTurn(
   deployment: Deployment,
-  draft: Draft,
+  draft: Transaction,
   record: ApplicationRecord,
   unit: UnitRecord,
   mayMove: boolean,
@@ -145,14 +150,14 @@ function foresee(
   return { restarts: mayRestart(unit, next), early };
 }
 
-function beginTurn({ world }: Deployment, draft: Draft, unit: UnitRecord): void {
+function beginTurn({ world }: Deployment, draft: Transaction, unit: UnitRecord): void {
   beginDrain(draft, unit, world.clock.now());
   draft.patch('units', unit.id, { turn: 'draining' });
 }
 
 function grantTurns(
   deployment: Deployment,
-  draft: Draft,
+  draft: Transaction,
   record: ApplicationRecord,
   mayMove: (unit: UnitRecord) => boolean,
 ): void {

@@ -1,6 +1,6 @@
 // Finds units that the file puts on one machine, and that claim the same port there.
 import type { Blueprint } from '../../model/blueprint/blueprint.ts';
-import { expand, type Place } from '../../model/plan/topology.ts';
+import { expand, type MachineSlot } from '../../model/plan/topology.ts';
 import type { Declared } from '../placements.ts';
 import type { Problems } from '../problems.ts';
 
@@ -8,7 +8,7 @@ function portsOf({ application: { definition } }: Declared): number[] {
   return definition.kind === 'native' ? definition.ports.flatMap(({ port, orHigher }) => (orHigher ? [] : [port])) : [];
 }
 
-function nameOf({ label, slots: [first] }: Place): string {
+function nameOf({ label, slots: [first] }: MachineSlot): string {
   return label === undefined ? `the machine of ${first?.application}/${first?.index}` : `machine ${label}`;
 }
 

@@ -96,7 +96,7 @@ export interface Started {
 }
 
 /** Nothing was changed: the request removes things, and needs approval. */
-export interface Question {
+export interface ConfirmationRequired {
   removals: Change[];
   token: string;
 }

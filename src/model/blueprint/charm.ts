@@ -44,10 +44,10 @@ export function endpointsOf(declared: Record<string, Endpoint> = {}): Record<str
   return { [JUJU_INFO]: { role: 'provides', interface: JUJU_INFO, container: false }, ...declared };
 }
 
-export type Bag = Record<string, string>;
+export type Databag = Record<string, string>;
 
 /** What a unit's side of a relation starts with. */
-export function addressBag(address: string): Bag {
+export function addressDatabag(address: string): Databag {
   return { 'egress-subnets': hostSubnet(address), 'ingress-address': address, 'private-address': address };
 }
 
@@ -58,7 +58,7 @@ export function hostSubnet(address: string): string {
 export interface SecretContent {
   latest: number;
   /** By revision. */
-  revisions: Record<string, Bag>;
+  revisions: Record<string, Databag>;
 }
 
 export interface OwnedSecret extends SecretContent {
@@ -72,25 +72,25 @@ export interface OwnedSecret extends SecretContent {
 }
 
 /** What one unit, or one application, has written for others. */
-export interface Holdings {
+export interface CharmData {
   /** By the relation's number. */
-  relations: Record<string, Bag>;
+  relations: Record<string, Databag>;
   /** By id. */
   secrets: Record<string, OwnedSecret>;
 }
 
-export interface UnitHoldings extends Holdings {
+export interface UnitCharmData extends CharmData {
   /** By the secret's id: the revision that this unit reads, and its own name for it. */
   tracked: Record<string, { revision: number; label?: string }>;
 }
 
 /** Only the leader writes these. */
-export interface ApplicationHoldings extends Holdings {
-  settings: Bag;
+export interface ApplicationCharmData extends CharmData {
+  settings: Databag;
   status?: CharmStatus;
 }
 
-export const NO_APPLICATION_HOLDINGS: ApplicationHoldings = { relations: {}, secrets: {}, settings: {} };
+export const NO_APPLICATION_DATA: ApplicationCharmData = { relations: {}, secrets: {}, settings: {} };
 
 export interface CharmStatus {
   status: 'unknown' | 'maintenance' | 'blocked' | 'waiting' | 'active';
@@ -102,9 +102,9 @@ export interface RelationView {
   /** At the other end. For peers, the unit's own. */
   application: string;
   /** That application's data. Peers find theirs in their application's holdings. */
-  data: Bag;
+  data: Databag;
   /** The other units that have entered it, with their data. */
-  units: Record<string, Bag>;
+  units: Record<string, Databag>;
   /** Those that are still to enter it. */
   expected: string[];
 }
@@ -119,7 +119,7 @@ export interface CharmSpec {
   units: string[];
   /** The term is new with each leader. */
   leader: { unit: string; term: number };
-  application: ApplicationHoldings;
+  application: ApplicationCharmData;
   /** By number. */
   relations: Record<string, RelationView>;
   /** By id: those that others have granted it. */
@@ -130,6 +130,6 @@ export interface CharmSpec {
 
 /** What a charm's hooks have written. The application's part counts only from the leader of that term. */
 export interface Published {
-  unit: UnitHoldings;
-  application?: { term: number; holdings: ApplicationHoldings };
+  unit: UnitCharmData;
+  application?: { term: number; holdings: ApplicationCharmData };
 }

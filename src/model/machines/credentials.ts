@@ -22,7 +22,7 @@ function matching(environment: Environment, patterns: (RegExp | undefined)[]): C
 }
 
 /** Those that some location can use. A command offers these, and the controller keeps what the location needs. */
-export function lendableCredentials(environment: Environment): Credentials {
+export function forwardableCredentials(environment: Environment): Credentials {
   return matching(environment, Object.values(VARIABLES));
 }
 

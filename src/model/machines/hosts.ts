@@ -19,7 +19,7 @@ export interface ListedHost {
 export type Hardware = Pick<Constraints, 'arch' | 'cores' | 'mem' | 'root-disk'>;
 
 /** What is known of a listed host, beyond what the location says. */
-export interface HostOffer {
+export interface HostAvailability {
   hardware?: Hardware;
   /** Why it cannot be had, to follow its name: "is in use by shop". */
   obstacle?: string;

@@ -6,13 +6,13 @@ import { type ContainerType, compareIds } from '../names.ts';
 import { own } from '../value.ts';
 
 /** A host or a container that a fresh deploy would make. */
-export interface Place {
+export interface MachineSlot {
   type: 'host' | ContainerType;
   /** Only a machine that the blueprint declares has one. */
   label: string | undefined;
   constraints: string;
-  host: Place | undefined;
-  containers: Place[];
+  host: MachineSlot | undefined;
+  containers: MachineSlot[];
   slots: Slot[];
 }
 
@@ -20,12 +20,12 @@ export interface Slot {
   application: string;
   index: number;
   placement: Placement;
-  place: Place;
+  place: MachineSlot;
 }
 
-export interface Shape {
+export interface Topology {
   /** In the order in which they would be made. */
-  hosts: Place[];
+  hosts: MachineSlot[];
   /** By application, in the order in which they are placed. One with `to: all` follows the hosts, and has none. */
   slots: Map<string, Slot[]>;
 }
@@ -68,10 +68,10 @@ function placingOrder(applications: Blueprint['applications']): [string, Applica
   return [...order];
 }
 
-export function expand({ machines, applications }: Pick<Blueprint, 'machines' | 'applications'>): Shape {
-  const shape: Shape = { hosts: [], slots: new Map() };
-  const open = (type: Place['type'], constraints: string, host?: Place, label?: string): Place => {
-    const place: Place = { type, label, constraints, host, containers: [], slots: [] };
+export function expand({ machines, applications }: Pick<Blueprint, 'machines' | 'applications'>): Topology {
+  const shape: Topology = { hosts: [], slots: new Map() };
+  const open = (type: MachineSlot['type'], constraints: string, host?: MachineSlot, label?: string): MachineSlot => {
+    const place: MachineSlot = { type, label, constraints, host, containers: [], slots: [] };
     (host?.containers ?? shape.hosts).push(place);
     return place;
   };
@@ -87,7 +87,7 @@ export function expand({ machines, applications }: Pick<Blueprint, 'machines' | 
       throw refusal(name, `"to" has more places (${to.length}) than it has units (${units}); make them agree`);
     }
     const uses = new Map<string, number>();
-    const targetOf = (placement: Placement): Place => {
+    const targetOf = (placement: Placement): MachineSlot => {
       if (placement.kind === 'new') return open('host', constraints);
       if (placement.kind === 'machine') {
         const place = declared.get(placement.machine);

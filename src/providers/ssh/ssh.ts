@@ -5,7 +5,7 @@ import type { Location } from '../../model/blueprint/blueprint.ts';
 import { BilletError, messageOf } from '../../model/errors.ts';
 import { parseConstraints } from '../../model/machines/constraints.ts';
 import type { Credentials } from '../../model/machines/credentials.ts';
-import { type HostOffer, type ListedHost, listedHosts, shortfall } from '../../model/machines/hosts.ts';
+import { type HostAvailability, type ListedHost, listedHosts, shortfall } from '../../model/machines/hosts.ts';
 import type { Instance } from '../../model/machines/instance.ts';
 import { baseEnvironment } from '../../system/processes/environment.ts';
 import {
@@ -38,9 +38,9 @@ export class SshProvider implements Provider {
       throw new BilletError('invalid', 'cannot use the ssh location: it lists no hosts; write ssh:USER@HOST,HOST');
   }
 
-  async survey(request: SurveyRequest, signal: AbortSignal): Promise<Record<string, HostOffer>> {
+  async survey(request: SurveyRequest, signal: AbortSignal): Promise<Record<string, HostAvailability>> {
     const asked = this.#hosts.filter(({ name }) => !request.except.includes(name));
-    const offers = asked.map(async (listed): Promise<[string, HostOffer]> => {
+    const offers = asked.map(async (listed): Promise<[string, HostAvailability]> => {
       try {
         const { hardware, claims } = await this.#host(listed, signal).look();
         const foreign = claims.filter(({ store }) => store !== request.store);

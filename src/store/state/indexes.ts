@@ -12,7 +12,7 @@ export interface Index<T extends Table> {
 }
 
 /** The records that pass a test. They need no key to be asked for. */
-export function those<T extends Table>(table: T, test: (record: Records[T]) => unknown): Index<T> {
+export function filterIndex<T extends Table>(table: T, test: (record: Records[T]) => unknown): Index<T> {
   return { table, keyOf: (record) => (test(record) ? '' : undefined) };
 }
 
@@ -25,5 +25,8 @@ export const CONTAINERS_ON: Index<'machines'> = {
   keyOf: ({ id }) => (isContainer(id) ? hostOf(id) : undefined),
 };
 /** Those that an operation has tried again before it holds their failure against them. */
-export const FAILING_MACHINES = those('machines', ({ trouble, attempt }) => trouble ?? attempt?.firewall?.failure);
-export const TROUBLED_MACHINES = those('machines', ({ trouble }) => trouble);
+export const FAILING_MACHINES = filterIndex(
+  'machines',
+  ({ trouble, attempt }) => trouble ?? attempt?.firewall?.failure,
+);
+export const TROUBLED_MACHINES = filterIndex('machines', ({ trouble }) => trouble);

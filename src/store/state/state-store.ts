@@ -2,15 +2,15 @@ import type { MachineRecord, Records, Table, UnitRecord, Write } from '../record
 import type { Store } from '../store.ts';
 import { Groups } from './groups.ts';
 import { CONTAINERS_ON, type Index, TASKS_OF, UNITS_OF, UNITS_ON } from './indexes.ts';
-import { Draft, type View } from './transaction.ts';
+import { Transaction, type View } from './transaction.ts';
 
 interface Update {
-  change(draft: Draft): unknown;
+  change(draft: Transaction): unknown;
   resolve(result: unknown): void;
   reject(error: unknown): void;
 }
 
-interface LedgerListener {
+interface CommitListener {
   /** Called once the writes are on disk, before any update resolves. */
   committed?(writes: Write[]): void;
   failed?(error: unknown): void;
@@ -20,12 +20,12 @@ interface LedgerListener {
  * One deployment's records in memory. It shows only what is on disk, so nothing can act on an intent that a
  * crash would forget. Updates run one after another; those that queue up meanwhile share a commit.
  */
-export class Ledger implements View {
+export class StateStore implements View {
   readonly name: string;
   readonly #store: Pick<Store, 'commit'>;
   readonly #tables = new Groups<Records[Table]>();
   readonly #indexes = new Map<Index<Table>, Groups<Records[Table]>>();
-  readonly #listeners = new Set<LedgerListener>();
+  readonly #listeners = new Set<CommitListener>();
   #queue: Update[] = [];
   #draining = false;
 
@@ -69,13 +69,13 @@ export class Ledger implements View {
   }
 
   /** Returns the function that ends the subscription. */
-  subscribe(listener: LedgerListener): () => void {
+  subscribe(listener: CommitListener): () => void {
     this.#listeners.add(listener);
     return () => this.#listeners.delete(listener);
   }
 
   /** Resolves once what `change` wrote is on disk. If it throws, nothing of it is kept. */
-  update<Result>(change: (draft: Draft) => Result): Promise<Result> {
+  update<Result>(change: (draft: Transaction) => Result): Promise<Result> {
     return new Promise((resolve, reject) => {
       this.#queue.push({ change, resolve, reject });
       if (!this.#draining) void this.#drain();
@@ -83,7 +83,7 @@ export class Ledger implements View {
   }
 
   /** As `update`, but first in its commit, so that what the ledger shows is what the draft starts from. */
-  decide(change: (draft: Draft) => void): Promise<void> {
+  decide(change: (draft: Transaction) => void): Promise<void> {
     return new Promise((resolve, reject) => {
       this.#queue.unshift({ change, resolve: () => resolve(), reject });
       if (!this.#draining) void this.#drain();
@@ -103,10 +103,10 @@ export class Ledger implements View {
   }
 
   async #commit(batch: Update[]): Promise<void> {
-    const draft = new Draft(this);
+    const draft = new Transaction(this);
     const endings = batch.map(({ change, resolve, reject }) => {
       try {
-        const result = draft.attempt(change);
+        const result = draft.savepoint(change);
         return () => resolve(result);
       } catch (error) {
         return () => reject(error);

@@ -12,7 +12,7 @@ export interface View {
 }
 
 /** Changes laid over a view, which stays as it is. */
-export class Draft implements View {
+export class Transaction implements View {
   readonly #base: View;
   readonly #changed = new Map<Table, Map<string, Records[Table] | undefined>>();
 
@@ -54,8 +54,8 @@ export class Draft implements View {
   }
 
   /** Runs `change`, and keeps what it wrote only if it does not throw. */
-  attempt<Result>(change: (draft: Draft) => Result): Result {
-    const inner = new Draft(this);
+  savepoint<Result>(change: (draft: Transaction) => Result): Result {
+    const inner = new Transaction(this);
     const result = change(inner);
     for (const [table, records] of inner.#changed) for (const [id, record] of records) this.#set(table, id, record);
     return result;

@@ -1,6 +1,6 @@
 // One call of a hook command, and what the commands share.
 import { dump, FAILSAFE_SCHEMA, load, nullCoreTag } from 'js-yaml';
-import type { ApplicationHoldings, Bag } from '../../../model/blueprint/charm.ts';
+import type { ApplicationCharmData, Databag } from '../../../model/blueprint/charm.ts';
 import { BilletError, messageOf } from '../../../model/errors.ts';
 import { isRecord, own } from '../../../model/value.ts';
 import type { HookContext } from '../context.ts';
@@ -57,7 +57,7 @@ export async function pairsOf({ args, flags, read }: Call): Promise<[string, str
 }
 
 /** An empty value deletes its key. */
-export function withPairs(bag: Bag | undefined, pairs: [string, string][]): Bag {
+export function withPairs(bag: Databag | undefined, pairs: [string, string][]): Databag {
   const merged = new Map([...Object.entries(bag ?? {}), ...pairs]);
   return Object.fromEntries([...merged].filter(([, value]) => value !== ''));
 }
@@ -67,6 +67,6 @@ export function pick<T>(record: Record<string, T>, key: string | undefined): Rec
   return key === undefined || key === '-' ? record : (own(record, key) ?? null);
 }
 
-export function asLeader({ books }: HookContext, deed: string): ApplicationHoldings {
+export function asLeader({ books }: HookContext, deed: string): ApplicationCharmData {
   return books.application?.holdings ?? fail(`permission denied: only the leader can ${deed}`);
 }

@@ -1,5 +1,5 @@
 // The hook commands about relations.
-import type { Bag } from '../../../model/blueprint/charm.ts';
+import type { Databag } from '../../../model/blueprint/charm.ts';
 import { applicationOf, compareIds } from '../../../model/names.ts';
 import { own } from '../../../model/value.ts';
 import { type HookContext, seenRelation } from '../context.ts';
@@ -16,7 +16,7 @@ export function relationOf({ flags }: Call, context: HookContext): SeenRelation 
   return relation && id ? { ...relation, id } : misuse(`invalid value "${written}" for option -r: relation not found`);
 }
 
-function applicationData(context: HookContext, relation: SeenRelation & { id: string }, name: string): Bag {
+function applicationData(context: HookContext, relation: SeenRelation & { id: string }, name: string): Databag {
   const { books, wanted } = context;
   const { id, application, isPeer, data } = relation;
   if (name !== applicationOf(wanted.unit)) {
@@ -27,7 +27,7 @@ function applicationData(context: HookContext, relation: SeenRelation & { id: st
   return holdings.relations[id] ?? {};
 }
 
-function unitData({ books, before, wanted }: HookContext, id: string, name: string): Bag {
+function unitData({ books, before, wanted }: HookContext, id: string, name: string): Databag {
   if (name === wanted.unit) return books.holdings.relations[id] ?? {};
   const data =
     own(wanted.spec.relations[id]?.units ?? {}, name) ?? own(before.seen.relations[id]?.units ?? {}, name)?.data;

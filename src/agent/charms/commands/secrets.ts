@@ -1,7 +1,7 @@
 // The hook commands about secrets. Libraries look for the words "not found".
 import { isUtf8 } from 'node:buffer';
 import { randomBytes } from 'node:crypto';
-import type { Bag, Holdings, OwnedSecret } from '../../../model/blueprint/charm.ts';
+import type { CharmData, Databag, OwnedSecret } from '../../../model/blueprint/charm.ts';
 import { readDuration } from '../../../model/util/duration.ts';
 import { own, same } from '../../../model/value.ts';
 import type { HookContext } from '../context.ts';
@@ -22,7 +22,7 @@ function idOf(written: string | undefined, label: string | undefined, { books, w
   return named.find(([, one]) => one.label === label)?.[0] ?? fail(`secret with label "${label}" not found`);
 }
 
-function managed(id: string, context: HookContext): { owner: Holdings; secret: OwnedSecret } {
+function managed(id: string, context: HookContext): { owner: CharmData; secret: OwnedSecret } {
   const { books, wanted } = context;
   if (!own(ownSecrets(books, wanted.spec), id)) fail(`secret "${id}" not found`);
   const owner = own(books.holdings.secrets, id)
@@ -37,7 +37,7 @@ function decodeBase64(text: string, key: string): Buffer {
 }
 
 /** A value that is not UTF-8 is kept as base64, under its key and `#base64`, since it travels as JSON. */
-async function contentOf(call: Call, { hide }: HookContext): Promise<Bag> {
+async function contentOf(call: Call, { hide }: HookContext): Promise<Databag> {
   const values = new Map<string, Buffer>();
   for (const [written, value] of await pairsOf(call)) {
     const [, key, how] = /^([a-z](?:-?[a-z\d]){2,})(?:#(base64|file))?$/.exec(written) ?? [];
@@ -45,7 +45,7 @@ async function contentOf(call: Call, { hide }: HookContext): Promise<Bag> {
     if (how === 'file') values.set(key, await call.read(value));
     else values.set(key, how === 'base64' ? decodeBase64(value, key) : Buffer.from(value));
   }
-  const content: Bag = {};
+  const content: Databag = {};
   for (const [key, bytes] of values) {
     if (isUtf8(bytes)) content[key] = bytes.toString();
     else content[key + BASE64] = bytes.toString('base64');
@@ -55,7 +55,7 @@ async function contentOf(call: Call, { hide }: HookContext): Promise<Bag> {
 }
 
 /** The value of `KEY` or `KEY#base64`: text, or bytes where it is not text. */
-function valueIn(content: Bag, asked: string): string | Buffer {
+function valueIn(content: Databag, asked: string): string | Buffer {
   const wantsBase64 = asked.endsWith(BASE64);
   const key = wantsBase64 ? asked.slice(0, -BASE64.length) : asked;
   const encoded = own(content, key + BASE64);
