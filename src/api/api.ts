@@ -4,17 +4,17 @@ import { join } from 'node:path';
 import type { Controller } from '../controller/controller.ts';
 import { Feed } from '../controller/feed.ts';
 import type { Bus } from '../store/postgres/bus.ts';
-import { serve } from './app.ts';
-import { socketDoor } from './doors.ts';
-import { Listener } from './listener.ts';
-import { relayedRoutes } from './relay-routes.ts';
-import type { Route } from './route.ts';
+import { relayedRoutes } from './relay/routes.ts';
 import { accessRoutes } from './routes/access.ts';
 import { changeRoutes } from './routes/changes.ts';
 import { controllerRoutes } from './routes/controller.ts';
 import { deployingRoutes } from './routes/deploying.ts';
 import { deploymentRoutes } from './routes/deployments.ts';
 import { operationRoutes } from './routes/operations.ts';
+import { serve } from './server/app.ts';
+import { socketDoor } from './server/auth.ts';
+import { Listener } from './server/listener.ts';
+import type { Route } from './server/route.ts';
 
 /** Listens on TCP if that was asked for before, and gives the server for the unix socket. */
 export async function startApi(

@@ -12,9 +12,9 @@ import { providers } from '../providers/providers.ts';
 import { controllerFolder } from '../system/home/home.ts';
 import { serveAsDaemon } from '../system/processes/daemon.ts';
 import { startApi } from './api.ts';
-import { keyringOf } from './keyring.ts';
-import { openStore } from './open-store.ts';
-import { runtimes } from './runtimes.ts';
+import { keyringOf } from './startup/keyring.ts';
+import { openStore } from './startup/open-store.ts';
+import { runtimes } from './startup/runtimes.ts';
 
 /** Long enough to tell watchers that it is closing. */
 const FAREWELL = 50;

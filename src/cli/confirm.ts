@@ -4,7 +4,7 @@ import { BilletError } from '../model/errors.ts';
 import { nameOf } from '../model/plan/changes.ts';
 import type { Change } from '../model/plan/plan.ts';
 import { groupBy } from '../model/util/collections.ts';
-import { post } from './client.ts';
+import { post } from './client/client.ts';
 import type { RemovalFlags } from './flags.ts';
 import { tell } from './output.ts';
 

@@ -1,24 +1,24 @@
 import { Command } from 'commander';
-import { applyCommand } from './commands/apply-command.ts';
-import { withBackupCommands } from './commands/backup-commands.ts';
+import { ownBuild } from './client/controller-process.ts';
+import { applyCommand } from './commands/apply/apply-command.ts';
+import { authoringCommands, deployCommands } from './commands/blueprint/blueprint-commands.ts';
+import { destroyCommand } from './commands/change/destroy.ts';
+import { editCommands } from './commands/change/edit.ts';
+import { jobCommands } from './commands/change/job.ts';
+import { pauseCommands } from './commands/change/pause.ts';
+import { historyCommand, rollbackCommand } from './commands/change/revisions.ts';
+import { serviceCommands } from './commands/change/services.ts';
 import { completionCommand } from './commands/completion.ts';
-import { consoleCommand } from './commands/console.ts';
-import { controllerCommand } from './commands/controller.ts';
-import { destroyCommand } from './commands/destroy.ts';
-import { editCommands } from './commands/edit.ts';
-import { authoringCommands, deployCommands } from './commands/file-commands.ts';
-import { jobCommands } from './commands/job.ts';
-import { listCommand } from './commands/list.ts';
-import { logsCommand } from './commands/logs.ts';
-import { machineCommands } from './commands/machines.ts';
-import { cancelCommand, operationsCommand } from './commands/operations.ts';
-import { pauseCommands } from './commands/pause.ts';
-import { historyCommand, rollbackCommand } from './commands/revisions.ts';
-import { secretCommand } from './commands/secret.ts';
-import { serviceCommands } from './commands/services.ts';
-import { statusCommand } from './commands/status.ts';
-import { tokenCommand } from './commands/token.ts';
-import { ownBuild } from './controller-process.ts';
+import { withBackupCommands } from './commands/controller/backup-commands.ts';
+import { consoleCommand } from './commands/controller/console.ts';
+import { controllerCommand } from './commands/controller/controller.ts';
+import { tokenCommand } from './commands/controller/token.ts';
+import { listCommand } from './commands/inspect/list.ts';
+import { logsCommand } from './commands/inspect/logs.ts';
+import { machineCommands } from './commands/inspect/machines.ts';
+import { cancelCommand, operationsCommand } from './commands/inspect/operations.ts';
+import { secretCommand } from './commands/inspect/secret.ts';
+import { statusCommand } from './commands/inspect/status.ts';
 
 export function program(): Command {
   const groups = {

@@ -3,11 +3,11 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { compareTasks, type Operation, type OperationEvent, type Task } from '../model/api/operation.ts';
 import type { Started } from '../model/api/requests.ts';
 import { BilletError } from '../model/errors.ts';
-import { Disconnected, follow, runningController } from './client.ts';
+import { Disconnected, follow, runningController } from './client/client.ts';
+import { Unreachable } from './client/remote.ts';
 import type { OperationFlags } from './flags.ts';
 import { oneLine, print, printJson, tell, warn } from './output.ts';
-import { type ProgressView, progressView } from './progress-view.ts';
-import { Unreachable } from './remote.ts';
+import { type ProgressView, progressView } from './views/progress.ts';
 
 type Output = Extract<OperationEvent, { kind: 'output' }>;
 

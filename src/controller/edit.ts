@@ -3,7 +3,7 @@
 import type { ConfirmationRequired, Consent, EditRequest, Started } from '../model/api/requests.ts';
 import { isBilletError } from '../model/errors.ts';
 import type { Edit, Plan } from '../model/plan/plan.ts';
-import { planEdit } from '../planner/edit.ts';
+import { planEdit } from '../planner/edits/edit.ts';
 import type { Transaction, View } from '../store/state/transaction.ts';
 import { applyPlan, questionFor, unlessAsking } from './apply-plan.ts';
 import { checkSubordinates } from './charms/checks.ts';

@@ -1,7 +1,7 @@
 // From a unit's definition and its surroundings to the spec that its agent is given.
-import { fillWorkload } from '../formats/blueprint/fill-workload.ts';
-import { secretForms, taint, untaint } from '../formats/taint/value.ts';
-import { fillMarked } from '../formats/template.ts';
+import { fillWorkload } from '../formats/blueprint/templates/fill-workload.ts';
+import { secretForms, taint, untaint } from '../formats/template/taint/value.ts';
+import { fillMarked } from '../formats/template/template.ts';
 import { type NativeDefinition, splitEndpoint } from '../model/blueprint/blueprint.ts';
 import { BilletError, messageOf } from '../model/errors.ts';
 import type { Instance } from '../model/machines/instance.ts';

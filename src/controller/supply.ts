@@ -4,7 +4,7 @@ import { BilletError } from '../model/errors.ts';
 import { type HostAvailability, type ListedHost, listedHosts } from '../model/machines/hosts.ts';
 import type { Plan } from '../model/plan/plan.ts';
 import { same } from '../model/value.ts';
-import type { AvailableHosts } from '../planner/allot.ts';
+import type { AvailableHosts } from '../planner/allocate.ts';
 import type { View } from '../store/state/transaction.ts';
 import type { Deployment } from './deployment.ts';
 import { recordOf } from './lookup.ts';

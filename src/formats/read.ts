@@ -8,12 +8,12 @@ import { type InputSources, readInputs } from './blueprint/inputs.ts';
 import { overlayBlueprint } from './blueprint/merge.ts';
 import { isBrooklyn } from './brooklyn/detect.ts';
 import type { Native } from './brooklyn/translate.ts';
-import { type Files, readYaml } from './files.ts';
+import { readLocationFlag } from './common/location.ts';
+import { nameFrom } from './common/names.ts';
+import { type Files, readYaml } from './files/files.ts';
 import { isBare, isBundle, mergeBundle, refuseDeployerLayout } from './juju/layout.ts';
 import { readBundle } from './juju/read.ts';
-import { readLocationFlag } from './location.ts';
-import { nameFrom } from './names.ts';
-import { Problems, quote } from './problems.ts';
+import { Problems, quote } from './problems/problems.ts';
 import { get, type Node, textOf, toNode } from './yaml/node.ts';
 import { NAME_RULE } from './yaml/scalars.ts';
 
@@ -48,7 +48,7 @@ const MAIN_FILES = ['blueprint.yaml', 'bundle.yaml', 'catalog.bom'];
 /** The file to read, for a path that may be a folder or a zip of one. */
 async function open(path: string, outside: Files): Promise<{ file: string; files: Files }> {
   const isZip = /\.(zip|bundle)$/i.test(path) && outside.kindOf(path) === 'file';
-  const files = isZip ? new (await import('./zip.ts')).Zip(path, outside) : outside;
+  const files = isZip ? new (await import('./files/zip.ts')).Zip(path, outside) : outside;
   if (files.kindOf(path) !== 'folder') return { file: path, files };
   // Zipping a folder often keeps the folder itself.
   const folders = [path, ...(isZip ? files.list(path).map((name) => join(path, name)) : [])];

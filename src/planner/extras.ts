@@ -2,10 +2,10 @@
 import type { Relation } from '../model/blueprint/blueprint.ts';
 import { groupBy } from '../model/util/collections.ts';
 import { own } from '../model/value.ts';
-import type { Draft } from './draft.ts';
-import { allMachines, type Machine, type Unit } from './live.ts';
-import type { Match } from './match.ts';
-import { listOf } from './words.ts';
+import type { Match } from './matching/match.ts';
+import type { Draft } from './plan-builder.ts';
+import { allMachines, type Machine, type Unit } from './tree.ts';
+import { listOf } from './wording.ts';
 
 interface Extras {
   /** Of the blueprint's applications, but in no slot. */

@@ -4,13 +4,13 @@ import type { Model, Plan } from '../model/plan/plan.ts';
 import { expand, type Topology } from '../model/plan/topology.ts';
 import { freeNumbers } from '../model/util/collections.ts';
 import { own, same } from '../model/value.ts';
-import type { AvailableHosts } from './allot.ts';
-import { checkSize, Draft } from './draft.ts';
+import type { AvailableHosts } from './allocate.ts';
 import { findExtras, prune, reportExtras } from './extras.ts';
-import type { Unit } from './live.ts';
-import { type Match, match } from './match.ts';
-import { readPins } from './pins.ts';
+import { type Match, match } from './matching/match.ts';
+import { readPins } from './matching/pins.ts';
+import { checkSize, Draft } from './plan-builder.ts';
 import { compareRelations } from './relations.ts';
+import type { Unit } from './tree.ts';
 
 interface PlanOptions extends AvailableHosts {
   /** The value of --map-machines. */

@@ -1,6 +1,6 @@
 import { type Relation, splitEndpoint } from '../model/blueprint/blueprint.ts';
 import { groupBy } from '../model/util/collections.ts';
-import { assign } from './assignment.ts';
+import { assign } from './matching/hungarian.ts';
 
 /** The same for either order of the ends. */
 function keyOf(relation: Relation, part = (endpoint: string): string => endpoint): string {

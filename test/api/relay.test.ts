@@ -2,9 +2,9 @@ import { randomBytes } from 'node:crypto';
 import { join } from 'node:path';
 import { setImmediate } from 'node:timers/promises';
 import { expect, test } from 'vitest';
-import { Relay } from '../../src/api/relay.ts';
-import { RelayLink } from '../../src/api/relay-link.ts';
-import { openVault } from '../../src/api/vault.ts';
+import { RelayLink } from '../../src/api/relay/link.ts';
+import { Relay } from '../../src/api/relay/relay.ts';
+import { openVault } from '../../src/api/startup/vault.ts';
 import { scratch } from '../support/billet.ts';
 
 /** Two ends, `a` and `b`. A member that is taken off `sessions` hears nothing more. */

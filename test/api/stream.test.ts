@@ -2,8 +2,8 @@ import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { connect } from 'node:net';
 import { expect, onTestFinished, test } from 'vitest';
-import { serve } from '../../src/api/app.ts';
-import { route } from '../../src/api/route.ts';
+import { serve } from '../../src/api/server/app.ts';
+import { route } from '../../src/api/server/route.ts';
 
 test('a stream ends when its client has left while its token was being checked', async () => {
   let ended = false;

@@ -2,7 +2,7 @@ import { execFileSync } from 'node:child_process';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { render } from '../../src/formats/template.ts';
+import { render } from '../../src/formats/template/template.ts';
 import { ROOT } from '../support/billet.ts';
 import { PROCESS, translated, web } from './support.ts';
 

@@ -1,7 +1,7 @@
 // The parts of the console that need no browser. The page itself is tested in test/lab/console.
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { applyToEstate, estateOf } from '../../src/console/data/estate.ts';
+import { applyToEstate, estateOf } from '../../src/console/data/deployment-view.ts';
 import { MOST_LINES, Tail } from '../../src/console/data/tail.ts';
 import { drawGraph } from '../../src/console/deployments/graph-layout.ts';
 import { contentsOf } from '../../src/console/deployments/machine-contents.ts';

@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { readBlueprintFile } from '../../src/cli/read-file.ts';
+import { readBlueprintFile } from '../../src/cli/commands/blueprint/read-file.ts';
 import { scratch } from '../support/billet.ts';
 
 async function read(settings) {

@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
-import { fillWorkload } from '../../src/formats/blueprint/fill-workload.ts';
-import { taint } from '../../src/formats/taint/value.ts';
-import { fill, fillMarked, formatPath } from '../../src/formats/template.ts';
+import { fillWorkload } from '../../src/formats/blueprint/templates/fill-workload.ts';
+import { taint } from '../../src/formats/template/taint/value.ts';
+import { fill, fillMarked, formatPath } from '../../src/formats/template/template.ts';
 import { Mask } from '../../src/model/util/mask.ts';
 import { definition } from './support.ts';
 

@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import { Disk } from '../../src/formats/disk.ts';
+import { Disk } from '../../src/formats/files/disk.ts';
 import { readBlueprint } from '../../src/formats/read.ts';
 import { formatProblem, isBilletError } from '../../src/model/errors.ts';
 import { ROOT, scratch } from '../support/billet.ts';

@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { fill } from '../../src/formats/template.ts';
+import { fill } from '../../src/formats/template/template.ts';
 import { definition, errors, read, web } from './support.ts';
 
 const INPUTS = 'inputs: { key: { secret: true, generate: true }, word: { default: hi }, unused: { default: 1 } }';

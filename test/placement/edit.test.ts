@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { planEdit } from '../../src/planner/edit.ts';
+import { planEdit } from '../../src/planner/edits/edit.ts';
 import { plan } from '../../src/planner/plan.ts';
 import { applied, blueprintOf, brief, deployed } from './support.ts';
 

@@ -1,8 +1,8 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { emptyModel } from '../../src/model/plan/plan.ts';
-import { assign } from '../../src/planner/assignment.ts';
-import { planEdit } from '../../src/planner/edit.ts';
+import { planEdit } from '../../src/planner/edits/edit.ts';
+import { assign } from '../../src/planner/matching/hungarian.ts';
 import { plan } from '../../src/planner/plan.ts';
 import { fewestAdditions, freshHosts, isIdle, liveHosts, outline } from './oracle.ts';
 import { applied, blueprintOf, deployed, modelOf } from './support.ts';

@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { readStatus } from '../../src/formats/status.ts';
+import { readStatus } from '../../src/formats/saved-status.ts';
 import { emptyModel } from '../../src/model/plan/plan.ts';
 
 const read = (status) => readStatus(JSON.stringify(status), 'status.json');

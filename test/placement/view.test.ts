@@ -1,6 +1,6 @@
 import { stripVTControlCharacters } from 'node:util';
 import { expect, test } from 'vitest';
-import { renderPlan } from '../../src/cli/plan-view.ts';
+import { renderPlan } from '../../src/cli/views/plan.ts';
 import { plan } from '../../src/planner/plan.ts';
 import { blueprintOf, deployed, modelOf, without } from './support.ts';
 

@@ -2,7 +2,7 @@
 import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { readBlueprintFile } from '../../src/cli/read-file.ts';
+import { readBlueprintFile } from '../../src/cli/commands/blueprint/read-file.ts';
 import { withoutPaths } from '../../src/model/machines/credentials.ts';
 import { smallestSize } from '../../src/providers/cloud/sizes.ts';
 import { CALL_TIMEOUT } from '../../src/providers/cloud/waiting.ts';

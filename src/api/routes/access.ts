@@ -2,10 +2,10 @@
 import * as z from 'zod';
 import type { World } from '../../controller/world.ts';
 import { BilletError } from '../../model/errors.ts';
-import { sessionCookie, sessionOf } from '../doors.ts';
-import type { Listener } from '../listener.ts';
-import { tokenRequest } from '../requests.ts';
-import { type Route, route } from '../route.ts';
+import { tokenRequest } from '../schemas/requests.ts';
+import { sessionCookie, sessionOf } from '../server/auth.ts';
+import type { Listener } from '../server/listener.ts';
+import { type Route, route } from '../server/route.ts';
 
 export function accessRoutes(world: World, listener: Listener): Route[] {
   const { clock, store } = world;

@@ -6,9 +6,9 @@ import { edit } from '../../controller/edit.ts';
 import { pause, resume } from '../../controller/pause.ts';
 import { rollback } from '../../controller/revisions.ts';
 import { switchServices } from '../../controller/services.ts';
-import { named } from '../call.ts';
-import * as requests from '../requests.ts';
-import { type Asking, type Route, route } from '../route.ts';
+import * as requests from '../schemas/requests.ts';
+import { named } from '../server/context.ts';
+import { type Asking, type Route, route } from '../server/route.ts';
 
 export function changeRoutes(controller: Controller): Route[] {
   const asked =

@@ -1,9 +1,9 @@
 // The controller itself.
 import type { Controller } from '../../controller/controller.ts';
 import type { ControllerInfo } from '../../model/api/requests.ts';
-import type { Listener } from '../listener.ts';
-import { listenSettings } from '../requests.ts';
-import { type Route, route } from '../route.ts';
+import { listenSettings } from '../schemas/requests.ts';
+import type { Listener } from '../server/listener.ts';
+import { type Route, route } from '../server/route.ts';
 
 export function controllerRoutes(controller: Controller, listener: Listener, all: () => Route[]): Route[] {
   const { agent, store } = controller.world;
@@ -35,7 +35,7 @@ export function controllerRoutes(controller: Controller, listener: Listener, all
       summary: 'This document',
       access: 'viewer',
       answer: 'OpenApi',
-      json: async () => (await import('../openapi.ts')).openApiOf(all(), agent.build.version),
+      json: async () => (await import('../schemas/openapi.ts')).openApiOf(all(), agent.build.version),
     }),
     route({
       at: 'GET /controller',

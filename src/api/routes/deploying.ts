@@ -7,10 +7,10 @@ import { recordOf } from '../../controller/lookup.ts';
 import { preview } from '../../controller/preview.ts';
 import type { DeployRequest, Settings } from '../../model/api/requests.ts';
 import { BilletError } from '../../model/errors.ts';
-import { bytesOf, lend } from '../call.ts';
-import { checkRemotePaths } from '../remote-paths.ts';
-import { deployRequest, hashList, readRequest } from '../requests.ts';
-import { type Asking, type Route, route } from '../route.ts';
+import { checkRemotePaths } from '../blueprints/remote-paths.ts';
+import { deployRequest, hashList, readRequest } from '../schemas/requests.ts';
+import { bytesOf, lend } from '../server/context.ts';
+import { type Asking, type Route, route } from '../server/route.ts';
 
 /** A blueprint holds its templates, and a list of all its files. */
 const BLUEPRINT_LIMIT = 64 << 20;
@@ -46,7 +46,8 @@ export function deployingRoutes(controller: Controller, recipes: string): Route[
       access: 'operator',
       body: readRequest,
       answer: 'Reading',
-      json: async ({ body }) => (await import('../pasted.ts')).readPasted(world, recipes, body, recall),
+      json: async ({ body }) =>
+        (await import('../blueprints/inline-blueprint.ts')).readPasted(world, recipes, body, recall),
     }),
     route({
       at: 'POST /blobs/missing',

@@ -10,9 +10,9 @@ import { historyOf } from '../../controller/revisions.ts';
 import { showSecret } from '../../controller/secrets.ts';
 import { shellFor } from '../../controller/shell.ts';
 import { readMetrics, statusOf } from '../../controller/status.ts';
-import { lend, named } from '../call.ts';
-import { logQuery, shellRequest } from '../requests.ts';
-import { type Route, route } from '../route.ts';
+import { logQuery, shellRequest } from '../schemas/requests.ts';
+import { lend, named } from '../server/context.ts';
+import { type Route, route } from '../server/route.ts';
 
 export function deploymentRoutes(controller: Controller): Route[] {
   return [

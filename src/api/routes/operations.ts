@@ -3,7 +3,7 @@ import * as z from 'zod';
 import { cancel } from '../../controller/cancel.ts';
 import type { Controller } from '../../controller/controller.ts';
 import type { Feed } from '../../controller/feed.ts';
-import { type Route, route } from '../route.ts';
+import { type Route, route } from '../server/route.ts';
 
 export function operationRoutes(controller: Controller, feed: Feed): Route[] {
   return [

@@ -1,7 +1,7 @@
 // Shell completion. The script only hands the line back to billet, so it never goes out of date.
 import { Argument, type Command } from 'commander';
 import type { DeploymentSummary, Status } from '../../model/api/status.ts';
-import { deploymentPath, get, runningController } from '../client.ts';
+import { deploymentPath, get, runningController } from '../client/client.ts';
 import { command } from '../flags.ts';
 import { print } from '../output.ts';
 

@@ -1,10 +1,10 @@
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
-import type { Deployment } from '../data/estate.ts';
+import type { Deployment } from '../data/deployment-view.ts';
 import { Control } from '../ui/button.tsx';
 import { FormDialog, openDialog } from '../ui/dialog.tsx';
 import { Checkbox, Field } from '../ui/field.tsx';
-import { counted } from '../words.ts';
+import { counted } from '../wording.ts';
 import { DeleteData } from './delete-data.tsx';
 import { start } from './start.tsx';
 

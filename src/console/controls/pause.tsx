@@ -1,6 +1,6 @@
 import type { VNode } from 'preact';
 import { deploymentPath, post } from '../data/api.ts';
-import type { Deployment } from '../data/estate.ts';
+import type { Deployment } from '../data/deployment-view.ts';
 import { Control } from '../ui/button.tsx';
 import { toastFailure } from '../ui/toasts.tsx';
 import { start } from './start.tsx';

@@ -3,7 +3,7 @@ import { MAX_UNITS } from '../../model/plan/plan.ts';
 import { Control } from '../ui/button.tsx';
 import { FormDialog, openDialog } from '../ui/dialog.tsx';
 import { Field } from '../ui/field.tsx';
-import { counted } from '../words.ts';
+import { counted } from '../wording.ts';
 import { DeleteData } from './delete-data.tsx';
 import { start } from './start.tsx';
 

@@ -1,10 +1,10 @@
 import type { VNode } from 'preact';
 import type { ServicesRequest } from '../../model/api/requests.ts';
-import type { Deployment } from '../data/estate.ts';
+import type { Deployment } from '../data/deployment-view.ts';
 import { Control } from '../ui/button.tsx';
 import { FormDialog, openDialog } from '../ui/dialog.tsx';
 import { toastFailure } from '../ui/toasts.tsx';
-import { counted } from '../words.ts';
+import { counted } from '../wording.ts';
 import { start } from './start.tsx';
 
 interface Props {

@@ -9,7 +9,7 @@ import { links } from '../routes.ts';
 import { FormDialog, openDialog } from '../ui/dialog.tsx';
 import { Details } from '../ui/page.tsx';
 import { toast } from '../ui/toasts.tsx';
-import { capitalised, counted, listed } from '../words.ts';
+import { capitalised, counted, listed } from '../wording.ts';
 
 interface Request {
   deployment: string;

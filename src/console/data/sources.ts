@@ -4,7 +4,7 @@ import { compareTasks, type Operation, type OperationTree } from '../../model/ap
 import type { DeploymentSummary, Status } from '../../model/api/status.ts';
 import { isBilletError } from '../../model/errors.ts';
 import { deploymentPath, get } from './api.ts';
-import { applyToEstate, type Estate, estateOf } from './estate.ts';
+import { applyToEstate, type Estate, estateOf } from './deployment-view.ts';
 import type { Source } from './live.ts';
 
 function nullIfMissing(error: unknown): null {

@@ -2,13 +2,13 @@
 import type { VNode } from 'preact';
 import type { Operation } from '../../model/api/operation.ts';
 import { CancelControl } from '../controls/cancel.tsx';
-import type { Deployment } from '../data/estate.ts';
+import type { Deployment } from '../data/deployment-view.ts';
 import { useLive } from '../data/live.ts';
 import { operationList } from '../data/sources.ts';
 import { links } from '../routes.ts';
 import { Notice } from '../ui/page.tsx';
 import { Ago, Elapsed } from '../ui/time.tsx';
-import { capitalised, counted } from '../words.ts';
+import { capitalised, counted } from '../wording.ts';
 
 const MOST_RUNNING = 3;
 

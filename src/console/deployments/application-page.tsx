@@ -5,13 +5,13 @@ import { ActionControl } from '../controls/action.tsx';
 import { ScaleControl } from '../controls/scale.tsx';
 import { ServiceControls } from '../controls/services.tsx';
 import { deploymentPath } from '../data/api.ts';
-import type { Deployment } from '../data/estate.ts';
+import type { Deployment } from '../data/deployment-view.ts';
 import { useFetched } from '../data/fetched.ts';
 import { links } from '../routes.ts';
 import { describeReadiness, tally } from '../ui/health.tsx';
 import { Page, Section } from '../ui/page.tsx';
 import { UnitTable } from '../units/unit-table.tsx';
-import { capitalised } from '../words.ts';
+import { capitalised } from '../wording.ts';
 import { Activity } from './activity.tsx';
 import { MissingPart, trailTo } from './with-deployment.tsx';
 

@@ -1,9 +1,9 @@
 import type { VNode } from 'preact';
-import type { Deployment } from '../data/estate.ts';
+import type { Deployment } from '../data/deployment-view.ts';
 import { links } from '../routes.ts';
 import { Section } from '../ui/page.tsx';
 import { type AnyState, State, toneOf } from '../ui/state.tsx';
-import { number } from '../words.ts';
+import { number } from '../wording.ts';
 
 const MOST_SHOWN = 4;
 

@@ -1,7 +1,7 @@
 import { useSignal } from '@preact/signals';
 import type { ComponentChildren, VNode } from 'preact';
 import type { DeploymentSummary } from '../../model/api/status.ts';
-import type { Estate } from '../data/estate.ts';
+import type { Estate } from '../data/deployment-view.ts';
 import { useLive } from '../data/live.ts';
 import { isOperator } from '../data/session.ts';
 import { deploymentList, estateSource } from '../data/sources.ts';
@@ -13,7 +13,7 @@ import { Icon } from '../ui/icon.tsx';
 import { Awaited, Empty, Page } from '../ui/page.tsx';
 import { State } from '../ui/state.tsx';
 import { Clipped, type Column, Table } from '../ui/table.tsx';
-import { counted, listed, matcher, number } from '../words.ts';
+import { counted, listed, matcher, number } from '../wording.ts';
 
 /** With fewer, a filter is only in the way. */
 const FILTER_FROM = 8;

@@ -1,7 +1,7 @@
 import type { VNode } from 'preact';
 import { DestroyControl } from '../controls/destroy.tsx';
 import { PauseControl } from '../controls/pause.tsx';
-import type { Deployment } from '../data/estate.ts';
+import type { Deployment } from '../data/deployment-view.ts';
 import { isOperator } from '../data/session.ts';
 import { OperationList } from '../operations/operation-list.tsx';
 import { links, type Tab } from '../routes.ts';
@@ -10,7 +10,7 @@ import { Icon } from '../ui/icon.tsx';
 import { Page } from '../ui/page.tsx';
 import { State } from '../ui/state.tsx';
 import { UnitTable } from '../units/unit-table.tsx';
-import { capitalised } from '../words.ts';
+import { capitalised } from '../wording.ts';
 import { Activity } from './activity.tsx';
 import { Attention } from './attention.tsx';
 import { Graph } from './graph.tsx';

@@ -1,13 +1,13 @@
 import type { VNode } from 'preact';
 import { useLayoutEffect, useMemo, useRef } from 'preact/hooks';
 import { splitEndpoint } from '../../model/blueprint/blueprint.ts';
-import type { Deployment } from '../data/estate.ts';
+import type { Deployment } from '../data/deployment-view.ts';
 import { links } from '../routes.ts';
 import { describeReadiness, HealthBar, tally } from '../ui/health.tsx';
 import { Section } from '../ui/page.tsx';
 import { Mark, toneOf } from '../ui/state.tsx';
 import { useWidth } from '../ui/viewport.ts';
-import { counted } from '../words.ts';
+import { counted } from '../wording.ts';
 import { type Drawing, drawGraph } from './graph-layout.ts';
 
 const PADDING = 48;

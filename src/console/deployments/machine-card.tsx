@@ -1,10 +1,10 @@
 // A host, with its containers and units inside.
 import type { VNode } from 'preact';
-import type { Deployment } from '../data/estate.ts';
+import type { Deployment } from '../data/deployment-view.ts';
 import { links } from '../routes.ts';
 import { Icon } from '../ui/icon.tsx';
 import { State } from '../ui/state.tsx';
-import { number } from '../words.ts';
+import { number } from '../wording.ts';
 import type { Contents } from './machine-contents.ts';
 
 export function MachineCard({ deployment, contents }: { deployment: Deployment; contents: Contents }): VNode {

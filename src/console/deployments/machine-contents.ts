@@ -1,5 +1,5 @@
 // What a host's card holds. Its height follows from that, so a card need not be drawn to be placed.
-import type { Layout } from '../data/estate.ts';
+import type { Layout } from '../data/deployment-view.ts';
 
 /** These match machines.css. */
 const HEIGHTS = { frame: 70, line: 28, container: 8 };

@@ -1,12 +1,12 @@
 import type { VNode } from 'preact';
 import { hostOf, isContainer } from '../../model/names.ts';
-import { type Deployment, unitsWithin } from '../data/estate.ts';
+import { type Deployment, unitsWithin } from '../data/deployment-view.ts';
 import { links } from '../routes.ts';
 import { Details, Notice, Page, Section } from '../ui/page.tsx';
 import { State, toneOf } from '../ui/state.tsx';
 import { Clipped, type Column, Table } from '../ui/table.tsx';
 import { UnitTable } from '../units/unit-table.tsx';
-import { capitalised } from '../words.ts';
+import { capitalised } from '../wording.ts';
 import { MissingPart, trailTo } from './with-deployment.tsx';
 
 export function MachinePage({ deployment, id }: { deployment: Deployment; id: string }): VNode {

@@ -1,13 +1,13 @@
 import { useSignal } from '@preact/signals';
 import type { VNode } from 'preact';
 import { useMemo, useRef } from 'preact/hooks';
-import { type Deployment, unitsWithin } from '../data/estate.ts';
+import { type Deployment, unitsWithin } from '../data/deployment-view.ts';
 import { Filter } from '../ui/filter.tsx';
 import { describeTally, tally } from '../ui/health.tsx';
 import { Empty, Section } from '../ui/page.tsx';
 import { Rows } from '../ui/rows.tsx';
 import { useWidth } from '../ui/viewport.ts';
-import { counted, matcher } from '../words.ts';
+import { counted, matcher } from '../wording.ts';
 import { MachineCard } from './machine-card.tsx';
 import { type Contents, contentsOf } from './machine-contents.ts';
 

@@ -2,14 +2,14 @@ import type { VNode } from 'preact';
 import type { RevisionSummary } from '../../model/api/requests.ts';
 import { RollbackControl } from '../controls/rollback.tsx';
 import { deploymentPath } from '../data/api.ts';
-import type { Deployment } from '../data/estate.ts';
+import type { Deployment } from '../data/deployment-view.ts';
 import { useFetched } from '../data/fetched.ts';
 import { isOperator } from '../data/session.ts';
 import { Awaited } from '../ui/page.tsx';
 import { Labelled } from '../ui/state.tsx';
 import { Clipped, type Column, Table } from '../ui/table.tsx';
 import { Ago } from '../ui/time.tsx';
-import { listed } from '../words.ts';
+import { listed } from '../wording.ts';
 
 const COLUMNS: Column<RevisionSummary>[] = [
   {

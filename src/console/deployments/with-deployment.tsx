@@ -1,5 +1,5 @@
 import type { ComponentChildren, VNode } from 'preact';
-import type { Deployment } from '../data/estate.ts';
+import type { Deployment } from '../data/deployment-view.ts';
 import { useLive } from '../data/live.ts';
 import { estateSource, operationList } from '../data/sources.ts';
 import { links } from '../routes.ts';

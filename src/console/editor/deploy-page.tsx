@@ -5,10 +5,10 @@ import { trailTo } from '../deployments/with-deployment.tsx';
 import { Button } from '../ui/button.tsx';
 import { Empty, Page } from '../ui/page.tsx';
 import { toastFailure } from '../ui/toasts.tsx';
+import { Remarks } from './diagnostics.tsx';
 import { useDraft, useReading } from './draft.ts';
 import { Editor, moveCaret } from './editor.tsx';
 import { EXAMPLE } from './example.ts';
-import { Remarks } from './remarks.tsx';
 import { Review } from './review.tsx';
 import { Settings } from './settings.tsx';
 

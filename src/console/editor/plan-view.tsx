@@ -5,7 +5,7 @@ import type { Change } from '../../model/plan/plan.ts';
 import { groupBy } from '../../model/util/collections.ts';
 import { Notice } from '../ui/page.tsx';
 import { Rows } from '../ui/rows.tsx';
-import { capitalised, counted, listed } from '../words.ts';
+import { capitalised, counted, listed } from '../wording.ts';
 
 const LOOKS: Record<Verb, { sign: string; tone: string }> = {
   remove: { sign: '−', tone: 'bad' },

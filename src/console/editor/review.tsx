@@ -9,7 +9,7 @@ import { deploymentPath, post } from '../data/api.ts';
 import { go, links } from '../routes.ts';
 import { Control } from '../ui/button.tsx';
 import { Empty, Failure, Section } from '../ui/page.tsx';
-import { counted } from '../words.ts';
+import { counted } from '../wording.ts';
 import { type Draft, keepText } from './draft.ts';
 import { PlanView } from './plan-view.tsx';
 

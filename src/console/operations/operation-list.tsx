@@ -9,7 +9,7 @@ import { Awaited, Empty, Section } from '../ui/page.tsx';
 import { State } from '../ui/state.tsx';
 import { Clipped, type Column, Table } from '../ui/table.tsx';
 import { Ago, Elapsed } from '../ui/time.tsx';
-import { capitalised, counted, matcher } from '../words.ts';
+import { capitalised, counted, matcher } from '../wording.ts';
 
 const RECENT = 6;
 

@@ -9,7 +9,7 @@ import { Awaited, Empty, Notice, Page } from '../ui/page.tsx';
 import { OUTCOME_TONES, State } from '../ui/state.tsx';
 import { linesOf, Terminal } from '../ui/terminal.tsx';
 import { Ago, Elapsed } from '../ui/time.tsx';
-import { capitalised } from '../words.ts';
+import { capitalised } from '../wording.ts';
 import { TaskTree } from './task-tree.tsx';
 
 export function OperationPage({ id }: { id: string }): VNode {

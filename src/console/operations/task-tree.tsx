@@ -13,7 +13,7 @@ import { Rows } from '../ui/rows.tsx';
 import { Mark, OUTCOME_TONES } from '../ui/state.tsx';
 import { linesOf, Terminal } from '../ui/terminal.tsx';
 import { Elapsed, now } from '../ui/time.tsx';
-import { matcher, number } from '../words.ts';
+import { matcher, number } from '../wording.ts';
 import { type TaskRow, taskRows } from './task-rows.ts';
 
 export function TaskTree({ operation }: { operation: OperationTree }): VNode {

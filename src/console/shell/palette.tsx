@@ -8,7 +8,7 @@ import { go, links, route } from '../routes.ts';
 import { closeDialog, Modal } from '../ui/dialog.tsx';
 import { Icon } from '../ui/icon.tsx';
 import { type AnyState, State } from '../ui/state.tsx';
-import { matcher } from '../words.ts';
+import { matcher } from '../wording.ts';
 
 interface Place {
   name: string;

@@ -1,5 +1,5 @@
 import type { VNode } from 'preact';
-import { number } from '../words.ts';
+import { number } from '../wording.ts';
 import { type AnyState, type Tone, toneOf } from './state.tsx';
 
 /** How many are in each state, the best first. */

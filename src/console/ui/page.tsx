@@ -1,7 +1,7 @@
 // The frame of a view, and its parts.
 import type { ComponentChildren, VNode } from 'preact';
 import { useEffect } from 'preact/hooks';
-import { capitalised } from '../words.ts';
+import { capitalised } from '../wording.ts';
 import { Icon, type IconName } from './icon.tsx';
 import { Mark, type Tone } from './state.tsx';
 

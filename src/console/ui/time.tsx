@@ -1,7 +1,7 @@
 import { signal } from '@preact/signals';
 import type { VNode } from 'preact';
 import { isDown } from '../data/feed.ts';
-import { ago, duration } from '../words.ts';
+import { ago, duration } from '../wording.ts';
 
 /** It stands still while the connection is down, since nobody knows whether things still run. */
 export const now = signal(Date.now());

@@ -1,7 +1,7 @@
 import { signal } from '@preact/signals';
 import type { ComponentChildren, VNode } from 'preact';
 import { messageOf } from '../../model/errors.ts';
-import { capitalised } from '../words.ts';
+import { capitalised } from '../wording.ts';
 import { IconButton } from './button.tsx';
 import { Notice } from './page.tsx';
 import type { Tone } from './state.tsx';

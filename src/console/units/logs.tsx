@@ -7,7 +7,7 @@ import { MOST_LINES } from '../data/tail.ts';
 import { Filter } from '../ui/filter.tsx';
 import { Failure, Section } from '../ui/page.tsx';
 import { Terminal } from '../ui/terminal.tsx';
-import { counted, matcher } from '../words.ts';
+import { counted, matcher } from '../wording.ts';
 
 export function Logs({ deployment, unit }: { deployment: string; unit: string }): VNode {
   const query = useSignal('');

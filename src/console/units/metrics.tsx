@@ -1,7 +1,7 @@
 import type { VNode } from 'preact';
 import type { Inspection } from '../../model/api/details.ts';
 import { Section } from '../ui/page.tsx';
-import { duration, measure } from '../words.ts';
+import { duration, measure } from '../wording.ts';
 
 type Samples = Inspection['samples'][string];
 

@@ -1,7 +1,7 @@
 import type { VNode } from 'preact';
 import type { ProcessDetail } from '../../model/api/details.ts';
 import { Section } from '../ui/page.tsx';
-import { number } from '../words.ts';
+import { number } from '../wording.ts';
 
 const MOST_SHOWN = 20;
 

@@ -1,14 +1,14 @@
 import { useSignal } from '@preact/signals';
 import type { VNode } from 'preact';
 import type { UnitStatus } from '../../model/api/status.ts';
-import type { Deployment } from '../data/estate.ts';
+import type { Deployment } from '../data/deployment-view.ts';
 import { links } from '../routes.ts';
 import { Filter } from '../ui/filter.tsx';
 import { describeTally, tally } from '../ui/health.tsx';
 import { Empty, Section } from '../ui/page.tsx';
 import { State } from '../ui/state.tsx';
 import { Clipped, type Column, Table } from '../ui/table.tsx';
-import { matcher } from '../words.ts';
+import { matcher } from '../wording.ts';
 
 export function UnitTable({ deployment, names }: { deployment: Deployment; names: string[] }): VNode {
   const query = useSignal('');

@@ -2,7 +2,7 @@
 import { type Application, type Blueprint, charmOf } from '../../model/blueprint/blueprint.ts';
 import { BilletError, type Problem } from '../../model/errors.ts';
 import type { Edit } from '../../model/plan/plan.ts';
-import { listOf } from '../../planner/words.ts';
+import { listOf } from '../../planner/wording.ts';
 import type { View } from '../../store/state/transaction.ts';
 import { applicationAt } from '../lookup.ts';
 import { wantedCharm } from './links.ts';

@@ -2,14 +2,14 @@
 
 import type { Settings } from '../../model/api/requests.ts';
 import { own, type Value } from '../../model/value.ts';
-import { type Files, readText, readYaml } from '../files.ts';
-import { type Problems, quote } from '../problems.ts';
-import { unknown } from '../suggest.ts';
+import { type Files, readText, readYaml } from '../files/files.ts';
+import { type Problems, quote } from '../problems/problems.ts';
+import { unknown } from '../problems/suggest.ts';
 import { type Entry, entriesOf, entryOf, get, isNull, type Node, scalarOf, textOf, toNode } from '../yaml/node.ts';
 import { parseYaml, plainValue } from '../yaml/parse.ts';
 import { readFlag } from '../yaml/scalars.ts';
-import type { Binding } from './scope.ts';
-import { declaredType, typedValue } from './values.ts';
+import { declaredType, typedValue } from './schema/values.ts';
+import type { Binding } from './templates/scope.ts';
 
 export interface InputSources {
   /** Each `NAME=VALUE` or `NAME=@FILE`. */

@@ -1,5 +1,5 @@
 // How one application is laid over another, and an overlay over a blueprint.
-import { appending, byKey, type Merge, overlaying, without } from '../merge.ts';
+import { appending, byKey, type Merge, overlaying, without } from '../yaml/merge.ts';
 import { entriesOf, get, textOf } from '../yaml/node.ts';
 
 /** For a mapping that chooses one of `kinds`. Choosing another drops the old one, with its `settings`. */

@@ -1,8 +1,8 @@
 // Finds units that the file puts on one machine, and that claim the same port there.
 import type { Blueprint } from '../../model/blueprint/blueprint.ts';
 import { expand, type MachineSlot } from '../../model/plan/topology.ts';
-import type { Declared } from '../placements.ts';
-import type { Problems } from '../problems.ts';
+import type { Declared } from '../common/placements.ts';
+import type { Problems } from '../problems/problems.ts';
 
 function portsOf({ application: { definition } }: Declared): number[] {
   return definition.kind === 'native' ? definition.ports.flatMap(({ port, orHigher }) => (orHigher ? [] : [port])) : [];

@@ -1,17 +1,17 @@
 // billet's own format.
-import { readLocation } from '../location.ts';
-import { checkPlacements, readConstraints } from '../placements.ts';
-import type { Contents, Reading } from '../reading.ts';
+import { readLocation } from '../common/location.ts';
+import { checkPlacements, readConstraints } from '../common/placements.ts';
+import type { Contents, Reading } from '../format.ts';
 import { check } from '../yaml/check.ts';
 import { entriesOf, get, mapEntries, type Node } from '../yaml/node.ts';
-import { readApplication } from './application.ts';
-import { checkRolloutOrder } from './policies.ts';
+import { readApplication } from './application/application.ts';
+import { checkRolloutOrder } from './application/policies.ts';
+import { Recipes } from './application/recipes.ts';
 import { checkPortClaims } from './port-claims.ts';
-import { Recipes } from './recipes.ts';
 import { readRelations } from './relations.ts';
-import { blueprintSchema } from './schema.ts';
-import { Scope } from './scope.ts';
-import { screen } from './screen.ts';
+import { blueprintSchema } from './schema/schema.ts';
+import { screen } from './schema/special-keys.ts';
+import { Scope } from './templates/scope.ts';
 
 export function readNative(root: Node, { inputs, builtInRecipes, files, problems }: Reading): Contents {
   const section = get(root, 'applications');

@@ -1,13 +1,13 @@
 // Joins needs to ports, and checks that every required need can be met.
 import type { NativeDefinition, Relation } from '../../model/blueprint/blueprint.ts';
 import { own } from '../../model/value.ts';
-import { type Edge, reportCycles } from '../cycles.ts';
-import { type End, readPairs } from '../pairs.ts';
-import { type Problems, quote } from '../problems.ts';
-import { unknown } from '../suggest.ts';
+import { type End, readPairs } from '../common/relation-pairs.ts';
+import { type Edge, reportCycles } from '../problems/cycles.ts';
+import { type Problems, quote } from '../problems/problems.ts';
+import { unknown } from '../problems/suggest.ts';
 import { entryOf, get, type Node, type Place } from '../yaml/node.ts';
-import type { NativeDeclared } from './application.ts';
-import { exposure } from './exposure.ts';
+import type { NativeDeclared } from './application/application.ts';
+import { exposure } from './templates/exposure.ts';
 
 interface Side extends End {
   declared: NativeDeclared;

@@ -2,11 +2,11 @@
 import { relative, resolve } from 'node:path';
 import type { Blueprint } from '../../model/blueprint/blueprint.ts';
 import { own, type Value } from '../../model/value.ts';
-import { pathFrom } from '../files.ts';
-import { hasTemplate } from '../template.ts';
+import { pathFrom } from '../files/files.ts';
+import { hasTemplate } from '../template/template.ts';
 import { get, itemsOf, mapEntries, type Node, textOf, toValue } from '../yaml/node.ts';
 import { printBlueprint } from '../yaml/print.ts';
-import { INSTALL_FOLDER } from './sensors.ts';
+import { INSTALL_FOLDER } from './values/sensors.ts';
 
 const FIRST_STEP = `      - file: ${INSTALL_FOLDER}\n`;
 const ONCE = '      # Made once for each unit, so an exec that subscribes to it runs once, even if it is edited.\n';

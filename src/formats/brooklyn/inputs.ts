@@ -1,11 +1,11 @@
 // Parameters, secrets from outside and made-up passwords, as the inputs of the native blueprint.
 import { own, same, type Value } from '../../model/value.ts';
 import { type Node, type Place, textOf } from '../yaml/node.ts';
-import { at, nodeOf, type Tree, verbatim } from './build.ts';
-import type { Parameter } from './entities.ts';
+import type { Parameter } from './entities/entities.ts';
 import { keyName, unusedName } from './names.ts';
+import { at, nodeOf, type Tree, verbatim } from './native-tree.ts';
 import { refuse } from './refusal.ts';
-import { late, type Result } from './results.ts';
+import { late, type Result } from './values/results.ts';
 
 export interface Input {
   name: string;

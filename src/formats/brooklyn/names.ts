@@ -1,5 +1,5 @@
 // Brooklyn's names are any text. billet's are not.
-import { wordsIn } from '../names.ts';
+import { wordsIn } from '../common/names.ts';
 
 function valid(name: string, prefix: string): string {
   return (/^[a-z]/i.test(name) ? name : prefix + name).slice(0, 56);

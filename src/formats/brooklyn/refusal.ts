@@ -1,4 +1,4 @@
-import type { Problems } from '../problems.ts';
+import type { Problems } from '../problems/problems.ts';
 import type { Place } from '../yaml/node.ts';
 
 /** Ends the work on one value. Whoever asked for the value decides whether that is an error. */

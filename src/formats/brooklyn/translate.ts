@@ -1,23 +1,23 @@
 // From a Brooklyn blueprint or catalog to the tree of a native blueprint.
-import type { Files } from '../files.ts';
-import { type Problems, quote } from '../problems.ts';
-import { nearest } from '../suggest.ts';
+import type { Files } from '../files/files.ts';
+import { type Problems, quote } from '../problems/problems.ts';
+import { nearest } from '../problems/suggest.ts';
 import { get, type Node, type Place, textOf, toValue } from '../yaml/node.ts';
-import { childMode, type Translated, translateApplication } from './application.ts';
-import { at, nodeOf, type Tree } from './build.ts';
-import { Catalog, type Item, typeName, typeOf } from './catalog.ts';
-import { EntityReader, family } from './entities.ts';
-import { evaluate } from './evaluate.ts';
+import { childMode, type Translated, translateApplication } from './application/application.ts';
+import { checkTargets } from './application/effectors.ts';
+import { checkPolicies } from './application/policies.ts';
+import { planPorts } from './application/ports.ts';
+import { Catalog, type Item, typeName, typeOf } from './entities/catalog.ts';
+import { EntityReader, family } from './entities/entities.ts';
+import { Layout } from './entities/layout.ts';
+import { className, declaredKey, ENTITY_TYPES, spellingsOf } from './entities/types.ts';
 import { type InputReader, Inputs } from './inputs.ts';
-import { Layout } from './layout.ts';
-import { readSite } from './location.ts';
+import { readSite } from './location/location.ts';
 import { titleName } from './names.ts';
-import { checkPolicies } from './policies.ts';
-import { planPorts } from './ports.ts';
+import { at, nodeOf, type Tree } from './native-tree.ts';
 import { attempt } from './refusal.ts';
-import { checkTargets } from './routines.ts';
-import { className, declaredKey, ENTITY_TYPES, spellingsOf } from './types.ts';
-import { type Translation, View } from './view.ts';
+import { evaluate } from './values/evaluate.ts';
+import { type Translation, View } from './values/view.ts';
 
 /** What the translation takes from the command line and from the last deploy. */
 interface Circumstances {

@@ -1,8 +1,8 @@
 import type { Value } from '../../model/value.ts';
-import { checkFreeValue } from '../blueprint/values.ts';
-import { type Files, pathFrom, readText } from '../files.ts';
-import { type Declared, readConstraints, readPlacements } from '../placements.ts';
-import type { Problems } from '../problems.ts';
+import { checkFreeValue } from '../blueprint/schema/values.ts';
+import { type Declared, readConstraints, readPlacements } from '../common/placements.ts';
+import { type Files, pathFrom, readText } from '../files/files.ts';
+import type { Problems } from '../problems/problems.ts';
 import { type Entry, entryOf, get, mapEntries, type Node, textOf, toValue } from '../yaml/node.ts';
 import { readFlag } from '../yaml/scalars.ts';
 import { charmName } from './charm-name.ts';

@@ -2,7 +2,7 @@
 import { type Application, type Blueprint, type Relation, splitEndpoint } from '../../model/blueprint/blueprint.ts';
 import { formatPlacement } from '../../model/blueprint/placement.ts';
 import { mapValues, replaceParts } from '../../model/value.ts';
-import { hasTemplate, literalTemplate } from '../template.ts';
+import { hasTemplate, literalTemplate } from '../template/template.ts';
 import { printBlueprint, withoutEmpty } from '../yaml/print.ts';
 
 /** A bundle has no templates, so its braces must stay text. */

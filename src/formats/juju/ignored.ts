@@ -1,7 +1,7 @@
 // One warning for each key that is read but not acted on, however often it appears.
 import { own } from '../../model/value.ts';
-import { type Problems, quote } from '../problems.ts';
-import { nearest } from '../suggest.ts';
+import { type Problems, quote } from '../problems/problems.ts';
+import { nearest } from '../problems/suggest.ts';
 import { entriesOf, get, isNull, type Node, type Place } from '../yaml/node.ts';
 import { APPLICATION_KEYS, MACHINE_KEYS, TOP_LEVEL_KEYS } from './schema.ts';
 

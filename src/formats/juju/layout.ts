@@ -1,6 +1,7 @@
 // Tells a bundle by its content, and brings each of its spellings to one layout.
-import { byKey, overlaying, without } from '../merge.ts';
-import { type Problems, quote } from '../problems.ts';
+
+import { type Problems, quote } from '../problems/problems.ts';
+import { byKey, overlaying, without } from '../yaml/merge.ts';
 import { type Entry, entriesOf, entryOf, get, mappingOf, type Node, textOf } from '../yaml/node.ts';
 import { TOP_LEVEL_KEYS } from './schema.ts';
 

@@ -1,9 +1,9 @@
 // Juju bundles.
 import { type Blueprint, type Relation, splitEndpoint } from '../../model/blueprint/blueprint.ts';
-import { readPairs } from '../pairs.ts';
-import { checkPlacements, type Declared, readConstraints } from '../placements.ts';
-import type { Problems } from '../problems.ts';
-import type { Contents, Reading } from '../reading.ts';
+import { checkPlacements, type Declared, readConstraints } from '../common/placements.ts';
+import { readPairs } from '../common/relation-pairs.ts';
+import type { Contents, Reading } from '../format.ts';
+import type { Problems } from '../problems/problems.ts';
 import { check } from '../yaml/check.ts';
 import { entriesOf, get, mapEntries, type Node, namesOf } from '../yaml/node.ts';
 import { type Context, readApplication, readValues } from './application.ts';

@@ -1,8 +1,8 @@
 // Checks nodes against a zod schema, and words what is wrong for the person who wrote the file.
 import * as z from 'zod';
 import { mapValues, own } from '../../model/value.ts';
-import { type Problems, quote } from '../problems.ts';
-import { unknown } from '../suggest.ts';
+import { type Problems, quote } from '../problems/problems.ts';
+import { unknown } from '../problems/suggest.ts';
 import { entryOf, isEmptyCollection, type Node, type Place, toValue } from './node.ts';
 
 type Issue = z.core.$ZodIssue;

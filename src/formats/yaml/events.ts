@@ -1,7 +1,7 @@
 // Runs the YAML parser, and words its refusals.
 import { type Event, parseEvents, YAMLException } from 'js-yaml';
-import { MAX_DEPTH } from '../limits.ts';
-import type { Problems } from '../problems.ts';
+import { MAX_DEPTH } from '../common/limits.ts';
+import type { Problems } from '../problems/problems.ts';
 import type { Origin } from './node.ts';
 
 export const TEMPLATE_ADVICE = 'put quotes around a value that starts with a template, as in "{{ inputs.name }}"';

@@ -6,8 +6,8 @@ import {
   type ScalarEvent,
   type SequenceEvent,
 } from 'js-yaml';
-import { MAX_DEPTH, MAX_EXPANDED_BYTES, mebibytes } from '../limits.ts';
-import { type Problems, quote } from '../problems.ts';
+import { MAX_DEPTH, MAX_EXPANDED_BYTES, mebibytes } from '../common/limits.ts';
+import { type Problems, quote } from '../problems/problems.ts';
 import { type Events, NO_BREAK_SPACE, readEvents, TEMPLATE_ADVICE, TOO_DEEP } from './events.ts';
 import {
   type Entry,

@@ -1,7 +1,7 @@
 // Lets the providers' contract suite call a cloud, by keeping the records that a controller would keep.
 import { randomBytes } from 'node:crypto';
 import { join } from 'node:path';
-import { openVault } from '../../../src/api/vault.ts';
+import { openVault } from '../../../src/api/startup/vault.ts';
 import { providers } from '../../../src/providers/providers.ts';
 import { scratch } from '../../support/billet.ts';
 

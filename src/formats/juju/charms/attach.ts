@@ -2,10 +2,10 @@
 import type { Application, CharmDefinition } from '../../../model/blueprint/blueprint.ts';
 import type { Source } from '../../../model/blueprint/source.ts';
 import { mapValues, own } from '../../../model/value.ts';
-import { type Files, pathFrom } from '../../files.ts';
-import { type Problems, quote } from '../../problems.ts';
-import type { Contents } from '../../reading.ts';
-import { unknown } from '../../suggest.ts';
+import { type Files, pathFrom } from '../../files/files.ts';
+import type { Contents } from '../../format.ts';
+import { type Problems, quote } from '../../problems/problems.ts';
+import { unknown } from '../../problems/suggest.ts';
 import { type Entry, entryOf, get, mapEntries, type Node, textOf } from '../../yaml/node.ts';
 import { findCharm } from './find.ts';
 import { type Metadata, readMetadata } from './metadata.ts';

@@ -1,10 +1,10 @@
 // Where a charm's files are.
 import { join } from 'node:path';
 import { BilletError } from '../../../model/errors.ts';
-import { type Files, pathFrom } from '../../files.ts';
-import { quote } from '../../problems.ts';
+import { type Files, pathFrom } from '../../files/files.ts';
+import { Zip } from '../../files/zip.ts';
+import { quote } from '../../problems/problems.ts';
 import type { Place } from '../../yaml/node.ts';
-import { Zip } from '../../zip.ts';
 import { isPath, storeName } from '../charm-name.ts';
 
 /** Packed charms hold their libraries, and often their programs. */

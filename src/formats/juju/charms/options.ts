@@ -1,7 +1,7 @@
 // A charm's options, and the values that an application gives them.
 import { mapValues, own, type Value } from '../../../model/value.ts';
-import { type Problems, quote } from '../../problems.ts';
-import { unknown } from '../../suggest.ts';
+import { type Problems, quote } from '../../problems/problems.ts';
+import { unknown } from '../../problems/suggest.ts';
 import { entryOf, get, mapEntries, type Node, textOf, toValue } from '../../yaml/node.ts';
 import { readFlag, readNumber } from '../../yaml/scalars.ts';
 

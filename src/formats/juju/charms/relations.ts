@@ -2,8 +2,8 @@
 import { type Relation, splitEndpoint } from '../../../model/blueprint/blueprint.ts';
 import { type Endpoint, endpointsOf, JUJU_INFO } from '../../../model/blueprint/charm.ts';
 import { own } from '../../../model/value.ts';
-import type { Problems } from '../../problems.ts';
-import { unknown } from '../../suggest.ts';
+import type { Problems } from '../../problems/problems.ts';
+import { unknown } from '../../problems/suggest.ts';
 import { itemsOf, type Node, textOf } from '../../yaml/node.ts';
 import type { Metadata } from './metadata.ts';
 

@@ -1,6 +1,6 @@
 import { EVENT_ID, type Event, getScalarValue, SCALAR_STYLE, type ScalarEvent } from 'js-yaml';
 import { messageOf } from '../../../model/errors.ts';
-import { Problems } from '../../problems.ts';
+import { Problems } from '../../problems/problems.ts';
 import { readEvents } from '../../yaml/events.ts';
 import { fail, locate, refuse } from '../errors.ts';
 import { Source } from '../source.ts';

@@ -1,0 +1,70 @@
+// Reads what comes as text. It reaches the built-in recipes, and no other file of the controller's.
+import { createReadStream } from 'node:fs';
+import { join, resolve } from 'node:path';
+import type { World } from '../../controller/world.ts';
+import { readLocationFlag } from '../../formats/common/location.ts';
+import { Disk } from '../../formats/files/disk.ts';
+import type { Files } from '../../formats/files/files.ts';
+import { Problems } from '../../formats/problems/problems.ts';
+import { type Request, readBlueprint } from '../../formats/read.ts';
+import { PASTED_FILE, type ReadAnswer, type ReadRequest } from '../../model/api/requests.ts';
+import type { Location } from '../../model/blueprint/blueprint.ts';
+import { BilletError } from '../../model/errors.ts';
+import { own } from '../../model/value.ts';
+
+const BUILT_IN = '/built-in/';
+
+function pasted(texts: Record<string, string>, recipes?: { folder: string; disk: Disk }): Files {
+  const isBuiltIn = (path: string): boolean => recipes !== undefined && `${resolve('/', path)}/`.startsWith(BUILT_IN);
+  const onDisk = <T>(path: string, use: (disk: Disk, path: string) => T): T => {
+    if (recipes && isBuiltIn(path))
+      return use(recipes.disk, join(recipes.folder, resolve('/', path).slice(BUILT_IN.length)));
+    const why = 'pasted text has no files beside it; write the content in, or use "billet deploy"';
+    throw new BilletError('not-found', `cannot read ${path}: ${why}`);
+  };
+  return {
+    kindOf(path) {
+      if (own(texts, path) !== undefined) return 'file';
+      return isBuiltIn(path) ? onDisk(path, (disk, real) => disk.kindOf(real)) : undefined;
+    },
+    read(path) {
+      const text = own(texts, path);
+      return text === undefined ? onDisk(path, (disk, real) => disk.read(real)) : Buffer.from(text);
+    },
+    list: (path) => onDisk(path, (disk, real) => disk.list(real)),
+    source: (path) => onDisk(path, (disk, real) => disk.source(real)),
+  };
+}
+
+export async function readPasted(
+  { store, clock }: World,
+  recipes: string,
+  { text, name, location, inputs = {} }: ReadRequest,
+  recall: Request['recall'],
+): Promise<ReadAnswer> {
+  const disk = new Disk();
+  const { blueprint, secrets, namedByFile, warnings } = await readBlueprint(
+    {
+      file: PASTED_FILE,
+      overlays: [],
+      name,
+      location,
+      inputs: { pairs: [], file: 'inputs', env: {}, required: 'all' },
+      builtInRecipes: BUILT_IN,
+      recall,
+    },
+    pasted({ [PASTED_FILE]: text, inputs: JSON.stringify(inputs) }, { folder: recipes, disk }),
+  );
+  const missing = new Set(await store.blobs.missing([...disk.blobs.keys()], clock.now()));
+  for (const [hash, path] of disk.blobs)
+    if (missing.has(hash)) await store.blobs.put(hash, createReadStream(path), clock.now());
+  return { blueprint, secrets, namedByFile, origin: 'pasted text', warnings };
+}
+
+/** Puts a location through the checks that one from a file has had. Its paths come out whole. */
+export function reread(location: Location): Location {
+  const problems = new Problems();
+  const read = readLocationFlag('location.json', pasted({ 'location.json': JSON.stringify(location) }), problems);
+  problems.throwIfAny();
+  return read ?? location;
+}

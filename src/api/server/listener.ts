@@ -1,0 +1,120 @@
+// The API on TCP. It is off until asked for, and then stays on from one start to the next.
+import { X509Certificate } from 'node:crypto';
+import { once } from 'node:events';
+import { rmSync } from 'node:fs';
+import { createServer, type RequestListener, type Server } from 'node:http';
+import { type AddressInfo, isIP } from 'node:net';
+import type { World } from '../../controller/world.ts';
+import { isLoopback, type ListenSettings } from '../../model/api/access.ts';
+import { BilletError, errnoOf, messageOf } from '../../model/errors.ts';
+import { StateFile } from '../../system/files/files.ts';
+import { tcpDoor } from './auth.ts';
+import type { Door } from './context.ts';
+
+const MOST_CONNECTIONS = 1000;
+/** An upload may take long, but its headers may not. */
+const TIMEOUTS = { requestTimeout: 0, headersTimeout: 20_000 };
+
+const CAUSES: Record<string, string> = {
+  EADDRINUSE: 'another program has that port',
+  EACCES: 'only root may use that port',
+  EADDRNOTAVAIL: 'this host has no such address',
+  ERR_OSSL_X509_KEY_VALUES_MISMATCH: 'the key does not belong to the certificate',
+  ERR_OSSL_PEM_NO_START_LINE: 'the certificate is not in PEM form',
+  ERR_OSSL_UNSUPPORTED: 'the key is not in PEM form',
+};
+
+/** The name by which a client reaches it: the address itself, or else the certificate's first. */
+function urlOf({ host, port, tls }: ListenSettings): string {
+  const certificate = tls && new X509Certificate(tls.cert);
+  const certified = /(?:DNS|IP Address):([^,*]+)(?:,|$)/.exec(certificate?.subjectAltName ?? '')?.[1];
+  const name = certificate && !covers(certificate, host) ? (certified ?? host) : host;
+  return `${tls ? 'https' : 'http'}://${isIP(name) === 6 ? `[${name}]` : name}:${port}`;
+}
+
+function covers(certificate: X509Certificate, host: string): boolean {
+  const bare = host.replace(/^\[(.*)\]$/, '$1');
+  return Boolean(bare && (isIP(bare) ? certificate.checkIP(bare) : certificate.checkHost(bare)));
+}
+
+export class Listener {
+  readonly #file: StateFile<ListenSettings>;
+  readonly #world: World;
+  readonly #serve: (door: Door) => RequestListener;
+  #open: { server: Server; settings: ListenSettings } | undefined;
+  #changing: Promise<unknown> = Promise.resolve();
+
+  constructor(path: string, world: World, serve: (door: Door) => RequestListener) {
+    this.#file = new StateFile(path, 1);
+    this.#world = world;
+    this.#serve = serve;
+  }
+
+  get url(): string | undefined {
+    return this.#open && urlOf(this.#open.settings);
+  }
+
+  /** A port that has been taken meanwhile must not keep the controller from its machines. */
+  resume(): Promise<void> {
+    return this.#inTurn(async () => {
+      const settings = this.#file.read();
+      if (settings) await this.#listen(settings);
+    }).catch((error) => this.#world.log.error({ err: error }, 'cannot listen on TCP'));
+  }
+
+  /** With no settings, it is turned off. If the new ones fail, the old ones stay. */
+  set(settings: ListenSettings | undefined): Promise<void> {
+    return this.#inTurn(() => this.#replace(settings));
+  }
+
+  /** For the console. Settings that a person has chosen are not replaced. */
+  ensure(): Promise<void> {
+    return this.#inTurn(async () => {
+      if (this.#open) return;
+      const loopback = { host: '127.0.0.1', port: 0 };
+      const stored = this.#file.read();
+      await (stored ? this.#listen(stored).catch(() => this.#listen(loopback)) : this.#replace(loopback));
+    });
+  }
+
+  #inTurn(change: () => Promise<void>): Promise<void> {
+    const changed = this.#changing.then(change);
+    this.#changing = changed.catch(() => {});
+    return changed;
+  }
+
+  async #replace(settings: ListenSettings | undefined): Promise<void> {
+    if (settings && !settings.tls && !isLoopback(settings.host)) {
+      const why = 'tokens would cross the network in the clear; add --tls-cert and --tls-key';
+      throw new BilletError('invalid', `cannot listen on ${settings.host}: ${why}`);
+    }
+    const before = this.#open;
+    before?.server.close().closeAllConnections();
+    this.#open = undefined;
+    if (!settings) return rmSync(this.#file.path, { force: true });
+    try {
+      this.#file.write(await this.#listen(settings));
+    } catch (error) {
+      if (before && !this.#open) await this.#listen(before.settings);
+      throw error;
+    }
+  }
+
+  /** Gives the settings with the port that it got. */
+  async #listen({ host, port, tls }: ListenSettings): Promise<ListenSettings> {
+    try {
+      const certificate = tls && new X509Certificate(tls.cert);
+      const handle = this.#serve(tcpDoor(this.#world, certificate ? (name) => covers(certificate, name) : isLoopback));
+      const server = tls
+        ? (await import('node:https')).createServer({ ...tls, ...TIMEOUTS }, handle)
+        : createServer(TIMEOUTS, handle);
+      server.maxConnections = MOST_CONNECTIONS;
+      await once(server.listen(port, host), 'listening');
+      this.#open = { server, settings: { host, port: (server.address() as AddressInfo).port, tls } };
+      return this.#open.settings;
+    } catch (error) {
+      const why = CAUSES[errnoOf(error) ?? ''] ?? messageOf(error);
+      throw new BilletError('invalid', `cannot listen on ${host}:${port}: ${why}`);
+    }
+  }
+}

@@ -1,0 +1,18 @@
+import type { World } from '../../controller/world.ts';
+import type { Keyring } from '../../providers/ssh/shared-logins.ts';
+
+const HOST_KEYS = 'host keys';
+
+/** `name` is this controller's. */
+export function keyringOf({ store, vault, clock }: Pick<World, 'store' | 'vault' | 'clock'>, name: string): Keyring {
+  const get = async (host: string, key: string): Promise<string[]> =>
+    (await store.logins.get(host, key)).map((sealed) => vault.open(sealed));
+  const put = (host: string, key: string, source: string, text: string): Promise<void> =>
+    store.logins.put({ host, key, source, sealed: vault.seal(text) }, clock.now());
+  return {
+    hostKeys: async (host) => (await get(host, HOST_KEYS))[0],
+    putHostKeys: (host, lines) => put(host, HOST_KEYS, '', lines),
+    identities: (host, path) => get(host, `identity ${path}`),
+    putIdentity: (host, path, key) => put(host, `identity ${path}`, name, key),
+  };
+}

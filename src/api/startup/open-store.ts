@@ -1,0 +1,65 @@
+// Opens the store that this home is on: its own SQLite file, or a PostgreSQL that it shares.
+import { createRequire } from 'node:module';
+import { hostname } from 'node:os';
+import type { Seat, Vault } from '../../controller/world.ts';
+import { BilletError } from '../../model/errors.ts';
+import { describe } from '../../store/postgres/address.ts';
+import type { Bus } from '../../store/postgres/bus.ts';
+import { openHomeDatabase } from '../../store/sqlite/home-database.ts';
+import { shrinkSqlite } from '../../store/sqlite/shrink.ts';
+import { Store } from '../../store/store.ts';
+import { type Membership, membershipFile } from '../../system/home/membership.ts';
+import { keyFingerprint, keyPath, sqliteFiles, sqlitePath } from '../../system/home/store-files.ts';
+import { openVault } from './vault.ts';
+
+interface OpenStore {
+  store: Store;
+  vault: Vault;
+  /** These two on PostgreSQL only. */
+  seat?: Seat;
+  bus?: Bus;
+}
+
+/** `installed` is a file of the package, from which the native SQLite driver is found. */
+export async function openStore(folder: string, installed: string): Promise<OpenStore> {
+  const membership = membershipFile(folder).read();
+  if (membership) return openShared(folder, membership);
+  const load = createRequire(installed);
+  const db = await openHomeDatabase(load('libsql'), sqliteFiles(folder));
+  const store = await Store.open(db, () => shrinkSqlite(load('libsql/promise'), db, sqlitePath(folder)));
+  return { store, vault: openVault(keyPath(folder)) };
+}
+
+async function openShared(folder: string, { url, store: id, name }: Membership): Promise<OpenStore> {
+  const { disconnect, openPostgres, PostgresBus } = await import('./postgres-part.ts');
+  const clientOf = (controller: string): string => `billet ${controller}`;
+  const db = openPostgres(url, clientOf(name));
+  if ((await Store.idIn(db)) !== id) {
+    const advice = `restore a backup there, or move ${folder} away to start afresh`;
+    throw new BilletError('conflict', `${describe(url)} no longer holds this home's store; ${advice}`);
+  }
+  // If this home's last controller went down with its host, the server has not noticed, and keeps its locks.
+  await disconnect(db, clientOf(name));
+  const store = await Store.open(db);
+  const vault = await sharedVault(store, keyPath(folder));
+  const bus = await PostgresBus.open(url, clientOf(name));
+  const seat: Seat = {
+    name,
+    host: hostname(),
+    session: () => bus.session(),
+    disconnect: (other) => disconnect(db, clientOf(other)),
+  };
+  return { store, vault, seat, bus };
+}
+
+/** The first controller makes the key. It never passes through the database, so people bring it to the others. */
+async function sharedVault(store: Store, path: string): Promise<Vault> {
+  if (!(await store.keyFingerprint())) openVault(path);
+  const own = keyFingerprint(path);
+  if ((await store.keyFingerprint(own)) === own) return openVault(path);
+  const what = own ? "is not the key to the database's secrets" : 'is missing';
+  throw new BilletError(
+    'conflict',
+    `${path} ${what}; copy controller/secrets.key there from another controller's home`,
+  );
+}

@@ -1,0 +1,133 @@
+// Finding, starting and stopping this home's controller.
+import { copyFileSync, existsSync, mkdirSync, readdirSync, readFileSync, renameSync, rmSync, statSync } from 'node:fs';
+import type { Socket } from 'node:net';
+import { dirname, join } from 'node:path';
+import type { Build } from '../../model/api/build.ts';
+import { BilletError, errnoOf, isBilletError, messageOf } from '../../model/errors.ts';
+import { syncPath } from '../../system/files/files.ts';
+import { endLockHolder, lockHolder } from '../../system/files/lock.ts';
+import { billetHome, controllerFolder } from '../../system/home/home.ts';
+import { membershipFile } from '../../system/home/membership.ts';
+import { installDaemon, reachDaemon } from '../../system/processes/daemon.ts';
+import { canStartAtBoot, hasSystemd, SystemdUnit } from '../../system/processes/systemd.ts';
+
+const RUNTIME_FILES = /^(controller.*\.cjs(\.cache)?|agent\.cjs|console\.\w+|build\.json)$/;
+/** Another command may be about to start from a copy that it has just made. */
+const COPY_GRACE = 60_000;
+
+const ADVICE: Record<string, string> = {
+  EACCES: 'set BILLET_HOME to a folder that you can write to',
+  EPERM: 'set BILLET_HOME to a folder that you can write to',
+  EROFS: 'set BILLET_HOME to a folder that you can write to',
+  ENOSPC: 'make room on its disk, or set BILLET_HOME elsewhere',
+  EDQUOT: 'make room on its disk, or set BILLET_HOME elsewhere',
+};
+
+export function ownBuild(): Build {
+  return JSON.parse(readFileSync(join(__dirname, 'build.json'), 'utf8'));
+}
+
+export function ownControllerFolder(): string {
+  return controllerFolder(billetHome());
+}
+
+/** Connects to the controller, and starts one if none runs. */
+export async function reachController(): Promise<Socket> {
+  const home = billetHome();
+  await followDatabaseUrl();
+  try {
+    const unit = unitFor(home);
+    return await reachDaemon(controllerFolder(home), () => programFor(home), unit.isInstalled ? unit : undefined);
+  } catch (error) {
+    if (isBilletError(error)) throw new BilletError(error.code, `cannot start the controller: ${error.message}`);
+    const advice = ADVICE[errnoOf(error) ?? ''] ?? 'check BILLET_HOME, which must name a folder';
+    throw new BilletError('unavailable', `cannot keep billet's state in ${home}: ${messageOf(error)}; ${advice}`);
+  }
+}
+
+/** The home remembers the URL, so that systemd, or a shell that lacks the variable, starts the same controller. */
+async function followDatabaseUrl(): Promise<void> {
+  const [url, folder] = [process.env.BILLET_DATABASE_URL, ownControllerFolder()];
+  if (!url || membershipFile(folder).read()?.url === url) return;
+  await (await import('./databases.ts')).join(folder, url);
+}
+
+function programFor(home: string): string[] {
+  const flags = process.env.BILLET_HOME ? ['--self-contained'] : [];
+  return [join(installCopy(home), 'controller.cjs'), '--home', home, '--package', __filename, ...flags];
+}
+
+/** One to a home. The hash is by hand, since loading node:crypto would slow every command. */
+function unitFor(home: string): SystemdUnit {
+  const hash = Buffer.from(home).reduce((sum, byte) => (Math.imul(sum, 31) + byte) >>> 0, 0);
+  return new SystemdUnit(`billet-controller-${hash.toString(16)}`);
+}
+
+/** Whether systemd starts it again after a crash or a reboot. */
+export function isControllerEnabled(): boolean {
+  return unitFor(billetHome()).isInstalled;
+}
+
+/** Gives the unit's name. A controller that runs outside the unit is stopped, so that the next one starts in it. */
+export async function enableController(): Promise<string> {
+  const refuse = (why: string): BilletError => new BilletError('conflict', `cannot enable the controller: ${why}`);
+  if (!hasSystemd()) throw refuse('this host does not run systemd; have its init run "billet controller start"');
+  if (!canStartAtBoot()) throw refuse('your units start only when you log in; run "loginctl enable-linger" first');
+  await followDatabaseUrl();
+  const home = billetHome();
+  const unit = unitFor(home);
+  await installDaemon(controllerFolder(home), programFor(home), unit);
+  if (!(await unit.isActive())) await stopController();
+  return unit.name;
+}
+
+export function disableController(): Promise<void> {
+  return unitFor(billetHome()).remove();
+}
+
+/** Says whether it stopped one. With a pid, only that one: another command may have replaced it already. */
+export async function stopController(pid?: number): Promise<boolean> {
+  const folder = ownControllerFolder();
+  const holder = lockHolder(folder);
+  if (!holder || (pid !== undefined && holder.pid !== pid)) return false;
+  await endLockHolder(folder);
+  return true;
+}
+
+/** The controller runs from a copy named by its content, so that a rebuild or an upgrade changes nothing under it. */
+function installCopy(home: string): string {
+  const { id } = ownBuild();
+  const copies = join(controllerFolder(home), 'builds');
+  const copy = join(copies, id);
+  if (existsSync(copy)) return copy;
+
+  makeFolder(home, 0o755);
+  makeFolder(copies, 0o700);
+  for (const name of readdirSync(copies)) {
+    const age = Date.now() - (statSync(join(copies, name), { throwIfNoEntry: false })?.mtimeMs ?? 0);
+    if (age > COPY_GRACE) rmSync(join(copies, name), { recursive: true, force: true });
+  }
+  const partial = `${copy}.${process.pid}`;
+  try {
+    makeFolder(partial, 0o700);
+    for (const name of readdirSync(__dirname).filter((file) => RUNTIME_FILES.test(file))) {
+      copyFileSync(join(__dirname, name), join(partial, name));
+      syncPath(join(partial, name));
+    }
+    renameSync(partial, copy);
+  } catch (error) {
+    rmSync(partial, { recursive: true, force: true });
+    if (!existsSync(copy)) throw error;
+  }
+  return copy;
+}
+
+/** Node's own recursive mkdir never returns where a parent exists and refuses children with ENOENT, as /proc does. */
+function makeFolder(path: string, mode: number): void {
+  if (!existsSync(dirname(path))) makeFolder(dirname(path), mode);
+  try {
+    mkdirSync(path, { mode });
+  } catch (error) {
+    if (errnoOf(error) !== 'EEXIST') throw error;
+  }
+}

@@ -1,0 +1,48 @@
+import type { Command } from 'commander';
+import { command } from '../../flags.ts';
+
+export interface ApplyFlags {
+  execute?: string;
+  catalog?: string;
+  modulepath?: string;
+  hiera_config?: string;
+  certname?: string;
+  checkSupport?: boolean;
+  noop?: boolean;
+  tags?: string[];
+  skip_tags?: string[];
+  show_diff?: boolean;
+  detailedExitcodes?: boolean;
+  forgetRefreshes?: boolean;
+  json?: boolean;
+  debug?: boolean;
+}
+
+function tagList(text: string, earlier: string[] = []): string[] {
+  return [...earlier, ...text.split(/[\s,]+/).filter(Boolean)];
+}
+
+/** Flags that Puppet has are spelt as it spells them. */
+export function applyCommand(): Command {
+  const example = 'apply --noop --show_diff --modulepath modules site.pp';
+  return command('apply', 'converge this host from a Puppet manifest or catalog', example)
+    .argument('[manifest]', 'a .pp file, a folder of them, or - for standard input')
+    .option('-e, --execute <code>', 'apply this code instead of a file')
+    .option('--catalog <file>', 'apply a catalog that Puppet compiled')
+    .option('--modulepath <folders>', 'where modules are, separated by colons')
+    .option('--hiera_config <file>', 'the hiera.yaml to look data up in')
+    .option('--certname <name>', 'the name that node blocks match (default: the full host name)')
+    .option('--check-support', 'list all that billet cannot run in this code, and change nothing')
+    .option('--noop', 'show what would change, and change nothing')
+    .option('--tags <tags>', 'only resources with one of these tags, separated by commas', tagList)
+    .option('--skip_tags <tags>', 'no resource with one of these tags', tagList)
+    .option('--show_diff', 'show how the content of each file changes')
+    .option('--detailed-exitcodes', 'exit 2 for changes, 4 for failures, 6 for both')
+    .option('--forget-refreshes', 'as Puppet does, drop a refresh that could not be done in its own run')
+    .option('--json', 'report on each resource as JSON')
+    .option('--debug', 'also show unchanged resources, guards and the output of commands')
+    .action(async (manifest: string | undefined, flags: ApplyFlags) => {
+      if (flags.checkSupport) (await import('./apply-check.ts')).checkSupport(manifest, flags);
+      else await (await import('./apply.ts')).apply(manifest, flags);
+    });
+}

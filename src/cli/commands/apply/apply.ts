@@ -1,0 +1,109 @@
+import { existsSync, mkdirSync } from 'node:fs';
+import { dirname, join, resolve } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { setFlagsFromString } from 'node:v8';
+import { converge } from '../../../converge/converge.ts';
+import { explain } from '../../../converge/disk/errors.ts';
+import { type CompileOptions, compileManifest, readCatalog } from '../../../formats/puppet/compile.ts';
+import type { Catalog } from '../../../model/catalog/catalog.ts';
+import { BilletError } from '../../../model/errors.ts';
+import { lockHolder, tryLock } from '../../../system/files/lock.ts';
+import { billetHome } from '../../../system/home/home.ts';
+import { ApplyView } from '../../views/apply.ts';
+import type { ApplyFlags } from './apply-command.ts';
+import { compileOptionsOf, manifestOf } from './apply-input.ts';
+
+/** What to apply, and the name under which its owed refreshes are kept. */
+interface Input {
+  key: string;
+  compile(options: CompileOptions): Catalog;
+}
+
+function inputOf(path: string | undefined, flags: ApplyFlags): Input {
+  const manifest = manifestOf(path, flags);
+  const { catalog = '' } = flags;
+  if (!manifest) return { key: resolve(catalog), compile: (options) => readCatalog(catalog, options) };
+  const key = 'path' in manifest ? resolve(manifest.path) : manifest.code;
+  return { key, compile: (options) => compileManifest(manifest, options) };
+}
+
+/** Without the data that it was written for, a manifest quietly takes its defaults. */
+function warnOfUnreadData(manifest: string | undefined, view: ApplyView): void {
+  const production = ['/etc/puppet', '/etc/puppetlabs'].map((folder) => join(folder, 'code/environments/production'));
+  const environment = manifest && /^(.*)\/manifests(\/|$)/.exec(resolve(manifest))?.[1];
+  const isModule = environment && existsSync(join(environment, 'manifests/init.pp'));
+  const folders = environment && !isModule ? [environment, ...production] : production;
+  const unread = folders.map((folder) => join(folder, 'hiera.yaml')).find(existsSync);
+  if (unread) view.log('warning', { message: `${unread} is not read; to use its data, pass it as --hiera_config` });
+}
+
+/** FNV-1a, since loading node:crypto would slow every run by several per cent. */
+function folderNameOf(key: string): string {
+  let hash = 0xcbf29ce484222325n;
+  for (const byte of Buffer.from(key)) hash = BigInt.asUintN(64, (hash ^ BigInt(byte)) * 0x100000001b3n);
+  return hash.toString(16);
+}
+
+async function awaitTurn(folder: string, view: ApplyView): Promise<void> {
+  try {
+    // The home itself stays open, since local units may live in it under users of their own.
+    mkdirSync(dirname(folder), { recursive: true });
+    mkdirSync(folder, { recursive: true, mode: 0o700 });
+    if (tryLock(folder)) return;
+    view.note(`Waiting for another billet apply (process ${lockHolder(folder)?.pid ?? 'unknown'}) to finish.`);
+    while (!tryLock(folder)) await sleep(50);
+  } catch (error) {
+    throw explain(error, `keep state in ${folder} (BILLET_HOME chooses another place)`);
+  }
+}
+
+/** A signal stops the run between changes. The same signal again ends the process at once. */
+function interruption(): AbortSignal {
+  const controller = new AbortController();
+  for (const name of ['SIGINT', 'SIGTERM', 'SIGHUP'] as const) {
+    process.once(name, () => controller.abort(new BilletError('failed', `stopped by ${name}; apply again to finish`)));
+  }
+  return controller.signal;
+}
+
+/**
+ * A run is usually over before optimised code pays for itself, and keeps nearly all that it allocates. Putting off
+ * the optimiser and growing the heap sooner saves two fifths of its CPU time. V8's flags differ between versions.
+ */
+function tuneForShortRun(): void {
+  if (!process.versions.v8.startsWith('11.3.')) return;
+  setFlagsFromString('--interrupt-budget=2000000');
+  setFlagsFromString('--semi-space-growth-factor=8');
+}
+
+export async function apply(manifest: string | undefined, flags: ApplyFlags): Promise<void> {
+  const input = inputOf(manifest, flags);
+  const view = new ApplyView(flags);
+  if (flags.hiera_config === undefined && flags.catalog === undefined) warnOfUnreadData(manifest, view);
+  tuneForShortRun();
+  const home = join(billetHome(), 'apply');
+  // As under Puppet, what commands create does not depend on the caller's umask.
+  process.umask(0o022);
+  // Before compiling, so that facts are not those of a machine in mid-change.
+  await awaitTurn(home, view);
+  try {
+    const catalog = input.compile(compileOptionsOf(flags, (level, problem) => view.log(level, problem)));
+    const report = await converge(catalog, {
+      stateDir: join(home, folderNameOf(input.key)),
+      signal: interruption(),
+      noop: flags.noop,
+      tags: flags.tags,
+      skipTags: flags.skip_tags,
+      showDiff: flags.show_diff,
+      forgetRefreshes: flags.forgetRefreshes,
+      onOutput: (_resource, text) => view.output(text),
+      onResult: (result) => view.result(result),
+    });
+    view.finish(report);
+    process.exitCode = flags.detailedExitcodes ? (report.changed ? 2 : 0) + (report.failed ? 4 : 0) : 0;
+  } finally {
+    view.flush();
+  }
+  // Left to end by itself, Node would first finish collecting garbage and compiling code.
+  process.stdout.write('', () => process.stderr.write('', () => process.exit()));
+}

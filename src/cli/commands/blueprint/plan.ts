@@ -1,0 +1,64 @@
+import { readFileSync } from 'node:fs';
+import { reading } from '../../../formats/files/disk.ts';
+import { decodeText } from '../../../formats/files/files.ts';
+import { readStatus } from '../../../formats/saved-status.ts';
+import type { PlanAnswer } from '../../../model/api/requests.ts';
+import { formatProblem, type Problem } from '../../../model/errors.ts';
+import { plan as makePlan } from '../../../planner/plan.ts';
+import { deploymentPath, post } from '../../client/client.ts';
+import type { JsonFlags } from '../../flags.ts';
+import { coloursFor, printJson, warn } from '../../output.ts';
+import { renderPlan } from '../../views/plan.ts';
+import { renderUpdates } from '../../views/updates.ts';
+import { type PlanFlags, readRequest } from './deploy-request.ts';
+import { readBlueprintFile } from './read-file.ts';
+
+interface Flags extends PlanFlags, JsonFlags {
+  against?: string;
+  detailedExitcodes?: boolean;
+}
+
+type Planned = PlanAnswer & { deployment: string; notes: Problem[] };
+
+export async function plan(file: string, flags: Flags): Promise<void> {
+  const { deployment, model, plan, diffs, restarts, notes } = await (flags.against === undefined
+    ? planLive(file, flags)
+    : planSaved(file, flags, flags.against));
+  const warnings = [...notes.map(formatProblem), ...plan.warnings];
+  if (flags.json) printJson({ deployment, changes: plan.changes, warnings, diffs, restarts });
+  else {
+    const colours = coloursFor(process.stdout);
+    process.stdout.write(
+      renderUpdates(diffs, restarts, colours) +
+        renderPlan(deployment, model, plan, { colour: colours.isColorSupported }),
+    );
+    warn(warnings);
+  }
+  if (flags.detailedExitcodes && plan.changes.length > 0) process.exitCode = 2;
+}
+
+async function planLive(file: string, flags: Flags): Promise<Planned> {
+  const { request, warnings } = await readRequest(file, flags);
+  const { name } = request.blueprint;
+  return {
+    deployment: name,
+    notes: warnings,
+    ...(await post<PlanAnswer>(`${await deploymentPath(name)}/plan`, request)),
+  };
+}
+
+async function planSaved(file: string, flags: Flags, against: string): Promise<Planned> {
+  const { blueprint, warnings } = await readBlueprintFile(file, flags);
+  const model = readStatus(readSaved(against), against);
+  return { deployment: blueprint.name, notes: warnings, model, plan: makePlan(blueprint, model, flags) };
+}
+
+/** Not through `Disk`, since the status of a large model is past its limit for a file. */
+function readSaved(path: string): string {
+  return path === '{}'
+    ? path
+    : decodeText(
+        reading(path, () => readFileSync(path)),
+        path,
+      );
+}

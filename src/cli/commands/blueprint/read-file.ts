@@ -1,0 +1,67 @@
+import { statSync } from 'node:fs';
+import { join } from 'node:path';
+import { setFlagsFromString } from 'node:v8';
+import { Disk } from '../../../formats/files/disk.ts';
+import { type Read, readBlueprint } from '../../../formats/read.ts';
+import type { Settings } from '../../../model/api/requests.ts';
+import { formatProblem, type Problem } from '../../../model/errors.ts';
+import { warn } from '../../output.ts';
+
+export interface ReadFlags {
+  name?: string;
+  location?: string;
+  input?: string[];
+  inputs?: string;
+  overlay?: string[];
+  charms?: string;
+  catalog?: string[];
+  /** Not a flag: the file is only being checked, so an input with no value is a warning. */
+  checkOnly?: boolean;
+}
+
+interface ReadResult extends Read {
+  /** The path on disk of each file in a Source, by its hash. */
+  blobs: Map<string, string>;
+}
+
+/** Below this, a flag costs more than it saves: once one is set, Node compiles its own modules from source. */
+const LARGE = 50_000;
+
+function isLarge(file: string): boolean {
+  try {
+    return statSync(file).size > LARGE;
+  } catch {
+    return false;
+  }
+}
+
+/** Reads FILE from disk. With no `recall` nothing is deployed, so a secret with no value is only a warning. */
+export async function readBlueprintFile(
+  file: string,
+  flags: ReadFlags,
+  recall?: (name: string) => Promise<Settings | undefined>,
+): Promise<ReadResult> {
+  // The command ends before inlined code could repay its making, which is a fifth of the CPU time for a large file.
+  if (isLarge(file)) setFlagsFromString('--no-turbo-inlining');
+  const disk = new Disk();
+  const required = flags.checkOnly ? 'none' : recall ? 'all' : 'plain';
+  const read = await readBlueprint(
+    {
+      file,
+      overlays: flags.overlay ?? [],
+      name: flags.name,
+      location: flags.location,
+      inputs: { pairs: flags.input ?? [], file: flags.inputs, env: process.env, required },
+      builtInRecipes: join(__dirname, '../recipes'),
+      charms: flags.charms,
+      catalogs: flags.catalog,
+      recall,
+    },
+    disk,
+  );
+  return { ...read, blobs: disk.blobs };
+}
+
+export function printWarnings(warnings: Problem[]): void {
+  warn(warnings.map(formatProblem));
+}

@@ -1,0 +1,182 @@
+// `controller backup` and `controller restore`. They open the database themselves, so they work when no controller can.
+import {
+  createReadStream,
+  createWriteStream,
+  existsSync,
+  mkdirSync,
+  readFileSync,
+  renameSync,
+  rmSync,
+  writeFileSync,
+} from 'node:fs';
+import { basename, dirname, join, resolve } from 'node:path';
+import { pipeline as connect } from 'node:stream';
+import { pipeline } from 'node:stream/promises';
+import { createGunzip, createGzip } from 'node:zlib';
+import { BilletError, isBilletError, messageOf } from '../../../model/errors.ts';
+import { type BackupHeader, dump, load, readHeader } from '../../../store/backup.ts';
+import { checkStandsAlone, describe } from '../../../store/postgres/address.ts';
+import type { Database } from '../../../store/schema.ts';
+import { flushLog } from '../../../store/sqlite/sqlite.ts';
+import { Store } from '../../../store/store.ts';
+import { replaceFile, syncPath } from '../../../system/files/files.ts';
+import { tryLock } from '../../../system/files/lock.ts';
+import { membershipFile } from '../../../system/home/membership.ts';
+import { controllerName, keyFingerprint, keyPath, sqlitePath } from '../../../system/home/store-files.ts';
+import { ownControllerFolder, stopController } from '../../client/controller-process.ts';
+import { deploymentsIn, makeControllerFolder, type Place, using } from '../../client/databases.ts';
+import { confirm } from '../../confirm.ts';
+import type { JsonFlags } from '../../flags.ts';
+import { print, printJson } from '../../output.ts';
+
+type RestoreFlags = JsonFlags & { key?: string; yes?: boolean };
+
+const SQLITE_FILES = ['', '-wal', '-shm'];
+
+/** A home on SQLite is backed up whatever the variable says, since that is the first step of its move. */
+function sourceOf(folder: string): Place {
+  const known = membershipFile(folder).read();
+  if (!known && existsSync(sqlitePath(folder))) return { folder };
+  const url = process.env.BILLET_DATABASE_URL || known?.url;
+  if (url) return { url };
+  throw new BilletError('not-found', `there is nothing to back up in ${folder}`);
+}
+
+export async function backup(file: string, { json }: JsonFlags): Promise<void> {
+  const folder = ownControllerFolder();
+  const source = sourceOf(folder);
+  const path = keyPath(folder);
+  const partial = `${file}.${process.pid}.partial`;
+  try {
+    await using(source, async (db) => {
+      if (!(await Store.idIn(db))) throw new BilletError('not-found', 'the database holds no store');
+      const shared = 'url' in source && (await db.selectFrom('identity').selectAll().executeTakeFirst());
+      const fingerprint = shared ? shared.key_fingerprint : keyFingerprint(path);
+      if (!fingerprint) throw new BilletError('not-found', `there is no secrets key at ${path}`);
+      await dump(db, { path, fingerprint }, (lines) =>
+        pipeline(lines, createGzip({ level: 1 }), createWriteStream(partial, { mode: 0o600, flags: 'wx' })),
+      );
+    });
+    syncPath(partial);
+    renameSync(partial, file);
+    syncPath(dirname(file));
+  } catch (error) {
+    rmSync(partial, { force: true });
+    throw new BilletError('failed', `cannot write the backup ${file}: ${messageOf(error)}`);
+  }
+  if (json) printJson({ file: resolve(file), key: path });
+  else
+    print(
+      `Wrote ${file}. The secrets key is not in it, and a restore needs it: keep a copy of ${path}, apart from the backup.`,
+    );
+}
+
+export async function restore(file: string, flags: RestoreFlags): Promise<void> {
+  const folder = ownControllerFolder();
+  const header = await reading(file, readHeader);
+  const key = readKey(header, flags.key, folder);
+  const fill = (db: Database, heir?: string): Promise<void> =>
+    reading(file, async (lines) => load(db, await readHeader(lines), lines, { heir, now: Date.now() }));
+  makeControllerFolder(folder);
+  const url = process.env.BILLET_DATABASE_URL || membershipFile(folder).read()?.url;
+  await (url ? intoPostgres(url, { folder, key, fill }, flags) : intoSqlite({ folder, key, fill }, flags));
+  if (flags.json) printJson({ deployments: header.deployments });
+  else
+    print(`Restored ${header.deployments.join(', ') || 'no deployments'}. The next command takes over the machines.`);
+}
+
+interface Restoring {
+  folder: string;
+  key: Buffer;
+  fill(db: Database, heir?: string): Promise<void>;
+}
+
+async function intoSqlite({ folder, key, fill }: Restoring, flags: RestoreFlags): Promise<void> {
+  // Built beside the database in use, which is not touched until the whole backup has been read.
+  const staged = join(folder, `restore.${process.pid}.db`);
+  writeFileSync(staged, '', { mode: 0o600 });
+  try {
+    await using({ path: staged }, (db) => fill(db).then(() => flushLog(db)));
+    await consent(folder, flags);
+    await clear(folder, key);
+    renameSync(staged, sqlitePath(folder));
+    syncPath(folder);
+  } finally {
+    for (const suffix of SQLITE_FILES) rmSync(staged + suffix, { force: true });
+  }
+}
+
+/** Only an empty database is filled: what is in another cannot be set aside, and others may be working on it. */
+async function intoPostgres(url: string, { folder, key, fill }: Restoring, flags: RestoreFlags): Promise<void> {
+  checkStandsAlone(url, process.env);
+  const file = membershipFile(folder);
+  const name = file.read()?.name ?? controllerName(folder);
+  const store = await using({ url }, async (db) => {
+    if ((await db.introspection.getTables()).length > 0)
+      throw new BilletError(
+        'conflict',
+        `cannot restore into ${describe(url)}: it has tables; create an empty database`,
+      );
+    await consent(folder, flags, url);
+    await fill(db, name);
+    return (await Store.open(db)).identity.id;
+  });
+  await clear(folder, key);
+  file.write({ url, store, name });
+}
+
+/** A database that cannot be read is the usual reason for a restore. It is set aside like any other. */
+async function consent(folder: string, { yes }: RestoreFlags, url?: string): Promise<void> {
+  const known = membershipFile(folder).read();
+  if (known && known.url !== url && !yes) await confirm(`this would take this home out of ${describe(known.url)}`);
+  const present = await deploymentsIn(folder).catch(() => []);
+  if (present.length > 0 && !yes) await confirm(`this would replace what this home knows of ${present.join(', ')}`);
+}
+
+/** Stops the controller, sets the home's store aside, and puts the key in place. */
+async function clear(folder: string, key: Buffer): Promise<void> {
+  // While this process holds the lock, no command can start a controller on half of the files.
+  while (!tryLock(folder)) await stopController();
+  const earlier = join(folder, `before-restore.${Date.now()}`);
+  const database = SQLITE_FILES.map((suffix) => sqlitePath(folder) + suffix);
+  for (const path of [keyPath(folder), membershipFile(folder).path, ...database]) {
+    if (!existsSync(path)) continue;
+    mkdirSync(earlier, { recursive: true });
+    renameSync(path, join(earlier, basename(path)));
+  }
+  replaceFile(keyPath(folder), key);
+}
+
+async function reading<T>(file: string, use: (lines: AsyncIterableIterator<string>) => Promise<T>): Promise<T> {
+  const input = connect(createReadStream(file), createGunzip(), () => {});
+  try {
+    return await use(linesIn(input.setEncoding('utf8')));
+  } catch (error) {
+    const why = isBilletError(error) ? error.message : `it is damaged, or not a backup (${messageOf(error)})`;
+    throw new BilletError('invalid', `cannot restore ${file}: ${existsSync(file) ? why : 'there is no such file'}`);
+  } finally {
+    input.destroy();
+  }
+}
+
+/** Not by readline, which in Node 24 also ends a line at U+2028, in the middle of a JSON string. */
+async function* linesIn(texts: AsyncIterable<string>): AsyncGenerator<string> {
+  let rest = '';
+  for await (const text of texts) {
+    const lines = text.split('\n');
+    lines[0] = rest + lines[0];
+    rest = lines.pop() ?? '';
+    yield* lines;
+  }
+  if (rest) yield rest;
+}
+
+function readKey({ key }: BackupHeader, given: string | undefined, folder: string): Buffer {
+  const path = (given ? [given] : [key.path, keyPath(folder)]).find((one) => keyFingerprint(one) === key.fingerprint);
+  if (path) return readFileSync(path);
+  const found = given ? `${given} is not that key` : 'it is not there now';
+  throw new BilletError(
+    'not-found',
+    `cannot restore: the backup needs the secrets key that was at ${key.path}, and ${found}; name a copy with --key`,
+  );
+}

@@ -1,6 +1,0 @@
-import { jsonSchema } from '../../formats/blueprint/json-schema.ts';
-import { printJson } from '../output.ts';
-
-export function schema(): void {
-  printJson(jsonSchema());
-}

@@ -1,0 +1,64 @@
+// The blueprint format as JSON Schema, for editors.
+import * as z from 'zod';
+import { locationShapes } from '../../common/location-settings.ts';
+import { resourceSchema, TYPES } from './resource-schema.ts';
+import { blueprintSchema, TEMPLATE_PATTERN } from './schema.ts';
+
+type Json = z.core.JSONSchema.BaseSchema;
+
+function toJson(schema: z.ZodType, adjust?: (part: Json) => void): Json {
+  const { $schema: _, ...json } = z.toJSONSchema(schema, {
+    io: 'input',
+    override: ({ jsonSchema }) => adjust?.(jsonSchema),
+  });
+  return json;
+}
+
+/** An editor takes the key of machine `0:` for a number. */
+function allowNumberAsKey({ propertyNames }: Json): void {
+  if (typeof propertyNames === 'object') delete propertyNames.type;
+}
+
+/** A location's shapes are for its values once their templates are filled in. */
+function allowTemplate(part: Json): void {
+  if (part.type !== 'integer' && part.type !== 'boolean' && part.type !== 'array') return;
+  const plain = { ...part };
+  for (const key of Object.keys(part)) delete part[key];
+  part.anyOf = [plain, { type: 'string', pattern: TEMPLATE_PATTERN }];
+}
+
+/** The first shape whose test holds. Of a union, an editor would complain about whichever shape it found nearest. */
+function firstOf(cases: [test: Json, shape: Json][], otherwise: Json): Json {
+  // biome-ignore lint/suspicious/noThenProperty: it is JSON Schema's keyword
+  return cases.reduceRight((rest, [test, shape]) => ({ if: test, then: shape, else: rest }), otherwise);
+}
+
+/** A schema cannot tell which key is first, so a type such as `user`, which is also an attribute, is tried last. */
+function resource(): Json {
+  const holders = (key: string): number => TYPES.filter((type) => key in resourceSchema(type).shape).length;
+  const cases = TYPES.toSorted((a, b) => holders(a) - holders(b));
+  const untyped = { properties: Object.fromEntries(TYPES.map((type) => [type, { type: 'string' } as const])) };
+  return {
+    type: 'object',
+    ...firstOf(
+      cases.map((type) => [{ type: 'object', required: [type] }, toJson(resourceSchema(type))]),
+      { ...untyped, additionalProperties: false },
+    ),
+  };
+}
+
+function location(): Json {
+  const isOf = (type: string): Json => ({ required: ['type'], properties: { type: { const: type } } });
+  return firstOf(
+    Object.entries(locationShapes()).map(([type, shape]) => [isOf(type), toJson(shape, allowTemplate)]),
+    {},
+  );
+}
+
+export function jsonSchema(): object {
+  return {
+    $schema: 'https://json-schema.org/draft/2020-12/schema',
+    patternProperties: { '^x-': {} },
+    ...toJson(blueprintSchema({ resource: resource(), location: location() }), allowNumberAsKey),
+  };
+}

@@ -1,0 +1,140 @@
+// What machines and places hold, and their constraints, as values that are cheap to compare.
+
+import { isBilletError } from '../../model/errors.ts';
+import { parseConstraints } from '../../model/machines/constraints.ts';
+import type { MachineSlot } from '../../model/plan/topology.ts';
+import { append, groupBy, increase } from '../../model/util/collections.ts';
+import { canonical } from '../../model/value.ts';
+import type { Machine } from '../tree.ts';
+
+export type Holder = Machine | MachineSlot;
+
+export interface Content {
+  id: number;
+  /** Units by application, outside its containers. */
+  own: Map<string, number>;
+  /** Units by type of machine and application, in its containers too. */
+  all: Map<string, number>;
+  /** Those that hold units. */
+  containers: number;
+}
+
+export const NO_CONSTRAINTS = 0;
+
+function meaningOf(constraints: string): string {
+  try {
+    return canonical(parseConstraints(constraints));
+  } catch (error) {
+    // A status from a newer Juju may have keys that billet does not know.
+    if (isBilletError(error)) return constraints;
+    throw error;
+  }
+}
+
+export class Contents {
+  readonly #byHolder = new Map<Holder, Content>();
+  readonly #byKey = new Map<string, Content>();
+  readonly #meanings = new Map([[meaningOf(''), NO_CONSTRAINTS]]);
+  readonly #constraints = new Map<string, number>();
+
+  /** One object for all machines that hold the same, and one for all such places: each lists applications in one order. */
+  of(holder: Holder): Content {
+    let content = this.#byHolder.get(holder);
+    if (content) return content;
+    const applications: string[] = [];
+    if ('slots' in holder) for (const slot of holder.slots) applications.push(slot.application);
+    else for (const unit of holder.units) if (!unit.everywhere) applications.push(unit.application);
+    const inner: Content[] = [];
+    let key = `${holder.type} ${applications.join()}`;
+    if (holder.containers.length > 0) {
+      for (const container of holder.containers) {
+        const held = this.of(container);
+        if (held.all.size > 0) inner.push(held);
+      }
+      key += ` ${Int32Array.from(inner, ({ id }) => id).sort()}`;
+    }
+    content = this.#byKey.get(key) ?? this.#add(key, holder.type, applications, inner);
+    this.#byHolder.set(holder, content);
+    return content;
+  }
+
+  #add(key: string, type: string, applications: string[], inner: Content[]): Content {
+    const content: Content = { id: this.#byKey.size, own: new Map(), all: new Map(), containers: inner.length };
+    for (const application of applications) {
+      increase(content.own, application);
+      increase(content.all, `${type} ${application}`);
+    }
+    for (const { all } of inner) for (const [what, count] of all) increase(content.all, what, count);
+    this.#byKey.set(key, content);
+    return content;
+  }
+
+  /** One number for all constraints that mean the same. */
+  constraintsOf({ constraints }: Holder): number {
+    let id = this.#constraints.get(constraints);
+    if (id === undefined) {
+      const meaning = meaningOf(constraints);
+      id = this.#meanings.get(meaning) ?? this.#meanings.size;
+      this.#meanings.set(meaning, id);
+      this.#constraints.set(constraints, id);
+    }
+    return id;
+  }
+}
+
+/** Counts the units that one content has in common with each of a list, looking only at those that have any. */
+export class Overlaps {
+  /** For each distinct content, where it stands in the list. */
+  readonly #positions: number[][];
+  /** For each kind of unit, the distinct contents that have it: index, count, index, count and so on. */
+  readonly #having = new Map<string, number[]>();
+  // Working space, since the loops below run for every pair of machine and place.
+  readonly #sums: Int32Array;
+  readonly #touched: Int32Array;
+  readonly #indexes: Int32Array;
+  readonly #counts: Int32Array;
+
+  constructor(contents: Content[]) {
+    const distinct = groupBy(contents.keys(), (position) => contents[position] as Content);
+    this.#positions = [...distinct.values()];
+    for (const [index, { all }] of [...distinct.keys()].entries()) {
+      for (const [what, count] of all) {
+        append(this.#having, what, index);
+        append(this.#having, what, count);
+      }
+    }
+    this.#sums = new Int32Array(distinct.size);
+    this.#touched = new Int32Array(distinct.size);
+    this.#indexes = new Int32Array(contents.length);
+    this.#counts = new Int32Array(contents.length);
+  }
+
+  /** The positions of those with any in common, and how many each has. The next call writes over both. */
+  with({ all }: Content): { indexes: Int32Array; counts: Int32Array } {
+    const sums = this.#sums;
+    const touched = this.#touched;
+    let found = 0;
+    for (const [what, has] of all) {
+      const having = this.#having.get(what) ?? [];
+      for (let at = 0; at < having.length; at += 2) {
+        const index = having[at] as number;
+        const before = sums[index] as number;
+        if (before === 0) touched[found++] = index;
+        sums[index] = before + Math.min(has, having[at + 1] as number);
+      }
+    }
+    const indexes = this.#indexes;
+    const counts = this.#counts;
+    let length = 0;
+    for (let at = 0; at < found; at++) {
+      const index = touched[at] as number;
+      const positions = this.#positions[index] as number[];
+      for (let member = 0; member < positions.length; member++) {
+        indexes[length] = positions[member] as number;
+        counts[length++] = sums[index] as number;
+      }
+      sums[index] = 0;
+    }
+    return { indexes: indexes.subarray(0, length), counts };
+  }
+}
