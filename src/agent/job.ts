@@ -2,7 +2,7 @@
 import type { Job } from '../model/api/requests.ts';
 import type { JobResult } from '../protocol/messages.ts';
 import { describeEnd } from '../system/processes/run.ts';
-import { conceal } from './conceal.ts';
+import { conceal } from './progress/redact.ts';
 import type { JobOptions, Unit } from './unit.ts';
 
 export async function runJob(unit: Unit, job: Job, { signal, onOutput }: JobOptions): Promise<JobResult> {

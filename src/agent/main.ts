@@ -45,7 +45,7 @@ async function join(): Promise<void> {
 }
 
 async function halt(): Promise<void> {
-  await (await import('./halt.ts')).halt(folder, unit);
+  await (await import('./uninstall.ts')).halt(folder, unit);
   process.exit(0);
 }
 

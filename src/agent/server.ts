@@ -6,12 +6,12 @@ import { BilletError } from '../model/errors.ts';
 import { mapValues } from '../model/value.ts';
 import type { AgentCalls, Authority, ControllerCalls } from '../protocol/messages.ts';
 import { type Handlers, Peer } from '../protocol/peer.ts';
-import { portsInUse } from '../supervise/listeners.ts';
+import { portsInUse } from '../supervise/processes/listeners.ts';
 import { MirroredFile } from '../system/files/mirrored-file.ts';
 import { BlobCache } from './blob-cache.ts';
+import { untilQuiet } from './drain.ts';
 import { steadyFacts } from './facts.ts';
 import { runJob } from './job.ts';
-import { untilQuiet } from './quiet.ts';
 import { Units } from './units.ts';
 
 type Link = Peer<ControllerCalls, AgentCalls>;

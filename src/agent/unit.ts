@@ -5,7 +5,7 @@ import type { Assignment, UnitIdentity, UnitSpec } from '../model/unit.ts';
 import type { UnitUpdate } from '../protocol/messages.ts';
 import type { RunOptions, RunResult } from '../system/processes/run.ts';
 import type { BlobCache } from './blob-cache.ts';
-import type { Site } from './site.ts';
+import type { Site } from './workspace/workspace.ts';
 
 export interface JobOptions {
   signal: AbortSignal;

@@ -1,15 +1,15 @@
 import { mkdirSync, readdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
+import { NativeUnit } from '../drivers/native/agent/native-unit.ts';
 import { hashesIn } from '../model/blueprint/source.ts';
 import { BilletError, messageOf } from '../model/errors.ts';
 import type { Assignment, UnitIdentity } from '../model/unit.ts';
 import type { UnitUpdate } from '../protocol/messages.ts';
 import { syncPath } from '../system/files/files.ts';
 import type { BlobCache } from './blob-cache.ts';
-import { Memory } from './memory.ts';
-import { NativeUnit } from './native-unit.ts';
-import { quietSite } from './site.ts';
+import { Memory } from './progress/unit-store.ts';
 import type { Unit, UnitKind } from './unit.ts';
+import { quietSite } from './workspace/workspace.ts';
 
 /** Changes come in bursts, and each piece of news costs the controller a commit. */
 const NEWS_DELAY = 2;
@@ -89,7 +89,7 @@ export class Units {
 
   async #kindOf({ spec }: Assignment): Promise<UnitKind> {
     if (!spec?.charm) return nativeKind;
-    this.#charmKind ??= import('./charms/charm-kind.ts').then(({ charmKind }) =>
+    this.#charmKind ??= import('../drivers/charm/agent/kind.ts').then(({ charmKind }) =>
       charmKind(join(this.#folder, '../charms'), quietSite),
     );
     return this.#charmKind;

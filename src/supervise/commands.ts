@@ -5,7 +5,7 @@ import type { Command, TimedCommand } from '../model/blueprint/workload.ts';
 import { BilletError } from '../model/errors.ts';
 import { argvOf, describeEnd, type RunOptions, type RunResult, run } from '../system/processes/run.ts';
 import type { User } from '../system/processes/users.ts';
-import type { UnitLog } from './log.ts';
+import type { UnitLog } from './log/log.ts';
 import { formatDuration } from './waiting.ts';
 
 export interface CommandContext {

@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { nextHook, nextLastHook } from '../../src/agent/charms/hooks.ts';
-import { CharmState } from '../../src/agent/charms/state.ts';
+import { nextHook, nextLastHook } from '../../src/drivers/charm/agent/hooks/next-hook.ts';
+import { CharmState } from '../../src/drivers/charm/agent/state.ts';
 import { scratch } from '../support/billet.ts';
 
 /** A change to what is wanted, or a try at the next hook, which may fail. */

@@ -1,6 +1,6 @@
 import { zipSync } from 'fflate';
 import { expect, test } from 'vitest';
-import { readParams } from '../../src/agent/charms/params.ts';
+import { readParams } from '../../src/drivers/charm/agent/params.ts';
 import { errors, read } from '../formats/support.ts';
 
 const files = {

@@ -1,7 +1,7 @@
 import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test as always } from 'vitest';
-import { PERL } from '../../src/agent/charms/client.ts';
+import { PERL } from '../../src/drivers/charm/agent/commands/client.ts';
 import { newHome } from '../support/home.ts';
 
 /** For tests that run hooks, which a machine without Perl cannot. */

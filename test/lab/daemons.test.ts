@@ -2,7 +2,7 @@ import { execFileSync } from 'node:child_process';
 import { existsSync, mkdirSync, readFileSync, rmdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { beforeAll, describe, expect, onTestFinished, test } from 'vitest';
-import { findCgroupHome } from '../../src/supervise/cgroup.ts';
+import { findCgroupHome } from '../../src/supervise/processes/cgroup.ts';
 import { SLOWLY, testDaemons, webUnit } from '../supervise/daemons.ts';
 import { ask, processesIn, SERVE, stranger } from '../supervise/support.ts';
 import { BILLET, scratch } from '../support/billet.ts';

@@ -1,7 +1,7 @@
 // 0.1.0 marked fewer things as secret. Marking more must not restart a service that it started.
 import { expect, test } from 'vitest';
-import { Memory } from '../../src/agent/memory.ts';
-import { hashOf } from '../../src/agent/spec-hash.ts';
+import { hashOf } from '../../src/agent/progress/spec-hash.ts';
+import { Memory } from '../../src/agent/progress/unit-store.ts';
 import { restartCauses } from '../../src/controller/restart-key.ts';
 import { canonical } from '../../src/model/value.ts';
 import { scratch } from '../support/billet.ts';

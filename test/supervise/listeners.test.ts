@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import { connect, createServer } from 'node:net';
 import { expect, onTestFinished, test } from 'vitest';
-import { hasConnections } from '../../src/supervise/listeners.ts';
+import { hasConnections } from '../../src/supervise/processes/listeners.ts';
 import { unitSite } from './support.ts';
 
 test("a port's connections count until they end, and on a shared host only at the unit's address", async () => {

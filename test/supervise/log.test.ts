@@ -2,7 +2,7 @@ import { readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { UnitLog } from '../../src/supervise/log.ts';
+import { UnitLog } from '../../src/supervise/log/log.ts';
 import { scratch } from '../support/billet.ts';
 import { supervised } from './support.ts';
 

@@ -1,7 +1,7 @@
 import { rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { judgeFailure } from '../../src/supervise/restart-policy.ts';
+import { judgeFailure } from '../../src/supervise/service/restart-policy.ts';
 import { run } from '../../src/system/processes/run.ts';
 import { isRunning } from '../support/home.ts';
 import { ask, NEVER, processesIn, SERVE, serversIn, stranger, supervised } from './support.ts';

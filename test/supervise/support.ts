@@ -4,8 +4,8 @@ import { chownSync, cpSync, readdirSync, readFileSync, readlinkSync } from 'node
 import { get } from 'node:http';
 import { basename, dirname, join } from 'node:path';
 import { onTestFinished } from 'vitest';
-import { UnitLog } from '../../src/supervise/log.ts';
-import { Service } from '../../src/supervise/service.ts';
+import { UnitLog } from '../../src/supervise/log/log.ts';
+import { Service } from '../../src/supervise/service/service.ts';
 import { BILLET, ROOT, scratch, writeFiles } from '../support/billet.ts';
 import { attempt, newHome } from '../support/home.ts';
 

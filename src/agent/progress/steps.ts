@@ -1,0 +1,69 @@
+import { MAX_STEPS, type Task } from '../../model/api/operation.ts';
+import { BilletError, isBilletError, messageOf } from '../../model/errors.ts';
+
+export interface Failure {
+  step: string;
+  message: string;
+  output: string[];
+}
+
+/** The story of one pass over a unit, for its task and its log. */
+export class Steps {
+  list: Task[] = [];
+  /** The first, since later ones often follow from it. */
+  failure: Failure | undefined;
+  readonly #note: (line: string) => void;
+  readonly #onChange: () => void;
+  readonly #copies: RegExp;
+
+  constructor(note: (line: string) => void, onChange: () => void, sourcesDir: string) {
+    this.#copies = new RegExp(`${sourcesDir.replace(/\W/g, '\\$&')}/\\w+/`, 'g');
+    this.#note = note;
+    this.#onChange = onChange;
+  }
+
+  get current(): string | undefined {
+    return this.list.findLast(({ state }) => state === 'running')?.name;
+  }
+
+  begin(name: string): void {
+    this.list = [...this.list.slice(1 - MAX_STEPS), { name, state: 'running', message: '', startedAt: Date.now() }];
+    this.#onChange();
+  }
+
+  end(name: string, state: Exclude<Task['state'], 'running'>, told: string, output: string[] = []): void {
+    // Sources are named as the blueprint names them, not by where the agent keeps its copies.
+    const message = told.replace(this.#copies, '');
+    const isIt = (step: Task): boolean => step.name === name && step.state === 'running';
+    if (!this.list.some(isIt)) this.begin(name);
+    const ending = { state, message, endedAt: Date.now(), output: output.length > 0 ? output : undefined };
+    this.list = this.list.map((step) => (isIt(step) ? { ...step, ...ending } : step));
+    if (state === 'failed') this.failure ??= { step: name, message, output };
+    this.#note(`${name}: ${state === 'failed' ? 'failed: ' : ''}${message || state}`);
+    this.#onChange();
+  }
+
+  /** Runs `work` as a step, and throws on if it fails. */
+  async take(name: string, work: () => Promise<unknown>): Promise<void> {
+    this.begin(name);
+    try {
+      await work();
+    } catch (error) {
+      if (error instanceof Superseded) this.end(name, 'cancelled', error.message);
+      else this.fail(name, error);
+      throw error;
+    }
+    this.end(name, 'done', '');
+  }
+
+  fail(name: string, error: unknown): void {
+    this.end(name, 'failed', messageOf(error), isBilletError(error) ? error.output : []);
+  }
+}
+
+/** Ends a pass that newer orders have made pointless. */
+export class Superseded extends BilletError {
+  constructor() {
+    super('conflict', 'newer orders came');
+  }
+}

@@ -1,0 +1,56 @@
+import { existsSync, rmSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { BilletError, messageOf } from '../../model/errors.ts';
+import type { UnitFlags, UnitIdentity } from '../../model/unit.ts';
+
+const CHECK_EVERY_MS = 2000;
+
+/** Watches the folder of a protected unit, so that the unit fails if it vanishes, and is not made again empty. */
+export class DataGuard {
+  readonly #identity: UnitIdentity;
+  /** Tells a controller that is about to take over the host that this unit is protected. */
+  readonly #marker: string;
+  #timer: NodeJS.Timeout | undefined;
+
+  constructor(identity: UnitIdentity, stateDir: string) {
+    this.#identity = identity;
+    this.#marker = join(stateDir, 'protected');
+  }
+
+  /** Why the unit has failed, while it is protected and its folder is missing. */
+  get loss(): string | undefined {
+    const { name, dir } = this.#identity;
+    if (!this.#timer || existsSync(dir)) return undefined;
+    const advice = `put it back and run "billet restart ${name}", or give up its data with "billet remove-unit ${name} --delete-data"`;
+    return `it is protected, and its folder ${dir} has vanished; ${advice}`;
+  }
+
+  check(): void {
+    const { loss } = this;
+    if (loss) throw new BilletError('failed', loss);
+  }
+
+  /** Follows the unit's latest orders. `onChange` is called when the folder vanishes or comes back. */
+  set(flags: UnitFlags | undefined, onChange: () => void): void {
+    const isProtected = flags?.protected === true;
+    if (isProtected === (this.#timer !== undefined)) return;
+    clearInterval(this.#timer);
+    this.#timer = isProtected ? this.#watch(onChange) : undefined;
+    try {
+      if (isProtected) writeFileSync(this.#marker, `${this.#identity.name}\n`);
+      else rmSync(this.#marker, { force: true });
+    } catch (error) {
+      // A full disk must not keep the agent from supervising the unit.
+      console.error(`cannot update ${this.#marker}: ${messageOf(error)}`);
+    }
+  }
+
+  #watch(onChange: () => void): NodeJS.Timeout {
+    let existed = existsSync(this.#identity.dir);
+    return setInterval(() => {
+      if (existsSync(this.#identity.dir) === existed) return;
+      existed = !existed;
+      onChange();
+    }, CHECK_EVERY_MS).unref();
+  }
+}

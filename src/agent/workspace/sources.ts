@@ -1,0 +1,46 @@
+// Lays out the files and folders that a blueprint names, so that the engine can read them as paths.
+import { createHash } from 'node:crypto';
+import { mkdir, readdir, rename, rm, symlink } from 'node:fs/promises';
+import { basename, join } from 'node:path';
+import { isSource, type Source, type SourceFolder } from '../../model/blueprint/source.ts';
+import { BilletError } from '../../model/errors.ts';
+import { canonical, replaceParts } from '../../model/value.ts';
+import { bootId } from '../../system/processes/processes.ts';
+import type { BlobCache } from '../blob-cache.ts';
+
+/** Gives `value` with a path for each source in it. Afterwards `folder` holds those sources, and no others. */
+export async function layOutSources<LaidOut>(value: unknown, folder: string, blobs: BlobCache): Promise<LaidOut> {
+  const wanted = new Map<string, Source>();
+  const laidOut = replaceParts(value, isSource, (source) => {
+    // The copies are not synced, so those from before a reboot are not trusted.
+    const key = createHash('sha256').update(bootId()).update(canonical(source)).digest('hex').slice(0, 16);
+    wanted.set(key, source);
+    return join(folder, key, nameOf(source));
+  });
+
+  const present = await readdir(folder).catch((): string[] => []);
+  for (const key of present) if (!wanted.has(key)) await rm(join(folder, key), { recursive: true, force: true });
+  for (const [key, source] of wanted) {
+    if (present.includes(key)) continue;
+    const partial = join(folder, `${key}.partial`);
+    await mkdir(partial, { recursive: true });
+    await layOut(source.$source, join(partial, nameOf(source)), blobs);
+    await rename(partial, join(folder, key));
+  }
+  return laidOut as LaidOut;
+}
+
+/** The name matters: an archive's ending tells its format. */
+function nameOf({ name }: Source): string {
+  return /^\.{0,2}$/.test(basename(name)) ? 'source' : basename(name);
+}
+
+async function layOut(entry: SourceFolder['entries'][string], path: string, blobs: BlobCache): Promise<void> {
+  if (entry.kind === 'file') return blobs.copyTo(entry.sha256, path, entry.executable ? 0o755 : 0o644);
+  if (entry.kind === 'link') return symlink(entry.target, path);
+  await mkdir(path);
+  for (const [name, child] of Object.entries(entry.entries)) {
+    if (/^\.{0,2}$|\//.test(name)) throw new BilletError('invalid', `"${name}" is not a file's name`);
+    await layOut(child, join(path, name), blobs);
+  }
+}

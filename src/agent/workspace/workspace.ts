@@ -1,0 +1,79 @@
+import { rm } from 'node:fs/promises';
+import { join } from 'node:path';
+import type { Command } from '../../model/blueprint/workload.ts';
+import type { UnitIdentity, UnitSpec } from '../../model/unit.ts';
+import type { Mask } from '../../model/util/mask.ts';
+import type { CommandContext } from '../../supervise/commands.ts';
+import { UnitLog } from '../../supervise/log/log.ts';
+import { Service, type ServiceOptions } from '../../supervise/service/service.ts';
+import type { User } from '../../system/processes/users.ts';
+import { DataGuard } from './data-guard.ts';
+import { environmentFor } from './environment.ts';
+import { prepareFolder, removeFolder, userFor } from './folder.ts';
+import { StepProcess } from './step-process.ts';
+
+type ServiceEvents = Pick<ServiceOptions, 'onChange' | 'onDeath'>;
+
+/** Where a unit's commands run: its folder, its user, its environment, its log and its service. */
+export class Site {
+  readonly identity: UnitIdentity;
+  /** The agent's own, out of the user's reach. */
+  readonly stateDir: string;
+  readonly sourcesDir: string;
+  readonly log: UnitLog;
+  readonly service: Service;
+  readonly step: StepProcess;
+  readonly guard: DataGuard;
+  readonly mask: Mask;
+  #account: { name: string | undefined; user: User | undefined } | undefined;
+
+  constructor(identity: UnitIdentity, stateDir: string, events: ServiceEvents) {
+    this.identity = identity;
+    this.stateDir = stateDir;
+    this.sourcesDir = join(stateDir, 'sources');
+    this.step = new StepProcess(stateDir);
+    this.guard = new DataGuard(identity, stateDir);
+    this.log = new UnitLog(join(stateDir, 'log'));
+    this.mask = this.log.mask;
+    this.service = new Service({ id: identity.id, stateDir: join(stateDir, 'service'), log: this.log, ...events });
+  }
+
+  readonly note = (line: string): void => this.log.note(line);
+
+  hide(secrets: string[]): void {
+    this.log.hide(secrets);
+  }
+
+  async prepare(spec: UnitSpec): Promise<void> {
+    this.guard.check();
+    const name = spec.workload?.user;
+    this.#account = { name, user: await prepareFolder(this.identity.dir, name) };
+  }
+
+  /** Ends what its commands have left running, and deletes all that is the unit's. */
+  async remove(): Promise<void> {
+    await this.service.remove();
+    await removeFolder(this.identity.dir);
+    await rm(this.stateDir, { recursive: true, force: true });
+  }
+
+  context(spec: UnitSpec): CommandContext {
+    const name = spec.workload?.user;
+    if (!this.#account || this.#account.name !== name) this.#account = { name, user: userFor(name) };
+    const { user } = this.#account;
+    const env = environmentFor(this.identity, spec, user);
+    return { dir: this.identity.dir, env, user, log: this.log, enlist: this.enlist };
+  }
+
+  /** Marks a command as the unit's, so that what it leaves running goes with the unit. */
+  readonly enlist = (command: Command): { command: Command; env: Record<string, string> } => {
+    const enlisted = this.service.enlist(command);
+    const { pid } = this.service.status;
+    return pid === undefined ? enlisted : { ...enlisted, env: { ...enlisted.env, BILLET_PID: String(pid) } };
+  };
+}
+
+/** For a unit whose service, if it has one, nobody listens to. */
+export function quietSite(identity: UnitIdentity, stateDir: string): Site {
+  return new Site(identity, stateDir, { onChange(): void {}, onDeath(): void {} });
+}

@@ -1,0 +1,166 @@
+// A unit's own copy of its charm, and of its resources.
+import { createHash } from 'node:crypto';
+import {
+  chmodSync,
+  constants,
+  existsSync,
+  lstatSync,
+  mkdirSync,
+  readdirSync,
+  realpathSync,
+  renameSync,
+  rmSync,
+  statSync,
+} from 'node:fs';
+import { copyFile, rm } from 'node:fs/promises';
+import { basename, dirname, join } from 'node:path';
+import type { BlobCache } from '../../../agent/blob-cache.ts';
+import { layOutSources } from '../../../agent/workspace/sources.ts';
+import type { Site } from '../../../agent/workspace/workspace.ts';
+import { type ArchiveEntry, folderEntries } from '../../../converge/archive/entries.ts';
+import { unpack } from '../../../converge/archive/unpack.ts';
+import { zipEntries } from '../../../converge/archive/zip.ts';
+import { Folder } from '../../../converge/disk/folder.ts';
+import { Host } from '../../../converge/host.ts';
+import type { Charm } from '../../../model/blueprint/charm.ts';
+import { canonical } from '../../../model/value.ts';
+import { syncPath } from '../../../system/files/files.ts';
+import { MirroredFile } from '../../../system/files/mirrored-file.ts';
+
+interface Manifest {
+  /** Unset while the files are being replaced. */
+  key?: string;
+  /** What came from the charm. The rest is the charm's own state, which an upgrade keeps. */
+  paths: string[];
+}
+
+/** Zips that were made on Windows have no modes. */
+const PROGRAM = /^(dispatch|src\/charm\.py|(hooks|actions)\/[^/]+)$/;
+
+export class CharmFiles {
+  readonly folder: string;
+  readonly #site: Site;
+  readonly #blobs: BlobCache;
+  readonly #file: MirroredFile<Manifest>;
+  #manifest: Manifest;
+  readonly #keys = new WeakMap<Charm, string>();
+
+  constructor(site: Site, blobs: BlobCache) {
+    this.folder = join(site.identity.dir, 'charm');
+    this.#site = site;
+    this.#blobs = blobs;
+    this.#file = new MirroredFile(join(site.stateDir, 'charm-files.json'), 1, { paths: ['string'] }, site.note);
+    this.#manifest = this.#file.read() ?? { paths: [] };
+  }
+
+  get isWhole(): boolean {
+    return this.#manifest.key !== undefined;
+  }
+
+  get paths(): string[] {
+    return this.#manifest.paths;
+  }
+
+  holds(charm: Charm): boolean {
+    return this.#manifest.key === this.#keyOf(charm);
+  }
+
+  /** The program for `hooks/NAME` or `actions/NAME`, if the charm has one. */
+  programFor(path: string): string | undefined {
+    return ['dispatch', path].map((name) => join(this.folder, name)).find((program) => existsSync(program));
+  }
+
+  resourcePath(name: string, filename: string): string {
+    return join(this.#site.identity.dir, 'resources', name, filename);
+  }
+
+  /** A charm that cannot be unpacked changes nothing. After a crash half way, this is simply done again. */
+  async replace(charm: Charm, signal: AbortSignal): Promise<void> {
+    const { identity, stateDir, sourcesDir } = this.#site;
+    const host = new Host({ stateDir, signal });
+    const { source, resources } = await layOutSources<{ source: string; resources: Record<string, string> }>(
+      { source: charm.source, resources: charm.resources },
+      sourcesDir,
+      this.#blobs,
+    );
+    const staging = join(identity.dir, 'charm.new');
+    await rm(staging, { recursive: true, force: true });
+    mkdirSync(staging, { mode: 0o700 });
+    try {
+      const paths = await unpack(entriesOf(source, charm.additions), new Folder(staging), {
+        strip: 0,
+        ownership: {},
+        host,
+      });
+      const earlier = this.#manifest.paths;
+      this.#note({ paths: [...new Set([...earlier, ...paths])] });
+      mkdirSync(this.folder, { recursive: true });
+      const kept = new Set(paths);
+      for (const path of earlier.toReversed()) if (!kept.has(path)) discard(this.folder, path);
+      // No abort ends this part, since a unit that is being removed needs a whole charm for its last hooks.
+      const steady = new Host({ stateDir });
+      for (const path of paths) {
+        await steady.breathe();
+        moveIn(join(staging, path), join(this.folder, path), PROGRAM.test(path));
+      }
+      for (const folder of new Set(paths.map(dirname))) syncPath(join(this.folder, folder));
+      await this.#replaceResources(resources);
+      this.#note({ key: this.#keyOf(charm), paths });
+    } finally {
+      await rm(staging, { recursive: true, force: true });
+    }
+    await rm(sourcesDir, { recursive: true, force: true });
+  }
+
+  async #replaceResources(resources: Record<string, string>): Promise<void> {
+    await rm(join(this.#site.identity.dir, 'resources'), { recursive: true, force: true });
+    for (const [name, from] of Object.entries(resources)) {
+      const path = this.resourcePath(basename(name), basename(from));
+      mkdirSync(dirname(path), { recursive: true });
+      await copyFile(from, path, constants.COPYFILE_FICLONE);
+      syncPath(path);
+    }
+  }
+
+  #keyOf(charm: Charm): string {
+    const { source, additions, resources } = charm;
+    const key =
+      this.#keys.get(charm) ??
+      createHash('sha256')
+        .update(canonical([source.$source, additions, resources]))
+        .digest('hex');
+    this.#keys.set(charm, key);
+    return key;
+  }
+
+  #note(manifest: Manifest): void {
+    this.#file.write(manifest);
+    this.#manifest = manifest;
+  }
+}
+
+async function* entriesOf(source: string, additions: Record<string, string>): AsyncGenerator<ArchiveEntry> {
+  if (statSync(source).isDirectory()) yield* folderEntries(new Folder(dirname(source)), basename(source));
+  else yield* zipEntries(source);
+  for (const [path, text] of Object.entries(additions))
+    yield { path, mode: 0o644, kind: 'file', bytes: [Buffer.from(text)] };
+}
+
+/** Follows no link, and leaves a folder in which the charm has put something. */
+function discard(folder: string, path: string): void {
+  const target = join(realpathSync(folder), path);
+  if (!existsSync(dirname(target)) || realpathSync(dirname(target)) !== dirname(target)) return;
+  const isFolder = lstatSync(target, { throwIfNoEntry: false })?.isDirectory();
+  if (!isFolder || readdirSync(target).length === 0) rmSync(target, { recursive: true, force: true });
+}
+
+/** Folders come before what is in them, so no link is left on the way to `to`. */
+function moveIn(from: string, to: string, isProgram: boolean): void {
+  const stats = lstatSync(from);
+  if (stats.isDirectory() && lstatSync(to, { throwIfNoEntry: false })?.isDirectory()) return;
+  rmSync(to, { recursive: true, force: true });
+  if (stats.isDirectory()) return void mkdirSync(to);
+  if (stats.isFile() && isProgram) chmodSync(from, 0o755);
+  if (stats.isFile()) syncPath(from);
+  renameSync(from, to);
+}

@@ -1,0 +1,79 @@
+// A service would block if nobody read its pipe. So one shell waits beside the agent, and when the agent dies it
+// keeps the logs, within the same limits, until the next agent dismisses it or the services end.
+import { spawn } from 'node:child_process';
+import type { Socket } from 'node:net';
+import { join } from 'node:path';
+import { StateFile } from '../../system/files/files.ts';
+import { identityOf, isAlive, type ProcessIdentity, readProcess } from '../../system/processes/processes.ts';
+import { SYSTEM_PATH } from '../../system/processes/users.ts';
+import { MARKER } from '../processes/process-table.ts';
+import { FILE_SIZE, FILES_KEPT } from './limits.ts';
+import { UNMASKED } from './masking.ts';
+
+// Opening the pipe both ways first keeps the second open from waiting for a writer.
+const SCRIPT = `
+keep() {
+  cd "$1" && [ -p pipe ] && exec 3<>pipe <pipe 3>&- || exit
+  n=0
+  for file in *.log; do [ "\${file%.log}" -gt $n ] && n=\${file%.log}; done
+  [ -e ${UNMASKED} ] || echo "{\\"format\\":1,\\"state\\":[$n,$(wc -c <$n.log || echo 0)]}" >${UNMASKED}
+  while report=$(dd bs=8192 count=64 2>&1 >>$n.log); [ -p pipe ]; do
+    case $report in 0+0*) exit;; *records*) ;; *) dd bs=8192 count=1 >/dev/null; sleep 1;; esac
+    [ "$(wc -c <$n.log)" -lt ${FILE_SIZE} ] || { n=$((n + 1)); rm -f $((n - ${FILES_KEPT})).log; sleep 0.1; }
+  done
+}
+umask 077
+while IFS= read -r folder; do set -- "$@" "$folder"; done
+for folder; do keep "$folder" & done
+wait`;
+
+let standIn: { identity: ProcessIdentity; input: Socket; folders: Set<string> } | undefined;
+
+function recordIn(folder: string): StateFile<ProcessIdentity> {
+  return new StateFile(join(folder, 'stand-in.json'), 1);
+}
+
+function hire(): typeof standIn {
+  const child = spawn('/bin/sh', ['-c', SCRIPT, 'billet-logs'], {
+    cwd: '/',
+    env: { PATH: SYSTEM_PATH, [MARKER]: 'logs' },
+    detached: true,
+    stdio: ['pipe', 'ignore', 'ignore'],
+  });
+  // Without it, logs still work for as long as the agent lives.
+  child.on('error', () => undefined).unref();
+  const stat = child.pid === undefined ? undefined : readProcess(child.pid);
+  if (!stat) return undefined;
+  const input = (child.stdin as Socket).on('error', () => undefined).unref();
+  child.on('exit', () => {
+    const folders = standIn?.folders ?? [];
+    standIn = undefined;
+    setTimeout(() => {
+      for (const folder of folders) appointStandIn(folder);
+    }, 1000).unref();
+  });
+  return { identity: identityOf(stat), input, folders: new Set() };
+}
+
+export function appointStandIn(folder: string): void {
+  standIn ??= hire();
+  if (!standIn || standIn.folders.has(folder)) return;
+  try {
+    recordIn(folder).write(standIn.identity, { durable: false });
+  } catch {
+    // One that is not on record could never be dismissed.
+    return;
+  }
+  standIn.folders.add(folder);
+  standIn.input.write(`${folder}\n`);
+}
+
+/** Ends the stand-in that an earlier agent left for this folder. */
+export function dismissStandIn(folder: string): void {
+  try {
+    const earlier = recordIn(folder).read();
+    if (earlier && earlier.pid !== standIn?.identity.pid && isAlive(earlier)) process.kill(-earlier.pid, 'SIGKILL');
+  } catch {
+    // It has just ended, or a power cut took it along with its record.
+  }
+}

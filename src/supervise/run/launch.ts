@@ -1,0 +1,41 @@
+import type { Hooks, Ports, ServiceSettings } from '../../model/blueprint/workload.ts';
+import { same } from '../../model/value.ts';
+import type { Shape } from '../../system/files/json-shape.ts';
+import type { User } from '../../system/processes/users.ts';
+
+/** All that is needed to run a unit's service. */
+export interface Launch {
+  service: ServiceSettings;
+  /** Of these, the service runs pre-start, post-start, pre-stop and post-stop. */
+  hooks: Hooks;
+  dir: string;
+  address: string;
+  ports: Ports;
+  /** Complete, but for BILLET_PID. */
+  env: Record<string, string>;
+  /** Only when it differs from the agent's. */
+  user?: User;
+  /** Other billet machines share this network stack, as on `local`. */
+  sharesHost: boolean;
+}
+
+export const LAUNCH_SHAPE: Shape = {
+  service: { stopTimeout: 'number', ready: { timeout: 'number' }, locator: { kind: 'string' }, restart: {} },
+  hooks: {},
+  dir: 'string',
+  address: 'string',
+  ports: [{ name: 'string', port: 'number' }],
+  env: {},
+};
+
+/** Whether they differ in something that a running process cannot be told. */
+export function needsRestart(before: Launch, after: Launch): boolean {
+  const fixed = ({ service, env, user, ports }: Launch): unknown => [service.start, service.cwd, env, user, ports];
+  return !same(fixed(before), fixed(after));
+}
+
+export function portNumber({ ports }: Launch, name: string): number {
+  const found = ports.find((port) => port.name === name);
+  if (!found) throw new Error(`internal error: the unit has no port "${name}"`);
+  return found.port;
+}

@@ -1,0 +1,69 @@
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { closeSync, existsSync } from 'node:fs';
+import { constants } from 'node:os';
+import { resolve } from 'node:path';
+import { BilletError, messageOf } from '../../model/errors.ts';
+import { argvOf } from '../../system/processes/run.ts';
+import { type CommandContext, prepare } from '../commands.ts';
+import { lookUp, type Sighting } from '../processes/process-table.ts';
+import type { Launch } from './launch.ts';
+
+export interface Exit {
+  code: number | null;
+  signal: NodeJS.Signals | null;
+}
+
+/** The start command's process, held back until it is on record. */
+interface Launcher {
+  process: Sighting;
+  exit: Promise<Exit>;
+  release(): void;
+}
+
+// If the agent dies before it says go, the read fails and nothing is started that the next agent would not know of.
+// The folder is entered here, as the service's user, since root must not follow that user's links.
+const GATE = 'read -r _ && cd "$1" && shift && unset OLDPWD && exec "$@" </dev/null';
+
+export async function spawnLauncher({ service, dir }: Launch, context: CommandContext): Promise<Launcher> {
+  const cwd = resolve(dir, service.cwd ?? '.');
+  if (!existsSync(cwd)) throw new BilletError('failed', `the folder ${cwd} does not exist; make it, or change "cwd"`);
+  const { command, env, user } = prepare(['/bin/sh', '-c', GATE, 'billet', cwd, ...argvOf(service.start)], context);
+  const [program = '', ...args] = argvOf(command);
+  const output = await context.log.pipe.open();
+  try {
+    const child = spawn(program, args, {
+      cwd: '/',
+      env,
+      uid: user?.uid,
+      gid: user?.gid,
+      detached: true,
+      stdio: ['pipe', output, output],
+    });
+    if (child.pid === undefined) throw (await once(child, 'error'))[0];
+    child.unref();
+    const gate = child.stdin?.on('error', () => undefined);
+    const process = lookUp(child.pid);
+    if (!process) throw new Error('it ended at once');
+    return {
+      process,
+      exit: new Promise((resolve) => child.on('exit', (code, signal) => resolve({ code, signal }))),
+      release: () => gate?.end('\n'),
+    };
+  } catch (error) {
+    throw new BilletError('failed', `cannot run the start command: ${messageOf(error)}`);
+  } finally {
+    closeSync(output);
+  }
+}
+
+/** The signal that ended it, or ended its last command: a shell reports that as 128 and the signal's number. */
+export function signalOf({ code, signal }: Exit): string | undefined {
+  return signal ?? Object.entries(constants.signals).find(([, number]) => number + 128 === code)?.[0];
+}
+
+export function describeExit(exit: Exit): string {
+  const signal = signalOf(exit);
+  if (!signal) return `exited with status ${exit.code}`;
+  return `was killed by ${signal}${exit.signal ? '' : ` (status ${exit.code})`}`;
+}

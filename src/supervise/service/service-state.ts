@@ -1,0 +1,104 @@
+import { existsSync, mkdirSync, rmSync } from 'node:fs';
+import { open } from 'node:fs/promises';
+import { dirname, join } from 'node:path';
+import { errnoOf } from '../../model/errors.ts';
+import { ifDiskAllows, retriedOnFullDisk, StateFile } from '../../system/files/files.ts';
+import type { Shape } from '../../system/files/json-shape.ts';
+import { bootId, isAlive, PROCESS_SHAPE } from '../../system/processes/processes.ts';
+import { LAUNCH_SHAPE, type Launch } from '../run/launch.ts';
+import type { RunRecord } from '../run/service-run.ts';
+import { Journal } from './journal.ts';
+
+interface Observed {
+  boot: string;
+  /** Where the unit's cgroups are. The next agent may itself be in another. */
+  cgroupHome?: string;
+  run?: RunRecord;
+  restarts: number;
+  /** The times of recent deaths and failed starts. */
+  failures: number[];
+  /** Why it last died, since it was last started on purpose. */
+  lastDeath?: string;
+}
+
+const OBSERVED_SHAPE: Shape = {
+  boot: 'string',
+  restarts: 'number',
+  failures: ['number'],
+  'run?': {
+    launch: LAUNCH_SHAPE,
+    phase: 'string',
+    launcher: PROCESS_SHAPE,
+    members: [PROCESS_SHAPE],
+    'main?': PROCESS_SHAPE,
+    sockets: ['string'],
+  },
+};
+
+const WANTED_FILE = 'service.json';
+const OBSERVED_FILE = 'service-runs.jsonl';
+
+/** Whether the service whose state is in this folder has ever been started. */
+export function wasStarted(folder: string): boolean {
+  return [WANTED_FILE, OBSERVED_FILE].some((name) => existsSync(join(folder, name)));
+}
+
+/** What a service keeps on disk. What is wanted survives a power cut; what is observed would mean nothing after one. */
+export class ServiceState {
+  readonly observed: Observed;
+  /** Absent while the service is to stay stopped. */
+  readonly #wantedFile: StateFile<Launch>;
+  readonly #writeObserved: () => void;
+  #wanted: Launch | undefined;
+
+  constructor(folder: string, note: (message: string) => void) {
+    mkdirSync(folder, { recursive: true, mode: 0o700 });
+    this.#wantedFile = new StateFile(join(folder, WANTED_FILE), 1, LAUNCH_SHAPE);
+    const journal = new Journal<Observed>(join(folder, OBSERVED_FILE), 1, OBSERVED_SHAPE);
+    this.#writeObserved = retriedOnFullDisk(() => journal.write(this.observed));
+    this.#wanted = this.#wantedFile.readOrSetAside(note);
+    const { state: earlier, isLatest } = journal.read() ?? {};
+    const fresh = { boot: bootId(), restarts: earlier?.restarts ?? 0, failures: [] };
+    this.observed = earlier?.boot === fresh.boot ? earlier : fresh;
+    // The lost lines may have told of a later run, which must not be ended as the remains of this one.
+    if (!isLatest && !this.observed.run?.members.some(isAlive)) this.observed.run = undefined;
+
+    // A stop marks the run before it removes the file, so a run with no such mark has lost its file.
+    const { run } = this.observed;
+    if (!this.#wanted && (run?.phase === 'ready' || run?.phase === 'starting')) {
+      this.#wanted = run.launch;
+      ifDiskAllows(() => this.#wantedFile.write(run.launch));
+      note(`${this.#wantedFile.path} has been restored from the record of the running service`);
+    }
+  }
+
+  get wanted(): Launch | undefined {
+    return this.#wanted;
+  }
+
+  /** At once safe from the agent's death, and from a power cut when the promise resolves. */
+  want(launch: Launch | undefined): Promise<void> {
+    const { path } = this.#wantedFile;
+    // To stay stopped takes no space, so that a full disk cannot forbid it.
+    if (launch) this.#wantedFile.write(launch, { durable: false });
+    else rmSync(path, { force: true });
+    this.#wanted = launch;
+    return sync(path).then(() => sync(dirname(path)));
+  }
+
+  /** A full disk must not keep a service from restarting or stopping, and its processes can be found without this. */
+  observe(changes: Partial<Observed>): void {
+    Object.assign(this.observed, changes);
+    ifDiskAllows(this.#writeObserved);
+  }
+}
+
+/** Off the event loop, so that many services share one commit of the file system's journal. */
+async function sync(path: string): Promise<void> {
+  try {
+    const file = await open(path);
+    await file.sync().finally(() => file.close());
+  } catch (error) {
+    if (errnoOf(error) !== 'ENOENT') throw error;
+  }
+}
