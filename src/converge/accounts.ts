@@ -5,7 +5,7 @@ import { argvOf, type RunResult, run } from '../system/processes/run.ts';
 import { refuse } from './attributes.ts';
 import { commandFailure, needRoot, TOOL_ENV } from './commands.ts';
 import type { Host } from './host.ts';
-import { machineWide } from './turns.ts';
+import { systemLock } from './locks.ts';
 import type { Visit } from './visit.ts';
 
 function isId(name: string): boolean {
@@ -71,13 +71,13 @@ const UNTOUCHED = [2, 3, 4, 6, 8, NAME_IN_USE];
 function runAccountTool(host: Host, visit: Visit, command: Command, env = {}): Promise<RunResult> {
   needRoot('change an account');
   // An abort must not leave the account files half written, or locked.
-  return machineWide.take(host.signal, async () => {
+  return systemLock.run(async () => {
     // useradd looks for the name before it locks, so of two agents at once the second would give the user another uid.
     const locked = ['flock', '/etc/.pwd.lock', ...argvOf(command)];
     const result = await visit.run(locked, { env: { ...TOOL_ENV, ...env }, signal: undefined });
     visit.altered ||= !UNTOUCHED.includes(result.code ?? 0);
     return result;
-  });
+  }, host.signal);
 }
 
 export function changeAccount(host: Host, visit: Visit, message: string, command: Command, env = {}): Promise<void> {

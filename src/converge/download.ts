@@ -3,12 +3,13 @@ import type { IncomingMessage } from 'node:http';
 import { join } from 'node:path';
 import { BilletError, messageOf } from '../model/errors.ts';
 import { StateFile, syncPath } from '../system/files/files.ts';
+import { httpRequest } from '../system/http.ts';
 import { refuse } from './attributes.ts';
 import { contentOf, digestOf } from './disk/content.ts';
 import type { Host } from './host.ts';
 
 const MAX_REDIRECTS = 10;
-const SILENCE_LIMIT = 60_000;
+const IDLE_TIMEOUT_MS = 60_000;
 
 export function isUrl(source: string): boolean {
   return /^https?:\/\//i.test(source);
@@ -32,11 +33,12 @@ export function formatSource(source: string): string {
 async function get(address: string, headers: Record<string, string>, host: Host): Promise<IncomingMessage> {
   let url = new URL(address);
   for (let redirects = 0; redirects <= MAX_REDIRECTS; redirects++) {
-    const client = url.protocol === 'https:' ? await import('node:https') : await import('node:http');
-    const response = await new Promise<IncomingMessage>((resolve, reject) => {
-      const options = { headers: { 'user-agent': 'billet', ...headers }, signal: host.signal, agent: false };
-      const request = client.get(url, { ...options, timeout: SILENCE_LIMIT }, resolve).on('error', reject);
-      request.on('timeout', () => request.destroy(new Error(`it sent nothing for ${SILENCE_LIMIT / 1000}s`)));
+    const response = await httpRequest(url, {
+      headers: { 'user-agent': 'billet', ...headers },
+      // An agent's own environment is scrubbed, so a unit names its proxy in the blueprint's `env`.
+      proxyVariables: host.unit?.env ?? process.env,
+      idleTimeoutMs: IDLE_TIMEOUT_MS,
+      signal: host.signal,
     });
     const { location } = response.headers;
     if (!location || ![301, 302, 303, 307, 308].includes(response.statusCode ?? 0)) return response;

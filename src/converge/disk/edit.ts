@@ -5,8 +5,8 @@ import { BilletError } from '../../model/errors.ts';
 import { mountPoints } from '../../system/files/mounts.ts';
 import { refuse } from '../attributes.ts';
 import type { Host } from '../host.ts';
+import { sharedFileLock } from '../locks.ts';
 import { folderOf, lastName } from '../paths.ts';
-import { sharedFiles } from '../turns.ts';
 import type { Visit } from '../visit.ts';
 import { contentAt, contentOfBytes } from './content.ts';
 import { EntrySync } from './entry.ts';
@@ -65,7 +65,7 @@ function apply(bytes: Buffer, { change, path }: Edit): { bytes: Buffer; summary:
 }
 
 export function editFile(edit: Edit, host: Host, visit: Visit): Promise<void> {
-  return sharedFiles.take(host.signal, async () => {
+  return sharedFileLock.run(async () => {
     let folder: Folder | undefined;
     try {
       const inUnit = (make: boolean): Folder | undefined => openFolder(host, folderOf(edit.path), make);
@@ -98,7 +98,7 @@ export function editFile(edit: Edit, host: Host, visit: Visit): Promise<void> {
     } finally {
       folder?.close();
     }
-  });
+  }, host.signal);
 }
 
 /** Makes one line stand for an entry: the first that `isIt`, or a new last one. With no `line`, removes them all. */

@@ -5,8 +5,8 @@ import { type AttributesOf, refuse } from '../attributes.ts';
 import { commandFailure, findProgram, TOOL_ENV } from '../commands.ts';
 import { checkOneLine, type Edited } from '../disk/edit.ts';
 import type { Host } from '../host.ts';
+import { sharedFileLock } from '../locks.ts';
 import type { ResourceType } from '../resource-type.ts';
-import { sharedFiles } from '../turns.ts';
 import type { Visit } from '../visit.ts';
 
 type Attributes = AttributesOf<'cron'>;
@@ -118,7 +118,7 @@ export const cron: ResourceType<Attributes> = {
         if (obstacle && ensure === 'absent') return;
         if (obstacle && visit.noop) return visit.changed('add');
         if (obstacle) throw new BilletError('not-found', `cannot add the job: ${obstacle}`);
-        await sharedFiles.take(host.signal, async () => {
+        await sharedFileLock.run(async () => {
           const edited = change(await readTable(visit, whose));
           if (!edited) return;
           await visit.change(edited.summary, async () => {
@@ -127,7 +127,7 @@ export const cron: ResourceType<Attributes> = {
             const result = await visit.run(install, { env, signal: undefined });
             if (result.code !== 0) throw commandFailure('crontab', result);
           });
-        });
+        }, host.signal);
       },
     };
   },

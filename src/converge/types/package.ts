@@ -4,8 +4,8 @@ import { aptGet, candidateVersions, type PackageState, packageStates } from '../
 import { type AttributesOf, refuse } from '../attributes.ts';
 import { commandFailure, findProgram, needRoot } from '../commands.ts';
 import type { Host } from '../host.ts';
+import { systemLock } from '../locks.ts';
 import type { Declared, ResourceType } from '../resource-type.ts';
-import { machineWide } from '../turns.ts';
 import type { Visit } from '../visit.ts';
 
 type Attributes = AttributesOf<'package'>;
@@ -115,7 +115,7 @@ async function syncTogether(members: { declared: Declared<Attributes>; visit: Vi
     }
   }
   if (due.size === 0) return;
-  await machineWide.take(host.signal, async () => {
+  await systemLock.run(async () => {
     // Another unit may have installed them while this one waited.
     host.forget();
     const jobs = await jobsFor(
@@ -126,7 +126,7 @@ async function syncTogether(members: { declared: Declared<Attributes>; visit: Vi
       const end = jobs.findIndex(({ options }) => !same(options, jobs[0]?.options));
       await carryOut(jobs.splice(0, end < 0 ? jobs.length : end), host);
     }
-  });
+  }, host.signal);
 }
 
 export const aptPackage: ResourceType<Attributes> = {

@@ -14,3 +14,9 @@ export function readDuration(written: string, maxDays = MAX_DAYS): number | unde
   }
   return total <= maxDays * MILLISECONDS.d ? Math.round(total) : undefined;
 }
+
+/** Writes milliseconds as `readDuration` reads them: `250ms`, `1.5s`, `2m`. */
+export function formatDuration(ms: number): string {
+  if (ms < 1000) return `${ms}ms`;
+  return ms % 60_000 === 0 ? `${ms / 60_000}m` : `${ms / 1000}s`;
+}
