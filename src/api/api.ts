@@ -1,4 +1,4 @@
-// Puts the routes, the doors and the listeners together.
+// Puts the routes, the authenticators and the listeners together.
 import { createServer, type Server } from 'node:http';
 import { join } from 'node:path';
 import type { Controller } from '../controller/controller.ts';
@@ -12,18 +12,20 @@ import { deployingRoutes } from './routes/deploying.ts';
 import { deploymentRoutes } from './routes/deployments.ts';
 import { operationRoutes } from './routes/operations.ts';
 import { serve } from './server/app.ts';
-import { socketDoor } from './server/auth.ts';
+import { socketAuthenticator } from './server/auth.ts';
 import { Listener } from './server/listener.ts';
 import type { Route } from './server/route.ts';
 
-/** Listens on TCP if that was asked for before, and gives the server for the unix socket. */
+/** Listens on TCP if an earlier run was told to, and returns the server for the unix socket. */
 export async function startApi(
   controller: Controller,
   bus: Bus | undefined,
   paths: { folder: string; recipes: string },
 ): Promise<Server> {
   const { world, tenancy } = controller;
-  const listener: Listener = new Listener(join(paths.folder, 'listener.json'), world, (door) => through(door));
+  const listener: Listener = new Listener(join(paths.folder, 'listener.json'), world, (authenticator) =>
+    requestListenerFor(authenticator),
+  );
   const routesWith = (feed: Feed): Route[] => [
     ...deploymentRoutes(controller),
     ...deployingRoutes(controller, paths.recipes),
@@ -34,7 +36,7 @@ export async function startApi(
   ];
   const routes =
     tenancy && bus ? relayedRoutes(controller, tenancy, bus, routesWith) : routesWith(new Feed(controller));
-  const through = serve(routes, world.log);
+  const requestListenerFor = serve(routes, world.log);
   await listener.resume();
-  return createServer({ requestTimeout: 0 }, through(socketDoor()));
+  return createServer({ requestTimeout: 0 }, requestListenerFor(socketAuthenticator()));
 }

@@ -1,4 +1,4 @@
-// The controller's program, which the first command that needs it starts.
+// The controller's entry point. The first command that needs a controller starts it.
 import { randomBytes } from 'node:crypto';
 import { readFileSync, rmSync } from 'node:fs';
 import type { Server } from 'node:http';
@@ -16,10 +16,10 @@ import { keyringOf } from './startup/keyring.ts';
 import { openStore } from './startup/open-store.ts';
 import { runtimes } from './startup/runtimes.ts';
 
-/** Long enough to tell watchers that it is closing. */
-const FAREWELL = 50;
-/** For a database that does not answer. */
-const PATIENCE = 2000;
+/** The wait before the store is closed, in which streams tell their clients that the controller is stopping. */
+const SHUTDOWN_GRACE_MS = 50;
+/** How long closing the store may take, since a database may not answer. */
+const CLOSE_TIMEOUT_MS = 2000;
 
 const clock: Clock = {
   now: Date.now,
@@ -58,19 +58,19 @@ async function prepare(): Promise<Server> {
   log.info({ build }, 'started');
   let stopping = false;
   const stop = (): void => {
-    // Two commands may both ask, and the second signal must not cut the closing of the store short.
+    // Two commands may both send a signal, and the second must not interrupt the closing of the store.
     if (stopping) return;
     stopping = true;
     log.info({}, 'stopping');
-    // Closing the server would unlink a path that may by now be another file's.
+    // The socket is removed now. Closing the server later would unlink a path that may be a new controller's by then.
     rmSync(join(folder, 'socket'), { force: true });
     controller.stop();
     const close = async (): Promise<void> => {
       await controller.tenancy?.leave();
       await Promise.all([bus?.close(), store.close()]);
     };
-    void sleep(FAREWELL)
-      .then(() => Promise.race([close(), sleep(PATIENCE)]))
+    void sleep(SHUTDOWN_GRACE_MS)
+      .then(() => Promise.race([close(), sleep(CLOSE_TIMEOUT_MS)]))
       .finally(() => process.exit(0));
   };
   process.on('SIGTERM', stop).on('SIGINT', stop);

@@ -1,4 +1,4 @@
-// What Prometheus scrapes. Everything is counted when asked, so it costs nothing otherwise.
+// The Prometheus metrics. They are counted at each scrape, so they cost nothing between scrapes.
 import { Gauge, Registry } from 'prom-client';
 import type { Controller } from '../controller/controller.ts';
 import { statusOf } from '../controller/status.ts';

@@ -28,7 +28,7 @@ function pair(answer, listen = (world, bus) => new RelayLink(world, bus, answer)
     return name === 'a' ? new RelayLink(world, bus, answer) : listen(world, bus);
   });
   const ask = (question, sink = async () => {}, signal = new AbortController().signal) =>
-    link.ask('b', question, sink, signal);
+    link.request('b', question, sink, signal);
   return { ask, sessions, overheard, deliver };
 }
 
@@ -56,13 +56,13 @@ test('a slow reader holds the writer back, and one that leaves ends it', async (
   await expect.poll(() => ended).toBe(true);
 });
 
-test('when the other end goes, the asker learns whether it may have acted', async () => {
+test('when the other end goes, the sender learns whether it may have acted', async () => {
   const { ask, sessions } = pair(() => new Promise(() => sessions.delete('b')));
-  await expect(ask('first')).rejects.toMatchObject({ asked: true });
-  await expect(ask('second')).rejects.toMatchObject({ asked: false });
+  await expect(ask('first')).rejects.toMatchObject({ delivered: true });
+  await expect(ask('second')).rejects.toMatchObject({ delivered: false });
 });
 
-test('a socket or a file is lent only from the same host', async () => {
+test('a socket or a file is forwarded only from the same host', async () => {
   const echo = async ({ credentials }) => credentials;
   const { ask } = pair(undefined, (world, bus) => new Relay({ world }, { seat: { host: 'here' } }, bus, echo));
   const credentials = { SSH_AUTH_SOCK: '/tmp/agent', AWS_CONFIG_FILE: '/tmp/config', AWS_SESSION_TOKEN: 'dummy' };
@@ -96,5 +96,5 @@ test('a request waits for a controller that is between two sessions', async () =
   relay.pause = async () => {
     isConnected = true;
   };
-  expect(await relay.atHolder({ deployment: 'shop', signal: new AbortController().signal })).toBe('from b');
+  expect(await relay.sendToOwner({ deployment: 'shop', signal: new AbortController().signal })).toBe('from b');
 });

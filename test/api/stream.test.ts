@@ -12,24 +12,24 @@ test('a stream ends when its client has left while its token was being checked',
     name: 'followEvents',
     summary: '',
     access: 'viewer',
-    answer: 'Event',
+    response: 'Event',
     type: 'text/event-stream',
-    async stream(_asking, send, signal) {
+    async stream(_request, send, signal) {
       await send({ kind: 'reset' });
       if (!signal.aborted) await once(signal, 'abort');
       ended = true;
     },
   });
-  const door = {
+  const authenticator = {
     local: false,
-    screen() {},
+    checkOrigin() {},
     async identify({ socket }) {
       client.destroy();
       await new Promise((resolve) => socket.on('close', resolve));
       return { name: 'ci', role: 'viewer' as const };
     },
   };
-  const server = createServer(serve([events], console)(door)).listen(0, '127.0.0.1');
+  const server = createServer(serve([events], console)(authenticator)).listen(0, '127.0.0.1');
   onTestFinished(() => void server.close());
   await once(server, 'listening');
   const client = connect(server.address().port, '127.0.0.1');

@@ -1,4 +1,5 @@
-// Reads what comes as text. It reaches the built-in recipes, and no other file of the controller's.
+// Reads a blueprint that a request holds as text. The blueprint can use the built-in recipes, and no other file of the
+// controller's.
 import { createReadStream } from 'node:fs';
 import { join, resolve } from 'node:path';
 import type { World } from '../../controller/world.ts';
@@ -7,14 +8,14 @@ import { Disk } from '../../formats/files/disk.ts';
 import type { Files } from '../../formats/files/files.ts';
 import { Problems } from '../../formats/problems/problems.ts';
 import { type Request, readBlueprint } from '../../formats/read.ts';
-import { PASTED_FILE, type ReadAnswer, type ReadRequest } from '../../model/api/requests.ts';
+import { INLINE_FILE, type ReadAnswer, type ReadRequest } from '../../model/api/requests.ts';
 import type { Location } from '../../model/blueprint/blueprint.ts';
 import { BilletError } from '../../model/errors.ts';
 import { own } from '../../model/value.ts';
 
 const BUILT_IN = '/built-in/';
 
-function pasted(texts: Record<string, string>, recipes?: { folder: string; disk: Disk }): Files {
+function inlineFiles(texts: Record<string, string>, recipes?: { folder: string; disk: Disk }): Files {
   const isBuiltIn = (path: string): boolean => recipes !== undefined && `${resolve('/', path)}/`.startsWith(BUILT_IN);
   const onDisk = <T>(path: string, use: (disk: Disk, path: string) => T): T => {
     if (recipes && isBuiltIn(path))
@@ -36,7 +37,7 @@ function pasted(texts: Record<string, string>, recipes?: { folder: string; disk:
   };
 }
 
-export async function readPasted(
+export async function readInlineBlueprint(
   { store, clock }: World,
   recipes: string,
   { text, name, location, inputs = {} }: ReadRequest,
@@ -45,7 +46,7 @@ export async function readPasted(
   const disk = new Disk();
   const { blueprint, secrets, namedByFile, warnings } = await readBlueprint(
     {
-      file: PASTED_FILE,
+      file: INLINE_FILE,
       overlays: [],
       name,
       location,
@@ -53,7 +54,7 @@ export async function readPasted(
       builtInRecipes: BUILT_IN,
       recall,
     },
-    pasted({ [PASTED_FILE]: text, inputs: JSON.stringify(inputs) }, { folder: recipes, disk }),
+    inlineFiles({ [INLINE_FILE]: text, inputs: JSON.stringify(inputs) }, { folder: recipes, disk }),
   );
   const missing = new Set(await store.blobs.missing([...disk.blobs.keys()], clock.now()));
   for (const [hash, path] of disk.blobs)
@@ -61,10 +62,10 @@ export async function readPasted(
   return { blueprint, secrets, namedByFile, origin: 'pasted text', warnings };
 }
 
-/** Puts a location through the checks that one from a file has had. Its paths come out whole. */
-export function reread(location: Location): Location {
+/** Checks a location as if it had been read from a file. Its paths come out absolute. */
+export function checkLocation(location: Location): Location {
   const problems = new Problems();
-  const read = readLocationFlag('location.json', pasted({ 'location.json': JSON.stringify(location) }), problems);
+  const read = readLocationFlag('location.json', inlineFiles({ 'location.json': JSON.stringify(location) }), problems);
   problems.throwIfAny();
   return read ?? location;
 }

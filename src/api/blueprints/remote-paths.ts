@@ -1,4 +1,4 @@
-// The controller opens the paths in a location and in `image-id`, so a caller from elsewhere may not choose one.
+// Refuses paths that a remote caller chose, in a location or in `image-id`, since the controller would open them.
 import { blueprintAt, recordOf } from '../../controller/lookup.ts';
 import type { Blueprint } from '../../model/blueprint/blueprint.ts';
 import { BilletError } from '../../model/errors.ts';
@@ -6,7 +6,7 @@ import { parseConstraints } from '../../model/machines/constraints.ts';
 import { isRecord, type Value } from '../../model/value.ts';
 import type { View } from '../../store/state/transaction.ts';
 
-/** Each as `key: path`. The reader has made every path whole. */
+/** Lists the paths in a value, each as `key: path`. The reader has made every path absolute. */
 function pathsIn(value: Value | undefined, key = ''): string[] {
   if (typeof value === 'string') return /^[/~]/.test(value) ? [`${key}: ${value}`] : [];
   if (Array.isArray(value)) return value.flatMap((item) => pathsIn(item, key));
@@ -21,9 +21,12 @@ function pathsOf({ location, machines, applications }: Blueprint): string[] {
   ];
 }
 
-/** Gives the blueprint that may be used. The paths on record were chosen on the controller's own host, and may stay. */
+/**
+ * Returns the blueprint with its location checked. Paths already on record are allowed, since they were chosen on the
+ * controller's own host.
+ */
 export async function checkRemotePaths(sent: Blueprint, records: View): Promise<Blueprint> {
-  const blueprint = { ...sent, location: (await import('./inline-blueprint.ts')).reread(sent.location) };
+  const blueprint = { ...sent, location: (await import('./inline-blueprint.ts')).checkLocation(sent.location) };
   const record = recordOf(records);
   const allowed = new Set(record && pathsOf({ ...blueprintAt(records, record.revision), location: record.location }));
   const chosen = pathsOf(blueprint).find((path) => !allowed.has(path));

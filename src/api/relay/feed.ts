@@ -2,12 +2,12 @@
 import type { Feed } from '../../controller/feed.ts';
 import type { StreamEvent } from '../../model/api/events.ts';
 import type { Roll } from '../../store/tables/leases.ts';
-import type { Question, Relay } from './relay.ts';
+import type { ForwardedRequest, Relay } from './relay.ts';
 
-/** Asks a controller for the events of its own deployments. They begin with a reset. */
+/** The internal route for the events of a controller's own deployments. Its stream begins with a reset. */
 export const OWN_EVENTS = 'ownEvents';
 
-const QUESTION: Question = {
+const EVENTS_REQUEST: ForwardedRequest = {
   route: OWN_EVENTS,
   caller: { name: '', role: 'viewer' },
   local: false,
@@ -17,26 +17,26 @@ const QUESTION: Question = {
   body: undefined,
 };
 
-/** From now on, and of each controller that joins. */
+/** Publishes the events of every controller to `feed`, including those of controllers that join later. */
 export function followMembers(relay: Relay, feed: Feed): void {
   const followed = new Set<string>();
   const followNew = ({ members }: Roll): void => {
     for (const member of members.filter(({ name }) => !followed.has(name))) {
       followed.add(member.name);
-      let wasHeard = false;
-      const pass = async (value: unknown): Promise<void> => {
+      let hasEvents = false;
+      const publish = async (value: unknown): Promise<void> => {
         const event = value as StreamEvent;
-        wasHeard = true;
+        hasEvents = true;
         if (event.kind !== 'ping') feed.publish([event]);
       };
-      // However it ends, the next roll says whether there is anyone to follow again.
+      // Errors are ignored: the next membership update follows the controller again if it is still there.
       void relay
-        .atMember(member, QUESTION, pass, new AbortController().signal)
+        .sendToMember(member, EVENTS_REQUEST, publish, new AbortController().signal)
         .catch(() => {})
         .then(() => {
           followed.delete(member.name);
-          // Its last events may no longer be true, and no more will come.
-          if (wasHeard) feed.publish([{ kind: 'reset' }]);
+          // The controller's last events may no longer be true, so readers must fetch everything again.
+          if (hasEvents) feed.publish([{ kind: 'reset' }]);
         });
     }
   };

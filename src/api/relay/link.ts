@@ -1,28 +1,30 @@
-// One controller asks another a question, by way of the database. Everything is sealed with the secrets key, since
-// questions carry secrets and credentials, and since any user of the database can listen and notify.
+// Requests between controllers, sent through the database. Every frame is encrypted with the secrets key, since
+// requests carry secrets and credentials, and any user of the database can listen and notify.
 import type { World } from '../../controller/world.ts';
 import { BilletError, type ErrorCode, isBilletError, messageOf, type Problem } from '../../model/errors.ts';
 import type { Bus } from '../../store/postgres/bus.ts';
 
 export type Sink = (value: unknown) => Promise<void>;
 
-/** Gives a result, after any number of values. */
-type Answerer<Question> = (question: Question, send: Sink, signal: AbortSignal) => Promise<unknown>;
+/** Handles a peer's request: sends any number of values, then returns a result. */
+type Handler<Request> = (request: Request, send: Sink, signal: AbortSignal) => Promise<unknown>;
 
-/** The other controller is gone. Unless `asked`, it never had the question. */
-export class Vanished extends BilletError {
-  readonly asked: boolean;
+/** The other controller went away. If `delivered` is false, it never had the request, and so did nothing. */
+export class PeerGone extends BilletError {
+  readonly delivered: boolean;
 
-  constructor(asked: boolean) {
+  constructor(delivered: boolean) {
     const advice = '"billet operations" shows whether it had recorded anything';
     super('unavailable', `the controller in charge went away before it answered; ${advice}`);
-    this.asked = asked;
+    this.delivered = delivered;
   }
 }
 
 /**
- * The question waits for the answer to a knock. So a controller that was dead already is known not to have acted,
- * and a question that someone has overheard cannot be asked again, since its `ticket` is good for once.
+ * One message of an exchange. The sender opens with `knock`, the receiver replies `enter` with a ticket, and only then
+ * is the request sent, as `question`. So a controller that was already dead is known not to have acted, and an
+ * overheard request cannot be replayed, since a ticket is good once. Controllers of different versions exchange frames,
+ * so these names must not change.
  */
 type Frame = { id: string } & (
   | { kind: 'knock'; from: string }
@@ -38,67 +40,66 @@ type Frame = { id: string } & (
 interface Exchange {
   own: string;
   other: string;
-  hear(frame: Frame): void;
-  sever(why?: unknown): void;
+  receive(frame: Frame): void;
+  close(why?: unknown): void;
 }
 
 /** Values are sent this many at a time, with at most two such batches unread. */
-const BATCH = 32;
-const CHECK_EVERY = 250;
-/** An exchange that lasts, such as a followed log, is checked less often. */
+const BATCH_SIZE = 32;
+const QUICK_CHECK_INTERVAL_MS = 250;
+/** An exchange that outlasts this many checks, such as a followed log, is checked at the slow interval. */
 const QUICK_CHECKS = 40;
-const SLOW_CHECK = 1000;
+const SLOW_CHECK_INTERVAL_MS = 1000;
 
-export class RelayLink<Question> {
+export class RelayLink<Request> {
   readonly #world: World;
   readonly #bus: Bus;
-  readonly #answer: Answerer<Question>;
+  readonly #handle: Handler<Request>;
   readonly #exchanges = new Map<string, Exchange>();
   #checking = false;
   #checks = 0;
 
-  constructor(world: World, bus: Bus, answer: Answerer<Question>) {
+  constructor(world: World, bus: Bus, response: Handler<Request>) {
     this.#world = world;
     this.#bus = bus;
-    this.#answer = answer;
+    this.#handle = response;
     bus.onMessage((text) => {
-      const frame = this.#unseal(text);
-      if (frame?.kind === 'knock') this.#admit(frame.id, frame.from);
-      else if (frame) this.#exchanges.get(frame.id)?.hear(frame);
+      const frame = this.#decrypt(text);
+      if (frame?.kind === 'knock') this.#accept(frame.id, frame.from);
+      else if (frame) this.#exchanges.get(frame.id)?.receive(frame);
     });
   }
 
-  /** `other` is a member's session. This controller's own must be on the roll too. */
-  async ask(other: string, question: Question, sink: Sink, signal: AbortSignal): Promise<unknown> {
+  /** Sends a request to the controller whose session is `other`. This controller must be a member too. */
+  async request(other: string, request: Request, sink: Sink, signal: AbortSignal): Promise<unknown> {
     signal.throwIfAborted();
     const [id, own] = [this.#world.random(12), this.#bus.session()];
     let ticket: string | undefined;
-    let delivered = Promise.resolve();
+    let queue = Promise.resolve();
     let count = 0;
     let abort = (): void => {};
     try {
       return await new Promise((resolve, reject) => {
         abort = () => reject(signal.reason);
         signal.addEventListener('abort', abort);
-        const inTurn = (step: () => void | Promise<void>): void => {
-          delivered = delivered.then(step).catch(reject);
+        const enqueue = (step: () => void | Promise<void>): void => {
+          queue = queue.then(step).catch(reject);
         };
-        const hear = (frame: Frame): void => {
+        const receive = (frame: Frame): void => {
           if (frame.kind === 'enter' && !ticket) {
             ticket = frame.ticket;
-            this.#send(other, { kind: 'question', id: ticket, question });
+            this.#send(other, { kind: 'question', id: ticket, question: request });
           } else if (frame.kind === 'value') {
-            inTurn(() => sink(frame.value));
-            if (++count % BATCH === 0) inTurn(() => this.#send(other, { kind: 'more', id: ticket ?? '' }));
+            enqueue(() => sink(frame.value));
+            if (++count % BATCH_SIZE === 0) enqueue(() => this.#send(other, { kind: 'more', id: ticket ?? '' }));
           } else if (frame.kind === 'result' || frame.kind === 'error') {
             this.#exchanges.delete(id);
-            inTurn(() =>
-              frame.kind === 'result' ? resolve(frame.result) : reject(new BilletError(frame.code, frame.problems)),
-            );
+            if (frame.kind === 'result') enqueue(() => resolve(frame.result));
+            else enqueue(() => reject(new BilletError(frame.code, frame.problems)));
           }
         };
-        const sever = (why?: unknown): void => inTurn(() => reject(why ?? new Vanished(ticket !== undefined)));
-        this.#open(id, { own, other, hear, sever });
+        const close = (why?: unknown): void => enqueue(() => reject(why ?? new PeerGone(ticket !== undefined)));
+        this.#open(id, { own, other, receive, close });
         this.#send(other, { kind: 'knock', id, from: own });
       });
     } finally {
@@ -107,44 +108,44 @@ export class RelayLink<Question> {
     }
   }
 
-  #admit(id: string, other: string): void {
+  #accept(id: string, other: string): void {
     const ticket = this.#world.random(12);
-    const gone = new AbortController();
-    let asked = false;
-    let room = 2 * BATCH;
+    const closed = new AbortController();
+    let started = false;
+    let room = 2 * BATCH_SIZE;
     const waiting: (() => void)[] = [];
     const wake = (): void => {
       for (const resolve of waiting.splice(0)) resolve();
     };
-    const sever = (): void => {
+    const close = (): void => {
       this.#exchanges.delete(ticket);
       this.#exchanges.delete(id);
-      gone.abort();
+      closed.abort();
       wake();
     };
     const send: Sink = async (value) => {
-      while (room === 0 && !gone.signal.aborted) await new Promise<void>((resolve) => waiting.push(resolve));
-      if (gone.signal.aborted) return;
+      while (room === 0 && !closed.signal.aborted) await new Promise<void>((resolve) => waiting.push(resolve));
+      if (closed.signal.aborted) return;
       room--;
       this.#send(other, { kind: 'value', id, value });
     };
-    const hear = (frame: Frame): void => {
-      if (frame.kind === 'leave') sever();
+    const receive = (frame: Frame): void => {
+      if (frame.kind === 'leave') close();
       if (frame.kind === 'more') {
-        room += BATCH;
+        room += BATCH_SIZE;
         wake();
       }
-      if (frame.kind !== 'question' || frame.id !== ticket || asked) return;
-      asked = true;
-      void this.#answer(frame.question as Question, send, gone.signal)
+      if (frame.kind !== 'question' || frame.id !== ticket || started) return;
+      started = true;
+      void this.#handle(frame.question as Request, send, closed.signal)
         .then(
           (result) => this.#send(other, { kind: 'result', id, result }),
-          (error) => gone.signal.aborted || this.#send(other, { kind: 'error', id, ...this.#describe(error) }),
+          (error) => closed.signal.aborted || this.#send(other, { kind: 'error', id, ...this.#describe(error) }),
         )
-        .finally(sever);
+        .finally(close);
     };
-    // Under both names, since an asker that leaves early has no ticket yet.
-    for (const name of [id, ticket]) this.#open(name, { own: this.#bus.session(), other, hear, sever });
+    // The exchange is kept under both ids, since a sender that leaves early has no ticket yet.
+    for (const name of [id, ticket]) this.#open(name, { own: this.#bus.session(), other, receive, close });
     this.#send(other, { kind: 'enter', id, ticket });
   }
 
@@ -154,22 +155,25 @@ export class RelayLink<Question> {
     if (!this.#checking) this.#checkLater();
   }
 
-  /** Nobody is told when a session ends, so both ends look. */
+  /** Polls the membership, and aborts exchanges whose session has ended. The database does not announce such an end. */
   #checkLater(): void {
     this.#checking = this.#exchanges.size > 0;
     if (!this.#checking) return;
-    this.#world.clock.after(this.#checks++ < QUICK_CHECKS ? CHECK_EVERY : SLOW_CHECK, async () => {
-      const open = [...this.#exchanges.values()];
-      try {
-        const sessions = (await this.#world.store.leases.members()).map(({ session }) => session);
-        const present = this.#bus.session();
-        for (const { own, other, sever } of open)
-          if (own !== present || !sessions.includes(own) || !sessions.includes(other)) sever();
-      } catch (error) {
-        for (const { sever } of open) sever(error);
-      }
-      this.#checkLater();
-    });
+    this.#world.clock.after(
+      this.#checks++ < QUICK_CHECKS ? QUICK_CHECK_INTERVAL_MS : SLOW_CHECK_INTERVAL_MS,
+      async () => {
+        const open = [...this.#exchanges.values()];
+        try {
+          const sessions = (await this.#world.store.leases.members()).map(({ session }) => session);
+          const present = this.#bus.session();
+          for (const { own, other, close } of open)
+            if (own !== present || !sessions.includes(own) || !sessions.includes(other)) close();
+        } catch (error) {
+          for (const { close } of open) close(error);
+        }
+        this.#checkLater();
+      },
+    );
   }
 
   #describe(error: unknown): { code: ErrorCode; problems: Problem[] } {
@@ -183,8 +187,10 @@ export class RelayLink<Question> {
     this.#bus.send(to, this.#world.vault.seal(JSON.stringify({ to, frame })));
   }
 
-  /** A sealed secret is no frame, and nor is a frame that was meant for another. */
-  #unseal(text: string): Frame | undefined {
+  /**
+   * Decrypts a frame. Returns undefined for any other encrypted text, and for a frame addressed to another controller.
+   */
+  #decrypt(text: string): Frame | undefined {
     try {
       const { to, frame } = JSON.parse(this.#world.vault.open(text));
       return to === this.#bus.session() ? frame : undefined;

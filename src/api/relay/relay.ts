@@ -1,4 +1,4 @@
-// Finds the controller that has a deployment, and has it answer. A request waits out a take-over.
+// Forwards a request to the controller that holds its deployment's lease, waiting for a take-over if one is under way.
 
 import type { Controller } from '../../controller/controller.ts';
 import type { Tenancy } from '../../controller/leases.ts';
@@ -8,48 +8,51 @@ import { withoutPaths } from '../../model/machines/credentials.ts';
 import type { Bus } from '../../store/postgres/bus.ts';
 import { CommitInDoubt } from '../../store/store.ts';
 import { isOpenTo, type Lease, LeaseLost, type Member } from '../../store/tables/leases.ts';
-import type { Asking } from '../server/route.ts';
-import { RelayLink, type Sink, Vanished } from './link.ts';
+import type { ApiRequest } from '../server/route.ts';
+import { PeerGone, RelayLink, type Sink } from './link.ts';
 
-/** A request, once its caller has been admitted and its body read. */
-export interface Question extends Omit<Asking<unknown, unknown>, 'call' | 'param' | 'signal'> {
+/** A request in the form that can be sent to another controller: its caller is authenticated, and its body read. */
+export interface ForwardedRequest extends Omit<ApiRequest<unknown, unknown>, 'context' | 'param' | 'signal'> {
   /** The route's name. */
   route: string;
   params: Record<string, string>;
 }
 
-export type Handler = (question: Question, send: Sink, signal: AbortSignal) => Promise<unknown>;
+export type Handler = (request: ForwardedRequest, send: Sink, signal: AbortSignal) => Promise<unknown>;
 
-export interface Errand {
+/** A request on its way to the holder of a deployment's lease. */
+export interface Dispatch {
   deployment: string;
-  question: Question;
+  request: ForwardedRequest;
   send: Sink;
   signal: AbortSignal;
-  /** It needs the lease even if nothing is on record under that name. */
-  claims?: boolean;
-  /** It changes nothing, so it can be asked again. */
-  reads?: boolean;
+  /** The request needs the lease even if no deployment has that name yet. */
+  needsLease?: boolean;
+  /** The request changes nothing, so it can be retried. */
+  readOnly?: boolean;
 }
 
+/** What one controller sends another. Controllers of different versions read it, so its keys must not change. */
 interface Envelope {
-  question: Question;
-  /** The asker's. */
+  question: ForwardedRequest;
+  /** The host of the sending controller. */
   host: string;
   lease?: Lease;
 }
 
-/** Nothing, if the lease had passed on and nothing was done. */
+/** Undefined if the lease had moved to another controller, and nothing was done. */
 type Reply = { value: unknown } | undefined;
 
-export class Stranded extends BilletError {
+/** A deployment's lease cannot move, and the controller that holds it is not running. */
+export class OwnerOffline extends BilletError {
   constructor({ deployment, holder }: Lease) {
     const why = `its machines are on the host of controller ${holder}, which is not running`;
     super('unavailable', `cannot reach "${deployment}": ${why}; run "billet controller start" there`);
   }
 }
 
-const PATIENCE = 30_000;
-const PAUSE = 100;
+const TAKE_OVER_TIMEOUT_MS = 30_000;
+const RETRY_INTERVAL_MS = 100;
 
 export class Relay {
   readonly controller: Controller;
@@ -61,56 +64,60 @@ export class Relay {
     this.controller = controller;
     this.tenancy = tenancy;
     this.#handle = handle;
-    this.#link = new RelayLink(controller.world, bus, (...asked) => this.#answer(...asked));
+    this.#link = new RelayLink(controller.world, bus, (...args) => this.#handleEnvelope(...args));
   }
 
-  async atHolder(errand: Errand): Promise<unknown> {
+  async sendToOwner(dispatch: Dispatch): Promise<unknown> {
     const { clock } = this.controller.world;
     let sent = false;
     const send: Sink = (value) => {
       sent = true;
-      return errand.send(value);
+      return dispatch.send(value);
     };
-    for (const deadline = clock.now() + PATIENCE; clock.now() < deadline; await this.pause()) {
-      errand.signal.throwIfAborted();
-      const reply = await this.#try({ ...errand, send }).catch((error) => {
-        if (error instanceof Vanished && !sent && (errand.reads || !error.asked)) return undefined;
+    for (const deadline = clock.now() + TAKE_OVER_TIMEOUT_MS; clock.now() < deadline; await this.pause()) {
+      dispatch.signal.throwIfAborted();
+      const reply = await this.#attempt({ ...dispatch, send }).catch((error) => {
+        if (error instanceof PeerGone && !sent && (dispatch.readOnly || !error.delivered)) return undefined;
         throw error;
       });
       if (reply) return reply.value;
-      if (sent) throw new Vanished(true);
+      if (sent) throw new PeerGone(true);
     }
-    throw this.tenancy.trouble ?? new LeaseLost(errand.deployment);
+    throw this.tenancy.trouble ?? new LeaseLost(dispatch.deployment);
   }
 
-  async atMember(member: Member, question: Question, send: Sink, signal: AbortSignal): Promise<unknown> {
-    return (await this.#ask(member, question, undefined, send, signal))?.value;
+  async sendToMember(member: Member, request: ForwardedRequest, send: Sink, signal: AbortSignal): Promise<unknown> {
+    return (await this.#sendTo(member, request, undefined, send, signal))?.value;
   }
 
   pause(): Promise<void> {
-    return sleep(this.controller.world.clock, PAUSE);
+    return sleep(this.controller.world.clock, RETRY_INTERVAL_MS);
   }
 
-  /** The lease is read afresh each time, so a controller that has just woken answers nothing from stale memory. */
-  async #try({ deployment, question, send, signal, claims }: Errand): Promise<Reply> {
+  /**
+   * Makes one attempt. The lease is read each time, so that a controller that was suspended never replies from stale
+   * memory.
+   */
+  async #attempt({ deployment, request, send, signal, needsLease }: Dispatch): Promise<Reply> {
     const { tenancy } = this;
     const { leases } = this.controller.world.store;
     let lease = await leases.find(deployment);
-    if (!lease?.used && !claims) return { value: await this.#handle(question, send, signal) };
+    if (!lease?.used && !needsLease) return { value: await this.#handle(request, send, signal) };
     if (!lease || (!tenancy.holds(lease) && isOpenTo(lease, tenancy.seat.name))) {
       await tenancy.take(deployment);
       lease = await leases.find(deployment);
       if (!lease || !tenancy.holds(lease)) return undefined;
     }
-    if (tenancy.holds(lease)) return this.#answer({ question, host: tenancy.seat.host, lease }, send, signal);
-    if (!lease.attended) throw new Stranded(lease);
+    if (tenancy.holds(lease))
+      return this.#handleEnvelope({ question: request, host: tenancy.seat.host, lease }, send, signal);
+    if (!lease.attended) throw new OwnerOffline(lease);
     const members = await leases.members();
     const holder = members.find(({ name }) => name === lease.holder);
-    return holder && this.#isAmong(members) ? this.#ask(holder, question, lease, send, signal) : undefined;
+    return holder && this.#isMember(members) ? this.#sendTo(holder, request, lease, send, signal) : undefined;
   }
 
-  /** One that has just woken, or whose database has just come back, has no session for a moment. */
-  #isAmong(members: Member[]): boolean {
+  /** Whether this controller is a member. After a suspension or a database outage, it has no session for a moment. */
+  #isMember(members: Member[]): boolean {
     try {
       const own = this.tenancy.seat.session();
       return members.some(({ session }) => session === own);
@@ -119,20 +126,26 @@ export class Relay {
     }
   }
 
-  #ask(member: Member, question: Question, lease: Lease | undefined, send: Sink, signal: AbortSignal): Promise<Reply> {
+  #sendTo(
+    member: Member,
+    request: ForwardedRequest,
+    lease: Lease | undefined,
+    send: Sink,
+    signal: AbortSignal,
+  ): Promise<Reply> {
     const { name, host } = this.tenancy.seat;
-    const envelope = { question, host, lease };
-    if (member.name === name) return this.#answer(envelope, send, signal);
-    return this.#link.ask(member.session, envelope, send, signal) as Promise<Reply>;
+    const envelope = { question: request, host, lease };
+    if (member.name === name) return this.#handleEnvelope(envelope, send, signal);
+    return this.#link.request(member.session, envelope, send, signal) as Promise<Reply>;
   }
 
-  async #answer({ question, host, lease }: Envelope, send: Sink, signal: AbortSignal): Promise<Reply> {
+  async #handleEnvelope({ question: request, host, lease }: Envelope, send: Sink, signal: AbortSignal): Promise<Reply> {
     const isLost = (): boolean => lease !== undefined && !this.tenancy.holds(lease);
     if (isLost()) return undefined;
-    // On this host, another's path leads nowhere, or to somebody else's file.
-    const credentials = host === this.tenancy.seat.host ? question.credentials : withoutPaths(question.credentials);
+    // Paths from another host are dropped: here they would lead nowhere, or to somebody else's file.
+    const credentials = host === this.tenancy.seat.host ? request.credentials : withoutPaths(request.credentials);
     try {
-      return { value: await this.#handle({ ...question, credentials }, send, signal) };
+      return { value: await this.#handle({ ...request, credentials }, send, signal) };
     } catch (error) {
       if (isLost() && !(error instanceof CommitInDoubt)) return undefined;
       throw error;

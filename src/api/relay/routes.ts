@@ -1,4 +1,4 @@
-// Makes the routes answer for the whole store, whichever controller is asked.
+// Wraps the routes so that every controller serves all deployments of the store.
 import type { Controller } from '../../controller/controller.ts';
 import { Feed } from '../../controller/feed.ts';
 import type { Tenancy } from '../../controller/leases.ts';
@@ -11,27 +11,30 @@ import { BilletError } from '../../model/errors.ts';
 import { compareIds } from '../../model/names.ts';
 import { canonical } from '../../model/value.ts';
 import type { Bus } from '../../store/postgres/bus.ts';
-import type { Asking, Route } from '../server/route.ts';
+import type { ApiRequest, Route } from '../server/route.ts';
 import { followMembers, OWN_EVENTS } from './feed.ts';
-import { type Sink, Vanished } from './link.ts';
-import { type Errand, type Handler, type Question, Relay, Stranded } from './relay.ts';
+import { PeerGone, type Sink } from './link.ts';
+import { type Dispatch, type ForwardedRequest, type Handler, OwnerOffline, Relay } from './relay.ts';
 
-type Asked = Omit<Errand, 'deployment'>;
-type Way = (relay: Relay, asked: Asked) => Promise<unknown>;
+type UnaddressedDispatch = Omit<Dispatch, 'deployment'>;
+type Forwarder = (relay: Relay, dispatch: UnaddressedDispatch) => Promise<unknown>;
 
-/** By route. Any other under /deployments/:name goes to that deployment's controller, and the rest stay here. */
-const WAYS: Record<string, Way> = {
-  plan: (relay, asked) => atNamed(relay, { ...asked, claims: true, reads: true }),
-  deploy: (relay, asked) => atNamed(relay, { ...asked, claims: true }),
-  cancel: async (relay, asked) =>
-    relay.atHolder({ ...asked, claims: true, deployment: (await operationOf(relay, asked)).deployment }),
+/**
+ * How each route is forwarded, by its name. Other routes under /deployments/:name go to that deployment's controller,
+ * and the rest are handled here.
+ */
+const FORWARDERS: Record<string, Forwarder> = {
+  plan: (relay, dispatch) => sendToNamed(relay, { ...dispatch, needsLease: true, readOnly: true }),
+  deploy: (relay, dispatch) => sendToNamed(relay, { ...dispatch, needsLease: true }),
+  cancel: async (relay, dispatch) =>
+    relay.sendToOwner({ ...dispatch, needsLease: true, deployment: (await operationOf(relay, dispatch)).deployment }),
   followOperation,
   listDeployments,
   audit,
   getShellCommand,
 };
 
-/** `routesWith` makes the routes as a lone controller has them. */
+/** `routesWith` makes the routes of a single controller, which this function wraps. */
 export function relayedRoutes(
   controller: Controller,
   tenancy: Tenancy,
@@ -39,17 +42,17 @@ export function relayedRoutes(
   routesWith: (feed: Feed) => Route[],
 ): Route[] {
   const ownFeed = new Feed(controller);
-  const handle: Handler = async (question, send, signal) => {
-    if (question.route === OWN_EVENTS) return ownFeed.follow(undefined, send, signal);
-    const route = routes.find(({ name }) => name === question.route);
-    if (route && 'json' in route) return route.json(askingOf(question, signal));
-    if (route && 'stream' in route) return route.stream(askingOf(question, signal), send, signal);
+  const handle: Handler = async (request, send, signal) => {
+    if (request.route === OWN_EVENTS) return ownFeed.follow(undefined, send, signal);
+    const route = routes.find(({ name }) => name === request.route);
+    if (route && 'json' in route) return route.json(apiRequestOf(request, signal));
+    if (route && 'stream' in route) return route.stream(apiRequestOf(request, signal), send, signal);
     throw new BilletError('conflict', `controller ${tenancy.seat.name} is too old for this request; upgrade it`);
   };
   const relay = new Relay(controller, tenancy, bus, handle);
   const routes = routesWith(new Feed(controller, (feed) => followMembers(relay, feed)));
-  // What happened between the last controller's events and this one's was told by neither.
-  // And once a lease has lapsed, as when the database is away, readers must not go on believing the last event.
+  // Readers get a reset when a lease is taken, since neither controller reported what happened in between. They get
+  // another when the lease lapses, as in a database outage, since the last event may no longer be true.
   controller.onOpen(({ ledger, signal }) => {
     const reset = (): void => {
       if (recordOf(ledger)) ownFeed.publish([{ kind: 'reset' }]);
@@ -59,64 +62,72 @@ export function relayedRoutes(
   });
 
   return routes.map((route) => {
-    const way = WAYS[route.name] ?? (route.at.includes(' /deployments/:name') ? atNamed : undefined);
-    if (!way) return route;
-    const ask = ({ call, param: _, signal, ...rest }: Asking<unknown, unknown>, send: Sink, until = signal) => {
-      const question = { ...rest, route: route.name, params: call.req.param() };
-      return way(relay, { question, send, signal: until, reads: route.at.startsWith('GET') });
+    const forwarder = FORWARDERS[route.name] ?? (route.at.includes(' /deployments/:name') ? sendToNamed : undefined);
+    if (!forwarder) return route;
+    const forward = (
+      { context, param: _, signal, ...rest }: ApiRequest<unknown, unknown>,
+      send: Sink,
+      until = signal,
+    ) => {
+      const request = { ...rest, route: route.name, params: context.req.param() };
+      return forwarder(relay, { request, send, signal: until, readOnly: route.at.startsWith('GET') });
     };
     return (
-      'json' in route ? { ...route, json: (asking) => ask(asking, async () => {}) } : { ...route, stream: ask }
+      'json' in route
+        ? { ...route, json: (request) => forward(request, async () => {}) }
+        : { ...route, stream: forward }
     ) as Route;
   });
 }
 
-function askingOf({ params, ...rest }: Question, signal: AbortSignal): Asking<unknown, unknown> {
+function apiRequestOf({ params, ...rest }: ForwardedRequest, signal: AbortSignal): ApiRequest<unknown, unknown> {
   return {
     ...rest,
     signal,
     param: (name) => params[name] ?? '',
-    get call(): never {
+    get context(): never {
       throw new Error('a route that is relayed has no HTTP request');
     },
   };
 }
 
-function atNamed(relay: Relay, asked: Asked): Promise<unknown> {
-  return relay.atHolder({ ...asked, deployment: asked.question.params.name ?? '' });
+function sendToNamed(relay: Relay, dispatch: UnaddressedDispatch): Promise<unknown> {
+  return relay.sendToOwner({ ...dispatch, deployment: dispatch.request.params.name ?? '' });
 }
 
-function operationOf({ controller }: Relay, { question }: Asked): ReturnType<Controller['operation']> {
-  return controller.operation(question.params.id ?? '');
+function operationOf({ controller }: Relay, { request }: UnaddressedDispatch): ReturnType<Controller['operation']> {
+  return controller.operation(request.params.id ?? '');
 }
 
-/** It follows the operation from controller to controller. Each begins with all its tasks, which does no harm. */
-async function followOperation(relay: Relay, asked: Asked): Promise<void> {
+/**
+ * Follows an operation from controller to controller. Each controller first sends all tasks again, which is harmless.
+ */
+async function followOperation(relay: Relay, dispatch: UnaddressedDispatch): Promise<void> {
   const { controller, tenancy } = relay;
   let ended = false;
   const send = async (event: OperationEvent): Promise<void> => {
     ended ||= event.kind === 'end';
-    if (event.kind !== 'closing') await asked.send(event);
+    if (event.kind !== 'closing') await dispatch.send(event);
   };
-  while (!ended && !asked.signal.aborted) {
-    if (tenancy.stopped) return asked.send({ kind: 'closing' });
-    const { id, deployment, state } = await operationOf(relay, asked);
-    if (state !== 'running') return controller.watch(id, send, asked.signal);
-    await relay.atHolder({ ...asked, deployment, send: send as Sink }).catch((error) => {
-      if (!(error instanceof Vanished)) throw error;
+  while (!ended && !dispatch.signal.aborted) {
+    if (tenancy.stopped) return dispatch.send({ kind: 'closing' });
+    const { id, deployment, state } = await operationOf(relay, dispatch);
+    if (state !== 'running') return controller.watch(id, send, dispatch.signal);
+    await relay.sendToOwner({ ...dispatch, deployment, send: send as Sink }).catch((error) => {
+      if (!(error instanceof PeerGone)) throw error;
     });
     if (!ended) await relay.pause();
   }
 }
 
-async function listDeployments(relay: Relay, asked: Asked): Promise<DeploymentSummary[]> {
+async function listDeployments(relay: Relay, dispatch: UnaddressedDispatch): Promise<DeploymentSummary[]> {
   const { controller } = relay;
   const found = new Map<string, DeploymentSummary>();
   for (const deployment of await controller.world.store.deploymentNames()) {
     if (found.has(deployment)) continue;
-    // Its controller answers for all that it has.
-    const summaries = await relay.atHolder({ ...asked, deployment }).catch(async (error) => {
-      if (!(error instanceof Stranded)) throw error;
+    // One controller's reply lists all of that controller's deployments.
+    const summaries = await relay.sendToOwner({ ...dispatch, deployment }).catch(async (error) => {
+      if (!(error instanceof OwnerOffline)) throw error;
       return recordOf(await controller.records(deployment)) ? [{ name: deployment, state: 'degraded' }] : [];
     });
     for (const summary of summaries as DeploymentSummary[]) found.set(summary.name, summary);
@@ -124,26 +135,26 @@ async function listDeployments(relay: Relay, asked: Asked): Promise<DeploymentSu
   return [...found.values()].sort((a, b) => compareIds(a.name, b.name));
 }
 
-async function audit(relay: Relay, { question, send, signal }: Asked): Promise<Finding[]> {
+async function audit(relay: Relay, { request, send, signal }: UnaddressedDispatch): Promise<Finding[]> {
   const { members, leases } = await relay.controller.world.store.leases.roll();
-  const silent = new Set(leases.flatMap(({ holder, used, attended }) => (used && !attended ? [holder] : [])));
-  const answers = members.map((member) =>
-    relay.atMember(member, question, send, signal).catch((error) => {
-      if (!(error instanceof Vanished)) throw error;
+  const silent = new Set(leases.filter(({ used, attended }) => used && !attended).map(({ holder }) => holder));
+  const replies = members.map((member) =>
+    relay.sendToMember(member, request, send, signal).catch((error) => {
+      if (!(error instanceof PeerGone)) throw error;
       silent.add(member.name);
       return [];
     }),
   );
-  const findings = (await Promise.all(answers)).flat() as Finding[];
+  const findings = (await Promise.all(replies)).flat() as Finding[];
   const message = 'this controller does not answer, so its deployments were not looked at';
   for (const place of silent) findings.push({ kind: 'unreachable', location: 'controller', place, message });
   return [...new Map(findings.map((finding) => [canonical(finding), finding])).values()];
 }
 
-/** The command line is for this host, so it is made here, from the records. */
-async function getShellCommand({ controller, tenancy }: Relay, { question }: Asked): Promise<string[]> {
+/** Builds the shell command here, from the records, since the command will run on this host. */
+async function getShellCommand({ controller, tenancy }: Relay, { request }: UnaddressedDispatch): Promise<string[]> {
   const { store, openProvider } = controller.world;
-  const name = question.params.name ?? '';
+  const name = request.params.name ?? '';
   const ledger = await controller.records(name);
   const { location } = existing(ledger, name);
   const lease = await store.leases.find(name);
@@ -152,5 +163,5 @@ async function getShellCommand({ controller, tenancy }: Relay, { question }: Ask
     const why = `the machines of "${name}" are on the host of controller ${lease.holder}`;
     throw new BilletError('conflict', `cannot open a shell from here: ${why}; run it there, or use "billet exec"`);
   }
-  return shellFor({ ledger, provider: () => openProvider(location, () => ({})) }, question.body as ShellRequest);
+  return shellFor({ ledger, provider: () => openProvider(location, () => ({})) }, request.body as ShellRequest);
 }

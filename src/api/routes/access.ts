@@ -1,4 +1,4 @@
-// Tokens, and the console's way in.
+// Routes for tokens and console sessions.
 import * as z from 'zod';
 import type { World } from '../../controller/world.ts';
 import { BilletError } from '../../model/errors.ts';
@@ -15,7 +15,7 @@ export function accessRoutes(world: World, listener: Listener): Route[] {
       name: 'listTokens',
       summary: 'List the tokens',
       access: 'operator',
-      answer: 'Tokens',
+      response: 'Tokens',
       json: () => store.tokens.list(),
     }),
     route({
@@ -24,7 +24,7 @@ export function accessRoutes(world: World, listener: Listener): Route[] {
       summary: 'Make a token, which is shown this once',
       access: 'operator',
       body: tokenRequest,
-      answer: 'NewToken',
+      response: 'NewToken',
       json: async ({ body }) => ({ ...body, token: await store.tokens.issue('token', body, clock.now()) }),
     }),
     route({
@@ -32,7 +32,7 @@ export function accessRoutes(world: World, listener: Listener): Route[] {
       name: 'revokeToken',
       summary: 'Revoke a token by its name, with its streams and console sessions',
       access: 'operator',
-      answer: 'Nothing',
+      response: 'Nothing',
       json: ({ param }) => store.tokens.revoke(param('token')).then(() => ({})),
     }),
     route({
@@ -40,10 +40,10 @@ export function accessRoutes(world: World, listener: Listener): Route[] {
       name: 'createConsoleLink',
       summary: "Make a code that opens the console once, with the caller's role, at /#code=CODE",
       access: 'viewer',
-      answer: 'ConsoleLink',
-      async json({ call, caller }) {
-        // Or a session could renew itself for ever.
-        if (!call.env.door.local && !call.req.header('authorization'))
+      response: 'ConsoleLink',
+      async json({ context, caller }) {
+        // Otherwise a session could renew itself for ever.
+        if (!context.env.authenticator.local && !context.req.header('authorization'))
           throw new BilletError('forbidden', 'a console session cannot make a link; run "billet console"');
         await listener.ensure();
         return { url: listener.url, code: await store.tokens.issue('link', caller, clock.now()) };
@@ -56,8 +56,8 @@ export function accessRoutes(world: World, listener: Listener): Route[] {
       access: 'anyone',
       body: z.object({ code: z.string().default('') }),
       limit: 1024,
-      answer: 'Caller',
-      async json({ call: { env }, body: { code } }) {
+      response: 'Caller',
+      async json({ context: { env }, body: { code } }) {
         const caller = await store.tokens.find('link', code, clock.now());
         if (!caller || !(await store.tokens.spend('link', code)))
           throw new BilletError('unauthorized', 'this link has been used, or is too old; run "billet console" again');
@@ -71,7 +71,7 @@ export function accessRoutes(world: World, listener: Listener): Route[] {
       name: 'getCaller',
       summary: 'Say who the caller is',
       access: 'viewer',
-      answer: 'Caller',
+      response: 'Caller',
       json: ({ caller }) => caller,
     }),
     route({
@@ -79,8 +79,8 @@ export function accessRoutes(world: World, listener: Listener): Route[] {
       name: 'closeSession',
       summary: 'Sign out of the console',
       access: 'viewer',
-      answer: 'Nothing',
-      async json({ call: { env } }) {
+      response: 'Nothing',
+      async json({ context: { env } }) {
         await store.tokens.spend('session', sessionOf(world, env.incoming) ?? '');
         env.outgoing.setHeader('set-cookie', sessionCookie(world, env.incoming));
         return {};

@@ -1,4 +1,4 @@
-// Changing a live deployment. Each of these records an operation, and answers before it is carried out.
+// Routes that change a deployment. They record an operation, and respond before it is carried out.
 import type { Controller } from '../../controller/controller.ts';
 import type { Deployment } from '../../controller/deployment.ts';
 import { destroy } from '../../controller/destroy.ts';
@@ -7,14 +7,14 @@ import { pause, resume } from '../../controller/pause.ts';
 import { rollback } from '../../controller/revisions.ts';
 import { switchServices } from '../../controller/services.ts';
 import * as requests from '../schemas/requests.ts';
-import { named } from '../server/context.ts';
-import { type Asking, type Route, route } from '../server/route.ts';
+import { deploymentOf } from '../server/context.ts';
+import { type ApiRequest, type Route, route } from '../server/route.ts';
 
 export function changeRoutes(controller: Controller): Route[] {
-  const asked =
-    <Body, Result>(change: (deployment: Deployment, request: Body & { by: string }) => Promise<Result>) =>
-    async (asking: Asking<Body, unknown>): Promise<Result> =>
-      change(await named(controller, asking), { ...asking.body, by: asking.caller.name });
+  const handler =
+    <Body, Result>(change: (deployment: Deployment, body: Body & { by: string }) => Promise<Result>) =>
+    async (request: ApiRequest<Body, unknown>): Promise<Result> =>
+      change(await deploymentOf(controller, request), { ...request.body, by: request.caller.name });
 
   return [
     route({
@@ -23,8 +23,8 @@ export function changeRoutes(controller: Controller): Route[] {
       summary: 'Add or remove units, scale, or remove an application or a machine',
       access: 'operator',
       body: requests.editRequest,
-      answer: 'StartedOrQuestion',
-      json: asked(edit),
+      response: 'StartedOrQuestion',
+      json: handler(edit),
     }),
     route({
       at: 'POST /deployments/:name/services',
@@ -32,8 +32,8 @@ export function changeRoutes(controller: Controller): Route[] {
       summary: 'Stop, start or restart services',
       access: 'operator',
       body: requests.servicesRequest,
-      answer: 'Started',
-      json: asked(switchServices),
+      response: 'Started',
+      json: handler(switchServices),
     }),
     route({
       at: 'POST /deployments/:name/jobs',
@@ -41,8 +41,8 @@ export function changeRoutes(controller: Controller): Route[] {
       summary: 'Run an action or a command on units',
       access: 'operator',
       body: requests.jobRequest,
-      answer: 'Started',
-      json: asked(({ jobs }, request) => jobs.start(request)),
+      response: 'Started',
+      json: handler(({ jobs }, body) => jobs.start(body)),
     }),
     route({
       at: 'POST /deployments/:name/rollback',
@@ -50,24 +50,24 @@ export function changeRoutes(controller: Controller): Route[] {
       summary: 'Go back to an earlier revision',
       access: 'operator',
       body: requests.rollbackRequest,
-      answer: 'StartedOrQuestion',
-      json: asked(rollback),
+      response: 'StartedOrQuestion',
+      json: handler(rollback),
     }),
     route({
       at: 'POST /deployments/:name/pause',
       name: 'pause',
       summary: 'Hold rollouts, repair, healing, scaling and deploys',
       access: 'operator',
-      answer: 'Nothing',
-      json: asked((deployment, { by }) => pause(deployment, by).then(() => ({}))),
+      response: 'Nothing',
+      json: handler((deployment, { by }) => pause(deployment, by).then(() => ({}))),
     }),
     route({
       at: 'POST /deployments/:name/resume',
       name: 'resume',
       summary: 'End a pause',
       access: 'operator',
-      answer: 'Started',
-      json: asked((deployment, { by }) => resume(deployment, by)),
+      response: 'Started',
+      json: handler((deployment, { by }) => resume(deployment, by)),
     }),
     route({
       at: 'POST /deployments/:name/destroy',
@@ -75,8 +75,8 @@ export function changeRoutes(controller: Controller): Route[] {
       summary: 'Stop everything, and release every machine',
       access: 'operator',
       body: requests.destroyRequest,
-      answer: 'StartedOrQuestion',
-      json: asked(destroy),
+      response: 'StartedOrQuestion',
+      json: handler(destroy),
     }),
   ];
 }

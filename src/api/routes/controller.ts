@@ -1,4 +1,4 @@
-// The controller itself.
+// Routes about the controller itself.
 import type { Controller } from '../../controller/controller.ts';
 import type { ControllerInfo } from '../../model/api/requests.ts';
 import { listenSettings } from '../schemas/requests.ts';
@@ -19,7 +19,7 @@ export function controllerRoutes(controller: Controller, listener: Listener, all
       name: 'getHealth',
       summary: 'Answer 200 if the controller can read its store, and 503 if not',
       access: 'anyone',
-      answer: 'Nothing',
+      response: 'Nothing',
       json: () => store.check().then(() => ({})),
     }),
     route({
@@ -34,7 +34,7 @@ export function controllerRoutes(controller: Controller, listener: Listener, all
       name: 'getOpenApi',
       summary: 'This document',
       access: 'viewer',
-      answer: 'OpenApi',
+      response: 'OpenApi',
       json: async () => (await import('../schemas/openapi.ts')).openApiOf(all(), agent.build.version),
     }),
     route({
@@ -42,7 +42,7 @@ export function controllerRoutes(controller: Controller, listener: Listener, all
       name: 'getController',
       summary: "Show the controller's version and address",
       access: 'viewer',
-      answer: 'Controller',
+      response: 'Controller',
       json: info,
     }),
     route({
@@ -51,7 +51,7 @@ export function controllerRoutes(controller: Controller, listener: Listener, all
       summary: 'Listen on TCP, from now on',
       access: 'local',
       body: listenSettings,
-      answer: 'Controller',
+      response: 'Controller',
       json: ({ body }) => listener.set(body).then(info),
     }),
     route({
@@ -59,7 +59,7 @@ export function controllerRoutes(controller: Controller, listener: Listener, all
       name: 'stopListening',
       summary: 'Turn TCP off',
       access: 'local',
-      answer: 'Controller',
+      response: 'Controller',
       json: () => listener.set(undefined).then(info),
     }),
   ];

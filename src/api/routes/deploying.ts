@@ -1,4 +1,4 @@
-// From a blueprint and its files to a plan, or a deploy.
+// Routes that take a blueprint and its files to a plan or a deploy.
 import type { Controller } from '../../controller/controller.ts';
 import { deploy, settingsOf } from '../../controller/deploy.ts';
 import type { Deployment } from '../../controller/deployment.ts';
@@ -9,10 +9,10 @@ import type { DeployRequest, Settings } from '../../model/api/requests.ts';
 import { BilletError } from '../../model/errors.ts';
 import { checkRemotePaths } from '../blueprints/remote-paths.ts';
 import { deployRequest, hashList, readRequest } from '../schemas/requests.ts';
-import { bytesOf, lend } from '../server/context.ts';
-import { type Asking, type Route, route } from '../server/route.ts';
+import { bytesOf, forwardCredentials } from '../server/context.ts';
+import { type ApiRequest, type Route, route } from '../server/route.ts';
 
-/** A blueprint holds its templates, and a list of all its files. */
+/** A blueprint can be large, since it holds its templates and a list of all its files. */
 const BLUEPRINT_LIMIT = 64 << 20;
 const FILE_LIMIT = 16 * 2 ** 30;
 
@@ -20,17 +20,20 @@ export function deployingRoutes(controller: Controller, recipes: string): Route[
   const { world } = controller;
 
   const prepare = async (
-    asking: Asking<DeployRequest, unknown>,
-    hand = offer,
+    request: ApiRequest<DeployRequest, unknown>,
+    forward = offer,
   ): Promise<[Deployment, DeployRequest]> => {
-    const { blueprint: sent } = asking.body;
-    if (sent.name !== asking.param('name'))
+    const { blueprint: sent } = request.body;
+    if (sent.name !== request.param('name'))
       throw new BilletError('invalid', `the blueprint is for "${sent.name}", and the path names another deployment`);
     const place = controller.place(sent.name);
-    const blueprint = asking.local ? sent : await checkRemotePaths(sent, place.ledger);
-    // A deployment cannot move, so what is for another kind of location is of no use to it.
+    const blueprint = request.local ? sent : await checkRemotePaths(sent, place.ledger);
+    // Credentials are picked for the location on record, if there is one, since a deployment cannot move.
     const { location } = recordOf(place.ledger) ?? blueprint;
-    return [await lend(asking, place, location, hand), { ...asking.body, blueprint, by: asking.caller.name }];
+    return [
+      await forwardCredentials(request, place, location, forward),
+      { ...request.body, blueprint, by: request.caller.name },
+    ];
   };
 
   const recall = async (name: string): Promise<Settings | undefined> => {
@@ -45,9 +48,9 @@ export function deployingRoutes(controller: Controller, recipes: string): Route[
       summary: "Read a blueprint's text, into what a plan or a deploy takes",
       access: 'operator',
       body: readRequest,
-      answer: 'Reading',
+      response: 'Reading',
       json: async ({ body }) =>
-        (await import('../blueprints/inline-blueprint.ts')).readPasted(world, recipes, body, recall),
+        (await import('../blueprints/inline-blueprint.ts')).readInlineBlueprint(world, recipes, body, recall),
     }),
     route({
       at: 'POST /blobs/missing',
@@ -56,7 +59,7 @@ export function deployingRoutes(controller: Controller, recipes: string): Route[
       access: 'operator',
       body: hashList,
       limit: BLUEPRINT_LIMIT,
-      answer: 'Texts',
+      response: 'Texts',
       json: ({ body }) => world.store.blobs.missing(body.hashes, world.clock.now()),
     }),
     route({
@@ -65,9 +68,9 @@ export function deployingRoutes(controller: Controller, recipes: string): Route[
       summary: 'Upload a file that a blueprint names',
       access: 'operator',
       body: 'bytes',
-      answer: 'Nothing',
-      async json({ call, param }) {
-        await world.store.blobs.put(param('sha256'), bytesOf(call.env.incoming, FILE_LIMIT), world.clock.now());
+      response: 'Nothing',
+      async json({ context, param }) {
+        await world.store.blobs.put(param('sha256'), bytesOf(context.env.incoming, FILE_LIMIT), world.clock.now());
         return {};
       },
     }),
@@ -78,8 +81,8 @@ export function deployingRoutes(controller: Controller, recipes: string): Route[
       access: 'operator',
       body: deployRequest,
       limit: BLUEPRINT_LIMIT,
-      answer: 'Plan',
-      json: async (asking) => preview(...(await prepare(asking))),
+      response: 'Plan',
+      json: async (request) => preview(...(await prepare(request))),
     }),
     route({
       at: 'POST /deployments/:name/deploy',
@@ -88,8 +91,8 @@ export function deployingRoutes(controller: Controller, recipes: string): Route[
       access: 'operator',
       body: deployRequest,
       limit: BLUEPRINT_LIMIT,
-      answer: 'StartedOrQuestion',
-      json: async (asking) => deploy(...(await prepare(asking, offerForDeploy))),
+      response: 'StartedOrQuestion',
+      json: async (request) => deploy(...(await prepare(request, offerForDeploy))),
     }),
   ];
 }

@@ -1,4 +1,4 @@
-// Looking at deployments.
+// Routes that read deployments.
 import * as z from 'zod';
 import { audit } from '../../controller/audit.ts';
 import type { Controller } from '../../controller/controller.ts';
@@ -11,7 +11,7 @@ import { showSecret } from '../../controller/secrets.ts';
 import { shellFor } from '../../controller/shell.ts';
 import { readMetrics, statusOf } from '../../controller/status.ts';
 import { logQuery, shellRequest } from '../schemas/requests.ts';
-import { lend, named } from '../server/context.ts';
+import { deploymentOf, forwardCredentials } from '../server/context.ts';
 import { type Route, route } from '../server/route.ts';
 
 export function deploymentRoutes(controller: Controller): Route[] {
@@ -21,7 +21,7 @@ export function deploymentRoutes(controller: Controller): Route[] {
       name: 'listDeployments',
       summary: 'List the deployments',
       access: 'viewer',
-      answer: 'Deployments',
+      response: 'Deployments',
       json: () => controller.list(),
     }),
     route({
@@ -30,10 +30,10 @@ export function deploymentRoutes(controller: Controller): Route[] {
       summary: "Show a deployment's machines, units and relations",
       access: 'viewer',
       query: z.object({ metrics: z.stringbool().default(true).describe('"false" waits for no agent') }),
-      answer: 'Status',
-      async json(asking) {
-        const deployment = await named(controller, asking);
-        return statusOf(deployment, asking.query.metrics ? await readMetrics(deployment) : {});
+      response: 'Status',
+      async json(request) {
+        const deployment = await deploymentOf(controller, request);
+        return statusOf(deployment, request.query.metrics ? await readMetrics(deployment) : {});
       },
     }),
     route({
@@ -41,17 +41,20 @@ export function deploymentRoutes(controller: Controller): Route[] {
       name: 'getApplication',
       summary: "Show an application's units and actions",
       access: 'viewer',
-      answer: 'Application',
-      json: async (asking) => applicationDetail(await named(controller, asking), asking.param('application')),
+      response: 'Application',
+      json: async (request) => applicationDetail(await deploymentOf(controller, request), request.param('application')),
     }),
     route({
       at: 'GET /deployments/:name/units/:application/:number',
       name: 'getUnit',
       summary: "Show a unit's processes, probes and recent metrics",
       access: 'viewer',
-      answer: 'UnitDetail',
-      json: async (asking) =>
-        unitDetail(await named(controller, asking), `${asking.param('application')}/${asking.param('number')}`),
+      response: 'UnitDetail',
+      json: async (request) =>
+        unitDetail(
+          await deploymentOf(controller, request),
+          `${request.param('application')}/${request.param('number')}`,
+        ),
     }),
     route({
       at: 'GET /deployments/:name/logs',
@@ -59,12 +62,12 @@ export function deploymentRoutes(controller: Controller): Route[] {
       summary: "Read or follow units' logs",
       access: 'viewer',
       query: logQuery,
-      answer: 'LogLines',
+      response: 'LogLines',
       type: 'application/x-ndjson',
-      async stream(asking, send, signal) {
-        const { target, ...rest } = asking.query;
-        const request = { ...rest, targets: target ? [target] : [] };
-        for await (const piece of readLogs(await named(controller, asking), request, signal)) await send(piece);
+      async stream(request, send, signal) {
+        const { target, ...rest } = request.query;
+        const query = { ...rest, targets: target ? [target] : [] };
+        for await (const piece of readLogs(await deploymentOf(controller, request), query, signal)) await send(piece);
       },
     }),
     route({
@@ -72,26 +75,26 @@ export function deploymentRoutes(controller: Controller): Route[] {
       name: 'listRevisions',
       summary: "List a deployment's revisions",
       access: 'viewer',
-      answer: 'Revisions',
-      json: async (asking) => historyOf((await named(controller, asking)).ledger, asking.param('name')),
+      response: 'Revisions',
+      json: async (request) => historyOf((await deploymentOf(controller, request)).ledger, request.param('name')),
     }),
     route({
       at: 'GET /deployments/:name/settings',
       name: 'getSettings',
       summary: 'Show the location and the inputs that a deployment keeps for its next deploy',
       access: 'operator',
-      answer: 'Settings',
-      json: async (asking) => settingsOf((await named(controller, asking)).ledger, asking.param('name')),
+      response: 'Settings',
+      json: async (request) => settingsOf((await deploymentOf(controller, request)).ledger, request.param('name')),
     }),
     route({
       at: 'GET /deployments/:name/secrets/:secret',
       name: 'getSecret',
       summary: "Show a secret input's value",
       access: 'operator',
-      answer: 'Secret',
-      async json(asking) {
-        const { ledger, world } = await named(controller, asking);
-        return { value: showSecret(ledger, world.vault, asking.param('secret')) };
+      response: 'Secret',
+      async json(request) {
+        const { ledger, world } = await deploymentOf(controller, request);
+        return { value: showSecret(ledger, world.vault, request.param('secret')) };
       },
     }),
     route({
@@ -100,21 +103,23 @@ export function deploymentRoutes(controller: Controller): Route[] {
       summary: "Give the command line that opens a shell on a machine, from the controller's host",
       access: 'local',
       body: shellRequest,
-      answer: 'Texts',
-      json: async (asking) => shellFor(await named(controller, asking), asking.body),
+      response: 'Texts',
+      json: async (request) => shellFor(await deploymentOf(controller, request), request.body),
     }),
     route({
       at: 'GET /audit',
       name: 'audit',
       summary: 'Compare the locations with the records',
       access: 'viewer',
-      answer: 'Findings',
-      async json(asking) {
-        const loans = controller
+      response: 'Findings',
+      async json(request) {
+        const forwarded = controller
           .places()
-          .flatMap((place) => [...borrowersIn(place).values()].map(({ location }) => lend(asking, place, location)));
-        await Promise.all(loans);
-        return audit(controller, asking.signal);
+          .flatMap((place) =>
+            [...borrowersIn(place).values()].map(({ location }) => forwardCredentials(request, place, location)),
+          );
+        await Promise.all(forwarded);
+        return audit(controller, request.signal);
       },
     }),
   ];

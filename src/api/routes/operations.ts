@@ -1,4 +1,4 @@
-// Operations, and the stream of all that happens.
+// Routes for operations, and for the stream of all events.
 import * as z from 'zod';
 import { cancel } from '../../controller/cancel.ts';
 import type { Controller } from '../../controller/controller.ts';
@@ -13,7 +13,7 @@ export function operationRoutes(controller: Controller, feed: Feed): Route[] {
       summary: 'List the latest operations, newest first',
       access: 'viewer',
       query: z.object({ deployment: z.string().optional() }),
-      answer: 'Operations',
+      response: 'Operations',
       json: ({ query }) => controller.operations(query.deployment),
     }),
     route({
@@ -21,7 +21,7 @@ export function operationRoutes(controller: Controller, feed: Feed): Route[] {
       name: 'getOperation',
       summary: "Show an operation's task tree",
       access: 'viewer',
-      answer: 'OperationTree',
+      response: 'OperationTree',
       json: ({ param }) => controller.operation(param('id')),
     }),
     route({
@@ -30,7 +30,7 @@ export function operationRoutes(controller: Controller, feed: Feed): Route[] {
       summary: "Follow an operation to its end, with a job's whole output",
       // A job waits for its readers, so a viewer could hold it up.
       access: 'operator',
-      answer: 'OperationEvent',
+      response: 'OperationEvent',
       type: 'application/x-ndjson',
       stream: ({ param }, send, signal) => controller.watch(param('id'), send, signal),
     }),
@@ -39,7 +39,7 @@ export function operationRoutes(controller: Controller, feed: Feed): Route[] {
       name: 'cancel',
       summary: 'End an operation, and give back the machines that it has not used',
       access: 'operator',
-      answer: 'Cancelled',
+      response: 'Cancelled',
       async json({ param, caller }) {
         const { id, deployment } = await controller.operation(param('id'));
         return cancel(controller.place(deployment), id, caller.name);
@@ -50,12 +50,12 @@ export function operationRoutes(controller: Controller, feed: Feed): Route[] {
       name: 'followEvents',
       summary: 'Follow every change. With the header Last-Event-ID, it goes on from that event.',
       access: 'viewer',
-      answer: 'Event',
+      response: 'Event',
       type: 'text/event-stream',
-      async stream({ call }, send, signal) {
-        await feed.follow(call.req.header('last-event-id'), send, signal);
-        // It has left, or fallen behind. What is still buffered for it would only be stale.
-        call.env.outgoing.destroy();
+      async stream({ context }, send, signal) {
+        await feed.follow(context.req.header('last-event-id'), send, signal);
+        // The client has left or fallen behind, so whatever is still buffered for it is stale.
+        context.env.outgoing.destroy();
       },
     }),
   ];

@@ -2,7 +2,7 @@
 import * as z from 'zod';
 import { mapValues } from '../../model/value.ts';
 import { methodAndPath, type Route } from '../server/route.ts';
-import { answers } from './responses.ts';
+import { responses } from './responses.ts';
 
 const SETTINGS = { io: 'input', unrepresentable: 'any' } as const;
 const WHO = {
@@ -21,15 +21,15 @@ function referenceTo(name: string): string {
   return `#/components/schemas/${name}`;
 }
 
-function content(type: string, answer: string): object {
-  return { [type]: { schema: { $ref: referenceTo(answer) } } };
+function content(type: string, response: string): object {
+  return { [type]: { schema: { $ref: referenceTo(response) } } };
 }
 
 function success(route: Route): object {
   if ('text' in route) return { description: 'Done', content: { 'text/plain': { schema: { type: 'string' } } } };
-  if ('json' in route) return { description: 'Done', content: content('application/json', route.answer) };
+  if ('json' in route) return { description: 'Done', content: content('application/json', route.response) };
   const description = 'A stream of these. One that fails ends with a Failure whose "kind" is "error".';
-  return { description, content: content(route.type, route.answer) };
+  return { description, content: content(route.type, route.response) };
 }
 
 function operationOf(route: Route): object {
@@ -64,7 +64,7 @@ function operationOf(route: Route): object {
 
 export function openApiOf(routes: Route[], version: string): { openapi: string; [key: string]: unknown } {
   const registry = z.registry<{ id: string }>();
-  for (const [id, schema] of Object.entries(answers)) registry.add(schema, { id });
+  for (const [id, schema] of Object.entries(responses)) registry.add(schema, { id });
   const { schemas } = z.toJSONSchema(registry, { ...SETTINGS, uri: referenceTo });
   const paths: Record<string, Record<string, object>> = {};
   for (const route of routes) {
@@ -74,7 +74,7 @@ export function openApiOf(routes: Route[], version: string): { openapi: string; 
   }
   return {
     openapi: '3.1.0',
-    info: { title: 'billet', version, description: 'Answers may gain fields, and streams may gain kinds.' },
+    info: { title: 'billet', version, description: 'Responses may gain fields, and streams may gain kinds.' },
     security: [{ token: [] }],
     paths,
     components: {

@@ -18,7 +18,7 @@ import { MAX_UNITS } from '../../model/plan/plan.ts';
 import type { Value } from '../../model/value.ts';
 
 const count = z.int().nonnegative();
-// It came as JSON, so it is a Value.
+// A request's body is JSON, so anything in it is a Value.
 const value = z.unknown() as z.ZodType<Value>;
 const consentFields = {
   approve: z.union([z.literal(true), z.string()]).optional(),
@@ -27,7 +27,10 @@ const consentFields = {
 
 const port = z.int().min(0).max(MAX_PORT);
 
-/** The readers have checked a blueprint in full. This guards what becomes a path, a key or a loop's bound. */
+/**
+ * A blueprint that a reader has already checked in full. Only what becomes a path, a key or a loop's bound is checked
+ * again.
+ */
 export const blueprint = z
   .looseObject({
     name,

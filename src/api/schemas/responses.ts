@@ -1,4 +1,5 @@
-// What the API answers. The handlers are type-checked against these, and only the OpenAPI document loads them.
+// The API's responses, by their names in the OpenAPI document. Handlers are type-checked against these schemas, and
+// only that document loads them at run time.
 import * as z from 'zod';
 import { ROLES } from '../../model/api/access.ts';
 import type { Task } from '../../model/api/operation.ts';
@@ -107,7 +108,7 @@ const event = <Kind extends string, Shape extends z.ZodRawShape>(
 ): z.ZodObject<{ kind: z.ZodLiteral<Kind> } & Shape> => z.object({ kind: z.literal(kind), ...shape });
 const internal = z.unknown().describe("For billet's own clients. Its form may change.");
 
-export const answers = {
+export const responses = {
   Problem,
   Failure,
   Caller,
@@ -213,4 +214,4 @@ export const answers = {
   ),
 };
 
-export type Answers = typeof answers;
+export type Responses = typeof responses;

@@ -1,13 +1,14 @@
-// Serves the routes: who may ask, what they may send, and how answers and errors go back.
+// Serves the routes: authorizes the caller, parses the request, and sends the response or the error.
 import type { IncomingMessage, RequestListener } from 'node:http';
 import { getRequestListener, type HttpBindings } from '@hono/node-server';
 import { Hono } from 'hono';
 import type { Log } from '../../controller/world.ts';
 import type { Caller } from '../../model/api/access.ts';
 import { BilletError, type ErrorCode, type Failure, isBilletError, messageOf } from '../../model/errors.ts';
-import { addPage } from './console-files.ts';
-import { type Call, credentialsOf, type Door, type Environment, jsonOf, parse } from './context.ts';
-import { type Access, type Asking, methodAndPath, type Route } from './route.ts';
+import type { Authenticator } from './auth.ts';
+import { serveConsoleFiles } from './console-files.ts';
+import { credentialsOf, type HonoEnv, type HttpContext, jsonOf, parse } from './context.ts';
+import { type Access, type ApiRequest, methodAndPath, type Route } from './route.ts';
 import { serveStream } from './stream.ts';
 
 const HTTP_STATUS = {
@@ -21,8 +22,8 @@ const HTTP_STATUS = {
   unavailable: 503,
 } as const satisfies Record<ErrorCode, number>;
 
-const USUAL_LIMIT = 1 << 20;
-const STRANGER: Caller = { name: '', role: 'viewer' };
+const DEFAULT_BODY_LIMIT = 1 << 20;
+const ANONYMOUS: Caller = { name: '', role: 'viewer' };
 
 const HEADERS = {
   'cache-control': 'no-store',
@@ -34,22 +35,22 @@ const HEADERS = {
   'x-content-type-options': 'nosniff',
 };
 
-async function admit(door: Door, incoming: IncomingMessage, access: Access): Promise<Caller> {
-  if (access === 'anyone') return STRANGER;
-  const caller = await door.identify(incoming);
+async function authorize(authenticator: Authenticator, incoming: IncomingMessage, access: Access): Promise<Caller> {
+  if (access === 'anyone') return ANONYMOUS;
+  const caller = await authenticator.identify(incoming);
   if (!caller) {
     const advice = 'set BILLET_TOKEN to one from "billet token create", or open the console with "billet console"';
     throw new BilletError('unauthorized', `the controller needs a valid token; ${advice}`);
   }
-  if (access === 'local' && !door.local)
+  if (access === 'local' && !authenticator.local)
     throw new BilletError('forbidden', "this can be done only on the controller's own host, without BILLET_URL");
   if (access !== 'viewer' && caller.role !== 'operator')
     throw new BilletError('forbidden', `"${caller.name}" is a viewer, and this takes an operator's token`);
   return caller;
 }
 
-/** Gives, for each door, what an HTTP server needs. */
-export function serve(routes: Route[], log: Log): (door: Door) => RequestListener {
+/** Returns a function that makes an HTTP server's request listener from that server's authenticator. */
+export function serve(routes: Route[], log: Log): (authenticator: Authenticator) => RequestListener {
   const describe = (error: unknown): Failure => {
     if (isBilletError(error)) return { error: { code: error.code, problems: error.problems } };
     log.error({ err: error }, 'request failed');
@@ -57,49 +58,51 @@ export function serve(routes: Route[], log: Log): (door: Door) => RequestListene
     return { error: { code: 'failed', problems: [{ message }] } };
   };
 
-  const answer = async (route: Route, call: Call): Promise<Response> => {
-    const { door, incoming, outgoing } = call.env;
-    const gone = new AbortController();
-    outgoing.once('close', () => gone.abort());
-    const { access, body, query, limit = USUAL_LIMIT } = route;
-    const asking: Asking<unknown, unknown> = {
-      call,
-      caller: await admit(door, incoming, access),
-      local: door.local,
-      credentials: credentialsOf(call),
-      signal: gone.signal,
-      query: query && parse(query, call.req.query()),
+  const respond = async (route: Route, context: HttpContext): Promise<Response> => {
+    const { authenticator, incoming, outgoing } = context.env;
+    const disconnected = new AbortController();
+    outgoing.once('close', () => disconnected.abort());
+    const { access, body, query, limit = DEFAULT_BODY_LIMIT } = route;
+    const request: ApiRequest<unknown, unknown> = {
+      context,
+      caller: await authorize(authenticator, incoming, access),
+      local: authenticator.local,
+      credentials: credentialsOf(context),
+      signal: disconnected.signal,
+      query: query && parse(query, context.req.query()),
       body: body && body !== 'bytes' ? parse(body, await jsonOf(incoming, limit)) : undefined,
-      param: (name) => call.req.param(name) ?? '',
+      param: (name) => context.req.param(name) ?? '',
     };
-    if ('text' in route) return call.text(await route.text(asking));
-    if ('json' in route) return call.json((await route.json(asking)) as object);
-    return serveStream(call, gone.signal, route.type, describe, (send) => route.stream(asking, send, gone.signal));
+    if ('text' in route) return context.text(await route.text(request));
+    if ('json' in route) return context.json((await route.json(request)) as object);
+    return serveStream(context, disconnected.signal, route.type, describe, (send) =>
+      route.stream(request, send, disconnected.signal),
+    );
   };
 
-  const app = new Hono<Environment>();
-  app.use((call, next) => {
-    for (const [name, value] of Object.entries(HEADERS)) call.env.outgoing.setHeader(name, value);
-    call.env.door.screen(call.env.incoming);
+  const app = new Hono<HonoEnv>();
+  app.use((context, next) => {
+    for (const [name, value] of Object.entries(HEADERS)) context.env.outgoing.setHeader(name, value);
+    context.env.authenticator.checkOrigin(context.env.incoming);
     return next();
   });
-  addPage(app);
+  serveConsoleFiles(app);
   for (const route of routes) {
     const [method, path] = methodAndPath(route);
-    app.on(method, `/v1${path}`, (call) => answer(route, call));
+    app.on(method, `/v1${path}`, (context) => respond(route, context));
   }
   app.all('*', async ({ env, req }) => {
-    await admit(env.door, env.incoming, 'viewer');
+    await authorize(env.authenticator, env.incoming, 'viewer');
     throw new BilletError('not-found', `there is no route ${req.method} ${req.path}; /v1/openapi.json lists them`);
   });
-  app.onError((error, call) => {
+  app.onError((error, context) => {
     const failure = describe(error);
-    const { outgoing, incoming } = call.env;
+    const { outgoing, incoming } = context.env;
     if (failure.error.code === 'unauthorized') outgoing.setHeader('www-authenticate', 'Bearer');
-    // Or the rest of a body that was refused would have to be read.
+    // Closing the connection saves reading the rest of a refused body.
     if (!incoming.complete) outgoing.setHeader('connection', 'close');
-    return call.json(failure, HTTP_STATUS[failure.error.code]);
+    return context.json(failure, HTTP_STATUS[failure.error.code]);
   });
-  return (door) =>
-    getRequestListener((request, bindings) => app.fetch(request, { ...(bindings as HttpBindings), door }));
+  return (authenticator) =>
+    getRequestListener((incoming, bindings) => app.fetch(incoming, { ...(bindings as HttpBindings), authenticator }));
 }

@@ -1,4 +1,4 @@
-// How a caller is known: on the unix socket by the folder's mode, over TCP by a token.
+// Identifies callers: on the unix socket by the mode of its folder, over TCP by a token or a session cookie.
 import type { IncomingMessage } from 'node:http';
 import { hostname } from 'node:os';
 import type { TLSSocket } from 'node:tls';
@@ -8,18 +8,27 @@ import type { Caller } from '../../model/api/access.ts';
 import { BilletError } from '../../model/errors.ts';
 import { SESSION_LIFETIME, type TokenKind } from '../../store/tables/tokens.ts';
 import { baseEnvironment } from '../../system/processes/environment.ts';
-import type { Door } from './context.ts';
 
-export function socketDoor(): Door {
+/** Authenticates the requests of one listener: the unix socket, or TCP. */
+export interface Authenticator {
+  /** Every caller is on the controller's host, and is the controller's user. */
+  local: boolean;
+  /** Throws for a request that is not meant for this server, or that another site's page has made. */
+  checkOrigin(incoming: IncomingMessage): void;
+  /** Returns undefined for an unknown caller. A stream repeats the call, so that it ends when its token is revoked. */
+  identify(incoming: IncomingMessage): Promise<Caller | undefined>;
+}
+
+export function socketAuthenticator(): Authenticator {
   const caller: Caller = { name: `${baseEnvironment().USER}@${hostname()}`, role: 'operator' };
-  return { local: true, screen: () => {}, identify: async () => caller };
+  return { local: true, checkOrigin: () => {}, identify: async () => caller };
 }
 
 function isSecure({ socket }: IncomingMessage): boolean {
   return (socket as TLSSocket).encrypted === true;
 }
 
-/** A browser shares cookies between ports, so each controller on a host has a name of its own. */
+/** The session cookie's name has the store's id in it, since a browser shares cookies between a host's ports. */
 function cookieName({ store }: World): string {
   return `billet-${store.identity.id.slice(0, 8)}`;
 }
@@ -28,25 +37,25 @@ export function sessionOf(world: World, incoming: IncomingMessage): string | und
   return parseCookies(incoming.headers.cookie ?? '')[cookieName(world)];
 }
 
-/** With no session, the cookie that deletes it. */
+/** The Set-Cookie value for a session. With no session, the value deletes the cookie. */
 export function sessionCookie(world: World, incoming: IncomingMessage, session?: string): string {
   const maxAge = session ? SESSION_LIFETIME / 1000 : 0;
   const flags = { httpOnly: true, sameSite: 'Strict', secure: isSecure(incoming) } as const;
   return serialize(cookieName(world), session ?? '', { path: '/v1', maxAge, ...flags });
 }
 
-/** `answersTo` keeps out a page whose own name has been pointed at this address. */
-export function tcpDoor(world: World, answersTo: (host: string) => boolean): Door {
+/** `answersTo` says which Host headers are accepted, which stops DNS rebinding. */
+export function tcpAuthenticator(world: World, answersTo: (host: string) => boolean): Authenticator {
   const { store, clock } = world;
   const find = (kind: TokenKind, secret: string): Promise<Caller | undefined> =>
     store.tokens.find(kind, secret, clock.now()).catch((error) => {
       world.log.error({ err: error }, 'cannot check a token');
-      // The cause names the database, and this caller is still a stranger.
+      // The error names the database, so it is kept from a caller who is not yet authenticated.
       throw new BilletError('unavailable', 'the controller cannot read its store; its log says why');
     });
   return {
     local: false,
-    screen(incoming) {
+    checkOrigin(incoming) {
       const { host = '', origin, authorization } = incoming.headers;
       if (!answersTo(host.replace(/:\d+$/, '')))
         throw new BilletError('forbidden', 'the controller does not answer to that host name');

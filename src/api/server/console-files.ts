@@ -1,8 +1,8 @@
-// The console's own files, which hold no data and so need no token.
+// Serves the console's static files, which hold no data and so need no token.
 import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { Hono } from 'hono';
-import type { Environment } from './context.ts';
+import type { HonoEnv } from './context.ts';
 
 const FILES = {
   '/': ['console.html', 'text/html'],
@@ -10,10 +10,10 @@ const FILES = {
   '/console.css': ['console.css', 'text/css'],
 } as const;
 
-export function addPage(app: Hono<Environment>): void {
+export function serveConsoleFiles(app: Hono<HonoEnv>): void {
   for (const [path, [file, type]] of Object.entries(FILES)) {
-    app.get(path, async (call) =>
-      call.body(await readFile(join(__dirname, file), 'utf8'), 200, { 'content-type': `${type}; charset=utf-8` }),
+    app.get(path, async (context) =>
+      context.body(await readFile(join(__dirname, file), 'utf8'), 200, { 'content-type': `${type}; charset=utf-8` }),
     );
   }
 }

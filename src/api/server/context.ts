@@ -1,4 +1,4 @@
-// What the routes do with a request.
+// Reads a request's body and credentials, and finds the deployment that the request names.
 import type { IncomingMessage } from 'node:http';
 import type { HttpBindings } from '@hono/node-server';
 import type { Context } from 'hono';
@@ -16,20 +16,10 @@ import {
   credentialsFor,
   withoutPaths,
 } from '../../model/machines/credentials.ts';
-import type { Asking } from './route.ts';
+import type { Authenticator } from './auth.ts';
 
-/** A way in: the unix socket, or TCP. */
-export interface Door {
-  /** Whoever comes this way is on the controller's host, as its user. */
-  local: boolean;
-  /** Throws for a request that is not meant for this server, or that another site's page has made. */
-  screen(incoming: IncomingMessage): void;
-  /** Gives nothing for a stranger. A stream asks again and again, so that it ends with its token. */
-  identify(incoming: IncomingMessage): Promise<Caller | undefined>;
-}
-
-export type Environment = { Bindings: HttpBindings & { door: Door } };
-export type Call = Context<Environment>;
+export type HonoEnv = { Bindings: HttpBindings & { authenticator: Authenticator } };
+export type HttpContext = Context<HonoEnv>;
 
 export function parse<T>(schema: z.ZodType<T>, value: unknown): T {
   const result = schema.safeParse(value);
@@ -44,7 +34,7 @@ export async function* bytesOf(incoming: IncomingMessage, limit: number): AsyncG
   };
   check(Number(incoming.headers['content-length']));
   let size = 0;
-  // The connection must outlast a refusal, or the client would not hear why.
+  // The connection stays open when the body is refused, so that the client receives the error.
   for await (const piece of incoming.iterator({ destroyOnReturn: false })) {
     size += piece.length;
     check(size);
@@ -62,27 +52,35 @@ export async function jsonOf(incoming: IncomingMessage, limit: number): Promise<
   }
 }
 
-export function credentialsOf(call: Call): Credentials {
-  const offered = Object.fromEntries(new URLSearchParams(call.req.header(CREDENTIALS_HEADER)));
-  return call.env.door.local ? offered : withoutPaths(offered);
+export function credentialsOf(context: HttpContext): Credentials {
+  const offered = Object.fromEntries(new URLSearchParams(context.req.header(CREDENTIALS_HEADER)));
+  return context.env.authenticator.local ? offered : withoutPaths(offered);
 }
 
-type Lender = Pick<Asking<unknown, unknown>, 'credentials' | 'caller' | 'param'>;
-
-/** The deployment that the path names, with the caller's credentials lent to it. */
-export async function named(controller: Controller, asking: Lender): Promise<Deployment> {
-  const deployment = controller.deployment(asking.param('name'));
-  return lend(asking, deployment, recordOf(deployment.ledger)?.location);
+interface CallerRequest {
+  caller: Caller;
+  credentials: Credentials;
+  param(name: string): string;
 }
 
-/** A request that has no credentials leaves those of an earlier one in place. So does a viewer's. */
-export async function lend(
-  { credentials, caller }: Lender,
+/** Returns the deployment that the path names, after forwarding the caller's credentials to it. */
+export async function deploymentOf(controller: Controller, request: CallerRequest): Promise<Deployment> {
+  const deployment = controller.deployment(request.param('name'));
+  return forwardCredentials(request, deployment, recordOf(deployment.ledger)?.location);
+}
+
+/**
+ * Forwards an operator's credentials to a deployment. A viewer's request, or a request without credentials, leaves the
+ * earlier credentials in place.
+ */
+export async function forwardCredentials(
+  { credentials, caller }: CallerRequest,
   deployment: Deployment,
   location: Location | undefined,
-  hand = offer,
+  forward = offer,
 ): Promise<Deployment> {
-  if (location && caller.role === 'operator') await hand(deployment, location, credentialsFor(location, credentials));
+  if (location && caller.role === 'operator')
+    await forward(deployment, location, credentialsFor(location, credentials));
   await deployment.contacted;
   return deployment;
 }

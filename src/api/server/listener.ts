@@ -1,4 +1,4 @@
-// The API on TCP. It is off until asked for, and then stays on from one start to the next.
+// The API on TCP. It is off until a user turns it on, and then stays on across restarts.
 import { X509Certificate } from 'node:crypto';
 import { once } from 'node:events';
 import { rmSync } from 'node:fs';
@@ -8,11 +8,10 @@ import type { World } from '../../controller/world.ts';
 import { isLoopback, type ListenSettings } from '../../model/api/access.ts';
 import { BilletError, errnoOf, messageOf } from '../../model/errors.ts';
 import { StateFile } from '../../system/files/files.ts';
-import { tcpDoor } from './auth.ts';
-import type { Door } from './context.ts';
+import { type Authenticator, tcpAuthenticator } from './auth.ts';
 
-const MOST_CONNECTIONS = 1000;
-/** An upload may take long, but its headers may not. */
+const MAX_CONNECTIONS = 1000;
+/** A request's headers have a time limit. Its body has none, since an upload may take long. */
 const TIMEOUTS = { requestTimeout: 0, headersTimeout: 20_000 };
 
 const CAUSES: Record<string, string> = {
@@ -24,7 +23,10 @@ const CAUSES: Record<string, string> = {
   ERR_OSSL_UNSUPPORTED: 'the key is not in PEM form',
 };
 
-/** The name by which a client reaches it: the address itself, or else the certificate's first. */
+/**
+ * The listener's URL. Its host is the listening address, or the certificate's first name if that address is not
+ * certified.
+ */
 function urlOf({ host, port, tls }: ListenSettings): string {
   const certificate = tls && new X509Certificate(tls.cert);
   const certified = /(?:DNS|IP Address):([^,*]+)(?:,|$)/.exec(certificate?.subjectAltName ?? '')?.[1];
@@ -40,11 +42,11 @@ function covers(certificate: X509Certificate, host: string): boolean {
 export class Listener {
   readonly #file: StateFile<ListenSettings>;
   readonly #world: World;
-  readonly #serve: (door: Door) => RequestListener;
+  readonly #serve: (authenticator: Authenticator) => RequestListener;
   #open: { server: Server; settings: ListenSettings } | undefined;
   #changing: Promise<unknown> = Promise.resolve();
 
-  constructor(path: string, world: World, serve: (door: Door) => RequestListener) {
+  constructor(path: string, world: World, serve: (authenticator: Authenticator) => RequestListener) {
     this.#file = new StateFile(path, 1);
     this.#world = world;
     this.#serve = serve;
@@ -54,7 +56,7 @@ export class Listener {
     return this.#open && urlOf(this.#open.settings);
   }
 
-  /** A port that has been taken meanwhile must not keep the controller from its machines. */
+  /** Listens with the stored settings. A failure is only logged, since a taken port must not stop the controller. */
   resume(): Promise<void> {
     return this.#inTurn(async () => {
       const settings = this.#file.read();
@@ -62,12 +64,12 @@ export class Listener {
     }).catch((error) => this.#world.log.error({ err: error }, 'cannot listen on TCP'));
   }
 
-  /** With no settings, it is turned off. If the new ones fail, the old ones stay. */
+  /** Replaces the settings, or turns TCP off if there are none. If the new settings fail, the old ones stay. */
   set(settings: ListenSettings | undefined): Promise<void> {
     return this.#inTurn(() => this.#replace(settings));
   }
 
-  /** For the console. Settings that a person has chosen are not replaced. */
+  /** Makes sure that TCP is on, for the console. Stored settings are never replaced. */
   ensure(): Promise<void> {
     return this.#inTurn(async () => {
       if (this.#open) return;
@@ -100,15 +102,17 @@ export class Listener {
     }
   }
 
-  /** Gives the settings with the port that it got. */
+  /** Starts listening, and returns the settings with the port that was bound. */
   async #listen({ host, port, tls }: ListenSettings): Promise<ListenSettings> {
     try {
       const certificate = tls && new X509Certificate(tls.cert);
-      const handle = this.#serve(tcpDoor(this.#world, certificate ? (name) => covers(certificate, name) : isLoopback));
+      const handle = this.#serve(
+        tcpAuthenticator(this.#world, certificate ? (name) => covers(certificate, name) : isLoopback),
+      );
       const server = tls
         ? (await import('node:https')).createServer({ ...tls, ...TIMEOUTS }, handle)
         : createServer(TIMEOUTS, handle);
-      server.maxConnections = MOST_CONNECTIONS;
+      server.maxConnections = MAX_CONNECTIONS;
       await once(server.listen(port, host), 'listening');
       this.#open = { server, settings: { host, port: (server.address() as AddressInfo).port, tls } };
       return this.#open.settings;

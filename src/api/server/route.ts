@@ -1,64 +1,67 @@
-// A route as data. The server and the OpenAPI document are both made from these, so neither can miss one.
+// A route as data. The server and the OpenAPI document are made from the same routes, so neither can miss a route.
 import type * as z from 'zod';
 import type { Caller, Role } from '../../model/api/access.ts';
 import type { Credentials } from '../../model/machines/credentials.ts';
-import type { Answers } from '../schemas/responses.ts';
-import type { Call } from './context.ts';
+import type { Responses } from '../schemas/responses.ts';
+import type { HttpContext } from './context.ts';
 
-/** `local` is for the unix socket alone. */
+/** Who may call a route. `local` means callers on the unix socket alone. */
 export type Access = 'anyone' | Role | 'local';
 
-export interface Asking<Body, Query> {
-  /** Not for a route about a deployment, which may be answered by another controller than the one that was asked. */
-  call: Call;
+export interface ApiRequest<Body, Query> {
+  /** Routes about a deployment must not use this, since their requests may be forwarded to another controller. */
+  context: HttpContext;
   caller: Caller;
-  /** It came by the unix socket. */
+  /** The request came by the unix socket. */
   local: boolean;
-  /** Those that the caller offers, and may lend. */
+  /** The cloud and SSH credentials that the caller sent. */
   credentials: Credentials;
-  /** The caller has left. */
+  /** Aborted when the caller disconnects. */
   signal: AbortSignal;
   body: Body;
   query: Query;
   param(name: string): string;
 }
 
-interface Heading<Body, Query> {
+interface Declaration<Body, Query> {
   /** Such as `GET /deployments/:name`. */
   at: `${'GET' | 'POST' | 'PUT' | 'DELETE'} /${string}`;
   /** The operationId. */
   name: string;
   summary: string;
   access: Access;
-  /** `bytes` is left for the handler to read. */
+  /** The body's schema. With `bytes`, the handler reads the body itself. */
   body?: z.ZodType<Body> | 'bytes';
-  /** In bytes, where the usual limit on a body does not fit. */
+  /** The largest body in bytes, where the default does not fit. */
   limit?: number;
   query?: z.ZodObject & z.ZodType<Query>;
 }
 
-type Answer<Name extends keyof Answers> = z.output<Answers[Name]>;
+type ResponseBody<Name extends keyof Responses> = z.output<Responses[Name]>;
 
 /** Sends one value of a stream, and resolves when there is room for more. `id` is where a client may resume. */
 export type Send<Value> = (value: Value, id?: string) => Promise<void>;
 
 export type StreamType = 'application/x-ndjson' | 'text/event-stream';
 
-type Way<Body, Query, Name extends keyof Answers> =
-  | { answer: Name; json(asking: Asking<Body, Query>): Promise<Answer<Name>> | Answer<Name> }
-  | { text(asking: Asking<Body, Query>): Promise<string> }
+type Handler<Body, Query, Name extends keyof Responses> =
+  | { response: Name; json(request: ApiRequest<Body, Query>): Promise<ResponseBody<Name>> | ResponseBody<Name> }
+  | { text(request: ApiRequest<Body, Query>): Promise<string> }
   | {
-      answer: Name;
+      response: Name;
       type: StreamType;
-      /** What it throws before its first value is an ordinary error; a later one is the stream's last value. */
-      stream(asking: Asking<Body, Query>, send: Send<Answer<Name>>, signal: AbortSignal): Promise<void>;
+      /** An error before the first value is an ordinary error response. A later error is sent as the last value. */
+      stream(request: ApiRequest<Body, Query>, send: Send<ResponseBody<Name>>, signal: AbortSignal): Promise<void>;
     };
 
-export type Route<Body = unknown, Query = unknown, Name extends keyof Answers = keyof Answers> = Heading<Body, Query> &
-  Way<Body, Query, Name>;
+export type Route<Body = unknown, Query = unknown, Name extends keyof Responses = keyof Responses> = Declaration<
+  Body,
+  Query
+> &
+  Handler<Body, Query, Name>;
 
-/** Checks a handler against its schemas, and then forgets their types. */
-export function route<Body, Query, Name extends keyof Answers>(definition: Route<Body, Query, Name>): Route {
+/** Type-checks a handler against its schemas, and then erases their types. */
+export function route<Body, Query, Name extends keyof Responses>(definition: Route<Body, Query, Name>): Route {
   return definition as unknown as Route;
 }
 

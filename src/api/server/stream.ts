@@ -1,24 +1,27 @@
-// Answers that go on: a JSON value to a line, or server-sent events.
+// Streamed responses: a JSON value to a line, or server-sent events.
 import { RESPONSE_ALREADY_SENT } from '@hono/node-server/utils/response';
 import type { Failure } from '../../model/errors.ts';
-import type { Call } from './context.ts';
+import type { HttpContext } from './context.ts';
 import type { Send, StreamType } from './route.ts';
 
-/** How long a reader over TCP may take nothing. On the socket it may be a pager, and its user's own business. */
-const PATIENCE = 60_000;
-const TOKEN_CHECK = 2000;
-/** A stream that has nothing to say yet still tells its client that it is open. */
-const OPEN_WITHIN = 100;
+/** How long a TCP client may read nothing. The unix socket has no limit, since its reader may be a pager. */
+const SLOW_READER_TIMEOUT_MS = 60_000;
+const TOKEN_CHECK_INTERVAL_MS = 2000;
+/** A stream with no value yet sends its headers after this time, so that the client knows that it is open. */
+const HEADERS_DELAY_MS = 100;
 
 const FRAMES: Record<StreamType, (json: string, id?: string) => string> = {
   'application/x-ndjson': (json) => `${json}\n`,
   'text/event-stream': (json, id) => `${id ? `id: ${id}\n` : ''}data: ${json}\n\n`,
 };
 
-/** `gone` dates from the request's arrival, since the client may have left while it was being admitted. */
+/**
+ * Sends what `produce` sends. `disconnected` must date from the request's arrival, since the client may have left while
+ * it was being authenticated.
+ */
 export async function serveStream<Value>(
-  { env: { door, incoming, outgoing } }: Call,
-  gone: AbortSignal,
+  { env: { authenticator, incoming, outgoing } }: HttpContext,
+  disconnected: AbortSignal,
   type: StreamType,
   describe: (error: unknown) => Failure,
   produce: (send: Send<Value>) => Promise<void>,
@@ -28,7 +31,7 @@ export async function serveStream<Value>(
   };
   const drained = (): Promise<void> =>
     new Promise((resolve) => {
-      const timer = door.local ? undefined : setTimeout(() => outgoing.destroy(), PATIENCE);
+      const timer = authenticator.local ? undefined : setTimeout(() => outgoing.destroy(), SLOW_READER_TIMEOUT_MS);
       const done = (): void => {
         clearTimeout(timer);
         outgoing.off('drain', done).off('close', done);
@@ -41,23 +44,26 @@ export async function serveStream<Value>(
     if (unsent && !outgoing.writableEnded) outgoing.write(unsent);
     unsent = '';
   };
-  // Values come in thousands, and a write for each would cost both ends more than the values do.
+  // Values are written in batches. They come in thousands, and a write for each would be most of the cost.
   const send: Send<unknown> = async (value, id) => {
-    if (gone.aborted || outgoing.writableEnded) return;
+    if (disconnected.aborted || outgoing.writableEnded) return;
     open();
     if (!unsent) process.nextTick(flush);
     unsent += FRAMES[type](JSON.stringify(value), id);
     if (unsent.length >= outgoing.writableHighWaterMark) flush();
     if (outgoing.writableNeedDrain) await drained();
   };
-  // While the store is away nothing is known against the token.
+  // A check that fails leaves the stream open: an unreachable store does not mean a revoked token.
   const checkToken = (): Promise<unknown> =>
-    door.identify(incoming).then(
+    authenticator.identify(incoming).then(
       (caller) => caller ?? outgoing.destroy(),
       () => {},
     );
 
-  const timers = [setTimeout(open, OPEN_WITHIN), door.local ? undefined : setInterval(checkToken, TOKEN_CHECK)];
+  const timers = [
+    setTimeout(open, HEADERS_DELAY_MS),
+    authenticator.local ? undefined : setInterval(checkToken, TOKEN_CHECK_INTERVAL_MS),
+  ];
   try {
     await produce(send);
     open();

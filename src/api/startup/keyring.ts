@@ -3,7 +3,9 @@ import type { Keyring } from '../../providers/ssh/shared-logins.ts';
 
 const HOST_KEYS = 'host keys';
 
-/** `name` is this controller's. */
+/**
+ * Keeps SSH host keys and identities in the store, encrypted, for all controllers. `name` is this controller's name.
+ */
 export function keyringOf({ store, vault, clock }: Pick<World, 'store' | 'vault' | 'clock'>, name: string): Keyring {
   const get = async (host: string, key: string): Promise<string[]> =>
     (await store.logins.get(host, key)).map((sealed) => vault.open(sealed));

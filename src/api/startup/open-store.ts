@@ -1,4 +1,4 @@
-// Opens the store that this home is on: its own SQLite file, or a PostgreSQL that it shares.
+// Opens this home's store: its own SQLite file, or a shared PostgreSQL database.
 import { createRequire } from 'node:module';
 import { hostname } from 'node:os';
 import type { Seat, Vault } from '../../controller/world.ts';
@@ -15,7 +15,7 @@ import { openVault } from './vault.ts';
 interface OpenStore {
   store: Store;
   vault: Vault;
-  /** These two on PostgreSQL only. */
+  /** This and `bus` exist only on PostgreSQL. */
   seat?: Seat;
   bus?: Bus;
 }
@@ -38,7 +38,7 @@ async function openShared(folder: string, { url, store: id, name }: Membership):
     const advice = `restore a backup there, or move ${folder} away to start afresh`;
     throw new BilletError('conflict', `${describe(url)} no longer holds this home's store; ${advice}`);
   }
-  // If this home's last controller went down with its host, the server has not noticed, and keeps its locks.
+  // Ends the connections of this home's last controller. If its host crashed, the server still holds its locks.
   await disconnect(db, clientOf(name));
   const store = await Store.open(db);
   const vault = await sharedVault(store, keyPath(folder));
@@ -52,7 +52,10 @@ async function openShared(folder: string, { url, store: id, name }: Membership):
   return { store, vault, seat, bus };
 }
 
-/** The first controller makes the key. It never passes through the database, so people bring it to the others. */
+/**
+ * Opens the vault of a shared store. The first controller makes the key. The key never passes through the database, so
+ * an operator copies it to the other controllers.
+ */
 async function sharedVault(store: Store, path: string): Promise<Vault> {
   if (!(await store.keyFingerprint())) openVault(path);
   const own = keyFingerprint(path);

@@ -11,7 +11,7 @@ import { BilletError, messageOf } from '../../model/errors.ts';
 import { isRecord } from '../../model/value.ts';
 import { expandTilde } from '../../system/home/home.ts';
 
-/** Unlike its path, this leads to the running program even after an upgrade has replaced it. */
+/** Unlike `process.execPath`, this leads to the running program even after an upgrade has replaced its file. */
 const OWN_PROGRAM = '/proc/self/exe';
 
 /** `cache` keeps each runtime that a location has named, by its checksum. */
@@ -27,7 +27,7 @@ export function runtimes(cache: string): World['runtimes'] {
       if (!fetches.has(path) && !existsSync(path))
         fetches.set(
           path,
-          keep(source, sha256, path).finally(() => fetches.delete(path)),
+          fetchIntoCache(source, sha256, path).finally(() => fetches.delete(path)),
         );
       await fetches.get(path);
       return openFile(path);
@@ -67,7 +67,7 @@ async function download(url: string): Promise<Readable> {
   return Readable.fromWeb(response.body);
 }
 
-async function keep(source: string, sha256: string, path: string): Promise<void> {
+async function fetchIntoCache(source: string, sha256: string, path: string): Promise<void> {
   const partial = `${path}.${randomUUID()}`;
   const hash = createHash('sha256');
   await mkdir(dirname(path), { recursive: true });

@@ -7,7 +7,10 @@ const CIPHER = 'aes-256-gcm';
 const NONCE_SIZE = 12;
 const TAG_SIZE = 16;
 
-/** Its key is a file beside the database, made on first use, so that the database alone gives no secret away. */
+/**
+ * Opens the vault that encrypts secrets. Its key is a file beside the database, made on first use, so that the database
+ * alone gives no secret away.
+ */
 export function openVault(keyPath: string): Vault {
   const file = new StateFile<{ key: string }>(keyPath, 1);
   let stored = file.read();

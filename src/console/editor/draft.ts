@@ -1,6 +1,6 @@
 // What is being written, and what the controller makes of it.
 import { useEffect, useState } from 'preact/hooks';
-import { PASTED_FILE, type ReadAnswer } from '../../model/api/requests.ts';
+import { INLINE_FILE, type ReadAnswer } from '../../model/api/requests.ts';
 import { isBilletError, messageOf, type Problem } from '../../model/errors.ts';
 import { post } from '../data/api.ts';
 import { isLive } from '../data/feed.ts';
@@ -56,7 +56,7 @@ export function keepText(deployment: string | undefined, text: string): void {
 /** A place in the inputs or in a recipe is no line of the editor's. */
 function remarksOf(tone: Remark['tone'], problems: Problem[]): Remark[] {
   return problems.map(({ message, position }) =>
-    position && position.file !== PASTED_FILE
+    position && position.file !== INLINE_FILE
       ? { tone, message: `${position.file}: ${message}` }
       : { tone, message, position },
   );

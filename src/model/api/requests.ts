@@ -42,7 +42,7 @@ export interface DeployRequest extends DeployOptions {
 }
 
 /** The file that a position in a ReadRequest's text names. */
-export const PASTED_FILE = 'blueprint.yaml';
+export const INLINE_FILE = 'blueprint.yaml';
 
 /** A blueprint as text, with no files beside it. */
 export interface ReadRequest {
