@@ -11,6 +11,7 @@ import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { fileURLToPath } from 'node:url';
 import { build } from 'esbuild';
+import { bundles } from '../../scripts/bundles.mjs';
 
 const inTree = (path) => fileURLToPath(new URL(`../../${path}`, import.meta.url));
 /** Under node_modules, where the controller finds SQLite's addon. */
@@ -29,15 +30,11 @@ export async function buildCopy() {
       }));
     },
   };
+  await build({ ...bundles.controller, outdir: join(COPY, 'controller'), plugins: [substitute] });
   await build({
-    entryPoints: { controller: inTree('src/api/main.ts'), 'simulated-agent': inTree('test/simulation/agent.ts') },
-    outdir: COPY,
-    outExtension: { '.js': '.cjs' },
-    bundle: true,
-    platform: 'node',
-    mainFields: ['module', 'main'],
-    external: ['pg-native', 'cloudflare:sockets'],
-    plugins: [substitute],
+    ...bundles.agent,
+    entryPoints: [inTree('test/simulation/agent.ts')],
+    outfile: join(COPY, 'simulated-agent.cjs'),
   });
 }
 

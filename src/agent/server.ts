@@ -41,9 +41,9 @@ export async function createAgentServer(folder: string, program: string): Promis
 
   await units.load();
 
-  const serve = (input: Socket, output = input): void => {
+  const serve = (socket: Socket): void => {
     const calls: Omit<Handlers<AgentCalls>, 'hello'> = {
-      retire: () => void setImmediate(() => output.end(() => process.exit(0))),
+      retire: () => void setImmediate(() => socket.end(() => process.exit(0))),
       ping: () => {},
       sync() {
         current = { link, listening: true };
@@ -73,7 +73,7 @@ export async function createAgentServer(folder: string, program: string): Promis
       return call(params);
     }) as typeof calls;
 
-    const link: Link = new Peer<ControllerCalls, AgentCalls>(input, output, {
+    const link: Link = new Peer<ControllerCalls, AgentCalls>(socket, socket, {
       ...guarded,
       hello(caller) {
         admit(authority, caller);

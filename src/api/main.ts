@@ -9,6 +9,7 @@ import { pino } from 'pino';
 import { Controller } from '../controller/controller.ts';
 import type { Clock } from '../controller/world.ts';
 import { providers } from '../providers/providers.ts';
+import { distPath } from '../system/dist.ts';
 import { controllerFolder } from '../system/home/home.ts';
 import { serveAsDaemon } from '../system/processes/daemon.ts';
 import { startApi } from './api.ts';
@@ -38,7 +39,7 @@ const folder = controllerFolder(home);
 async function prepare(): Promise<Server> {
   const log = pino({ base: { pid: process.pid } }, process.stderr);
   const { store, vault, seat, bus } = await openStore(folder, installed);
-  const build = JSON.parse(readFileSync(join(__dirname, 'build.json'), 'utf8'));
+  const build = JSON.parse(readFileSync(distPath('build.json'), 'utf8'));
   const controller = await Controller.start({
     store,
     seat,
@@ -47,7 +48,7 @@ async function prepare(): Promise<Server> {
     random: (bytes) => randomBytes(bytes).toString('hex'),
     vault,
     openProvider: providers({ home, selfContained }, vault, seat && keyringOf({ store, vault, clock }, seat.name)),
-    agent: { build, code: readFileSync(join(__dirname, 'agent.cjs')) },
+    agent: { build, code: readFileSync(distPath('agent.cjs')) },
     runtimes: runtimes(join(folder, 'runtimes')),
   });
 

@@ -8,6 +8,11 @@ function complain(error: unknown): void {
     for (const problem of error.problems)
       console.error(problem.position ? formatProblem(problem) : `error: ${problem.message}`);
     for (const line of error.output) console.error(`  | ${line}`);
+  } else if (errnoOf(error) === 'ERR_MODULE_NOT_FOUND') {
+    // Chunks are named by their content, so those of the build that started this command are gone after an upgrade.
+    console.error(
+      `error: ${messageOf(error)}; if billet has just been upgraded, run the command again, or else reinstall billet`,
+    );
   } else if (errnoOf(error)?.match(/^E[A-Z]+$/)) {
     console.error(`error: ${messageOf(error)}`);
   } else {

@@ -17,16 +17,17 @@ export interface Target {
   reclaim(): Promise<void>;
 }
 
-const OLDEST_NODE = 20;
+const OLDEST_NODE = '20.15';
 /** How long a machine may be silent, or take no more of what it is sent. */
 const PATIENCE = 30_000;
 
-const IS_NODE = `is_node() { version=$("$1" -v 2>&1) && major=\${version%%.*} && [ "\${major#v}" -ge ${OLDEST_NODE} ] 2>/dev/null; }`;
+const IS_NODE = `is_node() {
+  version=$("$1" -v 2>&1) || return
+  minor=\${version#*.} major=\${version%%.*} oldest=${OLDEST_NODE}
+  [ "\${major#v}" -gt \${oldest%.*} ] || { [ "$major" = v\${oldest%.*} ] && [ "\${minor%%.*}" -ge \${oldest#*.} ]; }
+} 2>/dev/null`;
 
-/**
- * Leaves the link `node` in the agent's folder. The program is named by its content, so it is sent once. Where no systemd
- * is to run the agent, it takes over this shell's streams, which spares a Node to relay them; the shell only waits.
- */
+/** Leaves the link `node` in the agent's folder. The program is named by its content, so it is sent once. */
 const ATTACH = `${IS_NODE}
 folder=$1 runtimes=$2 program=$1/agent-$3.cjs size=$4 machine=$5 claim=$6
 [ ! -f "$folder/evicted" ] || fail "$(cat "$folder/evicted")"
@@ -40,14 +41,7 @@ umask 022
 umask 077
 [ "$folder/node" -ef "$node" ] || ln -sf "$node" "$folder/node" || exit
 [ -f "$program" ] || receive "$program" "$size"
-if [ -n "$machine" ] && [ -d /run/systemd/system ] || ! command -v setsid >/dev/null; then
-  exec "$node" "$program" attach "$folder" "$machine"
-fi
-exec 3>&2 4<&0 5>&1 </dev/null >/dev/null 2>>"$folder/log"
-cd /
-setsid env -i "$node" "$program" join "$folder" "" $$ &
-exec 3>&- 4<&- 5>&-
-wait`;
+exec "$node" "$program" attach "$folder" "$machine"`;
 
 /** Says why a runtime will not do, as far as that is known before it is sent. */
 const CONSIDER = `

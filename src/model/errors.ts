@@ -48,9 +48,8 @@ export class BilletError extends Error {
   }
 }
 
-/** Not `instanceof`: each bundle has a copy of the class. */
 export function isBilletError(error: unknown): error is BilletError {
-  return error instanceof Error && error.name === 'BilletError';
+  return error instanceof BilletError;
 }
 
 export function formatProblem({ message, position }: Problem): string {

@@ -4,6 +4,7 @@ import type { Socket } from 'node:net';
 import { dirname, join } from 'node:path';
 import type { Build } from '../../model/api/build.ts';
 import { BilletError, errnoOf, isBilletError, messageOf } from '../../model/errors.ts';
+import { distPath } from '../../system/dist.ts';
 import { syncPath } from '../../system/files/files.ts';
 import { endLockHolder, lockHolder } from '../../system/files/lock.ts';
 import { billetHome, controllerFolder } from '../../system/home/home.ts';
@@ -11,7 +12,8 @@ import { membershipFile } from '../../system/home/membership.ts';
 import { installDaemon, reachDaemon } from '../../system/processes/daemon.ts';
 import { canStartAtBoot, hasSystemd, SystemdUnit } from '../../system/processes/systemd.ts';
 
-const RUNTIME_FILES = /^(controller.*\.cjs(\.cache)?|agent\.cjs|console\.\w+|build\.json)$/;
+/** The files of dist/ that a controller needs. */
+const RUNTIME_FILES = /^(controller\/[\w-]+\.mjs|controller\.cjs|agent\.cjs|console\.\w+|build\.json)$/;
 /** Another command may be about to start from a copy that it has just made. */
 const COPY_GRACE = 60_000;
 
@@ -24,7 +26,7 @@ const ADVICE: Record<string, string> = {
 };
 
 export function ownBuild(): Build {
-  return JSON.parse(readFileSync(join(__dirname, 'build.json'), 'utf8'));
+  return JSON.parse(readFileSync(distPath('build.json'), 'utf8'));
 }
 
 export function ownControllerFolder(): string {
@@ -54,10 +56,10 @@ async function followDatabaseUrl(): Promise<void> {
 
 function programFor(home: string): string[] {
   const flags = process.env.BILLET_HOME ? ['--self-contained'] : [];
-  return [join(installCopy(home), 'controller.cjs'), '--home', home, '--package', __filename, ...flags];
+  return [join(installCopy(home), 'controller.cjs'), '--home', home, '--package', distPath('billet.cjs'), ...flags];
 }
 
-/** One to a home. The hash is by hand, since loading node:crypto would slow every command. */
+/** A home's systemd unit. The hash must not change, since installed units are named by it. */
 function unitFor(home: string): SystemdUnit {
   const hash = Buffer.from(home).reduce((sum, byte) => (Math.imul(sum, 31) + byte) >>> 0, 0);
   return new SystemdUnit(`billet-controller-${hash.toString(16)}`);
@@ -109,9 +111,10 @@ function installCopy(home: string): string {
   }
   const partial = `${copy}.${process.pid}`;
   try {
-    makeFolder(partial, 0o700);
-    for (const name of readdirSync(__dirname).filter((file) => RUNTIME_FILES.test(file))) {
-      copyFileSync(join(__dirname, name), join(partial, name));
+    makeFolder(join(partial, 'controller'), 0o700);
+    const names = readdirSync(distPath('.'), { recursive: true, encoding: 'utf8' });
+    for (const name of names.filter((file) => RUNTIME_FILES.test(file))) {
+      copyFileSync(distPath(name), join(partial, name));
       syncPath(join(partial, name));
     }
     renameSync(partial, copy);

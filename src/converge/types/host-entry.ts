@@ -1,3 +1,4 @@
+import { isIP } from 'node:net';
 import { BilletError } from '../../model/errors.ts';
 import { type AttributesOf, refuse } from '../attributes.ts';
 import { checkOneLine, type Edited, editFile, setEntry } from '../disk/edit.ts';
@@ -29,8 +30,6 @@ export const hostEntry: ResourceType<AttributesOf<'host'>> = {
     const aliases = host_aliases?.filter(Boolean);
     const invalid = [name, ...(aliases ?? [])].find((each) => !/^\w[\w.-]*$/.test(each));
     if (invalid !== undefined) refuse(`"${invalid}" cannot be the name of a host`);
-    // Not an import: loading it would slow every run.
-    const { isIP }: typeof import('node:net') = require('node:net');
     if (ip !== undefined && !isIP(ip)) refuse(`"${ip}" is not an IP address`);
     checkOneLine({ comment });
     if (holdsSecret && ensure !== 'absent') host.privateFiles.add(path, 'edited');

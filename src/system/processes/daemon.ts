@@ -68,7 +68,7 @@ export async function reachDaemon(folder: string, prepare: () => string[], unit?
 }
 
 /** Copied and not renamed, since it may be open already. */
-export function freshLog(folder: string): string {
+function freshLog(folder: string): string {
   const path = join(folder, 'log');
   try {
     if (statSync(path).size <= MAX_LOG_SIZE) return path;
@@ -139,7 +139,7 @@ export async function serveAsDaemon(folder: string, prepare: () => Promise<Serve
 }
 
 /** Takes the lock, sets up with `prepare`, and listens. Gives nothing if another process has the lock. */
-export async function becomeDaemon(folder: string, prepare: () => Promise<Server>): Promise<Server | undefined> {
+async function becomeDaemon(folder: string, prepare: () => Promise<Server>): Promise<Server | undefined> {
   process.umask(0o022);
   // A full disk must not turn a line of the log into a crash.
   process.stderr.on('error', () => {});

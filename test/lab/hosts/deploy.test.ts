@@ -102,7 +102,7 @@ test("a host that neither its own Node nor the controller's will do for gets the
   const sha256 = (bytes) => createHash('sha256').update(bytes).digest('hex');
 
   expect((await deploy()).stderr).toMatch(
-    new RegExp(`${hosts[0].address}.*no Node 20 or later.*not riscv64.*name a "runtime"`),
+    new RegExp(`${hosts[0].address}.*no Node 20.15 or later.*not riscv64.*name a "runtime"`),
   );
   const broken = '#!/bin/sh\necho "version GLIBC_2.99 not found" >&2; exit 1\n';
   home.write({ broken });

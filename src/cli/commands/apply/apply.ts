@@ -1,7 +1,6 @@
 import { existsSync, mkdirSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { setFlagsFromString } from 'node:v8';
 import { converge } from '../../../converge/converge.ts';
 import { explain } from '../../../converge/disk/errors.ts';
 import { type CompileOptions, compileManifest, readCatalog } from '../../../formats/puppet/compile.ts';
@@ -37,7 +36,7 @@ function warnOfUnreadData(manifest: string | undefined, view: ApplyView): void {
   if (unread) view.log('warning', { message: `${unread} is not read; to use its data, pass it as --hiera_config` });
 }
 
-/** FNV-1a, since loading node:crypto would slow every run by several per cent. */
+/** The key's FNV-1a hash, which must not change, since state folders on disk are named by it. */
 function folderNameOf(key: string): string {
   let hash = 0xcbf29ce484222325n;
   for (const byte of Buffer.from(key)) hash = BigInt.asUintN(64, (hash ^ BigInt(byte)) * 0x100000001b3n);
@@ -66,21 +65,10 @@ function interruption(): AbortSignal {
   return controller.signal;
 }
 
-/**
- * A run is usually over before optimised code pays for itself, and keeps nearly all that it allocates. Putting off
- * the optimiser and growing the heap sooner saves two fifths of its CPU time. V8's flags differ between versions.
- */
-function tuneForShortRun(): void {
-  if (!process.versions.v8.startsWith('11.3.')) return;
-  setFlagsFromString('--interrupt-budget=2000000');
-  setFlagsFromString('--semi-space-growth-factor=8');
-}
-
 export async function apply(manifest: string | undefined, flags: ApplyFlags): Promise<void> {
   const input = inputOf(manifest, flags);
   const view = new ApplyView(flags);
   if (flags.hiera_config === undefined && flags.catalog === undefined) warnOfUnreadData(manifest, view);
-  tuneForShortRun();
   const home = join(billetHome(), 'apply');
   // As under Puppet, what commands create does not depend on the caller's umask.
   process.umask(0o022);
@@ -104,6 +92,4 @@ export async function apply(manifest: string | undefined, flags: ApplyFlags): Pr
   } finally {
     view.flush();
   }
-  // Left to end by itself, Node would first finish collecting garbage and compiling code.
-  process.stdout.write('', () => process.stderr.write('', () => process.exit()));
 }

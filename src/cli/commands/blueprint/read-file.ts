@@ -1,10 +1,8 @@
-import { statSync } from 'node:fs';
-import { join } from 'node:path';
-import { setFlagsFromString } from 'node:v8';
 import { Disk } from '../../../formats/files/disk.ts';
 import { type Read, readBlueprint } from '../../../formats/read.ts';
 import type { Settings } from '../../../model/api/requests.ts';
 import { formatProblem, type Problem } from '../../../model/errors.ts';
+import { distPath } from '../../../system/dist.ts';
 import { warn } from '../../output.ts';
 
 export interface ReadFlags {
@@ -24,25 +22,12 @@ interface ReadResult extends Read {
   blobs: Map<string, string>;
 }
 
-/** Below this, a flag costs more than it saves: once one is set, Node compiles its own modules from source. */
-const LARGE = 50_000;
-
-function isLarge(file: string): boolean {
-  try {
-    return statSync(file).size > LARGE;
-  } catch {
-    return false;
-  }
-}
-
 /** Reads FILE from disk. With no `recall` nothing is deployed, so a secret with no value is only a warning. */
 export async function readBlueprintFile(
   file: string,
   flags: ReadFlags,
   recall?: (name: string) => Promise<Settings | undefined>,
 ): Promise<ReadResult> {
-  // The command ends before inlined code could repay its making, which is a fifth of the CPU time for a large file.
-  if (isLarge(file)) setFlagsFromString('--no-turbo-inlining');
   const disk = new Disk();
   const required = flags.checkOnly ? 'none' : recall ? 'all' : 'plain';
   const read = await readBlueprint(
@@ -52,7 +37,7 @@ export async function readBlueprintFile(
       name: flags.name,
       location: flags.location,
       inputs: { pairs: flags.input ?? [], file: flags.inputs, env: process.env, required },
-      builtInRecipes: join(__dirname, '../recipes'),
+      builtInRecipes: distPath('../recipes'),
       charms: flags.charms,
       catalogs: flags.catalog,
       recall,

@@ -1,5 +1,7 @@
 // Functions that stand in for a module's Ruby: lib/billet/functions/NAME.pp or NAME.js, in any module.
+import { createRequire } from 'node:module';
 import { dirname } from 'node:path';
+import { compileFunction } from 'node:vm';
 import { messageOf } from '../../../model/errors.ts';
 import { isRecord, own } from '../../../model/value.ts';
 import { fail, PuppetError } from '../errors.ts';
@@ -52,9 +54,6 @@ function guarded<T>(name: string, { file }: Source, work: () => T): T {
 
 /** The file is a CommonJS module, and is trusted as a module's Ruby would be. */
 export function loadJavaScript(name: string, source: Source): BuiltIn {
-  // Not imports: most runs need neither.
-  const { compileFunction }: typeof import('node:vm') = require('node:vm');
-  const { createRequire }: typeof import('node:module') = require('node:module');
   const module: { exports: unknown } = { exports: {} };
   guarded(name, source, () => {
     const run = compileFunction(source.text, ['module', 'require', '__dirname'], { filename: source.file });

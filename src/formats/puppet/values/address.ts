@@ -1,3 +1,5 @@
+import { isIP } from 'node:net';
+
 /** An IP address, with the length of its network's prefix. */
 export interface Address {
   bits: 32 | 128;
@@ -6,8 +8,6 @@ export interface Address {
 }
 
 function readPlain(text: string): Omit<Address, 'prefix'> | undefined {
-  // Not an import: loading it would slow every run.
-  const { isIP }: typeof import('node:net') = require('node:net');
   const join = (parts: number[], width: bigint): bigint =>
     parts.reduce((sum, part) => (sum << width) + BigInt(part), 0n);
   if (isIP(text) === 4) return { bits: 32, value: join(text.split('.').map(Number), 8n) };
