@@ -13,7 +13,7 @@ const layers = {
   'drivers/[^/]+/agent': ['model', 'system', 'protocol', 'converge', 'supervise', 'formats', 'agent'],
   controller: ['model', 'protocol', 'planner', 'formats', 'store', 'providers'],
   api: ['model', 'system', 'formats', 'protocol', 'store', 'providers', 'controller'],
-  cli: ['model', 'system', 'planner', 'formats', 'converge', 'store'],
+  cli: ['model', 'system', 'planner', 'formats', 'converge', 'store', 'providers'],
   console: ['model'],
 };
 

@@ -4,16 +4,18 @@ import { join } from 'node:path';
 import { Readable } from 'node:stream';
 import type { OpenProvider } from '../../src/providers/provider.ts';
 
-export function providers({ home }: { home: string }): OpenProvider {
-  const provider = {
-    cloud: { account: async () => 'bench', fate: async () => {}, expose: async () => {}, releaseFleet: async () => {} },
-    async create({ machine, attempt }) {
+export function providers(_types: unknown, { home }: { home: string }): OpenProvider {
+  const machines = {
+    async create({ machine, record }) {
       const id = `i-${machine}`;
       // As a real cloud's provider does: its request goes on record, and then the answer.
-      await attempt.keep({ sent: true });
-      await attempt.keep({ instance: id });
+      await record.saveCheckpoint({ sent: true });
+      await record.saveCheckpoint({ instance: id });
       const address = `machine-${machine}.invalid`;
-      return { outcome: 'made', instance: { id, address, sharesHost: false, agentDir: '/agent', unitsDir: '/units' } };
+      return {
+        outcome: 'created',
+        resource: { id, address, sharesHost: false, agentDir: '/agent', unitsDir: '/units' },
+      };
     },
     release: async () => {},
     exec({ id }, _argv, signal) {
@@ -23,5 +25,5 @@ export function providers({ home }: { home: string }): OpenProvider {
       return { stdin: socket, stdout: socket, stderr: Readable.from([]) };
     },
   };
-  return () => provider;
+  return async () => ({ machines, cloud: { account: async () => 'bench' } });
 }

@@ -36,7 +36,7 @@ export async function startApi(
   ];
   const routes =
     tenancy && bus ? relayedRoutes(controller, tenancy, bus, routesWith) : routesWith(new Feed(controller));
-  const requestListenerFor = serve(routes, world.log);
+  const requestListenerFor = serve(routes, world);
   await listener.resume();
   return createServer({ requestTimeout: 0 }, requestListenerFor(socketAuthenticator()));
 }

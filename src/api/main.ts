@@ -8,6 +8,7 @@ import { parseArgs } from 'node:util';
 import { pino } from 'pino';
 import { Controller } from '../controller/controller.ts';
 import type { Clock } from '../controller/world.ts';
+import { LOCATION_TYPES } from '../providers/location-types.ts';
 import { providers } from '../providers/providers.ts';
 import { distPath } from '../system/dist.ts';
 import { controllerFolder } from '../system/home/home.ts';
@@ -38,7 +39,7 @@ const folder = controllerFolder(home);
 
 async function prepare(): Promise<Server> {
   const log = pino({ base: { pid: process.pid } }, process.stderr);
-  const { store, vault, seat, bus } = await openStore(folder, installed);
+  const { store, vault, seat, bus } = await openStore(folder, installed, LOCATION_TYPES.pinsLease);
   const build = JSON.parse(readFileSync(distPath('build.json'), 'utf8'));
   const controller = await Controller.start({
     store,
@@ -47,7 +48,13 @@ async function prepare(): Promise<Server> {
     log,
     random: (bytes) => randomBytes(bytes).toString('hex'),
     vault,
-    openProvider: providers({ home, selfContained }, vault, seat && keyringOf({ store, vault, clock }, seat.name)),
+    locationTypes: LOCATION_TYPES,
+    openProvider: providers(LOCATION_TYPES, {
+      home,
+      selfContained,
+      sealer: vault,
+      keyring: seat && keyringOf({ store, vault, clock }, seat.name),
+    }),
     agent: { build, code: readFileSync(distPath('agent.cjs')) },
     runtimes: runtimes(join(folder, 'runtimes')),
   });

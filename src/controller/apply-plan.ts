@@ -104,7 +104,7 @@ export function applyPlan(
   }
   removeUnits(draft, removedUnits, { deleteData: consent.deleteData, drainFrom: world.clock.now() });
   for (const name of removedApplications) draft.delete('applications', name);
-  choosePorts(draft);
+  choosePorts(draft, world.locationTypes);
 }
 
 interface Removal {

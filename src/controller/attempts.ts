@@ -1,7 +1,6 @@
 // A machine in a cloud costs money from the first request on, so what is asked for it is on record beforehand.
 import type { Location } from '../model/blueprint/blueprint.ts';
 import { BilletError, isBilletError } from '../model/errors.ts';
-import { hasCloudCredentials } from '../model/machines/credentials.ts';
 import { same } from '../model/value.ts';
 import type { Provider } from '../providers/provider.ts';
 import type { AttemptRecord, MachineRecord } from '../store/records.ts';
@@ -12,6 +11,9 @@ import { requestFor } from './machine-request.ts';
 
 /** How long an operation waits for a cloud that does not answer, and for a command to bring credentials. */
 const PATIENCE = { cloud: 120_000, credentials: 15_000 };
+
+/** A deployment's record, or a tombstone. */
+type Borrower = { location: Location; borrows?: boolean };
 
 class CredentialsMissing extends BilletError {
   constructor(deployment: string) {
@@ -30,8 +32,8 @@ export function isPassing(error: unknown, lasted: number): boolean {
 }
 
 /** Without those that were lent, a cloud's client would fall back on others, which the user never meant. */
-export function requireCredentials({ credentials, name }: Deployment, borrows: boolean | undefined): void {
-  if (borrows && !hasCloudCredentials(credentials)) throw new CredentialsMissing(name);
+export function requireCredentials({ credentials, name, world }: Deployment, { location, borrows }: Borrower): void {
+  if (borrows && !world.locationTypes.hasCloudCredentials(location, credentials)) throw new CredentialsMissing(name);
 }
 
 function checkAccount(account: string, attempt: AttemptRecord | undefined): void {
@@ -49,10 +51,10 @@ export async function verifyAccount(
   place: Deployment,
   provider: Provider,
   { attempt }: MachineRecord,
-  borrows = existing(place.ledger, place.name).borrows,
+  borrower: Borrower = existing(place.ledger, place.name),
 ): Promise<void> {
   if (!attempt || !provider.cloud) return;
-  requireCredentials(place, borrows);
+  requireCredentials(place, borrower);
   checkAccount(await provider.cloud.account(place.signal), attempt);
 }
 
@@ -106,10 +108,10 @@ export async function releaseToken(
   finish: (draft: Transaction) => void,
 ): Promise<void> {
   const { ledger, world, name, signal } = deployment;
-  const provider = deployment.provider();
+  const provider = await deployment.provider();
   const request = requestFor(deployment, machine);
   await verifyAccount(deployment, provider, machine);
-  await provider.release(request, signal);
+  await provider.machines.release(request, signal);
   const conclude = (draft: Transaction): void => {
     if (isInDoubt(machine)) {
       const { location, borrows } = existing(draft, name);
@@ -135,6 +137,6 @@ export async function releaseToken(
     return last;
   });
   if (!isLast) return;
-  await provider.cloud?.releaseFleet(request, signal);
+  await provider.cloud?.releaseSharedResources?.(request, signal);
   await ledger.update(conclude);
 }

@@ -27,31 +27,28 @@ export async function audit(controller: Controller, signal: AbortSignal): Promis
     const whereabouts = recordOf(place.ledger) ?? place.ledger.find('tombstones', ({ machine }) => machine.attempt);
     return whereabouts ? [inspect(place, whereabouts, signal)] : [];
   });
-  // Its machines can be seen without a deployment that says where they are.
-  looks.push(
-    listing(controller.world, { type: 'local' }, () => ({}), [], signal).then((inventory) => ({
-      type: 'local',
-      inventory,
-      missing: [],
-    })),
-  );
+  for (const { name: type, alwaysAudited } of controller.world.locationTypes.all) {
+    if (!alwaysAudited) continue;
+    const listed = listing(controller.world, { type }, () => ({}), [], signal);
+    looks.push(listed.then((inventory) => ({ type, inventory, missing: [] })));
+  }
   const inspections = await Promise.all(looks);
 
   // A machine that came or went meanwhile is no stray.
   const known = new Set([...before, ...(await knownTokens())].map(short));
   const findings = inspections.flatMap(({ type, inventory, missing }): Finding[] => [
-    ...[...inventory.machines, ...(inventory.sideObjects ?? [])]
+    ...[...inventory.resources, ...(inventory.auxiliary ?? [])]
       .filter(({ token }) => !known.has(short(token)))
-      .map(({ instance }): Finding => ({ kind: 'stray', location: type, place: instance, message: STRAY })),
+      .map(({ id }): Finding => ({ kind: 'stray', location: type, place: id, message: STRAY })),
     ...missing,
-    ...inventory.unseen.map(
+    ...inventory.unreachable.map(
       ({ place, reason }): Finding => ({ kind: 'unreachable', location: type, place, message: reason }),
     ),
   ]);
   const distinct = new Map(findings.map((finding) => [canonical(finding), finding]));
   const seen = new Set(
     inspections
-      .flatMap(({ inventory }) => [...inventory.machines, ...(inventory.sideObjects ?? [])])
+      .flatMap(({ inventory }) => [...inventory.resources, ...(inventory.auxiliary ?? [])])
       .map(({ token }) => short(token)),
   );
   return [...distinct.values(), ...controller.places().flatMap((place) => abandoned(place, seen))];
@@ -71,9 +68,10 @@ async function listing(
   signal: AbortSignal,
 ): Promise<Inventory> {
   try {
-    return await world.openProvider(location, credentials).list(world.store.identity.id, hosts, signal);
+    const { machines } = await world.openProvider(location, credentials);
+    return await machines.list(world.store.identity.id, hosts, signal);
   } catch (error) {
-    return { machines: [], unseen: [{ place: location.type, reason: messageOf(error) }] };
+    return { resources: [], unreachable: [{ place: location.type, reason: messageOf(error) }] };
   }
 }
 
@@ -84,15 +82,15 @@ async function inspect(
 ): Promise<{ type: string; inventory: Inventory; missing: Finding[] }> {
   const { ledger, world, name } = deployment;
   const credentials = (): Credentials => {
-    requireCredentials(deployment, borrows);
+    requireCredentials(deployment, { location, borrows });
     return deployment.credentials;
   };
   const made = ledger.all('machines').filter(({ instance }) => instance);
   const hosts = made.flatMap(({ id, instance }) => (instance && !isContainer(id) ? [instance] : []));
   const inventory = await listing(world, location, credentials, hosts, signal);
 
-  const seen = new Set(inventory.machines.map(({ token }) => short(token)));
-  const unseen = new Set<string | undefined>(inventory.unseen.map(({ place }) => place));
+  const seen = new Set(inventory.resources.map(({ token }) => short(token)));
+  const unseen = new Set<string | undefined>(inventory.unreachable.map(({ place }) => place));
   const isHidden = (machine: MachineRecord): boolean => {
     const host = hostRecord(ledger, machine);
     return [location.type, placeOf(machine), host && placeOf(host), host?.instance?.id].some((place) =>

@@ -1,13 +1,16 @@
 // Asks for a machine, and acts on the answer: made, refused or unknown.
 import { BilletError, isBilletError } from '../model/errors.ts';
+import type { Instance } from '../model/machines/instance.ts';
 import { isContainer } from '../model/names.ts';
-import type { CloudCalls, Creation } from '../providers/provider.ts';
+import type { CloudAccount, Creation } from '../providers/provider.ts';
 import type { MachineRecord, Verdict } from '../store/records.ts';
 import type { Transaction } from '../store/state/transaction.ts';
 import { beginAttempt, patchAttempt, releaseToken, requireCredentials, verifyAccount } from './attempts.ts';
 import type { Deployment } from './deployment.ts';
 import { existing, hostRecord } from './lookup.ts';
 import { requestFor } from './machine-request.ts';
+
+const STORED_OUTCOMES = { rejected: 'refused', 'token-expired': 'spent' } as const;
 
 /** The row and its token are already on disk, since the ledger shows nothing else. A crash here leaks no machine. */
 export async function createMachine(deployment: Deployment, machine: MachineRecord): Promise<void> {
@@ -16,7 +19,7 @@ export async function createMachine(deployment: Deployment, machine: MachineReco
   const host = hostRecord(ledger, machine);
   if (machine.releasing || machine.trouble?.refused || (host && !connections.has(host.id))) return;
   if (attempt?.verdict) return discard(deployment, machine, attempt.verdict);
-  const provider = deployment.provider();
+  const provider = await deployment.provider();
   const cloud = isContainer(id) ? undefined : provider.cloud;
   if (attempt) {
     await verifyAccount(deployment, provider, machine);
@@ -27,20 +30,22 @@ export async function createMachine(deployment: Deployment, machine: MachineReco
   if (!recorded || recorded.releasing || (cloud && !recorded.attempt)) return;
   const request = requestFor(deployment, recorded);
   const creation = await (cloud
-    ? whileWanted(deployment, id, (wanted) => provider.create(request, wanted))
-    : provider.create(request, signal));
+    ? whileWanted(deployment, id, (wanted) => provider.machines.create(request, wanted))
+    : provider.machines.create(request, signal));
   await ledger.update((draft) => {
-    if (creation.outcome === 'made') draft.patch('machines', id, { instance: creation.instance, trouble: undefined });
-    else if (cloud) patchAttempt(draft, id, { verdict: creation });
+    if (creation.outcome === 'created')
+      draft.patch('machines', id, { instance: creation.resource, trouble: undefined });
+    else if (cloud)
+      patchAttempt(draft, id, { verdict: { outcome: STORED_OUTCOMES[creation.outcome], reason: creation.reason } });
     else refuse(deployment, draft, id, creation.reason);
   });
   if (cloud) deployment.wakeMachine(id);
 }
 
-async function begin(deployment: Deployment, cloud: CloudCalls, id: string): Promise<void> {
+async function begin(deployment: Deployment, cloud: CloudAccount, id: string): Promise<void> {
   const { ledger, name, signal } = deployment;
   const { location, borrows } = existing(ledger, name);
-  requireCredentials(deployment, borrows);
+  requireCredentials(deployment, { location, borrows });
   try {
     const account = await cloud.account(signal);
     await ledger.update((draft) => beginAttempt(draft, id, location, account, deployment.world.random(16)));
@@ -54,8 +59,8 @@ async function begin(deployment: Deployment, cloud: CloudCalls, id: string): Pro
 async function whileWanted(
   { ledger, signal }: Deployment,
   id: string,
-  create: (signal: AbortSignal) => Promise<Creation>,
-): Promise<Creation> {
+  create: (signal: AbortSignal) => Promise<Creation<Instance>>,
+): Promise<Creation<Instance>> {
   const wanted = new AbortController();
   const check = (): void => {
     if (signal.aborted || ledger.get('machines', id)?.releasing !== false) wanted.abort();

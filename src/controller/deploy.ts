@@ -4,7 +4,6 @@ import type { ConfirmationRequired, DeployOptions, DeployRequest, Settings, Star
 import type { Blueprint } from '../model/blueprint/blueprint.ts';
 import { hashesIn } from '../model/blueprint/source.ts';
 import { BilletError } from '../model/errors.ts';
-import { credentialsFor, hasCloudCredentials } from '../model/machines/credentials.ts';
 import type { Plan } from '../model/plan/plan.ts';
 import { mapValues, same } from '../model/value.ts';
 import { plan as makePlan } from '../planner/plan.ts';
@@ -21,6 +20,7 @@ import { endProtection, refuseTakeOver, startProtection, unprotectedBy } from '.
 import { secretNames, settleSecrets } from './secrets.ts';
 import { checkMove, type Supply, supplyFor } from './supply.ts';
 import { abandonDropped } from './tombstones.ts';
+import type { World } from './world.ts';
 
 export function settingsOf(view: View, name: string): Settings {
   const { location, revision } = existing(view, name);
@@ -32,7 +32,7 @@ export function settingsOf(view: View, name: string): Settings {
 export async function deploy(deployment: Deployment, request: DeployRequest): Promise<Started | ConfirmationRequired> {
   const { ledger, world } = deployment;
   checkCharms(ledger, request.blueprint);
-  checkIdentity(ledger, request);
+  checkIdentity(ledger, world, request);
   const supply = await supplyForDeploy(deployment, request.blueprint, request);
   const missing = await world.store.blobs.missing(hashesIn(request.blueprint.applications), world.clock.now());
   if (missing.length > 0)
@@ -40,7 +40,7 @@ export async function deploy(deployment: Deployment, request: DeployRequest): Pr
 
   // Planned inside the update, so that two commands at once each see what the other did.
   return ledger.update((draft) => {
-    checkIdentity(draft, request);
+    checkIdentity(draft, world, request);
     const planned = planDeploy(draft, deployment, request, supply);
     return unlessAsking(draft, questionFor(planned.plan.changes, request), (inner) =>
       recordDeploy(inner, deployment, request, planned),
@@ -64,7 +64,7 @@ export function planDeploy(view: View, { world }: Deployment, request: DeployReq
   for (const name of unprotects) {
     plan.warnings.push(`this ends the protection of ${name}, since the blueprint does not say "protect: true" for it`);
   }
-  plan.warnings.push(...charmWarnings(blueprint));
+  plan.warnings.push(...charmWarnings(blueprint, world.locationTypes.typeOf(blueprint.location)));
   return { blueprint, secrets, supply, plan, unprotects };
 }
 
@@ -80,7 +80,9 @@ export function recordDeploy(
   for (const secret of secrets) draft.put('secrets', secret);
   for (const id of hashesIn(blueprint.applications)) draft.put('blob_uses', { id });
   const record = recordOf(draft) ?? freshRecord(draft, blueprint);
-  const borrows = hasCloudCredentials(credentialsFor(blueprint.location, deployment.credentials)) || undefined;
+  const { locationTypes } = deployment.world;
+  const held = locationTypes.credentialsFor(blueprint.location, deployment.credentials);
+  const borrows = locationTypes.hasCloudCredentials(blueprint.location, held) || undefined;
   draft.put('deployments', { ...record, origin, borrows });
   const revision = revisionFor(draft, deployment, blueprint, existing(draft, blueprint.name).revision);
   const summary = `deploy revision ${revision}`;
@@ -105,7 +107,11 @@ function freshRecord(view: View, { name, location }: Blueprint): Omit<Deployment
 }
 
 /** Refuses a file that only happens to have the deployment's name, and another location. */
-export function checkIdentity(view: View, { blueprint: { name, location }, namedByFile, origin }: DeployRequest): void {
+export function checkIdentity(
+  view: View,
+  world: World,
+  { blueprint: { name, location }, namedByFile, origin }: DeployRequest,
+): void {
   const record = recordOf(view) && changeable(view, name);
   if (record && namedByFile && record.origin !== origin) {
     const advice = `say --name ${name} to change that deployment, or another --name to make a new one`;
@@ -114,7 +120,7 @@ export function checkIdentity(view: View, { blueprint: { name, location }, named
       `the deployment "${name}" came from ${record.origin}, not from this file; ${advice}`,
     );
   }
-  if (record) checkMove(view, name, record.location, location);
+  if (record) checkMove(world.locationTypes, view, name, record.location, location);
 }
 
 export function supplyForDeploy(deployment: Deployment, blueprint: Blueprint, options: DeployOptions): Promise<Supply> {

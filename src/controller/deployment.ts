@@ -102,7 +102,7 @@ export class Deployment {
     return this.ledger.name;
   }
 
-  provider(): Provider {
+  async provider(): Promise<Provider> {
     return this.world.openProvider(existing(this.ledger, this.name).location, () => this.credentials);
   }
 

@@ -14,10 +14,10 @@ export async function fateOf(deployment: Deployment, machine: MachineRecord): Pr
   const { id, instance, attempt, releasing } = machine;
   if (!instance || !attempt || releasing) return undefined;
   try {
-    const provider = deployment.provider();
+    const provider = await deployment.provider();
     await verifyAccount(deployment, provider, machine);
-    const fate = await provider.cloud?.fate(requestFor(deployment, machine), instance, signal);
-    if (!fate?.gone) return fate?.reason;
+    const fate = await provider.machines.instanceStatus?.(requestFor(deployment, machine), instance, signal);
+    if (!fate?.terminated) return fate?.reason;
     const message = `${fate.reason}; deploy again to replace it`;
     await ledger.update((draft) => {
       const { trouble, releasing } = draft.get('machines', id) ?? {};

@@ -47,11 +47,11 @@ export async function admitSsh(deployment: Deployment, machine: MachineRecord): 
   const { ledger, signal } = deployment;
   if (!isSshBehind(ledger, machine)) return;
   const sshFrom = sshFromOf(recordOf(ledger)?.location);
-  const provider = deployment.provider();
+  const provider = await deployment.provider();
   await verifyAccount(deployment, provider, machine);
   if (machine.attempt?.sshFrom?.length !== 0)
     await ledger.update((draft) => patchAttempt(draft, machine.id, { sshFrom: [] }));
-  await provider.cloud?.admit(requestFor(deployment, machine), signal);
+  await provider.firewall?.allowSsh(requestFor(deployment, machine), signal);
   await ledger.update((draft) => patchAttempt(draft, machine.id, { sshFrom }));
 }
 
@@ -69,7 +69,7 @@ export async function updateFirewall(deployment: Deployment, machine: MachineRec
   const { ledger, world, signal } = deployment;
   const { id, attempt } = machine;
   const ports = exposedPorts(ledger, id);
-  const provider = deployment.provider();
+  const provider = await deployment.provider();
   const tried = world.clock.now();
   const since = attempt?.firewall?.since ?? tried;
   // After a crash in between, the rules are not taken to be the old ones.
@@ -78,7 +78,7 @@ export async function updateFirewall(deployment: Deployment, machine: MachineRec
   try {
     await verifyAccount(deployment, provider, machine);
     await admitSsh(deployment, machine);
-    await provider.cloud?.expose(requestFor(deployment, machine), ports, signal);
+    await provider.firewall?.exposePorts(requestFor(deployment, machine), ports, signal);
     await ledger.update((draft) => patchAttempt(draft, id, { firewall: { ports } }));
     // A unit may have come or gone meanwhile.
     deployment.wakeMachine(id);

@@ -140,7 +140,7 @@ async function ask(
   signal: AbortSignal,
   payload?: () => Readable,
 ): Promise<{ channel: Channel; answer: string }> {
-  const channel = provider.exec(instance, argv, signal);
+  const channel = provider.machines.exec(instance, argv, signal);
   let cancelTimer = (): void => {};
   const wait = (): void => {
     cancelTimer();

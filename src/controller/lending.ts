@@ -1,7 +1,7 @@
 // Which credentials a deployment keeps. Any command offers those of its shell, which may be for another account.
 import type { Location } from '../model/blueprint/blueprint.ts';
 import { isBilletError } from '../model/errors.ts';
-import { type Credentials, hasCloudCredentials, splitCredentials } from '../model/machines/credentials.ts';
+import type { Credentials } from '../model/machines/credentials.ts';
 import { same } from '../model/value.ts';
 import type { MachineRecord } from '../store/records.ts';
 import type { Deployment } from './deployment.ts';
@@ -22,14 +22,20 @@ export function borrowersIn({ ledger }: Deployment): Map<string, { location: Loc
 }
 
 function take(place: Deployment, location: Location, offered: Credentials): void {
-  const [, others] = splitCredentials(location, place.credentials);
+  const [, others] = place.world.locationTypes.splitCredentials(location, place.credentials);
   place.hold({ ...others, ...offered });
 }
 
 /** A deploy chooses the account, unless machines are in one already. */
 export async function offerForDeploy(place: Deployment, location: Location, offered: Credentials): Promise<void> {
   const { ledger } = place;
-  const chooses = hasCloudCredentials(offered) && accountsOf(ledger.all('machines')).length === 0;
+  const types = place.world.locationTypes;
+  const [cloud] = types.splitCredentials(location, offered);
+  // Settings alone never replace credentials.
+  const replaces =
+    types.hasCloudCredentials(location, offered) ||
+    (Object.keys(cloud).length > 0 && !types.hasCloudCredentials(location, place.credentials));
+  const chooses = replaces && accountsOf(ledger.all('machines')).length === 0;
   // What was lent to an earlier deployment of this name is not meant for a new one.
   if (chooses || !recordOf(ledger)) take(place, location, offered);
   else await offer(place, location, offered);
@@ -37,13 +43,19 @@ export async function offerForDeploy(place: Deployment, location: Location, offe
 
 /** Credentials that work are replaced only by others for the same account. */
 export async function offer(place: Deployment, location: Location, all: Credentials): Promise<void> {
-  const [offered, agent] = splitCredentials(location, all);
-  const [held] = splitCredentials(location, place.credentials);
+  const [offered, agent] = place.world.locationTypes.splitCredentials(location, all);
+  const [held] = place.world.locationTypes.splitCredentials(location, place.credentials);
   place.hold({ ...place.credentials, ...agent });
-  if (!hasCloudCredentials(offered) || same(offered, held)) return;
+  if (Object.keys(offered).length === 0 || same(offered, held)) return;
   const borrower = borrowersIn(place).get(location.type);
+  if (!borrower) return take(place, location, offered);
   // One that does not borrow works with those of the controller's host.
-  if (!borrower || (borrower.borrows && !hasCloudCredentials(held))) return take(place, location, offered);
+  if (borrower.borrows) {
+    const types = place.world.locationTypes;
+    if (!types.hasCloudCredentials(location, held)) return take(place, location, offered);
+    // Settings alone never replace the credentials that it depends on.
+    if (!types.hasCloudCredentials(location, offered)) return;
+  }
   await new Promise<void>((resolve, reject) => {
     const cancel = place.world.clock.after(PATIENCE, resolve);
     takeIfBetter(place, location, offered, held).then(resolve, reject).finally(cancel);
@@ -64,7 +76,7 @@ async function takeIfBetter(
   // When none work, the user must hear what is wrong with the latest.
   const isOursWrong =
     typeof ours === 'object' ? wanted.length > 0 && !wanted.includes(ours.account) : ours === 'useless';
-  const [now] = splitCredentials(location, place.credentials);
+  const [now] = place.world.locationTypes.splitCredentials(location, place.credentials);
   if ((isRenewal || isOursWrong) && same(now, held)) take(place, location, offered);
 }
 
@@ -77,7 +89,8 @@ function accountsAtStake({ ledger }: Deployment, { type }: Location): string[] {
 
 async function sightOf({ world, signal }: Deployment, location: Location, credentials: Credentials): Promise<Sight> {
   try {
-    const account = await world.openProvider(location, () => credentials).cloud?.account(signal);
+    const { cloud } = await world.openProvider(location, () => credentials);
+    const account = await cloud?.account(signal);
     return account === undefined ? 'useless' : { account };
   } catch (error) {
     return isBilletError(error) && error.code !== 'unavailable' ? 'useless' : 'unknown';

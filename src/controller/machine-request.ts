@@ -1,5 +1,5 @@
 import type { Instance } from '../model/machines/instance.ts';
-import type { Attempt, MachineRequest } from '../providers/provider.ts';
+import type { CreateRecord, MachineRequest } from '../providers/provider.ts';
 import type { AttemptRecord, MachineRecord } from '../store/records.ts';
 import type { StateStore } from '../store/state/state-store.ts';
 import type { Deployment } from './deployment.ts';
@@ -12,21 +12,33 @@ export function requestFor(
 ): MachineRequest {
   const { token, id, constraints, zone, host, takeOver, instance } = machine;
   const store = world.store.identity.id;
-  const attempt = machine.attempt && attemptFor(ledger, machine, machine.attempt);
-  return { token, store, deployment: name, machine: id, constraints, zone, host, takeOver, parent, instance, attempt };
+  const record = machine.attempt && createRecordFor(ledger, machine, machine.attempt);
+  return {
+    token,
+    store,
+    deployment: name,
+    machine: id,
+    constraints,
+    zone,
+    host,
+    takeOver,
+    parent,
+    resource: instance,
+    record,
+  };
 }
 
-function attemptFor(
+function createRecordFor(
   ledger: StateStore,
   { id, token }: MachineRecord,
   { account, fleet, notes }: AttemptRecord,
-): Attempt {
+): CreateRecord {
   const kept = { ...notes };
   return {
     account,
-    fleet,
-    notes: kept,
-    async keep(more) {
+    sharedToken: fleet,
+    checkpoint: kept,
+    async saveCheckpoint(more) {
       await ledger.update((draft) => {
         const buried = draft.get('tombstones', token)?.machine;
         const machine = buried ?? draft.get('machines', id);

@@ -30,7 +30,7 @@ function peersOf({ ledger }: Deployment, host: string): Peers {
 async function tell(deployment: Deployment, machine: string, instance: Instance, peers: Peers): Promise<void> {
   const { world, name, signal } = deployment;
   const request = { store: world.store.identity.id, deployment: name, machine, instance, peers };
-  await deployment.provider().network?.(request, signal);
+  await (await deployment.provider()).network?.setPeers(request, signal);
 }
 
 function updateHost(deployment: Deployment, host: string, connection: Connection): Promise<unknown> {

@@ -4,6 +4,7 @@ import { MAX_PORT, type Port, type Ports } from '../model/blueprint/workload.ts'
 import { BilletError } from '../model/errors.ts';
 import { applicationOf } from '../model/names.ts';
 import { mapValues, own } from '../model/value.ts';
+import type { LocationRegistry } from '../providers/traits.ts';
 import type { UnitRecord } from '../store/records.ts';
 import type { Transaction } from '../store/state/transaction.ts';
 import { applicationAt, applicationFor, recordOf } from './lookup.ts';
@@ -29,9 +30,10 @@ function wantedBy(draft: Transaction, unit: UnitRecord): Ports {
   return application ? declaredIn(applicationAt(draft, application.id, application.revision).definition) : [];
 }
 
-/** Gives a function for the numbers that the units on a unit's host have. On `local`, all machines are one host. */
-function claimsIn(draft: Transaction): (unit: UnitRecord) => Set<number> {
-  const oneHost = recordOf(draft)?.location.type === 'local';
+/** Gives a function for the numbers that the units on a unit's host have. In some locations, all machines are one host. */
+function claimsIn(draft: Transaction, types: LocationRegistry): (unit: UnitRecord) => Set<number> {
+  const record = recordOf(draft);
+  const oneHost = record && types.typeOf(record.location).sharesOneHost;
   const hosts = new Map<string, Set<number>>();
   const takenBeside = (unit: UnitRecord): Set<number> => {
     const host = oneHost ? '' : unit.machine;
@@ -57,13 +59,13 @@ function claimFrom(lowest: number, taken: Set<number>, unit: UnitRecord): number
 }
 
 /** Chooses for the revision that each unit is heading for. */
-export function choosePorts(draft: Transaction): void {
+export function choosePorts(draft: Transaction, types: LocationRegistry): void {
   const declared = draft
     .all('applications')
     .flatMap(({ id, revision }) => declaredIn(applicationAt(draft, id, revision).definition));
   if (!declared.some(({ orHigher }) => orHigher)) return;
 
-  const takenBeside = claimsIn(draft);
+  const takenBeside = claimsIn(draft, types);
   for (const unit of draft.all('units')) {
     const open = wantedBy(draft, unit).filter((each) => each.orHigher && !own(unit.ports ?? {}, keyOf(each)));
     if (open.length === 0) continue;
@@ -75,12 +77,12 @@ export function choosePorts(draft: Transaction): void {
 }
 
 /** Makes a new unit's choice final, with other numbers in place of those that are `inUse` on its host. */
-export function confirmPorts(draft: Transaction, name: string, inUse: number[]): void {
+export function confirmPorts(draft: Transaction, types: LocationRegistry, name: string, inUse: number[]): void {
   const unit = draft.get('units', name);
   if (!unit) return;
   let { ports = {} } = unit;
   if (!unit.report && Object.values(ports).some((port) => inUse.includes(port))) {
-    const taken = new Set([...claimsIn(draft)(unit), ...inUse]);
+    const taken = new Set([...claimsIn(draft, types)(unit), ...inUse]);
     ports = mapValues(ports, (port) => (inUse.includes(port) ? claimFrom(port, taken, unit) : port));
   }
   draft.patch('units', name, { ports, portsTentative: undefined });

@@ -14,7 +14,7 @@ import { hasStarted, mayRestart, Renderer, type Surroundings } from './render.ts
 
 export async function preview(deployment: Deployment, request: DeployRequest): Promise<PlanAnswer> {
   const { ledger, world } = deployment;
-  checkIdentity(ledger, request);
+  checkIdentity(ledger, deployment.world, request);
   const supply = await supplyForDeploy(deployment, request.blueprint, request);
   const planned = planDeploy(ledger, deployment, request, supply);
   const { blueprint, secrets, plan } = planned;

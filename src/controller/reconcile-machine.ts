@@ -76,12 +76,13 @@ async function noteTrouble(
   error: unknown,
   tried?: number,
 ): Promise<void> {
+  const { cloud } = await deployment.provider();
   await recordState(deployment, machine.id, (draft) => {
     const now = draft.get('machines', machine.id);
     // The failure of a step that is no longer wanted says nothing about the release.
     if (now?.releasing !== machine.releasing) return;
     const since = now.trouble?.since ?? deployment.world.clock.now();
-    const awaitsCloud = deployment.provider().cloud && !isContainer(now.id) && (now.releasing || !now.agent);
+    const awaitsCloud = cloud && !isContainer(now.id) && (now.releasing || !now.agent);
     const passing = (awaitsCloud && isPassing(error, deployment.world.clock.now() - since)) || undefined;
     const message = messageOf(error);
     draft.patch('machines', machine.id, { trouble: { message, since, tried, refused: false, passing } });
@@ -94,9 +95,10 @@ async function letGo(deployment: Deployment, id: string, why: string): Promise<b
   const { ledger } = deployment;
   const machine = ledger.get('machines', id);
   if (!machine?.releasing) return false;
-  const provider = deployment.provider();
+  const provider = await deployment.provider();
   const request = requestFor(deployment, machine);
-  const needsNoAgent = provider.isDisposable?.(request) || (machine.force && ledger.containersOn(id).length === 0);
+  const needsNoAgent =
+    provider.machines.isDisposable?.(request) || (machine.force && ledger.containersOn(id).length === 0);
   // If the release fails too, its own step ends up here again, with nothing on the machine.
   if (needsNoAgent && deployment.isOccupied(id)) await ledger.update((draft) => vacate(draft, id));
   else if (machine.force) await ledger.update((draft) => abandon(deployment, draft, id, why));
@@ -131,11 +133,11 @@ async function connect(deployment: Deployment, machine: MachineRecord, instance:
     output: (piece) => jobs.deliver(piece),
   };
   const { location } = existing(ledger, deployment.name);
-  const provider = deployment.provider();
+  const provider = await deployment.provider();
   const reclaim = async (): Promise<void> => {
     // A take-over was asked for against whoever had the host then.
-    const creation = await provider.create({ ...requestFor(deployment, machine), takeOver: false }, signal);
-    if (creation.outcome !== 'made') throw new BilletError('conflict', creation.reason);
+    const creation = await provider.machines.create({ ...requestFor(deployment, machine), takeOver: false }, signal);
+    if (creation.outcome !== 'created') throw new BilletError('conflict', creation.reason);
   };
   const target = { name: machine.host ?? instance.id, location, provider, instance, reclaim };
   const { link, pid, silence } = await dial(world, target, handlers, signal);

@@ -40,7 +40,7 @@ async function order(deployment: Deployment, name: string, connection: Connectio
   if (!unit) return;
   if (unit.portsTentative) {
     const inUse = await connection.link.call('portsInUse');
-    await deployment.ledger.update((draft) => confirmPorts(draft, name, inUse));
+    await deployment.ledger.update((draft) => confirmPorts(draft, deployment.world.locationTypes, name, inUse));
     return order(deployment, name, connection);
   }
   const { orders } = deployment.wishes.of(unit);

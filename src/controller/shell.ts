@@ -12,10 +12,10 @@ export interface ShellRequest {
 
 const ENTER = `cd "\${1:-$HOME}" || exit; shift; [ $# -gt 0 ] || set -- "\${SHELL:-sh}" -l; exec "$@"`;
 
-export function shellFor(
+export async function shellFor(
   deployment: Pick<Deployment, 'ledger' | 'provider'>,
   { target, command, terminal }: ShellRequest,
-): string[] {
+): Promise<string[]> {
   const { ledger } = deployment;
   const [unit, ...others] = ledger.get('machines', target) ? [] : targetUnits(ledger, [target]);
   if (unit && others.length > 0)
@@ -24,5 +24,6 @@ export function shellFor(
   if (!machine) throw new BilletError('not-found', `"${target}" has no units`);
   if (!machine.instance) throw new BilletError('conflict', `cannot reach machine ${machine.id}: it has not been made`);
   const folder = (unit && identityOf(unit, machine)?.dir) ?? '';
-  return deployment.provider().shell(machine.instance, ['sh', '-c', ENTER, 'billet', folder, ...command], terminal);
+  const { machines } = await deployment.provider();
+  return machines.shell(machine.instance, ['sh', '-c', ENTER, 'billet', folder, ...command], terminal);
 }

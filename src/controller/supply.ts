@@ -1,10 +1,12 @@
 // What a location has to offer a plan, and how far a deployment's location may change.
+
 import type { Location } from '../model/blueprint/blueprint.ts';
 import { BilletError } from '../model/errors.ts';
 import { type HostAvailability, type ListedHost, listedHosts } from '../model/machines/hosts.ts';
 import type { Plan } from '../model/plan/plan.ts';
 import { same } from '../model/value.ts';
 import type { AvailableHosts } from '../planner/allocate.ts';
+import type { LocationRegistry } from '../providers/traits.ts';
 import type { View } from '../store/state/transaction.ts';
 import type { Deployment } from './deployment.ts';
 import { recordOf } from './lookup.ts';
@@ -24,16 +26,16 @@ export async function supplyFor(
   demand: Demand = {},
 ): Promise<AvailableHosts> {
   const { world, ledger, name, signal } = deployment;
-  const provider = world.openProvider(location, () => deployment.credentials);
+  const provider = await world.openProvider(location, () => deployment.credentials);
   provider.check?.();
-  if (!provider.survey) return {};
+  if (!provider.hostPool) return {};
   let surveyed: Record<string, HostAvailability> = {};
   // The records are read only as the plan is made, since another deploy may take a host during the survey.
   const supply = { hosts: () => ({ ...surveyed, ...takenHosts(deployment, location) }) };
   if (demand.trial?.(supply).changes.every((change) => !('host' in change))) return supply;
   const except = [...hostsOf(ledger), ...Object.keys(supply.hosts())];
   const request = { store: world.store.identity.id, deployment: name, takeOver: demand.takeOver, except };
-  surveyed = await provider.survey(request, signal);
+  surveyed = await provider.hostPool.probeHosts(request, signal);
   return supply;
 }
 
@@ -54,23 +56,10 @@ function takenHosts(deployment: Deployment, location: Location): Record<string, 
 }
 
 /** A pool may gain and lose hosts, and keys, runtimes and images may change. Where its machines are may not. */
-export function checkMove(view: View, name: string, from: Location, to: Location): void {
-  const essence = (location: Location): unknown => {
-    const {
-      hosts,
-      identity,
-      runtime,
-      image,
-      profiles,
-      'container-image': _,
-      'boot-timeout': __,
-      'ssh-from': ___,
-      user,
-      port,
-      ...rest
-    } = location;
-    return hosts || ['ec2', 'openstack'].includes(location.type) ? rest : { ...rest, user, port };
-  };
+export function checkMove(types: LocationRegistry, view: View, name: string, from: Location, to: Location): void {
+  const { mutableSettings } = types.typeOf(from);
+  const essence = (location: Location): unknown =>
+    Object.fromEntries(Object.entries(location).filter(([setting]) => !mutableSettings.includes(setting)));
   if (!same(essence(from), essence(to))) {
     const move = `from the location ${JSON.stringify(from)} to ${JSON.stringify(to)}`;
     throw new BilletError(

@@ -70,21 +70,22 @@ export async function sweep(place: Deployment, token: string): Promise<number | 
   const { ledger, world, signal } = place;
   const tombstone = ledger.get('tombstones', token);
   if (!tombstone) return undefined;
-  const { location, borrows, machine, parent, since } = tombstone;
+  const { location, machine, parent, since } = tombstone;
   const age = world.clock.now() - since;
   const pause = Math.min(Math.max(age / 2, SHORTEST_PAUSE), tombstone.released ? LONGEST_WATCH_PAUSE : LONGEST_PAUSE);
   try {
-    const provider = world.openProvider(location, () => place.credentials);
+    const provider = await world.openProvider(location, () => place.credentials);
     const request = requestFor(place, machine, parent);
     const isOccupied = ledger
       .all('tombstones')
       .some((other) => !other.released && other.parent && other.parent.id === machine.instance?.id);
     if (isOccupied) return pause;
-    await verifyAccount(place, provider, machine, borrows ?? false);
-    await provider.release(request, signal);
+    await verifyAccount(place, provider, machine, tombstone);
+    await provider.machines.release(request, signal);
     if (machine.attempt || machine.inherited)
       await ledger.update((draft) => draft.patch('tombstones', token, { released: true, obstacle: undefined }));
-    if (machine.attempt && !isFleetShared(ledger, machine)) await provider.cloud?.releaseFleet(request, signal);
+    if (machine.attempt && !isFleetShared(ledger, machine))
+      await provider.cloud?.releaseSharedResources?.(request, signal);
     if (isInDoubt(machine) && age < WATCH_FOR) return pause;
     await ledger.update((draft) => draft.delete('tombstones', token));
     return undefined;

@@ -2,6 +2,7 @@ import type { Readable } from 'node:stream';
 import type { Build } from '../model/api/build.ts';
 import type { Location } from '../model/blueprint/blueprint.ts';
 import type { OpenProvider } from '../providers/provider.ts';
+import type { LocationRegistry } from '../providers/traits.ts';
 import type { Store } from '../store/store.ts';
 
 export interface Clock {
@@ -61,6 +62,7 @@ export interface World {
   random(bytes: number): string;
   vault: Vault;
   log: Log;
+  locationTypes: LocationRegistry;
   openProvider: OpenProvider;
   agent: { build: Build; code: Buffer };
   /** Those that the location's machines can be sent, in the order to try them. */

@@ -1,3 +1,4 @@
+// What the controller asks of an opened location. Only `machines` is required; the rest are optional capabilities.
 import type { Readable, Writable } from 'node:stream';
 import type { Location } from '../model/blueprint/blueprint.ts';
 import type { Credentials } from '../model/machines/credentials.ts';
@@ -6,123 +7,174 @@ import type { Instance } from '../model/machines/instance.ts';
 import type { Value } from '../model/value.ts';
 
 /** What a provider must still know after a crash, such as the exact request that it is about to send. */
-interface Notes {
-  /** The cloud's id for the machine, once it has told one. */
+export interface Checkpoint {
+  /** The cloud's id for the resource, once the cloud has given one. */
   instance?: string;
   [name: string]: Value | undefined;
 }
 
-/** One try at getting a machine from a cloud. It is on record before anything is made. */
-export interface Attempt {
+/** The stored record of a create request to a cloud. The controller commits it before anything is created. */
+export interface CreateRecord {
+  /** The account in which the resource is created. */
   account: string;
-  /** The token of what the deployment's machines share, such as a key pair. It is never used again once released. */
-  fleet: string;
-  readonly notes: Notes;
-  /** Adds to the notes, and resolves once they are on disk. Only a create or a release may call it. */
-  keep(notes: Notes): Promise<void>;
+  /** The token of the deployment's shared resources, such as its key pair. It is never reused after their release. */
+  sharedToken: string;
+  readonly checkpoint: Checkpoint;
+  /** Merges the fields into the checkpoint, and resolves once they are on disk. Only `create` and `release` call it. */
+  saveCheckpoint(fields: Checkpoint): Promise<void>;
 }
 
-export interface MachineRequest {
-  /** Random, and on record before any call that carries it. */
+/** Whose resource a request is for. */
+export interface RequestIdentity {
+  /** The idempotency token. It is random, and on disk before any call that carries it. */
   token: string;
   /** The store's id. */
   store: string;
   deployment: string;
+  /** Present for a resource in a cloud, from before its first `create`. Without it, nothing has been requested. */
+  record?: CreateRecord;
+}
+
+/** A request to create or release one resource. `resource` is what an earlier `create` answered, if any did. */
+export type Request<Spec, Made = unknown> = RequestIdentity & Spec & { resource?: Made };
+
+/**
+ * The answer to a `create`. When the outcome is unknown, `create` throws, and the controller repeats the same request.
+ * A cloud that cannot safely repeat it answers `token-expired`. After that, or after a cloud's rejection, the
+ * controller releases the token and takes a new one.
+ */
+export type Creation<Made> =
+  { outcome: 'created'; resource: Made } | { outcome: 'rejected' | 'token-expired'; reason: string };
+
+export interface InventoryEntry {
+  /** The token may be truncated, but to no fewer than eight digits. */
+  token: string;
+  id: string;
+}
+
+export interface Inventory {
+  resources: InventoryEntry[];
+  /** What was created along with the resources, such as security groups. Each has a resource's token or a shared one. */
+  auxiliary?: InventoryEntry[];
+  /** The listed hosts (by name) and the resources (by id) that could not be inspected, and why. */
+  unreachable: { place: string; reason: string }[];
+}
+
+/** Creates and releases one kind of resource that must not leak. Calls for one token never overlap. */
+export interface Provisioner<Spec, Made> {
+  /** One token never yields a second resource, however often the request is repeated. */
+  create(request: Request<Spec, Made>, signal: AbortSignal): Promise<Creation<Made>>;
+  /** Resolves only when nothing with the token is left, whether or not its `create` was ever answered. */
+  release(request: Request<Spec, Made>, signal: AbortSignal): Promise<void>;
+  /** Lists all that carries the store's id. `recorded` are those on record: for machines, the hosts to search for containers. */
+  list(store: string, recorded: Made[], signal: AbortSignal): Promise<Inventory>;
+}
+
+export interface MachineSpec {
   machine: string;
   constraints: string;
   zone?: string;
-  /** In a location that lists its hosts, the one that the plan allotted. */
+  /** In a location that lists its hosts, the host that the plan allocated. */
   host?: string;
   takeOver?: boolean;
-  /** For a container: the machine to make it in. */
+  /** For a container: the machine to create it in. */
   parent?: Instance;
-  /** For a release: what its create gave, if that was ever answered. */
-  instance?: Instance;
-  /** For a host in a cloud. Without it, nothing has been asked for. */
-  attempt?: Attempt;
 }
 
-/** A name for the machine that people can read, and that a provider can work out again from the request alone. */
+export type MachineRequest = Request<MachineSpec, Instance>;
+
+/** A readable name for the machine, which a provider can derive again from the request alone. */
 export function machineName({ deployment, machine, token }: MachineRequest): string {
   return `${deployment}-${machine.replaceAll('/', '-')}-${token.slice(0, 8)}`;
 }
 
-/**
- * A create is made, refused or unknown. Unknown is a rejection, and the same request is then made again. A cloud that
- * cannot safely replay it answers `spent`. After `spent` or a cloud's refusal, the token is released and replaced.
- */
-export type Creation = { outcome: 'made'; instance: Instance } | { outcome: 'refused' | 'spent'; reason: string };
-
-/** A host, and the deployment's other hosts. With no peers, all that earlier requests set up is removed. */
-export interface NetworkRequest extends Pick<MachineRequest, 'store' | 'deployment' | 'machine'> {
-  instance: Instance;
-  peers: { machine: string; address: string }[];
-}
-
-/** A command that runs on a machine. */
+/** The streams of a command that runs on a machine. */
 export interface Channel {
   stdin: Writable;
   stdout: Readable;
   stderr: Readable;
 }
 
-export interface Inventory {
-  /** A token may be cut short, but to no fewer than eight digits. */
-  machines: { token: string; instance: string }[];
-  /** What was made on the side, such as volumes and groups, each with its machine's token or its fleet's. */
-  sideObjects?: { token: string; instance: string }[];
-  /** Where it could not look: the name of a listed host or the id of an instance, and why. */
-  unseen: { place: string; reason: string }[];
+/** Why a machine that was created does not run. */
+export interface InstanceStatus {
+  /** True if it has been deleted, false if it may start again. */
+  terminated: boolean;
+  reason: string;
 }
 
-export interface SurveyRequest extends Pick<MachineRequest, 'store' | 'deployment' | 'takeOver'> {
-  /** The hosts to leave out. */
-  except: string[];
-}
-
-/** What only a cloud has. These calls are about hosts, never containers. */
-export interface CloudCalls {
-  /** Whose machines the credentials see. The provider acts on that account for as long as it is open. */
-  account(signal: AbortSignal): Promise<string>;
-  /** Why a machine that was made does not answer, if the cloud knows. */
-  fate(
+export interface Machines extends Provisioner<MachineSpec, Instance> {
+  /**
+   * Runs a command with the agent's privileges: root where possible. Standard output carries nothing but the
+   * command's own. An abort closes the streams. When the machine cannot be reached, `stdout` fails with the reason.
+   */
+  exec(instance: Instance, argv: string[], signal: AbortSignal): Channel;
+  /** The command line with which a user on the controller's host runs `argv` on the machine, with the same privileges. */
+  shell(instance: Instance, argv: string[], terminal: boolean): string[];
+  /** Whether a release ends all that runs on the machine, as deleting a container does, and so needs no agent. */
+  isDisposable?(request: MachineRequest): boolean;
+  /** Asks the cloud why a host does not answer. Resolves to nothing if the cloud knows no reason. */
+  instanceStatus?(
     request: MachineRequest,
     instance: Instance,
     signal: AbortSignal,
-  ): Promise<{ gone: boolean; reason: string } | undefined>;
-  /** Lets anybody reach these TCP ports on the machine, and no others. */
-  expose(request: MachineRequest, ports: number[], signal: AbortSignal): Promise<void>;
-  /** Lets SSH in to the fleet's machines from the location's `ssh-from`, and from no other range. */
-  admit(request: MachineRequest, signal: AbortSignal): Promise<void>;
-  /** After the release of a fleet's last machine: deletes what they shared. */
-  releaseFleet(request: MachineRequest, signal: AbortSignal): Promise<void>;
+  ): Promise<InstanceStatus | undefined>;
 }
 
-/** One kind of location. Calls for one machine never overlap. */
+/** A location whose hosts belong to an account. Requests for its hosts, but not for containers, carry a `record`. */
+export interface CloudAccount {
+  /** Names the account that the credentials are for. The provider acts on that account for as long as it is open. */
+  account(signal: AbortSignal): Promise<string>;
+  /** Deletes what carries the shared token. It is called after the last resource with that token has been released. */
+  releaseSharedResources?(request: RequestIdentity, signal: AbortSignal): Promise<void>;
+}
+
+/** The firewall in front of a cloud's hosts. */
+export interface Firewall {
+  /** Opens these TCP ports of the machine to everyone, and closes the others. */
+  exposePorts(request: MachineRequest, ports: number[], signal: AbortSignal): Promise<void>;
+  /** Allows SSH to the machines with the request's shared token from the location's `ssh-from`, and no other range. */
+  allowSsh(request: MachineRequest, signal: AbortSignal): Promise<void>;
+}
+
+export interface ProbeRequest {
+  store: string;
+  deployment: string;
+  takeOver?: boolean;
+  /** The names of the hosts to skip. */
+  except: string[];
+}
+
+/** A location that lists its hosts. */
+export interface HostPool {
+  /** Reports each host's hardware and who uses it, by the host's name. It changes nothing on the hosts. */
+  probeHosts(request: ProbeRequest, signal: AbortSignal): Promise<Record<string, HostAvailability>>;
+}
+
+/** A host, and the deployment's other hosts. */
+export interface NetworkRequest {
+  store: string;
+  deployment: string;
+  machine: string;
+  instance: Instance;
+  peers: { machine: string; address: string }[];
+}
+
+/** The network between the containers of different hosts. */
+export interface Network {
+  /** Lets a host and its containers reach the containers on its peers, also after a reboot. No peers undoes that. */
+  setPeers(request: NetworkRequest, signal: AbortSignal): Promise<void>;
+}
+
+/** An opened location. */
 export interface Provider {
-  cloud?: CloudCalls;
-  /** Before a plan is made: throws if no machine could be had just now. */
+  machines: Machines;
+  cloud?: CloudAccount;
+  firewall?: Firewall;
+  hostPool?: HostPool;
+  network?: Network;
+  /** Called before a plan is made. Throws if no machine could be created just now. */
   check?(): void;
-  /** The same token never gives a second machine, however often it is asked for. */
-  create(request: MachineRequest, signal: AbortSignal): Promise<Creation>;
-  /** Resolves only when nothing with the token is left, whether or not its create was ever answered. */
-  release(request: MachineRequest, signal: AbortSignal): Promise<void>;
-  /** Whether a release ends all that runs on the machine, as deleting a container does, so that it needs no agent. */
-  isDisposable?(request: MachineRequest): boolean;
-  /**
-   * Runs a command with the agent's privileges: root where that can be had. Its standard output is the command's
-   * alone. An abort closes its streams. When the machine cannot be reached, `stdout` fails with the reason.
-   */
-  exec(instance: Instance, argv: string[], signal: AbortSignal): Channel;
-  /** The command line with which a user on the controller's host runs `argv` there, with the same privileges. */
-  shell(instance: Instance, argv: string[], terminal: boolean): string[];
-  /** All that carries the store's id. `hosts` are those on record, in which there may be containers. */
-  list(store: string, hosts: Instance[], signal: AbortSignal): Promise<Inventory>;
-  /** In a location that lists its hosts: what each of them has and who uses it, by name. Changes nothing on them. */
-  survey?(request: SurveyRequest, signal: AbortSignal): Promise<Record<string, HostAvailability>>;
-  /** Lets a host and its containers reach the containers on its peers, also after a reboot. */
-  network?(request: NetworkRequest, signal: AbortSignal): Promise<void>;
 }
 
-/** Throws a BilletError for a location that cannot be used. `credentials` gives those lent most recently. */
-export type OpenProvider = (location: Location, credentials: () => Credentials) => Provider;
+/** Rejects with a BilletError for a location that cannot be used. `credentials` gives the latest that were forwarded. */
+export type OpenProvider = (location: Location, credentials: () => Credentials) => Promise<Provider>;

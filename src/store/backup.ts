@@ -4,7 +4,7 @@ import { BilletError } from '../model/errors.ts';
 import { appliedMigrations, migrate } from './migrations/migrate.ts';
 import type { DeploymentRecord, TombstoneRecord } from './records.ts';
 import type { Database, Schema } from './schema.ts';
-import { pins } from './tables/leases.ts';
+import type { PinsLease } from './tables/leases.ts';
 
 const FORMAT = 1;
 const KIND = 'billet backup';
@@ -71,7 +71,7 @@ export function load(
   empty: Database,
   header: BackupHeader,
   lines: AsyncIterable<string>,
-  { heir, now }: { heir?: string; now: number },
+  { heir, now, pinsLease }: { heir?: string; now: number; pinsLease: PinsLease },
 ): Promise<void> {
   return atomically(empty, async (db) => {
     await migrate(db, { to: header.schema, inTransaction: true });
@@ -81,7 +81,7 @@ export function load(
     // By the clock, so that it also outranks the leases and restores of which this backup knows nothing.
     const epoch = Math.max(before.epoch + 1, now);
     await db.updateTable('identity').set({ epoch, key_fingerprint: header.key.fingerprint }).execute();
-    if (heir) await bequeath(db, heir, epoch);
+    if (heir) await bequeath(db, heir, epoch, pinsLease);
     else await db.deleteFrom('leases').execute();
   });
 }
@@ -115,7 +115,7 @@ async function fill(db: Database, lines: AsyncIterable<string>): Promise<void> {
 }
 
 /** A deployment that was pinned to a controller stays that one's. */
-async function bequeath(db: Database, holder: string, epoch: number): Promise<void> {
+async function bequeath(db: Database, holder: string, epoch: number, pins: PinsLease): Promise<void> {
   await db.deleteFrom('leases').where('pinned', '=', 0).execute();
   await db.updateTable('leases').set({ epoch }).execute();
   for (const table of ['deployments', 'tombstones'] as const) {

@@ -77,7 +77,7 @@ export interface Verdict {
   reason: string;
 }
 
-/** See `Attempt` in providers/provider.ts. */
+/** See `CreateRecord` in providers/provider.ts. */
 export interface AttemptRecord {
   account: string;
   fleet: string;

@@ -6,7 +6,7 @@ import { appliedMigrations, migrate, refuseNewer } from './migrations/migrate.ts
 import type { MachineRecord, OperationRecord, Table, TaskRecord, TombstoneRecord, Write } from './records.ts';
 import type { Database } from './schema.ts';
 import { Blobs } from './tables/blobs.ts';
-import { fence, Leases } from './tables/leases.ts';
+import { fence, Leases, type PinsLease } from './tables/leases.ts';
 import { Logins } from './tables/logins.ts';
 import { RowWriter } from './tables/rows.ts';
 import { Tokens } from './tables/tokens.ts';
@@ -43,6 +43,12 @@ export class CommitInDoubt extends BilletError {
   }
 }
 
+interface StoreOptions {
+  shrink?: () => Promise<void>;
+  /** Needed by whoever commits under a lease. */
+  pinsLease?: PinsLease;
+}
+
 export class Store {
   readonly identity: StoreIdentity;
   readonly blobs: Blobs;
@@ -52,9 +58,15 @@ export class Store {
   /** Gives the space that pruning has freed back to the disk, where the database does not do so by itself. */
   readonly shrink: () => Promise<void>;
   readonly #db: Database;
+  readonly #pinsLease: PinsLease;
   readonly #rows = new RowWriter();
 
-  private constructor(db: Database, identity: StoreIdentity, shrink: () => Promise<void>) {
+  private constructor(
+    db: Database,
+    identity: StoreIdentity,
+    { shrink = async () => {}, pinsLease = () => false }: StoreOptions,
+  ) {
+    this.#pinsLease = pinsLease;
     this.#db = db;
     this.shrink = shrink;
     this.identity = identity;
@@ -64,7 +76,7 @@ export class Store {
     this.tokens = new Tokens(db);
   }
 
-  static async open(db: Database, shrink = async (): Promise<void> => {}): Promise<Store> {
+  static async open(db: Database, options: StoreOptions = {}): Promise<Store> {
     await migrate(db);
     const stored = db.selectFrom('identity').select(['id', 'epoch']);
     if (!(await stored.executeTakeFirst())) {
@@ -74,7 +86,7 @@ export class Store {
         .onConflict((conflict) => conflict.doNothing())
         .execute();
     }
-    return new Store(db, await stored.executeTakeFirstOrThrow(), shrink);
+    return new Store(db, await stored.executeTakeFirstOrThrow(), options);
   }
 
   /** The id of the store that the database holds, if it holds one. Changes nothing. */
@@ -138,7 +150,7 @@ export class Store {
   async commit(deployment: string, writes: Write[], epoch?: number): Promise<void> {
     let written = false;
     const committed = this.#db.transaction().execute(async (db) => {
-      if (epoch !== undefined) await fence(db, deployment, epoch, writes);
+      if (epoch !== undefined) await fence(db, deployment, epoch, writes, this.#pinsLease);
       await this.#rows.write(db, deployment, writes);
       written = true;
     });

@@ -4,6 +4,7 @@ import { connect } from 'node:net';
 import { expect, onTestFinished, test } from 'vitest';
 import { serve } from '../../src/api/server/app.ts';
 import { route } from '../../src/api/server/route.ts';
+import { LocationRegistry } from '../../src/providers/traits.ts';
 
 test('a stream ends when its client has left while its token was being checked', async () => {
   let ended = false;
@@ -29,7 +30,9 @@ test('a stream ends when its client has left while its token was being checked',
       return { name: 'ci', role: 'viewer' as const };
     },
   };
-  const server = createServer(serve([events], console)(authenticator)).listen(0, '127.0.0.1');
+  const server = createServer(
+    serve([events], { log: console, locationTypes: new LocationRegistry([]) })(authenticator),
+  ).listen(0, '127.0.0.1');
   onTestFinished(() => void server.close());
   await once(server, 'listening');
   const client = connect(server.address().port, '127.0.0.1');

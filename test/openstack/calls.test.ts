@@ -58,7 +58,7 @@ test.for([
 ])('the location %j and the constraints %j choose what fits', async ([location, constraints, choices]) => {
   const request = requestWith({}, { constraints });
   expect(await (await bootingCloud()).open(location).launch(request, signal)).toBe('a');
-  expect(request.attempt.notes.choices).toEqual(choices);
+  expect(request.record.checkpoint.choices).toEqual(choices);
 });
 
 test.for([
@@ -99,7 +99,7 @@ test('a list starts again when the last server of a page has gone, and follows n
   const lost = [400, { badRequest: { message: 'marker not found' } }];
   const pages = inTurn(page('gone', true), lost, [503, ''], page('a', true), page('b'));
   const cloud = await scriptedCloud({ 'GET /v2.1/servers/detail': pages });
-  expect((await cloud.open().list('s', signal)).machines.map(({ instance }) => instance)).toEqual(['a', 'b']);
+  expect((await cloud.open().list('s', signal)).resources.map(({ id }) => id)).toEqual(['a', 'b']);
   const markers = cloud.sent('GET /v2.1/servers').map(({ query }) => query.marker);
   expect(markers).toEqual([undefined, 'gone', undefined, undefined, 'a']);
 });
@@ -127,7 +127,7 @@ test("a cloud that drops filters loses nothing of anybody else's", async () => {
   });
   const request = requestWith({ choices: { floatingNetwork: 'n' }, server: {} });
   await cloud.open().release(request, signal);
-  await cloud.open().releaseFleet(request, signal);
+  await cloud.open().releaseSharedResources(request, signal);
   expect(cloud.sent('DELETE').map(({ at }) => at)).toEqual([
     'DELETE /v2.0/ports/p',
     'DELETE /v2.1/os-keypairs/billet-s-t',

@@ -4,7 +4,7 @@ import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { text } from 'node:stream/consumers';
 import { onTestFinished } from 'vitest';
-import { openOpenStack } from '../../src/providers/openstack/openstack.ts';
+import { connectOpenStack } from '../../src/providers/openstack/openstack.ts';
 
 export const { signal } = new AbortController();
 
@@ -48,13 +48,14 @@ export async function scriptedCloud(routes = {}) {
     calls,
     variables,
     sent: (at) => calls.filter((call) => call.at.startsWith(at)),
-    open: (location = {}, credentials = variables) => openOpenStack({ type: 'openstack', ...location }, credentials),
+    open: (location = {}, credentials = variables) => connectOpenStack({ type: 'openstack', ...location }, credentials),
   };
 }
 
 /** A machine's request, with the token `t` of the store `s`. */
-export function requestWith(notes = {}, fields = {}) {
-  const attempt = { account: '', fleet: 'f', notes, keep: async (more) => void Object.assign(notes, more) };
+export function requestWith(checkpoint = {}, fields = {}) {
+  const saveCheckpoint = async (more) => void Object.assign(checkpoint, more);
+  const record = { account: '', sharedToken: 'f', checkpoint, saveCheckpoint };
   const launch = { publicKey: 'key', userData: 'x'.repeat(200), sshFrom: [] };
-  return { token: 't', store: 's', deployment: 'app', machine: '0', constraints: '', attempt, ...launch, ...fields };
+  return { token: 't', store: 's', deployment: 'app', machine: '0', constraints: '', record, ...launch, ...fields };
 }

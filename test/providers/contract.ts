@@ -17,7 +17,8 @@ async function textOf(stream) {
  */
 export function providerContract(setUp) {
   async function prepare() {
-    const { open, places = [{}, {}] } = await setUp();
+    const { open: openProvider, places = [{}, {}] } = await setUp();
+    const open = async () => (await openProvider()).machines;
     const store = randomBytes(16).toString('hex');
     const requests = places.map((place, index) => ({
       token: randomBytes(16).toString('hex'),
@@ -27,14 +28,14 @@ export function providerContract(setUp) {
       constraints: '',
       ...place,
     }));
-    const provider = open();
+    const provider = await open();
     onTestFinished(() => Promise.all(requests.map((request) => provider.release(request, signal))));
     const parents = [...new Set(places.flatMap(({ parent }) => parent ?? []))];
     /** For each machine that it lists, the number of its request. */
     const listed = async (owner = store) => {
-      const { machines, unseen } = await open().list(owner, parents, signal);
-      expect(unseen).toEqual([]);
-      const numbers = machines.map(({ token }) => requests.findIndex((request) => request.token.startsWith(token)));
+      const { resources, unreachable } = await (await open()).list(owner, parents, signal);
+      expect(unreachable).toEqual([]);
+      const numbers = resources.map(({ token }) => requests.findIndex((request) => request.token.startsWith(token)));
       return numbers.filter((number) => number >= 0).sort();
     };
     return { open, provider, requests, listed };
@@ -46,9 +47,9 @@ export function providerContract(setUp) {
     expect(await listed()).toEqual([]);
 
     const made = await Promise.all(requests.map((request) => provider.create(request, signal)));
-    expect(made).toMatchObject([{ outcome: 'made' }, { outcome: 'made' }]);
-    for (const key of ['id', 'address']) expect(made[0].instance[key]).not.toBe(made[1].instance[key]);
-    expect(await open().create(requests[0], signal)).toEqual(made[0]);
+    expect(made).toMatchObject([{ outcome: 'created' }, { outcome: 'created' }]);
+    for (const key of ['id', 'address']) expect(made[0].resource[key]).not.toBe(made[1].resource[key]);
+    expect(await (await open()).create(requests[0], signal)).toEqual(made[0]);
     expect(await listed()).toEqual([0, 1]);
 
     // A look-alike with another token is somebody else's.
@@ -56,9 +57,9 @@ export function providerContract(setUp) {
     expect(await listed()).toEqual([0, 1]);
 
     // The token alone finds it, as after a crash between the create and its record.
-    await open().release(requests[0], signal);
+    await (await open()).release(requests[0], signal);
     expect(await listed()).toEqual([1]);
-    for (const _ of ['once', 'again']) await provider.release({ ...requests[1], instance: made[1].instance }, signal);
+    for (const _ of ['once', 'again']) await provider.release({ ...requests[1], resource: made[1].resource }, signal);
     expect(await listed()).toEqual([]);
   });
 
@@ -73,7 +74,7 @@ export function providerContract(setUp) {
 
   test('a command gets its words and its bytes as they are', async () => {
     const { provider, requests } = await prepare();
-    const { instance } = await provider.create(requests[0], signal);
+    const { resource: instance } = await provider.create(requests[0], signal);
     const run = async (argv, input = '') => {
       const { stdin, stdout, stderr } = provider.exec(instance, argv, signal);
       stdin.on('error', () => {}).end(input);

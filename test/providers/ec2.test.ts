@@ -3,11 +3,11 @@ import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { readBlueprintFile } from '../../src/cli/commands/blueprint/read-file.ts';
-import { withoutPaths } from '../../src/model/machines/credentials.ts';
 import { smallestSize } from '../../src/providers/cloud/sizes.ts';
 import { CALL_TIMEOUT } from '../../src/providers/cloud/waiting.ts';
 import { Api } from '../../src/providers/ec2/api.ts';
 import { findKeys } from '../../src/providers/ec2/credentials.ts';
+import { LOCATION_TYPES } from '../../src/providers/location-types.ts';
 import { scratch } from '../support/billet.ts';
 
 const { signal } = new AbortController();
@@ -117,8 +117,8 @@ test("the region is the location's, then a variable's, then the profile's", asyn
 
 test("a caller on another host cannot steer the controller's own credentials", () => {
   const steering = { AWS_ENDPOINT_URL: 'u', AWS_CONTAINER_CREDENTIALS_FULL_URI: 'u', AWS_CONFIG_FILE: 'f' };
-  expect(withoutPaths({ ...steering, AWS_REGION: 'r' })).toEqual({ AWS_REGION: 'r' });
-  expect(withoutPaths({ ...steering, ...KEYS })).toEqual({ ...KEYS, AWS_ENDPOINT_URL: 'u' });
+  expect(LOCATION_TYPES.withoutLocalOnly({ ...steering, AWS_REGION: 'r' })).toEqual({ AWS_REGION: 'r' });
+  expect(LOCATION_TYPES.withoutLocalOnly({ ...steering, ...KEYS })).toEqual({ ...KEYS, AWS_ENDPOINT_URL: 'u' });
 });
 
 async function runInstances(answer) {

@@ -1,7 +1,7 @@
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { LocalProvider } from '../../src/providers/local/local.ts';
+import { openLocal } from '../../src/providers/local/local.ts';
 import { blueprint } from '../deploy/support.ts';
 import { scratch, writeFiles } from '../support/billet.ts';
 import { isRunning, kill, newHome } from '../support/home.ts';
@@ -10,7 +10,7 @@ import { providerContract } from './contract.ts';
 describe('the contract', () =>
   providerContract(() => {
     const home = scratch();
-    return { open: () => new LocalProvider({ home, selfContained: true }) };
+    return { open: () => openLocal({ home, selfContained: true }) };
   }));
 
 test('billet ssh runs a command in the folder of a unit, and audit finds what is stray or missing', async () => {
@@ -42,6 +42,9 @@ test('a release ends the services of an agent that does not answer', async () =>
   await home.ok('controller', 'stop');
   process.kill(machines[0].agent.pid, 'SIGSTOP');
   const instance = { id: machines[0].instance, agentDir: join(home.path, 'machines', machines[0].instance, 'agent') };
-  await new LocalProvider({ home: home.path, selfContained: true }).release({ instance }, new AbortController().signal);
+  await openLocal({ home: home.path, selfContained: true }).machines.release(
+    { resource: instance },
+    new AbortController().signal,
+  );
   expect(isRunning(pid)).toBe(false);
 });

@@ -1,8 +1,10 @@
 // One life of one controller: the real one, in a world that is made here.
+
 import { createHash } from 'node:crypto';
 import { Controller } from '../../src/controller/controller.ts';
 import type { Vault, World } from '../../src/controller/world.ts';
 import { BilletError, isBilletError, messageOf } from '../../src/model/errors.ts';
+import { LocationRegistry } from '../../src/providers/traits.ts';
 import { CommitInDoubt, type Store } from '../../src/store/store.ts';
 import { BUILD } from './cloud.ts';
 import { SimulatedProvider } from './provider.ts';
@@ -94,7 +96,8 @@ export class Process implements Actor {
           scheduler.note(() => `${name}: ${message} ${JSON.stringify(fields)} ${why}`);
         },
       },
-      openProvider: () => provider,
+      locationTypes: new LocationRegistry([{ name: 'simulated', mutableSettings: [] }]),
+      openProvider: async () => provider,
       agent: { build: BUILD, code: Buffer.alloc(0) },
       runtimes: () => [],
     };

@@ -1,7 +1,7 @@
 // A provider for the simulated cloud, which keeps the contract in providers/provider.ts over a faulty network.
 import { BilletError } from '../../src/model/errors.ts';
 import type { Instance } from '../../src/model/machines/instance.ts';
-import type { Creation, MachineRequest, Provider } from '../../src/providers/provider.ts';
+import type { Creation, MachineRequest, Machines, Provider } from '../../src/providers/provider.ts';
 import type { Cloud, Server } from './cloud.ts';
 import type { Process } from './process.ts';
 import type { Simulation } from './simulation.ts';
@@ -13,18 +13,20 @@ const TRIES = 3;
 
 const unavailable = (why: string): BilletError => new BilletError('unavailable', why);
 
-export class SimulatedProvider implements Provider {
+export class SimulatedProvider implements Provider, Machines {
   readonly #simulation: Simulation;
   readonly #process: Process;
   readonly #cloud: Cloud;
 
+  readonly machines = this;
   readonly cloud = {
     account: (signal) => this.#call('account', signal, () => 'the account'),
-    expose: (_request, _ports, signal) => this.#call('expose', signal, () => {}),
-    releaseFleet: ({ attempt }, signal) =>
-      this.#call('release fleet', signal, () => this.#cloud.deleteFleet(attempt.fleet)),
-    fate: async (_request, { id }, signal) =>
-      (await this.#look(id, signal))?.ended ? { gone: true, reason: `${id} has been deleted` } : undefined,
+    releaseSharedResources: ({ record }, signal) =>
+      this.#call('release fleet', signal, () => this.#cloud.deleteFleet(record.sharedToken)),
+  };
+  readonly firewall = {
+    exposePorts: (_request, _ports, signal) => this.#call('expose', signal, () => {}),
+    allowSsh: (_request, signal) => this.#call('allow ssh', signal, () => {}),
   };
 
   constructor(simulation: Simulation, process: Process) {
@@ -33,16 +35,16 @@ export class SimulatedProvider implements Provider {
     this.#cloud = simulation.cloud;
   }
 
-  async create(request: MachineRequest, signal: AbortSignal): Promise<Creation> {
-    const { parent, attempt, token } = request;
+  async create(request: MachineRequest, signal: AbortSignal): Promise<Creation<Instance>> {
+    const { parent, record, token } = request;
     if (parent) {
       const make = (host: Server) => this.#carrying(token, this.#cloud.running())[0] ?? this.#cloud.add(request, host);
       return made(await this.#onHost(parent, signal, make));
     }
     try {
-      const id = attempt.notes.instance ?? (await this.#launch(request, signal));
-      if (!id) return { outcome: 'spent', reason: 'the cloud did not answer' };
-      if (!attempt.notes.instance) await attempt.keep({ instance: id });
+      const id = record.checkpoint.instance ?? (await this.#launch(request, signal));
+      if (!id) return { outcome: 'token-expired', reason: 'the cloud did not answer' };
+      if (!record.checkpoint.instance) await record.saveCheckpoint({ instance: id });
       for (;;) {
         const server = await this.#look(id, signal);
         if (server?.ended) throw new BilletError('failed', `${id} did not start`);
@@ -50,13 +52,13 @@ export class SimulatedProvider implements Provider {
         await this.#pause();
       }
     } catch (error) {
-      if (error.code === 'failed') return { outcome: 'refused', reason: error.message };
+      if (error.code === 'failed') return { outcome: 'rejected', reason: error.message };
       throw error;
     }
   }
 
   async release(request: MachineRequest, signal: AbortSignal): Promise<void> {
-    const { parent, attempt, token } = request;
+    const { parent, record, token } = request;
     const cloud = this.#cloud;
     if (parent) {
       if ((await this.#look(parent.id, signal))?.ended) return;
@@ -64,16 +66,20 @@ export class SimulatedProvider implements Provider {
         for (const container of this.#carrying(token, cloud.servers)) cloud.delete(container);
       });
     }
-    if (!attempt) return;
+    if (!record) return;
     const seen = await this.#call('list', signal, () => this.#carrying(token, cloud.listed()).map(({ id }) => id));
     // Where a token can be replayed, that is how to learn what an unanswered request has made.
-    const mayReplay = cloud.replays && attempt.notes.sent && !attempt.notes.instance && seen.length === 0;
+    const mayReplay = cloud.replays && record.checkpoint.sent && !record.checkpoint.instance && seen.length === 0;
     const replayed =
       mayReplay && (await this.#call('launch', signal, () => cloud.launch(request)).catch(unlessRefused));
-    for (const id of new Set([...seen, attempt.notes.instance, replayed].filter(Boolean))) {
+    for (const id of new Set([...seen, record.checkpoint.instance, replayed].filter(Boolean))) {
       while (!(await this.#look(id, signal))) await this.#pause();
       await this.#call('delete', signal, () => cloud.delete(cloud.find(id)));
     }
+  }
+
+  async instanceStatus(_request: MachineRequest, { id }: Instance, signal: AbortSignal) {
+    return (await this.#look(id, signal))?.ended ? { terminated: true, reason: `${id} has been deleted` } : undefined;
   }
 
   isDisposable(): boolean {
@@ -87,17 +93,17 @@ export class SimulatedProvider implements Provider {
   list(store: string, _hosts: Instance[], signal: AbortSignal) {
     return this.#call('list', signal, () => {
       const own = this.#cloud.listed().filter((server) => server.store === store && !server.ended);
-      return { machines: own.map(({ token, id }) => ({ token, instance: id })), unseen: [] };
+      return { resources: own.map(({ token, id }) => ({ token, id })), unreachable: [] };
     });
   }
 
   async #launch(request: MachineRequest, signal: AbortSignal): Promise<string | undefined> {
-    const { attempt, token } = request;
+    const { record, token } = request;
     const cloud = this.#cloud;
-    if (attempt.notes.sent && !cloud.replays)
+    if (record.checkpoint.sent && !cloud.replays)
       return this.#call('list', signal, () => this.#carrying(token, cloud.listed())[0]?.id);
-    await this.#call('make fleet', signal, () => cloud.fleets.add(attempt.fleet));
-    await attempt.keep({ sent: true });
+    await this.#call('make fleet', signal, () => cloud.fleets.add(record.sharedToken));
+    await record.saveCheckpoint({ sent: true });
     return this.#call('launch', signal, () => cloud.launch(request));
   }
 
@@ -180,8 +186,11 @@ export class SimulatedProvider implements Provider {
   }
 }
 
-function made({ id }: Server): Creation {
-  return { outcome: 'made', instance: { id, address: id, sharesHost: false, agentDir: '/agent', unitsDir: '/units' } };
+function made({ id }: Server): Creation<Instance> {
+  return {
+    outcome: 'created',
+    resource: { id, address: id, sharesHost: false, agentDir: '/agent', unitsDir: '/units' },
+  };
 }
 
 function unlessRefused(error: BilletError): undefined {

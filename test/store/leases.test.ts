@@ -6,10 +6,10 @@ import { Tenancy } from '../../src/controller/leases.ts';
 import { openSqlite } from '../../src/store/sqlite/sqlite.ts';
 import { CommitInDoubt, Store } from '../../src/store/store.ts';
 import { LeaseLost } from '../../src/store/tables/leases.ts';
-import { deployed, machine, put } from './suite.ts';
+import { deployed, machine, pinsLease, put } from './suite.ts';
 
 async function cluster(...names) {
-  const store = await Store.open(openSqlite(Driver, ':memory:'));
+  const store = await Store.open(openSqlite(Driver, ':memory:'), { pinsLease });
   onTestFinished(() => store.close());
   const timers = new Set();
   let now = 0;

@@ -95,7 +95,7 @@ async function pruned({ autoVacuum, room }) {
   const path = join(scratch({ "it's/billet.db": '' }), "it's/billet.db");
   if (!autoVacuum) new Driver(path).exec('pragma journal_mode = wal');
   const db = openSqlite(Driver, path);
-  const store = await Store.open(db, () => shrinkSqlite(AsyncDriver, db, path, room));
+  const store = await Store.open(db, { shrink: () => shrinkSqlite(AsyncDriver, db, path, room) });
   onTestFinished(() => store.close());
   await putBlob(store, 8 * MB, 0);
   const isKept = await putBlob(store, MB, 2 * HOUR);

@@ -7,6 +7,8 @@ import { StateStore } from '../../src/store/state/state-store.ts';
 import { Store } from '../../src/store/store.ts';
 import { LeaseLost } from '../../src/store/tables/leases.ts';
 
+export const pinsLease = ({ type }) => type === 'local';
+
 export const machine = (id, rest = {}) => ({ id, constraints: '', token: id, releasing: false, ...rest });
 export const put = (table, after) => ({ table, id: after.id, after });
 export const deployed = (id, type = 'ssh') => put('deployments', { id, location: { type } });
@@ -21,12 +23,12 @@ export function storeSuite(newDatabase) {
       onTestFinished(() => db.destroy());
       return db;
     };
-    return { db: reconnect(), reopen: () => Store.open(reconnect()) };
+    return { db: reconnect(), reopen: () => Store.open(reconnect(), { pinsLease }) };
   }
 
   async function open() {
     const { db, reopen } = await empty();
-    return { db, reopen, store: await Store.open(db) };
+    return { db, reopen, store: await Store.open(db, { pinsLease }) };
   }
 
   test('updates that come together share a commit, and one that throws leaves no trace', async () => {
@@ -194,7 +196,7 @@ export function storeSuite(newDatabase) {
 
     const target = await empty();
     const restore = async ([first, ...rest]) =>
-      load(target.db, await readHeader([first].values()), rest, { heir: 'b', now: 2e12 });
+      load(target.db, await readHeader([first].values()), rest, { heir: 'b', now: 2e12, pinsLease });
     await expect(restore(lines.slice(0, -1))).rejects.toThrow('its end is missing');
     expect(await target.db.introspection.getTables()).toEqual([]);
     await restore(lines);

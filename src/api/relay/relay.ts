@@ -4,7 +4,6 @@ import type { Controller } from '../../controller/controller.ts';
 import type { Tenancy } from '../../controller/leases.ts';
 import { sleep } from '../../controller/world.ts';
 import { BilletError } from '../../model/errors.ts';
-import { withoutPaths } from '../../model/machines/credentials.ts';
 import type { Bus } from '../../store/postgres/bus.ts';
 import { CommitInDoubt } from '../../store/store.ts';
 import { isOpenTo, type Lease, LeaseLost, type Member } from '../../store/tables/leases.ts';
@@ -143,7 +142,10 @@ export class Relay {
     const isLost = (): boolean => lease !== undefined && !this.tenancy.holds(lease);
     if (isLost()) return undefined;
     // Paths from another host are dropped: here they would lead nowhere, or to somebody else's file.
-    const credentials = host === this.tenancy.seat.host ? request.credentials : withoutPaths(request.credentials);
+    const credentials =
+      host === this.tenancy.seat.host
+        ? request.credentials
+        : this.controller.world.locationTypes.withoutLocalOnly(request.credentials);
     try {
       return { value: await this.#handle({ ...request, credentials }, send, signal) };
     } catch (error) {

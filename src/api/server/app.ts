@@ -2,7 +2,7 @@
 import type { IncomingMessage, RequestListener } from 'node:http';
 import { getRequestListener, type HttpBindings } from '@hono/node-server';
 import { Hono } from 'hono';
-import type { Log } from '../../controller/world.ts';
+import type { World } from '../../controller/world.ts';
 import type { Caller } from '../../model/api/access.ts';
 import { BilletError, type ErrorCode, type Failure, isBilletError, messageOf } from '../../model/errors.ts';
 import type { Authenticator } from './auth.ts';
@@ -50,7 +50,10 @@ async function authorize(authenticator: Authenticator, incoming: IncomingMessage
 }
 
 /** Returns a function that makes an HTTP server's request listener from that server's authenticator. */
-export function serve(routes: Route[], log: Log): (authenticator: Authenticator) => RequestListener {
+export function serve(
+  routes: Route[],
+  { log, locationTypes }: Pick<World, 'log' | 'locationTypes'>,
+): (authenticator: Authenticator) => RequestListener {
   const describe = (error: unknown): Failure => {
     if (isBilletError(error)) return { error: { code: error.code, problems: error.problems } };
     log.error({ err: error }, 'request failed');
@@ -67,7 +70,7 @@ export function serve(routes: Route[], log: Log): (authenticator: Authenticator)
       context,
       caller: await authorize(authenticator, incoming, access),
       local: authenticator.local,
-      credentials: credentialsOf(context),
+      credentials: credentialsOf(context, locationTypes),
       signal: disconnected.signal,
       query: query && parse(query, context.req.query()),
       body: body && body !== 'bytes' ? parse(body, await jsonOf(incoming, limit)) : undefined,

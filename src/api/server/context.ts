@@ -10,12 +10,8 @@ import { recordOf } from '../../controller/lookup.ts';
 import type { Caller } from '../../model/api/access.ts';
 import type { Location } from '../../model/blueprint/blueprint.ts';
 import { BilletError } from '../../model/errors.ts';
-import {
-  CREDENTIALS_HEADER,
-  type Credentials,
-  credentialsFor,
-  withoutPaths,
-} from '../../model/machines/credentials.ts';
+import { CREDENTIALS_HEADER, type Credentials } from '../../model/machines/credentials.ts';
+import type { LocationRegistry } from '../../providers/traits.ts';
 import type { Authenticator } from './auth.ts';
 
 export type HonoEnv = { Bindings: HttpBindings & { authenticator: Authenticator } };
@@ -52,9 +48,9 @@ export async function jsonOf(incoming: IncomingMessage, limit: number): Promise<
   }
 }
 
-export function credentialsOf(context: HttpContext): Credentials {
+export function credentialsOf(context: HttpContext, types: LocationRegistry): Credentials {
   const offered = Object.fromEntries(new URLSearchParams(context.req.header(CREDENTIALS_HEADER)));
-  return context.env.authenticator.local ? offered : withoutPaths(offered);
+  return context.env.authenticator.local ? offered : types.withoutLocalOnly(offered);
 }
 
 interface CallerRequest {
@@ -80,7 +76,7 @@ export async function forwardCredentials(
   forward = offer,
 ): Promise<Deployment> {
   if (location && caller.role === 'operator')
-    await forward(deployment, location, credentialsFor(location, credentials));
+    await forward(deployment, location, deployment.world.locationTypes.credentialsFor(location, credentials));
   await deployment.contacted;
   return deployment;
 }

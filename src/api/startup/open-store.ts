@@ -8,6 +8,7 @@ import type { Bus } from '../../store/postgres/bus.ts';
 import { openHomeDatabase } from '../../store/sqlite/home-database.ts';
 import { shrinkSqlite } from '../../store/sqlite/shrink.ts';
 import { Store } from '../../store/store.ts';
+import type { PinsLease } from '../../store/tables/leases.ts';
 import { type Membership, membershipFile } from '../../system/home/membership.ts';
 import { keyFingerprint, keyPath, sqliteFiles, sqlitePath } from '../../system/home/store-files.ts';
 import { openVault } from './vault.ts';
@@ -21,16 +22,20 @@ interface OpenStore {
 }
 
 /** `installed` is a file of the package, from which the native SQLite driver is found. */
-export async function openStore(folder: string, installed: string): Promise<OpenStore> {
+export async function openStore(folder: string, installed: string, pinsLease: PinsLease): Promise<OpenStore> {
   const membership = membershipFile(folder).read();
-  if (membership) return openShared(folder, membership);
+  if (membership) return openShared(folder, membership, pinsLease);
   const load = createRequire(installed);
   const db = await openHomeDatabase(load('libsql'), sqliteFiles(folder));
-  const store = await Store.open(db, () => shrinkSqlite(load('libsql/promise'), db, sqlitePath(folder)));
+  const store = await Store.open(db, { shrink: () => shrinkSqlite(load('libsql/promise'), db, sqlitePath(folder)) });
   return { store, vault: openVault(keyPath(folder)) };
 }
 
-async function openShared(folder: string, { url, store: id, name }: Membership): Promise<OpenStore> {
+async function openShared(
+  folder: string,
+  { url, store: id, name }: Membership,
+  pinsLease: PinsLease,
+): Promise<OpenStore> {
   const { disconnect, openPostgres, PostgresBus } = await import('./postgres-part.ts');
   const clientOf = (controller: string): string => `billet ${controller}`;
   const db = openPostgres(url, clientOf(name));
@@ -40,7 +45,7 @@ async function openShared(folder: string, { url, store: id, name }: Membership):
   }
   // Ends the connections of this home's last controller. If its host crashed, the server still holds its locks.
   await disconnect(db, clientOf(name));
-  const store = await Store.open(db);
+  const store = await Store.open(db, { pinsLease });
   const vault = await sharedVault(store, keyPath(folder));
   const bus = await PostgresBus.open(url, clientOf(name));
   const seat: Seat = {

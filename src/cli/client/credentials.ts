@@ -2,7 +2,8 @@
 import { existsSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join, resolve } from 'node:path';
-import { type Credentials, forwardableCredentials, withoutPaths } from '../../model/machines/credentials.ts';
+import type { Credentials } from '../../model/machines/credentials.ts';
+import { LOCATION_TYPES } from '../../providers/location-types.ts';
 
 const PATHS = [
   'AWS_CONFIG_FILE',
@@ -41,11 +42,11 @@ async function withEntry(credentials: Credentials): Promise<Credentials> {
 export async function offeredCredentials(isRemote: boolean): Promise<Credentials> {
   const clouds = process.env.OS_CLIENT_CONFIG_FILE || openStackFile('clouds');
   const secure = process.env.OS_CLIENT_SECURE_FILE || (clouds && openStackFile('secure'));
-  const credentials = forwardableCredentials({
+  const credentials = LOCATION_TYPES.forwardable({
     ...process.env,
     OS_CLIENT_CONFIG_FILE: clouds,
     OS_CLIENT_SECURE_FILE: secure,
   });
   for (const name of PATHS) if (credentials[name]) credentials[name] = resolve(credentials[name]);
-  return isRemote ? withoutPaths(await withEntry(credentials)) : credentials;
+  return isRemote ? LOCATION_TYPES.withoutLocalOnly(await withEntry(credentials)) : credentials;
 }

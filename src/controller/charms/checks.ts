@@ -1,8 +1,10 @@
 // What cannot be asked of a charm, and what its user should know first.
+
 import { type Application, type Blueprint, charmOf } from '../../model/blueprint/blueprint.ts';
 import { BilletError, type Problem } from '../../model/errors.ts';
 import type { Edit } from '../../model/plan/plan.ts';
 import { listOf } from '../../planner/wording.ts';
+import type { LocationTraits } from '../../providers/traits.ts';
 import type { View } from '../../store/state/transaction.ts';
 import { applicationAt } from '../lookup.ts';
 import { wantedCharm } from './links.ts';
@@ -41,12 +43,12 @@ export function checkCharms(view: View, blueprint: Blueprint): void {
   if (problems.length > 0) throw new BilletError('invalid', problems);
 }
 
-export function charmWarnings(blueprint: Blueprint): string[] {
+export function charmWarnings(blueprint: Blueprint, type: LocationTraits): string[] {
   const names = Object.entries(blueprint.applications).flatMap(([name, one]) => (charmOf(one) ? [name] : []));
-  const changesHost = `on "local" the hooks of ${listOf(names)} run on this host and change it, which "billet destroy" does not undo`;
+  const changesHost = `on "${type.name}" the hooks of ${listOf(names)} run on this host and change it, which "billet destroy" does not undo`;
   return [
     ...missingCharms(blueprint).map((charm) => `cannot find ${charm}; deploying needs it`),
-    ...(names.length > 0 && blueprint.location.type === 'local' ? [changesHost] : []),
+    ...(names.length > 0 && type.sharesOneHost ? [changesHost] : []),
   ];
 }
 

@@ -4,18 +4,22 @@ import { BilletError, isBilletError, messageOf } from '../../model/errors.ts';
 import type { Credentials } from '../../model/machines/credentials.ts';
 import type { Instance } from '../../model/machines/instance.ts';
 import { readDuration } from '../../model/util/duration.ts';
+import type { ProviderContext } from '../location-type.ts';
+import { withContainers } from '../lxd/containers.ts';
 import {
   type Channel,
-  type CloudCalls,
   type Creation,
+  type InstanceStatus,
   type Inventory,
   type MachineRequest,
+  type Machines,
   machineName,
   type Provider,
+  type RequestIdentity,
 } from '../provider.ts';
 import { commandLine, Host, placeOn, shellLine } from '../ssh/host.ts';
 import { Unreachable } from '../ssh/openssh.ts';
-import type { Cloud, CloudRequest, OpenCloud } from './cloud.ts';
+import type { Cloud, CloudRequest, OpenCloud, Recorded } from './cloud.ts';
 import { ANYWHERE } from './cloud.ts';
 import { keyPair, userDataFor } from './keys.ts';
 import type { Door, Logins } from './logins.ts';
@@ -35,58 +39,79 @@ function withoutHostBits(range: string): string {
   return `${bytes.join('.')}/${Number(bits)}`;
 }
 
-function withAttempt(request: MachineRequest): CloudRequest {
-  if (!request.attempt) throw new Error(`internal error: machine ${request.machine} has no attempt on record`);
-  return { ...request, attempt: request.attempt };
+function withRecord<R extends RequestIdentity>(request: R): Recorded<R> {
+  if (!request.record) throw new Error(`internal error: the request with the token ${request.token} is not on record`);
+  return { ...request, record: request.record };
 }
 
-export class CloudProvider implements Provider {
+function sshFromOf(location: Location): string[] {
+  const ranges = (location['ssh-from'] as string[] | undefined) ?? [ANYWHERE];
+  return [...new Set(ranges.map(withoutHostBits))];
+}
+
+export function openCloud(location: Location, context: ProviderContext, open: OpenCloud): Provider {
+  // The client is made at the first cloud call, since running a command needs no credentials. It is made only once,
+  // so that the account that was checked is the account that is acted on.
+  let opened: Cloud | undefined;
+  const cloud = (): Cloud => (opened ??= open(location, context.credentials(), context.logins.sealer));
+  const provider: Provider = {
+    machines: new CloudMachines(location, context, cloud),
+    cloud: {
+      account: async (signal) => cloud().account(signal),
+      releaseSharedResources: async (request, signal) => cloud().releaseSharedResources(withRecord(request), signal),
+    },
+    firewall: {
+      exposePorts: async (request, ports, signal) => cloud().expose(withRecord(request), ports, signal),
+      allowSsh: async (request, signal) => cloud().admit(withRecord(request), sshFromOf(location), signal),
+    },
+  };
+  return withContainers(provider, location['container-image']);
+}
+
+class CloudMachines implements Machines {
   readonly #location: Location;
   readonly #credentials: () => Credentials;
   readonly #logins: Logins;
-  readonly #load: () => Promise<OpenCloud>;
-  #opened?: Promise<Cloud>;
+  readonly #cloud: () => Cloud;
 
-  readonly cloud: CloudCalls = {
-    account: async (signal) => (await this.#open()).account(signal),
-    expose: async (request, ports, signal) => (await this.#open()).expose(withAttempt(request), ports, signal),
-    admit: async (request, signal) => (await this.#open()).admit(withAttempt(request), this.#sshFrom(), signal),
-    releaseFleet: async (request, signal) => (await this.#open()).releaseFleet(withAttempt(request), signal),
-    fate: async (request, { id }, signal) => {
-      const sighting = await (await this.#open()).observe(withAttempt(request), id, signal);
-      if (sighting.state === 'running') this.#logins.addresses.set(request.token, sighting.sshAddress);
-      if (sighting.state === 'running' || sighting.state === 'pending') return undefined;
-      if (sighting.state === 'absent' && Date.now() - Number(request.attempt?.notes.launchedAt) < LONGEST_LAG)
-        return undefined;
-      if (sighting.state === 'down') return { gone: false, reason: `${id} does not run: ${sighting.reason}` };
-      const why = sighting.state === 'ended' ? ` (${sighting.reason})` : '';
-      return { gone: true, reason: `${id} has been deleted, and not by billet${why}` };
-    },
-  };
-
-  constructor(location: Location, credentials: () => Credentials, logins: Logins, load: () => Promise<OpenCloud>) {
+  constructor(location: Location, { credentials, logins }: ProviderContext, cloud: () => Cloud) {
     this.#location = location;
     this.#credentials = credentials;
     this.#logins = logins;
-    this.#load = load;
+    this.#cloud = cloud;
   }
 
-  async create(given: MachineRequest, signal: AbortSignal): Promise<Creation> {
-    const request = withAttempt(given);
-    const { attempt } = request;
+  async instanceStatus(
+    request: MachineRequest,
+    { id }: Instance,
+    signal: AbortSignal,
+  ): Promise<InstanceStatus | undefined> {
+    const sighting = await this.#cloud().observe(withRecord(request), id, signal);
+    if (sighting.state === 'running') this.#logins.addresses.set(request.token, sighting.sshAddress);
+    if (sighting.state === 'running' || sighting.state === 'pending') return undefined;
+    if (sighting.state === 'absent' && Date.now() - Number(request.record?.checkpoint.launchedAt) < LONGEST_LAG)
+      return undefined;
+    if (sighting.state === 'down') return { terminated: false, reason: `${id} does not run: ${sighting.reason}` };
+    const why = sighting.state === 'ended' ? ` (${sighting.reason})` : '';
+    return { terminated: true, reason: `${id} has been deleted, and not by billet${why}` };
+  }
+
+  async create(given: MachineRequest, signal: AbortSignal): Promise<Creation<Instance>> {
+    const request = withRecord(given);
+    const { record } = request;
     try {
-      const id = attempt.notes.instance ?? (await this.#launch(request, signal));
-      if (!id) return { outcome: 'spent', reason: 'the cloud did not answer the request for it' };
-      if (!attempt.notes.instance) await attempt.keep({ instance: id, launchedAt: Date.now() });
-      return { outcome: 'made', instance: await this.#awaitLogin(request, id, signal) };
+      const id = record.checkpoint.instance ?? (await this.#launch(request, signal));
+      if (!id) return { outcome: 'token-expired', reason: 'the cloud did not answer the request for it' };
+      if (!record.checkpoint.instance) await record.saveCheckpoint({ instance: id, launchedAt: Date.now() });
+      return { outcome: 'created', resource: await this.#awaitLogin(request, id, signal) };
     } catch (error) {
-      if (isBilletError(error) && error.code === 'failed') return { outcome: 'refused', reason: error.message };
+      if (isBilletError(error) && error.code === 'failed') return { outcome: 'rejected', reason: error.message };
       throw error;
     }
   }
 
   async release(request: MachineRequest, signal: AbortSignal): Promise<void> {
-    if (request.attempt) await (await this.#open()).release(withAttempt(request), signal);
+    if (request.record) await this.#cloud().release(withRecord(request), signal);
   }
 
   isDisposable(): boolean {
@@ -104,20 +129,14 @@ export class CloudProvider implements Provider {
   }
 
   async list(store: string, hosts: Instance[], signal: AbortSignal): Promise<Inventory> {
-    const cloud = await this.#open();
+    const cloud = this.#cloud();
     const account = await cloud.account(signal);
-    const unseen = hosts.flatMap(({ id, details }) =>
+    const unreachable = hosts.flatMap(({ id, details }) =>
       details?.account === account
         ? []
         : [{ place: id, reason: `it is in ${details?.account}, and the credentials are for ${account}` }],
     );
-    return { ...(await cloud.list(store, signal)), unseen };
-  }
-
-  /** Once, so that the account that was checked is the one that is acted on. */
-  #open(): Promise<Cloud> {
-    this.#opened ??= this.#load().then((open) => open(this.#location, this.#credentials(), this.#logins.sealer));
-    return this.#opened;
+    return { ...(await cloud.list(store, signal)), unreachable };
   }
 
   #run(door: Door, line: string, signal: AbortSignal): Channel {
@@ -126,21 +145,16 @@ export class CloudProvider implements Provider {
 
   async #launch(request: CloudRequest, signal: AbortSignal): Promise<string | undefined> {
     const { sealer } = this.#logins;
-    const { publicKey } = keyPair(sealer, 'login', request.attempt.fleet);
+    const { publicKey } = keyPair(sealer, 'login', request.record.sharedToken);
     const userData = userDataFor(keyPair(sealer, 'boot', request.token));
-    return (await this.#open()).launch({ ...request, publicKey, userData, sshFrom: this.#sshFrom() }, signal);
-  }
-
-  #sshFrom(): string[] {
-    const ranges = (this.#location['ssh-from'] as string[] | undefined) ?? [ANYWHERE];
-    return [...new Set(ranges.map(withoutHostBits))];
+    return this.#cloud().launch({ ...request, publicKey, userData, sshFrom: sshFromOf(this.#location) }, signal);
   }
 
   /** It looks at least once, however long the controller was away. */
   async #awaitLogin(request: CloudRequest, id: string, signal: AbortSignal): Promise<Instance> {
-    const cloud = await this.#open();
+    const cloud = this.#cloud();
     const patience = readDuration(String(this.#location['boot-timeout'])) ?? BOOT_TIMEOUT;
-    const deadline = Number(request.attempt.notes.launchedAt) + patience;
+    const deadline = Number(request.record.checkpoint.launchedAt) + patience;
     for (let round = 0; ; round++) {
       const sighting = await cloud.observe(request, id, signal);
       if ('reason' in sighting) throw new BilletError('failed', `${id} did not start: ${sighting.reason}`);
@@ -152,7 +166,7 @@ export class CloudProvider implements Provider {
           address: sighting.sshAddress,
           user,
           token: request.token,
-          fleet: request.attempt.fleet,
+          fleet: request.record.sharedToken,
         };
         try {
           return await this.#enter(request, door, sighting.address, signal);
@@ -172,7 +186,7 @@ export class CloudProvider implements Provider {
   async #enter(request: CloudRequest, door: Door, address: string, signal: AbortSignal): Promise<Instance> {
     await this.#logins.replaceBootKey(door, this.#credentials().SSH_AUTH_SOCK, signal);
     const { sudo, base } = await new Host((line) => this.#run(door, line, signal)).look();
-    const details: Details = { door, sudo, account: request.attempt.account };
+    const details: Details = { door, sudo, account: request.record.account };
     return { id: door.name, address, sharesHost: false, ...placeOn(base, machineName(request)), details };
   }
 }

@@ -1,12 +1,13 @@
 // What one cloud's code supplies. Everything from an address onwards is the same for all.
 import type { Location } from '../../model/blueprint/blueprint.ts';
 import type { Credentials } from '../../model/machines/credentials.ts';
-import type { Attempt, Inventory, MachineRequest } from '../provider.ts';
+import type { CreateRecord, Inventory, MachineRequest, RequestIdentity } from '../provider.ts';
 
 export const SSH_PORT = 22;
 export const ANYWHERE = '0.0.0.0/0';
 
-export type CloudRequest = MachineRequest & { attempt: Attempt };
+export type Recorded<R extends RequestIdentity = RequestIdentity> = R & { record: CreateRecord };
+export type CloudRequest = Recorded<MachineRequest>;
 
 export interface Launch extends CloudRequest {
   /** For the fleet's key pair, as a line of authorized_keys. */
@@ -52,8 +53,8 @@ export interface Cloud {
   /** Resolves once nothing carries the token, and no request that is still under way can start a machine. */
   release(request: CloudRequest, signal: AbortSignal): Promise<void>;
   /** Deletes what carries the fleet's token and was made for all its machines. */
-  releaseFleet(request: CloudRequest, signal: AbortSignal): Promise<void>;
-  list(store: string, signal: AbortSignal): Promise<Omit<Inventory, 'unseen'>>;
+  releaseSharedResources(request: Recorded, signal: AbortSignal): Promise<void>;
+  list(store: string, signal: AbortSignal): Promise<Omit<Inventory, 'unreachable'>>;
 }
 
 export interface Sealer {
@@ -67,6 +68,6 @@ export interface Sealer {
 export type OpenCloud = (location: Location, credentials: Credentials, sealer: Sealer) => Cloud;
 
 /** The name of what a fleet's machines share. */
-export function fleetName({ deployment, attempt }: CloudRequest): string {
-  return `billet-${deployment}-${attempt.fleet.slice(0, 8)}`;
+export function fleetName({ deployment, record }: Recorded): string {
+  return `billet-${deployment}-${record.sharedToken.slice(0, 8)}`;
 }

@@ -1,17 +1,20 @@
 // Amazon EC2. This folder is a part of its own, which a controller loads when it first needs it.
+
 import type { Instance } from '@aws-sdk/client-ec2';
 import type { Location } from '../../model/blueprint/blueprint.ts';
 import type { Credentials } from '../../model/machines/credentials.ts';
 import type { Cloud, Sealer, Sighting } from '../cloud/cloud.ts';
-import type { Inventory } from '../provider.ts';
+import { openCloud } from '../cloud/cloud-provider.ts';
+import type { ProviderContext } from '../location-type.ts';
+import type { Inventory, Provider } from '../provider.ts';
 import { Api } from './api.ts';
 import { admitSsh, exposePorts } from './firewall.ts';
 import { findInstances, fleetOwner, launch, machineOwner, storedRequest } from './launch.ts';
 import { listGroups, listInstances, listKeyPairs, listVolumes } from './listings.ts';
-import { release, releaseFleet } from './release.ts';
+import { release, releaseSharedResources } from './release.ts';
 import { filter, STORE, type Tagged, TOKEN, tagOf } from './tags.ts';
 
-export function openEc2(location: Location, credentials: Credentials, sealer: Sealer): Cloud {
+function connectEc2(location: Location, credentials: Credentials, sealer: Sealer): Cloud {
   let opened: Promise<Api> | undefined;
   const api = (): Promise<Api> => (opened ??= Api.open(location.region as string | undefined, credentials));
   return {
@@ -29,7 +32,7 @@ export function openEc2(location: Location, credentials: Credentials, sealer: Se
     expose: async (request, ports, signal) => exposePorts(await api(), machineOwner(request), ports, signal),
     admit: async (request, sshFrom, signal) => admitSsh(await api(), fleetOwner(request), sshFrom, signal),
     release: async (request, signal) => release(await api(), request, sealer, signal),
-    releaseFleet: async (request, signal) => releaseFleet(await api(), request, signal),
+    releaseSharedResources: async (request, signal) => releaseSharedResources(await api(), request, signal),
     list: async (store, signal) => list(await api(), store, signal),
   };
 }
@@ -50,7 +53,7 @@ function sightingOf(instance: Instance | undefined, isPublic: boolean): Sighting
     : { state: 'pending' };
 }
 
-async function list(api: Api, store: string, signal: AbortSignal): Promise<Omit<Inventory, 'unseen'>> {
+async function list(api: Api, store: string, signal: AbortSignal): Promise<Omit<Inventory, 'unreachable'>> {
   const ours = filter(`tag:${STORE}`, store);
   const [instances, volumes, groups, pairs] = await Promise.all([
     listInstances(api, ours, signal),
@@ -58,16 +61,20 @@ async function list(api: Api, store: string, signal: AbortSignal): Promise<Omit<
     listGroups(api, ours, signal),
     listKeyPairs(api, ours, signal),
   ]);
-  const entry = (thing: Tagged, instance = '', token = tagOf(thing, TOKEN) ?? ''): Inventory['machines'] =>
-    tagOf(thing, STORE) === store ? [{ token, instance }] : [];
+  const entry = (thing: Tagged, id = '', token = tagOf(thing, TOKEN) ?? ''): Inventory['resources'] =>
+    tagOf(thing, STORE) === store ? [{ token, id }] : [];
   return {
-    machines: instances
+    resources: instances
       .filter((instance) => !hasEnded(instance))
       .flatMap((instance) => entry(instance, instance.InstanceId, instance.ClientToken ?? '')),
-    sideObjects: [
+    auxiliary: [
       ...volumes.flatMap((volume) => entry(volume, volume.VolumeId)),
       ...groups.flatMap((group) => entry(group, group.GroupId)),
       ...pairs.flatMap((pair) => entry(pair, `key pair ${pair.KeyName}`)),
     ],
   };
+}
+
+export function openEc2(location: Location, context: ProviderContext): Provider {
+  return openCloud(location, context, connectEc2);
 }

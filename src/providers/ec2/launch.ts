@@ -4,7 +4,7 @@ import type { Location } from '../../model/blueprint/blueprint.ts';
 import { isBilletError } from '../../model/errors.ts';
 import { parseConstraints } from '../../model/machines/constraints.ts';
 import type { Value } from '../../model/value.ts';
-import { type CloudRequest, fleetName, type Launch, type Sealer } from '../cloud/cloud.ts';
+import { type CloudRequest, fleetName, type Launch, type Recorded, type Sealer } from '../cloud/cloud.ts';
 import { machineName } from '../provider.ts';
 import { type Api, ignoring } from './api.ts';
 import { choose } from './choices.ts';
@@ -16,13 +16,13 @@ export function machineOwner(request: CloudRequest): Owner {
   return { ...request, name: `billet-${machineName(request)}` };
 }
 
-export function fleetOwner(request: CloudRequest): Owner {
-  return { ...request, token: request.attempt.fleet, name: fleetName(request) };
+export function fleetOwner(request: Recorded): Owner {
+  return { ...request, token: request.record.sharedToken, name: fleetName(request) };
 }
 
 /** The request that may have been sent, with its user data sealed. It is dropped once it can start nothing. */
-export function storedRequest({ attempt }: CloudRequest): RunInstancesRequest | undefined {
-  return attempt.notes.request as RunInstancesRequest | undefined;
+export function storedRequest({ record }: CloudRequest): RunInstancesRequest | undefined {
+  return record.checkpoint.request as RunInstancesRequest | undefined;
 }
 
 /** By client token, since a copy of the instance ("launch more like this") has its tags too. */
@@ -63,12 +63,12 @@ export async function launch(
     return found?.InstanceId ?? send(api, earlier, sealer, signal);
   }
   const stored = { ...(await prepare(api, location, request, signal)), UserData: sealer.seal(request.userData) };
-  await request.attempt.keep({ request: stored as unknown as Value, preparedAt: Date.now() });
+  await request.record.saveCheckpoint({ request: stored as unknown as Value, preparedAt: Date.now() });
   try {
     return await send(api, stored, sealer, signal);
   } catch (error) {
     // The refusal of the only request that was ever sent leaves nothing to settle.
-    if (isBilletError(error) && error.code === 'failed') await request.attempt.keep({ request: undefined });
+    if (isBilletError(error) && error.code === 'failed') await request.record.saveCheckpoint({ request: undefined });
     throw error;
   }
 }

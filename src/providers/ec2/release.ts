@@ -1,6 +1,6 @@
 // Takes away all that carries a token. An empty listing proves nothing, since listings lag and requests arrive late.
 import { isBilletError } from '../../model/errors.ts';
-import type { CloudRequest, Sealer } from '../cloud/cloud.ts';
+import type { CloudRequest, Recorded, Sealer } from '../cloud/cloud.ts';
 import { LONGEST_LAG, until } from '../cloud/waiting.ts';
 import { type Api, AwsError, ignoring } from './api.ts';
 import { findInstances, fleetOwner, machineOwner, send, storedRequest } from './launch.ts';
@@ -20,10 +20,10 @@ interface Made {
  */
 export async function release(api: Api, request: CloudRequest, sealer: Sealer, signal: AbortSignal): Promise<void> {
   const owner = machineOwner(request);
-  const { attempt } = request;
+  const { record } = request;
   const groups = await groupsOf(api, owner, signal);
   const fence = storedRequest(request)?.NetworkInterfaces?.[0]?.Groups?.[0];
-  const isFenceNew = (): boolean => Date.now() < Number(attempt.notes.preparedAt) + LONGEST_LAG;
+  const isFenceNew = (): boolean => Date.now() < Number(record.checkpoint.preparedAt) + LONGEST_LAG;
   const mayStart = fence !== undefined && (groups.includes(fence) || isFenceNew());
   let made = await settle(api, request, mayStart, sealer, signal);
   let isAnswered = made !== undefined;
@@ -46,7 +46,7 @@ export async function release(api: Api, request: CloudRequest, sealer: Sealer, s
     );
   };
   await until(isClear, `its instance has not ended, or the security group ${owner.name} cannot be deleted yet`, signal);
-  if (fence && !attempt.notes.instance) await attempt.keep({ request: undefined });
+  if (fence && !record.checkpoint.instance) await record.saveCheckpoint({ request: undefined });
 
   for (const volume of await listVolumes(api, ownedBy(owner), signal)) {
     if (!isOwnedBy(volume, owner) || volume.State !== 'available') continue;
@@ -65,7 +65,7 @@ async function settle(
   sealer: Sealer,
   signal: AbortSignal,
 ): Promise<Made | undefined> {
-  const { instance, launchedAt } = request.attempt.notes;
+  const { instance, launchedAt } = request.record.checkpoint;
   if (instance) return { id: instance, hiddenUntil: Number(launchedAt) + LONGEST_LAG };
   const stored = storedRequest(request);
   if (!stored || !mayStart || (await findInstances(api, request, signal)).length > 0) return undefined;
@@ -103,7 +103,7 @@ async function deleteGroups(api: Api, ids: string[], signal: AbortSignal): Promi
   return true;
 }
 
-export async function releaseFleet(api: Api, request: CloudRequest, signal: AbortSignal): Promise<void> {
+export async function releaseSharedResources(api: Api, request: Recorded, signal: AbortSignal): Promise<void> {
   const owner = fleetOwner(request);
   const groups = await groupsOf(api, owner, signal);
   await until(() => deleteGroups(api, groups, signal), `something else uses the security group ${owner.name}`, signal);

@@ -9,33 +9,35 @@ import { mountPoints } from '../../system/files/mounts.ts';
 import { baseEnvironment } from '../../system/processes/environment.ts';
 import { run } from '../../system/processes/run.ts';
 import { isRoot } from '../../system/processes/users.ts';
+import type { ProviderContext } from '../location-type.ts';
 import {
   type Channel,
   type Creation,
   type Inventory,
   type MachineRequest,
+  type Machines,
   machineName,
   type Provider,
 } from '../provider.ts';
 import { claimAddress, releaseAddress } from './addresses.ts';
 
-export interface LocalSettings {
-  home: string;
-  /** BILLET_HOME was set, so even a root agent keeps its units there. */
-  selfContained: boolean;
-}
+type LocalSettings = Pick<ProviderContext, 'home' | 'selfContained'>;
 
 const SYSTEM_UNITS = '/var/lib/billet';
 
+export function openLocal(settings: LocalSettings): Provider {
+  return { machines: new LocalMachines(settings) };
+}
+
 /** Each machine, and each container, is a folder on this host with its own agent and loopback address. */
-export class LocalProvider implements Provider {
+class LocalMachines implements Machines {
   readonly #settings: LocalSettings;
 
   constructor(settings: LocalSettings) {
     this.#settings = settings;
   }
 
-  async create(request: MachineRequest): Promise<Creation> {
+  async create(request: MachineRequest): Promise<Creation<Instance>> {
     const { home, selfContained } = this.#settings;
     const { id, folder } = this.#place(request);
     const agentDir = join(folder, 'agent');
@@ -47,9 +49,9 @@ export class LocalProvider implements Provider {
       // An application's user must get through to its folder. What is private has a closed folder of its own.
       if (isRoot() && selfContained) chmodSync(home, statSync(home).mode | 0o011);
       const address = claimAddress(folder, request.token);
-      return { outcome: 'made', instance: { id, address, sharesHost: true, agentDir, unitsDir } };
+      return { outcome: 'created', resource: { id, address, sharesHost: true, agentDir, unitsDir } };
     } catch (error) {
-      return { outcome: 'refused', reason: `cannot make its folder: ${messageOf(error)}` };
+      return { outcome: 'rejected', reason: `cannot make its folder: ${messageOf(error)}` };
     }
   }
 
@@ -81,14 +83,16 @@ export class LocalProvider implements Provider {
   async list(): Promise<Inventory> {
     const folder = join(this.#settings.home, 'machines');
     const ids = existsSync(folder) ? await readdir(folder) : [];
-    const machines = ids.flatMap(
-      (instance) => /(?<=-)[0-9a-f]{8}$/.exec(instance)?.map((token) => ({ token, instance })) ?? [],
-    );
-    return { machines, unseen: [] };
+    const resources: Inventory['resources'] = [];
+    for (const id of ids) {
+      const token = /-([0-9a-f]{8})$/.exec(id)?.[1];
+      if (token) resources.push({ token, id });
+    }
+    return { resources, unreachable: [] };
   }
 
   #place(request: MachineRequest): { id: string; folder: string } {
-    const { instance } = request;
+    const instance = request.resource;
     // After a restore into another home, the machine is still where it was made.
     if (instance) return { id: instance.id, folder: dirname(instance.agentDir) };
     const id = machineName(request);

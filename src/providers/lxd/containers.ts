@@ -1,10 +1,9 @@
 // Containers and virtual machines on the hosts of any location, made by an LXD on each host.
-import type { Location } from '../../model/blueprint/blueprint.ts';
 import { messageOf } from '../../model/errors.ts';
 import type { Instance } from '../../model/machines/instance.ts';
 import { isContainer } from '../../model/names.ts';
 import type { Value } from '../../model/value.ts';
-import type { Creation, Inventory, MachineRequest, Provider } from '../provider.ts';
+import type { Creation, Inventory, MachineRequest, Machines, Provider } from '../provider.ts';
 import { inTurn } from '../turns.ts';
 import { type Api, isRefusal, refusal, withApi } from './api.ts';
 import { type Config, type Devices, isRootDisk, type Surroundings, TAGS } from './definition.ts';
@@ -30,49 +29,53 @@ function whereaboutsOf({ details }: Instance): Whereabouts | undefined {
   return details?.container as Whereabouts | undefined;
 }
 
-export function withContainers(provider: Provider, location: Location): Provider {
-  const image = parseImage(location['container-image'] ?? (location.type === 'lxd' ? location.image : undefined));
-  return {
+/** Extends a provider of hosts so that it also creates containers on them, from the image that the setting names. */
+export function withContainers(provider: Provider, imageSetting: Value | undefined): Provider {
+  const image = parseImage(imageSetting);
+  const hosts = provider.machines;
+  const hostAt = (instance: Instance): Host => ({ machines: hosts, instance });
+  const machines: Machines = {
     async create(request, signal) {
-      if (!request.parent) return provider.create(request, signal);
-      return createContainer({ provider, instance: request.parent }, request, image, signal);
+      if (!request.parent) return hosts.create(request, signal);
+      return createContainer(hostAt(request.parent), request, image, signal);
     },
     async release(request, signal) {
-      if (!isContainer(request.machine)) await releaseHost(provider, request, signal);
-      else if (request.parent) {
-        const host = { provider, instance: request.parent };
-        await releaseContainer(host, request, signal).catch(async (error) => {
-          if (!(await isGone(host, request, signal))) throw error;
-        });
-      }
+      if (!isContainer(request.machine)) return releaseHost(hosts, request, signal);
+      if (!request.parent) return;
+      const host = hostAt(request.parent);
+      await releaseContainer(host, request, signal).catch(async (error) => {
+        if (!(await isGone(host, request, signal))) throw error;
+      });
     },
-    isDisposable: (request) => isContainer(request.machine) || (provider.isDisposable?.(request) ?? false),
-    async list(store, hosts, signal) {
-      const own = await provider.list(store, hosts, signal);
-      // One that its cloud has deleted is missing, and not out of reach.
-      const there = hosts.filter(({ id }) => !provider.cloud || own.machines.some(({ instance }) => instance === id));
-      const onHosts = there.map((instance) => listContainers({ provider, instance }, store, signal));
+    async list(store, recorded, signal) {
+      const own = await hosts.list(store, recorded, signal);
+      // A host that its cloud has deleted is missing, not unreachable, so it is not searched.
+      const present = recorded.filter((host) => !provider.cloud || own.resources.some(({ id }) => id === host.id));
+      const onHosts = present.map((instance) => listContainers(hostAt(instance), store, signal));
       const parts = [own, ...(await Promise.all(onHosts))];
       return {
-        sideObjects: own.sideObjects,
-        machines: parts.flatMap(({ machines }) => machines),
-        unseen: parts.flatMap(({ unseen }) => unseen),
+        auxiliary: own.auxiliary,
+        resources: parts.flatMap(({ resources }) => resources),
+        unreachable: parts.flatMap(({ unreachable }) => unreachable),
       };
-    },
-    cloud: provider.cloud,
-    check: provider.check?.bind(provider),
-    survey: provider.survey?.bind(provider),
-    shell(instance, argv, terminal) {
-      const place = whereaboutsOf(instance);
-      if (!place) return provider.shell(instance, argv, terminal);
-      return provider.shell(place.parent, lxcExec(place.socket, instance.id, argv, terminal), terminal);
     },
     exec(instance, argv, signal) {
       const place = whereaboutsOf(instance);
-      if (!place) return provider.exec(instance, argv, signal);
-      return provider.exec(place.parent, lxcExec(place.socket, instance.id, argv), signal);
+      if (!place) return hosts.exec(instance, argv, signal);
+      return hosts.exec(place.parent, lxcExec(place.socket, instance.id, argv), signal);
     },
-    network: (request, signal) => setTunnel({ provider, instance: request.instance }, request, signal),
+    shell(instance, argv, terminal) {
+      const place = whereaboutsOf(instance);
+      if (!place) return hosts.shell(instance, argv, terminal);
+      return hosts.shell(place.parent, lxcExec(place.socket, instance.id, argv, terminal), terminal);
+    },
+    isDisposable: (request) => isContainer(request.machine) || (hosts.isDisposable?.(request) ?? false),
+    instanceStatus: hosts.instanceStatus?.bind(hosts),
+  };
+  return {
+    ...provider,
+    machines,
+    network: { setPeers: (request, signal) => setTunnel(hostAt(request.instance), request, signal) },
   };
 }
 
@@ -89,13 +92,13 @@ async function createContainer(
   request: MachineRequest,
   image: Image,
   signal: AbortSignal,
-): Promise<Creation> {
+): Promise<Creation<Instance>> {
   const key = keyOf(host);
   let daemon: { socket: string; isNested: boolean };
   try {
     daemon = await inTurn(key, () => setUpLxd(host, signal));
   } catch (error) {
-    if (isRefusal(error)) return { outcome: 'refused', reason: error.message };
+    if (isRefusal(error)) return { outcome: 'rejected', reason: error.message };
     throw error;
   }
   underWay.set(request.token, `${key} ${devicesOf(request).bridge}`);
@@ -104,9 +107,9 @@ async function createContainer(
       const surroundings = (): Promise<Surroundings> => inTurn(key, () => prepare(api, request, daemon.isNested));
       return createInstance(api, request, { daemon: key, image, surroundings });
     });
-    if (creation.outcome !== 'made') return creation;
+    if (creation.outcome !== 'created') return creation;
     const container = { parent: host.instance, socket: daemon.socket } satisfies Whereabouts as unknown as Value;
-    return { ...creation, instance: { ...creation.instance, details: { container } } };
+    return { ...creation, resource: { ...creation.resource, details: { container } } };
   } finally {
     underWay.delete(request.token);
   }
@@ -157,11 +160,11 @@ async function ensureBridge(api: Api, request: MachineRequest): Promise<string> 
 }
 
 /** A host that outlives its release would keep its tunnel, and raise it at every boot. */
-async function releaseHost(provider: Provider, request: MachineRequest, signal: AbortSignal): Promise<void> {
-  const { instance } = request;
-  if (instance && !provider.isDisposable?.(request))
-    await setTunnel({ provider, instance }, { ...request, instance, peers: [] }, signal);
-  await provider.release(request, signal);
+async function releaseHost(machines: Machines, request: MachineRequest, signal: AbortSignal): Promise<void> {
+  const instance = request.resource;
+  if (instance && !machines.isDisposable?.(request))
+    await setTunnel({ machines, instance }, { ...request, instance, peers: [] }, signal);
+  await machines.release(request, signal);
 }
 
 async function releaseContainer(host: Host, request: MachineRequest, signal: AbortSignal): Promise<void> {
@@ -180,18 +183,18 @@ async function releaseContainer(host: Host, request: MachineRequest, signal: Abo
 }
 
 /** A host that has been deleted has taken its containers with it. */
-async function isGone({ provider, instance }: Host, request: MachineRequest, signal: AbortSignal): Promise<boolean> {
-  if (!provider.isDisposable?.(request)) return false;
-  const { machines, unseen } = await provider.list(request.store, [instance], signal);
-  return unseen.length === 0 && !machines.some((machine) => machine.instance === instance.id);
+async function isGone({ machines, instance }: Host, request: MachineRequest, signal: AbortSignal): Promise<boolean> {
+  if (!machines.isDisposable?.(request)) return false;
+  const { resources, unreachable } = await machines.list(request.store, [instance], signal);
+  return unreachable.length === 0 && !resources.some(({ id }) => id === instance.id);
 }
 
 async function listContainers(host: Host, store: string, signal: AbortSignal): Promise<Inventory> {
   try {
     const socket = await findLxd(host, signal);
-    const machines = socket ? await withHostApi(host, socket, signal, (api) => listInstances(api, store)) : [];
-    return { machines, unseen: [] };
+    const resources = socket ? await withHostApi(host, socket, signal, (api) => listInstances(api, store)) : [];
+    return { resources, unreachable: [] };
   } catch (error) {
-    return { machines: [], unseen: [{ place: nameOfHost(host), reason: messageOf(error) }] };
+    return { resources: [], unreachable: [{ place: nameOfHost(host), reason: messageOf(error) }] };
   }
 }

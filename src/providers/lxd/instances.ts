@@ -46,11 +46,14 @@ const pathOf = (request: MachineRequest): string => `/instances/${nameOf(request
 const isOurs = ({ config }: { config: Config }, { token, store }: MachineRequest): boolean =>
   config[TAGS.token] === token && config[TAGS.store] === store;
 
-export async function createInstance(api: Api, request: MachineRequest, site: Site): Promise<Creation> {
+export async function createInstance(api: Api, request: MachineRequest, site: Site): Promise<Creation<Instance>> {
   await settle(api, request);
   const found = await api.find<LxdInstance>(pathOf(request));
   if (found && !isOurs(found, request)) {
-    return { outcome: 'refused', reason: `LXD already has an instance named ${found.name}, which is not this machine` };
+    return {
+      outcome: 'rejected',
+      reason: `LXD already has an instance named ${found.name}, which is not this machine`,
+    };
   }
   let address = found?.config[ADDRESS];
   try {
@@ -61,10 +64,10 @@ export async function createInstance(api: Api, request: MachineRequest, site: Si
     // An earlier attempt has arrived meanwhile. The next one waits for it.
     if (/already exists|is busy running/.test(error.message)) throw new BilletError('unavailable', error.message);
     await removeInstance(api, request);
-    return { outcome: 'refused', reason: error.message };
+    return { outcome: 'rejected', reason: error.message };
   }
   await withdrawPermit(api, request);
-  return { outcome: 'made', instance: instanceOf(nameOf(request), address) };
+  return { outcome: 'created', resource: instanceOf(nameOf(request), address) };
 }
 
 function instanceOf(id: string, address: string): Instance {
@@ -128,11 +131,11 @@ async function awaitAddress(api: Api, path: string): Promise<{ nic: string; addr
   throw refusal('it got no IPv4 address; check that its image asks for one, and that no firewall blocks DHCP');
 }
 
-export async function listInstances(api: Api, store: string): Promise<Inventory['machines']> {
+export async function listInstances(api: Api, store: string): Promise<Inventory['resources']> {
   const instances = await api.get<LxdInstance[]>('/instances?recursion=1');
   return instances
     .filter(({ config }) => config[TAGS.store] === store)
-    .map(({ name, config }) => ({ token: config[TAGS.token] ?? '', instance: name }));
+    .map(({ name, config }) => ({ token: config[TAGS.token] ?? '', id: name }));
 }
 
 export async function removeInstance(api: Api, request: MachineRequest): Promise<void> {

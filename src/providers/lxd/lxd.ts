@@ -5,8 +5,9 @@ import { connect } from 'node:net';
 import type { Location } from '../../model/blueprint/blueprint.ts';
 import { BilletError, errnoOf } from '../../model/errors.ts';
 import { baseEnvironment } from '../../system/processes/environment.ts';
-import type { OpenProvider } from '../provider.ts';
+import type { Machines, Provider } from '../provider.ts';
 import { type Api, refusal, withApi } from './api.ts';
+import { withContainers } from './containers.ts';
 import { type Devices, isRootDisk, type Surroundings } from './definition.ts';
 import { type Image, parseImage } from './image.ts';
 import { createInstance, listInstances, removeInstance } from './instances.ts';
@@ -47,12 +48,11 @@ function checkSocket(socket: string): void {
   }
 }
 
-export const openLxd: OpenProvider = (location) => {
+export function openLxd(location: Location): Provider {
   const { image, profiles, socket } = readSettings(location);
   const using = <T>(signal: AbortSignal, work: (api: Api) => Promise<T>): Promise<T> =>
     withApi(() => connect(socket), signal, work);
-  return {
-    check: () => checkSocket(socket),
+  const machines: Machines = {
     create: (request, signal) =>
       using(signal, (api) =>
         createInstance(api, request, { daemon: socket, image, surroundings: () => surroundingsIn(api, profiles) }),
@@ -60,7 +60,7 @@ export const openLxd: OpenProvider = (location) => {
     release: (request, signal) => using(signal, (api) => removeInstance(api, request)),
     isDisposable: () => true,
     list: (store, _hosts, signal) =>
-      using(signal, async (api) => ({ machines: await listInstances(api, store), unseen: [] })),
+      using(signal, async (api) => ({ resources: await listInstances(api, store), unreachable: [] })),
     shell: ({ id }, argv, terminal) => lxcExec(socket, id, argv, terminal),
     exec({ id }, argv, signal) {
       const [program = '', ...args] = lxcExec(socket, id, argv);
@@ -69,7 +69,8 @@ export const openLxd: OpenProvider = (location) => {
       return child.on('error', (error) => child.stdout.destroy(error));
     },
   };
-};
+  return withContainers({ machines, check: () => checkSocket(socket) }, location.image);
+}
 
 /** The disk and the interfaces become the instance's own, since its size and its address are set on them. */
 async function surroundingsIn(api: Api, profiles: string[]): Promise<Surroundings> {

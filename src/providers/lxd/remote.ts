@@ -3,11 +3,11 @@ import { Duplex } from 'node:stream';
 import { text } from 'node:stream/consumers';
 import { BilletError } from '../../model/errors.ts';
 import type { Instance } from '../../model/machines/instance.ts';
-import type { Provider } from '../provider.ts';
+import type { Machines } from '../provider.ts';
 import { answerOf, script } from '../script.ts';
 
 export interface Host {
-  provider: Provider;
+  machines: Machines;
   instance: Instance;
 }
 
@@ -38,12 +38,12 @@ interface Question {
 }
 
 export async function ask(
-  { provider, instance }: Host,
+  { machines, instance }: Host,
   { purpose, seconds, body, args }: Question,
   signal: AbortSignal,
 ): Promise<{ word: string; detail: string }> {
   const limit = AbortSignal.timeout(seconds * 1000);
-  const channel = provider.exec(instance, script(`${PRELUDE}\n${body}`, ...args), AbortSignal.any([signal, limit]));
+  const channel = machines.exec(instance, script(`${PRELUDE}\n${body}`, ...args), AbortSignal.any([signal, limit]));
   const answer = answerOf(channel).catch((error) => {
     throw limit.aborted ? new BilletError('unavailable', `cannot ${purpose}: no answer in ${seconds} seconds`) : error;
   });
@@ -53,10 +53,10 @@ export async function ask(
 }
 
 /** A connection to a unix socket on the host. The Node that runs its agent carries it. */
-export function connectThrough({ provider, instance }: Host, socket: string): Duplex {
+export function connectThrough({ machines, instance }: Host, socket: string): Duplex {
   const hangUp = new AbortController();
   const argv = [`${instance.agentDir}/node`, '-e', RELAY, socket];
-  const { stdin, stdout, stderr } = provider.exec(instance, argv, hangUp.signal);
+  const { stdin, stdout, stderr } = machines.exec(instance, argv, hangUp.signal);
   const complaint = text(stderr).catch(() => '');
   const connection = new Duplex({
     read: () => stdout.resume(),

@@ -3,7 +3,7 @@
 import { createHash } from 'node:crypto';
 import { BilletError } from '../../model/errors.ts';
 import { same } from '../../model/value.ts';
-import { ANYWHERE, type CloudRequest, fleetName, type Launch, SSH_PORT } from '../cloud/cloud.ts';
+import { ANYWHERE, type CloudRequest, fleetName, type Launch, type Recorded, SSH_PORT } from '../cloud/cloud.ts';
 import { inTurn } from '../turns.ts';
 import { type Api, ignoring, type Kind } from './api.ts';
 import { type Described, GROUP, markOf, type Owner, ownedBy, PORT, type Port } from './objects.ts';
@@ -26,8 +26,8 @@ interface Group extends Described {
 /** Neutron's names have room for 255 characters. */
 const LONGEST_NAME = 255;
 
-function fleetOf({ store, attempt }: CloudRequest): Owner {
-  return { store, token: attempt.fleet };
+function fleetOf({ store, record }: Recorded): Owner {
+  return { store, token: record.sharedToken };
 }
 
 function tcp(port: number, range: string): Opening {
@@ -125,6 +125,6 @@ export function exposePorts(api: Api, request: CloudRequest, ports: number[]): P
   });
 }
 
-export async function deleteGroups(api: Api, request: CloudRequest): Promise<void> {
+export async function deleteGroups(api: Api, request: Recorded): Promise<void> {
   for (const { id } of await ownedBy(api, GROUP, fleetOf(request))) await api.delete(GROUP, id);
 }

@@ -1,29 +1,31 @@
 // Machines from an OpenStack project.
+import type { Location } from '../../model/blueprint/blueprint.ts';
 import type { Cloud, OpenCloud } from '../cloud/cloud.ts';
+import { openCloud } from '../cloud/cloud-provider.ts';
+import type { ProviderContext } from '../location-type.ts';
+import type { InventoryEntry, Provider } from '../provider.ts';
 import { Api } from './api.ts';
 import { admitSsh, deleteGroups, exposePorts } from './groups.ts';
 import { ADDRESS, GROUP, inProject, KEY_PAIR, PORT, SERVER, type Server, tagsOf, tokenIn, tokenOn } from './objects.ts';
 import { launch, observe, release } from './servers.ts';
 import { readSettings } from './settings.ts';
 
-type Found = { token: string; instance: string };
-
-function found(token: string | undefined, instance: string): Found[] {
-  return token ? [{ token, instance }] : [];
+function found(token: string | undefined, id: string): InventoryEntry[] {
+  return token ? [{ token, id }] : [];
 }
 
 async function list(api: Api, store: string): ReturnType<Cloud['list']> {
   const [tags] = tagsOf({ store, token: '' });
   const servers = await api.list<Server>(SERVER, { tags });
   const keys = await api.list<{ keypair: { name: string } }>(KEY_PAIR);
-  const sideObjects = keys.flatMap(({ keypair: { name } }) => found(tokenIn(name, store), `${KEY_PAIR.noun} ${name}`));
+  const auxiliary = keys.flatMap(({ keypair: { name } }) => found(tokenIn(name, store), `${KEY_PAIR.noun} ${name}`));
   for (const kind of [PORT, ADDRESS, GROUP])
     for (const { id, description } of await inProject(api, kind))
-      sideObjects.push(...found(tokenIn(description ?? '', store), `${kind.noun} ${id}`));
-  return { machines: servers.flatMap((server) => found(tokenOn(server, store), server.id)), sideObjects };
+      auxiliary.push(...found(tokenIn(description ?? '', store), `${kind.noun} ${id}`));
+  return { resources: servers.flatMap((server) => found(tokenOn(server, store), server.id)), auxiliary };
 }
 
-export const openOpenStack: OpenCloud = (location, credentials) => {
+export const connectOpenStack: OpenCloud = (location, credentials) => {
   const settings = readSettings(location, credentials);
   const api = (signal: AbortSignal): Api => new Api(settings, signal);
   return {
@@ -38,7 +40,11 @@ export const openOpenStack: OpenCloud = (location, credentials) => {
     expose: (request, ports, signal) => exposePorts(api(signal), request, ports),
     admit: (request, sshFrom, signal) => admitSsh(api(signal), request, sshFrom),
     release: (request, signal) => release(api(signal), request),
-    releaseFleet: (request, signal) => deleteGroups(api(signal), request),
+    releaseSharedResources: (request, signal) => deleteGroups(api(signal), request),
     list: (store, signal) => list(api(signal), store),
   };
 };
+
+export function openOpenStack(location: Location, context: ProviderContext): Provider {
+  return openCloud(location, context, connectOpenStack);
+}

@@ -28,12 +28,12 @@ import {
 const AT_REST = ['SHUTOFF', 'PAUSED', 'SUSPENDED', 'SHELVED', 'SHELVED_OFFLOADED', 'RESCUE'];
 
 async function boot(api: Api, location: Location, request: Launch): Promise<string> {
-  const { attempt, constraints, zone, publicKey, userData } = request;
+  const { record, constraints, zone, publicKey, userData } = request;
   const [name, mark] = [machineName(request), markOf(request)];
   const choices = await choose(api, location, constraints);
   const groups = await fleetGroups(api, request);
 
-  await attempt.keep({ choices });
+  await record.saveCheckpoint({ choices });
   const fields = { name, description: mark, network_id: choices.network, security_groups: groups };
   const port = await api.create<Port>(PORT, fields);
   const floating =
@@ -54,20 +54,20 @@ async function boot(api: Api, location: Location, request: Launch): Promise<stri
     tags: tagsOf(request),
     ...(zone && { availability_zone: zone }),
   };
-  await attempt.keep({ server, ...(floating && { floating: floating.floating_ip_address }) });
+  await record.saveCheckpoint({ server, ...(floating && { floating: floating.floating_ip_address }) });
   return (await api.create<Server>(SERVER, { ...server, user_data: Buffer.from(userData).toString('base64') })).id;
 }
 
 /** After an attempt that was cut short, it takes the server if that has turned up, and asks for no other. */
 export async function launch(api: Api, location: Location, request: Launch): Promise<string | undefined> {
-  const isFresh = !request.attempt.notes.choices;
+  const isFresh = !request.record.checkpoint.choices;
   const id = isFresh ? await boot(api, location, request) : (await serversOf(api, request))[0]?.id;
   // Nova has copied the key. A key pair is its user's, so a colleague who releases the machine could not delete it.
   if (id) await api.delete(KEY_PAIR, markOf(request));
   return id;
 }
 
-export async function observe(api: Api, { attempt }: CloudRequest, id: string): Promise<Sighting> {
+export async function observe(api: Api, { record }: CloudRequest, id: string): Promise<Sighting> {
   const server = await api.find<Server>(SERVER, id);
   // Nova knows a server from the moment that it tells its id.
   if (isGone(server) || server.status === 'DELETED') return { state: 'ended', reason: 'the cloud no longer has it' };
@@ -81,12 +81,12 @@ export async function observe(api: Api, { attempt }: CloudRequest, id: string): 
   if (status !== 'ACTIVE' || fixed.length === 0) return { state: 'pending' };
   const address = fixed.find(({ version }) => version === 4)?.addr;
   if (!address) return { state: 'down', reason: 'it has no IPv4 address; set the location\'s "network" to another' };
-  return { state: 'running', address, sshAddress: attempt.notes.floating?.toString() ?? address };
+  return { state: 'running', address, sshAddress: record.checkpoint.floating?.toString() ?? address };
 }
 
 export async function release(api: Api, request: CloudRequest): Promise<void> {
-  const { store, token, attempt } = request;
-  const { choices, server: sent, instance } = attempt.notes;
+  const { store, token, record } = request;
+  const { choices, server: sent, instance } = record.checkpoint;
   if (!choices) return;
   const ports = await ownedBy<Port>(api, PORT, request);
   // A list passes over a cell that is down, which a look at one server does not.

@@ -8,14 +8,18 @@ import type { Credentials } from '../../model/machines/credentials.ts';
 import { type HostAvailability, type ListedHost, listedHosts, shortfall } from '../../model/machines/hosts.ts';
 import type { Instance } from '../../model/machines/instance.ts';
 import { baseEnvironment } from '../../system/processes/environment.ts';
+import type { ProviderContext } from '../location-type.ts';
+import { withContainers } from '../lxd/containers.ts';
 import {
   type Channel,
   type Creation,
+  type HostPool,
   type Inventory,
   type MachineRequest,
+  type Machines,
   machineName,
+  type ProbeRequest,
   type Provider,
-  type SurveyRequest,
 } from '../provider.ts';
 import type { Connections } from './connections.ts';
 import { type Claim, commandLine, type Findings, Host, placeOn, shellLine } from './host.ts';
@@ -23,7 +27,12 @@ import { Unreachable } from './openssh.ts';
 
 const SHARING = 'work through that controller instead (see "Sharing a controller" in docs/controller.md)';
 
-export class SshProvider implements Provider {
+export function openSsh(location: Location, { connections, credentials }: ProviderContext): Provider {
+  const machines = new SshMachines(location, connections, credentials);
+  return withContainers({ machines, hostPool: machines }, location['container-image']);
+}
+
+class SshMachines implements Machines, HostPool {
   readonly #hosts: ListedHost[];
   readonly #shared: boolean;
   readonly #connections: Connections;
@@ -38,7 +47,7 @@ export class SshProvider implements Provider {
       throw new BilletError('invalid', 'cannot use the ssh location: it lists no hosts; write ssh:USER@HOST,HOST');
   }
 
-  async survey(request: SurveyRequest, signal: AbortSignal): Promise<Record<string, HostAvailability>> {
+  async probeHosts(request: ProbeRequest, signal: AbortSignal): Promise<Record<string, HostAvailability>> {
     const asked = this.#hosts.filter(({ name }) => !request.except.includes(name));
     const offers = asked.map(async (listed): Promise<[string, HostAvailability]> => {
       try {
@@ -62,7 +71,7 @@ export class SshProvider implements Provider {
     return Object.fromEntries(await Promise.all(offers));
   }
 
-  async create(request: MachineRequest, signal: AbortSignal): Promise<Creation> {
+  async create(request: MachineRequest, signal: AbortSignal): Promise<Creation<Instance>> {
     const listed = this.#listed(request.host);
     const host = this.#host(listed, signal);
     const id = machineName(request);
@@ -76,12 +85,12 @@ export class SshProvider implements Provider {
         claim: `${base}/machines/${id}/claim`,
         details: { host: listed.name, sudo },
       };
-      return { outcome: 'made', instance };
+      return { outcome: 'created', resource: instance };
     } catch (error) {
       if (error instanceof Unreachable) throw error;
       // If this fails, the machine's own release takes the claim away.
       await host.release(id).catch(() => {});
-      return { outcome: 'refused', reason: `cannot use ${listed.name}: ${messageOf(error)}` };
+      return { outcome: 'rejected', reason: `cannot use ${listed.name}: ${messageOf(error)}` };
     }
   }
 
@@ -105,14 +114,14 @@ export class SshProvider implements Provider {
   }
 
   async list(store: string, _hosts: Instance[], signal: AbortSignal): Promise<Inventory> {
-    const inventory: Inventory = { machines: [], unseen: [] };
+    const inventory: Inventory = { resources: [], unreachable: [] };
     const lookAt = async (listed: ListedHost): Promise<void> => {
       try {
         for (const claim of (await this.#host(listed, signal).look()).claims)
           if (claim.store === store)
-            inventory.machines.push({ token: claim.token, instance: `${listed.name}:${claim.folder}` });
+            inventory.resources.push({ token: claim.token, id: `${listed.name}:${claim.folder}` });
       } catch (error) {
-        inventory.unseen.push({ place: listed.name, reason: messageOf(error) });
+        inventory.unreachable.push({ place: listed.name, reason: messageOf(error) });
       }
     };
     await Promise.all(this.#hosts.map(lookAt));
@@ -134,7 +143,7 @@ export class SshProvider implements Provider {
     return findings;
   }
 
-  #obstacle(claims: Claim[], { store, deployment, takeOver }: Omit<SurveyRequest, 'except'>): string | undefined {
+  #obstacle(claims: Claim[], { store, deployment, takeOver }: Omit<ProbeRequest, 'except'>): string | undefined {
     for (const claim of claims) {
       if (claim.store !== store) {
         if (!takeOver) return `belongs to ${describe(claim)}; ${SHARING}, or stop its services there with --take-over`;

@@ -37,12 +37,17 @@ export function isOpenTo({ holder, pinned, used, attended }: Lease, name: string
   return holder === name || !used || !(pinned || attended);
 }
 
-export function pins({ type }: Location): boolean {
-  return type === 'local' || type === 'lxd';
-}
+/** Whether a deployment in the location must stay with the controller that holds it. */
+export type PinsLease = (location: Location) => boolean;
 
 /** Comes first in a commit. It locks the lease, so a take-over is wholly before the commit or wholly after it. */
-export async function fence(db: Database, deployment: string, epoch: number, writes: Write[]): Promise<void> {
+export async function fence(
+  db: Database,
+  deployment: string,
+  epoch: number,
+  writes: Write[],
+  pins: PinsLease,
+): Promise<void> {
   const [location] = writes.flatMap(({ table, after }) => (table === 'deployments' && after ? [after.location] : []));
   const held = await db
     .updateTable('leases')
@@ -117,7 +122,7 @@ export class Leases {
   /** Forgets a lease under which nothing is on record. A first commit that comes too late is refused by the fence. */
   async forget(deployment: string, epoch: number): Promise<boolean> {
     return this.#db.transaction().execute(async (db) => {
-      await fence(db, deployment, epoch, []);
+      await fence(db, deployment, epoch, [], () => false);
       if ((await read(db, deployment))[0]?.used) return false;
       await db.deleteFrom('leases').where('deployment', '=', deployment).execute();
       return true;

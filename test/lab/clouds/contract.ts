@@ -2,31 +2,35 @@
 import { randomBytes } from 'node:crypto';
 import { join } from 'node:path';
 import { openVault } from '../../../src/api/startup/vault.ts';
+import { LOCATION_TYPES } from '../../../src/providers/location-types.ts';
 import { providers } from '../../../src/providers/providers.ts';
 import { scratch } from '../../support/billet.ts';
 
-/** Gives the `open` that `providerContract` takes. Each token is a fleet of its own. */
-export function openWithAttempts(location, credentials) {
+/** Gives the `open` that `providerContract` takes. Each machine has shared resources of its own. */
+export function openWithRecords(location, credentials) {
   const home = scratch();
-  const open = providers({ home }, openVault(join(home, 'key')));
-  const attempts = new Map();
-  return () => {
-    const provider = open(location, () => credentials);
+  const open = providers(LOCATION_TYPES, { home, sealer: openVault(join(home, 'key')) });
+  const records = new Map();
+  return async () => {
+    const { machines, cloud } = await open(location, () => credentials);
     const recorded = async (request) => {
-      const account = await provider.cloud.account(new AbortController().signal);
-      const notes = {};
-      const keep = async (more) => void Object.assign(notes, more);
-      if (!attempts.has(request.token))
-        attempts.set(request.token, { account, fleet: randomBytes(16).toString('hex'), notes, keep });
-      return { ...request, attempt: attempts.get(request.token) };
+      const account = await cloud.account(new AbortController().signal);
+      const checkpoint = {};
+      const saveCheckpoint = async (fields) => void Object.assign(checkpoint, fields);
+      if (!records.has(request.token))
+        records.set(request.token, {
+          account,
+          sharedToken: randomBytes(16).toString('hex'),
+          checkpoint,
+          saveCheckpoint,
+        });
+      return { ...request, record: records.get(request.token) };
     };
-    return {
-      ...provider,
-      create: async (request, signal) => provider.create(await recorded(request), signal),
-      async release(request, signal) {
-        await provider.release(await recorded(request), signal);
-        await provider.cloud.releaseFleet(await recorded(request), signal);
-      },
+    const create = async (request, signal) => machines.create(await recorded(request), signal);
+    const release = async (request, signal) => {
+      await machines.release(await recorded(request), signal);
+      await cloud.releaseSharedResources(await recorded(request), signal);
     };
+    return { machines: { ...machines, create, release } };
   };
 }

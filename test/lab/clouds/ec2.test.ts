@@ -2,7 +2,7 @@
 import { describe } from 'vitest';
 import { providerContract } from '../../providers/contract.ts';
 import { newHosts } from '../hosts/support.ts';
-import { openWithAttempts } from './contract.ts';
+import { openWithRecords } from './contract.ts';
 import { connectEc2 } from './ec2.ts';
 import { deployTests } from './ec2-deploys.ts';
 import { leakTests } from './ec2-leaks.ts';
@@ -18,5 +18,5 @@ describe('the contract', () =>
     const { network, hosts } = await newHosts({}, {});
     const { ec2, location, env } = await connectEc2(moto);
     ec2.boot = guestsOn(network, hosts);
-    return { open: openWithAttempts(location, env) };
+    return { open: openWithRecords(location, env) };
   }));

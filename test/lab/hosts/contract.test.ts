@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { describe } from 'vitest';
 import { Connections } from '../../../src/providers/ssh/connections.ts';
-import { SshProvider } from '../../../src/providers/ssh/ssh.ts';
+import { openSsh } from '../../../src/providers/ssh/ssh.ts';
 import { providerContract } from '../../providers/contract.ts';
 import { scratch } from '../../support/billet.ts';
 import { makeNoisy, newHosts } from './support.ts';
@@ -13,7 +13,7 @@ describe('ssh, through sudo and a noisy login', () =>
     const location = { type: 'ssh', user: 'admin', hosts: hosts.map(({ address }) => address) };
     const connections = new Connections(join(scratch(), 'ssh'));
     return {
-      open: () => new SshProvider(location, connections, () => ({})),
+      open: () => openSsh(location, { connections, credentials: () => ({}) }),
       places: location.hosts.map((host) => ({ host })),
     };
   }));

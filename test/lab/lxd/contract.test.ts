@@ -1,30 +1,28 @@
 import { randomBytes } from 'node:crypto';
 import { join } from 'node:path';
 import { describe, onTestFinished } from 'vitest';
-import { withContainers } from '../../../src/providers/lxd/containers.ts';
 import { openLxd } from '../../../src/providers/lxd/lxd.ts';
 import { Connections } from '../../../src/providers/ssh/connections.ts';
-import { SshProvider } from '../../../src/providers/ssh/ssh.ts';
+import { openSsh } from '../../../src/providers/ssh/ssh.ts';
 import { providerContract } from '../../providers/contract.ts';
 import { scratch } from '../../support/billet.ts';
 import { IMAGE, sharedLxd } from './support.ts';
 
 const lxd = sharedLxd();
-const noCredentials = () => ({});
 
-describe('lxd', () => providerContract(async () => ({ open: () => openLxd(lxd.location, noCredentials) })));
+describe('lxd', () => providerContract(async () => ({ open: () => openLxd(lxd.location) })));
 
 describe('containers on an SSH host', () =>
   providerContract(async () => {
     const host = lxd.host.address;
     const location = { type: 'ssh', user: 'admin', hosts: [host], 'container-image': IMAGE };
     const connections = new Connections(join(scratch(), 'ssh'));
-    const open = () => withContainers(new SshProvider(location, connections, noCredentials), location);
+    const open = () => openSsh(location, { connections, credentials: () => ({}) });
     const token = randomBytes(16).toString('hex');
     const request = { token, store: token, deployment: 'parent', machine: '0', constraints: '', host };
     const { signal } = new AbortController();
-    const { instance: parent } = await open().create(request, signal);
-    onTestFinished(() => open().release({ ...request, instance: parent }, signal));
+    const { resource: parent } = await open().machines.create(request, signal);
+    onTestFinished(() => open().machines.release({ ...request, resource: parent }, signal));
     // As the agent's installation leaves it, which always comes before a container.
     await lxd.host.run('mkdir -p "$1"; ln -s /usr/bin/node "$1/node"', parent.agentDir);
     return { open, places: [{ parent }, { parent }] };

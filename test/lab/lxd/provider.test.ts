@@ -11,7 +11,7 @@ import { sharedLxd, startLxd } from './support.ts';
 
 const lxd = sharedLxd();
 const { signal } = new AbortController();
-const open = (settings = {}) => openLxd({ ...lxd.location, ...settings }, () => ({}));
+const open = (settings = {}) => openLxd({ ...lxd.location, ...settings }).machines;
 const newRequest = (more = {}) => ({
   token: randomBytes(16).toString('hex'),
   store: 'store',
@@ -67,7 +67,7 @@ const tasks = async () =>
 
 test('a machine has its tags, its limits and a fixed address', async () => {
   const request = newRequest({ constraints: 'cores=1 mem=1G root-disk=4G' });
-  const { instance } = await open().create(request, signal);
+  const { resource: instance } = await open().create(request, signal);
   expect(await lxd.query(`/instances/${instance.id}`)).toMatchObject({
     status: 'Running',
     profiles: ['default'],
@@ -110,7 +110,7 @@ test('a container left half made by a crash of LXD is made again', async () => {
   await expect(open().release(request, signal)).rejects.toThrow('cannot reach LXD');
   await startLxd(lxd.host);
   const { config } = await lxd.query(`/instances/${nameOf(request)}`);
-  const { instance } = await open().create(request, signal);
+  const { resource: instance } = await open().create(request, signal);
   expect((await lxd.query(`/instances/${instance.id}`)).config['volatile.uuid']).not.toBe(config['volatile.uuid']);
   await open().release(request, signal);
 });
@@ -119,7 +119,7 @@ test("somebody else's instance with the same name is neither used nor deleted", 
   const request = newRequest();
   await lxd.lxc('init', '--empty', nameOf(request));
   expect(await open().create(request, signal)).toEqual({
-    outcome: 'refused',
+    outcome: 'rejected',
     reason: expect.stringContaining(`already has an instance named ${nameOf(request)}`),
   });
   await open().release(request, signal);
@@ -138,7 +138,7 @@ test.each([
   [{}, 'root-disk-source=absent', 'LXD says: '],
 ])('%j %s is refused, and leaves nothing', async (settings, constraints, reason) => {
   expect(await open(settings).create(newRequest({ constraints }), signal)).toEqual({
-    outcome: 'refused',
+    outcome: 'rejected',
     reason: expect.stringContaining(reason),
   });
 });

@@ -1,7 +1,7 @@
 // A lab has one OpenStack, so this one file starts it and runs all that needs it.
 import { beforeAll, describe, vi } from 'vitest';
 import { providerContract } from '../../providers/contract.ts';
-import { openWithAttempts } from '../clouds/contract.ts';
+import { openWithRecords } from '../clouds/contract.ts';
 import { newHosts } from '../hosts/support.ts';
 import { newProject, startOpenStack } from './cloud.ts';
 import { deploying } from './deploying.ts';
@@ -19,6 +19,6 @@ describe('refusals', refusals);
 describe('the contract', () =>
   providerContract(async () => {
     const { location, env } = await connect(await newProject(), await newHosts({}, {}));
-    return { open: openWithAttempts(location, env) };
+    return { open: openWithRecords(location, env) };
   }));
 describe('no machine is leaked', faults);

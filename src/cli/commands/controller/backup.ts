@@ -1,4 +1,5 @@
 // `controller backup` and `controller restore`. They open the database themselves, so they work when no controller can.
+
 import {
   createReadStream,
   createWriteStream,
@@ -14,6 +15,7 @@ import { pipeline as connect } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
 import { createGunzip, createGzip } from 'node:zlib';
 import { BilletError, isBilletError, messageOf } from '../../../model/errors.ts';
+import { LOCATION_TYPES } from '../../../providers/location-types.ts';
 import { type BackupHeader, dump, load, readHeader } from '../../../store/backup.ts';
 import { checkStandsAlone, describe } from '../../../store/postgres/address.ts';
 import type { Database } from '../../../store/schema.ts';
@@ -76,7 +78,9 @@ export async function restore(file: string, flags: RestoreFlags): Promise<void> 
   const header = await reading(file, readHeader);
   const key = readKey(header, flags.key, folder);
   const fill = (db: Database, heir?: string): Promise<void> =>
-    reading(file, async (lines) => load(db, await readHeader(lines), lines, { heir, now: Date.now() }));
+    reading(file, async (lines) =>
+      load(db, await readHeader(lines), lines, { heir, now: Date.now(), pinsLease: LOCATION_TYPES.pinsLease }),
+    );
   makeControllerFolder(folder);
   const url = process.env.BILLET_DATABASE_URL || membershipFile(folder).read()?.url;
   await (url ? intoPostgres(url, { folder, key, fill }, flags) : intoSqlite({ folder, key, fill }, flags));

@@ -1,0 +1,11 @@
+import { MUTABLE_CLOUD_SETTINGS } from '../cloud/traits.ts';
+import type { LocationType } from '../location-type.ts';
+import { OPENSTACK_VARIABLES } from './variables.ts';
+
+export const openstack: LocationType = {
+  name: 'openstack',
+  mutableSettings: MUTABLE_CLOUD_SETTINGS,
+  usesSshAgent: true,
+  cloudVariables: OPENSTACK_VARIABLES,
+  open: async (location, context) => (await import('./openstack.ts')).openOpenStack(location, context),
+};
