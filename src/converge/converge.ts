@@ -1,11 +1,11 @@
 import type { Catalog } from '../model/catalog/catalog.ts';
-import { buildGraph } from './graph.ts';
-import { Host, type HostOptions } from './host.ts';
-import { orderOf } from './order.ts';
-import { OwedRefreshes } from './owed.ts';
+import { buildGraph } from './engine/graph.ts';
+import { orderOf } from './engine/order.ts';
+import { OwedRefreshes } from './engine/refresh-journal.ts';
+import { Transaction, type TransactionOptions } from './engine/runner.ts';
 import type { Report } from './report.ts';
-import type { ResourceType } from './resource-type.ts';
-import { Transaction, type TransactionOptions } from './transaction.ts';
+import type { ResourceType } from './resource/resource-type.ts';
+import { Host, type HostOptions } from './resource/run-context.ts';
 import { BUILT_IN_TYPES } from './types/built-in.ts';
 
 export type { Report, ResourceResult } from './report.ts';

@@ -3,9 +3,9 @@ import { join } from 'node:path';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { compileManifest } from '../../src/formats/puppet/compile.ts';
-import { METHODS } from '../../src/formats/puppet/erb/methods.ts';
+import { METHODS } from '../../src/formats/puppet/erb/methods/methods.ts';
 import { FUNCTIONS } from '../../src/formats/puppet/functions/registry.ts';
-import { STDLIB } from '../../src/formats/puppet/stdlib/stdlib.ts';
+import { STDLIB } from '../../src/formats/puppet/functions/stdlib/stdlib.ts';
 import { isBilletError } from '../../src/model/errors.ts';
 import { ROOT } from '../support/billet.ts';
 

@@ -5,7 +5,7 @@ import { setImmediate } from 'node:timers/promises';
 import { errnoOf } from '../../model/errors.ts';
 import { isMissing } from '../disk/errors.ts';
 import type { Folder } from '../disk/folder.ts';
-import { Unsynced } from '../disk/unsynced.ts';
+import { Unsynced } from '../disk/fsync-batch.ts';
 import type { Step } from './plan.ts';
 import { unusedName } from './saved.ts';
 import { atPath, removeIfEmpty } from './tree.ts';

@@ -4,7 +4,7 @@ import { errnoOf } from '../../model/errors.ts';
 import { contentAt, digestOf } from '../disk/content.ts';
 import { isMissing } from '../disk/errors.ts';
 import type { Folder } from '../disk/folder.ts';
-import type { Host } from '../host.ts';
+import type { Host } from '../resource/run-context.ts';
 
 /** The fingerprint of each entry, by its path below the archive's folder. A folder comes before what it holds. */
 export type Manifest = Map<string, string>;

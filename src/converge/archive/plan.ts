@@ -3,8 +3,8 @@
 import { realpathSync, type Stats } from 'node:fs';
 import { mountPoints } from '../../system/files/mounts.ts';
 import type { Folder } from '../disk/folder.ts';
-import type { Host } from '../host.ts';
-import { isWithin } from '../paths.ts';
+import { isWithin } from '../disk/paths.ts';
+import type { Host } from '../resource/run-context.ts';
 import { fingerprintOf, type History, isFolder, type Manifest, manifestsOf, wasBrought } from './manifest.ts';
 import { atPath, findOpenForWriting } from './tree.ts';
 

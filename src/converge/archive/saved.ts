@@ -2,7 +2,7 @@
 // deletes from there only what an archive brought. So a write that comes after the plan was made is still kept.
 import { unlinkSync } from 'node:fs';
 import type { Folder } from '../disk/folder.ts';
-import type { Host } from '../host.ts';
+import type { Host } from '../resource/run-context.ts';
 import { fingerprintOf, type History, isFolder, wasBrought } from './manifest.ts';
 import { findOpenForWriting, removeIfEmpty } from './tree.ts';
 

@@ -3,7 +3,7 @@ import { lstatSync, readdirSync, readlinkSync, realpathSync, rmdirSync, type Sta
 import { errnoOf } from '../../model/errors.ts';
 import { isMissing } from '../disk/errors.ts';
 import type { Folder } from '../disk/folder.ts';
-import { isWithin } from '../paths.ts';
+import { isWithin } from '../disk/paths.ts';
 
 /**
  * Calls `act` with the folder that holds a relative path, and the path's last name. It follows no link, and fails if a

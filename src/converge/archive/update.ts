@@ -1,10 +1,10 @@
 // Brings an archive's folder to a new release. The history is written before the first change and again after the
 // last, so the run after a crash knows the files of both releases, whichever release it is asked for.
 import { renameSync, type Stats, unlinkSync } from 'node:fs';
-import type { Ownership } from '../accounts.ts';
 import type { Folder } from '../disk/folder.ts';
-import { Unsynced } from '../disk/unsynced.ts';
-import type { Host } from '../host.ts';
+import { Unsynced } from '../disk/fsync-batch.ts';
+import type { Ownership } from '../os/accounts.ts';
+import type { Host } from '../resource/run-context.ts';
 import { applySteps } from './apply.ts';
 import type { HistoryFile } from './history-file.ts';
 import type { Manifest } from './manifest.ts';

@@ -1,6 +1,6 @@
 import { closeSync, fstatSync, readSync, writeFileSync } from 'node:fs';
 import { BilletError } from '../../model/errors.ts';
-import type { Host } from '../host.ts';
+import type { Host } from '../resource/run-context.ts';
 import type { Folder } from './folder.ts';
 
 const CHUNK = 1 << 20;

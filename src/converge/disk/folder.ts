@@ -14,10 +14,10 @@ import {
 } from 'node:fs';
 import { BilletError, errnoOf } from '../../model/errors.ts';
 import { readProcess } from '../../system/processes/processes.ts';
-import type { Ownership } from '../accounts.ts';
-import type { Host } from '../host.ts';
-import { folderOf } from '../paths.ts';
+import type { Ownership } from '../os/accounts.ts';
+import type { Host } from '../resource/run-context.ts';
 import { isMissing } from './errors.ts';
+import { folderOf } from './paths.ts';
 
 /** Holds on to a file without opening it for reading. Node has no name for it. */
 const O_PATH = 0o10000000;

@@ -1,4 +1,4 @@
-import { refuse } from '../attributes.ts';
+import { refuse } from '../resource/attributes.ts';
 
 /** Gives the mode that an entry should have, from the one that it has. */
 export type ModeRule = (current: number, isFolder: boolean) => number;

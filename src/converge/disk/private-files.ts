@@ -1,7 +1,7 @@
 // Keeps other users out of the files that a blueprint's secrets are written to.
 import { BilletError } from '../../model/errors.ts';
-import { isWithin } from '../paths.ts';
 import type { ModeRule } from './mode.ts';
+import { isWithin } from './paths.ts';
 
 /** Logins or name look-ups break if these are closed. */
 const PUBLIC_FILES = [

@@ -1,20 +1,20 @@
 import type { RESOURCE_TYPES } from '../../model/catalog/resource-types.ts';
-import type { ResourceType } from '../resource-type.ts';
+import type { ResourceType } from '../resource/resource-type.ts';
 import { anchor } from './anchor.ts';
 import { archive } from './archive.ts';
-import { authorizedKey } from './authorized-key.ts';
-import { concat, concatFile, fragment } from './concat.ts';
-import { cron } from './cron.ts';
 import { exec } from './exec.ts';
-import { file } from './file.ts';
-import { fileLine } from './file-line.ts';
+import { concat, concatFile, fragment } from './files/concat.ts';
+import { file } from './files/file.ts';
+import { tidy } from './files/tidy.ts';
 import { group } from './group.ts';
-import { hostEntry } from './host-entry.ts';
-import { iniSetting } from './ini-setting.ts';
+import { authorizedKey } from './lines/authorized-key.ts';
+import { cron } from './lines/cron.ts';
+import { fileLine } from './lines/file-line.ts';
+import { hostEntry } from './lines/host-entry.ts';
+import { iniSetting } from './lines/ini-setting.ts';
 import { notify } from './notify.ts';
-import { aptPackage } from './package.ts';
-import { service } from './service.ts';
-import { tidy } from './tidy.ts';
+import { aptPackage } from './package/package.ts';
+import { service } from './service/service.ts';
 import { user } from './user.ts';
 
 export const BUILT_IN_TYPES: Record<keyof typeof RESOURCE_TYPES, ResourceType> = {

@@ -1,6 +1,6 @@
-import { addAccount, changeAccount, checkAccountName, lookUp } from '../accounts.ts';
-import type { AttributesOf } from '../attributes.ts';
-import type { ResourceType } from '../resource-type.ts';
+import { addAccount, changeAccount, checkAccountName, lookUp } from '../os/accounts.ts';
+import type { AttributesOf } from '../resource/attributes.ts';
+import type { ResourceType } from '../resource/resource-type.ts';
 
 export const group: ResourceType<AttributesOf<'group'>> = {
   prepare({ title, attributes }, host) {

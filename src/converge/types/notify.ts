@@ -1,6 +1,6 @@
-import type { AttributesOf } from '../attributes.ts';
-import { REDACTED } from '../redact.ts';
-import type { ResourceType } from '../resource-type.ts';
+import type { AttributesOf } from '../resource/attributes.ts';
+import { REDACTED } from '../resource/redact.ts';
+import type { ResourceType } from '../resource/resource-type.ts';
 
 /** Says something, which counts as a change in every run. */
 export const notify: ResourceType<AttributesOf<'notify'>> = {

@@ -1,11 +1,11 @@
 import type { Reference } from '../../model/catalog/catalog.ts';
 import { run } from '../../system/processes/run.ts';
-import { addAccount, changeAccount, checkAccountName, idOf, lookUp } from '../accounts.ts';
-import { type AttributesOf, refuse } from '../attributes.ts';
-import { needRoot, TOOL_ENV } from '../commands.ts';
-import type { Host } from '../host.ts';
-import type { Declared, Managed, ResourceType } from '../resource-type.ts';
-import type { Visit } from '../visit.ts';
+import { addAccount, changeAccount, checkAccountName, idOf, lookUp } from '../os/accounts.ts';
+import { needRoot, TOOL_ENV } from '../os/commands.ts';
+import { type AttributesOf, refuse } from '../resource/attributes.ts';
+import type { Visit } from '../resource/evaluation.ts';
+import type { Declared, Managed, ResourceType } from '../resource/resource-type.ts';
+import type { Host } from '../resource/run-context.ts';
 
 type Attributes = AttributesOf<'user'>;
 

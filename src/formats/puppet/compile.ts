@@ -1,11 +1,11 @@
 import { join } from 'node:path';
 import type { Catalog } from '../../model/catalog/catalog.ts';
-import { type CompileOptions, Compiler } from './catalog/compiler.ts';
 import { prepare } from './catalog/prepare.ts';
 import { readCompiled } from './catalog/read.ts';
+import { type CompileOptions, Compiler } from './compiler.ts';
 import { fail, reportingFaults } from './errors.ts';
-import { kindOfPath, namesIn, readSource } from './files.ts';
-import { Source } from './source.ts';
+import { kindOfPath, namesIn, readSource } from './modules/files.ts';
+import { Source } from './syntax/source.ts';
 
 export type { CompileOptions };
 

@@ -1,5 +1,5 @@
 import { BilletError, type Position } from '../../model/errors.ts';
-import { type Place, positionOf } from './source.ts';
+import { type Place, positionOf } from './syntax/source.ts';
 
 /**
  * A fault in the code being compiled. One thrown with no position gets that of the innermost expression.

@@ -1,7 +1,7 @@
 import { runInThisContext } from 'node:vm';
 import { errnoOf } from '../../model/errors.ts';
 import { fail } from './errors.ts';
-import type { Place } from './source.ts';
+import type { Place } from './syntax/source.ts';
 
 /** Each is far beyond what real code needs, and stops a mistake before it takes the machine's memory or time. */
 const LIMITS = {

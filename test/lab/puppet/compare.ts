@@ -2,9 +2,9 @@
 import { execFileSync } from 'node:child_process';
 import { existsSync, mkdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { Compiler } from '../../../src/formats/puppet/catalog/compiler.ts';
+import { Compiler } from '../../../src/formats/puppet/compiler.ts';
 import { reportingFaults } from '../../../src/formats/puppet/errors.ts';
-import { readSource } from '../../../src/formats/puppet/files.ts';
+import { readSource } from '../../../src/formats/puppet/modules/files.ts';
 import { Reference } from '../../../src/formats/puppet/types/type.ts';
 import { DEFAULT, Hash, Sensitive } from '../../../src/formats/puppet/values/value.ts';
 

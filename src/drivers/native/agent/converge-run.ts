@@ -6,7 +6,7 @@ import type { Memory } from '../../../agent/progress/unit-store.ts';
 import { layOutSources } from '../../../agent/workspace/sources.ts';
 import type { Site } from '../../../agent/workspace/workspace.ts';
 import { converge, type ResourceResult } from '../../../converge/converge.ts';
-import type { ResourceType } from '../../../converge/resource-type.ts';
+import type { ResourceType } from '../../../converge/resource/resource-type.ts';
 import { UNIT_TYPE, type Workload } from '../../../model/blueprint/workload.ts';
 import type { Reference } from '../../../model/catalog/catalog.ts';
 import { BilletError } from '../../../model/errors.ts';

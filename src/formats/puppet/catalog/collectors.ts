@@ -1,13 +1,13 @@
+import type { Compiler } from '../compiler.ts';
 import { fail } from '../errors.ts';
+import { evaluateAttributes, typeNameOf } from '../evaluate/declare.ts';
 import type { Scope } from '../evaluate/scope.ts';
-import type { Place } from '../source.ts';
 import type { Expression, Node } from '../syntax/ast.ts';
+import type { Place } from '../syntax/source.ts';
 import { asReference, Reference } from '../types/type.ts';
 import { equals } from '../values/compare.ts';
 import { display } from '../values/display.ts';
 import { describeKind, flatten, Rich, type Val } from '../values/value.ts';
-import type { Compiler } from './compiler.ts';
-import { evaluateAttributes, typeNameOf } from './declare.ts';
 import type { Declared, Settings } from './declared.ts';
 
 type Query = (resource: Declared) => boolean;

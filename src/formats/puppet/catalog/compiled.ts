@@ -2,7 +2,7 @@ import type { Reference as Name } from '../../../model/catalog/catalog.ts';
 import { schemaOf } from '../../../model/catalog/resource-types.ts';
 import type { Position } from '../../../model/errors.ts';
 import { fail } from '../errors.ts';
-import { positionOf } from '../source.ts';
+import { positionOf } from '../syntax/source.ts';
 import { Reference } from '../types/type.ts';
 import { flatten, type Val } from '../values/value.ts';
 import { type Declared, INHERITED } from './declared.ts';

@@ -1,8 +1,8 @@
 import { capitalizeSegments } from '../../../model/catalog/catalog.ts';
 import { fail, refuse } from '../errors.ts';
 import type { Frame } from '../evaluate/scope.ts';
-import type { Place } from '../source.ts';
 import type { Definition } from '../syntax/ast.ts';
+import type { Place } from '../syntax/source.ts';
 import { display } from '../values/display.ts';
 import { flatten, type Val } from '../values/value.ts';
 

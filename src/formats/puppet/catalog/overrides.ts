@@ -1,9 +1,9 @@
+import type { Compiler } from '../compiler.ts';
 import { fail } from '../errors.ts';
-import { describePlace, type Place } from '../source.ts';
 import type { Definition } from '../syntax/ast.ts';
+import { describePlace, type Place } from '../syntax/source.ts';
 import type { Reference } from '../types/type.ts';
 import { flatten } from '../values/value.ts';
-import type { Compiler } from './compiler.ts';
 import type { Declared, Settings } from './declared.ts';
 
 interface Override {

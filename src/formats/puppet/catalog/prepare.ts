@@ -5,16 +5,16 @@ import type { Catalog, Reference as Name, Resource } from '../../../model/catalo
 import { capitalizeSegments } from '../../../model/catalog/catalog.ts';
 import { schemaOf } from '../../../model/catalog/resource-types.ts';
 import type { Value } from '../../../model/value.ts';
+import type { Compiler } from '../compiler.ts';
 import { fail, locate, refuse } from '../errors.ts';
 import { callFunction } from '../evaluate/call.ts';
+import { checkApplicable } from '../evaluate/declare.ts';
 import type { Scope } from '../evaluate/scope.ts';
 import { asReference, normalizeName } from '../types/type.ts';
 import { dig } from '../values/dig.ts';
 import { display, rubyText } from '../values/display.ts';
 import { Binary, Deferred, describeKind, flatten, Hash, mapLeaves, Sensitive, type Val } from '../values/value.ts';
 import type { CompiledResource } from './compiled.ts';
-import type { Compiler } from './compiler.ts';
-import { checkApplicable } from './declare.ts';
 import { checkMetaparameter, isRelationship } from './declared.ts';
 
 export function prepare(resources: CompiledResource[], compiler: Compiler): Catalog {

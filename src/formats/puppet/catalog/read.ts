@@ -2,8 +2,8 @@
 import { messageOf } from '../../../model/errors.ts';
 import { isRecord } from '../../../model/value.ts';
 import { fail, refuse } from '../errors.ts';
-import { readSource } from '../files.ts';
-import { Regexp } from '../values/regexp.ts';
+import { readSource } from '../modules/files.ts';
+import { Regexp } from '../values/rich/regexp.ts';
 import { Binary, DEFAULT, Deferred, fromData, Hash, Sensitive, type Val } from '../values/value.ts';
 import type { CompiledResource } from './compiled.ts';
 import { parseReference } from './prepare.ts';

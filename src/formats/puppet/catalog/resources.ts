@@ -1,7 +1,7 @@
 import { schemaOf } from '../../../model/catalog/resource-types.ts';
 import { fail } from '../errors.ts';
 import { checkLimit } from '../limits.ts';
-import { describePlace } from '../source.ts';
+import { describePlace } from '../syntax/source.ts';
 import { flatten } from '../values/value.ts';
 import type { Declared } from './declared.ts';
 

@@ -3,15 +3,15 @@ import { fail, locate } from '../errors.ts';
 import { callFunction, catching, Jump } from '../evaluate/call.ts';
 import type { Scope } from '../evaluate/scope.ts';
 import { checkLimit } from '../limits.ts';
-import type { Source } from '../source.ts';
+import type { Source } from '../syntax/source.ts';
 import { equals } from '../values/compare.ts';
 import { rubyText } from '../values/display.ts';
-import { type Match, Regexp } from '../values/regexp.ts';
+import { type Match, Regexp } from '../values/rich/regexp.ts';
 import { Hash, isTruthy, mapLeaves, type Val } from '../values/value.ts';
-import type { Binding, Block, Node, Ruby } from './ast.ts';
-import { type Invocation, unsupported } from './method.ts';
-import { enumerate, findMethod, methodOf, plainFormOf } from './methods.ts';
+import { type Invocation, unsupported } from './methods/method.ts';
+import { enumerate, findMethod, methodOf, plainFormOf } from './methods/methods.ts';
 import { ancestorsOf, isClass, Named, Raised, Rescued, RubySymbol, raise } from './objects.ts';
+import type { Binding, Block, Node, Ruby } from './syntax/ast.ts';
 
 export function renderErb(source: Source, template: Ruby, scope: Scope): string {
   return new Interpreter(source, scope).render(template);

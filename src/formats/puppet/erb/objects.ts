@@ -4,7 +4,7 @@ import { fail, PuppetError } from '../errors.ts';
 import { checkLimit } from '../limits.ts';
 import { type Address, formatAddress } from '../values/address.ts';
 import { inspect } from '../values/display.ts';
-import type { Match } from '../values/regexp.ts';
+import type { Match } from '../values/rich/regexp.ts';
 import { kindOf, Rich, type Val } from '../values/value.ts';
 
 export class RubySymbol extends Rich {

@@ -1,7 +1,7 @@
 import { fail, PuppetError } from '../errors.ts';
-import type { Place } from '../source.ts';
 import type { Expression, Parameter, Routine } from '../syntax/ast.ts';
 import { parseParameters } from '../syntax/parser.ts';
+import type { Place } from '../syntax/source.ts';
 import { describeMismatch, isInstance } from '../types/instance.ts';
 import { normalizeName, Type } from '../types/type.ts';
 import { flatten, type Val } from '../values/value.ts';

@@ -1,5 +1,4 @@
 import { evaluateChain, evaluateCollector } from '../catalog/collectors.ts';
-import { evaluateAmendment, evaluateResource } from '../catalog/declare.ts';
 import { fail, locate } from '../errors.ts';
 import { checkLimit } from '../limits.ts';
 import type { Expression, Node, Option } from '../syntax/ast.ts';
@@ -9,6 +8,7 @@ import { display } from '../values/display.ts';
 import { describeKind, Hash, isTruthy, Sensitive, Sequence, unwrapped, type Val } from '../values/value.ts';
 import { access } from './access.ts';
 import { callFunction, closure } from './call.ts';
+import { evaluateAmendment, evaluateResource } from './declare.ts';
 import { matchesOption, negate, operate } from './operators.ts';
 import type { Output, Scope } from './scope.ts';
 

@@ -1,9 +1,9 @@
 import { own } from '../../../model/value.ts';
 import { hostFacts } from '../../../system/facts/facts.ts';
 import { refuse } from '../errors.ts';
-import type { Modules } from '../modules.ts';
-import { SiteFacts } from '../site-facts.ts';
-import { STDLIB_FACTS } from '../stdlib/facts.ts';
+import { STDLIB_FACTS } from '../functions/stdlib/facts.ts';
+import type { Modules } from '../modules/modules.ts';
+import { SiteFacts } from '../modules/site-facts.ts';
 import { type Entry, fromData, Hash, type Val } from '../values/value.ts';
 
 /** The release whose language this is. Modules compare against it to choose a syntax. */

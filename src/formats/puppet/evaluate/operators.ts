@@ -7,9 +7,9 @@ import { Type } from '../types/type.ts';
 import { pairsToHash } from '../values/collections.ts';
 import { compareLoosely, equals, foldCase } from '../values/compare.ts';
 import { calculate, checkInteger, type Numeric, parseNumber } from '../values/numbers.ts';
-import { Regexp } from '../values/regexp.ts';
-import { SemVer, SemVerRange } from '../values/semver.ts';
-import { calculateTime, Time, Timespan } from '../values/time.ts';
+import { Regexp } from '../values/rich/regexp.ts';
+import { SemVer, SemVerRange } from '../values/rich/semver.ts';
+import { calculateTime, Time, Timespan } from '../values/rich/time.ts';
 import { DEFAULT, describeKind, Hash, isNumeric, type Val } from '../values/value.ts';
 import type { Scope } from './scope.ts';
 

@@ -1,5 +1,5 @@
-import type { Compiler } from '../catalog/compiler.ts';
 import type { Declared, Setting } from '../catalog/declared.ts';
+import type { Compiler } from '../compiler.ts';
 import { fail } from '../errors.ts';
 import type { Expression, Parameter } from '../syntax/ast.ts';
 import type { Val } from '../values/value.ts';

@@ -1,18 +1,18 @@
-import type { Compiler } from '../catalog/compiler.ts';
+import type { Compiler } from '../compiler.ts';
 import { fail, refuse } from '../errors.ts';
 import type { BuiltIn } from '../evaluate/call.ts';
-import { findInStdlib } from '../stdlib/stdlib.ts';
 import type { Definition } from '../syntax/ast.ts';
-import { CATALOG } from './catalog.ts';
-import { COLLECTIONS } from './collections.ts';
-import { DIGESTS } from './digests.ts';
-import { FILES } from './files.ts';
-import { ITERATION } from './iteration.ts';
-import { LOOKUP } from './lookup.ts';
-import { NUMBERS } from './numbers.ts';
-import { STRINGS } from './strings.ts';
+import { CATALOG } from './core/catalog.ts';
+import { COLLECTIONS } from './core/collections.ts';
+import { DIGESTS } from './core/digests.ts';
+import { FILES } from './core/files.ts';
+import { ITERATION } from './core/iteration.ts';
+import { LOOKUP } from './core/lookup.ts';
+import { NUMBERS } from './core/numbers.ts';
+import { STRINGS } from './core/strings.ts';
+import { TYPES } from './core/types.ts';
+import { findInStdlib } from './stdlib/stdlib.ts';
 import { findSupplied, loadJavaScript } from './supplied.ts';
-import { TYPES } from './types.ts';
 
 const REFUSED = new Map([
   ['annotate', 'keep the data in a hash'],

@@ -1,7 +1,7 @@
 import { dirname, join, resolve } from 'node:path';
 import { globOf } from '../../../system/ruby/glob.ts';
 import { fail, locate, refuse } from '../errors.ts';
-import { kindOfPath, namesIn, readSource } from '../files.ts';
+import { kindOfPath, namesIn, readSource } from '../modules/files.ts';
 import { parseData } from '../values/deserialize.ts';
 import { display } from '../values/display.ts';
 import { flatten, Hash, type Val } from '../values/value.ts';

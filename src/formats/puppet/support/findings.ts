@@ -1,6 +1,6 @@
 import { formatProblem, isBilletError, type Problem } from '../../../model/errors.ts';
 import { locate, PuppetError, Refusal } from '../errors.ts';
-import type { Place } from '../source.ts';
+import type { Place } from '../syntax/source.ts';
 
 /** The faults met so far, each once. */
 export class Findings {

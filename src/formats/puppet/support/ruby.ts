@@ -1,11 +1,11 @@
-import type { Ruby } from '../erb/ast.ts';
-import { unsupported } from '../erb/method.ts';
-import { findMethod, METHODS, methodOf, plainFormOf } from '../erb/methods.ts';
+import { unsupported } from '../erb/methods/method.ts';
+import { findMethod, METHODS, methodOf, plainFormOf } from '../erb/methods/methods.ts';
 import { isClass, LIBRARIES, Named } from '../erb/objects.ts';
-import { parseErb } from '../erb/parser.ts';
-import type { Place, Source } from '../source.ts';
+import type { Ruby } from '../erb/syntax/ast.ts';
+import { parseErb } from '../erb/syntax/parser.ts';
+import type { Place, Source } from '../syntax/source.ts';
 import { rubyText } from '../values/display.ts';
-import { Regexp } from '../values/regexp.ts';
+import { Regexp } from '../values/rich/regexp.ts';
 import type { Findings } from './findings.ts';
 import { walk } from './walk.ts';
 

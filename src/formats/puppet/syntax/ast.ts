@@ -1,5 +1,5 @@
-import type { Place } from '../source.ts';
 import type { Val } from '../values/value.ts';
+import type { Place } from './source.ts';
 
 export type BinaryOperator =
   'or' | 'and' | '<' | '<=' | '>' | '>=' | '==' | '!=' | '<<' | '>>' | '+' | '-' | '*' | '/' | '%' | '=~' | '!~' | 'in';

@@ -1,12 +1,12 @@
 import { fail, locate } from '../errors.ts';
 import { checkLimit } from '../limits.ts';
-import type { Place } from '../source.ts';
 import { parseNumber } from '../values/numbers.ts';
-import { Regexp } from '../values/regexp.ts';
+import { Regexp } from '../values/rich/regexp.ts';
 import { DEFAULT, type Val } from '../values/value.ts';
 import type { BinaryOperator, Expression, Option, Parameter, Routine } from './ast.ts';
 import { checkOptions, checkParameters, checkVariable } from './checks.ts';
 import { Cursor } from './cursor.ts';
+import type { Place } from './source.ts';
 import type { Token } from './token.ts';
 
 const LEVELS = ['or', 'and', '?', '< <= > >=', '== !=', '<< >>', '+ -', '* / %', '=~ !~', 'in'];

@@ -1,6 +1,6 @@
 import { fail } from '../errors.ts';
 import { checkLimit } from '../limits.ts';
-import type { Source } from '../source.ts';
+import type { Source } from './source.ts';
 import { DOUBLE, findHeredoc, matchAt, type Quoting, type ReadExpression, readString, SINGLE } from './strings.ts';
 import { KEYWORDS, type Part, type Token } from './token.ts';
 

@@ -1,12 +1,12 @@
 import { fail, refuse } from '../errors.ts';
 import { checkLimit } from '../limits.ts';
-import { Source } from '../source.ts';
-import { Regexp } from '../values/regexp.ts';
+import { Regexp } from '../values/rich/regexp.ts';
 import type { Val } from '../values/value.ts';
 import type { Arrow, Attribute, Definition, Expression, Form, Node, Parameter, Program, Routine } from './ast.ts';
 import { checkDefinition, checkEffect, checkTarget } from './checks.ts';
 import { ExpressionParser, namesType } from './expressions.ts';
 import { tokenize } from './lexer.ts';
+import { Source } from './source.ts';
 import { KEYWORDS, type Token } from './token.ts';
 
 export function parseManifest(source: Source): Program {

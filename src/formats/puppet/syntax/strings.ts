@@ -1,5 +1,5 @@
 import { fail } from '../errors.ts';
-import type { Source } from '../source.ts';
+import type { Source } from './source.ts';
 import type { Part, Token } from './token.ts';
 
 export interface Quoting {

@@ -1,4 +1,4 @@
-import type { Place } from '../source.ts';
+import type { Place } from './source.ts';
 
 export interface Token extends Place {
   /** A keyword, punctuation, or one of: name, Type, variable, number, string, text, regexp, render, end. */

@@ -1,4 +1,4 @@
-import type { Regexp } from '../values/regexp.ts';
+import type { Regexp } from '../values/rich/regexp.ts';
 import { identityOf } from '../values/value.ts';
 import { Alias, ANY, compose, enumOf, Reference, Type } from './type.ts';
 

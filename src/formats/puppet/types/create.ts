@@ -1,8 +1,8 @@
 import { fail, refuse } from '../errors.ts';
 import { display, literal, quote } from '../values/display.ts';
 import type { Numeric } from '../values/numbers.ts';
-import { Regexp } from '../values/regexp.ts';
-import { SemVerRange } from '../values/semver.ts';
+import { Regexp } from '../values/rich/regexp.ts';
+import { SemVerRange } from '../values/rich/semver.ts';
 import { DEFAULT, describeKind, flatten, Hash, isNumeric, type Val } from '../values/value.ts';
 import { isInstance } from './instance.ts';
 import { Alias, compose, type Details, enumOf, type Member, normalizeName, Reference, Type } from './type.ts';

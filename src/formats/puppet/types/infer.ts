@@ -1,5 +1,5 @@
 import { order } from '../values/compare.ts';
-import { Regexp } from '../values/regexp.ts';
+import { Regexp } from '../values/rich/regexp.ts';
 import { Hash, isNumeric, kindOf, Sensitive, type Val } from '../values/value.ts';
 import { isAssignable } from './assignable.ts';
 import { named, parameterize, struct } from './create.ts';

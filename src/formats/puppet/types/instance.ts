@@ -1,7 +1,7 @@
 import { literal } from '../values/display.ts';
 import type { Numeric } from '../values/numbers.ts';
-import type { Regexp } from '../values/regexp.ts';
-import type { SemVer, SemVerRange } from '../values/semver.ts';
+import type { Regexp } from '../values/rich/regexp.ts';
+import type { SemVer, SemVerRange } from '../values/rich/semver.ts';
 import { describeKind, Hash, identityOf, isNumeric, kindOf, Sensitive, Sequence, type Val } from '../values/value.ts';
 import { isAssignable, SCALAR_DATA, SCALARS, tupleBounds } from './assignable.ts';
 import { ANY, Type } from './type.ts';

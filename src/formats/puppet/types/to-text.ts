@@ -2,10 +2,10 @@
 import { fail, refuse } from '../errors.ts';
 import { display, literal, quote } from '../values/display.ts';
 import { floatText, truncate } from '../values/numbers.ts';
-import { Regexp } from '../values/regexp.ts';
+import { Regexp } from '../values/rich/regexp.ts';
+import { Time } from '../values/rich/time.ts';
 import { type Directive, formatValue, pad } from '../values/sprintf.ts';
 import { capitalize, strip } from '../values/text.ts';
-import { Time } from '../values/time.ts';
 import { Binary, DEFAULT, describeKind, Hash, isNumeric, Sequence, type Val } from '../values/value.ts';
 
 export function toText(value: Val, format: Val): string {

@@ -3,7 +3,7 @@ import { messageOf } from '../../../model/errors.ts';
 import { Problems } from '../../problems/problems.ts';
 import { readEvents } from '../../yaml/events.ts';
 import { fail, locate, refuse } from '../errors.ts';
-import { Source } from '../source.ts';
+import { Source } from '../syntax/source.ts';
 import { checkInteger } from './numbers.ts';
 import { flatten, Hash, type Val } from './value.ts';
 

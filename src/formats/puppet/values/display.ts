@@ -1,7 +1,7 @@
 // The three ways in which Puppet turns a value into text.
 import { checkLimit } from '../limits.ts';
 import { floatText } from './numbers.ts';
-import { Regexp } from './regexp.ts';
+import { Regexp } from './rich/regexp.ts';
 import { Hash, Rich, type Val } from './value.ts';
 
 function nested(value: Val, arrow: string, leaf: (value: Val) => string): string {

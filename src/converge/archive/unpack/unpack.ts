@@ -1,0 +1,81 @@
+import { closeSync, futimesSync, linkSync, openSync, symlinkSync, unlinkSync, writeFileSync } from 'node:fs';
+import { type Folder, setPermissions } from '../../disk/folder.ts';
+import type { Ownership } from '../../os/accounts.ts';
+import type { Host } from '../../resource/run-context.ts';
+import type { ArchiveEntry } from './entries.ts';
+
+/** Nothing unpacked is set-id, or open to writing by anyone but its owner. */
+const SAFE_BITS = 0o755;
+
+/** As with tar, a leading `.` counts as a step to strip. */
+function stepsOf(path: string, strip: number): string[] {
+  const steps = path.split('/');
+  if (path.startsWith('/') || steps.includes('..')) throw new Error(`its member "${path}" leads out of the folder`);
+  return steps
+    .filter(Boolean)
+    .slice(strip)
+    .filter((step) => step !== '.');
+}
+
+/**
+ * Writes entries into an empty folder that nobody else can enter, and gives the paths of what it made. Links are kept
+ * as they are, but nothing is ever written through one.
+ */
+export async function unpack(
+  entries: Iterable<ArchiveEntry> | AsyncIterable<ArchiveEntry>,
+  into: Folder,
+  { strip, ownership, host }: { strip: number; ownership: Ownership; host: Host },
+): Promise<string[]> {
+  const made = new Map<string, ArchiveEntry['kind']>();
+
+  function makeFolders(steps: string[], member: string): void {
+    let path = '';
+    for (const step of steps) {
+      path = path ? `${path}/${step}` : step;
+      const kind = made.get(path);
+      if (kind && kind !== 'folder') throw new Error(`its member "${member}" goes through the ${kind} "${path}"`);
+      if (!kind) into.makeFolder(path, ownership);
+      made.set(path, 'folder');
+    }
+  }
+
+  async function writeFile(path: string, entry: ArchiveEntry & { kind: 'file' }): Promise<void> {
+    const fd = openSync(into.at(path), 'wx', 0o600);
+    try {
+      for await (const chunk of entry.bytes) {
+        writeFileSync(fd, chunk);
+        await host.breathe();
+      }
+      setPermissions(fd, { ...ownership, mode: (entry.mode & SAFE_BITS) | 0o400 });
+      if (entry.modified) futimesSync(fd, entry.modified, entry.modified);
+    } finally {
+      closeSync(fd);
+    }
+  }
+
+  for await (const entry of entries) {
+    await host.breathe();
+    const steps = stepsOf(entry.path, strip);
+    const path = steps.join('/');
+    if (!path) continue;
+    if (entry.kind === 'folder') {
+      makeFolders(steps, entry.path);
+      into.setPermissions(path, { mode: (entry.mode & SAFE_BITS) | 0o700 });
+      continue;
+    }
+    makeFolders(steps.slice(0, -1), entry.path);
+    if (made.get(path) === 'folder') throw new Error(`its member "${entry.path}" is both a folder and a ${entry.kind}`);
+    if (made.delete(path)) unlinkSync(into.at(path));
+    if (entry.kind === 'file') await writeFile(path, entry);
+    else if (entry.kind === 'link') {
+      symlinkSync(entry.target, into.at(path));
+      into.setPermissions(path, ownership);
+    } else if (entry.kind === 'hard link') {
+      const original = stepsOf(entry.target, strip).join('/');
+      if (made.get(original) !== 'file') throw new Error(`its member "${entry.path}" is a hard link to no file in it`);
+      linkSync(into.at(original), into.at(path));
+    } else throw new Error(`its member "${entry.path}" is a device, a pipe or a sparse file`);
+    made.set(path, entry.kind === 'link' ? 'link' : 'file');
+  }
+  return [...made.keys()];
+}

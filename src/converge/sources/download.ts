@@ -1,0 +1,88 @@
+import { createWriteStream, existsSync, mkdirSync, renameSync, rmSync } from 'node:fs';
+import type { IncomingMessage } from 'node:http';
+import { join } from 'node:path';
+import { BilletError, messageOf } from '../../model/errors.ts';
+import { StateFile, syncPath } from '../../system/files/files.ts';
+import { httpRequest } from '../../system/http.ts';
+import { contentOf, digestOf } from '../disk/content.ts';
+import { refuse } from '../resource/attributes.ts';
+import type { Host } from '../resource/run-context.ts';
+
+const MAX_REDIRECTS = 10;
+const IDLE_TIMEOUT_MS = 60_000;
+
+export function isUrl(source: string): boolean {
+  return /^https?:\/\//i.test(source);
+}
+
+/** Checks a `source`, and gives a URL or an absolute path. */
+export function readSource(source: string, host: Host): string {
+  if (isUrl(source)) return URL.canParse(source) ? source : refuse('source is not a valid URL');
+  const scheme = /^([a-z][a-z0-9+.-]*):\/\//i.exec(source)?.[1];
+  if (scheme) refuse(`a source that starts with ${scheme}:// is not supported; give a path, or an http or https URL`);
+  return host.absolute('source', source);
+}
+
+/** Without the parts where a URL carries credentials. */
+export function formatSource(source: string): string {
+  if (!isUrl(source)) return source;
+  const { origin, pathname } = new URL(source);
+  return origin + pathname;
+}
+
+async function get(address: string, headers: Record<string, string>, host: Host): Promise<IncomingMessage> {
+  let url = new URL(address);
+  for (let redirects = 0; redirects <= MAX_REDIRECTS; redirects++) {
+    const response = await httpRequest(url, {
+      headers: { 'user-agent': 'billet', ...headers },
+      // An agent's own environment is scrubbed, so a unit names its proxy in the blueprint's `env`.
+      proxyVariables: host.unit?.env ?? process.env,
+      idleTimeoutMs: IDLE_TIMEOUT_MS,
+      signal: host.signal,
+    });
+    const { location } = response.headers;
+    if (!location || ![301, 302, 303, 307, 308].includes(response.statusCode ?? 0)) return response;
+    response.destroy();
+    const next = new URL(location, url);
+    if (url.protocol === 'https:' && next.protocol !== 'https:') throw new Error('it redirects from https to http');
+    url = next;
+  }
+  throw new Error(`it redirects more than ${MAX_REDIRECTS} times`);
+}
+
+/**
+ * Fetches a URL into the state folder, and gives the copy's path; or nothing, if the server has no such file.
+ * A copy that is still there from last time is fetched again only if the server says that it has changed.
+ */
+export async function download(url: string, host: Host): Promise<string | undefined> {
+  const folder = join(host.stateDir, 'downloads');
+  const path = join(folder, await digestOf(contentOf(url), 'sha256', host));
+  const record = new StateFile<Record<string, string>>(`${path}.json`, 1);
+  const partial = `${path}.part`;
+  try {
+    const response = await get(url, (existsSync(path) && record.readOrSetAside(() => {})) || {}, host);
+    const { statusCode, statusMessage, headers } = response;
+    if (statusCode !== 200) {
+      response.destroy();
+      if (statusCode === 304 && existsSync(path)) return path;
+      if (statusCode === 404) return undefined;
+      throw new Error(`the server answered ${statusCode} ${statusMessage}`);
+    }
+    mkdirSync(folder, { recursive: true, mode: 0o700 });
+    const { pipeline } = await import('node:stream/promises');
+    await pipeline(response, createWriteStream(partial, { mode: 0o600, flush: true }));
+    renameSync(partial, path);
+    syncPath(folder);
+    const modified = headers['last-modified'];
+    record.write(headers.etag ? { 'if-none-match': headers.etag } : modified ? { 'if-modified-since': modified } : {});
+    return path;
+  } catch (error) {
+    rmSync(partial, { force: true });
+    const why = messageOf(error) === 'aborted' ? 'the connection was cut short' : messageOf(error);
+    throw new BilletError('unavailable', `cannot fetch ${formatSource(url)}: ${why}`);
+  }
+}
+
+export function discardDownload(path: string): void {
+  for (const file of [path, `${path}.json`]) rmSync(file, { force: true });
+}

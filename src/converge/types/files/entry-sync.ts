@@ -1,0 +1,288 @@
+import { closeSync, constants, fstatSync, openSync, readlinkSync, renameSync, type Stats, symlinkSync } from 'node:fs';
+import type { Command } from '../../../model/blueprint/workload.ts';
+import { BilletError, errnoOf } from '../../../model/errors.ts';
+import { shellWord } from '../../../model/util/shell.ts';
+import { isRoot } from '../../../system/processes/users.ts';
+import { type Content, contentAt, contentOf, diffOf, holds, writeContent } from '../../disk/content.ts';
+import { explain } from '../../disk/errors.ts';
+import { type Folder, missingFolder, type Permissions, setPermissions } from '../../disk/folder.ts';
+import { formatMode, type ModeRule } from '../../disk/mode.ts';
+import { closed, type Privacy } from '../../disk/private-files.ts';
+import type { Ownership } from '../../os/accounts.ts';
+import { commandFailure, userEnv } from '../../os/commands.ts';
+import type { AttributesOf } from '../../resource/attributes.ts';
+import type { Visit } from '../../resource/evaluation.ts';
+import type { Host } from '../../resource/run-context.ts';
+
+export interface Wanted {
+  /** Without one, whatever is there stays, and nothing is made. */
+  kind?: 'file' | 'directory' | 'link' | 'present' | 'absent';
+  content?: Content;
+  target?: string;
+  /** How to report new content, where there is more to say than that it is new. */
+  summary?: string;
+  /** From a source: to keep to, and to start with. The resource's own settings beat both. */
+  kept?: Permissions;
+  initial?: Permissions;
+}
+
+interface FileSettings {
+  path: string;
+  attributes: AttributesOf<'file'>;
+  mode: ModeRule | undefined;
+  ownership: Ownership;
+  /** Set for a file that holds a secret. */
+  privacy?: Privacy;
+}
+
+interface Entry {
+  folder: Folder;
+  name: string;
+  stats: Stats | undefined;
+  wanted: Wanted;
+}
+
+const VALIDATE_TIMEOUT = 300_000;
+const KINDS = new Map([
+  [constants.S_IFREG, 'file'],
+  [constants.S_IFDIR, 'directory'],
+  [constants.S_IFLNK, 'link'],
+]);
+
+function kindOf(stats: Stats | undefined): string {
+  return stats ? (KINDS.get(stats.mode & constants.S_IFMT) ?? 'special file') : 'absent';
+}
+
+/** In a string the path is quoted for the shell, unless it is plain enough to sit inside the writer's own quotes. */
+function withPath(command: Command, placeholder: string, path: string): Command {
+  if (typeof command !== 'string') return command.map((word) => word.split(placeholder).join(path));
+  return command.split(placeholder).join(shellWord(path));
+}
+
+/** Brings single entries into line: a file resource's own path, and with `recurse` each one below it. */
+export class EntrySync {
+  readonly #settings: FileSettings;
+  readonly #host: Host;
+  readonly #visit: Visit;
+
+  constructor(settings: FileSettings, host: Host, visit: Visit) {
+    this.#settings = settings;
+    this.#host = host;
+    this.#visit = visit;
+  }
+
+  async sync(folder: Folder, name: string, wanted: Wanted): Promise<void> {
+    const stats = wanted.kind === 'absent' ? folder.stat(name) : this.makePrivate(folder, name);
+    const entry = { folder, name, stats, wanted };
+    const found = kindOf(stats);
+    const target = found === 'link' ? readlinkSync(folder.at(name)) : undefined;
+    if (!this.#labelOf(entry)) {
+      this.#visit.found = stats
+        ? { ensure: found, mode: formatMode(stats.mode), owner: stats.uid, group: stats.gid }
+        : { ensure: found };
+      if (target !== undefined) this.#visit.found.target = target;
+    }
+    if (stats && this.#settings.attributes.replace === false) return this.#adjust(entry, stats);
+
+    const kind = wanted.kind === 'present' && !stats ? 'file' : wanted.kind;
+    if (kind === 'absent') return stats && this.#remove(entry);
+    if (kind && kind !== 'present' && kind !== found) {
+      return this.#put(entry, kind, stats ? `${found} -> ${kind}` : `create ${kind}`);
+    }
+    if (kind === 'link' && target !== wanted.target)
+      return this.#put(entry, kind, `target ${target} -> ${wanted.target}`);
+    if (!stats) return;
+    const { content } = wanted;
+    if (content && found !== 'file') this.#visit.warnings.push(`it is a ${found}, so its content is left alone`);
+    else if (content && !(await holds(folder, name, stats.size, content, this.#host))) {
+      const shows = this.#host.showDiff && this.#settings.attributes.show_diff !== false;
+      const diff = shows ? await diffOf(contentAt(folder, name, stats.size), content) : undefined;
+      return this.#put(entry, 'file', wanted.summary ?? 'replace content', diff);
+    }
+    return this.#adjust(entry, stats);
+  }
+
+  /** Set if the file has a secret, and the catalog gives it no mode. */
+  get #privacy(): Privacy | undefined {
+    const { privacy, mode } = this.#settings;
+    return mode ? undefined : privacy;
+  }
+
+  /**
+   * Closes a file that is there already, before a secret goes into it or its backup, and gives its state after that.
+   * This is not reported as a change, since the service that the resource notifies has nothing new to read.
+   */
+  makePrivate(folder: Folder, name: string): Stats | undefined {
+    const stats = folder.stat(name);
+    const privacy = this.#privacy;
+    if (!privacy || !stats?.isFile() || this.#visit.noop) return stats;
+    const before = { uid: stats.uid, gid: stats.gid, mode: stats.mode & 0o7777 };
+    const { gid, mode } = closed(before, privacy, this.#host.unit?.owner);
+    if (gid === before.gid && mode === before.mode) return stats;
+    folder.setPermissions(name, { gid: gid === before.gid ? undefined : gid, mode });
+    this.#visit.warnings.push(`${folder.pathOf(name)} gets a secret, so its mode is now ${formatMode(mode)}`);
+    return folder.stat(name);
+  }
+
+  /** The permissions of a file that is about to be written, closed if it holds a secret. */
+  #restricted(permissions: Permissions): Permissions {
+    const privacy = this.#privacy;
+    if (!privacy) return permissions;
+    const { uid = process.getuid?.() ?? 0, gid = process.getgid?.() ?? 0, mode = 0o644 } = permissions;
+    const access = closed({ uid, gid, mode }, privacy, this.#host.unit?.owner);
+    return { ...permissions, gid: access.gid === gid ? permissions.gid : access.gid, mode: access.mode };
+  }
+
+  /** Names an entry below the resource's own path. */
+  #labelOf({ folder, name }: Entry): string {
+    const { path } = this.#settings;
+    const below = name === '.' ? '' : folder.pathOf(name).slice(path === '/' ? 1 : path.length + 1);
+    return below && `${below}: `;
+  }
+
+  #change(entry: Entry, message: string, act: () => unknown, diff?: string): Promise<void> {
+    return this.#visit.change({ message: this.#labelOf(entry) + message, diff }, async () => {
+      try {
+        await act();
+      } catch (error) {
+        const { folder, name } = entry;
+        if (errnoOf(error) === 'ENOENT' && !folder.stat('.')) throw missingFolder(folder, name);
+        throw explain(error, `change ${folder.pathOf(name)}`);
+      }
+    });
+  }
+
+  /** What the resource and its source ask of an entry whose mode is `current`. */
+  #asked({ kept }: Wanted, current: number | undefined, isFolder: boolean): Permissions {
+    const { mode, ownership } = this.#settings;
+    return {
+      uid: ownership.uid ?? kept?.uid,
+      gid: ownership.gid ?? kept?.gid,
+      mode: mode?.(current ?? (isFolder ? 0o755 : 0o644), isFolder) ?? kept?.mode,
+    };
+  }
+
+  #differences(stats: Stats, { uid = stats.uid, gid = stats.gid, mode }: Permissions): string[] {
+    const { owner, group } = this.#settings.attributes;
+    const differences = [];
+    if (uid !== stats.uid) differences.push(`owner ${stats.uid} -> ${owner ?? uid}`);
+    if (gid !== stats.gid) differences.push(`group ${stats.gid} -> ${group ?? gid}`);
+    if (mode !== undefined && mode !== (stats.mode & 0o7777) && !stats.isSymbolicLink()) {
+      differences.push(`mode ${formatMode(stats.mode)} -> ${formatMode(mode)}`);
+    }
+    return differences;
+  }
+
+  #adjust(entry: Entry, stats: Stats): Promise<void> | undefined {
+    const asked = this.#asked(entry.wanted, stats.mode, kindOf(stats) === 'directory');
+    const differences = this.#differences(stats, asked);
+    if (differences.length === 0) return undefined;
+    return this.#change(entry, differences.join(', '), () => entry.folder.setPermissions(entry.name, asked));
+  }
+
+  async #remove(entry: Entry): Promise<void> {
+    if (entry.stats?.isDirectory() && !this.#settings.attributes.force) {
+      // Puppet counts this as a change, and manifests that move here must notify as they did.
+      return this.#change(entry, 'keep directory, since only force removes one', () => {});
+    }
+    await this.#change(entry, `remove ${kindOf(entry.stats)}`, async () => {
+      await this.#backUp(entry);
+      await this.#clear(entry);
+    });
+  }
+
+  async #clear({ folder, name, stats }: Entry): Promise<void> {
+    if (stats?.isDirectory()) this.#visit.altered = true;
+    await folder.remove(name, this.#host);
+    if (stats) this.#host.unsynced.add(folder.pathOf(name), stats.dev);
+  }
+
+  /** Makes the entry anew. A file or link is finished under another name, and then takes its place in one step. */
+  async #put(entry: Entry, kind: 'file' | 'directory' | 'link', message: string, diff?: string): Promise<void> {
+    const { folder, name, stats, wanted } = entry;
+    if (stats?.isDirectory() && !this.#settings.attributes.force) {
+      const why = `it is a directory; set force to replace it with a ${kind}`;
+      throw new BilletError('failed', `cannot change ${folder.pathOf(name)}: ${why}`);
+    }
+    const old = kindOf(stats) === kind ? stats : undefined;
+    const asked = this.#asked(wanted, old?.mode, kind === 'directory');
+    const unitOwner = this.#host.isInUnit(folder.path) ? this.#host.unit?.owner : undefined;
+    const previous = old && (isRoot() || old.uid === process.getuid?.()) ? old : undefined;
+    const permissions = {
+      uid: asked.uid ?? previous?.uid ?? wanted.initial?.uid ?? unitOwner?.uid,
+      gid: asked.gid ?? previous?.gid ?? wanted.initial?.gid ?? unitOwner?.gid,
+      mode: asked.mode ?? (old ? old.mode & 0o7777 : wanted.initial?.mode),
+    };
+    const build = (temporary: string): Promise<void> | void => {
+      if (kind === 'file') return this.#write(entry, temporary, wanted.content, this.#restricted(permissions), true);
+      if (kind === 'directory') return folder.makeFolder(temporary, permissions);
+      symlinkSync(wanted.target ?? '', folder.at(temporary));
+      if ((permissions.uid ?? permissions.gid) !== undefined) folder.setPermissions(temporary, permissions);
+    };
+    const replace = (): Promise<void> =>
+      this.#renameIntoPlace(folder, name, async (temporary) => {
+        await build(temporary);
+        await this.#backUp(entry);
+        if (stats && (stats.isDirectory() || kind === 'directory')) await this.#clear(entry);
+      });
+    const details = kind === 'link' && !old ? [`to ${wanted.target}`] : [];
+    const text = [[message, ...details].join(' '), ...(old ? this.#differences(old, asked) : [])].join(', ');
+    await this.#change(entry, text, replace, diff);
+  }
+
+  async #renameIntoPlace(folder: Folder, name: string, build: (temporary: string) => Promise<void>): Promise<void> {
+    const temporary = await folder.temporaryName(this.#host);
+    try {
+      await build(temporary);
+      renameSync(folder.at(temporary), folder.at(name));
+    } catch (error) {
+      await folder.remove(temporary);
+      throw error;
+    }
+  }
+
+  async #write(
+    { folder, name }: Entry,
+    temporary: string,
+    content: Content | undefined,
+    permissions: Permissions,
+    validate: boolean,
+  ): Promise<void> {
+    const fd = openSync(folder.at(temporary), 'wx', 0o600);
+    try {
+      await writeContent(fd, content ?? contentOf(''), this.#host);
+      setPermissions(fd, { ...permissions, mode: permissions.mode ?? 0o644 });
+      this.#host.unsynced.add(folder.pathOf(name), fstatSync(fd).dev);
+    } finally {
+      closeSync(fd);
+    }
+    const { validate_cmd: command, validate_replacement: placeholder = '%' } = this.#settings.attributes;
+    if (!validate || !command || !content) return;
+    const result = await this.#visit.run(withPath(command, placeholder, folder.pathOf(temporary)), {
+      cwd: this.#host.unit?.dir,
+      env: userEnv(this.#host),
+      timeout: VALIDATE_TIMEOUT,
+    });
+    if (result.code !== 0) throw commandFailure(`cannot use the new ${folder.pathOf(name)}: validate_cmd`, result);
+  }
+
+  async #backUp(entry: Entry): Promise<void> {
+    const { folder, name, stats } = entry;
+    const { backup = 'false' } = this.#settings.attributes;
+    if (backup === 'false' || !stats || stats.isSymbolicLink()) return;
+    if (!stats.isFile()) {
+      await folder.remove(name + backup, this.#host);
+      return renameSync(folder.at(name), folder.at(name + backup));
+    }
+    const permissions = { mode: stats.mode & 0o7777, ...(isRoot() && { uid: stats.uid, gid: stats.gid }) };
+    await this.#renameIntoPlace(folder, name + backup, (temporary) =>
+      this.#write(
+        { ...entry, name: name + backup },
+        temporary,
+        contentAt(folder, name, stats.size),
+        permissions,
+        false,
+      ),
+    );
+  }
+}

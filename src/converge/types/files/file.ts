@@ -1,0 +1,183 @@
+import { existsSync, realpathSync } from 'node:fs';
+import type { Reference } from '../../../model/catalog/catalog.ts';
+import { SELINUX_LABELS } from '../../../model/catalog/resource-types.ts';
+import { BilletError } from '../../../model/errors.ts';
+import { type Content, contentAt, contentOf, digestOf } from '../../disk/content.ts';
+import { explain } from '../../disk/errors.ts';
+import { type Folder, openFolder } from '../../disk/folder.ts';
+import { type ModeRule, parseMode } from '../../disk/mode.ts';
+import { folderOf, lastName, makersOf, parentOf } from '../../disk/paths.ts';
+import { accountsNamed, ownershipOf } from '../../os/accounts.ts';
+import { type AttributesOf, refuse } from '../../resource/attributes.ts';
+import type { Visit } from '../../resource/evaluation.ts';
+import type { Declared, Has, Managed, ResourceType } from '../../resource/resource-type.ts';
+import type { Host } from '../../resource/run-context.ts';
+import { discardDownload, formatSource, isUrl, readSource } from '../../sources/download.ts';
+import { type Origin, openOrigin } from '../../sources/open.ts';
+import { EntrySync, type Wanted } from './entry-sync.ts';
+import { syncTree, wantedFrom } from './file-tree.ts';
+
+type Attributes = AttributesOf<'file'>;
+
+const LABELS = Object.keys(SELINUX_LABELS);
+const KINDS = ['file', 'directory', 'link', 'present', 'absent'] as const;
+
+/** What `ensure`, `content` and `target` ask for between them. */
+function readWanted({ ensure, content, target, source }: Attributes): Wanted {
+  if (content === undefined ? source && target !== undefined : (source ?? target) !== undefined) {
+    refuse('it takes only one of content, source and target');
+  }
+  const kind = ensure === 'false' ? 'absent' : KINDS.find((word) => word === ensure);
+  if (ensure !== undefined && !kind) {
+    // Puppet takes any other value for a link's target, which turns a slip of the finger into a link.
+    if (/^[a-z]*$/i.test(ensure)) refuse(`ensure must be ${KINDS.join(', ')} or a path to link to, not "${ensure}"`);
+    if ((content ?? source ?? target ?? ensure) !== ensure) {
+      refuse(`ensure makes it a link to "${ensure}", so it takes no content, source or target`);
+    }
+    return { kind: 'link', target: ensure };
+  }
+  if (target !== undefined && kind !== 'absent' && kind !== 'directory' && kind !== 'file') {
+    return { kind: 'link', target };
+  }
+  if (kind === 'link' && !source) refuse('a link needs a target');
+  return content === undefined ? { kind } : { kind: kind ?? 'file', content: contentOf(content) };
+}
+
+export class File implements Managed {
+  readonly identity: string;
+  readonly #attributes: Attributes;
+  readonly #host: Host;
+  readonly #wanted: Wanted;
+  readonly #mode: ModeRule | undefined;
+  readonly #defaultMode: ModeRule | undefined;
+  readonly #sources: string[];
+  readonly #recurses: boolean;
+
+  /** `defaultMode` is for a file that has no mode of its own, and no secret. */
+  constructor({ title, attributes, holdsSecret }: Declared<Attributes>, host: Host, defaultMode?: string) {
+    const { path = title, mode, source = [], backup = 'false', recurse = 'false', checksum_value } = attributes;
+    this.identity = host.absolute('path', path);
+    this.#attributes = attributes;
+    this.#host = host;
+    this.#wanted = readWanted(attributes);
+    this.#mode = mode === undefined ? undefined : parseMode(mode);
+    this.#defaultMode = defaultMode === undefined ? undefined : parseMode(defaultMode);
+    this.#sources = source.map((each) => readSource(each, host));
+    this.#recurses = recurse !== 'false';
+    if (backup !== 'false' && !/^\.[^/]+$/.test(backup)) {
+      refuse(`backup to a file bucket ("${backup}") is not supported; give false, or a suffix such as '.bak'`);
+    }
+    if (this.#recurses && this.#wanted.kind === 'link') refuse('recurse on a link is not supported');
+    if (checksum_value !== undefined && source.length === 0) refuse('checksum_value needs a source');
+    if (this.identity === '/' && (this.#wanted.kind ?? 'directory') !== 'directory') refuse('/ must stay a directory');
+    const label = LABELS.find((name) => name in attributes);
+    if (label && existsSync('/sys/fs/selinux/enforce'))
+      refuse(`${label} is not supported where SELinux is on; use an exec`);
+    host.managedPaths.add(this.identity);
+    const [namesOwner, namesGroup] = [attributes.owner !== undefined, attributes.group !== undefined];
+    host.privateFiles.declare(this.identity, { mode: this.#mode, namesOwner, namesGroup, recurses: this.#recurses });
+    if (holdsSecret && this.#wanted.kind !== 'directory') host.privateFiles.add(this.identity, 'written');
+  }
+
+  follows(has: Has): Reference[] {
+    const { target } = this.#wanted;
+    const { owner, group } = this.#attributes;
+    const linked = target?.startsWith('/') ? makersOf(target) : [];
+    return parentOf(this.identity, has).concat(linked, accountsNamed(owner, group));
+  }
+
+  /** `content` is for a file whose content is not known until its turn. */
+  async sync(visit: Visit, content?: Content): Promise<void> {
+    const host = this.#host;
+    const { owner, group } = this.#attributes;
+    const removing = this.#wanted.kind === 'absent';
+    const opened: Folder[] = [];
+    try {
+      const named = !removing && (owner !== undefined || group !== undefined);
+      const ownership = named ? await ownershipOf(host, this.#attributes, visit.noop) : {};
+      const path = this.#realPath();
+      const name = lastName(path);
+      let folder = openFolder(host, folderOf(path));
+      if (folder) opened.push(folder);
+      const origins = removing || this.#sources.length === 0 ? [] : await this.#findOrigins(folder, name, opened);
+      const wanted = origins[0]
+        ? wantedFrom(origins[0], this.#attributes, host)
+        : content
+          ? { ...this.#wanted, content }
+          : this.#wanted;
+      if (!folder) {
+        visit.found = { ensure: 'absent' };
+        if (removing || !wanted.kind) return;
+        if (visit.noop) return await visit.changed('create');
+        folder = openFolder(host, folderOf(path), true) as Folder;
+        opened.push(folder);
+      }
+      const privacy = removing ? undefined : host.privateFiles.privacyOf(this.identity);
+      const mode = this.#mode ?? (privacy ? privacy.mode : this.#defaultMode);
+      const entries = new EntrySync({ path, attributes: this.#attributes, mode, ownership, privacy }, host, visit);
+      await entries.sync(folder, name, wanted);
+      if (!this.#recurses || removing) return;
+      const context = { declaredPath: this.identity, entries, attributes: this.#attributes, host, visit };
+      await syncTree(context, folder, name, origins);
+    } catch (error) {
+      throw explain(error, `manage ${this.identity}`);
+    } finally {
+      for (const folder of opened) folder.close();
+    }
+  }
+
+  /** With `links => follow`, a link stands for what it leads to. */
+  #realPath(): string {
+    const { kind } = this.#wanted;
+    const follows = this.#attributes.links === 'follow' && kind !== 'link' && kind !== 'absent';
+    if (!follows || this.#host.isInUnit(this.identity)) return this.identity;
+    try {
+      return realpathSync.native(this.identity);
+    } catch {
+      return this.identity;
+    }
+  }
+
+  /** The sources that exist: the first, or with `sourceselect => all`, every one. */
+  async #findOrigins(target: Folder | undefined, name: string, opened: Folder[]): Promise<Origin[]> {
+    const { sourceselect, links, replace, checksum_value } = this.#attributes;
+    const stats = target?.stat(name);
+    if (target && stats?.isFile() && this.#sources.some(isUrl)) {
+      // What is already there saves a download, when it is known to be right or may not be replaced.
+      const here = { folder: target, name, stats };
+      const isRight = checksum_value && (await this.#checksumOf(here)) === checksum_value.toLowerCase();
+      if (replace === false || isRight) return [here];
+    }
+    const origins: Origin[] = [];
+    for (const source of this.#sources) {
+      const origin = await openOrigin(source, links === 'follow', this.#host);
+      if (!origin) continue;
+      opened.push(origin.folder);
+      await this.#verify(origin, source);
+      origins.push(origin);
+      if (sourceselect !== 'all') break;
+    }
+    if (origins.length > 0) return origins;
+    throw new BilletError('not-found', `cannot find the source ${this.#sources.map(formatSource).join(' or ')}`);
+  }
+
+  async #checksumOf({ folder, name, stats }: Origin): Promise<string | undefined> {
+    const { checksum = 'sha256', checksum_value } = this.#attributes;
+    if (checksum_value === undefined || !stats.isFile()) return undefined;
+    return digestOf(contentAt(folder, name, stats.size), checksum, this.#host);
+  }
+
+  async #verify(origin: Origin, source: string): Promise<void> {
+    const { checksum = 'sha256', checksum_value } = this.#attributes;
+    const actual = await this.#checksumOf(origin);
+    if (actual === checksum_value?.toLowerCase()) return;
+    if (isUrl(source)) discardDownload(origin.folder.pathOf(origin.name));
+    const message = `cannot use ${formatSource(source)}: its ${checksum} is ${actual}, not ${checksum_value}`;
+    throw new BilletError('failed', message);
+  }
+}
+
+export const file: ResourceType<Attributes> = {
+  prepare: (declared, host) => new File(declared, host),
+  identify: (name, host) => host.locate(name),
+};

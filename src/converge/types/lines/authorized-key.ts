@@ -1,0 +1,86 @@
+import { BilletError } from '../../../model/errors.ts';
+import { type Folder, openBelow } from '../../disk/folder.ts';
+import { reachFolder } from '../../disk/follow-links.ts';
+import { folderOf, isWithin, makersOf, parentOf } from '../../disk/paths.ts';
+import { accountsNamed, lookUp } from '../../os/accounts.ts';
+import { type AttributesOf, refuse } from '../../resource/attributes.ts';
+import type { ResourceType } from '../../resource/resource-type.ts';
+import { checkOneLine, type Edited, editFile, setEntry } from './edit.ts';
+
+type Attributes = AttributesOf<'ssh_authorized_key'>;
+
+const TYPE = '(?:ssh-|ecdsa-|sk-)[\\w@.-]+';
+const SHORT_TYPES = new Map([
+  ['dsa', 'ssh-dss'],
+  ['rsa', 'ssh-rsa'],
+  ['ed25519', 'ssh-ed25519'],
+]);
+const OPTIONS = '(?:[^\\s"#]|"(?:\\\\.|[^"\\\\])*")+';
+const ENTRY = new RegExp(`^\\s*(?:(${OPTIONS})\\s+)??(${TYPE})\\s+(\\S+)\\s*(.*?)\\s*$`);
+
+function changeOf(
+  name: string,
+  { ensure, type: written, key, options }: Attributes,
+): (lines: string[]) => Edited | undefined {
+  const type = SHORT_TYPES.get(written ?? '') ?? written;
+  const joined = options?.filter((option) => option !== 'absent').join(',');
+  checkOneLine({ name, options });
+  if (name === '') refuse('it needs a name, or it would stand for every key that has no comment');
+  if (type !== undefined && !new RegExp(`^${TYPE}$`).test(type))
+    refuse(`"${type}" is not a type of key, as ssh-ed25519 is`);
+  if (key !== undefined && !/^[\w+/=]+$/.test(key))
+    refuse('key must be the Base64 part alone, with no type and no comment');
+  if (joined && !new RegExp(`^${OPTIONS}$`).test(joined))
+    refuse('in options, a value with a space needs double quotes');
+  const isIt = (line: string): boolean => ENTRY.exec(line)?.[4] === name;
+  return (lines) => {
+    // Two keys may share a comment, and the other one may be somebody's only way in.
+    const current = lines.find((line) => isIt(line) && ENTRY.exec(line)?.[3] === key) ?? lines.find(isIt);
+    if (ensure === 'absent') return current ? setEntry(lines, isIt, undefined) : undefined;
+    const old = ENTRY.exec(current ?? '')?.slice(1, 4) ?? [];
+    const fields = [joined ?? old[0], type ?? old[1], key ?? old[2]];
+    if (!fields[1] || !fields[2]) throw new BilletError('invalid', 'cannot add the key: it needs a type and a key');
+    const [before, line] = [old, fields].map((each) => [...each, name].filter(Boolean).join(' '));
+    return before === line ? undefined : setEntry(lines, (each) => each === current, line);
+  };
+}
+
+/** One line of a user's authorized_keys, known by its comment. */
+export const authorizedKey: ResourceType<Attributes> = {
+  prepare({ title, attributes, holdsSecret }, host) {
+    const { name = title, user = refuse('it needs a user'), ensure } = attributes;
+    const target = attributes.target === undefined ? undefined : host.absolute('target', attributes.target);
+    const change = changeOf(name.trim(), attributes);
+    return {
+      identity: name,
+      follows: (has) => [
+        ...accountsNamed(user, undefined),
+        ...(target ? [...makersOf(target), ...parentOf(target, has)] : []),
+      ],
+      async sync(visit) {
+        const [, , uid, gid, , written] = (await lookUp(host, 'passwd', user)) ?? [];
+        const home = host.locate(written ?? '');
+        if (!home) {
+          if (ensure === 'absent' && !target) return;
+          if (visit.noop) return visit.changed('add');
+          throw new BilletError('not-found', `there is no user "${user}" with a home; declare it, or correct the name`);
+        }
+        const path = target ?? `${home}/.ssh/authorized_keys`;
+        if (holdsSecret && ensure !== 'absent') host.privateFiles.add(path, 'edited');
+        const owner = { uid: Number(uid), gid: Number(gid) };
+        // The user could have planted a link in their home, to lead root to another file.
+        const open = (make: boolean): Folder | undefined =>
+          isWithin(home, path)
+            ? openBelow(home, folderOf(path), make ? { ...owner, mode: 0o700 } : undefined)
+            : reachFolder(folderOf(path));
+        const edit = {
+          path,
+          change,
+          create: { ...owner, mode: 0o600 },
+          open: host.isInUnit(path) && target ? undefined : open,
+        };
+        await editFile(edit, host, visit);
+      },
+    };
+  },
+};

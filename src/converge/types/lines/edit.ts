@@ -1,0 +1,111 @@
+// Changes some lines of a file that is not wholly billet's.
+import { isUtf8 } from 'node:buffer';
+import { writeFileSync } from 'node:fs';
+import { BilletError } from '../../../model/errors.ts';
+import { mountPoints } from '../../../system/files/mounts.ts';
+import { contentAt, contentOfBytes } from '../../disk/content.ts';
+import { explain } from '../../disk/errors.ts';
+import { Folder, missingFolder, openFolder, type Permissions } from '../../disk/folder.ts';
+import { reach } from '../../disk/follow-links.ts';
+import { folderOf, lastName } from '../../disk/paths.ts';
+import { sharedFileLock } from '../../os/locks.ts';
+import { refuse } from '../../resource/attributes.ts';
+import type { Visit } from '../../resource/evaluation.ts';
+import type { Host } from '../../resource/run-context.ts';
+import { EntrySync } from '../files/entry-sync.ts';
+
+export interface Edited {
+  lines: string[];
+  /** What was done, for the report. */
+  summary: string;
+}
+
+interface Edit {
+  path: string;
+  /** Gets the file's lines, without their ends. Gives nothing if they are right as they are. */
+  change(lines: string[]): Edited | undefined;
+  /** For a file that has to be made. Without it, a missing file is a failure unless it needs no change. */
+  create?: Permissions;
+  showDiff?: boolean | undefined;
+  /** Opens the file's folder, for one where no link may be followed. */
+  open?(make: boolean): Folder | undefined;
+}
+
+export function checkOneLine(attributes: Record<string, string | string[] | undefined>): void {
+  for (const [name, value] of Object.entries(attributes)) {
+    if (/[\r\n\0]/.test(String(value))) refuse(`${name} must be a single line`);
+  }
+}
+
+function read(folder: Folder | undefined, name: string): Buffer | undefined {
+  const stats = folder?.stat(name);
+  if (!folder || !stats) return undefined;
+  if (stats.isFile()) return Buffer.concat([...contentAt(folder, name, stats.size).chunks()]);
+  const what = stats.isSymbolicLink() ? 'a link, and none is followed here' : 'not a plain file';
+  throw new BilletError('failed', `cannot edit ${folder.pathOf(name)}: it is ${what}; name the real file`);
+}
+
+/** Keeps the file's encoding and its kind of line end. */
+function apply(bytes: Buffer, { change, path }: Edit): { bytes: Buffer; summary: string } | undefined {
+  const encoding = isUtf8(bytes) ? 'utf8' : 'latin1';
+  const whole = bytes.toString(encoding);
+  if (whole.includes('\0'))
+    throw new BilletError('failed', `cannot edit ${path}: it is UTF-16 or binary; save it as UTF-8`);
+  const mark = whole.startsWith('\ufeff') ? '\ufeff' : '';
+  const text = whole.slice(mark.length);
+  const end = text.includes('\r\n') && !/(?<!\r)\n/.test(text) ? '\r\n' : '\n';
+  const lines = text.split(end);
+  if (lines.at(-1) === '') lines.pop();
+  const edited = change(lines);
+  if (!edited) return undefined;
+  const result = mark + edited.lines.map((line) => line + end).join('');
+  if (encoding === 'latin1' && /[^\0-\xff]/.test(result))
+    throw new BilletError('failed', `cannot edit ${path}: it is not UTF-8, and the new text needs that; convert it`);
+  return { bytes: Buffer.from(result, encoding), summary: edited.summary };
+}
+
+export function editFile(edit: Edit, host: Host, visit: Visit): Promise<void> {
+  return sharedFileLock.run(async () => {
+    let folder: Folder | undefined;
+    try {
+      const inUnit = (make: boolean): Folder | undefined => openFolder(host, folderOf(edit.path), make);
+      const open = edit.open ?? (host.isInUnit(edit.path) ? inUnit : undefined);
+      const reached = open ? undefined : reach(edit.path);
+      folder = reached?.folder ?? open?.(false);
+      const name = reached?.name ?? lastName(edit.path);
+      const path = folder?.pathOf(name) ?? edit.path;
+      const old = read(folder, name);
+      const privacy = host.privateFiles.privacyOf(edit.path);
+      const attributes = { show_diff: edit.showDiff };
+      const entries = new EntrySync({ path, attributes, mode: privacy?.mode, ownership: {}, privacy }, host, visit);
+      // The secret may be in it already.
+      if (folder && old) entries.makePrivate(folder, name);
+      const edited = apply(old ?? Buffer.alloc(0), edit);
+      if (!edited) return;
+      const { bytes, summary } = edited;
+      // Under noop, the file may be one that the run would have made.
+      if (!old && visit.noop) return await visit.changed(summary);
+      if (!old && !edit.create)
+        throw new BilletError('not-found', `cannot edit ${path}: there is no such file; declare it as well`);
+      // Nothing can be renamed over a mount point, such as a container's /etc/hosts.
+      if (old && mountPoints().includes(path)) return await visit.change(summary, () => writeFileSync(path, bytes));
+      folder ??= open?.(true);
+      if (!folder) throw missingFolder(new Folder(folderOf(path)), name);
+      const wanted = { kind: 'file', content: contentOfBytes(bytes), summary, initial: edit.create } as const;
+      await entries.sync(folder, name, wanted);
+    } catch (error) {
+      throw explain(error, `edit ${edit.path}`);
+    } finally {
+      folder?.close();
+    }
+  }, host.signal);
+}
+
+/** Makes one line stand for an entry: the first that `isIt`, or a new last one. With no `line`, removes them all. */
+export function setEntry(lines: string[], isIt: (line: string) => boolean, line: string | undefined): Edited {
+  const first = lines.findIndex(isIt);
+  if (line === undefined) return { lines: lines.filter((each) => !isIt(each)), summary: 'remove' };
+  return first < 0
+    ? { lines: [...lines, line], summary: 'add' }
+    : { lines: lines.with(first, line), summary: 'update' };
+}

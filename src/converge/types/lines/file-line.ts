@@ -1,0 +1,64 @@
+import { BilletError } from '../../../model/errors.ts';
+import { translate } from '../../../system/ruby/regexp.ts';
+import { makersOf } from '../../disk/paths.ts';
+import { type AttributesOf, refuse } from '../../resource/attributes.ts';
+import type { ResourceType } from '../../resource/resource-type.ts';
+import { type Edited, editFile } from './edit.ts';
+
+type Attributes = AttributesOf<'file_line'>;
+type Test = (line: string) => boolean;
+
+function testOf(source: string | undefined): Test {
+  if (source === undefined) return () => false;
+  const { pattern } = translate(source, '');
+  return (line) => line.search(pattern) >= 0;
+}
+
+function checkSingle(found: string[], name: 'match' | 'after', attributes: Attributes): void {
+  if (found.length < 2 || attributes.multiple) return;
+  const why = `${found.length} lines match "${attributes[name]}"; narrow ${name}, or set multiple`;
+  throw new BilletError('failed', `cannot edit ${attributes.path}: ${why}`);
+}
+
+function remove(lines: string[], attributes: Attributes, matches: Test): Edited | undefined {
+  const { line, match, match_for_absence } = attributes;
+  const byMatch = match_for_absence && match !== undefined;
+  const goes: Test = byMatch ? matches : (each) => each === line;
+  const found = lines.filter(goes);
+  if (byMatch) checkSingle(found, 'match', attributes);
+  return found.length > 0 ? { lines: lines.filter((each) => !goes(each)), summary: 'remove line' } : undefined;
+}
+
+function add(lines: string[], attributes: Attributes, matches: Test, precedes: Test): Edited | undefined {
+  const { match, replace = true, append_on_no_match = true, replace_all_matches_not_matching_line: all } = attributes;
+  const line = (attributes.line ?? '').replace(/\n$/, '');
+  // It may be several lines.
+  const isThere = lines.length > 0 && `\n${lines.join('\n')}\n`.includes(`\n${line}\n`);
+  const others = lines.filter((each) => each !== line && matches(each));
+  if (isThere && !(all && others.length > 0)) return undefined;
+  if (others.length > 0) {
+    if (!replace) return undefined;
+    checkSingle(others, 'match', attributes);
+    return { lines: lines.map((each) => (matches(each) ? line : each)), summary: 'replace line' };
+  }
+  if (match !== undefined && !append_on_no_match) return undefined;
+  const places = lines.filter(precedes);
+  if (places.length === 0) return { lines: [...lines, line], summary: 'add line' };
+  if (match !== undefined)
+    return { lines: lines.toSpliced(lines.findIndex(precedes) + 1, 0, line), summary: 'add line' };
+  checkSingle(places, 'after', attributes);
+  return { lines: lines.flatMap((each) => (precedes(each) ? [each, line] : each)), summary: 'add line' };
+}
+
+export const fileLine: ResourceType<Attributes> = {
+  prepare({ title, attributes, holdsSecret }, host) {
+    const { name = title, ensure, line, match, after, match_for_absence } = attributes;
+    const path = host.absolute('path', attributes.path ?? refuse('it needs a path'));
+    if (line === undefined && !(ensure === 'absent' && match_for_absence && match)) refuse('it needs a line');
+    if (holdsSecret && ensure !== 'absent') host.privateFiles.add(path, 'edited');
+    const [matches, precedes] = [testOf(match), testOf(after)];
+    const change = (lines: string[]): Edited | undefined =>
+      ensure === 'absent' ? remove(lines, attributes, matches) : add(lines, attributes, matches, precedes);
+    return { identity: name, follows: () => makersOf(path), sync: (visit) => editFile({ path, change }, host, visit) };
+  },
+};

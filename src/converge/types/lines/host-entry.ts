@@ -1,0 +1,59 @@
+import { isIP } from 'node:net';
+import { BilletError } from '../../../model/errors.ts';
+import { makersOf } from '../../disk/paths.ts';
+import { type AttributesOf, refuse } from '../../resource/attributes.ts';
+import type { ResourceType } from '../../resource/resource-type.ts';
+import { checkOneLine, type Edited, editFile, setEntry } from './edit.ts';
+
+interface Entry {
+  ip: string | undefined;
+  name: string | undefined;
+  aliases: string[];
+  comment: string;
+}
+
+function parse(line: string): Entry {
+  const [, fields = '', comment = ''] = /^([^#]*)(?:#\s*(.*))?$/s.exec(line) ?? [];
+  const [ip, name, ...aliases] = fields.trim().split(/\s+/);
+  return { ip, name, aliases, comment: comment.trimEnd() };
+}
+
+function format({ ip, name, aliases, comment }: Entry): string {
+  return [ip, name, aliases.join(' '), comment && `# ${comment}`].filter(Boolean).join('\t');
+}
+
+/** One line of /etc/hosts, known by its first name. */
+export const hostEntry: ResourceType<AttributesOf<'host'>> = {
+  prepare({ title, attributes, holdsSecret }, host) {
+    const { name = title, ensure, ip, host_aliases, comment, target = '/etc/hosts' } = attributes;
+    const path = host.absolute('target', target);
+    const aliases = host_aliases?.filter(Boolean);
+    const invalid = [name, ...(aliases ?? [])].find((each) => !/^\w[\w.-]*$/.test(each));
+    if (invalid !== undefined) refuse(`"${invalid}" cannot be the name of a host`);
+    if (ip !== undefined && !isIP(ip)) refuse(`"${ip}" is not an IP address`);
+    checkOneLine({ comment });
+    if (holdsSecret && ensure !== 'absent') host.privateFiles.add(path, 'edited');
+    const isIt = (line: string): boolean => parse(line).name === name;
+
+    const change = (lines: string[]): Edited | undefined => {
+      const entries = lines.filter(isIt);
+      if (ensure === 'absent') return entries.length > 0 ? setEntry(lines, isIt, undefined) : undefined;
+      // A name may have a line for each family of addresses, as localhost does.
+      const current = entries.find((line) => !ip || isIP(parse(line).ip ?? '') === isIP(ip)) ?? entries[0];
+      const old = parse(current ?? '');
+      if (!current && !ip) throw new BilletError('invalid', `cannot add ${name} to ${path}: it has no ip; give it one`);
+      const line = format({
+        ip: ip ?? old.ip,
+        name,
+        aliases: aliases ?? old.aliases,
+        comment: comment?.trim() ?? old.comment,
+      });
+      return line === format(old) ? undefined : setEntry(lines, (each) => each === current, line);
+    };
+    return {
+      identity: name,
+      follows: () => makersOf(path),
+      sync: (visit) => editFile({ path, change, create: {} }, host, visit),
+    };
+  },
+};
