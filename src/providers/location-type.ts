@@ -1,9 +1,9 @@
 // What the folder of a location type exports from its type.ts.
 import type { Location } from '../model/blueprint/blueprint.ts';
 import type { Credentials } from '../model/machines/credentials.ts';
-import type { Logins } from './cloud/logins.ts';
+import type { Logins } from './common/cloud/logins.ts';
+import type { Connections } from './common/ssh/connections.ts';
 import type { Provider } from './provider.ts';
-import type { Connections } from './ssh/connections.ts';
 import type { LocationTraits } from './traits.ts';
 
 /** What the controller's process gives to each location that it opens. */

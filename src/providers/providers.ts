@@ -1,11 +1,11 @@
 import { join } from 'node:path';
 import { controllerFolder } from '../system/home/home.ts';
-import type { Sealer } from './cloud/cloud.ts';
-import { Logins } from './cloud/logins.ts';
+import type { Sealer } from './common/cloud/cloud.ts';
+import { Logins } from './common/cloud/logins.ts';
+import { Connections } from './common/ssh/connections.ts';
+import type { Keyring } from './common/ssh/shared-logins.ts';
 import type { LocationType, ProviderContext } from './location-type.ts';
 import type { OpenProvider } from './provider.ts';
-import { Connections } from './ssh/connections.ts';
-import type { Keyring } from './ssh/shared-logins.ts';
 import type { LocationRegistry } from './traits.ts';
 
 interface ControllerHome extends Pick<ProviderContext, 'home' | 'selfContained'> {

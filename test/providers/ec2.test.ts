@@ -3,10 +3,10 @@ import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { readBlueprintFile } from '../../src/cli/commands/blueprint/read-file.ts';
-import { smallestSize } from '../../src/providers/cloud/sizes.ts';
-import { CALL_TIMEOUT } from '../../src/providers/cloud/waiting.ts';
-import { Api } from '../../src/providers/ec2/api.ts';
-import { findKeys } from '../../src/providers/ec2/credentials.ts';
+import { smallestSize } from '../../src/providers/common/cloud/sizes.ts';
+import { CALL_TIMEOUT } from '../../src/providers/common/cloud/waiting.ts';
+import { Api } from '../../src/providers/ec2/client/api.ts';
+import { findKeys } from '../../src/providers/ec2/client/credentials.ts';
 import { LOCATION_TYPES } from '../../src/providers/location-types.ts';
 import { scratch } from '../support/billet.ts';
 

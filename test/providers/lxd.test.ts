@@ -1,8 +1,8 @@
 // What needs no LXD. The rest is in test/lab/lxd.
 import { expect, test } from 'vitest';
-import { define } from '../../src/providers/lxd/definition.ts';
-import { parseImage } from '../../src/providers/lxd/image.ts';
-import { subnetOf } from '../../src/providers/lxd/subnets.ts';
+import { subnetOf } from '../../src/providers/common/containers/subnets.ts';
+import { define } from '../../src/providers/common/lxd/definition.ts';
+import { parseImage } from '../../src/providers/common/lxd/image.ts';
 import { blueprint } from '../deploy/support.ts';
 import { newHome } from '../support/home.ts';
 

@@ -1,5 +1,5 @@
 import type { World } from '../../controller/world.ts';
-import type { Keyring } from '../../providers/ssh/shared-logins.ts';
+import type { Keyring } from '../../providers/common/ssh/shared-logins.ts';
 
 const HOST_KEYS = 'host keys';
 

@@ -30,7 +30,7 @@ function openStackFile(name: string): string | undefined {
 async function withEntry(credentials: Credentials): Promise<Credentials> {
   const { OS_CLOUD, OS_CLIENT_CONFIG_FILE } = credentials;
   if (!OS_CLOUD || !OS_CLIENT_CONFIG_FILE) return credentials;
-  const { readCloudEntry } = await import('../../system/clouds-yaml.ts');
+  const { readCloudEntry } = await import('../../providers/openstack/client/clouds-yaml.ts');
   const entry = Object.entries(readCloudEntry(OS_CLOUD, credentials));
   return {
     ...Object.fromEntries(Object.entries(credentials).filter(([name]) => !name.startsWith('OS_'))),

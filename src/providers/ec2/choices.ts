@@ -5,9 +5,9 @@ import { BilletError } from '../../model/errors.ts';
 import { type Constraints, parseConstraints } from '../../model/machines/constraints.ts';
 import { numberOf } from '../../model/names.ts';
 import { own } from '../../model/value.ts';
-import type { CloudRequest } from '../cloud/cloud.ts';
-import { type Size, smallestSize } from '../cloud/sizes.ts';
-import type { Api } from './api.ts';
+import type { CloudRequest } from '../common/cloud/cloud.ts';
+import { type Size, smallestSize } from '../common/cloud/sizes.ts';
+import type { Api } from './client/api.ts';
 import { filter } from './tags.ts';
 
 interface Choices {

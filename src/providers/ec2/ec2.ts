@@ -3,11 +3,11 @@
 import type { Instance } from '@aws-sdk/client-ec2';
 import type { Location } from '../../model/blueprint/blueprint.ts';
 import type { Credentials } from '../../model/machines/credentials.ts';
-import type { Cloud, Sealer, Sighting } from '../cloud/cloud.ts';
-import { openCloud } from '../cloud/cloud-provider.ts';
+import type { Cloud, Sealer, Sighting } from '../common/cloud/cloud.ts';
+import { openCloud } from '../common/cloud/cloud-provider.ts';
 import type { ProviderContext } from '../location-type.ts';
 import type { Inventory, Provider } from '../provider.ts';
-import { Api } from './api.ts';
+import { Api } from './client/api.ts';
 import { admitSsh, exposePorts } from './firewall.ts';
 import { findInstances, fleetOwner, launch, machineOwner, storedRequest } from './launch.ts';
 import { listGroups, listInstances, listKeyPairs, listVolumes } from './listings.ts';

@@ -2,8 +2,8 @@
 import type { IpPermission, SecurityGroup } from '@aws-sdk/client-ec2';
 import { BilletError } from '../../model/errors.ts';
 import { same } from '../../model/value.ts';
-import { ANYWHERE, SSH_PORT } from '../cloud/cloud.ts';
-import { type Api, ignoring } from './api.ts';
+import { ANYWHERE, SSH_PORT } from '../common/cloud/cloud.ts';
+import { type Api, ignoring } from './client/api.ts';
 import { listGroups } from './listings.ts';
 import { isOwnedBy, type Owner, ownedBy, tagsFor } from './tags.ts';
 

@@ -1,5 +1,5 @@
 import type { Filter, Instance, KeyPairInfo, SecurityGroup, Volume } from '@aws-sdk/client-ec2';
-import type { Api } from './api.ts';
+import type { Api } from './client/api.ts';
 
 export async function listInstances(api: Api, by: Filter, signal: AbortSignal): Promise<Instance[]> {
   const pages = await api.pages(

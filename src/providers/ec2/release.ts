@@ -1,8 +1,8 @@
 // Takes away all that carries a token. An empty listing proves nothing, since listings lag and requests arrive late.
 import { isBilletError } from '../../model/errors.ts';
-import type { CloudRequest, Recorded, Sealer } from '../cloud/cloud.ts';
-import { LONGEST_LAG, until } from '../cloud/waiting.ts';
-import { type Api, AwsError, ignoring } from './api.ts';
+import type { CloudRequest, Recorded, Sealer } from '../common/cloud/cloud.ts';
+import { LONGEST_LAG, until } from '../common/cloud/waiting.ts';
+import { type Api, AwsError, ignoring } from './client/api.ts';
 import { findInstances, fleetOwner, machineOwner, send, storedRequest } from './launch.ts';
 import { listGroups, listKeyPairs, listVolumes } from './listings.ts';
 import { isOwnedBy, type Owner, ownedBy } from './tags.ts';

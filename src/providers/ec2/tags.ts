@@ -1,6 +1,6 @@
 // The marks by which billet knows its own things.
 import type { Filter, ResourceType, Tag, TagSpecification } from '@aws-sdk/client-ec2';
-import type { CloudRequest } from '../cloud/cloud.ts';
+import type { CloudRequest } from '../common/cloud/cloud.ts';
 
 export const STORE = 'billet:store';
 export const TOKEN = 'billet:token';

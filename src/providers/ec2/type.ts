@@ -1,4 +1,4 @@
-import { MUTABLE_CLOUD_SETTINGS } from '../cloud/traits.ts';
+import { MUTABLE_CLOUD_SETTINGS } from '../common/cloud/traits.ts';
 import type { LocationType } from '../location-type.ts';
 import { AWS_VARIABLES } from './variables.ts';
 

@@ -5,14 +5,14 @@ import { connect } from 'node:net';
 import type { Location } from '../../model/blueprint/blueprint.ts';
 import { BilletError, errnoOf } from '../../model/errors.ts';
 import { baseEnvironment } from '../../system/processes/environment.ts';
+import { withContainers } from '../common/containers/containers.ts';
+import { SOCKETS } from '../common/containers/setup.ts';
+import { type Api, refusal, withApi } from '../common/lxd/api.ts';
+import { type Devices, isRootDisk, type Surroundings } from '../common/lxd/definition.ts';
+import { type Image, parseImage } from '../common/lxd/image.ts';
+import { createInstance, listInstances, removeInstance } from '../common/lxd/instances.ts';
+import { lxcExec } from '../common/lxd/lxc.ts';
 import type { Machines, Provider } from '../provider.ts';
-import { type Api, refusal, withApi } from './api.ts';
-import { withContainers } from './containers.ts';
-import { type Devices, isRootDisk, type Surroundings } from './definition.ts';
-import { type Image, parseImage } from './image.ts';
-import { createInstance, listInstances, removeInstance } from './instances.ts';
-import { lxcExec } from './lxc.ts';
-import { SOCKETS } from './setup.ts';
 
 interface Settings {
   image: Image;

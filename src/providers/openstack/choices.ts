@@ -4,8 +4,8 @@ import type { Location } from '../../model/blueprint/blueprint.ts';
 import { BilletError } from '../../model/errors.ts';
 import { processorOf } from '../../model/machines/architectures.ts';
 import { type Constraints, parseConstraints } from '../../model/machines/constraints.ts';
-import { smallestSize } from '../cloud/sizes.ts';
-import type { Api, Kind } from './api.ts';
+import { smallestSize } from '../common/cloud/sizes.ts';
+import type { Api, Kind } from './client/api.ts';
 
 /** Ids. */
 export type Choices = { image: string; flavor: string; network: string; floatingNetwork?: string };

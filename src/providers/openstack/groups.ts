@@ -3,9 +3,9 @@
 import { createHash } from 'node:crypto';
 import { BilletError } from '../../model/errors.ts';
 import { same } from '../../model/value.ts';
-import { ANYWHERE, type CloudRequest, fleetName, type Launch, type Recorded, SSH_PORT } from '../cloud/cloud.ts';
+import { ANYWHERE, type CloudRequest, fleetName, type Launch, type Recorded, SSH_PORT } from '../common/cloud/cloud.ts';
 import { inTurn } from '../turns.ts';
-import { type Api, ignoring, type Kind } from './api.ts';
+import { type Api, ignoring, type Kind } from './client/api.ts';
 import { type Described, GROUP, markOf, type Owner, ownedBy, PORT, type Port } from './objects.ts';
 
 const RULE: Kind = { service: 'network', path: '/security-group-rules', name: 'security_group_rule', noun: 'rule' };

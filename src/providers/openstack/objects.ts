@@ -1,5 +1,5 @@
 // What billet makes in a project, and the marks by which it knows its own.
-import type { Api, Kind } from './api.ts';
+import type { Api, Kind } from './client/api.ts';
 
 export const SERVER: Kind = { service: 'compute', path: '/servers', name: 'server', noun: 'server' };
 export const KEY_PAIR: Kind = { service: 'compute', path: '/os-keypairs', name: 'keypair', noun: 'key pair' };

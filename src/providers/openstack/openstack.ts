@@ -1,14 +1,14 @@
 // Machines from an OpenStack project.
 import type { Location } from '../../model/blueprint/blueprint.ts';
-import type { Cloud, OpenCloud } from '../cloud/cloud.ts';
-import { openCloud } from '../cloud/cloud-provider.ts';
+import type { Cloud, OpenCloud } from '../common/cloud/cloud.ts';
+import { openCloud } from '../common/cloud/cloud-provider.ts';
 import type { ProviderContext } from '../location-type.ts';
 import type { InventoryEntry, Provider } from '../provider.ts';
-import { Api } from './api.ts';
+import { Api } from './client/api.ts';
+import { readSettings } from './client/config.ts';
 import { admitSsh, deleteGroups, exposePorts } from './groups.ts';
 import { ADDRESS, GROUP, inProject, KEY_PAIR, PORT, SERVER, type Server, tagsOf, tokenIn, tokenOn } from './objects.ts';
 import { launch, observe, release } from './servers.ts';
-import { readSettings } from './settings.ts';
 
 function found(token: string | undefined, id: string): InventoryEntry[] {
   return token ? [{ token, id }] : [];

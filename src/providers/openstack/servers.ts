@@ -2,13 +2,13 @@
 // on a port that is made beforehand: once that port is deleted, a request that is still under way can start nothing.
 import type { Location } from '../../model/blueprint/blueprint.ts';
 import { BilletError } from '../../model/errors.ts';
-import type { CloudRequest, Launch, Sighting } from '../cloud/cloud.ts';
-import { until } from '../cloud/waiting.ts';
+import type { CloudRequest, Launch, Sighting } from '../common/cloud/cloud.ts';
+import { until } from '../common/cloud/waiting.ts';
 import { machineName } from '../provider.ts';
-import type { Api } from './api.ts';
 import { type Choices, choose } from './choices.ts';
+import type { Api } from './client/api.ts';
+import { asClause } from './client/http.ts';
 import { fleetGroups } from './groups.ts';
-import { asClause } from './http.ts';
 import {
   ADDRESS,
   isGone,

@@ -8,8 +8,11 @@ import type { Credentials } from '../../model/machines/credentials.ts';
 import { type HostAvailability, type ListedHost, listedHosts, shortfall } from '../../model/machines/hosts.ts';
 import type { Instance } from '../../model/machines/instance.ts';
 import { baseEnvironment } from '../../system/processes/environment.ts';
+import { withContainers } from '../common/containers/containers.ts';
+import type { Connections } from '../common/ssh/connections.ts';
+import { type Claim, commandLine, type Findings, Host, placeOn, shellLine } from '../common/ssh/host.ts';
+import { Unreachable } from '../common/ssh/openssh.ts';
 import type { ProviderContext } from '../location-type.ts';
-import { withContainers } from '../lxd/containers.ts';
 import {
   type Channel,
   type Creation,
@@ -21,9 +24,6 @@ import {
   type ProbeRequest,
   type Provider,
 } from '../provider.ts';
-import type { Connections } from './connections.ts';
-import { type Claim, commandLine, type Findings, Host, placeOn, shellLine } from './host.ts';
-import { Unreachable } from './openssh.ts';
 
 const SHARING = 'work through that controller instead (see "Sharing a controller" in docs/controller.md)';
 

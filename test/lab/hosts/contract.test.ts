@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { describe } from 'vitest';
-import { Connections } from '../../../src/providers/ssh/connections.ts';
+import { Connections } from '../../../src/providers/common/ssh/connections.ts';
 import { openSsh } from '../../../src/providers/ssh/ssh.ts';
 import { providerContract } from '../../providers/contract.ts';
 import { scratch } from '../../support/billet.ts';

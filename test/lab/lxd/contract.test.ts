@@ -1,8 +1,8 @@
 import { randomBytes } from 'node:crypto';
 import { join } from 'node:path';
 import { describe, onTestFinished } from 'vitest';
+import { Connections } from '../../../src/providers/common/ssh/connections.ts';
 import { openLxd } from '../../../src/providers/lxd/lxd.ts';
-import { Connections } from '../../../src/providers/ssh/connections.ts';
 import { openSsh } from '../../../src/providers/ssh/ssh.ts';
 import { providerContract } from '../../providers/contract.ts';
 import { scratch } from '../../support/billet.ts';

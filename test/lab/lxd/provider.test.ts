@@ -4,7 +4,7 @@ import { connect, createServer } from 'node:net';
 import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { afterEach, expect, onTestFinished, test } from 'vitest';
-import { nameOf } from '../../../src/providers/lxd/definition.ts';
+import { nameOf } from '../../../src/providers/common/lxd/definition.ts';
 import { openLxd } from '../../../src/providers/lxd/lxd.ts';
 import { scratch } from '../../support/billet.ts';
 import { sharedLxd, startLxd } from './support.ts';

@@ -1,0 +1,192 @@
+// Has a cloud make a machine, waits until it can be logged in to, and from then on treats it as an SSH host.
+import type { Location } from '../../../model/blueprint/blueprint.ts';
+import { BilletError, isBilletError, messageOf } from '../../../model/errors.ts';
+import type { Credentials } from '../../../model/machines/credentials.ts';
+import type { Instance } from '../../../model/machines/instance.ts';
+import { readDuration } from '../../../model/util/duration.ts';
+import type { ProviderContext } from '../../location-type.ts';
+import {
+  type Channel,
+  type Creation,
+  type InstanceStatus,
+  type Inventory,
+  type MachineRequest,
+  type Machines,
+  machineName,
+  type Provider,
+  type RequestIdentity,
+} from '../../provider.ts';
+import { withContainers } from '../containers/containers.ts';
+import { commandLine, Host, placeOn, shellLine } from '../ssh/host.ts';
+import { Unreachable } from '../ssh/openssh.ts';
+import type { Cloud, CloudRequest, OpenCloud, Recorded } from './cloud.ts';
+import { ANYWHERE } from './cloud.ts';
+import { keyPair, userDataFor } from './keys.ts';
+import type { Door, Logins } from './logins.ts';
+import { backOff, LONGEST_LAG } from './waiting.ts';
+
+type Details = { door: Door; sudo: boolean; account: string };
+
+const BOOT_TIMEOUT = 600_000;
+
+/** As a cloud lists it. Taken for another range, its rule would be deleted as no longer wanted. */
+function withoutHostBits(range: string): string {
+  const [address = '', bits] = range.split('/');
+  const bytes = address.split('.').map((byte, index) => {
+    const dropped = Math.min(Math.max(8 * (index + 1) - Number(bits), 0), 8);
+    return (Number(byte) >> dropped) << dropped;
+  });
+  return `${bytes.join('.')}/${Number(bits)}`;
+}
+
+function withRecord<R extends RequestIdentity>(request: R): Recorded<R> {
+  if (!request.record) throw new Error(`internal error: the request with the token ${request.token} is not on record`);
+  return { ...request, record: request.record };
+}
+
+function sshFromOf(location: Location): string[] {
+  const ranges = (location['ssh-from'] as string[] | undefined) ?? [ANYWHERE];
+  return [...new Set(ranges.map(withoutHostBits))];
+}
+
+export function openCloud(location: Location, context: ProviderContext, open: OpenCloud): Provider {
+  // The client is made at the first cloud call, since running a command needs no credentials. It is made only once,
+  // so that the account that was checked is the account that is acted on.
+  let opened: Cloud | undefined;
+  const cloud = (): Cloud => (opened ??= open(location, context.credentials(), context.logins.sealer));
+  const provider: Provider = {
+    machines: new CloudMachines(location, context, cloud),
+    cloud: {
+      account: async (signal) => cloud().account(signal),
+      releaseSharedResources: async (request, signal) => cloud().releaseSharedResources(withRecord(request), signal),
+    },
+    firewall: {
+      exposePorts: async (request, ports, signal) => cloud().expose(withRecord(request), ports, signal),
+      allowSsh: async (request, signal) => cloud().admit(withRecord(request), sshFromOf(location), signal),
+    },
+  };
+  return withContainers(provider, location['container-image']);
+}
+
+class CloudMachines implements Machines {
+  readonly #location: Location;
+  readonly #credentials: () => Credentials;
+  readonly #logins: Logins;
+  readonly #cloud: () => Cloud;
+
+  constructor(location: Location, { credentials, logins }: ProviderContext, cloud: () => Cloud) {
+    this.#location = location;
+    this.#credentials = credentials;
+    this.#logins = logins;
+    this.#cloud = cloud;
+  }
+
+  async instanceStatus(
+    request: MachineRequest,
+    { id }: Instance,
+    signal: AbortSignal,
+  ): Promise<InstanceStatus | undefined> {
+    const sighting = await this.#cloud().observe(withRecord(request), id, signal);
+    if (sighting.state === 'running') this.#logins.addresses.set(request.token, sighting.sshAddress);
+    if (sighting.state === 'running' || sighting.state === 'pending') return undefined;
+    if (sighting.state === 'absent' && Date.now() - Number(request.record?.checkpoint.launchedAt) < LONGEST_LAG)
+      return undefined;
+    if (sighting.state === 'down') return { terminated: false, reason: `${id} does not run: ${sighting.reason}` };
+    const why = sighting.state === 'ended' ? ` (${sighting.reason})` : '';
+    return { terminated: true, reason: `${id} has been deleted, and not by billet${why}` };
+  }
+
+  async create(given: MachineRequest, signal: AbortSignal): Promise<Creation<Instance>> {
+    const request = withRecord(given);
+    const { record } = request;
+    try {
+      const id = record.checkpoint.instance ?? (await this.#launch(request, signal));
+      if (!id) return { outcome: 'token-expired', reason: 'the cloud did not answer the request for it' };
+      if (!record.checkpoint.instance) await record.saveCheckpoint({ instance: id, launchedAt: Date.now() });
+      return { outcome: 'created', resource: await this.#awaitLogin(request, id, signal) };
+    } catch (error) {
+      if (isBilletError(error) && error.code === 'failed') return { outcome: 'rejected', reason: error.message };
+      throw error;
+    }
+  }
+
+  async release(request: MachineRequest, signal: AbortSignal): Promise<void> {
+    if (request.record) await this.#cloud().release(withRecord(request), signal);
+  }
+
+  isDisposable(): boolean {
+    return true;
+  }
+
+  exec({ details }: Instance, argv: string[], signal: AbortSignal): Channel {
+    const { door, sudo } = details as Details;
+    return this.#run(door, commandLine(argv, sudo), signal);
+  }
+
+  shell({ details }: Instance, argv: string[], terminal: boolean): string[] {
+    const { door, sudo } = details as Details;
+    return shellLine(this.#logins.login(door), argv, sudo, terminal);
+  }
+
+  async list(store: string, hosts: Instance[], signal: AbortSignal): Promise<Inventory> {
+    const cloud = this.#cloud();
+    const account = await cloud.account(signal);
+    const unreachable = hosts.flatMap(({ id, details }) =>
+      details?.account === account
+        ? []
+        : [{ place: id, reason: `it is in ${details?.account}, and the credentials are for ${account}` }],
+    );
+    return { ...(await cloud.list(store, signal)), unreachable };
+  }
+
+  #run(door: Door, line: string, signal: AbortSignal): Channel {
+    return this.#logins.connections.run(this.#logins.login(door), line, this.#credentials().SSH_AUTH_SOCK, signal);
+  }
+
+  async #launch(request: CloudRequest, signal: AbortSignal): Promise<string | undefined> {
+    const { sealer } = this.#logins;
+    const { publicKey } = keyPair(sealer, 'login', request.record.sharedToken);
+    const userData = userDataFor(keyPair(sealer, 'boot', request.token));
+    return this.#cloud().launch({ ...request, publicKey, userData, sshFrom: sshFromOf(this.#location) }, signal);
+  }
+
+  /** It looks at least once, however long the controller was away. */
+  async #awaitLogin(request: CloudRequest, id: string, signal: AbortSignal): Promise<Instance> {
+    const cloud = this.#cloud();
+    const patience = readDuration(String(this.#location['boot-timeout'])) ?? BOOT_TIMEOUT;
+    const deadline = Number(request.record.checkpoint.launchedAt) + patience;
+    for (let round = 0; ; round++) {
+      const sighting = await cloud.observe(request, id, signal);
+      if ('reason' in sighting) throw new BilletError('failed', `${id} did not start: ${sighting.reason}`);
+      let obstacle = sighting.state === 'absent' ? 'the cloud does not list it' : 'the cloud is still starting it';
+      if (sighting.state === 'running') {
+        const user = String(this.#location.user ?? cloud.user);
+        const door = {
+          name: id,
+          address: sighting.sshAddress,
+          user,
+          token: request.token,
+          fleet: request.record.sharedToken,
+        };
+        try {
+          return await this.#enter(request, door, sighting.address, signal);
+        } catch (error) {
+          signal.throwIfAborted();
+          obstacle = `SSH to ${door.address}: ${error instanceof Unreachable ? error.why : messageOf(error)}`;
+        }
+      }
+      if (Date.now() > deadline) {
+        const advice = 'check the location\'s network, "user" and "ssh-from", or raise its "boot-timeout"';
+        throw new BilletError('failed', `${id} was not up after ${patience / 1000}s (${obstacle}); ${advice}`);
+      }
+      await backOff(round, signal);
+    }
+  }
+
+  async #enter(request: CloudRequest, door: Door, address: string, signal: AbortSignal): Promise<Instance> {
+    await this.#logins.replaceBootKey(door, this.#credentials().SSH_AUTH_SOCK, signal);
+    const { sudo, base } = await new Host((line) => this.#run(door, line, signal)).look();
+    const details: Details = { door, sudo, account: request.record.account };
+    return { id: door.name, address, sharesHost: false, ...placeOn(base, machineName(request)), details };
+  }
+}

@@ -1,0 +1,200 @@
+// Containers and virtual machines on the hosts of any location, made by an LXD on each host.
+import { messageOf } from '../../../model/errors.ts';
+import type { Instance } from '../../../model/machines/instance.ts';
+import { isContainer } from '../../../model/names.ts';
+import type { Value } from '../../../model/value.ts';
+import type { Creation, Inventory, MachineRequest, Machines, Provider } from '../../provider.ts';
+import { inTurn } from '../../turns.ts';
+import { type Api, isRefusal, refusal, withApi } from '../lxd/api.ts';
+import { type Config, type Devices, isRootDisk, type Surroundings, TAGS } from '../lxd/definition.ts';
+import { type Image, parseImage } from '../lxd/image.ts';
+import { createInstance, listInstances, removeInstance } from '../lxd/instances.ts';
+import { lxcExec } from '../lxd/lxc.ts';
+import { connectThrough, type Host, nameOfHost } from './remote.ts';
+import { findLxd, setUpLxd } from './setup.ts';
+import { devicesOf, subnetOf } from './subnets.ts';
+import { setTunnel } from './tunnel.ts';
+
+interface Whereabouts {
+  parent: Instance;
+  socket: string;
+}
+
+const POOL = 'billet';
+
+/** The creates under way, by token. Each needs its bridge before LXD counts it among the bridge's users. */
+const underWay = new Map<string, string>();
+
+function whereaboutsOf({ details }: Instance): Whereabouts | undefined {
+  return details?.container as Whereabouts | undefined;
+}
+
+/** Extends a provider of hosts so that it also creates containers on them, from the image that the setting names. */
+export function withContainers(provider: Provider, imageSetting: Value | undefined): Provider {
+  const image = parseImage(imageSetting);
+  const hosts = provider.machines;
+  const hostAt = (instance: Instance): Host => ({ machines: hosts, instance });
+  const machines: Machines = {
+    async create(request, signal) {
+      if (!request.parent) return hosts.create(request, signal);
+      return createContainer(hostAt(request.parent), request, image, signal);
+    },
+    async release(request, signal) {
+      if (!isContainer(request.machine)) return releaseHost(hosts, request, signal);
+      if (!request.parent) return;
+      const host = hostAt(request.parent);
+      await releaseContainer(host, request, signal).catch(async (error) => {
+        if (!(await isGone(host, request, signal))) throw error;
+      });
+    },
+    async list(store, recorded, signal) {
+      const own = await hosts.list(store, recorded, signal);
+      // A host that its cloud has deleted is missing, not unreachable, so it is not searched.
+      const present = recorded.filter((host) => !provider.cloud || own.resources.some(({ id }) => id === host.id));
+      const onHosts = present.map((instance) => listContainers(hostAt(instance), store, signal));
+      const parts = [own, ...(await Promise.all(onHosts))];
+      return {
+        auxiliary: own.auxiliary,
+        resources: parts.flatMap(({ resources }) => resources),
+        unreachable: parts.flatMap(({ unreachable }) => unreachable),
+      };
+    },
+    exec(instance, argv, signal) {
+      const place = whereaboutsOf(instance);
+      if (!place) return hosts.exec(instance, argv, signal);
+      return hosts.exec(place.parent, lxcExec(place.socket, instance.id, argv), signal);
+    },
+    shell(instance, argv, terminal) {
+      const place = whereaboutsOf(instance);
+      if (!place) return hosts.shell(instance, argv, terminal);
+      return hosts.shell(place.parent, lxcExec(place.socket, instance.id, argv, terminal), terminal);
+    },
+    isDisposable: (request) => isContainer(request.machine) || (hosts.isDisposable?.(request) ?? false),
+    instanceStatus: hosts.instanceStatus?.bind(hosts),
+  };
+  return {
+    ...provider,
+    machines,
+    network: { setPeers: (request, signal) => setTunnel(hostAt(request.instance), request, signal) },
+  };
+}
+
+function keyOf({ instance }: Host): string {
+  return `${instance.id} ${instance.address}`;
+}
+
+function withHostApi<T>(host: Host, socket: string, signal: AbortSignal, work: (api: Api) => Promise<T>): Promise<T> {
+  return withApi(() => connectThrough(host, socket), signal, work);
+}
+
+async function createContainer(
+  host: Host,
+  request: MachineRequest,
+  image: Image,
+  signal: AbortSignal,
+): Promise<Creation<Instance>> {
+  const key = keyOf(host);
+  let daemon: { socket: string; isNested: boolean };
+  try {
+    daemon = await inTurn(key, () => setUpLxd(host, signal));
+  } catch (error) {
+    if (isRefusal(error)) return { outcome: 'rejected', reason: error.message };
+    throw error;
+  }
+  underWay.set(request.token, `${key} ${devicesOf(request).bridge}`);
+  try {
+    const creation = await withHostApi(host, daemon.socket, signal, (api) => {
+      const surroundings = (): Promise<Surroundings> => inTurn(key, () => prepare(api, request, daemon.isNested));
+      return createInstance(api, request, { daemon: key, image, surroundings });
+    });
+    if (creation.outcome !== 'created') return creation;
+    const container = { parent: host.instance, socket: daemon.socket } satisfies Whereabouts as unknown as Value;
+    return { ...creation, resource: { ...creation.resource, details: { container } } };
+  } finally {
+    underWay.delete(request.token);
+  }
+}
+
+async function prepare(api: Api, request: MachineRequest, isNested: boolean): Promise<Surroundings> {
+  return {
+    // The host's own profiles may join it to networks that other hosts cannot reach.
+    profiles: [],
+    // An unprivileged host has no range of ids to spare. Its root, and so theirs, is nobody outside it.
+    config: isNested ? { 'security.privileged': 'true' } : {},
+    devices: {
+      root: { type: 'disk', path: '/', pool: await ensurePool(api) },
+      eth0: { type: 'nic', name: 'eth0', network: await ensureBridge(api, request) },
+    },
+  };
+}
+
+/** The pool of the default profile, or else a plain folder. */
+async function ensurePool(api: Api): Promise<string> {
+  const { devices } = await api.get<{ devices: Devices }>('/profiles/default');
+  const pool = Object.values(devices).find(isRootDisk)?.pool;
+  if (pool) return pool;
+  if (!(await api.find(`/storage-pools/${POOL}`)))
+    await api.change('POST', '/storage-pools', { name: POOL, driver: 'dir' });
+  return POOL;
+}
+
+interface Bridge {
+  config: Config;
+  used_by: string[] | null;
+}
+
+async function ensureBridge(api: Api, request: MachineRequest): Promise<string> {
+  const { bridge } = devicesOf(request);
+  const found = await api.find<Bridge>(`/networks/${bridge}`);
+  if (found?.config[TAGS.store] === request.store) return bridge;
+  if (found) throw refusal(`the host has a network named ${bridge}, which billet did not make`);
+  const config = {
+    'ipv4.address': `${subnetOf(request, request.machine)}.1/24`,
+    'ipv4.nat': 'true',
+    'ipv6.address': 'none',
+    [TAGS.store]: request.store,
+    [TAGS.deployment]: request.deployment,
+  };
+  await api.change('POST', '/networks', { name: bridge, type: 'bridge', config });
+  return bridge;
+}
+
+/** A host that outlives its release would keep its tunnel, and raise it at every boot. */
+async function releaseHost(machines: Machines, request: MachineRequest, signal: AbortSignal): Promise<void> {
+  const instance = request.resource;
+  if (instance && !machines.isDisposable?.(request))
+    await setTunnel({ machines, instance }, { ...request, instance, peers: [] }, signal);
+  await machines.release(request, signal);
+}
+
+async function releaseContainer(host: Host, request: MachineRequest, signal: AbortSignal): Promise<void> {
+  const socket = await findLxd(host, signal);
+  if (!socket) return;
+  const [key, { bridge }] = [keyOf(host), devicesOf(request)];
+  await withHostApi(host, socket, signal, async (api) => {
+    await removeInstance(api, request);
+    await inTurn(key, async () => {
+      if ([...underWay.values()].includes(`${key} ${bridge}`)) return;
+      const found = await api.find<Bridge>(`/networks/${bridge}`);
+      const isSpare = found?.config[TAGS.store] === request.store && !found.used_by?.length;
+      if (isSpare) await api.change('DELETE', `/networks/${bridge}`);
+    });
+  });
+}
+
+/** A host that has been deleted has taken its containers with it. */
+async function isGone({ machines, instance }: Host, request: MachineRequest, signal: AbortSignal): Promise<boolean> {
+  if (!machines.isDisposable?.(request)) return false;
+  const { resources, unreachable } = await machines.list(request.store, [instance], signal);
+  return unreachable.length === 0 && !resources.some(({ id }) => id === instance.id);
+}
+
+async function listContainers(host: Host, store: string, signal: AbortSignal): Promise<Inventory> {
+  try {
+    const socket = await findLxd(host, signal);
+    const resources = socket ? await withHostApi(host, socket, signal, (api) => listInstances(api, store)) : [];
+    return { resources, unreachable: [] };
+  } catch (error) {
+    return { resources: [], unreachable: [{ place: nameOfHost(host), reason: messageOf(error) }] };
+  }
+}

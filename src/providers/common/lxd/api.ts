@@ -1,0 +1,137 @@
+// LXD's REST API, over any stream that reaches its socket.
+import { Agent, type IncomingMessage, request } from 'node:http';
+import { type Duplex, Readable } from 'node:stream';
+import { text } from 'node:stream/consumers';
+import { BilletError, isBilletError, messageOf } from '../../../model/errors.ts';
+
+export interface Operation {
+  id: string;
+  status_code: number;
+  err: string;
+  resources: { instances?: string[] } | null;
+}
+
+interface Envelope {
+  type: 'sync' | 'async' | 'error';
+  error: string;
+  error_code: number;
+  metadata: unknown;
+}
+
+const ANSWER_TIMEOUT = 60_000;
+const WAIT_SECONDS = 20;
+const SUCCESS = 200;
+
+/** The answer is no, and will stay no. Any other error leaves open what was done. */
+export function refusal(reason: string): BilletError {
+  return new BilletError('failed', reason);
+}
+
+export function isRefusal(error: unknown): error is BilletError {
+  return isBilletError(error) && error.code === 'failed';
+}
+
+export function isFinished({ status_code }: Operation): boolean {
+  return status_code >= SUCCESS;
+}
+
+/** What an HTTP agent asks of a connection that it keeps, and only a socket has. */
+const AS_SOCKET = { ref() {}, unref() {}, setKeepAlive() {}, setTimeout() {} };
+
+export class Api {
+  readonly signal: AbortSignal;
+  readonly #agent: Agent;
+
+  constructor(connect: () => Duplex, signal: AbortSignal) {
+    this.#agent = new Agent({ keepAlive: true, maxSockets: 1 });
+    this.#agent.createConnection = () => Object.assign(connect(), AS_SOCKET);
+    this.signal = signal;
+  }
+
+  close(): void {
+    this.#agent.destroy();
+  }
+
+  /** Nothing, if there is no such thing. */
+  async find<T>(path: string): Promise<T | undefined> {
+    const answer = await this.#send('GET', path);
+    return answer.error_code === 404 ? undefined : (accepted(answer) as T);
+  }
+
+  async get<T>(path: string): Promise<T> {
+    return accepted(await this.#send('GET', path)) as T;
+  }
+
+  /** Makes a change, and waits for its operation if it has one. */
+  async change(method: 'POST' | 'PUT' | 'PATCH' | 'DELETE', path: string, body?: object): Promise<void> {
+    const answer = await this.#send(method, path, body);
+    const metadata = accepted(answer);
+    if (answer.type !== 'async') return;
+    const operation = await this.outcome(metadata as Operation);
+    if (!operation) throw new BilletError('unavailable', 'LXD has forgotten how an operation ended');
+    if (operation.status_code !== SUCCESS) throw refusal(`LXD says: ${operation.err || 'cancelled'}`);
+  }
+
+  /** LXD forgets an operation seconds after its end, and at a restart. Then there is no outcome. */
+  async outcome({ id }: Operation): Promise<Operation | undefined> {
+    for (;;) {
+      const answer = await this.#send('GET', `/operations/${id}/wait?timeout=${WAIT_SECONDS}`);
+      if (answer.error_code === 404) return undefined;
+      // Some versions report a failed operation, or the end of the wait, as an error of the wait itself.
+      const operation = answer.type === 'error' ? await this.find(`/operations/${id}`) : answer.metadata;
+      if (!operation || isFinished(operation as Operation)) return operation as Operation | undefined;
+    }
+  }
+
+  async #send(method: string, path: string, body?: object): Promise<Envelope> {
+    const isUpload = body instanceof Readable;
+    const headers = { 'content-type': isUpload ? 'application/octet-stream' : 'application/json' };
+    const call = request({
+      agent: this.#agent,
+      host: 'lxd',
+      method,
+      path: `/1.0${path}`,
+      headers,
+      signal: this.signal,
+    });
+    const timer = setTimeout(() => call.destroy(new Error('it does not answer')), ANSWER_TIMEOUT);
+    try {
+      const answered = new Promise<IncomingMessage>((resolve, reject) =>
+        call.on('response', resolve).on('error', reject),
+      );
+      if (isUpload)
+        body
+          .on('error', (error) => call.destroy(error))
+          .on('data', () => timer.refresh())
+          .pipe(call);
+      else call.end(JSON.stringify(body));
+      return JSON.parse(await text(await answered));
+    } catch (error) {
+      this.signal.throwIfAborted();
+      throw new BilletError('unavailable', `cannot reach LXD: ${messageOf(error)}`);
+    } finally {
+      clearTimeout(timer);
+      if (isUpload) body.destroy();
+    }
+  }
+}
+
+function accepted({ type, error, error_code, metadata }: Envelope): unknown {
+  if (type !== 'error') return metadata;
+  // That is its answer while it starts and stops.
+  throw error_code === 503 ? new BilletError('unavailable', `LXD says: ${error}`) : refusal(`LXD says: ${error}`);
+}
+
+/** Runs `work` with a connection of its own. */
+export async function withApi<T>(
+  connect: () => Duplex,
+  signal: AbortSignal,
+  work: (api: Api) => Promise<T>,
+): Promise<T> {
+  const api = new Api(connect, signal);
+  try {
+    return await work(api);
+  } finally {
+    api.close();
+  }
+}

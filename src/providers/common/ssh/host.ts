@@ -1,0 +1,167 @@
+// What billet does on a host itself, outside the agent. Each machine there is a folder with a claim in it.
+
+import { BilletError } from '../../../model/errors.ts';
+import { architectureOf } from '../../../model/machines/architectures.ts';
+import type { Hardware } from '../../../model/machines/hosts.ts';
+import type { Instance } from '../../../model/machines/instance.ts';
+import type { Channel } from '../../provider.ts';
+import { answerOf, quoted, script } from '../../script.ts';
+import { words } from './connections.ts';
+import { destination, type Login } from './openssh.ts';
+
+/** Who uses a host. Every controller that looks at the host reads it. */
+export interface Claim {
+  format: 1;
+  store: string;
+  token: string;
+  deployment: string;
+  shared: boolean;
+  /** For people: USER@HOST. */
+  controller: string;
+}
+
+export interface Findings {
+  /** Root, but only through sudo. */
+  sudo: boolean;
+  /** Where billet keeps its files. */
+  base: string;
+  /** The host's end of the connection, which is its own even behind NAT or an alias. */
+  address: string;
+  hardware: Hardware;
+  claims: (Claim & { folder: string; protectedUnits: string[] })[];
+}
+
+const SUDO = 'sudo -n -H --';
+
+/** Runs a script as root if it can, after three arguments that sudo would lose. */
+export const AS_PRIVILEGED = `as=; [ "$(id -u)" = 0 ] || ! ${SUDO} sh -c : 2>/dev/null </dev/null || as='${SUDO}'; exec $as`;
+
+const COMMON = `as=$1 connection=$2 system=/var/lib/billet personal=$3/.billet
+shift 3
+if [ "$(id -u)" = 0 ]; then base=$system; else base=$personal; fi
+umask 022
+look() {
+  set -- $connection
+  found="\${as:+sudo}\t$base\t$3\t$(uname -m)\t$(nproc 2>/dev/null || grep -c ^processor /proc/cpuinfo)"
+  read -r _ memory _ </proc/meminfo
+  disk=$base
+  until [ -d "$disk/" ]; do disk=\${disk%/*}; done
+  set -- $(df -Pk "$disk/")
+  found="$found\t$memory\t$9"
+  for claim in "$system"/machines/*/claim "$personal"/machines/*/claim; do
+    [ -f "$claim" ] && read -r text <"$claim" || continue
+    found="$found\t\${claim%/claim}\t$text\t"
+    for mark in "\${claim%/claim}"/agent/units/*/protected; do
+      [ -f "$mark" ] && read -r unit <"$mark" && found="$found $unit"
+    done
+  done
+  say "$found"
+}
+halt() {
+  node=$1/agent/node
+  [ -x "$node" ] || node=node
+  set -- "$1" "$1"/agent/agent-*.cjs
+  [ ! -f "$2" ] || "$node" "$2" halt "$1/agent" "\${1##*/}" </dev/null
+}`;
+
+/** The claim is written before the others are read, so of two at once, at least one sees the other. */
+const CLAIM = `folder=$base/machines/$1
+[ -z "$3" ] || grep -qs -e "-- $3\\$" /proc/net/fib_trie || [ ! -s /proc/net/fib_trie ] ||
+  fail "it does not have the address $3; correct its private-address"
+mkdir -p "$folder/units" && { [ -d "$folder/agent" ] || mkdir -m 700 "$folder/agent"; } &&
+  printf '%s\\n' "$2" | cat >"$folder/claim.new" && mv "$folder/claim.new" "$folder/claim" || exit
+look`;
+
+/** The note keeps the old controller from starting its agent again. */
+const EVICT = `note=$1
+shift
+for folder; do
+  printf '%s\\n' "$note" >"$folder/agent/evicted" && halt "$folder" && rm "$folder/claim" || exit
+done
+say`;
+
+/** The claim goes last, so a release that fails halfway is still seen. A runtime goes with the last machine. */
+const RELEASE = `for base in "$system" "$personal"; do
+  folder=$base/machines/$1
+  [ -d "$folder" ] || continue
+  [ -w "$folder" ] || fail "$folder is root's, and sudo now asks for a password"
+  halt "$folder" || exit
+  mounted=$(cut -d' ' -f5 /proc/self/mountinfo | grep -F "/machines/$1/" | head -n 1)
+  [ -z "$mounted" ] || fail "a file system is mounted at $mounted; unmount it"
+  rm -rf "$folder/units" 2>/dev/null || chmod -R u+rwX "$folder/units"
+  rm -rf "$folder/units" "$folder/agent" && rm -rf "$folder" || exit
+  rmdir "$base/machines" 2>/dev/null && rm -rf "$base/runtimes" && rmdir "$base" 2>/dev/null
+done
+say`;
+
+function readFindings(answer: string): Findings {
+  const [sudo, base = '', address = '', processor = '', cores, memory, disk, ...fields] = answer.split('\t');
+  const mebibytes = (kibibytes: string | undefined): number | undefined => Number(kibibytes) / 1024 || undefined;
+  const hardware = {
+    arch: architectureOf(processor),
+    cores: Number(cores) || undefined,
+    mem: mebibytes(memory),
+    'root-disk': mebibytes(disk),
+  };
+  const claims: Findings['claims'] = [];
+  while (fields.length > 0) {
+    const [folder = '', text = '', units = ''] = fields.splice(0, 3);
+    try {
+      claims.push({ ...(JSON.parse(text) as Claim), folder, protectedUnits: units.split(' ').filter(Boolean) });
+    } catch {
+      throw new BilletError('failed', `${folder}/claim is damaged; if nothing runs from that folder, delete it`);
+    }
+  }
+  return { sudo: sudo === 'sudo', base, address, hardware, claims };
+}
+
+/** Where a machine keeps its files on a host. */
+export function placeOn(base: string, id: string): Pick<Instance, 'agentDir' | 'unitsDir' | 'runtimesDir' | 'boots'> {
+  const folder = `${base}/machines/${id}`;
+  return { agentDir: `${folder}/agent`, unitsDir: `${folder}/units`, runtimesDir: `${base}/runtimes`, boots: true };
+}
+
+/** The line that runs a command with the agent's privileges. */
+export function commandLine(argv: string[], sudo: boolean): string {
+  return `cd /; exec ${sudo ? SUDO : ''} ${words(argv)}`;
+}
+
+/** The same, for a user to run on the controller's host. */
+export function shellLine(login: Login, argv: string[], sudo: boolean, terminal: boolean): string[] {
+  const command = `exec ${sudo ? SUDO : ''} ${argv.map(quoted).join(' ')}`;
+  return ['ssh', terminal ? '-t' : '-T', '-oRemoteCommand=none', ...destination(login), command];
+}
+
+/** Each call throws Unreachable if the host cannot be asked. Any other error is the host's own answer. */
+export class Host {
+  readonly #run: (line: string) => Channel;
+
+  constructor(run: (line: string) => Channel) {
+    this.#run = run;
+  }
+
+  async look(): Promise<Findings> {
+    return readFindings(await this.#ask('look'));
+  }
+
+  /** `ipv4` is an address that the host must have. */
+  async claim(id: string, claim: Claim, ipv4 = ''): Promise<Findings> {
+    return readFindings(await this.#ask(CLAIM, id, JSON.stringify(claim), ipv4));
+  }
+
+  /** Ends the agents and the services of the machines in these folders, and leaves their files. */
+  async evict(folders: string[], note: string): Promise<void> {
+    await this.#ask(EVICT, note, ...folders);
+  }
+
+  async release(id: string): Promise<void> {
+    await this.#ask(RELEASE, id);
+  }
+
+  #ask(text: string, ...args: string[]): Promise<string> {
+    const line = `${AS_PRIVILEGED} ${words(script(`${COMMON}\n${text}`))} "$as" "$SSH_CONNECTION" "$HOME" ${words(args)}`;
+    const channel = this.#run(line);
+    channel.stdin.end();
+    return answerOf(channel);
+  }
+}

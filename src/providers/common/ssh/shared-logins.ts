@@ -1,0 +1,98 @@
+// Controllers that share a store pass on what they logged in with: the host's key, and the location's `identity`.
+import { createHash } from 'node:crypto';
+import { existsSync, readFileSync, writeFileSync } from 'node:fs';
+import { hostname } from 'node:os';
+import { join } from 'node:path';
+import { expandTilde } from '../../../system/home/home.ts';
+import { baseEnvironment } from '../../../system/processes/environment.ts';
+import { run } from '../../../system/processes/run.ts';
+import { type Login, options, pathOption, Unreachable } from './openssh.ts';
+
+export interface Keyring {
+  /** As it was last put, by whichever controller. */
+  hostKeys(host: string): Promise<string | undefined>;
+  putHostKeys(host: string, lines: string): Promise<void>;
+  /** Each controller's own, since one path may hold a different key on each. */
+  identities(host: string, path: string): Promise<string[]>;
+  putIdentity(host: string, path: string, key: string): Promise<void>;
+}
+
+interface Attempt<Result> {
+  login: Login;
+  /** What `ssh -G` says for it. */
+  settings: string;
+  /** Private, and emptied at the controller's next start. */
+  folder: string;
+  /** `overrides` come before all other options. */
+  logIn(overrides: string[]): Promise<Result>;
+  undo(result: Result): void;
+}
+
+export async function logInShared<Result>(keyring: Keyring, attempt: Attempt<Result>): Promise<Result> {
+  const { login, settings, folder } = attempt;
+  const { name, identity } = login;
+  const file = (content: string): string => {
+    const path = join(folder, createHash('sha256').update(content).digest('hex'));
+    if (!existsSync(path)) writeFileSync(path, content, { mode: 0o600 });
+    return pathOption(path);
+  };
+  const ownKey = identity && readKey(identity);
+  const others = new Set(identity ? await keyring.identities(name, identity) : []);
+  const keys = [...others].flatMap((key) => (key === ownKey ? [] : options({ IdentityFile: file(key) })));
+  const shared = await keyring.hostKeys(name);
+
+  const strict = [...keys, ...options({ StrictHostKeyChecking: 'yes' })];
+  let byOwnFile = shared === undefined;
+  const result = await (shared === undefined
+    ? attempt.logIn(keys)
+    : attempt
+        .logIn([...strict, ...options({ UserKnownHostsFile: file(shared), UpdateHostKeys: 'no' })])
+        .catch((error) => {
+          if (!isAboutHostKey(error)) throw error;
+          // A person may have accepted the host's new key here. Nothing else makes it good.
+          byOwnFile = true;
+          return attempt.logIn(strict).catch((again) => Promise.reject(isAboutHostKey(again) ? changed(login) : again));
+        }));
+  try {
+    const lines = byOwnFile && (await recordedKeys(settings));
+    if (lines) await keyring.putHostKeys(name, lines);
+    if (identity && ownKey) await keyring.putIdentity(name, identity, ownKey);
+  } catch (error) {
+    attempt.undo(result);
+    throw error;
+  }
+  return result;
+}
+
+function isAboutHostKey(error: unknown): boolean {
+  return error instanceof Unreachable && error.complaint.includes('Host key verification failed.');
+}
+
+function changed(login: Login): Unreachable {
+  const advice = `if you know why, log in to it once with ssh from ${hostname()}, and accept the new key`;
+  return new Unreachable(login, `its host key has changed; ${advice}`);
+}
+
+/** ssh has the last word on a file that cannot be read. */
+function readKey(path: string): string | undefined {
+  try {
+    return readFileSync(expandTilde(path), 'utf8');
+  } catch {
+    return undefined;
+  }
+}
+
+/** The host's lines in the user's known_hosts, which may be hashed. */
+async function recordedKeys(settings: string): Promise<string> {
+  const setting = (name: string): string | undefined => new RegExp(`^${name} (.*)`, 'm').exec(settings)?.[1];
+  const [address = '', port] = [setting('hostname'), setting('port')];
+  const host = setting('hostkeyalias') ?? (port === '22' ? address : `[${address}]:${port}`);
+  const lines: string[] = [];
+  for (const path of setting('userknownhostsfile')?.split(/ (?=[/~])/) ?? []) {
+    const { code, stdout } = await run(['ssh-keygen', '-q', '-F', host, '-f', expandTilde(path)], {
+      env: baseEnvironment(),
+    });
+    if (code === 0) lines.push(stdout);
+  }
+  return lines.join('');
+}

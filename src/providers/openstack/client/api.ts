@@ -1,0 +1,164 @@
+// Calls to Nova, Neutron and Glance: tokens, throttling, pages, and what an error says about the outcome.
+import { createHash } from 'node:crypto';
+import { BilletError } from '../../../model/errors.ts';
+import { canonical } from '../../../model/value.ts';
+import { retrying } from '../../common/cloud/waiting.ts';
+import { inTurn } from '../../turns.ts';
+import type { Settings } from './config.ts';
+import { type Answer, type Call, faultOf, isThrottled, send, type Tls } from './http.ts';
+import { loginCall, type Service, type Session, sessionFrom, tlsOf } from './keystone.ts';
+
+/** A kind of object. `name` is its key in a request, and with an s, in a list. */
+export interface Kind {
+  service: Service;
+  path: string;
+  name: string;
+  /** For people. */
+  noun: string;
+}
+
+/** The first at which a server can be tagged as it is made. It came with Pike, in 2017. */
+const MICROVERSION = 'compute 2.52';
+const RELISTINGS = 3;
+
+/** By a digest of the settings. They outlive an Api, which serves one step. */
+const sessions = new Map<string, Session>();
+
+/** An answer that says no. Only a 4xx says that nothing was done. */
+class Rejection extends BilletError {
+  readonly answer: Answer;
+  /** Neutron's name for it. */
+  readonly type?: string;
+
+  constructor(doing: string, answer: Answer) {
+    const { status } = answer;
+    const { message, type } = faultOf(answer);
+    const isFinal = status >= 400 && status < 500 && status !== 408 && !isThrottled(answer);
+    super(status === 401 ? 'invalid' : isFinal ? 'failed' : 'unavailable', `cannot ${doing}: ${message}`);
+    this.answer = answer;
+    this.type = type;
+  }
+}
+
+/** For `catch`: passes over Neutron's errors of this type, and throws the rest. */
+export function ignoring(type: string): (error: unknown) => void {
+  return (error) => {
+    if (!(error instanceof Rejection && error.type === type)) throw error;
+  };
+}
+
+/** Only the service's own word counts: a gateway in front of it may say 404 of everything. */
+function isNotFound({ status, body }: Answer): boolean {
+  return status === 404 && Boolean(body?.itemNotFound ?? body?.NeutronError);
+}
+
+export class Api {
+  readonly signal: AbortSignal;
+  readonly #settings: Settings;
+  readonly #tls: Tls;
+  readonly #key: string;
+
+  constructor(settings: Settings, signal: AbortSignal) {
+    this.signal = signal;
+    this.#settings = settings;
+    this.#tls = tlsOf(settings);
+    this.#key = createHash('sha256').update(canonical(settings.values)).digest('hex');
+  }
+
+  /** Logs in, unless there is a token that is good and is not `spent`. */
+  session(spent?: Session): Promise<Session> {
+    return inTurn(this.#key, async () => {
+      for (const [key, session] of sessions)
+        if (session === spent || session.renewAt <= Date.now()) sessions.delete(key);
+      const session =
+        sessions.get(this.#key) ?? sessionFrom(await this.#send(loginCall(this.#settings)), this.#settings);
+      sessions.set(this.#key, session);
+      return session;
+    });
+  }
+
+  async create<T>(kind: Kind, fields: object): Promise<T> {
+    return objectIn(await this.#call('POST', kind, '', { [kind.name]: fields }), kind.name, `make a ${kind.noun}`);
+  }
+
+  /** Nothing, if there is no such object. */
+  async find<T>(kind: Kind, id: string): Promise<T | undefined> {
+    const answer = await this.#call('GET', kind, `/${encodeURIComponent(id)}`);
+    return isNotFound(answer) ? undefined : objectIn(answer, kind.name, `look at the ${kind.noun} ${id}`);
+  }
+
+  /** With a revision, a request that arrives late cannot undo a newer one. */
+  async update(
+    kind: Kind,
+    { id, revision_number }: { id: string; revision_number?: number },
+    fields: object,
+  ): Promise<void> {
+    const headers = revision_number === undefined ? undefined : { 'if-match': `revision_number=${revision_number}` };
+    const answer = await this.#call('PUT', kind, `/${encodeURIComponent(id)}`, { [kind.name]: fields }, headers);
+    if (answer.status === 412) throw new BilletError('unavailable', `the ${kind.noun} ${id} was changed meanwhile`);
+    objectIn(answer, kind.name, `change the ${kind.noun} ${id}`);
+  }
+
+  async delete(kind: Kind, id: string): Promise<void> {
+    const answer = await this.#call('DELETE', kind, `/${encodeURIComponent(id)}`);
+    if (answer.status >= 300 && !isNotFound(answer)) throw new Rejection(`delete the ${kind.noun} ${id}`, answer);
+  }
+
+  /** Every page. A service drops a filter that it does not know, so callers check what comes back. */
+  async list<T>(kind: Kind, filters: Record<string, string> = {}): Promise<T[]> {
+    const key = `${kind.name}s`;
+    const path = kind.service === 'compute' && kind.name !== 'keypair' ? '/detail' : '';
+    let items: T[] = [];
+    let marker: string | null = null;
+    for (let relistings = 0; ; ) {
+      const query = new URLSearchParams({ ...filters, ...(marker && { marker }) });
+      const answer = await this.#call('GET', kind, `${path}?${query}`);
+      if (marker && [400, 404].includes(answer.status)) {
+        // The last object of the page before has been deleted.
+        if (++relistings > RELISTINGS) throw new BilletError('unavailable', `the list of ${kind.noun}s keeps changing`);
+        [items, marker] = [[], null];
+        continue;
+      }
+      items.push(...objectIn<T[]>(answer, key, `list the ${kind.noun}s`));
+      const links = answer.body?.[`${key}_links`] as { rel: string; href: string }[] | undefined;
+      const next = links?.find(({ rel }) => rel === 'next')?.href ?? answer.body?.next;
+      // Behind a gateway, a link often names a host that only the gateway can reach.
+      marker = typeof next === 'string' ? new URLSearchParams(next.split('?')[1]).get('marker') : null;
+      if (!marker) return items;
+    }
+  }
+
+  async #call(
+    method: Call['method'],
+    kind: Kind,
+    rest: string,
+    body?: object,
+    more?: Call['headers'],
+  ): Promise<Answer> {
+    const sendWith = ({ token, endpoints }: Session): Promise<Answer> => {
+      const version = kind.service === 'compute' && { 'openstack-api-version': MICROVERSION };
+      const headers = { 'x-auth-token': token, ...version, ...more };
+      return this.#send({ method, url: new URL(`${endpoints[kind.service]}${kind.path}${rest}`), headers, body });
+    };
+    const session = await this.session();
+    const answer = await sendWith(session);
+    return answer.status === 401 ? sendWith(await this.session(session)) : answer;
+  }
+
+  /** What makes something is sent again only after throttling, which comes before any effect. */
+  async #send(call: Call): Promise<Answer> {
+    const attempt = async (): Promise<Answer> => {
+      const answer = await send(call, this.#tls, this.signal);
+      const isBusy = call.method !== 'POST' && [502, 503, 504].includes(answer.status);
+      if (isBusy || isThrottled(answer)) throw new Rejection(`use OpenStack at ${call.url.origin}`, answer);
+      return answer;
+    };
+    return retrying(attempt, (error) => error instanceof Rejection, this.signal);
+  }
+}
+
+function objectIn<T>(answer: Answer, key: string, doing: string): T {
+  const object = answer.status < 300 && answer.body?.[key];
+  if (!object) throw new Rejection(doing, answer);
+  return object as T;
+}
