@@ -1,17 +1,8 @@
 // Bundles src/ into dist/.
 import { createHash } from 'node:crypto';
 import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
-import { dirname, relative } from 'node:path';
-import { build } from 'esbuild';
-import { bundles } from './bundles.mjs';
-
-/** Gives a program's files as pairs of a path in dist/ and a text. A file comes after the chunks that it loads. */
-async function filesOf(options) {
-  const { outputFiles } = await build({ ...options, write: false });
-  const files = outputFiles.map(({ path, text }) => [relative('dist', path), text]);
-  const isMain = ([name]) => name.endsWith('/main.mjs');
-  return [...files.filter((file) => !isMain(file)), ...files.filter(isMain)];
-}
+import { dirname } from 'node:path';
+import { bundleAgent, bundleCommand, bundleConsole, bundleController } from './bundle.mjs';
 
 function entry(name) {
   return [name, readFileSync(`scripts/entries/${name}`, 'utf8')];
@@ -40,13 +31,17 @@ function write(name, text) {
   renameSync(`${path}.new`, path);
 }
 
-const [cli, controller, agent, page] = await Promise.all(
-  [bundles.cli, bundles.controller, bundles.agent, bundles.console].map(filesOf),
-);
+const [cli, controller, agent, page] = await Promise.all([
+  bundleCommand(),
+  bundleController(),
+  bundleAgent(),
+  bundleConsole(),
+]);
 // The build's id leaves out the command, since a change to the command alone is no reason to replace a controller.
 const runtime = [...controller, entry('controller.cjs'), ...agent, ...page];
 const files = new Map([...runtime, ...cli, entry('billet.cjs'), ['build.json', describeBuild(runtime)]]);
 
+// In this order, so that no file names a chunk that is not there yet.
 for (const [name, text] of files) {
   if (read(name) !== text) write(name, text);
 }

@@ -11,7 +11,7 @@ import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { fileURLToPath } from 'node:url';
 import { build } from 'esbuild';
-import { bundles } from '../../scripts/bundles.mjs';
+import { bundleController } from '../../scripts/bundle.mjs';
 
 const inTree = (path) => fileURLToPath(new URL(`../../${path}`, import.meta.url));
 /** Under node_modules, where the controller finds SQLite's addon. */
@@ -30,9 +30,10 @@ export async function buildCopy() {
       }));
     },
   };
-  await build({ ...bundles.controller, outdir: join(COPY, 'controller'), plugins: [substitute] });
+  for (const [name, code] of await bundleController([substitute])) writeFileSync(join(COPY, name), code);
   await build({
-    ...bundles.agent,
+    bundle: true,
+    platform: 'node',
     entryPoints: [inTree('test/simulation/agent.ts')],
     outfile: join(COPY, 'simulated-agent.cjs'),
   });

@@ -24,4 +24,4 @@ function privateCacheFolder() {
 const cache = enableCompileCache && privateCacheFolder();
 if (cache) enableCompileCache(cache);
 
-void import('./cli/main.mjs');
+require('./cli/main.cjs');

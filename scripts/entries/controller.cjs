@@ -1,2 +1,2 @@
 // The controller's entry file, by which its systemd unit and `ps` name it.
-void import('./controller/main.mjs');
+require('./controller/main.cjs');

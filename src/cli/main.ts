@@ -8,10 +8,11 @@ function complain(error: unknown): void {
     for (const problem of error.problems)
       console.error(problem.position ? formatProblem(problem) : `error: ${problem.message}`);
     for (const line of error.output) console.error(`  | ${line}`);
-  } else if (errnoOf(error) === 'ERR_MODULE_NOT_FOUND') {
-    // Chunks are named by their content, so those of the build that started this command are gone after an upgrade.
+  } else if (errnoOf(error) === 'MODULE_NOT_FOUND') {
+    // Chunks are named by their content, so an upgrade removes those of the build that started this command.
+    const [reason] = messageOf(error).split('\n');
     console.error(
-      `error: ${messageOf(error)}; if billet has just been upgraded, run the command again, or else reinstall billet`,
+      `error: ${reason}; if billet has just been upgraded, run the command again, or else reinstall billet`,
     );
   } else if (errnoOf(error)?.match(/^E[A-Z]+$/)) {
     console.error(`error: ${messageOf(error)}`);

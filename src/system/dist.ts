@@ -5,5 +5,5 @@ import { join } from 'node:path';
  * The build puts the chunks of the command and of the controller one level below that folder.
  */
 export function distPath(name: string): string {
-  return join(import.meta.dirname, '..', name);
+  return join(__dirname, '..', name);
 }

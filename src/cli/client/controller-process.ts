@@ -13,7 +13,7 @@ import { installDaemon, reachDaemon } from '../../system/processes/daemon.ts';
 import { canStartAtBoot, hasSystemd, SystemdUnit } from '../../system/processes/systemd.ts';
 
 /** The files of dist/ that a controller needs. */
-const RUNTIME_FILES = /^(controller\/[\w-]+\.mjs|controller\.cjs|agent\.cjs|console\.\w+|build\.json)$/;
+const RUNTIME_FILES = /^(controller(\/.+)?\.cjs|agent\.cjs|console\.\w+|build\.json)$/;
 /** Another command may be about to start from a copy that it has just made. */
 const COPY_GRACE = 60_000;
 

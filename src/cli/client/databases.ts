@@ -18,7 +18,7 @@ export type Place = { url: string } | { path: string } | { folder: string };
 
 async function open(place: Place): Promise<Database> {
   if ('url' in place) return openPostgres(place.url, 'billet');
-  const Driver = createRequire(import.meta.url)('libsql');
+  const Driver = createRequire(__filename)('libsql');
   return 'path' in place ? openSqlite(Driver, place.path) : openHomeDatabase(Driver, sqliteFiles(place.folder));
 }
 

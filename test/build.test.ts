@@ -1,0 +1,50 @@
+import { chmodSync, chownSync, cpSync, mkdirSync, mkdtempSync, readdirSync, rmSync, symlinkSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { billet, ROOT, scratch } from './support/billet.ts';
+
+test('a command whose chunk an upgrade has removed says what to do', async () => {
+  const dist = join(scratch(), 'dist');
+  cpSync(join(ROOT, 'dist'), dist, { recursive: true, filter: (path) => !path.endsWith('/dist/controller') });
+  const chunk = readdirSync(join(dist, 'cli')).find((name) => name.startsWith('schema-'));
+  rmSync(join(dist, 'cli', chunk));
+
+  expect(await billet(['schema'], { program: join(dist, 'billet.cjs') })).toEqual({
+    code: 1,
+    stdout: '',
+    stderr: `error: Cannot find module './${chunk}'; if billet has just been upgraded, run the command again, or else reinstall billet\n`,
+  });
+});
+
+/** Node 20 has no compile cache, so this preloaded file stands in for it and prints the folder that it is given. */
+const SPY = `require('node:module').enableCompileCache = (folder) => console.error(folder);`;
+
+/** Runs the command with a temporary folder that `prepare` has set up, and says whether it used the cache there. */
+async function usesCompileCache(prepare) {
+  const TMPDIR = scratch({ 'spy.cjs': SPY });
+  const cache = join(TMPDIR, `billet-compile-cache-${process.geteuid()}`);
+  prepare(cache);
+  const { code, stderr } = await billet(['--version'], {
+    env: { TMPDIR, NODE_OPTIONS: `--require "${TMPDIR}/spy.cjs"` },
+  });
+  expect(code).toBe(0);
+  expect(['', `${cache}\n`]).toContain(stderr);
+  return stderr !== '';
+}
+
+test.each([
+  ['is new', true, () => {}],
+  ['is private', true, (cache) => mkdirSync(cache, 0o700)],
+  ['is open to others', false, (cache) => [mkdirSync(cache), chmodSync(cache, 0o777)]],
+  ['is a link to a private folder', false, (cache) => symlinkSync(mkdtempSync(cache), cache)],
+])("when the compile cache's folder %s, its use is %s", async (_, used, prepare) => {
+  expect(await usesCompileCache(prepare)).toBe(used);
+});
+
+test.runIf(process.geteuid() === 0)("root does not use another user's compile cache", async () => {
+  const prepare = (cache) => {
+    mkdirSync(cache, 0o700);
+    chownSync(cache, 65534, 65534);
+  };
+  expect(await usesCompileCache(prepare)).toBe(false);
+});
