@@ -4,38 +4,39 @@ import { type Application, isTemplate } from '../model/blueprint/blueprint.ts';
 import { isSource, type SourceFolder } from '../model/blueprint/source.ts';
 import { isRecord } from '../model/value.ts';
 
-/** Past this many changed lines a text is only said to differ, since finding them takes quadratic time. */
-const MOST_EDITS = 400;
-/** Levels of the stored form that the blueprint does not have. */
+/** Past this many changed lines, a text is only said to differ, since diffing takes quadratic time. */
+const MAX_EDITS = 400;
+/** Levels of the stored form that the blueprint does not have. They are left out of paths. */
 const UNWRITTEN = new Set(['definition', 'workload', 'parameters']);
 const DERIVED = new Set(['units', 'to', 'kind', 'sensitive']);
 
-/** Lines that begin with `-`, `+` or `~`. A secret is only ever there as the number of its version. */
+/** Returns lines that begin with `-`, `+` or `~`. A secret appears only as the number of its version. */
 export function diffApplications(before: Application | null | undefined, after: Application | undefined): string[] {
-  const [old, next] = [before, after].map((application) => new Map(flatten('', application))) as [
-    Map<string, string>,
-    Map<string, string>,
-  ];
-  const lines = [...new Set([...old.keys(), ...next.keys()])].flatMap((path) => {
+  const old = new Map(flatten('', before));
+  const next = new Map(flatten('', after));
+  const lines: string[] = [];
+  for (const path of new Set([...old.keys(), ...next.keys()])) {
     const [was, is] = [old.get(path), next.get(path)];
-    if (was === is) return [];
-    if (was?.includes('\n') || is?.includes('\n')) return [`~ ${path}:`, ...changedLines(was ?? '', is ?? '')];
-    return [...(was === undefined ? [] : [`- ${path}: ${was}`]), ...(is === undefined ? [] : [`+ ${path}: ${is}`])];
-  });
+    if (was === is) continue;
+    if (was?.includes('\n') || is?.includes('\n')) {
+      lines.push(`~ ${path}:`, ...changedLines(was ?? '', is ?? ''));
+      continue;
+    }
+    if (was !== undefined) lines.push(`- ${path}: ${was}`);
+    if (is !== undefined) lines.push(`+ ${path}: ${is}`);
+  }
   return lines.length > 0 ? lines : ['~ the order of its resources or ports'];
 }
 
 function changedLines(before: string, after: string): string[] {
-  const parts = diffLines(before, after, { maxEditLength: MOST_EDITS });
+  const parts = diffLines(before, after, { maxEditLength: MAX_EDITS });
   if (!parts) return ['~   (too many lines differ to show)'];
-  return parts.flatMap(({ added, removed, value }) =>
-    added || removed
-      ? value
-          .replace(/\n$/, '')
-          .split('\n')
-          .map((line) => `${added ? '+' : '-'}   ${line}`)
-      : [],
-  );
+  const lines: string[] = [];
+  for (const { added, removed, value } of parts) {
+    if (!added && !removed) continue;
+    for (const line of value.replace(/\n$/, '').split('\n')) lines.push(`${added ? '+' : '-'}   ${line}`);
+  }
+  return lines;
 }
 
 function flatten(path: string, value: unknown): [string, string][] {
@@ -56,7 +57,8 @@ function flatten(path: string, value: unknown): [string, string][] {
   const isFreeForm = /^(options|inputs|env)\b/.test(path);
   return Object.entries(value).flatMap(([key, item]) => {
     if (!isFreeForm && DERIVED.has(key) && (path === '' || key === 'sensitive')) return [];
-    return flatten(!isFreeForm && UNWRITTEN.has(key) ? path : path ? `${path}.${key}` : key, item);
+    if (!isFreeForm && UNWRITTEN.has(key)) return flatten(path, item);
+    return flatten(path ? `${path}.${key}` : key, item);
   });
 }
 

@@ -1,46 +1,47 @@
-// What a deployment has and its blueprint does not.
+// Finds what a deployment has and its blueprint does not, and either prunes it or warns of it.
 import type { Relation } from '../model/blueprint/blueprint.ts';
 import { groupBy } from '../model/util/collections.ts';
 import { own } from '../model/value.ts';
 import type { Match } from './matching/match.ts';
-import type { Draft } from './plan-builder.ts';
+import type { PlanBuilder } from './plan-builder.ts';
 import { allMachines, type Machine, type Unit } from './tree.ts';
 import { listOf } from './wording.ts';
 
 interface Extras {
-  /** Of the blueprint's applications, but in no slot. */
+  /** Units of the blueprint's applications that fill no slot. */
   surplus: Unit[];
   applications: string[];
   relations: Relation[];
   machines: Machine[];
 }
 
-export function findExtras({ blueprint, model, live }: Draft, match: Match, relations: Relation[]): Extras {
+export function findExtras({ blueprint, model, tree }: PlanBuilder, match: Match, relations: Relation[]): Extras {
   const needed = new Set<Machine | Unit>([...match.machines.values(), ...match.units.values()]);
-  const fits = (unit: Unit): boolean =>
-    unit.everywhere
-      ? !unit.machine.host && unit.machine.units.find(({ application }) => application === unit.application) === unit
-      : needed.has(unit);
+  const isWanted = (unit: Unit): boolean => {
+    if (!unit.everywhere) return needed.has(unit);
+    // A `to: all` application has one unit on each host, and none in containers.
+    const { host, units } = unit.machine;
+    return !host && units.find(({ application }) => application === unit.application) === unit;
+  };
+  const units = [...tree.units.values()].flat();
   return {
-    surplus: [...live.units].flatMap(([name, units]) =>
-      own(blueprint.applications, name) ? units.filter((unit) => !fits(unit)) : [],
-    ),
+    surplus: units.filter((unit) => own(blueprint.applications, unit.application) && !isWanted(unit)),
     applications: Object.keys(model.applications)
       .filter((name) => !own(blueprint.applications, name))
       .sort(),
     relations,
-    machines: allMachines(live).filter((machine) => !needed.has(machine)),
+    machines: allMachines(tree).filter((machine) => !needed.has(machine)),
   };
 }
 
-export function prune(draft: Draft, { surplus, applications, relations, machines }: Extras): void {
-  for (const endpoints of relations) draft.record({ kind: 'remove-relation', endpoints });
-  for (const unit of surplus) draft.removeUnit(unit);
+export function prune(builder: PlanBuilder, { surplus, applications, relations, machines }: Extras): void {
+  for (const endpoints of relations) builder.record({ kind: 'remove-relation', endpoints });
+  for (const unit of surplus) builder.removeUnit(unit);
   for (const application of applications) {
-    for (const unit of draft.live.units.get(application) ?? []) draft.removeUnit(unit);
-    draft.record({ kind: 'remove-application', application });
+    for (const unit of builder.tree.units.get(application) ?? []) builder.removeUnit(unit);
+    builder.record({ kind: 'remove-application', application });
   }
-  for (const machine of machines) draft.removeMachine(machine);
+  for (const machine of machines) builder.removeMachine(machine);
 }
 
 export function reportExtras({ surplus, applications, relations, machines }: Extras): string[] {

@@ -3,8 +3,8 @@ import { BilletError, type Problem } from '../model/errors.ts';
 import type { Machine, Unit } from './tree.ts';
 
 function remedyFor(a: Unit, b: Unit, extra: ReadonlySet<Unit>): string {
-  const stray = [a, b].find((unit) => extra.has(unit));
-  if (stray) return `the blueprint has no place for ${stray.name}, so deploy with --prune to remove it`;
+  const surplus = [a, b].find((unit) => extra.has(unit));
+  if (surplus) return `the blueprint has no place for ${surplus.name}, so deploy with --prune to remove it`;
   const move = 'put one on another machine or in a container';
   return a.application === b.application ? move : `change one of the ports, or ${move}`;
 }
@@ -18,17 +18,18 @@ export function checkPorts(
   const problems = new Map<string, Problem>();
   for (const { id, units } of machines) {
     if (units.length < 2) continue;
-    const holders = new Map<number, Unit>();
+    const claimants = new Map<number, Unit>();
     for (const unit of units) {
       const definition = applicationOf(unit.application)?.definition;
-      for (const { port, orHigher } of definition?.kind === 'native' ? definition.ports : []) {
+      if (definition?.kind !== 'native') continue;
+      for (const { port, orHigher } of definition.ports) {
         if (orHigher) continue;
-        const holder = holders.get(port) ?? unit;
-        holders.set(port, holder);
-        const clash = `${holder.application} ${unit.application}`;
-        if (holder === unit || problems.has(clash)) continue;
+        const claimant = claimants.get(port) ?? unit;
+        claimants.set(port, claimant);
+        const clash = `${claimant.application} ${unit.application}`;
+        if (claimant === unit || problems.has(clash)) continue;
         problems.set(clash, {
-          message: `cannot have ${holder.name} and ${unit.name} on machine ${id}: both claim port ${port}; ${remedyFor(holder, unit, extra)}`,
+          message: `cannot have ${claimant.name} and ${unit.name} on machine ${id}: both claim port ${port}; ${remedyFor(claimant, unit, extra)}`,
         });
       }
     }

@@ -1,8 +1,8 @@
 import { type Relation, splitEndpoint } from '../model/blueprint/blueprint.ts';
 import { groupBy } from '../model/util/collections.ts';
-import { assign } from './matching/hungarian.ts';
+import { maxWeightMatching } from './matching/hungarian.ts';
 
-/** The same for either order of the ends. */
+/** A relation's key, which is the same for either order of its ends. */
 function keyOf(relation: Relation, part = (endpoint: string): string => endpoint): string {
   return relation.map(part).sort().join(' ');
 }
@@ -11,7 +11,9 @@ function applicationsOf(relation: Relation): string {
   return keyOf(relation, (endpoint) => splitEndpoint(endpoint).application);
 }
 
-/** Juju infers an endpoint that has no name, so that one agrees with any. */
+/**
+ * Whether two endpoints can be the same. Juju infers an endpoint that has no name, so such an endpoint agrees with any.
+ */
 function agree(a: string, b: string): boolean {
   const [left, right] = [splitEndpoint(a), splitEndpoint(b)];
   return left.application === right.application && (!left.name || !right.name || left.name === right.name);
@@ -25,18 +27,18 @@ export function inOrder(relations: Relation[]): Relation[] {
   return relations.toSorted((a, b) => (keyOf(a) < keyOf(b) ? -1 : 1));
 }
 
-/** Matches wanted relations with live ones, one to one, and gives what is left of each. */
+/** Matches wanted relations with existing relations, one to one, and returns what is left of each. */
 export function compareRelations(wanted: Relation[], live: Relation[]): { missing: Relation[]; extra: Relation[] } {
   const rows = inOrder(Array.from(groupBy(wanted, (ends) => keyOf(ends)).values(), ([first]) => first as Relation));
   const columns = inOrder(live);
   const between = groupBy(columns.entries(), ([, relation]) => applicationsOf(relation));
-  const shares = assign({
+  const shares = maxWeightMatching({
     rows: rows.map(() => 1),
     columns: columns.map(() => 1),
-    offers(row) {
+    edges(row) {
       const relation = rows[row] as Relation;
       const fitting = (between.get(applicationsOf(relation)) ?? []).filter(([, other]) => fits(relation, other));
-      // As many pairs as can be, and among those, the most ends that are written alike.
+      // The weights favour the most pairs first, and then the most ends that are written alike.
       return {
         columns: fitting.map(([column]) => column),
         bounds: fitting.map(([, other]) => 2 * rows.length + 1 + relation.filter((end) => other.includes(end)).length),

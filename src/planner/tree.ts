@@ -12,7 +12,10 @@ export interface Unit {
   number: number;
   slot: number | undefined;
   machine: Machine;
-  /** Of an application with `to: all`: it neither identifies its host nor keeps it alive. */
+  /**
+   * The unit's application has `to: all`. Such a unit neither identifies its host nor keeps the host from being
+   * released.
+   */
   everywhere: boolean;
 }
 
@@ -24,17 +27,17 @@ export interface Machine {
   label: string | undefined;
   constraints: string;
   zone: string | undefined;
-  /** Of the listed host that it occupies. */
+  /** The address of the listed host that the machine occupies. */
   address: string | undefined;
   host: Machine | undefined;
   containers: Machine[];
   units: Unit[];
 }
 
-export interface Live {
+export interface Tree {
   hosts: Machine[];
   machines: Map<string, Machine>;
-  /** By application, oldest first. */
+  /** Units by application, oldest first. */
   units: Map<string, Unit[]>;
 }
 
@@ -44,19 +47,24 @@ export function machineFrom({ id, label, constraints, zone, host: address }: Mod
   return { id, number: numberOf(id), type, label, constraints, zone, address, host, containers: [], units: [] };
 }
 
-/** Those in its containers too. */
+/** A machine's units, including those in its containers. */
 export function unitsWithin(machine: Machine): Unit[] {
   const units = [...machine.units];
   for (const container of machine.containers) for (const unit of container.units) units.push(unit);
   return units;
 }
 
+/** The units in a machine and its containers, apart from those that go on every host. */
+export function placedUnits(machine: Machine): Unit[] {
+  return unitsWithin(machine).filter(({ everywhere }) => !everywhere);
+}
+
 /** Each host, followed by its containers. */
-export function allMachines({ hosts }: Live): Machine[] {
+export function allMachines({ hosts }: Tree): Machine[] {
   return hosts.flatMap((host) => [host, ...host.containers]);
 }
 
-export function survey(blueprint: Blueprint, model: Model): Live {
+export function buildTree(blueprint: Blueprint, model: Model): Tree {
   const hosts: Machine[] = [];
   const machines = new Map<string, Machine>();
   const find = (id: string, owner: string): Machine => {

@@ -1,9 +1,8 @@
-const MOST_NAMES = 12;
+const MAX_NAMES = 12;
 
-/** `a, b and c`, cut short when there are too many to read. */
+/** Joins names as `a, b and c`, cut short when there are too many to read. */
 export function listOf(names: readonly string[]): string {
-  if (names.length > MOST_NAMES)
-    return `${names.slice(0, MOST_NAMES).join(', ')} and ${names.length - MOST_NAMES} more`;
+  if (names.length > MAX_NAMES) return `${names.slice(0, MAX_NAMES).join(', ')} and ${names.length - MAX_NAMES} more`;
   return names.length > 1 ? `${names.slice(0, -1).join(', ')} and ${names.at(-1)}` : names.join('');
 }
 
@@ -11,7 +10,7 @@ export function counted(count: number, noun: string): string {
   return `${count} ${noun}${count === 1 ? '' : 's'}`;
 }
 
-/** What there is, for an error about a name that is not among it. */
+/** Lists the valid names, for an error about an unknown name. */
 export function choices(owner: string, names: readonly string[]): string {
   return `${owner} has ${names.length > 0 ? listOf(names) : 'none'}`;
 }

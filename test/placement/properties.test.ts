@@ -2,7 +2,7 @@ import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { emptyModel } from '../../src/model/plan/plan.ts';
 import { planEdit } from '../../src/planner/edits/edit.ts';
-import { assign } from '../../src/planner/matching/hungarian.ts';
+import { maxWeightMatching } from '../../src/planner/matching/hungarian.ts';
 import { plan } from '../../src/planner/plan.ts';
 import { fewestAdditions, freshHosts, isIdle, liveHosts, outline } from './oracle.ts';
 import { applied, blueprintOf, deployed, modelOf } from './support.ts';
@@ -278,7 +278,7 @@ test('the assignment is the best of all, however loose its bounds', () => {
   fc.assert(
     fc.property(sizes, sizes, grid, (rows, columns, numbers) => {
       const weight = (row, column) => numbers[4 * row + column];
-      const offers = (row) => {
+      const edges = (row) => {
         const offered = [...columns.keys()].filter((column) => weight(row, column) > 0);
         return {
           columns: offered,
@@ -295,7 +295,7 @@ test('the assignment is the best of all, however loose its bounds', () => {
               ),
             );
 
-      const pairs = assign({ rows, columns, offers, weight }).flatMap((share, row) =>
+      const pairs = maxWeightMatching({ rows, columns, edges, weight }).flatMap((share, row) =>
         [...share].flatMap(([column, count]) => Array(count).fill([row, column])),
       );
       for (const [side, limits] of [rows, columns].entries()) {

@@ -38,6 +38,7 @@ export function checkPortClaims(declared: Declared[], machines: Blueprint['machi
   };
   for (const each of claimants) if (each.application.to === 'all') claim(each, EVERY_HOST, true);
   for (const each of claimants) {
-    for (const { place, index } of slots.get(each.entry.name) ?? []) claim(each, nameOf(place), !place.host, index);
+    for (const { machineSlot, index } of slots.get(each.entry.name) ?? [])
+      claim(each, nameOf(machineSlot), !machineSlot.host, index);
   }
 }

@@ -20,7 +20,7 @@ export interface Slot {
   application: string;
   index: number;
   placement: Placement;
-  place: MachineSlot;
+  machineSlot: MachineSlot;
 }
 
 export interface Topology {
@@ -71,9 +71,9 @@ function placingOrder(applications: Blueprint['applications']): [string, Applica
 export function expand({ machines, applications }: Pick<Blueprint, 'machines' | 'applications'>): Topology {
   const shape: Topology = { hosts: [], slots: new Map() };
   const open = (type: MachineSlot['type'], constraints: string, host?: MachineSlot, label?: string): MachineSlot => {
-    const place: MachineSlot = { type, label, constraints, host, containers: [], slots: [] };
-    (host?.containers ?? shape.hosts).push(place);
-    return place;
+    const machineSlot: MachineSlot = { type, label, constraints, host, containers: [], slots: [] };
+    (host?.containers ?? shape.hosts).push(machineSlot);
+    return machineSlot;
   };
   const declared = new Map(
     Object.entries(machines)
@@ -90,8 +90,8 @@ export function expand({ machines, applications }: Pick<Blueprint, 'machines' | 
     const targetOf = (placement: Placement): MachineSlot => {
       if (placement.kind === 'new') return open('host', constraints);
       if (placement.kind === 'machine') {
-        const place = declared.get(placement.machine);
-        if (place) return place;
+        const machineSlot = declared.get(placement.machine);
+        if (machineSlot) return machineSlot;
         throw refusal(name, `there is no machine ${placement.machine}; declare it under "machines"`, placement);
       }
       const leader = placement.application;
@@ -104,20 +104,20 @@ export function expand({ machines, applications }: Pick<Blueprint, 'machines' | 
       }
       if (placement.kind === 'slot') {
         const slot = slots[placement.slot];
-        if (slot) return slot.place;
+        if (slot) return slot.machineSlot;
         throw refusal(name, `${leader} has no slot ${placement.slot}; slots are counted from 0`, placement);
       }
       const used = uses.get(leader) ?? 0;
       uses.set(leader, used + 1);
-      return slots[used]?.place ?? open('host', constraints);
+      return slots[used]?.machineSlot ?? open('host', constraints);
     };
 
     const slots = Array.from({ length: units }, (_, index): Slot => {
       const placement = placementOf(to, index);
       const target = targetOf(placement);
-      const place = placement.container ? open(placement.container, constraints, target.host ?? target) : target;
-      const slot = { application: name, index, placement, place };
-      place.slots.push(slot);
+      const machineSlot = placement.container ? open(placement.container, constraints, target.host ?? target) : target;
+      const slot = { application: name, index, placement, machineSlot };
+      machineSlot.slots.push(slot);
       return slot;
     });
     shape.slots.set(name, slots);

@@ -1,8 +1,9 @@
-// Finds what a command names, or says what there is instead. `action` reads after "cannot".
+// Finds the application, unit or machine that a command names, or throws an error that lists the valid names. `action`
+// is worded to follow "cannot".
 import { BilletError } from '../../model/errors.ts';
 import { applicationOf } from '../../model/names.ts';
 import { own } from '../../model/value.ts';
-import type { Draft } from '../plan-builder.ts';
+import type { PlanBuilder } from '../plan-builder.ts';
 import { allMachines, type Machine, type Unit } from '../tree.ts';
 import { choices } from '../wording.ts';
 
@@ -10,7 +11,7 @@ function missing(action: string, what: string, advice: string): BilletError {
   return new BilletError('not-found', `cannot ${action}: there is no ${what}; ${advice}`);
 }
 
-export function checkApplication({ blueprint, model }: Draft, name: string, action: string): void {
+export function checkApplication({ blueprint, model }: PlanBuilder, name: string, action: string): void {
   if (Object.hasOwn(model.applications, name)) return;
   const advice = own(blueprint.applications, name)
     ? 'it was removed, and deploying again brings it back'
@@ -18,31 +19,19 @@ export function checkApplication({ blueprint, model }: Draft, name: string, acti
   throw missing(action, `application ${name}`, advice);
 }
 
-export function findUnit(draft: Draft, name: string, action: string): Unit {
+export function findUnit(builder: PlanBuilder, name: string, action: string): Unit {
   const application = name.includes('/') ? applicationOf(name) : name;
-  checkApplication(draft, application, action);
-  const units = draft.live.units.get(application) ?? [];
+  checkApplication(builder, application, action);
+  const units = builder.tree.units.get(application) ?? [];
   const unit = units.find((candidate) => candidate.name === name);
   if (unit) return unit;
-  throw missing(
-    action,
-    `unit ${name}`,
-    choices(
-      application,
-      units.map((other) => other.name),
-    ),
-  );
+  const names = units.map((other) => other.name);
+  throw missing(action, `unit ${name}`, choices(application, names));
 }
 
-export function findMachine({ live }: Draft, id: string, action: string): Machine {
-  const machine = live.machines.get(id);
+export function findMachine({ tree }: PlanBuilder, id: string, action: string): Machine {
+  const machine = tree.machines.get(id);
   if (machine) return machine;
-  throw missing(
-    action,
-    `machine ${id}`,
-    choices(
-      'the deployment',
-      allMachines(live).map((other) => other.id),
-    ),
-  );
+  const ids = allMachines(tree).map((other) => other.id);
+  throw missing(action, `machine ${id}`, choices('the deployment', ids));
 }

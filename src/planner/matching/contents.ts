@@ -1,4 +1,4 @@
-// What machines and places hold, and their constraints, as values that are cheap to compare.
+// The units and constraints of machines and machine slots, interned so that they are cheap to compare.
 
 import { isBilletError } from '../../model/errors.ts';
 import { parseConstraints } from '../../model/machines/constraints.ts';
@@ -7,15 +7,15 @@ import { append, groupBy, increase } from '../../model/util/collections.ts';
 import { canonical } from '../../model/value.ts';
 import type { Machine } from '../tree.ts';
 
-export type Holder = Machine | MachineSlot;
+export type MachineOrSlot = Machine | MachineSlot;
 
 export interface Content {
   id: number;
-  /** Units by application, outside its containers. */
+  /** Unit counts by application, not counting containers. */
   own: Map<string, number>;
-  /** Units by type of machine and application, in its containers too. */
+  /** Unit counts by machine type and application, counting containers. */
   all: Map<string, number>;
-  /** Those that hold units. */
+  /** The number of containers that hold units. */
   containers: number;
 }
 
@@ -32,29 +32,32 @@ function meaningOf(constraints: string): string {
 }
 
 export class Contents {
-  readonly #byHolder = new Map<Holder, Content>();
+  readonly #byMachine = new Map<MachineOrSlot, Content>();
   readonly #byKey = new Map<string, Content>();
   readonly #meanings = new Map([[meaningOf(''), NO_CONSTRAINTS]]);
   readonly #constraints = new Map<string, number>();
 
-  /** One object for all machines that hold the same, and one for all such places: each lists applications in one order. */
-  of(holder: Holder): Content {
-    let content = this.#byHolder.get(holder);
+  /**
+   * The content of a machine or a machine slot. Machines with the same units share one object, and so do machine slots,
+   * since each lists its applications in a fixed order.
+   */
+  of(machine: MachineOrSlot): Content {
+    let content = this.#byMachine.get(machine);
     if (content) return content;
     const applications: string[] = [];
-    if ('slots' in holder) for (const slot of holder.slots) applications.push(slot.application);
-    else for (const unit of holder.units) if (!unit.everywhere) applications.push(unit.application);
+    if ('slots' in machine) for (const slot of machine.slots) applications.push(slot.application);
+    else for (const unit of machine.units) if (!unit.everywhere) applications.push(unit.application);
     const inner: Content[] = [];
-    let key = `${holder.type} ${applications.join()}`;
-    if (holder.containers.length > 0) {
-      for (const container of holder.containers) {
+    let key = `${machine.type} ${applications.join()}`;
+    if (machine.containers.length > 0) {
+      for (const container of machine.containers) {
         const held = this.of(container);
         if (held.all.size > 0) inner.push(held);
       }
       key += ` ${Int32Array.from(inner, ({ id }) => id).sort()}`;
     }
-    content = this.#byKey.get(key) ?? this.#add(key, holder.type, applications, inner);
-    this.#byHolder.set(holder, content);
+    content = this.#byKey.get(key) ?? this.#add(key, machine.type, applications, inner);
+    this.#byMachine.set(machine, content);
     return content;
   }
 
@@ -69,8 +72,8 @@ export class Contents {
     return content;
   }
 
-  /** One number for all constraints that mean the same. */
-  constraintsOf({ constraints }: Holder): number {
+  /** An id that is the same for all constraints that mean the same. */
+  constraintsOf({ constraints }: MachineOrSlot): number {
     let id = this.#constraints.get(constraints);
     if (id === undefined) {
       const meaning = meaningOf(constraints);
@@ -82,7 +85,7 @@ export class Contents {
   }
 }
 
-/** Counts the units that one content has in common with each of a list, looking only at those that have any. */
+/** Counts the units that a content has in common with each content of a list, visiting only contents that overlap. */
 export class Overlaps {
   /** For each distinct content, where it stands in the list. */
   readonly #positions: number[][];
@@ -109,7 +112,7 @@ export class Overlaps {
     this.#counts = new Int32Array(contents.length);
   }
 
-  /** The positions of those with any in common, and how many each has. The next call writes over both. */
+  /** The positions of the overlapping contents, and the size of each overlap. The next call overwrites both arrays. */
   with({ all }: Content): { indexes: Int32Array; counts: Int32Array } {
     const sums = this.#sums;
     const touched = this.#touched;

@@ -12,18 +12,18 @@ function firstUnit({ slots, containers }: MachineSlot, match: Match): Unit | und
   return undefined;
 }
 
-/** What decided the machine, where the placement does not say it all. */
-function choice({ placement, place }: Slot, match: Match): string | undefined {
-  const host = place.host ?? place;
+/** Why this machine was chosen, if the placement alone does not say. */
+function choice({ placement, machineSlot }: Slot, match: Match): string | undefined {
+  const host = machineSlot.host ?? machineSlot;
   if (placement.kind === 'machine') {
     const reason = match.reasons.get(host);
     const id = match.machines.get(host)?.id;
     const evident = !reason || (reason === RECORDED && id === host.label);
     return evident ? undefined : `blueprint machine ${host.label} is machine ${id}: ${reason}`;
   }
-  const companion = firstUnit(place, match) ?? firstUnit(host, match);
+  const companion = firstUnit(machineSlot, match) ?? firstUnit(host, match);
   if (!companion) return undefined;
-  return `it belongs ${companion.machine === match.machines.get(place) ? 'with' : 'on the host of'} ${companion.name}`;
+  return `it belongs ${companion.machine === match.machines.get(machineSlot) ? 'with' : 'on the host of'} ${companion.name}`;
 }
 
 /** The `why` of a unit that is about to fill an empty slot. */
