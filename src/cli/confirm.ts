@@ -8,7 +8,7 @@ import { post } from './client/client.ts';
 import type { RemovalFlags } from './flags.ts';
 import { tell } from './output.ts';
 
-const NAMED = 12;
+const MAX_NAMES_SHOWN = 12;
 
 /** Makes a request, and asks first if it would remove anything. The controller removes only what was listed. */
 export async function postWithConsent(path: string, body: object, { yes, deleteData }: RemovalFlags): Promise<Started> {
@@ -32,8 +32,8 @@ function describe(removals: Change[]): string[] {
   const groups = groupBy(removals, ({ kind }) => kind.slice('remove-'.length));
   return [...groups].map(([noun, changes]) => {
     const names = changes.map((change) => nameOf(change, ' with '));
-    const more = names.length > NAMED ? ` and ${names.length - NAMED} more` : '';
-    return `${noun}${names.length > 1 ? 's' : ''} ${names.slice(0, NAMED).join(', ')}${more}`;
+    const more = names.length > MAX_NAMES_SHOWN ? ` and ${names.length - MAX_NAMES_SHOWN} more` : '';
+    return `${noun}${names.length > 1 ? 's' : ''} ${names.slice(0, MAX_NAMES_SHOWN).join(', ')}${more}`;
   });
 }
 

@@ -1,4 +1,4 @@
-// What several commands' declarations share.
+// The flags and argument parsers that several commands share.
 import { Command, InvalidArgumentError, Option } from 'commander';
 import { readDuration } from '../model/util/duration.ts';
 

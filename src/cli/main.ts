@@ -1,10 +1,10 @@
 import { errnoOf, formatProblem, isBilletError, messageOf } from '../model/errors.ts';
 import { program } from './program.ts';
 
-function complain(error: unknown): void {
+function printError(error: unknown): void {
   process.exitCode = 1;
   if (isBilletError(error)) {
-    // One that begins with its place is left so, for editors to jump to.
+    // A problem with a position gets no prefix, so that editors can jump to it.
     for (const problem of error.problems)
       console.error(problem.position ? formatProblem(problem) : `error: ${problem.message}`);
     for (const line of error.output) console.error(`  | ${line}`);
@@ -23,8 +23,8 @@ function complain(error: unknown): void {
 
 // `billet logs | head` closes the pipe, which is no fault.
 process.stdout.on('error', (error) => {
-  if (errnoOf(error) !== 'EPIPE') complain(error);
+  if (errnoOf(error) !== 'EPIPE') printError(error);
   process.exit();
 });
 process.stderr.on('error', () => {});
-program().parseAsync().catch(complain);
+program().parseAsync().catch(printError);

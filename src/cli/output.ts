@@ -34,7 +34,10 @@ export function paintState(colours: Colours, state: string, text = state): strin
   return ['stopped', 'cancelled', 'gone'].includes(state) ? colours.dim(text) : colours.yellow(text);
 }
 
-/** A message can hold what a service printed, which must not move the cursor or break a table. */
+/**
+ * Strips control characters. A message can hold what a service printed, which must not move the cursor or break a
+ * table.
+ */
 export function oneLine(text: string): string {
   return stripVTControlCharacters(text).replace(/\p{Cc}+/gu, ' ');
 }
@@ -42,10 +45,11 @@ export function oneLine(text: string): string {
 /** Lines up cells. A column that is empty below its heading is left out. */
 export function table(colours: Colours, headings: string[], rows: string[][]): string {
   const widthOf = (cell: string): number => (cell.includes('\x1b') ? stripVTControlCharacters(cell) : cell).length;
-  const columns = headings.flatMap((heading, index) => {
+  const columns: { index: number; width: number }[] = [];
+  for (const [index, heading] of headings.entries()) {
     const widest = rows.reduce((most, row) => Math.max(most, widthOf(row[index] ?? '')), 0);
-    return widest > 0 ? [{ index, width: Math.max(widest, heading.length) }] : [];
-  });
+    if (widest > 0) columns.push({ index, width: Math.max(widest, heading.length) });
+  }
   const line = (row: string[]): string =>
     columns
       .map(({ index, width }) => (row[index] ?? '') + ' '.repeat(width - widthOf(row[index] ?? '')))
@@ -66,7 +70,7 @@ export function elapsed({ startedAt, endedAt = Date.now() }: { startedAt: number
 /** Puts `prefix` before each line of text that arrives in pieces. */
 export class PrefixedLines {
   readonly #stream: NodeJS.WriteStream;
-  /** Whose line is unfinished. */
+  /** The prefix of the unfinished line, if there is one. */
   #open: string | undefined;
 
   constructor(stream: NodeJS.WriteStream) {
@@ -76,7 +80,9 @@ export class PrefixedLines {
   /** Resolves once there is room for more. */
   async write(prefix: string, text: string): Promise<void> {
     if (text === '') return;
-    const start = this.#open === prefix ? '' : this.#open === undefined ? prefix : `\n${prefix}`;
+    let start = '';
+    if (this.#open === undefined) start = prefix;
+    else if (this.#open !== prefix) start = `\n${prefix}`;
     this.#open = text.endsWith('\n') ? undefined : prefix;
     const body = prefix ? text.replace(/\n(?!$)/g, () => `\n${prefix}`) : text;
     if (!this.#stream.write(start + body)) await new Promise((resolve) => this.#stream.once('drain', resolve));

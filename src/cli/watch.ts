@@ -11,23 +11,23 @@ import { type ProgressView, progressView } from './views/progress.ts';
 
 type Output = Extract<OperationEvent, { kind: 'output' }>;
 
-interface Watching {
-  /** For a job, whose output takes the place of progress. */
+interface WatchOptions {
+  /** Receives a job's output, which is shown instead of progress. */
   onOutput?(output: Output): Promise<void>;
   /** Prints the result for people, once the operation is done. */
   onDone?(operation: Operation): Promise<void> | void;
 }
 
-const FAILURES_SHOWN = 5;
-const RECONNECTS = 5;
+const MAX_FAILURES_SHOWN = 5;
+const MAX_RECONNECTS = 5;
 /** An upgrade stops the controller and starts the next within this time. */
-const HANDOVER = 3000;
+const HANDOVER_TIMEOUT_MS = 3000;
 
-/** Throws unless the operation is done, or only had to be recorded. */
+/** Shows an operation until it ends, and throws if it fails or is cancelled. With --detach, only prints its id. */
 export async function watch(
   started: Started,
   flags: OperationFlags,
-  { onOutput, onDone }: Watching = {},
+  { onOutput, onDone }: WatchOptions = {},
 ): Promise<void> {
   const { operation: id, changes, warnings } = started;
   const running = { operation: id, state: 'running', changes, warnings };
@@ -77,9 +77,9 @@ async function untilEnd(
   id: string,
   tasks: Map<string, Task>,
   view: ProgressView | undefined,
-  onOutput: Watching['onOutput'],
+  onOutput: WatchOptions['onOutput'],
 ): Promise<Operation> {
-  for (let attempt = 1; attempt <= RECONNECTS; attempt++) {
+  for (let attempt = 1; attempt <= MAX_RECONNECTS; attempt++) {
     try {
       for await (const event of follow<OperationEvent>(`/operations/${id}/events`)) {
         if (event.kind === 'end') return event.operation;
@@ -97,8 +97,9 @@ async function untilEnd(
         }
       }
     } catch (error) {
-      // It crashed. Asking again starts the next, which carries on.
-      if (!(error instanceof Disconnected) && !(error instanceof Unreachable && (await hasSuccessor()))) throw error;
+      // The controller crashed. The next request starts a new controller, which continues the operation.
+      if (error instanceof Disconnected) continue;
+      if (!(error instanceof Unreachable) || !(await hasSuccessor())) throw error;
     }
   }
   throw new BilletError(
@@ -107,20 +108,22 @@ async function untilEnd(
   );
 }
 
-/** A controller that was stopped on purpose is not started again behind its user's back. */
+/**
+ * Waits briefly for a new controller, as in an upgrade. None is started, since a user may have stopped it on purpose.
+ */
 async function hasSuccessor(): Promise<boolean> {
-  for (const deadline = Date.now() + HANDOVER; Date.now() < deadline; await sleep(50)) {
+  for (const deadline = Date.now() + HANDOVER_TIMEOUT_MS; Date.now() < deadline; await sleep(50)) {
     if (await runningController()) return true;
   }
   return false;
 }
 
 function showFailures(tasks: Task[], { output }: Operation): void {
-  // After a rollback the unit is well again, so the operation has kept what it printed.
+  // After a rollback the unit is healthy again, so the failed step's output is on the operation instead.
   const failed = output?.length
     ? [{ name: 'The step that failed', message: 'printed:', output }]
     : tasks.filter(({ state, output }) => state === 'failed' && output?.length);
-  for (const { name, message, output = [] } of failed.slice(0, FAILURES_SHOWN)) {
+  for (const { name, message, output = [] } of failed.slice(0, MAX_FAILURES_SHOWN)) {
     tell(`\n${name} ${oneLine(message)}\n${output.map((line) => `  | ${oneLine(line)}`).join('\n')}`);
   }
   if (failed.length > 0) tell('');

@@ -1,6 +1,7 @@
 // billet's HTTP client. It is built on node:http, since undici would add 17 MB more to every agent that has an HTTP probe.
 // Node's HTTP and TLS modules and the proxy agents load on first use, so importing this file costs next to nothing.
 import type { Agent, IncomingMessage, OutgoingHttpHeaders } from 'node:http';
+import type { Socket } from 'node:net';
 import type { Readable } from 'node:stream';
 import { formatDuration } from '../model/util/duration.ts';
 import { type ProxyVariables, proxyFor } from './proxy.ts';
@@ -32,6 +33,8 @@ export interface HttpOptions {
   /** Limits each silence on the connection, for a response that may take any time in all. */
   idleTimeoutMs?: number;
   signal?: AbortSignal;
+  /** Called when a new connection is ready, after any TLS handshake. Until then, the server has had none of the request. */
+  onConnect?(socket: Socket): void;
 }
 
 /**
@@ -39,7 +42,7 @@ export interface HttpOptions {
  * The caller must read the response to its end, or destroy it. A later timeout or abort is an error of that stream.
  */
 export async function httpRequest(url: URL, options: HttpOptions = {}): Promise<IncomingMessage> {
-  const { method, path, headers, body, tls, timeoutMs, idleTimeoutMs, signal } = options;
+  const { method, path, headers, body, tls, timeoutMs, idleTimeoutMs, signal, onConnect } = options;
   const { request: send } = url.protocol === 'https:' ? await import('node:https') : await import('node:http');
   // A request that is still waiting for a proxy's tunnel has no socket to destroy, so the agent needs its own signal.
   const failed = new AbortController();
@@ -78,6 +81,10 @@ export async function httpRequest(url: URL, options: HttpOptions = {}): Promise<
       if (url.protocol === 'https:' && statusCode !== 200)
         fail(new Error(`the proxy answered ${statusCode} ${statusText}`));
     });
+    if (onConnect) {
+      const ready = url.protocol === 'https:' ? 'secureConnect' : 'connect';
+      request.on('socket', (socket) => socket.once(ready, () => onConnect(socket)));
+    }
     request.on('response', (incoming) => {
       response = incoming;
       resolve(incoming);

@@ -1,5 +1,7 @@
+import { once } from 'node:events';
+import { createServer } from 'node:http';
 import { join } from 'node:path';
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test } from 'vitest';
 import { blueprint, readIn } from '../deploy/support.ts';
 import { billet } from '../support/billet.ts';
 import { newHome } from '../support/home.ts';
@@ -46,6 +48,32 @@ test.each([
   [{ BILLET_URL: 'https://billet.invalid' }, 'set BILLET_TOKEN too'],
 ])('%o is refused before anything is sent', async (env, why) => {
   expect(await billet(['list'], { env })).toMatchObject({ code: 1, stderr: expect.stringContaining(why) });
+});
+
+async function serve(server) {
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  onTestFinished(() => void server.close());
+  return `127.0.0.1:${server.address().port}`;
+}
+
+test('a remote controller is reached through https_proxy, which does not see the token', async () => {
+  const tunnels = [];
+  const proxy = createServer().on('connect', ({ url, headers }, socket) => {
+    tunnels.push([url, headers.authorization]);
+    socket.end('HTTP/1.1 403 Forbidden\r\n\r\n');
+  });
+  const env = { BILLET_URL: 'https://billet.invalid:7070', BILLET_TOKEN: 'billet_x', https_proxy: await serve(proxy) };
+  const { stderr } = await billet(['list'], { env });
+  expect(tunnels).toEqual([['billet.invalid:7070', undefined]]);
+  expect(stderr).toContain('cannot reach the controller at https://billet.invalid:7070: the proxy answered 403');
+});
+
+test('a controller that drops a request is told from one that cannot be reached', async () => {
+  const server = createServer(({ socket }) => socket.destroy());
+  const env = { BILLET_URL: `http://${await serve(server)}`, BILLET_TOKEN: 'billet_x' };
+  expect((await billet(['list'], { env })).stderr).toContain('went away before it answered');
+  await once(server.close(), 'close');
+  expect((await billet(['list'], { env })).stderr).toContain('cannot reach the controller');
 });
 
 test('a request cannot make the controller read a path of its choosing', async () => {

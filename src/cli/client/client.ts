@@ -1,6 +1,5 @@
-// The command line's side of the API.
-import { type IncomingMessage, request } from 'node:http';
-import type { Socket } from 'node:net';
+// The command line's client for the controller's API.
+import type { IncomingMessage } from 'node:http';
 import type { Readable } from 'node:stream';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { isNewer } from '../../model/api/build.ts';
@@ -13,8 +12,9 @@ import { tell } from '../output.ts';
 import { ownBuild, ownControllerFolder, reachController, stopController } from './controller-process.ts';
 import { offeredCredentials } from './credentials.ts';
 import { remoteController, Unreachable } from './remote.ts';
+import { type HttpRequest, overSocket, type Transport } from './transport.ts';
 
-/** The connection ended before the answer did. */
+/** The connection ended before the response did. */
 export class Disconnected extends BilletError {
   constructor() {
     super('unavailable', 'the controller went away before it answered; run the command again');
@@ -22,18 +22,17 @@ export class Disconnected extends BilletError {
 }
 
 const ATTEMPTS = 3;
-const GREETING_TIMEOUT = 20_000;
+const GREETING_TIMEOUT_MS = 20_000;
+const POLL_INTERVAL_MS = 100;
 
-async function send(socket: Socket, method: string, path: string, body?: string | Readable): Promise<IncomingMessage> {
-  const headers = {
-    ...remoteController()?.headers,
-    [CREDENTIALS_HEADER]: new URLSearchParams(await offeredCredentials(remoteController() !== undefined)).toString(),
-  };
-  const response = await new Promise<IncomingMessage>((resolve, reject) => {
-    const outgoing = request({ createConnection: () => socket, method, path: `/v1${path}`, headers }, resolve);
-    outgoing.on('error', (error) => reject(isBilletError(error) ? error : new Disconnected()));
-    if (typeof body === 'object') body.on('error', reject).pipe(outgoing);
-    else outgoing.end(body);
+/** Sends a request with this command's credentials. Any response but 200 is thrown as an error. */
+async function send(transport: Transport, request: HttpRequest): Promise<IncomingMessage> {
+  const credentials = await offeredCredentials(remoteController() !== undefined);
+  const headers = { [CREDENTIALS_HEADER]: new URLSearchParams(credentials).toString() };
+  const response = await transport({ ...request, path: `/v1${request.path}`, headers }).catch((error) => {
+    // A file that cannot be read for an upload is no fault of the controller's.
+    if (typeof request.body === 'object' && request.body.errored) throw request.body.errored;
+    throw isBilletError(error) ? error : new Disconnected();
   });
   if (response.statusCode === 200) return response;
   const { error } = await json<Partial<Failure>>(response).catch(() => ({ error: undefined }));
@@ -53,31 +52,49 @@ async function json<T>(response: IncomingMessage): Promise<T> {
   }
 }
 
-async function greet(socket: Socket): Promise<ControllerInfo> {
-  const silent = new BilletError('unavailable', 'the controller does not answer; "billet controller stop" ends it');
-  socket.setTimeout(GREETING_TIMEOUT, () => socket.destroy(silent));
-  return json(await send(socket, 'GET', '/controller'));
+/** Asks a controller for its build and its pid. */
+async function greet(transport: Transport): Promise<ControllerInfo> {
+  const signal = AbortSignal.timeout(GREETING_TIMEOUT_MS);
+  try {
+    return await json(await send(transport, { method: 'GET', path: '/controller', signal }));
+  } catch (error) {
+    if (!signal.aborted) throw error;
+    throw new BilletError('unavailable', 'the controller does not answer; "billet controller stop" ends it');
+  }
 }
 
-function connectIfRunning(): Promise<Socket | undefined> {
+/** Runs `use` if a controller is running, and returns undefined if not. Never starts a controller. */
+async function ifRunning<T>(use: (transport: Transport) => Promise<T>): Promise<T | undefined> {
   const remote = remoteController();
-  if (!remote) return connectToDaemon(ownControllerFolder());
-  return remote.connect().catch((error) => (error instanceof Unreachable ? undefined : Promise.reject(error)));
+  if (!remote) {
+    const socket = await connectToDaemon(ownControllerFolder());
+    return socket && use(overSocket(socket));
+  }
+  try {
+    return await use(remote.transport);
+  } catch (error) {
+    if (error instanceof Unreachable) return undefined;
+    throw error;
+  }
 }
 
-/** Never starts one. */
+/** Describes the controller if it is running. Never starts a controller. */
 export async function runningController(): Promise<ControllerInfo | undefined> {
-  const socket = await connectIfRunning();
-  return socket && greet(socket).catch((error) => (error instanceof Disconnected ? undefined : Promise.reject(error)));
+  try {
+    return await ifRunning(greet);
+  } catch (error) {
+    if (error instanceof Disconnected) return undefined;
+    throw error;
+  }
 }
 
 /** Starts this home's controller if none runs, and replaces one that is older than this command. */
 export async function ensureController(): Promise<ControllerInfo> {
   const remote = remoteController();
-  if (remote) return greet(await remote.connect());
+  if (remote) return greet(remote.transport);
   for (let attempt = 1; ; attempt++) {
     try {
-      const info = await greet(await reachController());
+      const info = await greet(overSocket(await reachController()));
       if (!isNewer(ownBuild(), info.build) || attempt >= ATTEMPTS) return info;
       await stopController(info.pid);
     } catch (error) {
@@ -87,24 +104,25 @@ export async function ensureController(): Promise<ControllerInfo> {
 }
 
 let greeted: Promise<unknown> | undefined;
-let reach = (): Promise<Socket> => remoteController()?.connect() ?? reachController();
+let startsController = true;
 
 async function call(method: string, path: string, body?: string | Readable): Promise<IncomingMessage> {
   greeted ??= ensureController();
   await greeted;
-  return send(await reach(), method, path, body);
+  const request = { method, path, body };
+  if (startsController) return send(remoteController()?.transport ?? overSocket(await reachController()), request);
+
+  for (let first = true; ; first = false) {
+    const response = await ifRunning((transport) => send(transport, request));
+    if (response) return response;
+    if (first) tell('The controller is not running. This goes on when it is.');
+    await sleep(POLL_INTERVAL_MS);
+  }
 }
 
-/** From now on a controller that is not running is waited for, since it may have been stopped on purpose. */
+/** Makes later requests wait for a controller and not start one, since it may have been stopped on purpose. */
 export function onlyWatch(): void {
-  reach = async () => {
-    for (let first = true; ; first = false) {
-      const socket = await connectIfRunning();
-      if (socket) return socket;
-      if (first) tell('The controller is not running. This goes on when it is.');
-      await sleep(100);
-    }
-  };
+  startsController = false;
 }
 
 export async function get<T>(path: string): Promise<T> {
@@ -117,7 +135,7 @@ export async function get<T>(path: string): Promise<T> {
   }
 }
 
-/** Never repeated, since the first may have been recorded. */
+/** Unlike `get`, this is never retried, since the first request may have been recorded. */
 export async function post<T>(path: string, body: object): Promise<T> {
   return json(await call('POST', path, JSON.stringify(body)));
 }
@@ -134,7 +152,7 @@ export async function upload(path: string, content: Readable): Promise<void> {
   await json(await call('PUT', path, content));
 }
 
-/** Reads an answer that is a JSON value to a line. */
+/** Reads a streamed response that has a JSON value on each line. */
 export async function* follow<T>(path: string): AsyncGenerator<T> {
   const response = (await call('GET', path)).setEncoding('utf8');
   let rest = '';

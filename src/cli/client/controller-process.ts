@@ -14,8 +14,8 @@ import { canStartAtBoot, hasSystemd, SystemdUnit } from '../../system/processes/
 
 /** The files of dist/ that a controller needs. */
 const RUNTIME_FILES = /^(controller(\/.+)?\.cjs|agent\.cjs|console\.\w+|build\.json)$/;
-/** Another command may be about to start from a copy that it has just made. */
-const COPY_GRACE = 60_000;
+/** A copy of a build is kept at least this long, since another command may be about to start a controller from it. */
+const COPY_GRACE_MS = 60_000;
 
 const ADVICE: Record<string, string> = {
   EACCES: 'set BILLET_HOME to a folder that you can write to',
@@ -47,7 +47,10 @@ export async function reachController(): Promise<Socket> {
   }
 }
 
-/** The home remembers the URL, so that systemd, or a shell that lacks the variable, starts the same controller. */
+/**
+ * Moves the home onto the database that BILLET_DATABASE_URL names. The home stores the URL, so that systemd, or a shell
+ * that lacks the variable, starts the same controller.
+ */
 async function followDatabaseUrl(): Promise<void> {
   const [url, folder] = [process.env.BILLET_DATABASE_URL, ownControllerFolder()];
   if (!url || membershipFile(folder).read()?.url === url) return;
@@ -65,12 +68,15 @@ function unitFor(home: string): SystemdUnit {
   return new SystemdUnit(`billet-controller-${hash.toString(16)}`);
 }
 
-/** Whether systemd starts it again after a crash or a reboot. */
+/** Whether systemd starts the controller again after a crash or a reboot. */
 export function isControllerEnabled(): boolean {
   return unitFor(billetHome()).isInstalled;
 }
 
-/** Gives the unit's name. A controller that runs outside the unit is stopped, so that the next one starts in it. */
+/**
+ * Installs the systemd unit, and returns its name. A controller that runs outside the unit is stopped, so that the next
+ * controller starts in the unit.
+ */
 export async function enableController(): Promise<string> {
   const refuse = (why: string): BilletError => new BilletError('conflict', `cannot enable the controller: ${why}`);
   if (!hasSystemd()) throw refuse('this host does not run systemd; have its init run "billet controller start"');
@@ -87,7 +93,10 @@ export function disableController(): Promise<void> {
   return unitFor(billetHome()).remove();
 }
 
-/** Says whether it stopped one. With a pid, only that one: another command may have replaced it already. */
+/**
+ * Stops the controller, and returns whether there was one to stop. Given a pid, it stops only that process, since
+ * another command may have replaced the controller already.
+ */
 export async function stopController(pid?: number): Promise<boolean> {
   const folder = ownControllerFolder();
   const holder = lockHolder(folder);
@@ -96,7 +105,10 @@ export async function stopController(pid?: number): Promise<boolean> {
   return true;
 }
 
-/** The controller runs from a copy named by its content, so that a rebuild or an upgrade changes nothing under it. */
+/**
+ * Copies this build into the home, and returns the copy's path. The controller runs from the copy, so that a rebuild or
+ * an upgrade does not change its files under it.
+ */
 function installCopy(home: string): string {
   const { id } = ownBuild();
   const copies = join(controllerFolder(home), 'builds');
@@ -107,7 +119,7 @@ function installCopy(home: string): string {
   makeFolder(copies, 0o700);
   for (const name of readdirSync(copies)) {
     const age = Date.now() - (statSync(join(copies, name), { throwIfNoEntry: false })?.mtimeMs ?? 0);
-    if (age > COPY_GRACE) rmSync(join(copies, name), { recursive: true, force: true });
+    if (age > COPY_GRACE_MS) rmSync(join(copies, name), { recursive: true, force: true });
   }
   const partial = `${copy}.${process.pid}`;
   try {
@@ -125,7 +137,10 @@ function installCopy(home: string): string {
   return copy;
 }
 
-/** Node's own recursive mkdir never returns where a parent exists and refuses children with ENOENT, as /proc does. */
+/**
+ * Makes a folder and its parents. Node's recursive mkdir never returns where a parent exists and refuses children with
+ * ENOENT, as /proc does.
+ */
 function makeFolder(path: string, mode: number): void {
   if (!existsSync(dirname(path))) makeFolder(dirname(path), mode);
   try {

@@ -1,4 +1,4 @@
-// The command line's own way into a store, for what no controller can do: joining one, backups and restores.
+// Opens a database directly, for what no controller can do: joining a shared store, backups and restores.
 import { existsSync, mkdirSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { dirname } from 'node:path';
@@ -13,17 +13,17 @@ import { endLockHolder } from '../../system/files/lock.ts';
 import { membershipFile } from '../../system/home/membership.ts';
 import { controllerName, sqliteFiles, sqlitePath } from '../../system/home/store-files.ts';
 
-/** `folder` is a controller's, and stands for the SQLite database there. */
-export type Place = { url: string } | { path: string } | { folder: string };
+/** A PostgreSQL URL, a SQLite file, or a controller's folder, which stands for the SQLite database in it. */
+export type DatabaseAddress = { url: string } | { path: string } | { folder: string };
 
-async function open(place: Place): Promise<Database> {
-  if ('url' in place) return openPostgres(place.url, 'billet');
+async function open(address: DatabaseAddress): Promise<Database> {
+  if ('url' in address) return openPostgres(address.url, 'billet');
   const Driver = createRequire(__filename)('libsql');
-  return 'path' in place ? openSqlite(Driver, place.path) : openHomeDatabase(Driver, sqliteFiles(place.folder));
+  return 'path' in address ? openSqlite(Driver, address.path) : openHomeDatabase(Driver, sqliteFiles(address.folder));
 }
 
-export async function using<T>(place: Place, work: (db: Database) => Promise<T>): Promise<T> {
-  const db = await open(place);
+export async function withDatabase<T>(address: DatabaseAddress, work: (db: Database) => Promise<T>): Promise<T> {
+  const db = await open(address);
   return work(db).finally(() => db.destroy());
 }
 
@@ -34,10 +34,12 @@ export function makeControllerFolder(folder: string): void {
 
 export async function deploymentsIn(folder: string): Promise<string[]> {
   if (!existsSync(sqlitePath(folder))) return [];
-  return using({ folder }, async (db) => (await Store.open(db)).deploymentNames());
+  return withDatabase({ folder }, async (db) => (await Store.open(db)).deploymentNames());
 }
 
-/** Puts the home on the database, unless that would make it forget what it has. Its controller is stopped. */
+/**
+ * Moves the home onto a PostgreSQL database, and stops its controller. Refuses if the home would lose its deployments.
+ */
 export async function join(folder: string, url: string): Promise<void> {
   checkStandsAlone(url, process.env);
   const file = membershipFile(folder);
@@ -49,7 +51,7 @@ export async function join(folder: string, url: string): Promise<void> {
       `this home keeps ${own.join(', ')} in SQLite; move there with "billet controller backup FILE" and "billet controller restore FILE", or unset BILLET_DATABASE_URL`,
     );
   }
-  const store = await using({ url }, async (db) => {
+  const store = await withDatabase({ url }, async (db) => {
     if (known && (await Store.idIn(db)) !== known.store)
       throw refuse(`it lacks this home's store, which is in ${describe(known.url)}; use another BILLET_HOME for it`);
     return (await Store.open(db)).identity.id;

@@ -5,7 +5,7 @@ import { deploymentPath, get, runningController } from '../client/client.ts';
 import { command } from '../flags.ts';
 import { print } from '../output.ts';
 
-/** Where billet offers nothing, each of them offers files. */
+/** The script for each shell. Each completes file names where billet offers nothing. */
 const SCRIPTS: Record<string, string> = {
   bash: `_billet() { mapfile -t COMPREPLY < <(billet completion bash -- "\${COMP_WORDS[@]:1:COMP_CWORD}" 2>/dev/null); }
 complete -o default -F _billet billet`,
@@ -30,33 +30,35 @@ export function completionCommand(): Command {
     .argument('[words...]', "the script's own use: prints what the last word may become")
     .action(async (shell: string, words: string[], _flags: object, self: Command) => {
       if (words.length === 0) return print(SCRIPTS[shell] ?? '');
-      const begun = words.pop() ?? '';
-      const choices = await choicesAfter(self.parent ?? self, words, begun);
-      for (const choice of choices) if (choice.startsWith(begun)) print(choice);
+      const prefix = words.pop() ?? '';
+      const choices = await choicesAfter(self.parent ?? self, words, prefix);
+      for (const choice of choices) if (choice.startsWith(prefix)) print(choice);
     });
 }
 
-async function choicesAfter(at: Command, words: string[], begun: string): Promise<readonly string[]> {
+async function choicesAfter(at: Command, words: string[], prefix: string): Promise<readonly string[]> {
   const below = at.commands.find((one) => one.name() === words[0]);
-  if (below) return choicesAfter(below, words.slice(1), begun);
-  const valued = (word = ''): Command['options'][number] | undefined =>
+  if (below) return choicesAfter(below, words.slice(1), prefix);
+  const optionWithValue = (word = ''): Command['options'][number] | undefined =>
     at.options.find(({ long, short, required }) => required && [long, short].includes(word));
-  const deployment = words.find((_, index) => valued(words[index - 1])?.name() === 'deployment');
+  const deployment = words.find((_, index) => optionWithValue(words[index - 1])?.name() === 'deployment');
 
-  const option = valued(words.at(-1));
-  if (option) return option.argChoices ?? liveNames(option.name(), deployment);
+  const option = optionWithValue(words.at(-1));
+  if (option) return option.argChoices ?? namesFromController(option.name(), deployment);
   if (words.includes('--')) return [];
-  if (begun.startsWith('-')) return [...at.options.flatMap(({ long }) => long ?? []), '--help'];
+  if (prefix.startsWith('-')) return [...at.options.flatMap(({ long }) => long ?? []), '--help'];
   if (at.commands.length > 0) return at.commands.map((one) => one.name());
-  const given = words.filter((word, index) => !word.startsWith('-') && !valued(words[index - 1]));
+  const given = words.filter((word, index) => !word.startsWith('-') && !optionWithValue(words[index - 1]));
   const argument = at.registeredArguments[given.length] ?? at.registeredArguments.find(({ variadic }) => variadic);
   // Below the first level, a "name" is a token's or a secret's.
   const isDeployment = argument?.name() === 'name' && !at.parent?.parent;
-  return argument?.argChoices ?? liveNames(isDeployment ? 'deployment' : (argument?.name() ?? ''), deployment);
+  return (
+    argument?.argChoices ?? namesFromController(isDeployment ? 'deployment' : (argument?.name() ?? ''), deployment)
+  );
 }
 
-/** By what an argument is called. Pressing Tab starts no controller. */
-async function liveNames(kind: string, deployment: string | undefined): Promise<string[]> {
+/** The names that an argument can take, by what the argument is called. Pressing Tab never starts a controller. */
+async function namesFromController(kind: string, deployment: string | undefined): Promise<string[]> {
   if (!/^(deployment|application|machine|units?|targets?)$/.test(kind) || !(await runningController())) return [];
   if (kind === 'deployment') return (await get<DeploymentSummary[]>('/deployments')).map(({ name }) => name);
   const { applications, machines } = await get<Status>(`${await deploymentPath(deployment)}?metrics=false`);

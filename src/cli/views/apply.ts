@@ -1,6 +1,6 @@
 import { formatReference, type Report, type ResourceResult } from '../../converge/report.ts';
 import { formatProblem, type Problem } from '../../model/errors.ts';
-import type { ApplyFlags } from '../commands/apply/apply-command.ts';
+import type { ApplyFlags } from '../commands/apply/apply-flags.ts';
 
 const COLOURS = { unchanged: 2, excluded: 2, changed: 32, pending: 36, skipped: 33, failed: 31, warning: 33 };
 const QUIET_LEVELS = ['debug', 'info', 'verbose'];
@@ -11,19 +11,19 @@ function indent(text: string): string {
   return `${INDENT}${text.replaceAll('\n', `\n${INDENT}`)}\n`;
 }
 
-/** Prints a run as it goes. Results go to standard output; failures, warnings and the manifest's log do not. */
+/** Prints a converge run as it goes. Results go to standard output, and failures and warnings to standard error. */
 export class ApplyView {
   readonly #flags: ApplyFlags;
   #unwritten = '';
 
   constructor(flags: ApplyFlags) {
     this.#flags = flags;
-    // A reader that leaves, as `| head` does, is no reason to stop a machine halfway.
+    // A closed pipe, as with `| head`, must not stop the run with the machine half changed.
     process.stdout.removeAllListeners('error').on('error', () => {});
   }
 
   note(text: string): void {
-    this.#complain(`${text}\n`);
+    this.#printError(`${text}\n`);
   }
 
   log(level: 'debug' | 'info' | 'notice' | 'warning' | 'err', problem: Problem): void {
@@ -33,16 +33,16 @@ export class ApplyView {
   }
 
   output(text: string): void {
-    if (this.#flags.debug) this.#complain(text);
+    if (this.#flags.debug) this.#printError(text);
   }
 
   result(result: ResourceResult): void {
     const { state, warnings, loglevel = 'notice' } = result;
     const { debug, json } = this.#flags;
     for (const warning of warnings) {
-      this.#complain(`${this.#label('warning', process.stderr)}${formatReference(result)}: ${warning}\n`);
+      this.#printError(`${this.#label('warning', process.stderr)}${formatReference(result)}: ${warning}\n`);
     }
-    if (state === 'failed' || state === 'skipped') this.#complain(this.#describe(result, process.stderr));
+    if (state === 'failed' || state === 'skipped') this.#printError(this.#describe(result, process.stderr));
     else if (json) return;
     else if (debug || ((state === 'changed' || state === 'pending') && !QUIET_LEVELS.includes(loglevel))) {
       this.#print(this.#describe(result, process.stdout));
@@ -61,7 +61,7 @@ export class ApplyView {
     const parts = ['changed', 'pending', 'failed', 'skipped', 'excluded', 'unchanged']
       .filter((state) => counts.has(state))
       .map((state) => `${counts.get(state)} ${state === 'pending' ? 'would change' : state}`);
-    if (owed.length > 0) this.#print(`A refresh is still owed to ${owed.join(', ')}; a later run will do it.\n`);
+    if (owed.length > 0) this.#print(`A refresh is still pending for ${owed.join(', ')}; a later run will do it.\n`);
     this.#print(`${parts.join(', ') || 'No resources'}, in ${(ms / 1000).toFixed(2)}s.\n`);
   }
 
@@ -70,13 +70,13 @@ export class ApplyView {
     this.#unwritten = '';
   }
 
-  /** Lines gather until the run next waits for something. */
+  /** Buffers text, and writes it when the run next waits for something. */
   #print(text: string): void {
     if (!this.#unwritten) setImmediate(() => this.flush());
     this.#unwritten += text;
   }
 
-  #complain(text: string): void {
+  #printError(text: string): void {
     this.flush();
     process.stderr.write(text);
   }
@@ -92,8 +92,8 @@ export class ApplyView {
     const headline = state === 'failed' || !listed ? message.replaceAll('\n', `\n${INDENT}`) : '';
     let text = `${this.#label(state, stream)}${formatReference(result)}${headline && `: ${headline}`}\n`;
     if (state === 'failed' && position) text += indent(`at ${position.file}:${position.line}:${position.column}`);
-    for (const { kind, subject, step, detail } of this.#flags.debug ? guards : []) {
-      text += indent(`${kind} (${step}): ${subject}: ${detail}`);
+    if (this.#flags.debug) {
+      for (const { kind, subject, step, detail } of guards) text += indent(`${kind} (${step}): ${subject}: ${detail}`);
     }
     for (const change of changes) {
       if (listed) text += indent(state === 'failed' ? `done: ${change.message}` : change.message);

@@ -1,9 +1,9 @@
 import { createLogUpdate } from 'log-update';
 
 interface LiveLines {
-  /** Replaces what it last drew. */
+  /** Replaces the lines last drawn. */
   draw(text: string): void;
-  /** Leaves that in place. */
+  /** Leaves the lines last drawn on the terminal. */
   done(): void;
 }
 

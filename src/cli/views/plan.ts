@@ -20,15 +20,15 @@ interface Node extends Line {
   children: Node[];
 }
 
-/** Up to this many lines, the tree is shown whole. Past it, only what changes is. */
-const WHOLE_TREE = 80;
-/** Where a section is cut off. */
-const MOST_LINES = 400;
-const LONGEST_MAP = 40;
-const WIDEST_COLUMN = 44;
+/** Up to this many lines, the whole tree is shown. Past that, only the changes are shown. */
+const MAX_WHOLE_TREE_LINES = 80;
+/** A section is cut off after this many lines. */
+const MAX_SECTION_LINES = 400;
+const MAX_MAP_LINES = 40;
+const MAX_COLUMN_WIDTH = 44;
 
-function isQuiet({ mark, children }: Node): boolean {
-  return mark === ' ' && children.every(isQuiet);
+function isUnchanged({ mark, children }: Node): boolean {
+  return mark === ' ' && children.every(isUnchanged);
 }
 
 function removes({ mark, children }: Node): boolean {
@@ -70,9 +70,9 @@ function machineTree(model: Model, plan: Plan): Node[] {
 function treeLines(hosts: Node[], whole: boolean): Line[] {
   const lines: Line[] = [];
   const shown = (nodes: Node[], what: string): Node[] => {
-    const loud = whole ? nodes : nodes.filter((node) => !isQuiet(node));
-    const hidden = nodes.length - loud.length;
-    return hidden < 2 ? nodes : [...loud, { mark: ' ', text: `(${hidden} ${what})`, children: [] }];
+    const changed = whole ? nodes : nodes.filter((node) => !isUnchanged(node));
+    const hidden = nodes.length - changed.length;
+    return hidden < 2 ? nodes : [...changed, { mark: ' ', text: `(${hidden} ${what})`, children: [] }];
   };
   const draw = ({ mark, text, note, children }: Node, branch: string, indent: string): void => {
     lines.push({ mark, text: branch + text, note });
@@ -87,16 +87,16 @@ function treeLines(hosts: Node[], whole: boolean): Line[] {
 }
 
 function machineLines(hosts: Node[]): Line[] {
-  if (hosts.every(isQuiet)) return [];
+  if (hosts.every(isUnchanged)) return [];
   const whole = treeLines(hosts, true);
-  if (whole.length <= WHOLE_TREE) return whole;
+  if (whole.length <= MAX_WHOLE_TREE_LINES) return whole;
   const changing = treeLines(hosts, false);
-  if (changing.length <= MOST_LINES) return changing;
-  // What is cut off must not be what destroys something.
+  if (changing.length <= MAX_SECTION_LINES) return changing;
+  // Hosts with removals come first, so that no removal is cut off.
   return treeLines([...hosts.filter(removes), ...hosts.filter((host) => !removes(host))], false);
 }
 
-/** What the planner had to work out, or was told: not what was on record already. */
+/** The machine map: each match that the planner inferred or was given, leaving out matches already on record. */
 function mapLines(model: Model, plan: Plan): Line[] {
   const recorded = new Map(model.machines.map(({ id, label }) => [id, label]));
   return Object.entries(plan.labels)
@@ -113,21 +113,22 @@ function markOf({ kind }: Change): Mark {
 function summary(changes: Change[]): string {
   const nouns = ['machine', 'container', 'application', 'unit', 'relation'];
   const byMark = groupBy(changes, markOf);
-  const parts = Object.entries({ '+': 'add', '~': 'update', '-': 'remove' }).flatMap(([mark, verb]) => {
+  const parts: string[] = [];
+  for (const [mark, verb] of Object.entries({ '+': 'add', '~': 'update', '-': 'remove' })) {
     const groups = groupBy(byMark.get(mark as Mark) ?? [], nounOf);
-    const counts = nouns.flatMap((noun) => (groups.has(noun) ? counted(groups.get(noun)?.length ?? 0, noun) : []));
-    return counts.length > 0 ? `${verb} ${listOf(counts)}` : [];
-  });
+    const counts = nouns.filter((noun) => groups.has(noun)).map((noun) => counted(groups.get(noun)?.length ?? 0, noun));
+    if (counts.length > 0) parts.push(`${verb} ${listOf(counts)}`);
+  }
   return parts.join('; ');
 }
 
 export function renderPlan(deployment: string, model: Model, plan: Plan, options: { colour: boolean }): string {
   const colours = picocolors.createColors(options.colour);
   const paints = { '+': colours.green, '-': colours.red, '~': colours.yellow, '?': colours.yellow, ' ': String };
-  const section = (title: string, lines: Line[], most = MOST_LINES): string[] => {
+  const section = (title: string, lines: Line[], most = MAX_SECTION_LINES): string[] => {
     if (lines.length === 0) return [];
     const shown = lines.slice(0, most);
-    const width = Math.min(WIDEST_COLUMN, Math.max(...shown.map(({ text }) => text.length)));
+    const width = Math.min(MAX_COLUMN_WIDTH, Math.max(...shown.map(({ text }) => text.length)));
     const body = shown.map(({ mark, text, note }) =>
       note ? `${paints[mark](`${mark} ${text.padEnd(width)}`)}  ${colours.dim(note)}` : paints[mark](`${mark} ${text}`),
     );
@@ -144,7 +145,7 @@ export function renderPlan(deployment: string, model: Model, plan: Plan, options
     if ('endpoints' in change) relations.push({ mark: markOf(change), text: change.endpoints.join(' to ') });
   }
   const sections = [
-    ...section('Machine map (blueprint = live)', mapLines(model, plan), LONGEST_MAP),
+    ...section('Machine map (blueprint = live)', mapLines(model, plan), MAX_MAP_LINES),
     ...section('Machines', machineLines(machineTree(model, plan))),
     ...section('Applications', applications),
     ...section('Relations', relations),

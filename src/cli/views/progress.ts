@@ -8,8 +8,10 @@ export interface ProgressView {
 }
 
 const SPINNER = '⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏';
-const FRAME = 80;
+const FRAME_MS = 80;
 const MARKS = { done: '✓', failed: '✗', cancelled: '-' };
+/** When the tasks do not all fit on the terminal, those with the lowest numbers are shown. */
+const PRIORITY = { failed: 0, running: 1, done: 2, cancelled: 2 };
 
 export function progressView(): Promise<ProgressView> | ProgressView {
   return isTerminal(process.stderr) ? liveView() : plainView();
@@ -25,8 +27,9 @@ function plainView(): ProgressView {
     show({ name, message }) {
       if (shown.get(name) === message) return;
       shown.set(name, message);
-      // Those that came together are written together.
-      if (lines.push(`${name}: ${oneLine(message)}`) === 1) setImmediate(flush);
+      // Lines that arrive together are written together.
+      if (lines.length === 0) setImmediate(flush);
+      lines.push(`${name}: ${oneLine(message)}`);
     },
     close: flush,
   };
@@ -41,10 +44,8 @@ async function liveView(): Promise<ProgressView> {
     if (tasks.size === 0) return;
     const room = Math.max((process.stderr.rows || 24) - 3, 1);
     const all = [...tasks.values()];
-    // When they do not all fit, those that are done give way.
-    const urgency = ({ state }: Task): number => ['failed', 'running'].indexOf(state) >>> 0;
     const visible = all
-      .sort((a, b) => urgency(a) - urgency(b))
+      .sort((a, b) => PRIORITY[a.state] - PRIORITY[b.state])
       .slice(0, room)
       .sort(compareTasks);
     const width = Math.max(...visible.map(({ name }) => name.length));
@@ -52,18 +53,17 @@ async function liveView(): Promise<ProgressView> {
       const { name, state, message } = task;
       const mark =
         state === 'running'
-          ? colours.cyan(SPINNER[Math.floor(Date.now() / FRAME) % SPINNER.length])
+          ? colours.cyan(SPINNER[Math.floor(Date.now() / FRAME_MS) % SPINNER.length])
           : paintState(colours, state, MARKS[state]);
       const text = oneLine(message).slice(0, Math.max((process.stderr.columns || 80) - width - 14, 10));
       return `${mark} ${name.padEnd(width)}  ${colours.dim(elapsed(task).padStart(6))}  ${text}`;
     });
     const hidden = all.length - visible.length;
     const done = all.filter(({ state }) => state === 'done').length;
-    lines.draw(
-      [...rows, ...(hidden > 0 ? [`  and ${hidden} more; ${done} of ${all.length} are done`] : [])].join('\n'),
-    );
+    if (hidden > 0) rows.push(`  and ${hidden} more; ${done} of ${all.length} are done`);
+    lines.draw(rows.join('\n'));
   };
-  const timer = setInterval(draw, FRAME);
+  const timer = setInterval(draw, FRAME_MS);
   return {
     show: (task) => void tasks.set(task.name, task),
     close() {

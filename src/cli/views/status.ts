@@ -38,12 +38,12 @@ function unitRow(name: string, unit: UnitStatus, colours: Colours): string[] {
   const { state, machine, address = '', ports, revision, pid = '', restarts, metrics = {}, message } = unit;
   const numbers = Object.values(ports).join(',');
   const measured = Object.entries(metrics).map(([metric, value]) => `${metric}=${value}`);
-  const place = address && numbers ? `${address}:${numbers}` : address;
+  const endpoint = address && numbers ? `${address}:${numbers}` : address;
   return [
     unit.leader ? `${name}*` : name,
     paintState(colours, state),
     machine,
-    place,
+    endpoint,
     String(revision),
     String(pid),
     String(restarts || ''),

@@ -3,7 +3,7 @@ import { compileManifest, sourcesOf } from '../../../formats/puppet/compile.ts';
 import { reportingFaults } from '../../../formats/puppet/errors.ts';
 import { findUnsupported } from '../../../formats/puppet/support/check.ts';
 import { BilletError, formatProblem, isBilletError, type Problem } from '../../../model/errors.ts';
-import type { ApplyFlags } from './apply-command.ts';
+import type { ApplyFlags } from './apply-flags.ts';
 import { compileOptionsOf, manifestOf } from './apply-input.ts';
 
 /** `billet apply --check-support`. It changes nothing, and runs no guard. */
@@ -13,7 +13,7 @@ export function checkSupport(path: string | undefined, flags: ApplyFlags): void 
   const options = compileOptionsOf(flags, () => {});
   const unsupported = reportingFaults(() => findUnsupported(sourcesOf(manifest), options));
 
-  // Evaluating finds what reading cannot, such as an attribute whose value comes from data.
+  // Compiling finds what reading the code cannot, such as an attribute whose value comes from data.
   let here: Problem[] = [];
   try {
     checkCatalog(compileManifest(manifest, options));
@@ -23,7 +23,10 @@ export function checkSupport(path: string | undefined, flags: ApplyFlags): void 
   }
 
   process.exitCode = unsupported.length + here.length > 0 ? 1 : 0;
-  if (flags.json) return void process.stdout.write(`${JSON.stringify({ unsupported, here }, null, 2)}\n`);
+  if (flags.json) {
+    process.stdout.write(`${JSON.stringify({ unsupported, here }, null, 2)}\n`);
+    return;
+  }
   const count = `${unsupported.length} ${unsupported.length === 1 ? 'place' : 'places'}`;
   const lines = [
     ...unsupported.map(formatProblem),

@@ -1,28 +1,11 @@
 import type { Command } from 'commander';
 import { command } from '../../flags.ts';
-
-export interface ApplyFlags {
-  execute?: string;
-  catalog?: string;
-  modulepath?: string;
-  hiera_config?: string;
-  certname?: string;
-  checkSupport?: boolean;
-  noop?: boolean;
-  tags?: string[];
-  skip_tags?: string[];
-  show_diff?: boolean;
-  detailedExitcodes?: boolean;
-  forgetRefreshes?: boolean;
-  json?: boolean;
-  debug?: boolean;
-}
+import type { ApplyFlags } from './apply-flags.ts';
 
 function tagList(text: string, earlier: string[] = []): string[] {
   return [...earlier, ...text.split(/[\s,]+/).filter(Boolean)];
 }
 
-/** Flags that Puppet has are spelt as it spells them. */
 export function applyCommand(): Command {
   const example = 'apply --noop --show_diff --modulepath modules site.pp';
   return command('apply', 'converge this host from a Puppet manifest or catalog', example)

@@ -9,10 +9,10 @@ import { BilletError } from '../../../model/errors.ts';
 import { lockHolder, tryLock } from '../../../system/files/lock.ts';
 import { billetHome } from '../../../system/home/home.ts';
 import { ApplyView } from '../../views/apply.ts';
-import type { ApplyFlags } from './apply-command.ts';
+import type { ApplyFlags } from './apply-flags.ts';
 import { compileOptionsOf, manifestOf } from './apply-input.ts';
 
-/** What to apply, and the name under which its owed refreshes are kept. */
+/** What to apply, and the key under which its pending refreshes are stored. */
 interface Input {
   key: string;
   compile(options: CompileOptions): Catalog;
@@ -26,7 +26,10 @@ function inputOf(path: string | undefined, flags: ApplyFlags): Input {
   return { key, compile: (options) => compileManifest(manifest, options) };
 }
 
-/** Without the data that it was written for, a manifest quietly takes its defaults. */
+/**
+ * Warns of a hiera.yaml that Puppet would read and billet does not, since the manifest would silently take its
+ * defaults.
+ */
 function warnOfUnreadData(manifest: string | undefined, view: ApplyView): void {
   const production = ['/etc/puppet', '/etc/puppetlabs'].map((folder) => join(folder, 'code/environments/production'));
   const environment = manifest && /^(.*)\/manifests(\/|$)/.exec(resolve(manifest))?.[1];
@@ -43,9 +46,9 @@ function folderNameOf(key: string): string {
   return hash.toString(16);
 }
 
-async function awaitTurn(folder: string, view: ApplyView): Promise<void> {
+async function acquireLock(folder: string, view: ApplyView): Promise<void> {
   try {
-    // The home itself stays open, since local units may live in it under users of their own.
+    // The home itself stays readable, since local units may live in it under users of their own.
     mkdirSync(dirname(folder), { recursive: true });
     mkdirSync(folder, { recursive: true, mode: 0o700 });
     if (tryLock(folder)) return;
@@ -72,8 +75,8 @@ export async function apply(manifest: string | undefined, flags: ApplyFlags): Pr
   const home = join(billetHome(), 'apply');
   // As under Puppet, what commands create does not depend on the caller's umask.
   process.umask(0o022);
-  // Before compiling, so that facts are not those of a machine in mid-change.
-  await awaitTurn(home, view);
+  // The lock is taken before compiling, so that facts are not read while another run changes the machine.
+  await acquireLock(home, view);
   try {
     const catalog = input.compile(compileOptionsOf(flags, (level, problem) => view.log(level, problem)));
     const report = await converge(catalog, {

@@ -14,7 +14,10 @@ export interface PlanFlags extends ReadFlags {
   takeOver?: boolean;
 }
 
-/** Reads FILE in the light of what its deployment remembers. `blobs` has the path of each file by its hash. */
+/**
+ * Reads FILE with the location and inputs that its deployment has stored. `blobs` has the path of each file by its
+ * hash.
+ */
 export async function readRequest(
   file: string,
   flags: PlanFlags,
@@ -29,7 +32,7 @@ export async function readRequest(
   };
 }
 
-/** It would pass over in silence whatever is new in a blueprint. */
+/** Refuses a remote controller that is older than this command, since it would silently ignore new blueprint keys. */
 async function refuseOlderController(): Promise<void> {
   const [own, { build }] = [ownBuild(), await ensureController()];
   if (own.version === build.version || !isNewer(own, build)) return;
@@ -48,7 +51,7 @@ async function recall(name: string): Promise<Settings | undefined> {
   }
 }
 
-/** The same however the file is reached. A pipe has no real path. */
+/** Identifies a file by its real path, however it was reached. A pipe has no real path, so its name is used. */
 function originOf(file: string): string {
   try {
     return realpathSync(file);

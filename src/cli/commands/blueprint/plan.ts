@@ -22,7 +22,7 @@ type Planned = PlanAnswer & { deployment: string; notes: Problem[] };
 
 export async function plan(file: string, flags: Flags): Promise<void> {
   const { deployment, model, plan, diffs, restarts, notes } = await (flags.against === undefined
-    ? planLive(file, flags)
+    ? planOnController(file, flags)
     : planSaved(file, flags, flags.against));
   const warnings = [...notes.map(formatProblem), ...plan.warnings];
   if (flags.json) printJson({ deployment, changes: plan.changes, warnings, diffs, restarts });
@@ -37,7 +37,7 @@ export async function plan(file: string, flags: Flags): Promise<void> {
   if (flags.detailedExitcodes && plan.changes.length > 0) process.exitCode = 2;
 }
 
-async function planLive(file: string, flags: Flags): Promise<Planned> {
+async function planOnController(file: string, flags: Flags): Promise<Planned> {
   const { request, warnings } = await readRequest(file, flags);
   const { name } = request.blueprint;
   return {
@@ -53,12 +53,9 @@ async function planSaved(file: string, flags: Flags, against: string): Promise<P
   return { deployment: blueprint.name, notes: warnings, model, plan: makePlan(blueprint, model, flags) };
 }
 
-/** Not through `Disk`, since the status of a large model is past its limit for a file. */
+/** Reads the file of --against. `Disk` is not used, since the status of a large model is past its limit for a file. */
 function readSaved(path: string): string {
-  return path === '{}'
-    ? path
-    : decodeText(
-        reading(path, () => readFileSync(path)),
-        path,
-      );
+  if (path === '{}') return path;
+  const bytes = reading(path, () => readFileSync(path));
+  return decodeText(bytes, path);
 }

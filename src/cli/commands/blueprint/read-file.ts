@@ -22,14 +22,15 @@ interface ReadResult extends Read {
   blobs: Map<string, string>;
 }
 
-/** Reads FILE from disk. With no `recall` nothing is deployed, so a secret with no value is only a warning. */
+/** Reads FILE from disk. Without `recall` nothing is being deployed, so a secret with no value is only a warning. */
 export async function readBlueprintFile(
   file: string,
   flags: ReadFlags,
   recall?: (name: string) => Promise<Settings | undefined>,
 ): Promise<ReadResult> {
   const disk = new Disk();
-  const required = flags.checkOnly ? 'none' : recall ? 'all' : 'plain';
+  const needed = recall ? 'all' : 'plain';
+  const required = flags.checkOnly ? 'none' : needed;
   const read = await readBlueprint(
     {
       file,

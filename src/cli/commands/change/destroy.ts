@@ -29,13 +29,13 @@ export function destroyCommand(): Command {
     operationFlags(),
   )
     .argument('[name]', 'the deployment')
-    .option('--force', 'give up on machines that cannot be reached; "billet audit" then lists them')
+    .option('--force', 'abandon machines that cannot be reached; "billet audit" then lists them')
     .action(
       async (
         given: string | undefined,
         flags: DeploymentFlags & RemovalFlags & OperationFlags & { force?: boolean },
       ) => {
-        // Never "the only one": a script's empty variable must not destroy whatever happens to be there.
+        // The name is required even if there is one deployment, so that a script's empty variable destroys nothing.
         const name = given ?? flags.deployment;
         if (!name)
           throw new BilletError('invalid', 'say which deployment to destroy; "billet list" shows those there are');

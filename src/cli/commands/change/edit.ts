@@ -1,4 +1,4 @@
-// The commands that add to a live deployment, or take from it.
+// The commands that add units to a deployment, or remove units, applications and machines.
 import type { Command, Option } from 'commander';
 import type { Change, Edit } from '../../../model/plan/plan.ts';
 import { deploymentPath } from '../../client/client.ts';

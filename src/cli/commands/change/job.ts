@@ -9,7 +9,7 @@ import { watch } from '../../watch.ts';
 type Flags = DeploymentFlags & OperationFlags;
 
 const TARGET = 'an application, a unit or a machine';
-const EXEC_TIMEOUT = 3_600_000;
+const EXEC_TIMEOUT_MS = 3_600_000;
 
 export function jobCommands(): Command[] {
   return [
@@ -35,8 +35,8 @@ export function jobCommands(): Command[] {
     )
       .argument('<target>', TARGET)
       .argument('<command...>', 'a program and its arguments, after --; a single one goes to sh -c')
-      .action((target: string, words: string[], { timeout = EXEC_TIMEOUT, ...flags }: Flags) =>
-        // The time-out ends the command itself, so the wait for it needs none.
+      .action((target: string, words: string[], { timeout = EXEC_TIMEOUT_MS, ...flags }: Flags) =>
+        // The timeout ends the remote command, so waiting for that command needs no timeout of its own.
         runJob(target, { kind: 'exec', command: words.length === 1 ? ['sh', '-c', ...words] : words, timeout }, flags),
       ),
   ];

@@ -1,4 +1,4 @@
-// Only the flags are here: the code opens the database, and is loaded on use.
+// Declares `controller backup` and `controller restore`. Their code needs the database drivers, and is loaded on use.
 import type { Command } from 'commander';
 import { command, jsonFlags } from '../../flags.ts';
 

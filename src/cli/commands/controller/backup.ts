@@ -26,7 +26,7 @@ import { tryLock } from '../../../system/files/lock.ts';
 import { membershipFile } from '../../../system/home/membership.ts';
 import { controllerName, keyFingerprint, keyPath, sqlitePath } from '../../../system/home/store-files.ts';
 import { ownControllerFolder, stopController } from '../../client/controller-process.ts';
-import { deploymentsIn, makeControllerFolder, type Place, using } from '../../client/databases.ts';
+import { type DatabaseAddress, deploymentsIn, makeControllerFolder, withDatabase } from '../../client/databases.ts';
 import { confirm } from '../../confirm.ts';
 import type { JsonFlags } from '../../flags.ts';
 import { print, printJson } from '../../output.ts';
@@ -35,8 +35,11 @@ type RestoreFlags = JsonFlags & { key?: string; yes?: boolean };
 
 const SQLITE_FILES = ['', '-wal', '-shm'];
 
-/** A home on SQLite is backed up whatever the variable says, since that is the first step of its move. */
-function sourceOf(folder: string): Place {
+/**
+ * The database to back up. A home on SQLite is backed up whatever BILLET_DATABASE_URL says, since a backup is the first
+ * step of moving to PostgreSQL.
+ */
+function sourceOf(folder: string): DatabaseAddress {
   const known = membershipFile(folder).read();
   if (!known && existsSync(sqlitePath(folder))) return { folder };
   const url = process.env.BILLET_DATABASE_URL || known?.url;
@@ -50,7 +53,7 @@ export async function backup(file: string, { json }: JsonFlags): Promise<void> {
   const path = keyPath(folder);
   const partial = `${file}.${process.pid}.partial`;
   try {
-    await using(source, async (db) => {
+    await withDatabase(source, async (db) => {
       if (!(await Store.idIn(db))) throw new BilletError('not-found', 'the database holds no store');
       const shared = 'url' in source && (await db.selectFrom('identity').selectAll().executeTakeFirst());
       const fingerprint = shared ? shared.key_fingerprint : keyFingerprint(path);
@@ -75,10 +78,10 @@ export async function backup(file: string, { json }: JsonFlags): Promise<void> {
 
 export async function restore(file: string, flags: RestoreFlags): Promise<void> {
   const folder = ownControllerFolder();
-  const header = await reading(file, readHeader);
+  const header = await readBackup(file, readHeader);
   const key = readKey(header, flags.key, folder);
   const fill = (db: Database, heir?: string): Promise<void> =>
-    reading(file, async (lines) =>
+    readBackup(file, async (lines) =>
       load(db, await readHeader(lines), lines, { heir, now: Date.now(), pinsLease: LOCATION_TYPES.pinsLease }),
     );
   makeControllerFolder(folder);
@@ -89,20 +92,20 @@ export async function restore(file: string, flags: RestoreFlags): Promise<void> 
     print(`Restored ${header.deployments.join(', ') || 'no deployments'}. The next command takes over the machines.`);
 }
 
-interface Restoring {
+interface Restore {
   folder: string;
   key: Buffer;
   fill(db: Database, heir?: string): Promise<void>;
 }
 
-async function intoSqlite({ folder, key, fill }: Restoring, flags: RestoreFlags): Promise<void> {
-  // Built beside the database in use, which is not touched until the whole backup has been read.
+async function intoSqlite({ folder, key, fill }: Restore, flags: RestoreFlags): Promise<void> {
+  // The new database is built beside the old, which is not touched until the whole backup has been read.
   const staged = join(folder, `restore.${process.pid}.db`);
   writeFileSync(staged, '', { mode: 0o600 });
   try {
-    await using({ path: staged }, (db) => fill(db).then(() => flushLog(db)));
-    await consent(folder, flags);
-    await clear(folder, key);
+    await withDatabase({ path: staged }, (db) => fill(db).then(() => flushLog(db)));
+    await confirmReplacement(folder, flags);
+    await setStoreAside(folder, key);
     renameSync(staged, sqlitePath(folder));
     syncPath(folder);
   } finally {
@@ -110,27 +113,32 @@ async function intoSqlite({ folder, key, fill }: Restoring, flags: RestoreFlags)
   }
 }
 
-/** Only an empty database is filled: what is in another cannot be set aside, and others may be working on it. */
-async function intoPostgres(url: string, { folder, key, fill }: Restoring, flags: RestoreFlags): Promise<void> {
+/**
+ * Restores into an empty database only: existing tables cannot be set aside, and other controllers may be using them.
+ */
+async function intoPostgres(url: string, { folder, key, fill }: Restore, flags: RestoreFlags): Promise<void> {
   checkStandsAlone(url, process.env);
   const file = membershipFile(folder);
   const name = file.read()?.name ?? controllerName(folder);
-  const store = await using({ url }, async (db) => {
+  const store = await withDatabase({ url }, async (db) => {
     if ((await db.introspection.getTables()).length > 0)
       throw new BilletError(
         'conflict',
         `cannot restore into ${describe(url)}: it has tables; create an empty database`,
       );
-    await consent(folder, flags, url);
+    await confirmReplacement(folder, flags, url);
     await fill(db, name);
     return (await Store.open(db)).identity.id;
   });
-  await clear(folder, key);
+  await setStoreAside(folder, key);
   file.write({ url, store, name });
 }
 
-/** A database that cannot be read is the usual reason for a restore. It is set aside like any other. */
-async function consent(folder: string, { yes }: RestoreFlags, url?: string): Promise<void> {
+/**
+ * Asks before the home's store is replaced. An unreadable database is the usual reason for a restore, so it is set
+ * aside without an error.
+ */
+async function confirmReplacement(folder: string, { yes }: RestoreFlags, url?: string): Promise<void> {
   const known = membershipFile(folder).read();
   if (known && known.url !== url && !yes) await confirm(`this would take this home out of ${describe(known.url)}`);
   const present = await deploymentsIn(folder).catch(() => []);
@@ -138,7 +146,7 @@ async function consent(folder: string, { yes }: RestoreFlags, url?: string): Pro
 }
 
 /** Stops the controller, sets the home's store aside, and puts the key in place. */
-async function clear(folder: string, key: Buffer): Promise<void> {
+async function setStoreAside(folder: string, key: Buffer): Promise<void> {
   // While this process holds the lock, no command can start a controller on half of the files.
   while (!tryLock(folder)) await stopController();
   const earlier = join(folder, `before-restore.${Date.now()}`);
@@ -151,7 +159,7 @@ async function clear(folder: string, key: Buffer): Promise<void> {
   replaceFile(keyPath(folder), key);
 }
 
-async function reading<T>(file: string, use: (lines: AsyncIterableIterator<string>) => Promise<T>): Promise<T> {
+async function readBackup<T>(file: string, use: (lines: AsyncIterableIterator<string>) => Promise<T>): Promise<T> {
   const input = connect(createReadStream(file), createGunzip(), () => {});
   try {
     return await use(linesIn(input.setEncoding('utf8')));
@@ -163,7 +171,7 @@ async function reading<T>(file: string, use: (lines: AsyncIterableIterator<strin
   }
 }
 
-/** Not by readline, which in Node 24 also ends a line at U+2028, in the middle of a JSON string. */
+/** Splits text into lines. Node 24's readline would also end a line at U+2028, in the middle of a JSON string. */
 async function* linesIn(texts: AsyncIterable<string>): AsyncGenerator<string> {
   let rest = '';
   for await (const text of texts) {

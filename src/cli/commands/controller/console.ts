@@ -23,7 +23,7 @@ export function consoleCommand(): Command {
     });
 }
 
-/** By way of a private file, since any user can read a command line, and could use the link first. */
+/** Opens the link through a private file, since any user can read a command line, and could use the link first. */
 function openInBrowser(link: string): void {
   const { BROWSER, DISPLAY, WAYLAND_DISPLAY } = process.env;
   if (!BROWSER && !DISPLAY && !WAYLAND_DISPLAY) return;

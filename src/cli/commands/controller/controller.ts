@@ -32,7 +32,10 @@ export function controllerCommand(): Command {
     .addCommand(verb('disable', 'stop it, and undo enable', () => disableController().then(runningController)));
 }
 
-/** Or one who means the remote controller would stop, or back up, this host's. */
+/**
+ * Refuses to run with BILLET_URL set. Otherwise a user who means the remote controller would stop, or back up, this
+ * host's.
+ */
 function refuseRemote(_: Command, verb: Command): void {
   if (verb.name() !== 'status' && remoteController())
     throw new BilletError('invalid', `"controller ${verb.name()}" works on this host only; unset BILLET_URL`);

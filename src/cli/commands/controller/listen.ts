@@ -1,4 +1,4 @@
-// `controller start --listen`.
+// The flags of `controller start` that turn the API on TCP on or off.
 
 import { readFileSync } from 'node:fs';
 import { Option } from 'commander';
@@ -19,7 +19,10 @@ export const listenFlags = (): Option[] => [
   new Option('--tls-key <file>', "the certificate's key, in PEM form"),
 ];
 
-/** Gives nothing if the flags ask for no change. The files are read here, and the controller keeps their text. */
+/**
+ * Applies the flags, or returns undefined if they ask for no change. The TLS files are read here, and the controller
+ * stores their text.
+ */
 export async function applyListenFlags({ listen, tlsCert, tlsKey }: ListenFlags): Promise<ControllerInfo | undefined> {
   if (!tlsCert !== !tlsKey || (tlsCert && !listen))
     throw new BilletError('invalid', '--listen, --tls-cert and --tls-key go together; give all three');

@@ -7,7 +7,7 @@ import { command, type DeploymentFlags, deploymentFlags, type JsonFlags, jsonFla
 import { coloursFor, isTerminal, print, printJson, tell } from '../../output.ts';
 import { renderStatus } from '../../views/status.ts';
 
-const WATCH_EVERY = 250;
+const WATCH_INTERVAL_MS = 250;
 
 export function statusCommand(): Command {
   return command(
@@ -42,7 +42,7 @@ async function watchStatus(path: string, first: Status, { json }: JsonFlags): Pr
     const text = json ? JSON.stringify(status) : `${renderStatus(status, coloursFor(process.stdout))}\n`;
     if (text !== shown) (live?.draw ?? print)(text);
     shown = text;
-    await sleep(WATCH_EVERY);
+    await sleep(WATCH_INTERVAL_MS);
   }
   tell(`${first.deployment} has been destroyed.`);
 }
