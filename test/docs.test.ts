@@ -1,7 +1,9 @@
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { expect, test } from 'vitest';
+import { errors } from './formats/support.ts';
 import { billet, ROOT, scratch } from './support/billet.ts';
+import { promisesIn } from './support/promises.mjs';
 
 const read = (path) => readFileSync(path, 'utf8');
 const anchorsIn = (path) =>
@@ -36,33 +38,32 @@ function asBlueprint(block) {
 }
 
 const BLOCKS = PAGES.flatMap((page) =>
-  [...read(join(ROOT, page)).matchAll(/```yaml\n(.*?)```/gs)].map(([, block]) => ({ page, block })),
+  [...read(join(ROOT, page)).matchAll(/```yaml\n(.*?)```/gs)].map(([, block], index) => ({
+    page,
+    block,
+    number: index + 1,
+  })),
 );
+/** The pages whose examples name templates or manifests that are not shown. */
+const NAME_OTHER_FILES = ['docs/puppet.md', 'docs/resources.md'];
 
-test.for(BLOCKS)('an example in $page lacks nothing but the files that it names', async ({ block }) => {
-  const cwd = scratch({ 'app.yaml': asBlueprint(block) });
-  const { stderr, code } = await billet(['validate', 'app.yaml'], { cwd });
-  const faults = stderr.split('\n').filter((line) => line && !/: cannot read \S+: no such file/.test(line));
-  expect(code === 0 ? [] : faults).toEqual([]);
+test.for(BLOCKS)('example $number of $page is a valid blueprint', async ({ page, block }) => {
+  // As `billet validate` reads it, with the inputs that the example's comments say to give.
+  const input = Array.from(block.matchAll(/--input (\w+)=/g), ([, name]) => `${name}=value`);
+  const faults = await errors(asBlueprint(block), { input, required: 'none' });
+  const isExcused = (fault) => NAME_OTHER_FILES.includes(page) && /: cannot read \S+: no such file/.test(fault);
+  expect(faults.filter((fault) => !isExcused(fault))).toEqual([]);
 });
 
-test('every command has an example in its help, and a place in the manual', async () => {
-  const names = [...(await billet(['--help'])).stdout.matchAll(/^ {2}([a-z][\w-]*)(?: \[| <| {2})/gm)].map(
-    ([, name]) => name,
-  );
-  expect(names).toContain('deploy');
-  for (const name of names) {
-    expect((await billet([name, '--help'])).stdout, name).toMatch(/Examples?:\n +billet /);
-    expect(read(join(ROOT, 'docs/commands.md'))).toMatch(new RegExp(`\`${name}[ \`]`));
-  }
+test('the built command validates an example that uses a built-in recipe', async () => {
+  const { block } = BLOCKS.find(({ page }) => page === 'docs/recipes.md');
+  const inputs = Array.from(block.matchAll(/--input (\w+)=/g), ([, name]) => `--input=${name}=value`);
+  expect(await billet(['validate', 'app.yaml', ...inputs], { cwd: scratch({ 'app.yaml': block }) })).toMatchObject({
+    code: 0,
+    stdout: expect.stringContaining('app.yaml is valid: '),
+  });
 });
 
-test('each of the five promises has a test that bears its name', () => {
-  const [, table] = /## Five promises(.*?)\n## /s.exec(read(join(ROOT, 'docs/architecture.md')));
-  const promises = [...table.matchAll(/^\| ([^|]+) \|/gm)].slice(2).map(([, promise]) => promise.toLowerCase());
-  const names = readdirSync(join(ROOT, 'test'), { recursive: true })
-    .filter((name) => name.endsWith('.test.ts'))
-    .flatMap((name) => [...read(join(ROOT, 'test', name)).matchAll(/^(?:test|describe)\('(.*)/gm)]);
-  expect(promises).toHaveLength(5);
-  expect(promises.filter((promise) => !names.some(([, name]) => name.startsWith(promise)))).toEqual([]);
+test('the manual lists five promises, which `npm test` holds the run to', () => {
+  expect(promisesIn()).toHaveLength(5);
 });

@@ -2,6 +2,7 @@ import fc from 'fast-check';
 import { dump, load } from 'js-yaml';
 import { expect, test } from 'vitest';
 import { errors, read } from '../formats/support.ts';
+import { seeded } from '../support/seed.ts';
 import { PROCESS, web } from './support.ts';
 
 const value = (text) => web(`env: { V: ${JSON.stringify(text)} }`);
@@ -131,6 +132,6 @@ test('whatever stands in place of a value, the answer is a blueprint or errors w
       parent[key] = before;
       for (const line of await errors(text)) expect(line).toMatch(/^app.yaml:\d+:\d+: /);
     }),
-    { seed: 1, numRuns: 80 },
+    seeded(80),
   );
 });

@@ -3,6 +3,7 @@ import { expect, test } from 'vitest';
 import { nextHook, nextLastHook } from '../../src/drivers/charm/agent/hooks/next-hook.ts';
 import { CharmState } from '../../src/drivers/charm/agent/state.ts';
 import { scratch } from '../support/billet.ts';
+import { seeded } from '../support/seed.ts';
 
 /** A change to what is wanted, or a try at the next hook, which may fail. */
 const events = fc.array(
@@ -78,7 +79,7 @@ test('whatever changes and whichever hooks fail, a charm ends up told of what is
       for (const hooks of Object.values(related))
         expect(hooks).toMatch(/^((created )?broken |(joined (changed )*)?departed )$/);
     }),
-    { seed: 11, numRuns: 200 },
+    seeded(200),
   );
 });
 

@@ -8,8 +8,9 @@ import { contentsOf } from '../../src/console/deployments/machine-contents.ts';
 import { tokensOf } from '../../src/console/editor/highlight.ts';
 import { links, parseRoute } from '../../src/console/routes.ts';
 import { sliceOf } from '../../src/console/ui/viewport.ts';
+import { seeded } from '../support/seed.ts';
 
-const SEEDED = { seed: 1, numRuns: 200 };
+const SEEDED = seeded(200);
 const unitEvent = (unit, status, deployment = 'shop') => ({ kind: 'unit', deployment, unit, status });
 const machineEvent = (machine, status) => ({ kind: 'machine', deployment: 'shop', machine, status });
 const after = (events, estate = estateOf(null)) => applyToEstate('shop', estate, events);

@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { scratch, writeFiles } from '../support/billet.ts';
+import { seeded } from '../support/seed.ts';
 import { unit } from './support.ts';
 
 test("paths and commands are relative to the unit's folder, whose missing parents are made", async () => {
@@ -138,5 +139,5 @@ test('in any graph, the earliest ready resource goes next, and a failure skips i
     const { results } = await run(resources, { types });
     expect(results.map(({ title, state }) => [Number(title), state])).toEqual([...expected]);
   });
-  await fc.assert(property, { seed: 1, numRuns: 200 });
+  await fc.assert(property, seeded(200));
 });

@@ -91,15 +91,6 @@ describe('validate', () => {
       stderr: expect.stringContaining('cannot read gone.yaml: no such file'),
     });
   });
-
-  test.each(['blueprint.md', 'juju.md'])('accepts the examples in %s', async (page) => {
-    const examples = examplesIn(page);
-    expect(examples).not.toEqual([]);
-    for (const example of examples) {
-      const { stdout } = await billet(['validate', 'a.yaml', '--json'], { cwd: scratch({ 'a.yaml': example }) });
-      expect(JSON.parse(stdout).errors).toEqual([]);
-    }
-  });
 });
 
 test('the schema accepts the documented examples, and refuses a misspelt key', async () => {

@@ -3,6 +3,7 @@ import { zipSync } from 'fflate';
 import { describe, expect, test } from 'vitest';
 import { toBlueprintText } from '../../src/formats/juju/convert.ts';
 import { formatPlacement } from '../../src/model/blueprint/placement.ts';
+import { seeded } from '../support/seed.ts';
 import { dedent, errors, read } from './support.ts';
 
 const BUNDLE = dedent(`
@@ -234,7 +235,7 @@ describe('convert', () => {
         const { blueprint } = await read(JSON.stringify({ applications: { a: application, b: application } }));
         expect((await read(toBlueprintText(blueprint).text)).blueprint).toEqual(blueprint);
       }),
-      { seed: 1, numRuns: 200 },
+      seeded(200),
     );
   });
 });

@@ -1,6 +1,7 @@
 import fc from 'fast-check';
 import { load } from 'js-yaml';
 import { describe, expect, test } from 'vitest';
+import { seeded } from '../support/seed.ts';
 import { dedent, definition, errors, read, web } from './support.ts';
 
 const PLAIN = dedent(`
@@ -194,6 +195,6 @@ test('whatever stands in place of a value, the answer is a blueprint or errors w
       for (const line of await errors(JSON.stringify(changed)))
         expect(line).toMatch(/^\S+:\d+:\d+: (?!.*(undefined|Invalid input))/);
     }),
-    { seed: 1, numRuns: 500 },
+    seeded(500),
   );
 });

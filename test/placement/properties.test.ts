@@ -4,10 +4,11 @@ import { emptyModel } from '../../src/model/plan/plan.ts';
 import { planEdit } from '../../src/planner/edits/edit.ts';
 import { maxWeightMatching } from '../../src/planner/matching/hungarian.ts';
 import { plan } from '../../src/planner/plan.ts';
+import { seeded } from '../support/seed.ts';
 import { fewestAdditions, freshHosts, isIdle, liveHosts, outline } from './oracle.ts';
 import { applied, blueprintOf, deployed, modelOf } from './support.ts';
 
-const RUNS = { seed: Number(process.env.SEED ?? 1765719), numRuns: Number(process.env.RUNS ?? 400) };
+const RUNS = 400;
 // Not alphabetical, so that leaders are not always the first to be placed.
 const NAMES = ['mid', 'zed', 'constructor', 'app', 'db', 'web'];
 const pick = (items, number) => items[number % items.length];
@@ -132,7 +133,7 @@ function forAllHistories(size, kinds, history, check) {
       const model = events.reduce((now, event) => remember(after(blueprint, now, event)), deployed(blueprint));
       check(blueprint, model, remember, seed);
     }),
-    RUNS,
+    seeded(RUNS),
   );
 }
 
@@ -148,7 +149,7 @@ test('a fresh deploy has the shape that the placements describe', () => {
     fc.property(bundles(LARGE), (blueprint) => {
       expect(outline(liveHosts(deployed(blueprint)), nameOf)).toEqual(outline(freshHosts(blueprint), nameOf));
     }),
-    RUNS,
+    seeded(RUNS),
   );
 });
 
@@ -236,7 +237,7 @@ test('with units in any place at all, the plan is as short as exhaustive search 
         expect(additions(plan(blueprint, model))).toEqual(fewestAdditions(blueprint, model));
       },
     ),
-    { ...RUNS, numRuns: 3 * RUNS.numRuns },
+    seeded(3 * RUNS),
   );
 });
 
@@ -268,7 +269,7 @@ test('add-unit puts back what remove-unit took, as a redeploy would', () => {
       const edit = planEdit(blueprint, model, { kind: 'add-unit', application, count: 1, to: [] });
       expect(edit.changes).toEqual(plan(blueprint, model).changes);
     }),
-    RUNS,
+    seeded(RUNS),
   );
 });
 
@@ -305,6 +306,6 @@ test('the assignment is the best of all, however loose its bounds', () => {
       const singles = rows.flatMap((count, row) => Array(count).fill(row));
       expect(pairs.reduce((sum, pair) => sum + weight(...pair), 0)).toBe(search(singles, columns));
     }),
-    RUNS,
+    seeded(RUNS),
   );
 });

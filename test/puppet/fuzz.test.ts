@@ -8,9 +8,9 @@ import { FUNCTIONS } from '../../src/formats/puppet/functions/registry.ts';
 import { STDLIB } from '../../src/formats/puppet/functions/stdlib/stdlib.ts';
 import { isBilletError } from '../../src/model/errors.ts';
 import { ROOT } from '../support/billet.ts';
+import { seeded } from '../support/seed.ts';
 
-const SEED = Number(process.env.FUZZ_SEED ?? 1);
-const RUNS = Number(process.env.FUZZ_RUNS ?? 1500);
+const RUNS = 1500;
 
 const CASES = join(ROOT, 'test/cases');
 const samples = (suffix) =>
@@ -34,8 +34,9 @@ function survives(programs, runs = RUNS) {
       outcomes.refused++;
     }
   });
-  fc.assert(property, { seed: SEED, numRuns: runs });
-  expect(Math.min(outcomes.compiled, outcomes.refused)).toBeGreaterThan(runs / 100);
+  const { seed, numRuns } = seeded(runs);
+  fc.assert(property, { seed, numRuns });
+  expect(Math.min(outcomes.compiled, outcomes.refused), `seed: ${seed}`).toBeGreaterThan(numRuns / 100);
 }
 
 /** A sample with a few stretches replaced by other pieces. */

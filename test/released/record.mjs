@@ -6,7 +6,7 @@ import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { gunzipSync } from 'node:zlib';
 import Database from 'libsql';
-import { surfaceOf } from './surface.mjs';
+import { helpPages, surfaceOf } from './surface.mjs';
 
 const here = (path) => fileURLToPath(new URL(path, import.meta.url));
 const folder = mkdtempSync(join(tmpdir(), 'billet-release-'));
@@ -61,7 +61,8 @@ function neutral(text) {
 const kept = here(billet('--version').trim());
 mkdirSync(kept);
 try {
-  writeFileSync(join(kept, 'surface.txt'), `${(await surfaceOf(billet, home)).join('\n')}\n`);
+  const surface = await surfaceOf(billet, home, await helpPages(billet));
+  writeFileSync(join(kept, 'surface.txt'), `${surface.join('\n')}\n`);
   writeFileSync(join(folder, 'shop.yaml'), BLUEPRINT);
   for (const page of ['first', 'second']) {
     writeFileSync(join(folder, 'page'), page);

@@ -1,25 +1,45 @@
-// All that a program can be written against, a line for each: commands, flags, blueprint keys, routes and JSON fields.
+// All that a program can be written against, a line for each: commands, flags, blueprint keys, routes and JSON fields,
+// with the types and the fixed values of each.
 import { once } from 'node:events';
 import { get } from 'node:http';
 import { join } from 'node:path';
 import { json } from 'node:stream/consumers';
 
-async function commandsUnder(billet, words) {
-  const help = (await billet(...words, '--help')).split(/^Examples?:/m)[0];
-  const flags = [...help.matchAll(/^ {2}(?:(-\w), )?(--[\w-]+)/gm)].flatMap(([, ...names]) => names.filter(Boolean));
-  const lines = flags.map((flag) => ['billet', ...words, flag].join(' '));
-  const listed = help.slice(help.indexOf('\nOptions:'));
+/** The help of the command that `words` name and of each below it, as pairs of a command line and its help. */
+export async function helpPages(billet, words = []) {
+  const help = await billet(...words, '--help');
+  const pages = [[['billet', ...words].join(' '), help]];
+  const listed = withoutExamples(help).slice(help.indexOf('\nOptions:'));
   for (const [, name] of listed.matchAll(/^ {2}(?!help )([a-z][\w-]*)(?: \[| <| {2})/gm))
-    lines.push(...(await commandsUnder(billet, [...words, name])));
+    pages.push(...(await helpPages(billet, [...words, name])));
+  return pages;
+}
+
+const withoutExamples = (help) => help.split(/^Examples?:/m)[0];
+
+/** A command's flags, and the values that are offered as choices for a flag or an argument. */
+function flagsIn([command, help]) {
+  const lines = [];
+  // An entry starts at the third column, and goes on over the lines that are indented further.
+  for (const [entry] of withoutExamples(help).matchAll(/^ {2}\S.*(?:\n {3}.*)*/gm)) {
+    const [, short, long] = /^ {2}(?:(-\w), )?(--[\w-]+)/.exec(entry) ?? [];
+    for (const flag of [short, long].filter(Boolean)) lines.push(`${command} ${flag}`);
+    const [, choices = ''] = /\(choices:((?:\s+"[^"]*",?)+)/.exec(entry) ?? [];
+    const name = long ?? `<${entry.trim().split(' ')[0]}>`;
+    for (const [choice] of choices.matchAll(/"[^"]*"/g)) lines.push(`${command} ${name} = ${choice}`);
+  }
   return lines;
 }
 
-/** The path of each key in a JSON Schema. `*` is any name or item. */
+/** The path of each key in a JSON Schema, alone, with each of its types and with each fixed value. `*` is any name or item. */
 function keysIn(schema, root, path, entered = []) {
   if (typeof schema !== 'object' || entered.includes(schema)) return [];
   const inside = (part, step = '') => keysIn(part, root, path + step, [...entered, schema]);
   const referred = schema.$ref?.split('/').reduce((part, name) => (name === '#' ? root : part[name]), root);
+  const values = schema.enum ?? ('const' in schema ? [schema.const] : []);
   return [
+    ...[schema.type ?? []].flat().map((type) => `${path}: ${type}`),
+    ...values.map((value) => `${path} = ${JSON.stringify(value)}`),
     ...[referred, schema.anyOf, schema.oneOf, schema.allOf, schema.then, schema.else]
       .flat()
       .flatMap((part) => inside(part)),
@@ -38,7 +58,9 @@ function routesIn(document) {
     Object.entries(methods).flatMap(([method, { parameters = [], requestBody, responses }]) =>
       [
         '',
-        ...parameters.flatMap(({ name, in: place }) => (place === 'query' ? ` ?${name}` : [])),
+        ...parameters
+          .filter((parameter) => parameter.in === 'query')
+          .flatMap(({ name, schema }) => [` ?${name}`, ...keysIn(schema, document, ` ?${name}`)]),
         ...fieldsOf(' request', requestBody),
         ...fieldsOf(' answer', responses[200]),
       ].map((rest) => `${method.toUpperCase()} ${path}${rest}`),
@@ -46,14 +68,14 @@ function routesIn(document) {
   );
 }
 
-/** `billet` runs the command with `home`, and gives what it printed. */
-export async function surfaceOf(billet, home) {
+/** `billet` runs the command with `home`, and gives what it printed. `pages` is what `helpPages` gives. */
+export async function surfaceOf(billet, home, pages) {
   await billet('controller', 'start');
   const [answer] = await once(
     get({ socketPath: join(home, 'controller/socket'), path: '/v1/openapi.json' }),
     'response',
   );
   const [document, schema] = [await json(answer), JSON.parse(await billet('schema'))];
-  const lines = [...(await commandsUnder(billet, [])), ...keysIn(schema, schema, 'blueprint'), ...routesIn(document)];
+  const lines = [...pages.flatMap(flagsIn), ...keysIn(schema, schema, 'blueprint'), ...routesIn(document)];
   return [...new Set(lines)].sort();
 }

@@ -98,7 +98,10 @@ export function storeSuite(newDatabase) {
       machine(String(id), { label: `'"\\ \0 \ud800 ü 💾 $1 ?` }),
     );
     const writes = machines.map((one) => put('machines', one));
-    await expect(store.commit('shop', [...writes, put('tasks', { id: 'without its operation' })])).rejects.toThrow();
+    const faulty = put('tasks', { id: 'without its operation' });
+    await expect(store.commit('shop', [...writes, faulty])).rejects.toThrow(
+      /NOT NULL constraint failed: tasks\.operation|null value in column "operation"/,
+    );
     expect(await store.load('shop')).toEqual([]);
     await store.commit('shop', writes);
     expect((await store.machines()).sort((a, b) => a.id - b.id)).toEqual(machines);

@@ -4,6 +4,7 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { UnitLog } from '../../src/supervise/log/log.ts';
 import { scratch } from '../support/billet.ts';
+import { seeded } from '../support/seed.ts';
 import { supervised } from './support.ts';
 
 const MEGABYTE = 1 << 20;
@@ -38,7 +39,7 @@ test('the last lines are found wherever the files were cut', () => {
     const count = 1 + (pick % written.length);
     expect(log.tail(count)).toEqual(written.slice(-count));
   });
-  fc.assert(property, { seed: 1, numRuns: 40 });
+  fc.assert(property, seeded(40));
   expect(readdirSync(folder)).toEqual(['0.log', '1.log']);
 });
 
