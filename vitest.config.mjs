@@ -1,13 +1,37 @@
 import { defineConfig } from 'vitest/config';
+import { BaseSequencer } from 'vitest/node';
 
 // Tests wait for conditions, so a time-out only ends one that is stuck.
 const patience = { testTimeout: 120_000, hookTimeout: 120_000, expect: { poll: { timeout: 60_000, interval: 25 } } };
 
+/** Files that are short to read and long to run. Vitest goes by size until it has times from an earlier run. */
+const SLOW = /\/test\/(simulation|changes|deploy)\/|\/(daemons|refresh)\.test\.ts$/;
+
+/** Starts the slow files first, so that a run does not end with one of them and an idle core. */
+class SlowFirst extends BaseSequencer {
+  async sort(files) {
+    const rank = ({ moduleId }) => (SLOW.test(moduleId) ? 0 : 1);
+    return (await super.sort(files)).sort((a, b) => rank(a) - rank(b));
+  }
+}
+
 export default defineConfig({
   test: {
     maxWorkers: 3,
+    sequence: { sequencer: SlowFirst },
     projects: [
-      { test: { name: 'default', include: ['test/**/*.test.ts'], exclude: ['test/{lab,shared}/**'], ...patience } },
+      {
+        test: {
+          name: 'default',
+          include: ['test/**/*.test.ts'],
+          exclude: ['test/{lab,shared}/**'],
+          // A worker loads src/ once, for all its files. So a test must undo what it patches, and cannot use vi.mock.
+          isolate: false,
+          restoreMocks: true,
+          unstubEnvs: true,
+          ...patience,
+        },
+      },
       { test: { name: 'lab', include: ['test/lab/**/*.test.ts'], ...patience, testTimeout: 300_000 } },
       { test: { name: 'shared', include: ['test/shared/**/*.test.ts'], ...patience } },
     ],

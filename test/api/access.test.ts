@@ -54,7 +54,7 @@ test('a viewer can change nothing and see no secret', async () => {
   await home.ok('deploy', 'app.yaml', '--input', `password=${SECRET}`);
   const { operation } = await home.json('run', 'web/0', 'tell');
   const api = await listening(home);
-  const state = () => Promise.all([home.status(), home.json('operations'), home.json('token', 'list')]);
+  const state = () => Promise.all([home.status(), home.operations(), home.json('token', 'list')]);
   const before = await state();
 
   const values = { name: 'app', application: 'web', number: '0', secret: 'password', id: operation, token: 'ci' };

@@ -129,7 +129,7 @@ test("entities get each other's addresses, ports and sensors", async () => {
   expect((await home.ok('run', 'front', 'show', 'greeting=hi')).stdout).toContain(
     `hi ["$key-18741","$key-18742"] ${uris}\n`,
   );
-  await expect.poll(async () => (await home.unit('pool/1')).metrics, { interval: 300 }).toEqual({ size: 7 });
+  await expect.poll(async () => (await home.unit('pool/1')).metrics).toEqual({ size: 7 });
 
   // A unit keeps its port, and a new one gets the lowest that is free.
   await home.ok('remove-unit', 'pool/0', '--yes');

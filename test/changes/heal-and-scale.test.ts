@@ -8,8 +8,7 @@ import { isRunning, kill, newHome } from '../support/home.ts';
 const heal = { after: '200ms' };
 const places = async (home) =>
   Object.entries(await home.units()).map(([name, { slot, machine, state }]) => `${name}:${slot}@${machine} ${state}`);
-const decisions = async (home, wanted) =>
-  (await home.json('operations')).filter(({ kind }) => kind === wanted).reverse();
+const decisions = async (home, wanted) => (await home.operations()).filter(({ kind }) => kind === wanted).reverse();
 
 test('a unit that stays failed is replaced in its slot, unless it is protected', async () => {
   const service = { start: '[ ! -e spoilt ] && exec node server.cjs', restart: { max: 1 } };

@@ -31,7 +31,7 @@ async function deployed() {
   };
 }
 
-const settled = (home) => async () => (await home.json('operations')).filter(({ state }) => state === 'running');
+const settled = (home) => async () => (await home.operations()).filter(({ state }) => state === 'running');
 
 test('cancel lets a migration finish, and pauses in place of going back', async () => {
   const { home, story, begin, release } = await deployed();

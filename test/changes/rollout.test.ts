@@ -145,7 +145,7 @@ test('a controller killed in a rollout, and then in its rollback, finishes when 
     await home.ok('controller', 'start');
   }
   await expect
-    .poll(() => home.json('operations', operation))
+    .poll(() => home.operations(operation))
     .toMatchObject({ state: 'failed', message: expect.stringContaining('rolled back') });
   expect([...new Set(log.take().filter((line) => line.includes('start')))]).toEqual(
     ['0 start two', '1 start two', '2 start two', '2 start one', '0 start one', '1 start one'].map(

@@ -1,23 +1,26 @@
 import { appendFileSync, mkdirSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { applyInProcess } from '../support/apply.ts';
 import { site } from './support.ts';
 
 const RELOAD = `exec { 'reload': command => '/bin/echo reload >> @/trace', refreshonly => true }`;
 const CONF = `file { '@/conf': content => 'new', notify => Exec['reload'] }`;
 const GATE = `exec { 'gate': command => '/bin/false', creates => '@/open', before => Exec['reload'] }`;
-/** For a test that starts the command a hundred times. */
+/** For a test that starts the command dozens of times. */
 const LONG = { timeout: 600_000 };
 
-test('convergence is deterministic, and runs nothing that it need not, such as an idle guard', LONG, async () => {
-  const { apply, lines, path } = site();
+test('convergence is deterministic, and runs nothing that it need not, such as an idle guard', async () => {
+  const { apply, lines, path, home, manifest: file } = site();
   const manifest = (target) => `
     file { ['@/a', '@/b', '@/c']: ensure => file }
     file { '@/link': ensure => link, target => '@/${target}', require => File['@/a'], notify => Exec['job'] }
     exec { 'job': command => '/bin/echo job >> @/trace', onlyif => '/bin/echo guard >> @/trace', refreshonly => true }`;
   await apply(manifest('a'));
   rmSync(path('trace'));
-  for (let run = 0; run < 100; run++) expect((await apply(manifest('a'))).code).toBe(0);
+  for (let run = 0; run < 3; run++) expect((await apply(manifest('a'))).code).toBe(0);
+  for (let run = 0; run < 100; run++)
+    expect(await applyInProcess([file], home)).toMatchObject({ changed: false, failed: false });
   expect(lines('trace')).toEqual([]);
   expect((await apply(manifest('b'))).code).toBe(2);
   expect(lines('trace')).toEqual(['guard', 'job']);

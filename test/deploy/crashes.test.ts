@@ -18,7 +18,7 @@ test('a killed service comes back, also while the controller is dead', async () 
   await expect.poll(() => httpText(unit)).toBe('web/0');
   expect(await home.json('controller', 'status')).toMatchObject({ running: false });
   await expect.poll(() => home.unit('web/0')).toMatchObject({ state: 'ready', restarts: 2 });
-  expect((await home.json('operations')).map(({ kind }) => kind)).toEqual(['recover', 'recover', 'deploy']);
+  expect((await home.operations()).map(({ kind }) => kind)).toEqual(['recover', 'recover', 'deploy']);
 });
 
 test('killing the agent, the controller or both restarts no service', async () => {
@@ -133,6 +133,6 @@ test('a machine whose agent cannot start is lost, stays on record through a dest
   expect(await home.status()).toMatchObject({ state: 'destroying', machines: { 0: { state: 'releasing' } } });
   expect((await home.run('deploy', 'app.yaml')).stderr).toContain('being destroyed');
   restore();
-  await expect.poll(() => home.json('list')).toEqual([]);
+  await expect.poll(home.list).toEqual([]);
   await expectNothingLeft(home);
 });

@@ -36,7 +36,7 @@ test('no machine is leaked when the controller is killed while it makes and rele
     await kill(controller);
     await home.ok('controller', 'start');
   }
-  await expect.poll(() => home.json('list')).toEqual([]);
+  await expect.poll(home.list).toEqual([]);
   await expectNothingLeft(home);
 });
 
@@ -75,7 +75,7 @@ test('Ctrl-C and --timeout end the watching, not the operation', async () => {
   expect(await home.json('list')).toEqual([{ name: 'app', state: 'deploying' }]);
 
   home.write({ open: '' });
-  await expect.poll(async () => (await home.json('operations', id)).state).toBe('done');
+  await expect.poll(async () => (await home.operations(id)).state).toBe('done');
 });
 
 test('a newer deploy ends a command that the last one is stuck in', async () => {

@@ -171,7 +171,7 @@ test('drift is repaired on a timer, shows as an operation, and runs no unguarded
   rmSync(join(unit.dir, 'config'));
   await expect.poll(() => readIn(unit, 'config')).toBe('right');
 
-  await expect.poll(async () => (await home.json('operations'))[0].kind).toBe('repair');
+  await expect.poll(async () => (await home.operations())[0].kind).toBe('repair');
   const { tasks } = await home.json('operations', (await home.json('operations'))[0].id);
   expect(tasks).toMatchObject([{ name: 'unit web/0', children: [{ name: 'file config', state: 'done' }] }]);
   expect(['runs', 'told', 'also'].map((name) => readIn(unit, name))).toEqual(['ran\n', 'told\n', 'also\n']);

@@ -63,7 +63,7 @@ export async function cutOff(home, machine) {
 }
 
 export async function expectNothingLeft(home) {
-  expect(await home.json('list')).toEqual([]);
+  expect(await home.list()).toEqual([]);
   for (const folder of ['machines', 'addresses'].map((name) => join(home.path, name))) {
     expect(existsSync(folder) ? readdirSync(folder) : []).toEqual([]);
   }

@@ -1,7 +1,12 @@
-// The scenarios of test/cases/placement, whose README says what is correct, through the built command.
+// The scenarios of test/cases/placement, whose README says what is correct.
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { parseArgs } from 'node:util';
 import { expect, test } from 'vitest';
+import { readBlueprintFile } from '../../src/cli/commands/blueprint/read-file.ts';
+import { readStatus } from '../../src/formats/saved-status.ts';
+import { isBilletError } from '../../src/model/errors.ts';
+import { plan } from '../../src/planner/plan.ts';
 import { billet, ROOT } from '../support/billet.ts';
 
 const CASES = join(ROOT, 'test/cases/placement');
@@ -26,20 +31,37 @@ function outcome(changes) {
   };
 }
 
-test.each(names)('%s', async (name) => {
-  const cwd = join(CASES, name);
-  const read = (file) => readFileSync(join(cwd, file), 'utf8');
+function caseOf(name) {
+  const folder = join(CASES, name);
+  const read = (file) => readFileSync(join(folder, file), 'utf8');
   const { error, add, newMachines, newContainers } = JSON.parse(read('expected.json'));
-  const flags = existsSync(join(cwd, 'args')) ? read('args').trim().split(/\s+/) : [];
-  const result = await billet(['plan', 'bundle.yaml', '--against', 'status.json', '--json', ...flags], { cwd });
-  if (error) expect(result).toMatchObject({ code: 1, stdout: '', stderr: expect.stringContaining(error) });
-  else {
-    expect(result.code, result.stderr).toBe(0);
-    expect(outcome(JSON.parse(result.stdout).changes)).toEqual({
-      add: add.toSorted(),
-      newMachines,
-      newContainers,
-      others: [],
-    });
-  }
+  const args = existsSync(join(folder, 'args')) ? read('args').trim().split(/\s+/) : [];
+  return { folder, read, args, error, expected: { add: add?.toSorted(), newMachines, newContainers, others: [] } };
+}
+
+test.for(names)('%s', async (name) => {
+  const { folder, read, args, error, expected } = caseOf(name);
+  const mapMachines = parseArgs({ args, options: { 'map-machines': { type: 'string' } } }).values['map-machines'];
+  const planned = async () => {
+    const { blueprint } = await readBlueprintFile(join(folder, 'bundle.yaml'), {});
+    return plan(blueprint, readStatus(read('status.json'), 'status.json'), { mapMachines });
+  };
+  if (error)
+    await expect(planned()).rejects.toSatisfy((thrown) => isBilletError(thrown) && thrown.message.includes(error));
+  else expect(outcome((await planned()).changes)).toEqual(expected);
 });
+
+test.for(['colocated-one-follower-removed', 'map-existing-with-one-override', 'error-placement-cycle'])(
+  'through the built command: %s',
+  async (name) => {
+    const { folder, args, error, expected } = caseOf(name);
+    const result = await billet(['plan', 'bundle.yaml', '--against', 'status.json', '--json', ...args], {
+      cwd: folder,
+    });
+    if (error) expect(result).toMatchObject({ code: 1, stdout: '', stderr: expect.stringContaining(error) });
+    else {
+      expect(result.code, result.stderr).toBe(0);
+      expect(outcome(JSON.parse(result.stdout).changes)).toEqual(expected);
+    }
+  },
+);

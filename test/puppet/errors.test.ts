@@ -1,6 +1,9 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
+import { BilletError, formatProblem } from '../../src/model/errors.ts';
+import { applyInProcess } from '../support/apply.ts';
+import { scratch, writeFiles } from '../support/billet.ts';
 import { apply } from './support.ts';
 
 const FIRST = "file { '@/changed': ensure => file }\n";
@@ -23,10 +26,27 @@ async function expectRefusal(files, message, options?) {
   return output;
 }
 
-const refuses = (rows) =>
+/** What a run in this process is refused with, as the command would print it. */
+async function refusalOf(code) {
+  const root = scratch(MODULE);
+  writeFiles(root, { 'site.pp': (FIRST + code).replaceAll('@/', `${root}/`) });
+  const args = ['--modulepath', join(root, 'modules'), join(root, 'site.pp')];
+  const error = await applyInProcess(args, join(root, 'home')).catch((thrown) => thrown);
+  expect(error).toBeInstanceOf(BilletError);
+  expect(existsSync(join(root, 'changed'))).toBe(false);
+  return error.problems.map(formatProblem).join('\n').replaceAll(`${root}/`, '');
+}
+
+/** The first row also goes through the built command. */
+function refuses(rows) {
   test.for(rows)('%s', async ([code, message]) => {
+    expect(await refusalOf(code)).toContain(message);
+  });
+  test('through the built command', async () => {
+    const [code, message] = rows[0];
     await expectRefusal({ ...MODULE, 'site.pp': FIRST + code }, message);
   });
+}
 
 describe('refuses by name what is not supported, before any change', () => {
   refuses([

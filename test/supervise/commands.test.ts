@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { scratch } from '../support/billet.ts';
 import { isRunning, kill, newHome } from '../support/home.ts';
-import { SLOWLY, webUnit } from './daemons.ts';
+import { webUnit } from './daemons.ts';
 import { processesIn, SERVE } from './support.ts';
 
 test('hooks run in order through a restart, a crash, a stop and a removal', async () => {
@@ -76,7 +76,7 @@ test('actions, exec and metrics', async () => {
   const script = 'echo 42 >level; echo $BILLET_UNIT $BILLET_PID; setsid sleep 600 >/dev/null 2>&1 &';
   expect((await home.ok('exec', 'web/0', '--', 'sh', '-c', script)).stdout).toContain(`web/0 ${unit.pid}`);
   expect(await failure('exec', 'web/0', '--', 'false')).toContain('exited with status 1');
-  await expect.poll(unit.status, SLOWLY).toMatchObject({ metrics: { level: 42 }, restarts: 0 });
+  await expect.poll(unit.status).toMatchObject({ metrics: { level: 42 }, restarts: 0 });
 
   await home.ok('destroy', 'app', '--yes');
   expect(processesIn(unit.dir)).toEqual([]);

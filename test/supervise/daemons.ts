@@ -7,7 +7,7 @@ import { scratch } from '../support/billet.ts';
 import { isRunning, kill } from '../support/home.ts';
 import { ask, PORT, processesIn, SERVE, SERVER, serversIn, stranger } from './support.ts';
 
-/** Each look at the status starts a command. */
+/** For a probe that starts a program. */
 export const SLOWLY = { interval: 150 };
 const GATE = 'until [ -e gate ]; do sleep 0.02; done';
 const SLOW_TO_STOP = { 'stop-timeout': '10m' };
@@ -24,12 +24,12 @@ export async function webUnit(openHome, service, more = {}) {
     path: (name) => join(unit.dir, name),
     read: (name) => (existsSync(unit.path(name)) ? readFileSync(unit.path(name), 'utf8') : ''),
     touch: (name) => writeFileSync(unit.path(name), ''),
-    reaches: (wanted) => expect.poll(status, SLOWLY).toMatchObject(wanted),
+    reaches: (wanted) => expect.poll(status).toMatchObject(wanted),
 
     /** Deploys, and returns once the start command has run. */
     async begin() {
       await home.ok('deploy', 'app.yaml', '--detach');
-      await expect.poll(async () => Object.assign(unit, await status()).dir, SLOWLY).toBeTruthy();
+      await expect.poll(async () => Object.assign(unit, await status()).dir).toBeTruthy();
       await expect.poll(() => serversIn(unit.dir)).not.toEqual([]);
       return unit;
     },
@@ -45,7 +45,7 @@ export async function webUnit(openHome, service, more = {}) {
         const now = pid ? await status() : {};
         return { state: now.state, restarts: now.restarts, isServer: now.pid === pid };
       };
-      await expect.poll(compare, SLOWLY).toEqual({ state: 'ready', restarts, isServer: true });
+      await expect.poll(compare).toEqual({ state: 'ready', restarts, isServer: true });
       return pid;
     },
     /** Kills the service, and sees it replaced, with no survivor. */
@@ -174,7 +174,7 @@ export function testDaemons(openHome, user = {}) {
 
   test('13: daemons keep the output of the start command and of a hook open', async () => {
     const unit = await deployed({ start: `setsid ${SERVE} &` }, { hooks: { 'post-start': 'setsid sleep 600 &' } });
-    await expect.poll(async () => (await unit.home.ok('logs', 'web/0')).stdout).toContain('listening');
+    await expect.poll(async () => (await unit.home.ok('logs', 'web/0')).stdout, SLOWLY).toContain('listening');
     await unit.survivesAndStops();
   });
 
@@ -241,7 +241,7 @@ export function testDaemons(openHome, user = {}) {
     const agent = async () => (await unit.home.status()).machines[0].agent?.pid;
     const first = await agent();
     await kill(first);
-    await expect.poll(async () => (await agent()) ?? first, SLOWLY).not.toBe(first);
+    await expect.poll(async () => (await agent()) ?? first).not.toBe(first);
     expect(await unit.serves()).toBe(unit.pid);
     await unit.survivesAndStops();
   });

@@ -1,7 +1,8 @@
-import { readdirSync, readFileSync, readlinkSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync, readlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished } from 'vitest';
 import { launch, scratch, writeFiles } from './billet.ts';
+import { askController } from './socket.ts';
 
 /** Gives '' for what has gone meanwhile, as anything under /proc may. */
 export function attempt(read) {
@@ -40,10 +41,21 @@ export function processesUnder(folder) {
 /**
  * A folder with these files, and a BILLET_HOME of its own. When the test ends, everything in it is destroyed.
  * `options` go to each command; `path` names the home inside the folder.
+ *
+ * `run`, `ok` and `json` start the built command. `status`, `units`, `unit`, `list`, `operations` and `controllerPid`
+ * give what the command would, but ask the controller's socket, so they are cheap enough to poll.
  */
 export function newHome(files = {}, { path: name = 'home', ...options } = {}) {
   const folder = scratch(files);
   const path = join(folder, name);
+  // A command forwards the cloud credentials that it finds with each request, so a home that has any uses the command.
+  const hasCredentials = () =>
+    existsSync(join(folder, 'clouds.yaml')) || Object.keys(options.env ?? {}).some((key) => /^(AWS|OS)_/.test(key));
+  const ask = async (method, route, body?) => (hasCredentials() ? undefined : askController(path, method, route, body));
+  const get = async (route) => JSON.parse((await ask('GET', route)) ?? 'null');
+  /** Where the socket gives no answer, `command` is run, which starts a controller or says what is wrong. */
+  const look = async (route, ...command) => (await get(route)) ?? home.json(...command);
+
   const home = {
     folder,
     path,
@@ -58,23 +70,37 @@ export function newHome(files = {}, { path: name = 'home', ...options } = {}) {
       return result;
     },
     json: async (...args) => JSON.parse((await home.ok(...args, '--json')).stdout),
-    status: (...name) => home.json('status', ...name),
+    list: () => look('/deployments', 'list'),
+    /** The status of the named deployment, or of the only one. */
+    async status(deployment?) {
+      if (deployment) return look(`/deployments/${deployment}`, 'status', deployment);
+      const all = await get('/deployments');
+      return all?.length === 1 ? home.status(all[0].name) : home.json('status');
+    },
+    /** The latest operations, or the one with this id. */
+    operations: (id?) => (id ? look(`/operations/${id}`, 'operations', id) : look('/operations', 'operations')),
     /** Every unit's status, by its name. */
-    async units(...name) {
-      const { applications } = await home.status(...name);
+    async units(deployment?) {
+      const { applications } = await home.status(deployment);
       return Object.assign({}, ...Object.values(applications).map(({ units }) => units));
     },
     unit: async (name) => (await home.units())[name],
-    controllerPid: async () => (await home.json('controller', 'status')).pid,
+    controllerPid: async () => (await look('/controller', 'controller', 'status')).pid,
     /** Everything that runs for this home, but its controller. */
     processes: () => processesUnder(path).filter(({ command }) => !command.includes('controller.cjs')),
   };
 
+  async function destroy(deployment) {
+    const started = await ask('POST', `/deployments/${deployment}/destroy`, { approve: true, deleteData: true });
+    // The stream of an operation's events ends when the operation does.
+    if (started) await ask('GET', `/operations/${JSON.parse(started).operation}/events`);
+    else await home.run('destroy', deployment, '--yes', '--delete-data', '--timeout', '60s');
+  }
+
   onTestFinished(async () => {
     if (attempt(() => readdirSync(join(path, 'machines'))).length > 0) {
-      const { stdout } = await home.run('list', '--json');
-      for (const { name } of JSON.parse(stdout || '[]'))
-        await home.run('destroy', name, '--yes', '--delete-data', '--timeout', '60s');
+      const deployments = (await get('/deployments')) ?? JSON.parse((await home.run('list', '--json')).stdout || '[]');
+      for (const { name } of deployments) await destroy(name);
     }
     for (const { pid } of processesUnder(path)) attempt(() => process.kill(pid, 'SIGKILL'));
     await expect.poll(() => processesUnder(path)).toEqual([]);
