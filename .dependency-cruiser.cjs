@@ -8,7 +8,7 @@ const layers = {
   store: ['model'],
   converge: ['model', 'system'],
   supervise: ['model', 'system'],
-  providers: ['model', 'system'],
+  providers: ['model', 'system', 'formats'],
   agent: ['model', 'system', 'protocol', 'converge', 'supervise', 'formats', 'drivers'],
   'drivers/[^/]+/agent': ['model', 'system', 'protocol', 'converge', 'supervise', 'formats', 'agent'],
   controller: ['model', 'protocol', 'planner', 'formats', 'store', 'providers'],
@@ -36,6 +36,25 @@ module.exports = {
       severity: 'error',
       from: { path: '^src/(model|planner|console)/' },
       to: { dependencyTypes: ['core'] },
+    },
+    {
+      // A location type's folder is reached only through the list, which keeps the type's name out of all other code.
+      name: 'location-types-are-listed',
+      severity: 'error',
+      from: { pathNot: '^src/providers/(location-types\\.ts$|[^/]+/)' },
+      to: { path: '^src/providers/(?!common/)[^/]+/' },
+    },
+    {
+      name: 'location-types-stand-alone',
+      severity: 'error',
+      from: { path: '^src/providers/([^/]+)/' },
+      to: { path: '^src/providers/(?!common/)[^/]+/', pathNot: '^src/providers/$1/' },
+    },
+    {
+      name: 'location-types-are-handed-in',
+      severity: 'error',
+      from: { path: '^src/(?!cli/|api/)' },
+      to: { path: '^src/providers/location-types\\.ts$' },
     },
     ...Object.entries(layers).map(([folder, allowed]) => ({
       name: `${folder}-imports`,

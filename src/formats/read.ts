@@ -8,7 +8,7 @@ import { type InputSources, readInputs } from './blueprint/inputs.ts';
 import { overlayBlueprint } from './blueprint/merge.ts';
 import { isBrooklyn } from './brooklyn/detect.ts';
 import type { Native } from './brooklyn/translate.ts';
-import { readLocationFlag } from './common/location.ts';
+import { DEFAULT_LOCATION, type LocationSyntax, readLocation, readLocationFlag } from './common/location.ts';
 import { nameFrom } from './common/names.ts';
 import { type Files, readYaml } from './files/files.ts';
 import { isBare, isBundle, mergeBundle, refuseDeployerLayout } from './juju/layout.ts';
@@ -24,6 +24,7 @@ export interface Request {
   location?: string;
   inputs: Omit<InputSources, 'remembered'>;
   builtInRecipes: string;
+  locationTypes: readonly LocationSyntax[];
   /** The folder that holds the charms which the file names from a store. */
   charms?: string;
   /** Brooklyn catalog files, for the types that the file names. */
@@ -99,22 +100,35 @@ export async function readBlueprint(request: Request, outside: Files): Promise<R
     problems.add(request.name === undefined ? written : undefined, `cannot use the name ${quote(name)}: ${NAME_RULE}`);
   const remembered = isValid ? await request.recall?.(name) : undefined;
   const sources = { ...request.inputs, remembered };
-  const forced = request.location === undefined ? undefined : readLocationFlag(request.location, files, problems);
+  const { locationTypes } = request;
+  const forced =
+    request.location === undefined
+      ? undefined
+      : await readLocationFlag(request.location, locationTypes, files, problems);
+  const fallback = remembered?.location ?? DEFAULT_LOCATION;
   const translation = brooklyn?.translate({
     // What is wrong with an input is reported below, when all of them are read together.
     readInput: (section) => [...readInputs(section, sources, files, new Problems()).bindings.values()][0]?.value,
     forced: forced?.type,
-    fallback: remembered?.location.type ?? 'local',
+    fallback: fallback.type,
+    sharesOneHost: (type) => locationTypes.some(({ name, sharesOneHost }) => name === type && sharesOneHost),
   });
   if (translation) root = merged(translation.root);
   const inputs = readInputs(get(root, 'inputs'), sources, files, problems);
 
-  const reading = { inputs: inputs.bindings, builtInRecipes: request.builtInRecipes, files, problems };
+  const reading = {
+    inputs: inputs.bindings,
+    builtInRecipes: request.builtInRecipes,
+    locationTypes: locationTypes.map(({ name }) => name),
+    files,
+    problems,
+  };
   // Loaded on demand, since a bundle needs neither its schemas nor Liquid.
-  const { location, ...plain } =
+  const { location: locationNode, ...plain } =
     format === 'bundle'
       ? readBundle(root, isBare(base), reading)
       : (await import('./blueprint/read.ts')).readNative(root, reading);
+  const location = locationNode && (await readLocation(locationNode, locationTypes, problems));
   problems.throwIfAny();
   const hasCharms = Object.values(plain.applications).some(({ definition }) => definition.kind === 'charm');
   const contents = hasCharms
@@ -123,7 +137,7 @@ export async function readBlueprint(request: Request, outside: Files): Promise<R
   problems.throwIfAny();
   const blueprint: Blueprint = {
     name,
-    location: forced ?? location ?? remembered?.location ?? { type: 'local' },
+    location: forced ?? location ?? fallback,
     inputs: inputs.given,
     secrets: inputs.secrets,
     ...contents,

@@ -1,4 +1,6 @@
-// What the folder of a location type exports from its type.ts.
+// What the folder of a location type exports from its type.ts. Every command loads that file, so the file imports the
+// type's settings and its client only on demand.
+import type { LocationSyntax } from '../formats/common/location.ts';
 import type { Location } from '../model/blueprint/blueprint.ts';
 import type { Credentials } from '../model/machines/credentials.ts';
 import type { Logins } from './common/cloud/logins.ts';
@@ -17,7 +19,7 @@ export interface ProviderContext {
   credentials(): Credentials;
 }
 
-export interface LocationType extends LocationTraits {
+export interface LocationType extends LocationTraits, LocationSyntax {
   /** Imports the type's client and opens the location. It is called for each step, so it must not call the cloud. */
   open(location: Location, context: ProviderContext): Promise<Provider>;
 }

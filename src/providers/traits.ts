@@ -9,6 +9,8 @@ export type Environment = Record<string, string | undefined>;
 export interface CloudVariables {
   /** Their names all start with this, as in `AWS_`. */
   prefix: string;
+  /** The variables that hold a path. A command makes each absolute, and does not send it to another host. */
+  paths?: string[];
   /**
    * Tells a credential from a mere setting. Both are forwarded. A deployment that was given a credential makes no
    * cloud call after a restart of the controller, until a command has forwarded credentials again.
@@ -16,8 +18,12 @@ export interface CloudVariables {
   isCredential(name: string, location: Location): boolean;
   /** False if the variables are not meant for this location, so that they do not replace those forwarded earlier. */
   appliesTo?(location: Location, variables: Credentials): boolean;
-  /** Whether the variable names something on the controller's host, so that a caller on another host may not set it. */
+  /** Whether only a caller on the controller's host may set the variable, although it holds no path. */
   isLocalOnly?(name: string, variables: Credentials): boolean;
+  /** In a command: the variables to add to its environment, such as the path of a file found in the usual folders. */
+  discover?(environment: Environment): Environment;
+  /** In a command: replaces paths by the values in those files, for a controller on another host. */
+  inlineFiles?(variables: Credentials): Promise<Credentials>;
 }
 
 export interface LocationTraits {
@@ -39,6 +45,13 @@ export interface LocationTraits {
 const SSH_AGENT = 'SSH_AUTH_SOCK';
 /** The usual endings of a variable that names a file or a socket. */
 const NAMES_PATH = /_(SOCK|FILE|BUNDLE|CACERT|CERT)$/;
+
+/** A cloud's calls go through the proxy that these name. They are forwarded as settings of each cloud. */
+const PROXY = /^((https?|no)_proxy|(HTTPS?|NO)_PROXY)$/;
+
+function isCloudVariable(type: LocationTraits | undefined, name: string): boolean {
+  return type?.cloudVariables !== undefined && (name.startsWith(type.cloudVariables.prefix) || PROXY.test(name));
+}
 
 function pick(environment: Environment, isWanted: (name: string) => boolean): Credentials {
   const picked: Credentials = {};
@@ -78,8 +91,8 @@ export class LocationRegistry<Type extends LocationTraits = LocationTraits> {
 
   /** Splits the variables into those of this location's cloud, and the rest. */
   splitCredentials(location: Location, variables: Credentials): [Credentials, Credentials] {
-    const prefix = this.#find(location.type)?.cloudVariables?.prefix;
-    const isCloud = (name: string): boolean => prefix !== undefined && name.startsWith(prefix);
+    const type = this.#find(location.type);
+    const isCloud = (name: string): boolean => isCloudVariable(type, name);
     return [pick(variables, isCloud), pick(variables, (name) => !isCloud(name))];
   }
 
@@ -90,19 +103,19 @@ export class LocationRegistry<Type extends LocationTraits = LocationTraits> {
     return Object.keys(cloud).some((name) => rules?.isCredential(name, location));
   }
 
-  /** The variables that a caller on another host may forward: none that names a file or a socket of the controller. */
+  /** The variables that a caller on another host may forward: none that points the controller at a file or a proxy. */
   withoutLocalOnly(variables: Credentials): Credentials {
+    const isLocalFor = ({ cloudVariables: cloud }: Type, name: string): boolean =>
+      Boolean(cloud?.paths?.includes(name) || cloud?.isLocalOnly?.(name, variables));
     const isLocalOnly = (name: string): boolean =>
-      NAMES_PATH.test(name) || this.all.some(({ cloudVariables }) => cloudVariables?.isLocalOnly?.(name, variables));
+      NAMES_PATH.test(name) || PROXY.test(name) || this.all.some((type) => isLocalFor(type, name));
     return pick(variables, (name) => !isLocalOnly(name));
   }
 
   /** The variables that some type uses. A command forwards these, and the controller keeps what the location needs. */
   forwardable(environment: Environment): Credentials {
-    const isUsedBy = ({ usesSshAgent, cloudVariables }: Type, name: string): boolean =>
-      name === SSH_AGENT
-        ? usesSshAgent === true
-        : cloudVariables !== undefined && name.startsWith(cloudVariables.prefix);
+    const isUsedBy = (type: Type, name: string): boolean =>
+      name === SSH_AGENT ? type.usesSshAgent === true : isCloudVariable(type, name);
     return pick(environment, (name) => this.all.some((type) => isUsedBy(type, name)));
   }
 

@@ -2,6 +2,7 @@ import { join } from 'node:path';
 import { Disk } from '../../src/formats/files/disk.ts';
 import { readBlueprint } from '../../src/formats/read.ts';
 import { formatProblem, isBilletError } from '../../src/model/errors.ts';
+import { LOCATION_TYPES } from '../../src/providers/location-types.ts';
 import { ROOT, scratch } from '../support/billet.ts';
 
 /** Takes off the indentation that a text has in a test, and its first line end. */
@@ -48,6 +49,7 @@ export async function read(
     },
     catalogs: catalogs.map((path) => join(folder, path)),
     builtInRecipes: join(ROOT, 'recipes'),
+    locationTypes: LOCATION_TYPES.all,
     recall: async () => remembered,
   };
   try {

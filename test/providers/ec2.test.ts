@@ -2,13 +2,13 @@
 import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { readBlueprintFile } from '../../src/cli/commands/blueprint/read-file.ts';
 import { smallestSize } from '../../src/providers/common/cloud/sizes.ts';
-import { CALL_TIMEOUT } from '../../src/providers/common/cloud/waiting.ts';
+import { CALL_TIMEOUT_MS } from '../../src/providers/common/cloud/waiting.ts';
 import { Api } from '../../src/providers/ec2/client/api.ts';
 import { findKeys } from '../../src/providers/ec2/client/credentials.ts';
-import { LOCATION_TYPES } from '../../src/providers/location-types.ts';
+import { transportFor } from '../../src/providers/ec2/client/transport.ts';
 import { scratch } from '../support/billet.ts';
+import { locationOf } from './support.ts';
 
 const { signal } = new AbortController();
 const KEYS = { AWS_ACCESS_KEY_ID: 'dummy-id', AWS_SECRET_ACCESS_KEY: 'dummy-secret', AWS_SESSION_TOKEN: 'dummy-token' };
@@ -18,11 +18,6 @@ async function listening(answer) {
   await new Promise((resolve) => server.listen(0, '127.0.0.1', resolve));
   onTestFinished(() => server.close().closeAllConnections());
   return `http://127.0.0.1:${server.address().port}`;
-}
-
-async function locationOf(text) {
-  const folder = scratch({ 'app.yaml': `applications: { web: {} }\nlocation: ${text}\n` });
-  return (await readBlueprintFile(join(folder, 'app.yaml'), {})).blueprint.location;
 }
 
 test('a location that has been read reads the same again', async () => {
@@ -46,6 +41,7 @@ test.each([
   ['{ type: ec2, subnet: a }', 'did you mean "subnets"'],
   ['{ type: ec2, ssh-from: [192.0.2.0/33] }', 'an IPv4 range'],
   ['{ type: ec2, ssh-from: [] }', 'ssh-from'],
+  ['{ type: ec2, container-image: "mine:base" }', 'billet knows the remotes'],
   ['{ type: ec2, boot-timeout: soon }', 'a duration'],
   ['{ type: ec2, user: -oProxyCommand=x }', "a user's name"],
 ])('the location %s is refused at its place', async (text, message) => {
@@ -67,7 +63,7 @@ test('the smallest size has a gigabyte, unless less is asked for or there is no 
   expect(() => pick('instance-type=tiny mem=1G')).toThrow('no size meets the constraints');
 });
 
-test('credentials come from the variables that were lent, in the standard order', async () => {
+test('credentials come from the variables that were forwarded, in the standard order', async () => {
   const printed = { Version: 1, AccessKeyId: 'helper', SecretAccessKey: 's' };
   const folder = scratch({
     credentials:
@@ -115,12 +111,6 @@ test("the region is the location's, then a variable's, then the profile's", asyn
   await expect(regionOf(undefined, { AWS_PROFILE: 'bare' })).rejects.toThrow('no region is given');
 });
 
-test("a caller on another host cannot steer the controller's own credentials", () => {
-  const steering = { AWS_ENDPOINT_URL: 'u', AWS_CONTAINER_CREDENTIALS_FULL_URI: 'u', AWS_CONFIG_FILE: 'f' };
-  expect(LOCATION_TYPES.withoutLocalOnly({ ...steering, AWS_REGION: 'r' })).toEqual({ AWS_REGION: 'r' });
-  expect(LOCATION_TYPES.withoutLocalOnly({ ...steering, ...KEYS })).toEqual({ ...KEYS, AWS_ENDPOINT_URL: 'u' });
-});
-
 async function runInstances(answer) {
   const api = await Api.open('us-east-1', { ...KEYS, AWS_ENDPOINT_URL: await listening(answer) });
   return api.make('start it', (ec2, options) => ec2.runInstances({ MinCount: 1, MaxCount: 1 }, options), signal);
@@ -154,8 +144,27 @@ test.each([
 test('a call that hangs ends as unknown', async () => {
   vi.useFakeTimers({ toFake: ['setTimeout', 'clearTimeout'] });
   onTestFinished(() => void vi.useRealTimers());
-  await expect(runInstances(() => vi.advanceTimersByTime(CALL_TIMEOUT))).rejects.toMatchObject({
+  await expect(runInstances(() => vi.advanceTimersByTime(CALL_TIMEOUT_MS))).rejects.toMatchObject({
     code: 'unavailable',
     message: 'cannot start it: AWS did not answer within 30s',
   });
+});
+
+test('a call goes through the proxy that the variables name, unless no_proxy covers its host', async () => {
+  const asked = [];
+  const http_proxy = await listening((request, response) => {
+    asked.push(request.url);
+    response.end('<DescribeKeyPairsResponse><keySet/></DescribeKeyPairsResponse>');
+  });
+  const list = async (variables) => {
+    const api = await Api.open('us-east-1', { ...KEYS, AWS_ENDPOINT_URL: 'http://aws.invalid', ...variables });
+    return api.make('list', (ec2, options) => ec2.describeKeyPairs({}, options), signal);
+  };
+  expect(await list({ http_proxy })).toMatchObject({ KeyPairs: [] });
+  expect(asked).toEqual(['http://aws.invalid/']);
+  await expect(list({ http_proxy: 'socks5://proxy.invalid' })).rejects.toMatchObject({ code: 'invalid' });
+
+  const agentFor = (variables) => transportFor('EC2', 'us-east-1', variables).requestHandler.httpsAgent;
+  expect(agentFor({ https_proxy: http_proxy }).proxy.origin).toBe(http_proxy);
+  expect(agentFor({ https_proxy: http_proxy, no_proxy: '.amazonaws.com' })).toBe(agentFor({}));
 });

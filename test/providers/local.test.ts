@@ -6,6 +6,7 @@ import { blueprint } from '../deploy/support.ts';
 import { scratch, writeFiles } from '../support/billet.ts';
 import { isRunning, kill, newHome } from '../support/home.ts';
 import { providerContract } from './contract.ts';
+import { locationOf } from './support.ts';
 
 describe('the contract', () =>
   providerContract(() => {
@@ -47,4 +48,12 @@ test('a release ends the services of an agent that does not answer', async () =>
     new AbortController().signal,
   );
   expect(isRunning(pid)).toBe(false);
+});
+
+test.each([
+  ['{ type: local, image: base }', 'app.yaml:2:26: unknown key "image"; the local location has no settings'],
+  ['{ type: local, runtime: {} }', 'unknown key "runtime"; the local location has no settings'],
+  ['local:here', 'cannot read the location "local:here": write just "local"'],
+])('the location %s is refused as the file is read', async (text, message) => {
+  await expect(locationOf(text)).rejects.toThrow(message);
 });

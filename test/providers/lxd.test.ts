@@ -1,10 +1,12 @@
 // What needs no LXD. The rest is in test/lab/lxd.
+
 import { expect, test } from 'vitest';
 import { subnetOf } from '../../src/providers/common/containers/subnets.ts';
 import { define } from '../../src/providers/common/lxd/definition.ts';
-import { parseImage } from '../../src/providers/common/lxd/image.ts';
+import { parseImage } from '../../src/providers/common/lxd/image-name.ts';
 import { blueprint } from '../deploy/support.ts';
 import { newHome } from '../support/home.ts';
+import { locationOf } from './support.ts';
 
 const REQUEST = { token: '0123456789abcdef', store: 'store', deployment: 'app', machine: '0', constraints: '' };
 const SURROUNDINGS = {
@@ -45,19 +47,34 @@ test('no two hosts of a deployment share a subnet, and a container is in that of
   expect(subnetOf(REQUEST, '7/lxd/2')).toBe(subnetOf(REQUEST, '7'));
 });
 
-test('a wrong setting is refused before anything is on record', async () => {
-  const home = newHome();
-  for (const [settings, complaint] of [
-    [{}, `there is no ${home.folder}/absent; start LXD`],
-    [{ imgae: 'base' }, 'unknown key "imgae"; it takes image,'],
-    [{ image: 12 }, 'cannot use the image 12: write an alias'],
-    [{ image: './base.tar' }, 'give the whole path'],
-    [{ image: 'mine:base' }, 'billet knows the remotes images,'],
-    [{ profiles: 'default' }, '"profiles" takes a list'],
-    [{ socket: 'unix.socket' }, '"socket" takes a whole path'],
-  ]) {
-    home.write(blueprint({ web: {} }, { location: { type: 'lxd', socket: `${home.folder}/absent`, ...settings } }));
-    expect((await home.run('deploy', 'app.yaml')).stderr).toContain(complaint);
-  }
+test.each([
+  ['imgae: base', 'app.yaml:2:24: unknown key "imgae"; did you mean "image"?'],
+  ['container-image: base', 'unknown key "container-image"'],
+  ['image: [base]', '"image" must be text, not a list'],
+  ['image: ./base.tar', 'app.yaml:2:31: cannot use the image "./base.tar": give the whole path'],
+  ['image: "mine:base"', 'billet knows the remotes images,'],
+  ['profiles: 7', 'app.yaml:2:34: "profiles" must be a list of names, such as [default], not "7"'],
+  ['profiles: {}', '"profiles" must be a list of names'],
+  ['profiles: [""]', "must be a profile's name"],
+  ['socket: unix.socket', '"socket" must be a whole path'],
+])('the setting %s is refused as the file is read', async (setting, message) => {
+  const reading = locationOf(`{ type: lxd, ${setting} }`);
+  await expect(reading).rejects.toThrow(message);
+  await expect(reading).rejects.toThrow(/app\.yaml:2:\d+: /);
+});
+
+test('right settings are stored as they were written', async () => {
+  const location = { type: 'lxd', image: 'ubuntu:24.04', profiles: ['default', 'big'], socket: '/run/lxd.socket' };
+  expect(await locationOf(JSON.stringify(location))).toEqual(location);
+});
+
+test('validate refuses a wrong setting, and deploy a missing socket, before anything is on record', async () => {
+  const home = newHome(blueprint({ web: {} }, { location: { type: 'lxd', imgae: 'x', profiles: 7 } }));
+  const { code, stderr } = await home.run('validate', 'app.yaml');
+  expect(code).not.toBe(0);
+  expect(stderr).toMatch(/did you mean "image"\?.*"profiles" must be a list/s);
+
+  home.write(blueprint({ web: {} }, { location: { type: 'lxd', socket: `${home.folder}/absent` } }));
+  expect((await home.run('deploy', 'app.yaml')).stderr).toContain(`there is no ${home.folder}/absent; start LXD`);
   expect(await home.json('list')).toEqual([]);
 });

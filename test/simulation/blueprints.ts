@@ -42,6 +42,7 @@ export function blueprintOf(shop: Shop): Promise<Blueprint> {
     overlays: [],
     inputs: { pairs: [], env: {}, required: 'all' },
     builtInRecipes: '',
+    locationTypes: [],
   };
   if (!read.has(text)) {
     // The reader knows no such location, and one that it knows would bring its own rules.

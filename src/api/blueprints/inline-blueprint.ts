@@ -12,6 +12,7 @@ import { INLINE_FILE, type ReadAnswer, type ReadRequest } from '../../model/api/
 import type { Location } from '../../model/blueprint/blueprint.ts';
 import { BilletError } from '../../model/errors.ts';
 import { own } from '../../model/value.ts';
+import { LOCATION_TYPES } from '../../providers/location-types.ts';
 
 const BUILT_IN = '/built-in/';
 
@@ -52,6 +53,7 @@ export async function readInlineBlueprint(
       location,
       inputs: { pairs: [], file: 'inputs', env: {}, required: 'all' },
       builtInRecipes: BUILT_IN,
+      locationTypes: LOCATION_TYPES.all,
       recall,
     },
     inlineFiles({ [INLINE_FILE]: text, inputs: JSON.stringify(inputs) }, { folder: recipes, disk }),
@@ -63,9 +65,14 @@ export async function readInlineBlueprint(
 }
 
 /** Checks a location as if it had been read from a file. Its paths come out absolute. */
-export function checkLocation(location: Location): Location {
+export async function checkLocation(location: Location): Promise<Location> {
   const problems = new Problems();
-  const read = readLocationFlag('location.json', inlineFiles({ 'location.json': JSON.stringify(location) }), problems);
+  const read = await readLocationFlag(
+    'location.json',
+    LOCATION_TYPES.all,
+    inlineFiles({ 'location.json': JSON.stringify(location) }),
+    problems,
+  );
   problems.throwIfAny();
   return read ?? location;
 }

@@ -26,7 +26,8 @@ function pathsOf({ location, machines, applications }: Blueprint): string[] {
  * controller's own host.
  */
 export async function checkRemotePaths(sent: Blueprint, records: View): Promise<Blueprint> {
-  const blueprint = { ...sent, location: (await import('./inline-blueprint.ts')).checkLocation(sent.location) };
+  const { checkLocation } = await import('./inline-blueprint.ts');
+  const blueprint = { ...sent, location: await checkLocation(sent.location) };
   const record = recordOf(records);
   const allowed = new Set(record && pathsOf({ ...blueprintAt(records, record.revision), location: record.location }));
   const chosen = pathsOf(blueprint).find((path) => !allowed.has(path));

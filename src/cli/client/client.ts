@@ -10,7 +10,7 @@ import { CREDENTIALS_HEADER } from '../../model/machines/credentials.ts';
 import { connectToDaemon } from '../../system/processes/daemon.ts';
 import { tell } from '../output.ts';
 import { ownBuild, ownControllerFolder, reachController, stopController } from './controller-process.ts';
-import { offeredCredentials } from './credentials.ts';
+import { credentialsToForward } from './credentials.ts';
 import { remoteController, Unreachable } from './remote.ts';
 import { type HttpRequest, overSocket, type Transport } from './transport.ts';
 
@@ -27,7 +27,7 @@ const POLL_INTERVAL_MS = 100;
 
 /** Sends a request with this command's credentials. Any response but 200 is thrown as an error. */
 async function send(transport: Transport, request: HttpRequest): Promise<IncomingMessage> {
-  const credentials = await offeredCredentials(remoteController() !== undefined);
+  const credentials = await credentialsToForward(remoteController() !== undefined);
   const headers = { [CREDENTIALS_HEADER]: new URLSearchParams(credentials).toString() };
   const response = await transport({ ...request, path: `/v1${request.path}`, headers }).catch((error) => {
     // A file that cannot be read for an upload is no fault of the controller's.

@@ -1,5 +1,4 @@
 // billet's own format.
-import { readLocation } from '../common/location.ts';
 import { checkPlacements, readConstraints } from '../common/placements.ts';
 import type { Contents, Reading } from '../format.ts';
 import { check } from '../yaml/check.ts';
@@ -13,11 +12,11 @@ import { blueprintSchema } from './schema/schema.ts';
 import { screen } from './schema/special-keys.ts';
 import { Scope } from './templates/scope.ts';
 
-export function readNative(root: Node, { inputs, builtInRecipes, files, problems }: Reading): Contents {
+export function readNative(root: Node, { inputs, builtInRecipes, locationTypes, files, problems }: Reading): Contents {
   const section = get(root, 'applications');
   const entries = entriesOf(section);
   const bodies = entries.map(({ value }) => value);
-  check(blueprintSchema(), screen(root, bodies, problems), 'a blueprint', problems);
+  check(blueprintSchema(locationTypes), screen(root, bodies, problems), 'a blueprint', problems);
   if (entries.length === 0 && !problems.within(root) && !(section && problems.has(section))) {
     problems.add(section ?? root, 'there are no applications; add one under "applications"');
   }
@@ -33,7 +32,7 @@ export function readNative(root: Node, { inputs, builtInRecipes, files, problems
   checkRolloutOrder(new Map(declared.map(({ entry, body }) => [entry.name, body])), problems);
   const location = scope.settle(get(root, 'location'), 'location');
   return {
-    location: location && !problems.within(get(root, 'location')) ? readLocation(location, problems) : undefined,
+    location: problems.within(get(root, 'location')) ? undefined : location,
     machines,
     applications: Object.fromEntries(declared.map(({ entry, application }) => [entry.name, application])),
     relations: readRelations(get(root, 'relations'), declared, problems),

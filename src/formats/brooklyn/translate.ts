@@ -25,6 +25,8 @@ interface Circumstances {
   /** The type of the location that replaces the file's, and of the one to use if the file names none. */
   forced?: string;
   fallback: string;
+  /** Whether the machines of a type of location all share one host, so that their ports must differ. */
+  sharesOneHost(type: string): boolean;
 }
 
 export interface Native {
@@ -123,7 +125,7 @@ function translate(
     problems.stop(spec, `there is nothing to deploy; add one of ${types.map(([type]) => type).join(', ')}`);
   }
   translation.layout = layout;
-  translation.ports = planPorts(view, layout, (given.forced ?? site.type ?? given.fallback) === 'local');
+  translation.ports = planPorts(view, layout, given.sharesOneHost(given.forced ?? site.type ?? given.fallback));
   const all = layout.applications.map((application) => translateApplication(translation, application, site));
   exportImports(all);
   for (const entity of family(root)) {

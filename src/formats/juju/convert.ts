@@ -1,7 +1,9 @@
 // Writes what a bundle was read into as a billet blueprint.
+
 import { type Application, type Blueprint, type Relation, splitEndpoint } from '../../model/blueprint/blueprint.ts';
 import { formatPlacement } from '../../model/blueprint/placement.ts';
 import { mapValues, replaceParts } from '../../model/value.ts';
+import { DEFAULT_LOCATION } from '../common/location.ts';
 import { hasTemplate, literalTemplate } from '../template/template.ts';
 import { printBlueprint, withoutEmpty } from '../yaml/print.ts';
 
@@ -30,7 +32,7 @@ export function toBlueprintText(blueprint: Blueprint): { text: string; dropped: 
     relation.every((end) => Object.hasOwn(applications, splitEndpoint(end).application));
   const text = printBlueprint({
     name,
-    location: location.type === 'local' ? undefined : literal(location),
+    location: location.type === DEFAULT_LOCATION.type ? undefined : literal(location),
     machines: mapValues(machines, withoutEmpty),
     applications: mapValues(applications, describe),
     relations: relations.filter(isInside),

@@ -6,7 +6,7 @@ import type { Credentials } from '../../model/machines/credentials.ts';
 import type { Cloud, Sealer, Sighting } from '../common/cloud/cloud.ts';
 import { openCloud } from '../common/cloud/cloud-provider.ts';
 import type { ProviderContext } from '../location-type.ts';
-import type { Inventory, Provider } from '../provider.ts';
+import type { Inventory, InventoryEntry, Provider } from '../provider.ts';
 import { Api } from './client/api.ts';
 import { admitSsh, exposePorts } from './firewall.ts';
 import { findInstances, fleetOwner, launch, machineOwner, storedRequest } from './launch.ts';
@@ -61,16 +61,16 @@ async function list(api: Api, store: string, signal: AbortSignal): Promise<Omit<
     listGroups(api, ours, signal),
     listKeyPairs(api, ours, signal),
   ]);
-  const entry = (thing: Tagged, id = '', token = tagOf(thing, TOKEN) ?? ''): Inventory['resources'] =>
-    tagOf(thing, STORE) === store ? [{ token, id }] : [];
+  const isOurs = (thing: Tagged): boolean => tagOf(thing, STORE) === store;
+  const entry = (thing: Tagged, id = ''): InventoryEntry => ({ token: tagOf(thing, TOKEN) ?? '', id });
   return {
     resources: instances
-      .filter((instance) => !hasEnded(instance))
-      .flatMap((instance) => entry(instance, instance.InstanceId, instance.ClientToken ?? '')),
+      .filter((instance) => isOurs(instance) && !hasEnded(instance))
+      .map(({ ClientToken: token = '', InstanceId: id = '' }) => ({ token, id })),
     auxiliary: [
-      ...volumes.flatMap((volume) => entry(volume, volume.VolumeId)),
-      ...groups.flatMap((group) => entry(group, group.GroupId)),
-      ...pairs.flatMap((pair) => entry(pair, `key pair ${pair.KeyName}`)),
+      ...volumes.filter(isOurs).map((volume) => entry(volume, volume.VolumeId)),
+      ...groups.filter(isOurs).map((group) => entry(group, group.GroupId)),
+      ...pairs.filter(isOurs).map((pair) => entry(pair, `key pair ${pair.KeyName}`)),
     ],
   };
 }

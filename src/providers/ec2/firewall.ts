@@ -58,8 +58,11 @@ async function allow(
 
 /** The rules that name one TCP port, a range at a time. */
 function openingsOf({ IpPermissions = [] }: SecurityGroup): Opening[] {
-  return IpPermissions.flatMap(({ IpProtocol, FromPort: port = 0, ToPort, IpRanges = [] }) =>
-    IpProtocol === 'tcp' && port === ToPort ? IpRanges.map(({ CidrIp: range = '' }) => ({ port, range })) : [],
+  const singlePorts = IpPermissions.filter(
+    ({ IpProtocol, FromPort = 0, ToPort }) => IpProtocol === 'tcp' && FromPort === ToPort,
+  );
+  return singlePorts.flatMap(({ FromPort: port = 0, IpRanges = [] }) =>
+    IpRanges.map(({ CidrIp: range = '' }) => ({ port, range })),
   );
 }
 

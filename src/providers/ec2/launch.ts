@@ -113,9 +113,9 @@ async function prepare(
 
 /** An image may ask for its volumes to be kept. */
 function disksFor({ BlockDeviceMappings = [], RootDeviceName }: Image, mebibytes = 0): BlockDeviceMapping[] {
-  return BlockDeviceMappings.flatMap(({ DeviceName, Ebs }) => {
+  return BlockDeviceMappings.filter(({ Ebs }) => Ebs).map(({ DeviceName, Ebs }) => {
     const size = Math.max(Ebs?.VolumeSize ?? 0, DeviceName === RootDeviceName ? Math.ceil(mebibytes / 1024) : 0);
-    return Ebs ? [{ DeviceName, Ebs: { DeleteOnTermination: true, VolumeSize: size || undefined } }] : [];
+    return { DeviceName, Ebs: { DeleteOnTermination: true, VolumeSize: size || undefined } };
   });
 }
 

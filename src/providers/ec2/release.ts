@@ -1,7 +1,7 @@
 // Takes away all that carries a token. An empty listing proves nothing, since listings lag and requests arrive late.
 import { isBilletError } from '../../model/errors.ts';
 import type { CloudRequest, Recorded, Sealer } from '../common/cloud/cloud.ts';
-import { LONGEST_LAG, until } from '../common/cloud/waiting.ts';
+import { MAX_LAG_MS, waitUntil } from '../common/cloud/waiting.ts';
 import { type Api, AwsError, ignoring } from './client/api.ts';
 import { findInstances, fleetOwner, machineOwner, send, storedRequest } from './launch.ts';
 import { listGroups, listKeyPairs, listVolumes } from './listings.ts';
@@ -23,29 +23,35 @@ export async function release(api: Api, request: CloudRequest, sealer: Sealer, s
   const { record } = request;
   const groups = await groupsOf(api, owner, signal);
   const fence = storedRequest(request)?.NetworkInterfaces?.[0]?.Groups?.[0];
-  const isFenceNew = (): boolean => Date.now() < Number(record.checkpoint.preparedAt) + LONGEST_LAG;
+  const isFenceNew = (): boolean => Date.now() < Number(record.checkpoint.preparedAt) + MAX_LAG_MS;
   const mayStart = fence !== undefined && (groups.includes(fence) || isFenceNew());
-  let made = await settle(api, request, mayStart, sealer, signal);
-  let isAnswered = made !== undefined;
+  let launched = await settle(api, request, mayStart, sealer, signal);
+  let isAnswered = launched !== undefined;
 
   const isClear = async (): Promise<boolean> => {
     const instances = await findInstances(api, request, signal);
-    const hidden = made && Date.now() < made.hiddenUntil && instances.length === 0 ? made.id : undefined;
-    if (!hidden) made = undefined;
+    const hidden = launched && Date.now() < launched.hiddenUntil && instances.length === 0 ? launched.id : undefined;
+    if (!hidden) launched = undefined;
     isAnswered ||= instances.length > 0;
     const live = instances.filter(({ State }) => State?.Name !== 'terminated');
-    const due = live.flatMap(({ InstanceId, State }) => (State?.Name !== 'shutting-down' && InstanceId) || []);
-    for (const id of hidden ? [hidden] : due) await terminate(api, id, signal);
+    if (hidden) await terminate(api, hidden, signal);
+    for (const { InstanceId, State } of live) {
+      if (InstanceId && State?.Name !== 'shutting-down') await terminate(api, InstanceId, signal);
+    }
     if (hidden || live.length > 0) return false;
-    const fate = fence && (await deleteGroup(api, fence, signal));
-    if (fate === 'in use' || (fate === 'denied' && !isAnswered && isFenceNew())) return false;
+    const deletion = fence && (await deleteGroup(api, fence, signal));
+    if (deletion === 'in use' || (deletion === 'not found' && !isAnswered && isFenceNew())) return false;
     return deleteGroups(
       api,
       groups.filter((id) => id !== fence),
       signal,
     );
   };
-  await until(isClear, `its instance has not ended, or the security group ${owner.name} cannot be deleted yet`, signal);
+  await waitUntil(
+    isClear,
+    `its instance has not ended, or the security group ${owner.name} cannot be deleted yet`,
+    signal,
+  );
   if (fence && !record.checkpoint.instance) await record.saveCheckpoint({ request: undefined });
 
   for (const volume of await listVolumes(api, ownedBy(owner), signal)) {
@@ -66,13 +72,13 @@ async function settle(
   signal: AbortSignal,
 ): Promise<Made | undefined> {
   const { instance, launchedAt } = request.record.checkpoint;
-  if (instance) return { id: instance, hiddenUntil: Number(launchedAt) + LONGEST_LAG };
+  if (instance) return { id: instance, hiddenUntil: Number(launchedAt) + MAX_LAG_MS };
   const stored = storedRequest(request);
   if (!stored || !mayStart || (await findInstances(api, request, signal)).length > 0) return undefined;
   const id = await send(api, stored, sealer, signal).catch((error) => {
     if (!isBilletError(error) || error.code === 'unavailable') throw error;
   });
-  return id ? { id, hiddenUntil: Date.now() + LONGEST_LAG } : undefined;
+  return id ? { id, hiddenUntil: Date.now() + MAX_LAG_MS } : undefined;
 }
 
 async function terminate(api: Api, id: string, signal: AbortSignal): Promise<void> {
@@ -83,15 +89,19 @@ async function terminate(api: Api, id: string, signal: AbortSignal): Promise<voi
 
 async function groupsOf(api: Api, owner: Owner, signal: AbortSignal): Promise<string[]> {
   const groups = await listGroups(api, ownedBy(owner), signal);
-  return groups.flatMap((group) => (isOwnedBy(group, owner) && group.GroupId) || []);
+  return groups.filter((group) => isOwnedBy(group, owner)).flatMap(({ GroupId }) => GroupId ?? []);
 }
 
-async function deleteGroup(api: Api, GroupId: string, signal: AbortSignal): Promise<'deleted' | 'denied' | 'in use'> {
+async function deleteGroup(
+  api: Api,
+  GroupId: string,
+  signal: AbortSignal,
+): Promise<'deleted' | 'not found' | 'in use'> {
   try {
     await api.read(`delete ${GroupId}`, (ec2, options) => ec2.deleteSecurityGroup({ GroupId }, options), signal);
     return 'deleted';
   } catch (error) {
-    if (error instanceof AwsError && error.aws === 'InvalidGroup.NotFound') return 'denied';
+    if (error instanceof AwsError && error.aws === 'InvalidGroup.NotFound') return 'not found';
     if (error instanceof AwsError && error.aws === 'DependencyViolation') return 'in use';
     throw error;
   }
@@ -106,7 +116,11 @@ async function deleteGroups(api: Api, ids: string[], signal: AbortSignal): Promi
 export async function releaseSharedResources(api: Api, request: Recorded, signal: AbortSignal): Promise<void> {
   const owner = fleetOwner(request);
   const groups = await groupsOf(api, owner, signal);
-  await until(() => deleteGroups(api, groups, signal), `something else uses the security group ${owner.name}`, signal);
+  await waitUntil(
+    () => deleteGroups(api, groups, signal),
+    `something else uses the security group ${owner.name}`,
+    signal,
+  );
   for (const pair of await listKeyPairs(api, ownedBy(owner), signal)) {
     const { KeyName } = pair;
     if (isOwnedBy(pair, owner))

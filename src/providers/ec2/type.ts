@@ -7,5 +7,6 @@ export const ec2: LocationType = {
   mutableSettings: MUTABLE_CLOUD_SETTINGS,
   usesSshAgent: true,
   cloudVariables: AWS_VARIABLES,
+  loadSettings: async () => (await import('./settings.ts')).settings,
   open: async (location, context) => (await import('./ec2.ts')).openEc2(location, context),
 };

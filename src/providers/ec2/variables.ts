@@ -7,6 +7,12 @@ const REGION = /^AWS_(DEFAULT_)?REGION$/;
 
 export const AWS_VARIABLES: CloudVariables = {
   prefix: 'AWS_',
+  paths: [
+    'AWS_CONFIG_FILE',
+    'AWS_SHARED_CREDENTIALS_FILE',
+    'AWS_WEB_IDENTITY_TOKEN_FILE',
+    'AWS_CONTAINER_AUTHORIZATION_TOKEN_FILE',
+  ],
   // When the location names no region, only the variable says where the machines are, so no call can do without it.
   isCredential: (name, location) => IDENTITY.test(name) || (REGION.test(name) && !location.region),
   isLocalOnly(name, variables) {

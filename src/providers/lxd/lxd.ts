@@ -6,35 +6,15 @@ import type { Location } from '../../model/blueprint/blueprint.ts';
 import { BilletError, errnoOf } from '../../model/errors.ts';
 import { baseEnvironment } from '../../system/processes/environment.ts';
 import { withContainers } from '../common/containers/containers.ts';
-import { SOCKETS } from '../common/containers/setup.ts';
 import { type Api, refusal, withApi } from '../common/lxd/api.ts';
 import { type Devices, isRootDisk, type Surroundings } from '../common/lxd/definition.ts';
-import { type Image, parseImage } from '../common/lxd/image.ts';
+import { parseImage } from '../common/lxd/image-name.ts';
 import { createInstance, listInstances, removeInstance } from '../common/lxd/instances.ts';
-import { lxcExec } from '../common/lxd/lxc.ts';
+import { lxcExec, SOCKETS } from '../common/lxd/lxc.ts';
 import type { Machines, Provider } from '../provider.ts';
-
-interface Settings {
-  image: Image;
-  profiles: string[];
-  socket: string;
-}
-
-const KEYS = ['image', 'profiles', 'socket', 'runtime'];
 
 function invalid(why: string): BilletError {
   return new BilletError('invalid', `cannot use the lxd location: ${why}`);
-}
-
-function readSettings({ type: _, ...settings }: Location): Settings {
-  const stranger = Object.keys(settings).find((key) => !KEYS.includes(key));
-  if (stranger) throw invalid(`unknown key "${stranger}"; it takes ${KEYS.join(', ')}`);
-  const { image, profiles = ['default'], socket = SOCKETS.find(existsSync) ?? SOCKETS.at(-1) } = settings;
-  if (!Array.isArray(profiles) || !profiles.every((name) => typeof name === 'string' && name)) {
-    throw invalid('"profiles" takes a list of names, such as [default]');
-  }
-  if (typeof socket !== 'string' || !socket.startsWith('/')) throw invalid('"socket" takes a whole path, from /');
-  return { image: parseImage(image), profiles: profiles as string[], socket };
 }
 
 function checkSocket(socket: string): void {
@@ -49,7 +29,9 @@ function checkSocket(socket: string): void {
 }
 
 export function openLxd(location: Location): Provider {
-  const { image, profiles, socket } = readSettings(location);
+  const image = parseImage(location.image);
+  const profiles = (location.profiles as string[] | undefined) ?? ['default'];
+  const socket = String(location.socket ?? SOCKETS.find(existsSync) ?? SOCKETS.at(-1));
   const using = <T>(signal: AbortSignal, work: (api: Api) => Promise<T>): Promise<T> =>
     withApi(() => connect(socket), signal, work);
   const machines: Machines = {

@@ -3,8 +3,8 @@
 import { createHash } from 'node:crypto';
 import { BilletError } from '../../model/errors.ts';
 import { same } from '../../model/value.ts';
+import { KeyedMutex } from '../../system/mutex.ts';
 import { ANYWHERE, type CloudRequest, fleetName, type Launch, type Recorded, SSH_PORT } from '../common/cloud/cloud.ts';
-import { inTurn } from '../turns.ts';
 import { type Api, ignoring, type Kind } from './client/api.ts';
 import { type Described, GROUP, markOf, type Owner, ownedBy, PORT, type Port } from './objects.ts';
 
@@ -25,6 +25,9 @@ interface Group extends Described {
 
 /** Neutron's names have room for 255 characters. */
 const LONGEST_NAME = 255;
+
+/** Serialises the changes to the groups of one shared token, since Neutron would create a name twice. */
+const groupLocks = new KeyedMutex();
 
 function fleetOf({ store, record }: Recorded): Owner {
   return { store, token: record.sharedToken };
@@ -76,14 +79,14 @@ export function fleetGroups(api: Api, launch: Launch): Promise<string[]> {
     members(group),
     ...launch.sshFrom.map((range) => tcp(SSH_PORT, range)),
   ];
-  return inTurn(fleet.token, async () =>
+  return groupLocks.run(fleet.token, async () =>
     ensureGroups(api, fleet, await ownedBy(api, GROUP, fleet), fleetName(launch), openings),
   );
 }
 
 export function admitSsh(api: Api, request: CloudRequest, sshFrom: string[]): Promise<void> {
   const fleet = fleetOf(request);
-  return inTurn(fleet.token, async () => {
+  return groupLocks.run(fleet.token, async () => {
     const groups = (await ownedBy<Group>(api, GROUP, fleet)).filter(({ name }) => name === fleetName(request));
     for (const group of groups) {
       await addRules(
@@ -109,7 +112,7 @@ function exposingName(request: CloudRequest, ports: number[]): string {
 /** Groups that somebody else has put on the machine's port stay. */
 export function exposePorts(api: Api, request: CloudRequest, ports: number[]): Promise<void> {
   const fleet = fleetOf(request);
-  return inTurn(fleet.token, async () => {
+  return groupLocks.run(fleet.token, async () => {
     const [port] = await ownedBy<Port>(api, PORT, request);
     if (!port) throw new BilletError('failed', 'its port has been deleted');
     const known = await ownedBy<Group>(api, GROUP, fleet);

@@ -3,7 +3,7 @@
 import type { Location } from '../../model/blueprint/blueprint.ts';
 import { BilletError } from '../../model/errors.ts';
 import type { CloudRequest, Launch, Sighting } from '../common/cloud/cloud.ts';
-import { until } from '../common/cloud/waiting.ts';
+import { waitUntil } from '../common/cloud/waiting.ts';
 import { machineName } from '../provider.ts';
 import { type Choices, choose } from './choices.ts';
 import type { Api } from './client/api.ts';
@@ -114,5 +114,5 @@ export async function release(api: Api, request: CloudRequest): Promise<void> {
     for (const { id } of await ownedBy(api, ADDRESS, request)) await api.delete(ADDRESS, id);
   for (const { id } of ports) await api.delete(PORT, id);
   await api.delete(KEY_PAIR, markOf(request));
-  await until(async () => !(await deleteServers()), 'the cloud is still deleting its server', api.signal);
+  await waitUntil(async () => !(await deleteServers()), 'the cloud is still deleting its server', api.signal);
 }

@@ -7,5 +7,6 @@ export const openstack: LocationType = {
   mutableSettings: MUTABLE_CLOUD_SETTINGS,
   usesSshAgent: true,
   cloudVariables: OPENSTACK_VARIABLES,
+  loadSettings: async () => (await import('./settings.ts')).settings,
   open: async (location, context) => (await import('./openstack.ts')).openOpenStack(location, context),
 };

@@ -212,7 +212,7 @@ export function leakTests(moto) {
     expect(refused.stderr).toMatch(/belongs in the AWS account 123456789012 .* for the AWS account 999999999999/);
     expect(new Set(theirs.proxy.steps)).toEqual(new Set(['GetCallerIdentity']));
 
-    // Given up on, it is released once its own credentials are back.
+    // An abandoned machine is released once its own credentials are back.
     await stranger.ok('destroy', 'app', '--yes', '--force');
     expect(JSON.parse((await stranger.run('audit', '--json')).stdout)).toMatchObject([
       { kind: 'abandoned', place: (await moto.machines('app'))[0] },

@@ -154,7 +154,7 @@ async function crashAndResume({ each, crash, until, swept }) {
     expect(await one.machines(), one.name).toHaveLength(1);
     await destroyed(one);
   });
-  // A late request may have made something for a token that was given up, which only a sweep finds.
+  // A late request may have made something for a token that was discarded, which only a sweep finds.
   await swept();
 }
 
@@ -177,7 +177,7 @@ async function crashWhileDestroying({ home, each, sprung, crash }) {
   await each((one) => one.ok('destroy', one.name, '--yes', '--detach'));
   await sprung();
   await crash();
-  // Any command lends the credentials again, and the destroy goes on.
+  // Any command forwards the credentials again, and the destroy goes on.
   await each((one) => {
     one.trap.cut();
     return one.run('status', one.name);

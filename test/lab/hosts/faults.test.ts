@@ -73,7 +73,7 @@ test('cancel gives back a host on which nothing has started', async () => {
   await expect.poll(() => tracesOn(hosts[0])).toEqual([]);
 });
 
-test('a key in an SSH agent is lent by each command, and status says when it is missing', async () => {
+test('a key in an SSH agent is forwarded by each command, and status says when it is missing', async () => {
   const { network, location } = await newHosts({});
   const home = newHome(blueprint({ web: {} }, { location: location() }));
   const SSH_AUTH_SOCK = join(home.folder, 'agent.socket');

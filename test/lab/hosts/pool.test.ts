@@ -94,7 +94,7 @@ test('--take-over leaves a protected unit running, unless its data is given up',
   await first.ok('destroy', 'app', '--yes', '--force', '--delete-data');
 });
 
-test('a dead host is given up on by removing its machine and dropping it from the pool', async () => {
+test('a dead host is abandoned by removing its machine and dropping it from the pool', async () => {
   const { hosts } = await newHosts({}, {});
   const [dead, spare] = hosts.map(({ address }) => address);
   const home = newHome(blueprint({ web: server() }));

@@ -67,7 +67,7 @@ test('units reach containers on other hosts, also from a host that is added late
   await Promise.all(hosts.map(expectClean));
 });
 
-test('a host that was given up on loses its tunnel once it is back', async () => {
+test('a host that was abandoned loses its tunnel once it is back', async () => {
   const { hosts } = await newHosts({}, {});
   await startLxd(hosts[0]);
   const rest = { location: locationOf(hosts), machines: { 0: {}, 1: {} } };

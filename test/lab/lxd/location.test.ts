@@ -129,7 +129,7 @@ test('without KVM, the refusal of a virtual machine reaches the user', async () 
   await home.ok('destroy', 'app', '--yes');
 });
 
-test('a wrong image is mended by the next deploy, and a container given up on goes once LXD answers again', async () => {
+test('a wrong image is fixed by the next deploy, and an abandoned container goes once LXD answers again', async () => {
   const home = newHome();
   const socket = join(home.folder, 'socket');
   symlinkSync(lxd.location.socket, socket);

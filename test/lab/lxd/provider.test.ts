@@ -57,8 +57,9 @@ async function lostCreate(request) {
   const death = new AbortController();
   const creating = open({ socket }).create(request, death.signal);
   const deliver = await held;
-  death.abort();
-  await expect(creating).rejects.toThrow();
+  const reason = new Error('the controller has died');
+  death.abort(reason);
+  await expect(creating).rejects.toBe(reason);
   return deliver;
 }
 

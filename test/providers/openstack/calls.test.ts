@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { requestWith, scriptedCloud, signal } from './support.ts';
+import { requestWith, scriptedCloud, signal, tokenAnswer } from './support.ts';
 
 const tags = ['billet-store=s', 'billet-token=t'];
 const made = () => requestWith({ choices: {}, server: {}, instance: 'a' });
@@ -109,7 +109,7 @@ test("a cloud that drops filters loses nothing of anybody else's", async () => {
     { id: 'unmarked', project_id: 'ours', description: '' },
     { id: 'sibling', project_id: 'ours', description: 'billet-s-t2' },
     { id: 'abroad', project_id: 'theirs', description: 'billet-s-t' },
-    { id: 'abroad-fleet', project_id: 'theirs', description: 'billet-s-f' },
+    { id: 'abroad-shared', project_id: 'theirs', description: 'billet-s-f' },
   ];
   const strangers = [
     { id: 'x', tags: [] },
@@ -155,4 +155,12 @@ test.for([
   await expect(cloud.open().observe(made(), 'a', signal)).rejects.toThrow('cannot look at the server a');
   cloud.routes['GET /v2.1/servers/a'] = GONE;
   await cloud.open().release(made(), signal);
+});
+
+test('calls go through the proxy that the variables name', async () => {
+  const proxy = await scriptedCloud();
+  proxy.routes['POST /v3/auth/tokens'] = tokenAnswer('http://cloud.invalid');
+  const variables = { ...proxy.variables, OS_AUTH_URL: 'http://cloud.invalid', http_proxy: proxy.url };
+  expect(await proxy.open({}, variables).list('s', signal)).toEqual({ resources: [], auxiliary: [] });
+  expect(proxy.sent('GET /v2.1/servers/detail')).toHaveLength(1);
 });

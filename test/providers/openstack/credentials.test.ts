@@ -35,15 +35,15 @@ test('a new deployment does not get the credentials of a destroyed one of its na
   expect((await home.run('deploy', 'app.yaml')).stderr).toContain('no cloud is named');
 });
 
-test('a controller on another host is lent the entry that OS_CLOUD names, and opens no file', async () => {
+test('a controller on another host is sent the entry that OS_CLOUD names, and opens no file', async () => {
   const cloud = await scriptedCloud(REFUSING);
-  const clouds = `clouds:\n  lab: {cacert: /nonexistent, auth: {auth_url: "${cloud.url}", username: me, password: lent}}`;
+  const clouds = `clouds:\n  lab: {cacert: /nonexistent, auth: {auth_url: "${cloud.url}", username: me, password: sent}}`;
   const home = newHome({ 'app.yaml': APP, 'clouds.yaml': clouds });
   const { url, operator, remote } = await listening(home);
   expect((await remote(operator, 'deploy', 'app.yaml')).stderr).toContain('with BILLET_URL, also set OS_CLOUD=lab');
   const env = { BILLET_URL: url, BILLET_TOKEN: operator, OS_CLOUD: 'lab' };
   expect((await billet(['deploy', 'app.yaml'], { cwd: home.folder, env })).stderr).toContain('requires authentication');
-  expect([...new Set(passwordsSeen(cloud))]).toEqual(['lent']);
+  expect([...new Set(passwordsSeen(cloud))]).toEqual(['sent']);
 });
 
 const user = { name: 'me', domain: { id: 'default' } };

@@ -4,6 +4,7 @@ import { jsonSchema } from '../../../formats/blueprint/schema/json-schema.ts';
 import { nameFrom } from '../../../formats/common/names.ts';
 import { BilletError, errnoOf, messageOf } from '../../../model/errors.ts';
 import { shellWord } from '../../../model/util/shell.ts';
+import { LOCATION_TYPES } from '../../../providers/location-types.ts';
 
 const SCHEMA_FILE = 'billet.schema.json';
 
@@ -48,7 +49,7 @@ export async function init(folder: string | undefined = '.'): Promise<void> {
   const files = new Map([
     [blueprint, starter(name)],
     [join(folder, 'server.cjs'), SERVER],
-    [join(folder, SCHEMA_FILE), `${JSON.stringify(jsonSchema())}\n`],
+    [join(folder, SCHEMA_FILE), `${JSON.stringify(await jsonSchema(LOCATION_TYPES.all))}\n`],
   ]);
   try {
     mkdirSync(folder, { recursive: true });

@@ -2,6 +2,7 @@ import { Disk } from '../../../formats/files/disk.ts';
 import { type Read, readBlueprint } from '../../../formats/read.ts';
 import type { Settings } from '../../../model/api/requests.ts';
 import { formatProblem, type Problem } from '../../../model/errors.ts';
+import { LOCATION_TYPES } from '../../../providers/location-types.ts';
 import { distPath } from '../../../system/dist.ts';
 import { warn } from '../../output.ts';
 
@@ -39,6 +40,7 @@ export async function readBlueprintFile(
       location: flags.location,
       inputs: { pairs: flags.input ?? [], file: flags.inputs, env: process.env, required },
       builtInRecipes: distPath('../recipes'),
+      locationTypes: LOCATION_TYPES.all,
       charms: flags.charms,
       catalogs: flags.catalog,
       recall,

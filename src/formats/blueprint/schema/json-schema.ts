@@ -1,6 +1,8 @@
 // The blueprint format as JSON Schema, for editors.
+
 import * as z from 'zod';
-import { locationShapes } from '../../common/location-settings.ts';
+import type { LocationSyntax } from '../../common/location.ts';
+import { editorSchema } from '../../common/location-settings.ts';
 import { resourceSchema, TYPES } from './resource-schema.ts';
 import { blueprintSchema, TEMPLATE_PATTERN } from './schema.ts';
 
@@ -47,18 +49,21 @@ function resource(): Json {
   };
 }
 
-function location(): Json {
-  const isOf = (type: string): Json => ({ required: ['type'], properties: { type: { const: type } } });
-  return firstOf(
-    Object.entries(locationShapes()).map(([type, shape]) => [isOf(type), toJson(shape, allowTemplate)]),
-    {},
-  );
+async function location(types: readonly LocationSyntax[]): Promise<Json> {
+  const cases: [Json, Json][] = [];
+  for (const { name, loadSettings } of types) {
+    const isOfType: Json = { required: ['type'], properties: { type: { const: name } } };
+    cases.push([isOfType, toJson(editorSchema(await loadSettings?.()), allowTemplate)]);
+  }
+  return firstOf(cases, {});
 }
 
-export function jsonSchema(): object {
+export async function jsonSchema(locationTypes: readonly LocationSyntax[]): Promise<object> {
+  const names = locationTypes.map(({ name }) => name);
+  const schema = blueprintSchema(names, { resource: resource(), location: await location(locationTypes) });
   return {
     $schema: 'https://json-schema.org/draft/2020-12/schema',
     patternProperties: { '^x-': {} },
-    ...toJson(blueprintSchema({ resource: resource(), location: location() }), allowNumberAsKey),
+    ...toJson(schema, allowNumberAsKey),
   };
 }

@@ -4,7 +4,6 @@ import * as z from 'zod';
 import { NEEDS } from '../../../model/blueprint/blueprint.ts';
 import { HOOK_NAMES, MAX_PORT, type Port } from '../../../model/blueprint/workload.ts';
 import { MAX_UNITS } from '../../../model/plan/plan.ts';
-import { LOCATION_TYPES } from '../../common/location.ts';
 import { hasTemplate } from '../../template/template.ts';
 import { either, keys, scalar } from '../../yaml/check.ts';
 import { duration, flag, machineId, name, number, oneOf, readNumber, text, whole } from '../../yaml/scalars.ts';
@@ -145,9 +144,12 @@ export function recipeSchema(): z.ZodType {
  * A reader checks each resource apart, against the type that its first key names, and the location likewise. `json`
  * describes those two to an editor.
  */
-export function blueprintSchema(json: { resource?: z.GlobalMeta; location?: z.GlobalMeta } = {}): z.ZodType {
+export function blueprintSchema(
+  locationTypes: string[],
+  json: { resource?: z.GlobalMeta; location?: z.GlobalMeta } = {},
+): z.ZodType {
   const resource = z.unknown().meta({ ...json.resource });
-  const location = z.looseObject({ type: computed(oneOf(LOCATION_TYPES)).optional() }).meta({ ...json.location });
+  const location = z.looseObject({ type: computed(oneOf(locationTypes)).optional() }).meta({ ...json.location });
   const input = keys({
     ...declaration,
     secret: flag,

@@ -1,9 +1,11 @@
 // Has a cloud make a machine, waits until it can be logged in to, and from then on treats it as an SSH host.
+
 import type { Location } from '../../../model/blueprint/blueprint.ts';
 import { BilletError, isBilletError, messageOf } from '../../../model/errors.ts';
 import type { Credentials } from '../../../model/machines/credentials.ts';
 import type { Instance } from '../../../model/machines/instance.ts';
 import { readDuration } from '../../../model/util/duration.ts';
+import { poll } from '../../../system/retry.ts';
 import type { ProviderContext } from '../../location-type.ts';
 import {
   type Channel,
@@ -23,8 +25,9 @@ import type { Cloud, CloudRequest, OpenCloud, Recorded } from './cloud.ts';
 import { ANYWHERE } from './cloud.ts';
 import { keyPair, userDataFor } from './keys.ts';
 import type { Door, Logins } from './logins.ts';
-import { backOff, LONGEST_LAG } from './waiting.ts';
+import { MAX_LAG_MS, POLLING } from './waiting.ts';
 
+/** The `details` of an instance. They are stored, so the names of the fields must stay. */
 type Details = { door: Door; sudo: boolean; account: string };
 
 const BOOT_TIMEOUT = 600_000;
@@ -86,13 +89,13 @@ class CloudMachines implements Machines {
     { id }: Instance,
     signal: AbortSignal,
   ): Promise<InstanceStatus | undefined> {
-    const sighting = await this.#cloud().observe(withRecord(request), id, signal);
-    if (sighting.state === 'running') this.#logins.addresses.set(request.token, sighting.sshAddress);
-    if (sighting.state === 'running' || sighting.state === 'pending') return undefined;
-    if (sighting.state === 'absent' && Date.now() - Number(request.record?.checkpoint.launchedAt) < LONGEST_LAG)
+    const observed = await this.#cloud().observe(withRecord(request), id, signal);
+    if (observed.state === 'running') this.#logins.addresses.set(request.token, observed.sshAddress);
+    if (observed.state === 'running' || observed.state === 'pending') return undefined;
+    if (observed.state === 'absent' && Date.now() - Number(request.record?.checkpoint.launchedAt) < MAX_LAG_MS)
       return undefined;
-    if (sighting.state === 'down') return { terminated: false, reason: `${id} does not run: ${sighting.reason}` };
-    const why = sighting.state === 'ended' ? ` (${sighting.reason})` : '';
+    if (observed.state === 'down') return { terminated: false, reason: `${id} does not run: ${observed.reason}` };
+    const why = observed.state === 'ended' ? ` (${observed.reason})` : '';
     return { terminated: true, reason: `${id} has been deleted, and not by billet${why}` };
   }
 
@@ -131,16 +134,17 @@ class CloudMachines implements Machines {
   async list(store: string, hosts: Instance[], signal: AbortSignal): Promise<Inventory> {
     const cloud = this.#cloud();
     const account = await cloud.account(signal);
-    const unreachable = hosts.flatMap(({ id, details }) =>
-      details?.account === account
-        ? []
-        : [{ place: id, reason: `it is in ${details?.account}, and the credentials are for ${account}` }],
-    );
+    const unreachable = hosts
+      .filter(({ details }) => details?.account !== account)
+      .map(({ id, details }) => ({
+        place: id,
+        reason: `it is in ${details?.account}, and the credentials are for ${account}`,
+      }));
     return { ...(await cloud.list(store, signal)), unreachable };
   }
 
-  #run(door: Door, line: string, signal: AbortSignal): Channel {
-    return this.#logins.connections.run(this.#logins.login(door), line, this.#credentials().SSH_AUTH_SOCK, signal);
+  #run(target: Door, line: string, signal: AbortSignal): Channel {
+    return this.#logins.connections.run(this.#logins.login(target), line, this.#credentials().SSH_AUTH_SOCK, signal);
   }
 
   async #launch(request: CloudRequest, signal: AbortSignal): Promise<string | undefined> {
@@ -150,43 +154,41 @@ class CloudMachines implements Machines {
     return this.#cloud().launch({ ...request, publicKey, userData, sshFrom: sshFromOf(this.#location) }, signal);
   }
 
-  /** It looks at least once, however long the controller was away. */
+  /** Polls until the machine can be logged in to. It tries at least once, however long the controller was away. */
   async #awaitLogin(request: CloudRequest, id: string, signal: AbortSignal): Promise<Instance> {
     const cloud = this.#cloud();
-    const patience = readDuration(String(this.#location['boot-timeout'])) ?? BOOT_TIMEOUT;
-    const deadline = Number(request.record.checkpoint.launchedAt) + patience;
-    for (let round = 0; ; round++) {
-      const sighting = await cloud.observe(request, id, signal);
-      if ('reason' in sighting) throw new BilletError('failed', `${id} did not start: ${sighting.reason}`);
-      let obstacle = sighting.state === 'absent' ? 'the cloud does not list it' : 'the cloud is still starting it';
-      if (sighting.state === 'running') {
-        const user = String(this.#location.user ?? cloud.user);
-        const door = {
-          name: id,
-          address: sighting.sshAddress,
-          user,
-          token: request.token,
-          fleet: request.record.sharedToken,
-        };
-        try {
-          return await this.#enter(request, door, sighting.address, signal);
-        } catch (error) {
-          signal.throwIfAborted();
-          obstacle = `SSH to ${door.address}: ${error instanceof Unreachable ? error.why : messageOf(error)}`;
-        }
+    const { token, record } = request;
+    const user = String(this.#location.user ?? cloud.user);
+    let obstacle = '';
+    const tryLogin = async (): Promise<Instance | undefined> => {
+      const observed = await cloud.observe(request, id, signal);
+      if ('reason' in observed) throw new BilletError('failed', `${id} did not start: ${observed.reason}`);
+      if (observed.state !== 'running') {
+        obstacle = observed.state === 'absent' ? 'the cloud does not list it' : 'the cloud is still starting it';
+        return undefined;
       }
-      if (Date.now() > deadline) {
-        const advice = 'check the location\'s network, "user" and "ssh-from", or raise its "boot-timeout"';
-        throw new BilletError('failed', `${id} was not up after ${patience / 1000}s (${obstacle}); ${advice}`);
+      const target = { name: id, address: observed.sshAddress, user, token, fleet: record.sharedToken };
+      try {
+        return await this.#enter(request, target, observed.address, signal);
+      } catch (error) {
+        signal.throwIfAborted();
+        obstacle = `SSH to ${target.address}: ${error instanceof Unreachable ? error.why : messageOf(error)}`;
+        return undefined;
       }
-      await backOff(round, signal);
-    }
+    };
+
+    const limit = readDuration(String(this.#location['boot-timeout'])) ?? BOOT_TIMEOUT;
+    const timeoutMs = Math.max(Number(record.checkpoint.launchedAt) + limit - Date.now(), 0);
+    const instance = await poll(tryLogin, { ...POLLING, timeoutMs, signal });
+    if (instance) return instance;
+    const advice = 'check the location\'s network, "user" and "ssh-from", or raise its "boot-timeout"';
+    throw new BilletError('failed', `${id} was not up after ${limit / 1000}s (${obstacle}); ${advice}`);
   }
 
-  async #enter(request: CloudRequest, door: Door, address: string, signal: AbortSignal): Promise<Instance> {
-    await this.#logins.replaceBootKey(door, this.#credentials().SSH_AUTH_SOCK, signal);
-    const { sudo, base } = await new Host((line) => this.#run(door, line, signal)).look();
-    const details: Details = { door, sudo, account: request.record.account };
-    return { id: door.name, address, sharesHost: false, ...placeOn(base, machineName(request)), details };
+  async #enter(request: CloudRequest, target: Door, address: string, signal: AbortSignal): Promise<Instance> {
+    await this.#logins.replaceBootKey(target, this.#credentials().SSH_AUTH_SOCK, signal);
+    const { sudo, base } = await new Host((line) => this.#run(target, line, signal)).look();
+    const details: Details = { door: target, sudo, account: request.record.account };
+    return { id: target.name, address, sharesHost: false, ...placeOn(base, machineName(request)), details };
   }
 }

@@ -1,13 +1,14 @@
 // Containers and virtual machines on the hosts of any location, made by an LXD on each host.
+
 import { messageOf } from '../../../model/errors.ts';
 import type { Instance } from '../../../model/machines/instance.ts';
 import { isContainer } from '../../../model/names.ts';
 import type { Value } from '../../../model/value.ts';
+import { KeyedMutex } from '../../../system/mutex.ts';
 import type { Creation, Inventory, MachineRequest, Machines, Provider } from '../../provider.ts';
-import { inTurn } from '../../turns.ts';
 import { type Api, isRefusal, refusal, withApi } from '../lxd/api.ts';
 import { type Config, type Devices, isRootDisk, type Surroundings, TAGS } from '../lxd/definition.ts';
-import { type Image, parseImage } from '../lxd/image.ts';
+import { type Image, parseImage } from '../lxd/image-name.ts';
 import { createInstance, listInstances, removeInstance } from '../lxd/instances.ts';
 import { lxcExec } from '../lxd/lxc.ts';
 import { connectThrough, type Host, nameOfHost } from './remote.ts';
@@ -21,6 +22,9 @@ interface Whereabouts {
 }
 
 const POOL = 'billet';
+
+/** Serialises the changes that a host's containers share: setting up LXD, and adding or deleting the bridge. */
+const hostLocks = new KeyedMutex();
 
 /** The creates under way, by token. Each needs its bridge before LXD counts it among the bridge's users. */
 const underWay = new Map<string, string>();
@@ -96,7 +100,7 @@ async function createContainer(
   const key = keyOf(host);
   let daemon: { socket: string; isNested: boolean };
   try {
-    daemon = await inTurn(key, () => setUpLxd(host, signal));
+    daemon = await hostLocks.run(key, () => setUpLxd(host, signal));
   } catch (error) {
     if (isRefusal(error)) return { outcome: 'rejected', reason: error.message };
     throw error;
@@ -104,7 +108,8 @@ async function createContainer(
   underWay.set(request.token, `${key} ${devicesOf(request).bridge}`);
   try {
     const creation = await withHostApi(host, daemon.socket, signal, (api) => {
-      const surroundings = (): Promise<Surroundings> => inTurn(key, () => prepare(api, request, daemon.isNested));
+      const surroundings = (): Promise<Surroundings> =>
+        hostLocks.run(key, () => prepare(api, request, daemon.isNested));
       return createInstance(api, request, { daemon: key, image, surroundings });
     });
     if (creation.outcome !== 'created') return creation;
@@ -173,7 +178,7 @@ async function releaseContainer(host: Host, request: MachineRequest, signal: Abo
   const [key, { bridge }] = [keyOf(host), devicesOf(request)];
   await withHostApi(host, socket, signal, async (api) => {
     await removeInstance(api, request);
-    await inTurn(key, async () => {
+    await hostLocks.run(key, async () => {
       if ([...underWay.values()].includes(`${key} ${bridge}`)) return;
       const found = await api.find<Bridge>(`/networks/${bridge}`);
       const isSpare = found?.config[TAGS.store] === request.store && !found.used_by?.length;

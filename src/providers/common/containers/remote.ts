@@ -5,6 +5,7 @@ import { BilletError } from '../../../model/errors.ts';
 import type { Instance } from '../../../model/machines/instance.ts';
 import type { Machines } from '../../provider.ts';
 import { answerOf, script } from '../../script.ts';
+import { FULL_PATH } from '../lxd/lxc.ts';
 
 export interface Host {
   machines: Machines;
@@ -15,9 +16,6 @@ export interface Host {
 export function nameOfHost({ instance }: Host): string {
   return String(instance.details?.host ?? instance.id);
 }
-
-/** A snap's commands are on the PATH of login shells only. */
-export const FULL_PATH = 'PATH=$PATH:/usr/sbin:/sbin:/snap/bin';
 
 /** `answer WORD DETAIL` ends a script. `must COMMAND` answers `failed`, and why, unless the command succeeds. */
 const PRELUDE = `${FULL_PATH}

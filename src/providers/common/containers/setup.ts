@@ -1,10 +1,9 @@
 // Finds LXD on a host, and installs and starts it if need be.
+
 import { BilletError } from '../../../model/errors.ts';
 import { refusal } from '../lxd/api.ts';
+import { SOCKETS } from '../lxd/lxc.ts';
 import { ask, type Host, nameOfHost } from './remote.ts';
-
-/** The snap's, and the distributions'. */
-export const SOCKETS = ['/var/snap/lxd/common/lxd/unix.socket', '/var/lib/lxd/unix.socket'];
 
 /** Takes the agent's folder. The note there is written before any create, so without it there is nothing to release. */
 const COMMON = `

@@ -2,7 +2,8 @@
 import { isIPv4 } from 'node:net';
 import { BilletError } from '../../../model/errors.ts';
 import type { NetworkRequest } from '../../provider.ts';
-import { ask, FULL_PATH, type Host, nameOfHost } from './remote.ts';
+import { FULL_PATH } from '../lxd/lxc.ts';
+import { ask, type Host, nameOfHost } from './remote.ts';
 import { devicesOf, subnetOf } from './subnets.ts';
 
 /** Needs `device`, `vni`, `own` and `peers`. It leaves alone what is right, so no packet is lost when it runs again. */

@@ -1,8 +1,9 @@
 // LXD's REST API, over any stream that reaches its socket.
-import { Agent, type IncomingMessage, request } from 'node:http';
+import { Agent } from 'node:http';
 import { type Duplex, Readable } from 'node:stream';
 import { text } from 'node:stream/consumers';
 import { BilletError, isBilletError, messageOf } from '../../../model/errors.ts';
+import { httpRequest } from '../../../system/http.ts';
 
 export interface Operation {
   id: string;
@@ -18,6 +19,8 @@ interface Envelope {
   metadata: unknown;
 }
 
+/** The agent supplies the connection, so the host name is only a label. */
+const BASE_URL = new URL('http://lxd');
 const ANSWER_TIMEOUT = 60_000;
 const WAIT_SECONDS = 20;
 const SUCCESS = 200;
@@ -86,31 +89,21 @@ export class Api {
   async #send(method: string, path: string, body?: object): Promise<Envelope> {
     const isUpload = body instanceof Readable;
     const headers = { 'content-type': isUpload ? 'application/octet-stream' : 'application/json' };
-    const call = request({
-      agent: this.#agent,
-      host: 'lxd',
-      method,
-      path: `/1.0${path}`,
-      headers,
-      signal: this.signal,
-    });
-    const timer = setTimeout(() => call.destroy(new Error('it does not answer')), ANSWER_TIMEOUT);
     try {
-      const answered = new Promise<IncomingMessage>((resolve, reject) =>
-        call.on('response', resolve).on('error', reject),
-      );
-      if (isUpload)
-        body
-          .on('error', (error) => call.destroy(error))
-          .on('data', () => timer.refresh())
-          .pipe(call);
-      else call.end(JSON.stringify(body));
-      return JSON.parse(await text(await answered));
+      const response = await httpRequest(BASE_URL, {
+        agent: this.#agent,
+        method,
+        path: `/1.0${path}`,
+        headers,
+        body: isUpload ? body : JSON.stringify(body),
+        timeoutMs: ANSWER_TIMEOUT,
+        signal: this.signal,
+      });
+      return JSON.parse(await text(response));
     } catch (error) {
       this.signal.throwIfAborted();
       throw new BilletError('unavailable', `cannot reach LXD: ${messageOf(error)}`);
     } finally {
-      clearTimeout(timer);
       if (isUpload) body.destroy();
     }
   }

@@ -1,40 +1,17 @@
-// What an instance is made from: REMOTE:NAME, a file on the controller's machine, or an image that LXD has.
+// Finds the image for a new instance, and uploads it to LXD if it is a file.
 import { createHash } from 'node:crypto';
 import { createReadStream } from 'node:fs';
 import { stat } from 'node:fs/promises';
 import { pipeline } from 'node:stream/promises';
-import { BilletError, messageOf } from '../../../model/errors.ts';
-import { own, type Value } from '../../../model/value.ts';
-import { inTurn } from '../../turns.ts';
+import { messageOf } from '../../../model/errors.ts';
+import { KeyedMutex } from '../../../system/mutex.ts';
 import { type Api, refusal } from './api.ts';
+import type { Image } from './image-name.ts';
 
-export type Image = { file: string } | { name: string; server?: string };
-
-const DEFAULT_IMAGE = 'images:debian/12';
-/** The names that the `lxc` command gives them. */
-const SERVERS: Record<string, string> = {
-  images: 'https://images.lxd.canonical.com',
-  ubuntu: 'https://cloud-images.ubuntu.com/releases',
-  'ubuntu-minimal': 'https://cloud-images.ubuntu.com/minimal/releases',
-};
-
-/** By path, size and time of change. */
+/** Keeps machines that start together from each hashing and uploading the same file. */
+const locks = new KeyedMutex();
+/** The SHA-256 of each image file, by its path, size and modification time. */
 const fingerprints = new Map<string, string>();
-
-export function parseImage(setting: Value = DEFAULT_IMAGE): Image {
-  const refuse = (why: string): BilletError =>
-    new BilletError('invalid', `cannot use the image ${JSON.stringify(setting)}: ${why}`);
-  if (typeof setting !== 'string' || !setting) throw refuse('write an alias, REMOTE:NAME or the path of a file');
-  if (setting.startsWith('/')) return { file: setting };
-  if (/^[.~]/.test(setting)) throw refuse('give the whole path of the file, from /');
-  const [, remote = 'local', name = ''] = /^(?:([^:]*):)?(.*)$/s.exec(setting) ?? [];
-  if (!name) throw refuse('put the name of an image after the colon');
-  if (remote === 'local') return { name };
-  const server = own(SERVERS, remote);
-  if (server) return { name, server };
-  const known = Object.keys(SERVERS).join(', ');
-  throw refuse(`billet knows the remotes ${known}; from any other, use "lxc image copy" and name the copy`);
-}
 
 /** The `source` of a create call. `daemon` tells one LXD from another. */
 export async function sourceOf(api: Api, image: Image, daemon: string): Promise<object> {
@@ -47,9 +24,9 @@ export async function sourceOf(api: Api, image: Image, daemon: string): Promise<
 }
 
 async function upload(api: Api, file: string, daemon: string): Promise<string> {
-  const fingerprint = await inTurn(file, () => fingerprintOf(file));
+  const fingerprint = await locks.run(file, () => fingerprintOf(file));
   const isThere = (): Promise<unknown> => api.find(`/images/${fingerprint}`);
-  await inTurn(`${daemon} ${fingerprint}`, async () => {
+  await locks.run(`${daemon} ${fingerprint}`, async () => {
     if (await isThere()) return;
     await api.change('POST', '/images', createReadStream(file)).catch(async (error) => {
       // Somebody else may have been quicker.

@@ -3,15 +3,17 @@
 // LXD cannot cancel a create, and one that was sent may not show yet. So every create names an empty profile of its
 // own, the permit. LXD refuses a create whose profile is missing, and keeps a profile that an instance uses: once
 // the permit is deleted, nothing more can come of any create that was ever sent.
-import { setTimeout as sleep } from 'node:timers/promises';
+
 import { BilletError } from '../../../model/errors.ts';
 import { architectureOf } from '../../../model/machines/architectures.ts';
 import { parseConstraints } from '../../../model/machines/constraints.ts';
 import type { Instance } from '../../../model/machines/instance.ts';
+import { poll, retry } from '../../../system/retry.ts';
 import type { Creation, Inventory, MachineRequest } from '../../provider.ts';
 import { type Api, isFinished, isRefusal, type Operation, refusal } from './api.ts';
 import { type Config, type Devices, define, nameOf, type Surroundings, TAGS, tagsOf } from './definition.ts';
-import { type Image, parseImage, sourceOf } from './image.ts';
+import { sourceOf } from './image.ts';
+import { type Image, parseImage } from './image-name.ts';
 
 interface LxdInstance {
   name: string;
@@ -37,9 +39,8 @@ interface Site {
 /** Set last. An instance without it may be half unpacked, and no unit has ever reached it. */
 const ADDRESS = 'user.billet.address';
 const HOME = '/var/lib/billet';
-const ADDRESS_TIMEOUT = 180_000;
-const POLL = 200;
-const REMOVAL_ATTEMPTS = 3;
+const ADDRESS_POLLING = { firstDelayMs: 200, maxDelayMs: 200, timeoutMs: 180_000 };
+const REMOVAL_RETRIES = { firstDelayMs: 100, maxDelayMs: 200, attempts: 3 };
 
 const permitOf = (request: MachineRequest): string => `billet-${request.token}`;
 const pathOf = (request: MachineRequest): string => `/instances/${nameOf(request)}`;
@@ -118,7 +119,7 @@ async function awaitAddress(api: Api, path: string): Promise<{ nic: string; addr
     const nic = /^volatile\.(.+)\.hwaddr$/.exec(key)?.[1];
     return nic ? [{ nic, mac }] : [];
   });
-  for (const deadline = Date.now() + ADDRESS_TIMEOUT; Date.now() < deadline; ) {
+  const findAddress = async (): Promise<{ nic: string; address: string } | undefined> => {
     const { status, network } = await api.get<State>(`${path}/state`);
     if (status === 'Stopped') throw refusal('it stopped right after its start; check that its image boots');
     for (const { nic, mac } of nics) {
@@ -126,8 +127,10 @@ async function awaitAddress(api: Api, path: string): Promise<{ nic: string; addr
       const address = addresses?.find(({ family, scope }) => family === 'inet' && scope === 'global')?.address;
       if (address) return { nic, address };
     }
-    await sleep(POLL, undefined, { signal: api.signal });
-  }
+    return undefined;
+  };
+  const found = await poll(findAddress, { ...ADDRESS_POLLING, signal: api.signal });
+  if (found) return found;
   throw refusal('it got no IPv4 address; check that its image asks for one, and that no firewall blocks DHCP');
 }
 
@@ -139,16 +142,12 @@ export async function listInstances(api: Api, store: string): Promise<Inventory[
 }
 
 export async function removeInstance(api: Api, request: MachineRequest): Promise<void> {
-  for (let attempt = 1; ; attempt++) {
-    try {
-      await discard(api, request);
-      await withdrawPermit(api, request);
-      return;
-    } catch (error) {
-      // A create has arrived in between, or somebody else has stopped or deleted it.
-      if (!isRefusal(error) || attempt === REMOVAL_ATTEMPTS) throw error;
-    }
-  }
+  const remove = async (): Promise<void> => {
+    await discard(api, request);
+    await withdrawPermit(api, request);
+  };
+  // LXD rejects a step if a create has arrived in between, or if somebody else has stopped or deleted the instance.
+  await retry(remove, { ...REMOVAL_RETRIES, shouldRetry: isRefusal, signal: api.signal });
 }
 
 async function discard(api: Api, request: MachineRequest): Promise<void> {

@@ -2,6 +2,7 @@
 import { mkdirSync, rmSync } from 'node:fs';
 import { PassThrough } from 'node:stream';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { Semaphore } from 'async-mutex';
 import { lastLines } from '../../../system/processes/run.ts';
 import type { Channel } from '../../provider.ts';
 import { quoted } from '../../script.ts';
@@ -39,8 +40,8 @@ export class Connections {
   /** For sockets and keys, which last no longer than the controller. ssh runs in it, since a socket's whole path may be too long. */
   readonly folder: string;
   readonly #open = new Map<string, Connection>();
-  /** By proxy: when each of its latest logins will have ended. */
-  readonly #logins = new Map<string, Promise<unknown>[]>();
+  /** Limits the logins under way through each jump host or proxy command. */
+  readonly #loginSlots = new Map<string, Semaphore>();
   readonly #keyring: Keyring | undefined;
   #made = 0;
 
@@ -98,8 +99,12 @@ export class Connections {
       if (!begun) throw new Unreachable(login, explain(client.complaint, login, agent));
       channel.stdout.end();
     };
+    const start = async (open: Master): Promise<void> => {
+      if (channel.stdout.destroyed) return;
+      await (errand && !open.busy ? inOwnShell(open) : session(open));
+    };
     master
-      .then((open) => (channel.stdout.destroyed ? undefined : errand && !open.busy ? inOwnShell(open) : session(open)))
+      .then(start)
       .catch((error) => channel.stdout.destroy(error))
       .finally(done);
     return channel;
@@ -151,7 +156,7 @@ export class Connections {
       READ_COMMAND,
     ];
     const logIn = (overrides: string[]): Promise<Master> =>
-      this.#inTurn(/^proxy(?:jump|command) (.*)/m.exec(settings)?.[1], async () => {
+      this.#throttled(/^proxy(?:jump|command) (.*)/m.exec(settings)?.[1], async () => {
         const client = new Client(['-oControlMaster=yes', ...overrides, ...args], this.folder, agent);
         if (!(await client.begin(ERRANDS))) throw refusal(client);
         client.child.stdout.resume();
@@ -162,11 +167,10 @@ export class Connections {
     return logInShared(this.#keyring, { login, settings, folder: this.folder, logIn, undo });
   }
 
-  #inTurn<T>(proxy: string | undefined, logIn: () => Promise<T>): Promise<T> {
+  #throttled<T>(proxy: string | undefined, logIn: () => Promise<T>): Promise<T> {
     if (!proxy) return logIn();
-    const latest = this.#logins.get(proxy) ?? [];
-    const result = Promise.resolve(latest.length < LOGINS_TO_A_PROXY || latest.shift()).then(logIn);
-    this.#logins.set(proxy, [...latest, result.catch(() => {})]);
-    return result;
+    const slots = this.#loginSlots.get(proxy) ?? new Semaphore(LOGINS_TO_A_PROXY);
+    this.#loginSlots.set(proxy, slots);
+    return slots.runExclusive(logIn);
   }
 }

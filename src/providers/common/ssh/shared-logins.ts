@@ -38,21 +38,23 @@ export async function logInShared<Result>(keyring: Keyring, attempt: Attempt<Res
   };
   const ownKey = identity && readKey(identity);
   const others = new Set(identity ? await keyring.identities(name, identity) : []);
-  const keys = [...others].flatMap((key) => (key === ownKey ? [] : options({ IdentityFile: file(key) })));
+  const keys = [...others].filter((key) => key !== ownKey).flatMap((key) => options({ IdentityFile: file(key) }));
   const shared = await keyring.hostKeys(name);
 
   const strict = [...keys, ...options({ StrictHostKeyChecking: 'yes' })];
   let byOwnFile = shared === undefined;
-  const result = await (shared === undefined
-    ? attempt.logIn(keys)
-    : attempt
-        .logIn([...strict, ...options({ UserKnownHostsFile: file(shared), UpdateHostKeys: 'no' })])
-        .catch((error) => {
-          if (!isAboutHostKey(error)) throw error;
-          // A person may have accepted the host's new key here. Nothing else makes it good.
-          byOwnFile = true;
-          return attempt.logIn(strict).catch((again) => Promise.reject(isAboutHostKey(again) ? changed(login) : again));
-        }));
+  const logIn = async (): Promise<Result> => {
+    if (shared === undefined) return attempt.logIn(keys);
+    try {
+      return await attempt.logIn([...strict, ...options({ UserKnownHostsFile: file(shared), UpdateHostKeys: 'no' })]);
+    } catch (error) {
+      if (!isAboutHostKey(error)) throw error;
+    }
+    // The host's key has changed. The new key is trusted only if a person has accepted it on this controller's host.
+    byOwnFile = true;
+    return attempt.logIn(strict).catch((error) => Promise.reject(isAboutHostKey(error) ? changed(login) : error));
+  };
+  const result = await logIn();
   try {
     const lines = byOwnFile && (await recordedKeys(settings));
     if (lines) await keyring.putHostKeys(name, lines);

@@ -1,12 +1,13 @@
 // Calls to AWS: how long each may take, which are repeated, and what each kind of failure means.
-import { Agent as HttpAgent } from 'node:http';
-import { Agent as HttpsAgent } from 'node:https';
+
 import { EC2 } from '@aws-sdk/client-ec2';
 import { GetCallerIdentityCommand, STSClient } from '@aws-sdk/client-sts';
 import { BilletError, type ErrorCode, messageOf } from '../../../model/errors.ts';
 import type { Credentials } from '../../../model/machines/credentials.ts';
-import { CALL_TIMEOUT, retrying } from '../../common/cloud/waiting.ts';
+import { retry } from '../../../system/retry.ts';
+import { CALL_RETRIES, CALL_TIMEOUT_MS } from '../../common/cloud/waiting.ts';
 import { findKeys, findRegion, type Keys } from './credentials.ts';
+import { transportFor } from './transport.ts';
 
 // The SDK is bundled at a version that runs on Node 20, so its notice about later ones is not for billet's users.
 process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED = 'true';
@@ -20,10 +21,6 @@ const BAD_CREDENTIALS =
 const NO_CAPACITY = /^Insufficient\w*Capacity/;
 const KNOWN_FOR = 3_600_000;
 
-const requestHandler = {
-  httpAgent: new HttpAgent({ keepAlive: true }),
-  httpsAgent: new HttpsAgent({ keepAlive: true }),
-};
 const known = new Map<string, Promise<unknown>>();
 
 export class AwsError extends BilletError {
@@ -80,14 +77,14 @@ export class Api {
   /** For a call that does no harm when it arrives twice. `doing` follows "cannot". */
   read<T>(doing: string, call: Call<T>, signal: AbortSignal): Promise<T> {
     const isPassing = (error: unknown): boolean => error instanceof AwsError && error.code === 'unavailable';
-    return retrying(() => this.#send(doing, call, signal), isPassing, signal);
+    return retry(() => this.#send(doing, call, signal), { ...CALL_RETRIES, shouldRetry: isPassing, signal });
   }
 
   /** Repeated only when it surely had no effect: it was throttled, or names something too new to be known everywhere. */
   make<T>(doing: string, call: Call<T>, signal: AbortSignal): Promise<T> {
     const hadNoEffect = (error: unknown): boolean =>
       error instanceof AwsError && (THROTTLED.test(error.aws) || /^Invalid(Group|KeyPair)\.NotFound$/.test(error.aws));
-    return retrying(() => this.#send(doing, call, signal), hadNoEffect, signal);
+    return retry(() => this.#send(doing, call, signal), { ...CALL_RETRIES, shouldRetry: hadNoEffect, signal });
   }
 
   /** A page may be empty although more follow. */
@@ -121,22 +118,22 @@ export class Api {
 
   /** The SDK's own retries would hide a request that went unanswered. */
   #settings(service: 'EC2' | 'STS'): object {
-    const endpoint = this.#variables[`AWS_ENDPOINT_URL_${service}`] ?? this.#variables.AWS_ENDPOINT_URL;
-    return { region: this.region, endpoint, credentials: { ...this.#keys }, maxAttempts: 1, requestHandler };
+    const transport = transportFor(service, this.region, this.#variables);
+    return { ...transport, region: this.region, credentials: { ...this.#keys }, maxAttempts: 1 };
   }
 
   async #send<T>(doing: string, call: Call<T>, signal: AbortSignal): Promise<T> {
     signal.throwIfAborted();
     const limit = new AbortController();
     const abort = (): void => limit.abort();
-    const timer = setTimeout(abort, CALL_TIMEOUT);
+    const timer = setTimeout(abort, CALL_TIMEOUT_MS);
     signal.addEventListener('abort', abort);
     try {
       return await call(this.#ec2, { abortSignal: limit.signal });
     } catch (error) {
       signal.throwIfAborted();
       if (!limit.signal.aborted) throw this.#explain(doing, error);
-      throw new BilletError('unavailable', `cannot ${doing}: AWS did not answer within ${CALL_TIMEOUT / 1000}s`);
+      throw new BilletError('unavailable', `cannot ${doing}: AWS did not answer within ${CALL_TIMEOUT_MS / 1000}s`);
     } finally {
       clearTimeout(timer);
       signal.removeEventListener('abort', abort);

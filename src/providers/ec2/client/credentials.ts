@@ -1,4 +1,5 @@
 // AWS's standard chain, over the variables that a command lent. The SDK's own would read the controller's.
+
 import { fromHttp } from '@aws-sdk/credential-provider-http';
 import { fromIni } from '@aws-sdk/credential-provider-ini';
 import { fromTokenFile } from '@aws-sdk/credential-provider-web-identity';
@@ -6,7 +7,8 @@ import { parseKnownFiles } from '@smithy/core/config';
 import { fromInstanceMetadata } from '@smithy/credential-provider-imds';
 import { BilletError, messageOf } from '../../../model/errors.ts';
 import type { Credentials } from '../../../model/machines/credentials.ts';
-import { CALL_TIMEOUT } from '../../common/cloud/waiting.ts';
+import { CALL_TIMEOUT_MS } from '../../common/cloud/waiting.ts';
+import { transportFor } from './transport.ts';
 
 export interface Keys {
   accessKeyId: string;
@@ -68,10 +70,11 @@ export async function findKeys(variables: Credentials, region: string): Promise<
 }
 
 function chain(variables: Credentials, region: string): (() => Promise<Keys>)[] {
+  const { endpoint, requestHandler } = transportFor('STS', region, variables);
   const clientConfig = {
     region,
-    endpoint: variables.AWS_ENDPOINT_URL_STS ?? variables.AWS_ENDPOINT_URL,
-    requestHandler: { requestTimeout: CALL_TIMEOUT, throwOnRequestTimeout: true },
+    endpoint,
+    requestHandler: { ...requestHandler, requestTimeout: CALL_TIMEOUT_MS, throwOnRequestTimeout: true },
   };
   const profile = fromIni({ profile: variables.AWS_PROFILE, ...filesIn(variables), clientConfig });
   const webIdentity = fromTokenFile({

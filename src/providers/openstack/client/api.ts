@@ -1,11 +1,13 @@
 // Calls to Nova, Neutron and Glance: tokens, throttling, pages, and what an error says about the outcome.
 import { createHash } from 'node:crypto';
-import { BilletError } from '../../../model/errors.ts';
+import { BilletError, type ErrorCode } from '../../../model/errors.ts';
 import { canonical } from '../../../model/value.ts';
-import { retrying } from '../../common/cloud/waiting.ts';
-import { inTurn } from '../../turns.ts';
+import type { TlsOptions } from '../../../system/http.ts';
+import { KeyedMutex } from '../../../system/mutex.ts';
+import { retry } from '../../../system/retry.ts';
+import { CALL_RETRIES } from '../../common/cloud/waiting.ts';
 import type { Settings } from './config.ts';
-import { type Answer, type Call, faultOf, isThrottled, send, type Tls } from './http.ts';
+import { type Answer, type Call, faultOf, isThrottled, send } from './http.ts';
 import { loginCall, type Service, type Session, sessionFrom, tlsOf } from './keystone.ts';
 
 /** A kind of object. `name` is its key in a request, and with an s, in a list. */
@@ -23,19 +25,24 @@ const RELISTINGS = 3;
 
 /** By a digest of the settings. They outlive an Api, which serves one step. */
 const sessions = new Map<string, Session>();
+const loginLocks = new KeyedMutex();
 
-/** An answer that says no. Only a 4xx says that nothing was done. */
+/** Only a 4xx status says that nothing was done, and that asking again will not help. */
+function codeOf(answer: Answer): ErrorCode {
+  const { status } = answer;
+  if (status === 401) return 'invalid';
+  const isFinal = status >= 400 && status < 500 && status !== 408 && !isThrottled(answer);
+  return isFinal ? 'failed' : 'unavailable';
+}
+
+/** An error response of an OpenStack service. */
 class Rejection extends BilletError {
-  readonly answer: Answer;
   /** Neutron's name for it. */
   readonly type?: string;
 
   constructor(doing: string, answer: Answer) {
-    const { status } = answer;
     const { message, type } = faultOf(answer);
-    const isFinal = status >= 400 && status < 500 && status !== 408 && !isThrottled(answer);
-    super(status === 401 ? 'invalid' : isFinal ? 'failed' : 'unavailable', `cannot ${doing}: ${message}`);
-    this.answer = answer;
+    super(codeOf(answer), `cannot ${doing}: ${message}`);
     this.type = type;
   }
 }
@@ -55,7 +62,7 @@ function isNotFound({ status, body }: Answer): boolean {
 export class Api {
   readonly signal: AbortSignal;
   readonly #settings: Settings;
-  readonly #tls: Tls;
+  readonly #tls: TlsOptions;
   readonly #key: string;
 
   constructor(settings: Settings, signal: AbortSignal) {
@@ -67,7 +74,7 @@ export class Api {
 
   /** Logs in, unless there is a token that is good and is not `spent`. */
   session(spent?: Session): Promise<Session> {
-    return inTurn(this.#key, async () => {
+    return loginLocks.run(this.#key, async () => {
       for (const [key, session] of sessions)
         if (session === spent || session.renewAt <= Date.now()) sessions.delete(key);
       const session =
@@ -148,12 +155,16 @@ export class Api {
   /** What makes something is sent again only after throttling, which comes before any effect. */
   async #send(call: Call): Promise<Answer> {
     const attempt = async (): Promise<Answer> => {
-      const answer = await send(call, this.#tls, this.signal);
+      const answer = await send(call, {
+        tls: this.#tls,
+        proxyVariables: this.#settings.variables,
+        signal: this.signal,
+      });
       const isBusy = call.method !== 'POST' && [502, 503, 504].includes(answer.status);
       if (isBusy || isThrottled(answer)) throw new Rejection(`use OpenStack at ${call.url.origin}`, answer);
       return answer;
     };
-    return retrying(attempt, (error) => error instanceof Rejection, this.signal);
+    return retry(attempt, { ...CALL_RETRIES, shouldRetry: (error) => error instanceof Rejection, signal: this.signal });
   }
 }
 

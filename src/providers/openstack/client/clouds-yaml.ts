@@ -44,12 +44,12 @@ function cloudsIn(file: string | undefined): Record<string, unknown> {
 }
 
 function normalised(entries: [string, unknown][]): CloudValues {
-  return Object.fromEntries(
-    entries.flatMap(([written, value]) => {
-      const name = written.toLowerCase().replaceAll('-', '_');
-      return typeof value === 'string' && value && value !== 'null' ? [[own(OLD_NAMES, name) ?? name, value]] : [];
-    }),
-  );
+  const values = new Map<string, string>();
+  for (const [written, value] of entries) {
+    const name = written.toLowerCase().replaceAll('-', '_');
+    if (typeof value === 'string' && value && value !== 'null') values.set(own(OLD_NAMES, name) ?? name, value);
+  }
+  return Object.fromEntries(values);
 }
 
 function valuesOf(entry: unknown): CloudValues {

@@ -7,9 +7,11 @@ export interface Settings {
   /** Where they were found, for messages. */
   source: string;
   values: CloudValues;
+  /** All that the command forwarded, for the proxy variables among them. */
+  variables: Credentials;
 }
 
-function find(name: string | undefined, credentials: Credentials): Settings {
+function find(name: string | undefined, credentials: Credentials): Omit<Settings, 'variables'> {
   const { OS_CLOUD, OS_AUTH_URL, OS_CLIENT_CONFIG_FILE: file } = credentials;
   // A command on another host lends the entry as variables.
   const isLent = name === OS_CLOUD && OS_AUTH_URL && !file;
@@ -21,5 +23,5 @@ function find(name: string | undefined, credentials: Credentials): Settings {
 
 export function readSettings({ cloud, region }: Location, credentials: Credentials): Settings {
   const { source, values } = find(cloud?.toString() ?? credentials.OS_CLOUD, credentials);
-  return { source, values: region ? { ...values, region_name: String(region) } : values };
+  return { source, values: region ? { ...values, region_name: String(region) } : values, variables: credentials };
 }

@@ -1,17 +1,9 @@
-// One request and its answer, within a time limit. Not fetch, which cannot be given a cloud's own certificates.
-import { request as plain } from 'node:http';
-import { request as secure } from 'node:https';
+// One JSON request to an OpenStack service, and how to read the errors in its response.
 import { text } from 'node:stream/consumers';
 import { BilletError, errnoOf, messageOf } from '../../../model/errors.ts';
 import { isRecord } from '../../../model/value.ts';
-import { CALL_TIMEOUT } from '../../common/cloud/waiting.ts';
-
-export interface Tls {
-  ca?: Buffer;
-  cert?: Buffer;
-  key?: Buffer;
-  rejectUnauthorized: boolean;
-}
+import { type HttpOptions, httpRequest } from '../../../system/http.ts';
+import { CALL_TIMEOUT_MS } from '../../common/cloud/waiting.ts';
 
 export interface Call {
   method: 'GET' | 'POST' | 'PUT' | 'DELETE';
@@ -40,29 +32,29 @@ function parsed(written: string): Answer['body'] {
 }
 
 /** Redirects are not followed, so that a token goes only where the catalog says. */
-export async function send({ method, url, headers, body }: Call, tls: Tls, signal: AbortSignal): Promise<Answer> {
-  signal.throwIfAborted();
-  let timer: NodeJS.Timeout | undefined;
+export async function send(
+  { method, url, headers, body }: Call,
+  options: Required<Pick<HttpOptions, 'tls' | 'proxyVariables' | 'signal'>>,
+): Promise<Answer> {
+  const { signal } = options;
+  const json = { accept: 'application/json', ...(body !== undefined && { 'content-type': 'application/json' }) };
   try {
-    return await new Promise<Answer>((resolve, reject) => {
-      const json = { accept: 'application/json', ...(body !== undefined && { 'content-type': 'application/json' }) };
-      // A connection that the cloud has closed meanwhile would make a create's outcome unknown for no good reason.
-      const agent = method === 'POST' ? false : undefined;
-      const options = { method, headers: { ...json, 'user-agent': 'billet', ...headers }, signal, agent, ...tls };
-      const outgoing = (url.protocol === 'https:' ? secure : plain)(url, options, (incoming) => {
-        const token = incoming.headers['x-subject-token']?.toString();
-        text(incoming).then((all) => resolve({ status: incoming.statusCode ?? 0, body: parsed(all), token }), reject);
-      });
-      timer = setTimeout(() => outgoing.destroy(new Error(`no answer in ${CALL_TIMEOUT / 1000}s`)), CALL_TIMEOUT);
-      outgoing.on('error', reject).end(JSON.stringify(body));
+    const response = await httpRequest(url, {
+      ...options,
+      method,
+      headers: { ...json, 'user-agent': 'billet', ...headers },
+      body: JSON.stringify(body),
+      // A POST gets a new connection. If the cloud had closed a kept one, the outcome of a create would be unknown.
+      keepAlive: method !== 'POST',
+      timeoutMs: CALL_TIMEOUT_MS,
     });
+    const token = response.headers['x-subject-token']?.toString();
+    return { status: response.statusCode ?? 0, body: parsed(await text(response)), token };
   } catch (error) {
     signal.throwIfAborted();
     const complaint = `cannot reach OpenStack at ${url.origin}: ${messageOf(error) || errnoOf(error)}`;
     if (!UNTRUSTED.test(errnoOf(error) ?? '')) throw new BilletError('unavailable', complaint);
     throw new BilletError('invalid', `${complaint}; name its authority's file in "cacert" or OS_CACERT`);
-  } finally {
-    clearTimeout(timer);
   }
 }
 

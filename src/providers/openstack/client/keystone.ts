@@ -1,8 +1,10 @@
 // Logging in: from settings to a token, a project and the services' addresses.
+
 import { BilletError } from '../../../model/errors.ts';
+import type { TlsOptions } from '../../../system/http.ts';
 import { readCloudFile, unusable } from './clouds-yaml.ts';
 import type { Settings } from './config.ts';
-import { type Answer, type Call, faultOf, type Tls } from './http.ts';
+import { type Answer, type Call, faultOf } from './http.ts';
 
 export type Service = 'compute' | 'network' | 'image';
 
@@ -27,7 +29,7 @@ const SECRETS = ['password', 'application_credential_secret', 'token'];
 /** The part of a token's life after which it is renewed. */
 const USABLE_LIFE = 0.9;
 
-export function tlsOf({ values: { cacert, cert, key = cert, verify = '', insecure = '' } }: Settings): Tls {
+export function tlsOf({ values: { cacert, cert, key = cert, verify = '', insecure = '' } }: Settings): TlsOptions {
   const [ca, certificate, privateKey] = [cacert, cert, key].map((path) => (path ? readCloudFile(path) : undefined));
   const isOff = /^(false|no|off|0)$/i.test(verify) || /^(true|yes|on|1)$/i.test(insecure);
   return { ca, cert: certificate, key: privateKey, rejectUnauthorized: !isOff };
@@ -91,7 +93,8 @@ function endpointsIn({ catalog = [] }: Token, { source, values }: Settings): Pic
   const face = (values.interface ?? 'public').replace(/URL$/, '');
   const offered = (service: Service): { region: string; url: string }[] =>
     catalog
-      .flatMap(({ type, endpoints }) => (type === service ? endpoints : []))
+      .filter(({ type }) => type === service)
+      .flatMap(({ endpoints }) => endpoints)
       .filter((endpoint) => endpoint.interface === face)
       .map(({ region_id, region, url }) => ({ region: region_id ?? region ?? '', url }));
   const regions = [...new Set(offered('compute').map(({ region }) => region))].sort();
