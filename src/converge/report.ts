@@ -4,7 +4,7 @@ import type { Position } from '../model/errors.ts';
 import type { Value } from '../model/value.ts';
 
 export interface Change {
-  /** Reads after the resource's name, whether or not it has happened: "mode 0644 -> 0600". */
+  /** Follows the resource's name, and reads the same whether or not the change was made: "mode 0644 -> 0600". */
   message: string;
   diff?: string;
 }
@@ -13,25 +13,30 @@ export interface GuardResult {
   kind: 'creates' | 'unless' | 'onlyif';
   /** The command, or the path. */
   subject: string;
-  /** Why it was asked: in the resource's own turn, before a refresh, or to see whether a failure altered anything. */
+  /** When the guard ran: before the resource's sync, before a refresh, or to see whether a failure altered anything. */
   step: 'sync' | 'refresh' | 'failure';
   vetoed: boolean;
   detail: string;
 }
 
 export interface RefreshResult {
-  /** The resources that notified it, or "an earlier run". */
+  /** The resources that sent the notification, or "an earlier run". */
   causes: string[];
-  /** `needless`: its own change did the job. `owed`: put off to a later run. `pending`: held back by noop. */
+  /**
+   * `needless`: the resource's own change had the same effect. `owed`: left for a later run. `pending`: held back by
+   * noop.
+   */
   state: 'done' | 'needless' | 'failed' | 'owed' | 'pending';
 }
 
 export interface ResourceResult extends Reference {
-  /** `pending`: it would change, but for noop. `skipped`: a dependency failed. `excluded`: left out by tags. */
+  /**
+   * `pending`: the resource would change, but for noop. `skipped`: a dependency failed. `excluded`: left out by tags.
+   */
   state: 'unchanged' | 'changed' | 'pending' | 'failed' | 'skipped' | 'excluded';
   /** The cause of a failure or a skip, or else what changed. */
   message: string;
-  /** The last lines printed by the command that failed, or by one with `logoutput`. */
+  /** The last lines printed by the command that failed, or by a command with `logoutput`. */
   output: string[];
   /** What was on the machine beforehand. */
   found: Record<string, Value>;
@@ -45,7 +50,7 @@ export interface ResourceResult extends Reference {
 }
 
 export interface Report {
-  /** In the order of their turns. */
+  /** In the order of evaluation. */
   results: ResourceResult[];
   /** Whether anything changed, even in a resource that then failed. */
   changed: boolean;
@@ -54,7 +59,7 @@ export interface Report {
   owed: string[];
 }
 
-/** `File[/etc/motd]`, `Apache::Vhost[shop]`. */
+/** A reference as Puppet writes it: `File[/etc/motd]`, `Apache::Vhost[shop]`. */
 export function formatReference({ type, title }: Reference): string {
   return `${capitalizeSegments(type)}[${title}]`;
 }

@@ -94,7 +94,7 @@ test.for([[[]], [['--json']], [['--noop']]])('never shows a sensitive value: %j'
   expect(stdout + stderr).not.toContain('-secret');
 });
 
-test('two runs take turns', async () => {
+test('a second run waits for the first', async () => {
   const { start, lines, path, home } = site();
   const first = start(
     `exec { 'echo in >> @/trace; until [ -e @/go ]; do sleep 0.02; done; echo out >> @/trace': provider => shell }`,

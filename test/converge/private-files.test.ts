@@ -1,6 +1,6 @@
 import { chmodSync, statSync, writeFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { closed, PrivateFiles } from '../../src/converge/disk/private-files.ts';
+import { PrivateFiles, restrictAccess } from '../../src/converge/disk/private-files.ts';
 import { unit } from './support.ts';
 
 const SECRET = { holdsSecret: true };
@@ -78,9 +78,9 @@ test.each([
   ['given to another user', { uid: 7, gid: 0, mode: 0o644 }, { namesOwner: true }, { gid: 0, mode: 0o600 }],
 ])("for the unit's user, a file that is %s", (_name, access, privacy, expected) => {
   const user = { uid: 33, gid: 33 };
-  const once = closed(access, privacy, user);
+  const once = restrictAccess(access, privacy, user);
   expect(once).toEqual({ uid: access.uid, ...expected });
-  expect(closed(once, privacy, user)).toEqual(once);
+  expect(restrictAccess(once, privacy, user)).toEqual(once);
 });
 
 test('a file that every user needs takes a secret only with a mode', () => {

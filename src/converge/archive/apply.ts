@@ -1,11 +1,11 @@
-// Carries out a plan in the live folder, one entry at a time. The folder itself stays, and so do the service's files in
-// it, its working directory and its mounts.
+// Applies an update plan to the live folder, one entry at a time. The folder itself is never replaced, so the service
+// keeps its own files, its working directory and its mounts.
 import { linkSync, lutimesSync, renameSync, type Stats } from 'node:fs';
 import { setImmediate } from 'node:timers/promises';
 import { errnoOf } from '../../model/errors.ts';
 import { isMissing } from '../disk/errors.ts';
 import type { Folder } from '../disk/folder.ts';
-import { Unsynced } from '../disk/fsync-batch.ts';
+import { FsyncBatch } from '../disk/fsync-batch.ts';
 import type { Step } from './plan.ts';
 import { unusedName } from './saved.ts';
 import { atPath, removeIfEmpty } from './tree.ts';
@@ -14,15 +14,15 @@ export interface Folders {
   live: Folder;
   /** The new archive, unpacked. */
   staged: Folder;
-  /** Takes whatever a step displaces, under the same path. */
+  /** Receives whatever a step displaces, under the same relative path. */
   saved: Folder;
 }
 
-/** How often to clear a path that the service keeps filling again. */
+/** How many times to try a step whose path the service keeps filling again. */
 const ATTEMPTS = 20;
 const STEPS_BETWEEN_PAUSES = 200;
 
-/** Says whether the link was made. Some file systems have no hard links. */
+/** Makes a hard link, and returns false on a file system that has none. */
 function tryLink(from: string, to: string): boolean {
   try {
     linkSync(from, to);
@@ -33,7 +33,10 @@ function tryLink(from: string, to: string): boolean {
   }
 }
 
-/** Python's bytecode and HTTP caches know a file by its size and time, and many builds give every file one time. */
+/**
+ * Touches a new file that has the same time as the old one. Python's bytecode and HTTP caches recognise a file by its
+ * size and time, and many builds give every file the same time.
+ */
 function markAsNewer(path: string, fresh: Stats, old: Stats | undefined): void {
   if (!old || Math.floor(old.mtimeMs / 1000) !== Math.floor(fresh.mtimeMs / 1000)) return;
   lutimesSync(path, new Date(), new Date());
@@ -52,7 +55,7 @@ async function applyStep({ path, action }: Step, folder: Folder, name: string, f
       const permissions = { ...ownership, mode: fresh.mode & 0o7777 };
       if (old?.isDirectory()) return folder.setPermissions(name, action === 'chmod' ? permissions : ownership);
       if (old) await save(renameSync);
-      // Made apart, so that a crash cannot leave it in place with the wrong mode.
+      // The folder is made in staging and renamed, so that a crash cannot leave it in place with the wrong mode.
       const empty = unusedName(source, '.billet-folder');
       source.makeFolder(empty, permissions);
       return renameSync(source.at(empty), target);
@@ -70,9 +73,9 @@ async function applyStep({ path, action }: Step, folder: Folder, name: string, f
   else if (folder.stat(name)) await save(renameSync);
 }
 
-/** Takes no abort signal: stopping halfway would leave a mixture of two releases. */
+/** Applies the steps. It cannot be aborted, since stopping halfway would leave a mixture of two releases. */
 export async function applySteps(steps: Step[], folders: Folders): Promise<void> {
-  const unsynced = new Unsynced();
+  const fsyncs = new FsyncBatch();
   const { dev } = folders.live.stat('.') as Stats;
   for (const [index, step] of steps.entries()) {
     if (index % STEPS_BETWEEN_PAUSES === 0) await setImmediate();
@@ -85,8 +88,8 @@ export async function applySteps(steps: Step[], folders: Folders): Promise<void>
         if (!lostRace || attempt === ATTEMPTS) throw error;
       }
     }
-    unsynced.add(folders.live.pathOf(step.path), dev);
+    fsyncs.add(folders.live.pathOf(step.path), dev);
   }
-  unsynced.add(folders.saved.path, dev);
-  await unsynced.flush();
+  fsyncs.add(folders.saved.path, dev);
+  await fsyncs.flush();
 }

@@ -15,7 +15,10 @@ export function isSharedFolder(path: string): boolean {
   return SHARED.some((pattern) => pattern.test(path));
 }
 
-/** Files are renamed into the folder from beside it, which works only within one mount. */
+/**
+ * Throws if the destination is a file or a mount point. Files are renamed into it from beside it, which works only
+ * within one mount.
+ */
 export function checkDestination(parent: Folder, name: string): void {
   const stats = parent.stat(name);
   if (!stats || stats.isSymbolicLink()) return;

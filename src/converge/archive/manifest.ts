@@ -1,10 +1,10 @@
-// A manifest lists what an archive brought, so that an update can tell those entries from the ones that a service wrote.
+// An archive's manifest lists its entries, so that an update can tell them from the files that a service wrote.
 import { readlinkSync } from 'node:fs';
 import { errnoOf } from '../../model/errors.ts';
 import { contentAt, digestOf } from '../disk/content.ts';
 import { isMissing } from '../disk/errors.ts';
 import type { Folder } from '../disk/folder.ts';
-import type { Host } from '../resource/run-context.ts';
+import type { RunContext } from '../resource/run-context.ts';
 
 /** The fingerprint of each entry, by its path below the archive's folder. A folder comes before what it holds. */
 export type Manifest = Map<string, string>;
@@ -13,7 +13,7 @@ export type Manifest = Map<string, string>;
 export interface History {
   /** The manifest of the last archive that was unpacked whole. It is empty if none is known. */
   last: Manifest;
-  /** Updates since then that were cut short, each with the name of its folder for saved files. */
+  /** The updates since `last` that were interrupted, each with the name of its folder for saved files. */
   interrupted: { manifest: Manifest; savedIn: string }[];
 }
 
@@ -30,13 +30,13 @@ export function wasBrought(history: History, path: string, fingerprint: string):
 }
 
 /** An entry's kind, with a file's digest, a link's target or a folder's mode. Nothing if there is no such entry. */
-export async function fingerprintOf(folder: Folder, name: string, host: Host): Promise<string | undefined> {
+export async function fingerprintOf(folder: Folder, name: string, context: RunContext): Promise<string | undefined> {
   const stats = folder.stat(name);
   if (!stats) return undefined;
   if (stats.isDirectory()) return `folder ${(stats.mode & 0o777).toString(8)}`;
   try {
     if (stats.isSymbolicLink()) return `link ${readlinkSync(folder.at(name))}`;
-    if (stats.isFile()) return `file ${await digestOf(contentAt(folder, name, stats.size), 'sha256', host)}`;
+    if (stats.isFile()) return `file ${await digestOf(contentAt(folder, name, stats.size), 'sha256', context)}`;
   } catch (error) {
     if (isMissing(error)) return undefined;
     if (errnoOf(error) !== 'EACCES') throw error;
@@ -44,11 +44,11 @@ export async function fingerprintOf(folder: Folder, name: string, host: Host): P
   return 'other';
 }
 
-export async function manifestOf(top: Folder, host: Host): Promise<Manifest> {
+export async function manifestOf(top: Folder, context: RunContext): Promise<Manifest> {
   const manifest: Manifest = new Map();
   async function add(folder: Folder, prefix: string): Promise<void> {
     for (const name of folder.list()) {
-      const fingerprint = await fingerprintOf(folder, name, host);
+      const fingerprint = await fingerprintOf(folder, name, context);
       if (fingerprint) manifest.set(prefix + name, fingerprint);
       if (isFolder(fingerprint)) await folder.within(name, (inside) => add(inside, `${prefix}${name}/`));
     }

@@ -1,25 +1,25 @@
-// Decides how a folder goes from one archive to the next. It compares three things: what earlier archives brought,
-// what the new one brings, and what is there. It changes nothing.
+// Plans the update of a folder from one archive to the next. It compares what earlier archives brought, what the new
+// archive brings, and what is on disk. It changes nothing.
 import { realpathSync, type Stats } from 'node:fs';
 import { mountPoints } from '../../system/files/mounts.ts';
 import type { Folder } from '../disk/folder.ts';
 import { isWithin } from '../disk/paths.ts';
-import type { Host } from '../resource/run-context.ts';
+import type { RunContext } from '../resource/run-context.ts';
 import { fingerprintOf, type History, isFolder, type Manifest, manifestsOf, wasBrought } from './manifest.ts';
 import { atPath, findOpenForWriting } from './tree.ts';
 
 export interface Step {
   path: string;
   /**
-   * `install` puts the archive's entry where there is nothing, or something of the service's, and `replace` where there
-   * is an earlier archive's. `adopt` gives an existing folder its owner, and `chmod` its mode too.
+   * `install` puts the archive's entry where there is nothing, or a file of the service's. `replace` puts it over an
+   * earlier archive's entry. `adopt` sets the owner of an existing folder, and `chmod` sets its mode too.
    */
   action: 'install' | 'replace' | 'adopt' | 'chmod' | 'remove' | 'remove-folder';
 }
 
 export interface Plan {
   steps: Step[];
-  /** Paths that an archive brought and something else has changed since, and that stay, apart from declared files. */
+  /** The paths that an archive brought, that have been changed since, and that stay. Declared files are left out. */
   kept: string[];
 }
 
@@ -28,7 +28,7 @@ interface Comparison {
   staged: Folder;
   manifest: Manifest;
   history: History;
-  host: Host;
+  context: RunContext;
 }
 
 function samePermissions(a: Stats | undefined, b: Stats | undefined): boolean {
@@ -45,8 +45,10 @@ function namesByFolder(manifests: Manifest[]): Map<string, Set<string>> {
   return names;
 }
 
-/** Only paths that some archive lists are looked at, so the time does not grow with the service's data. */
-export async function planUpdate(live: Folder, { staged, manifest, history, host }: Comparison): Promise<Plan> {
+/**
+ * Plans an update. It looks only at paths that some archive lists, so its time does not grow with the service's data.
+ */
+export async function planUpdate(live: Folder, { staged, manifest, history, context }: Comparison): Promise<Plan> {
   const steps: Step[] = [];
   const kept: string[] = [];
   const names = namesByFolder([manifest, ...manifestsOf(history)]);
@@ -78,7 +80,7 @@ export async function planUpdate(live: Folder, { staged, manifest, history, host
       return;
     }
     const wanted = manifest.get(path);
-    const found = await fingerprintOf(folder, name, host);
+    const found = await fingerprintOf(folder, name, context);
     if (found === undefined) return install(path);
 
     const wasFolder = isFolder(found) && manifestsOf(history).some((each) => isFolder(each.get(path)));
@@ -100,7 +102,7 @@ export async function planUpdate(live: Folder, { staged, manifest, history, host
       if (isFolder(wanted)) install(path);
       else steps.push({ path, action: wanted ? 'replace' : 'remove' });
     } else if (wanted === undefined || (isSameAsLast(path) && !wasFolder)) {
-      if (!host.managedPaths.has(folder.pathOf(name))) kept.push(path);
+      if (!context.managedPaths.has(folder.pathOf(name))) kept.push(path);
     } else {
       refuseMountsIn(path);
       install(path);
@@ -109,7 +111,7 @@ export async function planUpdate(live: Folder, { staged, manifest, history, host
 
   async function planFolder(folder: Folder, prefix: string): Promise<void> {
     for (const name of names.get(prefix) ?? []) {
-      await host.breathe();
+      await context.yieldIfDue();
       await planEntry(folder, name, prefix + name);
     }
   }

@@ -1,12 +1,14 @@
-// An update deletes nothing from the live folder. It moves what is in its way to a folder for saved files, and then
-// deletes from there only what an archive brought. So a write that comes after the plan was made is still kept.
+// An update deletes nothing from the live folder. It moves displaced entries to a folder for saved files, and then
+// deletes from there only what an archive brought. A file that was written after the plan was made is therefore kept.
 import { unlinkSync } from 'node:fs';
 import type { Folder } from '../disk/folder.ts';
-import type { Host } from '../resource/run-context.ts';
+import type { RunContext } from '../resource/run-context.ts';
 import { fingerprintOf, type History, isFolder, wasBrought } from './manifest.ts';
 import { findOpenForWriting, removeIfEmpty } from './tree.ts';
 
-/** A new name, beside the archive's folder and not in it, where a web server would serve the saved files. */
+/**
+ * A name for a folder of saved files. It is beside the archive's folder, since a web server would serve it from inside.
+ */
 export function nameForSaved(parent: Folder, name: string): string {
   const base = `.${name.slice(0, 50)}.saved-${new Date().toISOString().replaceAll(':', '')}`;
   return unusedName(parent, base);
@@ -18,12 +20,14 @@ export function unusedName(folder: Folder, base: string): string {
   return name;
 }
 
-/** Deletes the saved files that an archive brought. Gives the paths of the rest, or nothing if the folder is gone. */
+/**
+ * Deletes the saved files that an archive brought. Returns the remaining paths, or `undefined` if the folder is gone.
+ */
 export async function pruneSaved(
   parent: Folder,
   savedIn: string,
   history: History,
-  host: Host,
+  context: RunContext,
 ): Promise<string[] | undefined> {
   if (!parent.stat(savedIn)?.isDirectory()) return undefined;
   const isOpenForWriting = findOpenForWriting(parent);
@@ -31,7 +35,7 @@ export async function pruneSaved(
   async function prune(folder: Folder, prefix: string): Promise<void> {
     for (const name of folder.list()) {
       const path = prefix + name;
-      const found = await fingerprintOf(folder, name, host);
+      const found = await fingerprintOf(folder, name, context);
       if (isFolder(found)) {
         await folder.within(name, (inside) => prune(inside, `${path}/`));
         removeIfEmpty(folder, name);

@@ -1,4 +1,4 @@
-// Looks at a folder that a running service, perhaps of another user, changes at the same time.
+// Helpers for a folder that a running service, perhaps of another user, is changing at the same time.
 import { lstatSync, readdirSync, readlinkSync, realpathSync, rmdirSync, type Stats, statSync } from 'node:fs';
 import { errnoOf } from '../../model/errors.ts';
 import { isMissing } from '../disk/errors.ts';
@@ -6,8 +6,8 @@ import type { Folder } from '../disk/folder.ts';
 import { isWithin } from '../disk/paths.ts';
 
 /**
- * Calls `act` with the folder that holds a relative path, and the path's last name. It follows no link, and fails if a
- * step is not a folder. With `make`, missing steps are made, for their owner alone.
+ * Calls `act` with the folder that holds a relative path, and the path's last component. It follows no link, and fails
+ * if a component is not a folder. With `make`, missing folders are created with mode 0700.
  */
 export async function atPath<T>(
   top: Folder,
@@ -22,7 +22,10 @@ export async function atPath<T>(
   return top.within(step, (folder) => atPath(folder, path.slice(slash + 1), act, { make }));
 }
 
-/** Says whether the folder is gone. The kernel checks that it is empty, so a file that has just arrived is safe. */
+/**
+ * Removes an empty folder, and returns whether it is gone. The kernel does the check, so a file that has just arrived
+ * is safe.
+ */
 export function removeIfEmpty(parent: Folder, name: string): boolean {
   try {
     rmdirSync(parent.at(name));
@@ -52,7 +55,9 @@ export function findOpenForWriting(folder: Folder): (stats: Stats | undefined) =
   return (stats) => stats !== undefined && inodes.has(`${stats.dev}:${stats.ino}`);
 }
 
-/** A process may end, or close a file, while it is looked at. Only root can look at another user's. */
+/**
+ * Returns `undefined` if `look` fails. A process may end or close a file meanwhile, and only root sees another user's.
+ */
 function unlessHidden<T>(look: () => T): T | undefined {
   try {
     return look();

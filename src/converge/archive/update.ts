@@ -1,10 +1,10 @@
-// Brings an archive's folder to a new release. The history is written before the first change and again after the
+// Updates an archive's folder to a new release. The history is written before the first change and again after the
 // last, so the run after a crash knows the files of both releases, whichever release it is asked for.
+
 import { renameSync, type Stats, unlinkSync } from 'node:fs';
-import type { Folder } from '../disk/folder.ts';
-import { Unsynced } from '../disk/fsync-batch.ts';
-import type { Ownership } from '../os/accounts.ts';
-import type { Host } from '../resource/run-context.ts';
+import type { Folder, Ownership } from '../disk/folder.ts';
+import { FsyncBatch } from '../disk/fsync-batch.ts';
+import type { RunContext } from '../resource/run-context.ts';
 import { applySteps } from './apply.ts';
 import type { HistoryFile } from './history-file.ts';
 import type { Manifest } from './manifest.ts';
@@ -15,7 +15,9 @@ import { nameForSaved, pruneSaved } from './saved.ts';
 export interface Release {
   /** The folder that holds the archive's folder. */
   parent: Folder;
-  /** A folder in `parent` that only the agent can enter. It has the release under the name of the archive's folder. */
+  /**
+   * A folder in `parent` that only the agent can enter. It holds the release, under the name of the archive's folder.
+   */
   staging: Folder;
   manifest: Manifest;
 }
@@ -23,19 +25,19 @@ export interface Release {
 interface UpdateOptions {
   historyFile: HistoryFile;
   ownership: Ownership;
-  host: Host;
+  context: RunContext;
   beforeChange(): void;
   warn(message: string): void;
 }
 
-function some(paths: string[]): string {
+function abbreviate(paths: string[]): string {
   const shown = paths.slice(0, 5).join(', ');
   return paths.length > 5 ? `${shown} and ${paths.length - 5} more` : shown;
 }
 
 export async function updateFolder(name: string, release: Release, options: UpdateOptions): Promise<void> {
   const { parent, staging, manifest } = release;
-  const { historyFile, ownership, host, warn } = options;
+  const { historyFile, ownership, context, warn } = options;
   const before = historyFile.read();
   const savedIn = nameForSaved(parent, name);
   const during = { ...before, interrupted: [...before.interrupted, { manifest, savedIn }] };
@@ -51,13 +53,13 @@ export async function updateFolder(name: string, release: Release, options: Upda
       warn(`replaced the link ${parent.pathOf(name)} with a folder; what it led to is untouched`);
     }
     renameSync(staging.at(name), parent.at(name));
-    const unsynced = new Unsynced();
-    unsynced.add(parent.pathOf(name), (staging.stat('.') as Stats).dev);
-    await unsynced.flush();
+    const fsyncs = new FsyncBatch();
+    fsyncs.add(parent.pathOf(name), (staging.stat('.') as Stats).dev);
+    await fsyncs.flush();
   }
 
   async function merge(live: Folder, staged: Folder): Promise<void> {
-    const { steps, kept } = await planUpdate(live, { staged, manifest, history: before, host });
+    const { steps, kept } = await planUpdate(live, { staged, manifest, history: before, context });
     if (before.last.size === 0 && before.interrupted.length === 0 && live.list().length > 0) {
       warn(`no list says what an archive brought to ${live.path}, so nothing was removed; look for old files there`);
     }
@@ -65,15 +67,15 @@ export async function updateFolder(name: string, release: Release, options: Upda
     parent.makeFolder(savedIn, { mode: 0o700 });
     live.setPermissions('.', ownership);
     await parent.within(savedIn, (saved) => applySteps(steps, { live, staged, saved }));
-    if (kept.length > 0) warn(`kept what has changed since it was unpacked in ${live.path}: ${some(kept)}`);
+    if (kept.length > 0) warn(`kept what has changed since it was unpacked in ${live.path}: ${abbreviate(kept)}`);
   }
 
   if (!parent.stat(name)?.isDirectory()) await create();
   else await parent.within(name, (live) => staging.within(name, (staged) => merge(live, staged)));
 
   for (const update of during.interrupted) {
-    const left = await pruneSaved(parent, update.savedIn, during, host);
-    if (left) warn(`moved what was in the archive's way to ${parent.pathOf(update.savedIn)}: ${some(left)}`);
+    const left = await pruneSaved(parent, update.savedIn, during, context);
+    if (left) warn(`moved what was in the archive's way to ${parent.pathOf(update.savedIn)}: ${abbreviate(left)}`);
   }
   historyFile.write({ last: manifest, interrupted: [] });
 }

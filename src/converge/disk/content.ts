@@ -1,6 +1,6 @@
 import { closeSync, fstatSync, readSync, writeFileSync } from 'node:fs';
 import { BilletError } from '../../model/errors.ts';
-import type { Host } from '../resource/run-context.ts';
+import type { RunContext } from '../resource/run-context.ts';
 import type { Folder } from './folder.ts';
 
 const CHUNK = 1 << 20;
@@ -8,7 +8,7 @@ const CHUNK = 1 << 20;
 /** Bytes that may be too many to hold in memory. */
 export interface Content {
   size: number;
-  /** Each piece but the last is of the same size, for any content. */
+  /** Every chunk but the last has the same size, for any content, so two contents can be compared chunk by chunk. */
   chunks(): Iterable<Buffer>;
 }
 
@@ -69,17 +69,20 @@ function readFully(fd: number, length: number): Buffer {
 
 const scratch = Buffer.allocUnsafe(64 << 10);
 
-/** Whether a file holds `wanted`. Most of an unchanged run is this, for short texts, which take one read. */
-export function holds(
+/**
+ * Whether a file's content is `wanted`. A run with no changes spends most of its time here, so short text takes one
+ * read.
+ */
+export function hasContent(
   folder: Folder,
   name: string,
   size: number,
   wanted: Content,
-  host: Host,
+  context: RunContext,
 ): boolean | Promise<boolean> {
-  // Bytes that are not text decode to U+FFFD as well.
+  // Invalid UTF-8 also decodes to U+FFFD, so text with that character must be compared as bytes.
   if (!(wanted instanceof Text) || size !== wanted.size || size >= scratch.length || wanted.text.includes('\uFFFD')) {
-    return sameContent(contentAt(folder, name, size), wanted, host);
+    return sameContent(contentAt(folder, name, size), wanted, context);
   }
   const fd = folder.read(name);
   try {
@@ -89,14 +92,14 @@ export function holds(
   }
 }
 
-async function sameContent(a: Content, b: Content, host: Host): Promise<boolean> {
+async function sameContent(a: Content, b: Content, context: RunContext): Promise<boolean> {
   if (a.size !== b.size && a.size > 0 && b.size > 0) return false;
   const others = b.chunks()[Symbol.iterator]();
   try {
     for (const chunk of a.chunks()) {
       const other = others.next();
       if (other.done || !chunk.equals(other.value)) return false;
-      if (chunk.length === CHUNK) await host.breathe();
+      if (chunk.length === CHUNK) await context.yieldIfDue();
     }
     return others.next().done === true;
   } finally {
@@ -104,18 +107,18 @@ async function sameContent(a: Content, b: Content, host: Host): Promise<boolean>
   }
 }
 
-export async function writeContent(fd: number, content: Content, host: Host): Promise<void> {
+export async function writeContent(fd: number, content: Content, context: RunContext): Promise<void> {
   for (const chunk of content.chunks()) {
     writeFileSync(fd, chunk);
-    if (chunk.length === CHUNK) await host.breathe();
+    if (chunk.length === CHUNK) await context.yieldIfDue();
   }
 }
 
-export async function digestOf(content: Content, algorithm: string, host: Host): Promise<string> {
+export async function digestOf(content: Content, algorithm: string, context: RunContext): Promise<string> {
   const hash = (await import('node:crypto')).createHash(algorithm);
   for (const chunk of content.chunks()) {
     hash.update(chunk);
-    await host.breathe();
+    await context.yieldIfDue();
   }
   return hash.digest('hex');
 }

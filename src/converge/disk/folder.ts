@@ -12,30 +12,37 @@ import {
   type Stats,
   unlinkSync,
 } from 'node:fs';
+import { dirname } from 'node:path';
 import { BilletError, errnoOf } from '../../model/errors.ts';
 import { readProcess } from '../../system/processes/processes.ts';
-import type { Ownership } from '../os/accounts.ts';
-import type { Host } from '../resource/run-context.ts';
+import type { RunContext } from '../resource/run-context.ts';
 import { isMissing } from './errors.ts';
-import { folderOf } from './paths.ts';
 
-/** Holds on to a file without opening it for reading. Node has no name for it. */
+/** Opens a handle to a file without permission to read it. Node has no constant for this flag. */
 const O_PATH = 0o10000000;
 const TEMPORARY = /^\.billet-(\d+)-[a-z0-9]+$/;
+
+/** The folders that this run has cleared of the temporary files of killed runs. */
+class SweptFolders extends Set<string> {}
+
+export interface Ownership {
+  uid?: number;
+  gid?: number;
+}
 
 export interface Permissions extends Ownership {
   mode?: number;
 }
 
-/** The owner goes first, since a change of owner clears the set-id bits. */
+/** Sets the owner and then the mode, since a change of owner clears the set-id bits. */
 export function setPermissions(fd: number, { uid = -1, gid = -1, mode }: Permissions): void {
   if (uid !== -1 || gid !== -1) chownSync(`/proc/self/fd/${fd}`, uid, gid);
   if (mode !== undefined) chmodSync(`/proc/self/fd/${fd}`, mode);
 }
 
 /**
- * A folder to work in. One that was entered from another is held open and reached through /proc, so that whoever
- * can write above it cannot swap it for a link meanwhile.
+ * A folder to work in. A folder that was entered from another is held open and addressed through /proc, so that a user
+ * who can write to its parent cannot swap it for a link meanwhile.
  */
 export class Folder {
   readonly path: string;
@@ -46,10 +53,10 @@ export class Folder {
     this.#fd = fd;
   }
 
-  /** The path of an entry, for people. */
+  /** The path of an entry, for messages. */
   pathOf(name: string): string {
     if (name === '.') return this.path;
-    if (name === '..') return folderOf(this.path);
+    if (name === '..') return dirname(this.path);
     return this.path === '/' ? `/${name}` : `${this.path}/${name}`;
   }
 
@@ -75,7 +82,7 @@ export class Folder {
     return new Folder(this.pathOf(name), this.#hold(name, constants.O_DIRECTORY));
   }
 
-  /** Enters a folder for the length of `act`. */
+  /** Enters a subfolder, calls `act`, and closes the subfolder again. */
   async within<T>(name: string, act: (folder: Folder) => Promise<T>): Promise<T> {
     const folder = this.enter(name);
     try {
@@ -85,7 +92,7 @@ export class Folder {
     }
   }
 
-  /** Never waits on a pipe that has taken the file's place. */
+  /** Opens a file for reading. It follows no link, and does not block if a pipe has taken the file's place. */
   read(name: string): number {
     return openSync(this.at(name), constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK);
   }
@@ -112,33 +119,34 @@ export class Folder {
   }
 
   /** Removes an entry and all that it holds. */
-  async remove(name: string, host: Pick<Host, 'breathe'> = { breathe: async () => {} }): Promise<void> {
+  async remove(name: string, context: Pick<RunContext, 'yieldIfDue'> = { yieldIfDue: async () => {} }): Promise<void> {
     const stats = this.stat(name);
     if (!stats) return;
     if (!stats.isDirectory()) return unlinkSync(this.at(name));
     await this.within(name, async (folder) => {
       for (const entry of folder.list()) {
-        await host.breathe();
-        await folder.remove(entry, host);
+        await context.yieldIfDue();
+        await folder.remove(entry, context);
       }
     });
     rmdirSync(this.at(name));
   }
 
-  /** A name to build something under, before it is renamed into place. First clears what killed runs left here. */
-  async temporaryName(host: Host): Promise<string> {
-    if (!host.swept.has(this.path)) {
-      host.swept.add(this.path);
-      // Tidying is no reason to fail.
-      await this.#sweep(host).catch(() => {});
+  /** A name under which to build an entry before renaming it into place. First removes what killed runs left here. */
+  async temporaryName(context: RunContext): Promise<string> {
+    const swept = context.shared(SweptFolders);
+    if (!swept.has(this.path)) {
+      swept.add(this.path);
+      // A failure to clean up must not fail the resource.
+      await this.#sweep(context).catch(() => {});
     }
     return `.billet-${process.pid}-${Math.random().toString(36).slice(2)}`;
   }
 
-  async #sweep(host: Host): Promise<void> {
+  async #sweep(context: RunContext): Promise<void> {
     for (const name of readdirSync(this.at('.'))) {
       const pid = TEMPORARY.exec(name)?.[1];
-      if (pid && (readProcess(Number(pid))?.state ?? 'Z') === 'Z') await this.remove(name, host);
+      if (pid && (readProcess(Number(pid))?.state ?? 'Z') === 'Z') await this.remove(name, context);
     }
   }
 
@@ -152,16 +160,19 @@ export class Folder {
 }
 
 /**
- * Opens a folder, to be closed by the caller. Inside a unit's folder it goes one step at a time and follows no link;
- * there it gives nothing if a step is missing, unless it is to `make` those.
+ * Opens a folder, which the caller closes. Inside a unit's folder no link is followed, and a missing folder on the way
+ * gives `undefined`, or is created if `make` is set.
  */
-export function openFolder(host: Host, path: string, make = false): Folder | undefined {
-  const { unit } = host;
-  if (!unit || !host.isInUnit(path)) return new Folder(path);
+export function openFolder(context: RunContext, path: string, make = false): Folder | undefined {
+  const { unit } = context;
+  if (!unit || !context.isInUnit(path)) return new Folder(path);
   return openBelow(unit.dir, path, make ? (unit.owner ?? {}) : undefined);
 }
 
-/** Walks from `top` down to `path`, following no link. With `make`, missing steps are made so. */
+/**
+ * Walks from `top` down to `path`, following no link. Missing folders are created with the permissions in `make`, if
+ * given.
+ */
 export function openBelow(top: string, path: string, make?: Permissions): Folder | undefined {
   let folder = new Folder(top);
   for (const name of path.slice(top.length).split('/').filter(Boolean)) {

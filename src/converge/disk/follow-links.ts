@@ -4,20 +4,20 @@ import { BilletError } from '../../model/errors.ts';
 import { isMissing } from './errors.ts';
 import { Folder } from './folder.ts';
 
-/** As many as the kernel follows. */
-const MOST_LINKS = 40;
+/** The kernel's own limit. */
+const MAX_LINKS = 40;
 
-/** Another user's link, to be judged once it is known where it leads. */
+/** A link that another user owns. It is checked once its target is known. */
 interface ForeignLink {
   path: string;
   uid: number;
 }
 
 /**
- * The entry that an absolute path stands for, in its folder, which the caller closes. Nothing if a folder on the way
- * is missing. Another user's link is followed only to what that user owns, and so could have changed without billet.
+ * Resolves an absolute path to an entry and its folder, which the caller closes. Returns `undefined` if a folder on the
+ * way is missing. Another user's link is followed only to what that user owns, and so could have changed anyway.
  */
-export function reach(path: string): { folder: Folder; name: string } | undefined {
+export function followLinks(path: string): { folder: Folder; name: string } | undefined {
   const steps: (string | ForeignLink)[] = path.split('/');
   let folder = new Folder('/');
   let name = '.';
@@ -33,7 +33,7 @@ export function reach(path: string): { folder: Folder; name: string } | undefine
       moveTo(folder.enter(name), step);
       const stats = folder.stat(name);
       if (!stats?.isSymbolicLink()) continue;
-      if (++links > MOST_LINKS) throw new BilletError('failed', `cannot go through ${path}: its links form a loop`);
+      if (++links > MAX_LINKS) throw new BilletError('failed', `cannot go through ${path}: its links form a loop`);
       if (stats.uid !== 0 && stats.uid !== process.getuid?.())
         steps.unshift({ path: folder.pathOf(name), uid: stats.uid });
       const target = readlinkSync(folder.at(name));
@@ -48,9 +48,9 @@ export function reach(path: string): { folder: Folder; name: string } | undefine
   }
 }
 
-/** As `reach`, for a path that must be a folder. */
-export function reachFolder(path: string): Folder | undefined {
-  return reach(`${path}/.`)?.folder;
+/** As `followLinks`, for a path that must be a folder. */
+export function followToFolder(path: string): Folder | undefined {
+  return followLinks(`${path}/.`)?.folder;
 }
 
 function checkOwner(link: ForeignLink, folder: Folder, name: string): void {

@@ -7,20 +7,20 @@ import { SYSTEM_PATH } from '../../system/processes/users.ts';
 import { explain } from './errors.ts';
 
 /** Past this many paths, it is quicker to sync their whole file systems. */
-const FEW = 32;
+const MAX_SINGLE_SYNCS = 32;
 
 async function syncOne(path: string): Promise<void> {
   try {
     const file = await open(path, constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK);
     await file.sync().finally(() => file.close());
   } catch (error) {
-    // Anything else means that it has been replaced or removed since, or is not ours to open.
+    // Any other error means that the path has been replaced or removed since, or that this user may not open it.
     if (['EIO', 'ENOSPC', 'EDQUOT'].includes(errnoOf(error) ?? '')) throw explain(error, `save ${path} to disk`);
   }
 }
 
-/** What has been written, and is to reach the disk all together. */
-export class Unsynced {
+/** Collects the paths that have been written, and syncs them to disk together. */
+export class FsyncBatch {
   readonly #paths = new Set<string>();
   readonly #devices = new Map<number, string>();
 
@@ -35,10 +35,10 @@ export class Unsynced {
     const folders = [...this.#devices.values()];
     this.#paths.clear();
     this.#devices.clear();
-    if (paths.length > FEW) {
+    if (paths.length > MAX_SINGLE_SYNCS) {
       const result = await run(['sync', '-f', ...folders], { env: { PATH: SYSTEM_PATH } }).catch(() => undefined);
       if (result?.code === 0) return;
     }
-    while (paths.length > 0) await Promise.all(paths.splice(0, FEW).map(syncOne));
+    while (paths.length > 0) await Promise.all(paths.splice(0, MAX_SINGLE_SYNCS).map(syncOne));
   }
 }

@@ -1,6 +1,6 @@
 import { refuse } from '../resource/attributes.ts';
 
-/** Gives the mode that an entry should have, from the one that it has. */
+/** Computes the mode that an entry should have from its current mode. */
 export type ModeRule = (current: number, isFolder: boolean) => number;
 
 const CLAUSE = /^([ugoa]*)((?:[-+=](?:[ugo]|[rwxXst]*))+)$/;
@@ -12,7 +12,7 @@ export function formatMode(mode: number): string {
   return (mode & 0o7777).toString(8).padStart(4, '0');
 }
 
-/** A folder that may be read may also be entered. */
+/** The rule for an octal mode. As in Puppet, a folder gets an execute bit for each read bit. */
 function exactMode(mode: number): ModeRule {
   return (_current, isFolder) => (isFolder ? mode | ((mode & 0o444) >> 2) : mode);
 }

@@ -3,7 +3,7 @@ import { BilletError } from '../../model/errors.ts';
 import type { ModeRule } from './mode.ts';
 import { isWithin } from './paths.ts';
 
-/** Logins or name look-ups break if these are closed. */
+/** Logins or name look-ups break unless every user can read these files. */
 const PUBLIC_FILES = [
   'environment',
   'fstab',
@@ -28,10 +28,10 @@ interface Declaration {
   recurses: boolean;
 }
 
-/** How a file with a secret in it is protected: by the mode that the catalog gives it, or else by `closed`. */
+/** How a file that holds a secret is protected: by its mode in the catalog, or else by `restrictAccess`. */
 export interface Privacy {
   mode?: ModeRule;
-  /** The secret is one line among others', so a group that the file was deliberately opened to keeps its access. */
+  /** The secret is one line in a shared file, so a group that was deliberately given access keeps it. */
   isEdited: boolean;
   namesOwner: boolean;
   namesGroup: boolean;
@@ -43,7 +43,7 @@ interface Access {
   mode: number;
 }
 
-/** Shared by the resources of one run, so that all which write to one path agree on its mode. */
+/** Tracks which files get a secret in this run, so that all the resources that write to a path agree on its mode. */
 export class PrivateFiles {
   readonly #secrets = new Map<string, 'written' | 'edited'>();
   readonly #declarations: { path: string; declaration: Declaration }[] = [];
@@ -57,7 +57,7 @@ export class PrivateFiles {
     this.#declarations.push({ path, declaration });
   }
 
-  /** Nothing for a file that gets no secret. Throws for one that can neither be closed nor be left open. */
+  /** How to protect `path`, or `undefined` if it gets no secret. Throws for a file that must stay readable by all. */
   privacyOf(path: string): Privacy | undefined {
     const how = this.#secrets.get(path);
     if (!how) return undefined;
@@ -75,7 +75,7 @@ export class PrivateFiles {
     };
   }
 
-  /** Its own, or failing those, that of the nearest folder above it with `recurse`. */
+  /** The declarations of `path` itself, or else that of the nearest folder above it with `recurse`. */
   #declarationsOf(path: string): Declaration[] {
     const own = this.#declarations.filter((each) => each.path === path);
     const above = this.#declarations
@@ -86,10 +86,14 @@ export class PrivateFiles {
 }
 
 /**
- * The access of a file once it is private. It never gains a reader. The unit's user keeps reading a file of root's
- * through its group: owning it would let that user write it too.
+ * The access that a file has once it is made private. The file never gains a reader. The unit's user keeps reading a
+ * file of root's through the file's group, since ownership would let that user write to it too.
  */
-export function closed(access: Access, privacy: Privacy, user: { uid: number; gid: number } | undefined): Access {
+export function restrictAccess(
+  access: Access,
+  privacy: Privacy,
+  user: { uid: number; gid: number } | undefined,
+): Access {
   const { uid, gid, mode } = access;
   if (privacy.isEdited && (mode & OTHERS_BITS) === 0) return access;
   const ownerOnly = { uid, gid, mode: mode & OWNER_BITS };

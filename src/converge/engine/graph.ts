@@ -5,31 +5,32 @@ import { own } from '../../model/value.ts';
 import { formatReference } from '../report.ts';
 import { readAttributes, refuse } from '../resource/attributes.ts';
 import { redactor } from '../resource/redact.ts';
-import type { Declared, Managed, ResourceType } from '../resource/resource-type.ts';
-import type { Host } from '../resource/run-context.ts';
+import type { DeclaredResource, PreparedResource, ResourceType } from '../resource/resource-type.ts';
+import type { RunContext } from '../resource/run-context.ts';
 
+/** What the runner needs to evaluate a resource. */
 export interface Work {
   type: ResourceType;
-  declared: Declared;
-  managed: Managed;
-  /** Its own `noop`, or that of its nearest container to have one. */
+  declared: DeclaredResource;
+  prepared: PreparedResource;
+  /** The resource's own `noop`, or else that of its nearest container that has one. */
   noop: boolean | undefined;
 }
 
-/** A resource; or, without `work`, the start or the end of a container, which everything in it lies between. */
+/** A resource; or, without `work`, the start or the end of a container. A container's contents lie between the two. */
 export interface Node {
   resource: Resource;
-  /** Its place in the catalog. */
+  /** The resource's position in the catalog. */
   rank: number;
   work?: Work;
-  /** `File[/etc/motd]`, once it has been needed. */
+  /** The formatted reference, such as `File[/etc/motd]`, cached on first use. */
   name?: string;
   next: Node[];
-  /** Those of `next` that hear of its changes. */
+  /** The nodes in `next` that are notified when this resource changes. */
   notifies: Node[];
 }
 
-/** A resource as edges see it: they arrive at `first` and leave from `last`. */
+/** The nodes of one resource: edges arrive at `first` and leave from `last`. The two differ only for a container. */
 interface Span {
   first: Node;
   last: Node;
@@ -45,14 +46,14 @@ function connect(from: Node, to: Node, notifies: boolean): void {
 
 class GraphBuilder {
   readonly #types: Record<string, ResourceType>;
-  readonly #host: Host;
+  readonly #context: RunContext;
   readonly #spans: Span[] = [];
   readonly #names = new Map<string, Map<string, Span>>();
   readonly #problems: Problem[] = [];
 
-  constructor(types: Record<string, ResourceType>, host: Host) {
+  constructor(types: Record<string, ResourceType>, context: RunContext) {
     this.#types = types;
-    this.#host = host;
+    this.#context = context;
   }
 
   build({ resources }: Catalog): Node[] {
@@ -74,7 +75,7 @@ class GraphBuilder {
     return nodes;
   }
 
-  #complain(resource: Resource, message: string): void {
+  #addProblem(resource: Resource, message: string): void {
     const text = `${formatReference(resource)}: ${redactor(resource)(message)}`;
     this.#problems.push({ message: text, position: resource.position });
   }
@@ -88,17 +89,17 @@ class GraphBuilder {
       first.work = this.#prepare(resource);
     } catch (error) {
       if (!isBilletError(error)) throw error;
-      for (const { message } of error.problems) this.#complain(resource, message);
+      for (const { message } of error.problems) this.#addProblem(resource, message);
     }
     const { alias } = resource.parameters;
-    const identity = first.work?.managed.identity;
+    const identity = first.work?.prepared.identity;
     if (this.#register(resource.title, span) && identity !== undefined) this.#register(identity, span);
     if (alias) for (const name of [alias].flat()) this.#register(String(name), span);
   }
 
   #prepare(resource: Resource): Work | undefined {
     if (resource.container) {
-      // A misspelt noop on a class must not let all that is in it through.
+      // Check a container's `noop`, since a misspelt value would let all its resources make changes.
       readAttributes({ ...resource, parameters: { noop: resource.parameters.noop ?? null } }, NO_ATTRIBUTES);
       return undefined;
     }
@@ -109,7 +110,7 @@ class GraphBuilder {
     const attributes = schema ? readAttributes(resource, schema) : resource.parameters;
     const { title, sensitive = [], holdsSecret } = resource;
     const declared = { title, attributes, sensitive, holdsSecret };
-    return { type, declared, managed: type.prepare(declared, this.#host), noop: undefined };
+    return { type, declared, prepared: type.prepare(declared, this.#context), noop: undefined };
   }
 
   #register(name: string, span: Span): boolean {
@@ -121,13 +122,13 @@ class GraphBuilder {
     if (holder === span) return true;
     const other = holder.first.resource;
     const where = other.position ? ` at ${other.position.file}:${other.position.line}` : '';
-    this.#complain(resource, `"${name}" is already declared, as ${formatReference(other)}${where}`);
+    this.#addProblem(resource, `"${name}" is already declared, as ${formatReference(other)}${where}`);
     return false;
   }
 
   #find({ type, title }: Reference): Span | undefined {
     const names = this.#names.get(type);
-    return names && (names.get(title) ?? names.get(own(this.#types, type)?.identify?.(title, this.#host) ?? title));
+    return names && (names.get(title) ?? names.get(own(this.#types, type)?.identify?.(title, this.#context) ?? title));
   }
 
   #addWrittenEdges({ first, last }: Span): void {
@@ -137,10 +138,14 @@ class GraphBuilder {
       if (!references) continue;
       for (const reference of references) {
         const other = this.#find(reference);
-        if (!other) this.#complain(resource, `${kind} names ${formatReference(reference)}, which is not declared`);
-        else if (kind === 'before' || kind === 'notify') connect(last, other.first, kind === 'notify');
-        else if (kind !== 'parents') connect(other.last, first, kind === 'subscribe');
-        else {
+        if (!other) {
+          this.#addProblem(resource, `${kind} names ${formatReference(reference)}, which is not declared`);
+        } else if (kind === 'before' || kind === 'notify') {
+          connect(last, other.first, kind === 'notify');
+        } else if (kind === 'require' || kind === 'subscribe') {
+          connect(other.last, first, kind === 'subscribe');
+        } else {
+          // A resource lies between its container's start and end, and notifications cross both.
           connect(other.first, first, true);
           connect(last, other.last, true);
         }
@@ -148,10 +153,10 @@ class GraphBuilder {
     }
   }
 
-  readonly #has = (reference: Reference): boolean => this.#find(reference) !== undefined;
+  readonly #isDeclared = (reference: Reference): boolean => this.#find(reference) !== undefined;
 
   #addAutomaticEdges(node: Node): void {
-    for (const reference of node.work?.managed.follows?.(this.#has) ?? []) {
+    for (const reference of node.work?.prepared.autorequires?.(this.#isDeclared) ?? []) {
       const other = this.#find(reference)?.last;
       if (other && other !== node && !node.next.includes(other)) connect(other, node, false);
     }
@@ -166,7 +171,7 @@ class GraphBuilder {
       const parent = this.#find(reference)?.first.resource;
       if (!parent) continue;
       if (!this.#noops.has(parent)) {
-        // Marked first, since containers may hold each other; that cycle is reported later.
+        // Cache a placeholder first, since containers may contain each other. `orderOf` reports that cycle.
         this.#noops.set(parent, undefined).set(parent, this.#noopOf(parent));
       }
       const inherited = this.#noops.get(parent);
@@ -176,14 +181,14 @@ class GraphBuilder {
   }
 }
 
-/** Checks every resource and reference, and throws with all that are wrong. */
-export function buildGraph(catalog: Catalog, types: Record<string, ResourceType>, host: Host): Node[] {
-  return new GraphBuilder(types, host).build(catalog);
+/** Builds the dependency graph. Checks every resource and reference, and throws with all the problems found. */
+export function buildGraph(catalog: Catalog, types: Record<string, ResourceType>, context: RunContext): Node[] {
+  return new GraphBuilder(types, context).build(catalog);
 }
 
 /** The resources that a change of `node` refreshes, through any containers between them. */
 export function receiversOf(node: Node): Node[] {
   const reached = new Set(node.notifies);
   for (const target of reached) if (!target.work) for (const further of target.notifies) reached.add(further);
-  return [...reached].filter(({ work }) => work?.managed.refresh);
+  return [...reached].filter(({ work }) => work?.prepared.refresh);
 }

@@ -1,74 +1,47 @@
+import TinyQueue from 'tinyqueue';
 import { BilletError, type Problem } from '../../model/errors.ts';
 import { formatReference } from '../report.ts';
 import type { Node } from './graph.ts';
 
-/** A binary heap, lowest rank first. */
-class Ready {
-  readonly #nodes: Node[] = [];
-
-  add(node: Node): void {
-    let index = this.#nodes.length;
-    for (let above = this.#nodes[(index - 1) >> 1]; above && above.rank > node.rank; ) {
-      this.#nodes[index] = above;
-      index = (index - 1) >> 1;
-      above = this.#nodes[(index - 1) >> 1];
-    }
-    this.#nodes[index] = node;
-  }
-
-  take(): Node | undefined {
-    const nodes = this.#nodes;
-    const first = nodes[0];
-    const last = nodes.pop();
-    if (!last || last === first) return first;
-    let index = 0;
-    for (;;) {
-      let child = 2 * index + 1;
-      if ((nodes[child + 1]?.rank ?? Infinity) < (nodes[child]?.rank ?? Infinity)) child++;
-      const below = nodes[child];
-      if (!below || below.rank >= last.rank) break;
-      nodes[index] = below;
-      index = child;
-    }
-    nodes[index] = last;
-    return first;
-  }
-}
-
-/** Of the nodes whose dependencies are done, the one written first goes next. Throws if there is a cycle. */
+/** Sorts the graph: of the nodes whose dependencies are done, the first in the catalog goes next. Throws on a cycle. */
 export function orderOf(nodes: Node[]): Node[] {
   const waiting = new Map<Node, number>();
   for (const node of nodes) for (const next of node.next) waiting.set(next, (waiting.get(next) ?? 0) + 1);
-  const ready = new Ready();
-  for (const node of nodes) if (!waiting.has(node)) ready.add(node);
+  const ready = new TinyQueue<Node>([], (a, b) => a.rank - b.rank);
+  for (const node of nodes) if (!waiting.has(node)) ready.push(node);
   const order: Node[] = [];
-  for (let node = ready.take(); node; node = ready.take()) {
+  for (let node = ready.pop(); node; node = ready.pop()) {
     order.push(node);
     for (const next of node.next) {
       const left = (waiting.get(next) ?? 0) - 1;
       waiting.set(next, left);
-      if (left === 0) ready.add(next);
+      if (left === 0) ready.push(next);
     }
   }
   if (order.length === nodes.length) return order;
   throw new BilletError('invalid', cyclesAmong(nodes.filter((node) => waiting.get(node))).map(describeCycle));
 }
 
-/** Each stuck node waits for another, so walking backwards from any of them comes round to a cycle. */
+/**
+ * Finds the cycles among nodes that could not be sorted. Each waits for another, so a walk backwards ends in a cycle.
+ */
 function cyclesAmong(stuck: Node[]): Node[][] {
   const awaited = new Map<Node, Node>();
   for (const node of stuck) for (const next of node.next) awaited.set(next, node);
   const seen = new Set<Node>();
-  return stuck.flatMap((start) => {
+  const cycles: Node[][] = [];
+  for (const start of stuck) {
     const path: Node[] = [];
     let node: Node | undefined = start;
-    for (; node && !seen.has(node); node = awaited.get(node)) {
+    while (node && !seen.has(node)) {
       seen.add(node);
       path.push(node);
+      node = awaited.get(node);
     }
-    const entry = node ? path.indexOf(node) : -1;
-    return entry < 0 ? [] : [path.slice(entry).reverse()];
-  });
+    // The walk may also end at a node from an earlier walk, whose cycle is already listed.
+    if (node && path.includes(node)) cycles.push(path.slice(path.indexOf(node)).reverse());
+  }
+  return cycles;
 }
 
 function describeCycle(cycle: Node[]): Problem {

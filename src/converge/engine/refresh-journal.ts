@@ -8,14 +8,15 @@ import { explain } from '../disk/errors.ts';
 const FORMAT = 1;
 const EARLIER_RUN = 'an earlier run';
 
+/** One line of the journal: its header, a refresh that is now owed, or a refresh that no longer is. */
 interface Entry {
   format?: number;
   owe?: string;
   settle?: string;
 }
 
-/** The line break comes first, so that an entry cut short by a crash does not spoil the next. */
-function lines(entries: Entry[]): string {
+/** Encodes entries with the line break first, so that an entry cut short by a crash does not spoil the next. */
+function encode(entries: Entry[]): string {
   return entries.map((entry) => `\n${JSON.stringify(entry)}`).join('');
 }
 
@@ -27,14 +28,14 @@ function readJournal(path: string): Entry[] {
     if (errnoOf(error) === 'ENOENT') return [];
     throw explain(error, `read ${path}`);
   }
-  const entries = text.split('\n').flatMap((line): Entry[] => {
+  const entries: Entry[] = [];
+  for (const line of text.split('\n')) {
     try {
-      return [JSON.parse(line) ?? {}];
+      entries.push(JSON.parse(line) ?? {});
     } catch {
-      // It was never synced, so the change that it announced never began.
-      return [];
+      // A torn entry was never synced, so the change that would have owed the refresh never began.
     }
-  });
+  }
   const format = entries[0]?.format;
   if (format === FORMAT) return entries;
   const why = format ? 'a newer billet wrote it; upgrade this one' : 'it is damaged; restore it, or move it away';
@@ -42,18 +43,20 @@ function readJournal(path: string): Entry[] {
 }
 
 /**
- * The refreshes that are due, each with its causes. They are kept in a journal, so that one costs a single sync
- * however many there are. With no folder they last for this run only.
+ * The refreshes that are owed, each with its causes. A refresh is owed from just before the change that causes it until
+ * it succeeds. The journal is append-only, so a new entry costs one sync however many there are. With no folder, the
+ * refreshes are kept in memory for this run only.
  */
-export class OwedRefreshes {
+export class RefreshJournal {
   readonly #path: string | undefined;
   readonly #causes = new Map<string, Set<string>>();
   #journal: number | undefined;
-  #stale = false;
+  #hasRemovals = false;
 
   constructor(folder: string | undefined) {
-    this.#path = folder && OwedRefreshes.#pathIn(folder);
-    for (const { owe, settle } of this.#path ? readJournal(this.#path) : []) {
+    this.#path = folder && RefreshJournal.#pathIn(folder);
+    if (!this.#path) return;
+    for (const { owe, settle } of readJournal(this.#path)) {
       if (owe) this.#causes.set(owe, new Set([EARLIER_RUN]));
       if (settle) this.#causes.delete(settle);
     }
@@ -64,10 +67,10 @@ export class OwedRefreshes {
   }
 
   static discard(folder: string): void {
-    rmSync(OwedRefreshes.#pathIn(folder), { force: true });
+    rmSync(RefreshJournal.#pathIn(folder), { force: true });
   }
 
-  get lasting(): boolean {
+  get isPersistent(): boolean {
     return this.#path !== undefined;
   }
 
@@ -79,12 +82,12 @@ export class OwedRefreshes {
     return [...(this.#causes.get(receiver) ?? [])];
   }
 
-  /** Resolves once it is on disk. */
-  async owe(receivers: string[], cause: string): Promise<void> {
+  /** Records that `cause` is about to notify `receivers`. Resolves once the entries are on disk. */
+  async add(receivers: string[], cause: string): Promise<void> {
     const fresh = receivers.filter((receiver) => !this.#causes.has(receiver));
     if (this.#path && fresh.length > 0) {
       try {
-        await promisify(fdatasync)(this.#append(this.#path, lines(fresh.map((owe) => ({ owe })))));
+        await promisify(fdatasync)(this.#append(this.#path, encode(fresh.map((owe) => ({ owe })))));
       } catch (error) {
         throw explain(error, `record the refresh that it would owe, in ${this.#path}`);
       }
@@ -92,20 +95,24 @@ export class OwedRefreshes {
     for (const receiver of receivers) this.#causes.set(receiver, (this.#causes.get(receiver) ?? new Set()).add(cause));
   }
 
-  /** Takes back what `cause` announced and then did not do. */
-  withdraw(receivers: string[], cause: string): void {
+  /**
+   * Undoes `add` for a cause that changed nothing after all. A receiver with other causes is still owed its refresh.
+   */
+  cancel(receivers: string[], cause: string): void {
     for (const receiver of receivers) {
       const causes = this.#causes.get(receiver);
-      if (causes?.delete(cause) && causes.size === 0) this.settle(receiver);
+      if (causes?.delete(cause) && causes.size === 0) this.remove(receiver);
     }
   }
 
-  /** Neither synced nor allowed to fail the run: at worst, the refresh happens once more. */
-  settle(receiver: string): void {
+  /**
+   * Records that a refresh is no longer owed. The write is not synced and may fail: at worst, the refresh runs again.
+   */
+  remove(receiver: string): void {
     if (!this.#causes.delete(receiver) || !this.#path) return;
-    this.#stale = true;
+    this.#hasRemovals = true;
     try {
-      this.#append(this.#path, lines([{ settle: receiver }]));
+      this.#append(this.#path, encode([{ settle: receiver }]));
     } catch (error) {
       if (!errnoOf(error)) throw error;
     }
@@ -113,15 +120,15 @@ export class OwedRefreshes {
 
   close(): void {
     if (this.#journal !== undefined) closeSync(this.#journal);
-    if (this.#path && this.#stale && this.#causes.size === 0) rmSync(this.#path, { force: true });
+    if (this.#path && this.#hasRemovals && this.#causes.size === 0) rmSync(this.#path, { force: true });
   }
 
-  /** A run's first entry starts the journal afresh, so it never grows past one run's worth. */
+  /** Appends to the journal. A run's first write compacts the file, so it never grows past one run's entries. */
   #append(path: string, text: string): number {
     if (this.#journal === undefined) {
       const made = mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
       if (made) syncPath(dirname(made));
-      replaceFile(path, lines([{ format: FORMAT }, ...this.receivers.map((owe) => ({ owe }))]));
+      replaceFile(path, encode([{ format: FORMAT }, ...this.receivers.map((owe) => ({ owe }))]));
       this.#journal = openSync(path, 'a');
     }
     appendFileSync(this.#journal, text);

@@ -1,17 +1,17 @@
 import type { Reference, Resource } from '../../model/catalog/catalog.ts';
 import { formatReference, type RefreshResult, type Report, type ResourceResult } from '../report.ts';
-import { Visit } from '../resource/evaluation.ts';
-import type { Host } from '../resource/run-context.ts';
+import { Evaluation } from '../resource/evaluation.ts';
+import type { RunContext } from '../resource/run-context.ts';
 import { type Node, receiversOf, type Work } from './graph.ts';
-import type { OwedRefreshes } from './refresh-journal.ts';
+import type { RefreshJournal } from './refresh-journal.ts';
 
-export interface TransactionOptions {
+export interface RunnerOptions {
   /** Changes nothing, but for resources whose own `noop` is false. */
   noop?: boolean;
-  /** Only the resources that have one of these. */
+  /** Evaluates only the resources that have one of these tags. */
   tags?: string[];
   skipTags?: string[];
-  /** It is about to be changed or refreshed. */
+  /** Called just before a resource is changed or refreshed. */
   onStart?(resource: Reference): void;
   onOutput?(resource: Reference, text: string): void;
   onResult?(result: ResourceResult): void;
@@ -27,56 +27,58 @@ function hasTag({ type, title, tags = [], parameters }: Resource, wanted: string
   return wanted.some((tag) => all.includes(tag.toLowerCase()));
 }
 
-/** Gives each resource its turn: a sync, then at most one refresh. */
-export class Transaction {
+/** Evaluates each resource in order: a sync, then at most one refresh. */
+export class Runner {
   readonly #order: Node[];
-  readonly #host: Host;
-  readonly #owed: OwedRefreshes;
-  readonly #options: TransactionOptions;
+  readonly #context: RunContext;
+  readonly #journal: RefreshJournal;
+  readonly #options: RunnerOptions;
   /** Each node that lies downstream of a failure, with the resource that failed. */
   readonly #blocked = new Map<Node, Node>();
   /** The refreshes that noop changes would have caused. */
-  readonly #wouldOwe = new Map<Node, string[]>();
-  /** Resources that were synced along with an earlier neighbour. */
-  readonly #syncedEarly = new Map<Node, Visit>();
+  readonly #noopCauses = new Map<Node, string[]>();
+  /** The resources that were synced in a batch with an earlier resource. */
+  readonly #syncedEarly = new Map<Node, Evaluation>();
   #changed = false;
 
-  constructor(order: Node[], host: Host, owed: OwedRefreshes, options: TransactionOptions) {
+  constructor(order: Node[], context: RunContext, journal: RefreshJournal, options: RunnerOptions) {
     this.#order = order;
-    this.#host = host;
-    this.#owed = owed;
+    this.#context = context;
+    this.#journal = journal;
     this.#options = options;
   }
 
   async run(): Promise<Report> {
     this.#dropUndeclared();
     const results: ResourceResult[] = [];
-    let place = 0;
+    let position = 0;
     for (const node of this.#order) {
       if (node.work) {
-        await this.#host.breathe();
-        const result = await this.#takeTurn(node, node.work, place);
+        await this.#context.yieldIfDue();
+        const result = await this.#evaluate(node, node.work, position);
         if (result.state === 'failed') this.#blocked.set(node, node);
         results.push(result);
         this.#options.onResult?.(result);
       }
       const failure = this.#blocked.get(node);
       if (failure) for (const next of node.next) this.#blocked.set(next, this.#blocked.get(next) ?? failure);
-      place++;
+      position++;
     }
-    const owed = this.#owed.lasting ? this.#owed.receivers : [];
+    const owed = this.#journal.isPersistent ? this.#journal.receivers : [];
     return { results, changed: this.#changed, failed: this.#blocked.size > 0, owed };
   }
 
-  /** A refresh owed to a resource that has left the catalog must not go off when one of that name comes back. */
+  /**
+   * Drops the refreshes owed to resources that have left the catalog. Otherwise one would run if the name came back.
+   */
   #dropUndeclared(): void {
-    const { receivers } = this.#owed;
+    const { receivers } = this.#journal;
     if (receivers.length === 0 || this.#options.noop) return;
     const declared = new Set(this.#order.map(nameOf));
-    for (const receiver of receivers) if (!declared.has(receiver)) this.#owed.settle(receiver);
+    for (const receiver of receivers) if (!declared.has(receiver)) this.#journal.remove(receiver);
   }
 
-  #whyPassedOver(node: Node): Pick<ResourceResult, 'state' | 'message'> | undefined {
+  #reasonToSkip(node: Node): Pick<ResourceResult, 'state' | 'message'> | undefined {
     const { tags, skipTags } = this.#options;
     if ((tags?.length && !hasTag(node.resource, tags)) || (skipTags && hasTag(node.resource, skipTags))) {
       return { state: 'excluded', message: 'left out by tags' };
@@ -85,46 +87,52 @@ export class Transaction {
     return failure && { state: 'skipped', message: `${nameOf(failure)} failed` };
   }
 
-  /** A resource that is itself marked noop would never pay, so it is owed nothing. */
-  #debtors(node: Node): string[] {
+  /**
+   * The resources that a change of `node` owes a refresh. A resource marked noop is left out, since it never refreshes.
+   */
+  #owedReceivers(node: Node): string[] {
     return receiversOf(node)
       .filter(({ work }) => work?.noop !== true)
       .map(nameOf);
   }
 
-  #visit(node: Node): Visit {
+  #newEvaluation(node: Node): Evaluation {
     const { noop = false, onStart, onOutput } = this.#options;
-    const announce = async (): Promise<boolean> => {
-      const debtors = this.#debtors(node);
-      await this.#owed.owe(debtors, nameOf(node));
+    const beforeChange = async (): Promise<boolean> => {
+      const receivers = this.#owedReceivers(node);
+      await this.#journal.add(receivers, nameOf(node));
       onStart?.(node.resource);
-      return debtors.length > 0 && this.#owed.lasting;
+      return receivers.length > 0 && this.#journal.isPersistent;
     };
-    return new Visit(node.resource, node.work?.noop ?? noop, this.#host, { announce, onOutput });
+    return new Evaluation(node.resource, node.work?.noop ?? noop, this.#context, { beforeChange, onOutput });
   }
 
-  async #takeTurn(node: Node, work: Work, place: number): Promise<ResourceResult> {
-    const passedOver = this.#whyPassedOver(node);
-    const owedCauses = work.managed.refresh ? this.#owed.causesOf(nameOf(node)) : [];
-    if (passedOver) {
+  async #evaluate(node: Node, work: Work, position: number): Promise<ResourceResult> {
+    const skip = this.#reasonToSkip(node);
+    const owedCauses = work.prepared.refresh ? this.#journal.causesOf(nameOf(node)) : [];
+    if (skip) {
       const refresh = owedCauses.length > 0 ? ({ causes: owedCauses, state: 'owed' } as const) : undefined;
-      return this.#visit(node).result(refresh, passedOver);
+      return this.#newEvaluation(node).result(refresh, skip);
     }
-    if (work.type.syncTogether && !this.#syncedEarly.has(node)) await this.#syncNeighbours(work, place);
+    if (work.type.syncTogether && !this.#syncedEarly.has(node)) await this.#syncBatch(work, position);
     const early = this.#syncedEarly.get(node);
-    const visit = early ?? this.#visit(node);
+    const evaluation = early ?? this.#newEvaluation(node);
     try {
-      if (!early) await work.managed.sync(visit);
+      if (!early) await work.prepared.sync(evaluation);
     } catch (error) {
-      visit.fail(error);
+      evaluation.fail(error);
     }
-    const causes = owedCauses.length > 0 ? owedCauses : this.#wouldOwe.get(node);
-    const refresh = causes && { causes, state: await this.#refresh(node, work, visit, causes, owedCauses.length > 0) };
+    const causes = owedCauses.length > 0 ? owedCauses : this.#noopCauses.get(node);
+    const refresh = causes && {
+      causes,
+      state: await this.#refresh(node, work, evaluation, causes, owedCauses.length > 0),
+    };
 
-    if (visit.changes.length > 0 || refresh?.state === 'pending') this.#tellNoopReceivers(node, visit);
-    if (visit.changes.length > 0 && !visit.noop) this.#changed = true;
-    else if (visit.announced && !visit.altered) this.#owed.withdraw(this.#debtors(node), nameOf(node));
-    const result = visit.result(refresh);
+    if (evaluation.changes.length > 0 || refresh?.state === 'pending') this.#recordNoopRefreshes(node, evaluation);
+    if (evaluation.changes.length > 0 && !evaluation.noop) this.#changed = true;
+    else if (evaluation.changeBegun && !evaluation.altered)
+      this.#journal.cancel(this.#owedReceivers(node), nameOf(node));
+    const result = evaluation.result(refresh);
     if (refresh?.state !== 'pending' || result.state !== 'unchanged') return result;
     return { ...result, state: 'pending', message: `refresh, for ${refresh.causes.join(', ')}` };
   }
@@ -132,56 +140,61 @@ export class Transaction {
   async #refresh(
     node: Node,
     work: Work,
-    visit: Visit,
+    evaluation: Evaluation,
     causes: string[],
-    due: boolean,
+    isOwed: boolean,
   ): Promise<RefreshResult['state']> {
-    if (visit.refreshed) {
-      if (!visit.noop) this.#owed.settle(nameOf(node));
+    if (evaluation.refreshed) {
+      if (!evaluation.noop) this.#journal.remove(nameOf(node));
       return 'needless';
     }
-    if (visit.noop || !due) return 'pending';
+    if (evaluation.noop || !isOwed) return 'pending';
     try {
       // As in Puppet, a refresh is an event for its own subscribers even when it finds nothing to do.
-      await visit.announce();
-      const outcome = await work.managed.refresh?.(visit);
+      await evaluation.beginChange();
+      const outcome = await work.prepared.refresh?.(evaluation);
       const others = causes.length > 1 ? ` and ${causes.length - 1} more` : '';
-      await visit.changed(`refresh, for ${causes[0]}${others}${outcome ? `: ${outcome}` : ''}`);
-      if (visit.undecided && this.#owed.lasting) return 'owed';
-      this.#owed.settle(nameOf(node));
+      await evaluation.changed(`refresh, for ${causes[0]}${others}${outcome ? `: ${outcome}` : ''}`);
+      if (evaluation.refreshUndecided && this.#journal.isPersistent) return 'owed';
+      this.#journal.remove(nameOf(node));
       return 'done';
     } catch (error) {
-      visit.fail(error);
+      evaluation.fail(error);
       return 'failed';
     }
   }
 
-  #tellNoopReceivers(node: Node, visit: Visit): void {
+  /** Notes the refreshes that noop holds back, on either side of a notification, so that the report can show them. */
+  #recordNoopRefreshes(node: Node, evaluation: Evaluation): void {
     for (const receiver of receiversOf(node)) {
-      if (visit.announced && receiver.work?.noop !== true) continue;
-      const causes = this.#wouldOwe.get(receiver) ?? [];
+      if (evaluation.changeBegun && receiver.work?.noop !== true) continue;
+      const causes = this.#noopCauses.get(receiver) ?? [];
       causes.push(nameOf(node));
-      this.#wouldOwe.set(receiver, causes);
+      this.#noopCauses.set(receiver, causes);
     }
   }
 
-  /** Syncs the resource at `place` with those of its type that come straight after it and wait for none of them. */
-  async #syncNeighbours({ type }: Work, place: number): Promise<void> {
+  /**
+   * Syncs the resource at `position` together with the following resources of its type, up to the first that depends on
+   * any in the batch.
+   */
+  async #syncBatch({ type }: Work, position: number): Promise<void> {
     const members = [];
     const mustWait = new Set<Node>();
-    for (let index = place, node = this.#order[index]; node; node = this.#order[++index]) {
+    for (let index = position, node = this.#order[index]; node; node = this.#order[++index]) {
       if (node.work) {
-        if (node.work.type !== type || mustWait.has(node) || this.#whyPassedOver(node)) break;
-        const visit = this.#visit(node);
-        this.#syncedEarly.set(node, visit);
-        members.push({ declared: node.work.declared, visit });
+        if (node.work.type !== type || mustWait.has(node) || this.#reasonToSkip(node)) break;
+        const evaluation = this.#newEvaluation(node);
+        this.#syncedEarly.set(node, evaluation);
+        members.push({ declared: node.work.declared, evaluation });
       }
       if (node.work || mustWait.has(node) || this.#blocked.has(node)) for (const next of node.next) mustWait.add(next);
     }
     try {
-      await type.syncTogether?.(members, this.#host);
+      await type.syncTogether?.(members, this.#context);
     } catch (error) {
-      for (const { visit } of members) if (!visit.failed && visit.changes.length === 0) visit.fail(error);
+      for (const { evaluation } of members)
+        if (!evaluation.failed && evaluation.changes.length === 0) evaluation.fail(error);
     }
   }
 }

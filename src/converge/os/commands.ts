@@ -4,13 +4,13 @@ import type { Command } from '../../model/blueprint/workload.ts';
 import { BilletError } from '../../model/errors.ts';
 import { describeEnd, type RunResult } from '../../system/processes/run.ts';
 import { isRoot, SYSTEM_PATH } from '../../system/processes/users.ts';
-import type { Host } from '../resource/run-context.ts';
+import type { RunContext } from '../resource/run-context.ts';
 
-/** For the system's own tools, whose answers are read. */
+/** The environment for system tools whose output billet parses. */
 export const TOOL_ENV = { PATH: SYSTEM_PATH, LC_ALL: 'C' };
 
-/** For commands that a user wrote. As in Puppet, they do not learn whose shell started the run. */
-export function userEnv({ unit }: Host): Record<string, string> {
+/** The environment for commands that a user wrote. As in Puppet, it lacks the HOME, USER and LOGNAME of the caller. */
+export function userEnv({ unit }: RunContext): Record<string, string> {
   if (unit) return { PATH: SYSTEM_PATH, ...unit.env };
   const { HOME: _home, USER: _user, LOGNAME: _logname, ...env } = process.env;
   return { ...env, PATH: env.PATH ? `${env.PATH}:/usr/sbin:/sbin` : SYSTEM_PATH };
@@ -38,6 +38,6 @@ export function commandFailure(what: string, result: RunResult): BilletError {
   return new BilletError('failed', `${what} ${describeEnd(result)}`, result.output);
 }
 
-export function needRoot(to: string): void {
+export function requireRoot(to: string): void {
   if (!isRoot()) throw new BilletError('failed', `cannot ${to}: that needs root; run as root, or do it by hand first`);
 }

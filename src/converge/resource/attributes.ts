@@ -71,7 +71,7 @@ interface Reader<T> {
 }
 
 const READERS: { [Kind in keyof Kinds]: Reader<Kinds[Kind]> } = {
-  // Puppet takes a list of one for its item.
+  // Puppet accepts a list of one item in place of that item.
   text: {
     expected: 'a string',
     read: (value) => text(Array.isArray(value) && value.length === 1 ? (value[0] ?? null) : value),
@@ -98,7 +98,7 @@ function readerOf(kind: AttributeKind): Reader<unknown> {
   return { expected: `one of ${kind.join(', ')}`, read: (value) => kind.find((word) => word === text(value)) };
 }
 
-/** Gives each attribute the kind that the schema asks for. Throws with every one that is unknown or does not fit. */
+/** Converts each attribute to the kind in the schema. Throws with every attribute that is unknown or does not fit. */
 export function readAttributes(resource: Resource, schema: ResourceSchema): Record<string, unknown> {
   const attributes: Record<string, unknown> = {};
   const problems: string[] = [];

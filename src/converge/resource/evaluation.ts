@@ -5,16 +5,16 @@ import type { Value } from '../../model/value.ts';
 import { type RunOptions, type RunResult, run } from '../../system/processes/run.ts';
 import type { Change, GuardResult, RefreshResult, ResourceResult } from '../report.ts';
 import { redactResult } from './redact.ts';
-import type { Host } from './run-context.ts';
+import type { RunContext } from './run-context.ts';
 
-interface VisitHooks {
-  /** Puts on disk the refreshes that a change of this resource owes. False if there are none to keep. */
-  announce(): Promise<boolean>;
+interface EvaluationHooks {
+  /** Stores the refreshes that a change of this resource will owe. Resolves to false if there are none to store. */
+  beforeChange(): Promise<boolean>;
   onOutput?(resource: Resource, text: string): void;
 }
 
-/** One resource's turn: its way to change the machine, and the record of what it found and did. */
-export class Visit {
+/** The evaluation of one resource: its type makes changes through this, which records what was found and done. */
+export class Evaluation {
   readonly noop: boolean;
   found: Record<string, Value> = {};
   /** Lines to show even though nothing failed. */
@@ -22,24 +22,26 @@ export class Visit {
   readonly changes: Change[] = [];
   readonly guards: GuardResult[] = [];
   readonly warnings: string[] = [];
-  /** Set when a change failed part of the way through, so that its subscribers are still owed their refresh. */
+  /** Set when a change failed partway, so that the resource's subscribers are still owed their refresh. */
   altered = false;
   /** Set when a change has done what a refresh would: a service that has just started needs no restart. */
   refreshed = false;
-  /** Set when a refresh could not tell whether it is needed, so that a later run asks again. */
-  undecided = false;
+  /**
+   * Set when a refresh could not tell whether it was needed. The refresh then stays owed, and a later run tries again.
+   */
+  refreshUndecided = false;
   #resource: Resource;
-  readonly #host: Host;
-  readonly #hooks: VisitHooks;
+  readonly #context: RunContext;
+  readonly #hooks: EvaluationHooks;
   readonly #errors: string[] = [];
   readonly #started = process.uptime();
-  #announced = false;
-  #owes = false;
+  #changeBegun = false;
+  #owesRefresh = false;
 
-  constructor(resource: Resource, noop: boolean, host: Host, hooks: VisitHooks) {
+  constructor(resource: Resource, noop: boolean, context: RunContext, hooks: EvaluationHooks) {
     this.#resource = resource;
     this.noop = noop;
-    this.#host = host;
+    this.#context = context;
     this.#hooks = hooks;
   }
 
@@ -47,77 +49,82 @@ export class Visit {
     return this.#errors.length > 0;
   }
 
-  get announced(): boolean {
-    return this.#announced;
+  get changeBegun(): boolean {
+    return this.#changeBegun;
   }
 
-  /** Whether a later run depends on `altered`. */
-  get owes(): boolean {
-    return this.#owes;
+  /** Whether this resource's change has stored refreshes, which a failure cancels unless `altered` is set. */
+  get owesRefresh(): boolean {
+    return this.#owesRefresh;
   }
 
-  /** Makes one change, unless under noop. What it owes is on disk before `act` starts. */
+  /** Makes one change, or under noop only reports it. The refreshes that it owes are on disk before `act` starts. */
   async change(change: string | Change, act: () => unknown): Promise<void> {
     if (!this.noop) {
-      await this.announce();
+      await this.beginChange();
       await act();
     }
     await this.changed(change);
   }
 
-  /** The first half of `change`, for a type that acts for several resources at once. */
-  async announce(): Promise<void> {
-    if (this.#announced || this.noop) return;
-    this.#owes = await this.#hooks.announce();
-    this.#announced = true;
+  /** The first half of `change`: stores the owed refreshes. For a type that changes several resources at once. */
+  async beginChange(): Promise<void> {
+    if (this.#changeBegun || this.noop) return;
+    this.#owesRefresh = await this.#hooks.beforeChange();
+    this.#changeBegun = true;
   }
 
-  /** The second half of `change`. */
+  /** The second half of `change`: adds the change to the report. */
   async changed(change: string | Change): Promise<void> {
-    await this.announce();
+    await this.beginChange();
     this.changes.push(typeof change === 'string' ? { message: change } : change);
   }
 
-  /** For a resource that turns out to handle the sensitive value of another. */
-  conceal(): void {
+  /** Redacts this resource's result, as when a concat includes a sensitive fragment. */
+  markSensitive(): void {
     this.#resource = { ...this.#resource, sensitive: [...(this.#resource.sensitive ?? []), 'content'] };
   }
 
-  /** Fails the resource, and lets it carry on. An abort is thrown onwards. */
+  /** Marks the resource as failed, without stopping its type's code. Rethrows an abort. */
   fail(error: unknown): void {
-    this.#host.signal?.throwIfAborted();
+    this.#context.signal?.throwIfAborted();
     this.#errors.push(messageOf(error));
     if (isBilletError(error) && error.output.length > 0) this.output = error.output;
   }
 
-  /** Runs a command for this resource. With `quiet`, its output is an answer and not for the log. */
+  /** Runs a command for this resource. With `quiet`, the output is only returned, and is not logged. */
   async run(command: Command, { quiet, ...options }: RunOptions & { quiet?: boolean }): Promise<RunResult> {
-    const wrapped = this.#host.unit?.wrap?.(command) ?? { command, env: {} };
+    const wrapped = this.#context.unit?.wrap?.(command) ?? { command, env: {} };
     const silent = quiet || this.#resource.sensitive?.length;
     try {
       return await run(wrapped.command, {
-        signal: this.#host.signal,
-        onSpawn: this.#host.unit?.onSpawn,
-        mask: this.#host.unit?.mask,
+        signal: this.#context.signal,
+        onSpawn: this.#context.unit?.onSpawn,
+        mask: this.#context.unit?.mask,
         ...options,
         env: { ...options.env, ...wrapped.env },
         onOutput: silent ? undefined : (text) => this.#hooks.onOutput?.(this.#resource, text),
       });
     } finally {
       // A command that changes the machine may add users or packages too.
-      if (this.#announced) this.#host.forget();
+      if (this.#changeBegun) this.#context.clearCache();
     }
   }
 
-  /** With `passedOver`, the result of a resource whose turn never came. */
-  result(refresh?: RefreshResult, passedOver?: Pick<ResourceResult, 'state' | 'message'>): ResourceResult {
+  #state(): ResourceResult['state'] {
+    if (this.failed) return 'failed';
+    if (this.changes.length === 0) return 'unchanged';
+    return this.noop ? 'pending' : 'changed';
+  }
+
+  /** The resource's result. `skip` is given for a resource that was not evaluated. */
+  result(refresh?: RefreshResult, skip?: Pick<ResourceResult, 'state' | 'message'>): ResourceResult {
     const { type, title, position, parameters, sensitive } = this.#resource;
-    const changedState = this.noop ? 'pending' : 'changed';
     const result: ResourceResult = {
       type,
       title,
-      state: passedOver?.state ?? (this.failed ? 'failed' : this.changes.length > 0 ? changedState : 'unchanged'),
-      message: passedOver?.message ?? (this.failed ? this.#errors.join('\n') : summarise(this.changes)),
+      state: skip?.state ?? this.#state(),
+      message: skip?.message ?? (this.failed ? this.#errors.join('\n') : summarise(this.changes)),
       output: this.output,
       found: this.found,
       changes: this.changes,

@@ -1,7 +1,7 @@
 import type { Resource } from '../../model/catalog/catalog.ts';
 import { mapValues, type Value } from '../../model/value.ts';
 import type { ResourceResult } from '../report.ts';
-import { formatSource, isUrl } from '../sources/download.ts';
+import { formatSource, isUrl } from '../sources/url.ts';
 
 export const REDACTED = '[redacted]';
 
@@ -10,7 +10,7 @@ function stringsIn(value: Value | undefined): string[] {
   return typeof value === 'object' ? Object.values(value).flatMap(stringsIn) : [String(value)];
 }
 
-/** Takes a resource's sensitive values out of text about it. */
+/** Returns a function that removes a resource's sensitive values from text. */
 export function redactor({ sensitive = [], parameters }: Resource): (text: string) => string {
   const secrets = sensitive
     .flatMap((name) => stringsIn(parameters[name]))
@@ -20,7 +20,7 @@ export function redactor({ sensitive = [], parameters }: Resource): (text: strin
   return (text) => secrets.reduce((rest, secret) => rest.replaceAll(secret, REDACTED), text);
 }
 
-/** Output and diffs go whole, since they may hold a secret in pieces or in another form. */
+/** Redacts a result. Output and diffs are dropped whole, since they may hold a secret in pieces or in another form. */
 export function redactResult(result: ResourceResult, resource: Resource): ResourceResult {
   const redact = redactor(resource);
   return {

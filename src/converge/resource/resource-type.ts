@@ -1,35 +1,45 @@
 import type { Reference } from '../../model/catalog/catalog.ts';
-import type { Visit } from './evaluation.ts';
-import type { Host } from './run-context.ts';
+import type { Evaluation } from './evaluation.ts';
+import type { RunContext } from './run-context.ts';
 
 /** A resource whose attributes have the kinds that its type's schema gives them. */
-export interface Declared<Attributes = Record<string, unknown>> {
+export interface DeclaredResource<Attributes = Record<string, unknown>> {
   title: string;
   attributes: Attributes;
   sensitive: readonly string[];
   holdsSecret?: boolean;
 }
 
-/** Whether the catalog has a resource that goes by this name. */
-export type Has = (reference: Reference) => boolean;
+/** Whether the catalog has a resource of this name. */
+export type IsDeclared = (reference: Reference) => boolean;
 
-/** One resource, ready for its turn. */
-export interface Managed {
-  /** What it manages. References may use this name, and no two resources of a type may share it. */
+/** One resource, checked and ready to be evaluated. */
+export interface PreparedResource {
+  /** The name of what the resource manages. References may use it, and no two resources of a type may share it. */
   identity?: string;
-  /** The resources that it comes after, if the catalog has them and gives no order the other way. */
-  follows?(has: Has): Reference[];
-  /** Reads, compares, and changes what differs, through `visit.change`. Throws to fail. */
-  sync(visit: Visit): Promise<void>;
-  /** Answers a notification, and may say how: "restarted". Without it, notifications end here. */
-  refresh?(visit: Visit): Promise<string | undefined> | Promise<void>;
+  /** The resources that this one comes after, if the catalog has them and does not order them the other way. */
+  autorequires?(isDeclared: IsDeclared): Reference[];
+  /** Reads, compares, and changes what differs, through `evaluation.change`. Throws to fail. */
+  sync(evaluation: Evaluation): Promise<void>;
+  /**
+   * Handles a notification, and may describe how: "restart". A resource without this method passes no notification on.
+   */
+  refresh?(evaluation: Evaluation): Promise<string | undefined> | Promise<void>;
+}
+
+/** One of several resources that are synced together. */
+export interface BatchMember<Attributes> {
+  declared: DeclaredResource<Attributes>;
+  evaluation: Evaluation;
 }
 
 export interface ResourceType<Attributes = Record<string, unknown>> {
-  /** Throws a BilletError for attributes that make no sense. Changes nothing. */
-  prepare(declared: Declared<Attributes>, host: Host): Managed;
+  /** Checks a declaration, and throws a BilletError if its attributes make no sense. Changes nothing on the machine. */
+  prepare(declared: DeclaredResource<Attributes>, context: RunContext): PreparedResource;
   /** Turns another spelling of a name into an identity. */
-  identify?(name: string, host: Host): string | undefined;
-  /** Replaces `sync` for resources that are next in turn and do not depend on each other. Fails each by `visit.fail`. */
-  syncTogether?(members: { declared: Declared<Attributes>; visit: Visit }[], host: Host): Promise<void>;
+  identify?(name: string, context: RunContext): string | undefined;
+  /**
+   * Replaces `sync` for consecutive resources that do not depend on each other. Fails a member with `evaluation.fail`.
+   */
+  syncTogether?(members: BatchMember<Attributes>[], context: RunContext): Promise<void>;
 }

@@ -2,7 +2,7 @@ import { resolve } from 'node:path';
 import { setImmediate } from 'node:timers/promises';
 import type { Command } from '../../model/blueprint/workload.ts';
 import type { Mask } from '../../model/util/mask.ts';
-import { Unsynced } from '../disk/fsync-batch.ts';
+import { FsyncBatch } from '../disk/fsync-batch.ts';
 import { isWithin } from '../disk/paths.ts';
 import { PrivateFiles } from '../disk/private-files.ts';
 import { refuse } from './attributes.ts';
@@ -14,71 +14,53 @@ interface UnitRules {
   owner?: { uid: number; gid: number };
   /** Hides the unit's secrets in the output of its commands. */
   mask?: Mask;
-  /** Every command run for a resource passes through here. It gives the command to run, and variables to add. */
+  /** Wraps every command that a resource runs. Returns the command to run instead, and variables to add. */
   wrap?(command: Command): { command: Command; env: Record<string, string> };
   onSpawn?: (pid: number) => void;
 }
 
-export interface HostOptions {
-  /** Private, one to a unit or manifest. It is made when there is something to keep. */
+export interface RunContextOptions {
+  /** A private folder for the state of one unit or manifest. It is created when there is something to store. */
   stateDir: string;
   /** Applies a blueprint's rules: relative paths, commands that need no `path`, and no links followed in `dir`. */
   unit?: UnitRules;
   signal?: AbortSignal;
-  /** Gives each change of content its diff. */
+  /** Adds a diff to each change of a file's content. */
   showDiff?: boolean;
 }
 
-/** One piece of a file that `concat` joins. */
-export interface Fragment {
-  name: string;
-  target: string;
-  order: string;
-  tags: string[];
-  content: string | undefined;
-  sources: string[];
-  sensitive: boolean;
-  holdsSecret?: boolean;
-}
+/** How long the engine may block the event loop. */
+const TIME_SLICE_MS = 20;
 
-/** How long the engine may hold the event loop, in milliseconds. */
-const TIME_SLICE = 20;
-
-/** What the resources of one run share. */
-export class Host {
+/** The options, paths and caches that the resources of one converge run share. */
+export class RunContext {
   readonly stateDir: string;
   readonly unit: UnitRules | undefined;
   readonly signal: AbortSignal | undefined;
   readonly showDiff: boolean;
-  readonly unsynced = new Unsynced();
+  readonly fsyncs = new FsyncBatch();
   /** The path of every file and archive in the catalog. */
   readonly managedPaths = new Set<string>();
   readonly privateFiles = new PrivateFiles();
-  readonly fragments: Fragment[] = [];
-  /** For each file that `concat` joins, whether a fragment is one of its own. */
-  readonly joiners: ((fragment: Fragment) => boolean)[] = [];
-  /** The name of each group in the catalog that has a `gid`, by that number. */
-  readonly groupNames = new Map<string, string>();
-  /** The folders that have been cleared of what a killed run left behind. */
-  readonly swept = new Set<string>();
-  readonly #answers = new Map<string, Promise<unknown>>();
-  #sliceEnd = Date.now() + TIME_SLICE;
+  readonly #shared = new Map<new () => unknown, unknown>();
+  readonly #cache = new Map<string, Promise<unknown>>();
+  #sliceEnd = Date.now() + TIME_SLICE_MS;
 
-  constructor({ stateDir, unit, signal, showDiff = false }: HostOptions) {
+  constructor({ stateDir, unit, signal, showDiff = false }: RunContextOptions) {
     this.stateDir = stateDir;
     this.unit = unit && { ...unit, dir: resolve(unit.dir) };
     this.signal = signal;
     this.showDiff = showDiff;
   }
 
-  /** The plain absolute form of a path, if it has one. */
+  /** The normalised absolute form of a path. A relative path has one only if it stays inside the unit's folder. */
   locate(path: string): string | undefined {
     if (path.startsWith('/')) return /\/(\.\.?)?(\/|$)/.test(path) ? resolve(path) : path;
     const located = this.unit && path !== '' ? resolve(this.unit.dir, path) : undefined;
     return located && this.isInUnit(located) ? located : undefined;
   }
 
-  /** As `locate`, but refuses a path that has none. */
+  /** As `locate`, but throws for a path that has no absolute form. */
   absolute(attribute: string, path: string): string {
     if (path.includes('\0')) refuse(`${attribute} holds a NUL character`);
     const rule = this.unit ? "absolute, or stay inside the unit's folder" : 'absolute';
@@ -89,21 +71,30 @@ export class Host {
     return this.unit !== undefined && isWithin(this.unit.dir, path);
   }
 
-  /** Asks the machine once, and again only after `forget`. */
-  remember<T>(question: string, ask: () => Promise<T>): Promise<T> {
-    if (!this.#answers.has(question)) this.#answers.set(question, ask());
-    return this.#answers.get(question) as Promise<T>;
+  /** This run's one instance of a class, made on first use. Resource types keep what their resources share in it. */
+  shared<T>(State: new () => T): T {
+    if (!this.#shared.has(State)) this.#shared.set(State, new State());
+    return this.#shared.get(State) as T;
   }
 
-  forget(): void {
-    this.#answers.clear();
+  /** Caches something read from the machine, such as an account, until `clearCache`. */
+  cached<T>(key: string, read: () => Promise<T>): Promise<T> {
+    if (!this.#cache.has(key)) this.#cache.set(key, read());
+    return this.#cache.get(key) as Promise<T>;
   }
 
-  /** Files are read synchronously, which is several times faster; in return, every loop over them awaits this. */
-  async breathe(): Promise<void> {
+  clearCache(): void {
+    this.#cache.clear();
+  }
+
+  /**
+   * Yields to the event loop if the time slice is used up, and throws if the run is aborted. Files are read
+   * synchronously, which is several times faster, so every loop over files must await this.
+   */
+  async yieldIfDue(): Promise<void> {
     if (Date.now() >= this.#sliceEnd) {
       await setImmediate();
-      this.#sliceEnd = Date.now() + TIME_SLICE;
+      this.#sliceEnd = Date.now() + TIME_SLICE_MS;
     }
     this.signal?.throwIfAborted();
   }

@@ -5,40 +5,21 @@ import { BilletError, messageOf } from '../../model/errors.ts';
 import { StateFile, syncPath } from '../../system/files/files.ts';
 import { httpRequest } from '../../system/http.ts';
 import { contentOf, digestOf } from '../disk/content.ts';
-import { refuse } from '../resource/attributes.ts';
-import type { Host } from '../resource/run-context.ts';
+import type { RunContext } from '../resource/run-context.ts';
+import { formatSource } from './url.ts';
 
 const MAX_REDIRECTS = 10;
 const IDLE_TIMEOUT_MS = 60_000;
 
-export function isUrl(source: string): boolean {
-  return /^https?:\/\//i.test(source);
-}
-
-/** Checks a `source`, and gives a URL or an absolute path. */
-export function readSource(source: string, host: Host): string {
-  if (isUrl(source)) return URL.canParse(source) ? source : refuse('source is not a valid URL');
-  const scheme = /^([a-z][a-z0-9+.-]*):\/\//i.exec(source)?.[1];
-  if (scheme) refuse(`a source that starts with ${scheme}:// is not supported; give a path, or an http or https URL`);
-  return host.absolute('source', source);
-}
-
-/** Without the parts where a URL carries credentials. */
-export function formatSource(source: string): string {
-  if (!isUrl(source)) return source;
-  const { origin, pathname } = new URL(source);
-  return origin + pathname;
-}
-
-async function get(address: string, headers: Record<string, string>, host: Host): Promise<IncomingMessage> {
+async function get(address: string, headers: Record<string, string>, context: RunContext): Promise<IncomingMessage> {
   let url = new URL(address);
   for (let redirects = 0; redirects <= MAX_REDIRECTS; redirects++) {
     const response = await httpRequest(url, {
       headers: { 'user-agent': 'billet', ...headers },
       // An agent's own environment is scrubbed, so a unit names its proxy in the blueprint's `env`.
-      proxyVariables: host.unit?.env ?? process.env,
+      proxyVariables: context.unit?.env ?? process.env,
       idleTimeoutMs: IDLE_TIMEOUT_MS,
-      signal: host.signal,
+      signal: context.signal,
     });
     const { location } = response.headers;
     if (!location || ![301, 302, 303, 307, 308].includes(response.statusCode ?? 0)) return response;
@@ -51,16 +32,16 @@ async function get(address: string, headers: Record<string, string>, host: Host)
 }
 
 /**
- * Fetches a URL into the state folder, and gives the copy's path; or nothing, if the server has no such file.
- * A copy that is still there from last time is fetched again only if the server says that it has changed.
+ * Downloads a URL into the state folder, and returns the copy's path, or `undefined` on a 404. A copy from an earlier
+ * run is downloaded again only if the server says that the file has changed.
  */
-export async function download(url: string, host: Host): Promise<string | undefined> {
-  const folder = join(host.stateDir, 'downloads');
-  const path = join(folder, await digestOf(contentOf(url), 'sha256', host));
+export async function download(url: string, context: RunContext): Promise<string | undefined> {
+  const folder = join(context.stateDir, 'downloads');
+  const path = join(folder, await digestOf(contentOf(url), 'sha256', context));
   const record = new StateFile<Record<string, string>>(`${path}.json`, 1);
   const partial = `${path}.part`;
   try {
-    const response = await get(url, (existsSync(path) && record.readOrSetAside(() => {})) || {}, host);
+    const response = await get(url, (existsSync(path) && record.readOrSetAside(() => {})) || {}, context);
     const { statusCode, statusMessage, headers } = response;
     if (statusCode !== 200) {
       response.destroy();

@@ -1,39 +1,60 @@
-// Finds what a `source` names.
+// Finds the file or folder that a `source` attribute names.
+
 import { realpathSync, type Stats } from 'node:fs';
+import { dirname } from 'node:path';
 import { isMissing } from '../disk/errors.ts';
 import { Folder, linkRefusal, openFolder } from '../disk/folder.ts';
-import { folderOf, lastName } from '../disk/paths.ts';
-import type { Host } from '../resource/run-context.ts';
-import { download, isUrl } from './download.ts';
+import { entryName } from '../disk/paths.ts';
+import { refuse } from '../resource/attributes.ts';
+import type { RunContext } from '../resource/run-context.ts';
+import { download } from './download.ts';
+import { isUrl } from './url.ts';
+
+/** Checks a `source`, and gives a URL or an absolute path. */
+export function readSource(source: string, context: RunContext): string {
+  if (isUrl(source)) return URL.canParse(source) ? source : refuse('source is not a valid URL');
+  const scheme = /^([a-z][a-z0-9+.-]*):\/\//i.exec(source)?.[1];
+  if (scheme) refuse(`a source that starts with ${scheme}:// is not supported; give a path, or an http or https URL`);
+  return context.absolute('source', source);
+}
 
 /** An entry to copy from. */
-export interface Origin {
+export interface SourceEntry {
   folder: Folder;
   name: string;
   stats: Stats;
 }
 
-export function findOrigin(folder: Folder, name: string, follow: boolean, host: Host): Origin | undefined {
+export function findSourceEntry(
+  folder: Folder,
+  name: string,
+  follow: boolean,
+  context: RunContext,
+): SourceEntry | undefined {
   const stats = folder.stat(name);
   if (!stats?.isSymbolicLink() || !follow) return stats && { folder, name, stats };
-  if (host.isInUnit(folder.path)) throw linkRefusal(folder.pathOf(name));
+  if (context.isInUnit(folder.path)) throw linkRefusal(folder.pathOf(name));
   try {
     const real = realpathSync.native(folder.at(name));
-    return findOrigin(new Folder(folderOf(real)), lastName(real), false, host);
+    return findSourceEntry(new Folder(dirname(real)), entryName(real), false, context);
   } catch (error) {
     if (isMissing(error)) return undefined;
     throw error;
   }
 }
 
-/** Takes a path, or a URL to download. The caller closes the origin's folder. */
-export async function openOrigin(source: string, follow: boolean, host: Host): Promise<Origin | undefined> {
-  const path = isUrl(source) ? await download(source, host) : source;
-  const folder = path && openFolder(host, folderOf(path));
+/** Opens a path, or downloads a URL. Returns `undefined` if it does not exist. The caller closes the entry's folder. */
+export async function openSource(
+  source: string,
+  follow: boolean,
+  context: RunContext,
+): Promise<SourceEntry | undefined> {
+  const path = isUrl(source) ? await download(source, context) : source;
+  const folder = path && openFolder(context, dirname(path));
   if (!folder) return undefined;
-  let origin: Origin | undefined;
+  let origin: SourceEntry | undefined;
   try {
-    origin = findOrigin(folder, lastName(path), follow, host);
+    origin = findSourceEntry(folder, entryName(path), follow, context);
     return origin;
   } finally {
     if (origin?.folder !== folder) folder.close();

@@ -6,22 +6,22 @@ import type { Reference } from '../../model/catalog/catalog.ts';
 import { BilletError } from '../../model/errors.ts';
 import { argvOf, describeEnd, type RunResult } from '../../system/processes/run.ts';
 import { openFolder } from '../disk/folder.ts';
-import { makersOf } from '../disk/paths.ts';
-import { accountsNamed, idOf, lookUp } from '../os/accounts.ts';
-import { commandFailure, findProgram, formatCommand, needRoot, userEnv } from '../os/commands.ts';
+import { idOf, lookUp } from '../os/accounts.ts';
+import { commandFailure, findProgram, formatCommand, requireRoot, userEnv } from '../os/commands.ts';
 import type { GuardResult } from '../report.ts';
 import { type AttributesOf, refuse } from '../resource/attributes.ts';
-import type { Visit } from '../resource/evaluation.ts';
+import { accountsNamed, creatorsOf } from '../resource/autorequire.ts';
+import type { Evaluation } from '../resource/evaluation.ts';
 import { REDACTED } from '../resource/redact.ts';
-import type { Declared, Managed, ResourceType } from '../resource/resource-type.ts';
-import type { Host } from '../resource/run-context.ts';
+import type { DeclaredResource, PreparedResource, ResourceType } from '../resource/resource-type.ts';
+import type { RunContext } from '../resource/run-context.ts';
 
 type Attributes = AttributesOf<'exec'>;
 type Role = 'command' | 'refresh' | 'unless' | 'onlyif';
 
-const DEFAULT_TIMEOUT = 300;
-/** Node's timers go off at once past this, which is over three weeks. */
-const LONGEST_TIMEOUT = 2 ** 31 - 1;
+const DEFAULT_TIMEOUT_SECONDS = 300;
+/** Node fires a longer timer at once. This limit is over three weeks. */
+const MAX_TIMEOUT_MS = 2 ** 31 - 1;
 const NOT_FOUND = 127;
 
 function programOf(command: Command): string {
@@ -30,10 +30,10 @@ function programOf(command: Command): string {
   return doubleQuoted ?? singleQuoted ?? bare ?? '';
 }
 
-class Exec implements Managed {
+class Exec implements PreparedResource {
   readonly #attributes: Attributes;
   readonly #sensitive: readonly string[];
-  readonly #host: Host;
+  readonly #context: RunContext;
   readonly #command: Command;
   readonly #cwd: string | undefined;
   readonly #creates: string[];
@@ -41,15 +41,16 @@ class Exec implements Managed {
   /** Puppet's default: a command starts with a real program, found by `path`. */
   readonly #needsProgram: boolean;
 
-  constructor({ title, attributes, sensitive }: Declared<Attributes>, host: Host) {
+  constructor({ title, attributes, sensitive }: DeclaredResource<Attributes>, context: RunContext) {
     const { command = title, cwd, creates = [], path, environment = [], umask, tries = 1, provider } = attributes;
     this.#attributes = attributes;
     this.#sensitive = sensitive;
-    this.#host = host;
+    this.#context = context;
     this.#command = command;
-    this.#cwd = cwd === undefined ? host.unit?.dir : host.unit ? host.absolute('cwd', cwd) : resolve(cwd);
-    this.#creates = creates.map((file) => (host.unit ? resolve(host.unit.dir, file) : file));
-    this.#needsProgram = !host.unit && provider !== 'shell';
+    if (cwd === undefined) this.#cwd = context.unit?.dir;
+    else this.#cwd = context.unit ? context.absolute('cwd', cwd) : resolve(cwd);
+    this.#creates = creates.map((file) => (context.unit ? resolve(context.unit.dir, file) : file));
+    this.#needsProgram = !context.unit && provider !== 'shell';
 
     if (umask !== undefined && !/^0?[0-7]{1,4}$/.test(umask)) refuse(`umask must be like '022', and "${umask}" is not`);
     if (!Number.isInteger(tries) || tries < 1) refuse('tries must be a whole number, 1 or more');
@@ -76,63 +77,65 @@ class Exec implements Managed {
     return this.#sensitive.includes(role) ? REDACTED : text;
   }
 
-  follows(): Reference[] {
+  autorequires(): Reference[] {
     const cwd = this.#cwd;
     const programs = this.#commands()
-      .flatMap(([role, command]) => {
-        if (role === 'refresh') return [];
-        return typeof command === 'string' ? command.split('\n').map(programOf) : [programOf(command)];
-      })
-      .filter((program) => program.startsWith('/') || (this.#host.unit && program.includes('/')))
+      .filter(([role]) => role !== 'refresh')
+      .flatMap(([, command]) =>
+        typeof command === 'string' ? command.split('\n').map(programOf) : [programOf(command)],
+      )
+      .filter((program) => program.startsWith('/') || (this.#context.unit && program.includes('/')))
       .map((program) => resolve(cwd ?? '/', program));
     const paths = cwd === undefined ? programs : [cwd, ...programs];
-    return [...paths.flatMap(makersOf), ...accountsNamed(this.#attributes.user, undefined)];
+    return [...paths.flatMap(creatorsOf), ...accountsNamed(this.#attributes.user, undefined)];
   }
 
-  async sync(visit: Visit): Promise<void> {
-    if (this.#attributes.refreshonly || (await this.#veto(visit, 'sync'))) return;
-    await visit.change('run', async () => {
+  async sync(evaluation: Evaluation): Promise<void> {
+    if (this.#attributes.refreshonly || (await this.#veto(evaluation, 'sync'))) return;
+    await evaluation.change('run', async () => {
       try {
-        await this.#runCommand(visit);
+        await this.#runCommand(evaluation);
       } catch (error) {
-        // If it got far enough to satisfy a guard, no later run will try again and notify.
-        if (visit.owes) visit.altered = await this.#veto(visit, 'failure').then(Boolean, () => true);
+        // If the command got far enough to satisfy a guard, no later run will repeat it, so its refreshes must stay
+        // owed.
+        if (evaluation.owesRefresh)
+          evaluation.altered = await this.#veto(evaluation, 'failure').then(Boolean, () => true);
         throw error;
       }
     });
   }
 
-  async refresh(visit: Visit): Promise<string> {
-    const veto = await this.#veto(visit, 'refresh');
+  async refresh(evaluation: Evaluation): Promise<string> {
+    const veto = await this.#veto(evaluation, 'refresh');
     if (veto) return `held back by ${veto}`;
     const { refresh } = this.#attributes;
     if (!refresh) {
-      await this.#runCommand(visit);
+      await this.#runCommand(evaluation);
       return 'run';
     }
-    const result = await this.#run(visit, 'refresh', refresh);
+    const result = await this.#run(evaluation, 'refresh', refresh);
     if (result.timedOut) throw commandFailure('refresh', result);
-    // Puppet lets it pass.
-    if (result.code !== 0) visit.warnings.push(`refresh ${describeEnd(result)}`);
+    // Puppet ignores the exit status of a refresh command.
+    if (result.code !== 0) evaluation.warnings.push(`refresh ${describeEnd(result)}`);
     return 'run';
   }
 
-  /** Asks the guards in turn, and gives the kind of the first that says no. */
-  async #veto(visit: Visit, step: GuardResult['step']): Promise<string | undefined> {
+  /** Runs the guards in order, and returns the kind of the first that vetoes the command. */
+  async #veto(evaluation: Evaluation, step: GuardResult['step']): Promise<string | undefined> {
     for (const subject of this.#creates) {
       const vetoed = existsSync(subject);
-      visit.guards.push({ kind: 'creates', subject, step, vetoed, detail: vetoed ? 'exists' : 'is missing' });
+      evaluation.guards.push({ kind: 'creates', subject, step, vetoed, detail: vetoed ? 'exists' : 'is missing' });
       if (vetoed) return 'creates';
     }
     for (const kind of ['unless', 'onlyif'] as const) {
       for (const guard of this.#attributes[kind] ?? []) {
-        const result = await this.#run(visit, kind, guard);
+        const result = await this.#run(evaluation, kind, guard);
         const vetoed = result.timedOut || (result.code === 0) === (kind === 'unless');
         const subject = this.#show(kind, formatCommand(guard));
-        visit.guards.push({ kind, subject, step, vetoed, detail: describeEnd(result) });
+        evaluation.guards.push({ kind, subject, step, vetoed, detail: describeEnd(result) });
         if (result.timedOut) {
-          visit.warnings.push(`${kind} timed out, so the command was not run`);
-          visit.undecided ||= step === 'refresh';
+          evaluation.warnings.push(`${kind} timed out, so the command was not run`);
+          evaluation.refreshUndecided ||= step === 'refresh';
         }
         if (vetoed) return kind;
       }
@@ -140,12 +143,12 @@ class Exec implements Managed {
     return undefined;
   }
 
-  async #runCommand(visit: Visit): Promise<void> {
+  async #runCommand(evaluation: Evaluation): Promise<void> {
     const { returns = [0], tries = 1, try_sleep: pause = 0, logoutput } = this.#attributes;
     for (let attempt = 1; ; attempt++) {
-      const result = await this.#run(visit, 'command', this.#command);
+      const result = await this.#run(evaluation, 'command', this.#command);
       if (result.code !== null && returns.includes(result.code)) {
-        if (logoutput === 'true') visit.output = result.output;
+        if (logoutput === 'true') evaluation.output = result.output;
         return;
       }
       if (result.timedOut || attempt >= tries) {
@@ -153,13 +156,13 @@ class Exec implements Managed {
         const message = `the command ${describeEnd(result)}${expected}${attempt > 1 ? `, in try ${attempt}` : ''}`;
         throw new BilletError('failed', message, logoutput === 'false' ? [] : result.output);
       }
-      await sleep(pause * 1000, undefined, { signal: this.#host.signal });
+      await sleep(pause * 1000, undefined, { signal: this.#context.signal });
     }
   }
 
-  async #run(visit: Visit, role: Role, command: Command): Promise<RunResult> {
-    const { umask, timeout = DEFAULT_TIMEOUT, logoutput } = this.#attributes;
-    const env = { ...userEnv(this.#host), ...this.#env };
+  async #run(evaluation: Evaluation, role: Role, command: Command): Promise<RunResult> {
+    const { umask, timeout = DEFAULT_TIMEOUT_SECONDS, logoutput } = this.#attributes;
+    const env = { ...userEnv(this.#context), ...this.#env };
     const program = programOf(command);
     const name = role === 'command' ? 'the command' : role;
     if ((this.#needsProgram || typeof command !== 'string') && !findProgram(program, env.PATH, this.#cwd)) {
@@ -168,35 +171,35 @@ class Exec implements Managed {
     }
     const prefix = await this.#switchUser();
     if (umask !== undefined) prefix.push('/bin/sh', '-c', `umask ${umask} && exec "$@"`, 'sh');
-    const folder = this.#cwd === undefined ? undefined : openFolder(this.#host, this.#cwd);
+    const folder = this.#cwd === undefined ? undefined : openFolder(this.#context, this.#cwd);
     try {
       if (this.#cwd !== undefined && !folder?.stat('.')) {
         throw new BilletError('failed', `cannot run ${name}: the folder ${this.#cwd} does not exist`);
       }
-      const result = await visit.run(prefix.length > 0 ? [...prefix, ...argvOf(command)] : command, {
+      const result = await evaluation.run(prefix.length > 0 ? [...prefix, ...argvOf(command)] : command, {
         cwd: folder?.at('.'),
         env,
-        timeout: Math.min(timeout * 1000, LONGEST_TIMEOUT),
+        timeout: Math.min(timeout * 1000, MAX_TIMEOUT_MS),
         quiet: logoutput === 'false' || role === 'unless' || role === 'onlyif',
       });
-      // In a blueprint this is an answer like any other, since `unless: command -v x` gives it.
-      if (result.code !== NOT_FOUND || this.#host.unit) return result;
+      // In a blueprint, status 127 is an ordinary result, since `unless: command -v x` can exit with it.
+      if (result.code !== NOT_FOUND || this.#context.unit) return result;
       throw new BilletError('failed', `${name} calls a program that is missing`, result.output);
     } finally {
       folder?.close();
     }
   }
 
-  /** Through setpriv, since Node cannot give a child the user's other groups. */
+  /** The command prefix that changes user. It uses setpriv, since Node cannot set a child's supplementary groups. */
   async #switchUser(): Promise<string[]> {
     const { user, group } = this.#attributes;
     if (user === undefined && group === undefined) return [];
     const self = { uid: process.getuid?.(), gid: process.getgid?.() };
-    const uid = user === undefined ? self.uid : await idOf(this.#host, 'user', user);
-    const chosen = group === undefined ? undefined : await idOf(this.#host, 'group', group);
+    const uid = user === undefined ? self.uid : await idOf(this.#context, 'user', user);
+    const chosen = group === undefined ? undefined : await idOf(this.#context, 'group', group);
     if (uid === self.uid && (chosen ?? self.gid) === self.gid) return [];
-    needRoot(`run a command as ${user ?? `the group ${group}`}`);
-    const account = await lookUp(this.#host, 'passwd', String(uid));
+    requireRoot(`run a command as ${user ?? `the group ${group}`}`);
+    const account = await lookUp(this.#context, 'passwd', String(uid));
     const setpriv = findProgram('setpriv');
     if (!setpriv) throw new BilletError('failed', 'cannot change user: setpriv is missing; install util-linux');
     const gid = chosen ?? account?.[3] ?? uid;
@@ -204,4 +207,4 @@ class Exec implements Managed {
   }
 }
 
-export const exec: ResourceType<Attributes> = { prepare: (declared, host) => new Exec(declared, host) };
+export const exec: ResourceType<Attributes> = { prepare: (declared, context) => new Exec(declared, context) };

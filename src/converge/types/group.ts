@@ -2,28 +2,31 @@ import { addAccount, changeAccount, checkAccountName, lookUp } from '../os/accou
 import type { AttributesOf } from '../resource/attributes.ts';
 import type { ResourceType } from '../resource/resource-type.ts';
 
+/** The name of each group in the catalog that has a `gid`, by that number. */
+export class GroupNames extends Map<string, string> {}
+
 export const group: ResourceType<AttributesOf<'group'>> = {
-  prepare({ title, attributes }, host) {
+  prepare({ title, attributes }, context) {
     const { name = title, gid, system, allowdupe } = attributes;
-    // In Puppet, a group of which nothing is asked is not made.
-    const { ensure = gid !== undefined || host.unit ? 'present' : undefined } = attributes;
+    // Puppet does not create a group that has no properties.
+    const { ensure = gid !== undefined || context.unit ? 'present' : undefined } = attributes;
     checkAccountName(name);
-    if (gid !== undefined) host.groupNames.set(String(gid), name);
+    if (gid !== undefined) context.shared(GroupNames).set(String(gid), name);
     const idOptions = gid === undefined ? [] : ['-g', String(gid), ...(allowdupe ? ['-o'] : [])];
     return {
       identity: name,
-      async sync(visit) {
-        const entry = await lookUp(host, 'group', name);
-        visit.found = entry ? { ensure: 'present', gid: Number(entry[2]) } : { ensure: 'absent' };
+      async sync(evaluation) {
+        const entry = await lookUp(context, 'group', name);
+        evaluation.found = entry ? { ensure: 'present', gid: Number(entry[2]) } : { ensure: 'absent' };
         if (ensure === 'absent') {
-          if (entry) await changeAccount(host, visit, 'remove', ['groupdel', name]);
+          if (entry) await changeAccount(context, evaluation, 'remove', ['groupdel', name]);
           return;
         }
         if (!entry && ensure)
-          await addAccount(host, visit, ['groupadd', ...idOptions, ...(system ? ['-r'] : []), name]);
-        const current = (await lookUp(host, 'group', name))?.[2];
+          await addAccount(context, evaluation, ['groupadd', ...idOptions, ...(system ? ['-r'] : []), name]);
+        const current = (await lookUp(context, 'group', name))?.[2];
         if (current !== undefined && gid !== undefined && Number(current) !== gid) {
-          await changeAccount(host, visit, `gid ${current} -> ${gid}`, ['groupmod', ...idOptions, name]);
+          await changeAccount(context, evaluation, `gid ${current} -> ${gid}`, ['groupmod', ...idOptions, name]);
         }
       },
     };

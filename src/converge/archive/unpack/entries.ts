@@ -1,13 +1,7 @@
 import { closeSync, readlinkSync, type Stats } from 'node:fs';
 import { contentAt } from '../../disk/content.ts';
 import type { Folder } from '../../disk/folder.ts';
-
-/** One member of an archive or of a folder. Its bytes must be read before the next entry is asked for. */
-export type ArchiveEntry = { path: string; mode: number; modified?: Date } & (
-  | { kind: 'file'; bytes: Iterable<Buffer> | AsyncIterable<Buffer> }
-  | { kind: 'link' | 'hard link'; target: string }
-  | { kind: 'folder' | 'special file' }
-);
+import type { ArchiveEntry } from './archive-entry.ts';
 
 /** Everything below a folder, in a fixed order, following no link. */
 export function* folderEntries(parent: Folder, name: string, prefix = ''): Generator<ArchiveEntry & { stats: Stats }> {
@@ -16,7 +10,7 @@ export function* folderEntries(parent: Folder, name: string, prefix = ''): Gener
     for (const child of folder.list()) {
       const stats = folder.stat(child);
       if (!stats) continue;
-      // The copy of a blueprint's folder that an agent holds is private, so only the right to run carries over.
+      // An agent's copy of a blueprint's folder is private, so only the execute bit of a mode is meaningful.
       const entry = { path: prefix + child, mode: stats.isDirectory() || stats.mode & 0o100 ? 0o755 : 0o644, stats };
       if (stats.isFile()) yield { ...entry, kind: 'file', bytes: contentAt(folder, child, stats.size).chunks() };
       else if (stats.isSymbolicLink()) yield { ...entry, kind: 'link', target: readlinkSync(folder.at(child)) };
@@ -28,12 +22,12 @@ export function* folderEntries(parent: Folder, name: string, prefix = ''): Gener
   }
 }
 
-/** The members of a tar or zip archive, whose kind is told by its first bytes and not by its name. */
+/** The members of a tar or zip archive. The format is recognised by the file's first bytes, not by its name. */
 export async function* archiveEntries(folder: Folder, name: string): AsyncGenerator<ArchiveEntry> {
   const [start = Buffer.alloc(0)] = contentAt(folder, name, 0).chunks();
   const fd = folder.read(name);
   try {
-    // Opened afresh through /proc, since each reader closes what it opens.
+    // The reader opens the file again through /proc, since it closes whatever it is given.
     const path = `/proc/self/fd/${fd}`;
     const magic = start.toString('hex', 0, 6);
     if (/^504b0(304|506)/.test(magic)) yield* (await import('./zip.ts')).zipEntries(path);

@@ -5,7 +5,7 @@ import { pipeline } from 'node:stream/promises';
 import { createGunzip } from 'node:zlib';
 import { extract } from 'tar-stream';
 import { findProgram, TOOL_ENV } from '../../os/commands.ts';
-import type { ArchiveEntry } from './entries.ts';
+import type { ArchiveEntry } from './archive-entry.ts';
 
 const GZIP = '1f8b';
 /** The compressions that Node lacks, by their first bytes. */

@@ -1,13 +1,13 @@
 import { closeSync, futimesSync, linkSync, openSync, symlinkSync, unlinkSync, writeFileSync } from 'node:fs';
+import type { Ownership } from '../../disk/folder.ts';
 import { type Folder, setPermissions } from '../../disk/folder.ts';
-import type { Ownership } from '../../os/accounts.ts';
-import type { Host } from '../../resource/run-context.ts';
-import type { ArchiveEntry } from './entries.ts';
+import type { RunContext } from '../../resource/run-context.ts';
+import type { ArchiveEntry } from './archive-entry.ts';
 
 /** Nothing unpacked is set-id, or open to writing by anyone but its owner. */
 const SAFE_BITS = 0o755;
 
-/** As with tar, a leading `.` counts as a step to strip. */
+/** Splits a member's path and drops `strip` components. As with tar, a leading `.` counts as a component. */
 function stepsOf(path: string, strip: number): string[] {
   const steps = path.split('/');
   if (path.startsWith('/') || steps.includes('..')) throw new Error(`its member "${path}" leads out of the folder`);
@@ -18,13 +18,13 @@ function stepsOf(path: string, strip: number): string[] {
 }
 
 /**
- * Writes entries into an empty folder that nobody else can enter, and gives the paths of what it made. Links are kept
- * as they are, but nothing is ever written through one.
+ * Writes entries into an empty folder that nobody else can enter, and returns the paths that it created. Links are kept
+ * as they are, but nothing is ever written through a link.
  */
 export async function unpack(
   entries: Iterable<ArchiveEntry> | AsyncIterable<ArchiveEntry>,
   into: Folder,
-  { strip, ownership, host }: { strip: number; ownership: Ownership; host: Host },
+  { strip, ownership, context }: { strip: number; ownership: Ownership; context: RunContext },
 ): Promise<string[]> {
   const made = new Map<string, ArchiveEntry['kind']>();
 
@@ -44,7 +44,7 @@ export async function unpack(
     try {
       for await (const chunk of entry.bytes) {
         writeFileSync(fd, chunk);
-        await host.breathe();
+        await context.yieldIfDue();
       }
       setPermissions(fd, { ...ownership, mode: (entry.mode & SAFE_BITS) | 0o400 });
       if (entry.modified) futimesSync(fd, entry.modified, entry.modified);
@@ -54,7 +54,7 @@ export async function unpack(
   }
 
   for await (const entry of entries) {
-    await host.breathe();
+    await context.yieldIfDue();
     const steps = stepsOf(entry.path, strip);
     const path = steps.join('/');
     if (!path) continue;

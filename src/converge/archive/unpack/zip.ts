@@ -5,25 +5,25 @@ import type { Readable } from 'node:stream';
 import { promisify } from 'node:util';
 import zlib from 'node:zlib';
 import { type Entry, getFileNameLowLevel, type Options, open, type ZipFile } from 'yauzl';
-import type { ArchiveEntry } from './entries.ts';
+import type { ArchiveEntry } from './archive-entry.ts';
 
 const LONGEST_TARGET = 4096;
 const UTF8_FLAG = 0x800;
 
-/** Many programs write names in UTF-8 without saying so. */
+/** A member's name. Many programs write names in UTF-8 without setting the flag that says so. */
 function nameOf({ generalPurposeBitFlag: flags, fileNameRaw: name, extraFields }: Entry): string {
   return getFileNameLowLevel(isUtf8(name) ? flags | UTF8_FLAG : flags, name, extraFields, false);
 }
 
-/** The library leaves the checksum to its caller. Node has crc32 from 20.15. */
+/** A member's bytes, with a check of its CRC, which yauzl leaves to its caller. */
 async function* bytesOf(zip: ZipFile, member: Entry): AsyncGenerator<Buffer> {
   const stream = await promisify<Entry, Readable>(zip.openReadStream).call(zip, member);
-  let sum: number | undefined = 0;
+  let sum = 0;
   for await (const chunk of stream) {
-    sum = zlib.crc32?.(chunk, sum);
+    sum = zlib.crc32(chunk, sum);
     yield chunk;
   }
-  if (sum !== undefined && sum !== member.crc32) throw new Error(`its member "${nameOf(member)}" is damaged`);
+  if (sum !== member.crc32) throw new Error(`its member "${nameOf(member)}" is damaged`);
 }
 
 export async function* zipEntries(path: string): AsyncGenerator<ArchiveEntry> {

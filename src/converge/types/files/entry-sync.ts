@@ -3,25 +3,28 @@ import type { Command } from '../../../model/blueprint/workload.ts';
 import { BilletError, errnoOf } from '../../../model/errors.ts';
 import { shellWord } from '../../../model/util/shell.ts';
 import { isRoot } from '../../../system/processes/users.ts';
-import { type Content, contentAt, contentOf, diffOf, holds, writeContent } from '../../disk/content.ts';
+import { type Content, contentAt, contentOf, diffOf, hasContent, writeContent } from '../../disk/content.ts';
 import { explain } from '../../disk/errors.ts';
+import type { Ownership } from '../../disk/folder.ts';
 import { type Folder, missingFolder, type Permissions, setPermissions } from '../../disk/folder.ts';
 import { formatMode, type ModeRule } from '../../disk/mode.ts';
-import { closed, type Privacy } from '../../disk/private-files.ts';
-import type { Ownership } from '../../os/accounts.ts';
+import { type Privacy, restrictAccess } from '../../disk/private-files.ts';
 import { commandFailure, userEnv } from '../../os/commands.ts';
 import type { AttributesOf } from '../../resource/attributes.ts';
-import type { Visit } from '../../resource/evaluation.ts';
-import type { Host } from '../../resource/run-context.ts';
+import type { Evaluation } from '../../resource/evaluation.ts';
+import type { RunContext } from '../../resource/run-context.ts';
 
+/** The state that one entry should be in. */
 export interface Wanted {
-  /** Without one, whatever is there stays, and nothing is made. */
+  /** With no kind, whatever is there stays, and nothing is created. */
   kind?: 'file' | 'directory' | 'link' | 'present' | 'absent';
   content?: Content;
   target?: string;
   /** How to report new content, where there is more to say than that it is new. */
   summary?: string;
-  /** From a source: to keep to, and to start with. The resource's own settings beat both. */
+  /**
+   * Permissions from a source: `kept` are enforced, and `initial` apply on creation. The resource's own override both.
+   */
   kept?: Permissions;
   initial?: Permissions;
 }
@@ -42,7 +45,7 @@ interface Entry {
   wanted: Wanted;
 }
 
-const VALIDATE_TIMEOUT = 300_000;
+const VALIDATE_TIMEOUT_MS = 300_000;
 const KINDS = new Map([
   [constants.S_IFREG, 'file'],
   [constants.S_IFDIR, 'directory'],
@@ -53,22 +56,25 @@ function kindOf(stats: Stats | undefined): string {
   return stats ? (KINDS.get(stats.mode & constants.S_IFMT) ?? 'special file') : 'absent';
 }
 
-/** In a string the path is quoted for the shell, unless it is plain enough to sit inside the writer's own quotes. */
+/**
+ * Puts `path` in a command. In a string it is quoted for the shell, unless it is plain enough to stand inside the
+ * author's own quotes.
+ */
 function withPath(command: Command, placeholder: string, path: string): Command {
   if (typeof command !== 'string') return command.map((word) => word.split(placeholder).join(path));
   return command.split(placeholder).join(shellWord(path));
 }
 
-/** Brings single entries into line: a file resource's own path, and with `recurse` each one below it. */
+/** Syncs single entries: a file resource's own path, and with `recurse` each entry below it. */
 export class EntrySync {
   readonly #settings: FileSettings;
-  readonly #host: Host;
-  readonly #visit: Visit;
+  readonly #context: RunContext;
+  readonly #evaluation: Evaluation;
 
-  constructor(settings: FileSettings, host: Host, visit: Visit) {
+  constructor(settings: FileSettings, context: RunContext, evaluation: Evaluation) {
     this.#settings = settings;
-    this.#host = host;
-    this.#visit = visit;
+    this.#context = context;
+    this.#evaluation = evaluation;
   }
 
   async sync(folder: Folder, name: string, wanted: Wanted): Promise<void> {
@@ -77,10 +83,10 @@ export class EntrySync {
     const found = kindOf(stats);
     const target = found === 'link' ? readlinkSync(folder.at(name)) : undefined;
     if (!this.#labelOf(entry)) {
-      this.#visit.found = stats
+      this.#evaluation.found = stats
         ? { ensure: found, mode: formatMode(stats.mode), owner: stats.uid, group: stats.gid }
         : { ensure: found };
-      if (target !== undefined) this.#visit.found.target = target;
+      if (target !== undefined) this.#evaluation.found.target = target;
     }
     if (stats && this.#settings.attributes.replace === false) return this.#adjust(entry, stats);
 
@@ -93,9 +99,9 @@ export class EntrySync {
       return this.#put(entry, kind, `target ${target} -> ${wanted.target}`);
     if (!stats) return;
     const { content } = wanted;
-    if (content && found !== 'file') this.#visit.warnings.push(`it is a ${found}, so its content is left alone`);
-    else if (content && !(await holds(folder, name, stats.size, content, this.#host))) {
-      const shows = this.#host.showDiff && this.#settings.attributes.show_diff !== false;
+    if (content && found !== 'file') this.#evaluation.warnings.push(`it is a ${found}, so its content is left alone`);
+    else if (content && !(await hasContent(folder, name, stats.size, content, this.#context))) {
+      const shows = this.#context.showDiff && this.#settings.attributes.show_diff !== false;
       const diff = shows ? await diffOf(contentAt(folder, name, stats.size), content) : undefined;
       return this.#put(entry, 'file', wanted.summary ?? 'replace content', diff);
     }
@@ -109,31 +115,31 @@ export class EntrySync {
   }
 
   /**
-   * Closes a file that is there already, before a secret goes into it or its backup, and gives its state after that.
-   * This is not reported as a change, since the service that the resource notifies has nothing new to read.
+   * Makes an existing file private before a secret goes into it or its backup, and returns its new stats. This is not
+   * reported as a change, since the service that the resource notifies has nothing new to read.
    */
   makePrivate(folder: Folder, name: string): Stats | undefined {
     const stats = folder.stat(name);
     const privacy = this.#privacy;
-    if (!privacy || !stats?.isFile() || this.#visit.noop) return stats;
+    if (!privacy || !stats?.isFile() || this.#evaluation.noop) return stats;
     const before = { uid: stats.uid, gid: stats.gid, mode: stats.mode & 0o7777 };
-    const { gid, mode } = closed(before, privacy, this.#host.unit?.owner);
+    const { gid, mode } = restrictAccess(before, privacy, this.#context.unit?.owner);
     if (gid === before.gid && mode === before.mode) return stats;
     folder.setPermissions(name, { gid: gid === before.gid ? undefined : gid, mode });
-    this.#visit.warnings.push(`${folder.pathOf(name)} gets a secret, so its mode is now ${formatMode(mode)}`);
+    this.#evaluation.warnings.push(`${folder.pathOf(name)} gets a secret, so its mode is now ${formatMode(mode)}`);
     return folder.stat(name);
   }
 
-  /** The permissions of a file that is about to be written, closed if it holds a secret. */
+  /** The permissions of a file that is about to be written, made private if it holds a secret. */
   #restricted(permissions: Permissions): Permissions {
     const privacy = this.#privacy;
     if (!privacy) return permissions;
     const { uid = process.getuid?.() ?? 0, gid = process.getgid?.() ?? 0, mode = 0o644 } = permissions;
-    const access = closed({ uid, gid, mode }, privacy, this.#host.unit?.owner);
+    const access = restrictAccess({ uid, gid, mode }, privacy, this.#context.unit?.owner);
     return { ...permissions, gid: access.gid === gid ? permissions.gid : access.gid, mode: access.mode };
   }
 
-  /** Names an entry below the resource's own path. */
+  /** The prefix for a message about an entry below the resource's own path. Empty for that path itself. */
   #labelOf({ folder, name }: Entry): string {
     const { path } = this.#settings;
     const below = name === '.' ? '' : folder.pathOf(name).slice(path === '/' ? 1 : path.length + 1);
@@ -141,7 +147,7 @@ export class EntrySync {
   }
 
   #change(entry: Entry, message: string, act: () => unknown, diff?: string): Promise<void> {
-    return this.#visit.change({ message: this.#labelOf(entry) + message, diff }, async () => {
+    return this.#evaluation.change({ message: this.#labelOf(entry) + message, diff }, async () => {
       try {
         await act();
       } catch (error) {
@@ -152,7 +158,7 @@ export class EntrySync {
     });
   }
 
-  /** What the resource and its source ask of an entry whose mode is `current`. */
+  /** The permissions that the resource and its source ask of an entry whose mode is `current`. */
   #asked({ kept }: Wanted, current: number | undefined, isFolder: boolean): Permissions {
     const { mode, ownership } = this.#settings;
     return {
@@ -192,12 +198,12 @@ export class EntrySync {
   }
 
   async #clear({ folder, name, stats }: Entry): Promise<void> {
-    if (stats?.isDirectory()) this.#visit.altered = true;
-    await folder.remove(name, this.#host);
-    if (stats) this.#host.unsynced.add(folder.pathOf(name), stats.dev);
+    if (stats?.isDirectory()) this.#evaluation.altered = true;
+    await folder.remove(name, this.#context);
+    if (stats) this.#context.fsyncs.add(folder.pathOf(name), stats.dev);
   }
 
-  /** Makes the entry anew. A file or link is finished under another name, and then takes its place in one step. */
+  /** Creates or replaces the entry. It is built under a temporary name, and then renamed into place. */
   async #put(entry: Entry, kind: 'file' | 'directory' | 'link', message: string, diff?: string): Promise<void> {
     const { folder, name, stats, wanted } = entry;
     if (stats?.isDirectory() && !this.#settings.attributes.force) {
@@ -206,7 +212,7 @@ export class EntrySync {
     }
     const old = kindOf(stats) === kind ? stats : undefined;
     const asked = this.#asked(wanted, old?.mode, kind === 'directory');
-    const unitOwner = this.#host.isInUnit(folder.path) ? this.#host.unit?.owner : undefined;
+    const unitOwner = this.#context.isInUnit(folder.path) ? this.#context.unit?.owner : undefined;
     const previous = old && (isRoot() || old.uid === process.getuid?.()) ? old : undefined;
     const permissions = {
       uid: asked.uid ?? previous?.uid ?? wanted.initial?.uid ?? unitOwner?.uid,
@@ -231,7 +237,7 @@ export class EntrySync {
   }
 
   async #renameIntoPlace(folder: Folder, name: string, build: (temporary: string) => Promise<void>): Promise<void> {
-    const temporary = await folder.temporaryName(this.#host);
+    const temporary = await folder.temporaryName(this.#context);
     try {
       await build(temporary);
       renameSync(folder.at(temporary), folder.at(name));
@@ -250,18 +256,18 @@ export class EntrySync {
   ): Promise<void> {
     const fd = openSync(folder.at(temporary), 'wx', 0o600);
     try {
-      await writeContent(fd, content ?? contentOf(''), this.#host);
+      await writeContent(fd, content ?? contentOf(''), this.#context);
       setPermissions(fd, { ...permissions, mode: permissions.mode ?? 0o644 });
-      this.#host.unsynced.add(folder.pathOf(name), fstatSync(fd).dev);
+      this.#context.fsyncs.add(folder.pathOf(name), fstatSync(fd).dev);
     } finally {
       closeSync(fd);
     }
     const { validate_cmd: command, validate_replacement: placeholder = '%' } = this.#settings.attributes;
     if (!validate || !command || !content) return;
-    const result = await this.#visit.run(withPath(command, placeholder, folder.pathOf(temporary)), {
-      cwd: this.#host.unit?.dir,
-      env: userEnv(this.#host),
-      timeout: VALIDATE_TIMEOUT,
+    const result = await this.#evaluation.run(withPath(command, placeholder, folder.pathOf(temporary)), {
+      cwd: this.#context.unit?.dir,
+      env: userEnv(this.#context),
+      timeout: VALIDATE_TIMEOUT_MS,
     });
     if (result.code !== 0) throw commandFailure(`cannot use the new ${folder.pathOf(name)}: validate_cmd`, result);
   }
@@ -271,7 +277,7 @@ export class EntrySync {
     const { backup = 'false' } = this.#settings.attributes;
     if (backup === 'false' || !stats || stats.isSymbolicLink()) return;
     if (!stats.isFile()) {
-      await folder.remove(name + backup, this.#host);
+      await folder.remove(name + backup, this.#context);
       return renameSync(folder.at(name), folder.at(name + backup));
     }
     const permissions = { mode: stats.mode & 0o7777, ...(isRoot() && { uid: stats.uid, gid: stats.gid }) };

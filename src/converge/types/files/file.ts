@@ -1,4 +1,5 @@
 import { existsSync, realpathSync } from 'node:fs';
+import { dirname } from 'node:path';
 import type { Reference } from '../../../model/catalog/catalog.ts';
 import { SELINUX_LABELS } from '../../../model/catalog/resource-types.ts';
 import { BilletError } from '../../../model/errors.ts';
@@ -6,14 +7,16 @@ import { type Content, contentAt, contentOf, digestOf } from '../../disk/content
 import { explain } from '../../disk/errors.ts';
 import { type Folder, openFolder } from '../../disk/folder.ts';
 import { type ModeRule, parseMode } from '../../disk/mode.ts';
-import { folderOf, lastName, makersOf, parentOf } from '../../disk/paths.ts';
-import { accountsNamed, ownershipOf } from '../../os/accounts.ts';
+import { entryName } from '../../disk/paths.ts';
+import { ownershipOf } from '../../os/accounts.ts';
 import { type AttributesOf, refuse } from '../../resource/attributes.ts';
-import type { Visit } from '../../resource/evaluation.ts';
-import type { Declared, Has, Managed, ResourceType } from '../../resource/resource-type.ts';
-import type { Host } from '../../resource/run-context.ts';
-import { discardDownload, formatSource, isUrl, readSource } from '../../sources/download.ts';
-import { type Origin, openOrigin } from '../../sources/open.ts';
+import { accountsNamed, creatorsOf, parentOf } from '../../resource/autorequire.ts';
+import type { Evaluation } from '../../resource/evaluation.ts';
+import type { DeclaredResource, IsDeclared, PreparedResource, ResourceType } from '../../resource/resource-type.ts';
+import type { RunContext } from '../../resource/run-context.ts';
+import { discardDownload } from '../../sources/download.ts';
+import { openSource, readSource, type SourceEntry } from '../../sources/open.ts';
+import { formatSource, isUrl } from '../../sources/url.ts';
 import { EntrySync, type Wanted } from './entry-sync.ts';
 import { syncTree, wantedFrom } from './file-tree.ts';
 
@@ -24,12 +27,12 @@ const KINDS = ['file', 'directory', 'link', 'present', 'absent'] as const;
 
 /** What `ensure`, `content` and `target` ask for between them. */
 function readWanted({ ensure, content, target, source }: Attributes): Wanted {
-  if (content === undefined ? source && target !== undefined : (source ?? target) !== undefined) {
+  if ([content, source, target].filter((given) => given !== undefined).length > 1) {
     refuse('it takes only one of content, source and target');
   }
   const kind = ensure === 'false' ? 'absent' : KINDS.find((word) => word === ensure);
   if (ensure !== undefined && !kind) {
-    // Puppet takes any other value for a link's target, which turns a slip of the finger into a link.
+    // Puppet takes any other value as a link's target. A bare word is refused, since it is more likely a typo.
     if (/^[a-z]*$/i.test(ensure)) refuse(`ensure must be ${KINDS.join(', ')} or a path to link to, not "${ensure}"`);
     if ((content ?? source ?? target ?? ensure) !== ensure) {
       refuse(`ensure makes it a link to "${ensure}", so it takes no content, source or target`);
@@ -43,10 +46,10 @@ function readWanted({ ensure, content, target, source }: Attributes): Wanted {
   return content === undefined ? { kind } : { kind: kind ?? 'file', content: contentOf(content) };
 }
 
-export class File implements Managed {
+export class File implements PreparedResource {
   readonly identity: string;
   readonly #attributes: Attributes;
-  readonly #host: Host;
+  readonly #context: RunContext;
   readonly #wanted: Wanted;
   readonly #mode: ModeRule | undefined;
   readonly #defaultMode: ModeRule | undefined;
@@ -54,15 +57,19 @@ export class File implements Managed {
   readonly #recurses: boolean;
 
   /** `defaultMode` is for a file that has no mode of its own, and no secret. */
-  constructor({ title, attributes, holdsSecret }: Declared<Attributes>, host: Host, defaultMode?: string) {
+  constructor(
+    { title, attributes, holdsSecret }: DeclaredResource<Attributes>,
+    context: RunContext,
+    defaultMode?: string,
+  ) {
     const { path = title, mode, source = [], backup = 'false', recurse = 'false', checksum_value } = attributes;
-    this.identity = host.absolute('path', path);
+    this.identity = context.absolute('path', path);
     this.#attributes = attributes;
-    this.#host = host;
+    this.#context = context;
     this.#wanted = readWanted(attributes);
     this.#mode = mode === undefined ? undefined : parseMode(mode);
     this.#defaultMode = defaultMode === undefined ? undefined : parseMode(defaultMode);
-    this.#sources = source.map((each) => readSource(each, host));
+    this.#sources = source.map((each) => readSource(each, context));
     this.#recurses = recurse !== 'false';
     if (backup !== 'false' && !/^\.[^/]+$/.test(backup)) {
       refuse(`backup to a file bucket ("${backup}") is not supported; give false, or a suffix such as '.bak'`);
@@ -73,52 +80,54 @@ export class File implements Managed {
     const label = LABELS.find((name) => name in attributes);
     if (label && existsSync('/sys/fs/selinux/enforce'))
       refuse(`${label} is not supported where SELinux is on; use an exec`);
-    host.managedPaths.add(this.identity);
+    context.managedPaths.add(this.identity);
     const [namesOwner, namesGroup] = [attributes.owner !== undefined, attributes.group !== undefined];
-    host.privateFiles.declare(this.identity, { mode: this.#mode, namesOwner, namesGroup, recurses: this.#recurses });
-    if (holdsSecret && this.#wanted.kind !== 'directory') host.privateFiles.add(this.identity, 'written');
+    context.privateFiles.declare(this.identity, { mode: this.#mode, namesOwner, namesGroup, recurses: this.#recurses });
+    if (holdsSecret && this.#wanted.kind !== 'directory') context.privateFiles.add(this.identity, 'written');
   }
 
-  follows(has: Has): Reference[] {
+  autorequires(isDeclared: IsDeclared): Reference[] {
     const { target } = this.#wanted;
     const { owner, group } = this.#attributes;
-    const linked = target?.startsWith('/') ? makersOf(target) : [];
-    return parentOf(this.identity, has).concat(linked, accountsNamed(owner, group));
+    const linked = target?.startsWith('/') ? creatorsOf(target) : [];
+    return parentOf(this.identity, isDeclared).concat(linked, accountsNamed(owner, group));
   }
 
-  /** `content` is for a file whose content is not known until its turn. */
-  async sync(visit: Visit, content?: Content): Promise<void> {
-    const host = this.#host;
+  /** `content` is for a concat, whose content is not known until it is evaluated. */
+  async sync(evaluation: Evaluation, content?: Content): Promise<void> {
+    const context = this.#context;
     const { owner, group } = this.#attributes;
     const removing = this.#wanted.kind === 'absent';
     const opened: Folder[] = [];
     try {
       const named = !removing && (owner !== undefined || group !== undefined);
-      const ownership = named ? await ownershipOf(host, this.#attributes, visit.noop) : {};
+      const ownership = named ? await ownershipOf(context, this.#attributes, evaluation.noop) : {};
       const path = this.#realPath();
-      const name = lastName(path);
-      let folder = openFolder(host, folderOf(path));
+      const name = entryName(path);
+      let folder = openFolder(context, dirname(path));
       if (folder) opened.push(folder);
-      const origins = removing || this.#sources.length === 0 ? [] : await this.#findOrigins(folder, name, opened);
-      const wanted = origins[0]
-        ? wantedFrom(origins[0], this.#attributes, host)
-        : content
-          ? { ...this.#wanted, content }
-          : this.#wanted;
+      const origins = removing || this.#sources.length === 0 ? [] : await this.#findSources(folder, name, opened);
+      let wanted = this.#wanted;
+      if (origins[0]) wanted = wantedFrom(origins[0], this.#attributes, context);
+      else if (content) wanted = { ...wanted, content };
       if (!folder) {
-        visit.found = { ensure: 'absent' };
+        evaluation.found = { ensure: 'absent' };
         if (removing || !wanted.kind) return;
-        if (visit.noop) return await visit.changed('create');
-        folder = openFolder(host, folderOf(path), true) as Folder;
+        if (evaluation.noop) return await evaluation.changed('create');
+        folder = openFolder(context, dirname(path), true) as Folder;
         opened.push(folder);
       }
-      const privacy = removing ? undefined : host.privateFiles.privacyOf(this.identity);
+      const privacy = removing ? undefined : context.privateFiles.privacyOf(this.identity);
       const mode = this.#mode ?? (privacy ? privacy.mode : this.#defaultMode);
-      const entries = new EntrySync({ path, attributes: this.#attributes, mode, ownership, privacy }, host, visit);
+      const entries = new EntrySync(
+        { path, attributes: this.#attributes, mode, ownership, privacy },
+        context,
+        evaluation,
+      );
       await entries.sync(folder, name, wanted);
       if (!this.#recurses || removing) return;
-      const context = { declaredPath: this.identity, entries, attributes: this.#attributes, host, visit };
-      await syncTree(context, folder, name, origins);
+      const tree = { declaredPath: this.identity, entries, attributes: this.#attributes, context, evaluation };
+      await syncTree(tree, folder, name, origins);
     } catch (error) {
       throw explain(error, `manage ${this.identity}`);
     } finally {
@@ -126,11 +135,11 @@ export class File implements Managed {
     }
   }
 
-  /** With `links => follow`, a link stands for what it leads to. */
+  /** The path to manage. With `links => follow`, that is the link's target. */
   #realPath(): string {
     const { kind } = this.#wanted;
-    const follows = this.#attributes.links === 'follow' && kind !== 'link' && kind !== 'absent';
-    if (!follows || this.#host.isInUnit(this.identity)) return this.identity;
+    const followsLinks = this.#attributes.links === 'follow' && kind !== 'link' && kind !== 'absent';
+    if (!followsLinks || this.#context.isInUnit(this.identity)) return this.identity;
     try {
       return realpathSync.native(this.identity);
     } catch {
@@ -139,18 +148,18 @@ export class File implements Managed {
   }
 
   /** The sources that exist: the first, or with `sourceselect => all`, every one. */
-  async #findOrigins(target: Folder | undefined, name: string, opened: Folder[]): Promise<Origin[]> {
+  async #findSources(target: Folder | undefined, name: string, opened: Folder[]): Promise<SourceEntry[]> {
     const { sourceselect, links, replace, checksum_value } = this.#attributes;
     const stats = target?.stat(name);
     if (target && stats?.isFile() && this.#sources.some(isUrl)) {
-      // What is already there saves a download, when it is known to be right or may not be replaced.
+      // Skip the download if the existing file has the right checksum, or may not be replaced.
       const here = { folder: target, name, stats };
       const isRight = checksum_value && (await this.#checksumOf(here)) === checksum_value.toLowerCase();
       if (replace === false || isRight) return [here];
     }
-    const origins: Origin[] = [];
+    const origins: SourceEntry[] = [];
     for (const source of this.#sources) {
-      const origin = await openOrigin(source, links === 'follow', this.#host);
+      const origin = await openSource(source, links === 'follow', this.#context);
       if (!origin) continue;
       opened.push(origin.folder);
       await this.#verify(origin, source);
@@ -161,13 +170,13 @@ export class File implements Managed {
     throw new BilletError('not-found', `cannot find the source ${this.#sources.map(formatSource).join(' or ')}`);
   }
 
-  async #checksumOf({ folder, name, stats }: Origin): Promise<string | undefined> {
+  async #checksumOf({ folder, name, stats }: SourceEntry): Promise<string | undefined> {
     const { checksum = 'sha256', checksum_value } = this.#attributes;
     if (checksum_value === undefined || !stats.isFile()) return undefined;
-    return digestOf(contentAt(folder, name, stats.size), checksum, this.#host);
+    return digestOf(contentAt(folder, name, stats.size), checksum, this.#context);
   }
 
-  async #verify(origin: Origin, source: string): Promise<void> {
+  async #verify(origin: SourceEntry, source: string): Promise<void> {
     const { checksum = 'sha256', checksum_value } = this.#attributes;
     const actual = await this.#checksumOf(origin);
     if (actual === checksum_value?.toLowerCase()) return;
@@ -178,6 +187,6 @@ export class File implements Managed {
 }
 
 export const file: ResourceType<Attributes> = {
-  prepare: (declared, host) => new File(declared, host),
-  identify: (name, host) => host.locate(name),
+  prepare: (declared, context) => new File(declared, context),
+  identify: (name, context) => context.locate(name),
 };

@@ -1,20 +1,20 @@
 import { rmdirSync, type Stats } from 'node:fs';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { globOf } from '../../../system/ruby/glob.ts';
 import { explain, isMissing } from '../../disk/errors.ts';
 import { type Folder, openFolder } from '../../disk/folder.ts';
-import { reachFolder } from '../../disk/follow-links.ts';
-import { folderOf, lastName } from '../../disk/paths.ts';
+import { followToFolder } from '../../disk/follow-links.ts';
+import { entryName } from '../../disk/paths.ts';
 import { type AttributesOf, refuse } from '../../resource/attributes.ts';
-import type { Visit } from '../../resource/evaluation.ts';
+import type { Evaluation } from '../../resource/evaluation.ts';
 import type { ResourceType } from '../../resource/resource-type.ts';
 
 type Attributes = AttributesOf<'tidy'>;
 
-/** By a unit's first letter, as in Puppet. A bare number is days, or kilobytes. */
+/** Units are keyed by their first letter, as in Puppet. A bare number is days, or kilobytes. */
 const MILLISECONDS = { s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000, w: 604_800_000, '': 86_400_000 };
 const BYTES = { b: 1, k: 2 ** 10, m: 2 ** 20, g: 2 ** 30, t: 2 ** 40, '': 2 ** 10 };
-/** Any other word is refused: by its first letter, `6months` would be six minutes. */
+/** The accepted spellings of a unit. Others are refused: by its first letter, `6months` would be six minutes. */
 const AMOUNT =
   /^(\d+)(?=(\D?))(?:[smhdw]|(?:sec|second|min|minute|hr|hour|day|wk|week)s?|[kmgt]|(?:[kmgt]i?|kilo|mega|giga|tera)?b(?:ytes?)?)?$/;
 
@@ -47,44 +47,46 @@ function criterionOf(attributes: Attributes): (name: string, stats: Stats) => bo
 
 /** Removes files by age, size or name. It follows no link, and spares whatever is declared as a file. */
 export const tidy: ResourceType<Attributes> = {
-  prepare({ title, attributes }, host) {
-    const path = host.absolute('path', attributes.path ?? title);
+  prepare({ title, attributes }, context) {
+    const path = context.absolute('path', attributes.path ?? title);
     const depth = readDepth(attributes.recurse);
     if (attributes.matches && depth === 0) refuse('matches needs recurse');
     const isDue = criterionOf(attributes);
 
-    /** Says whether the entry goes. `here` is its path as the resource spells it, which may go through a link. */
-    async function sweep(folder: Folder, here: string, level: number, visit: Visit): Promise<boolean> {
-      await host.breathe();
-      const name = lastName(here);
+    /**
+     * Tidies an entry, and returns whether it is removed. `here` is its path as written, which may go through a link.
+     */
+    async function sweep(folder: Folder, here: string, level: number, evaluation: Evaluation): Promise<boolean> {
+      await context.yieldIfDue();
+      const name = entryName(here);
       const stats = folder.stat(name);
       if (!stats) return true;
-      const due = isDue(name, stats) && ![here, folder.pathOf(name)].some((each) => host.managedPaths.has(each));
+      const due = isDue(name, stats) && ![here, folder.pathOf(name)].some((each) => context.managedPaths.has(each));
       try {
         if (stats.isDirectory() && (due || level < depth)) {
           const emptied = await folder.within(name, async (inside) => {
             let empty = true;
             for (const entry of inside.list())
-              if (level >= depth || !(await sweep(inside, join(here, entry), level + 1, visit))) empty = false;
+              if (level >= depth || !(await sweep(inside, join(here, entry), level + 1, evaluation))) empty = false;
             return empty;
           });
           if (!emptied) return false;
         }
         const remove = (): unknown => (stats.isDirectory() ? rmdirSync(folder.at(name)) : folder.remove(name));
-        if (due) await visit.change(`remove ${here}`, remove);
+        if (due) await evaluation.change(`remove ${here}`, remove);
         return due;
       } catch (error) {
         if (isMissing(error)) return true;
-        visit.fail(explain(error, `tidy ${here}`));
+        evaluation.fail(explain(error, `tidy ${here}`));
         return false;
       }
     }
 
     return {
-      async sync(visit) {
-        const above = folderOf(path);
-        const folder = host.isInUnit(above) ? openFolder(host, above) : reachFolder(above);
-        if (folder) await sweep(folder, path, 0, visit).finally(() => folder.close());
+      async sync(evaluation) {
+        const above = dirname(path);
+        const folder = context.isInUnit(above) ? openFolder(context, above) : followToFolder(above);
+        if (folder) await sweep(folder, path, 0, evaluation).finally(() => folder.close());
       },
     };
   },

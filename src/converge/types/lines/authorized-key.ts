@@ -1,9 +1,11 @@
+import { dirname } from 'node:path';
 import { BilletError } from '../../../model/errors.ts';
 import { type Folder, openBelow } from '../../disk/folder.ts';
-import { reachFolder } from '../../disk/follow-links.ts';
-import { folderOf, isWithin, makersOf, parentOf } from '../../disk/paths.ts';
-import { accountsNamed, lookUp } from '../../os/accounts.ts';
+import { followToFolder } from '../../disk/follow-links.ts';
+import { isWithin } from '../../disk/paths.ts';
+import { lookUp } from '../../os/accounts.ts';
 import { type AttributesOf, refuse } from '../../resource/attributes.ts';
+import { accountsNamed, creatorsOf, parentOf } from '../../resource/autorequire.ts';
 import type { ResourceType } from '../../resource/resource-type.ts';
 import { checkOneLine, type Edited, editFile, setEntry } from './edit.ts';
 
@@ -32,11 +34,11 @@ function changeOf(
     refuse('key must be the Base64 part alone, with no type and no comment');
   if (joined && !new RegExp(`^${OPTIONS}$`).test(joined))
     refuse('in options, a value with a space needs double quotes');
-  const isIt = (line: string): boolean => ENTRY.exec(line)?.[4] === name;
+  const isEntry = (line: string): boolean => ENTRY.exec(line)?.[4] === name;
   return (lines) => {
     // Two keys may share a comment, and the other one may be somebody's only way in.
-    const current = lines.find((line) => isIt(line) && ENTRY.exec(line)?.[3] === key) ?? lines.find(isIt);
-    if (ensure === 'absent') return current ? setEntry(lines, isIt, undefined) : undefined;
+    const current = lines.find((line) => isEntry(line) && ENTRY.exec(line)?.[3] === key) ?? lines.find(isEntry);
+    if (ensure === 'absent') return current ? setEntry(lines, isEntry, undefined) : undefined;
     const old = ENTRY.exec(current ?? '')?.slice(1, 4) ?? [];
     const fields = [joined ?? old[0], type ?? old[1], key ?? old[2]];
     if (!fields[1] || !fields[2]) throw new BilletError('invalid', 'cannot add the key: it needs a type and a key');
@@ -47,39 +49,39 @@ function changeOf(
 
 /** One line of a user's authorized_keys, known by its comment. */
 export const authorizedKey: ResourceType<Attributes> = {
-  prepare({ title, attributes, holdsSecret }, host) {
+  prepare({ title, attributes, holdsSecret }, context) {
     const { name = title, user = refuse('it needs a user'), ensure } = attributes;
-    const target = attributes.target === undefined ? undefined : host.absolute('target', attributes.target);
+    const target = attributes.target === undefined ? undefined : context.absolute('target', attributes.target);
     const change = changeOf(name.trim(), attributes);
     return {
       identity: name,
-      follows: (has) => [
+      autorequires: (isDeclared) => [
         ...accountsNamed(user, undefined),
-        ...(target ? [...makersOf(target), ...parentOf(target, has)] : []),
+        ...(target ? [...creatorsOf(target), ...parentOf(target, isDeclared)] : []),
       ],
-      async sync(visit) {
-        const [, , uid, gid, , written] = (await lookUp(host, 'passwd', user)) ?? [];
-        const home = host.locate(written ?? '');
+      async sync(evaluation) {
+        const [, , uid, gid, , written] = (await lookUp(context, 'passwd', user)) ?? [];
+        const home = context.locate(written ?? '');
         if (!home) {
           if (ensure === 'absent' && !target) return;
-          if (visit.noop) return visit.changed('add');
+          if (evaluation.noop) return evaluation.changed('add');
           throw new BilletError('not-found', `there is no user "${user}" with a home; declare it, or correct the name`);
         }
         const path = target ?? `${home}/.ssh/authorized_keys`;
-        if (holdsSecret && ensure !== 'absent') host.privateFiles.add(path, 'edited');
+        if (holdsSecret && ensure !== 'absent') context.privateFiles.add(path, 'edited');
         const owner = { uid: Number(uid), gid: Number(gid) };
         // The user could have planted a link in their home, to lead root to another file.
         const open = (make: boolean): Folder | undefined =>
           isWithin(home, path)
-            ? openBelow(home, folderOf(path), make ? { ...owner, mode: 0o700 } : undefined)
-            : reachFolder(folderOf(path));
+            ? openBelow(home, dirname(path), make ? { ...owner, mode: 0o700 } : undefined)
+            : followToFolder(dirname(path));
         const edit = {
           path,
           change,
           create: { ...owner, mode: 0o600 },
-          open: host.isInUnit(path) && target ? undefined : open,
+          open: context.isInUnit(path) && target ? undefined : open,
         };
-        await editFile(edit, host, visit);
+        await editFile(edit, context, evaluation);
       },
     };
   },

@@ -1,12 +1,13 @@
 import type { Command } from '../../../model/blueprint/workload.ts';
 import { BilletError } from '../../../model/errors.ts';
-import { accountsNamed, lookUp } from '../../os/accounts.ts';
+import { lookUp } from '../../os/accounts.ts';
 import { commandFailure, findProgram, TOOL_ENV } from '../../os/commands.ts';
 import { sharedFileLock } from '../../os/locks.ts';
 import { type AttributesOf, refuse } from '../../resource/attributes.ts';
-import type { Visit } from '../../resource/evaluation.ts';
+import { accountsNamed } from '../../resource/autorequire.ts';
+import type { Evaluation } from '../../resource/evaluation.ts';
 import type { ResourceType } from '../../resource/resource-type.ts';
-import type { Host } from '../../resource/run-context.ts';
+import type { RunContext } from '../../resource/run-context.ts';
 import { checkOneLine, type Edited } from './edit.ts';
 
 type Attributes = AttributesOf<'cron'>;
@@ -21,7 +22,7 @@ const FIELDS = [
 ] as const;
 const JOB = /^\s*(@\w+|[\d*]\S*(?:\s+\S+){4})\s+(.*?)\s*$/;
 const VARIABLE = /^\s*\w+\s*=/;
-/** Puppet's own mark, so that billet takes over the jobs that Puppet made. */
+/** The comment that Puppet puts above a job. billet uses the same, so that it takes over Puppet's jobs. */
 const MARK = '# Puppet Name: ';
 
 function readField([field, least, most, names]: (typeof FIELDS)[number], written: string): string {
@@ -36,7 +37,7 @@ function readField([field, least, most, names]: (typeof FIELDS)[number], written
   return refuse(`${field} takes numbers from ${least} to ${most}, ranges and steps, not "${written}"`);
 }
 
-/** cron gives a line to a shell, after turning each bare % into a line break. */
+/** Writes a command for a crontab. cron turns each unescaped % into a line break, and passes the rest to a shell. */
 function lineOf(command: Command): string {
   if (typeof command === 'string') return command.trim();
   return command.map((word) => `'${word.replaceAll("'", "'\\''").replaceAll('%', "'\\%'")}'`).join(' ');
@@ -52,14 +53,16 @@ function changeOf(name: string, attributes: Attributes): (lines: string[]) => Ed
   const isSpecial = special !== undefined && special !== 'absent';
   if (isSpecial && fields.some((field) => field && field !== '*')) refuse('it takes special or a time, not both');
 
-  /** What the resource leaves unsaid stays as it is. */
+  /** The job's new line. Fields that the resource does not set keep their old values. */
   const jobAfter = (old: string): string => {
     const [, schedule = '', oldCommand] = JOB.exec(old) ?? [];
     const wasSpecial = schedule.startsWith('@');
     const oldFields = wasSpecial ? [] : schedule.split(/\s+/);
     const time = fields.map((field, index) => field || oldFields[index] || '*').join(' ');
     const keepsSpecial = wasSpecial && !special && !fields.some(Boolean);
-    return `${isSpecial ? `@${special}` : keepsSpecial ? schedule : time} ${command ?? oldCommand}`;
+    const job = command ?? oldCommand;
+    if (isSpecial) return `@${special} ${job}`;
+    return `${keepsSpecial ? schedule : time} ${job}`;
   };
   const plain = (line: string): string =>
     line.replace(JOB, (_all, time, rest) => `${time.replace(/\s+/g, ' ')} ${rest}`);
@@ -70,7 +73,7 @@ function changeOf(name: string, attributes: Attributes): (lines: string[]) => Ed
       if (ensure === 'absent') return undefined;
       if (!command) throw new BilletError('invalid', 'cannot add the job: it has no command; give it one');
       const entry = [MARK + name, ...(environment ?? []), jobAfter('')];
-      // The same job, written by hand, would otherwise run twice.
+      // Adopt an identical job that was written by hand, which would otherwise run twice.
       const above = (index: number): string => lines.slice(0, index).findLast((line) => !VARIABLE.test(line)) ?? '';
       const same = lines.findIndex((line, index) => plain(line) === jobAfter('') && !above(index).startsWith(MARK));
       return { lines: same < 0 ? [...lines, ...entry] : lines.toSpliced(same, 1, ...entry), summary: 'add' };
@@ -87,47 +90,47 @@ function changeOf(name: string, attributes: Attributes): (lines: string[]) => Ed
   };
 }
 
-async function readTable(visit: Visit, whose: string[]): Promise<string[]> {
-  const result = await visit.run(['crontab', ...whose, '-l'], { env: TOOL_ENV, quiet: true });
+async function readTable(evaluation: Evaluation, whose: string[]): Promise<string[]> {
+  const result = await evaluation.run(['crontab', ...whose, '-l'], { env: TOOL_ENV, quiet: true });
   if (result.code !== 0 && !result.output.some((line) => /no crontab for|No such file/.test(line)))
     throw commandFailure('crontab -l', result);
   if (result.stdout.includes('\ufffd'))
-    throw new BilletError('failed', 'cannot edit the crontab: it is not UTF-8; mend it with crontab -e');
+    throw new BilletError('failed', 'cannot edit the crontab: it is not UTF-8; fix it with crontab -e');
   return result.stdout === '' ? [] : result.stdout.replace(/\n$/, '').split('\n');
 }
 
-async function whyNoTable(host: Host, user: string | undefined): Promise<string | undefined> {
+async function whyNoTable(context: RunContext, user: string | undefined): Promise<string | undefined> {
   if (!findProgram('crontab')) return 'there is no crontab program; install the package cron';
-  if (user && !(await lookUp(host, 'passwd', user)))
+  if (user && !(await lookUp(context, 'passwd', user)))
     return `there is no user "${user}"; declare it, or correct the name`;
   return undefined;
 }
 
 /** One job in a user's crontab. */
 export const cron: ResourceType<Attributes> = {
-  prepare({ title, attributes }, host) {
+  prepare({ title, attributes }, context) {
     const { name = title, target, user = target, ensure } = attributes;
     if (target !== undefined && target !== user) refuse('target must be the same as user');
     const change = changeOf(name, attributes);
     const whose = user === undefined ? [] : ['-u', user];
     return {
       identity: name,
-      follows: () => [...accountsNamed(user, undefined), { type: 'package', title: 'cron' }],
-      async sync(visit) {
-        const obstacle = await whyNoTable(host, user);
-        if (obstacle && ensure === 'absent') return;
-        if (obstacle && visit.noop) return visit.changed('add');
-        if (obstacle) throw new BilletError('not-found', `cannot add the job: ${obstacle}`);
+      autorequires: () => [...accountsNamed(user, undefined), { type: 'package', title: 'cron' }],
+      async sync(evaluation) {
+        const reason = await whyNoTable(context, user);
+        if (reason && ensure === 'absent') return;
+        if (reason && evaluation.noop) return evaluation.changed('add');
+        if (reason) throw new BilletError('not-found', `cannot add the job: ${reason}`);
         await sharedFileLock.run(async () => {
-          const edited = change(await readTable(visit, whose));
+          const edited = change(await readTable(evaluation, whose));
           if (!edited) return;
-          await visit.change(edited.summary, async () => {
+          await evaluation.change(edited.summary, async () => {
             const env = { ...TOOL_ENV, TABLE: edited.lines.map((line) => `${line}\n`).join('') };
             const install = ['sh', '-c', 'printf %s "$TABLE" | crontab "$@" -', 'sh', ...whose];
-            const result = await visit.run(install, { env, signal: undefined });
+            const result = await evaluation.run(install, { env, signal: undefined });
             if (result.code !== 0) throw commandFailure('crontab', result);
           });
-        }, host.signal);
+        }, context.signal);
       },
     };
   },

@@ -1,17 +1,19 @@
 // Changes some lines of a file that is not wholly billet's.
+
 import { isUtf8 } from 'node:buffer';
 import { writeFileSync } from 'node:fs';
+import { dirname } from 'node:path';
 import { BilletError } from '../../../model/errors.ts';
 import { mountPoints } from '../../../system/files/mounts.ts';
 import { contentAt, contentOfBytes } from '../../disk/content.ts';
 import { explain } from '../../disk/errors.ts';
 import { Folder, missingFolder, openFolder, type Permissions } from '../../disk/folder.ts';
-import { reach } from '../../disk/follow-links.ts';
-import { folderOf, lastName } from '../../disk/paths.ts';
+import { followLinks } from '../../disk/follow-links.ts';
+import { entryName } from '../../disk/paths.ts';
 import { sharedFileLock } from '../../os/locks.ts';
 import { refuse } from '../../resource/attributes.ts';
-import type { Visit } from '../../resource/evaluation.ts';
-import type { Host } from '../../resource/run-context.ts';
+import type { Evaluation } from '../../resource/evaluation.ts';
+import type { RunContext } from '../../resource/run-context.ts';
 import { EntrySync } from '../files/entry-sync.ts';
 
 export interface Edited {
@@ -22,12 +24,12 @@ export interface Edited {
 
 interface Edit {
   path: string;
-  /** Gets the file's lines, without their ends. Gives nothing if they are right as they are. */
+  /** Takes the file's lines, without line ends. Returns `undefined` if they need no change. */
   change(lines: string[]): Edited | undefined;
-  /** For a file that has to be made. Without it, a missing file is a failure unless it needs no change. */
+  /** The permissions for a new file. Without them, a missing file is a failure unless it needs no change. */
   create?: Permissions;
   showDiff?: boolean | undefined;
-  /** Opens the file's folder, for one where no link may be followed. */
+  /** Opens the file's folder, for a path in which no link may be followed. */
   open?(make: boolean): Folder | undefined;
 }
 
@@ -45,7 +47,7 @@ function read(folder: Folder | undefined, name: string): Buffer | undefined {
   throw new BilletError('failed', `cannot edit ${folder.pathOf(name)}: it is ${what}; name the real file`);
 }
 
-/** Keeps the file's encoding and its kind of line end. */
+/** Applies an edit to a file's bytes, and keeps the file's encoding and its kind of line end. */
 function apply(bytes: Buffer, { change, path }: Edit): { bytes: Buffer; summary: string } | undefined {
   const encoding = isUtf8(bytes) ? 'utf8' : 'latin1';
   const whole = bytes.toString(encoding);
@@ -64,33 +66,38 @@ function apply(bytes: Buffer, { change, path }: Edit): { bytes: Buffer; summary:
   return { bytes: Buffer.from(result, encoding), summary: edited.summary };
 }
 
-export function editFile(edit: Edit, host: Host, visit: Visit): Promise<void> {
+export function editFile(edit: Edit, context: RunContext, evaluation: Evaluation): Promise<void> {
   return sharedFileLock.run(async () => {
     let folder: Folder | undefined;
     try {
-      const inUnit = (make: boolean): Folder | undefined => openFolder(host, folderOf(edit.path), make);
-      const open = edit.open ?? (host.isInUnit(edit.path) ? inUnit : undefined);
-      const reached = open ? undefined : reach(edit.path);
-      folder = reached?.folder ?? open?.(false);
-      const name = reached?.name ?? lastName(edit.path);
+      const inUnit = (make: boolean): Folder | undefined => openFolder(context, dirname(edit.path), make);
+      const open = edit.open ?? (context.isInUnit(edit.path) ? inUnit : undefined);
+      const resolved = open ? undefined : followLinks(edit.path);
+      folder = resolved?.folder ?? open?.(false);
+      const name = resolved?.name ?? entryName(edit.path);
       const path = folder?.pathOf(name) ?? edit.path;
       const old = read(folder, name);
-      const privacy = host.privateFiles.privacyOf(edit.path);
+      const privacy = context.privateFiles.privacyOf(edit.path);
       const attributes = { show_diff: edit.showDiff };
-      const entries = new EntrySync({ path, attributes, mode: privacy?.mode, ownership: {}, privacy }, host, visit);
-      // The secret may be in it already.
+      const entries = new EntrySync(
+        { path, attributes, mode: privacy?.mode, ownership: {}, privacy },
+        context,
+        evaluation,
+      );
+      // The file may hold the secret already, so make it private even if no line changes.
       if (folder && old) entries.makePrivate(folder, name);
       const edited = apply(old ?? Buffer.alloc(0), edit);
       if (!edited) return;
       const { bytes, summary } = edited;
-      // Under noop, the file may be one that the run would have made.
-      if (!old && visit.noop) return await visit.changed(summary);
+      // Under noop, an earlier resource may not have created the file.
+      if (!old && evaluation.noop) return await evaluation.changed(summary);
       if (!old && !edit.create)
         throw new BilletError('not-found', `cannot edit ${path}: there is no such file; declare it as well`);
       // Nothing can be renamed over a mount point, such as a container's /etc/hosts.
-      if (old && mountPoints().includes(path)) return await visit.change(summary, () => writeFileSync(path, bytes));
+      if (old && mountPoints().includes(path))
+        return await evaluation.change(summary, () => writeFileSync(path, bytes));
       folder ??= open?.(true);
-      if (!folder) throw missingFolder(new Folder(folderOf(path)), name);
+      if (!folder) throw missingFolder(new Folder(dirname(path)), name);
       const wanted = { kind: 'file', content: contentOfBytes(bytes), summary, initial: edit.create } as const;
       await entries.sync(folder, name, wanted);
     } catch (error) {
@@ -98,13 +105,15 @@ export function editFile(edit: Edit, host: Host, visit: Visit): Promise<void> {
     } finally {
       folder?.close();
     }
-  }, host.signal);
+  }, context.signal);
 }
 
-/** Makes one line stand for an entry: the first that `isIt`, or a new last one. With no `line`, removes them all. */
-export function setEntry(lines: string[], isIt: (line: string) => boolean, line: string | undefined): Edited {
-  const first = lines.findIndex(isIt);
-  if (line === undefined) return { lines: lines.filter((each) => !isIt(each)), summary: 'remove' };
+/**
+ * Puts `line` in place of the first line that `isEntry` matches, or at the end. With no `line`, removes every match.
+ */
+export function setEntry(lines: string[], isEntry: (line: string) => boolean, line: string | undefined): Edited {
+  const first = lines.findIndex(isEntry);
+  if (line === undefined) return { lines: lines.filter((each) => !isEntry(each)), summary: 'remove' };
   return first < 0
     ? { lines: [...lines, line], summary: 'add' }
     : { lines: lines.with(first, line), summary: 'update' };

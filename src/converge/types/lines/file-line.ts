@@ -1,7 +1,7 @@
 import { BilletError } from '../../../model/errors.ts';
 import { translate } from '../../../system/ruby/regexp.ts';
-import { makersOf } from '../../disk/paths.ts';
 import { type AttributesOf, refuse } from '../../resource/attributes.ts';
+import { creatorsOf } from '../../resource/autorequire.ts';
 import type { ResourceType } from '../../resource/resource-type.ts';
 import { type Edited, editFile } from './edit.ts';
 
@@ -23,16 +23,16 @@ function checkSingle(found: string[], name: 'match' | 'after', attributes: Attri
 function remove(lines: string[], attributes: Attributes, matches: Test): Edited | undefined {
   const { line, match, match_for_absence } = attributes;
   const byMatch = match_for_absence && match !== undefined;
-  const goes: Test = byMatch ? matches : (each) => each === line;
-  const found = lines.filter(goes);
+  const isUnwanted: Test = byMatch ? matches : (each) => each === line;
+  const found = lines.filter(isUnwanted);
   if (byMatch) checkSingle(found, 'match', attributes);
-  return found.length > 0 ? { lines: lines.filter((each) => !goes(each)), summary: 'remove line' } : undefined;
+  return found.length > 0 ? { lines: lines.filter((each) => !isUnwanted(each)), summary: 'remove line' } : undefined;
 }
 
 function add(lines: string[], attributes: Attributes, matches: Test, precedes: Test): Edited | undefined {
   const { match, replace = true, append_on_no_match = true, replace_all_matches_not_matching_line: all } = attributes;
   const line = (attributes.line ?? '').replace(/\n$/, '');
-  // It may be several lines.
+  // `line` may hold several lines.
   const isThere = lines.length > 0 && `\n${lines.join('\n')}\n`.includes(`\n${line}\n`);
   const others = lines.filter((each) => each !== line && matches(each));
   if (isThere && !(all && others.length > 0)) return undefined;
@@ -51,14 +51,18 @@ function add(lines: string[], attributes: Attributes, matches: Test, precedes: T
 }
 
 export const fileLine: ResourceType<Attributes> = {
-  prepare({ title, attributes, holdsSecret }, host) {
+  prepare({ title, attributes, holdsSecret }, context) {
     const { name = title, ensure, line, match, after, match_for_absence } = attributes;
-    const path = host.absolute('path', attributes.path ?? refuse('it needs a path'));
+    const path = context.absolute('path', attributes.path ?? refuse('it needs a path'));
     if (line === undefined && !(ensure === 'absent' && match_for_absence && match)) refuse('it needs a line');
-    if (holdsSecret && ensure !== 'absent') host.privateFiles.add(path, 'edited');
+    if (holdsSecret && ensure !== 'absent') context.privateFiles.add(path, 'edited');
     const [matches, precedes] = [testOf(match), testOf(after)];
     const change = (lines: string[]): Edited | undefined =>
       ensure === 'absent' ? remove(lines, attributes, matches) : add(lines, attributes, matches, precedes);
-    return { identity: name, follows: () => makersOf(path), sync: (visit) => editFile({ path, change }, host, visit) };
+    return {
+      identity: name,
+      autorequires: () => creatorsOf(path),
+      sync: (evaluation) => editFile({ path, change }, context, evaluation),
+    };
   },
 };

@@ -1,7 +1,7 @@
 import { isIP } from 'node:net';
 import { BilletError } from '../../../model/errors.ts';
-import { makersOf } from '../../disk/paths.ts';
 import { type AttributesOf, refuse } from '../../resource/attributes.ts';
+import { creatorsOf } from '../../resource/autorequire.ts';
 import type { ResourceType } from '../../resource/resource-type.ts';
 import { checkOneLine, type Edited, editFile, setEntry } from './edit.ts';
 
@@ -24,20 +24,20 @@ function format({ ip, name, aliases, comment }: Entry): string {
 
 /** One line of /etc/hosts, known by its first name. */
 export const hostEntry: ResourceType<AttributesOf<'host'>> = {
-  prepare({ title, attributes, holdsSecret }, host) {
+  prepare({ title, attributes, holdsSecret }, context) {
     const { name = title, ensure, ip, host_aliases, comment, target = '/etc/hosts' } = attributes;
-    const path = host.absolute('target', target);
+    const path = context.absolute('target', target);
     const aliases = host_aliases?.filter(Boolean);
     const invalid = [name, ...(aliases ?? [])].find((each) => !/^\w[\w.-]*$/.test(each));
     if (invalid !== undefined) refuse(`"${invalid}" cannot be the name of a host`);
     if (ip !== undefined && !isIP(ip)) refuse(`"${ip}" is not an IP address`);
     checkOneLine({ comment });
-    if (holdsSecret && ensure !== 'absent') host.privateFiles.add(path, 'edited');
-    const isIt = (line: string): boolean => parse(line).name === name;
+    if (holdsSecret && ensure !== 'absent') context.privateFiles.add(path, 'edited');
+    const isEntry = (line: string): boolean => parse(line).name === name;
 
     const change = (lines: string[]): Edited | undefined => {
-      const entries = lines.filter(isIt);
-      if (ensure === 'absent') return entries.length > 0 ? setEntry(lines, isIt, undefined) : undefined;
+      const entries = lines.filter(isEntry);
+      if (ensure === 'absent') return entries.length > 0 ? setEntry(lines, isEntry, undefined) : undefined;
       // A name may have a line for each family of addresses, as localhost does.
       const current = entries.find((line) => !ip || isIP(parse(line).ip ?? '') === isIP(ip)) ?? entries[0];
       const old = parse(current ?? '');
@@ -52,8 +52,8 @@ export const hostEntry: ResourceType<AttributesOf<'host'>> = {
     };
     return {
       identity: name,
-      follows: () => makersOf(path),
-      sync: (visit) => editFile({ path, change, create: {} }, host, visit),
+      autorequires: () => creatorsOf(path),
+      sync: (evaluation) => editFile({ path, change, create: {} }, context, evaluation),
     };
   },
 };

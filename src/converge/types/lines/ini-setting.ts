@@ -1,5 +1,5 @@
-import { makersOf, parentOf } from '../../disk/paths.ts';
 import { type AttributesOf, refuse } from '../../resource/attributes.ts';
+import { creatorsOf, parentOf } from '../../resource/autorequire.ts';
 import type { ResourceType } from '../../resource/resource-type.ts';
 import { checkOneLine, type Edited, editFile } from './edit.ts';
 
@@ -57,7 +57,7 @@ function change(lines: string[], attributes: Attributes): Edited | undefined {
     const gap = lines.at(-1)?.trim() ? [''] : [];
     return { lines: [...lines, ...gap, section_prefix + section + section_suffix, line], summary };
   }
-  // A setting goes below its commented-out default, if there is one.
+  // A new setting goes below its commented-out default, if the file has that.
   const comment = body.find((index) => /^\s*[#;]/.test(at(index)) && pattern.test(at(index).replace(/[#;]+/, '')));
   const end = comment ?? body.findLast((index) => index > heading && at(index).trim() !== '') ?? heading;
   const gap = heading < 0 && body.length === 0 && lines.length > 0 ? [''] : [];
@@ -65,17 +65,17 @@ function change(lines: string[], attributes: Attributes): Edited | undefined {
 }
 
 export const iniSetting: ResourceType<AttributesOf<'ini_setting'>> = {
-  prepare({ title, attributes, holdsSecret }, host) {
+  prepare({ title, attributes, holdsSecret }, context) {
     const { name = title, section, value, show_diff: showDiff } = attributes;
-    const path = host.absolute('path', attributes.path ?? refuse('it needs a path'));
+    const path = context.absolute('path', attributes.path ?? refuse('it needs a path'));
     const setting = attributes.setting?.trim() || refuse('it needs a setting');
     checkOneLine({ section, setting, value: value?.trim() });
-    if (holdsSecret && attributes.ensure !== 'absent') host.privateFiles.add(path, 'edited');
+    if (holdsSecret && attributes.ensure !== 'absent') context.privateFiles.add(path, 'edited');
     const edit = { path, create: {}, showDiff, change: (lines: string[]) => change(lines, { ...attributes, setting }) };
     return {
       identity: name,
-      follows: (has) => [...makersOf(path), ...parentOf(path, has)],
-      sync: (visit) => editFile(edit, host, visit),
+      autorequires: (isDeclared) => [...creatorsOf(path), ...parentOf(path, isDeclared)],
+      sync: (evaluation) => editFile(edit, context, evaluation),
     };
   },
 };

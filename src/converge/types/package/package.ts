@@ -1,143 +1,149 @@
+// The `package` type. It decides which packages must change, and changes neighbours in the order with one command.
 import { BilletError } from '../../../model/errors.ts';
-import { isRecord, same, type Value } from '../../../model/value.ts';
-import { commandFailure, findProgram, needRoot } from '../../os/commands.ts';
+import { same } from '../../../model/value.ts';
+import { commandFailure, requireRoot } from '../../os/commands.ts';
 import { systemLock } from '../../os/locks.ts';
 import { type AttributesOf, refuse } from '../../resource/attributes.ts';
-import type { Visit } from '../../resource/evaluation.ts';
-import type { Declared, ResourceType } from '../../resource/resource-type.ts';
-import type { Host } from '../../resource/run-context.ts';
-import { aptGet, candidateVersions, type PackageState, packageStates } from './apt.ts';
+import type { Evaluation } from '../../resource/evaluation.ts';
+import type { BatchMember, ResourceType } from '../../resource/resource-type.ts';
+import type { RunContext } from '../../resource/run-context.ts';
+import * as apt from './apt.ts';
 
 type Attributes = AttributesOf<'package'>;
+type Member = BatchMember<Attributes>;
 
-const NAME = /^[a-z0-9][a-z0-9+.-]*[a-z0-9+](:[a-z0-9-]*[a-z0-9])?$/;
-const VERSION = /^\d[\w.+:~-]*$/;
-const WORDS = ['installed', 'present', 'latest', 'absent', 'purged'];
+const ENSURE_WORDS = ['installed', 'present', 'latest', 'absent', 'purged'];
 
-/** A package that is not as it should be. */
-interface Job {
-  name: string;
-  visit: Visit;
+/** What a resource asks of its package. */
+interface Goal {
+  /** Describes the change for the report. */
   message: string;
-  before: PackageState | undefined;
-  isDone(state: PackageState | undefined): boolean;
-  /** Jobs with equal options share a call of apt-get. */
-  options: string[];
+  isMet(state: apt.PackageState | undefined): boolean;
+}
+
+/** A package that must change. */
+interface Job extends Goal {
+  name: string;
+  evaluation: Evaluation;
+  before: apt.PackageState | undefined;
+  /** Consecutive jobs with equal commands share one call. */
+  command: apt.AptCommand;
   argument: string;
 }
 
-/** `{ '-t' => 'backports' }` is Puppet's way to write `-t=backports`. */
-function optionsFrom(value: Value | undefined): string[] {
-  if (value === undefined || value === null) return [];
-  if (Array.isArray(value)) return value.flatMap(optionsFrom);
-  return isRecord(value) ? Object.entries(value).map(([key, item]) => `${key}=${item}`) : [String(value)];
+function nameOf({ declared }: Member): string {
+  return declared.attributes.name ?? declared.title;
 }
 
-function jobFor(
-  { title, attributes }: Declared<Attributes>,
-  visit: Visit,
-  states: Map<string, PackageState>,
-  candidates: Map<string, string>,
-): Job {
-  const { name = title, ensure = 'installed', configfiles, install_options } = attributes;
-  const before = states.get(name);
-  const job = { name, visit, before, argument: name };
-  visit.found = { ensure: before?.status === 'installed' ? before.version : (before?.status ?? 'absent') };
-  if (ensure === 'purged') return { ...job, message: 'purge', options: ['purge'], isDone: (state) => !state };
-  if (ensure === 'absent') {
-    const isDone: Job['isDone'] = (state) => !state || state.status === 'config-files';
-    return { ...job, message: 'remove', options: ['remove'], isDone };
-  }
-  const pinned = VERSION.test(ensure);
-  const version = pinned ? ensure : ensure === 'latest' ? candidates.get(name) : undefined;
-  const conflicts = configfiles === 'replace' ? '--force-confnew' : '--force-confold';
+/** `candidate` is the newest version on offer, which only `latest` needs. */
+function goalFor(ensure: string, before: apt.PackageState | undefined, candidate: string | undefined): Goal {
+  if (ensure === 'purged') return { message: 'purge', isMet: (state) => !state };
+  if (ensure === 'absent') return { message: 'remove', isMet: apt.isRemoved };
+  let wanted: string | undefined;
+  if (apt.isVersion(ensure)) wanted = ensure;
+  else if (ensure === 'latest') wanted = candidate;
+  const current = apt.installedVersion(before);
   return {
-    ...job,
-    argument: pinned ? `${name}=${ensure}` : name,
-    message: before?.status === 'installed' ? `version ${before.version} -> ${version}` : 'install',
-    options: [
-      ...['-o', `DPkg::Options::=${conflicts}`, ...optionsFrom(install_options)],
-      ...(pinned ? ['--allow-downgrades', 'install'] : ['install']),
-    ],
-    isDone: (state) => state?.status === 'installed' && state.version === (version ?? state.version),
+    message: current === undefined ? 'install' : `version ${current} -> ${wanted}`,
+    isMet(state) {
+      const version = apt.installedVersion(state);
+      return version !== undefined && version === (wanted ?? version);
+    },
   };
 }
 
-/** dpkg's state afterwards decides who succeeded. What is left of a batch is tried singly, so that only the culprit fails. */
-async function carryOut(jobs: Job[], host: Host): Promise<void> {
+/** Reads the state of the members' packages, and returns a job for each package that must change. */
+async function jobsFor(members: Member[], context: RunContext): Promise<Job[]> {
+  const states = await apt.packageStates(context);
+  const upgradable = members
+    .filter(({ declared }) => declared.attributes.ensure === 'latest')
+    .map(nameOf)
+    .filter((name) => apt.installedVersion(states.get(name)) !== undefined);
+  const candidates = await apt.candidateVersions(upgradable, context);
+
+  const jobs: Job[] = [];
+  for (const member of members) {
+    const { declared, evaluation } = member;
+    const name = nameOf(member);
+    const before = states.get(name);
+    evaluation.found = { ensure: apt.installedVersion(before) ?? before?.status ?? 'absent' };
+    const goal = goalFor(declared.attributes.ensure ?? 'installed', before, candidates.get(name));
+    if (!goal.isMet(before))
+      jobs.push({ name, evaluation, before, ...goal, ...apt.commandFor(name, declared.attributes) });
+  }
+  return jobs;
+}
+
+/**
+ * Runs jobs that share a command. The packages' state afterwards decides which jobs succeeded. A job that failed in a
+ * batch is run again alone, so that one bad package does not fail the others.
+ */
+async function runBatch(jobs: Job[], context: RunContext): Promise<void> {
   const [first] = jobs;
   if (!first) return;
-  for (const { visit } of jobs) {
-    await visit.announce();
-    // Until dpkg says otherwise.
-    visit.altered = true;
+  for (const { evaluation } of jobs) {
+    await evaluation.beginChange();
+    // The command may fail halfway, so assume a change until the state has been read again.
+    evaluation.altered = true;
   }
-  const result = await aptGet([...first.options, ...jobs.map(({ argument }) => argument)], first.visit, host);
-  const states = await packageStates(host);
+  const packages = jobs.map(({ argument }) => argument);
+  const result = await apt.aptGet(first.command, packages, first.evaluation, context);
+
+  const states = await apt.packageStates(context);
   for (const job of jobs) {
-    const { name, visit, message } = job;
+    const { name, evaluation, message, command } = job;
     const after = states.get(name);
-    visit.altered = !same(after, job.before);
-    if (job.isDone(after)) await visit.changed(message === 'install' ? `install ${after?.version}` : message);
-    else if (jobs.length > 1) await carryOut([job], host);
-    else if (result.code !== 0) visit.fail(commandFailure(`cannot ${job.options.at(-1)} ${name}: apt-get`, result));
-    else {
+    evaluation.altered = !same(after, job.before);
+    if (job.isMet(after)) {
+      await evaluation.changed(message === 'install' ? `install ${after?.version}` : message);
+    } else if (jobs.length > 1) {
+      await runBatch([job], context);
+    } else if (result.code !== 0) {
+      evaluation.fail(commandFailure(`cannot ${command.verb} ${name}: apt-get`, result));
+    } else {
       const why = `apt-get succeeded, yet it is ${after ? `${after.status} at ${after.version}` : 'missing'}`;
       const hint = after ? '' : '; if it is a virtual package, name one that provides it';
-      visit.fail(new BilletError('failed', `cannot ${job.options.at(-1)} ${name}: ${why}${hint}`, result.output));
+      evaluation.fail(new BilletError('failed', `cannot ${command.verb} ${name}: ${why}${hint}`, result.output));
     }
   }
 }
 
-async function jobsFor(members: { declared: Declared<Attributes>; visit: Visit }[], host: Host): Promise<Job[]> {
-  const states = await packageStates(host);
-  const latest = members
-    .filter(({ declared }) => declared.attributes.ensure === 'latest')
-    .map(({ declared }) => declared.attributes.name ?? declared.title)
-    .filter((name) => states.get(name)?.status === 'installed');
-  const candidates = await candidateVersions(latest, host);
-  return members
-    .map(({ declared, visit }) => jobFor(declared, visit, states, candidates))
-    .filter((job) => !job.isDone(job.before));
-}
-
-async function syncTogether(members: { declared: Declared<Attributes>; visit: Visit }[], host: Host): Promise<void> {
-  const due = new Set<Visit>();
-  for (const { name, visit, message, options } of await jobsFor(members, host)) {
+async function syncTogether(members: Member[], context: RunContext): Promise<void> {
+  const toChange = new Set<Evaluation>();
+  for (const { name, evaluation, message, command } of await jobsFor(members, context)) {
     try {
-      if (visit.noop) await visit.changed(message);
-      else {
-        needRoot(`${options.at(-1)} ${name}`);
-        due.add(visit);
+      if (evaluation.noop) {
+        await evaluation.changed(message);
+      } else {
+        requireRoot(`${command.verb} ${name}`);
+        toChange.add(evaluation);
       }
     } catch (error) {
-      visit.fail(error);
+      evaluation.fail(error);
     }
   }
-  if (due.size === 0) return;
+  if (toChange.size === 0) return;
+
   await systemLock.run(async () => {
-    // Another unit may have installed them while this one waited.
-    host.forget();
-    const jobs = await jobsFor(
-      members.filter(({ visit }) => due.has(visit)),
-      host,
-    );
+    // Read the state again, since another unit may have installed these packages while this run waited for the lock.
+    context.clearCache();
+    const changing = members.filter(({ evaluation }) => toChange.has(evaluation));
+    const jobs = await jobsFor(changing, context);
     while (jobs.length > 0) {
-      const end = jobs.findIndex(({ options }) => !same(options, jobs[0]?.options));
-      await carryOut(jobs.splice(0, end < 0 ? jobs.length : end), host);
+      const end = jobs.findIndex(({ command }) => !same(command, jobs[0]?.command));
+      await runBatch(jobs.splice(0, end < 0 ? jobs.length : end), context);
     }
-  }, host.signal);
+  }, context.signal);
 }
 
 export const aptPackage: ResourceType<Attributes> = {
-  prepare(declared, host) {
+  prepare(declared, context) {
     const { name = declared.title, ensure = 'installed' } = declared.attributes;
-    if (!findProgram('apt-get')) refuse('this machine has no apt, and other package managers are not supported');
-    if (!NAME.test(name)) refuse(`"${name}" is not the name of a Debian package`);
-    if (!WORDS.includes(ensure) && !VERSION.test(ensure)) {
-      refuse(`ensure must be ${WORDS.join(', ')} or a version, not "${ensure}"`);
+    apt.checkPackage(name);
+    if (!ENSURE_WORDS.includes(ensure) && !apt.isVersion(ensure)) {
+      refuse(`ensure must be ${ENSURE_WORDS.join(', ')} or a version, not "${ensure}"`);
     }
-    return { identity: name, sync: (visit) => syncTogether([{ declared, visit }], host) };
+    return { identity: name, sync: (evaluation) => syncTogether([{ declared, evaluation }], context) };
   },
   syncTogether,
 };

@@ -4,10 +4,10 @@ import { BilletError, messageOf } from '../../../model/errors.ts';
 import { isAlive, type ProcessStat, readProcess } from '../../../system/processes/processes.ts';
 import { translate } from '../../../system/ruby/regexp.ts';
 import { explain } from '../../disk/errors.ts';
-import type { Host } from '../../resource/run-context.ts';
-import type { ServiceProvider, ServiceState } from './service.ts';
+import type { RunContext } from '../../resource/run-context.ts';
+import type { ServiceProvider, ServiceState } from './provider.ts';
 
-const STOP_PATIENCE = 30_000;
+const STOP_TIMEOUT_MS = 30_000;
 
 function commandLineOf(pid: number): string {
   try {
@@ -17,17 +17,19 @@ function commandLineOf(pid: number): string {
   }
 }
 
-/** Knows a service only by a pattern for its command line. */
+/** The provider that finds a service by a pattern for its command line. */
 export class BaseProvider implements ServiceProvider {
   readonly #pattern: string;
-  readonly #host: Host;
+  readonly #context: RunContext;
 
-  constructor(pattern: string, host: Host) {
+  constructor(pattern: string, context: RunContext) {
     this.#pattern = pattern;
-    this.#host = host;
+    this.#context = context;
   }
 
-  /** The eldest match. billet and whatever started it never count, though their arguments may hold the manifest. */
+  /**
+   * The oldest matching process. billet and its ancestors are left out, since their arguments may hold the manifest.
+   */
   #find(): ProcessStat | undefined {
     let pattern: RegExp;
     try {
@@ -61,10 +63,10 @@ export class BaseProvider implements ServiceProvider {
     } catch (error) {
       if (isAlive(found)) throw explain(error, `stop process ${found.pid}`);
     }
-    for (const deadline = Date.now() + STOP_PATIENCE; isAlive(found); ) {
+    for (const deadline = Date.now() + STOP_TIMEOUT_MS; isAlive(found); ) {
       if (Date.now() > deadline)
         throw new BilletError('failed', `cannot stop it: process ${found.pid} outlives SIGTERM`);
-      await sleep(20, undefined, { signal: this.#host.signal });
+      await sleep(20, undefined, { signal: this.#context.signal });
     }
   }
 }

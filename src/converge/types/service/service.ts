@@ -5,42 +5,30 @@ import type { RunResult } from '../../../system/processes/run.ts';
 import { hasSystemd } from '../../../system/processes/systemd.ts';
 import { commandFailure, userEnv } from '../../os/commands.ts';
 import { type AttributesOf, refuse } from '../../resource/attributes.ts';
-import type { Visit } from '../../resource/evaluation.ts';
-import type { Declared, Managed, ResourceType } from '../../resource/resource-type.ts';
-import type { Host } from '../../resource/run-context.ts';
+import type { Evaluation } from '../../resource/evaluation.ts';
+import type { DeclaredResource, PreparedResource, ResourceType } from '../../resource/resource-type.ts';
+import type { RunContext } from '../../resource/run-context.ts';
 import { BaseProvider } from './base.ts';
 import { InitProvider, initScriptOf } from './init.ts';
+import type { ServiceProvider, ServiceState } from './provider.ts';
 import { SystemdProvider } from './systemd.ts';
 
 type Attributes = AttributesOf<'service'>;
 
-/** `starting` covers a slow start, and the pause before a service that keeps dying is started again. */
-export type ServiceState = 'running' | 'starting' | 'stopped';
+const COMMAND_TIMEOUT_MS = 600_000;
 
-/** What is done where the resource gives no command of its own. */
-export interface ServiceProvider {
-  state(visit: Visit): Promise<ServiceState>;
-  start(visit: Visit): Promise<void>;
-  stop(visit: Visit): Promise<void>;
-  /** Without it, a restart is a stop and a start. */
-  restart?(visit: Visit): Promise<void>;
-  syncEnable?(visit: Visit, wanted: NonNullable<Attributes['enable']>): Promise<void>;
-}
-
-const COMMAND_TIMEOUT = 600_000;
-
-class Service implements Managed {
+class Service implements PreparedResource {
   readonly identity: string;
   readonly #attributes: Attributes;
-  readonly #host: Host;
+  readonly #context: RunContext;
   readonly #base: BaseProvider;
 
-  constructor({ title, attributes }: Declared<Attributes>, host: Host) {
+  constructor({ title, attributes }: DeclaredResource<Attributes>, context: RunContext) {
     const { name = title, binary, pattern, provider, enable } = attributes;
     this.identity = name;
     this.#attributes = { start: provider === 'base' ? binary : undefined, ...attributes };
-    this.#host = host;
-    this.#base = new BaseProvider(pattern ?? binary ?? name, host);
+    this.#context = context;
+    this.#base = new BaseProvider(pattern ?? binary ?? name, context);
     if ((provider === 'base' || provider === 'init') && enable)
       refuse(`the provider ${provider} cannot enable a service; systemd and debian can`);
     if (provider !== 'base' && !/^[\w:.@\\][\w:.@\\-]*$/.test(name) && !attributes.status) {
@@ -48,7 +36,9 @@ class Service implements Managed {
     }
   }
 
-  /** Chosen at its turn, since the run may only just have brought up what it needs. */
+  /**
+   * Chooses the provider at evaluation, since an earlier resource may have just installed systemd or the init script.
+   */
   #provider(): ServiceProvider {
     const { provider, enable, status, pattern, start } = this.#attributes;
     if (provider === 'base') return this.#base;
@@ -64,53 +54,58 @@ class Service implements Managed {
     );
   }
 
-  async sync(visit: Visit): Promise<void> {
+  async sync(evaluation: Evaluation): Promise<void> {
     const { ensure, enable } = this.#attributes;
     if (ensure) {
       const wanted = ensure === 'running' || ensure === 'true' ? 'running' : 'stopped';
-      const state = await this.#state(visit);
-      visit.found.ensure = state;
+      const state = await this.#state(evaluation);
+      evaluation.found.ensure = state;
       if (state !== wanted) {
         const action = wanted === 'running' ? 'start' : 'stop';
-        await visit.change(action, () => this.#do(visit, action));
+        await evaluation.change(action, () => this.#do(evaluation, action));
         // A start that was already under way may have read the old configuration.
-        visit.refreshed = state === 'stopped';
+        evaluation.refreshed = state === 'stopped';
       }
     }
-    if (enable) await this.#provider().syncEnable?.(visit, enable);
+    if (enable) await this.#provider().syncEnable?.(evaluation, enable);
   }
 
-  async refresh(visit: Visit): Promise<string> {
-    if ((await this.#state(visit)) === 'stopped') return 'not running, so not restarted';
-    await this.#do(visit, 'restart');
+  async refresh(evaluation: Evaluation): Promise<string> {
+    if ((await this.#state(evaluation)) === 'stopped') return 'not running, so not restarted';
+    await this.#do(evaluation, 'restart');
     return 'restart';
   }
 
-  #run(visit: Visit, command: Command, quiet: boolean): Promise<RunResult> {
-    return visit.run(command, { cwd: this.#host.unit?.dir, env: userEnv(this.#host), timeout: COMMAND_TIMEOUT, quiet });
+  #run(evaluation: Evaluation, command: Command, quiet: boolean): Promise<RunResult> {
+    return evaluation.run(command, {
+      cwd: this.#context.unit?.dir,
+      env: userEnv(this.#context),
+      timeout: COMMAND_TIMEOUT_MS,
+      quiet,
+    });
   }
 
-  async #state(visit: Visit): Promise<ServiceState> {
+  async #state(evaluation: Evaluation): Promise<ServiceState> {
     const provider = this.#provider();
     const { status } = this.#attributes;
-    if (!status) return provider.state(visit);
-    const result = await this.#run(visit, status, true);
+    if (!status) return provider.state(evaluation);
+    const result = await this.#run(evaluation, status, true);
     if (result.timedOut) throw commandFailure('status', result);
     return result.code === 0 ? 'running' : 'stopped';
   }
 
-  async #do(visit: Visit, action: 'start' | 'stop' | 'restart'): Promise<void> {
+  async #do(evaluation: Evaluation, action: 'start' | 'stop' | 'restart'): Promise<void> {
     const command = this.#attributes[action];
     const provider = this.#provider();
     if (command) {
-      const result = await this.#run(visit, command, false);
+      const result = await this.#run(evaluation, command, false);
       if (result.code !== 0) throw commandFailure(action, result);
-    } else if (provider[action]) await provider[action](visit);
+    } else if (provider[action]) await provider[action](evaluation);
     else {
-      await this.#do(visit, 'stop');
-      await this.#do(visit, 'start');
+      await this.#do(evaluation, 'stop');
+      await this.#do(evaluation, 'start');
     }
   }
 }
 
-export const service: ResourceType<Attributes> = { prepare: (declared, host) => new Service(declared, host) };
+export const service: ResourceType<Attributes> = { prepare: (declared, context) => new Service(declared, context) };

@@ -1,4 +1,5 @@
 // A unit's own copy of its charm, and of its resources.
+
 import { createHash } from 'node:crypto';
 import {
   chmodSync,
@@ -17,11 +18,12 @@ import { basename, dirname, join } from 'node:path';
 import type { BlobCache } from '../../../agent/blob-cache.ts';
 import { layOutSources } from '../../../agent/workspace/sources.ts';
 import type { Site } from '../../../agent/workspace/workspace.ts';
-import { type ArchiveEntry, folderEntries } from '../../../converge/archive/unpack/entries.ts';
+import type { ArchiveEntry } from '../../../converge/archive/unpack/archive-entry.ts';
+import { folderEntries } from '../../../converge/archive/unpack/entries.ts';
 import { unpack } from '../../../converge/archive/unpack/unpack.ts';
 import { zipEntries } from '../../../converge/archive/unpack/zip.ts';
 import { Folder } from '../../../converge/disk/folder.ts';
-import { Host } from '../../../converge/resource/run-context.ts';
+import { RunContext } from '../../../converge/resource/run-context.ts';
 import type { Charm } from '../../../model/blueprint/charm.ts';
 import { canonical } from '../../../model/value.ts';
 import { syncPath } from '../../../system/files/files.ts';
@@ -77,7 +79,7 @@ export class CharmFiles {
   /** A charm that cannot be unpacked changes nothing. After a crash half way, this is simply done again. */
   async replace(charm: Charm, signal: AbortSignal): Promise<void> {
     const { identity, stateDir, sourcesDir } = this.#site;
-    const host = new Host({ stateDir, signal });
+    const context = new RunContext({ stateDir, signal });
     const { source, resources } = await layOutSources<{ source: string; resources: Record<string, string> }>(
       { source: charm.source, resources: charm.resources },
       sourcesDir,
@@ -90,7 +92,7 @@ export class CharmFiles {
       const paths = await unpack(entriesOf(source, charm.additions), new Folder(staging), {
         strip: 0,
         ownership: {},
-        host,
+        context,
       });
       const earlier = this.#manifest.paths;
       this.#note({ paths: [...new Set([...earlier, ...paths])] });
@@ -98,9 +100,9 @@ export class CharmFiles {
       const kept = new Set(paths);
       for (const path of earlier.toReversed()) if (!kept.has(path)) discard(this.folder, path);
       // No abort ends this part, since a unit that is being removed needs a whole charm for its last hooks.
-      const steady = new Host({ stateDir });
+      const steady = new RunContext({ stateDir });
       for (const path of paths) {
-        await steady.breathe();
+        await steady.yieldIfDue();
         moveIn(join(staging, path), join(this.folder, path), PROGRAM.test(path));
       }
       for (const folder of new Set(paths.map(dirname))) syncPath(join(this.folder, folder));

@@ -127,8 +127,8 @@ export class Pass {
     const memory = this.#memory;
     return {
       prepare: ({ title }) => ({
-        sync: async (visit) => {
-          if (title === SERVICE.title && (await this.#bringUp(spec, workload))) await visit.changed('started');
+        sync: async (evaluation) => {
+          if (title === SERVICE.title && (await this.#bringUp(spec, workload))) await evaluation.changed('started');
         },
         refresh: async () => {
           const reloads = title === 'reload' && workload.service?.reload && memory.progress.owed !== 'restart';
