@@ -9,7 +9,7 @@ const layers = {
   converge: ['model', 'system'],
   supervise: ['model', 'system'],
   providers: ['model', 'system', 'formats'],
-  agent: ['model', 'system', 'protocol', 'converge', 'supervise', 'formats', 'drivers'],
+  agent: ['model', 'system', 'protocol', 'supervise', 'drivers'],
   'drivers/[^/]+/agent': ['model', 'system', 'protocol', 'converge', 'supervise', 'formats', 'agent'],
   controller: ['model', 'protocol', 'planner', 'formats', 'store', 'providers'],
   api: ['model', 'system', 'formats', 'protocol', 'store', 'providers', 'controller'],
@@ -28,8 +28,20 @@ module.exports = {
     {
       name: 'known-folders',
       severity: 'error',
-      from: { path: `^src/(?!(${Object.keys(layers).join('|')})/)` },
+      from: { path: `^src/(?!(${Object.keys(layers).join('|')}|drivers)/)` },
       to: {},
+    },
+    {
+      name: 'agent-names-no-driver',
+      severity: 'error',
+      from: { path: '^src/agent/', pathNot: '^src/agent/main\\.ts$' },
+      to: { path: '^src/drivers/' },
+    },
+    {
+      name: 'drivers-stay-apart',
+      severity: 'error',
+      from: { path: '^src/drivers/([^/]+)/agent/' },
+      to: { path: '^src/drivers/', pathNot: '^src/drivers/$1/agent/' },
     },
     {
       name: 'pure',

@@ -5,10 +5,10 @@ import { hostname } from 'node:os';
 import { join } from 'node:path';
 import { BilletError, messageOf } from '../model/errors.ts';
 
-/** A blob arrives before the orders that use it, so an unused one is kept this long. */
-const GRACE = 600_000;
+/** How long an unused blob is kept, because a blob arrives before the assignment that uses it. */
+const KEEP_UNUSED_MS = 600_000;
 
-/** The files that this machine's units were sent, by hash. */
+/** The files that the controller has sent for this machine's units, stored by hash. */
 export class BlobCache {
   readonly #folder: string;
 
@@ -17,6 +17,7 @@ export class BlobCache {
     mkdirSync(folder, { recursive: true });
   }
 
+  /** The hashes that are not in the cache. The blobs that are present count as just used, so `prune` keeps them. */
   missing(hashes: string[]): string[] {
     const now = new Date();
     return hashes.filter((hash) => {
@@ -26,7 +27,7 @@ export class BlobCache {
     });
   }
 
-  /** An empty piece ends the blob. */
+  /** Appends a piece to a blob. An empty piece ends the blob, which is then checked against its hash. */
   async put({ sha256, offset, base64 }: { sha256: string; offset: number; base64: string }): Promise<void> {
     const partial = `${this.#path(sha256)}.partial`;
     const file = await open(partial, offset === 0 ? 'w' : 'a');
@@ -53,7 +54,7 @@ export class BlobCache {
   prune(used: Set<string>): void {
     for (const name of readdirSync(this.#folder)) {
       const path = join(this.#folder, name);
-      if (!used.has(name) && statSync(path).mtimeMs < Date.now() - GRACE) rmSync(path);
+      if (!used.has(name) && statSync(path).mtimeMs < Date.now() - KEEP_UNUSED_MS) rmSync(path);
     }
   }
 

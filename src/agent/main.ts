@@ -3,6 +3,7 @@
 //   serve   is the agent
 //   halt    ends the agent and its services for good, and leaves their files
 import type { Server } from 'node:net';
+import { UNIT_KINDS } from '../drivers/agent-drivers.ts';
 import { messageOf } from '../model/errors.ts';
 import { ATTACHED } from '../protocol/messages.ts';
 import { reachDaemon, serveAsDaemon } from '../system/processes/daemon.ts';
@@ -13,7 +14,7 @@ const unit = machine && canStartAtBoot() ? new SystemdUnit(`billet-agent-${machi
 
 async function prepare(): Promise<Server> {
   process.on('unhandledRejection', (error) => console.error('internal error:', error));
-  return (await import('./server.ts')).createAgentServer(folder, program);
+  return (await import('./server.ts')).createAgentServer(folder, program, UNIT_KINDS);
 }
 
 async function attach(): Promise<void> {
@@ -25,7 +26,7 @@ async function attach(): Promise<void> {
 }
 
 async function halt(): Promise<void> {
-  await (await import('./uninstall.ts')).halt(folder, unit);
+  await (await import('./uninstall.ts')).uninstall(folder, unit);
   process.exit(0);
 }
 

@@ -1,51 +1,56 @@
 import { mkdirSync, readdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
-import { NativeUnit } from '../drivers/native/agent/native-unit.ts';
 import { hashesIn } from '../model/blueprint/source.ts';
 import { BilletError, messageOf } from '../model/errors.ts';
-import type { Assignment, UnitIdentity } from '../model/unit.ts';
+import type { Assignment, UnitIdentity, UnitSpec } from '../model/unit.ts';
 import type { UnitUpdate } from '../protocol/messages.ts';
 import { syncPath } from '../system/files/files.ts';
 import type { BlobCache } from './blob-cache.ts';
-import { Memory } from './progress/unit-store.ts';
-import type { Unit, UnitKind } from './unit.ts';
-import { quietSite } from './workspace/workspace.ts';
+import { readAssignment } from './progress/unit-store.ts';
+import type { OpenUnit, Unit, UnitKind } from './unit.ts';
 
-/** Changes come in bursts, and each piece of news costs the controller a commit. */
-const NEWS_DELAY = 2;
-const TIDY_EVERY = 600_000;
+/** How long changes are gathered into one status update. They come in bursts, and each update costs the controller a commit. */
+const UPDATE_DELAY_MS = 2;
+const PRUNE_INTERVAL_MS = 600_000;
 
-const nativeKind: UnitKind = (...parts) => new NativeUnit(...parts);
+interface UnitsOptions {
+  agentDir: string;
+  /** The first kind that owns a unit's spec runs that unit. */
+  kinds: UnitKind[];
+  blobs: BlobCache;
+  publish(updates: UnitUpdate[]): Promise<void>;
+}
 
-/** The units of this machine, by their random ids. One goes only when `remove` names it. */
+/** The units of this machine, by their random ids. A unit is removed only when `remove` names its id. */
 export class Units {
+  readonly #options: UnitsOptions;
   readonly #folder: string;
-  readonly #blobs: BlobCache;
-  readonly #publish: (news: UnitUpdate[]) => Promise<void>;
+  readonly #loadedKinds = new Map<UnitKind, Promise<OpenUnit>>();
   readonly #units = new Map<string, Unit>();
   readonly #removals = new Map<string, Promise<{ warnings: string[] }>>();
   readonly #changed = new Set<string>();
-  #charmKind: Promise<UnitKind> | undefined;
 
-  constructor(folder: string, blobs: BlobCache, publish: (news: UnitUpdate[]) => Promise<void>) {
-    this.#folder = folder;
-    this.#blobs = blobs;
-    this.#publish = publish;
-    mkdirSync(folder, { recursive: true });
-    setInterval(() => blobs.prune(new Set(hashesIn(this.all().map(({ spec }) => spec)))), TIDY_EVERY).unref();
+  constructor(options: UnitsOptions) {
+    this.#options = options;
+    this.#folder = join(options.agentDir, 'units');
+    mkdirSync(this.#folder, { recursive: true });
+    const prune = (): void => options.blobs.prune(new Set(hashesIn(this.all().map(({ spec }) => spec))));
+    setInterval(prune, PRUNE_INTERVAL_MS).unref();
   }
 
-  /** Takes up the units that the last agent left. */
+  /** Resumes the units that the previous agent left. */
   async load(): Promise<void> {
     for (const id of readdirSync(this.#folder)) {
+      const repairs: string[] = [];
+      let unit: Unit | undefined;
       try {
-        const { orders, repairs } = new Memory(this.#stateDir(id));
-        const unit = orders && this.#open(orders, await this.#kindOf(orders));
-        for (const repair of repairs) (unit?.site.note ?? console.error)(repair);
+        const assignment = readAssignment(this.#stateDir(id), (repair) => repairs.push(repair));
+        if (assignment) unit = this.#open(assignment, await this.#loadKind(assignment.spec));
       } catch (error) {
-        // The others go on. The controller hears of this when it sends the unit's orders again.
+        // The other units go on. The controller gets this error when it sends the unit's assignment again.
         console.error(messageOf(error));
       }
+      for (const repair of repairs) (unit?.workspace.note ?? console.error)(repair);
     }
   }
 
@@ -59,14 +64,14 @@ export class Units {
     return unit;
   }
 
-  async ensure(orders: Assignment): Promise<void> {
-    const kind = await this.#kindOf(orders);
-    const known = this.#units.get(orders.id);
-    (known ?? this.#open(orders, kind)).ensure(orders);
+  async ensure(assignment: Assignment): Promise<void> {
+    const open = await this.#loadKind(assignment.spec);
+    const known = this.#units.get(assignment.id);
+    (known ?? this.#open(assignment, open)).ensure(assignment);
     if (!known) syncPath(this.#folder);
   }
 
-  /** Also for a unit that it does not know, whose folder or processes may have outlived its state. */
+  /** Removes a unit. This works for an unknown unit too, whose folder or processes may have outlived its state. */
   remove(identity: UnitIdentity): Promise<{ warnings: string[] }> {
     const { id } = identity;
     const removal = this.#removals.get(id) ?? this.#remove(identity).finally(() => this.#removals.delete(id));
@@ -75,28 +80,35 @@ export class Units {
   }
 
   async #remove(identity: UnitIdentity): Promise<{ warnings: string[] }> {
-    let unit = this.#units.get(identity.id);
-    if (!unit) {
-      rmSync(this.#stateDir(identity.id), { recursive: true, force: true });
-      unit = this.#open(identity, nativeKind);
-    }
-    const result = await unit.remove();
+    const unit = this.#units.get(identity.id) ?? (await this.#openWithoutState(identity));
+    const { warnings, finalUpdate } = await unit.remove();
     this.#units.delete(identity.id);
-    // What a leader's last hooks wrote is for its successor, so it is on record before the unit is known to be gone.
-    if (unit.spec?.charm) await this.#publish([unit.news()]);
-    return result;
+    if (finalUpdate) await this.#options.publish([finalUpdate]);
+    return { warnings };
   }
 
-  async #kindOf({ spec }: Assignment): Promise<UnitKind> {
-    if (!spec?.charm) return nativeKind;
-    this.#charmKind ??= import('../drivers/charm/agent/kind.ts').then(({ charmKind }) =>
-      charmKind(join(this.#folder, '../charms'), quietSite),
-    );
-    return this.#charmKind;
+  /** Opens a unit in order to remove it. Any state that it has is deleted, because it could not be read. */
+  async #openWithoutState(identity: UnitIdentity): Promise<Unit> {
+    const open = await this.#loadKind(undefined);
+    const openedMeanwhile = this.#units.get(identity.id);
+    if (openedMeanwhile) return openedMeanwhile;
+    rmSync(this.#stateDir(identity.id), { recursive: true, force: true });
+    return this.#open(identity, open);
   }
 
-  #open({ id, name, dir }: UnitIdentity, kind: UnitKind): Unit {
-    const unit = kind({ id, name, dir }, this.#stateDir(id), this.#blobs, () => this.#noteChange(id));
+  #loadKind(spec: UnitSpec | undefined): Promise<OpenUnit> {
+    const kind = this.#options.kinds.find((each) => each.owns(spec));
+    if (!kind) throw new Error('internal error: no kind of unit owns this spec');
+    const loaded = this.#loadedKinds.get(kind) ?? kind.load(this.#options.agentDir);
+    this.#loadedKinds.set(kind, loaded);
+    return loaded;
+  }
+
+  #open({ id, name, dir }: UnitIdentity, open: OpenUnit): Unit {
+    const stateDir = this.#stateDir(id);
+    mkdirSync(stateDir, { recursive: true });
+    const onChange = (): void => this.#queueUpdate(id);
+    const unit = open({ identity: { id, name, dir }, stateDir, blobs: this.#options.blobs, onChange });
     this.#units.set(id, unit);
     return unit;
   }
@@ -106,14 +118,15 @@ export class Units {
     return join(this.#folder, id);
   }
 
-  #noteChange(id: string): void {
-    if (this.#changed.size === 0) {
-      setTimeout(() => {
-        const news = [...this.#changed].flatMap((changed) => this.#units.get(changed)?.news() ?? []);
-        this.#changed.clear();
-        if (news.length > 0) void this.#publish(news);
-      }, NEWS_DELAY);
-    }
+  #queueUpdate(id: string): void {
+    if (this.#changed.size === 0) setTimeout(() => this.#publishChanges(), UPDATE_DELAY_MS);
     this.#changed.add(id);
+  }
+
+  #publishChanges(): void {
+    const units = [...this.#changed].map((id) => this.#units.get(id)).filter((unit) => unit !== undefined);
+    const updates = units.map((unit) => unit.statusUpdate());
+    this.#changed.clear();
+    if (updates.length > 0) void this.#options.publish(updates);
   }
 }

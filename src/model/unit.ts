@@ -1,4 +1,4 @@
-// What a controller tells an agent about a unit, and what it hears back.
+// What a controller tells an agent about a unit, and what the agent reports back.
 
 import type { Task } from './api/operation.ts';
 import type { UnitState } from './api/status.ts';
@@ -7,34 +7,35 @@ import type { Ports, Workload } from './blueprint/workload.ts';
 import type { Value } from './value.ts';
 
 export interface UnitIdentity {
-  /** Random, so that a name from another life of the deployment can never stand for this unit. */
+  /** Random, so that a unit of the same name in an earlier deployment is never taken for this one. */
   id: string;
   name: string;
   dir: string;
 }
 
+/** A unit's definition, with its templates filled in. */
 export interface UnitSpec {
   revision: number;
   address: string;
   sharesHost: boolean;
   ports: Ports;
   options: Record<string, Value>;
-  /** A unit has one of these two, or neither for the built-in `ubuntu` charm, which does nothing. */
+  /** A unit has either `workload` or `charm`, or neither for the built-in `ubuntu` charm, which does nothing. */
   workload?: Workload;
   charm?: CharmSpec;
   /** Differs between two specs if going from one to the other may restart the service. Empty with no service. */
   restartKey: string;
-  /** Each form that a secret takes in it, to be hidden in output. */
+  /** Every form in which a secret appears in this spec. The agent masks these in output. */
   secrets: string[];
 }
 
-/** The part of a unit's orders that asks for no pass, and so is not in their digest. A report repeats it. */
+/** The part of an assignment that needs no converge run, and so is not in its digest. A report repeats these flags. */
 export interface UnitFlags {
-  /** No drift is repaired meanwhile. */
+  /** While the deployment is paused, the agent repairs no drift. */
   paused: boolean;
-  /** Its folder holds protected data, so a folder that is missing is a failure and is not made again. */
+  /** The unit's folder holds protected data, so a missing folder fails the unit and is not created again. */
   protected?: boolean;
-  /** The start of its migration is on record, so the `migrate` hook may begin. */
+  /** The controller has recorded that the migration is starting, so the `migrate` hook may begin. */
   mayMigrate?: boolean;
 }
 
@@ -46,66 +47,70 @@ export function flagsOf(flags: UnitFlags | undefined): Required<UnitFlags> {
   };
 }
 
-/** Equal for a unit's orders and its report once the agent has those orders, flags included. */
-export function versionOf(orders: UnitFlags & { digest: string }): string {
-  return [orders.digest, ...Object.values(flagsOf(orders))].join(' ');
+/** A key that is equal for an assignment and a report once the agent has that assignment, flags included. */
+export function versionOf(assignment: UnitFlags & { digest: string }): string {
+  return [assignment.digest, ...Object.values(flagsOf(assignment))].join(' ');
 }
 
+/** What the controller wants of one unit. */
 export interface Assignment extends UnitIdentity, UnitFlags {
-  /** Equal for equal orders. */
+  /** A hash of the assignment, without its flags. */
   digest: string;
-  /** Without one, the agent keeps the spec that it has. */
+  /** If this is absent, the agent keeps the spec that it has. */
   spec?: UnitSpec;
   stopped: boolean;
-  /** Raised to have the service restarted. */
+  /** A counter that the controller raises to restart the service. */
   restart: number;
-  /** Raised to have a failure tried again. */
+  /** A counter that the controller raises to retry after a failure. */
   attempt: number;
   /** This unit is the one to run the `migrate` hook of its spec's revision. */
   migrate: boolean;
 }
 
-/** Something that the agent did unasked. */
+/** Something that the agent did on its own: a restart after a death, a drift repair or a scheduled action. */
 export interface UnitEvent {
   sequence: number;
   kind: 'recover' | 'repair' | 'run';
   task: Task;
 }
 
+/** A unit's state, as its agent sees it. */
 export interface UnitReport extends UnitFlags {
   id: string;
   name: string;
-  /** Of the latest orders. */
+  /** The digest of the latest assignment that the agent has received. */
   digest: string;
   stopped: boolean;
   restart: number;
   revision: number;
   restartKey: string;
-  /** The last revision whose `migrate` hook it ran. */
+  /** The last revision whose `migrate` hook the unit has completed. */
   migrated?: number;
-  /** The revision whose `migrate` hook it is running, or is waiting for `mayMigrate` to run. */
+  /** The revision whose `migrate` hook is running, or is waiting for `mayMigrate`. */
   migrating?: number;
-  /** Whether it has ever been ready. */
+  /** Whether the unit has ever been ready. */
   hasRun?: boolean;
-  /** Still carrying out those orders. */
+  /** The agent is still working on the latest assignment. */
   busy: boolean;
   state: Extract<UnitState, 'installing' | 'waiting' | 'starting' | 'ready' | 'stopping' | 'stopped' | 'failed'>;
   message: string;
   output: string[];
-  /** Whether its consumers should be told of it. */
+  /** Whether the unit belongs in its consumers' endpoints. */
   serving: boolean;
   pid?: number;
   restarts: number;
   /** The values of the exports that are commands. */
   exports: Record<string, string>;
-  /** The parts of those values that are among the unit's secrets. */
+  /** The parts of the `exports` values that are among the unit's secrets. */
   exportSecrets?: string[];
-  /** A charm's: the ports that it has opened, its workload's version, and what its hooks have written. */
+  /**
+   * For a charm only: the ports that it has opened, its workload's version, and the data that its hooks have written.
+   */
   ports?: Ports;
   version?: string;
   published?: Published;
-  /** A subordinate's, for a store that was restored from before it was made. */
+  /** A subordinate unit's principal. A store restored from a backup older than the subordinate needs this. */
   principal?: string;
-  /** Those taken for the latest orders. */
+  /** The steps taken for the latest assignment. */
   steps: Task[];
 }

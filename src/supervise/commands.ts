@@ -3,20 +3,20 @@ import { spawnSync } from 'node:child_process';
 import { existsSync } from 'node:fs';
 import type { Command, TimedCommand } from '../model/blueprint/workload.ts';
 import { BilletError } from '../model/errors.ts';
+import { formatDuration } from '../model/util/duration.ts';
 import { argvOf, describeEnd, type RunOptions, type RunResult, run } from '../system/processes/run.ts';
 import type { User } from '../system/processes/users.ts';
 import type { UnitLog } from './log/log.ts';
-import { formatDuration } from './waiting.ts';
 
 export interface CommandContext {
   dir: string;
   env: Record<string, string>;
-  /** Only when it differs from the agent's. */
+  /** Set only when the user differs from the agent's. */
   user?: User;
   log: UnitLog;
   onSpawn?: RunOptions['onSpawn'];
-  /** Marks the command, so that what it leaves running can be ended later. */
-  enlist?(command: Command): { command: Command; env: Record<string, string> };
+  /** Wraps the command so that the processes that it leaves running can be ended later. */
+  track?(command: Command): { command: Command; env: Record<string, string> };
 }
 
 interface Prepared {
@@ -25,13 +25,13 @@ interface Prepared {
   user?: User;
 }
 
-/** These choose what code a program loads, so no program may see them while it is still root. */
+/** Variables that choose what code a program loads. No program may see them while it is still root. */
 const LOADER_VARIABLE = /^(LD_|GCONV_PATH$|LOCPATH$)/;
 const LOW_PORTS = ['--inh-caps=+net_bind_service', '--ambient-caps=+net_bind_service'];
 
 let setprivPaths: string[] | undefined;
 
-/** BusyBox has a setpriv too, which cannot change user. */
+/** Finds util-linux's setpriv. BusyBox has a setpriv too, which cannot change user. */
 function findSetpriv(): string | undefined {
   setprivPaths ??= ['/usr/bin/setpriv', '/bin/setpriv'].filter(
     (path) => existsSync(path) && spawnSync(path, ['--help'], { env: {} }).stdout?.includes('--init-groups'),
@@ -39,7 +39,10 @@ function findSetpriv(): string | undefined {
   return setprivPaths[0];
 }
 
-/** Node drops a user's supplementary groups, and `su` opens a login session that leaves the cgroup. setpriv does neither. */
+/**
+ * Wraps a command in setpriv to run it as the unit's user. Node's own `uid` option drops supplementary groups, and `su`
+ * opens a login session that leaves the cgroup.
+ */
 function asUser(command: Command, { env, user }: CommandContext): Prepared {
   const setpriv = user && findSetpriv();
   if (!user || !setpriv) return { command, env, user };
@@ -61,11 +64,11 @@ function asUser(command: Command, { env, user }: CommandContext): Prepared {
   };
 }
 
-/** What to spawn for a command of the unit. */
+/** The command, environment and user to spawn for a command of the unit. */
 export function prepare(command: Command, context: CommandContext): Prepared {
   const prepared = asUser(command, context);
-  const enlisted = context.enlist?.(prepared.command);
-  return { ...prepared, command: enlisted?.command ?? prepared.command, env: { ...prepared.env, ...enlisted?.env } };
+  const tracked = context.track?.(prepared.command);
+  return { ...prepared, command: tracked?.command ?? prepared.command, env: { ...prepared.env, ...tracked?.env } };
 }
 
 export type CommandOptions = Pick<RunOptions, 'timeout' | 'signal' | 'onOutput'>;
@@ -87,7 +90,9 @@ export function runLogged(command: Command, context: CommandContext, options: Co
   });
 }
 
-/** Throws unless it succeeds. `what` names it in the error: "the pre-start hook". */
+/**
+ * Runs a command with its output logged, and throws if it fails. `what` names it in the error: "the pre-start hook".
+ */
 export async function runStep(
   what: string,
   step: TimedCommand,

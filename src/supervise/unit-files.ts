@@ -1,21 +1,22 @@
-// Files that a service writes and the agent reads. The agent may be root, and the service's user may plant links.
+// Safe reading of files that a service writes. The agent may be root, and the service's user may plant links.
 import { closeSync, constants, fstatSync, lstatSync, openSync, readlinkSync, readSync, type Stats } from 'node:fs';
 import { isAbsolute, resolve } from 'node:path';
 import { BilletError, errnoOf } from '../model/errors.ts';
 
 const O_PATH = 0o10000000;
-const MOST_LINKS = 40;
+const MAX_LINKS = 40;
 
 export interface UnitFile {
   stats: Stats;
-  /** Leads to the same place until the file is closed, whatever is renamed meanwhile. */
+  /** A path through /proc that names this file's folder until `use` returns, whatever is renamed meanwhile. */
   path: string;
   read(offset: number, length: number): Buffer;
 }
 
 /**
- * Gives `use` the regular file at `path`, if there is one. Each step is taken from the open folder before it, so
- * nothing can be swapped between check and use. A link is followed only if root or the agent's user made it.
+ * Calls `use` with the regular file at `path`, if there is one. Each path component is opened from the descriptor of
+ * the folder before it, so nothing can be swapped between check and use. A link is followed only if root or the agent's
+ * user owns it.
  */
 export function withUnitFile<T>(dir: string, path: string, use: (file: UnitFile) => T): T | undefined {
   const opened: number[] = [];
@@ -27,7 +28,7 @@ export function withUnitFile<T>(dir: string, path: string, use: (file: UnitFile)
   try {
     const steps = resolve(dir, path).split('/').filter(Boolean);
     let folder = open('/', O_PATH);
-    for (let links = 0; steps.length > 0 && links < MOST_LINKS; ) {
+    for (let links = 0; steps.length > 0 && links < MAX_LINKS; ) {
       const here = `/proc/self/fd/${folder}/${steps.shift()}`;
       const entry = lstatSync(here);
       if (entry.isSymbolicLink()) {
@@ -41,7 +42,7 @@ export function withUnitFile<T>(dir: string, path: string, use: (file: UnitFile)
       } else if (steps.length > 0) {
         folder = open(here, O_PATH | constants.O_DIRECTORY);
       } else if (entry.isFile()) {
-        // Opening must not block, should a pipe have taken its place.
+        // Open without blocking, in case a pipe has replaced the file since the check.
         const fd = open(here, constants.O_RDONLY | constants.O_NONBLOCK);
         const stats = fstatSync(fd);
         return stats.isFile() ? use({ stats, path: here, read: (at, length) => readAt(fd, at, length) }) : undefined;
@@ -56,7 +57,7 @@ export function withUnitFile<T>(dir: string, path: string, use: (file: UnitFile)
   }
 }
 
-/** `after` shows that the link which was read is the one which was checked. */
+/** Whether a link may be followed. `after` is a second stat, which proves that the link read is the link checked. */
 function isTrusted(link: Stats, after: Stats): boolean {
   return (
     (link.uid === 0 || link.uid === process.getuid?.()) && link.ino === after.ino && link.ctimeMs === after.ctimeMs

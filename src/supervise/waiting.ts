@@ -1,45 +1,51 @@
-/** The longest delay that a timer takes; past it, one fires at once. */
-const LONGEST_TIMER = 2 ** 31 - 1;
+// Timers, polling and batching for the supervisor.
+import { Mutex } from '../system/mutex.ts';
 
-/** A wait that an event can cut short. A ring with nobody waiting ends the next wait. */
-export class Bell {
-  #rung = false;
-  #wake: (() => void) | undefined;
+/** The longest delay that a timer accepts. A timer with a longer one fires at once. */
+const MAX_TIMER_MS = 2 ** 31 - 1;
 
-  ring(): void {
-    this.#rung = true;
-    this.#wake?.();
+/** A timed wait that `wake` cuts short. If nobody is waiting, `wake` ends the next wait at once. */
+export class Wakeup {
+  #woken = false;
+  #endWait: (() => void) | undefined;
+
+  wake(): void {
+    this.#woken = true;
+    this.#endWait?.();
   }
 
   async wait(time: number, signal?: AbortSignal): Promise<void> {
     signal?.throwIfAborted();
-    if (!this.#rung) {
+    if (!this.#woken) {
       await new Promise<void>((resolve) => {
         const wake = (): void => {
           clearTimeout(timer);
           signal?.removeEventListener('abort', wake);
           resolve();
         };
-        const timer = setTimeout(wake, Math.min(time, LONGEST_TIMER));
+        const timer = setTimeout(wake, Math.min(time, MAX_TIMER_MS));
         signal?.addEventListener('abort', wake);
-        this.#wake = wake;
+        this.#endWait = wake;
       });
     }
-    this.#rung = false;
+    this.#woken = false;
     signal?.throwIfAborted();
   }
 }
 
 export function sleep(time: number, signal?: AbortSignal): Promise<void> {
-  return new Bell().wait(time, signal);
+  return new Wakeup().wait(time, signal);
 }
 
-/** How long to wait before looking again: what is quick is noticed quickly, and what is slow costs little. */
+/**
+ * The delay before the next check. It grows with the time waited, so quick events are seen soon and slow ones cost
+ * little.
+ */
 export function pollInterval(waited: number): number {
   return Math.min(Math.max(waited / 5, 4), 200);
 }
 
-/** False if the time ran out first. */
+/** Polls until `done` is true. Returns false if the time runs out first. */
 export async function pollUntil(done: () => boolean, timeout: number): Promise<boolean> {
   const start = performance.now();
   while (!done()) {
@@ -60,24 +66,19 @@ export function abortable<T>(promise: Promise<T>, signal: AbortSignal): Promise<
   });
 }
 
-export function formatDuration(time: number): string {
-  if (time < 1000) return `${time}ms`;
-  return time % 60_000 === 0 ? `${time / 60_000}m` : `${time / 1000}s`;
-}
-
-/** For work with a high fixed cost: those who ask while it is under way are all served by its next run. */
+/**
+ * Batches work that has a high fixed cost: all calls that arrive during one run are served together by the next run.
+ */
 export function batched<Item, Result>(work: (items: Item[]) => Promise<Result>): (item: Item) => Promise<Result> {
-  let idle: Promise<unknown> = Promise.resolve();
+  const mutex = new Mutex();
   let next: Promise<Result> | undefined;
   const items: Item[] = [];
   return (item) => {
     items.push(item);
-    if (next) return next;
-    next = idle.then(() => {
+    next ??= mutex.run(() => {
       next = undefined;
       return work(items.splice(0));
     });
-    idle = Promise.allSettled([next]).then(() => undefined);
     return next;
   };
 }

@@ -108,3 +108,13 @@ async function agentFor(url: URL, options: HttpOptions, signal: AbortSignal): Pr
   if (url.protocol === 'https:') return new (await import('https-proxy-agent')).HttpsProxyAgent(proxy, socketOptions);
   return new (await import('http-proxy-agent')).HttpProxyAgent(proxy, socketOptions);
 }
+
+/** Reads a response as text, and hangs up once it has more than `maxLength` characters. */
+export async function readTextUpTo(response: IncomingMessage, maxLength: number): Promise<string> {
+  let text = '';
+  for await (const chunk of response.setEncoding('utf8')) {
+    text += chunk;
+    if (text.length > maxLength) break;
+  }
+  return text;
+}

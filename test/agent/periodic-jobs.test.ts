@@ -3,30 +3,30 @@ import { rmSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { Routines } from '../../src/drivers/native/agent/periodic-jobs.ts';
+import { PeriodicJobs } from '../../src/drivers/native/agent/periodic-jobs.ts';
 import { UnitLog } from '../../src/supervise/log/log.ts';
-import { unitSite } from '../supervise/support.ts';
+import { unitFixture } from '../supervise/support.ts';
 
-function routinesFor({ folder, dir, env }) {
+function jobsFor({ folder, dir, env }) {
   const context = { dir, env, log: new UnitLog(join(folder, 'log')) };
   const runs = [];
-  const routines = new Routines({
+  const jobs = new PeriodicJobs({
     stateDir: folder,
     context: () => context,
     onChange() {},
     onScheduled: (run) => runs.push(run),
   });
-  onTestFinished(() => routines.configure(undefined));
-  return { routines, runs };
+  onTestFinished(() => jobs.configure(undefined));
+  return { jobs, runs };
 }
 
 test('metrics come from commands and URLs, and one that cannot be read is absent', async () => {
-  const site = unitSite({ count: '12\n' });
+  const fixture = unitFixture({ count: '12\n' });
   const server = createServer(({ url }, response) => response.writeHead(url === '/load' ? 200 : 500).end('0.5\n'));
-  await once(server.listen(0, site.address), 'listening');
+  await once(server.listen(0, fixture.address), 'listening');
   onTestFinished(() => void server.close());
   const command = (command) => ({ kind: 'command', command, every: 100 });
-  const url = (path) => ({ kind: 'url', url: `http://${site.address}:${server.address().port}${path}`, every: 100 });
+  const url = (path) => ({ kind: 'url', url: `http://${fixture.address}:${server.address().port}${path}`, every: 100 });
   const metrics = {
     count: command('cat count'),
     load: url('/load'),
@@ -34,17 +34,17 @@ test('metrics come from commands and URLs, and one that cannot be read is absent
     empty: command('true'),
     words: command('echo 3 apples'),
   };
-  const { routines } = routinesFor(site);
-  routines.configure({ actions: {}, metrics });
-  await expect.poll(() => routines.metrics).toEqual({ count: 12, load: 0.5 });
-  rmSync(join(site.dir, 'count'));
-  await expect.poll(() => routines.metrics).toEqual({ load: 0.5 });
-  routines.configure(undefined);
-  expect(routines.metrics).toEqual({});
+  const { jobs } = jobsFor(fixture);
+  jobs.configure({ actions: {}, metrics });
+  await expect.poll(() => jobs.metrics).toEqual({ count: 12, load: 0.5 });
+  rmSync(join(fixture.dir, 'count'));
+  await expect.poll(() => jobs.metrics).toEqual({ load: 0.5 });
+  jobs.configure(undefined);
+  expect(jobs.metrics).toEqual({});
 });
 
 test('a scheduled action runs on time, and its failure shows until a run succeeds, under the next agent too', async () => {
-  const site = unitSite();
+  const fixture = unitFixture();
   const backup = {
     run: 'cat "$BILLET_PARAM_FROM"',
     params: { from: { default: 'data' } },
@@ -55,17 +55,17 @@ test('a scheduled action runs on time, and its failure shows until a run succeed
   onTestFinished(() => void vi.useRealTimers());
   const night = async (day) => {
     vi.setSystemTime(new Date(2030, 0, day, 2, 59, 59, 990));
-    const { routines, runs } = routinesFor(site);
-    routines.configure({ actions: { backup }, metrics: {} });
-    const before = routines.warning;
+    const { jobs, runs } = jobsFor(fixture);
+    jobs.configure({ actions: { backup }, metrics: {} });
+    const before = jobs.warning;
     vi.setSystemTime(new Date(2030, 0, day, 3));
     await expect.poll(() => runs).toHaveLength(1);
-    const after = routines.warning;
-    routines.configure(undefined);
+    const after = jobs.warning;
+    jobs.configure(undefined);
     return { before, after, ...runs[0] };
   };
   const warning = 'the scheduled action backup exited with status 1';
   expect(await night(1)).toMatchObject({ before: '', after: warning, ok: false });
-  writeFileSync(join(site.dir, 'data'), 'saved');
+  writeFileSync(join(fixture.dir, 'data'), 'saved');
   expect(await night(2)).toMatchObject({ before: warning, after: '', ok: true, output: ['saved'] });
 });

@@ -35,7 +35,7 @@ test('a charm is installed, configured, upgraded, stopped and removed', async ()
   home.bundle({ web: { resources: { page: './page' }, options: { mood: 'blocked' } } });
   const blocked = await home.run('deploy', 'bundle.yaml');
   expect(blocked).toMatchObject({ code: 1, stderr: expect.stringContaining('unit web/0: serving one') });
-  // Its message stays while its new orders are on their way.
+  // The unit's message stays while its new assignment is on its way.
   expect(blocked.stderr).not.toMatch(/^unit web\/0: (ready|waiting)$/m);
   expect(home.news('web/0')).toEqual(['config-changed']);
   expect(await home.unit('web/0')).toMatchObject({ state: 'waiting', message: 'serving one' });
@@ -108,7 +108,7 @@ test('a hook that fails or is cut short keeps none of its writes, and is run aga
   expect(home.news('web/0')).toEqual(['secret-rotate', 'update-status', 'start', 'had [1]', 'begun']);
 });
 
-test('options that make a hook fail are taken back, but a charm that has begun to upgrade is not', async () => {
+test('options that make a hook fail are rolled back, but a charm that has begun to upgrade is not', async () => {
   const home = newCharmHome();
   const description = {
     options: { size: { type: 'int', default: 1 } },

@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { nextHook, nextLastHook } from '../../src/drivers/charm/agent/hooks/next-hook.ts';
-import { CharmState } from '../../src/drivers/charm/agent/state.ts';
+import { nextHook, nextRemovalHook } from '../../src/drivers/charm/agent/hooks/next-hook.ts';
+import { CharmStore } from '../../src/drivers/charm/agent/state.ts';
 import { scratch } from '../support/billet.ts';
 import { seeded } from '../support/seed.ts';
 
@@ -16,10 +16,10 @@ const events = fc.array(
 );
 
 test('whatever changes and whichever hooks fail, a charm ends up told of what is wanted, in order', () => {
-  const state = new CharmState(scratch());
+  const store = new CharmStore(scratch());
   fc.assert(
     fc.property(events, (all) => {
-      let books = state.draft();
+      let state = store.draft();
       let numbers = 0;
       const spec = { charm: { defaults: {} }, application: { settings: {}, secrets: {} }, secrets: {}, relations: {} };
       const wanted = { unit: 'web/0', address: '', options: { a: 0 }, spec, restart: 0, boot: 'one', now: 0 };
@@ -32,7 +32,7 @@ test('whatever changes and whichever hooks fail, a charm ends up told of what is
       const succeeded = {};
 
       const attempt = (hook, succeeds) => {
-        hook.begin?.(books);
+        hook.begin?.(state);
         const { id, unit = '' } = hook.relation ?? {};
         const event = hook.name.replace('db-relation-', '');
         if (event === 'config-changed') told.option = wanted.options.a;
@@ -44,9 +44,9 @@ test('whatever changes and whichever hooks fail, a charm ends up told of what is
           delete told.relations[id];
         }
         if (!succeeds) return;
-        hook.apply(books);
-        hook.finish?.(books);
-        books = structuredClone(books);
+        hook.apply(state);
+        hook.finish?.(state);
+        state = structuredClone(state);
         const key = id === undefined ? 'unit' : `${id} ${unit}`;
         succeeded[key] = `${succeeded[key] ?? ''}${event} `;
       };
@@ -60,7 +60,7 @@ test('whatever changes and whichever hooks fail, a charm ends up told of what is
       for (const { kind, value, succeeds } of all) {
         const [{ units }] = Object.values(spec.relations);
         const name = Object.keys(units).at(-value);
-        const hook = kind === 'try' && nextHook(books, wanted);
+        const hook = kind === 'try' && nextHook(state, wanted);
         if (hook) attempt(hook, succeeds);
         if (kind === 'add') units[`db/${numbers++}`] = { v: '0' };
         if (kind === 'write' && name) units[name] = { v: String(1 - units[name].v) };
@@ -68,11 +68,11 @@ test('whatever changes and whichever hooks fail, a charm ends up told of what is
         if (kind === 'relate' && value) relate();
         if (kind === 'option') wanted.options = { a: value };
       }
-      finish(() => nextHook(books, wanted));
+      finish(() => nextHook(state, wanted));
       const [[id, { units }]] = Object.entries(spec.relations);
       expect(told).toEqual({ option: wanted.options.a, relations: { [id]: units } });
 
-      finish(() => nextLastHook(books, 'web/0'));
+      finish(() => nextRemovalHook(state, 'web/0'));
       expect(told.relations).toEqual({});
       const { unit, ...related } = succeeded;
       expect(unit).toMatch(/^install leader-settings-changed (config-changed )+start (config-changed )*stop remove $/);
@@ -88,17 +88,17 @@ test.each([
   ['stop', { restart: 1 }, { restart: 1 }, ['stop', 'start']],
   ['start', { restart: 1 }, { restart: 1 }, ['start']],
   ['start', { restart: 1 }, { restart: 1, stopped: true }, ['stop']],
-])('a %s hook that fails under %j is made good under %j by %j', (failing, first, then, hooks) => {
-  const books = new CharmState(scratch()).draft();
+])('a %s hook that fails under %j is followed under %j by %j', (failing, first, then, hooks) => {
+  const state = new CharmStore(scratch()).draft();
   const spec = { charm: { defaults: {} }, application: { settings: {}, secrets: {} }, secrets: {}, relations: {} };
-  const runUpTo = (last, orders) => {
-    const wanted = { unit: 'web/0', address: '', options: {}, spec, restart: 0, boot: 'one', now: 0, ...orders };
+  const runUpTo = (last, assignment) => {
+    const wanted = { unit: 'web/0', address: '', options: {}, spec, restart: 0, boot: 'one', now: 0, ...assignment };
     const names = [];
-    for (let hook = nextHook(books, wanted); hook && names.length < 9; hook = nextHook(books, wanted)) {
+    for (let hook = nextHook(state, wanted); hook && names.length < 9; hook = nextHook(state, wanted)) {
       names.push(hook.name);
-      hook.begin(books);
+      hook.begin(state);
       if (hook.name === last) break;
-      hook.apply(books);
+      hook.apply(state);
     }
     return names;
   };

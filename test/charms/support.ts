@@ -1,11 +1,15 @@
 import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test as always } from 'vitest';
-import { PERL } from '../../src/drivers/charm/agent/commands/client.ts';
 import { newHome } from '../support/home.ts';
 
-/** For tests that run hooks, which a machine without Perl cannot. */
-export const test = always.skipIf(!existsSync(PERL));
+const HAS_PERL = existsSync('/usr/bin/perl');
+if (!HAS_PERL && process.env.BILLET_TEST_REQUIRE_PERL)
+  throw new Error('the tests of charms need /usr/bin/perl, and BILLET_TEST_REQUIRE_PERL forbids skipping them');
+if (!HAS_PERL) console.warn('There is no /usr/bin/perl, so the tests that run charm hooks are skipped.');
+
+/** For tests that run hooks, whose hook commands need Perl. */
+export const test = always.skipIf(!HAS_PERL);
 
 /**
  * The files of a charm in the folder `name`. Its dispatch writes each event to its unit's journal in `journals`, and

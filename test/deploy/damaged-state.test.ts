@@ -49,7 +49,7 @@ async function deployed(web = server({ hooks })) {
   return { home, unit, agent: await agentOf(home), expectUntouched };
 }
 
-test.for(Object.keys(DAMAGES))('with its state files %s, an agent takes the service on as it runs', async (how) => {
+test.for(Object.keys(DAMAGES))('with its state files %s, an agent adopts the service as it runs', async (how) => {
   const { home, unit, agent, expectUntouched } = await deployed();
   await agent.replace(DAMAGES[how], ['service/service.json', 'orders.json', 'progress.json', '../../authority.json']);
   await expectUntouched();

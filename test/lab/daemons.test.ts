@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import { findCgroupHome } from '../../src/supervise/processes/cgroup.ts';
 import { SLOWLY, testDaemons, webUnit } from '../supervise/daemons.ts';
-import { ask, processesIn, SERVE, stranger } from '../supervise/support.ts';
+import { ask, foreignProcess, processesIn, SERVE } from '../supervise/support.ts';
 import { BILLET, scratch } from '../support/billet.ts';
 import { isRunning, kill, newHome } from '../support/home.ts';
 
@@ -21,11 +21,11 @@ function homeWithoutCgroups(files) {
 }
 
 /** Has the kernel give this pid out again. Other tests fork too, so it may take some tries. */
-async function strangerWithPid(pid) {
+async function foreignProcessWithPid(pid) {
   await expect.poll(() => existsSync(`/proc/${pid}`)).toBe(false);
   const counter = '/proc/sys/kernel/ns_last_pid';
   const script = `read last <${counter}; echo ${pid - 1} >${counter}; sleep 600 & echo $last >${counter}; [ $! = ${pid} ] && wait || kill $!`;
-  await expect.poll(() => isRunning(pid) || !stranger(script), SLOWLY).toBe(true);
+  await expect.poll(() => isRunning(pid) || !foreignProcess(script), SLOWLY).toBe(true);
   await expect.poll(() => readFileSync(`/proc/${pid}/comm`, 'utf8')).toBe('sleep\n');
 }
 
@@ -69,7 +69,7 @@ describe.each([...(CGROUPS ? [['with cgroups', newHome]] : []), ['without cgroup
       await unit.survivesAndStops();
     });
 
-    test.each(['frozen', 'dead'])('7: a stranger gets the pid while the agent is %s', async (state) => {
+    test.each(['frozen', 'dead'])('7: a foreign process gets the pid while the agent is %s', async (state) => {
       const unit = await webUnit(openHome, { start: `${SERVE} pidfile &`, locator: { pidfile: 'server.pid' } });
       const { pid, home } = await unit.deploy();
       const frozen = state === 'frozen' ? (await home.status()).machines[0].agent.pid : await home.controllerPid();
@@ -78,7 +78,7 @@ describe.each([...(CGROUPS ? [['with cgroups', newHome]] : []), ['without cgroup
       try {
         if (state === 'dead') await kill(agent);
         await kill(pid);
-        await strangerWithPid(pid);
+        await foreignProcessWithPid(pid);
       } finally {
         process.kill(frozen, 'SIGCONT');
       }
@@ -118,7 +118,7 @@ describe("a root agent and a unit's user", () => {
   test("a pid file cannot name another user's process", async () => {
     const start = `${SERVE} & until [ -e other ]; do sleep 0.02; done; cat other >own.pid`;
     const unit = await (await webUnit(newHome, { start, locator: { pidfile: 'own.pid' } }, asUser)).begin();
-    const other = stranger('exec sleep 600');
+    const other = foreignProcess('exec sleep 600');
     writeFileSync(unit.path('other'), String(other.pid));
     await unit.reaches({ state: 'starting', message: expect.stringContaining('which is not part of this unit') });
     await unit.stop();
@@ -126,10 +126,10 @@ describe("a root agent and a unit's user", () => {
   });
 });
 
-test("a wildcard listener that shows no descent is a stranger's on a shared host", async () => {
+test("a wildcard listener that shows no descent is a foreign process's on a shared host", async () => {
   const unit = await webUnit(newHome, { start: `${SERVE} gate` }, { ports: { http: 18_080 } });
   await unit.begin();
-  const other = stranger(
+  const other = foreignProcess(
     `exec ${process.execPath} -e 'http.createServer((_, response) => response.end("other")).listen(18080)'`,
   );
   await unit.reaches({ state: 'failed', message: expect.stringContaining(`(pid ${other.pid}), which is not part`) });

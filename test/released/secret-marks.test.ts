@@ -1,17 +1,19 @@
 // 0.1.0 marked fewer things as secret. Marking more must not restart a service that it started.
 import { expect, test } from 'vitest';
-import { hashOf } from '../../src/agent/progress/spec-hash.ts';
-import { Memory } from '../../src/agent/progress/unit-store.ts';
 import { restartCauses } from '../../src/controller/restart-key.ts';
+import { hashOf } from '../../src/drivers/native/agent/spec-hash.ts';
+import { NativeStore } from '../../src/drivers/native/agent/store.ts';
 import { canonical } from '../../src/model/value.ts';
 import { scratch } from '../support/billet.ts';
 
 function specOf(parameters, rest = {}, secrets = []) {
   const notify = [{ type: 'unit', title: 'service' }];
   const resources = [{ type: 'file', title: 'a', parameters: { content: 'secret', ...parameters }, notify, ...rest }];
-  return { revision: 1, ports: [], options: {}, workload: { service: { start: 'run' }, resources }, secrets };
+  const workload = { service: { start: 'run' }, resources };
+  return { revision: 1, address: '127.0.0.1', ports: [], options: {}, workload, secrets };
 }
 
+const UNIT = { id: 'a', name: 'web/0', dir: '/srv/web', digest: 'a', stopped: false, restart: 0 };
 const MARKED = specOf({}, { holdsSecret: true }, ['secret']);
 
 test("a resource's mark is no cause for a restart", () => {
@@ -24,12 +26,12 @@ test.each([
   ['another mode', specOf({ mode: '0640' }), false],
   ['other content', specOf({ content: 'other' }), false],
   ['another revision', { ...MARKED, revision: 2 }, false],
-])('whether a unit converges again for marks, after orders with %s', (_name, spec, isConverged) => {
+])('whether a unit converges again for marks, after an assignment with %s', (_name, spec, isConverged) => {
   const folder = scratch();
-  const old = new Memory(folder);
-  old.accept({ spec });
-  old.note({ converged: hashOf(spec) });
-  const memory = new Memory(folder);
-  memory.accept({ spec: MARKED });
-  expect(memory.progress.converged === hashOf(MARKED)).toBe(isConverged);
+  const old = new NativeStore(folder);
+  old.accept({ ...UNIT, spec });
+  old.update({ converged: hashOf(spec) });
+  const store = new NativeStore(folder);
+  store.accept({ ...UNIT, spec: MARKED });
+  expect(store.progress.converged === hashOf(MARKED)).toBe(isConverged);
 });

@@ -8,7 +8,7 @@ import { buildSync } from 'esbuild';
 import { afterAll, expect, onTestFinished, test } from 'vitest';
 import { ROOT } from '../support/billet.ts';
 import { isRunning } from '../support/home.ts';
-import { ask, processesIn, SERVE, serversIn, stranger, unitSite } from './support.ts';
+import { ask, foreignProcess, processesIn, SERVE, serversIn, unitFixture } from './support.ts';
 
 const program = join(mkdtempSync(join(tmpdir(), 'billet-test-')), 'agent.cjs');
 buildSync({
@@ -46,16 +46,16 @@ function agentsFor({ folder }) {
 
 test('an agent killed before any one of its writes leaves a service that is started once', async () => {
   for (let writes = 1; ; writes++) {
-    const site = unitSite();
-    const begin = agentsFor(site);
-    const launch = site.launchOf({ start: `echo started >>starts; setsid ${SERVE} &` });
+    const fixture = unitFixture();
+    const begin = agentsFor(fixture);
+    const launch = fixture.launchOf({ start: `echo started >>starts; setsid ${SERVE} &` });
     const first = begin(launch, String(writes));
     const ended = () => first.child.signalCode ?? first.statuses.find(({ state }) => state === 'ready');
     await expect.poll(ended).toBeDefined();
     if (!first.child.signalCode) return expect(writes).toBeGreaterThan(4);
 
     const { pid, restarts } = await begin(launch).reaches({ state: 'ready' });
-    expect({ restarts, starts: site.read('starts'), servers: serversIn(site.dir) }).toEqual({
+    expect({ restarts, starts: fixture.read('starts'), servers: serversIn(fixture.dir) }).toEqual({
       restarts: 0,
       starts: 'started\n',
       servers: [pid],
@@ -64,11 +64,11 @@ test('an agent killed before any one of its writes leaves a service that is star
 });
 
 test('a service that died while no agent ran is restarted, and its survivors are ended', async () => {
-  const site = unitSite();
-  const begin = agentsFor(site);
-  const first = begin(site.launchOf({ start: `setsid sleep 600 & setsid ${SERVE} &` }));
+  const fixture = unitFixture();
+  const begin = agentsFor(fixture);
+  const first = begin(fixture.launchOf({ start: `setsid sleep 600 & setsid ${SERVE} &` }));
   const { pid } = await first.reaches({ state: 'ready' });
-  const before = processesIn(site.dir);
+  const before = processesIn(fixture.dir);
   await first.kill();
   process.kill(pid, 'SIGKILL');
   await expect.poll(() => isRunning(pid)).toBe(false);
@@ -78,16 +78,16 @@ test('a service that died while no agent ran is restarted, and its survivors are
   expect(before.filter((each) => isRunning(each.pid))).toEqual([]);
 });
 
-test('a stranger that took the port while no agent ran is named, not adopted', async () => {
-  const site = unitSite();
-  const begin = agentsFor(site);
-  const first = begin(site.launchOf({ start: `exec ${SERVE}` }));
+test('a foreign process that took the port while no agent ran is named, not adopted', async () => {
+  const fixture = unitFixture();
+  const begin = agentsFor(fixture);
+  const first = begin(fixture.launchOf({ start: `exec ${SERVE}` }));
   const { pid } = await first.reaches({ state: 'ready' });
   await first.kill();
   process.kill(pid, 'SIGKILL');
-  await expect.poll(() => ask(site.address)).toBe('ECONNREFUSED');
-  const other = stranger(`exec ${SERVE}`, { cwd: site.dir, env: site.env });
-  await expect.poll(() => ask(site.address)).toBe(String(other.pid));
+  await expect.poll(() => ask(fixture.address)).toBe('ECONNREFUSED');
+  const other = foreignProcess(`exec ${SERVE}`, { cwd: fixture.dir, env: fixture.env });
+  await expect.poll(() => ask(fixture.address)).toBe(String(other.pid));
 
   const second = begin();
   await second.reaches({ message: expect.stringContaining(`(pid ${other.pid}), which is not part of this unit`) });
@@ -96,15 +96,15 @@ test('a stranger that took the port while no agent ran is named, not adopted', a
 });
 
 test('after a reboot it is started again, and whoever has its old pid is left alone', async () => {
-  const site = unitSite();
-  const begin = agentsFor(site);
-  const first = begin(site.launchOf({ start: 'exec sleep 600' }, { ports: [] }));
+  const fixture = unitFixture();
+  const begin = agentsFor(fixture);
+  const first = begin(fixture.launchOf({ start: 'exec sleep 600' }, { ports: [] }));
   const { pid } = await first.reaches({ state: 'ready' });
   await first.kill();
   process.kill(pid, 'SIGKILL');
-  // The record of an earlier boot, whose pid and start time are both a stranger's in this one.
-  const other = stranger('exec sleep 600');
-  const path = join(site.folder, 'state/service-runs.jsonl');
+  // The record of an earlier boot, whose pid and start time are both a foreign process's in this one.
+  const other = foreignProcess('exec sleep 600');
+  const path = join(fixture.folder, 'state/service-runs.jsonl');
   const started = readFileSync(`/proc/${other.pid}/stat`, 'utf8').split(' ')[21];
   const record = readFileSync(path, 'utf8').replace(
     /"pid":\d+,"started":\d+/g,
@@ -119,9 +119,9 @@ test('after a reboot it is started again, and whoever has its old pid is left al
 });
 
 test('a stop that the agent did not live to finish is finished by the next, and lasts', async () => {
-  const site = unitSite();
-  const begin = agentsFor(site);
-  const first = begin(site.launchOf({ start: `${SERVE} deaf`, stopTimeout: 1000 }));
+  const fixture = unitFixture();
+  const begin = agentsFor(fixture);
+  const first = begin(fixture.launchOf({ start: `${SERVE} deaf`, stopTimeout: 1000 }));
   await first.reaches({ state: 'ready' });
   first.child.kill('SIGUSR2');
   await first.reaches({ state: 'stopping' });
@@ -130,19 +130,19 @@ test('a stop that the agent did not live to finish is finished by the next, and 
   const second = begin();
   await second.reaches({ state: 'stopped' });
   expect(second.statuses.map(({ state }) => state)).not.toContain('starting');
-  expect(processesIn(site.dir)).toEqual([]);
+  expect(processesIn(fixture.dir)).toEqual([]);
 });
 
 test('with no agent, a flood neither blocks the service nor fills the disk, and the next agent takes over', async () => {
-  const site = unitSite();
-  const begin = agentsFor(site);
+  const fixture = unitFixture();
+  const begin = agentsFor(fixture);
   const wait = (file) => `until [ -e ${file} ]; do sleep 0.05; done`;
   const start = `${wait('go')}; yes flood | head -c 20000000; echo alone; ${wait('again')}; echo attended; sleep 600`;
-  const first = begin(site.launchOf({ start }, { ports: [] }));
+  const first = begin(fixture.launchOf({ start }, { ports: [] }));
   await first.reaches({ state: 'ready' });
   await first.kill();
 
-  const folder = join(site.folder, 'log');
+  const folder = join(fixture.folder, 'log');
   const files = () => readdirSync(folder).filter((name) => name.endsWith('.log'));
   // A new file may be begun between any two lines.
   const lastTwo = () =>
@@ -154,28 +154,28 @@ test('with no agent, a flood neither blocks the service nor fills the disk, and 
     lastTwo()
       .map((number) => readFileSync(join(folder, `${number}.log`), 'utf8').slice(-20))
       .join('');
-  writeFileSync(join(site.dir, 'go'), '');
+  writeFileSync(join(fixture.dir, 'go'), '');
   await expect.poll(end).toMatch(/alone\n$/);
   expect(files().reduce((sum, name) => sum + statSync(join(folder, name)).size, 0)).toBeLessThan(13 << 20);
 
   await begin().reaches({ state: 'ready', restarts: 0 });
   await expect.poll(() => processesIn(folder)).toEqual([]);
-  writeFileSync(join(site.dir, 'again'), '');
+  writeFileSync(join(fixture.dir, 'again'), '');
   await expect.poll(end).toMatch(/alone\nattended\n$/);
 });
 
 test('a secret printed while no agent ran is masked on disk by the next', async () => {
-  const site = unitSite();
-  const begin = agentsFor(site);
+  const fixture = unitFixture();
+  const begin = agentsFor(fixture);
   const start = 'echo early hunter2; until [ -e go ]; do sleep 0.05; done; echo late hunter2; exec sleep 600';
-  const stored = () => readFileSync(join(site.folder, 'log/0.log'), 'utf8');
-  const first = begin(site.launchOf({ start }, { ports: [] }));
+  const stored = () => readFileSync(join(fixture.folder, 'log/0.log'), 'utf8');
+  const first = begin(fixture.launchOf({ start }, { ports: [] }));
   await first.reaches({ state: 'ready' });
   await expect.poll(stored).toBe('early ***\n');
   await first.kill();
-  writeFileSync(join(site.dir, 'go'), '');
+  writeFileSync(join(fixture.dir, 'go'), '');
   await expect.poll(stored).toBe('early ***\nlate hunter2\n');
-  expect(JSON.parse(readFileSync(join(site.folder, 'log/unmasked.json'), 'utf8')).state).toEqual([0, 10]);
+  expect(JSON.parse(readFileSync(join(fixture.folder, 'log/unmasked.json'), 'utf8')).state).toEqual([0, 10]);
 
   await begin().reaches({ state: 'ready' });
   expect(stored()).toBe('early ***\nlate ***\n');

@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { scratch } from '../support/billet.ts';
 import { isRunning, kill } from '../support/home.ts';
-import { ask, PORT, processesIn, SERVE, SERVER, serversIn, stranger } from './support.ts';
+import { ask, foreignProcess, PORT, processesIn, SERVE, SERVER, serversIn } from './support.ts';
 
 /** For a probe that starts a program. */
 export const SLOWLY = { interval: 150 };
@@ -110,8 +110,8 @@ export function testDaemons(openHome, user = {}) {
     await unit.home.ok('start', 'web');
   });
 
-  test("7: the pid file's number is a stranger's", async () => {
-    const other = stranger('exec sleep 600', user);
+  test("7: the pid file's number is a foreign process's", async () => {
+    const other = foreignProcess('exec sleep 600', user);
     const start = `echo ${other.pid} >own.pid; ${SERVE} & ${GATE}; echo $! >own.pid`;
     const unit = await prepared({ start, locator: { pidfile: 'own.pid' } });
     await unit.begin();
@@ -211,7 +211,7 @@ export function testDaemons(openHome, user = {}) {
       // With no locator to ask for patience, a slow daemon must still be waited for.
       const [pause, habit] = locator === 'auto' ? ['sleep 2.5', ''] : ['true', 'pidfile'];
       const serve = `(cd "$dir" && ${pause} && exec ${process.execPath} server.cjs $address:${PORT} ${habit}) &`;
-      const spawner = stranger(`mkfifo requests; while read dir address; do ${serve} done <>requests`, {
+      const spawner = foreignProcess(`mkfifo requests; while read dir address; do ${serve} done <>requests`, {
         cwd: folder,
         ...user,
       });
@@ -228,7 +228,7 @@ export function testDaemons(openHome, user = {}) {
   });
 
   test('18: a name matches a different process too', async () => {
-    const namesake = () => stranger(`exec ${process.execPath} -e 'setInterval(() => {}, 1e6)' server.cjs`, user);
+    const namesake = () => foreignProcess(`exec ${process.execPath} -e 'setInterval(() => {}, 1e6)' server.cjs`, user);
     const others = [namesake()];
     const unit = await deployed({ start: `${SERVE} & wait`, locator: { match: 'server\\.cjs' } });
     others.push(namesake());

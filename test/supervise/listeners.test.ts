@@ -2,10 +2,10 @@ import { once } from 'node:events';
 import { connect, createServer } from 'node:net';
 import { expect, onTestFinished, test } from 'vitest';
 import { hasConnections } from '../../src/supervise/processes/listeners.ts';
-import { unitSite } from './support.ts';
+import { unitFixture } from './support.ts';
 
 test("a port's connections count until they end, and on a shared host only at the unit's address", async () => {
-  const { address } = unitSite();
+  const { address } = unitFixture();
   const server = createServer((socket) => socket.resume());
   await once(server.listen(0, address), 'listening');
   onTestFinished(() => void server.close());

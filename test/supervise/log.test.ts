@@ -78,7 +78,7 @@ test('a secret is kept out of the files though it comes in pieces, and out of wh
 test.each([
   ['from its mark', '{"format":1,"state":[3,8]}', 'hunter2\né '],
   ['whole, if its mark is torn', '', '***\né '],
-])("the stand-in's part is masked %s, though a secret spans two files", (_name, mark, first) => {
+])("the fallback reader's part is masked %s, though a secret spans two files", (_name, mark, first) => {
   const folder = scratch({ '3.log': 'hunter2\né hun', '4.log': 'ter2 hunt' });
   writeFileSync(join(folder, 'unmasked.json'), mark);
   new UnitLog(folder).hide(['hunter2']);

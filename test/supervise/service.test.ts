@@ -1,10 +1,9 @@
 import { rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { judgeFailure } from '../../src/supervise/service/restart-policy.ts';
 import { run } from '../../src/system/processes/run.ts';
 import { isRunning } from '../support/home.ts';
-import { ask, NEVER, processesIn, SERVE, serversIn, stranger, supervised } from './support.ts';
+import { ask, foreignProcess, NEVER, processesIn, SERVE, serversIn, supervised } from './support.ts';
 
 const HTTP = { kind: 'http', port: 'http', path: '/', headers: {} };
 const NO_PORTS = { ports: [] };
@@ -68,9 +67,9 @@ describe('starting', () => {
     await expect.poll(() => running.filter(({ pid }) => isRunning(pid))).toEqual([]);
   });
 
-  test('a stranger on the port is named, and the start command does not run', async () => {
+  test('a foreign process on the port is named, and the start command does not run', async () => {
     const { start, service, dir, env, address, read } = supervised();
-    const other = stranger(`exec ${SERVE}`, { cwd: dir, env });
+    const other = foreignProcess(`exec ${SERVE}`, { cwd: dir, env });
     await expect.poll(() => ask(address)).toBe(String(other.pid));
     await expect(start({ start: 'echo ran >ran' })).rejects.toThrow(
       new RegExp(`${address}:8080 is held by .* \\(pid ${other.pid}\\), which is not part of this unit`),
@@ -279,16 +278,6 @@ describe('deaths', () => {
       .toMatchObject({ state: 'failed', message: expect.stringContaining('in 30s') });
     expect(await unit.start(service)).toBe(true);
   });
-
-  test('the first restart is at once, later ones back off, and old failures are forgotten', () => {
-    let failures = [];
-    const delays = [0, 1, 2, 3, 4, 5, 6, 2000].map((now) => {
-      const verdict = judgeFailure({ max: 5, window: 1000 }, failures, now);
-      failures = verdict.failures;
-      return verdict.pastLimit ? `failed ${verdict.delay}` : verdict.delay;
-    });
-    expect(delays).toEqual([0, 500, 1000, 2000, 4000, 'failed 30000', 'failed 30000', 0]);
-  });
 });
 
 describe('stopping and reloading', () => {
@@ -303,7 +292,7 @@ describe('stopping and reloading', () => {
 
   test('what a hook leaves ends with the service, and what another command leaves ends with the unit', async () => {
     const { start, service, dir, env } = supervised();
-    const other = service.enlist('setsid sleep 601 >/dev/null 2>&1 &');
+    const other = service.track('setsid sleep 601 >/dev/null 2>&1 &');
     await run(other.command, { cwd: dir, env: { ...env, ...other.env } });
     await start({ start: 'exec sleep 600' }, { ...NO_PORTS, hooks: { 'pre-start': 'setsid sleep 602 &' } });
     expect(processesIn(dir).find(({ pid }) => pid === service.status.pid).command).toBe('sleep 600 ');

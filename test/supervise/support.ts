@@ -70,14 +70,14 @@ export function serversIn(folder) {
 }
 
 /** A process that billet has not started, ended with the test. */
-export function stranger(command, options = {}) {
+export function foreignProcess(command, options = {}) {
   const child = spawn('/bin/sh', ['-c', command], { detached: true, stdio: 'ignore', ...options });
   onTestFinished(() => void attempt(() => process.kill(-child.pid, 'SIGKILL')));
   return child;
 }
 
 /** A unit's folder with the fixture in it, and a loopback address of its own. */
-export function unitSite(files = {}) {
+export function unitFixture(files = {}) {
   const folder = scratch();
   const dir = join(folder, 'unit');
   writeFiles(dir, { 'server.cjs': SERVER, ...files });
@@ -107,17 +107,17 @@ export function unitSite(files = {}) {
 
 /** A Service in this process, with everything that it has reported. */
 export function supervised(files) {
-  const site = unitSite(files);
-  const log = new UnitLog(join(site.folder, 'log'));
+  const fixture = unitFixture(files);
+  const log = new UnitLog(join(fixture.folder, 'log'));
   const [statuses, deaths] = [[], []];
   const service = new Service({
-    id: basename(site.folder),
-    stateDir: join(site.folder, 'state'),
+    id: basename(fixture.folder),
+    stateDir: join(fixture.folder, 'state'),
     log,
     onChange: () => statuses.push(service.status),
     onDeath: (death) => deaths.push(death),
   });
   onTestFinished(() => service.remove());
-  const start = (...settings) => service.start(site.launchOf(...settings), NEVER);
-  return { ...site, log, service, statuses, deaths, start };
+  const start = (...settings) => service.start(fixture.launchOf(...settings), NEVER);
+  return { ...fixture, log, service, statuses, deaths, start };
 }

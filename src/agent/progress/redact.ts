@@ -1,18 +1,18 @@
 import type { Mask } from '../../model/util/mask.ts';
 
-interface Told {
+interface Outcome {
   message: string;
   output?: string[];
-  children?: Told[];
+  children?: Outcome[];
 }
 
-/** Hides secrets in whatever tells of a command's end, before it leaves the machine. */
-export function conceal<T extends Told>(told: T, mask: Mask): T {
-  if (mask.isEmpty) return told;
+/** Masks secrets in the message and output of a task or result, before they leave the machine. */
+export function redact<T extends Outcome>(outcome: T, mask: Mask): T {
+  if (mask.isEmpty) return outcome;
   return {
-    ...told,
-    message: mask.apply(told.message),
-    output: told.output?.length ? mask.apply(told.output.join('\n')).split('\n') : told.output,
-    children: told.children?.map((child) => conceal(child, mask)),
+    ...outcome,
+    message: mask.apply(outcome.message),
+    output: outcome.output?.length ? mask.apply(outcome.output.join('\n')).split('\n') : outcome.output,
+    children: outcome.children?.map((child) => redact(child, mask)),
   };
 }

@@ -7,17 +7,17 @@ export interface Failure {
   output: string[];
 }
 
-/** The story of one pass over a unit, for its task and its log. */
+/** Records the steps taken for an assignment, for the unit's report and its log. */
 export class Steps {
   list: Task[] = [];
-  /** The first, since later ones often follow from it. */
+  /** The first failure. Later failures often follow from it. */
   failure: Failure | undefined;
   readonly #note: (line: string) => void;
   readonly #onChange: () => void;
-  readonly #copies: RegExp;
+  readonly #sourceCopies: RegExp;
 
   constructor(note: (line: string) => void, onChange: () => void, sourcesDir: string) {
-    this.#copies = new RegExp(`${sourcesDir.replace(/\W/g, '\\$&')}/\\w+/`, 'g');
+    this.#sourceCopies = new RegExp(`${sourcesDir.replace(/\W/g, '\\$&')}/\\w+/`, 'g');
     this.#note = note;
     this.#onChange = onChange;
   }
@@ -31,20 +31,20 @@ export class Steps {
     this.#onChange();
   }
 
-  end(name: string, state: Exclude<Task['state'], 'running'>, told: string, output: string[] = []): void {
-    // Sources are named as the blueprint names them, not by where the agent keeps its copies.
-    const message = told.replace(this.#copies, '');
-    const isIt = (step: Task): boolean => step.name === name && step.state === 'running';
-    if (!this.list.some(isIt)) this.begin(name);
+  end(name: string, state: Exclude<Task['state'], 'running'>, text: string, output: string[] = []): void {
+    // Name sources as the blueprint does, and not by the path of the agent's copy.
+    const message = text.replace(this.#sourceCopies, '');
+    const isThisStep = (step: Task): boolean => step.name === name && step.state === 'running';
+    if (!this.list.some(isThisStep)) this.begin(name);
     const ending = { state, message, endedAt: Date.now(), output: output.length > 0 ? output : undefined };
-    this.list = this.list.map((step) => (isIt(step) ? { ...step, ...ending } : step));
+    this.list = this.list.map((step) => (isThisStep(step) ? { ...step, ...ending } : step));
     if (state === 'failed') this.failure ??= { step: name, message, output };
     this.#note(`${name}: ${state === 'failed' ? 'failed: ' : ''}${message || state}`);
     this.#onChange();
   }
 
-  /** Runs `work` as a step, and throws on if it fails. */
-  async take(name: string, work: () => Promise<unknown>): Promise<void> {
+  /** Runs `work` as a step, and rethrows its error. */
+  async run(name: string, work: () => Promise<unknown>): Promise<void> {
     this.begin(name);
     try {
       await work();
@@ -61,9 +61,9 @@ export class Steps {
   }
 }
 
-/** Ends a pass that newer orders have made pointless. */
+/** The abort reason for work that a newer assignment, or the unit's removal, has made pointless. */
 export class Superseded extends BilletError {
   constructor() {
-    super('conflict', 'newer orders came');
+    super('conflict', 'superseded by a newer assignment');
   }
 }

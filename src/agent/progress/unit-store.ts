@@ -1,51 +1,34 @@
+// The two files that every unit keeps, so that the next agent can carry on: its assignment and its progress.
 import { join } from 'node:path';
-import type { Task } from '../../model/api/operation.ts';
-import type { Assignment, UnitEvent } from '../../model/unit.ts';
-import { wasStarted } from '../../supervise/service/service-state.ts';
+import { messageOf } from '../../model/errors.ts';
+import type { Assignment } from '../../model/unit.ts';
 import { isDamaged, retriedOnFullDisk } from '../../system/files/files.ts';
 import type { Shape } from '../../system/files/json-shape.ts';
 import { MirroredFile } from '../../system/files/mirrored-file.ts';
-import { asksTheSame, hashOf } from './spec-hash.ts';
 import type { Failure } from './steps.ts';
 
-/** How far a unit has come. */
+/** How far a unit has come with its assignment. Each kind of unit may add fields. */
 export interface Progress {
-  /** The digest of the orders that were last carried out, well or not. */
+  /** The digest of the last assignment that was carried out, with or without success. */
   finished?: string;
-  /** The hash of the spec that the machine matches. Unset while it matches none. */
-  converged?: string;
   failure?: Failure;
-  /** A repair that failed. The service still runs, so this is no failure of the unit. */
-  warning?: string;
-  installed: boolean;
-  migrated?: number;
-  /** The revision whose `migrate` hook has been started and has not ended. */
-  migrating?: number;
-  /** Whether a pass has ever run to its end. */
-  established: boolean;
-  /** What notifications have asked of the service, and it has not had yet. */
-  owed?: 'restart' | 'reload';
-  /** The last of the orders' restarts that was done. */
-  restart: number;
+  /** The unit's removal has begun. */
   removing: boolean;
-  exports: Record<string, string>;
-  exportSecrets?: string[];
-  steps: Task[];
-  events: UnitEvent[];
 }
 
-const FORMAT = 1;
-const FRESH: Progress = {
-  installed: false,
-  established: false,
-  restart: 0,
-  removing: false,
-  exports: {},
-  steps: [],
-  events: [],
-};
+/** How a kind of unit stores its progress. */
+export interface ProgressFormat<Stored extends Progress> {
+  initial: Stored;
+  shape: Shape;
+  /** Whether it is safe to start again from `initial` when the file and its copy are both damaged. */
+  canReset(assignment: Assignment | undefined): boolean;
+}
 
-const ORDERS_SHAPE: Shape = {
+type Note = (message: string) => void;
+
+const FORMAT = 1;
+
+const ASSIGNMENT_SHAPE: Shape = {
   id: 'string',
   name: 'string',
   dir: 'string',
@@ -55,21 +38,15 @@ const ORDERS_SHAPE: Shape = {
   'spec?': { revision: 'number', address: 'string', ports: [{}], options: {}, secrets: ['string'] },
 };
 
-const PROGRESS_SHAPE: Shape = {
-  installed: 'boolean',
-  established: 'boolean',
-  restart: 'number',
-  removing: 'boolean',
-  exports: {},
-  steps: [{}],
-  events: [{ sequence: 'number', task: {} }],
-};
+function assignmentFile(stateDir: string, note: Note): MirroredFile<Assignment> {
+  return new MirroredFile(join(stateDir, 'orders.json'), FORMAT, ASSIGNMENT_SHAPE, note);
+}
 
-/** Sets aside a file that is damaged beyond its copy, if the unit can do without it. */
+/** Reads a file. If it is damaged and has no good copy, sets it aside when `canDrop` allows, and otherwise throws. */
 function readOrDrop<State extends object>(
   file: MirroredFile<State>,
-  note: (message: string) => void,
-  canDrop = (): boolean => true,
+  note: Note,
+  canDrop: () => boolean,
 ): State | undefined {
   try {
     return file.read();
@@ -79,50 +56,56 @@ function readOrDrop<State extends object>(
   }
 }
 
-/** What the agent keeps on disk of one unit, so that its successor carries on from there. */
-export class Memory {
-  /** What was done about damaged files, for the unit's log. */
+/** Reads a unit's stored assignment. A damaged one is dropped, because the controller sends it again. */
+export function readAssignment(stateDir: string, note: Note): Assignment | undefined {
+  return readOrDrop(assignmentFile(stateDir, note), note, () => true);
+}
+
+export class UnitStore<Stored extends Progress = Progress> {
+  /** What was done about damaged files when the store was opened, for the unit's log. */
   readonly repairs: string[] = [];
-  readonly #ordersFile: MirroredFile<Assignment>;
+  readonly #assignmentFile: MirroredFile<Assignment>;
   readonly #writeProgress: () => void;
-  #orders: Assignment | undefined;
-  #progress: Progress;
+  #assignment: Assignment | undefined;
+  #progress: Stored;
 
-  constructor(stateDir: string) {
+  constructor(stateDir: string, { initial, shape, canReset }: ProgressFormat<Stored>) {
     const note = (message: string): void => void this.repairs.push(message);
-    this.#ordersFile = new MirroredFile(join(stateDir, 'orders.json'), FORMAT, ORDERS_SHAPE, note);
-    const progressFile = new MirroredFile<Progress>(join(stateDir, 'progress.json'), FORMAT, PROGRESS_SHAPE, note);
+    this.#assignmentFile = assignmentFile(stateDir, note);
+    this.#assignment = readAssignment(stateDir, note);
+    const progressFile = new MirroredFile<Stored>(join(stateDir, 'progress.json'), FORMAT, shape, note);
     this.#writeProgress = retriedOnFullDisk(() => progressFile.write(this.#progress));
-    // The controller sends lost orders again.
-    this.#orders = readOrDrop(this.#ordersFile, note);
-    // To run an install hook twice may destroy data. A service that was started shows that it has run.
-    const needsNoGuess = (): boolean =>
-      wasStarted(join(stateDir, 'service')) ||
-      (this.#orders !== undefined && !this.#orders.spec?.workload?.hooks.install);
-    this.#progress = readOrDrop(progressFile, note, needsNoGuess) ?? FRESH;
+    this.#progress = readOrDrop(progressFile, note, () => canReset(this.#assignment)) ?? initial;
   }
 
-  get orders(): Assignment | undefined {
-    return this.#orders;
+  get assignment(): Assignment | undefined {
+    return this.#assignment;
   }
 
-  get progress(): Readonly<Progress> {
+  get progress(): Readonly<Stored> {
     return this.#progress;
   }
 
-  accept(orders: Assignment): void {
-    const complete = { ...orders, spec: orders.spec ?? this.#orders?.spec };
-    const before = this.#orders?.spec;
-    this.#ordersFile.write(complete);
-    this.#orders = complete;
-    if (before && orders.spec && asksTheSame(before, orders.spec) && this.#progress.converged === hashOf(before))
-      this.note({ converged: hashOf(orders.spec) });
+  /** Stores an assignment. One without a spec keeps the stored spec. */
+  accept(assignment: Assignment): void {
+    const complete = { ...assignment, spec: assignment.spec ?? this.#assignment?.spec };
+    this.#assignmentFile.write(complete);
+    this.#assignment = complete;
   }
 
-  /** Holds in memory even when the disk refuses it, so that a full disk can still be reported. */
-  note(changes: Partial<Progress>): void {
+  /** Changes the progress. If the write throws, the change still holds in memory, so a full disk can be reported. */
+  update(changes: Partial<Stored>): void {
     const before = JSON.stringify(this.#progress);
     this.#progress = { ...this.#progress, ...changes };
     if (JSON.stringify(this.#progress) !== before) this.#writeProgress();
+  }
+
+  /** As `update`, but only logs a failed write. For changes whose loss costs no more than some repeated work. */
+  tryUpdate(changes: Partial<Stored>): void {
+    try {
+      this.update(changes);
+    } catch (error) {
+      console.error(`cannot record the progress of ${this.#assignment?.name ?? 'a unit'}: ${messageOf(error)}`);
+    }
   }
 }

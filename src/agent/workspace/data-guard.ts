@@ -3,12 +3,12 @@ import { join } from 'node:path';
 import { BilletError, messageOf } from '../../model/errors.ts';
 import type { UnitFlags, UnitIdentity } from '../../model/unit.ts';
 
-const CHECK_EVERY_MS = 2000;
+const CHECK_INTERVAL_MS = 2000;
 
-/** Watches the folder of a protected unit, so that the unit fails if it vanishes, and is not made again empty. */
+/** Watches a protected unit's folder. If the folder vanishes, the unit fails instead of getting a new, empty one. */
 export class DataGuard {
   readonly #identity: UnitIdentity;
-  /** Tells a controller that is about to take over the host that this unit is protected. */
+  /** A file that tells a controller about to take over the host that this unit is protected. */
   readonly #marker: string;
   #timer: NodeJS.Timeout | undefined;
 
@@ -17,7 +17,7 @@ export class DataGuard {
     this.#marker = join(stateDir, 'protected');
   }
 
-  /** Why the unit has failed, while it is protected and its folder is missing. */
+  /** The failure message while the unit is protected and its folder is missing. */
   get loss(): string | undefined {
     const { name, dir } = this.#identity;
     if (!this.#timer || existsSync(dir)) return undefined;
@@ -30,7 +30,9 @@ export class DataGuard {
     if (loss) throw new BilletError('failed', loss);
   }
 
-  /** Follows the unit's latest orders. `onChange` is called when the folder vanishes or comes back. */
+  /**
+   * Starts or stops watching, as the latest assignment says. `onChange` is called when the folder vanishes or returns.
+   */
   set(flags: UnitFlags | undefined, onChange: () => void): void {
     const isProtected = flags?.protected === true;
     if (isProtected === (this.#timer !== undefined)) return;
@@ -51,6 +53,6 @@ export class DataGuard {
       if (existsSync(this.#identity.dir) === existed) return;
       existed = !existed;
       onChange();
-    }, CHECK_EVERY_MS).unref();
+    }, CHECK_INTERVAL_MS).unref();
   }
 }

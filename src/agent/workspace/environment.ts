@@ -4,7 +4,7 @@ import type { UnitIdentity, UnitSpec } from '../../model/unit.ts';
 import { baseEnvironment } from '../../system/processes/environment.ts';
 import type { User } from '../../system/processes/users.ts';
 
-/** All that a unit's commands get, but for BILLET_PID. */
+/** The environment variables of a unit's commands, except BILLET_PID. */
 export function environmentFor(
   { name, dir }: UnitIdentity,
   spec: UnitSpec,

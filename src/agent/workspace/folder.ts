@@ -1,4 +1,4 @@
-// A unit's folder, and the user who owns it.
+// Creates and removes a unit's folder, and creates the user who owns it.
 import { lstatSync, mkdirSync, realpathSync, statSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { BilletError } from '../../model/errors.ts';
@@ -7,38 +7,39 @@ import { baseEnvironment } from '../../system/processes/environment.ts';
 import { type RunResult, run } from '../../system/processes/run.ts';
 import { findUser, isRoot, type User } from '../../system/processes/users.ts';
 
-/** Nothing when the unit runs as the agent's own user, as it always does under an agent that is not root. */
+/** The user to run as. Undefined if that is the agent's own user, as it always is when the agent is not root. */
 export function userFor(name: string | undefined): User | undefined {
   const user = name !== undefined && isRoot() ? findUser(name) : undefined;
   return user?.uid === 0 ? undefined : user;
 }
 
-/** Makes the user and the folder if they are missing. */
+/** Creates the user and the folder if they are missing, and gives the folder to the user. */
 export async function prepareFolder(dir: string, userName: string | undefined): Promise<User | undefined> {
   if (userName !== undefined && isRoot() && !findUser(userName)) {
-    // It gets no home, since its units' folders come and go. It gets a shell, since start scripts call `su`.
+    // The user gets no home, because unit folders come and go. It gets a shell, because start scripts call `su`.
     const flags = ['--system', '--user-group', '--no-create-home', '--home-dir', '/nonexistent', '--shell', '/bin/sh'];
-    // useradd looks for the name before it locks, so of two at once the second would give the user another uid.
+    // useradd checks the name before it takes its lock, so without flock a concurrent call could change the user's uid.
     const { output } = await system(['flock', '/etc/.pwd.lock', 'useradd', ...flags, '--', userName]);
-    // Another unit may have made it first, so the outcome is looked up rather than read from the status.
+    // Another unit may have created the user first, so look the user up and ignore the exit status.
     if (!findUser(userName)) throw new BilletError('failed', `cannot make the user ${userName}`, output);
   }
   const user = userFor(userName);
   mkdirSync(dir, { recursive: true });
-  if (isRoot()) await handOver(dir, user ?? { uid: 0, gid: 0 });
-  if (user) await checkReach(dir, user);
+  if (isRoot()) await changeOwner(dir, user ?? { uid: 0, gid: 0 });
+  if (user) await checkAccess(dir, user);
   return user;
 }
 
-async function handOver(dir: string, { uid, gid }: { uid: number; gid: number }): Promise<void> {
+async function changeOwner(dir: string, { uid, gid }: { uid: number; gid: number }): Promise<void> {
   const before = lstatSync(dir);
   if (before.uid === uid) return;
-  // Only what the old owner had changes hands, and links are not followed.
+  // Change only the files that the old owner had, and follow no links.
   const { code, output } = await system(['chown', '-hRP', `--from=${before.uid}`, `${uid}:${gid}`, '--', dir]);
   if (code !== 0) throw new BilletError('failed', `cannot change the owner of ${dir}`, output);
 }
 
-async function checkReach(dir: string, user: User): Promise<void> {
+/** Throws if a parent folder's mode keeps the user out of `dir`. */
+async function checkAccess(dir: string, user: User): Promise<void> {
   let closed: string | undefined;
   for (let path = dirname(dir); path !== '/'; path = dirname(path))
     if ((statSync(path).mode & 0o001) === 0) closed = path;
@@ -47,7 +48,7 @@ async function checkReach(dir: string, user: User): Promise<void> {
   throw new BilletError('failed', `the user ${user.name} cannot reach ${dir}, since ${closed} is closed; ${advice}`);
 }
 
-/** With `rm`, which cannot be led astray by a folder that turns into a link while it works. */
+/** Deletes a unit's folder. It uses `rm`, which is safe against a folder being swapped for a link meanwhile. */
 export async function removeFolder(dir: string): Promise<void> {
   const mounted = lstatSync(dir, { throwIfNoEntry: false })?.isDirectory() && mountWithin(realpathSync.native(dir));
   if (mounted)

@@ -1,4 +1,4 @@
-// Lays out the files and folders that a blueprint names, so that the engine can read them as paths.
+// Copies the files and folders that a blueprint names out of the blob cache, so that they can be read by path.
 import { createHash } from 'node:crypto';
 import { mkdir, readdir, rename, rm, symlink } from 'node:fs/promises';
 import { basename, join } from 'node:path';
@@ -8,11 +8,11 @@ import { canonical, replaceParts } from '../../model/value.ts';
 import { bootId } from '../../system/processes/processes.ts';
 import type { BlobCache } from '../blob-cache.ts';
 
-/** Gives `value` with a path for each source in it. Afterwards `folder` holds those sources, and no others. */
+/** Returns `value` with each source replaced by its path. Afterwards `folder` holds those sources and no others. */
 export async function layOutSources<LaidOut>(value: unknown, folder: string, blobs: BlobCache): Promise<LaidOut> {
   const wanted = new Map<string, Source>();
   const laidOut = replaceParts(value, isSource, (source) => {
-    // The copies are not synced, so those from before a reboot are not trusted.
+    // The key includes the boot id because the copies are not synced, and so cannot be trusted after a reboot.
     const key = createHash('sha256').update(bootId()).update(canonical(source)).digest('hex').slice(0, 16);
     wanted.set(key, source);
     return join(folder, key, nameOf(source));
@@ -30,7 +30,7 @@ export async function layOutSources<LaidOut>(value: unknown, folder: string, blo
   return laidOut as LaidOut;
 }
 
-/** The name matters: an archive's ending tells its format. */
+/** The file name for a source's copy. It keeps the source's name, because an archive's extension gives its format. */
 function nameOf({ name }: Source): string {
   return /^\.{0,2}$/.test(basename(name)) ? 'source' : basename(name);
 }

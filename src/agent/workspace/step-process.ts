@@ -9,10 +9,13 @@ import {
   readProcess,
 } from '../../system/processes/processes.ts';
 
-/** As long as a hook gets by default. */
-const PATIENCE = 600_000;
+/** The default timeout of a hook. */
+const DEFAULT_TIMEOUT_MS = 600_000;
 
-/** The command that a pass is running. It outlives its agent, and the next must not start a second beside it. */
+/**
+ * Records the process of the hook or `exec` that a unit is running. That process outlives the agent, and the next agent
+ * must wait for it instead of starting a second one.
+ */
 export class StepProcess {
   readonly #file: StateFile<ProcessIdentity>;
   #inherited: ProcessIdentity | undefined;
@@ -22,10 +25,11 @@ export class StepProcess {
     try {
       this.#inherited = this.#file.read();
     } catch {
-      // It is not synced, so a power cut can damage it; but that ends the command too.
+      // The file is not synced, so a power cut can damage it. A power cut also ends the command.
     }
   }
 
+  /** Whether a command that the previous agent started is still running. */
   get isInherited(): boolean {
     return this.#inherited !== undefined && isAlive(this.#inherited);
   }
@@ -35,12 +39,12 @@ export class StepProcess {
     try {
       if (process) this.#file.write(identityOf(process), { durable: false });
     } catch {
-      // The command may be the very thing that makes room on a full disk.
+      // Ignore a full disk: this command may be the one that makes room.
     }
   };
 
-  /** Waits for the last agent's command to finish. An abort ends it, as it would any step, and so does `timeout`. */
-  async outlast(signal?: AbortSignal, timeout = PATIENCE): Promise<void> {
+  /** Waits for the previous agent's command to finish. An abort or the timeout kills the command. */
+  async awaitInherited(signal?: AbortSignal, timeout = DEFAULT_TIMEOUT_MS): Promise<void> {
     const deadline = Date.now() + timeout;
     while (this.isInherited && !signal?.aborted && Date.now() < deadline) await sleep(50);
     if (this.#inherited && this.isInherited) process.kill(-this.#inherited.pid, 'SIGKILL');

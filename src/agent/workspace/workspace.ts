@@ -14,10 +14,10 @@ import { StepProcess } from './step-process.ts';
 
 type ServiceEvents = Pick<ServiceOptions, 'onChange' | 'onDeath'>;
 
-/** Where a unit's commands run: its folder, its user, its environment, its log and its service. */
-export class Site {
+/** What a unit of any kind has on its machine: a folder, a user, an environment, a log and tracked processes. */
+export class Workspace {
   readonly identity: UnitIdentity;
-  /** The agent's own, out of the user's reach. */
+  /** The folder of the agent's state for this unit, which the unit's user cannot read. */
   readonly stateDir: string;
   readonly sourcesDir: string;
   readonly log: UnitLog;
@@ -44,13 +44,14 @@ export class Site {
     this.log.hide(secrets);
   }
 
+  /** Creates the unit's user and folder. Throws if the unit is protected and its folder has vanished. */
   async prepare(spec: UnitSpec): Promise<void> {
     this.guard.check();
     const name = spec.workload?.user;
     this.#account = { name, user: await prepareFolder(this.identity.dir, name) };
   }
 
-  /** Ends what its commands have left running, and deletes all that is the unit's. */
+  /** Ends all of the unit's processes, and deletes its folder and its state. */
   async remove(): Promise<void> {
     await this.service.remove();
     await removeFolder(this.identity.dir);
@@ -62,18 +63,18 @@ export class Site {
     if (!this.#account || this.#account.name !== name) this.#account = { name, user: userFor(name) };
     const { user } = this.#account;
     const env = environmentFor(this.identity, spec, user);
-    return { dir: this.identity.dir, env, user, log: this.log, enlist: this.enlist };
+    return { dir: this.identity.dir, env, user, log: this.log, track: this.track };
   }
 
-  /** Marks a command as the unit's, so that what it leaves running goes with the unit. */
-  readonly enlist = (command: Command): { command: Command; env: Record<string, string> } => {
-    const enlisted = this.service.enlist(command);
+  /** Wraps a command of the unit, so that the processes that it leaves running end when the unit is removed. */
+  readonly track = (command: Command): { command: Command; env: Record<string, string> } => {
+    const enlisted = this.service.track(command);
     const { pid } = this.service.status;
     return pid === undefined ? enlisted : { ...enlisted, env: { ...enlisted.env, BILLET_PID: String(pid) } };
   };
 }
 
-/** For a unit whose service, if it has one, nobody listens to. */
-export function quietSite(identity: UnitIdentity, stateDir: string): Site {
-  return new Site(identity, stateDir, { onChange(): void {}, onDeath(): void {} });
+/** Opens a workspace for a caller that needs no events from the service. */
+export function openWorkspace(identity: UnitIdentity, stateDir: string): Workspace {
+  return new Workspace(identity, stateDir, { onChange(): void {}, onDeath(): void {} });
 }

@@ -1,89 +1,111 @@
-// When the service's process ends, another may have taken its place: a new master, or what a watchdog respawned.
+// When the main process ends, another may have taken its place: a new master, or a process that a watchdog respawned.
 
 import { describeProcess, isForkedCopy, isWrapper, parentOf } from '../processes/process-info.ts';
-import { findAgain, lookUp, type Sighting } from '../processes/process-table.ts';
+import { findRunning, lookUp, type ProcessEntry } from '../processes/process-table.ts';
 import { describeExit, type Exit, signalOf } from '../run/launcher.ts';
-import type { Main, Run } from '../run/service-run.ts';
+import type { MainProcess, ServiceRun } from '../run/service-run.ts';
 import { pollInterval, sleep } from '../waiting.ts';
-import { locate, spokesman } from './locators.ts';
-import { SETTLING_TIME } from './readiness.ts';
+import { locate, representative } from './locators.ts';
+import { SETTLING_MS } from './readiness.ts';
 
-/** How long survivors have to show a successor. With a round's delay, a death is still told within a second. */
-const GRACE = 400;
-/** The same, while a newly started process may be on its way to becoming one. */
-const LONG_GRACE = 10_000;
+/**
+ * How long the surviving processes have to produce a successor. With one poll's delay, a death is still reported within
+ * a second.
+ */
+const GRACE_PERIOD_MS = 400;
+/** The grace period while a newly started process may be on its way to becoming the successor. */
+const LONG_GRACE_PERIOD_MS = 10_000;
 /** A successor may have been started this long before its predecessor was last seen. */
-const HEAD_START = 1000;
-/** A new master may dismiss the old one with any of these. */
-const POLITE_SIGNALS = ['SIGTERM', 'SIGINT', 'SIGQUIT', 'SIGHUP'];
+const HEAD_START_MS = 1000;
+/** The signals with which a new master may end the old one. They do not indicate a crash. */
+const SHUTDOWN_SIGNALS = ['SIGTERM', 'SIGINT', 'SIGQUIT', 'SIGHUP'];
 
-/** The start command's end, if it came with the service's own and so tells how that ended. */
-function sharedExit({ exit, tenure }: Run): Exit | undefined {
-  return exit && tenure && exit.at >= tenure.to ? exit : undefined;
+/**
+ * The start command's exit, if the command ended together with the main process and so tells how that process ended.
+ */
+function sharedExit({ exit, mainSeen }: ServiceRun): Exit | undefined {
+  return exit && mainSeen && exit.at >= mainSeen.to ? exit : undefined;
 }
 
-/** Where nothing was located, a bad status may be a mere helper's. */
-function hasCrashed(run: Run, main: Main): boolean {
+/**
+ * Whether the main process has certainly crashed. If it was never located, a bad exit status may be only a helper's.
+ */
+function hasCrashed(run: ServiceRun, main: MainProcess): boolean {
   const exit = sharedExit(run);
   if (!exit) return false;
   const signal = signalOf(exit);
-  return signal ? !POLITE_SIGNALS.includes(signal) : exit.code !== 0 && main.located;
+  return signal ? !SHUTDOWN_SIGNALS.includes(signal) : exit.code !== 0 && main.located;
 }
 
-/** Workers keep their master's socket open after its death. They are survivors, not heirs. */
-function withoutWorkers(processes: Sighting[], run: Run, main: Main): Sighting[] {
+/** Leaves out the dead master's forked workers, which keep its socket open but are not successors. */
+function withoutWorkers(processes: ProcessEntry[], run: ServiceRun, main: MainProcess): ProcessEntry[] {
   if (sharedExit(run)?.code === 0) return processes;
-  const isOrphan = (each: Sighting): boolean => lookUp(parentOf(each))?.owner !== run.tools.family.marker;
+  const isOrphan = (each: ProcessEntry): boolean => lookUp(parentOf(each))?.owner !== run.tools.tree.marker;
   const copies = processes.filter((each) => each.session === main.session && isForkedCopy(each) && isOrphan(each));
-  const servedBeside = copies.some(({ seenAt }) => seenAt + SETTLING_TIME / 2 <= (run.tenure?.to ?? Infinity));
+  const servedBeside = copies.some(({ seenAt }) => seenAt + SETTLING_MS / 2 <= (run.mainSeen?.to ?? Infinity));
   return servedBeside ? processes.filter((each) => !copies.includes(each)) : processes;
 }
 
-async function locateHeir(run: Run, main: Main, signal: AbortSignal): Promise<Sighting | undefined> {
-  // A pid file speaks for itself. Otherwise, what happened while no agent watched may be a stranger's work.
+async function locateSuccessor(
+  run: ServiceRun,
+  main: MainProcess,
+  signal: AbortSignal,
+): Promise<ProcessEntry | undefined> {
+  // A pid file names the successor outright. Otherwise claim only while this agent has been watching, because a foreign
+  // process may have taken the port while no agent ran.
   const named = run.launch.service.locator.kind === 'pidfile';
-  const mayClaim = named || (run.record.untraceable && run.tenure !== undefined);
-  const finding = await locate(run, { mayClaim, signal });
-  if (finding.kind !== 'found') return undefined;
-  return (named ? finding.candidates : withoutWorkers(finding.candidates, run, main))[0];
+  const mayClaim = named || (run.record.untraceable && run.mainSeen !== undefined);
+  const result = await locate(run, { mayClaim, signal });
+  if (result.kind !== 'found') return undefined;
+  return (named ? result.candidates : withoutWorkers(result.candidates, run, main))[0];
 }
 
-function patienceFor(survivors: Sighting[], run: Run, main: Main): number {
-  const since = run.tenure ? Math.max(run.tenure.from, run.tenure.to - HEAD_START) : Infinity;
+/** How long to wait for a successor, given the processes that survive. */
+function gracePeriodFor(survivors: ProcessEntry[], run: ServiceRun, main: MainProcess): number {
+  const since = run.mainSeen ? Math.max(run.mainSeen.from, run.mainSeen.to - HEAD_START_MS) : Infinity;
   const newcomers = withoutWorkers(survivors, run, main).filter((each) => each.seenAt > since && !isWrapper(each));
-  if (newcomers.length > 0) return LONG_GRACE;
+  if (newcomers.length > 0) return LONG_GRACE_PERIOD_MS;
   // The agent hears of its own child's end a moment after the process is gone.
   const exitIsDue = !run.adopted && !run.exit;
-  return survivors.length > 0 || run.record.untraceable || exitIsDue ? GRACE : 0;
+  return survivors.length > 0 || run.record.untraceable || exitIsDue ? GRACE_PERIOD_MS : 0;
 }
 
-/** Records the successor, or gives the cause of death. `onDelay` says that it does not serve, though it yet may. */
+/**
+ * Records the main process's successor, or returns the cause of death. `onDelay` is called while the service is down
+ * and a successor may still come.
+ */
 export async function findSuccessor(
-  run: Run,
-  main: Main,
+  run: ServiceRun,
+  main: MainProcess,
   onDelay: () => void,
   signal: AbortSignal,
 ): Promise<string | undefined> {
   const start = performance.now();
   while (!hasCrashed(run, main)) {
     const waited = performance.now() - start;
-    const located = await locateHeir(run, main, signal);
-    const survivors = run.tools.family.living();
-    const heir = located ?? (main.located ? undefined : spokesman(survivors));
-    if (heir) {
-      // A wrapper may be about to tell of a crash, and the heir's own workers must be seen beside it.
-      await sleep(SETTLING_TIME, signal);
-      if (hasCrashed(run, main) || !findAgain(heir)) continue;
-      run.setMain(heir, heir === located);
+    const located = await locateSuccessor(run, main, signal);
+    const survivors = run.tools.tree.running();
+    const successor = located ?? (main.located ? undefined : representative(survivors));
+    if (successor) {
+      // Wait briefly: a wrapper may be about to report a crash, and the successor's own workers must be seen beside it.
+      await sleep(SETTLING_MS, signal);
+      if (hasCrashed(run, main) || !findRunning(successor)) continue;
+      run.setMain(successor, successor === located);
       return undefined;
     }
-    if (waited >= patienceFor(survivors, run, main)) break;
-    if (waited >= GRACE) onDelay();
-    await run.bell.wait(pollInterval(waited), signal);
+    if (waited >= gracePeriodFor(survivors, run, main)) break;
+    if (waited >= GRACE_PERIOD_MS) onDelay();
+    await run.wakeup.wait(pollInterval(waited), signal);
   }
+  return describeDeath(run, main);
+}
+
+function describeDeath(run: ServiceRun, main: MainProcess): string {
+  const name = describeProcess(main);
   const exit = sharedExit(run);
-  // A pipeline or a script may well succeed though the service in it crashed.
-  if (exit?.code === 0 && main.pid !== run.record.launcher.pid)
-    return `${describeProcess(main)} ended, and the start command ${describeExit(exit)}`;
-  return `${describeProcess(main)} ${exit ? describeExit(exit) : run.tenure ? 'ended' : 'ended while no agent ran'}`;
+  if (!exit) return run.mainSeen ? `${name} ended` : `${name} ended while no agent ran`;
+  // A pipeline or a script may exit with 0 although the service in it crashed.
+  if (exit.code === 0 && main.pid !== run.record.launcher.pid)
+    return `${name} ended, and the start command ${describeExit(exit)}`;
+  return `${name} ${describeExit(exit)}`;
 }

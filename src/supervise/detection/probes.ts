@@ -1,19 +1,21 @@
 import { isIP } from 'node:net';
 import type { Probe } from '../../model/blueprint/workload.ts';
 import type { Value } from '../../model/value.ts';
+import { httpRequest, readTextUpTo } from '../../system/http.ts';
 import { describeEnd } from '../../system/processes/run.ts';
 import { runInUnit } from '../commands.ts';
-import { httpGet } from '../http-get.ts';
 import { watchLog } from '../log/search.ts';
 import { describeNetworkError, tryConnect } from '../processes/listeners.ts';
 import { portNumber } from '../run/launch.ts';
-import type { Run } from '../run/service-run.ts';
+import type { ServiceRun } from '../run/service-run.ts';
 
-/** Asks once, and gives why the answer is no, or nothing for yes. */
+const MAX_BODY_LENGTH = 64 * 1024;
+
+/** Runs a probe once. Returns the reason for failure, or undefined if the probe passed. */
 type Check = (timeout: number, signal: AbortSignal) => Promise<string | undefined>;
 
-/** `bookmark` is where a `log` probe begins to read. */
-export function checkFor(probe: Probe, run: Run, bookmark: Value): Check {
+/** Builds the check for a probe. `bookmark` is where a `log` probe begins to read. */
+export function checkFor(probe: Probe, run: ServiceRun, bookmark: Value): Check {
   const { launch } = run;
   const host = isIP(launch.address) === 6 ? `[${launch.address}]` : launch.address;
   switch (probe.kind) {
@@ -29,7 +31,11 @@ export function checkFor(probe: Probe, run: Run, bookmark: Value): Check {
       const path = probe.path.replace(/[^!-~]+/g, encodeURI);
       return async (timeout, signal) => {
         try {
-          const { status } = await httpGet(url, { path, headers: probe.headers, timeout, signal });
+          // No proxy and no shared connection: the probe must reach the service itself, as it is now.
+          const response = await httpRequest(url, { path, headers: probe.headers, timeoutMs: timeout, signal });
+          // The body may never end, so it is not awaited. It is read so that the server sees no broken connection.
+          readTextUpTo(response, MAX_BODY_LENGTH).catch(() => undefined);
+          const status = response.statusCode ?? 0;
           const passes = probe.status ? probe.status.includes(status) : status >= 200 && status < 400;
           return passes ? undefined : `GET ${url.origin}${path} answered ${status}`;
         } catch (error) {

@@ -1,123 +1,135 @@
-// Start detection.
+// Detects when a starting service is ready, or has failed to start.
 
 import type { Probe } from '../../model/blueprint/workload.ts';
 import { BilletError } from '../../model/errors.ts';
+import { formatDuration } from '../../model/util/duration.ts';
 import { findListenersAnywhere, holdersAmong, isWildcard } from '../processes/listeners.ts';
-import { findAgain } from '../processes/process-table.ts';
+import { findRunning } from '../processes/process-table.ts';
 import type { Launch } from '../run/launch.ts';
 import { describeExit } from '../run/launcher.ts';
-import { namesTheDead } from '../run/pidfile.ts';
-import type { Run } from '../run/service-run.ts';
-import { formatDuration, pollInterval, sleep } from '../waiting.ts';
-import { hasLocator, locate, spokesman, strays, unexplained } from './locators.ts';
+import { namesDeadProcess } from '../run/pidfile.ts';
+import type { ServiceRun } from '../run/service-run.ts';
+import { pollInterval, sleep } from '../waiting.ts';
+import { hasLocator, locate, representative, unclaimedOrphans, unclaimedProcesses } from './locators.ts';
 import { checkFor } from './probes.ts';
 
 /** With nothing to probe, a service is ready once it has stayed up this long. */
-const MOMENT = 500;
-/** A start that takes longer says what it is waiting for. */
-const SLOW = 3000;
-const PROBE_TIMEOUT = 30_000;
-/** With no process left to follow, how long another server may take to begin one on the unit's behalf. */
-const HANDOVER_TIME = 2000;
-/** A process that shares its socket and lasts this long is a master, not a step in becoming a daemon. */
-export const SETTLING_TIME = 60;
-/** Commands cost too much to be run as often as a port is tried. */
-const COMMAND_INTERVAL = 50;
+const MIN_UPTIME_MS = 500;
+/** A start that takes longer than this reports what it is waiting for. */
+const SLOW_START_MS = 3000;
+const PROBE_TIMEOUT_MS = 30_000;
+/** How long to wait, once no process is left, for another server such as systemd to start one for the unit. */
+const EXTERNAL_START_TIMEOUT_MS = 2000;
+/** A process that shares its socket and lasts this long is a master, and not an intermediate fork of a daemon. */
+export const SETTLING_MS = 60;
+/** The least interval between runs of a probe or locator command, which costs far more than trying a port. */
+const MIN_COMMAND_INTERVAL_MS = 50;
 
 export function readyProbe({ service, ports: [first] }: Launch): Probe | undefined {
   return service.ready.probe ?? (first && { kind: 'port', port: first.name });
 }
 
 /** Resolves once the probe has passed and the service is located. Throws if that can no longer happen. */
-export async function untilReady(run: Run, onDelay: (why: string) => void, signal: AbortSignal): Promise<void> {
+export async function untilReady(run: ServiceRun, onDelay: (why: string) => void, signal: AbortSignal): Promise<void> {
   const { ready, locator, detaches } = run.launch.service;
   const probe = readyProbe(run.launch);
   const check = probe && checkFor(probe, run, run.record.bookmark);
-  const leastInterval = probe?.kind === 'command' || locator.kind === 'command' ? COMMAND_INTERVAL : 0;
+  const minInterval = probe?.kind === 'command' || locator.kind === 'command' ? MIN_COMMAND_INTERVAL_MS : 0;
   const start = performance.now();
   const failure = (why: string): BilletError => new BilletError('failed', why, run.output());
-  const isAbandoned = watchForAbandonment(run, signal);
+  const isNothingLeft = followStart(run, signal);
   let passed = false;
   let why: string | undefined;
 
-  await run.bell.wait(pollInterval(0), signal);
+  await run.wakeup.wait(pollInterval(0), signal);
   for (;;) {
     const waited = performance.now() - start;
-    const abandoned = await isAbandoned();
+    const nothingIsLeft = await isNothingLeft();
     if (detaches && !run.exit && !run.adopted) why = 'the start command has not returned';
     else if (!passed) {
-      const timeout = Math.round(Math.min(PROBE_TIMEOUT, Math.max(ready.timeout - waited, 1000)));
+      const timeout = Math.round(Math.min(PROBE_TIMEOUT_MS, Math.max(ready.timeout - waited, 1000)));
       why = check ? await check(timeout, signal) : undefined;
-      run.verdicts.ready = { at: Date.now(), why };
-      passed = check ? why === undefined : waited >= Math.min(MOMENT, ready.timeout);
+      run.probeResults.ready = { at: Date.now(), why };
+      passed = check ? why === undefined : waited >= Math.min(MIN_UPTIME_MS, ready.timeout);
     }
     if (passed && !run.exit?.code) why = await findMain(run, probe, signal);
     if (run.exit && run.exit.code !== 0) throw failure(`the start command ${describeExit(run.exit)}`);
     if (passed && why === undefined) return;
-    if (abandoned) throw failure(`the start command left no process running${why && check ? ` (${why})` : ''}`);
+    if (nothingIsLeft) throw failure(`the start command left no process running${why && check ? ` (${why})` : ''}`);
     if (waited >= ready.timeout) {
       throw failure(`it was not ready within ${formatDuration(ready.timeout)}: ${why}${await addressHint(run)}`);
     }
-    if (why && waited >= SLOW) onDelay(why);
-    await run.bell.wait(Math.max(pollInterval(waited), leastInterval), signal);
+    if (why && waited >= SLOW_START_MS) onDelay(why);
+    await run.wakeup.wait(Math.max(pollInterval(waited), minInterval), signal);
   }
 }
 
-/** Follows the family while it starts. Gives a function that says whether nothing is left that could become ready. */
-function watchForAbandonment(run: Run, signal: AbortSignal): () => Promise<boolean> {
-  const { family } = run.tools;
+/**
+ * Follows the process tree during a start. Returns a function that says whether nothing is left that could become
+ * ready.
+ */
+function followStart(run: ServiceRun, signal: AbortSignal): () => Promise<boolean> {
+  const { tree } = run.tools;
   let lostAt: number | undefined;
   let overAt: number | undefined;
   let leftDaemon = false;
   return async () => {
-    const living = family.living();
-    if (living.length === 0 && (await locate(run, { mayClaim: true, signal })).kind === 'found') return false;
+    const running = tree.running();
+    if (running.length === 0 && (await locate(run, { mayClaim: true, signal })).kind === 'found') return false;
     const recorded = new Set(run.record.members.map(({ pid }) => pid));
-    if (living.some(({ pid }) => !recorded.has(pid))) run.save();
-    leftDaemon ||= run.exit !== undefined && living.length > 0;
-    lostAt = living.length > 0 ? undefined : (lostAt ?? performance.now());
+    if (running.some(({ pid }) => !recorded.has(pid))) run.save();
+    leftDaemon ||= run.exit !== undefined && running.length > 0;
+    lostAt = running.length > 0 ? undefined : (lostAt ?? performance.now());
     const { detaches, locator } = run.launch.service;
-    // The service is dead, not late, if its launcher has done all that it will, or if its pid file says so.
-    const isOver = run.exit && lostAt !== undefined && (detaches ? locator.kind !== 'none' : namesTheDead(run.launch));
+    // The service is dead, and not just slow, if a detaching start command has returned or the pid file names a dead
+    // process.
+    const isOver =
+      run.exit && lostAt !== undefined && (detaches ? locator.kind !== 'none' : namesDeadProcess(run.launch));
     overAt = isOver ? (overAt ?? performance.now()) : undefined;
-    if (overAt !== undefined && performance.now() - overAt > HANDOVER_TIME) return true;
-    // Whoever names a locator expects the service to turn up by other ways.
+    if (overAt !== undefined && performance.now() - overAt > EXTERNAL_START_TIMEOUT_MS) return true;
+    // With an explicit locator, the service may appear without descending from the start command, so keep waiting.
     if (lostAt === undefined || (locator.kind !== 'auto' && !run.adopted)) return false;
     if (!hasLocator(run.launch)) return run.exit !== undefined || run.adopted;
-    if (performance.now() - lostAt <= HANDOVER_TIME) return false;
-    // To give up on a daemon that is only slow would leave it to take the port as a stranger.
-    return (leftDaemon || run.adopted ? strays(run, lostAt) : unexplained(run, lostAt + HANDOVER_TIME)).length === 0;
+    if (performance.now() - lostAt <= EXTERNAL_START_TIMEOUT_MS) return false;
+    // Keep waiting while any process might be the daemon: after a failed start it would take the port as a foreign
+    // process.
+    return (
+      (leftDaemon || run.adopted
+        ? unclaimedOrphans(run, lostAt)
+        : unclaimedProcesses(run, lostAt + EXTERNAL_START_TIMEOUT_MS)
+      ).length === 0
+    );
   };
 }
 
-/** Records which process is the service, or gives the reason why none is yet. */
-async function findMain(run: Run, probe: Probe | undefined, signal: AbortSignal): Promise<string | undefined> {
+/** Records the main process, or returns the reason why there is none yet. */
+async function findMain(run: ServiceRun, probe: Probe | undefined, signal: AbortSignal): Promise<string | undefined> {
   const { kind } = run.launch.service.locator;
-  const finding = await locate(run, { mayClaim: true, signal });
-  if (finding.kind === 'stranger') throw new BilletError('conflict', finding.why, run.output());
-  if (finding.kind === 'found') {
-    const [eldest, ...others] = finding.candidates;
-    if (others.length > 0) await sleep(SETTLING_TIME, signal);
-    const main = eldest && findAgain(eldest);
+  const result = await locate(run, { mayClaim: true, signal });
+  if (result.kind === 'conflict') throw new BilletError('conflict', result.why, run.output());
+  if (result.kind === 'found') {
+    const [oldest, ...others] = result.candidates;
+    if (others.length > 0) await sleep(SETTLING_MS, signal);
+    const main = oldest && findRunning(oldest);
     if (main) run.setMain(main, true);
     return main ? undefined : 'its process has just ended';
   }
-  if (kind !== 'auto' && kind !== 'none') return finding.why;
+  if (kind !== 'auto' && kind !== 'none') return result.why;
   if (probe?.kind === 'port' || probe?.kind === 'http') {
-    // What answered the probe may have died since, and a wrapper must not be taken for it.
-    const gone = await checkFor({ kind: 'port', port: probe.port }, run, null)(PROBE_TIMEOUT, signal);
+    // The process that answered the probe may have died since, and a wrapper must not be taken for it.
+    const gone = await checkFor({ kind: 'port', port: probe.port }, run, null)(PROBE_TIMEOUT_MS, signal);
     if (gone) return gone;
   }
-  // Its port may be for UDP, or be opened later.
-  const main = spokesman(run.tools.family.living());
+  // No locator found a process, but the service's port may be UDP or may open later.
+  const main = representative(run.tools.tree.running());
   if (main) run.setMain(main, false);
-  return main || kind === 'none' ? undefined : finding.why;
+  return main || kind === 'none' ? undefined : result.why;
 }
 
-/** The commonest reason for a service that runs and never answers. */
-async function addressHint(run: Run): Promise<string> {
+/** A hint for a service that listens on the wrong address, the commonest reason why one runs and never answers. */
+async function addressHint(run: ServiceRun): Promise<string> {
   const { address, ports } = run.launch;
-  const members = run.tools.family.living();
+  const members = run.tools.tree.running();
   for (const { port } of ports) {
     const listeners = await findListenersAnywhere(port);
     const own = listeners.filter((listener) => holdersAmong(members, [listener]).length > 0);

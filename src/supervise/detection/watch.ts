@@ -1,34 +1,34 @@
-// Stop detection.
+// Detects when a ready service has died, from its processes and its `alive` probe.
 
 import type { ServiceSettings } from '../../model/blueprint/workload.ts';
 import { messageOf } from '../../model/errors.ts';
 import { bookmarkFor } from '../log/search.ts';
-import { joinRounds, Pulse } from '../processes/liveness.ts';
+import { LivenessCheck, onEachPoll } from '../processes/liveness.ts';
 import { describeProcess, isWrapper } from '../processes/process-info.ts';
-import { findAgain } from '../processes/process-table.ts';
+import { findRunning } from '../processes/process-table.ts';
 import { describeExit } from '../run/launcher.ts';
-import type { Main, Run } from '../run/service-run.ts';
+import type { MainProcess, ServiceRun } from '../run/service-run.ts';
 import { sleep } from '../waiting.ts';
 import { findSuccessor } from './handover.ts';
-import { idlesForGood } from './idle-wrapper.ts';
-import { hasLocator, locate, spokesman } from './locators.ts';
+import { idlesForever } from './idle-wrapper.ts';
+import { hasLocator, locate, representative } from './locators.ts';
 import { checkFor } from './probes.ts';
 
-const LEAST_PROBE_TIMEOUT = 2000;
-const FIRST_RETRY = 200;
+const MIN_PROBE_TIMEOUT_MS = 2000;
+const FIRST_RETRY_MS = 200;
 
 type Alive = NonNullable<ServiceSettings['alive']>;
 
 export interface WatchEvents {
-  /** It serves, perhaps as another process than before. */
+  /** The service is up, perhaps with a new main process. */
   onServing(): void;
-  /** Its process is gone, and a successor seems to be starting. */
-  onVacant(message: string): void;
+  /** The main process has ended, and a successor seems to be starting. */
+  onAwaitingSuccessor(message: string): void;
   onWarning(message: string): void;
 }
 
 /** Resolves with the cause when the service has died. */
-export async function untilDeath(run: Run, events: WatchEvents, signal: AbortSignal): Promise<string> {
+export async function untilDeath(run: ServiceRun, events: WatchEvents, signal: AbortSignal): Promise<string> {
   signal.throwIfAborted();
   const over = new AbortController();
   const abort = (): void => over.abort(signal.reason);
@@ -44,30 +44,31 @@ export async function untilDeath(run: Run, events: WatchEvents, signal: AbortSig
   }
 }
 
-async function watchProbe(run: Run, alive: Alive, signal: AbortSignal): Promise<string> {
+async function watchProbe(run: ServiceRun, alive: Alive, signal: AbortSignal): Promise<string> {
   const check = checkFor(alive.probe, run, bookmarkFor(alive.probe, run.launch.dir, run.tools.log));
   for (let failures = 0; ; ) {
     await sleep(alive.every, signal);
-    const why = await check(Math.max(alive.every, LEAST_PROBE_TIMEOUT), signal).catch(messageOf);
+    const why = await check(Math.max(alive.every, MIN_PROBE_TIMEOUT_MS), signal).catch(messageOf);
     signal.throwIfAborted();
-    run.verdicts.alive = { at: Date.now(), why };
+    run.probeResults.alive = { at: Date.now(), why };
     failures = why === undefined ? 0 : failures + 1;
     if (failures >= alive.failures)
       return `the alive probe failed ${failures === 1 ? 'once' : `${failures} times`}: ${why}`;
   }
 }
 
-async function watchProcesses(run: Run, events: WatchEvents, signal: AbortSignal): Promise<string> {
+async function watchProcesses(run: ServiceRun, events: WatchEvents, signal: AbortSignal): Promise<string> {
   for (;;) {
     const { main } = run.record;
-    if (!main || findAgain(main) || run.launch.service.locator.kind === 'none') events.onServing();
-    await holdOffice(run, events, signal);
+    if (!main || findRunning(main) || run.launch.service.locator.kind === 'none') events.onServing();
+    await followMain(run, events, signal);
     if (main && main === run.record.main) {
-      const onDelay = (): void => events.onVacant(`${describeProcess(main)} ended; waiting for its successor`);
-      const lastSeen = run.tenure?.to;
+      const onDelay = (): void =>
+        events.onAwaitingSuccessor(`${describeProcess(main)} ended; waiting for its successor`);
+      const lastSeen = run.mainSeen?.to;
       const death = await findSuccessor(run, main, onDelay, signal);
       if (death) return death;
-      if (!run.record.main?.located && !main.located && isHollow(run, main, lastSeen)) {
+      if (!run.record.main?.located && !main.located && onlyIdleWrapperIsLeft(run, main, lastSeen)) {
         return `${describeProcess(main)} ended, and left only a sleeping wrapper`;
       }
     }
@@ -75,32 +76,32 @@ async function watchProcesses(run: Run, events: WatchEvents, signal: AbortSignal
 }
 
 /** Whether all that is left is a script that will sleep for ever. */
-function isHollow(run: Run, former: Main, lastSeen: number | undefined): boolean {
-  const members = run.tools.family.living();
-  return former.works && members.every(isWrapper) && idlesForGood(members, lastSeen);
+function onlyIdleWrapperIsLeft(run: ServiceRun, former: MainProcess, lastSeen: number | undefined): boolean {
+  const members = run.tools.tree.running();
+  return former.works && members.every(isWrapper) && idlesForever(members, lastSeen);
 }
 
-/** Follows the family until its main process ends or a better one is found. */
-async function holdOffice(run: Run, events: WatchEvents, signal: AbortSignal): Promise<void> {
+/** Follows the process tree until the main process ends or a better candidate replaces it. */
+async function followMain(run: ServiceRun, events: WatchEvents, signal: AbortSignal): Promise<void> {
   const { main } = run.record;
-  const { family } = run.tools;
+  const { tree } = run.tools;
   const watched = run.launch.service.locator.kind !== 'none';
-  const pulse = main && new Pulse(main);
+  const liveness = main && new LivenessCheck(main);
   let grown = false;
-  const beats = (): boolean => {
-    if (!pulse?.beats()) return false;
+  const isRunning = (): boolean => {
+    if (!liveness?.isRunning()) return false;
     run.sawMain();
     return true;
   };
-  const leave = joinRounds(() => {
-    if (family.follow()) grown = true;
-    if (grown || (watched && !beats())) run.bell.ring();
+  const stopPolling = onEachPoll(() => {
+    if (tree.follow()) grown = true;
+    if (grown || (watched && !isRunning())) run.wakeup.wake();
   });
   try {
-    // A port that was not yet open when it became ready is looked for again, ever more rarely.
-    let retry = main?.located || !hasLocator(run.launch) ? Infinity : FIRST_RETRY;
+    // If the port was not yet open when the service became ready, look for its listener again, with back-off.
+    let retry = main?.located || !hasLocator(run.launch) ? Infinity : FIRST_RETRY_MS;
     let warned = false;
-    while (!watched || beats()) {
+    while (!watched || isRunning()) {
       if (grown) {
         grown = false;
         run.save();
@@ -110,25 +111,28 @@ async function holdOffice(run: Run, events: WatchEvents, signal: AbortSignal): P
         warned = true;
         events.onWarning(`the start command ${describeExit(run.exit)}, but the service still runs`);
       }
-      await run.bell.wait(retry, signal);
+      await run.wakeup.wait(retry, signal);
       retry *= 2;
     }
   } finally {
-    leave();
-    pulse?.close();
+    stopPolling();
+    liveness?.close();
   }
 }
 
-/** Replaces a stopgap with the port's listener, or a wrapper with the program that it has since started. */
-async function promote(run: Run, main: Main, byLocator: boolean, signal: AbortSignal): Promise<boolean> {
-  const finding = byLocator ? await locate(run, { mayClaim: false, signal }) : undefined;
-  const listener = finding?.kind === 'found' ? finding.candidates[0] : undefined;
+/**
+ * Replaces a main process that was never located: with the locator's result, or, for a wrapper, with the program that
+ * it has since started. True if the main process changed.
+ */
+async function promote(run: ServiceRun, main: MainProcess, byLocator: boolean, signal: AbortSignal): Promise<boolean> {
+  const result = byLocator ? await locate(run, { mayClaim: false, signal }) : undefined;
+  const listener = result?.kind === 'found' ? result.candidates[0] : undefined;
   if (listener) run.setMain(listener, true);
   if (listener || main.works) return listener !== undefined;
-  const members = run.tools.family.living();
-  const program = spokesman(members);
-  // A script that runs one job after another is itself the service, unless it has gone to sleep for good.
-  if (!program || isWrapper(program) || !idlesForGood(members)) return false;
+  const members = run.tools.tree.running();
+  const program = representative(members);
+  // A script that runs one job after another is itself the service, unless it now sleeps for ever.
+  if (!program || isWrapper(program) || !idlesForever(members)) return false;
   run.setMain(program, false);
   return true;
 }

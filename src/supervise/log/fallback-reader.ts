@@ -1,5 +1,5 @@
-// A service would block if nobody read its pipe. So one shell waits beside the agent, and when the agent dies it
-// keeps the logs, within the same limits, until the next agent dismisses it or the services end.
+// A service would block if nobody read its pipe. So one shell waits beside the agent, and when the agent dies the shell
+// copies the pipes to the log files, within the same limits, until the next agent stops it or the services end.
 import { spawn } from 'node:child_process';
 import type { Socket } from 'node:net';
 import { join } from 'node:path';
@@ -10,7 +10,8 @@ import { MARKER } from '../processes/process-table.ts';
 import { FILE_SIZE, FILES_KEPT } from './limits.ts';
 import { UNMASKED } from './masking.ts';
 
-// Opening the pipe both ways first keeps the second open from waiting for a writer.
+// The shell reads folder names until its input closes, which happens when the agent dies. It opens each pipe for
+// reading and writing first, so that the second open does not wait for a writer.
 const SCRIPT = `
 keep() {
   cd "$1" && [ -p pipe ] && exec 3<>pipe <pipe 3>&- || exit
@@ -27,53 +28,54 @@ while IFS= read -r folder; do set -- "$@" "$folder"; done
 for folder; do keep "$folder" & done
 wait`;
 
-let standIn: { identity: ProcessIdentity; input: Socket; folders: Set<string> } | undefined;
+let reader: { identity: ProcessIdentity; input: Socket; folders: Set<string> } | undefined;
 
 function recordIn(folder: string): StateFile<ProcessIdentity> {
   return new StateFile(join(folder, 'stand-in.json'), 1);
 }
 
-function hire(): typeof standIn {
+function spawnReader(): typeof reader {
   const child = spawn('/bin/sh', ['-c', SCRIPT, 'billet-logs'], {
     cwd: '/',
     env: { PATH: SYSTEM_PATH, [MARKER]: 'logs' },
     detached: true,
     stdio: ['pipe', 'ignore', 'ignore'],
   });
-  // Without it, logs still work for as long as the agent lives.
+  // If the shell cannot start, logs still work for as long as the agent lives.
   child.on('error', () => undefined).unref();
   const stat = child.pid === undefined ? undefined : readProcess(child.pid);
   if (!stat) return undefined;
   const input = (child.stdin as Socket).on('error', () => undefined).unref();
   child.on('exit', () => {
-    const folders = standIn?.folders ?? [];
-    standIn = undefined;
+    const folders = reader?.folders ?? [];
+    reader = undefined;
     setTimeout(() => {
-      for (const folder of folders) appointStandIn(folder);
+      for (const folder of folders) addToFallbackReader(folder);
     }, 1000).unref();
   });
   return { identity: identityOf(stat), input, folders: new Set() };
 }
 
-export function appointStandIn(folder: string): void {
-  standIn ??= hire();
-  if (!standIn || standIn.folders.has(folder)) return;
+/** Adds a log folder to the fallback reader, and starts the reader if needed. */
+export function addToFallbackReader(folder: string): void {
+  reader ??= spawnReader();
+  if (!reader || reader.folders.has(folder)) return;
   try {
-    recordIn(folder).write(standIn.identity, { durable: false });
+    recordIn(folder).write(reader.identity, { durable: false });
   } catch {
-    // One that is not on record could never be dismissed.
+    // The next agent could never stop a reader that is not on record, so leave this folder out.
     return;
   }
-  standIn.folders.add(folder);
-  standIn.input.write(`${folder}\n`);
+  reader.folders.add(folder);
+  reader.input.write(`${folder}\n`);
 }
 
-/** Ends the stand-in that an earlier agent left for this folder. */
-export function dismissStandIn(folder: string): void {
+/** Kills the fallback reader that an earlier agent left for this folder. */
+export function stopEarlierFallbackReader(folder: string): void {
   try {
     const earlier = recordIn(folder).read();
-    if (earlier && earlier.pid !== standIn?.identity.pid && isAlive(earlier)) process.kill(-earlier.pid, 'SIGKILL');
+    if (earlier && earlier.pid !== reader?.identity.pid && isAlive(earlier)) process.kill(-earlier.pid, 'SIGKILL');
   } catch {
-    // It has just ended, or a power cut took it along with its record.
+    // The reader has just ended, or a power cut ended it and damaged its record.
   }
 }

@@ -5,19 +5,19 @@ import { Mask } from '../../model/util/mask.ts';
 import type { Value } from '../../model/value.ts';
 import { readAt } from '../unit-files.ts';
 import { FILE_SIZE, FILES_KEPT } from './limits.ts';
-import { maskUnattended } from './masking.ts';
+import { maskFallbackOutput } from './masking.ts';
 import { LogPipe } from './pipe.ts';
 
-/** A file's number, and an offset in it. */
+/** A position in the log: a file's number, and an offset in that file. */
 type Cursor = [number, number];
 
 const READ_LIMIT = 256 * 1024;
 const TAIL_LINE_LENGTH = 1000;
 const NEWLINE = 10;
-/** An ending that could be the start of a secret waits this long for its rest. */
-const HOLD_TIME = 250;
+/** How long output whose end could be the start of a secret is held back to wait for the rest. */
+const HOLD_BACK_MS = 250;
 
-/** A unit's output, in numbered files of limited size. The oldest is deleted when a new one is begun. */
+/** A unit's output, in numbered files of limited size. The oldest file is deleted when a new one begins. */
 export class UnitLog {
   /** Where the service's own output comes in. */
   readonly pipe: LogPipe;
@@ -44,16 +44,18 @@ export class UnitLog {
     this.#receive(Buffer.from(text));
   }
 
-  /** Keeps these values out of what is stored from now on, what was stored while no agent ran, and what is read. */
+  /**
+   * Masks these values in future output, in output stored while no agent ran, and in everything that `read` returns.
+   */
   hide(secrets: string[]): void {
     this.mask.add(secrets);
     const files = new Map<number, string>();
     for (let file = this.#oldest(); file <= this.#file; file++) files.set(file, this.#path(file));
-    maskUnattended(this.#folder, files, this.mask);
+    maskFallbackOutput(this.#folder, files, this.mask);
     this.#size = this.#sizeOf(this.#file);
   }
 
-  /** A line of billet's own. */
+  /** Writes a line of billet's own to the log. */
   note(message: string): void {
     this.#settle();
     this.write(`${this.#midLine ? '\n' : ''}billet: ${message}\n`);
@@ -65,7 +67,7 @@ export class UnitLog {
     return [this.#file, this.#sizeOf(this.#file)];
   }
 
-  /** The last lines, or the last of those after the cursor `since`. Long ones are cut short. */
+  /** The last `lines` lines, leaving out any before the cursor `since`. Long lines are cut short. */
   tail(lines: number, since?: Value): string[] {
     this.#settle();
     const last = this.#lastLines(lines);
@@ -74,7 +76,7 @@ export class UnitLog {
     return text ? text.split(/\r?\n/).map((line) => line.slice(0, TAIL_LINE_LENGTH)) : [];
   }
 
-  /** What follows `cursor`, or without one the last `lines` lines: at most 256 kB, and the cursor for the rest. */
+  /** Reads from `cursor`, or else the last `lines` lines. Returns at most 256 kB, and the cursor for the rest. */
   read({ cursor, lines = 0 }: { cursor?: Value; lines?: number }): { text: string; cursor: Value } {
     this.pipe.flush();
     let [file, offset] = isCursor(cursor) ? cursor : this.#lastLines(lines);
@@ -86,10 +88,10 @@ export class UnitLog {
       bytes = Buffer.concat([bytes, more]);
       offset = more.length;
     }
-    // What was logged before it became a secret is masked only here, so a piece should not end in the middle of a line.
+    // A value that was logged before it became a secret is masked only here, so avoid ending a piece in mid-line.
     const lastLine = bytes.length === READ_LIMIT ? bytes.length - 1 - bytes.lastIndexOf(NEWLINE) : 0;
-    const held =
-      lastLine > 0 && lastLine < Math.min(offset, READ_LIMIT) ? lastLine : Math.min(unfinishedCharacter(bytes), offset);
+    const canEndAtLine = lastLine > 0 && lastLine < Math.min(offset, READ_LIMIT);
+    const held = canEndAtLine ? lastLine : Math.min(unfinishedCharacter(bytes), offset);
     return { text: this.mask.apply(bytes.toString('utf8', 0, bytes.length - held)), cursor: [file, offset - held] };
   }
 
@@ -99,11 +101,11 @@ export class UnitLog {
       return;
     }
     this.#append(Buffer.from(this.#masked.push(this.#decoder.write(bytes))));
-    this.#holding ??= setTimeout(() => this.#settle(), HOLD_TIME).unref();
+    this.#holding ??= setTimeout(() => this.#settle(), HOLD_BACK_MS).unref();
     this.#holding.refresh();
   }
 
-  /** Puts all that has been printed so far in the files. */
+  /** Writes all output received so far to the files, including output held back for masking. */
   #settle(): void {
     this.pipe.flush();
     this.#append(Buffer.from(this.#masked.flush()));
@@ -117,7 +119,7 @@ export class UnitLog {
       const size = this.#sizeOf(file);
       const from = Math.max(0, size - budget);
       const bytes = this.#bytes(file, from, size - from);
-      // The newline that ends the last line begins no other.
+      // Skip the log's final newline, which begins no line.
       for (let at = bytes.length - (budget === READ_LIMIT ? 2 : 1); at >= 0; at--) {
         if (bytes[at] === NEWLINE && --wanted === 0) return [file, from + at + 1];
       }

@@ -1,4 +1,5 @@
-// The stand-in knows no secrets. It marks where its part of a log begins, and the next agent masks from there on.
+// The fallback reader knows no secrets. It writes a mark where its part of a log begins, and the next agent masks the
+// log from that mark on.
 import { existsSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { StringDecoder } from 'node:string_decoder';
@@ -6,21 +7,24 @@ import { errnoOf, isBilletError } from '../../model/errors.ts';
 import type { Mask } from '../../model/util/mask.ts';
 import { replaceFile, StateFile } from '../../system/files/files.ts';
 
-/** The mark's file. It holds a log file's number, and an offset in it. */
+/** The name of the mark's file, which holds a log file's number and an offset in that file. */
 export const UNMASKED = 'unmasked.json';
 
 function readMark(path: string): [number, number] {
   try {
     return new StateFile<[number, number]>(path, 1, ['number']).read() ?? [0, 0];
   } catch (error) {
-    // The stand-in was dismissed as it wrote the mark, or the disk was full.
+    // The fallback reader was killed while writing the mark, or the disk was full. Mask everything.
     if (isBilletError(error)) return [0, 0];
     throw error;
   }
 }
 
-/** What comes before the mark keeps its place, so cursors stay good. `files` are by number, oldest first. */
-export function maskUnattended(folder: string, files: Map<number, string>, mask: Mask): void {
+/**
+ * Masks what the fallback reader stored. Text before the mark does not move, so cursors stay valid. `files` maps
+ * numbers to paths, oldest first.
+ */
+export function maskFallbackOutput(folder: string, files: Map<number, string>, mask: Mask): void {
   const mark = join(folder, UNMASKED);
   if (!existsSync(mark)) return;
   try {
@@ -38,7 +42,7 @@ export function maskUnattended(folder: string, files: Map<number, string>, mask:
     }
     rmSync(mark);
   } catch (error) {
-    // On a full disk the mark stays, for another try.
+    // On a full disk the mark stays, so the next call tries again.
     if (errnoOf(error) === undefined) throw error;
   }
 }

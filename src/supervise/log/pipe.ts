@@ -5,19 +5,19 @@ import { BilletError, errnoOf } from '../../model/errors.ts';
 import { run } from '../../system/processes/run.ts';
 import { SYSTEM_PATH } from '../../system/processes/users.ts';
 import { batched } from '../waiting.ts';
-import { appointStandIn, dismissStandIn } from './fallback-reader.ts';
+import { addToFallbackReader, stopEarlierFallbackReader } from './fallback-reader.ts';
 
-/** A pause after each read gathers small writes, and keeps a flood from taking the agent's time from other units. */
-const PAUSE = 2;
+/** The pause after each read. It gathers small writes, and keeps one noisy service from starving the other units. */
+const READ_PAUSE_MS = 2;
 
 const makePipes = batched((paths: string[]) => run(['mkfifo', ...paths], { env: { PATH: SYSTEM_PATH } }));
 
-// Each read is handed on before the next begins, so all pipes can share this.
+// All pipes share this buffer, because each read is consumed before the next begins.
 const buffer = Buffer.allocUnsafeSlow(64 * 1024);
 
 /**
- * The named pipe that a service writes its output to. Unlike a file it cannot grow, and unlike a plain pipe it can be
- * opened again by the next agent.
+ * The named pipe to which a service writes its output. Unlike a file it cannot grow, and unlike an anonymous pipe the
+ * next agent can reopen it.
  */
 export class LogPipe {
   readonly path: string;
@@ -30,23 +30,26 @@ export class LogPipe {
     this.#folder = folder;
     this.#receive = receive;
     if (!existsSync(this.path)) return;
-    dismissStandIn(folder);
+    stopEarlierFallbackReader(folder);
     this.#listen();
   }
 
-  /** A descriptor for the service, which the caller closes. It reads too, so that a write never raises SIGPIPE. */
+  /**
+   * Opens a descriptor for the service, which the caller closes. It is open for reading too, so no write raises
+   * SIGPIPE.
+   */
   async open(): Promise<number> {
     if (!existsSync(this.path)) {
       const { output } = await makePipes(this.path);
       if (!existsSync(this.path)) throw new BilletError('failed', `cannot make the log's pipe: ${output.join(' ')}`);
-      // Lets a service of any user open /dev/stdout. The folder keeps everyone else out.
+      // The mode lets a service of any user open /dev/stdout. The folder's mode keeps everyone else out.
       chmodSync(this.path, 0o666);
     }
     if (!this.#reader) this.#listen();
     return openSync(this.path, constants.O_RDWR);
   }
 
-  /** Takes in what has been written so far. */
+  /** Reads what the service has written so far. */
   flush(): void {
     try {
       if (this.#reader) this.#receive(buffer.subarray(0, readSync(this.#reader.fd, buffer)));
@@ -59,7 +62,7 @@ export class LogPipe {
     this.flush();
     this.#reader?.socket.destroy();
     this.#reader = undefined;
-    // With no pipe, the stand-in writes nothing into a folder that is being deleted.
+    // Deleting the pipe keeps the fallback reader from writing into a folder that is being deleted.
     rmSync(this.path, { force: true });
   }
 
@@ -67,11 +70,11 @@ export class LogPipe {
     const fd = openSync(this.path, constants.O_RDWR | constants.O_NONBLOCK);
     const callback = (length: number): boolean => {
       this.#receive(buffer.subarray(0, length));
-      setTimeout(() => socket.destroyed || socket.resume(), PAUSE).unref();
+      setTimeout(() => socket.destroyed || socket.resume(), READ_PAUSE_MS).unref();
       return false;
     };
     const socket = new Socket({ fd, writable: false, onread: { buffer, callback } } as SocketConstructorOpts);
     this.#reader = { fd, socket: socket.unref().resume() };
-    appointStandIn(this.#folder);
+    addToFallbackReader(this.#folder);
   }
 }

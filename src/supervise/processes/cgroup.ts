@@ -1,4 +1,4 @@
-// Version 2 control groups, which keep a process however it forks. They serve only to list processes.
+// Version 2 control groups. A process stays in its cgroup however it forks. billet uses them only to list processes.
 
 import { accessSync, constants, existsSync, mkdirSync, readdirSync, readFileSync, rmdirSync } from 'node:fs';
 import { join, relative } from 'node:path';
@@ -26,8 +26,8 @@ export class Cgroup {
     this.#path = path;
   }
 
-  /** Makes it if need be, and gives the file that a process writes its pid to in order to join. */
-  entrance(): string | undefined {
+  /** Creates the cgroup if needed, and returns the file to which a process writes its pid to join. */
+  procsFile(): string | undefined {
     try {
       mkdirSync(this.#path, { recursive: true });
       return join(this.#path, 'cgroup.procs');
@@ -52,12 +52,12 @@ export class Cgroup {
     try {
       for (const path of withChildren(this.#path)) rmdirSync(path);
     } catch {
-      // It was never made, or holds a process that cannot be ended.
+      // The cgroup was never created, or holds a process that cannot be killed.
     }
   }
 }
 
-/** Deepest first. A service may make cgroups of its own. */
+/** A cgroup and its descendants, deepest first. A service may create cgroups of its own. */
 function withChildren(path: string): string[] {
   const children = readdirSync(path, { withFileTypes: true }).filter((entry) => entry.isDirectory());
   return [...children.flatMap(({ name }) => withChildren(join(path, name))), path];

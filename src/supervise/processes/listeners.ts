@@ -1,31 +1,35 @@
-// Who listens on a TCP port.
+// Finds the sockets that listen on a TCP port, and the processes that hold them.
 import { open, readFile } from 'node:fs/promises';
 import { connect, isIP, SocketAddress } from 'node:net';
 import { endianness } from 'node:os';
 import { batched } from '../waiting.ts';
 import { linkOf, listOf } from './proc-files.ts';
 import { describeProcess } from './process-info.ts';
-import { byAge, census, type Sighting, takeCensus } from './process-table.ts';
+import { byAge, type ProcessEntry, processTable, scanProcesses } from './process-table.ts';
 
 interface Listener {
   address: string;
   port: number;
   uid: number;
-  /** What a descriptor of it links to in /proc. */
+  /** The link target, in /proc/PID/fd, of a descriptor for this socket. */
   socket: string;
 }
 
 const LISTENING = /^ *\d+: (\w+):(\w+) \S+ 0A \S+ \S+ \S+ +(\d+) +\S+ (\d+)/gm;
-/** Established, being accepted, or closed only by the client, who may still wait for its answer. */
+/**
+ * Matches connections that are established, being accepted, or closed only by a client that may still await its reply.
+ */
 const IN_USE = /^ *\d+: (\w+):(\w+) \S+ 0[138] /gm;
 const NOT_LISTENING = /\n *\d+: \S+ \S+ 0[^A] /;
-const A_FEW_LINES = 512;
+const HEAD_CHUNK_BYTES = 512;
 
 export function isWildcard({ address }: Listener): boolean {
   return address === '0.0.0.0' || address === '::';
 }
 
-/** Why a connection fails, or nothing if it is accepted. Far cheaper than reading the kernel's tables. */
+/**
+ * Tries to connect, and returns the reason for failure or undefined. This is far cheaper than reading /proc/net/tcp.
+ */
 export function tryConnect(address: string, port: number, timeout: number): Promise<string | undefined> {
   return new Promise((resolve) => {
     const finish = (failure?: string): void => {
@@ -52,19 +56,23 @@ function decodeAddress(hex: string): string {
 }
 
 const PATHS = ['/proc/net/tcp', '/proc/net/tcp6'];
-/** A read walks every connection of the host. */
+/**
+ * Readers of the kernel's socket tables. A read walks every connection of the host, so concurrent callers share one.
+ */
 const TABLES = PATHS.map((path) => batched<void, string>(() => readFile(path, 'latin1').catch(() => '')));
 const HEADS = PATHS.map((path) => batched<void, string>(() => readHead(path).catch(() => '')));
 
-/** Up to the first connection. Linux lists listeners first, and walks on only as far as a read asks. */
+/**
+ * Reads a socket table up to its first connection. Linux lists listeners first, and walks only as far as a read asks.
+ */
 async function readHead(path: string): Promise<string> {
-  const buffer = Buffer.allocUnsafe(A_FEW_LINES);
+  const buffer = Buffer.allocUnsafe(HEAD_CHUNK_BYTES);
   const file = await open(path);
   try {
     for (let table = ''; ; ) {
       const { bytesRead } = await file.read(buffer);
       table += buffer.toString('latin1', 0, bytesRead);
-      if (bytesRead === 0 || NOT_LISTENING.test(table.slice(-2 * A_FEW_LINES))) return table;
+      if (bytesRead === 0 || NOT_LISTENING.test(table.slice(-2 * HEAD_CHUNK_BYTES))) return table;
     }
   } finally {
     await file.close();
@@ -74,7 +82,7 @@ async function readHead(path: string): Promise<string> {
 /** The sockets that a connection to this address and port would reach. */
 export async function findListeners(address: string, port: number): Promise<Listener[]> {
   const found = await listenersIn(HEADS, address, port);
-  // A sandbox that stands in for the kernel may list them in any order.
+  // A sandbox that emulates the kernel may list sockets in any order, so read the whole tables before saying "none".
   return found.length > 0 ? found : listenersIn(TABLES, address, port);
 }
 
@@ -122,20 +130,23 @@ function parseTable(table: string, port: number): Listener[] {
   return listeners;
 }
 
-/** Those of the processes that have one of the sockets open. */
-export function holdersAmong(processes: Sighting[], listeners: Listener[]): Sighting[] {
+/** The given processes that have one of the sockets open. */
+export function holdersAmong(processes: ProcessEntry[], listeners: Listener[]): ProcessEntry[] {
   const sockets = new Set(listeners.map(({ socket }) => socket));
   if (sockets.size === 0) return [];
   return processes.filter(({ pid }) => listOf(pid, 'fd').some((fd) => sockets.has(linkOf(pid, `fd/${fd}`))));
 }
 
-/** Eldest first. Another user's processes are hidden from an agent that is not root. */
-export function allHolders(listeners: Listener[]): Sighting[] {
-  takeCensus();
-  return holdersAmong([...census().table.values()], listeners).sort(byAge);
+/**
+ * Every process that holds one of the sockets, oldest first. An agent that is not root cannot see other users' sockets.
+ */
+export function allHolders(listeners: Listener[]): ProcessEntry[] {
+  scanProcesses();
+  return holdersAmong([...processTable().table.values()], listeners).sort(byAge);
 }
 
-export function describeStranger(listeners: Listener[], [holder] = allHolders(listeners)): string {
+/** The error for a port that a process outside the unit holds. */
+export function describePortConflict(listeners: Listener[], [holder] = allHolders(listeners)): string {
   const { address, port, uid } = listeners[0] as Listener;
   const who = holder ? describeProcess(holder) : `a process of user ${uid}`;
   return `${address}:${port} is held by ${who}, which is not part of this unit; stop it, or choose another port`;

@@ -1,43 +1,35 @@
-// Node cannot wait for a process that is not its child, so the agent looks at all of them, on one timer.
-import { closeSync, openSync, readFileSync, readSync } from 'node:fs';
+// Node cannot wait for a process that is not its child, so the agent polls all services' processes on one timer.
+import { closeSync, openSync, readSync } from 'node:fs';
 import type { ProcessIdentity } from '../../system/processes/processes.ts';
-import { findAgain, takeCensus } from './process-table.ts';
+import { findRunning, scanProcesses } from './process-table.ts';
 
-const ROUND_INTERVAL = 400;
+const POLL_INTERVAL_MS = 400;
 const ZERO = '0'.charCodeAt(0);
 
-const visits = new Set<() => void>();
+const callbacks = new Set<() => void>();
 const buffer = Buffer.alloc(1);
-let lastPids: string[] = [];
 let timer: NodeJS.Timeout | undefined;
 
-/** Whether no process has been started for two rounds: one round may fall between a pid's issue and its use. */
-function isQuiet(): boolean {
-  try {
-    lastPids = [...lastPids.slice(-2), readFileSync('/proc/sys/kernel/ns_last_pid', 'latin1')];
-    return lastPids.length === 3 && new Set(lastPids).size === 1;
-  } catch {
-    return false;
-  }
-}
-
-/** Calls `visit` after a fresh census, a few times a second, until the function that it returns is called. */
-export function joinRounds(visit: () => void): () => void {
-  visits.add(visit);
+/** Calls `callback` after each scan of the process table, a few times a second. Returns a function that stops the calls. */
+export function onEachPoll(callback: () => void): () => void {
+  callbacks.add(callback);
   timer ??= setInterval(() => {
-    if (!isQuiet()) takeCensus();
-    for (const each of visits) each();
-  }, ROUND_INTERVAL);
+    scanProcesses();
+    for (const each of callbacks) each();
+  }, POLL_INTERVAL_MS);
   return () => {
-    visits.delete(visit);
-    if (visits.size > 0) return;
+    callbacks.delete(callback);
+    if (callbacks.size > 0) return;
     clearInterval(timer);
     timer = undefined;
   };
 }
 
-/** Tells whether a process still runs, in one system call. The open file stays with the process, not with its pid. */
-export class Pulse {
+/**
+ * Tells whether a process still runs, with one read of an open /proc file, which stays with the process even if its
+ * pid is reused. Calling `findRunning` at every poll would cost an idle agent half a percent of a core per 100 services.
+ */
+export class LivenessCheck {
   readonly #process: ProcessIdentity;
   #fd: number | undefined;
 
@@ -48,17 +40,17 @@ export class Pulse {
     } catch {
       return;
     }
-    if (!findAgain(process)) this.close();
+    if (!findRunning(process)) this.close();
   }
 
-  beats(): boolean {
+  isRunning(): boolean {
     try {
-      // The first number is its size, which is 0 for a zombie.
+      // The file begins with the process's size, which is 0 for a zombie.
       if (this.#fd !== undefined && readSync(this.#fd, buffer, 0, 1, 0) === 1 && buffer[0] !== ZERO) return true;
     } catch {
-      // The slower way below has the last word.
+      // The process has probably ended, which the full check confirms.
     }
-    return findAgain(this.#process) !== undefined;
+    return findRunning(this.#process) !== undefined;
   }
 
   close(): void {

@@ -1,5 +1,5 @@
-// What /proc holds for one process.
-// A process may end at any moment, or belong to another user. Either way there is nothing to read.
+// Reads the files that /proc holds for one process. The process may end at any moment, or belong to another user; in
+// both cases the result is empty.
 import { readdirSync, readFileSync, readlinkSync } from 'node:fs';
 
 export function textOf(pid: number, file: string): string {

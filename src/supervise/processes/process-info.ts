@@ -1,4 +1,4 @@
-// What kind of process this is, as far as /proc tells.
+// Facts about one process, read from /proc.
 import { type ProcessStat, readProcess } from '../../system/processes/processes.ts';
 import { textOf } from './proc-files.ts';
 
@@ -9,7 +9,7 @@ export function argumentsOf({ pid }: ProcessStat): string[] {
   return textOf(pid, 'cmdline').split('\0').filter(Boolean);
 }
 
-/** As it is now; 0 once the process has gone. */
+/** The process's current parent, or 0 if the process has ended. */
 export function parentOf({ pid }: ProcessStat): number {
   return readProcess(pid)?.parent ?? 0;
 }
@@ -18,12 +18,15 @@ export function uidOf({ pid }: ProcessStat): number {
   return Number(/^Uid:\s+(\d+)/m.exec(textOf(pid, 'status'))?.[1]);
 }
 
-/** One of the programs that start scripts are made of. A script's own name hides its shell's, so both count. */
+/**
+ * Whether the process is a shell or another program that start scripts are made of. A script runs under its own name
+ * and not its shell's, so the first argument is checked too.
+ */
 export function isWrapper(stat: ProcessStat): boolean {
   return WRAPPERS.has(stat.name) || WRAPPERS.has(argumentsOf(stat)[0]?.replace(/^.*\/|^-/, '') ?? '');
 }
 
-/** Still runs its parent's program, as a pre-forked worker does. */
+/** Whether the process has forked without exec, as a pre-forked worker does. */
 export function isForkedCopy({ pid }: ProcessStat): boolean {
   const stat = textOf(pid, 'stat');
   return (Number(stat.slice(stat.lastIndexOf(')') + 2).split(' ')[6]) & FORKED_WITHOUT_EXEC) !== 0;

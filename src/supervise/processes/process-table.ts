@@ -1,45 +1,45 @@
-// The host's processes. Every service in the agent shares this one table, so each process is examined once.
+// A table of the host's processes. Every service in the agent shares the table, so each process is read only once.
 import { readdirSync } from 'node:fs';
 import { type ProcessIdentity, type ProcessStat, readProcess } from '../../system/processes/processes.ts';
 import { linkOf, listOf, textOf } from './proc-files.ts';
 
-/** The variable that says whose a process is. */
+/** The environment variable that names the process tree to which a process belongs. */
 export const MARKER = 'BILLET_TRACK';
 
-/** What a process inherited that may tell where it came from. */
+/** What a process inherited from its parent that can show which tree it belongs to. */
 interface Marks {
   marker: string | undefined;
-  /** Where its standard output and standard error lead. */
+  /** The targets of the process's standard output and standard error. */
   outputs: string[];
 }
 
-/** A process as it was when first seen. */
-export interface Sighting extends ProcessStat {
-  /** Higher for each later sighting. */
+/** A process as it was when a scan first saw it. */
+export interface ProcessEntry extends ProcessStat {
+  /** Counts up as entries are added. */
   serial: number;
-  /** By `performance.now()`. */
+  /** When the entry was added, by `performance.now()`. */
   seenAt: number;
-  /** The marker of the family that has taken it. */
+  /** The marker of the process tree that has claimed this process. */
   owner?: string;
   marks?: Marks;
 }
 
-const table = new Map<number, Sighting>();
+const table = new Map<number, ProcessEntry>();
 let serial = 0;
 let changes = 0;
-let takenAt = -Infinity;
-let arrivals = { after: 0, until: 0, list: [] as Sighting[] };
+let scannedAt = -Infinity;
+let lastQuery = { after: 0, until: 0, list: [] as ProcessEntry[] };
 
-function add(stat: ProcessStat): Sighting {
-  const sighting = { ...stat, serial: ++serial, seenAt: performance.now() };
-  table.set(stat.pid, sighting);
+function add(stat: ProcessStat): ProcessEntry {
+  const entry = { ...stat, serial: ++serial, seenAt: performance.now() };
+  table.set(stat.pid, entry);
   changes++;
-  return sighting;
+  return entry;
 }
 
-/** Notes the processes that have come and gone, unless that was done within the last `maxAge` milliseconds. */
-export function takeCensus(maxAge = 0): void {
-  if (performance.now() - takenAt < maxAge) return;
+/** Adds new processes to the table and drops ended ones, unless the last scan is less than `maxAge` ms old. */
+export function scanProcesses(maxAge = 0): void {
+  if (performance.now() - scannedAt < maxAge) return;
   const present = new Set<number>();
   for (const name of readdirSync('/proc')) {
     const pid = Number(name);
@@ -53,25 +53,28 @@ export function takeCensus(maxAge = 0): void {
     table.delete(pid);
     changes++;
   }
-  takenAt = performance.now();
+  scannedAt = performance.now();
 }
 
-/** Those seen after this serial, eldest first. In a round every family asks the same, so the last answer is kept. */
-export function arrivalsAfter(after: number): Sighting[] {
-  if (arrivals.after !== after || arrivals.until !== serial) {
-    const list = after === serial ? [] : [...table.values()].filter((sighting) => sighting.serial > after);
-    arrivals = { after, until: serial, list: list.sort(byAge) };
+/**
+ * The entries added after this serial, oldest first. Every tree asks the same in one poll, so the last result is
+ * cached.
+ */
+export function entriesAfter(after: number): ProcessEntry[] {
+  if (lastQuery.after !== after || lastQuery.until !== serial) {
+    const list = after === serial ? [] : [...table.values()].filter((entry) => entry.serial > after);
+    lastQuery = { after, until: serial, list: list.sort(byAge) };
   }
-  return arrivals.list;
+  return lastQuery.list;
 }
 
 /** The table, with a number that changes whenever the table does, and the latest serial. */
-export function census(): { table: ReadonlyMap<number, Sighting>; changes: number; serial: number } {
+export function processTable(): { table: ReadonlyMap<number, ProcessEntry>; changes: number; serial: number } {
   return { table, changes, serial };
 }
 
 /** The process that runs under this pid right now, with its name and session brought up to date. */
-export function lookUp(pid: number): Sighting | undefined {
+export function lookUp(pid: number): ProcessEntry | undefined {
   const stat = readProcess(pid);
   if (!stat || hasExited(stat)) return undefined;
   const known = table.get(pid);
@@ -79,12 +82,13 @@ export function lookUp(pid: number): Sighting | undefined {
   return Object.assign(known, { name: stat.name, session: stat.session, state: stat.state });
 }
 
-export function findAgain({ pid, started, boot }: ProcessIdentity): Sighting | undefined {
+/** The entry for this exact process, or undefined if it has ended. A process that reuses the pid does not count. */
+export function findRunning({ pid, started, boot }: ProcessIdentity): ProcessEntry | undefined {
   const now = lookUp(pid);
   return now?.started === started && now.boot === boot ? now : undefined;
 }
 
-/** Start times are coarse, so pids settle a tie. */
+/** Sorts processes oldest first. Start times are coarse, so the pid breaks a tie. */
 export function byAge(a: ProcessIdentity, b: ProcessIdentity): number {
   return a.started - b.started || a.pid - b.pid;
 }
@@ -94,16 +98,17 @@ function hasExited({ pid, state }: ProcessStat): boolean {
   return state === 'X' || (state === 'Z' && listOf(pid, 'task').length < 2);
 }
 
-export function marksOf(sighting: Sighting): Marks {
-  if (sighting.marks) return sighting.marks;
-  const { pid } = sighting;
+/** Reads a process's marks on first use, and caches them in its entry. */
+export function marksOf(entry: ProcessEntry): Marks {
+  if (entry.marks) return entry.marks;
+  const { pid } = entry;
   // In the middle of an exec the environment reads as empty.
   const environment = textOf(pid, 'environ') || textOf(pid, 'environ');
   const marker = new RegExp(`(?:^|\0)${MARKER}=([^\0]+)`).exec(environment)?.[1];
-  // The copy keeps the whole environment from staying in memory behind the match.
-  sighting.marks = {
+  // Copy the marker: a substring would keep the whole environment in memory.
+  entry.marks = {
     marker: marker && Buffer.from(marker).toString(),
     outputs: [linkOf(pid, 'fd/1'), linkOf(pid, 'fd/2')],
   };
-  return sighting.marks;
+  return entry.marks;
 }

@@ -8,76 +8,80 @@ import { batched, pollUntil } from '../waiting.ts';
 import type { Cgroup } from './cgroup.ts';
 import { describeProcess } from './process-info.ts';
 import {
-  arrivalsAfter,
   byAge,
-  census,
-  findAgain,
+  entriesAfter,
+  findRunning,
   lookUp,
   MARKER,
   marksOf,
-  type Sighting,
-  takeCensus,
+  type ProcessEntry,
+  processTable,
+  scanProcesses,
 } from './process-table.ts';
 
-const KILL_TIMEOUT = 10_000;
-/** Many services look at once when they start or stop, and a census this young serves them all. */
-const RECENT = 4;
+const KILL_TIMEOUT_MS = 10_000;
+/** Many services scan at once when they start or stop, so they share any scan that is at most this old. */
+const SCAN_MAX_AGE_MS = 4;
 
-const nextCensus = batched<void, void>(() => setImmediate().then(() => takeCensus()));
+const nextScan = batched<void, void>(() => setImmediate().then(() => scanProcesses()));
 
 /**
- * The changing set of processes that some commands have given rise to. No one sign is enough: `su` may leave the
- * cgroup and clear the environment, and a daemon sheds its parent, its session and its output. So any of them counts.
+ * The changing set of processes that descend from some commands. A process is a member if its cgroup, parent, session,
+ * environment marker or output says so. No single sign is enough: `su` may leave the cgroup and clear the environment,
+ * and a daemon drops its parent, its session and its output.
  */
-export class Family {
+export class ProcessTree {
   readonly marker: string;
   readonly #cgroup: Cgroup | undefined;
   readonly #output: string | undefined;
-  readonly #members = new Map<number, Sighting>();
+  readonly #members = new Map<number, ProcessEntry>();
   /** Sessions that a member leads, or led. */
   readonly #sessions = new Set<number>();
   #examined = { changes: -1, serial: 0 };
 
-  /** `output` is the path of a pipe that only this family writes to. */
+  /** `output` is the path of a pipe that only this tree writes to. */
   constructor(marker: string, cgroup: Cgroup | undefined, output?: string) {
     this.marker = marker;
     this.#cgroup = cgroup;
     this.#output = output;
   }
 
-  /** The command to run instead, and the variables to add, for it to be of this family. */
-  enlist(command: Command): { command: Command; env: Record<string, string> } {
+  /** Wraps a command so that its processes join this tree. Returns the command to run and the variables to add. */
+  track(command: Command): { command: Command; env: Record<string, string> } {
     const env = { [MARKER]: this.marker };
-    const entrance = this.#cgroup?.entrance();
-    if (!entrance) return { command, env };
+    const procsFile = this.#cgroup?.procsFile();
+    if (!procsFile) return { command, env };
     const join = '{ echo $$ >"$1"; } 2>/dev/null; shift; exec "$@"';
-    return { command: ['/bin/sh', '-c', join, 'billet', entrance, ...argvOf(command)], env };
+    return { command: ['/bin/sh', '-c', join, 'billet', procsFile, ...argvOf(command)], env };
   }
 
-  has(sighting: Sighting): boolean {
-    return this.#members.get(sighting.pid) === sighting;
+  has(entry: ProcessEntry): boolean {
+    return this.#members.get(entry.pid) === entry;
   }
 
-  /** Takes in a process that is known by other means to belong, and so its descendants. */
+  /** Adds a process that is known by other means to belong. The next `follow` adds its descendants. */
   claim(identity: ProcessIdentity): void {
-    const sighting = findAgain(identity);
-    if (!sighting || this.has(sighting)) return;
-    this.#admit(sighting);
+    const entry = findRunning(identity);
+    if (!entry || this.has(entry)) return;
+    this.#admit(entry);
     this.#examined = { changes: -1, serial: 0 };
   }
 
-  /** Catches up with the last census, at almost no cost if that found nothing new. True if the family has grown. */
+  /**
+   * Updates the members from the last scan, at almost no cost if the scan found nothing new. True if the tree has
+   * grown.
+   */
   follow(): boolean {
-    const { table, changes, serial } = census();
+    const { table, changes, serial } = processTable();
     if (changes === this.#examined.changes) return false;
     let grown = false;
-    for (const sighting of arrivalsAfter(this.#examined.serial)) {
-      if (sighting.owner || !this.#belongs(sighting)) continue;
-      this.#admit(sighting);
+    for (const entry of entriesAfter(this.#examined.serial)) {
+      if (entry.owner || !this.#belongs(entry)) continue;
+      this.#admit(entry);
       grown = true;
     }
     this.#examined = { changes, serial };
-    // Only now are the dead forgotten, since their children were known by them.
+    // Drop ended members last, because the loop above recognises children by their parents.
     const { size } = this.#members;
     for (const member of this.#members.values()) if (table.get(member.pid) !== member) this.#members.delete(member.pid);
     if (this.#members.size < size) {
@@ -87,79 +91,79 @@ export class Family {
     return grown;
   }
 
-  /** The members as last seen. */
+  /** The members as of the last scan. Some may have ended since. */
   known(): ProcessIdentity[] {
     return [...this.#members.values()].map(identityOf);
   }
 
-  /** The members that run, eldest first. */
-  living(): Sighting[] {
-    let found = this.#search(RECENT);
-    // One that has forked and exited since the census has left a child that only another census can show.
+  /** The members that are running now, oldest first. */
+  running(): ProcessEntry[] {
+    let found = this.#search(SCAN_MAX_AGE_MS);
+    // A member that forked and exited since the last scan has left a child that only another scan can find.
     for (let more = 2; more > 0 && found.length === 0 && this.#members.size > 0; more--) found = this.#search(0);
     return found;
   }
 
-  /** Sends TERM to every member, `first` before the rest, and KILL to those that outlast `patience`. */
-  async end(patience: number, first?: ProcessIdentity): Promise<void> {
-    let asked: Sighting[] = [];
-    const ask = (): boolean => {
-      const living = this.living();
-      // What they start while they shut down is left alone for as long as they last.
-      if (living.some((member) => asked.includes(member))) return false;
-      asked = living.sort((a, b) => Number(b.pid === first?.pid) - Number(a.pid === first?.pid));
-      for (const member of asked) send(member, 'SIGTERM');
-      for (const member of asked) if (member.state === 'T') send(member, 'SIGCONT');
-      return asked.length === 0;
+  /** Sends TERM to every member, `first` before the rest, and KILL to the members still running after `gracePeriod`. */
+  async end(gracePeriod: number, first?: ProcessIdentity): Promise<void> {
+    let signalled: ProcessEntry[] = [];
+    const terminate = (): boolean => {
+      const running = this.running();
+      // Processes that members start while shutting down get no signal until those members have ended.
+      if (running.some((member) => signalled.includes(member))) return false;
+      signalled = running.sort((a, b) => Number(b.pid === first?.pid) - Number(a.pid === first?.pid));
+      for (const member of signalled) send(member, 'SIGTERM');
+      for (const member of signalled) if (member.state === 'T') send(member, 'SIGCONT');
+      return signalled.length === 0;
     };
     const kill = (): boolean => {
-      asked = this.living();
-      for (const member of asked) send(member, 'SIGKILL');
-      return asked.length === 0;
+      signalled = this.running();
+      for (const member of signalled) send(member, 'SIGKILL');
+      return signalled.length === 0;
     };
-    await nextCensus();
-    if ((await pollUntil(ask, patience)) || (await pollUntil(kill, KILL_TIMEOUT))) return;
-    const names = asked.map(describeProcess).join(', ');
+    await nextScan();
+    if ((await pollUntil(terminate, gracePeriod)) || (await pollUntil(kill, KILL_TIMEOUT_MS))) return;
+    const names = signalled.map(describeProcess).join(', ');
     throw new BilletError('failed', `cannot stop ${names}: SIGKILL had no effect; end it by hand, as root`);
   }
 
-  /** Gives back the cgroup, if it is empty. */
+  /** Deletes the cgroup, if it is empty. */
   release(): void {
     this.#cgroup?.remove();
   }
 
-  #search(maxAge: number): Sighting[] {
-    takeCensus(maxAge);
+  #search(maxAge: number): ProcessEntry[] {
+    scanProcesses(maxAge);
     for (const pid of this.#cgroup?.pids() ?? []) {
-      const sighting = lookUp(pid);
-      if (sighting) this.claim(sighting);
+      const entry = lookUp(pid);
+      if (entry) this.claim(entry);
     }
     this.follow();
-    return [...this.#members.values()].filter(findAgain).sort(byAge);
+    return [...this.#members.values()].filter(findRunning).sort(byAge);
   }
 
-  #admit(sighting: Sighting): void {
-    sighting.owner = this.marker;
-    this.#members.set(sighting.pid, sighting);
-    this.#sessions.add(sighting.pid);
+  #admit(entry: ProcessEntry): void {
+    entry.owner = this.marker;
+    this.#members.set(entry.pid, entry);
+    this.#sessions.add(entry.pid);
   }
 
-  #belongs(sighting: Sighting): boolean {
-    // A number that now names a stranger says nothing of the member that had it before.
-    const { table } = census();
+  #belongs(entry: ProcessEntry): boolean {
+    // A pid or session id that an unrelated process has reused proves nothing.
+    const { table } = processTable();
     const wasOurs = (pid: number): boolean => !table.has(pid) || table.get(pid)?.owner === this.marker;
-    const parent = this.#members.get(sighting.parent);
-    if (parent && parent.started <= sighting.started && wasOurs(parent.pid)) return true;
-    if (this.#sessions.has(sighting.session) && wasOurs(sighting.session)) return true;
-    const { marker, outputs } = marksOf(sighting);
+    const parent = this.#members.get(entry.parent);
+    if (parent && parent.started <= entry.started && wasOurs(parent.pid)) return true;
+    if (this.#sessions.has(entry.session) && wasOurs(entry.session)) return true;
+    const { marker, outputs } = marksOf(entry);
     return marker === this.marker || (this.#output !== undefined && outputs.includes(this.#output));
   }
 }
 
-function send(member: Sighting, signal: NodeJS.Signals): void {
+function send(member: ProcessEntry, signal: NodeJS.Signals): void {
   try {
-    if (findAgain(member)) process.kill(member.pid, signal);
+    if (findRunning(member)) process.kill(member.pid, signal);
   } catch {
-    // It has just ended, or is another user's. Whoever waits for it finds out which.
+    // The process has just ended, or belongs to another user. The caller's wait shows which.
   }
 }

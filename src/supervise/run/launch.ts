@@ -6,14 +6,14 @@ import type { User } from '../../system/processes/users.ts';
 /** All that is needed to run a unit's service. */
 export interface Launch {
   service: ServiceSettings;
-  /** Of these, the service runs pre-start, post-start, pre-stop and post-stop. */
+  /** The unit's hooks. The supervisor runs only pre-start, post-start, pre-stop and post-stop. */
   hooks: Hooks;
   dir: string;
   address: string;
   ports: Ports;
-  /** Complete, but for BILLET_PID. */
+  /** The whole environment, except BILLET_PID. */
   env: Record<string, string>;
-  /** Only when it differs from the agent's. */
+  /** Set only when the user differs from the agent's. */
   user?: User;
   /** Other billet machines share this network stack, as on `local`. */
   sharesHost: boolean;
@@ -28,7 +28,7 @@ export const LAUNCH_SHAPE: Shape = {
   env: {},
 };
 
-/** Whether they differ in something that a running process cannot be told. */
+/** Whether two launches differ in a setting that a running process cannot pick up. */
 export function needsRestart(before: Launch, after: Launch): boolean {
   const fixed = ({ service, env, user, ports }: Launch): unknown => [service.start, service.cwd, env, user, ports];
   return !same(fixed(before), fixed(after));

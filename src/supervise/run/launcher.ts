@@ -6,7 +6,7 @@ import { resolve } from 'node:path';
 import { BilletError, messageOf } from '../../model/errors.ts';
 import { argvOf } from '../../system/processes/run.ts';
 import { type CommandContext, prepare } from '../commands.ts';
-import { lookUp, type Sighting } from '../processes/process-table.ts';
+import { lookUp, type ProcessEntry } from '../processes/process-table.ts';
 import type { Launch } from './launch.ts';
 
 export interface Exit {
@@ -14,15 +14,16 @@ export interface Exit {
   signal: NodeJS.Signals | null;
 }
 
-/** The start command's process, held back until it is on record. */
+/** The start command's process. It waits for `release`, so that the agent can record it first. */
 interface Launcher {
-  process: Sighting;
+  process: ProcessEntry;
   exit: Promise<Exit>;
   release(): void;
 }
 
-// If the agent dies before it says go, the read fails and nothing is started that the next agent would not know of.
-// The folder is entered here, as the service's user, since root must not follow that user's links.
+// The shell that holds back the start command. If the agent dies before `release`, the read fails, so nothing starts
+// that the next agent would not know of. The shell enters the folder as the service's user, because root must not
+// follow that user's links.
 const GATE = 'read -r _ && cd "$1" && shift && unset OLDPWD && exec "$@" </dev/null';
 
 export async function spawnLauncher({ service, dir }: Launch, context: CommandContext): Promise<Launcher> {
@@ -57,7 +58,9 @@ export async function spawnLauncher({ service, dir }: Launch, context: CommandCo
   }
 }
 
-/** The signal that ended it, or ended its last command: a shell reports that as 128 and the signal's number. */
+/**
+ * The signal that ended a process or its last command. A shell reports the latter as status 128 plus the signal number.
+ */
 export function signalOf({ code, signal }: Exit): string | undefined {
   return signal ?? Object.entries(constants.signals).find(([, number]) => number + 128 === code)?.[0];
 }

@@ -6,121 +6,121 @@ import { identityOf } from '../../system/processes/processes.ts';
 import { type CommandContext, runStep } from '../commands.ts';
 import type { UnitLog } from '../log/log.ts';
 import { bookmarkFor } from '../log/search.ts';
-import { describeStranger, findListeners, tryConnect } from '../processes/listeners.ts';
+import { describePortConflict, findListeners, tryConnect } from '../processes/listeners.ts';
 import { isWrapper } from '../processes/process-info.ts';
-import type { Sighting } from '../processes/process-table.ts';
-import type { Family } from '../processes/process-tree.ts';
-import { Bell } from '../waiting.ts';
+import type { ProcessEntry } from '../processes/process-table.ts';
+import type { ProcessTree } from '../processes/process-tree.ts';
+import { Wakeup } from '../waiting.ts';
 import type { Launch } from './launch.ts';
 import { type Exit, spawnLauncher } from './launcher.ts';
 import { removeStalePidfile } from './pidfile.ts';
 
 const OUTPUT_LINES = 20;
-const CONNECT_TIMEOUT = 1000;
+const CONNECT_TIMEOUT_MS = 1000;
 
-/** The process that is the service. */
-export interface Main extends ProcessIdentity {
+/** The service's main process. */
+export interface MainProcess extends ProcessIdentity {
   name: string;
   session: number;
-  /** False when it only speaks for whatever the start command left running. */
+  /** True if a locator found this process. False if it merely represents whatever the start command left running. */
   located: boolean;
-  /** False for a shell and the like. */
+  /** False for a wrapper, such as a shell. */
   works: boolean;
 }
 
-/** What the next agent needs in order to carry on with a run. */
+/** The stored record of a run, from which the next agent can carry on. */
 export interface RunRecord {
   launch: Launch;
   /** `ready` once post-start has run. `stopping` is a planned end; `failed` is any other. */
   phase: 'starting' | 'ready' | 'stopping' | 'failed';
   launcher: ProcessIdentity;
-  /** By the wall clock. */
+  /** When the start command began, by the wall clock. */
   launchedAt: number;
-  /** Where its output begins in the unit's log. */
+  /** Where this run's output begins in the unit's log. */
   output: Value;
   /** Where a `log` probe begins to read. */
   bookmark: Value;
   members: ProcessIdentity[];
-  main?: Main;
-  /** The sockets that it was last seen to listen on. */
+  main?: MainProcess;
+  /** The sockets on which the service was last seen to listen. */
   sockets: string[];
-  /** It showed no sign of descent from the start command, so a successor may show none either. */
+  /** The main process showed no sign of descent from the start command, so a successor may show none either. */
   untraceable: boolean;
 }
 
 /** What all the runs of one service share. */
 export interface RunTools {
   log: UnitLog;
-  /** What the start and reload commands give rise to. */
-  family: Family;
-  /** What hooks and probes do: ended with the service, but never taken for it. */
-  helpers: Family;
+  /** The processes of the start and reload commands. */
+  tree: ProcessTree;
+  /** The processes of hooks and probes. They are ended with the service, but never taken for its main process. */
+  helperTree: ProcessTree;
   save(record: RunRecord): void;
 }
 
-function contextOf(launch: Launch, log: UnitLog, family: Family, main?: Main): CommandContext {
+function contextOf(launch: Launch, log: UnitLog, tree: ProcessTree, main?: MainProcess): CommandContext {
   const env = main ? { ...launch.env, BILLET_PID: String(main.pid) } : launch.env;
-  return { dir: launch.dir, env, user: launch.user, log, enlist: (command) => family.enlist(command) };
+  return { dir: launch.dir, env, user: launch.user, log, track: (command) => tree.track(command) };
 }
 
-async function refuseStrangers({ address, ports }: Launch): Promise<void> {
+async function checkPortsAreFree({ address, ports }: Launch): Promise<void> {
   for (const { port } of ports) {
-    if (await tryConnect(address, port, CONNECT_TIMEOUT)) continue;
+    if (await tryConnect(address, port, CONNECT_TIMEOUT_MS)) continue;
     const listeners = await findListeners(address, port);
-    if (listeners.length > 0) throw new BilletError('conflict', describeStranger(listeners));
+    if (listeners.length > 0) throw new BilletError('conflict', describePortConflict(listeners));
   }
 }
 
 /** One life of a service, from its start command to the end of its last process. */
-export class Run {
+export class ServiceRun {
   readonly record: RunRecord;
   readonly tools: RunTools;
-  /** An earlier agent started it, so this one will not hear how the start command ends. */
+  /** An earlier agent started this run, so this agent cannot learn the start command's exit status. */
   readonly adopted: boolean;
-  /** Rings when something has happened that is worth a look. */
-  readonly bell = new Bell();
+  /** Wakes the loop that watches this run when something has changed. */
+  readonly wakeup = new Wakeup();
   /** How the start command ended, and when by `performance.now()`. */
   exit: (Exit & { at: number }) | undefined;
 
-  /** When the main process became that, and when it was last seen to run. Unknown until this agent has seen it. */
-  tenure: { from: number; to: number } | undefined;
-  /** The last answer of each probe. `why` is the reason for a no. */
-  readonly verdicts: Partial<Record<'ready' | 'alive', { at: number; why?: string }>> = {};
+  /** When this agent first and last saw the main process running, by `performance.now()`. */
+  mainSeen: { from: number; to: number } | undefined;
+  /** The last result of each probe. `why` is the reason for a failure. */
+  readonly probeResults: Partial<Record<'ready' | 'alive', { at: number; why?: string }>> = {};
 
   private constructor(record: RunRecord, tools: RunTools, adopted: boolean) {
     this.record = record;
     this.tools = tools;
     this.adopted = adopted;
-    for (const member of record.members) tools.family.claim(member);
+    for (const member of record.members) tools.tree.claim(member);
   }
 
-  static adopt(record: RunRecord, tools: RunTools): Run {
-    return new Run(record, tools, true);
+  static adopt(record: RunRecord, tools: RunTools): ServiceRun {
+    return new ServiceRun(record, tools, true);
   }
 
-  /** Runs pre-start and sets the start command going. */
-  static async begin(launch: Launch, tools: RunTools, signal: AbortSignal): Promise<Run> {
-    const { log, family, helpers } = tools;
+  /** Runs the pre-start hook and spawns the start command. */
+  static async begin(launch: Launch, tools: RunTools, signal: AbortSignal): Promise<ServiceRun> {
+    const { log, tree, helperTree } = tools;
     const preStart = launch.hooks['pre-start'];
     if (preStart) {
       // An agent that died may have left the same hook running.
-      await helpers.end(launch.service.stopTimeout);
-      await runStep('the pre-start hook', preStart, contextOf(launch, log, helpers), signal);
+      await helperTree.end(launch.service.stopTimeout);
+      await runStep('the pre-start hook', preStart, contextOf(launch, log, helperTree), signal);
     }
-    await refuseStrangers(launch);
+    await checkPortsAreFree(launch);
     removeStalePidfile(launch);
     signal.throwIfAborted();
 
     const start = { output: log.end(), bookmark: bookmarkFor(launch.service.ready.probe, launch.dir, log) };
-    const { process, exit, release } = await spawnLauncher(launch, contextOf(launch, log, family));
+    const { process, exit, release } = await spawnLauncher(launch, contextOf(launch, log, tree));
     const launcher = identityOf(process);
     const known = { launcher, members: [launcher], sockets: [], untraceable: false };
-    const run = new Run({ launch, phase: 'starting', launchedAt: Date.now(), ...start, ...known }, tools, false);
+    const run = new ServiceRun({ launch, phase: 'starting', launchedAt: Date.now(), ...start, ...known }, tools, false);
     run.save();
     release();
     void exit.then((how) => {
       run.exit = { ...how, at: performance.now() };
-      run.bell.ring();
+      run.wakeup.wake();
     });
     return run;
   }
@@ -130,33 +130,36 @@ export class Run {
   }
 
   save(changes: Partial<RunRecord> = {}): void {
-    this.tools.save(Object.assign(this.record, changes, { members: this.tools.family.known() }));
+    this.tools.save(Object.assign(this.record, changes, { members: this.tools.tree.known() }));
   }
 
-  /** Takes on settings that need no restart. Under a new locator, the old choice is a stopgap until that finds one. */
-  retune(launch: Launch): void {
+  /**
+   * Applies settings that need no restart. If the locator has changed, the main process counts as not located until the
+   * new locator finds one.
+   */
+  updateLaunch(launch: Launch): void {
     const { main } = this.record;
     const relocate = !same(launch.service.locator, this.launch.service.locator);
     this.save({ launch, main: main && relocate ? { ...main, located: false } : main });
   }
 
-  setMain(process: Sighting, located: boolean): void {
+  setMain(process: ProcessEntry, located: boolean): void {
     const { name, session } = process;
-    this.tenure = undefined;
+    this.mainSeen = undefined;
     this.sawMain();
     this.save({ main: { ...identityOf(process), name, session, located, works: !isWrapper(process) } });
   }
 
   sawMain(): void {
     const now = performance.now();
-    this.tenure = { from: this.tenure?.from ?? now, to: now };
+    this.mainSeen = { from: this.mainSeen?.from ?? now, to: now };
   }
 
-  context(family = this.tools.helpers): CommandContext {
-    return contextOf(this.launch, this.tools.log, family, this.record.main);
+  context(tree = this.tools.helperTree): CommandContext {
+    return contextOf(this.launch, this.tools.log, tree, this.record.main);
   }
 
-  /** The last lines that it printed. */
+  /** The last lines that this run printed. */
   output(): string[] {
     return this.tools.log.tail(OUTPUT_LINES, this.record.output);
   }

@@ -1,11 +1,11 @@
-// What a run looks like just now, for a person.
+// Describes a run's processes and probes, for the API and the console.
 import type { Inspection, ProbeDetail } from '../../model/api/details.ts';
 import type { Probe } from '../../model/blueprint/workload.ts';
 import { readyProbe } from '../detection/readiness.ts';
 import { argumentsOf, parentOf } from '../processes/process-info.ts';
-import type { Run } from '../run/service-run.ts';
+import type { ServiceRun } from '../run/service-run.ts';
 
-const MOST_PROCESSES = 500;
+const MAX_PROCESSES = 500;
 
 function describe(probe: Probe): string {
   switch (probe.kind) {
@@ -20,18 +20,18 @@ function describe(probe: Probe): string {
   }
 }
 
-/** `hide` masks secrets, which arguments and probes may hold. */
-export function inspectRun(run: Run | undefined, hide: (text: string) => string): Omit<Inspection, 'samples'> {
+/** Describes a run. `hide` masks secrets, which arguments and probes may hold. */
+export function inspectRun(run: ServiceRun | undefined, hide: (text: string) => string): Omit<Inspection, 'samples'> {
   if (!run) return { processes: [], probes: [] };
   const detail = (name: ProbeDetail['name'], probe: Probe | undefined): ProbeDetail[] => {
-    const last = run.verdicts[name];
-    const verdict = last && { at: last.at, passed: last.why === undefined, message: hide(last.why ?? '') };
-    return probe ? [{ name, description: hide(describe(probe)), last: verdict }] : [];
+    const last = run.probeResults[name];
+    const result = last && { at: last.at, passed: last.why === undefined, message: hide(last.why ?? '') };
+    return probe ? [{ name, description: hide(describe(probe)), last: result }] : [];
   };
   return {
-    processes: run.tools.family
-      .living()
-      .slice(0, MOST_PROCESSES)
+    processes: run.tools.tree
+      .running()
+      .slice(0, MAX_PROCESSES)
       .map((process) => ({
         pid: process.pid,
         parent: parentOf(process),

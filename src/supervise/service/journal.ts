@@ -3,11 +3,11 @@ import { BilletError, errnoOf } from '../../model/errors.ts';
 import { replaceFile } from '../../system/files/files.ts';
 import { hasShape, type Shape } from '../../system/files/json-shape.ts';
 
-const COMPACT_AT = 256 * 1024;
+const COMPACT_AT_BYTES = 256 * 1024;
 
 /**
- * State that changes often and need not survive a power cut. Each version is appended as a line and the last whole
- * one counts, since replacing a file makes ext4 wait for the disk.
+ * Stores state that changes often and need not survive a power cut. Each version is appended as a line, and the last
+ * whole line counts. Appending is used because replacing a file makes ext4 wait for the disk.
  */
 export class Journal<State> {
   readonly #path: string;
@@ -21,7 +21,7 @@ export class Journal<State> {
     this.#shape = shape;
   }
 
-  /** `isLatest` is false if damaged lines follow the one that was read. */
+  /** Reads the last whole version. `isLatest` is false if damaged lines follow it. */
   read(): { state: State; isLatest: boolean } | undefined {
     let text = '';
     try {
@@ -41,9 +41,9 @@ export class Journal<State> {
   }
 
   write(state: State): void {
-    // The newline comes first, to part this line from a torn one.
+    // The newline comes first, to separate this line from a partly written one.
     const line = `\n${JSON.stringify({ format: this.#format, state })}`;
-    if (this.#size < COMPACT_AT) {
+    if (this.#size < COMPACT_AT_BYTES) {
       appendFileSync(this.#path, line, { mode: 0o600 });
       this.#size += line.length;
     } else {

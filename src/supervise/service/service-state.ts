@@ -11,13 +11,13 @@ import { Journal } from './journal.ts';
 
 interface Observed {
   boot: string;
-  /** Where the unit's cgroups are. The next agent may itself be in another. */
+  /** The parent of the unit's cgroups. It is stored because the next agent may run in another cgroup. */
   cgroupHome?: string;
   run?: RunRecord;
   restarts: number;
   /** The times of recent deaths and failed starts. */
   failures: number[];
-  /** Why it last died, since it was last started on purpose. */
+  /** Why the service last died, since its last deliberate start. */
   lastDeath?: string;
 }
 
@@ -43,10 +43,13 @@ export function wasStarted(folder: string): boolean {
   return [WANTED_FILE, OBSERVED_FILE].some((name) => existsSync(join(folder, name)));
 }
 
-/** What a service keeps on disk. What is wanted survives a power cut; what is observed would mean nothing after one. */
+/**
+ * A service's state on disk. The wanted launch is synced to survive a power cut. The observed run is not, because it
+ * means nothing after a reboot.
+ */
 export class ServiceState {
   readonly observed: Observed;
-  /** Absent while the service is to stay stopped. */
+  /** This file is absent while the service is to stay stopped. */
   readonly #wantedFile: StateFile<Launch>;
   readonly #writeObserved: () => void;
   #wanted: Launch | undefined;
@@ -60,10 +63,11 @@ export class ServiceState {
     const { state: earlier, isLatest } = journal.read() ?? {};
     const fresh = { boot: bootId(), restarts: earlier?.restarts ?? 0, failures: [] };
     this.observed = earlier?.boot === fresh.boot ? earlier : fresh;
-    // The lost lines may have told of a later run, which must not be ended as the remains of this one.
+    // The damaged lines may have recorded a later run, whose processes must not be ended as leftovers of this one.
     if (!isLatest && !this.observed.run?.members.some(isAlive)) this.observed.run = undefined;
 
-    // A stop marks the run before it removes the file, so a run with no such mark has lost its file.
+    // A stop changes the run's phase before it deletes the file, so a live run without the file means that the file was
+    // lost.
     const { run } = this.observed;
     if (!this.#wanted && (run?.phase === 'ready' || run?.phase === 'starting')) {
       this.#wanted = run.launch;
@@ -76,24 +80,29 @@ export class ServiceState {
     return this.#wanted;
   }
 
-  /** At once safe from the agent's death, and from a power cut when the promise resolves. */
+  /**
+   * Stores the wanted launch. The change survives the agent's death at once, and a power cut once the promise resolves.
+   */
   want(launch: Launch | undefined): Promise<void> {
     const { path } = this.#wantedFile;
-    // To stay stopped takes no space, so that a full disk cannot forbid it.
+    // A stop only deletes a file, so a full disk cannot prevent it.
     if (launch) this.#wantedFile.write(launch, { durable: false });
     else rmSync(path, { force: true });
     this.#wanted = launch;
     return sync(path).then(() => sync(dirname(path)));
   }
 
-  /** A full disk must not keep a service from restarting or stopping, and its processes can be found without this. */
+  /**
+   * Stores observations, and ignores a full disk: the service must still restart and stop, and its processes can be
+   * found without this record.
+   */
   observe(changes: Partial<Observed>): void {
     Object.assign(this.observed, changes);
     ifDiskAllows(this.#writeObserved);
   }
 }
 
-/** Off the event loop, so that many services share one commit of the file system's journal. */
+/** Syncs a path off the event loop, so that many services share one commit of the file system's journal. */
 async function sync(path: string): Promise<void> {
   try {
     const file = await open(path);

@@ -2,78 +2,86 @@ import { join } from 'node:path';
 import type { Command } from '../../model/blueprint/workload.ts';
 import { BilletError, messageOf } from '../../model/errors.ts';
 import { same } from '../../model/value.ts';
+import { Mutex } from '../../system/mutex.ts';
 import { runStep } from '../commands.ts';
 import { untilReady } from '../detection/readiness.ts';
 import { untilDeath } from '../detection/watch.ts';
 import { Cgroup, findCgroupHome } from '../processes/cgroup.ts';
-import { Family } from '../processes/process-tree.ts';
+import { ProcessTree } from '../processes/process-tree.ts';
 import { type Launch, needsRestart } from '../run/launch.ts';
-import { Run, type RunTools } from '../run/service-run.ts';
-import { Bell } from '../waiting.ts';
+import { type RunTools, ServiceRun } from '../run/service-run.ts';
+import { Wakeup } from '../waiting.ts';
 import { inspectRun } from './inspect.ts';
 import { rediscover } from './rediscover.ts';
 import { ServiceState } from './service-state.ts';
 import { shutDown } from './shutdown.ts';
-import { type Audience, ServiceReport, type ServiceStatus } from './status-reporter.ts';
+import { type ServiceObserver, type ServiceStatus, StatusReporter } from './status-reporter.ts';
 
-export interface ServiceOptions extends Audience {
+export interface ServiceOptions extends ServiceObserver {
   /** The unit's random id. */
   id: string;
   stateDir: string;
 }
 
-/** How long leftovers have to heed TERM where no service says. */
-const DEFAULT_PATIENCE = 10_000;
+/** How long leftover processes have between TERM and KILL when no `stop-timeout` applies. */
+const DEFAULT_GRACE_PERIOD_MS = 10_000;
 
-/** Keeps one unit's service as it is wanted. Each call records a wish, and one loop at a time pursues the latest. */
+/**
+ * Supervises one unit's service. Each call records the wanted state, and one loop at a time works towards the latest.
+ */
 export class Service {
   readonly #state: ServiceState;
   readonly #tools: RunTools;
-  /** What the unit's other commands give rise to. */
-  readonly #others: Family;
-  readonly #report: ServiceReport;
-  #run: Run | undefined;
-  #pursuit = { done: Promise.resolve(), interrupt: new AbortController() };
-  #backOff: Bell | undefined;
-  /** Until this agent has had a run, the service may be running with no record of it. */
+  /** The processes of the unit's other commands: resources, `install`, actions and `billet exec`. */
+  readonly #commandTree: ProcessTree;
+  readonly #reporter: StatusReporter;
+  /** Held by the loop that is working towards the wanted state. */
+  readonly #loop = new Mutex();
+  #interrupt = new AbortController();
+  #run: ServiceRun | undefined;
+  #backOff: Wakeup | undefined;
+  /** True until this agent has had a run. Until then the service may be running with no record. */
   #mayRunUnrecorded: boolean;
 
   /** If an earlier agent left the service wanted, adopts its processes, or starts it again if they are gone. */
   constructor(options: ServiceOptions) {
     const { id, stateDir, log } = options;
     this.#state = new ServiceState(stateDir, (message) => log.note(message));
-    this.#report = new ServiceReport(this.#state, options);
+    this.#reporter = new StatusReporter(this.#state, options);
     const { observed, wanted } = this.#state;
     observed.cgroupHome ??= findCgroupHome();
-    const family = (role: string, output?: string): Family => {
+    const tree = (role: string, output?: string): ProcessTree => {
       const cgroup = observed.cgroupHome ? new Cgroup(join(observed.cgroupHome, `billet-${id}-${role}`)) : undefined;
-      return new Family(`${id}-${role}`, cgroup, output);
+      return new ProcessTree(`${id}-${role}`, cgroup, output);
     };
-    this.#others = family('commands');
+    this.#commandTree = tree('commands');
     this.#tools = {
       log,
-      family: family('service', log.pipe.path),
-      helpers: family('hooks'),
+      tree: tree('service', log.pipe.path),
+      helperTree: tree('hooks'),
       save: (run) => this.#state.observe({ run }),
     };
-    this.#run = observed.run && Run.adopt(observed.run, this.#tools);
+    this.#run = observed.run && ServiceRun.adopt(observed.run, this.#tools);
     this.#mayRunUnrecorded = !this.#run;
 
-    if (wanted || this.#run) this.#pursue().catch(() => undefined);
+    if (wanted || this.#run) void this.#reconcile();
   }
 
   get status(): ServiceStatus {
-    return this.#report.status;
+    return this.#reporter.status;
   }
 
   get isWanted(): boolean {
     return this.#state.wanted !== undefined;
   }
 
-  /** Whether it runs though all its state is lost. It then no longer shows as stopped, and `start` takes it on. */
+  /**
+   * Whether the service is running although all its state is lost. If so, its status becomes `starting`, and `start`
+   * will adopt it.
+   */
   findUnrecorded(): boolean {
-    if (this.isWanted || !this.#mayRunUnrecorded || this.#tools.family.living().length === 0) return false;
-    this.#report.show('starting');
+    if (this.isWanted || !this.#mayRunUnrecorded || this.#tools.tree.running().length === 0) return false;
+    this.#reporter.show('starting');
     return true;
   }
 
@@ -82,91 +90,93 @@ export class Service {
   }
 
   /**
-   * Makes it run with this launch, and resolves once it is ready: true if that took new processes. Rejects at the
-   * first failed start, and keeps trying. An abort stops the waiting, not the service.
+   * Makes the service run with this launch, and resolves once it is ready: true if that took new processes. Rejects at
+   * the first failed start, though the supervisor keeps trying. An abort ends the wait, not the service.
    */
   async start(launch: Launch, signal: AbortSignal): Promise<boolean> {
     signal.throwIfAborted();
     const before = this.#run;
     const changed = !same(launch, this.#state.wanted);
-    if (!changed && this.#report.status.state === 'ready') return false;
+    if (!changed && this.#reporter.status.state === 'ready') return false;
     const recorded = changed ? this.#state.want(launch) : undefined;
     const replaces = before !== undefined && needsRestart(before.launch, launch);
-    if (replaces || !['starting', 'ready'].includes(this.#report.status.state)) this.#report.startAfresh();
-    if (changed) void this.#pursue();
-    else this.#backOff?.ring();
-    await Promise.all([this.#report.untilSettled(signal), recorded]);
+    if (replaces || !['starting', 'ready'].includes(this.#reporter.status.state)) this.#reporter.beginStart();
+    if (changed) void this.#reconcile();
+    else this.#backOff?.wake();
+    await Promise.all([this.#reporter.untilSettled(signal), recorded]);
     return this.#run !== before;
   }
 
-  /** Has it read its configuration again: by its reload command, or else by a restart. */
+  /** Makes the service read its configuration again, by its reload command or else by a restart. */
   async reload(signal: AbortSignal): Promise<void> {
     const launch = this.#state.wanted;
     if (!launch) return;
     const { reload, ready } = launch.service;
     if (!reload) {
-      this.#condemn();
-      this.#report.startAfresh();
-      void this.#pursue();
-      return this.#report.untilSettled(signal);
+      this.#markForStop();
+      this.#reporter.beginStart();
+      void this.#reconcile();
+      return this.#reporter.untilSettled(signal);
     }
     if ((await this.start(launch, signal)) || !this.#run) return;
-    // It may well start the next master, so it counts as part of the service.
-    const context = this.#run.context(this.#tools.family);
+    // The reload command may start the next master, so it runs in the service's own tree.
+    const context = this.#run.context(this.#tools.tree);
     await runStep('the reload command', { run: reload, timeout: ready.timeout }, context, signal);
   }
 
-  /** Ends everything that the service started, and stays stopped, across agents too. */
+  /** Ends every process that the service started. The service stays stopped under later agents too. */
   async stop(): Promise<void> {
-    // First, or the next agent would take the missing file for a lost one.
-    this.#condemn();
+    // Mark the run first, or the next agent would take the deleted file for a lost one.
+    this.#markForStop();
     const recorded = this.#state.wanted && this.#state.want(undefined);
-    this.#report.settle(new BilletError('conflict', 'the service was stopped before it was ready'));
-    if (this.#report.status.state !== 'stopped') this.#report.show('stopping');
-    await Promise.all([this.#pursue(), recorded]);
+    this.#reporter.settle(new BilletError('conflict', 'the service was stopped before it was ready'));
+    if (this.#reporter.status.state !== 'stopped') this.#reporter.show('stopping');
+    await Promise.all([this.#reconcile(), recorded]);
   }
 
-  /** Stops it, ends what the unit's other commands left running, and gives back what is held outside `stateDir`. */
+  /** Stops the service, ends what the unit's other commands left running, and releases the cgroups and the log pipe. */
   async remove(): Promise<void> {
     await this.stop();
-    await this.#others.end(DEFAULT_PATIENCE);
-    this.#others.release();
+    await this.#commandTree.end(DEFAULT_GRACE_PERIOD_MS);
+    this.#commandTree.release();
     this.#tools.log.pipe.close();
   }
 
-  /** For the unit's other commands: what to run instead, and the variables to add, so that `remove` ends them too. */
-  enlist(command: Command): { command: Command; env: Record<string, string> } {
-    return this.#others.enlist(command);
+  /** Wraps one of the unit's other commands, so that `remove` ends the processes that it leaves running. */
+  track(command: Command): { command: Command; env: Record<string, string> } {
+    return this.#commandTree.track(command);
   }
 
-  /** Marks the present run for a planned end, which the next agent would carry out too. */
-  #condemn(): void {
+  /** Records that the current run is to be stopped, so that the next agent would finish the stop. */
+  #markForStop(): void {
     const phase = this.#run?.record.phase;
-    if (phase === 'ready' || phase === 'starting')
-      this.#run?.save({ phase: phase === 'ready' ? 'stopping' : 'failed' });
+    if (phase === 'ready') this.#run?.save({ phase: 'stopping' });
+    else if (phase === 'starting') this.#run?.save({ phase: 'failed' });
   }
 
-  #pursue(): Promise<void> {
-    const previous = this.#pursuit;
-    previous.interrupt.abort();
-    const interrupt = new AbortController();
+  /** Interrupts the current loop, and starts one for the latest wanted state once the old loop has ended. */
+  #reconcile(): Promise<void> {
+    this.#interrupt.abort();
+    this.#interrupt = new AbortController();
+    const { signal } = this.#interrupt;
     const { wanted } = this.#state;
-    const done = previous.done.then(() => (wanted ? this.#keepRunning(wanted, interrupt.signal) : this.#keepStopped()));
-    this.#pursuit = { done: done.catch(() => undefined), interrupt };
+    const done = this.#loop.run(() => (wanted ? this.#keepRunning(wanted, signal) : this.#keepStopped()));
+    // Only `stop` awaits the loop. Everyone else learns of a failure from the status.
+    done.catch(() => undefined);
     return done;
   }
 
   async #keepStopped(): Promise<void> {
     try {
-      this.#condemn();
+      this.#markForStop();
       await this.#endRun();
-      for (const family of [this.#tools.family, this.#tools.helpers]) {
-        await family.end(DEFAULT_PATIENCE);
-        family.release();
+      for (const tree of [this.#tools.tree, this.#tools.helperTree]) {
+        await tree.end(DEFAULT_GRACE_PERIOD_MS);
+        tree.release();
       }
-      if (!this.#state.wanted) this.#report.show('stopped');
+      if (!this.#state.wanted) this.#reporter.show('stopped');
     } catch (error) {
-      this.#report.show('failed', messageOf(error));
+      this.#reporter.show('failed', messageOf(error));
       throw error;
     }
   }
@@ -176,21 +186,21 @@ export class Service {
       let delay: number;
       try {
         const run = await this.#bringUp(launch, signal);
-        delay = this.#report.died(run, await untilDeath(run, this.#report.watcher(signal), signal));
+        delay = this.#reporter.died(run, await untilDeath(run, this.#reporter.watcher(signal), signal));
       } catch (error) {
         if (signal.aborted) return;
-        delay = this.#report.failedToStart(launch, this.#run, error);
+        delay = this.#reporter.failedToStart(launch, this.#run, error);
       }
-      const backOff = new Bell();
+      const backOff = new Wakeup();
       this.#backOff = backOff;
-      // What cannot be ended now is tried again, and reported, by the next start.
+      // If a process cannot be killed now, the next start tries again and reports the error.
       await this.#endRun().catch(() => undefined);
       if (delay > 0) await backOff.wait(delay, signal).catch(() => undefined);
     }
   }
 
-  async #bringUp(launch: Launch, signal: AbortSignal): Promise<Run> {
-    if (this.#run && needsRestart(this.#run.launch, launch)) this.#condemn();
+  async #bringUp(launch: Launch, signal: AbortSignal): Promise<ServiceRun> {
+    if (this.#run && needsRestart(this.#run.launch, launch)) this.#markForStop();
     const phase = this.#run?.record.phase;
     if (phase === 'stopping' || phase === 'failed') await this.#endRun();
     signal.throwIfAborted();
@@ -199,17 +209,17 @@ export class Service {
       this.#run = await rediscover(launch, this.#tools);
       signal.throwIfAborted();
     }
-    this.#run ??= await Run.begin(launch, this.#tools, signal);
+    this.#run ??= await ServiceRun.begin(launch, this.#tools, signal);
     const run = this.#run;
     signal.throwIfAborted();
-    if (!same(run.launch, launch)) run.retune(launch);
+    if (!same(run.launch, launch)) run.updateLaunch(launch);
     if (run.record.phase === 'ready') return run;
     try {
-      await untilReady(run, (why) => this.#report.explainDelay(why), signal);
+      await untilReady(run, (why) => this.#reporter.explainDelay(why), signal);
     } catch (error) {
-      // The agent before may have died before it let the start command go.
-      if (!run.adopted || signal.aborted || this.#tools.family.living().length > 0) throw error;
-      this.#condemn();
+      // The previous agent may have died before it released the start command. If nothing runs, start again.
+      if (!run.adopted || signal.aborted || this.#tools.tree.running().length > 0) throw error;
+      this.#markForStop();
       return this.#bringUp(launch, signal);
     }
     await run.hook('post-start', signal);

@@ -1,62 +1,65 @@
 import { BilletError, isBilletError, messageOf } from '../../model/errors.ts';
+import { formatDuration } from '../../model/util/duration.ts';
 import { same } from '../../model/value.ts';
 import type { WatchEvents } from '../detection/watch.ts';
 import type { UnitLog } from '../log/log.ts';
-import { findAgain } from '../processes/process-table.ts';
+import { findRunning } from '../processes/process-table.ts';
 import type { Launch } from '../run/launch.ts';
-import type { Run } from '../run/service-run.ts';
-import { abortable, formatDuration } from '../waiting.ts';
-import { judgeFailure } from './restart-policy.ts';
+import type { ServiceRun } from '../run/service-run.ts';
+import { abortable } from '../waiting.ts';
+import { decideRestart } from './restart-policy.ts';
 import type { ServiceState } from './service-state.ts';
 
 export interface ServiceStatus {
   state: 'stopped' | 'starting' | 'ready' | 'stopping' | 'failed';
   message: string;
   pid?: number;
-  /** After a death only. */
+  /** Counts restarts after a death, and not those that were asked for. */
   restarts: number;
   /** The last lines printed before a failure. */
   output: string[];
 }
 
-export interface Audience {
+export interface ServiceObserver {
   log: UnitLog;
   onChange(): void;
   onDeath(death: { message: string; output: string[] }): void;
 }
 
-/** A start that has just failed will not succeed if tried at once. */
-const LEAST_RETRY_DELAY = 1000;
+/** The least delay after a failed start, which would only fail again if retried at once. */
+const MIN_RETRY_DELAY_MS = 1000;
 
-/** Keeps the account of how a service fares, and tells it: in its status, in its log, and to those who await a start. */
-export class ServiceReport {
+/** Keeps a service's status, and reports changes to the log, to the observer and to callers that await a start. */
+export class StatusReporter {
   readonly #state: ServiceState;
-  readonly #audience: Audience;
+  readonly #observer: ServiceObserver;
   #status: ServiceStatus;
   #waiters: { resolve(): void; reject(error: unknown): void }[] = [];
 
-  /** Begins with what an earlier agent left. */
-  constructor(state: ServiceState, audience: Audience) {
+  /** Derives the first status from the state that an earlier agent left. */
+  constructor(state: ServiceState, observer: ServiceObserver) {
     this.#state = state;
-    this.#audience = audience;
+    this.#observer = observer;
     const { observed, wanted } = state;
     this.#status = { state: 'stopped', message: '', restarts: observed.restarts, output: [] };
     if (!wanted && !observed.run) return;
     const { phase, main } = observed.run ?? {};
-    const serves = wanted && phase === 'ready' && (!main || findAgain(main));
-    const shown = serves ? 'ready' : wanted ? 'starting' : 'stopping';
-    Object.assign(this.#status, { state: shown }, serves && { pid: main?.pid, message: this.#history() });
+    if (!wanted) this.#status.state = 'stopping';
+    else if (phase !== 'ready' || (main && !findRunning(main))) this.#status.state = 'starting';
+    else this.#status = { ...this.#status, state: 'ready', pid: main?.pid, message: this.#history() };
   }
 
   get status(): ServiceStatus {
     return this.#status;
   }
 
-  startAfresh(): void {
+  /** Begins a deliberate start, which forgets earlier failures. */
+  beginStart(): void {
     Object.assign(this.#state.observed, { failures: [], lastDeath: undefined });
     this.show('starting');
   }
 
+  /** The callbacks through which `untilDeath` updates the status. */
   watcher(signal: AbortSignal): WatchEvents {
     let message = this.#history();
     const onServing = (): void => {
@@ -66,40 +69,40 @@ export class ServiceReport {
     };
     const onWarning = (warning: string): void => {
       message = warning;
-      this.#audience.log.note(warning);
+      this.#observer.log.note(warning);
       onServing();
     };
-    const onVacant = (why: string): void => this.show('starting', why);
-    return { onServing, onWarning, onVacant };
+    const onAwaitingSuccessor = (why: string): void => this.show('starting', why);
+    return { onServing, onWarning, onAwaitingSuccessor };
   }
 
-  /** Gives the delay before the next start. */
-  died(run: Run, message: string): number {
+  /** Records a death, and returns the delay before the next start. */
+  died(run: ServiceRun, message: string): number {
     const { observed } = this.#state;
     const output = run.output();
-    const { failures, delay, pastLimit } = judgeFailure(run.launch.service.restart, observed.failures, Date.now());
+    const { failures, delay, pastLimit } = decideRestart(run.launch.service.restart, observed.failures, Date.now());
     Object.assign(observed, { failures, restarts: observed.restarts + 1, lastDeath: message });
     run.save({ phase: 'failed' });
     const next = delay > 0 ? `restarting in ${formatDuration(delay)}` : 'restarting';
-    this.#audience.log.note(`${message}; ${next}`);
+    this.#observer.log.note(`${message}; ${next}`);
     this.show(pastLimit ? 'failed' : 'starting', `${message}; ${next}`, output);
-    this.#audience.onDeath({ message, output });
+    this.#observer.onDeath({ message, output });
     return delay;
   }
 
-  /** Gives the delay before the next start. */
-  failedToStart({ service }: Launch, run: Run | undefined, error: unknown): number {
+  /** Records a failed start, and returns the delay before the next start. */
+  failedToStart({ service }: Launch, run: ServiceRun | undefined, error: unknown): number {
     const { observed } = this.#state;
-    const { failures, delay, pastLimit } = judgeFailure(service.restart, observed.failures, Date.now());
+    const { failures, delay, pastLimit } = decideRestart(service.restart, observed.failures, Date.now());
     observed.failures = failures;
     run?.save({ phase: 'failed' });
     const { code = 'failed', output = [] } = isBilletError(error) ? error : {};
     const message = `cannot start the service: ${messageOf(error)}`;
     const recovering = observed.lastDeath !== undefined && !pastLimit && this.#waiters.length === 0;
-    this.#audience.log.note(message);
+    this.#observer.log.note(message);
     this.show(recovering ? 'starting' : 'failed', message, output);
     this.settle(new BilletError(code, message, output));
-    return Math.max(delay, LEAST_RETRY_DELAY);
+    return Math.max(delay, MIN_RETRY_DELAY_MS);
   }
 
   explainDelay(why: string): void {
@@ -117,9 +120,10 @@ export class ServiceReport {
     const status = { state, message, pid, restarts: this.#state.observed.restarts, output };
     if (same(status, this.#status)) return;
     this.#status = status;
-    this.#audience.onChange();
+    this.#observer.onChange();
   }
 
+  /** Resolves when the service is next ready, and rejects when a start next fails. */
   untilSettled(signal: AbortSignal): Promise<void> {
     return abortable(new Promise((resolve, reject) => this.#waiters.push({ resolve, reject })), signal);
   }

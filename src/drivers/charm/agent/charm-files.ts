@@ -17,7 +17,7 @@ import { copyFile, rm } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
 import type { BlobCache } from '../../../agent/blob-cache.ts';
 import { layOutSources } from '../../../agent/workspace/sources.ts';
-import type { Site } from '../../../agent/workspace/workspace.ts';
+import type { Workspace } from '../../../agent/workspace/workspace.ts';
 import type { ArchiveEntry } from '../../../converge/archive/unpack/archive-entry.ts';
 import { folderEntries } from '../../../converge/archive/unpack/entries.ts';
 import { unpack } from '../../../converge/archive/unpack/unpack.ts';
@@ -30,31 +30,37 @@ import { syncPath } from '../../../system/files/files.ts';
 import { MirroredFile } from '../../../system/files/mirrored-file.ts';
 
 interface Manifest {
-  /** Unset while the files are being replaced. */
+  /** A hash of the charm and its resources. Unset while the files are being replaced. */
   key?: string;
-  /** What came from the charm. The rest is the charm's own state, which an upgrade keeps. */
+  /** The paths that came from the charm. Other files are the charm's own state, which an upgrade keeps. */
   paths: string[];
 }
 
-/** Zips that were made on Windows have no modes. */
+/** The paths that are made executable, because a zip made on Windows has no modes. */
 const PROGRAM = /^(dispatch|src\/charm\.py|(hooks|actions)\/[^/]+)$/;
 
 export class CharmFiles {
   readonly folder: string;
-  readonly #site: Site;
+  readonly #workspace: Workspace;
   readonly #blobs: BlobCache;
   readonly #file: MirroredFile<Manifest>;
   #manifest: Manifest;
   readonly #keys = new WeakMap<Charm, string>();
 
-  constructor(site: Site, blobs: BlobCache) {
-    this.folder = join(site.identity.dir, 'charm');
-    this.#site = site;
+  constructor(workspace: Workspace, blobs: BlobCache) {
+    this.folder = join(workspace.identity.dir, 'charm');
+    this.#workspace = workspace;
     this.#blobs = blobs;
-    this.#file = new MirroredFile(join(site.stateDir, 'charm-files.json'), 1, { paths: ['string'] }, site.note);
+    this.#file = new MirroredFile(
+      join(workspace.stateDir, 'charm-files.json'),
+      1,
+      { paths: ['string'] },
+      workspace.note,
+    );
     this.#manifest = this.#file.read() ?? { paths: [] };
   }
 
+  /** False before the first unpacking, and while a replacement is half done. */
   get isWhole(): boolean {
     return this.#manifest.key !== undefined;
   }
@@ -73,12 +79,15 @@ export class CharmFiles {
   }
 
   resourcePath(name: string, filename: string): string {
-    return join(this.#site.identity.dir, 'resources', name, filename);
+    return join(this.#workspace.identity.dir, 'resources', name, filename);
   }
 
-  /** A charm that cannot be unpacked changes nothing. After a crash half way, this is simply done again. */
+  /**
+   * Replaces the files with those of `charm`. A charm that cannot be unpacked changes nothing, and after a crash it is
+   * safe to call this again.
+   */
   async replace(charm: Charm, signal: AbortSignal): Promise<void> {
-    const { identity, stateDir, sourcesDir } = this.#site;
+    const { identity, stateDir, sourcesDir } = this.#workspace;
     const context = new RunContext({ stateDir, signal });
     const { source, resources } = await layOutSources<{ source: string; resources: Record<string, string> }>(
       { source: charm.source, resources: charm.resources },
@@ -95,19 +104,19 @@ export class CharmFiles {
         context,
       });
       const earlier = this.#manifest.paths;
-      this.#note({ paths: [...new Set([...earlier, ...paths])] });
+      this.#writeManifest({ paths: [...new Set([...earlier, ...paths])] });
       mkdirSync(this.folder, { recursive: true });
       const kept = new Set(paths);
       for (const path of earlier.toReversed()) if (!kept.has(path)) discard(this.folder, path);
-      // No abort ends this part, since a unit that is being removed needs a whole charm for its last hooks.
-      const steady = new RunContext({ stateDir });
+      // This part ignores `signal`, because a unit that is being removed needs a whole charm for its last hooks.
+      const unabortable = new RunContext({ stateDir });
       for (const path of paths) {
-        await steady.yieldIfDue();
+        await unabortable.yieldIfDue();
         moveIn(join(staging, path), join(this.folder, path), PROGRAM.test(path));
       }
       for (const folder of new Set(paths.map(dirname))) syncPath(join(this.folder, folder));
       await this.#replaceResources(resources);
-      this.#note({ key: this.#keyOf(charm), paths });
+      this.#writeManifest({ key: this.#keyOf(charm), paths });
     } finally {
       await rm(staging, { recursive: true, force: true });
     }
@@ -115,7 +124,7 @@ export class CharmFiles {
   }
 
   async #replaceResources(resources: Record<string, string>): Promise<void> {
-    await rm(join(this.#site.identity.dir, 'resources'), { recursive: true, force: true });
+    await rm(join(this.#workspace.identity.dir, 'resources'), { recursive: true, force: true });
     for (const [name, from] of Object.entries(resources)) {
       const path = this.resourcePath(basename(name), basename(from));
       mkdirSync(dirname(path), { recursive: true });
@@ -135,7 +144,7 @@ export class CharmFiles {
     return key;
   }
 
-  #note(manifest: Manifest): void {
+  #writeManifest(manifest: Manifest): void {
     this.#file.write(manifest);
     this.#manifest = manifest;
   }
@@ -148,7 +157,7 @@ async function* entriesOf(source: string, additions: Record<string, string>): As
     yield { path, mode: 0o644, kind: 'file', bytes: [Buffer.from(text)] };
 }
 
-/** Follows no link, and leaves a folder in which the charm has put something. */
+/** Deletes a path of the old charm. Follows no link, and keeps a folder in which the charm has put files. */
 function discard(folder: string, path: string): void {
   const target = join(realpathSync(folder), path);
   if (!existsSync(dirname(target)) || realpathSync(dirname(target)) !== dirname(target)) return;
@@ -156,7 +165,7 @@ function discard(folder: string, path: string): void {
   if (!isFolder || readdirSync(target).length === 0) rmSync(target, { recursive: true, force: true });
 }
 
-/** Folders come before what is in them, so no link is left on the way to `to`. */
+/** Moves one path into place. Folders are moved before their contents, so no link remains on the way to `to`. */
 function moveIn(from: string, to: string, isProgram: boolean): void {
   const stats = lstatSync(from);
   if (stats.isDirectory() && lstatSync(to, { throwIfNoEntry: false })?.isDirectory()) return;

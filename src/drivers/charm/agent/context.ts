@@ -1,10 +1,10 @@
-// What one hook, action or `billet exec` sees and writes.
+// The context of one hook, action or `billet exec`: what it sees, and what it writes.
 import type { Value } from '../../../model/value.ts';
-import type { Hook, Wanted } from './hooks/next-hook.ts';
+import type { Hook, Wanted } from './hooks/hook.ts';
 import { secretUri } from './secrets.ts';
-import type { Books, SeenRelation, Shown } from './state.ts';
+import type { CharmState, SeenRelation, Shown } from './state.ts';
 
-/** Libraries turn features on by this. */
+/** The Juju version that billet reports. Charm libraries enable features by it. */
 export const JUJU_VERSION = '3.6.0';
 
 export interface ActionRun {
@@ -17,14 +17,15 @@ export interface ActionRun {
 }
 
 export interface HookContext {
-  /** As it was when the hook began. */
+  /** The assignment as it was when the hook began. */
   wanted: Wanted;
   leaving: boolean;
   hook?: Hook;
   action?: ActionRun;
-  /** Still has the unit that departs, and the relation that breaks. */
-  before: Readonly<Books>;
-  books: Books;
+  /** The state before the hook, which still has the departing unit or the broken relation. */
+  before: Readonly<CharmState>;
+  /** The hook's own copy of the state. It is committed only if the hook succeeds. */
+  state: CharmState;
   shown(): Shown;
   show(changes: Partial<Shown>): void;
   log(line: string): void;
@@ -32,8 +33,9 @@ export interface HookContext {
   resourcePath(name: string, filename: string): string;
 }
 
-export function seenRelation({ books, before }: HookContext, id: string): SeenRelation | undefined {
-  const relation = books.seen.relations[id];
+/** A relation as the hook sees it: one that has been created, or the one that this hook breaks. */
+export function seenRelation({ state, before }: HookContext, id: string): SeenRelation | undefined {
+  const relation = state.seen.relations[id];
   return relation ? (relation.created ? relation : undefined) : before.seen.relations[id];
 }
 

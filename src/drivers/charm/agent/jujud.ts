@@ -1,14 +1,15 @@
-// `charmhelpers` learns Juju's version by running its agent from a fixed path, so a charm that holds it needs a stand-in.
+// `charmhelpers` learns Juju's version by running `jujud` from a fixed path, so a charm that includes it needs a stub
+// there.
 import { existsSync, mkdirSync, readdirSync, rmdirSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { isRoot } from '../../../system/processes/users.ts';
 import { JUJU_VERSION } from './context.ts';
 
 const TOOLS = '/var/lib/juju/tools';
-/** Each unit has its own, since several agents may share a host. */
+/** Each unit gets a stub of its own, because several agents may share a host. */
 const PREFIX = 'machine-billet-';
 
-export function standInForJujud(unit: string, charmPaths: string[]): void {
+export function installJujudStub(unit: string, charmPaths: string[]): void {
   const program = join(TOOLS, PREFIX + unit, 'jujud');
   if (!isRoot() || existsSync(program) || !charmPaths.some((path) => path.includes('charmhelpers'))) return;
   const isReal = (name: string): boolean => !name.startsWith(PREFIX) && existsSync(join(TOOLS, name, 'jujud'));
@@ -17,13 +18,13 @@ export function standInForJujud(unit: string, charmPaths: string[]): void {
   writeFileSync(program, `#!/bin/sh\necho ${JUJU_VERSION}\n`, { mode: 0o755 });
 }
 
-export function removeStandIn(unit: string): void {
+export function removeJujudStub(unit: string): void {
   const folder = join(TOOLS, PREFIX + unit);
   if (!existsSync(folder)) return;
   rmSync(folder, { recursive: true, force: true });
   try {
     for (const parent of [TOOLS, dirname(TOOLS)]) rmdirSync(parent);
   } catch {
-    // Something else is in it.
+    // The parent folder holds something else, and stays.
   }
 }

@@ -1,4 +1,4 @@
-// An action's parameters, from the text of the command line to what its schema asks for.
+// Converts an action's parameters from command-line text to the types of its schema, and validates them.
 import { load } from 'js-yaml';
 import type { ParamSchema } from '../../../model/blueprint/charm.ts';
 import { BilletError } from '../../../model/errors.ts';
@@ -16,6 +16,7 @@ const IS: Record<string, (value: Value) => boolean> = {
   null: (value) => value === null,
 };
 
+/** A copy of `mapping` with `value` set at a path of nested keys. */
 export function withPath(mapping: Mapping, [step = '', ...rest]: string[], value: Value): Mapping {
   const inner = own(mapping, step);
   return {
@@ -35,21 +36,20 @@ export function readParams(action: string, schema: ParamSchema, given: Mapping):
     prefix: string,
   ): Mapping => {
     const known = Object.keys(properties);
-    const stray = Object.keys(mapping).find((key) => !known.includes(key));
-    if (stray !== undefined && additionalProperties === false)
-      refuse(`it has no parameter "${prefix}${stray}"; it takes ${known.join(', ') || 'none'}`);
-    // A form sends its empty fields too.
+    const unknown = Object.keys(mapping).find((key) => !known.includes(key));
+    if (unknown !== undefined && additionalProperties === false)
+      refuse(`it has no parameter "${prefix}${unknown}"; it takes ${known.join(', ') || 'none'}`);
+    // The console's form sends empty fields too. Drop those that have no default to override.
     const entered = Object.entries(mapping).filter(([key, value]) => value !== '' || own(properties, key)?.default);
+    const withDefault = Object.entries(properties).filter(([, param]) => param?.default !== undefined);
     const all = {
-      ...Object.fromEntries(
-        Object.entries(properties).flatMap(([key, one]) => (one?.default === undefined ? [] : [[key, one.default]])),
-      ),
+      ...Object.fromEntries(withDefault.map(([key, param]) => [key, param.default as Value])),
       ...mapValues(Object.fromEntries(entered), (value, key) =>
         readValue(value, own(properties, key) ?? {}, prefix + key),
       ),
     };
-    const lacking = Array.isArray(required) ? required.find((key) => !Object.hasOwn(all, key)) : undefined;
-    return lacking === undefined ? all : refuse(`it needs a value; add ${prefix}${lacking}=VALUE`);
+    const missing = Array.isArray(required) ? required.find((key) => !Object.hasOwn(all, key)) : undefined;
+    return missing === undefined ? all : refuse(`it needs a value; add ${prefix}${missing}=VALUE`);
   };
 
   const readValue = (written: Value, param: ParamSchema, name: string): Value => {

@@ -1,25 +1,23 @@
-// A charm's status, in billet's words.
+// Translates a charm's status and ports into a unit's report.
 
 import type { Failure } from '../../../agent/progress/steps.ts';
+import type { Condition } from '../../../agent/unit.ts';
 import type { Ports } from '../../../model/blueprint/workload.ts';
-import type { UnitReport } from '../../../model/unit.ts';
-import type { Books, CharmState } from './state.ts';
-
-type Condition = Pick<UnitReport, 'state' | 'message' | 'output'>;
+import type { CharmState, Shown } from './state.ts';
 
 export function conditionOf(
-  { books, shown }: CharmState,
+  { state, shown }: { state: CharmState; shown: Shown },
   { stopped, busy, step = '', failure }: { stopped: boolean; busy: boolean; step?: string; failure?: Failure },
 ): Condition {
   if (failure && !busy)
     return { state: 'failed', message: `${failure.step}: ${failure.message}`, output: failure.output };
   if (stopped) return { state: busy ? 'stopping' : 'stopped', message: '', output: [] };
-  // A leader may speak only for its application.
-  const { status, message } = (shown.status.status === 'unknown' && books.application?.holdings.status) || shown.status;
+  // A leader may have set only its application's status.
+  const { status, message } = (shown.status.status === 'unknown' && state.application?.holdings.status) || shown.status;
   const isWorking = status === 'maintenance' && busy;
-  if (!books.seen.started || isWorking)
+  if (!state.seen.started || isWorking)
     return {
-      state: books.seen.statusAt ? 'starting' : 'installing',
+      state: state.seen.statusAt ? 'starting' : 'installing',
       message: (isWorking && message) || step,
       output: [],
     };
@@ -27,8 +25,8 @@ export function conditionOf(
   return { state: 'waiting', message: message || status, output: [] };
 }
 
-/** A range is named in full, and numbered by its first port. */
-export function portsOf({ ports }: Books): Ports {
+/** The opened ports. A range keeps its full name, and takes the number of its first port. */
+export function portsOf({ ports }: CharmState): Ports {
   return Object.keys(ports)
     .filter((name) => name !== 'icmp')
     .map((name) => ({ name, port: Number.parseInt(name, 10) }))

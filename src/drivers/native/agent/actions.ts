@@ -19,7 +19,7 @@ function paramVariables(name: string, action: Action, given: Record<string, Valu
   return Object.fromEntries(variables);
 }
 
-/** Runs an action to its end. Parameters reach it as variables, so none can become shell code. */
+/** Runs an action to its end. Parameters are passed as environment variables, so none can become shell code. */
 export async function runAction(
   name: string,
   action: Action,

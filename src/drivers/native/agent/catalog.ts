@@ -1,16 +1,19 @@
-// A unit's resources, its manifest and its service, as one graph.
+// Builds one resource graph from a unit's resources, its Puppet manifest and its service.
 
 import { UNIT_TYPE } from '../../../model/blueprint/workload.ts';
 import { type Catalog, type Reference, type Resource, reachableFrom } from '../../../model/catalog/catalog.ts';
 import { formatProblem } from '../../../model/errors.ts';
 
-/** What a workload converges, with its sources laid out as paths. */
+/** What a workload converges, with its sources replaced by paths. */
 export interface Contents {
   resources: Resource[];
   manifest?: { main: string; modulepath: string[]; hiera?: { folder: string; file: string } };
 }
 
-/** Brings the service up, after the install hook, and pays what the other two have noted as owed. */
+/**
+ * The graph's node for the service. It runs the install and migrate hooks, starts the service, and carries out the
+ * restart or reload that the nodes RESTART and RELOAD have recorded as pending.
+ */
 export const SERVICE: Reference = { type: UNIT_TYPE, title: 'service' };
 const RESTART: Reference = { type: UNIT_TYPE, title: 'restart' };
 const RELOAD: Reference = { type: UNIT_TYPE, title: 'reload' };
@@ -19,12 +22,12 @@ const GUARDS = ['creates', 'unless', 'onlyif'];
 
 export async function catalogFor(
   workload: Contents,
-  { repair, note }: { repair: boolean; note(line: string): void },
+  { isRepair, note }: { isRepair: boolean; note(line: string): void },
 ): Promise<Catalog> {
   const written = workload.resources.map(redirect);
   const manifest = workload.manifest ? await compile(workload.manifest, note) : [];
   const followsService = reachableFrom([SERVICE], orderEdges(written));
-  // A manifest cannot name the service, so all of it comes first.
+  // A manifest cannot refer to the service, so all of its resources come before the service.
   const before = [
     ...manifest.filter(({ container }) => !container),
     ...written.filter((resource) => !followsService(resource)),
@@ -32,7 +35,7 @@ export async function catalogFor(
   const require = [...before.map(({ type, title }) => ({ type, title })), RESTART, RELOAD];
   const own = [RESTART, RELOAD, { ...SERVICE, require }].map((resource) => ({ ...resource, parameters: {} }));
   const resources = [...manifest, ...written];
-  return { resources: [...(repair ? resources.map(forRepair) : resources), ...own] };
+  return { resources: [...(isRepair ? resources.map(forRepair) : resources), ...own] };
 }
 
 async function compile(
@@ -50,7 +53,7 @@ async function compile(
   ).resources;
 }
 
-/** A notification goes to the resource that notes the debt; any other edge is to the service itself. */
+/** Points a resource's edges to the unit at the right node: `notify` at RESTART or RELOAD, and any other at SERVICE. */
 function redirect(resource: Resource): Resource {
   const to = (
     references: Reference[] | undefined,
@@ -66,14 +69,17 @@ function redirect(resource: Resource): Resource {
   };
 }
 
-/** What changes on every run has nothing that could have drifted. On a timer, it would keep restarting what it notifies. */
+/**
+ * Disables, for a drift repair, a resource that reports a change on every run. It has no state that could drift, and on
+ * a timer it would keep restarting whatever it notifies.
+ */
 function forRepair(resource: Resource): Resource {
   if (resource.type === 'notify') return { ...resource, parameters: { ...resource.parameters, noop: true } };
   if (resource.type !== 'exec' || GUARDS.some((guard) => guard in resource.parameters)) return resource;
   return { ...resource, parameters: { ...resource.parameters, refreshonly: true } };
 }
 
-/** Each edge leads from a resource to one that comes after it. */
+/** The ordering edges between resources, each as [earlier, later]. */
 function orderEdges(resources: Resource[]): [Reference, Reference][] {
   const edges: [Reference, Reference][] = [];
   for (const resource of resources) {

@@ -1,10 +1,8 @@
 import { join } from 'node:path';
 import type { BlobCache } from '../../../agent/blob-cache.ts';
-import { hashOf } from '../../../agent/progress/spec-hash.ts';
 import { Steps, Superseded } from '../../../agent/progress/steps.ts';
-import type { Memory } from '../../../agent/progress/unit-store.ts';
 import { layOutSources } from '../../../agent/workspace/sources.ts';
-import type { Site } from '../../../agent/workspace/workspace.ts';
+import type { Workspace } from '../../../agent/workspace/workspace.ts';
 import { converge, type ResourceResult } from '../../../converge/converge.ts';
 import type { ResourceType } from '../../../converge/resource/resource-type.ts';
 import { UNIT_TYPE, type Workload } from '../../../model/blueprint/workload.ts';
@@ -14,40 +12,40 @@ import type { Assignment, UnitSpec } from '../../../model/unit.ts';
 import { runInUnit, runStep } from '../../../supervise/commands.ts';
 import { describeEnd } from '../../../system/processes/run.ts';
 import { type Contents, catalogFor, SERVICE } from './catalog.ts';
+import { addRefresh, planRun, planService } from './decisions.ts';
 import type { Migration } from './migration.ts';
+import { RESTART_STEP, START_STEP } from './status.ts';
+import type { NativeStore } from './store.ts';
 
-export const START_STEP = 'start service';
-export const RESTART_STEP = 'restart service';
+const EXPORT_TIMEOUT_MS = 60_000;
 
-const EXPORT_TIMEOUT = 60_000;
-
-/** One go at making a unit match its orders: folder, resources, install hook, service, exports. */
-export class Pass {
-  readonly orders: Assignment;
-  /** A pass on the timer, which mends drift. Nobody is waiting for it. */
-  readonly repair: boolean;
+/** One attempt to make a unit match its assignment: folder, resources, hooks, service and exports, in that order. */
+export class ConvergeRun {
+  readonly assignment: Assignment;
+  /** Whether this run repairs drift on a timer. No operation waits for such a run. */
+  readonly isRepair: boolean;
   readonly steps: Steps;
-  readonly #site: Site;
-  readonly #memory: Memory;
+  readonly #workspace: Workspace;
+  readonly #store: NativeStore;
   readonly #blobs: BlobCache;
   readonly #migration: Migration;
   readonly #abort = new AbortController();
   #outdated = false;
-  /** It waits for its service or for the controller, and runs no command. */
+  /** The run is waiting for the service or the controller, and is running no command. */
   #waiting = false;
 
   constructor(
-    parts: { site: Site; memory: Memory; blobs: BlobCache; migration: Migration; onChange(): void },
-    orders: Assignment,
-    repair: boolean,
+    parts: { workspace: Workspace; store: NativeStore; blobs: BlobCache; migration: Migration; onChange(): void },
+    assignment: Assignment,
+    isRepair: boolean,
   ) {
-    this.#site = parts.site;
-    this.#memory = parts.memory;
+    this.#workspace = parts.workspace;
+    this.#store = parts.store;
     this.#blobs = parts.blobs;
     this.#migration = parts.migration;
-    this.orders = orders;
-    this.repair = repair;
-    this.steps = new Steps(parts.site.note, parts.onChange, parts.site.sourcesDir);
+    this.assignment = assignment;
+    this.isRepair = isRepair;
+    this.steps = new Steps(parts.workspace.note, parts.onChange, parts.workspace.sourcesDir);
   }
 
   get aborted(): boolean {
@@ -58,92 +56,99 @@ export class Pass {
     this.#abort.abort(new Superseded());
   }
 
-  /** Lets a command that is under way finish, but waits for no service: the new lists may be what it lacks. */
-  outdate(): void {
+  /**
+   * Tells the run that the unit's endpoints have changed. A command under way may finish, but the run ends instead of
+   * waiting for the service, which may need the new endpoints to become ready.
+   */
+  markOutdated(): void {
     this.#outdated = true;
     if (this.#waiting) this.abort();
   }
 
-  /** What went wrong is in `steps`. */
+  /** Never rejects. A failure is recorded in `steps`. */
   async run(): Promise<void> {
-    const { spec, stopped } = this.orders;
     let stage = 'prepare';
     try {
       if (this.#migration.isRunning)
-        await this.steps.take("await the last agent's migration", () => this.#migration.awaitInherited());
-      if (stopped || !spec) return await this.#stopService();
-      const { step } = this.#site;
+        await this.steps.run("await the last agent's migration", () => this.#migration.awaitInherited());
+      const plan = planRun(this.assignment, this.#store.progress.converged, this.isRepair);
+      if (plan.kind === 'stop') return await this.#stopService();
+      const { step } = this.#workspace;
       if (step.isInherited)
-        await this.steps.take("await the last agent's command", () => step.outlast(this.#abort.signal));
-      await this.#site.prepare(spec);
-      if (!spec.workload) return await this.#stopService();
+        await this.steps.run("await the last agent's command", () => step.awaitInherited(this.#abort.signal));
+      await this.#workspace.prepare(plan.spec);
+      if (plan.kind === 'prepare') return await this.#stopService();
+
       stage = 'converge';
-      const hash = hashOf(spec);
-      // `start` and `restart` are about the service alone.
-      if (this.#memory.progress.converged === hash && !this.repair) await this.#bringUp(spec, spec.workload);
-      else await this.#converge(spec, spec.workload, hash);
-      if (!this.steps.failure) await this.#readExports(spec, spec.workload);
+      const { spec, workload } = plan;
+      if (plan.kind === 'converge') await this.#converge(spec, workload, plan.hash);
+      else await this.#bringUp(spec, workload);
+      if (!this.steps.failure) await this.#readExports(spec, workload);
     } catch (error) {
       if (!this.aborted && !this.steps.failure) this.steps.fail(stage, error);
     }
   }
 
   async #converge(spec: UnitSpec, workload: Workload, hash: string): Promise<void> {
-    const site = this.#site;
-    const { steps, repair } = this;
-    if (!repair) this.#memory.note({ converged: undefined });
+    const workspace = this.#workspace;
+    const { steps, isRepair } = this;
+    if (!isRepair) this.#store.update({ converged: undefined });
     const { resources, manifest } = workload;
-    const laidOut = await layOutSources<Contents>({ resources, manifest }, site.sourcesDir, this.#blobs);
-    const { dir, env, user } = site.context(spec);
+    const laidOut = await layOutSources<Contents>({ resources, manifest }, workspace.sourcesDir, this.#blobs);
+    const { dir, env, user } = workspace.context(spec);
     const nameOf = ({ type, title }: Reference): string => `${type} ${title}`;
     const begun = new Set<string>();
     const onResult = (result: ResourceResult): void => {
       const { type, state, message, output, warnings } = result;
-      for (const warning of warnings) site.note(`${nameOf(result)}: warning: ${warning}`);
+      for (const warning of warnings) workspace.note(`${nameOf(result)}: warning: ${warning}`);
       if (type === UNIT_TYPE) return;
       if (state === 'failed') steps.end(nameOf(result), 'failed', message, output);
       else if (state === 'skipped') steps.end(nameOf(result), 'cancelled', `skipped, since ${message}`);
       else if (state === 'changed' || begun.has(nameOf(result))) steps.end(nameOf(result), 'done', message);
     };
-    const report = await converge(await catalogFor(laidOut, { repair, note: site.note }), {
-      stateDir: join(site.stateDir, 'converge'),
+    const report = await converge(await catalogFor(laidOut, { isRepair, note: workspace.note }), {
+      stateDir: join(workspace.stateDir, 'converge'),
       signal: this.#abort.signal,
       types: { [UNIT_TYPE]: this.#unitType(spec, workload) },
-      unit: { dir, env, owner: user, mask: site.mask, wrap: site.enlist, onSpawn: site.step.record },
+      unit: { dir, env, owner: user, mask: workspace.mask, wrap: workspace.track, onSpawn: workspace.step.record },
       onStart(resource) {
         if (resource.type === UNIT_TYPE) return;
         begun.add(nameOf(resource));
         steps.begin(nameOf(resource));
       },
-      onOutput: (_resource, text) => site.log.write(text),
+      onOutput: (_resource, text) => workspace.log.write(text),
       onResult,
     });
     const failed = report.results.find(({ state }) => state === 'failed');
-    if (!failed) this.#memory.note({ converged: hash });
+    if (!failed) this.#store.update({ converged: hash });
     else if (!steps.failure) steps.end('service', 'failed', failed.message, failed.output);
   }
 
+  /** The resource type of the graph's nodes SERVICE, RESTART and RELOAD. */
   #unitType(spec: UnitSpec, workload: Workload): ResourceType {
-    const memory = this.#memory;
+    const store = this.#store;
     return {
       prepare: ({ title }) => ({
         sync: async (evaluation) => {
           if (title === SERVICE.title && (await this.#bringUp(spec, workload))) await evaluation.changed('started');
         },
         refresh: async () => {
-          const reloads = title === 'reload' && workload.service?.reload && memory.progress.owed !== 'restart';
-          // A service that is not running will read everything when it starts.
-          if (this.#site.service.status.state !== 'stopped') memory.note({ owed: reloads ? 'reload' : 'restart' });
+          const owed = addRefresh(title === 'reload' ? 'reload' : 'restart', {
+            state: this.#workspace.service.status.state,
+            pending: store.progress.owed,
+            canReload: workload.service?.reload !== undefined,
+          });
+          store.update({ owed });
         },
       }),
     };
   }
 
-  /** True if the service was started or reloaded. */
+  /** Runs the hooks that are due, and starts, restarts or reloads the service. True if that changed the service. */
   async #bringUp(spec: UnitSpec, workload: Workload): Promise<boolean> {
-    const site = this.#site;
-    const memory = this.#memory;
-    const { service } = site;
+    const workspace = this.#workspace;
+    const store = this.#store;
+    const { service } = workspace;
     const { signal } = this.#abort;
     await this.#runHooks(spec, workload);
     if (!workload.service) {
@@ -151,16 +156,18 @@ export class Pass {
       return false;
     }
 
-    const { restart } = this.orders;
+    const { restart } = this.assignment;
     const { address, ports, sharesHost } = spec;
-    const { dir, env, user } = site.context(spec);
+    const { dir, env, user } = workspace.context(spec);
     const launch = { service: workload.service, hooks: workload.hooks, dir, env, user, address, ports, sharesHost };
     const { state } = service.status;
-    const asked = restart > memory.progress.restart ? 'restart' : memory.progress.owed;
-    // Only a ready service can be trusted to take a reload.
-    const owed = asked === 'reload' && state !== 'ready' ? 'restart' : asked;
-    // The supervisor is already doing all that can be done, at its own pace.
-    if (this.repair && !owed && state !== 'stopped') return false;
+    const action = planService({
+      state,
+      pending: store.progress.owed,
+      restartRequested: restart > store.progress.restart,
+      isRepair: this.isRepair,
+    });
+    if (action === 'none') return false;
     if (this.#outdated) this.abort();
     signal.throwIfAborted();
 
@@ -168,25 +175,25 @@ export class Pass {
     const start = async (): Promise<void> => {
       started = await this.#waitFor(() => service.start(launch, signal));
     };
-    if (owed === 'restart' || state === 'stopped') {
-      await this.steps.take(state === 'stopped' ? START_STEP : RESTART_STEP, async () => {
+    if (action === 'start' || action === 'restart') {
+      await this.steps.run(action === 'start' ? START_STEP : RESTART_STEP, async () => {
         await service.stop();
-        // Paid as soon as the old processes are gone. Whichever agent starts the new ones, they are new.
-        memory.note({ owed: undefined, restart });
+        // The restart counts as done once the old processes are gone, since any agent would now start new ones.
+        store.update({ owed: undefined, restart });
         await start();
       });
       return true;
     }
-    // The supervisor knows whether these settings need new processes, and shows it at once.
+    // The supervisor decides whether these settings need new processes, and its status shows that at once.
     const starting = start();
     if (service.status.state === 'ready') await starting;
-    else await this.steps.take(state === 'ready' ? RESTART_STEP : START_STEP, () => starting);
-    if (owed && !started) await this.steps.take('reload service', () => service.reload(signal));
-    memory.note({ owed: undefined });
-    return started || owed !== undefined;
+    else await this.steps.run(state === 'ready' ? RESTART_STEP : START_STEP, () => starting);
+    if (action === 'reload' && !started) await this.steps.run('reload service', () => service.reload(signal));
+    store.update({ owed: undefined });
+    return started || action === 'reload';
   }
 
-  /** Newer orders of any kind end such a wait. */
+  /** Runs a wait that any newer assignment ends, even one that changes only endpoints. */
   async #waitFor<T>(wait: () => Promise<T>): Promise<T> {
     this.#waiting = true;
     if (this.#outdated) this.abort();
@@ -198,15 +205,15 @@ export class Pass {
   }
 
   async #runHooks(spec: UnitSpec, { hooks: { install, migrate } }: Workload): Promise<void> {
-    const memory = this.#memory;
+    const store = this.#store;
     const { signal } = this.#abort;
-    const context = { ...this.#site.context(spec), onSpawn: this.#site.step.record };
-    if (!memory.progress.installed) {
-      if (install) await this.steps.take('install hook', () => runStep('it', install, context, signal));
-      memory.note({ installed: true });
+    const context = { ...this.#workspace.context(spec), onSpawn: this.#workspace.step.record };
+    if (!store.progress.installed) {
+      if (install) await this.steps.run('install hook', () => runStep('it', install, context, signal));
+      store.update({ installed: true });
     }
-    if (migrate && this.orders.migrate && memory.progress.migrated !== spec.revision) {
-      await this.steps.take('migrate hook', async () => {
+    if (migrate && this.assignment.migrate && store.progress.migrated !== spec.revision) {
+      await this.steps.run('migrate hook', async () => {
         await this.#waitFor(() => this.#migration.awaitPermission(spec.revision, signal));
         await this.#migration.run(spec.revision, migrate, context);
       });
@@ -214,8 +221,8 @@ export class Pass {
   }
 
   async #stopService(): Promise<void> {
-    const { service } = this.#site;
-    if (service.status.state !== 'stopped') await this.steps.take('stop service', () => service.stop());
+    const { service } = this.#workspace;
+    if (service.status.state !== 'stopped') await this.steps.run('stop service', () => service.stop());
   }
 
   async #readExports(spec: UnitSpec, { exports: declared }: Workload): Promise<void> {
@@ -223,8 +230,8 @@ export class Pass {
     for (const [name, source] of Object.entries(declared)) {
       if (source.kind !== 'command') continue;
       try {
-        const result = await runInUnit(source.command, this.#site.context(spec), {
-          timeout: EXPORT_TIMEOUT,
+        const result = await runInUnit(source.command, this.#workspace.context(spec), {
+          timeout: EXPORT_TIMEOUT_MS,
           signal: this.#abort.signal,
         });
         if (result.code !== 0) throw new BilletError('failed', `it ${describeEnd(result)}`, result.output);
@@ -234,7 +241,7 @@ export class Pass {
         return;
       }
     }
-    const exportSecrets = Object.values(exports).flatMap((text) => this.#site.mask.find(text));
-    this.#memory.note({ exports, exportSecrets });
+    const exportSecrets = Object.values(exports).flatMap((text) => this.#workspace.mask.find(text));
+    this.#store.update({ exports, exportSecrets });
   }
 }

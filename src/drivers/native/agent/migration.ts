@@ -1,36 +1,39 @@
 import { EventEmitter, once } from 'node:events';
-import type { Memory } from '../../../agent/progress/unit-store.ts';
 import type { StepProcess } from '../../../agent/workspace/step-process.ts';
 import type { TimedCommand } from '../../../model/blueprint/workload.ts';
 import { type CommandContext, runStep } from '../../../supervise/commands.ts';
+import type { NativeStore } from './store.ts';
 
-/** Runs a unit's `migrate` hook. It begins only when the controller allows it, and then only its own timeout ends it. */
+/**
+ * Runs a unit's `migrate` hook. The hook begins only when the controller allows it, and then only its own timeout ends
+ * it.
+ */
 export class Migration {
-  readonly #memory: Memory;
+  readonly #store: NativeStore;
   readonly #step: StepProcess;
   readonly #onChange: () => void;
   readonly #events = new EventEmitter();
   /** The revision whose hook waits for `mayMigrate`. */
   #waiting: number | undefined;
 
-  constructor(memory: Memory, step: StepProcess, onChange: () => void) {
-    this.#memory = memory;
+  constructor(store: NativeStore, step: StepProcess, onChange: () => void) {
+    this.#store = store;
     this.#step = step;
     this.#onChange = onChange;
   }
 
   /** The revision whose hook is running, or is waiting to. */
   get revision(): number | undefined {
-    return this.#memory.progress.migrating ?? this.#waiting;
+    return this.#store.progress.migrating ?? this.#waiting;
   }
 
-  /** Whether the hook is running, be it this agent's or its predecessor's. */
+  /** Whether the hook is running, under this agent or left by the previous one. */
   get isRunning(): boolean {
-    return this.#memory.progress.migrating !== undefined;
+    return this.#store.progress.migrating !== undefined;
   }
 
-  ordersChanged(): void {
-    this.#events.emit('orders');
+  assignmentChanged(): void {
+    this.#events.emit('assignment');
   }
 
   /** Reports that the hook is due, and waits for the controller's answer. */
@@ -38,8 +41,8 @@ export class Migration {
     this.#waiting = revision;
     this.#onChange();
     try {
-      while (!this.#memory.orders?.mayMigrate)
-        await once(this.#events, 'orders', { signal }).catch(() => signal.throwIfAborted());
+      while (!this.#store.assignment?.mayMigrate)
+        await once(this.#events, 'assignment', { signal }).catch(() => signal.throwIfAborted());
       signal.throwIfAborted();
     } catch (error) {
       this.#waiting = undefined;
@@ -50,18 +53,20 @@ export class Migration {
   async run(revision: number, hook: TimedCommand, context: CommandContext): Promise<void> {
     try {
       this.#waiting = undefined;
-      this.#memory.note({ migrating: revision });
+      this.#store.update({ migrating: revision });
       await runStep('it', hook, context);
-      this.#memory.note({ migrating: undefined, migrated: revision });
+      this.#store.update({ migrating: undefined, migrated: revision });
     } finally {
-      this.#memory.note({ migrating: undefined });
+      this.#store.update({ migrating: undefined });
     }
   }
 
-  /** Waits for a hook that the last agent began. Its exit status is lost, so it does not count as done. */
+  /**
+   * Waits for a hook that the previous agent started. The exit status is lost, so the migration does not count as done.
+   */
   async awaitInherited(): Promise<void> {
-    const timeout = this.#memory.orders?.spec?.workload?.hooks.migrate?.timeout;
-    await this.#step.outlast(undefined, timeout);
-    this.#memory.note({ migrating: undefined });
+    const timeout = this.#store.assignment?.spec?.workload?.hooks.migrate?.timeout;
+    await this.#step.awaitInherited(undefined, timeout);
+    this.#store.update({ migrating: undefined });
   }
 }

@@ -1,321 +1,293 @@
-import { mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 import type { BlobCache } from '../../../agent/blob-cache.ts';
-import { conceal } from '../../../agent/progress/redact.ts';
-import { Memory, type Progress } from '../../../agent/progress/unit-store.ts';
-import type { JobEnd, JobOptions, Unit } from '../../../agent/unit.ts';
-import { Site } from '../../../agent/workspace/workspace.ts';
+import { redact } from '../../../agent/progress/redact.ts';
+import type { JobEnd, JobOptions, Removal, Unit, UnitOptions } from '../../../agent/unit.ts';
+import { Workspace } from '../../../agent/workspace/workspace.ts';
 import type { Inspection } from '../../../model/api/details.ts';
 import type { Task } from '../../../model/api/operation.ts';
 import type { Job } from '../../../model/api/requests.ts';
 import { BilletError, messageOf } from '../../../model/errors.ts';
-import {
-  type Assignment,
-  flagsOf,
-  type UnitEvent,
-  type UnitIdentity,
-  type UnitReport,
-  type UnitSpec,
-} from '../../../model/unit.ts';
+import { type Assignment, flagsOf, type UnitEvent, type UnitReport, type UnitSpec } from '../../../model/unit.ts';
 import { own } from '../../../model/value.ts';
 import type { UnitUpdate } from '../../../protocol/messages.ts';
 import { runInUnit, runStep } from '../../../supervise/commands.ts';
 import { wasStarted } from '../../../supervise/service/service-state.ts';
 import { runAction } from './actions.ts';
-import { Pass, RESTART_STEP, START_STEP } from './converge-run.ts';
+import { ConvergeRun } from './converge-run.ts';
+import { classifyChange } from './decisions.ts';
 import { Migration } from './migration.ts';
-import { Routines } from './periodic-jobs.ts';
+import { PeriodicJobs } from './periodic-jobs.ts';
+import { conditionOf, isStartStep } from './status.ts';
+import { NativeStore } from './store.ts';
 
 const EVENTS_KEPT = 10;
 
-/** A unit of billet's own kind. It runs one pass at a time, until it has carried out its latest orders. */
+/** A unit of billet's own kind. It does one converge run at a time, until it has carried out its latest assignment. */
 export class NativeUnit implements Unit {
-  readonly site: Site;
+  readonly workspace: Workspace;
   readonly leaving = new AbortController();
-  readonly #memory: Memory;
-  readonly #routines: Routines;
+  readonly #store: NativeStore;
+  readonly #periodicJobs: PeriodicJobs;
   readonly #migration: Migration;
   readonly #blobs: BlobCache;
   readonly #onChange: () => void;
-  #pass: Pass | undefined;
+  #run: ConvergeRun | undefined;
   #working: Promise<void> = Promise.resolve();
   #repairTimer: NodeJS.Timeout | undefined;
-  /** Its orders differ only in their lists. If that restarts it, it stays listed, or outages would spread. */
-  #steady = false;
-  /** Something has happened that calls for another pass over the same orders. */
-  #stale = false;
+  /**
+   * The unit was serving, and only its endpoints have changed. It then stays in its consumers' endpoints through any
+   * restart that this causes, or one outage would spread along the relations.
+   */
+  #staysInService = false;
+  /** Another converge run is needed although the assignment is the same. */
+  #needsRun = false;
 
-  constructor(identity: UnitIdentity, stateDir: string, blobs: BlobCache, onChange: () => void) {
-    mkdirSync(stateDir, { recursive: true });
-    this.#memory = new Memory(stateDir);
+  constructor({ identity, stateDir, blobs, onChange }: UnitOptions) {
+    this.#store = new NativeStore(stateDir);
     this.#blobs = blobs;
     this.#onChange = onChange;
-    this.site = new Site(identity, stateDir, {
+    this.workspace = new Workspace(identity, stateDir, {
       onChange: () => queueMicrotask(() => this.#serviceChanged()),
       onDeath: (death) => queueMicrotask(() => this.#serviceDied(death)),
     });
-    this.#migration = new Migration(this.#memory, this.site.step, onChange);
-    this.#routines = new Routines({
+    for (const repair of this.#store.repairs) this.workspace.note(repair);
+    this.#migration = new Migration(this.#store, this.workspace.step, onChange);
+    this.#periodicJobs = new PeriodicJobs({
       stateDir: join(stateDir, 'routines'),
-      context: () => this.site.context(this.spec as UnitSpec),
+      context: () => this.workspace.context(this.spec as UnitSpec),
       onChange,
       onScheduled: ({ action, ok, message, output }) =>
-        this.#tell('run', { name: `scheduled ${action}`, state: ok ? 'done' : 'failed', message, output }),
+        this.#addEvent('run', { name: `scheduled ${action}`, state: ok ? 'done' : 'failed', message, output }),
     });
-    this.site.hide(this.spec?.secrets ?? []);
-    this.site.guard.set(this.#memory.orders, onChange);
-    this.#makeUpForLostState();
-    this.#rest();
+    this.workspace.hide(this.spec?.secrets ?? []);
+    this.workspace.guard.set(this.#store.assignment, onChange);
+    this.#recoverLostState();
+    this.#scheduleBackgroundWork();
     this.#serviceChanged();
   }
 
-  get name(): string {
-    return this.site.identity.name;
-  }
-
   get spec(): UnitSpec | undefined {
-    return this.#memory.orders?.spec;
+    return this.#store.assignment?.spec;
   }
 
   get metrics(): Record<string, number> {
-    return this.#routines.metrics;
+    return this.#periodicJobs.metrics;
   }
 
   inspect(): Inspection {
-    const { service, mask } = this.site;
-    return { ...service.inspect((text) => mask.apply(text)), samples: this.#routines.samples };
+    const { service, mask } = this.workspace;
+    return { ...service.inspect((text) => mask.apply(text)), samples: this.#periodicJobs.samples };
   }
 
-  ensure(orders: Assignment): void {
-    const before = this.#memory.orders;
-    this.site.guard.set(orders, this.#onChange);
-    if (before?.digest === orders.digest) {
-      this.#memory.accept(orders);
-      this.#migration.ordersChanged();
-      if (!this.#pass) this.#rest();
+  ensure(assignment: Assignment): void {
+    const before = this.#store.assignment;
+    this.workspace.guard.set(assignment, this.#onChange);
+    const change = classifyChange(before, assignment);
+    if (change === 'flags') {
+      this.#store.accept(assignment);
+      this.#migration.assignmentChanged();
+      if (!this.#run) this.#scheduleBackgroundWork();
       this.#onChange();
       return;
     }
-    this.site.hide(orders.spec?.secrets ?? []);
-    const onlyLists =
-      !orders.stopped &&
-      before?.restart === orders.restart &&
-      (!orders.spec || before.spec?.revision === orders.spec.revision);
-    const steady = onlyLists && this.news().report.serving;
-    this.#memory.accept(orders);
-    if (!before) this.#makeUpForLostState();
-    this.#steady = steady;
-    if (onlyLists) this.#pass?.outdate();
-    else this.#pass?.abort();
-    this.#work(false);
+    this.workspace.hide(assignment.spec?.secrets ?? []);
+    const staysInService = change === 'endpoints' && this.statusUpdate().report.serving;
+    this.#store.accept(assignment);
+    if (!before) this.#recoverLostState();
+    this.#staysInService = staysInService;
+    if (change === 'endpoints') this.#run?.markOutdated();
+    else this.#run?.abort();
+    this.#convergeIfBehind();
   }
 
   startJob(job: Job, options: JobOptions): Promise<JobEnd> {
-    const { site, spec } = this;
+    const { workspace, spec } = this;
     if (!spec) throw new BilletError('conflict', 'it has not been installed yet');
-    if (job.kind === 'exec') return runInUnit(job.command, site.context(spec), { ...options, timeout: job.timeout });
+    if (job.kind === 'exec')
+      return runInUnit(job.command, workspace.context(spec), { ...options, timeout: job.timeout });
 
     const action = own(spec.workload?.actions ?? {}, job.action);
     if (!action) throw new BilletError('not-found', `it does not have the action "${job.action}" yet`);
-    return runAction(job.action, action, job.params, site.context(spec), options);
+    return runAction(job.action, action, job.params, workspace.context(spec), options);
   }
 
-  async remove(): Promise<{ warnings: string[] }> {
-    const { site, spec } = this;
+  async remove(): Promise<Removal> {
+    const { workspace, spec } = this;
     const warnings: string[] = [];
-    // The last agent may have died in the remove hook itself.
-    const resumed = this.#memory.progress.removing;
-    this.#remember({ removing: true });
-    site.guard.set(undefined, this.#onChange);
+    // The previous agent may have died during the remove hook.
+    const resumed = this.#store.progress.removing;
+    this.#store.tryUpdate({ removing: true });
+    workspace.guard.set(undefined, this.#onChange);
     this.leaving.abort();
-    this.#pass?.abort();
-    this.#rest();
+    this.#run?.abort();
+    this.#scheduleBackgroundWork();
     await this.#working;
     if (this.#migration.isRunning) await this.#migration.awaitInherited();
-    if (resumed) await site.step.outlast();
-    await site.service.stop();
+    if (resumed) await workspace.step.awaitInherited();
+    await workspace.service.stop();
     const hook = spec?.workload?.hooks.remove;
-    if (spec && hook && this.#memory.progress.installed) {
-      await runStep('the remove hook', hook, { ...site.context(spec), onSpawn: site.step.record }).catch((error) =>
-        warnings.push(messageOf(error)),
+    if (spec && hook && this.#store.progress.installed) {
+      await runStep('the remove hook', hook, { ...workspace.context(spec), onSpawn: workspace.step.record }).catch(
+        (error) => warnings.push(messageOf(error)),
       );
-      this.#remember({ installed: false });
+      this.#store.tryUpdate({ installed: false });
     }
-    await site.remove();
+    await workspace.remove();
     return { warnings };
   }
 
-  news(): UnitUpdate {
-    const { orders, progress } = this.#memory;
-    const { id, name } = this.site.identity;
-    const { pid, restarts } = this.site.service.status;
-    const busy = this.#isBehind() || this.#pass?.repair === false;
-    const condition = this.#condition(busy);
-    const passing = this.#steady && (condition.state === 'starting' || condition.state === 'stopping');
+  statusUpdate(): UnitUpdate {
+    const { assignment, progress } = this.#store;
+    const { id, name } = this.workspace.identity;
+    const { service, guard, mask } = this.workspace;
+    const { pid, restarts } = service.status;
+    const activeRun = this.#run?.isRepair ? undefined : this.#run;
+    const busy = this.#isBehind() || activeRun !== undefined;
+    const condition = conditionOf({
+      assignment,
+      progress,
+      service: service.status,
+      busy,
+      step: this.#run?.steps.current,
+      loss: guard.loss,
+      jobWarning: this.#periodicJobs.warning,
+    });
+    const isRestarting = condition.state === 'starting' || condition.state === 'stopping';
     const report: UnitReport = {
       id,
       name,
-      digest: orders?.digest ?? '',
-      stopped: orders?.stopped ?? true,
-      ...flagsOf(orders),
-      restart: orders?.restart ?? 0,
+      digest: assignment?.digest ?? '',
+      stopped: assignment?.stopped ?? true,
+      ...flagsOf(assignment),
+      restart: assignment?.restart ?? 0,
       revision: this.spec?.revision ?? 0,
       restartKey: this.spec?.restartKey ?? '',
       migrated: progress.migrated,
       migrating: this.#migration.revision,
       hasRun: progress.established,
       busy,
-      ...conceal(condition, this.site.mask),
-      serving: condition.state === 'ready' || passing,
+      ...redact(condition, mask),
+      serving: condition.state === 'ready' || (this.#staysInService && isRestarting),
       pid,
       restarts,
       exports: progress.exports,
       exportSecrets: progress.exportSecrets,
-      steps: (this.#pass?.repair === false ? this.#pass.steps.list : progress.steps).map((step) =>
-        conceal(step, this.site.mask),
-      ),
+      steps: (activeRun?.steps.list ?? progress.steps).map((step) => redact(step, mask)),
     };
-    return {
-      report,
-      events: progress.events.map((event) => ({ ...event, task: conceal(event.task, this.site.mask) })),
-    };
+    return { report, events: progress.events.map((event) => ({ ...event, task: redact(event.task, mask) })) };
   }
 
-  #condition(busy: boolean): Pick<UnitReport, 'state' | 'message' | 'output'> {
-    const { orders, progress } = this.#memory;
-    const { failure, established, warning } = progress;
-    const service = this.site.service.status;
-    if (!orders || orders.stopped) return { state: busy ? 'stopping' : 'stopped', message: '', output: [] };
-    const { loss } = this.site.guard;
-    if (loss) return { state: 'failed', message: loss, output: [] };
-    if (failure && !busy)
-      return { state: 'failed', message: `${failure.step}: ${failure.message}`, output: failure.output };
-
-    const step = this.#pass?.steps.current ?? '';
-    if (busy && (failure || !established || (service.state !== 'ready' && orders.spec?.workload?.service))) {
-      const starting = step ? step === START_STEP || step === RESTART_STEP : service.state !== 'stopped';
-      return { state: starting ? 'starting' : 'installing', message: starting ? service.message : step, output: [] };
-    }
-    const message = busy ? step : [service.message, warning, this.#routines.warning].filter(Boolean).join('; ');
-    if (!orders.spec?.workload?.service) return { state: 'ready', message, output: [] };
-    // It is wanted, so a stopped service is between the two halves of a restart.
-    return { state: service.state === 'stopped' ? 'starting' : service.state, message, output: service.output };
-  }
-
-  /** The orders, the progress and the service's state are separate files, and each tells something of the others. */
-  #makeUpForLostState(): void {
-    const { orders, progress } = this.#memory;
-    if (!orders?.spec?.workload?.service || progress.removing) return;
-    const { service, stateDir, note } = this.site;
+  /**
+   * Recovers from a lost state file. The assignment, the progress and the service's state are separate files, and each
+   * implies something about the others.
+   */
+  #recoverLostState(): void {
+    const { assignment, progress } = this.#store;
+    if (!assignment?.spec?.workload?.service || progress.removing) return;
+    const { service, stateDir, note } = this.workspace;
     const hasRun = service.findUnrecorded() || wasStarted(join(stateDir, 'service'));
     if (hasRun && !progress.installed) {
       note('its progress is lost, but its service has run, so the install hook is not run again');
-      this.#remember({ installed: true, established: true, restart: orders.restart });
+      this.#store.tryUpdate({ installed: true, established: true, restart: assignment.restart });
     }
-    if (!service.isWanted && !orders.stopped && !progress.failure) this.#stale = true;
+    if (!service.isWanted && !assignment.stopped && !progress.failure) this.#needsRun = true;
   }
 
   #isBehind(): boolean {
-    const { orders, progress } = this.#memory;
-    return !progress.removing && orders !== undefined && (this.#stale || orders.digest !== progress.finished);
+    const { assignment, progress } = this.#store;
+    return (
+      !progress.removing && assignment !== undefined && (this.#needsRun || assignment.digest !== progress.finished)
+    );
   }
 
-  #work(repair: boolean): void {
-    if (!this.#pass && (repair || this.#isBehind())) this.#working = this.#runPasses(repair);
+  /** Starts a converge run if one is due and none is under way. */
+  #convergeIfBehind(): void {
+    if (!this.#run && this.#isBehind()) this.#working = this.#runUntilCurrent({ repairFirst: false });
     this.#onChange();
   }
 
-  async #runPasses(repair: boolean): Promise<void> {
+  #repairDrift(): void {
+    if (!this.#run) this.#working = this.#runUntilCurrent({ repairFirst: true });
+    this.#onChange();
+  }
+
+  async #runUntilCurrent({ repairFirst }: { repairFirst: boolean }): Promise<void> {
     const parts = {
-      site: this.site,
-      memory: this.#memory,
+      workspace: this.workspace,
+      store: this.#store,
       blobs: this.#blobs,
       migration: this.#migration,
       onChange: this.#onChange,
     };
     clearTimeout(this.#repairTimer);
-    for (let first = true; this.#memory.orders && ((first && repair) || this.#isBehind()); first = false) {
-      this.#stale = false;
-      const pass = new Pass(parts, this.#memory.orders, first && repair);
-      this.#pass = pass;
-      // If this pass is cut short and the last orders come back, they are no longer what the machine is in.
-      if (!pass.repair) this.#remember({ finished: undefined });
-      await pass.run();
-      if (!pass.aborted) this.#conclude(pass);
+    for (let isRepair = repairFirst; this.#store.assignment && (isRepair || this.#isBehind()); isRepair = false) {
+      this.#needsRun = false;
+      const run = new ConvergeRun(parts, this.#store.assignment, isRepair);
+      this.#run = run;
+      // Forget the finished digest: if this run is cut short and the previous assignment returns, it needs a run again.
+      if (!isRepair) this.#store.tryUpdate({ finished: undefined });
+      await run.run();
+      if (run.aborted) continue;
+      if (isRepair) this.#recordRepair(run);
+      else this.#recordRun(run);
     }
-    this.#pass = undefined;
-    this.#steady = false;
-    this.#rest();
+    this.#run = undefined;
+    this.#staysInService = false;
+    this.#scheduleBackgroundWork();
     this.#onChange();
   }
 
-  #conclude({ orders, repair, steps: { failure, list } }: Pass): void {
-    if (!repair) {
-      const established = this.#memory.progress.established || (!failure && !orders.stopped);
-      this.#remember({ finished: orders.digest, failure, warning: undefined, established, steps: list });
-      return;
-    }
-    const warning = failure && `cannot repair: ${failure.step}: ${failure.message}`;
-    this.#remember({ warning });
-    if (list.length === 0) return;
-    const message =
-      warning ??
-      list
-        .map(({ name }) => name)
-        .slice(0, 3)
-        .join(', ');
-    this.#tell(
-      'repair',
-      { name: 'repair drift', state: failure ? 'failed' : 'done', message, children: list },
-      list[0]?.startedAt,
-    );
+  #recordRun({ assignment, steps: { failure, list } }: ConvergeRun): void {
+    const established = this.#store.progress.established || (!failure && !assignment.stopped);
+    this.#store.tryUpdate({ finished: assignment.digest, failure, warning: undefined, established, steps: list });
   }
 
-  /** Sets going what runs between passes. */
-  #rest(): void {
-    const { orders, progress } = this.#memory;
-    const workload = orders?.stopped || progress.removing ? undefined : orders?.spec?.workload;
-    this.#routines.configure(progress.established ? workload : undefined);
+  #recordRepair({ steps: { failure, list } }: ConvergeRun): void {
+    const warning = failure && `cannot repair: ${failure.step}: ${failure.message}`;
+    this.#store.tryUpdate({ warning });
+    if (list.length === 0) return;
+    const firstSteps = list.slice(0, 3).map(({ name }) => name);
+    const message = warning ?? firstSteps.join(', ');
+    const state = failure ? 'failed' : 'done';
+    this.#addEvent('repair', { name: 'repair drift', state, message, children: list }, list[0]?.startedAt);
+  }
+
+  /** Starts or stops what runs between converge runs: periodic jobs and the repair timer. */
+  #scheduleBackgroundWork(): void {
+    const { assignment, progress } = this.#store;
+    const workload = assignment?.stopped || progress.removing ? undefined : assignment?.spec?.workload;
+    this.#periodicJobs.configure(progress.established ? workload : undefined);
     clearTimeout(this.#repairTimer);
-    if (!workload?.repairEvery || orders?.paused) return;
+    if (!workload?.repairEvery || assignment?.paused) return;
     this.#repairTimer = setTimeout(() => {
-      // A pass that failed has to be finished, not merely checked.
-      this.#stale = progress.failure !== undefined;
-      this.#work(!this.#stale);
+      // After a failure the next run is a full one, and not a repair.
+      this.#needsRun = progress.failure !== undefined;
+      if (this.#needsRun) this.#convergeIfBehind();
+      else this.#repairDrift();
     }, workload.repairEvery);
   }
 
   #serviceChanged(): void {
-    const step = this.#memory.progress.failure?.step;
-    // The supervisor keeps trying a start that failed. Once it succeeds, the rest of that pass is due.
-    if (!this.#pass && this.site.service.status.state === 'ready' && (step === START_STEP || step === RESTART_STEP))
-      this.#stale = true;
-    this.#work(false);
+    const step = this.#store.progress.failure?.step;
+    // The supervisor retries a failed start. Once the start succeeds, the rest of the failed run is due.
+    if (!this.#run && this.workspace.service.status.state === 'ready' && isStartStep(step)) this.#needsRun = true;
+    this.#convergeIfBehind();
   }
 
   #serviceDied({ message, output }: { message: string; output: string[] }): void {
-    this.#steady = false;
-    this.#tell('recover', { name: 'service died', state: 'done', message, output });
+    this.#staysInService = false;
+    this.#addEvent('recover', { name: 'service died', state: 'done', message, output });
   }
 
-  #tell(kind: UnitEvent['kind'], task: Omit<Task, 'startedAt'>, startedAt = Date.now()): void {
-    const { events, removing } = this.#memory.progress;
+  #addEvent(kind: UnitEvent['kind'], task: Omit<Task, 'startedAt'>, startedAt = Date.now()): void {
+    const { events, removing } = this.#store.progress;
     if (removing) return;
     const event = {
       sequence: (events.at(-1)?.sequence ?? 0) + 1,
       kind,
       task: { ...task, startedAt, endedAt: Date.now() },
     };
-    this.#remember({ events: [...events, event].slice(-EVENTS_KEPT) });
+    this.#store.tryUpdate({ events: [...events, event].slice(-EVENTS_KEPT) });
     this.#onChange();
-  }
-
-  /** For what only costs a repeated pass if it is lost, and so must not stop anything on a full disk. */
-  #remember(changes: Partial<Progress>): void {
-    try {
-      this.#memory.note(changes);
-    } catch (error) {
-      console.error(`cannot record the progress of ${this.name}: ${messageOf(error)}`);
-    }
   }
 }

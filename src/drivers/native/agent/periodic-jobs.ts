@@ -1,4 +1,4 @@
-// What a unit runs beside its service: scheduled actions and metrics.
+// The jobs that a unit runs beside its service: scheduled actions and metrics.
 import { mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { Cron } from 'croner';
@@ -6,64 +6,51 @@ import type { Inspection } from '../../../model/api/details.ts';
 import type { Action, Metric } from '../../../model/blueprint/workload.ts';
 import { messageOf } from '../../../model/errors.ts';
 import { own, same } from '../../../model/value.ts';
-import { type CommandContext, runInUnit } from '../../../supervise/commands.ts';
-import { httpGet } from '../../../supervise/http-get.ts';
+import type { CommandContext } from '../../../supervise/commands.ts';
 import { sleep } from '../../../supervise/waiting.ts';
 import { ifDiskAllows, StateFile } from '../../../system/files/files.ts';
 import { describeEnd } from '../../../system/processes/run.ts';
 import { runAction } from './actions.ts';
+import { measure } from './metrics.ts';
 
-/** Timers stand still while a machine sleeps, and know nothing of a change to its clock. */
-const CLOCK_CHECK = 60_000;
-const LEAST_METRIC_TIMEOUT = 5000;
+/**
+ * The longest sleep before the clock is read again. Timers stop while a machine is suspended, and miss changes to its
+ * clock.
+ */
+const CLOCK_CHECK_INTERVAL_MS = 60_000;
 const SAMPLES_KEPT = 120;
-const NUMBER = /^[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?$/i;
 
-async function measure(metric: Metric, context: CommandContext, signal: AbortSignal): Promise<number | undefined> {
-  const timeout = Math.max(metric.every, LEAST_METRIC_TIMEOUT);
-  let text = '';
-  if (metric.kind === 'url') {
-    const { status, body } = await httpGet(new URL(metric.url), { timeout, signal, readBody: true });
-    if (status >= 200 && status < 300) text = body.trim();
-  } else {
-    const { code, stdout } = await runInUnit(metric.command, context, { timeout, signal });
-    if (code === 0) text = stdout.trim();
-  }
-  if (metric.json) text = String(metric.json.reduce((value, key) => own(Object(value), key), JSON.parse(text)));
-  return NUMBER.test(text) && Number.isFinite(Number(text)) ? Number(text) : undefined;
-}
-
-interface RoutinesOptions {
+interface PeriodicJobsOptions {
   stateDir: string;
   context(): CommandContext;
   onChange(): void;
   onScheduled(run: { action: string; ok: boolean; message: string; output: string[] }): void;
 }
 
-interface Routine {
+interface PeriodicJob {
   settings: unknown;
   repeat(signal: AbortSignal): Promise<void>;
 }
 
 /** Keeps a unit's metrics fresh and its scheduled actions on time. */
-export class Routines {
-  readonly #options: RoutinesOptions;
+export class PeriodicJobs {
+  readonly #options: PeriodicJobsOptions;
   readonly #file: StateFile<Record<string, string>>;
-  /** By action, for those whose last scheduled run failed. */
+  /** The failure message of each action whose last scheduled run failed. */
   readonly #failures: Map<string, string>;
   readonly #metrics = new Map<string, number>();
   readonly #samples = new Map<string, Inspection['samples'][string]>();
   readonly #running = new Map<string, { settings: unknown; stop: AbortController }>();
   #actions: Record<string, Action> = {};
 
-  constructor(options: RoutinesOptions) {
+  constructor(options: PeriodicJobsOptions) {
     this.#options = options;
     mkdirSync(options.stateDir, { recursive: true, mode: 0o700 });
     this.#file = new StateFile(join(options.stateDir, 'schedule.json'), 1, {});
     this.#failures = new Map(Object.entries(this.#file.readOrSetAside(console.error) ?? {}));
   }
 
-  /** The latest values. One that cannot be read is absent. */
+  /** The latest value of each metric. A metric that cannot be read is absent. */
   get metrics(): Record<string, number> {
     return Object.fromEntries(this.#metrics);
   }
@@ -72,17 +59,18 @@ export class Routines {
     return Object.fromEntries(this.#samples);
   }
 
-  /** Tells of the scheduled actions whose last run failed. */
+  /** A message about the scheduled actions whose last run failed, or an empty string. */
   get warning(): string {
-    return [...this.#failures].flatMap(([name, why]) => (own(this.#actions, name)?.schedule ? why : [])).join('; ');
+    const stillScheduled = [...this.#failures].filter(([name]) => own(this.#actions, name)?.schedule);
+    return stillScheduled.map(([, message]) => message).join('; ');
   }
 
-  /** Those that have not changed carry on undisturbed. With nothing given, all stop. */
-  configure(routines: { actions: Record<string, Action>; metrics: Record<string, Metric> } | undefined): void {
+  /** Starts and stops jobs to match a workload, and leaves unchanged jobs running. Undefined stops all jobs. */
+  configure(workload: { actions: Record<string, Action>; metrics: Record<string, Metric> } | undefined): void {
     const shown = [this.metrics, this.warning];
-    this.#actions = routines?.actions ?? {};
-    const wanted = new Map<string, Routine>();
-    for (const [name, metric] of Object.entries(routines?.metrics ?? {})) {
+    this.#actions = workload?.actions ?? {};
+    const wanted = new Map<string, PeriodicJob>();
+    for (const [name, metric] of Object.entries(workload?.metrics ?? {})) {
       wanted.set(`metric ${name}`, { settings: metric, repeat: (signal) => this.#keepMeasuring(name, metric, signal) });
     }
     for (const [name, { schedule }] of Object.entries(this.#actions)) {
@@ -107,7 +95,7 @@ export class Routines {
       const stop = new AbortController();
       this.#running.set(key, { settings, stop });
       repeat(stop.signal).catch((error) => {
-        if (!stop.signal.aborted) this.#options.context().log.note(`cannot keep the ${key}: ${messageOf(error)}`);
+        if (!stop.signal.aborted) this.#options.context().log.note(`cannot run the ${key}: ${messageOf(error)}`);
       });
     }
     if (!same(shown, [this.metrics, this.warning])) this.#options.onChange();
@@ -128,11 +116,12 @@ export class Routines {
     }
   }
 
-  /** Runs never overlap: a time that passes during one is skipped. */
+  /** Runs an action on its schedule. Runs never overlap: a scheduled time that passes during a run is skipped. */
   async #keepSchedule(name: string, schedule: string, signal: AbortSignal): Promise<void> {
     const cron = new Cron(schedule);
     for (let due = cron.nextRun(); due; due = cron.nextRun()) {
-      while (Date.now() < due.getTime()) await sleep(Math.min(due.getTime() - Date.now(), CLOCK_CHECK), signal);
+      while (Date.now() < due.getTime())
+        await sleep(Math.min(due.getTime() - Date.now(), CLOCK_CHECK_INTERVAL_MS), signal);
       const { ok, how, output } = await runAction(name, this.#actions[name] as Action, {}, this.#options.context(), {
         signal,
       }).then(
@@ -141,17 +130,17 @@ export class Routines {
       );
       signal.throwIfAborted();
       const message = ok ? '' : `the scheduled action ${name} ${how}`;
-      this.#remember(name, message);
+      this.#recordOutcome(name, message);
       this.#options.onScheduled({ action: name, ok, message, output });
     }
   }
 
-  #remember(name: string, failure: string): void {
+  #recordOutcome(name: string, failure: string): void {
     if (failure === (this.#failures.get(name) ?? '')) return;
     if (failure) this.#failures.set(name, failure);
     else this.#failures.delete(name);
     this.#options.onChange();
-    // A full disk may be the very reason that a backup failed, and the schedule must go on.
+    // A full disk may be why the action failed, and must not stop the schedule.
     ifDiskAllows(() => this.#file.write(Object.fromEntries(this.#failures)));
   }
 }

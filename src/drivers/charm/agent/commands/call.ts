@@ -7,20 +7,23 @@ import type { HookContext } from '../context.ts';
 
 export interface Call {
   args: string[];
-  /** By long name. A switch that is on has an empty value. */
+  /** The flags, by long name. A switch that is on has an empty value. */
   flags: Record<string, string | undefined>;
-  /** As the caller sees it; `-` is its standard input. */
+  /** Reads a file as the calling process sees it. `-` is that process's standard input. */
   read(path: string): Promise<Buffer>;
 }
 
 export interface HookCommand {
-  /** What follows its name. Its flags are read from here: `[-r|--relation ID]` takes a value, `[--app]` none. */
+  /**
+   * The usage text after the command's name. Flags are parsed from it: `[-r|--relation ID]` takes a value, `[--app]`
+   * none.
+   */
   usage: string;
-  /** What it gives is printed. */
+  /** Runs the command. The result is printed in the format that `--format` asks for. */
   run(call: Call, context: HookContext): unknown;
 }
 
-/** Exits with 2, as a mistake in the arguments does. */
+/** Fails the command with status 2, for a mistake in its arguments. */
 export function misuse(message: string): never {
   throw new BilletError('invalid', message);
 }
@@ -45,7 +48,7 @@ export async function pairsOf({ args, flags, read }: Call): Promise<[string, str
   try {
     mapping = text.trim() ? load(text, { schema: FAILSAFE_SCHEMA.withTags(nullCoreTag) }) : {};
   } catch (error) {
-    // The rest of the message quotes the file, which may hold a password.
+    // Keep only the first line: the rest quotes the file, which may hold a password.
     misuse(`cannot read --file ${flags.file}: ${messageOf(error).split('\n')[0]}`);
   }
   if (!isRecord(mapping) || Object.values(mapping).some((value) => value !== null && typeof value !== 'string'))
@@ -56,17 +59,18 @@ export async function pairsOf({ args, flags, read }: Call): Promise<[string, str
   ];
 }
 
-/** An empty value deletes its key. */
+/** A copy of a databag with the pairs set. An empty value deletes its key. */
 export function withPairs(bag: Databag | undefined, pairs: [string, string][]): Databag {
   const merged = new Map([...Object.entries(bag ?? {}), ...pairs]);
   return Object.fromEntries([...merged].filter(([, value]) => value !== ''));
 }
 
-/** With no key, or a dash, all of it. */
+/** One value of a record, or the whole record if the key is absent or a dash. */
 export function pick<T>(record: Record<string, T>, key: string | undefined): Record<string, T> | T | null {
   return key === undefined || key === '-' ? record : (own(record, key) ?? null);
 }
 
-export function asLeader({ books }: HookContext, deed: string): ApplicationCharmData {
-  return books.application?.holdings ?? fail(`permission denied: only the leader can ${deed}`);
+/** The application's data, for a command that only the leader may run. `action` completes the error message. */
+export function asLeader({ state }: HookContext, action: string): ApplicationCharmData {
+  return state.application?.holdings ?? fail(`permission denied: only the leader can ${action}`);
 }

@@ -1,4 +1,4 @@
-// Reads a hook command's arguments as Juju does, runs it, and prints what it gives.
+// Parses a hook command's arguments as Juju does, runs the command, and prints its result.
 import { parseArgs } from 'node:util';
 import { isBilletError, messageOf } from '../../../../model/errors.ts';
 import { own } from '../../../../model/value.ts';
@@ -24,7 +24,10 @@ const COMMANDS: Record<string, HookCommand> = {
   ...SECRET_COMMANDS,
 };
 
-/** `function-get` and its kin are left out: libraries use them in place of `action-get` wherever they exist. */
+/**
+ * Commands that exist but fail, with the reason. `function-get` and the like must not exist at all, because libraries
+ * prefer them to `action-get`.
+ */
 const UNSUPPORTED: Record<string, string> = {
   'storage-add': 'it attaches no volumes',
   'storage-get': 'it attaches no volumes',
@@ -62,8 +65,8 @@ function parse(usage: string, words: string[]): Pick<Call, 'args' | 'flags'> {
   return { args: positionals, flags };
 }
 
-/** Shell charms depend on this form. */
-function plainly(value: unknown): string | Buffer {
+/** Juju's default "smart" output format, on which shell charms depend. */
+function toSmart(value: unknown): string | Buffer {
   if (Buffer.isBuffer(value)) return Buffer.concat([value, Buffer.from('\n')]);
   if (typeof value === 'boolean') return value ? 'True\n' : 'False\n';
   if (value === null || value === '') return '';
@@ -76,7 +79,7 @@ function toJson(value: unknown): string {
   return `${JSON.stringify(value)}\n`;
 }
 
-const FORMATS = { smart: plainly, yaml: toYaml, json: toJson };
+const FORMATS = { smart: toSmart, yaml: toYaml, json: toJson };
 
 export async function runCommand(
   name: string,

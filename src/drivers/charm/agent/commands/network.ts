@@ -62,14 +62,14 @@ export const NETWORK_COMMANDS: Record<string, HookCommand> = {
   },
   'open-port': {
     usage: '[--endpoints NAMES] PORT[-PORT][/PROTOCOL]',
-    run(call, { books: { ports } }) {
+    run(call, { state: { ports } }) {
       const range = rangeOf(call);
       ports[range] = [...new Set([...(ports[range] ?? []), ...endpointsOf(call)])];
     },
   },
   'close-port': {
     usage: '[--endpoints NAMES] PORT[-PORT][/PROTOCOL]',
-    run(call, { books: { ports }, wanted }) {
+    run(call, { state: { ports }, wanted }) {
       const range = rangeOf(call);
       const closed = endpointsOf(call);
       const open = ports[range]?.includes(EVERY_ENDPOINT)
@@ -81,8 +81,8 @@ export const NETWORK_COMMANDS: Record<string, HookCommand> = {
   },
   'opened-ports': {
     usage: '[--endpoints]',
-    run: ({ flags }, { books }) =>
-      Object.entries(books.ports)
+    run: ({ flags }, { state }) =>
+      Object.entries(state.ports)
         .sort(([a], [b]) => Number.parseInt(a, 10) - Number.parseInt(b, 10) || (a < b ? -1 : 1))
         .map(([range, names]) => (flags.endpoints === undefined ? range : `${range} (${names.join(', ')})`)),
   },

@@ -3,12 +3,15 @@ import type { Databag } from '../../../../model/blueprint/charm.ts';
 import { applicationOf, compareIds } from '../../../../model/names.ts';
 import { own } from '../../../../model/value.ts';
 import { type HookContext, seenRelation } from '../context.ts';
-import { type SeenRelation, sharedHoldings } from '../state.ts';
+import { applicationData, type SeenRelation } from '../state.ts';
 import { asLeader, type Call, fail, type HookCommand, misuse, pairsOf, pick, withPairs } from './call.ts';
 
 export const RELATION_FLAG = '[-r|--relation ID]';
 
-/** `3` or `db:3`; by default, the hook's own. Libraries look for the words "relation not found". */
+/**
+ * The relation that `-r` names, as `3` or `db:3`, or else the hook's own. Libraries look for the words "relation not
+ * found".
+ */
 export function relationOf({ flags }: Call, context: HookContext): SeenRelation & { id: string } {
   const written = flags.relation ?? context.hook?.relation?.id ?? misuse('no relation id specified');
   const id = /^(?:.*:)?(\d+)$/.exec(written)?.[1];
@@ -16,19 +19,19 @@ export function relationOf({ flags }: Call, context: HookContext): SeenRelation 
   return relation && id ? { ...relation, id } : misuse(`invalid value "${written}" for option -r: relation not found`);
 }
 
-function applicationData(context: HookContext, relation: SeenRelation & { id: string }, name: string): Databag {
-  const { books, wanted } = context;
+function applicationDatabag(context: HookContext, relation: SeenRelation & { id: string }, name: string): Databag {
+  const { state, wanted } = context;
   const { id, application, isPeer, data } = relation;
   if (name !== applicationOf(wanted.unit)) {
     if (name !== application) misuse(`application "${name}" not found in this relation`);
     return wanted.spec.relations[id]?.data ?? data ?? {};
   }
-  const holdings = isPeer ? sharedHoldings(books, wanted.spec) : asLeader(context, "read its application's data");
+  const holdings = isPeer ? applicationData(state, wanted.spec) : asLeader(context, "read its application's data");
   return holdings.relations[id] ?? {};
 }
 
-function unitData({ books, before, wanted }: HookContext, id: string, name: string): Databag {
-  if (name === wanted.unit) return books.holdings.relations[id] ?? {};
+function unitDatabag({ state, before, wanted }: HookContext, id: string, name: string): Databag {
+  if (name === wanted.unit) return state.holdings.relations[id] ?? {};
   const data =
     own(wanted.spec.relations[id]?.units ?? {}, name) ?? own(before.seen.relations[id]?.units ?? {}, name)?.data;
   return data ?? misuse(`cannot read settings for unit "${name}": settings not found`);
@@ -38,12 +41,12 @@ export const RELATION_COMMANDS: Record<string, HookCommand> = {
   'relation-ids': {
     usage: '[ENDPOINT]',
     run({ args: [name] }, context) {
-      const { hook, books } = context;
+      const { hook, state } = context;
       const wanted =
         name ?? seenRelation(context, hook?.relation?.id ?? '')?.endpoint ?? misuse('no endpoint name specified');
-      return Object.entries(books.seen.relations).flatMap(([id, { endpoint, created }]) =>
-        created && endpoint === wanted ? [`${endpoint}:${id}`] : [],
-      );
+      return Object.entries(state.seen.relations)
+        .filter(([, { endpoint, created }]) => created && endpoint === wanted)
+        .map(([id]) => `${wanted}:${id}`);
     },
   },
   'relation-list': {
@@ -64,14 +67,14 @@ export const RELATION_COMMANDS: Record<string, HookCommand> = {
       const [key, name = about?.id === relation.id ? about.unit : undefined] = call.args;
       if (call.flags.app !== undefined) {
         const application = name?.includes('/') ? applicationOf(name) : (name ?? relation.application);
-        return pick(applicationData(context, relation, application), key);
+        return pick(applicationDatabag(context, relation, application), key);
       }
-      // A hook for a change of the application's data has no unit to stand for.
+      // In a hook for a change of application data there is no remote unit, so read the application's data.
       if (name === undefined && about?.id === relation.id)
-        return pick(applicationData(context, relation, relation.application), key);
+        return pick(applicationDatabag(context, relation, relation.application), key);
       if (name !== undefined && !name.includes('/'))
         fail(`expected a unit's name, not "${name}"; for an application, add --app`);
-      return pick(unitData(context, relation.id, name ?? misuse('no unit or application specified')), key);
+      return pick(unitDatabag(context, relation.id, name ?? misuse('no unit or application specified')), key);
     },
   },
   'relation-set': {
@@ -80,7 +83,7 @@ export const RELATION_COMMANDS: Record<string, HookCommand> = {
       const { id } = relationOf(call, context);
       const pairs = await pairsOf(call);
       const { relations } =
-        call.flags.app === undefined ? context.books.holdings : asLeader(context, "write its application's data");
+        call.flags.app === undefined ? context.state.holdings : asLeader(context, "write its application's data");
       relations[id] = withPairs(relations[id], pairs);
     },
   },

@@ -11,22 +11,22 @@ import { RELATION_FLAG, relationOf } from './relations.ts';
 
 const SETTINGS = '[--label LABEL] [--description TEXT] [--expire TIME] [--rotate POLICY] [--owner OWNER] [--file PATH]';
 const CONTENT = 'KEY[#base64|#file]=VALUE...';
-/** No one timer waits for an expiry, so it may be further off than other durations. */
+/** An expiry may be further off than other durations, because no single timer waits for it. */
 const MAX_LIFETIME_DAYS = 100 * 365;
 
-/** By `secret:ID` or `secret://MODEL/ID`, or else by label. */
-function idOf(written: string | undefined, label: string | undefined, { books, wanted }: HookContext): string {
+/** A secret's id, from `secret:ID` or `secret://MODEL/ID`, or else from its label. */
+function idOf(written: string | undefined, label: string | undefined, { state, wanted }: HookContext): string {
   if (written !== undefined) return written.replace(/^.*[:/]/, '');
   if (label === undefined) misuse("give a secret's id or --label");
-  const named = [...Object.entries(ownSecrets(books, wanted.spec)), ...Object.entries(books.holdings.tracked)];
+  const named = [...Object.entries(ownSecrets(state, wanted.spec)), ...Object.entries(state.holdings.tracked)];
   return named.find(([, one]) => one.label === label)?.[0] ?? fail(`secret with label "${label}" not found`);
 }
 
 function managed(id: string, context: HookContext): { owner: CharmData; secret: OwnedSecret } {
-  const { books, wanted } = context;
-  if (!own(ownSecrets(books, wanted.spec), id)) fail(`secret "${id}" not found`);
-  const owner = own(books.holdings.secrets, id)
-    ? books.holdings
+  const { state, wanted } = context;
+  if (!own(ownSecrets(state, wanted.spec), id)) fail(`secret "${id}" not found`);
+  const owner = own(state.holdings.secrets, id)
+    ? state.holdings
     : asLeader(context, "manage its application's secrets");
   return { owner, secret: owner.secrets[id] as OwnedSecret };
 }
@@ -36,7 +36,10 @@ function decodeBase64(text: string, key: string): Buffer {
   return Buffer.from(text, 'base64');
 }
 
-/** A value that is not UTF-8 is kept as base64, under its key and `#base64`, since it travels as JSON. */
+/**
+ * Reads a secret's content from a call. Content travels as JSON, so a value that is not UTF-8 is stored as base64 under
+ * `KEY#base64`.
+ */
 async function contentOf(call: Call, { hide }: HookContext): Promise<Databag> {
   const values = new Map<string, Buffer>();
   for (const [written, value] of await pairsOf(call)) {
@@ -64,10 +67,10 @@ function valueIn(content: Databag, asked: string): string | Buffer {
   return wantsBase64 ? Buffer.from(text).toString('base64') : text;
 }
 
-function settingsOf({ flags }: Call, id: string, { books, wanted }: HookContext): Partial<OwnedSecret> {
+function settingsOf({ flags }: Call, id: string, { state, wanted }: HookContext): Partial<OwnedSecret> {
   const { label, description, expire, rotate } = flags;
   if (
-    Object.entries(ownSecrets(books, wanted.spec)).some(([other, one]) => label && other !== id && one.label === label)
+    Object.entries(ownSecrets(state, wanted.spec)).some(([other, one]) => label && other !== id && one.label === label)
   )
     fail(`secret with label "${label}" already exists`);
   const settings: Partial<OwnedSecret> = { ...(label && { label }), ...(description && { description }) };
@@ -91,7 +94,7 @@ export const SECRET_COMMANDS: Record<string, HookCommand> = {
       const { owner = 'application' } = call.flags;
       if (owner !== 'unit' && owner !== 'application') misuse(`--owner must be application or unit, not "${owner}"`);
       const { secrets } =
-        owner === 'unit' ? context.books.holdings : asLeader(context, 'add a secret for its application');
+        owner === 'unit' ? context.state.holdings : asLeader(context, 'add a secret for its application');
       const content = await contentOf(call, context);
       if (Object.keys(content).length === 0) misuse('missing secret value or filename');
       const id = randomBytes(10).toString('hex');
@@ -108,7 +111,7 @@ export const SECRET_COMMANDS: Record<string, HookCommand> = {
       const settings = settingsOf(call, id, context);
       const content = await contentOf({ ...call, args }, context);
       if (Object.keys(content).length > 0 && !same(content, secret.revisions[secret.latest])) {
-        // However often one hook sets it, others get one revision.
+        // However often one hook sets a secret, that makes one new revision.
         if (secret.latest === managedSecrets(context.before)[id]?.latest)
           Object.assign(secret, { latest: secret.latest + 1, expires: undefined });
         secret.revisions[secret.latest] = content;
@@ -119,23 +122,23 @@ export const SECRET_COMMANDS: Record<string, HookCommand> = {
   'secret-get': {
     usage: '[--label LABEL] [--peek] [--refresh] [ID] [KEY[#base64]]',
     run({ args, flags }, context) {
-      const { books, wanted } = context;
+      const { state, wanted } = context;
       const isKeyAlone =
         flags.label !== undefined && args.length === 1 && !/^secret:|^[0-9a-f]{20}$/.test(args[0] ?? '');
       const [written, key] = isKeyAlone ? [undefined, args[0]] : args;
       const id = idOf(written, flags.label, context);
-      const { latest, revisions } = own(readableSecrets(books, wanted.spec), id) ?? fail(`secret "${id}" not found`);
-      const known = books.holdings.tracked[id];
+      const { latest, revisions } = own(readableSecrets(state, wanted.spec), id) ?? fail(`secret "${id}" not found`);
+      const known = state.holdings.tracked[id];
       const revision = known && flags.refresh === undefined && revisions[known.revision] ? known.revision : latest;
-      books.holdings.tracked[id] = {
+      state.holdings.tracked[id] = {
         revision,
-        label: own(ownSecrets(books, wanted.spec), id) ? undefined : (flags.label ?? known?.label),
+        label: own(ownSecrets(state, wanted.spec), id) ? undefined : (flags.label ?? known?.label),
       };
       const content = revisions[flags.peek === undefined ? revision : latest] ?? {};
       return key === undefined ? content : valueIn(content, key);
     },
   },
-  'secret-ids': { usage: '', run: (_call, { books }) => Object.keys(managedSecrets(books)) },
+  'secret-ids': { usage: '', run: (_call, { state }) => Object.keys(managedSecrets(state)) },
   'secret-info-get': {
     usage: '[--label LABEL] [ID]',
     run({ args: [written], flags }, context) {
@@ -146,10 +149,10 @@ export const SECRET_COMMANDS: Record<string, HookCommand> = {
         description,
         expires,
         rotation,
-      } = own(managedSecrets(context.books), id) ?? fail(`secret "${id}" not found`);
+      } = own(managedSecrets(context.state), id) ?? fail(`secret "${id}" not found`);
       const time = (at: number | undefined): string | undefined =>
         at === undefined ? undefined : new Date(at).toISOString();
-      const owner = own(context.books.holdings.secrets, id) ? 'unit' : 'application';
+      const owner = own(context.state.holdings.secrets, id) ? 'unit' : 'application';
       return {
         [id]: {
           revision: latest,
@@ -180,7 +183,7 @@ export const SECRET_COMMANDS: Record<string, HookCommand> = {
       secret.grants = secret.grants.filter(
         (grant) =>
           (id !== undefined && grant.relation !== id) ||
-          (app !== undefined && context.books.seen.relations[grant.relation]?.application !== app) ||
+          (app !== undefined && context.state.seen.relations[grant.relation]?.application !== app) ||
           (unit !== undefined && grant.unit !== unit),
       );
     },

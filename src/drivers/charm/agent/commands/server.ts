@@ -1,4 +1,4 @@
-// What the charms on one machine share: the turn to run a hook, and the socket that their hook commands call.
+// The socket that hook commands call, shared by all charms on a machine. client.pl describes the protocol.
 import { randomBytes } from 'node:crypto';
 import { once } from 'node:events';
 import { existsSync, mkdirSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
@@ -7,43 +7,23 @@ import { join } from 'node:path';
 import { BilletError } from '../../../../model/errors.ts';
 import { withSocketPath } from '../../../../system/processes/daemon.ts';
 import type { HookContext } from '../context.ts';
-import { CLIENT, PERL } from './client.ts';
 import { COMMAND_NAMES, type Outcome, runCommand } from './commands.ts';
 
 const ENDED = 'the hook that it belongs to has ended';
 
-export class Switchboard {
+export class HookCommandServer {
   readonly #folder: string;
+  readonly #client: string;
   readonly #contexts = new Map<string, HookContext>();
   #listening: Promise<void> | undefined;
-  #queue: Promise<unknown> = Promise.resolve();
 
-  constructor(folder: string) {
+  /** `client` is the source of the program that every hook command runs. */
+  constructor(folder: string, client: string) {
     this.#folder = folder;
+    this.#client = client;
   }
 
-  /** As in Juju, one hook runs on a machine at a time, so that two never meet in the package manager. */
-  async inTurn<T>(signal: AbortSignal | undefined, work: () => Promise<T>): Promise<T> {
-    signal?.throwIfAborted();
-    const earlier = this.#queue;
-    let release = (): void => {};
-    const released = new Promise<void>((resolve) => (release = resolve));
-    this.#queue = earlier.then(() => released);
-    let giveUp = (): void => {};
-    try {
-      await new Promise((resolve, reject) => {
-        giveUp = () => reject(signal?.reason);
-        signal?.addEventListener('abort', giveUp);
-        void earlier.then(resolve);
-      });
-      return await work();
-    } finally {
-      signal?.removeEventListener('abort', giveUp);
-      release();
-    }
-  }
-
-  /** Answers for `context` as long as `work` lasts, and gives it the folder of the commands and their variables. */
+  /** Answers hook commands for `context` while `work` runs. `work` gets the commands' folder and their variables. */
   async serve<T>(context: HookContext, work: (bin: string, env: Record<string, string>) => Promise<T>): Promise<T> {
     this.#listening ??= this.#listen().catch((error) => {
       this.#listening = undefined;
@@ -57,7 +37,7 @@ export class Switchboard {
         JUJU_CONTEXT_ID: id,
         JUJU_AGENT_SOCKET_ADDRESS: join(this.#folder, 'socket'),
         JUJU_AGENT_SOCKET_NETWORK: 'unix',
-        // A locale that the machine lacks is no concern of the hook commands'.
+        // Keeps Perl from warning about a locale that the machine lacks.
         PERL_BADLANG: '0',
       });
     } finally {
@@ -66,15 +46,16 @@ export class Switchboard {
   }
 
   async #listen(): Promise<void> {
-    if (!existsSync(PERL))
-      throw new BilletError('failed', `cannot run hook commands: they need ${PERL}; install Perl on this machine`);
+    const [, perl = ''] = /^#!(\S+)/.exec(this.#client) ?? [];
+    if (!existsSync(perl))
+      throw new BilletError('failed', `cannot run hook commands: they need ${perl}; install Perl on this machine`);
     const bin = join(this.#folder, 'bin');
     const client = join(this.#folder, 'client');
     for (const stale of [bin, client, join(this.#folder, 'socket')]) rmSync(stale, { recursive: true, force: true });
     mkdirSync(bin, { recursive: true });
-    writeFileSync(client, CLIENT, { mode: 0o755 });
+    writeFileSync(client, this.#client, { mode: 0o755 });
     for (const name of COMMAND_NAMES) symlinkSync(client, join(bin, name));
-    // A caller that goes away has nobody left to tell.
+    // If the client disconnects, there is nobody to report an error to.
     const server = createServer((socket) => void this.#answer(socket).catch(() => socket.destroy()));
     await withSocketPath(this.#folder, (path) => once(server.listen(path), 'listening'));
   }
@@ -82,26 +63,27 @@ export class Switchboard {
   async #answer(socket: Socket): Promise<void> {
     socket.on('error', () => {});
     const messages = messagesFrom(socket);
-    const take = async (): Promise<Buffer> => (await messages.next()).value ?? Promise.reject(new Error('it hung up'));
+    const receive = async (): Promise<Buffer> =>
+      (await messages.next()).value ?? Promise.reject(new Error('the client hung up'));
     const read = async (path: string): Promise<Buffer> => {
-      socket.write(counted(Buffer.from(`r${path}`)));
-      const answer = await take();
-      // A process that a hook left behind must not write to books that have been closed meanwhile.
+      socket.write(withLength(Buffer.from(`r${path}`)));
+      const answer = await receive();
+      // The hook may have ended during the read, and a process that it left behind must not change committed state.
       if (!this.#contexts.has(id)) throw new BilletError('failed', `cannot run ${name}: ${ENDED}`);
       if (answer.toString('latin1', 0, 1) === '+') return answer.subarray(1);
       throw new BilletError('failed', `cannot read ${path}: ${answer.subarray(1)}`);
     };
-    const [id = '', name = '', ...args] = (await take()).toString().split('\0');
+    const [id = '', name = '', ...args] = (await receive()).toString().split('\0');
     const context = this.#contexts.get(id);
     const { status, stdout, stderr }: Outcome = context
       ? await runCommand(name, args, context, read)
       : { status: 1, stdout: '', stderr: `ERROR cannot run ${name}: ${ENDED}\n` };
-    const outcome = [Buffer.from('x'), Buffer.of(status), counted(Buffer.from(stdout)), Buffer.from(stderr)];
-    socket.end(counted(Buffer.concat(outcome)), () => socket.destroy());
+    const outcome = [Buffer.from('x'), Buffer.of(status), withLength(Buffer.from(stdout)), Buffer.from(stderr)];
+    socket.end(withLength(Buffer.concat(outcome)), () => socket.destroy());
   }
 }
 
-function counted(bytes: Buffer): Buffer {
+function withLength(bytes: Buffer): Buffer {
   const length = Buffer.alloc(4);
   length.writeUInt32BE(bytes.length);
   return Buffer.concat([length, bytes]);

@@ -1,7 +1,7 @@
 // The hook commands about the unit itself: its log, options, status, leadership, state and resources.
 import type { CharmStatus } from '../../../../model/blueprint/charm.ts';
 import { own } from '../../../../model/value.ts';
-import { sharedHoldings } from '../state.ts';
+import { applicationData } from '../state.ts';
 import { asLeader, fail, type HookCommand, misuse, pairsOf, pick, splitPair, withPairs } from './call.ts';
 
 const SETTABLE = ['maintenance', 'blocked', 'waiting', 'active'] as const;
@@ -46,10 +46,10 @@ export const UNIT_COMMANDS: Record<string, HookCommand> = {
     usage: 'VERSION',
     run: ({ args: [version] }, { show }) => show({ version: version ?? misuse('no version specified') }),
   },
-  'is-leader': { usage: '', run: (_call, { books }) => books.application !== undefined },
+  'is-leader': { usage: '', run: (_call, { state }) => state.application !== undefined },
   'leader-get': {
     usage: '[KEY]',
-    run: ({ args: [key] }, { books, wanted }) => pick(sharedHoldings(books, wanted.spec).settings, key),
+    run: ({ args: [key] }, { state, wanted }) => pick(applicationData(state, wanted.spec).settings, key),
   },
   'leader-set': {
     usage: 'KEY=VALUE...',
@@ -60,20 +60,20 @@ export const UNIT_COMMANDS: Record<string, HookCommand> = {
   },
   'state-get': {
     usage: '[--strict] [KEY]',
-    run: ({ args: [key], flags }, { books }) =>
-      pick(books.stored, key) ?? (flags.strict === undefined ? '' : fail(`"${key}" not found`)),
+    run: ({ args: [key], flags }, { state }) =>
+      pick(state.stored, key) ?? (flags.strict === undefined ? '' : fail(`"${key}" not found`)),
   },
   'state-set': {
     usage: '[--file PATH] [KEY=VALUE...]',
-    async run(call, { books }) {
+    async run(call, { state }) {
       const pairs = await pairsOf(call);
-      books.stored = withPairs(books.stored, pairs);
+      state.stored = withPairs(state.stored, pairs);
     },
   },
   'state-delete': {
     usage: 'KEY',
-    run({ args: [key] }, { books }) {
-      books.stored = withPairs(books.stored, [[key ?? misuse('no key specified'), '']]);
+    run({ args: [key] }, { state }) {
+      state.stored = withPairs(state.stored, [[key ?? misuse('no key specified'), '']]);
     },
   },
   'resource-get': {

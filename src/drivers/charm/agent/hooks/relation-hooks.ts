@@ -2,8 +2,8 @@
 import { addressDatabag, type CharmSpec, type RelationView } from '../../../../model/blueprint/charm.ts';
 import { applicationOf } from '../../../../model/names.ts';
 import { same } from '../../../../model/value.ts';
-import { type Books, type SeenRelation, sharedHoldings } from '../state.ts';
-import type { Hook, Wanted } from './next-hook.ts';
+import { applicationData, type CharmState, type SeenRelation } from '../state.ts';
+import type { Hook, Wanted } from './hook.ts';
 
 type Edit = (relation: SeenRelation) => unknown;
 
@@ -13,11 +13,11 @@ function hookOn(
   event: string,
   { begin, apply, ...about }: { unit?: string; departing?: string; begin?: Edit; apply: Edit },
 ): Hook {
-  const on = (edit: Edit | undefined) => (books: Books) => void edit?.(books.seen.relations[id] as SeenRelation);
+  const on = (edit: Edit | undefined) => (state: CharmState) => void edit?.(state.seen.relations[id] as SeenRelation);
   return { name: `${endpoint}-relation-${event}`, relation: { id, ...about }, begin: on(begin), apply: on(apply) };
 }
 
-export function* relationsCreated({ seen }: Books, { spec, unit, address }: Wanted): Generator<Hook> {
+export function* relationsCreated({ seen }: CharmState, { spec, unit, address }: Wanted): Generator<Hook> {
   for (const [id, { endpoint, application }] of Object.entries(spec.relations)) {
     if (seen.relations[id]?.created) continue;
     const isPeer = application === applicationOf(unit);
@@ -25,24 +25,25 @@ export function* relationsCreated({ seen }: Books, { spec, unit, address }: Want
     yield {
       name: `${endpoint}-relation-created`,
       relation: { id },
-      begin: (books) => (books.seen.relations[id] = relation),
-      apply(books) {
-        books.seen.relations[id] = { ...relation, created: true };
-        books.holdings.relations[id] = addressDatabag(address);
+      begin: (state) => (state.seen.relations[id] = relation),
+      apply(state) {
+        state.seen.relations[id] = { ...relation, created: true };
+        state.holdings.relations[id] = addressDatabag(address);
       },
     };
   }
 }
 
-export function* relationHooks(books: Books, spec: CharmSpec): Generator<Hook> {
-  const relations = Object.entries(books.seen.relations);
-  // The hook after a unit's joined is its changed, whatever else has happened.
+export function* relationHooks(state: CharmState, spec: CharmSpec): Generator<Hook> {
+  const relations = Object.entries(state.seen.relations);
+  // A unit's `changed` hook directly follows its `joined` hook, whatever else has happened.
   for (const [id, seen] of relations) {
-    for (const [unit, { stage, data }] of Object.entries(seen.units))
-      if (stage === 'joined' && spec.relations[id]?.units[unit])
-        yield unitChanged(id, seen, unit, spec.relations[id]?.units[unit] ?? data);
+    for (const [unit, { stage }] of Object.entries(seen.units)) {
+      const data = spec.relations[id]?.units[unit];
+      if (stage === 'joined' && data) yield unitChanged(id, seen, unit, data);
+    }
   }
-  // What has ended comes first, so that a replacement never joins beside the unit that it replaces.
+  // Departures come before arrivals, so that a replacement never joins beside the unit that it replaces.
   for (const [id, seen] of relations) yield* relationEndings(id, seen, spec.relations[id]);
   for (const [id, seen] of relations) {
     const wanted = spec.relations[id];
@@ -58,7 +59,7 @@ export function* relationHooks(books: Books, spec: CharmSpec): Generator<Hook> {
         apply: ({ units }) => (units[unit] = { stage: 'joined', data }),
       });
     }
-    const data = seen.isPeer ? (sharedHoldings(books, spec).relations[id] ?? {}) : wanted.data;
+    const data = seen.isPeer ? (applicationData(state, spec).relations[id] ?? {}) : wanted.data;
     if (!same(seen.data, data))
       yield hookOn(id, seen, 'changed', { begin: (one) => (one.data = undefined), apply: (one) => (one.data = data) });
   }
@@ -72,7 +73,7 @@ function unitChanged(id: string, seen: SeenRelation, unit: string, data: Relatio
   });
 }
 
-/** `leaving` is this unit's name, when it is the one that goes. */
+/** The `departed` and `broken` hooks of a relation. `leaving` is this unit's name if this unit is being removed. */
 export function* relationEndings(
   id: string,
   seen: SeenRelation,
@@ -88,9 +89,11 @@ export function* relationEndings(
   yield {
     name: `${seen.endpoint}-relation-broken`,
     relation: { id },
-    apply: (books) => delete books.seen.relations[id],
+    apply: (state) => delete state.seen.relations[id],
     finish({ holdings, application }) {
-      for (const owner of application && !leaving ? [holdings, application.holdings] : [holdings]) {
+      // The application's side of the relation stays if only this unit is leaving.
+      const owners = application && !leaving ? [holdings, application.holdings] : [holdings];
+      for (const owner of owners) {
         delete owner.relations[id];
         for (const secret of Object.values(owner.secrets))
           secret.grants = secret.grants.filter(({ relation }) => relation !== id);

@@ -1,0 +1,55 @@
+// Works out what `billet status` shows for a native unit.
+import type { Condition } from '../../../agent/unit.ts';
+import type { Assignment } from '../../../model/unit.ts';
+import type { ServiceStatus } from '../../../supervise/service/status-reporter.ts';
+import type { NativeProgress } from './store.ts';
+
+export const START_STEP = 'start service';
+export const RESTART_STEP = 'restart service';
+
+export function isStartStep(step: string | undefined): boolean {
+  return step === START_STEP || step === RESTART_STEP;
+}
+
+interface UnitFacts {
+  assignment: Assignment | undefined;
+  progress: Pick<NativeProgress, 'failure' | 'established' | 'warning'>;
+  service: ServiceStatus;
+  /** The unit is still working on its assignment. */
+  busy: boolean;
+  /** The name of the step under way. */
+  step?: string;
+  /** The message for a protected folder that has vanished. */
+  loss?: string;
+  /** The message for scheduled actions that failed. */
+  jobWarning?: string;
+}
+
+export function conditionOf({
+  assignment,
+  progress,
+  service,
+  busy,
+  step = '',
+  loss,
+  jobWarning,
+}: UnitFacts): Condition {
+  const { failure, established, warning } = progress;
+  if (!assignment || assignment.stopped) return { state: busy ? 'stopping' : 'stopped', message: '', output: [] };
+  if (loss) return { state: 'failed', message: loss, output: [] };
+  if (failure && !busy)
+    return { state: 'failed', message: `${failure.step}: ${failure.message}`, output: failure.output };
+
+  const hasService = assignment.spec?.workload?.service !== undefined;
+  const isUp = established && !failure && (!hasService || service.state === 'ready');
+  if (busy && !isUp) {
+    const isStarting = step ? isStartStep(step) : service.state !== 'stopped';
+    if (isStarting) return { state: 'starting', message: service.message, output: [] };
+    return { state: 'installing', message: step, output: [] };
+  }
+
+  const message = busy ? step : [service.message, warning, jobWarning].filter(Boolean).join('; ');
+  if (!hasService) return { state: 'ready', message, output: [] };
+  // The assignment wants the service running, so a stopped one is in the middle of a restart.
+  return { state: service.state === 'stopped' ? 'starting' : service.state, message, output: service.output };
+}

@@ -1,0 +1,72 @@
+// What a native unit keeps on disk.
+import { join } from 'node:path';
+import { type Progress, UnitStore } from '../../../agent/progress/unit-store.ts';
+import type { Task } from '../../../model/api/operation.ts';
+import type { Assignment, UnitEvent } from '../../../model/unit.ts';
+import { wasStarted } from '../../../supervise/service/service-state.ts';
+import type { Shape } from '../../../system/files/json-shape.ts';
+import { differOnlyInSecretMarks, hashOf } from './spec-hash.ts';
+
+export type Refresh = 'restart' | 'reload';
+
+export interface NativeProgress extends Progress {
+  /** The hash of the spec to which the resources have converged. Unset while they match no spec. */
+  converged?: string;
+  /** Why the last drift repair failed. The service still runs, so the unit has not failed. */
+  warning?: string;
+  /** The `install` hook has run, or there was none. */
+  installed: boolean;
+  /** The last revision whose `migrate` hook succeeded. */
+  migrated?: number;
+  /** The revision whose `migrate` hook has started and has not ended. */
+  migrating?: number;
+  /** A converge run has brought the unit up at least once. */
+  established: boolean;
+  /** The pending refresh: what notifications have asked of the service, and has not been done yet. */
+  owed?: Refresh;
+  /** The assignment's `restart` counter at the last restart. */
+  restart: number;
+  exports: Record<string, string>;
+  exportSecrets?: string[];
+  steps: Task[];
+  events: UnitEvent[];
+}
+
+const INITIAL: NativeProgress = {
+  installed: false,
+  established: false,
+  restart: 0,
+  removing: false,
+  exports: {},
+  steps: [],
+  events: [],
+};
+
+const SHAPE: Shape = {
+  installed: 'boolean',
+  established: 'boolean',
+  restart: 'number',
+  removing: 'boolean',
+  exports: {},
+  steps: [{}],
+  events: [{ sequence: 'number', task: {} }],
+};
+
+export class NativeStore extends UnitStore<NativeProgress> {
+  constructor(stateDir: string) {
+    // Running an install hook twice may destroy data. So the progress is reset only if a started service proves that
+    // the hook has run, or if the unit has no such hook.
+    const canReset = (assignment: Assignment | undefined): boolean =>
+      wasStarted(join(stateDir, 'service')) || (assignment !== undefined && !assignment.spec?.workload?.hooks.install);
+    super(stateDir, { initial: INITIAL, shape: SHAPE, canReset });
+  }
+
+  /** Stores an assignment. A converged unit stays converged if the new spec only marks other values as secret. */
+  override accept(assignment: Assignment): void {
+    const before = this.assignment?.spec;
+    const after = assignment.spec;
+    super.accept(assignment);
+    if (before && after && differOnlyInSecretMarks(before, after) && this.progress.converged === hashOf(before))
+      this.update({ converged: hashOf(after) });
+  }
+}
