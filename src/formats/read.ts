@@ -1,21 +1,23 @@
-// From a file in any format, with its overlays and inputs, to a Blueprint.
+// Reads a file in any format, with its overlays and inputs, into a Blueprint.
 import { join } from 'node:path';
 import type { Settings } from '../model/api/requests.ts';
 import type { Blueprint } from '../model/blueprint/blueprint.ts';
 import { BilletError, type Problem } from '../model/errors.ts';
 import { NAME } from '../model/names.ts';
+import { blueprintFormat } from './blueprint/format.ts';
 import { type InputSources, readInputs } from './blueprint/inputs.ts';
-import { overlayBlueprint } from './blueprint/merge.ts';
-import { isBrooklyn } from './brooklyn/detect.ts';
-import type { Native } from './brooklyn/translate.ts';
+import { brooklynFormat } from './brooklyn/format.ts';
 import { DEFAULT_LOCATION, type LocationSyntax, readLocation, readLocationFlag } from './common/location.ts';
 import { nameFrom } from './common/names.ts';
 import { type Files, readYaml } from './files/files.ts';
-import { isBare, isBundle, mergeBundle, refuseDeployerLayout } from './juju/layout.ts';
-import { readBundle } from './juju/read.ts';
+import type { Format, Merged } from './format.ts';
+import { bundleFormat } from './juju/format.ts';
 import { Problems, quote } from './problems/problems.ts';
-import { get, type Node, textOf, toNode } from './yaml/node.ts';
+import { get, type Node, textOf } from './yaml/node.ts';
 import { NAME_RULE } from './yaml/scalars.ts';
+
+/** The first format that recognizes a file reads it. */
+const FORMATS: Format[] = [brooklynFormat, bundleFormat, blueprintFormat];
 
 export interface Request {
   file: string;
@@ -29,17 +31,19 @@ export interface Request {
   charms?: string;
   /** Brooklyn catalog files, for the types that the file names. */
   catalogs?: string[];
+  /** Returns the location and inputs that a deployment has stored. */
   recall?(name: string): Promise<Settings | undefined>;
 }
 
 export interface Read {
   blueprint: Blueprint;
-  format: 'blueprint' | 'bundle' | 'brooklyn';
-  /** What a Brooklyn file was translated into, with its overlays. */
-  translation?: Native;
+  /** The name of the file's format. */
+  format: string;
+  /** The tree in billet's own format that the file was translated into, if it was. */
+  translation?: Required<Merged>;
   /** The name came from the file's name, not from `name:` or `--name`. */
   namedByFile: boolean;
-  /** The values given now. The controller generates and keeps the rest. */
+  /** The secret values given now. The controller generates and keeps the rest. */
   secrets: Record<string, string>;
   warnings: Problem[];
 }
@@ -76,28 +80,21 @@ export async function readBlueprint(request: Request, outside: Files): Promise<R
   if (!base)
     problems.stop({ origin: { file, text: '' }, offset: 0 }, 'the file is empty; "billet init" writes a starter');
   const overlays = [...later, ...request.overlays.flatMap((overlay) => documentsIn(overlay, files, problems))];
-  if (!isBrooklyn(base)) refuseDeployerLayout(base, problems);
-  const format = isBrooklyn(base) ? 'brooklyn' : isBundle(base) ? 'bundle' : 'blueprint';
-  const { catalogs = [] } = request;
-  if (format !== 'brooklyn' && catalogs.length > 0)
-    problems.add(undefined, `cannot use --catalog: ${file} is not a Brooklyn blueprint`);
-  const brooklyn =
-    format === 'brooklyn'
-      ? (await import('./brooklyn/translate.ts')).openBrooklyn(base, catalogs, files, problems)
-      : undefined;
-  const merged = (tree: Node): Node =>
-    format === 'bundle' ? mergeBundle(tree, overlays, problems) : overlays.reduce(overlayBlueprint, tree);
-  // A translation rests on what the deployment remembers, which is found by its name. So the name comes first.
-  let root = merged(brooklyn ? toNode({ name: brooklyn.name ?? null }, base) : base);
 
-  const written = get(root, 'name');
-  // A bundle's name only describes it, so it may be any text.
-  const isTitle = format === 'bundle' && !NAME.test(textOf(written) ?? '');
-  const chosen = request.name ?? (isTitle ? undefined : textOf(written));
+  const format = FORMATS.find(({ recognizes }) => recognizes(base)) ?? blueprintFormat;
+  const { catalogs = [] } = request;
+  if (catalogs.length > 0 && !format.takesCatalogs)
+    problems.add(undefined, `cannot use --catalog: ${file} is not a Brooklyn blueprint`);
+  const opened = await format.open({ base, overlays, catalogs, files, problems });
+
+  const chosen = request.name ?? textOf(opened.name);
   const name = chosen ?? nameFrom(request.file);
   const isValid = NAME.test(name);
   if (!isValid)
-    problems.add(request.name === undefined ? written : undefined, `cannot use the name ${quote(name)}: ${NAME_RULE}`);
+    problems.add(
+      request.name === undefined ? opened.name : undefined,
+      `cannot use the name ${quote(name)}: ${NAME_RULE}`,
+    );
   const remembered = isValid ? await request.recall?.(name) : undefined;
   const sources = { ...request.inputs, remembered };
   const { locationTypes } = request;
@@ -106,28 +103,22 @@ export async function readBlueprint(request: Request, outside: Files): Promise<R
       ? undefined
       : await readLocationFlag(request.location, locationTypes, files, problems);
   const fallback = remembered?.location ?? DEFAULT_LOCATION;
-  const translation = brooklyn?.translate({
-    // What is wrong with an input is reported below, when all of them are read together.
+  const { root, builtIn } = opened.merge({
+    // An input's errors are dropped here, and reported below when all inputs are read together.
     readInput: (section) => [...readInputs(section, sources, files, new Problems()).bindings.values()][0]?.value,
-    forced: forced?.type,
-    fallback: fallback.type,
+    forcedLocation: forced?.type,
+    defaultLocation: fallback.type,
     sharesOneHost: (type) => locationTypes.some(({ name, sharesOneHost }) => name === type && sharesOneHost),
   });
-  if (translation) root = merged(translation.root);
-  const inputs = readInputs(get(root, 'inputs'), sources, files, problems);
 
-  const reading = {
+  const inputs = readInputs(get(root, 'inputs'), sources, files, problems);
+  const { location: locationNode, ...plain } = opened.read(root, {
     inputs: inputs.bindings,
     builtInRecipes: request.builtInRecipes,
     locationTypes: locationTypes.map(({ name }) => name),
     files,
     problems,
-  };
-  // Loaded on demand, since a bundle needs neither its schemas nor Liquid.
-  const { location: locationNode, ...plain } =
-    format === 'bundle'
-      ? readBundle(root, isBare(base), reading)
-      : (await import('./blueprint/read.ts')).readNative(root, reading);
+  });
   const location = locationNode && (await readLocation(locationNode, locationTypes, problems));
   problems.throwIfAny();
   const hasCharms = Object.values(plain.applications).some(({ definition }) => definition.kind === 'charm');
@@ -144,8 +135,8 @@ export async function readBlueprint(request: Request, outside: Files): Promise<R
   };
   return {
     blueprint,
-    format,
-    translation: translation && { ...translation, root },
+    format: format.name,
+    translation: builtIn && { root, builtIn },
     namedByFile: chosen === undefined,
     secrets: inputs.secretValues,
     warnings: problems.warnings,

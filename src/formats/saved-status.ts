@@ -1,4 +1,4 @@
-// A saved `billet status --json` or `juju status` in JSON or YAML, as the model that the planner is given.
+// Reads a saved `billet status --json`, or `juju status` in JSON or YAML, into a model for the planner.
 import type { Relation } from '../model/blueprint/blueprint.ts';
 import { BilletError, messageOf } from '../model/errors.ts';
 import { applicationOf, hostOf, numberOf } from '../model/names.ts';
@@ -24,7 +24,7 @@ function parseYamlStatus(text: string, file: string): unknown {
 
 function parse(text: string, file: string): unknown {
   const json = text.replace(/^\uFEFF/, '');
-  // What `juju status --format=yaml` prints is what goes into bug reports. A bundle has no `model`.
+  // YAML is accepted because bug reports carry `juju status --format=yaml`. Its `model` key tells it from a bundle.
   if (/^model:/m.test(json)) return parseYamlStatus(json, file);
   try {
     return JSON.parse(json);
@@ -59,9 +59,9 @@ function isCount(value: unknown): value is number {
   return Number.isSafeInteger(value) && (value as number) >= 0;
 }
 
-function leaving({ state, life, 'juju-status': agent }: Fields): boolean {
-  const fate = life ?? (isRecord(agent) ? agent.life : undefined);
-  return state === 'removing' || state === 'releasing' || fate === 'dying' || fate === 'dead';
+function isLeaving({ state, life, 'juju-status': agent }: Fields): boolean {
+  const lifecycle = life ?? (isRecord(agent) ? agent.life : undefined);
+  return state === 'removing' || state === 'releasing' || lifecycle === 'dying' || lifecycle === 'dead';
 }
 
 function machineFrom(id: string, fields: Fields): ModelMachine {
@@ -74,9 +74,12 @@ function machineFrom(id: string, fields: Fields): ModelMachine {
   };
 }
 
-/** Juju lists each end under its own application, with only the name of the application at the other. */
+/**
+ * Rebuilds relations from a Juju status, which lists each endpoint under its own application, with only the
+ * application's name for the other end.
+ */
 function jujuRelations(applications: [string, Fields][]): Relation[] {
-  const links = new Map<string, { names: [string, string]; ends: [string[], string[]] }>();
+  const byPair = new Map<string, { names: [string, string]; ends: [string[], string[]] }>();
   for (const [name, { relations }] of applications) {
     for (const [endpoint, peers] of Object.entries(isRecord(relations) ? relations : {})) {
       for (const peer of [peers].flat()) {
@@ -84,14 +87,14 @@ function jujuRelations(applications: [string, Fields][]): Relation[] {
         if (other === undefined || other === name) continue;
         const names: [string, string] = name < other ? [name, other] : [other, name];
         const key = `${names} ${isRecord(peer) ? peer.interface : ''}`;
-        const link = links.get(key) ?? { names, ends: [[], []] };
-        link.ends[name < other ? 0 : 1].push(`${name}:${endpoint}`);
-        links.set(key, link);
+        const pair = byPair.get(key) ?? { names, ends: [[], []] };
+        pair.ends[name < other ? 0 : 1].push(`${name}:${endpoint}`);
+        byPair.set(key, pair);
       }
     }
   }
-  // Where one side has several ends, and so has the other, which meets which is not told.
-  return [...links.values()].flatMap(({ names, ends }) => {
+  // Where both sides have several endpoints, the status does not say which meets which, so one side is left unnamed.
+  return [...byPair.values()].flatMap(({ names, ends }) => {
     const [many, few] = ends[0].length >= ends[1].length ? ([0, 1] as const) : ([1, 0] as const);
     const [only = names[few], ...more] = ends[few];
     return ends[many].map((end): Relation => [end, more.length === 0 ? only : names[few]]);
@@ -119,7 +122,7 @@ export function readStatus(text: string, file: string): Model {
     refuse('it', 'an object with "machines" and "applications"');
   }
 
-  // Juju does not show its counters, so the highest number in sight has to do.
+  // Juju does not show its counters, so they are taken from the highest numbers in use.
   const model = emptyModel();
   const saved = isRecord(status.counters) ? status.counters : {};
   const counters = {
@@ -127,12 +130,12 @@ export function readStatus(text: string, file: string): Model {
     containers: countsOf(saved.containers),
     units: countsOf(saved.units),
   };
-  const pass = (counts: Record<string, number>, id: string): void => {
+  const skipPast = (counts: Record<string, number>, id: string): void => {
     const key = id.slice(0, id.lastIndexOf('/'));
     counts[key] = Math.max(own(counts, key) ?? 0, numberOf(id) + 1);
   };
 
-  /** Whether each machine stays. */
+  /** By machine id: whether the machine stays, or is being removed. */
   const staying = new Map<string, boolean>();
   const addMachine = (id: string, fields: Fields, path: string): boolean => {
     const known = staying.get(id);
@@ -140,8 +143,8 @@ export function readStatus(text: string, file: string): Model {
     if (!MACHINE_ID.test(id)) refuse(path, 'a machine id such as 3 or 3/lxd/0');
     const host = hostOf(id);
     if (host === id) counters.machines = Math.max(counters.machines, Number(id) + 1);
-    else pass(counters.containers, id);
-    const stays = (host === id || addMachine(host, {}, path)) && !leaving(fields);
+    else skipPast(counters.containers, id);
+    const stays = (host === id || addMachine(host, {}, path)) && !isLeaving(fields);
     staying.set(id, stays);
     if (stays) model.machines.push(machineFrom(id, fields));
     addMachines(fields.containers, `${path}.containers`);
@@ -157,15 +160,15 @@ export function readStatus(text: string, file: string): Model {
     for (const [name, unit] of entriesOf(fields.units, `applications.${application}.units`, refuse)) {
       const path = `applications.${application}.units.${name}`;
       if (applicationOf(name) !== application || !/\/\d+$/.test(name)) refuse(path, `named as ${application}/0 is`);
-      pass(counters.units, name);
-      // Juju shows a unit before it has a machine. Nothing tells which slot that one is for.
+      skipPast(counters.units, name);
+      // Juju shows a unit before it has a machine. Such a unit is skipped, since nothing says which slot it is for.
       const machine = textOf(unit.machine);
-      if (!machine || !addMachine(machine, {}, `${path}.machine`) || leaving(unit) || leaving(fields)) continue;
+      if (!machine || !addMachine(machine, {}, `${path}.machine`) || isLeaving(unit) || isLeaving(fields)) continue;
       if (unit.principal) continue;
       model.units.push({ name, machine, slot: isCount(unit.slot) ? unit.slot : undefined });
     }
   }
-  const present = applications.filter(([, fields]) => !leaving(fields));
+  const present = applications.filter(([, fields]) => !isLeaving(fields));
   return {
     ...model,
     applications: Object.fromEntries(present.map(([name]) => [name, null])),

@@ -17,7 +17,7 @@ export interface InputSources {
   file?: string;
   env: Record<string, string | undefined>;
   remembered?: Pick<Settings, 'inputs' | 'secrets'>;
-  /** Which inputs are an error to leave out. For the others it is a warning. */
+  /** Which inputs are an error to leave out. Leaving out any other input is a warning. */
   required: 'all' | 'plain' | 'none';
 }
 
@@ -34,11 +34,11 @@ type Given = string | Node;
 
 function readPair(pair: string, files: Files, problems: Problems): [string, string] | undefined {
   const [, name, text = ''] = /^([^=]+)=(.*)$/s.exec(pair) ?? [];
-  // Not shown, since it may be a secret that lost its name.
+  // The message does not show the text, since it may be a secret that lost its name.
   if (!name) return problems.add(undefined, 'cannot read an --input: write NAME=VALUE or NAME=@FILE');
   if (!/^@[^@]/.test(text)) return [name, text.replace(/^@@/, '@')];
   const content = problems.attempt(undefined, () => readText(files, text.slice(1))) ?? '';
-  // The line end of a one-line file is the editor's, not the password's.
+  // A one-line file loses its line end, which an editor added and is no part of a password.
   return [name, content.replace(/^(.*)\r?\n$/, '$1')];
 }
 
@@ -61,7 +61,10 @@ function gather({ pairs, file }: InputSources, names: string[], files: Files, pr
   return given;
 }
 
-/** Text is read as YAML where a list or mapping is wanted, and stays text where the default is. */
+/**
+ * Makes a node from a flag's text. The text is parsed as YAML where a list or mapping is wanted, and stays text if the
+ * default is text.
+ */
 function nodeFor(text: string, { name, key, value: declaration }: Entry, problems: Problems): Node {
   const type = declaredType(declaration);
   if (type === 'list' || type === 'mapping')
@@ -93,7 +96,7 @@ export function readInputs(section: Node | undefined, sources: InputSources, fil
     const generate = isSet(declaration, 'generate');
     const missing = (isError: boolean): void => {
       const ways = `give --input ${name}=VALUE${variable ? `, or set ${variable}` : ''}`;
-      // Any other declaration is itself an error.
+      // A declaration of any other shape has an error of its own.
       if (declaration.kind === 'mapping' || isNull(declaration))
         problems[isError ? 'add' : 'warn'](key, `input ${quote(name)} has no value; ${ways}`);
     };
@@ -113,10 +116,8 @@ export function readInputs(section: Node | undefined, sources: InputSources, fil
     const read = (node: Node): Value | undefined =>
       typedValue(node, declaredType(declaration), `input ${quote(name)}`, problems);
     const kept = own(sources.remembered?.inputs ?? {}, name);
-    const chosen =
-      typeof now === 'string'
-        ? nodeFor(now, entry, problems)
-        : (now ?? (kept === undefined ? kept : toNode(kept, key)));
+    let chosen = typeof now === 'string' ? nodeFor(now, entry, problems) : now;
+    if (!chosen && kept !== undefined) chosen = toNode(kept, key);
     const byDefault = fallback && read(fallback);
     const value = chosen ? read(chosen) : byDefault;
     if (!chosen && !fallback && !generate) missing(sources.required !== 'none');

@@ -1,8 +1,8 @@
-// How one application is laid over another, and an overlay over a blueprint.
+// The rules for merging an application over its recipe, and an overlay over a blueprint.
 import { appending, byKey, type Merge, overlaying, without } from '../yaml/merge.ts';
 import { entriesOf, get, textOf } from '../yaml/node.ts';
 
-/** For a mapping that chooses one of `kinds`. Choosing another drops the old one, with its `settings`. */
+/** Merges a mapping that chooses one of `kinds`. Choosing another kind drops the old kind, with its `settings`. */
 function choosing(kinds: string[], settings: string[] = []): Merge {
   return (base, over) => {
     const switches = kinds.some((kind) => get(over, kind) && !get(base, kind));

@@ -5,14 +5,15 @@ import type { Declared } from '../common/placements.ts';
 import type { Problems } from '../problems/problems.ts';
 
 function portsOf({ application: { definition } }: Declared): number[] {
-  return definition.kind === 'native' ? definition.ports.flatMap(({ port, orHigher }) => (orHigher ? [] : [port])) : [];
+  if (definition.kind !== 'native') return [];
+  return definition.ports.filter(({ orHigher }) => !orHigher).map(({ port }) => port);
 }
 
 function nameOf({ label, slots: [first] }: MachineSlot): string {
   return label === undefined ? `the machine of ${first?.application}/${first?.index}` : `machine ${label}`;
 }
 
-/** The placements must be sound. */
+/** Reports port conflicts. The placements must have passed `checkPlacements`. */
 export function checkPortClaims(declared: Declared[], machines: Blueprint['machines'], problems: Problems): void {
   const claimants = declared.filter((each) => portsOf(each).length > 0);
   if (claimants.length === 0) return;

@@ -1,4 +1,4 @@
-// Writes out the very tree that a Brooklyn file was deployed as, with what the command line added to it.
+// Prints the native tree that a Brooklyn file is deployed as, with what the command line added to it.
 import { relative, resolve } from 'node:path';
 import type { Blueprint } from '../../model/blueprint/blueprint.ts';
 import { own, type Value } from '../../model/value.ts';
@@ -11,7 +11,7 @@ import { INSTALL_FOLDER } from './values/sensors.ts';
 const FIRST_STEP = `      - file: ${INSTALL_FOLDER}\n`;
 const ONCE = '      # Made once for each unit, so an exec that subscribes to it runs once, even if it is edited.\n';
 
-/** What is printed is taken to be saved in the present folder. */
+/** Makes a path relative to the current folder, where the printed blueprint is taken to be saved. */
 function pathHere(node: Node): Value {
   const written = textOf(node) ?? '';
   if (/^[a-z]+:\/\//i.test(written) || hasTemplate(written)) return written;
@@ -33,7 +33,7 @@ export function translationText(root: Node, { name, location, inputs }: Blueprin
   const text = printBlueprint({
     name,
     description: textOf(get(root, 'description')),
-    // The one that was read has its paths made whole.
+    // A location with settings is printed as it was read, since reading made its paths absolute.
     location:
       hasNewLocation || written?.kind === 'mapping' ? { ...{ type: location.type }, ...location } : textOf(written),
     inputs: mapEntries(get(root, 'inputs'), ({ name: input, value }) => ({

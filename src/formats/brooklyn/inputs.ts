@@ -1,7 +1,8 @@
-// Parameters, secrets from outside and made-up passwords, as the inputs of the native blueprint.
+// Translates parameters, external secrets and generated passwords into the inputs of the native blueprint.
 import { own, same, type Value } from '../../model/value.ts';
-import { type Node, type Place, textOf } from '../yaml/node.ts';
-import type { Parameter } from './entities/entities.ts';
+import type { InputReader } from '../format.ts';
+import { type Place, textOf } from '../yaml/node.ts';
+import type { Parameter } from './entities/entity.ts';
 import { keyName, unusedName } from './names.ts';
 import { at, nodeOf, type Tree, verbatim } from './native-tree.ts';
 import { refuse } from './refusal.ts';
@@ -11,12 +12,12 @@ export interface Input {
   name: string;
   place: Place;
   declaration: Record<string, Tree>;
-  /** Where its present value was built into the translation, so that the input alone would not change it. */
+  /**
+   * Where the input's current value was built into the translation, so that changing the input alone would not change
+   * it.
+   */
   builtIn?: Place;
 }
-
-/** The value that an input has in this deploy, for a section that declares it alone. */
-export type InputReader = (section: Node) => Value | undefined;
 
 const TYPES: Record<string, string> = {
   ...{ int: 'integer', integer: 'integer', long: 'integer', short: 'integer', float: 'number', double: 'number' },
@@ -32,7 +33,10 @@ export class Inputs {
     this.#read = read;
   }
 
-  /** Entities that give a parameter the same value share its input. `owner` tells the others apart. */
+  /**
+   * Declares the input for a parameter. Entities that give it the same value share one input. `owner` tells other
+   * inputs apart.
+   */
   parameter(key: string, owner: string, parameter: Parameter, value: Value, place: Place): [Input, Result] {
     const { description, required } = parameter;
     const isMissing = value === null && required;
@@ -54,8 +58,11 @@ export class Inputs {
     });
   }
 
-  /** A native secret has no default, so a password that has one, or is optional, is an input like any other. */
-  isGivenInTheOpen({ name, place, declaration }: Input): boolean {
+  /**
+   * Whether a password was given for an input that is not secret. A native secret has no default, so a password that
+   * has a default, or is optional, is a plain input.
+   */
+  isPlainPassword({ name, place, declaration }: Input): boolean {
     if (declaration.secret || !SECRET.test(name)) return false;
     const given = this.#read(nodeOf(place, { [name]: at(place, declaration) }));
     return typeof given === 'string' && given !== textOf(nodeOf(place, declaration.default));
@@ -78,11 +85,11 @@ export class Inputs {
       const value = this.#read(nodeOf(place, { [name]: at(place, declaration) }));
       return value === undefined ? refuse(place, `input "${name}" has no value; give --input ${name}=VALUE`) : value;
     };
-    const settle = (use: Place): Value => {
+    const resolveStatic = (use: Place): Value => {
       input.builtIn ??= use;
       return peek(use);
     };
-    const result = late(name, `inputs.${name}`, { settle, peek, isCollection });
+    const result = late(name, `inputs.${name}`, { resolveStatic, peek, isCollection });
     this.#made.push({ input, identity, result });
     return [input, result];
   }

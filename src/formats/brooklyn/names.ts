@@ -1,4 +1,4 @@
-// Brooklyn's names are any text. billet's are not.
+// Makes valid billet names from Brooklyn's, which may be any text.
 import { wordsIn } from '../common/names.ts';
 
 function valid(name: string, prefix: string): string {

@@ -1,6 +1,6 @@
 // Makes the tree of a native blueprint, each part with the place in the Brooklyn file that it came from.
 import type { Value } from '../../model/value.ts';
-import { isEmptyCollection, mappingOf, type Node, type Place, toNode } from '../yaml/node.ts';
+import { type Entry, isEmptyCollection, mappingOf, type Node, type Place, toNode } from '../yaml/node.ts';
 
 export type Tree = Placed | Value | undefined | Tree[] | { [key: string]: Tree };
 
@@ -12,18 +12,23 @@ class Placed {
   }
 }
 
-/** What is undefined is left out, and so is a section that is then empty, unless it has a place of its own. */
+/**
+ * Makes a node. Undefined values are left out, and so is a section that is then empty, unless it has a place of its
+ * own.
+ */
 export function nodeOf(place: Place, tree: Tree): Node {
   if (tree instanceof Placed) return tree.node;
   if (tree === null || typeof tree !== 'object') return toNode(tree ?? null, place);
   if (Array.isArray(tree)) {
-    const items = tree.flatMap((item) => (item === undefined ? [] : nodeOf(place, item)));
+    const items = tree.filter((item) => item !== undefined).map((item) => nodeOf(place, item));
     return { kind: 'list', origin: place.origin, offset: place.offset, items };
   }
-  const entries = Object.entries(tree).flatMap(([name, item]) => {
-    const value = item === undefined ? undefined : nodeOf(place, item);
-    return value && (item instanceof Placed || !isEmptyCollection(value)) ? [{ name, key: value, value }] : [];
-  });
+  const entries: Entry[] = [];
+  for (const [name, item] of Object.entries(tree)) {
+    if (item === undefined) continue;
+    const value = nodeOf(place, item);
+    if (item instanceof Placed || !isEmptyCollection(value)) entries.push({ name, key: value, value });
+  }
   return mappingOf(place, entries);
 }
 

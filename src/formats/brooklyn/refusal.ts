@@ -1,7 +1,7 @@
 import type { Problems } from '../problems/problems.ts';
 import type { Place } from '../yaml/node.ts';
 
-/** Ends the work on one value. Whoever asked for the value decides whether that is an error. */
+/** Thrown when one value cannot be translated. The caller that asked for the value decides whether that is an error. */
 class Refusal extends Error {
   readonly place: Place;
 

@@ -1,43 +1,30 @@
-// From a Brooklyn blueprint or catalog to the tree of a native blueprint.
+// Translates a Brooklyn blueprint or catalog into the tree of a native blueprint.
+
 import type { Files } from '../files/files.ts';
+import type { MergeContext, Merged } from '../format.ts';
 import { type Problems, quote } from '../problems/problems.ts';
 import { nearest } from '../problems/suggest.ts';
-import { get, type Node, type Place, textOf, toValue } from '../yaml/node.ts';
+import { get, type Node, textOf, toValue } from '../yaml/node.ts';
 import { childMode, type Translated, translateApplication } from './application/application.ts';
 import { checkTargets } from './application/effectors.ts';
 import { checkPolicies } from './application/policies.ts';
 import { planPorts } from './application/ports.ts';
 import { Catalog, type Item, typeName, typeOf } from './entities/catalog.ts';
-import { EntityReader, family } from './entities/entities.ts';
+import { subtree } from './entities/entity.ts';
 import { Layout } from './entities/layout.ts';
+import { EntityReader } from './entities/read-entities.ts';
 import { className, declaredKey, ENTITY_TYPES, spellingsOf } from './entities/types.ts';
-import { type InputReader, Inputs } from './inputs.ts';
-import { readSite } from './location/location.ts';
+import { Inputs } from './inputs.ts';
+import { translateLocation } from './location/location.ts';
 import { titleName } from './names.ts';
 import { at, nodeOf, type Tree } from './native-tree.ts';
 import { attempt } from './refusal.ts';
 import { evaluate } from './values/evaluate.ts';
 import { type Translation, View } from './values/view.ts';
 
-/** What the translation takes from the command line and from the last deploy. */
-interface Circumstances {
-  readInput: InputReader;
-  /** The type of the location that replaces the file's, and of the one to use if the file names none. */
-  forced?: string;
-  fallback: string;
-  /** Whether the machines of a type of location all share one host, so that their ports must differ. */
-  sharesOneHost(type: string): boolean;
-}
-
-export interface Native {
-  root: Node;
-  /** The inputs whose present values were built into it, and where. */
-  builtIn: { input: string; place: Place }[];
-}
-
 export interface Brooklyn {
   name?: string;
-  translate(circumstances: Circumstances): Native;
+  translate(context: MergeContext): Required<Merged>;
 }
 
 /** Keys that Brooklyn acts on, and billet does not. */
@@ -48,7 +35,9 @@ const IGNORED: Record<string, string> = {
   'skip.start.ifRunning': 'billet starts every service itself',
 };
 
-/** Of a catalog's own items, the one that the others are there for. */
+/**
+ * Chooses the item of a catalog to deploy: a deployable item that no other item uses, and a template if there is one.
+ */
 function mainItem(catalog: Catalog, items: Item[], document: Node, problems: Problems): Item {
   const deployable = items.filter(({ itemType = 'entity', body }) => {
     const type = className(typeName(typeOf(catalog.layersOf(body)[0].body)));
@@ -73,7 +62,7 @@ function mainItem(catalog: Catalog, items: Item[], document: Node, problems: Pro
 }
 
 function warnOfUnusedConfig({ root, asked, problems }: Translation): void {
-  for (const { kind, config } of family(root)) {
+  for (const { kind, config } of subtree(root)) {
     for (const [key, [setting]] of config) {
       if (!setting || asked.has(key)) continue;
       const near = declaredKey(kind, key) ? undefined : nearest(key, spellingsOf(kind));
@@ -84,12 +73,15 @@ function warnOfUnusedConfig({ root, asked, problems }: Translation): void {
   }
 }
 
-/** Exporting a sensor may read another's, so the list grows as it is worked through. */
+/**
+ * Exports every sensor that another application reads. Exporting a sensor may read another, so this repeats until none
+ * is left.
+ */
 function exportImports(all: Translated[]): void {
   for (let done = false; !done; ) {
     const imports = all.flatMap(({ software }) => software.view.imports.splice(0));
     for (const { provider, entity, sensor } of imports)
-      all.find(({ software }) => software.application === provider)?.routines.export(entity, sensor);
+      all.find(({ software }) => software.application === provider)?.effectors.export(entity, sensor);
     done = imports.length === 0;
   }
 }
@@ -105,16 +97,16 @@ function translate(
   spec: Node,
   name: string | undefined,
   catalog: Catalog,
-  given: Circumstances,
+  given: MergeContext,
   problems: Problems,
-): Native {
+): Required<Merged> {
   const root = new EntityReader(catalog, problems).read(spec);
   const inputs = new Inputs(given.readInput);
   const translation: Translation = { root, catalog, problems, inputs, evaluate, ports: new Map(), asked: new Set() };
   const view = new View(translation);
-  const site = readSite(view, given.forced !== undefined);
-  // Whatever refers to an entity that was refused would be one more error.
-  if (family(root).some(({ isRefused }) => isRefused)) problems.throwIfAny();
+  const location = translateLocation(view, given.forcedLocation !== undefined);
+  // Translation stops at a refused entity, since each reference to it would be one more error.
+  if (subtree(root).some(({ isRefused }) => isRefused)) problems.throwIfAny();
 
   const layout = new Layout(root, (entity) => attempt(problems, () => childMode(view, entity)) !== 'none', problems);
   if (layout.applications.length === 0) {
@@ -125,10 +117,11 @@ function translate(
     problems.stop(spec, `there is nothing to deploy; add one of ${types.map(([type]) => type).join(', ')}`);
   }
   translation.layout = layout;
-  translation.ports = planPorts(view, layout, given.sharesOneHost(given.forced ?? site.type ?? given.fallback));
-  const all = layout.applications.map((application) => translateApplication(translation, application, site));
+  const locationType = given.forcedLocation ?? location.type ?? given.defaultLocation;
+  translation.ports = planPorts(view, layout, given.sharesOneHost(locationType));
+  const all = layout.applications.map((application) => translateApplication(translation, application, location));
   exportImports(all);
-  for (const entity of family(root)) {
+  for (const entity of subtree(root)) {
     checkPolicies(entity, view);
     checkTargets(view, entity);
   }
@@ -136,7 +129,7 @@ function translate(
   problems.throwIfAny();
 
   const used = [...new Set([view, ...all.map(({ software }) => software.view)].flatMap((each) => [...each.inputs]))];
-  for (const input of used.filter((each) => inputs.isGivenInTheOpen(each))) {
+  for (const input of used.filter((each) => inputs.isPlainPassword(each))) {
     const advice = 'to make it one, give it no default and "constraints: [required]"';
     problems.warn(
       input.place,
@@ -146,23 +139,24 @@ function translate(
   const tree = {
     name,
     description: textOf(get(spec, 'description'))?.trim(),
-    location: site.tree,
+    location: location.tree,
     inputs: Object.fromEntries(used.map((input) => [input.name, at(input.place, input.declaration)])),
     applications: Object.fromEntries(all.map((each) => [each.software.application.name, each.tree()])),
     relations: all.flatMap(relationsOf),
   };
-  const builtIn = used.flatMap(({ name: input, builtIn: place }) => (place ? [{ input, place }] : []));
+  const builtIn: Merged['builtIn'] = [];
+  for (const { name: input, builtIn: place } of used) if (place) builtIn.push({ input, place });
   return { root: nodeOf(spec, tree), builtIn };
 }
 
 export function openBrooklyn(document: Node, catalogs: string[], files: Files, problems: Problems): Brooklyn {
   const catalog = new Catalog(files, problems);
   for (const path of catalogs) catalog.load(path);
-  const lent = catalog.items.length;
+  const givenItems = catalog.items.length;
   catalog.add(document);
   problems.throwIfAny();
   const isCatalog = get(document, 'brooklyn.catalog') && !get(document, 'services');
-  const own = catalog.items.slice(lent);
+  const own = catalog.items.slice(givenItems);
   const item = isCatalog ? mainItem(catalog, own, document, problems) : undefined;
   const type = item && [item.id, item.version ?? []].flat().join(':');
   const spec = item ? nodeOf(item.body, { services: [{ type }] }) : document;

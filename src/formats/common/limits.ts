@@ -1,4 +1,4 @@
-// Each is well above real use. They turn a runaway file into a quick refusal.
+// Limits on input. Each is well above real use, and turns a runaway file into a quick error.
 export const MAX_FILE_BYTES = 16 << 20;
 export const MAX_EXPANDED_BYTES = 32 << 20;
 export const MAX_DEPTH = 100;

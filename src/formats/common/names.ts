@@ -1,6 +1,6 @@
 import { basename, resolve } from 'node:path';
 
-/** The parts of any text that a name can hold, with their accents taken off. */
+/** The parts of a text that a name can hold, with accents removed. */
 export function wordsIn(text: string): string[] {
   return (
     text
@@ -10,7 +10,7 @@ export function wordsIn(text: string): string[] {
   );
 }
 
-/** The nearest thing to a file's or folder's name that can name a deployment. */
+/** Makes a valid deployment name from the name of a file or folder. */
 export function nameFrom(path: string): string {
   const words = wordsIn(basename(resolve(path)).replace(/\.(ya?ml|json|zip|bundle|bom)$/i, ''));
   return [...(/^[a-z]/i.test(words[0] ?? '') ? [] : ['deployment']), ...words].join('-').slice(0, 63);

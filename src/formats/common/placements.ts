@@ -12,9 +12,9 @@ import { type Entry, itemsOf, type Node, type Place, textOf } from '../yaml/node
 export interface Declared {
   entry: Entry;
   application: Application;
-  /** One for each of `application.to`. */
+  /** Where each entry of `application.to` was written. */
   places: Place[];
-  /** Its number of units could not be read, so nothing is checked against that. */
+  /** The number of units could not be read, so nothing is checked against it. */
   uncounted: boolean;
 }
 
@@ -64,7 +64,7 @@ function faultIn(
   return `${placement.application} has no slot ${placement.slot}; ${last}`;
 }
 
-/** Gives whether the placements are sound, so that they can be followed. */
+/** Reports bad placements. Returns true if there are none, so that the placements can be expanded. */
 export function checkPlacements(declared: Declared[], machines: Blueprint['machines'], problems: Problems): boolean {
   const all = new Map(declared.map((each) => [each.entry.name, each]));
   const edges: Edge[] = [];

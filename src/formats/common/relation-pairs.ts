@@ -10,7 +10,7 @@ export interface End {
   node: Node;
 }
 
-/** The entries of `relations`. One that is not a pair has no ends; every fault has been reported. */
+/** Reads the entries of `relations`. An entry that is not a valid pair is reported, and returned with no ends. */
 export function readPairs(
   section: Node | undefined,
   names: string[],
@@ -20,10 +20,11 @@ export function readPairs(
   const seen = new Map<string, Node>();
   return (section?.kind === 'list' ? section.items : []).map((node) => {
     const items = node.kind === 'list' ? node.items : [];
-    const ends = items.flatMap((item) => {
+    const ends: End[] = [];
+    for (const item of items) {
       const text = textOf(item)?.trim() ?? '';
-      return /^[^\s:]+(:[^\s:]+)?$/.test(text) ? [{ text, ...splitEndpoint(text), node: item }] : [];
-    });
+      if (/^[^\s:]+(:[^\s:]+)?$/.test(text)) ends.push({ text, ...splitEndpoint(text), node: item });
+    }
     const [a, b] = ends;
     if (!a || !b || items.length !== 2) {
       problems.add(

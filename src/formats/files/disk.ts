@@ -7,7 +7,7 @@ import { BilletError, errnoOf } from '../../model/errors.ts';
 import { MAX_FILE_BYTES, MAX_SOURCE_FILES, mebibytes } from '../common/limits.ts';
 import type { Files } from './files.ts';
 
-/** Runs `work`, and words a refusal by the system for the user. */
+/** Runs `work`, and turns a system error into a message about `path`. */
 export function reading<T>(path: string, work: () => T): T {
   try {
     return work();
@@ -36,7 +36,7 @@ export class Disk implements Files {
     }
   }
 
-  // In pieces, since a pipe does not tell its size.
+  // The file is read in pieces, since a pipe does not tell its size.
   read(path: string, limit = MAX_FILE_BYTES): Buffer {
     const pieces: Buffer[] = [];
     let size = 0;

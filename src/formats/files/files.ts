@@ -5,25 +5,25 @@ import type { Problems } from '../problems/problems.ts';
 import type { Node, Place } from '../yaml/node.ts';
 import { parseYaml } from '../yaml/parse.ts';
 
-/** All that a reader may reach. What cannot be done is a BilletError. */
+/** The files that a reader may reach. Every method throws a BilletError when it fails. */
 export interface Files {
   kindOf(path: string): 'file' | 'folder' | undefined;
-  /** `limit` is in bytes, for a file that may be larger than any that people write. */
+  /** Reads a file. `limit` raises the size limit, in bytes, for a file that no person wrote, such as a packed charm. */
   read(path: string, limit?: number): Buffer;
   /** The names in a folder. */
   list(path: string): string[];
-  /** Takes a file or folder, to be sent to the machines. */
+  /** Hashes a file or folder that is to be sent to the machines. */
   source(path: string): Source;
-  /** Whether it is inside a zip, where it can be read but not sent. */
+  /** Whether the path is inside a zip, where it can be read but not sent. */
   isZipped?(path: string): boolean;
 }
 
-/** A path is relative to the file in which it is written. */
+/** Resolves a path against the file in which it is written. */
 export function pathFrom(place: Place, path: string): string {
   return isAbsolute(path) ? path : join(dirname(place.origin.file), path);
 }
 
-/** Windows saves UTF-16, with or without a mark. Without one, the zero half of an ASCII character gives it away. */
+/** Detects UTF-16, which Windows saves, by its byte order mark or by the zero half of an ASCII character. */
 function encodingOf([first, second]: Buffer): string {
   if ((first === 0xff && second === 0xfe) || (first !== 0 && second === 0)) return 'utf-16le';
   return (first === 0xfe && second === 0xff) || (first === 0 && second !== 0) ? 'utf-16be' : 'utf-8';

@@ -7,12 +7,12 @@ import type { Files } from './files.ts';
 
 /** Shows one zip file as a folder of the same name, among the files around it. Nothing is unpacked to disk. */
 export class Zip implements Files {
-  /** Its members' names, before they are made safe. */
+  /** The members' names as written, before they are made safe. */
   readonly writtenNames: string[] = [];
   readonly #path: string;
   readonly #bytes: Buffer;
   readonly #outside: Files;
-  /** By path inside the zip. */
+  /** The members, by their path inside the zip. */
   readonly #members = new Map<string, UnzipFileInfo>();
 
   constructor(path: string, outside: Files, limit?: number) {

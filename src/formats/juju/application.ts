@@ -15,7 +15,7 @@ export interface Context {
   problems: Problems;
 }
 
-/** Options or annotations, with their includes. Juju reads YAML 1.1, where a plain `yes` is true. */
+/** Reads options or annotations, with their includes. Juju reads YAML 1.1, where a plain `yes` is true. */
 export function readValues(section: Node | undefined, { files, problems }: Context): Record<string, Value> {
   if (section) checkFreeValue(section, problems);
   return mapEntries(section, ({ value: node }) => {

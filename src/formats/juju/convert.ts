@@ -7,7 +7,7 @@ import { DEFAULT_LOCATION } from '../common/location.ts';
 import { hasTemplate, literalTemplate } from '../template/template.ts';
 import { printBlueprint, withoutEmpty } from '../yaml/print.ts';
 
-/** A bundle has no templates, so its braces must stay text. */
+/** Escapes braces in every text, since a bundle has no templates. */
 function literal(value: unknown): unknown {
   return replaceParts(value, (part): part is string => typeof part === 'string' && hasTemplate(part), literalTemplate);
 }
@@ -25,7 +25,7 @@ function describe({ units, to, constraints, definition }: Application): Record<s
   });
 }
 
-/** `dropped` has the relations to other models, for which a blueprint has no words. */
+/** Prints the blueprint. `dropped` has the relations to other models, which a blueprint cannot express. */
 export function toBlueprintText(blueprint: Blueprint): { text: string; dropped: Relation[] } {
   const { name, location, machines, applications, relations } = blueprint;
   const isInside = (relation: Relation): boolean =>

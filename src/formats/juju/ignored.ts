@@ -1,4 +1,4 @@
-// One warning for each key that is read but not acted on, however often it appears.
+// Warns once for each key that is read but not acted on, however often it appears.
 import { own } from '../../model/value.ts';
 import { type Problems, quote } from '../problems/problems.ts';
 import { nearest } from '../problems/suggest.ts';

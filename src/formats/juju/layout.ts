@@ -1,4 +1,4 @@
-// Tells a bundle by its content, and brings each of its spellings to one layout.
+// Recognizes a bundle by its content, and brings each of its spellings to one layout.
 
 import { type Problems, quote } from '../problems/problems.ts';
 import { byKey, overlaying, without } from '../yaml/merge.ts';
@@ -17,7 +17,10 @@ const MAPPINGS = [
   'exposed-endpoints',
 ];
 
-/** The applications of the form that people paste, which has them at the top level. An overlay may name `known` ones. */
+/**
+ * The applications of a bare bundle, a fragment that has them at the top level. An overlay may also name the
+ * applications in `known`.
+ */
 function bareApplications(document: Node, known?: Node): Entry[] {
   if (entryOf(document, 'applications') || entryOf(document, 'services')) return [];
   return entriesOf(document).filter(
@@ -44,19 +47,24 @@ export function isBundle(document: Node): boolean {
   return any(['charm', 'num_units']) || isBare(document);
 }
 
-/** That layout has its bundles under names, each with its own `services`. */
-export function refuseDeployerLayout(document: Node, problems: Problems): void {
-  const named = entriesOf(document).find(({ value }) =>
+/** Finds the first bundle of a juju-deployer file, which has its bundles under names, each with its own `services`. */
+export function deployerBundle(document: Node): Entry | undefined {
+  if (get(document, 'applications') || get(document, 'services')) return undefined;
+  return entriesOf(document).find(({ value }) =>
     entriesOf(get(value, 'services')).some((each) => get(each.value, 'charm') ?? get(each.value, 'branch')),
   );
-  if (!named || get(document, 'applications') || get(document, 'services')) return;
+}
+
+export function refuseDeployerLayout(document: Node, problems: Problems): void {
+  const named = deployerBundle(document);
+  if (!named) return;
   problems.stop(
     named.key,
     `cannot read the juju-deployer layout; move what is under ${quote(named.name)} to the top level`,
   );
 }
 
-/** Gives the entry `from` the name `to`, unless that is taken. */
+/** Renames the entry `from` to `to`, unless that name is taken. */
 function rename(node: Node, from: string, to: string): Node {
   if (!entryOf(node, from) || entryOf(node, to)) return node;
   return mappingOf(
@@ -96,7 +104,7 @@ const overlayBundle = overlaying(byKey(Object.fromEntries(MAPPINGS.map((key) => 
   saas: byKey(),
 });
 
-/** One document in one layout, from a bundle and its overlays. */
+/** Merges a bundle and its overlays into one normalized document. */
 export function mergeBundle(base: Node, overlays: Node[], problems: Problems): Node {
   return overlays.reduce(
     (root, overlay) => overlayBundle(root, normalize(overlay, problems, get(root, 'applications'))),

@@ -1,8 +1,8 @@
-// Juju bundles.
+// Reads a Juju bundle's machines, applications and relations.
 import { type Blueprint, type Relation, splitEndpoint } from '../../model/blueprint/blueprint.ts';
 import { checkPlacements, type Declared, readConstraints } from '../common/placements.ts';
 import { readPairs } from '../common/relation-pairs.ts';
-import type { Contents, Reading } from '../format.ts';
+import type { Contents, ReadContext } from '../format.ts';
 import type { Problems } from '../problems/problems.ts';
 import { check } from '../yaml/check.ts';
 import { entriesOf, get, mapEntries, type Node, namesOf } from '../yaml/node.ts';
@@ -14,7 +14,8 @@ import { bundleSchema } from './schema.ts';
 function readMachines(section: Node | undefined, declared: Declared[], context: Context): Blueprint['machines'] {
   const used = new Set<string>();
   for (const { application } of declared) {
-    for (const placement of application.to === 'all' ? [] : application.to) {
+    if (application.to === 'all') continue;
+    for (const placement of application.to) {
       if (placement.kind === 'machine') used.add(placement.machine);
     }
   }
@@ -27,7 +28,7 @@ function readMachines(section: Node | undefined, declared: Declared[], context: 
   return machines;
 }
 
-/** An application with no units is taken for a subordinate, but one that is related to nothing cannot be. */
+/** Warns of an application with no units and no relations. With a relation, it would be taken for a subordinate. */
 function warnOfIdle(declared: Declared[], relations: Relation[], problems: Problems): void {
   const related = new Set(relations.flat().map((end) => splitEndpoint(end).application));
   for (const { entry, application } of declared) {
@@ -36,8 +37,8 @@ function warnOfIdle(declared: Declared[], relations: Relation[], problems: Probl
   }
 }
 
-/** `root` is normalized, and has its overlays merged in. */
-export function readBundle(root: Node, isBare: boolean, { files, problems }: Reading): Contents {
+/** Reads a bundle. `root` is normalized, and has its overlays merged in. */
+export function readBundle(root: Node, isBare: boolean, { files, problems }: ReadContext): Contents {
   refuseKubernetes(root, problems);
   check(bundleSchema, root, 'a bundle', problems);
   warnOfIgnoredKeys(root, problems);
@@ -57,7 +58,11 @@ export function readBundle(root: Node, isBare: boolean, { files, problems }: Rea
     if (context.applications.has(name)) problems.add(key, `${name} is also the name of an application; rename one`);
   }
   const pairs = readPairs(get(root, 'relations'), [...names, ...offers.map(({ name }) => name)], problems);
-  const relations = pairs.flatMap(({ ends: [a, b] }): Relation[] => (a && b ? [[a.text, b.text]] : []));
+  const relations: Relation[] = [];
+  for (const { ends } of pairs) {
+    const [a, b] = ends;
+    if (a && b) relations.push([a.text, b.text]);
+  }
   warnOfIdle(declared, relations, problems);
   const applications = Object.fromEntries(declared.map(({ entry, application }) => [entry.name, application]));
   return { machines, applications, relations };

@@ -1,4 +1,4 @@
-// The keys of a bundle. As in Juju, one that is unknown is reported and stops nothing.
+// The keys of a bundle. As in Juju, an unknown key is only a warning.
 import * as z from 'zod';
 import { MAX_UNITS } from '../../model/plan/plan.ts';
 import { mapValues } from '../../model/value.ts';

@@ -7,7 +7,7 @@ export interface Edge {
   place: Place;
 }
 
-/** Reports each edge that closes a cycle, with the path round it. Gives whether there was one. */
+/** Reports each edge that closes a cycle, with the path round it. Returns whether there was a cycle. */
 export function reportCycles(edges: Edge[], problems: Problems, explain: (path: string) => string): boolean {
   const graph = new Map<string, Map<string, Edge>>();
   for (const edge of edges) {
@@ -15,7 +15,7 @@ export function reportCycles(edges: Edge[], problems: Problems, explain: (path: 
     if (!out.has(edge.to)) graph.set(edge.from, out.set(edge.to, edge));
   }
   const states = new Map<string, 'open' | 'done'>();
-  // A stack of its own, since a chain may be longer than the call stack.
+  // The search keeps its own stack, since a chain may be deeper than the call stack.
   const path: { name: string; rest: Iterator<Edge> | undefined }[] = [];
   const enter = (name: string): void => {
     if (states.has(name)) return;

@@ -24,7 +24,7 @@ export class Problems {
     return inFileOrder(this.#warnings.values());
   }
 
-  /** Gives undefined, for a reader to return in place of the value. */
+  /** Reports an error. Returns undefined, which a reader can return in place of the value. */
   add(place: Place | undefined, message: Message): undefined {
     this.#refused.add(place);
     this.#record(this.#errors, place, message);
@@ -43,12 +43,12 @@ export class Problems {
     return this.#refused.has(place);
   }
 
-  /** Whether a key of this mapping was refused. It may be a misspelling of one that seems to be missing. */
+  /** Whether a key of this mapping has an error. That key may be a misspelling of a key that seems to be missing. */
   within(node: Node | undefined): boolean {
     return entriesOf(node).some(({ key }) => this.has(key));
   }
 
-  /** Runs `work`, and reports at `place` what it throws for the user. */
+  /** Runs `work`, and reports a BilletError from it at `place`. */
   attempt<T>(place: Place | undefined, work: () => T): T | undefined {
     try {
       return work();
@@ -58,7 +58,7 @@ export class Problems {
     }
   }
 
-  /** For an error after which nothing more can be read. */
+  /** Reports an error after which nothing more can be read, and throws all errors so far. */
   stop(place: Place | undefined, message: string): never {
     this.add(place, message);
     throw this.#error();
@@ -72,7 +72,7 @@ export class Problems {
     return new BilletError('invalid', inFileOrder(this.#errors.values()));
   }
 
-  // Keyed by what it says, since an anchor or a recipe is read once for each use.
+  // Problems are keyed by place and text, since an anchor or a recipe is read once for each use.
   #record(problems: Map<string, Problem>, place: Place | undefined, message: Message): void {
     const text = typeof message === 'string' ? message : message();
     const key = `${place?.origin.file}:${place?.offset}:${text}`;
@@ -80,7 +80,7 @@ export class Problems {
   }
 }
 
-/** A user's text inside a message: on one line, and cut short. */
+/** Quotes a user's text for a message: on one line, and cut short. */
 export function quote(text: string): string {
   return JSON.stringify(text.length > 80 ? `${text.slice(0, 77)}...` : text);
 }

@@ -1,6 +1,9 @@
 import { quote } from './problems.ts';
 
-/** Edits from one word to the other, where swapping two neighbours counts as one. */
+/**
+ * The edit distance between two words, where swapping two neighbours counts as one edit. Plain Levenshtein counts two,
+ * which would lose the suggestion for "prot" or "nmae".
+ */
 function distance(a: string, b: string): number {
   const width = b.length + 1;
   const table: number[] = [];
@@ -29,10 +32,11 @@ export function nearest(word: string, known: readonly string[]): string | undefi
   return best ?? known.find((name) => name.length > 2 && (word.endsWith(name) || word.startsWith(name)));
 }
 
-/** `unknown port "htp"; did you mean "http"?`, or the choices when none is near. */
+/** Words an error such as `unknown port "htp"; did you mean "http"?`. It lists the choices if none is near. */
 export function unknown(what: string, word: string, known: readonly string[], ifNone = 'none is declared'): string {
   const near = nearest(word, known);
   const choices = known.slice(0, 30).join(', ') + (known.length > 30 ? ', ...' : '');
-  const advice = near ? `did you mean ${quote(near)}?` : choices ? `choose from ${choices}` : ifNone;
+  let advice = choices ? `choose from ${choices}` : ifNone;
+  if (near) advice = `did you mean ${quote(near)}?`;
   return `unknown ${what} ${quote(word)}; ${advice}`;
 }

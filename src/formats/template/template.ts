@@ -1,4 +1,4 @@
-// Liquid, with no way to reach a file and with limits on time and memory.
+// Renders Liquid templates, with no access to files and with limits on time and memory.
 import { Context, Liquid, LiquidError, Output, type Template as Parsed, toValue, toValueSync } from 'liquidjs';
 import { isTemplate, type Template, type Templated } from '../../model/blueprint/blueprint.ts';
 import { BilletError, isBilletError, messageOf } from '../../model/errors.ts';
@@ -13,14 +13,14 @@ const MAX_CACHED = 2000;
 const cache = new Map<string, Parsed[]>();
 let engine: Liquid | undefined;
 
-/** In a context's registers: the value is wanted as it is, not as text. */
+/** A Liquid register that is set when a value is wanted as it is, not as text. */
 const TYPED = 'typed';
 
 function holdsMapping(value: unknown): boolean {
   return Array.isArray(value) ? value.some(holdsMapping) : isRecord(toValue(value));
 }
 
-/** Liquid would write a mapping as "[object Object]". */
+/** Wraps each output value. Refuses a mapping, which Liquid would write as "[object Object]". */
 function printable(this: { context: Context }, value: unknown): string {
   if (this.context.getRegister(TYPED) !== true && holdsMapping(value)) {
     throw new Error('a mapping cannot be written as text; name one of its keys, or add "| json"');
@@ -36,7 +36,7 @@ function liquid(): Liquid {
     lenientIf: true,
     templates: {},
     outputEscape: printable,
-    // Naming these spares a slow look-up, and gives the same text on every host.
+    // A fixed locale and time zone spare a slow look-up, and give the same text on every host.
     locale: 'en-US',
     timezoneOffset: 0,
     memoryLimit: MAX_TEMPLATE_BYTES,
@@ -83,12 +83,12 @@ export function faultOf(error: unknown): { cause: string; offset: number } {
 }
 
 export interface Variable {
-  /** Up to the first step that is itself a variable: `['inputs']` for `inputs[name].size`. */
+  /** The variable's path, up to the first step that is itself a variable: `['inputs']` for `inputs[name].size`. */
   path: string[];
   offset: number;
 }
 
-/** What a template reads from its scope. Throws for bad syntax. */
+/** The variables that a template reads from its scope. Throws for bad syntax. */
 export function variablesIn(text: string): Variable[] {
   const starts = [0, ...Array.from(text.matchAll(/\n/g), ({ index }) => index + 1)];
   const { globals } = liquid().analyzeSync(parse(text), { partials: false });
@@ -101,7 +101,7 @@ export function variablesIn(text: string): Variable[] {
     });
 }
 
-/** As JSON would leave it, but with its marks. */
+/** A value as it would be after a round trip through JSON, but with its secrets still marked. */
 function normalized(value: unknown): unknown {
   if (isTainted(value)) return value;
   if (secretForms(value).length === 0) return JSON.parse(JSON.stringify(toValue(value) ?? null));
@@ -110,7 +110,7 @@ function normalized(value: unknown): unknown {
   return Object.fromEntries(entries.map(([key, item]) => [key, normalized(item)]));
 }
 
-/** The parts of the result that come from a secret in `scope` are marked. */
+/** Renders a template, and marks the parts of the result that come from a secret in `scope`. */
 function renderMarked({ $template, typed }: Template, scope: object): unknown {
   const parsed = parse($template);
   const [only] = parsed;
@@ -126,7 +126,7 @@ export function render(template: Template, scope: object): Value {
 
 const plain = new WeakMap<object, boolean>();
 
-/** Whether it holds no Template. Such a part is shared by all that is filled in from it. */
+/** Whether a value holds no Template. Filling in does not copy such a value, so all results share it. */
 function isPlain(value: unknown): boolean {
   if (typeof value !== 'object' || value === null || '$source' in value) return true;
   let known = plain.get(value);
@@ -140,7 +140,7 @@ function isPlain(value: unknown): boolean {
 /** The keys and indexes that lead to a part of a value. */
 export type Path = (string | number)[];
 
-/** As in `service.start[2]`. */
+/** Formats a path, as in `service.start[2]`. */
 export function formatPath(path: Path): string {
   const steps = path.map((step) => (typeof step === 'number' ? `[${step}]` : `.${step}`));
   return steps.join('').replace(/^\./, '');
@@ -161,8 +161,9 @@ function fillAt(path: Path, value: unknown, scope: object, finish: (filled: unkn
 }
 
 /**
- * Fills in every Template inside `value`. Of `scope`, it touches only what they use. Neither `value` nor the result
- * may be changed later. `onSecret` hears of each place in which a secret lands, and of the forms that it has there.
+ * Fills in every Template inside `value`, reading only the parts of `scope` that they use. Neither `value` nor the
+ * result may be changed later. `onSecret` is called with each path at which a secret lands, and the forms that it has
+ * there.
  */
 export function fill<T>(value: Templated<T>, scope: object, onSecret?: (path: Path, forms: string[]) => void): T {
   return fillAt([], value, scope, (filled, path) => {

@@ -7,7 +7,10 @@ import { entryOf, isEmptyCollection, type Node, type Place, toValue } from './no
 
 type Issue = z.core.$ZodIssue;
 
-/** A single value. `read` gives undefined for text that is not `expected`; `json` describes it to an editor. */
+/**
+ * The schema of a single value. `read` returns undefined for text that is not `expected`. `json` describes the value to
+ * an editor.
+ */
 export function scalar<T>(
   expected: string,
   json: z.core.JSONSchema.BaseSchema,
@@ -42,7 +45,7 @@ export function either(expected: string, ...shapes: z.ZodType[]): z.ZodType {
   return z.union(shapes, { error: expected });
 }
 
-/** The issues of the one shape that the value was meant to have, in place of a union's own. */
+/** Replaces a union's issue with the issues of the shape that the value was meant to have. */
 function* flatten(issues: Issue[], prefix: PropertyKey[] = []): Generator<Issue> {
   for (const issue of issues) {
     const path = [...prefix, ...issue.path];
@@ -58,7 +61,7 @@ function describe(node: Node): string {
   return node.value === null ? 'empty' : quote(node.text);
 }
 
-/** What zod calls the collections that have no wording of their own. */
+/** How messages name the collections that have no wording of their own, by zod's names for them. */
 const CONTAINERS = { array: 'a list', record: 'a mapping of NAME: VALUE' };
 
 function adviceFor(node: Node): string {
@@ -95,7 +98,7 @@ function report(issue: Issue, root: Node, rootName: string, problems: Problems):
   }
 }
 
-/** Gives what the schema makes of the node, or reports why not. `name` is what messages call the node. */
+/** Returns what the schema makes of the node, or reports why it fails. `name` is what messages call the node. */
 export function check<T>(schema: z.ZodType<T>, node: Node, name: string, problems: Problems): T | undefined {
   // Compiling a schema costs more than the few uses that it gets.
   const result = schema.safeParse(toValue(node), { jitless: true });

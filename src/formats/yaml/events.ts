@@ -1,4 +1,4 @@
-// Runs the YAML parser, and words its refusals.
+// Runs the YAML parser, and turns its errors into advice.
 import { type Event, parseEvents, YAMLException } from 'js-yaml';
 import { MAX_DEPTH } from '../common/limits.ts';
 import type { Problems } from '../problems/problems.ts';
@@ -14,9 +14,9 @@ const MAX_REPARSED = 16 << 20;
 
 export interface Events {
   events: Event[];
-  /** The text that their offsets are in. */
+  /** The text that the events' offsets refer to. */
   source: string;
-  /** From an offset in `source` to one in the file. */
+  /** Maps an offset in `source` to the offset in the file. */
   locate(offset: number): number;
 }
 
@@ -41,7 +41,7 @@ function explain(error: YAMLException, text: string): { offset: number; message:
       message: 'this is a Markdown fence, not YAML; remove the lines of backticks',
     };
   }
-  // The parser notices one a line or so later.
+  // The parser fails a line or so after a no-break space, so earlier lines are searched too.
   const space = text.slice(0, start + line.length).search(/(?<=^|: ?| {2})\u00a0/m);
   if (space >= 0) return { offset: space, message: NO_BREAK_SPACE };
   if (isOutdented(error)) {
@@ -50,17 +50,16 @@ function explain(error: YAMLException, text: string): { offset: number; message:
       message: 'a bracket or quote from an earlier line is still open here; close it, or indent this line',
     };
   }
-  const advice = /(:|^\s*-) +\{[{%]/.test(line)
-    ? TEMPLATE_ADVICE
-    : /: +[^\s"'[{].*: /.test(line.slice(0, 500))
-      ? 'put quotes around a value that holds ": "'
-      : 'check the indentation, quotes and brackets up to here';
+  let advice = 'check the indentation, quotes and brackets up to here';
+  if (/(:|^\s*-) +\{[{%]/.test(line)) advice = TEMPLATE_ADVICE;
+  else if (/: +[^\s"'[{].*: /.test(line.slice(0, 500))) advice = 'put quotes around a value that holds ": "';
   return { offset, message: `cannot read the YAML: ${error.reason}; ${advice}` };
 }
 
 /**
- * YAML wants every line inside brackets or quotes indented past their key. Most parsers, Juju's among them, do not,
- * and people put a closing bracket under its key. Spaces mean nothing there, so such a line is padded and read again.
+ * Parses a file into events. YAML requires every line inside brackets or quotes to be indented past their key. Most
+ * parsers, Juju's among them, do not, and people put a closing bracket under its key. Spaces mean nothing there, so
+ * such a line is padded and the file parsed again.
  */
 export function readEvents(origin: Origin, problems: Problems): Events {
   const pads: number[] = [];
@@ -78,7 +77,8 @@ export function readEvents(origin: Origin, problems: Problems): Events {
       const { start, line } = lineAt(source, position);
       const canPad = isOutdented(error) && position === start + line.search(/\S/) && line.trim() !== '';
       if (!canPad || pads.length * source.length > MAX_REPARSED) {
-        // A line that begins by closing a bracket was not the fault; any other may well be.
+        // If only closing brackets were padded, the latest error is the real one. Otherwise the first error is
+        // reported.
         const isFirst = pads.length === 0 || pads.some((pad) => !/^\s*[\]}]/.test(lineAt(source, pad).line));
         const { offset, message } = explain(isFirst ? first : error, isFirst ? origin.text : source);
         return problems.stop({ origin, offset: isFirst ? offset : locate(offset) }, message);

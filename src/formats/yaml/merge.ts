@@ -1,4 +1,4 @@
-// Lays one tree over another: an overlay over a file, an application over its recipe.
+// Merges one YAML tree over another: an overlay over a file, or an application over its recipe.
 import { splitEndpoint } from '../../model/blueprint/blueprint.ts';
 import {
   type Entry,
@@ -41,7 +41,7 @@ export function byKey(rules: Record<string, Merge> = {}, rest: Merge = replace):
   };
 }
 
-/** Appends one list to another. An item with the identity of an earlier one takes its place. */
+/** Appends one list to another. An item with the identity of an earlier item replaces that item. */
 export function appending(identify: (item: Node) => string): Merge {
   return (base, over) => {
     if (isEmptyCollection(over)) return base;
@@ -78,7 +78,7 @@ export function overlaying(application: Merge, rules: Record<string, Merge> = {}
       );
       rest = mappingOf(base, [...entriesOf(base), { ...relations, value: { ...relations.value, items } }]);
     }
-    // An empty section is one that the overlay has nothing to say about.
+    // An empty top-level section of an overlay changes nothing.
     return merge(
       rest,
       without(over, ({ value }) => isNull(value)),

@@ -1,4 +1,5 @@
-// A YAML document as a tree whose every part knows where it was written, so that merged files keep their places.
+// A YAML document as a tree in which every node knows where it was written, so that errors in merged files have
+// positions.
 import type { Position } from '../../model/errors.ts';
 import type { Value } from '../../model/value.ts';
 
@@ -7,6 +8,7 @@ export interface Origin {
   text: string;
 }
 
+/** Where something was written. `positionOf` turns it into a line and a column. */
 export interface Place {
   origin: Origin;
   offset: number;
@@ -47,13 +49,13 @@ export function isEmptyCollection(node: Node): boolean {
   return node.kind === 'list' ? node.items.length === 0 : node.kind === 'mapping' && node.entries.size === 0;
 }
 
-// These four pass over what has the wrong shape, so that a reader can go on and find the other errors.
+// The next four functions ignore a node of the wrong shape, so that a reader can go on and find the other errors.
 
 export function entryOf(node: Node | undefined, key: string): Entry | undefined {
   return node?.kind === 'mapping' ? node.entries.get(key) : undefined;
 }
 
-/** A key that is left empty counts as absent. */
+/** The value under a key. A key that is left empty counts as absent. */
 export function get(node: Node | undefined, key: string): Node | undefined {
   const value = entryOf(node, key)?.value;
   return value && !isNull(value) ? value : undefined;
@@ -63,7 +65,7 @@ export function entriesOf(node: Node | undefined): Entry[] {
   return node?.kind === 'mapping' ? [...node.entries.values()] : [];
 }
 
-/** One value stands for a list of one. */
+/** The items of a list. A single value counts as a list of one. */
 export function itemsOf(node: Node | undefined): Node[] {
   if (!node || isNull(node)) return [];
   return node.kind === 'list' ? node.items : [node];
@@ -77,14 +79,14 @@ export function namesOf(node: Node | undefined): string[] {
   return entriesOf(node).map(({ name }) => name);
 }
 
-/** A record of what `read` makes of each entry, without those for which it gives nothing. */
+/** A record of what `read` makes of each entry, leaving out entries for which it returns undefined. */
 export function mapEntries<T>(node: Node | undefined, read: (entry: Entry) => T | undefined): Record<string, T> {
-  return Object.fromEntries(
-    entriesOf(node).flatMap((entry) => {
-      const value = read(entry);
-      return value === undefined ? [] : [[entry.name, value]];
-    }),
-  );
+  const entries: [string, T][] = [];
+  for (const entry of entriesOf(node)) {
+    const value = read(entry);
+    if (value !== undefined) entries.push([entry.name, value]);
+  }
+  return Object.fromEntries(entries);
 }
 
 export function mappingOf({ origin, offset }: Place, entries: Entry[]): Mapping {
@@ -101,7 +103,7 @@ export function toValue(node: Node, read: (scalar: Scalar) => Value = ({ value }
   return mapEntries(node, ({ value }) => toValue(value, read));
 }
 
-/** A value that was worked out, as if it had been written at `place`. */
+/** Makes a node from a computed value, as if it had been written at `place`. */
 export function toNode(value: Value, place: Place): Node {
   const { origin, offset } = place;
   if (Array.isArray(value)) return { kind: 'list', origin, offset, items: value.map((item) => toNode(item, place)) };

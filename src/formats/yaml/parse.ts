@@ -34,7 +34,9 @@ const KNOWN_TAGS = ['!', '!!str', '!!seq', '!!map', '!!merge', ...TYPED_TAGS];
 /** What a node counts for towards the limit on expansion, besides its text. */
 const NODE_BYTES = 16;
 
-/** A number is one only if it prints as it was written, so `1.10` and `0644` lose nothing. */
+/**
+ * The value of unquoted text. It is a number only if it prints as it was written, so `1.10` and `0644` lose nothing.
+ */
 export function plainValue(text: string): Scalar['value'] {
   const word = WORDS.get(text);
   if (word !== undefined) return word;
@@ -73,7 +75,7 @@ class Composer {
     return false;
   }
 
-  /** An empty value has no offset, and takes that of its key. */
+  /** The place of an offset. An empty value has no offset, and takes that of its key. */
   #at(offset: number): Place {
     if (offset >= 0) this.#offset = this.#parsed.locate(offset);
     return { origin: this.#origin, offset: this.#offset };
@@ -96,12 +98,10 @@ class Composer {
     const deepest = this.#deepest;
     this.#bytes += NODE_BYTES;
     this.#deepest = depth;
-    const node =
-      event.type === EVENT_ID.SCALAR
-        ? this.#scalar(event, tag)
-        : event.type === EVENT_ID.SEQUENCE
-          ? this.#list(event, depth)
-          : this.#mapping(event, depth);
+    let node: Node;
+    if (event.type === EVENT_ID.SCALAR) node = this.#scalar(event, tag);
+    else if (event.type === EVENT_ID.SEQUENCE) node = this.#list(event, depth);
+    else node = this.#mapping(event, depth);
     if (anchor) this.#anchors.set(anchor, { node, bytes: this.#bytes - bytes, height: this.#deepest - depth });
     this.#deepest = Math.max(deepest, this.#deepest);
     return node;
@@ -177,7 +177,7 @@ class Composer {
   }
 }
 
-/** The documents that are not empty. Throws for broken syntax, since nothing after it can be trusted. */
+/** Returns the documents that are not empty. Throws for broken syntax, since nothing after it can be trusted. */
 export function parseYaml(file: string, text: string, problems: Problems): Node[] {
   const origin = { file, text: text.replace(/\r\n?/g, '\n') };
   return new Composer(origin, readEvents(origin, problems), problems).documents();

@@ -1,4 +1,4 @@
-// Writes a blueprint as a person would.
+// Prints a blueprint as YAML, laid out as a person would write it.
 import { COLLECTION_STYLE, type Document, dump, visit } from 'js-yaml';
 
 const MAX_INLINE_ITEMS = 10;
@@ -24,17 +24,20 @@ function print(mapping: Record<string, unknown>): string {
   );
 }
 
-/** After a text that keeps its empty lines, one more would become a part of it. */
+/**
+ * Joins parts with empty lines, except after a block that keeps its trailing lines, where one more would change its
+ * value.
+ */
 function spaced(parts: string[]): string {
   return parts
     .map((part, index) => (index === parts.length - 1 || part.endsWith('\n\n') ? part : `${part}\n`))
     .join('');
 }
 
-/** With an empty line between its sections, and between its applications. */
+/** Prints a blueprint with an empty line between its sections, and between its applications. */
 export function printBlueprint(blueprint: Record<string, unknown>): string {
   const { inputs, machines, applications, relations, ...heading } = blueprint;
-  // Each is printed under the section's key, so that its text is indented as YAML needs.
+  // Each application is printed under the section's key, so that it is indented as YAML needs.
   const described = Object.entries(applications ?? {}).map(([name, application]) =>
     print({ applications: { [name]: application } }).replace(/^.*\n/, ''),
   );

@@ -1,4 +1,4 @@
-// The single values that the formats share. Quotes make no difference to any of them.
+// Schemas for the single values that the formats share. Quotes make no difference to any of them.
 import * as z from 'zod';
 import { NAME } from '../../model/names.ts';
 import { MAX_DAYS, readDuration } from '../../model/util/duration.ts';

@@ -71,7 +71,7 @@ export interface Workload {
   /** A `source` parameter is a Source, unless it is a URL. */
   resources: Resource[];
   manifest?: { main: Source; modulepath: Source[]; hiera?: { folder: Source; file: string } };
-  /** How often to converge again, to mend drift; 0 for never. */
+  /** How often to converge again, to fix drift; 0 for never. */
   repairEvery: number;
   service?: ServiceSettings;
   hooks: Hooks;

@@ -29,10 +29,10 @@ interface Context {
 }
 
 export interface NativeDeclared extends Declared {
-  /** With its recipe merged in. */
+  /** The application's mapping, with its recipe merged in. */
   body: Node;
   scope: Scope;
-  /** Its recipe or its keys could not all be read, so a port or a need may be missing for that reason. */
+  /** The recipe or some keys could not be read, so a port or a need may be missing for that reason. */
   isPartial: boolean;
 }
 
@@ -53,7 +53,7 @@ const CHARM_KEYS = [
 function readPorts(body: Node, scope: Scope): Ports {
   const ports: Ports = [];
   for (const { name, value } of entriesOf(get(body, 'ports'))) {
-    const claim = scope.settled(value, name, port);
+    const claim = scope.staticValue(value, name, port);
     if (claim === undefined) continue;
     const twin = ports.find((other) => other.port === claim.port && !other.orHigher && !claim.orHigher);
     if (twin) scope.problems.add(value, `port ${claim.port} is already named ${quote(twin.name)}; choose another`);
@@ -71,16 +71,22 @@ function nativeDefinition(
   const bindings = entryOf(body, 'bindings');
   if (bindings) scope.problems.add(bindings.key, '"bindings" goes only with "charm"');
   const workload = readWorkload(body, scope, context.files);
-  const used = [...context.inputs].filter(([name]) => scope.lateInputs.has(name));
+  const inputs: NativeDefinition['inputs'] = {};
+  const secrets: NativeDefinition['secrets'] = {};
+  for (const [name, { value, secret }] of context.inputs) {
+    if (!scope.lateInputs.has(name)) continue;
+    if (value !== undefined) inputs[name] = value;
+    if (secret) secrets[name] = 0;
+  }
   return {
     kind: 'native',
-    inputs: Object.fromEntries(used.flatMap(([name, { value }]) => (value === undefined ? [] : [[name, value]]))),
-    secrets: Object.fromEntries(used.flatMap(([name, { secret }]) => (secret ? [[name, 0]] : []))),
+    inputs,
+    secrets,
     options,
     ports: readPorts(body, scope),
-    expose: itemsOf(scope.settle(get(body, 'expose'), 'expose')).map((item) => portName(item, scope)),
+    expose: itemsOf(scope.resolveStatic(get(body, 'expose'), 'expose')).map((item) => portName(item, scope)),
     needs: mapEntries(get(body, 'needs'), ({ value }) => NEEDS.find((need) => need === textOf(value)) ?? 'required'),
-    // Through JSON, so that it is the same now as when it comes back from the store.
+    // The round trip through JSON makes the workload the same now as when it comes back from the store.
     workload: JSON.parse(JSON.stringify(workload)),
   };
 }
@@ -90,7 +96,7 @@ function charmDefinition(body: Node, options: Record<string, Value>, scope: Scop
     if (CHARM_KEYS.includes(name) || scope.problems.has(key)) continue;
     scope.problems.add(key, `${quote(name)} cannot go with "charm"; remove one of them`);
   }
-  scope.settle(get(body, 'options'), 'options');
+  scope.resolveStatic(get(body, 'options'), 'options');
   return {
     kind: 'charm',
     charm: charmName(textOf(get(body, 'charm')) ?? ''),
@@ -112,25 +118,25 @@ export function readApplication(entry: Entry, context: Context): NativeDeclared 
     protect: false,
     definition: { kind: 'charm', charm: '', options: {}, bindings: {} },
   };
-  // Without its recipe, each name that it uses would be one more error.
+  // Reading stops if the recipe failed, since each name from the recipe would be one more error.
   if (!expanded) return { entry, application, places: [], uncounted: true, body, scope, isPartial: true };
 
   const options = readOptions(entry, expanded, scope);
   application.definition = get(body, 'charm')
     ? charmDefinition(body, options, scope)
     : nativeDefinition(body, options, scope, context);
-  application.constraints = readConstraints(scope.settle(get(body, 'constraints'), 'constraints'), problems);
+  application.constraints = readConstraints(scope.resolveStatic(get(body, 'constraints'), 'constraints'), problems);
   application.protect = scope.setting(body, 'protect', flag) ?? false;
 
   const policies = readPolicies(body, scope);
   Object.assign(application, policies);
 
-  const placements = scope.settle(get(body, 'to'), 'to');
+  const placements = scope.resolveStatic(get(body, 'to'), 'to');
   const [only, ...others] = itemsOf(placements);
   const isAll = textOf(only) === 'all' && others.length === 0 && !context.applications.has('all');
   const { to, places } = readPlacements(isAll ? undefined : placements, context.applications, problems);
   const count = get(body, 'units');
-  const units = scope.settled(count, 'units', unitCount);
+  const units = scope.staticValue(count, 'units', unitCount);
   if (isAll && get(entry.value, 'units')) {
     problems.add(count, '"units" cannot go with "to: all", which puts one unit on every host; remove it');
   }

@@ -11,8 +11,8 @@ export function readOptions(application: Entry, { body, declarations }: Expanded
   const { problems } = scope;
   const given = get(body, 'options');
   const declared = namesOf(declarations);
-  for (const { name, key } of declarations ? entriesOf(given) : []) {
-    if (!declared.includes(name)) problems.add(key, unknown('option', name, declared));
+  for (const { name, key } of entriesOf(given)) {
+    if (declarations && !declared.includes(name)) problems.add(key, unknown('option', name, declared));
   }
 
   const bindings = new Map<string, Binding>();
@@ -36,7 +36,9 @@ export function readOptions(application: Entry, { body, declarations }: Expanded
     const known = scope.known(node);
     const value = known && typedValue(known, type, `option ${quote(name)}`, problems);
     bindings.set(name, known ? { value } : scope.uses(node));
-    options.set(name, known ? (value ?? null) : type === 'string' ? (scope.text(node) ?? null) : scope.value(node));
+    if (known) options.set(name, value ?? null);
+    else if (type === 'string') options.set(name, scope.text(node) ?? null);
+    else options.set(name, scope.value(node));
   }
   scope.options = bindings;
   return Object.fromEntries(options);

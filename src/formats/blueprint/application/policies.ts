@@ -1,4 +1,4 @@
-// `rollout`, `heal` and `scale`.
+// Reads an application's `rollout`, `heal` and `scale`.
 import { DEFAULT_ROLLOUT, type Policies, type Rollout, type Scale } from '../../../model/blueprint/policies.ts';
 import { type Edge, reportCycles } from '../../problems/cycles.ts';
 import { type Problems, quote } from '../../problems/problems.ts';
@@ -8,14 +8,14 @@ import { duration, number, text } from '../../yaml/scalars.ts';
 import { batch, onFailure, units } from '../schema/schema.ts';
 import type { Scope } from '../templates/scope.ts';
 
-const HEAL_AFTER = 300_000;
-const COOLDOWN = 60_000;
+const HEAL_AFTER_MS = 300_000;
+const COOLDOWN_MS = 60_000;
 
 export function readPolicies(body: Node, scope: Scope): Policies {
   const [rollout, heal, scale] = ['rollout', 'heal', 'scale'].map((key) => get(body, key));
   return {
     ...(rollout && { rollout: readRollout(rollout, scope) }),
-    ...(heal?.kind === 'mapping' && { heal: { after: scope.setting(heal, 'after', duration) ?? HEAL_AFTER } }),
+    ...(heal?.kind === 'mapping' && { heal: { after: scope.setting(heal, 'after', duration) ?? HEAL_AFTER_MS } }),
     ...(scale && { scale: readScale(scale, body, scope) }),
   };
 }
@@ -49,7 +49,7 @@ function readScale(node: Node, body: Node, scope: Scope): Scale | undefined {
     problems.add(get(node, 'min'), '"min" must be 1 or more, since with no unit there is nothing to measure');
   if (max < min) problems.add(get(node, 'max'), `"max" must be at least "min", which is ${min}`);
   if (below >= above) problems.add(get(node, 'below'), `"below" must be less than "above", which is ${above}`);
-  return { min, max, metric, above, below, cooldown: scope.setting(node, 'cooldown', duration) ?? COOLDOWN };
+  return { min, max, metric, above, below, cooldown: scope.setting(node, 'cooldown', duration) ?? COOLDOWN_MS };
 }
 
 /** Checks what each application's `rollout.after` names. */

@@ -1,4 +1,4 @@
-// Finds an application's recipe, and lays the application over it.
+// Finds an application's recipe, and merges the application over it.
 import { join, resolve } from 'node:path';
 import type * as z from 'zod';
 import { NAME } from '../../../model/names.ts';
@@ -10,11 +10,14 @@ import { byKey, without } from '../../yaml/merge.ts';
 import { entryOf, get, isNull, type Node, textOf } from '../../yaml/node.ts';
 import { mergeApplications } from '../merge.ts';
 import { recipeSchema } from '../schema/schema.ts';
-import { screen } from '../schema/special-keys.ts';
+import { checkSpecialKeys } from '../schema/special-keys.ts';
 
 const RECIPE_FILE = 'recipe.yaml';
 
-/** A recipe's `options` declare, and an application's give values, so they are kept apart from the rest. */
+/**
+ * An application merged over its recipe. The recipe's `options` are declarations and the application's are values, so
+ * they are kept apart.
+ */
 export interface Expanded {
   body: Node;
   declarations?: Node;
@@ -31,7 +34,7 @@ export class Recipes {
   readonly #builtIn: string;
   readonly #files: Files;
   readonly #problems: Problems;
-  /** By path. One that is being read, or that cannot be, has nothing. */
+  /** Recipes by path. A recipe that cannot be read is undefined. */
   readonly #read = new Map<string, Expanded | 'reading' | undefined>();
   #schema: z.ZodType | undefined;
 
@@ -41,7 +44,7 @@ export class Recipes {
     this.#problems = problems;
   }
 
-  /** Gives nothing when the recipe cannot be read. */
+  /** Merges an application over its recipe. Returns undefined if the recipe cannot be read. */
   expand(application: Node): Expanded | undefined {
     const reference = get(application, 'recipe');
     if (!reference) return { body: application };
@@ -86,7 +89,7 @@ export class Recipes {
     const [document, extra] = readYaml(this.#files, path, this.#problems);
     if (!document) return this.#problems.add(reference, `cannot use the recipe ${path}: it is empty`);
     if (extra) this.#problems.add(extra, 'a recipe is one YAML document; remove the "---" before this');
-    const root = screen(document, [document], this.#problems);
+    const root = checkSpecialKeys(document, [document], this.#problems);
     this.#schema ??= recipeSchema();
     check(this.#schema, root, 'a recipe', this.#problems);
     const parent = this.expand(without(root, ({ name }) => name === 'options'));

@@ -16,12 +16,12 @@ function toJson(schema: z.ZodType, adjust?: (part: Json) => void): Json {
   return json;
 }
 
-/** An editor takes the key of machine `0:` for a number. */
+/** Allows numbers as keys, since an editor takes the key of machine `0:` for a number. */
 function allowNumberAsKey({ propertyNames }: Json): void {
   if (typeof propertyNames === 'object') delete propertyNames.type;
 }
 
-/** A location's shapes are for its values once their templates are filled in. */
+/** Allows a template in place of a value, since a location's schemas describe values after filling in. */
 function allowTemplate(part: Json): void {
   if (part.type !== 'integer' && part.type !== 'boolean' && part.type !== 'array') return;
   const plain = { ...part };
@@ -29,13 +29,19 @@ function allowTemplate(part: Json): void {
   part.anyOf = [plain, { type: 'string', pattern: TEMPLATE_PATTERN }];
 }
 
-/** The first shape whose test holds. Of a union, an editor would complain about whichever shape it found nearest. */
+/**
+ * Chooses the first shape whose test holds. With a union, an editor would complain about whichever shape it found
+ * nearest.
+ */
 function firstOf(cases: [test: Json, shape: Json][], otherwise: Json): Json {
   // biome-ignore lint/suspicious/noThenProperty: it is JSON Schema's keyword
   return cases.reduceRight((rest, [test, shape]) => ({ if: test, then: shape, else: rest }), otherwise);
 }
 
-/** A schema cannot tell which key is first, so a type such as `user`, which is also an attribute, is tried last. */
+/**
+ * The schema of a resource. JSON Schema cannot tell which key is first, so a type such as `user`, which is also an
+ * attribute, is tried last.
+ */
 function resource(): Json {
   const holders = (key: string): number => TYPES.filter((type) => key in resourceSchema(type).shape).length;
   const cases = TYPES.toSorted((a, b) => holders(a) - holders(b));

@@ -30,21 +30,20 @@ const seconds = scalar('a number of seconds, or a time such as 5m', { type: ['st
 });
 
 /** The schema of an attribute that is not free text, whose value must be known when the file is read. */
-export function settledSchema(
-  attribute: string,
-  kind: AttributeKind,
-): z.ZodType<string | number | boolean> | undefined {
+export function staticSchema(attribute: string, kind: AttributeKind): z.ZodType<string | number | boolean> | undefined {
   if (typeof kind !== 'string') return oneOf(kind);
   if (kind === 'number' || kind === 'numbers') return ['timeout', 'try_sleep'].includes(attribute) ? seconds : number;
-  return kind === 'boolean' ? flag : kind === 'mode' ? mode : undefined;
+  if (kind === 'boolean') return flag;
+  return kind === 'mode' ? mode : undefined;
 }
 
 function attributeSchema(kind: AttributeKind, attribute: string): z.ZodType {
-  const settled = settledSchema(attribute, kind);
+  const schema = staticSchema(attribute, kind);
   if (kind === 'numbers') return either('a number, or a list', computed(number), z.array(computed(number)));
-  if (settled) return computed(settled);
+  if (schema) return computed(schema);
   if (kind === 'commands') return either('a command, as text or as a list', text, z.array(command));
-  return kind === 'command' ? command : kind === 'texts' ? texts : text;
+  if (kind === 'command') return command;
+  return kind === 'texts' ? texts : text;
 }
 
 const schemas = new Map<string, z.ZodObject>();

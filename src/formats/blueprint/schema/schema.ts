@@ -1,5 +1,5 @@
-// The shape of a blueprint. It checks files, and `billet schema` prints it.
-// No key is required here, since an overlay or an application over a recipe gives only a part.
+// The schema of a blueprint. It checks files, and `billet schema` prints it. No key is required here, since an overlay,
+// or an application over a recipe, gives only a part.
 import * as z from 'zod';
 import { NEEDS } from '../../../model/blueprint/blueprint.ts';
 import { HOOK_NAMES, MAX_PORT, type Port } from '../../../model/blueprint/workload.ts';
@@ -19,7 +19,7 @@ export const port = scalar(
     return { port: value, ...(written.endsWith('+') && { orHigher: true }) };
   },
 );
-/** It is split at spaces, so a quote would reach the program as it stands. */
+/** The value of `shell`. Quotes are refused, since the text is split at spaces and a quote would reach the program. */
 export const shell = scalar('a program and its flags, with no quotes', { type: 'string' }, (written) =>
   /["']/.test(written) ? undefined : (written.match(/\S+/g) ?? undefined),
 );
@@ -37,7 +37,7 @@ const template = scalar('a template', { type: 'string', pattern: TEMPLATE_PATTER
   hasTemplate(written) ? written : undefined,
 );
 
-/** A value that may also be worked out from inputs and options. */
+/** Lets a value also be a template over inputs and options. */
 export function computed(schema: z.ZodType): z.ZodType {
   return z.union([schema, template], { error: (issue) => issue.errors[0]?.[0]?.message });
 }
@@ -108,7 +108,7 @@ function applicationKeys(resource: z.ZodType): Record<string, z.ZodType> {
     modulepath: texts,
     'hiera-config': text.describe("The manifest's hiera.yaml. Its whole folder goes to the machine."),
     repair: either('off, or a mapping with "every"', off, keys({ every: time })).describe(
-      'How often to converge again, to mend drift.',
+      'How often to converge again, to fix drift.',
     ),
     service: service.describe('The process to keep running.'),
     hooks: keys(Object.fromEntries(HOOK_NAMES.map((each) => [each, hook]))),
@@ -141,8 +141,8 @@ export function recipeSchema(): z.ZodType {
 }
 
 /**
- * A reader checks each resource apart, against the type that its first key names, and the location likewise. `json`
- * describes those two to an editor.
+ * The schema of a whole blueprint. Resources and the location are left open, since readers check each against its own
+ * type. `json` describes those two to an editor.
  */
 export function blueprintSchema(
   locationTypes: string[],

@@ -18,7 +18,10 @@ const SCALAR_TYPES = {
   boolean: flag,
 };
 
-/** Without `type`, the default tells. Not one that is a number or text, since a version of 15 may become 15.2-rc. */
+/**
+ * The type of an input or option. Without `type`, it is inferred from the default, unless that is a number or text,
+ * since a version of 15 may become 15.2-rc.
+ */
 export function declaredType(declaration: Node | undefined): ValueType | undefined {
   const type = get(declaration, 'type');
   if (type) return VALUE_TYPES.find((each) => each === textOf(type));

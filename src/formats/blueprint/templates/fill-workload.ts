@@ -1,4 +1,4 @@
-// Fills in a unit's workload, and sees to each place in which a secret lands.
+// Fills in the templates of a unit's workload, and checks each place in which a secret lands.
 import type { Templated } from '../../../model/blueprint/blueprint.ts';
 import type { Workload } from '../../../model/blueprint/workload.ts';
 import { holdsCommands, kindOf, schemaOf } from '../../../model/catalog/resource-types.ts';
@@ -9,7 +9,10 @@ import { exposure } from './exposure.ts';
 /** These types pass their attributes to programs such as `apt-get` and `useradd`. A user's password goes another way. */
 const ARGUMENT_TYPES = ['package', 'user', 'group', 'service'];
 
-/** Outside `resources`, a template in a list is a word of a command, unless it is in an export's or a parameter's value. */
+/**
+ * Whether a path outside `resources` is a word of a command. Every item of a list is, except in an export's or a
+ * parameter's value.
+ */
 function isInCommand(path: Path): boolean {
   const [section, , key] = path;
   const isFreeValue = (section === 'exports' && key === 'value') || (section === 'actions' && key === 'params');
@@ -27,12 +30,12 @@ function refuse(place: string, why: string): never {
 }
 
 /**
- * Gives the workload, with each resource that holds a secret marked, and the forms that secrets take in it. Throws if
- * one would be in a command line or a title. Reading the blueprint cannot rule that out, since exports come later.
+ * Returns the workload, with each resource that holds a secret marked, and the forms that secrets take in it. Throws if
+ * a secret would be in a command line or a title. Reading the blueprint cannot rule that out, since exports come later.
  */
 export function fillWorkload(written: Templated<Workload>, scope: object): { workload: Workload; forms: string[] } {
   const forms: string[] = [];
-  const holders = new Set<number>();
+  const withSecret = new Set<number>();
   const filled = fill<Workload>(written, scope, (path, found) => {
     forms.push(...found);
     const [section, index, part, attribute] = path;
@@ -45,11 +48,11 @@ export function fillWorkload(written: Templated<Workload>, scope: object): { wor
     if (part !== 'parameters')
       refuse(`the title of ${resource}`, 'a title is shown in logs, so it cannot hold a secret; pass it in "env"');
     if (isArgument(type, String(attribute))) refuse(`"${attribute}" of ${resource}`, exposure('its secret'));
-    holders.add(Number(index));
+    withSecret.add(Number(index));
   });
-  if (holders.size === 0) return { workload: filled, forms };
+  if (withSecret.size === 0) return { workload: filled, forms };
   const resources = filled.resources.map((resource, index) =>
-    holders.has(index) ? { ...resource, holdsSecret: true as const } : resource,
+    withSecret.has(index) ? { ...resource, holdsSecret: true as const } : resource,
   );
   return { workload: { ...filled, resources }, forms };
 }

@@ -1,4 +1,5 @@
-// Checks templates against the names that they may use, and fills in those whose values are known already.
+// Checks templates against the names that they may use, and fills in the static ones, whose values are known while the
+// file is read.
 import type * as z from 'zod';
 import type { Template, Templated } from '../../../model/blueprint/blueprint.ts';
 import type { Command } from '../../../model/blueprint/workload.ts';
@@ -8,6 +9,7 @@ import { nearest, unknown } from '../../problems/suggest.ts';
 import { faultOf, hasTemplate, render, type Variable, variablesIn } from '../../template/template.ts';
 import { check } from '../../yaml/check.ts';
 import {
+  type Entry,
   entriesOf,
   get,
   isNull,
@@ -21,7 +23,7 @@ import {
 } from '../../yaml/node.ts';
 import { exposure } from './exposure.ts';
 
-/** What a value rests on, besides what the file and its plain inputs say. */
+/** What a value depends on, besides the file and its plain inputs. */
 interface Uses {
   /** A secret input. */
   secret?: string;
@@ -47,7 +49,7 @@ const ROOTS = ['inputs', 'options', 'ports', 'needs', 'peers', ...Object.keys(FI
 const RAW_ADVICE = 'for braces that are only text, put {% raw %} and {% endraw %} around them';
 const LOOKS_LIKE_TEMPLATE = new RegExp(`\\{\\{-?\\s*(${ROOTS.join('|')})\\b`);
 
-/** The place of a part of a scalar. Quoting and indentation shift it, so it is looked for. */
+/** The place of a part of a scalar. Quoting and indentation shift the offset, so the part is searched for. */
 function within(node: Scalar, offset: number): Place {
   const snippet = /^[^\s"'\\]{0,30}/.exec(node.text.slice(offset))?.[0] ?? '';
   const found = node.origin.text.indexOf(snippet, node.offset + offset);
@@ -58,10 +60,10 @@ function valuesOf(bindings: Map<string, Binding> | undefined): Record<string, Va
   return Object.fromEntries([...(bindings ?? [])].map(([name, { value }]) => [name, value]));
 }
 
-/** The names that the templates of one application see, or with no application, those outside any. */
+/** The names that one application's templates can use. With no application, the names for templates outside any. */
 export class Scope {
   readonly problems: Problems;
-  /** Set once the options have been read, which cannot use each other. */
+  /** Set once the options have been read, so that options cannot use each other. */
   options: Map<string, Binding> | undefined;
   /** The program and flags that run a command written as text, in place of `sh`. */
   shell: string[] | undefined;
@@ -81,9 +83,8 @@ export class Scope {
 
   /** The names of the application's ports or needs. */
   declared(section: 'ports' | 'needs'): string[] {
-    return entriesOf(get(this.#application, section)).flatMap(({ name, value }) =>
-      isNull(value) && section === 'ports' ? [] : [name],
-    );
+    const entries = entriesOf(get(this.#application, section));
+    return entries.filter(({ value }) => section === 'needs' || !isNull(value)).map(({ name }) => name);
   }
 
   uses(node: Node | undefined): Uses {
@@ -93,7 +94,7 @@ export class Scope {
     return combine(parts.map((part) => this.uses(part)));
   }
 
-  /** Free text: filled in if it can be, and otherwise left for the controller. */
+  /** Reads free text. A template is filled in if it can be, and otherwise left for the controller. */
   text(node: Node | undefined): string | Template | undefined {
     if (node?.kind !== 'scalar' || node.value === null) return undefined;
     if (!hasTemplate(node.text)) return node.text;
@@ -102,7 +103,7 @@ export class Scope {
     return filled === undefined ? template : String(filled);
   }
 
-  /** A value of any type. */
+  /** Like `text`, for a value of any type. */
   value(node: Node): Value {
     if (node.kind === 'list') return node.items.map((item) => this.value(item));
     if (node.kind === 'mapping') {
@@ -114,7 +115,7 @@ export class Scope {
     return filled === undefined ? template : filled;
   }
 
-  /** The node with its templates filled in, or nothing if that cannot be done while reading. */
+  /** The node with its templates filled in, or undefined if that cannot be done while reading. */
   known(node: Node): Node | undefined {
     if (node.kind === 'list') {
       const items = node.items.map((item) => this.known(item));
@@ -122,16 +123,15 @@ export class Scope {
     }
     if (node.kind === 'mapping') {
       const entries = entriesOf(node).map((entry) => ({ ...entry, value: this.known(entry.value) }));
-      const filled = entries.flatMap(({ value, ...entry }) => (value ? [{ ...entry, value }] : []));
-      return filled.length === entries.length ? mappingOf(node, filled) : undefined;
+      return entries.every((entry): entry is Entry => entry.value !== undefined) ? mappingOf(node, entries) : undefined;
     }
     if (!hasTemplate(node.text)) return node;
     const filled = this.#fill(node, { $template: node.text, typed: true });
     return filled === undefined ? undefined : toNode(filled, node);
   }
 
-  /** Like `known`, for what must be known before anything runs. */
-  settle(node: Node | undefined, name: string): Node | undefined {
+  /** Like `known`, for a value that must be static. Reports an error if it uses a secret or a late value. */
+  resolveStatic(node: Node | undefined, name: string): Node | undefined {
     if (!node || this.problems.has(node)) return undefined;
     const { secret, late } = this.uses(node);
     if (secret)
@@ -144,13 +144,13 @@ export class Scope {
     );
   }
 
-  /** The value under `key`, which must be known before anything runs. */
+  /** The static value under `key`, checked against `schema`. */
   setting<T>(parent: Node | undefined, key: string, schema: z.ZodType<T>): T | undefined {
-    return this.settled(get(parent, key), key, schema);
+    return this.staticValue(get(parent, key), key, schema);
   }
 
-  settled<T>(node: Node | undefined, name: string, schema: z.ZodType<T>): T | undefined {
-    const filled = this.settle(node, name);
+  staticValue<T>(node: Node | undefined, name: string, schema: z.ZodType<T>): T | undefined {
+    const filled = this.resolveStatic(node, name);
     if (!filled || isNull(filled)) return undefined;
     const written = filled.kind === 'scalar' ? scalarOf(filled, filled.text) : filled;
     return check(schema, written, quote(name), this.problems);
@@ -185,7 +185,7 @@ export class Scope {
     }
   }
 
-  /** What a template rests on. It has a `value` when all of that is known. */
+  /** What a template depends on. The binding has a `value` when all of that is known. */
   #bind(node: Scalar): Binding {
     let binding = this.#bindings.get(node);
     if (binding) return binding;
@@ -194,11 +194,19 @@ export class Scope {
     const exports = Array.from(node.text.matchAll(/\bexports(?:\.|\[["'])([\w-]+)/g), ([, name]) => name ?? '');
     const isKnown = parts.every(({ value }) => value !== undefined);
     binding = isKnown ? { value: true } : combine([...parts, { exports }]);
-    for (const { path } of isKnown ? [] : (variables ?? [])) {
-      if (path[0] === 'inputs') for (const name of path[1] ? [path[1]] : this.#inputs.keys()) this.lateInputs.add(name);
-    }
+    if (!isKnown && variables) this.#noteLateInputs(variables);
     this.#bindings.set(node, binding);
     return binding;
+  }
+
+  #noteLateInputs(variables: Variable[]): void {
+    for (const { path } of variables) {
+      const [root, input] = path;
+      if (root !== 'inputs') continue;
+      // A template that reads `inputs` as a whole may use any of them.
+      const names = input ? [input] : this.#inputs.keys();
+      for (const name of names) this.lateInputs.add(name);
+    }
   }
 
   #variables(node: Scalar): Variable[] | undefined {
@@ -225,7 +233,7 @@ export class Scope {
     }
     const isDeclared = root === 'ports' || root === 'needs';
     const names = isDeclared ? this.declared(root) : own(FIELDS, root);
-    // Brackets ask for one that may not be there, as a recipe does for an optional port.
+    // Brackets ask for a port or need that may not be there, as a recipe does for an optional port.
     const isOptional = isDeclared && node.text.startsWith(`${root}[`, offset);
     if (name !== undefined && names && !names.includes(name) && !isOptional) {
       return refuse(unknown(isDeclared ? root.slice(0, -1) : `${root} field`, name, names));

@@ -15,7 +15,7 @@ function idOf(type: string, title: string | Template): string {
   return `${type}:${typeof title === 'string' ? title : title.$template}`;
 }
 
-/** Each resource by its title, and by the other names that Puppet lets it go by. */
+/** Indexes resources by title, and by the other names that Puppet lets them go by. */
 function indexOf(resources: Written[], scope: Scope): Map<string, Written> {
   const index = new Map<string, Written>();
   for (const written of resources) {
@@ -34,7 +34,9 @@ function indexOf(resources: Written[], scope: Scope): Map<string, Written> {
   return index;
 }
 
-/** With `isComplete` false, a resource could not be read, and may be the one that a reference means. */
+/**
+ * Resolves the references. If `isComplete` is false, a resource could not be read, so an unknown reference is no error.
+ */
 export function linkResources(
   resources: Written[],
   service: Node | undefined,
@@ -71,7 +73,9 @@ export function linkResources(
   for (const { node, resource } of resources) {
     const self = idOf(resource.type, resource.title);
     for (const link of LINKS) {
-      for (const place of link === resource.type ? [] : itemsOf(get(node, link))) {
+      // In a `notify` resource, that key holds the title.
+      if (link === resource.type) continue;
+      for (const place of itemsOf(get(node, link))) {
         const reference = resolve(place);
         if (!reference) continue;
         resource[link] ??= [];

@@ -11,7 +11,7 @@ import { unknown } from '../../problems/suggest.ts';
 import { check } from '../../yaml/check.ts';
 import { type Entry, entriesOf, get, itemsOf, type Node, type Scalar, scalarOf, textOf } from '../../yaml/node.ts';
 import { text } from '../../yaml/scalars.ts';
-import { HAVE_CONTENT, resourceSchema, settledSchema, TYPES } from '../schema/resource-schema.ts';
+import { HAVE_CONTENT, resourceSchema, staticSchema, TYPES } from '../schema/resource-schema.ts';
 import type { Scope } from '../templates/scope.ts';
 import { kindIn } from './service.ts';
 
@@ -28,7 +28,7 @@ export function takeSource(node: Node, path: string, scope: Scope, files: Files)
 }
 
 function readSource(node: Node, scope: Scope, files: Files): Value | undefined {
-  const path = scope.settled(node, 'source', text);
+  const path = scope.staticValue(node, 'source', text);
   if (path === undefined || /^https?:\/\//i.test(path)) return path;
   if (path.startsWith('file:///')) return path.slice('file://'.length);
   if (!/^[a-z][\w+.-]*:\/\//i.test(path)) return takeSource(node, path, scope, files) as Value | undefined;
@@ -37,7 +37,7 @@ function readSource(node: Node, scope: Scope, files: Files): Value | undefined {
 
 /** The text of a template file, as if it had been written under `content`. */
 function templateFile(node: Node, scope: Scope, files: Files): Scalar | undefined {
-  const path = scope.settled(node, 'template', text);
+  const path = scope.staticValue(node, 'template', text);
   if (path === undefined) return undefined;
   const file = pathFrom(node, path);
   const content = scope.problems.attempt(node, () => readText(files, file));
@@ -54,13 +54,13 @@ function readAttribute(
 ): Value | undefined {
   const each = (read: (item: Node) => Value | undefined): Value | undefined =>
     node.kind === 'list' ? node.items.map((item) => read(item) ?? null) : read(node);
-  const settled = settledSchema(name, kind);
-  if (settled) return scope.problems.has(node) ? undefined : each((item) => scope.settled(item, name, settled));
+  const schema = staticSchema(name, kind);
+  if (schema) return scope.problems.has(node) ? undefined : each((item) => scope.staticValue(item, name, schema));
   if (kind === 'source') return readSource(node, scope, files);
   if (kind === 'value') return scope.value(node);
   if (kind === 'command') return scope.command(node, { plainShell: type !== 'exec' });
   if (kind !== 'commands') return each((item) => scope.text(item));
-  // To the engine a list is several commands, while a flat list here is one.
+  // A flat list is one command in a blueprint, but several to the engine, so it is wrapped in another list.
   const isOneList = node.kind === 'list' && node.items.every((item) => item.kind === 'scalar');
   return isOneList || (scope.shell && node.kind === 'scalar')
     ? [scope.command(node) ?? null]
@@ -92,8 +92,8 @@ function checkPath({ node, resource: { type, title, parameters } }: Written, sco
   }
 }
 
-/** Slips that the engine would refuse only on the machine. */
-function checkWords({ node, resource: { type, parameters } }: Written, scope: Scope): void {
+/** Catches mistakes that the engine would otherwise refuse only on the machine. */
+function checkValues({ node, resource: { type, parameters } }: Written, scope: Scope): void {
   const { ensure, sha256 } = parameters;
   // Any other text is a path to link to.
   if (type === 'file' && typeof ensure === 'string' && /^[a-z]*$/i.test(ensure) && !FILE_STATES.includes(ensure)) {
@@ -139,6 +139,6 @@ export function readResource(node: Node, scope: Scope, files: Files): Written | 
   if (type === 'exec' && scope.shell) parameters.command ??= scope.command(first.value) ?? null;
   const written = { node, resource: { type, title, parameters, ...(sensitive.length > 0 && { sensitive }) } };
   if (schema.nameAttribute === 'path') checkPath(written, scope);
-  checkWords(written, scope);
+  checkValues(written, scope);
   return written;
 }

@@ -12,7 +12,7 @@ const SECOND = 1000;
 const MINUTE = 60 * SECOND;
 const PROBE_SETTINGS = { headers: 'http', status: 'http', file: 'log' };
 
-/** Which one of `kinds` a mapping has. */
+/** Returns the one of `kinds` that a mapping has as a key, and reports a second. */
 export function kindIn<Kind extends string>(
   node: Node | undefined,
   kinds: readonly Kind[],
@@ -28,7 +28,7 @@ export function kindIn<Kind extends string>(
 }
 
 export function portName(node: Node | undefined, scope: Scope): string {
-  const name = scope.settled(node, 'port', text);
+  const name = scope.staticValue(node, 'port', text);
   const ports = scope.declared('ports');
   if (name !== undefined && !ports.includes(name)) {
     scope.problems.add(node, unknown('port', name, ports, 'name it under "ports", and give that name here'));
@@ -57,7 +57,7 @@ function httpProbe(node: Node | undefined, scope: Scope): Templated<Probe> {
   }
   const port = get(node, 'port') ? portName(get(node, 'port'), scope) : scope.declared('ports')[0];
   if (port === undefined) scope.problems.add(written, 'an http probe has no port to ask; name one under "ports"');
-  const status = itemsOf(get(node, 'status')).flatMap((item) => scope.settled(item, 'status', httpStatus) ?? []);
+  const status = itemsOf(get(node, 'status')).flatMap((item) => scope.staticValue(item, 'status', httpStatus) ?? []);
   const headers = mapEntries(get(node, 'headers'), ({ value }) => scope.text(value));
   return { kind: 'http', port: port ?? '', path, headers, status: status.length > 0 ? status : undefined };
 }

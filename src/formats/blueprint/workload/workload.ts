@@ -15,14 +15,14 @@ import { readResource, takeSource } from './resources.ts';
 import { kindIn, readService } from './service.ts';
 
 const MINUTE = 60_000;
-const HOOK_TIMEOUT = 10 * MINUTE;
-/** A migration that is killed halfway does more harm than one that is slow. */
-const MIGRATE_TIMEOUT = 24 * 60 * MINUTE;
-const ACTION_TIMEOUT = 60 * MINUTE;
-const METRIC_EVERY = 30_000;
-const REPAIR_EVERY = 5 * MINUTE;
+const HOOK_TIMEOUT_MS = 10 * MINUTE;
+/** A migration gets a long timeout, since killing it halfway does more harm than waiting. */
+const MIGRATE_TIMEOUT_MS = 24 * 60 * MINUTE;
+const ACTION_TIMEOUT_MS = 60 * MINUTE;
+const METRIC_INTERVAL_MS = 30_000;
+const REPAIR_INTERVAL_MS = 5 * MINUTE;
 
-/** A command, or a mapping with `run` and `timeout`. */
+/** Reads a command, or a mapping with `run` and `timeout`. */
 function timedCommand(node: Node, timeout: number, scope: Scope): Templated<TimedCommand> | undefined {
   if (isNull(node)) return undefined;
   kindIn(node, ['run'], scope, { required: true });
@@ -30,9 +30,9 @@ function timedCommand(node: Node, timeout: number, scope: Scope): Templated<Time
   return { run, timeout: scope.setting(node, 'timeout', duration) ?? timeout };
 }
 
-/** An empty one is none, so that an option can turn a schedule off. */
+/** Reads a cron schedule. An empty schedule means none, so that an option can turn it off. */
 function readSchedule(node: Node | undefined, scope: Scope): string | undefined {
-  const schedule = scope.settled(node, 'schedule', text)?.trim();
+  const schedule = scope.staticValue(node, 'schedule', text)?.trim();
   if (!schedule) return undefined;
   const refuse = (why: string): undefined =>
     scope.problems.add(node, `cannot read the schedule ${quote(schedule)}: ${why}`);
@@ -51,7 +51,7 @@ function readEnv(parent: Node, scope: Scope): Templated<Workload['env']> {
 }
 
 function readAction({ value: node }: Entry, scope: Scope): Templated<Action> | undefined {
-  const command = timedCommand(node, ACTION_TIMEOUT, scope);
+  const command = timedCommand(node, ACTION_TIMEOUT_MS, scope);
   const schedule = readSchedule(get(node, 'schedule'), scope);
   const params = mapEntries(get(node, 'params'), ({ name, key, value }) => {
     const fallback = entryOf(value, 'default')?.value;
@@ -65,7 +65,7 @@ function readAction({ value: node }: Entry, scope: Scope): Templated<Action> | u
 
 function readMetric({ value: node }: Entry, scope: Scope): Templated<Metric> | undefined {
   const kind = kindIn(node, ['command', 'url'], scope, { required: true });
-  const every = scope.setting(node, 'every', duration) ?? METRIC_EVERY;
+  const every = scope.setting(node, 'every', duration) ?? METRIC_INTERVAL_MS;
   const json = scope.setting(node, 'json', text)?.match(/[^.]+/g) ?? undefined;
   if (kind === 'command') return { kind, every, json, command: scope.command(get(node, kind)) ?? '' };
   const url = scope.text(get(node, 'url'));
@@ -91,18 +91,18 @@ function readManifest(body: Node, scope: Scope, files: Files): Workload['manifes
     if (config) scope.problems.add(config, '"hiera-config" goes only with "manifest"');
     return folders && scope.problems.add(folders, '"modulepath" goes only with "manifest"');
   }
-  const modulepath = itemsOf(scope.settle(folders, 'modulepath')).flatMap((item) =>
+  const modulepath = itemsOf(scope.resolveStatic(folders, 'modulepath')).flatMap((item) =>
     (textOf(item)?.split(':') ?? []).flatMap((path) => takeSource(item, path, scope, files) ?? []),
   );
-  const path = scope.settled(manifest, 'manifest', text);
+  const path = scope.staticValue(manifest, 'manifest', text);
   const main = path === undefined ? undefined : takeSource(manifest, path, scope, files);
   const hiera = config && readHiera(config, scope, files);
   return main && { main, modulepath, ...(hiera && { hiera }) };
 }
 
-/** The data lies beside the file, under names that only the machine's facts will settle. */
+/** Takes the whole folder of hiera.yaml, since only the machine's facts decide which data files are read. */
 function readHiera(node: Node, scope: Scope, files: Files): NonNullable<Workload['manifest']>['hiera'] {
-  const path = scope.settled(node, 'hiera-config', text);
+  const path = scope.staticValue(node, 'hiera-config', text);
   if (path === undefined || !scope.problems.attempt(node, () => files.read(pathFrom(node, path)))) return undefined;
   const folder = takeSource(node, dirname(path), scope, files);
   return folder && { folder, file: basename(path) };
@@ -121,10 +121,10 @@ export function readWorkload(body: Node, scope: Scope, files: Files): Templated<
     env: readEnv(body, scope),
     resources: resources.map(({ resource }) => resource),
     manifest: readManifest(body, scope, files),
-    repairEvery: repair?.kind === 'scalar' ? 0 : (scope.setting(repair, 'every', duration) ?? REPAIR_EVERY),
+    repairEvery: repair?.kind === 'scalar' ? 0 : (scope.setting(repair, 'every', duration) ?? REPAIR_INTERVAL_MS),
     service,
     hooks: mapEntries(get(body, 'hooks'), ({ name, value }) =>
-      timedCommand(value, name === 'migrate' ? MIGRATE_TIMEOUT : HOOK_TIMEOUT, scope),
+      timedCommand(value, name === 'migrate' ? MIGRATE_TIMEOUT_MS : HOOK_TIMEOUT_MS, scope),
     ),
     actions: mapEntries(get(body, 'actions'), (entry) => readAction(entry, scope)),
     metrics: mapEntries(get(body, 'metrics'), (entry) => readMetric(entry, scope)),

@@ -1,17 +1,17 @@
-// One entity that has a machine, as an application.
+// Translates one entity that has a machine into an application.
 
-import type { Entity } from '../entities/entities.ts';
+import type { Entity } from '../entities/entity.ts';
 import type { Application } from '../entities/layout.ts';
 import { START_LATCHES } from '../entities/types.ts';
-import type { Site } from '../location/location.ts';
+import type { TranslatedLocation } from '../location/location.ts';
 import { constraintsOf } from '../location/provisioning.ts';
 import { keyName } from '../names.ts';
 import { at, type Tree } from '../native-tree.ts';
 import { attempt, refuse } from '../refusal.ts';
 import { findConfig, mappingAt, textIn } from '../values/config.ts';
-import { holeIn, partsOf, settled } from '../values/results.ts';
+import { holeIn, partsOf, staticValue } from '../values/results.ts';
 import type { Translation, View } from '../values/view.ts';
-import { Routines } from './effectors.ts';
+import { Effectors } from './effectors.ts';
 import { healOf, type Scaling, scalingOf } from './policies.ts';
 import { serviceOf } from './service.ts';
 import { Software } from './software.ts';
@@ -19,8 +19,11 @@ import { resourcesOf } from './steps.ts';
 
 export interface Translated {
   software: Software;
-  routines: Routines;
-  /** To be called last, since what others read of it adds to its exports, and those to its needs. */
+  effectors: Effectors;
+  /**
+   * Builds the application's tree. Call it last, since other applications add to its exports, and exports add to its
+   * needs.
+   */
   tree(): Tree;
 }
 
@@ -41,7 +44,7 @@ function unitsOf({ view, application: { memberships } }: Software, scaling: Scal
       const bounds = scaling ? ` | at_least: ${scaling.bounds[0]} | at_most: ${scaling.bounds[1]}` : '';
       return at(found.place, `{{ ${expression}${first ? ' | minus: 1' : ''}${bounds} }}`);
     }
-    const size = found ? String(settled(found.result, found.place) ?? 1) : '1';
+    const size = found ? String(staticValue(found.result, found.place) ?? 1) : '1';
     if (found && !/^\d+$/.test(size)) refuse(found.place, "a cluster's size must be a whole number");
     units *= Math.max(Number(size) - first, 0);
   }
@@ -49,12 +52,12 @@ function unitsOf({ view, application: { memberships } }: Software, scaling: Scal
   return memberships.length > 0 ? Math.min(Math.max(units, min), max) : undefined;
 }
 
-/** A machine is made to suit all that runs on it. */
-function constraintsFor({ view, application, problems }: Software, site: Site): string | undefined {
+/** The constraints of an application's machines, which must suit every entity that runs on them. */
+function constraintsFor({ view, application, problems }: Software, location: TranslatedLocation): string | undefined {
   const entities = (view.translation.layout?.beside(application) ?? []).map(({ entity }) => entity).reverse();
   const properties = entities.flatMap((entity) => [...mappingAt(view, entity, 'provisioning.properties')]);
-  const constraints = constraintsOf(new Map([...site.properties, ...properties]), problems);
-  return [...constraints, ...(site.zone ? [`zones=${site.zone}`] : [])].join(' ') || undefined;
+  const constraints = constraintsOf(new Map([...location.properties, ...properties]), problems);
+  return [...constraints, ...(location.zone ? [`zones=${location.zone}`] : [])].join(' ') || undefined;
 }
 
 function awaitLatches(software: Software): void {
@@ -67,7 +70,11 @@ function awaitLatches(software: Software): void {
     view.await(parent, entity.place);
 }
 
-export function translateApplication(translation: Translation, application: Application, site: Site): Translated {
+export function translateApplication(
+  translation: Translation,
+  application: Application,
+  location: TranslatedLocation,
+): Translated {
   const software = new Software(translation, application);
   const { view, entity, problems } = software;
   const { host } = application;
@@ -81,12 +88,12 @@ export function translateApplication(translation: Translation, application: Appl
   software.hasService = service !== undefined;
   const resources = entity.kind === 'same-server' ? [] : resourcesOf(software);
   const scaling = attempt(problems, () => scalingOf(view, application));
-  const routines = new Routines(software, scaling?.sensor);
+  const effectors = new Effectors(software, scaling?.sensor);
   const placing = {
     description: entity.names[0],
     units: attempt(problems, () => unitsOf(software, scaling)),
     to: host && [host.name],
-    constraints: host ? undefined : attempt(problems, () => constraintsFor(software, site)),
+    constraints: host ? undefined : attempt(problems, () => constraintsFor(software, location)),
     ports: Object.fromEntries(
       ports.map(({ name, value, place }) => [name, at(place, /^\d+$/.test(value) ? Number(value) : value)]),
     ),
@@ -100,14 +107,14 @@ export function translateApplication(translation: Translation, application: Appl
       shell: software.hasScripts ? 'bash -e' : undefined,
       env: software.env.tree,
       resources,
-      // Brooklyn's scripts move and edit the files that they are given. And a repair would read a polled sensor
-      // again, so that one that keeps changing would keep restarting its readers.
-      repair: resources.length > 0 || routines.exportsPolledSensor ? 'off' : undefined,
+      // Repair is off because Brooklyn's scripts move and edit the files that they are given. A repair would also read
+      // a polled sensor again, and a sensor that keeps changing would keep restarting its readers.
+      repair: resources.length > 0 || effectors.exportsPolledSensor ? 'off' : undefined,
       ...service,
-      actions: routines.actions,
-      metrics: routines.metrics,
-      exports: routines.exports,
+      actions: effectors.actions,
+      metrics: effectors.metrics,
+      exports: effectors.exports,
       ...policies,
     });
-  return { software, routines, tree };
+  return { software, effectors, tree };
 }

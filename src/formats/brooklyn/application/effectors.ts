@@ -1,9 +1,9 @@
-// Effectors as actions, and sensors as metrics, actions and exports.
+// Translates effectors into actions, and sensors into metrics, actions and exports.
 import { variableFor } from '../../../model/blueprint/workload.ts';
 import { quote } from '../../problems/problems.ts';
 import { entriesOf, get, type Place, textOf } from '../../yaml/node.ts';
-import type { Attachment } from '../entities/attachments.ts';
-import { type Entity, family, titleOf } from '../entities/entities.ts';
+import type { Attachment } from '../entities/entity.ts';
+import { type Entity, subtree, titleOf } from '../entities/entity.ts';
 import { keyName } from '../names.ts';
 import { at, type Tree } from '../native-tree.ts';
 import { attempt, recover, refuse } from '../refusal.ts';
@@ -31,7 +31,7 @@ function runsOnMachine({ type }: Attachment): boolean {
   return /^(SshCommand|HttpRequest)/.test(type);
 }
 
-export class Routines {
+export class Effectors {
   readonly actions: Record<string, Tree> = {};
   readonly metrics: Record<string, Tree> = {};
   readonly exports: Record<string, Tree> = {};
@@ -42,7 +42,7 @@ export class Routines {
   constructor(software: Software, scaleBy: string | undefined) {
     this.#software = software;
     const { view, entity, problems } = software;
-    for (const owner of family(view.translation.root)) {
+    for (const owner of subtree(view.translation.root)) {
       for (const attachment of owner.attachments.filter(runsOnMachine)) {
         attempt(problems, () => {
           if (!targetsOf(view, owner, attachment).includes(entity)) return;
@@ -53,7 +53,7 @@ export class Routines {
         });
       }
     }
-    for (const attachment of entity.attachments.filter((each) => !runsOnMachine(each))) this.#offer(attachment);
+    for (const attachment of entity.attachments.filter((each) => !runsOnMachine(each))) this.#exportUnread(attachment);
   }
 
   /** Exports a sensor that another application reads. */
@@ -70,19 +70,22 @@ export class Routines {
     });
   }
 
-  /** Exports a sensor that nobody may read, for the blueprint's next author, if that takes no relation or input. */
-  #offer(attachment: Attachment): void {
+  /**
+   * Exports a sensor that nothing reads yet, for whoever edits the converted blueprint, unless that would add a
+   * relation or an input.
+   */
+  #exportUnread(attachment: Attachment): void {
     const { view, entity, application } = this.#software;
-    const trial = new View(view.translation, application);
+    const scratch = new View(view.translation, application);
     const sensor = recover(
       () => {
-        const name = publishedBy(trial, attachment);
-        if (name !== undefined) partsOf(sensorOf(trial, entity, name, attachment.place));
+        const name = publishedBy(scratch, attachment);
+        if (name !== undefined) partsOf(sensorOf(scratch, entity, name, attachment.place));
         return name;
       },
       () => undefined,
     );
-    const isFree = trial.needs.length === 0 && [...trial.inputs].every((input) => view.inputs.has(input));
+    const isFree = scratch.needs.length === 0 && [...scratch.inputs].every((input) => view.inputs.has(input));
     if (sensor !== undefined && isFree && !/password/i.test(attachment.type)) this.export(entity, sensor);
   }
 
@@ -142,7 +145,9 @@ export class Routines {
     return nativeTime(timeIn(settingOf(this.#software.view, attachment, 'period')));
   }
 
-  /** A metric holds only a number, so a sensor that may give text can also be run by hand. */
+  /**
+   * Translates a command sensor. A metric holds only a number, so a sensor that may give text also becomes an action.
+   */
   #commandSensor(attachment: Attachment, name: string, isScaledBy: boolean): void {
     const type = textIn(settingOf(this.#software.view, attachment, 'targetType'));
     const isNumber = isScaledBy || NUMERIC.test(type ?? '');
@@ -166,7 +171,10 @@ export class Routines {
   }
 }
 
-/** An export is read once, as the service comes up, where Brooklyn polls until the sensor has a value. */
+/**
+ * Wraps a script to poll until it prints a value, as Brooklyn does. billet reads an export only once, as the service
+ * comes up.
+ */
 function untilReady(script: string): string {
   return `sensor() {\n${script.trimEnd()}\n}\nuntil value=$(sensor) && [ -n "$value" ]; do sleep 1; done\nprintf '%s\\n' "$value"\n`;
 }

@@ -1,7 +1,8 @@
-// The restarter, the replacer and the auto-scaler.
+// Translates the restarter, the replacer and the auto-scaler.
 import { quote } from '../../problems/problems.ts';
-import type { Attachment, AttachmentType } from '../entities/attachments.ts';
-import { type Entity, titleOf } from '../entities/entities.ts';
+import type { AttachmentType } from '../entities/attachment-types.ts';
+import type { Attachment } from '../entities/entity.ts';
+import { type Entity, titleOf } from '../entities/entity.ts';
 import type { Application } from '../entities/layout.ts';
 import { at, type Tree } from '../native-tree.ts';
 import { attempt, refuse } from '../refusal.ts';
@@ -11,10 +12,19 @@ import { nativeOf } from '../values/results.ts';
 import { publisherOf } from '../values/sensors.ts';
 import type { View } from '../values/view.ts';
 
-const RESTARTER_WINDOW = 180_000;
-/** Shorter than the pause after which a failed service is tried again, which would start the count afresh. */
-const HEAL_AFTER = 20_000;
+const RESTARTER_WINDOW_MS = 180_000;
+/**
+ * The least delay before healing. It is shorter than the pause before a failed service is retried, which would restart
+ * the count.
+ */
+const MIN_HEAL_AFTER_MS = 20_000;
 const UNBOUNDED_POOL = 100;
+/** The kind of entity that each policy acts on. */
+const POLICY_TARGETS: Partial<Record<AttachmentType, Entity['kind']>> = {
+  ServiceRestarter: 'process',
+  ServiceReplacer: 'cluster',
+  AutoScalerPolicy: 'cluster',
+};
 
 function attached(entity: Entity | undefined, type: AttachmentType): Attachment | undefined {
   return entity?.attachments.findLast((attachment) => attachment.type === type);
@@ -30,18 +40,20 @@ export function failureDelay(view: View, entity: Entity): number | undefined {
 
 export function restartOf(view: View, entity: Entity): Tree {
   const restarter = attached(entity, 'ServiceRestarter');
-  // With only a replacer, the first failure is the one that counts.
+  // With a replacer and no restarter, the first failure leads to replacement, so nothing is restarted.
   if (!restarter) return entity.role && attached(entity.parent, 'ServiceReplacer') ? { max: 0 } : undefined;
-  const window = timeAt(view, restarter, 'failOnRecurringFailuresInThisDuration') ?? RESTARTER_WINDOW;
+  const window = timeAt(view, restarter, 'failOnRecurringFailuresInThisDuration') ?? RESTARTER_WINDOW_MS;
   return at(restarter.place, window > 0 ? { max: 1, window: nativeTime(window) } : { window: '1s' });
 }
 
 export function healOf(view: View, { entity, memberships: [member] }: Application): Tree {
   const replacer = attached(member?.parent, 'ServiceReplacer');
-  return replacer && at(replacer.place, { after: nativeTime(Math.max(failureDelay(view, entity) ?? 0, HEAL_AFTER)) });
+  return (
+    replacer && at(replacer.place, { after: nativeTime(Math.max(failureDelay(view, entity) ?? 0, MIN_HEAL_AFTER_MS)) })
+  );
 }
 
-/** The members' sensor whose mean the auto-scaler watches, or nothing if it could never have a value. */
+/** The members' sensor whose mean the auto-scaler watches, or undefined if that sensor could never have a value. */
 function measuredBy(view: View, scaler: Attachment, member: Entity): string | undefined {
   const found = settingOf(view, scaler, 'metric') ?? refuse(scaler.place, 'an auto-scaler needs a "metric"');
   const metric = textIn(found) ?? '';
@@ -67,7 +79,7 @@ function measuredBy(view: View, scaler: Attachment, member: Entity): string | un
 
 export interface Scaling {
   sensor: string;
-  /** `metric` is the name that the sensor got. */
+  /** Builds the `scale` section. `metric` is the name that the sensor got. */
   tree(metric: string): Tree;
   /** The least and the most units. */
   bounds: [number, number];
@@ -83,12 +95,10 @@ export function scalingOf(view: View, { entity, memberships }: Application): Sca
   const sensor = measuredBy(view, scaler, member);
   if (sensor === undefined) return undefined;
 
-  const size = (text: string | undefined): number | undefined =>
-    text === undefined
-      ? text
-      : /^\d+$/.test(text)
-        ? Number(text)
-        : refuse(scaler.place, `${quote(text)} is not a size`);
+  const size = (text: string | undefined): number | undefined => {
+    if (text === undefined) return undefined;
+    return /^\d+$/.test(text) ? Number(text) : refuse(scaler.place, `${quote(text)} is not a size`);
+  };
   const first = Number(member.parent.children.some(({ role }) => role === 'first'));
   const limit = size(
     textIn(settingOf(view, scaler, 'maxPoolSize') ?? findConfig(view, member.parent, 'cluster.max.size')),
@@ -109,7 +119,7 @@ export function scalingOf(view: View, { entity, memberships }: Application): Sca
   };
 }
 
-/** A policy where it has nothing to act on. */
+/** Warns of policies that have nothing to act on. */
 export function checkPolicies({ kind, attachments }: Entity, view: View): void {
   const { problems } = view.translation;
   for (const attachment of attachments) {
@@ -117,7 +127,7 @@ export function checkPolicies({ kind, attachments }: Entity, view: View): void {
     const monitored = attempt(problems, () => textIn(settingOf(view, attachment, 'failureSensorToMonitor')));
     if (monitored && !monitored.startsWith('ha.entityFailed'))
       problems.warn(place, `${quote(monitored)} is not watched: only a failure of the service counts`);
-    const needed = type === 'ServiceRestarter' ? 'process' : /Replacer|AutoScaler/.test(type) ? 'cluster' : kind;
+    const needed = POLICY_TARGETS[type] ?? kind;
     if (kind !== needed) problems.warn(place, `this ${type} is left out, since it is not on a ${needed}`);
   }
 }

@@ -1,63 +1,72 @@
-// Which config keys are an application's ports.
+// Decides which config keys are an application's ports.
 
-import { type Entity, lineage } from '../entities/entities.ts';
+import { type Entity, lineage } from '../entities/entity.ts';
 import type { Application, Layout } from '../entities/layout.ts';
 import { keyName, unusedName } from '../names.ts';
 import { attempt, recover } from '../refusal.ts';
 import { type Found, findConfig, flagIn, isPort, mappingAt, parameterOf, portFrom } from '../values/config.ts';
-import { holeIn, known, settled } from '../values/results.ts';
+import { holeIn, known, staticValue } from '../values/results.ts';
 import type { Port, View } from '../values/view.ts';
 
 const SSH_PORT = 22;
 
-/** Its number in this deploy, or nothing if it has none yet or is no port at all. */
-function portAt(key: string, { result, place }: Found, isTyped: boolean): Omit<Port, 'name'> | undefined {
+type Candidate = Omit<Port, 'name'>;
+
+/** The port that a key holds in this deploy, or undefined if it has no value yet or is no port. */
+function portAt(key: string, { result, place }: Found, isTyped: boolean): Candidate | undefined {
   const input = holeIn(result)?.peek ? holeIn(result) : undefined;
-  const number = portFrom(input?.peek ? input.peek(place) : settled(result, place));
+  const number = portFrom(input?.peek ? input.peek(place) : staticValue(result, place));
   if (number === null || (!isTyped && !/^[1-9]\d{0,4}\+?$/.test(String(number)))) return undefined;
   return { key, isTyped, place, number: String(number), value: input?.template ?? String(number) };
 }
 
-/** Parameters of the type `port`, and what else Brooklyn opens in a firewall. */
-function candidatesOf(view: View, entity: Entity): Omit<Port, 'name'>[] {
+/** An entity's possible ports: parameters of the type `port`, and whatever else Brooklyn opens in a firewall. */
+function candidatesOf(view: View, entity: Entity): Candidate[] {
   const { problems } = view.translation;
   const keys = new Set(lineage(entity).flatMap(({ parameters, config }) => [...parameters.keys(), ...config.keys()]));
   const infers = attempt(problems, () => flagIn(findConfig(view, entity, 'inboundPorts.autoInfer'))) ?? true;
-  const read = (key: string, isTyped: boolean): Omit<Port, 'name'> | undefined => {
+  const read = (key: string, isTyped: boolean): Candidate | undefined => {
     const found = findConfig(view, entity, key);
     return found && portAt(key, found, isTyped);
   };
-  const named = [...keys].flatMap((key) => {
-    if (entity.parameters.has(key) && isPort(parameterOf(entity, key)))
-      return attempt(problems, () => read(key, true)) ?? [];
-    const isInferred = infers && (key.endsWith('.port') || isPort(parameterOf(entity, key)));
-    // One that is only known later is another entity's.
-    return (
-      (isInferred &&
-        recover(
-          () => read(key, false),
-          () => undefined,
-        )) ||
-      []
-    );
-  });
-  const listed = attempt(problems, () => {
-    const inbound = mappingAt(view, entity, 'provisioning.properties').get('inboundPorts');
-    return [
-      inbound && { result: inbound.get(), place: inbound.place },
-      findConfig(view, entity, 'required.ports'),
-    ].flatMap((found) =>
-      (found ? (JSON.stringify(settled(found.result, found.place)).match(/\d+/g) ?? []) : []).flatMap((digits) =>
-        found && Number(digits) !== SSH_PORT
-          ? (portAt(`port.${digits}`, { ...found, result: known(digits, found.place) }, false) ?? [])
-          : [],
-      ),
-    );
-  });
-  return [...named.filter(({ isTyped }) => isTyped), ...named.filter(({ isTyped }) => !isTyped), ...(listed ?? [])];
+
+  const typed: Candidate[] = [];
+  const inferred: Candidate[] = [];
+  for (const key of keys) {
+    const isDeclared = isPort(parameterOf(entity, key));
+    if (isDeclared && entity.parameters.has(key)) {
+      const port = attempt(problems, () => read(key, true));
+      if (port) typed.push(port);
+    } else if (infers && (isDeclared || key.endsWith('.port'))) {
+      // An inferred port that is only known later is another entity's, so a refusal is no error.
+      const port = recover(
+        () => read(key, false),
+        () => undefined,
+      );
+      if (port) inferred.push(port);
+    }
+  }
+  return [...typed, ...inferred, ...(attempt(problems, () => listedPorts(view, entity)) ?? [])];
 }
 
-/** With `oneHost`, all the machines share their ports. */
+/** The numbers in `inboundPorts` and `required.ports`, apart from SSH's. */
+function listedPorts(view: View, entity: Entity): Candidate[] {
+  const inbound = mappingAt(view, entity, 'provisioning.properties').get('inboundPorts');
+  const lists = [
+    inbound && { result: inbound.get(), place: inbound.place },
+    findConfig(view, entity, 'required.ports'),
+  ].filter((found) => found !== undefined);
+  const ports: Candidate[] = [];
+  for (const { result, place } of lists) {
+    for (const digits of JSON.stringify(staticValue(result, place)).match(/\d+/g) ?? []) {
+      const port = portAt(`port.${digits}`, { result: known(digits, place), place }, false);
+      if (port && Number(digits) !== SSH_PORT) ports.push(port);
+    }
+  }
+  return ports;
+}
+
+/** Chooses each entity's ports. With `oneHost`, all the machines share one set of port numbers. */
 export function planPorts(view: View, layout: Layout, oneHost: boolean): Map<Entity, Port[]> {
   const candidates = new Map(layout.applications.map((each) => [each, candidatesOf(view, each.entity)]));
   const portsOf = (application: Application): Port[] => {

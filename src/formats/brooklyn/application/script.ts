@@ -1,4 +1,5 @@
-// Brooklyn pastes values into its scripts. Here a value goes into a variable, and the script names the variable.
+// Builds shell scripts. Brooklyn pastes values into a script. Here a value goes into a variable, which the script
+// reads.
 import type { Problems } from '../../problems/problems.ts';
 import type { Place } from '../../yaml/node.ts';
 import { unusedName, variableName } from '../names.ts';
@@ -10,7 +11,7 @@ type Quoting = 'none' | 'single' | 'double' | 'document' | 'literal document';
 
 const TOKEN = /\\.|(?<![^\s;])#[^\n]*|<<<|<<-?[ \t]*(\\?)(["']?)([A-Za-z_][\w-]*)\2|\$\(|["'()\n]/gs;
 
-/** How the shell would be reading, at the end of this much of a script. */
+/** The quoting that is in force at the end of the start of a script. */
 function quotingAfter(script: string): Quoting {
   const open: string[] = [];
   let documents: { end: string; isLiteral: boolean }[] = [];
@@ -89,7 +90,7 @@ export class Variables {
       refuse(place, `cannot put ${hole.name} into a quoted here-document, where no variable is read; ${advice}`);
     }
     const value = (quoting === 'none' || quoting === 'double' ? hole.unquoted : undefined) ?? hole.template;
-    // A name that the script has anywhere may be a variable of its own.
+    // A name that appears anywhere in the script is avoided, since it may be one of the script's own variables.
     const isTaken = (name: string): boolean =>
       this.has(name) || parts.some((part) => typeof part === 'string' && part.includes(name));
     const name =

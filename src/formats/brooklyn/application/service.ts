@@ -1,10 +1,10 @@
-// The launch, check and stop commands, as a service.
+// Translates the launch, check and stop commands into a service.
 import type { Tree } from '../native-tree.ts';
 import { flagIn, nativeTime, textIn, timeIn } from '../values/config.ts';
 import { failureDelay, restartOf } from './policies.ts';
 import { PID_FILE, type Software } from './software.ts';
 
-const CHECK_EVERY = 5000;
+const CHECK_INTERVAL_MS = 5000;
 const PID_IS_ALIVE = 'kill -0 "$(cat "$PID_FILE")"';
 
 /** The keys `service` and `hooks`, unless there is nothing to launch, check or stop. */
@@ -23,6 +23,7 @@ export function serviceOf(software: Software): Record<string, Tree> | undefined 
   const runDir = byPid ? software.read('run.dir', textIn) : undefined;
   const every = software.read('softwareProcess.serviceProcessIsRunningPollPeriod', timeIn);
   const delay = failureDelay(view, entity);
+  const defaultCheck = byPid ? PID_IS_ALIVE : 'true';
   const hasPorts = Boolean(view.translation.ports.get(entity)?.length);
   return {
     service: {
@@ -30,14 +31,15 @@ export function serviceOf(software: Software): Record<string, Tree> | undefined 
       detaches: true,
       locator: byPid ? { pidfile: runDir ? `${runDir}/${PID_FILE}` : PID_FILE } : 'none',
       ready: {
-        // Left to itself, billet would connect to the first port, which may be another's, or good for one connection.
-        command: check ?? (hasPorts ? (byPid ? PID_IS_ALIVE : 'true') : undefined),
+        // Without a probe, billet would connect to the first port, which may be another entity's, or good for one
+        // connection only.
+        command: check ?? (hasPorts ? defaultCheck : undefined),
         timeout: nativeTime(software.read('start.timeout', timeIn)),
       },
       alive: check && {
         command: check,
         every: nativeTime(every),
-        failures: delay === undefined ? undefined : Math.ceil(delay / (every || CHECK_EVERY)) + 1,
+        failures: delay === undefined ? undefined : Math.ceil(delay / (every || CHECK_INTERVAL_MS)) + 1,
       },
       stop,
       'stop-timeout': stop ? '1m' : '16s',

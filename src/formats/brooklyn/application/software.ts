@@ -1,6 +1,6 @@
-// What the parts of one application's translation share.
+// The state that the parts of one application's translation share.
 import type { Problems } from '../../problems/problems.ts';
-import type { Entity } from '../entities/entities.ts';
+import type { Entity } from '../entities/entity.ts';
 import type { Application } from '../entities/layout.ts';
 import { at, type Tree } from '../native-tree.ts';
 import { attempt, refuse } from '../refusal.ts';
@@ -31,7 +31,7 @@ export class Software {
     this.problems = translation.problems;
   }
 
-  /** Reads a key. A refusal is reported, and gives nothing. */
+  /** Reads a config key. A refusal is reported, and returns undefined. */
   read<T>(key: string, convert: (found: Found) => T): T | undefined {
     return attempt(this.problems, () => {
       const found = findConfig(this.view, this.entity, key);
@@ -57,7 +57,7 @@ export class Software {
     });
   }
 
-  /** The text of a command, after `preamble`. One that does nothing gives nothing. */
+  /** The text of a command, after `preamble`. Returns undefined for a command that does nothing. */
   script({ result, place }: Found, preamble = '', env = this.env, wrap: Wrap = (script) => script): Tree {
     if (result.kind !== 'plain' && result.kind !== 'text') refuse(place, 'a command must be text');
     const script = env.script(partsOf(result), place);

@@ -1,4 +1,4 @@
-// All that comes before the launch, as resources in Brooklyn's order.
+// Translates the steps before the launch into resources, in Brooklyn's order.
 import { basename, dirname, isAbsolute, join, resolve } from 'node:path';
 import { shellWord } from '../../../model/util/shell.ts';
 import { readText } from '../../files/files.ts';
@@ -27,7 +27,7 @@ class Steps {
   readonly #installDir: string;
   readonly #runDir: string;
   readonly #folders = new Set<string>();
-  /** The last command, and the files since. A step waits for these, so that it is skipped if one fails. */
+  /** The last command, and the files since it. Each step requires these, so that it is skipped if one of them fails. */
   #last: string[] = [];
   #since: string[] = [];
 
@@ -39,7 +39,10 @@ class Steps {
     this.#makeFolder(this.#runDir);
   }
 
-  /** The making of the install folder sets each command off, and billet owes that until it succeeds: so, once. */
+  /**
+   * Adds a command that runs once. Creating the install folder refreshes it, and the refresh stays pending until the
+   * command succeeds.
+   */
   run(title: string, command: Tree): void {
     if (command === undefined) return;
     const require = [...this.#last, ...this.#since];
@@ -73,7 +76,7 @@ class Steps {
     }
   }
 
-  /** Gives the step that unpacks it, which comes later. */
+  /** Adds the download, and returns a function that adds the later step that unpacks it. */
   download(found: Found): () => void {
     const { view, entity, problems } = this.#software;
     const { place } = found;
@@ -91,18 +94,18 @@ class Steps {
     const path = join(this.#installDir, name);
     this.#put('file', path, { source, replace: false }, place);
     return () => {
-      // Few machines have unzip, and billet needs none.
+      // A zip becomes an archive resource, since few machines have unzip.
       const isZip = /\.zip$/i.test(name);
       if (isZip) this.#put('archive', UNPACKED, { source }, place);
       const isTar = /\.(tar(\.(gz|bz2|xz))?|tgz|tbz2?|txz)$/i.test(name);
-      const command = isZip
-        ? `cp -a ${UNPACKED}/.`
-        : `${isTar ? 'tar -xf' : 'cp'} ${shellWord(path)}${isTar ? ' -C' : ''}`;
+      let command = `cp ${shellWord(path)}`;
+      if (isZip) command = `cp -a ${UNPACKED}/.`;
+      if (isTar) command = `tar -xf ${shellWord(path)} -C`;
       this.run('unpack', `${command} ${shellWord(this.#runDir)}`);
     };
   }
 
-  /** Inside the unit's folder, billet makes what is missing by itself. */
+  /** Adds a step that makes an absolute folder. Inside the unit's folder, billet makes missing folders by itself. */
   #makeFolder(path: string): void {
     if (!isAbsolute(path) || this.#folders.has(path)) return;
     this.#folders.add(path);

@@ -64,18 +64,18 @@ export class Catalog {
     this.#folders.add(dirname(document.origin.file));
     this.#loaded.add(resolve(document.origin.file));
     const section = get(document, 'brooklyn.catalog');
-    // In the oldest layout, the blueprint stands beside what is said of it.
+    // In the oldest layout, the blueprint stands beside the catalog section, and is that section's item.
     if (section) this.#read(section, {}, get(document, 'services') && document);
   }
 
-  /** For `id` or `id:version`. Of several versions, the last that was read is the default. */
+  /** Finds an item by `id` or `id:version`. Of several versions, the last that was read is the default. */
   find(type: string, except: Item[] = []): Item | undefined {
     return this.items.findLast(
       (item) => [item.id, `${item.id}:${item.version}`].includes(type) && !except.includes(item),
     );
   }
 
-  /** The items that `body` is built on, from the most basic, and then `body`. `hidden` items are passed over. */
+  /** The items that `body` is built on, from the most basic, and then `body`. `hidden` items are skipped. */
   layersOf(body: Node, hidden: Item[] = []): [Layer, ...Layer[]] {
     const layers: [Layer, ...Layer[]] = [{ body }];
     for (;;) {
@@ -110,7 +110,7 @@ export class Catalog {
     return this.locate(url, place) ?? refuse(place, `cannot find the file ${JSON.stringify(url)}${where}`);
   }
 
-  /** A type may also be the URL of a file that holds an entity or a blueprint. */
+  /** Loads a type that is the URL of a file, which holds an entity or a blueprint. */
   #fileAt(type: Node | undefined, except: Item[]): Item | undefined {
     const id = typeName(type);
     if (!type || !/^(classpath|file):.*\.ya?ml$/.test(id)) return undefined;

@@ -1,14 +1,14 @@
-// Which entities become applications, and which of those share machines.
+// Decides which entities become applications, and which applications share machines.
 import type { Problems } from '../../problems/problems.ts';
 import { titleName, unusedName } from '../names.ts';
-import { type Entity, family, lineage, titleOf } from './entities.ts';
+import { type Entity, lineage, subtree, titleOf } from './entity.ts';
 
 export interface Application {
   name: string;
   entity: Entity;
-  /** The outermost application around it, on whose machines it runs. */
+  /** The outermost application around this one, on whose machines this one runs. */
   host?: Application;
-  /** The members, or first members, that it is or is a part of, from the innermost. */
+  /** The cluster members or first members that the entity is, or is a part of, from the innermost. */
   memberships: Entity[];
 }
 
@@ -16,7 +16,10 @@ function hasMachine({ kind }: Entity): boolean {
   return kind !== 'group' && kind !== 'cluster';
 }
 
-/** A cluster of one has only its first member, so nothing may wait for the others. */
+/**
+ * Whether an application may have no units. A cluster of one has only its first member, so nothing may wait for the
+ * other members.
+ */
 export function mayBeEmpty({ memberships }: Application, within: Entity): boolean {
   return memberships.some(
     ({ role, parent }) =>
@@ -26,7 +29,7 @@ export function mayBeEmpty({ memberships }: Application, within: Entity): boolea
 
 function nameOf(entity: Entity): string {
   const labels = (each?: Entity): string[] => (each ? [...each.ids.slice(0, 1), ...each.names] : []);
-  // All the copies together are the cluster, so its name fits them best.
+  // A member is named after its cluster if possible, since the application stands for all the members.
   const candidates = [...labels(entity.role && entity.parent), ...labels(entity)];
   const fallback = /^[A-Z]/.test(entity.type) ? entity.kind : entity.type.split(':')[0]?.split('.').at(-1);
   const name = [...candidates, fallback ?? ''].map(titleName).find(Boolean) ?? entity.kind;
@@ -41,7 +44,7 @@ export class Layout {
     const visit = (entity: Entity, host?: Application): void => {
       let application: Application | undefined;
       if (hasMachine(entity)) {
-        // In a placement, these two are not names.
+        // "new" and "all" are avoided, since they mean something else in a placement.
         const isTaken = (name: string): boolean =>
           ['new', 'all'].includes(name) || this.applications.some((other) => other.name === name);
         const memberships = lineage(entity).filter(({ role }) => role);
@@ -51,7 +54,7 @@ export class Layout {
       const idle = application && entity.kind !== 'same-server' && !startsChildren(entity);
       for (const child of entity.children) {
         if (!idle) visit(child, host ?? application);
-        else if (family(child).some(hasMachine)) {
+        else if (subtree(child).some(hasMachine)) {
           const advice = `to run it, set "children.startable.mode" on ${titleOf(entity)}`;
           problems.warn(child.place, `${titleOf(child)} is left out, since Brooklyn would not start it; ${advice}`);
         }
@@ -72,10 +75,10 @@ export class Layout {
   }
 
   below(entity: Entity): Application[] {
-    return family(entity).flatMap((each) => this.of(each) ?? []);
+    return subtree(entity).flatMap((each) => this.of(each) ?? []);
   }
 
-  /** All that run on the same machines, itself included. */
+  /** All applications that run on the same machines as this one, itself included. */
   beside(application: Application): Application[] {
     const host = application.host ?? application;
     return this.applications.filter((other) => (other.host ?? other) === host);

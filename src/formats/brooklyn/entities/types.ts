@@ -18,7 +18,10 @@ export const ENTITY_TYPES: Record<string, Kind> = {
   VanillaSoftwareProcess: 'process',
 };
 
-/** Brooklyn has moved its classes between packages, and still takes the old names. */
+/**
+ * A Brooklyn class's name without its package. Brooklyn has moved classes between packages, and still takes the old
+ * names.
+ */
 export function className(type: string): string {
   return /^(?:org\.apache\.|io\.)?brooklyn\.(?:[a-z]+\.)*([A-Z]\w*)(?::[\w.-]+)?$/.exec(type)?.[1] ?? type;
 }

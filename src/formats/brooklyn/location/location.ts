@@ -1,25 +1,25 @@
-// Brooklyn's locations, as billet's.
+// Translates a Brooklyn location into a billet location.
 import { own, same, type Value } from '../../../model/value.ts';
 import { quote } from '../../problems/problems.ts';
 import { entriesOf, get, mappingOf, type Node, type Place, scalarOf, toValue } from '../../yaml/node.ts';
 import { typeName, typeOf } from '../entities/catalog.ts';
-import { family, type Setting } from '../entities/entities.ts';
+import { type Setting, subtree } from '../entities/entity.ts';
 import { at, type Tree } from '../native-tree.ts';
 import { attempt, refuse } from '../refusal.ts';
 import { chainIn } from '../values/expression.ts';
-import { type Lazy, settled } from '../values/results.ts';
+import { type Lazy, staticValue } from '../values/results.ts';
 import type { View } from '../values/view.ts';
-import { CREDENTIAL, isConstraint, refuseCredential, SSH_HOME, warnOfIgnored } from './provisioning.ts';
+import { CREDENTIAL, isConstraint, refuseCredential, SSH_ADVICE, warnOfIgnored } from './provisioning.ts';
 
-export interface Site {
+export interface TranslatedLocation {
   type?: string;
   tree?: Tree;
-  /** Sizes and images, which an entity's own override. */
+  /** Provisioning properties, such as sizes and images. An entity's own properties override these. */
   properties: Map<string, Lazy>;
   zone?: string;
 }
 
-/** A location with its catalog items and its brackets worked in. */
+/** A location with its catalog items and its bracketed settings merged in. */
 interface Spec {
   name: string;
   place: Place;
@@ -28,7 +28,7 @@ interface Spec {
 
 const MAX_HOSTS = 10_000;
 const LABELS = ['name', 'displayName', 'id', 'osFamily'];
-const HOMES: Record<string, string> = {
+const CREDENTIAL_ADVICE: Record<string, string> = {
   'aws-ec2': 'set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or use ~/.aws/credentials',
   'openstack-nova': 'use clouds.yaml, or the OS_* variables',
 };
@@ -38,7 +38,7 @@ const TYPES: Record<string, string> = {
   'aws-ec2': 'ec2',
   'openstack-nova': 'openstack',
 };
-/** By type: Brooklyn's key, and billet's. */
+/** For each location type, billet's key by Brooklyn's. */
 const SETTINGS: Record<string, Record<string, string>> = {
   ssh: { user: 'user', port: 'port', privateKeyFile: 'identity', hosts: 'hosts' },
   ec2: { region: 'region', loginUser: 'user', subnetId: 'subnets' },
@@ -83,22 +83,20 @@ function counted(choice: string, place: Place): string[] {
   return Array.from({ length }, (_, index) => String(Number(from) + index).padStart(from.length, '0'));
 }
 
-/** `10.0.0.{4,7-9}` is four hosts. */
+/** Expands a host pattern: `10.0.0.{4,7-9}` is four hosts. */
 function expanded(pattern: string, place: Place): string[] {
   const hosts = new Set<string>();
   const pending = choicesIn(pattern).reverse();
   for (let steps = 0, text = pending.pop(); text !== undefined; text = pending.pop()) {
     if (++steps > 4 * MAX_HOSTS || hosts.size > MAX_HOSTS) refuse(place, `this names more than ${MAX_HOSTS} hosts`);
     const [, before, inner, after] = /^(.*?)\{([^{}]*)\}(.*)$/s.exec(text) ?? [];
-    if (inner === undefined && /[{}]/.test(text)) refuse(place, 'the braces in these hosts do not match');
-    if (inner === undefined) hosts.add(text);
-    else
-      pending.push(
-        ...choicesIn(inner)
-          .flatMap((choice) => counted(choice, place))
-          .map((word) => before + word + after)
-          .reverse(),
-      );
+    if (inner === undefined) {
+      if (/[{}]/.test(text)) refuse(place, 'the braces in these hosts do not match');
+      hosts.add(text);
+      continue;
+    }
+    const words = choicesIn(inner).flatMap((choice) => counted(choice, place));
+    pending.push(...words.map((word) => before + word + after).reverse());
   }
   return [...hosts].filter(Boolean);
 }
@@ -118,19 +116,19 @@ function hostsIn(value: Value, place: Place): Tree[] {
 function refuseCredentials(view: View, { name, settings }: Spec): void {
   const { problems } = view.translation;
   const visit = (node: Node): void => {
-    for (const item of node.kind === 'list' ? node.items : []) visit(item);
+    if (node.kind === 'list') for (const item of node.items) visit(item);
     for (const { name: key, key: place, value } of entriesOf(node)) {
-      const cloud = own(HOMES, name.split(':')[0] ?? '') ?? "use the cloud's own variables or files";
-      const home = /^(identity|credential)$/.test(key) ? cloud : SSH_HOME;
+      const cloud = own(CREDENTIAL_ADVICE, name.split(':')[0] ?? '') ?? "use the cloud's own variables or files";
+      const advice = /^(identity|credential)$/.test(key) ? cloud : SSH_ADVICE;
       if (!CREDENTIAL.test(key)) visit(value);
-      else if (attempt(problems, () => chainIn(value))) problems.warn(place, `${quote(key)} is ignored; ${home}`);
-      else refuseCredential(key, place, home, problems);
+      else if (attempt(problems, () => chainIn(value))) problems.warn(place, `${quote(key)} is ignored; ${advice}`);
+      else refuseCredential(key, place, advice, problems);
     }
   };
   for (const [key, { key: place, node }] of settings) visit(mappingOf(place, [{ name: key, key: place, value: node }]));
 }
 
-function siteOf(view: View, context: Setting, { name, place, settings }: Spec): Site {
+function translateSpec(view: View, context: Setting, { name, place, settings }: Spec): TranslatedLocation {
   const { problems } = view.translation;
   const [, provider = '', detail] = /^([^:]*)(?::(.*))?$/s.exec(name) ?? [];
   const choices = `billet knows ${Object.keys(TYPES).join(', ')}, and those in a --catalog; or give --location`;
@@ -143,10 +141,10 @@ function siteOf(view: View, context: Setting, { name, place, settings }: Spec): 
   for (const [key, { key: where, node }] of settings) {
     const get = (): ReturnType<Lazy['get']> => view.evaluate({ ...context, node });
     const ours = own(own(SETTINGS, type) ?? {}, key);
-    if (ours === 'hosts') fields.hosts = at(node, hostsIn(settled(get(), node), node));
-    else if (ours === 'subnets') fields.subnets = at(node, [settled(get(), node)]);
-    else if (ours === 'region') fields.region = settled(get(), node);
-    else if (ours) fields[ours] = at(node, settled(get(), node));
+    if (ours === 'hosts') fields.hosts = at(node, hostsIn(staticValue(get(), node), node));
+    else if (ours === 'subnets') fields.subnets = at(node, [staticValue(get(), node)]);
+    else if (ours === 'region') fields.region = staticValue(get(), node);
+    else if (ours) fields[ours] = at(node, staticValue(get(), node));
     else if (isConstraint(key)) properties.set(key, { place: where, get });
     else if (type === 'openstack' && /^(endpoint|jclouds\.keystone\.)/.test(key)) elsewhere(quote(key), where);
     else if (!CREDENTIAL.test(key) && !(LABELS.includes(key) && (key !== 'osFamily' || type === 'ssh')))
@@ -160,21 +158,21 @@ function siteOf(view: View, context: Setting, { name, place, settings }: Spec): 
   return { type, tree, properties, zone };
 }
 
-/** The one location that the entities name. With `isReplaced`, only its credentials matter. */
-export function readSite(view: View, isReplaced: boolean): Site {
+/** Reads the one location that the entities name. If --location replaces it, it is only checked for credentials. */
+export function translateLocation(view: View, isReplaced: boolean): TranslatedLocation {
   const { root, problems } = view.translation;
-  const written = family(root).flatMap(({ locations }) => locations);
+  const written = subtree(root).flatMap(({ locations }) => locations);
   const [first] = written;
-  let site: Site | undefined;
+  let location: TranslatedLocation | undefined;
   for (const setting of written) {
     attempt(problems, () => {
       const spec = specOf(view, setting.node);
       refuseCredentials(view, spec);
       if (isReplaced || !first) return;
-      if (setting === first) site = siteOf(view, setting, spec);
+      if (setting === first) location = translateSpec(view, setting, spec);
       else if (!same(toValue(setting.node), toValue(first.node)))
         refuse(setting.node, 'a deployment has one location; deploy once for each, with --location and --name');
     });
   }
-  return site ?? { properties: new Map() };
+  return location ?? { properties: new Map() };
 }

@@ -1,9 +1,9 @@
-// `provisioning.properties`, and the same keys on a location.
+// Translates `provisioning.properties`, and the same keys on a location, into constraints.
 import { own } from '../../../model/value.ts';
 import { type Problems, quote } from '../../problems/problems.ts';
 import type { Place } from '../../yaml/node.ts';
 import { attempt, refuse } from '../refusal.ts';
-import { type Lazy, settled } from '../values/results.ts';
+import { type Lazy, staticValue } from '../values/results.ts';
 
 export const CREDENTIAL = /(^|\.)(identity|credential|password|privateKeyData|privateKeyPassphrase)$/;
 
@@ -15,7 +15,7 @@ function size(unit: string): (value: string, place: Place) => string {
   };
 }
 
-/** jclouds puts the region before an id. */
+/** Strips the region that jclouds puts before an id. */
 function id(value: string): string {
   return value.replace(/^.*\//, '').replaceAll(' ', '\\ ');
 }
@@ -44,19 +44,24 @@ export function warnOfIgnored(key: string, place: Place, problems: Problems): vo
   problems.warn(place, `${quote(key)} is ignored: ${why}`);
 }
 
-export function refuseCredential(key: string, place: Place, home: string, problems: Problems): void {
-  problems.add(place, `a blueprint cannot hold ${quote(key)}; remove it, and ${home}`);
+export function refuseCredential(key: string, place: Place, advice: string, problems: Problems): void {
+  problems.add(place, `a blueprint cannot hold ${quote(key)}; remove it, and ${advice}`);
 }
 
-export const SSH_HOME = 'log in with a key: add it to your SSH agent, or name it with "privateKeyFile" on the location';
+export const SSH_ADVICE =
+  'log in with a key: add it to your SSH agent, or name it with "privateKeyFile" on the location';
 
 export function constraintsOf(properties: Map<string, Lazy>, problems: Problems): string[] {
-  return [...properties].flatMap(([key, { get, place }]) => {
+  const constraints: string[] = [];
+  for (const [key, { get, place }] of properties) {
     const [name, convert] = own(CONSTRAINTS, key) ?? [];
-    if (CREDENTIAL.test(key)) refuseCredential(key, place, SSH_HOME, problems);
-    else if (!convert && key !== 'inboundPorts') warnOfIgnored(key, place, problems);
-    const value = convert && attempt(problems, () => settled(get(), place));
-    if (!convert || value === undefined || value === null) return [];
-    return attempt(problems, () => `${name}=${convert(String(value).trim(), place)}`) ?? [];
-  });
+    if (convert) {
+      attempt(problems, () => {
+        const value = staticValue(get(), place);
+        if (value !== null) constraints.push(`${name}=${convert(String(value).trim(), place)}`);
+      });
+    } else if (CREDENTIAL.test(key)) refuseCredential(key, place, SSH_ADVICE, problems);
+    else if (key !== 'inboundPorts') warnOfIgnored(key, place, problems);
+  }
+  return constraints;
 }

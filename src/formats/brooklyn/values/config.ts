@@ -1,12 +1,12 @@
-// An entity's config: its own, its catalog types', its ancestors', and the defaults of parameters.
+// Looks up an entity's config: its own, its catalog types', its ancestors', and the defaults of parameters.
 import type { Value } from '../../../model/value.ts';
 import { isNull, type Node, type Place, toValue } from '../../yaml/node.ts';
 import { readFlag } from '../../yaml/scalars.ts';
-import type { Attachment } from '../entities/attachments.ts';
-import { type Entity, lineage, type Parameter, type Setting } from '../entities/entities.ts';
+import type { Attachment } from '../entities/entity.ts';
+import { type Entity, lineage, type Parameter, type Setting } from '../entities/entity.ts';
 import { consumes, isCommand, MERGED } from '../entities/types.ts';
 import { refuse } from '../refusal.ts';
-import { entriesIn, type Lazy, type Result, settled } from './results.ts';
+import { entriesIn, type Lazy, type Result, staticValue } from './results.ts';
 import type { View } from './view.ts';
 
 export interface Found {
@@ -31,10 +31,11 @@ function hasExpression(node: Node): boolean {
   return JSON.stringify(toValue(node)).includes('"$brooklyn:');
 }
 
-/** billet's form of a range of ports has a start and no end. */
+/** Converts a Brooklyn port range to billet's form, which has a start and no end. */
 export function portFrom(value: Value): Value {
   const [, first, more] = /^\s*(\d+)\s*([-+,])?/.exec(Array.isArray(value) ? value.join() : String(value)) ?? [];
-  return first === undefined ? value : more ? `${first}+` : Number(first);
+  if (first === undefined) return value;
+  return more ? `${first}+` : Number(first);
 }
 
 export function isPort(parameter: Parameter | undefined): boolean {
@@ -46,7 +47,7 @@ function mergedMapping(view: View, settings: Setting[]): Result {
   return { kind: 'mapping', entries: new Map(entries) };
 }
 
-/** The value of a key, and where it was written. A parameter whose value is written out gives its input. */
+/** The value of a key, and where it was written. A parameter with a literal value becomes a reference to its input. */
 export function findConfig(view: View, entity: Entity, key: string): Found | undefined {
   view.translation.asked.add(key);
   const sources = sourcesOf(entity, key);
@@ -87,7 +88,7 @@ export function mappingAt(view: View, entity: Entity, key: string): Map<string, 
 }
 
 export function textIn(found: Found | undefined): string | undefined {
-  const value = found && settled(found.result, found.place);
+  const value = found && staticValue(found.result, found.place);
   if (!found || value === null || value === undefined) return undefined;
   return typeof value === 'object' ? refuse(found.place, 'this must be text, not a list or a mapping') : String(value);
 }
@@ -107,7 +108,7 @@ const UNITS: [RegExp, number][] = [
   [/^d(ays?)?$/, 86_400_000],
 ];
 
-/** In milliseconds, which is also what a bare number means to Brooklyn. */
+/** Reads a duration, in milliseconds. A bare number is milliseconds to Brooklyn too. */
 export function timeIn(found: Found | undefined): number | undefined {
   const text = textIn(found)?.trim().toLowerCase();
   if (!found || text === undefined) return undefined;

@@ -1,22 +1,32 @@
-// Sensors that are worked out from other sensors.
+// Evaluates enrichers, which compute sensors from other sensors.
 import { quote } from '../../problems/problems.ts';
 import type { Place } from '../../yaml/node.ts';
-import type { Attachment } from '../entities/attachments.ts';
-import { type Entity, titleOf } from '../entities/entities.ts';
+import type { Attachment } from '../entities/entity.ts';
+import { type Entity, titleOf } from '../entities/entity.ts';
 import { refuse } from '../refusal.ts';
 import { flagIn, settingOf, textIn } from './config.ts';
-import { entriesIn, isNothing, joined, opened, type Part, partsOf, type Result, settled, textFrom } from './results.ts';
+import {
+  entriesIn,
+  isNothing,
+  joined,
+  opened,
+  type Part,
+  partsOf,
+  type Result,
+  staticValue,
+  textFrom,
+} from './results.ts';
 import type { View } from './view.ts';
 
 interface Enricher {
   view: View;
   entity: Entity;
   attachment: Attachment;
-  /** Gives nothing for a sensor that is never published. */
+  /** Reads a sensor. Returns undefined if it is never published. */
   read(entity: Entity, sensor: string, place: Place): Result | undefined;
 }
 
-/** The sensor that an enricher sets. A Propagator may set many, and has none here. */
+/** The sensor that an enricher sets. Undefined for a Propagator, which may set many. */
 export function targetOf(view: View, attachment: Attachment): string | undefined {
   if (attachment.type === 'Propagator') return undefined;
   return textIn(settingOf(view, attachment, 'targetSensor') ?? settingOf(view, attachment, 'sourceSensor'));
@@ -32,7 +42,7 @@ export function entityAt(view: View, attachment: Attachment, key: string): Entit
 
 function namesAt({ view, attachment }: Enricher, key: string): string[] {
   const found = settingOf(view, attachment, key);
-  return found ? [settled(found.result, found.place)].flat().map(String) : [];
+  return found ? [staticValue(found.result, found.place)].flat().map(String) : [];
 }
 
 function producerOf({ view, entity, attachment }: Enricher): Entity {
@@ -54,7 +64,7 @@ function source(enricher: Enricher, entity = producerOf(enricher)): Result {
 
 function transformed(enricher: Enricher): Result {
   const { view, attachment, read } = enricher;
-  // To be set off by this sensor is the usual way of saying "not before it is up".
+  // Using service.isUp as a trigger is the usual way of saying "not before the producer is up".
   if ([...namesAt(enricher, 'sourceSensor'), ...namesAt(enricher, 'triggerSensors')].includes('service.isUp'))
     read(producerOf(enricher), 'service.isUp', attachment.place);
   return settingOf(view, attachment, 'targetValue')?.result ?? source(enricher);
@@ -105,7 +115,7 @@ function propagated(enricher: Enricher, sensor: string, place: Place): Result | 
   const mapping = settingOf(view, attachment, 'sensorMapping');
   const [renamed] =
     [...(mapping ? entriesIn(mapping.result, mapping.place) : [])].find(
-      ([, to]) => settled(to.get(), to.place) === sensor,
+      ([, to]) => staticValue(to.get(), to.place) === sensor,
     ) ?? [];
   const takesAll = flagIn(settingOf(view, attachment, 'propagatingAll')) || attachment.config.has('propagatingAllBut');
   // An entity's own state is never taken from another.

@@ -1,14 +1,24 @@
-// The meaning of `$brooklyn:` expressions.
+// Evaluates `$brooklyn:` expressions.
 import { own, type Value } from '../../../model/value.ts';
 import { quote } from '../../problems/problems.ts';
 import { unknown } from '../../problems/suggest.ts';
 import { entriesOf, type Node, type Place, scalarOf } from '../../yaml/node.ts';
-import { type Context, type Entity, family, lineage, type Setting } from '../entities/entities.ts';
+import { type Context, type Entity, lineage, type Setting, subtree } from '../entities/entity.ts';
 import { refuse } from '../refusal.ts';
 import { findConfig } from './config.ts';
 import { type Call, type Chain, chainIn } from './expression.ts';
 import { fillFreemarker } from './freemarker.ts';
-import { filtered, isNothing, known, opened, type Part, partsOf, type Result, settled, textFrom } from './results.ts';
+import {
+  filtered,
+  isNothing,
+  known,
+  opened,
+  type Part,
+  partsOf,
+  type Result,
+  staticValue,
+  textFrom,
+} from './results.ts';
 import { builtInSensor, entityResult, sensorOf } from './sensors.ts';
 import type { View } from './view.ts';
 
@@ -25,10 +35,10 @@ interface Invocation extends Context {
 
 type Relatives = (call: Invocation) => Entity[];
 
-const below: Relatives = ({ target }) => family(target).slice(1);
+const below: Relatives = ({ target }) => subtree(target).slice(1);
 const children: Relatives = ({ target }) => target.children;
-/** The nearest come first, so that two copies of a catalog item each find their own. */
-const everywhere: Relatives = ({ target }) => lineage(target).flatMap(family);
+/** All entities, nearest first, so that two copies of a catalog item each find their own parts. */
+const everywhere: Relatives = ({ target }) => lineage(target).flatMap(subtree);
 const SEARCHES: Record<string, Relatives> = {
   global: everywhere,
   child: children,
@@ -64,7 +74,7 @@ function navigate(call: Invocation, scope: string, idAt = 0): Result {
 }
 
 function configOf(view: View, entity: Entity, key: string, place: Place): Result {
-  // A range is of no use to a command, so it gives the port that was chosen from it.
+  // A key that holds a port range evaluates to the port that was chosen, since a range is of no use to a command.
   const isChosen = view.translation.ports
     .get(entity)
     ?.some((port) => port.key === key && (port.isTyped || port.number.endsWith('+')));
@@ -90,7 +100,7 @@ function formatString({ args, arg, word, place }: Invocation): Result {
   return textFrom(parts);
 }
 
-/** As Java's URLEncoder does it. */
+/** Encodes as Java's URLEncoder does. */
 function urlEncode(value: Value): string {
   return new URLSearchParams({ '': String(value) }).toString().slice(1);
 }
@@ -163,8 +173,9 @@ const FUNCTIONS: Record<string, (call: Invocation) => Result> = {
 
 function indexed(container: Result, key: string, place: Place): Result {
   const open = opened(container, place);
-  const found =
-    open.kind === 'mapping' ? open.entries.get(key)?.get() : open.kind === 'list' ? open.items[Number(key)] : undefined;
+  let found: Result | undefined;
+  if (open.kind === 'mapping') found = open.entries.get(key)?.get();
+  if (open.kind === 'list') found = open.items[Number(key)];
   return found ?? refuse(place, `there is nothing at [${key}] that is known before anything runs`);
 }
 
@@ -179,7 +190,7 @@ function follow(view: View, context: Context, chain: Chain): Result {
       );
     const word = (index: number): string =>
       String(
-        settled(arg(index), chain) ?? refuse(chain, `${name} is given no value here; set the config that it reads`),
+        staticValue(arg(index), chain) ?? refuse(chain, `${name} is given no value here; set the config that it reads`),
       );
     if (last && name === '[]') last = indexed(last, word(0), chain);
     else if (last && last.kind !== 'entity')
@@ -201,7 +212,7 @@ function resultOf(view: View, context: Context, node: Node | Chain): Result {
     if (node.kind === 'scalar') return known(node.value, node);
     if (node.kind === 'list') return { kind: 'list', items: node.items.map((item) => resultOf(view, context, item)) };
     const entries = entriesOf(node).map(({ name, key, value }) => {
-      const text = String(settled(resultOf(view, context, scalarOf(key, name)), key));
+      const text = String(staticValue(resultOf(view, context, scalarOf(key, name)), key));
       return [text, { place: key, get: () => resultOf(view, context, value) }] as const;
     });
     return { kind: 'mapping', entries: new Map(entries) };

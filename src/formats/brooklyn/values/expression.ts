@@ -1,18 +1,18 @@
-// The syntax of `$brooklyn:` expressions.
+// Parses `$brooklyn:` expressions.
 
 import { MAX_DEPTH } from '../../common/limits.ts';
 import { quote } from '../../problems/problems.ts';
 import { entriesOf, itemsOf, type Node, type Place, toNode } from '../../yaml/node.ts';
 import { refuse } from '../refusal.ts';
 
-/** Each call is made on what the one before it gave. */
+/** A chain of calls, each made on the result of the call before it. */
 export interface Chain extends Place {
   kind: 'chain';
   calls: Call[];
 }
 
 export interface Call {
-  /** `[]` for an index. */
+  /** The function's name, or `[]` for an index. */
   name: string;
   args: (Node | Chain)[];
 }

@@ -1,4 +1,4 @@
-// The simple part of FreeMarker: `${…}` with a name, a default and no logic.
+// Translates the simple part of FreeMarker: `${…}` with a name, a default and no logic.
 import { own } from '../../../model/value.ts';
 import { quote } from '../../problems/problems.ts';
 import type { Place, Scalar } from '../../yaml/node.ts';
@@ -63,7 +63,7 @@ export function fillFreemarker(node: Scalar, substitutions: Result, model: Model
   const parts: Part[] = [];
   let end = 0;
   for (const { 0: whole, index, groups: { directive, inner } = {} } of text.matchAll(PIECE)) {
-    // Only in a file of its own is the text as it was typed.
+    // An offset into the text is exact only if the template is a file of its own.
     const place = { origin, offset: origin.text === text ? index : offset };
     if (directive) refuse(place, `cannot translate the directive ${quote(directive)}: ${ADVICE}`);
     parts.push(text.slice(end, index));

@@ -1,22 +1,22 @@
-// What an expression comes to. Some of it is known now, and the rest becomes Liquid for billet to fill in.
+// The value of an expression. Some of it is known now, and the rest becomes Liquid for billet to fill in.
 import type { Value } from '../../../model/value.ts';
 import { literalTemplate } from '../../template/template.ts';
 import type { Place } from '../../yaml/node.ts';
-import type { Entity } from '../entities/entities.ts';
+import type { Entity } from '../entities/entity.ts';
 import { refuse } from '../refusal.ts';
 
 /** A part of some text that is filled in later. */
 export interface Hole {
-  /** What it stands for, to name a variable by. */
+  /** What the hole stands for, which is used to name a variable. */
   name: string;
   template: string;
   /** The template without its braces, if it is a single expression. */
   expression?: string;
   /** For a list whose items are quoted: the same with no quotes, for where a shell would have taken them off. */
   unquoted?: string;
-  /** Its value, if it rests on inputs alone. */
-  settle?(place: Place): Value;
-  /** The same for an input itself, where the template will stand in the blueprint all the same. */
+  /** The hole's value, if it depends on inputs alone. Calling this builds those inputs into the translation. */
+  resolveStatic?(place: Place): Value;
+  /** An input's current value, without building it in, for where the template will stand in the blueprint anyway. */
   peek?(place: Place): Value;
   isCollection?: boolean;
 }
@@ -30,7 +30,9 @@ export interface Loop {
   item: Result;
 }
 
-/** An entry is worked out only when read, since a subtype may replace one that cannot be. */
+/**
+ * An entry of a mapping. It is evaluated only when read, since a subtype may replace an entry that cannot be evaluated.
+ */
 export interface Lazy {
   place: Place;
   get(): Result;
@@ -41,7 +43,7 @@ export type Result =
   | { kind: 'text'; parts: Part[] }
   | { kind: 'list'; items: Result[]; loop?: Loop }
   | { kind: 'mapping'; entries: Map<string, Lazy> }
-  /** With `isFirst`, it is a cluster's member, and stands for the copy in the lowest slot. */
+  /** With `isFirst`, the entity is a cluster's member, and stands for the copy in the lowest slot. */
   | { kind: 'entity'; entity: Entity; id(): Result; isFirst?: boolean };
 
 export const MEMBER = 'member';
@@ -78,7 +80,7 @@ export function isNothing(result: Result): boolean {
   return result.kind === 'plain' && result.value === null;
 }
 
-/** As text. Like Brooklyn in a variable, it writes a list or a mapping as JSON. */
+/** A result as text. A list or a mapping is written as JSON, as Brooklyn does in a variable. */
 export function partsOf(result: Result): Part[] {
   if (result.kind === 'plain') return [String(result.value ?? '')];
   if (result.kind === 'entity') return partsOf(result.id());
@@ -99,12 +101,12 @@ function nameOf(parts: Part[]): string {
 export function filtered(result: Result, filter: string, apply: (value: Value) => Value): Result {
   const parts = result.kind === 'text' ? result.parts : partsOf(result);
   if (parts.every((part) => typeof part === 'string')) return textFrom([String(apply(parts.join('')))]);
-  const isEarly = parts.every((part) => typeof part === 'string' || part.settle);
-  const settle = isEarly ? (place: Place): Value => apply(settled(result, place)) : undefined;
+  const isEarly = parts.every((part) => typeof part === 'string' || part.resolveStatic);
+  const resolveStatic = isEarly ? (place: Place): Value => apply(staticValue(result, place)) : undefined;
   const expression = holeIn(result)?.expression;
-  if (expression) return late(nameOf(parts), `${expression} | ${filter}`, { settle });
+  if (expression) return late(nameOf(parts), `${expression} | ${filter}`, { resolveStatic });
   const template = `{% capture text %}${templateOf(parts)}{% endcapture %}{{ text | ${filter} }}`;
-  return { kind: 'text', parts: [{ name: nameOf(parts), template, settle }] };
+  return { kind: 'text', parts: [{ name: nameOf(parts), template, resolveStatic }] };
 }
 
 function jsonOf(result: Result): Part[] {
@@ -135,20 +137,22 @@ export function joined(list: Result & { kind: 'list' }, separator: string, write
   return [...parts, { name, template: loop(write(item)), unquoted: loop(partsOf(item)) }];
 }
 
-/** The value of what must be known while the file is read. */
-export function settled(result: Result, place: Place): Value {
+/** The value of a result that must be known while the file is read. */
+export function staticValue(result: Result, place: Place): Value {
   const unknown = (name: string): never =>
     refuse(place, `this is needed before anything runs, so it cannot rest on ${name}; use a fixed value`);
-  const fill = ({ name, settle }: Hole): Value => (settle ? settle(place) : unknown(name));
+  const fill = ({ name, resolveStatic }: Hole): Value => (resolveStatic ? resolveStatic(place) : unknown(name));
   switch (result.kind) {
     case 'plain':
       return result.value;
     case 'entity':
-      return settled(result.id(), place);
+      return staticValue(result.id(), place);
     case 'list':
-      return result.loop ? unknown(result.loop.name) : result.items.map((item) => settled(item, place));
+      return result.loop ? unknown(result.loop.name) : result.items.map((item) => staticValue(item, place));
     case 'mapping':
-      return Object.fromEntries([...result.entries].map(([key, entry]) => [key, settled(entry.get(), entry.place)]));
+      return Object.fromEntries(
+        [...result.entries].map(([key, entry]) => [key, staticValue(entry.get(), entry.place)]),
+      );
     case 'text': {
       const only = holeIn(result);
       return only ? fill(only) : result.parts.map((part) => (typeof part === 'string' ? part : fill(part))).join('');
@@ -156,9 +160,9 @@ export function settled(result: Result, place: Place): Value {
   }
 }
 
-/** With an input that holds a list or a mapping opened up, so that its parts can be read. */
+/** Replaces an input that holds a list or a mapping with its value, so that its parts can be read. */
 export function opened(result: Result, place: Place): Result {
-  return holeIn(result)?.isCollection ? known(settled(result, place), place) : result;
+  return holeIn(result)?.isCollection ? known(staticValue(result, place), place) : result;
 }
 
 export function entriesIn(result: Result, place: Place): Map<string, Lazy> {
@@ -167,7 +171,7 @@ export function entriesIn(result: Result, place: Place): Map<string, Lazy> {
   return isNothing(open) ? new Map() : refuse(place, 'this must be a mapping');
 }
 
-/** As a value in a native blueprint. */
+/** A result as a value in a native blueprint. */
 export function nativeOf(result: Result): string | number | boolean {
   if (result.kind === 'plain' && result.value !== null && typeof result.value !== 'string') return result.value;
   return templateOf(partsOf(result));

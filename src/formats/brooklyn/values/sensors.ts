@@ -1,10 +1,10 @@
-// What a sensor reads as, for the application that asks.
+// Evaluates a sensor, as seen from the application that reads it.
 import { own } from '../../../model/value.ts';
 import { quote } from '../../problems/problems.ts';
 import { nearest } from '../../problems/suggest.ts';
 import type { Place } from '../../yaml/node.ts';
-import type { Attachment } from '../entities/attachments.ts';
-import { type Entity, lineage, titleOf } from '../entities/entities.ts';
+import type { Attachment } from '../entities/entity.ts';
+import { type Entity, lineage, titleOf } from '../entities/entity.ts';
 import { type Application, mayBeEmpty } from '../entities/layout.ts';
 import { keyName } from '../names.ts';
 import { refuse } from '../refusal.ts';
@@ -13,52 +13,52 @@ import { enriched, targetOf } from './enrichers.ts';
 import { holeIn, known, late, partsOf, type Result, textFrom } from './results.ts';
 import type { View } from './view.ts';
 
-/** Inside the unit's folder, which is Brooklyn's run directory. */
+/** Brooklyn's install directory. It is inside the unit's folder, which is Brooklyn's run directory. */
 export const INSTALL_FOLDER = '.install';
 
-interface Reading {
+interface SensorQuery {
   view: View;
   entity: Entity;
   sensor: string;
   place: Place;
 }
 
-function applicationOf({ view, entity, sensor, place }: Reading): Application {
+function applicationOf({ view, entity, sensor, place }: SensorQuery): Application {
   const why = `${titleOf(entity)} has no machine, so it has no ${quote(sensor)}; name an entity that has one`;
   return view.translation.layout?.around(entity) ?? refuse(place, why);
 }
 
 /** A field that a unit knows of itself as `mine`, and of any other as `field`. */
-function unitField(reading: Reading, mine: string, field: string, filter = ''): Result {
-  const { view, sensor, place } = reading;
-  const application = applicationOf(reading);
+function unitField(query: SensorQuery, mine: string, field: string, filter = ''): Result {
+  const { view, sensor, place } = query;
+  const application = applicationOf(query);
   if (view.isSelf(application)) return late(sensor, mine + filter);
   return late(`${application.name}.${sensor}`, `${view.unitOf(application, place)}.${field}${filter}`);
 }
 
-/** A value that only the unit itself can work out. */
-function imported(reading: Reading, ready: boolean): Result {
-  const { view, entity, sensor, place } = reading;
-  const provider = applicationOf(reading);
+/** Reads a sensor through its unit's exports, since only that unit can compute the value. */
+function imported(query: SensorQuery, ready: boolean): Result {
+  const { view, entity, sensor, place } = query;
+  const provider = applicationOf(query);
   view.imports.push({ provider, entity, sensor });
   const unit = view.unitOf(provider, place, { ready, exports: true });
   return late(`${provider.name}.${sensor}`, `${unit}.exports.${keyName(sensor)}`);
 }
 
-function address(reading: Reading): Result {
-  if (reading.view.sharesMachine(applicationOf(reading))) return late(reading.sensor, 'unit.address');
-  return unitField(reading, 'unit.address', 'address');
+function address(query: SensorQuery): Result {
+  if (query.view.sharesMachine(applicationOf(query))) return late(query.sensor, 'unit.address');
+  return unitField(query, 'unit.address', 'address');
 }
 
-function folder(key: string, inner: string): (reading: Reading) => Result {
-  return (reading) => {
-    const { view, entity } = reading;
-    if (!view.isSelf(applicationOf(reading))) return imported(reading, false);
+function folder(key: string, inner: string): (query: SensorQuery) => Result {
+  return (query) => {
+    const { view, entity } = query;
+    if (!view.isSelf(applicationOf(query))) return imported(query, false);
     return findConfig(view, entity, key)?.result ?? textFrom([...partsOf(late('unit.dir', 'unit.dir')), inner]);
   };
 }
 
-function whenUp(value: boolean | string): (reading: Reading) => Result {
+function whenUp(value: boolean | string): (query: SensorQuery) => Result {
   return ({ view, entity, place }) => {
     const below = view.translation.layout?.below(entity).filter((each) => !mayBeEmpty(each, entity)) ?? [];
     const isSoftware = entity.kind === 'process' || entity.kind === 'machine';
@@ -67,16 +67,16 @@ function whenUp(value: boolean | string): (reading: Reading) => Result {
   };
 }
 
-function memberId(reading: Reading): Result | undefined {
-  const member = lineage(reading.entity).find(({ role }) => role);
-  if (!member || member.role === 'first') return member && known(0, reading.place);
+function memberId(query: SensorQuery): Result | undefined {
+  const member = lineage(query.entity).find(({ role }) => role);
+  if (!member || member.role === 'first') return member && known(0, query.place);
   const afterFirst = member.parent?.children.some(({ role }) => role === 'first');
-  return unitField(reading, 'unit.slot', 'slot', afterFirst ? ' | plus: 1' : '');
+  return unitField(query, 'unit.slot', 'slot', afterFirst ? ' | plus: 1' : '');
 }
 
-function entityId(reading: Reading): Result {
-  const { view, entity, sensor, place } = reading;
-  if (view.translation.layout?.of(entity)) return unitField(reading, 'unit.name', 'name', ' | replace: "/", "-"');
+function entityId(query: SensorQuery): Result {
+  const { view, entity, sensor, place } = query;
+  if (view.translation.layout?.of(entity)) return unitField(query, 'unit.name', 'name', ' | replace: "/", "-"');
   return entity.parent ? known(entity.ids[0] ?? entity.kind, place) : late(sensor, 'deployment.name');
 }
 
@@ -85,22 +85,22 @@ export function entityResult(view: View, entity: Entity, place: Place, isFirst =
   return { kind: 'entity', entity, isFirst, id: isFirst ? () => view.asFirst(entity, id) : id };
 }
 
-function firstMember({ view, entity, place }: Reading): Result | undefined {
+function firstMember({ view, entity, place }: SensorQuery): Result | undefined {
   const cluster = entity.role ? entity.parent : entity;
   const member = cluster?.children.find(({ role }) => role);
   return member && entityResult(view, member, place, member.role === 'member');
 }
 
-function isFirstMember(reading: Reading): Result | undefined {
-  const id = memberId(reading);
+function isFirstMember(query: SensorQuery): Result | undefined {
+  const id = memberId(query);
   const slot = id && holeIn(id)?.expression;
-  if (!slot || slot.includes('|')) return id && known(!slot, reading.place);
+  if (!slot || slot.includes('|')) return id && known(!slot, query.place);
   const template = `{% if ${slot} == 0 %}true{% else %}false{% endif %}`;
-  return textFrom([{ name: reading.sensor, template }]);
+  return textFrom([{ name: query.sensor, template }]);
 }
 
 const installFolder = folder('install.dir', `/${INSTALL_FOLDER}`);
-const BUILT_IN: Record<string, (reading: Reading) => Result | undefined> = {
+const BUILT_IN: Record<string, (query: SensorQuery) => Result | undefined> = {
   ...Object.fromEntries(
     ['name', 'address', 'subnet.hostname', 'subnet.address'].map((end) => [`host.${end}`, address]),
   ),
@@ -121,9 +121,9 @@ const BUILT_IN: Record<string, (reading: Reading) => Result | undefined> = {
 };
 
 export function builtInSensor(view: View, entity: Entity, sensor: string, place: Place): Result | undefined {
-  const reading = { view, entity, sensor, place };
+  const query = { view, entity, sensor, place };
   const port = view.translation.ports.get(entity)?.find(({ key }) => key === sensor);
-  return port ? unitField(reading, `ports.${port.name}`, `ports.${port.name}`) : own(BUILT_IN, sensor)?.(reading);
+  return port ? unitField(query, `ports.${port.name}`, `ports.${port.name}`) : own(BUILT_IN, sensor)?.(query);
 }
 
 /** The name of the one sensor that an attachment publishes. */
@@ -135,8 +135,8 @@ export function publisherOf(view: View, entity: Entity, sensor: string): Attachm
   return entity.attachments.findLast((attachment) => publishedBy(view, attachment) === sensor);
 }
 
-function published(reading: Reading, attachment: Attachment): Result | undefined {
-  const { view, entity, sensor, place } = reading;
+function published(query: SensorQuery, attachment: Attachment): Result | undefined {
+  const { view, entity, sensor, place } = query;
   switch (attachment.type) {
     case 'StaticSensor':
       return settingOf(view, attachment, 'static.value')?.result ?? known(null, place);
@@ -145,7 +145,7 @@ function published(reading: Reading, attachment: Attachment): Result | undefined
       return view.use(view.translation.inputs.secret(sensor, owner, { generate: true }, attachment.place));
     }
     case 'SshCommandSensor':
-      if (!view.isSelf(applicationOf(reading))) return imported(reading, true);
+      if (!view.isSelf(applicationOf(query))) return imported(query, true);
       return refuse(
         place,
         `an entity cannot be given its own polled sensor ${quote(sensor)}; run the command in place`,
@@ -159,11 +159,11 @@ function published(reading: Reading, attachment: Attachment): Result | undefined
 
 function findSensor(view: View, entity: Entity, sensor: string, place: Place): Result | undefined {
   return view.nested(place, () => {
-    const reading = { view, entity, sensor, place };
+    const query = { view, entity, sensor, place };
     const publisher = publisherOf(view, entity, sensor);
-    if (publisher) return published(reading, publisher);
+    if (publisher) return published(query, publisher);
     for (const propagator of entity.attachments.filter(({ type }) => type === 'Propagator')) {
-      const result = published(reading, propagator);
+      const result = published(query, propagator);
       if (result) return result;
     }
     return builtInSensor(view, entity, sensor, place);
@@ -175,10 +175,7 @@ export function sensorOf(view: View, entity: Entity, sensor: string, place: Plac
   if (result) return result;
   const names = [...entity.attachments.flatMap((each) => publishedBy(view, each) ?? []), ...Object.keys(BUILT_IN)];
   const near = nearest(sensor, names);
-  const advice = findConfig(view, entity, sensor)
-    ? 'it is config, so read it with $brooklyn:config'
-    : near
-      ? `did you mean ${quote(near)}?`
-      : 'add a sensor or an enricher that does';
+  let advice = near ? `did you mean ${quote(near)}?` : 'add a sensor or an enricher that does';
+  if (findConfig(view, entity, sensor)) advice = 'it is config, so read it with $brooklyn:config';
   return refuse(place, `nothing that billet knows publishes ${quote(sensor)} on ${titleOf(entity)}; ${advice}`);
 }

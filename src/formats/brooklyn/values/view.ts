@@ -1,9 +1,9 @@
-// One application's view of the blueprint. Whatever its values take from elsewhere is noted here as they are read.
+// One application's view of the blueprint. It records the inputs, needs and exports that the application's values use.
 import type { Need as NeedKind } from '../../../model/blueprint/blueprint.ts';
 import type { Problems } from '../../problems/problems.ts';
 import type { Place } from '../../yaml/node.ts';
 import type { Catalog } from '../entities/catalog.ts';
-import type { Entity, Setting } from '../entities/entities.ts';
+import type { Entity, Setting } from '../entities/entity.ts';
 import { type Application, type Layout, mayBeEmpty } from '../entities/layout.ts';
 import type { Input, Inputs } from '../inputs.ts';
 import { unusedName } from '../names.ts';
@@ -14,9 +14,11 @@ export interface Port {
   name: string;
   key: string;
   place: Place;
-  /** It is a parameter of the type `port`, so the entity surely listens on it. */
+  /** The key is a parameter of the type `port`, so the entity surely listens on it. */
   isTyped: boolean;
-  /** As in `8080+`: in this deploy, and as the native blueprint has it. */
+  /**
+   * The port in this deploy, such as `8080+`. `value` is how the native blueprint writes it, which may be a template.
+   */
   number: string;
   value: string;
 }
@@ -29,7 +31,10 @@ export interface Translation {
   inputs: Inputs;
   layout?: Layout;
   ports: Map<Entity, Port[]>;
-  /** Handed in, since it reads config and sensors, whose values are expressions in turn. */
+  /**
+   * Evaluates an expression. It is handed in to avoid an import cycle, since config and sensors hold expressions in
+   * turn.
+   */
   evaluate(view: View, setting: Setting): Result;
   /** Every config key that something has asked for. */
   asked: Set<string>;
@@ -54,7 +59,7 @@ export class View {
   readonly needs: Need[] = [];
   /** The sensors that other applications must export for this one. */
   readonly imports: { provider: Application; entity: Entity; sensor: string }[] = [];
-  /** In a loop over a cluster: its member, and the list that the item turns out to need. */
+  /** Set inside a loop over a cluster: its member, and whether the loop's body needs ready units or their exports. */
   #loop: { member: Application; ready: boolean; exports: boolean } | undefined;
   /** The applications of a member that is being read as its cluster's first. */
   #first: Application[] = [];
@@ -75,7 +80,7 @@ export class View {
     return result;
   }
 
-  /** Guards one level of an evaluation against values that rest on themselves, or that double at each level. */
+  /** Guards one level of an evaluation against values that depend on themselves, or that double at each level. */
   nested<T>(place: Place, work: () => T): T {
     if (this.#depth >= MAX_NESTING) refuse(place, 'this value rests on itself; break the circle');
     if (++this.#steps > MAX_STEPS) this.translation.problems.stop(place, 'this takes too many steps to work out');
@@ -129,7 +134,8 @@ export class View {
     this.#loop = loop;
     try {
       const each = item();
-      const kind = !loop.ready ? 'placed' : mayBeEmpty(member, this.translation.root) ? 'optional' : 'required';
+      let kind: NeedKind = 'placed';
+      if (loop.ready) kind = mayBeEmpty(member, this.translation.root) ? 'optional' : 'required';
       if (member !== this.application) return { name, item: each, over: this.#need(member, kind, place) };
       if (loop.exports) refuse(place, "of its own cluster's members, a unit can read only addresses, ports and config");
       return { name, item: each, over: 'peers' };

@@ -34,8 +34,10 @@ export function attachCharms(root: Node, contents: Contents, context: Context): 
     const metadata = problems.attempt(place, () => {
       const path = findCharm(definition.charm, place, folder, files);
       if (!path) return undefined;
-      if (files.isZipped?.(path))
-        return void problems.warn(place, `the charm of ${name} is inside a zip; to deploy it, unpack the zip first`);
+      if (files.isZipped?.(path)) {
+        problems.warn(place, `the charm of ${name} is inside a zip; to deploy it, unpack the zip first`);
+        return undefined;
+      }
       if (!byPath.has(path)) byPath.set(path, readMetadata(path, files, problems));
       return byPath.get(path);
     });

@@ -1,4 +1,4 @@
-// Where a charm's files are.
+// Finds a charm's files on disk.
 import { join } from 'node:path';
 import { BilletError } from '../../../model/errors.ts';
 import { type Files, pathFrom } from '../../files/files.ts';
@@ -7,15 +7,15 @@ import { quote } from '../../problems/problems.ts';
 import type { Place } from '../../yaml/node.ts';
 import { isPath, storeName } from '../charm-name.ts';
 
-/** Packed charms hold their libraries, and often their programs. */
+/** A packed charm can be large, since it holds its libraries, and often its programs. */
 const MAX_CHARM_BYTES = 1 << 30;
 
-/** Nothing for a charm that is not at hand, which can still be planned. */
+/** Returns the charm's path, or undefined if it is not on disk. A missing charm can still be planned. */
 export function findCharm(written: string, place: Place, folder: string | undefined, files: Files): string | undefined {
   if (isPath(written)) return files.kindOf(pathFrom(place, written)) && pathFrom(place, written);
   const name = storeName(written);
   if (folder === undefined || name === undefined) return undefined;
-  // As `git clone`, `charmcraft pack` and `juju download` leave them.
+  // These are the names that `git clone`, `charmcraft pack` and `juju download` leave.
   const fits = (entry: string): boolean =>
     entry === name || entry === `charm-${name}` || /^([^_]+)(_.*)?\.charm$/.exec(entry)?.[1] === name;
   const [found, ...others] = files.list(folder).filter(fits);
@@ -24,7 +24,7 @@ export function findCharm(written: string, place: Place, folder: string | undefi
   throw new BilletError('invalid', `cannot choose the charm ${name}: ${folder} has ${all}; keep one`);
 }
 
-/** Files in which `path` is a folder, though it may be an archive. */
+/** Returns Files in which `path` is a folder, even if it is an archive. */
 export function openCharm(path: string, files: Files): Files {
   if (files.kindOf(path) === 'folder') return files;
   const zip = new Zip(path, files, MAX_CHARM_BYTES);

@@ -1,11 +1,11 @@
-// What a charm says of itself: metadata.yaml, config.yaml and actions.yaml, or charmcraft.yaml for all three.
+// Reads a charm's metadata.yaml, config.yaml and actions.yaml, or its charmcraft.yaml for all three.
 import { join } from 'node:path';
 import type { Charm, Endpoint, ParamSchema } from '../../../model/blueprint/charm.ts';
 import { BilletError } from '../../../model/errors.ts';
 import type { Value } from '../../../model/value.ts';
 import { type Files, readYaml } from '../../files/files.ts';
 import { type Problems, quote } from '../../problems/problems.ts';
-import { entriesOf, get, mapEntries, type Node, namesOf, textOf, toValue } from '../../yaml/node.ts';
+import { entriesOf, get, mapEntries, type Node, namesOf, type Place, textOf, toValue } from '../../yaml/node.ts';
 import { readFlag } from '../../yaml/scalars.ts';
 import { openCharm } from './find.ts';
 import { type OptionType, readDeclarations } from './options.ts';
@@ -13,18 +13,18 @@ import { type OptionType, readDeclarations } from './options.ts';
 export interface Metadata {
   charm: Omit<Charm, 'resources'>;
   optionTypes: Record<string, OptionType>;
-  /** By the name of each resource that is a file: what the file is to be called. */
+  /** The file name of each file resource, by the resource's name. */
   filenames: Record<string, string>;
-  /** By endpoint: how many relations it takes. */
+  /** The most relations that each endpoint takes. */
   limits: Record<string, number>;
   storage: string[];
 }
 
 const ROLES = ['provides', 'requires', 'peers'] as const;
-/** These become parts of paths. */
+/** Names of endpoints, actions and resources must match this, since they become parts of paths. */
 const SAFE_NAME = /^\w[\w.-]*$/;
 
-/** As in a packed charm, whose libraries are in `venv`. */
+/** The dispatch script for an unpacked charm. As in a packed charm, its libraries are in `venv`. */
 const DISPATCH = `#!/bin/sh
 PYTHONPATH="$JUJU_CHARM_DIR/lib:$JUJU_CHARM_DIR/venv" exec python3 ./src/charm.py
 `;
@@ -48,7 +48,7 @@ export function readMetadata(path: string, outside: Files, problems: Problems): 
   };
   const metadata =
     readOrAdd('metadata.yaml', get(craft, 'name') && craft) ?? refuse('it has no metadata.yaml at its top level');
-  // Unknown keys are passed over, so one in capitals would silently lose its section.
+  // Unknown keys are ignored, so a key in capitals would silently lose its section.
   for (const { name, key } of entriesOf(metadata)) {
     if (name !== name.toLowerCase() && /^(provides|requires|peers|subordinate|resources)$/i.test(name))
       problems.add(key, `unknown key ${quote(name)}; did you mean ${quote(name.toLowerCase())}?`);
@@ -76,7 +76,7 @@ export function readMetadata(path: string, outside: Files, problems: Problems): 
   };
 }
 
-function isSafe(name: string, place: Parameters<Problems['add']>[0], problems: Problems): boolean {
+function isSafe(name: string, place: Place, problems: Problems): boolean {
   if (!SAFE_NAME.test(name)) problems.add(place, `cannot use the name ${quote(name)}: use letters, digits and "-"`);
   return SAFE_NAME.test(name);
 }

@@ -18,7 +18,10 @@ const TYPES = {
 
 export type OptionType = keyof typeof TYPES;
 
-/** `value` is what was made of `node`. Where text is wanted, `1.10` and `no` stay as they were written. */
+/**
+ * Converts `value`, which was read from `node`, to an option's type. Where text is wanted, `1.10` and `no` stay as
+ * written.
+ */
 function typed(name: string, type: OptionType, value: Value, node: Node, problems: Problems): Value | undefined {
   const written = type === 'string' && typeof value !== 'string' && node.kind === 'scalar' && node.plain && node.text;
   const { expected, read } = TYPES[type];

@@ -7,7 +7,9 @@ import { unknown } from '../../problems/suggest.ts';
 import { itemsOf, type Node, textOf } from '../../yaml/node.ts';
 import type { Metadata } from './metadata.ts';
 
-/** By application. The built-in `ubuntu` is there with no metadata, and a charm that is missing is not there. */
+/**
+ * Charm metadata by application. The built-in `ubuntu` has an entry with no metadata, and a missing charm has no entry.
+ */
 export type Known = Map<string, Metadata | undefined>;
 
 interface Candidate extends Endpoint {
@@ -34,9 +36,9 @@ function candidates(end: string, known: Known, node: Node | undefined, problems:
 function infer(relation: Relation, known: Known, node: Node | undefined, problems: Problems): Relation | undefined {
   const [left = [], right = []] = relation.map((end) => candidates(end, known, node, problems));
   if (left.length === 0 || right.length === 0) return undefined;
-  const all = left.flatMap((a) =>
-    right.flatMap((b) => (a.interface === b.interface && a.role !== b.role ? [[a, b] as const] : [])),
-  );
+  const all = left
+    .flatMap((a) => right.map((b) => [a, b] as const))
+    .filter(([a, b]) => a.interface === b.interface && a.role !== b.role);
   const explicit = all.filter((pair) => !pair.some(({ isImplicit }) => isImplicit));
   const [pair, ...others] = explicit.length > 0 ? explicit : all;
   const cannot = `cannot relate ${relation.join(' to ')}`;
@@ -51,7 +53,7 @@ function infer(relation: Relation, known: Known, node: Node | undefined, problem
   return [pair[0].text, pair[1].text];
 }
 
-/** A relation with an end whose charm is not at hand stays as it was written. */
+/** Names both endpoints of each relation. A relation with an end whose charm is missing stays as it was written. */
 export function inferRelations(
   relations: Relation[],
   section: Node | undefined,
@@ -62,13 +64,17 @@ export function inferRelations(
   const nodes = new Map(itemsOf(section).map((node) => [keyOf(itemsOf(node).map((end) => textOf(end)?.trim())), node]));
   const seen = new Set<string>();
   const uses = new Map<string, number>();
-  return relations.flatMap((written) => {
+  const inferred: Relation[] = [];
+  for (const written of relations) {
     const names = written.map((end) => splitEndpoint(end).application);
-    if (!names.every((name) => known.has(name)) || !names.some((name) => known.get(name))) return [written];
+    if (!names.every((name) => known.has(name)) || !names.some((name) => known.get(name))) {
+      inferred.push(written);
+      continue;
+    }
     const node = nodes.get(keyOf(written));
     const relation = infer(written, known, node, problems);
     // An overlay may name in full what its base left to be inferred.
-    if (!relation || seen.has(keyOf(relation))) return [];
+    if (!relation || seen.has(keyOf(relation))) continue;
     seen.add(keyOf(relation));
     for (const end of relation) {
       const { application, name = '' } = splitEndpoint(end);
@@ -77,6 +83,7 @@ export function inferRelations(
       if (limit && (uses.get(end) ?? 0) > limit)
         problems.add(node, `${end} has too many relations: its charm allows ${limit}`);
     }
-    return [relation];
-  });
+    inferred.push(relation);
+  }
+  return inferred;
 }

@@ -46,7 +46,7 @@ function taintResult(result: string | number, inputs: unknown[], filterAlone: (f
   return taint(result, [...found, ...unexplained]);
 }
 
-/** A filter that works on plain values, and marks what it makes from marked ones. */
+/** Wraps a filter so that it works on plain values, and its result is marked if an input was. */
 function tracked(name: string, filter: FilterImplOptions): FilterImplOptions {
   const handler = typeof filter === 'function' ? filter : filter.handler;
   const isJson = JSON_FILTERS.has(name);
@@ -61,7 +61,7 @@ function tracked(name: string, filter: FilterImplOptions): FilterImplOptions {
     if (COUNTING_FILTERS.has(name)) return result;
     const filterAlone = (form: string): unknown => {
       if (isJson) return JSON.stringify(form).slice(1, -1);
-      // Only then has the filter had the secret as part of a longer text.
+      // The secret is filtered alone only if the filter had it as part of a longer text.
       return isTainted(subject) && String(subject) !== form && String(subject).includes(form) ? run(form) : undefined;
     };
     return mapLeaves(result, (leaf) =>

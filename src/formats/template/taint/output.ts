@@ -18,7 +18,7 @@ import { MIN_SECRET_LENGTH } from '../../../model/util/mask.ts';
 import { same } from '../../../model/value.ts';
 import { isTainted, leavesOf, secretForms, Tainted, taint, untaint } from './value.ts';
 
-/** Takes a value to the emitter with its marks. Liquid would unwrap a Drop on the way. */
+/** Carries a value to the emitter with its marks, since Liquid would unwrap a Drop on the way. */
 export class Printed {
   readonly value: unknown;
 
@@ -33,7 +33,10 @@ const MAX_GAP = 32;
 class TaintEmitter implements Emitter {
   buffer = '';
   readonly #forms: string[] = [];
-  /** Secrets that stand close together. A loop may write one in pieces that are each too short to be masked. */
+  /**
+   * Runs of secret text that stand close together. A loop may write a secret in pieces that are each too short to be
+   * masked.
+   */
   readonly #runs: { start: number; end: number; hasShortPiece: boolean }[] = [];
 
   get result(): unknown {
@@ -68,7 +71,9 @@ export function renderText(liquid: Liquid, templates: Template[], context: Conte
   return emitter.result;
 }
 
-/** `echo` and `cycle` unwrap what they print. This finds it again among the tag's arguments. */
+/**
+ * Finds the marked form of a printed value among a tag's arguments, since `echo` and `cycle` unwrap what they print.
+ */
 function withMarks(printed: unknown, tag: EchoTag | CycleTag, context: Context): unknown {
   if (!(printed instanceof Printed)) return printed;
   for (const argument of tag.arguments()) {
@@ -80,7 +85,10 @@ function withMarks(printed: unknown, tag: EchoTag | CycleTag, context: Context):
   return printed;
 }
 
-/** A loop over a text unwraps it. This gives a copy of the tag that loops over a list of that text, as Liquid does. */
+/**
+ * Returns a copy of a loop tag that loops over a one-item list of its marked text. Liquid's own loop would unwrap the
+ * text.
+ */
 function withMarkedCollection<Loop extends ForTag | TablerowTag>(tag: Loop, context: Context): Loop {
   const collection = toValueSync(evalToken(tag.collection, context));
   if (!isTainted(collection) || typeof collection.valueOf() !== 'string') return tag;

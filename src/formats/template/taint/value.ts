@@ -13,7 +13,7 @@ export class Tainted extends Drop {
     this.#forms = forms;
   }
 
-  /** Static, since a template can read any property of a Drop. */
+  /** The secret parts of a value's text. The method is static, since a template can read any property of a Drop. */
   static formsOf(tainted: Tainted): string[] {
     return tainted.#forms;
   }
@@ -52,7 +52,9 @@ export function secretForms(value: unknown): string[] {
   return leavesOf(value, true).filter(isTainted).flatMap(Tainted.formsOf);
 }
 
-/** Mappings are entered only on request, since reading a unit's exports works them out. */
+/**
+ * Flattens lists to their leaves. Mappings are entered only on request, since reading a unit's exports computes them.
+ */
 export function leavesOf(value: unknown, inMappings: boolean): unknown[] {
   if (Array.isArray(value)) return value.flatMap((item) => leavesOf(item, inMappings));
   if (inMappings && isRecord(value) && !(value instanceof Drop)) return leavesOf(Object.values(value), true);

@@ -1,13 +1,14 @@
-// The tree of entities that a blueprint describes, with catalog types laid under each.
+// Reads the tree of entities that a blueprint describes, each merged over its catalog types.
 import { own } from '../../../model/value.ts';
 import { MAX_DEPTH } from '../../common/limits.ts';
 import { type Problems, quote } from '../../problems/problems.ts';
 import { nearest } from '../../problems/suggest.ts';
-import { type Entry, entriesOf, get, itemsOf, mappingOf, type Node, type Place, textOf } from '../../yaml/node.ts';
+import { type Entry, entriesOf, get, itemsOf, mappingOf, type Node, textOf } from '../../yaml/node.ts';
 import { attempt, refuse } from '../refusal.ts';
 import { chainIn } from '../values/expression.ts';
-import { type Attachment, readAttachment } from './attachments.ts';
+import { readAttachment } from './attachments.ts';
 import { type Catalog, type Item, type Layer, TYPE_KEYS, typeName, typeOf } from './catalog.ts';
+import { type Context, type Entity, lineage, type Setting } from './entity.ts';
 import {
   className,
   declaredKey,
@@ -19,46 +20,6 @@ import {
   spellingsOf,
 } from './types.ts';
 
-/** Where an expression stands: on `entity`, within the catalog item that `scope` was made from. */
-export interface Context {
-  entity: Entity;
-  scope: Entity;
-}
-
-export interface Setting extends Context {
-  node: Node;
-}
-
-export interface Parameter {
-  place: Place;
-  /** In lower case, and without its Java package. */
-  type?: string;
-  description?: string;
-  fallback?: Setting;
-  required: boolean;
-  merged: boolean;
-}
-
-export interface Entity {
-  kind: Kind;
-  /** Its type has no translation, and that has been reported. */
-  isRefused: boolean;
-  place: Place;
-  type: string;
-  /** The blueprint's own first, then those of its catalog types. */
-  ids: string[];
-  names: string[];
-  parent?: Entity;
-  /** A cluster's members are among its children, one entity for all the copies. */
-  children: Entity[];
-  role?: 'member' | 'first';
-  /** By a key's main spelling: what each layer set, from the most basic. */
-  config: Map<string, Setting[]>;
-  parameters: Map<string, Parameter>;
-  attachments: Attachment[];
-  locations: Setting[];
-}
-
 const MAX_ENTITIES = 10_000;
 const ATTACHMENTS = ['brooklyn.initializers', 'brooklyn.enrichers', 'brooklyn.policies'];
 const STRUCTURE = [
@@ -67,19 +28,6 @@ const STRUCTURE = [
 ];
 const LABELS = ['description', 'origin', 'version', 'iconUrl', 'icon_url', 'tags', 'wrappedApp', 'defaultDisplayName'];
 const MEMBERS = { first: 'dynamiccluster.firstmemberspec', member: 'dynamiccluster.memberspec' } as const;
-
-export function lineage(entity: Entity): Entity[] {
-  return entity.parent ? [entity, ...lineage(entity.parent)] : [entity];
-}
-
-/** The entity, and all below it. */
-export function family(entity: Entity): Entity[] {
-  return [entity, ...entity.children.flatMap(family)];
-}
-
-export function titleOf({ ids, names, type }: Entity): string {
-  return quote(ids[0] ?? names[0] ?? type);
-}
 
 function readParameter(node: Node, context: Context, problems: Problems): undefined {
   const name = textOf(node) ?? textOf(get(node, 'name'));
@@ -146,7 +94,7 @@ export class EntityReader {
     this.#problems = problems;
   }
 
-  /** `within` has the items whose definitions `spec` is a part of. */
+  /** Reads an entity and its children. `within` has the catalog items whose definitions `spec` is a part of. */
   read(spec: Node, outer?: Context, within: Item[] = []): Entity {
     const problems: Problems = this.#problems;
     // An item may have the name of the class that it wraps.
@@ -177,10 +125,12 @@ export class EntityReader {
     };
     const contextOf = ({ item }: Layer): Context => ({ entity, scope: item ? entity : (outer?.scope ?? entity) });
     const enclosing = (item: Item | undefined): Item[] => (item ? [...within, item] : within);
-    // What a type that is refused declares is not known. Only the types below it are still worth a look.
-    for (const layer of kind ? layers : []) {
-      for (const node of itemsOf(get(layer.body, 'brooklyn.parameters')))
-        readParameter(node, contextOf(layer), problems);
+    // A refused type's parameters and config are unknown, so only the entities below it are read.
+    if (kind) {
+      for (const layer of layers) {
+        for (const node of itemsOf(get(layer.body, 'brooklyn.parameters')))
+          readParameter(node, contextOf(layer), problems);
+      }
     }
     for (const [index, layer] of layers.entries()) {
       const { body, item } = layer;
@@ -189,12 +139,14 @@ export class EntityReader {
       const isWrapper = layers[index - 1]?.item === item && item !== undefined;
       const children = [isWrapper ? undefined : get(body, 'services'), get(body, 'brooklyn.children')];
       for (const child of children.flatMap(itemsOf)) entity.children.push(this.read(child, context, enclosing(item)));
-      for (const { name, value } of kind ? [] : [...entriesOf(body), ...entriesOf(get(body, 'brooklyn.config'))]) {
+      if (kind) continue;
+      for (const { name, value } of [...entriesOf(body), ...entriesOf(get(body, 'brooklyn.config'))]) {
         const inner = /spec$/i.test(name) && get(value, '$brooklyn:entitySpec');
         if (inner) this.read(inner, context, enclosing(item));
       }
     }
-    for (const role of kind === 'cluster' ? (['first', 'member'] as const) : []) {
+    if (kind !== 'cluster') return entity;
+    for (const role of ['first', 'member'] as const) {
       const setting = entity.config.get(MEMBERS[role])?.at(-1);
       const member = setting && attempt(problems, () => memberSpec(setting));
       if (member) entity.children.push(Object.assign(this.read(member, setting, within), { role }));
