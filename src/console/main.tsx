@@ -4,7 +4,7 @@ import { openSession } from './data/session.ts';
 import { followAddress } from './routes.ts';
 import { App } from './shell/app.tsx';
 
-// First, since it takes the link's code out of the address.
+// The session is opened first, since that takes the link's code out of the address.
 void openSession();
 addEventListener('hashchange', () => location.hash.startsWith('#code=') && openSession());
 followAddress();

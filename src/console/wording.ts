@@ -7,10 +7,11 @@ export function number(value: number): string {
   return NUMBER.format(value);
 }
 
-/** A metric, which may be of any size. */
+/** Formats a metric's value, which may be of any size. */
 export function measure(value: number): string {
   const size = Math.abs(value);
-  return (size >= 1e6 ? COMPACT : size < 1 ? SMALL : NUMBER).format(value);
+  if (size >= 1e6) return COMPACT.format(value);
+  return (size < 1 ? SMALL : NUMBER).format(value);
 }
 
 export function counted(count: number, noun: string): string {
@@ -38,7 +39,7 @@ export function ago(milliseconds: number): string {
   return minutes < 24 * 60 ? `${Math.floor(minutes / 60)} h ago` : `${counted(Math.floor(minutes / 1440), 'day')} ago`;
 }
 
-/** A first word such as `web/0` is a name, and stays as it is. */
+/** Capitalises the first word, unless it is a name such as `web/0`. */
 export function capitalised(text: string): string {
   return text.replace(/^[a-z](?=[a-z]*(\s|$))/, (letter) => letter.toUpperCase());
 }

@@ -1,8 +1,8 @@
 // The parts of the console that need no browser. The page itself is tested in test/lab/console.
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { applyToEstate, estateOf } from '../../src/console/data/deployment-view.ts';
-import { MOST_LINES, Tail } from '../../src/console/data/tail.ts';
+import { applyEvents, deploymentViewOf } from '../../src/console/data/deployment-view.ts';
+import { MAX_LINES, Tail } from '../../src/console/data/tail.ts';
 import { drawGraph } from '../../src/console/deployments/graph-layout.ts';
 import { contentsOf } from '../../src/console/deployments/machine-contents.ts';
 import { tokensOf } from '../../src/console/editor/highlight.ts';
@@ -13,7 +13,7 @@ import { seeded } from '../support/seed.ts';
 const SEEDED = seeded(200);
 const unitEvent = (unit, status, deployment = 'shop') => ({ kind: 'unit', deployment, unit, status });
 const machineEvent = (machine, status) => ({ kind: 'machine', deployment: 'shop', machine, status });
-const after = (events, estate = estateOf(null)) => applyToEstate('shop', estate, events);
+const after = (events, view = deploymentViewOf(null)) => applyEvents('shop', view, events);
 
 test.for([
   [links.deployments, { view: 'deployments' }],
@@ -40,7 +40,7 @@ test('events give the same picture however they are batched, and when the last o
   fc.assert(
     fc.property(fc.array(event, { maxLength: 20 }), fc.nat(20), (events, from) => {
       const whole = after(events);
-      expect(events.reduce((estate, one) => after([one], estate), estateOf(null))).toEqual(whole);
+      expect(events.reduce((view, one) => after([one], view), deploymentViewOf(null))).toEqual(whole);
       expect(after(events.slice(from), whole)).toEqual(whole);
     }),
     SEEDED,
@@ -48,10 +48,10 @@ test('events give the same picture however they are batched, and when the last o
 });
 
 test('a change of state sorts nothing again, and another deployment changes nothing at all', () => {
-  const estate = after(['web/10', 'web/2'].map((unit) => unitEvent(unit, { machine: '0', state: 'ready' })));
-  expect(estate.layout.units).toEqual(['web/2', 'web/10']);
-  expect(after([unitEvent('web/2', { machine: '0', state: 'lost' })], estate).layout).toBe(estate.layout);
-  expect(after([unitEvent('web/2', null, 'other')], estate)).toBe(estate);
+  const view = after(['web/10', 'web/2'].map((unit) => unitEvent(unit, { machine: '0', state: 'ready' })));
+  expect(view.layout.units).toEqual(['web/2', 'web/10']);
+  expect(after([unitEvent('web/2', { machine: '0', state: 'lost' })], view).layout).toBe(view.layout);
+  expect(after([unitEvent('web/2', null, 'other')], view)).toBe(view);
 });
 
 test("a crowded machine's card counts what it leaves out", () => {
@@ -88,7 +88,7 @@ test('output is kept as a terminal would show it, and only its end', () => {
   for (const piece of ['\u001b[3', '1mred\u001b[0m\r\n10%\r', '100%\nunfin', 'ished']) tail.push(piece);
   expect(tail.lines.map(({ text }) => text)).toEqual(['red', '100%', 'unfinished']);
   tail.push(`${'line\n'.repeat(5000)}${'x'.repeat(100_000)}\n`);
-  expect(tail.lines).toHaveLength(MOST_LINES);
+  expect(tail.lines).toHaveLength(MAX_LINES);
   expect(tail.lines.at(-1).text).toMatch(/^x{2000}…$/);
 });
 

@@ -28,12 +28,12 @@ function ActionDialog({ deployment, target, actions = {} }: Props): VNode {
   const [action, setAction] = useState(names[0] ?? '');
   const { description, params = {} } = actions[action] ?? {};
   const submit = (fields: FormData): Promise<void> => {
-    // One left empty gets its default, which need not be text.
+    // An empty parameter is left out, so that it gets its default, which need not be text.
     const given = Object.fromEntries([...fields].filter(([, value]) => value !== ''));
     return start({
       deployment,
       route: 'jobs',
-      // Not detached: its output then waits for the operation's view, so none is missed.
+      // The job is not detached, so its output waits for the operation's view and none is missed.
       body: { target, job: { kind: 'run', action, params: given }, detach: false },
       what: `run ${action}`,
       onStarted: ({ operation }) => go(links.operation(operation)),

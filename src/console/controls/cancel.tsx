@@ -5,7 +5,7 @@ import { Control } from '../ui/button.tsx';
 import { FormDialog, openDialog } from '../ui/dialog.tsx';
 
 export function CancelControl({ operation: { id, kind, state, summary } }: { operation: Operation }): VNode | null {
-  // A destroy cannot be taken back.
+  // A destroy cannot be cancelled.
   if (state !== 'running' || kind === 'destroy') return null;
   const form = (
     <FormDialog title={`Cancel “${summary}”?`} verb="Cancel it" danger submit={() => post(`/operations/${id}/cancel`)}>

@@ -22,7 +22,7 @@ function DestroyDialog({ deployment: { name, units, machines } }: { deployment: 
     start({
       deployment: name,
       route: 'destroy',
-      // The name was typed, so whatever it holds by now is meant.
+      // Typing the name approves removing whatever the deployment holds by now.
       body: { approve: true, deleteData: fields.has('deleteData'), force: fields.has('force') },
       what: `destroy ${name}`,
     });
@@ -30,13 +30,13 @@ function DestroyDialog({ deployment: { name, units, machines } }: { deployment: 
     <FormDialog title={`Destroy ${name}?`} verb="Destroy" danger ready={typed === name} submit={submit}>
       <p>
         This removes {counted(units.size, 'unit')} and releases {counted(machines.size, 'machine')}, with all that is
-        stored there. It cannot be taken back.
+        stored there. It cannot be undone.
       </p>
       <Field label={`Type “${name}” to go ahead`} onInput={({ currentTarget }) => setTyped(currentTarget.value)} />
       <DeleteData />
       <Checkbox
         name="force"
-        label="Give up on machines that cannot be reached"
+        label="Abandon machines that cannot be reached"
         hint="As --force. “billet audit” then lists them."
       />
     </FormDialog>

@@ -1,4 +1,4 @@
-// Asks the controller for an operation. What would be lost is listed first, and only that is approved.
+// Starts an operation. If it would remove anything, the removals are listed first, and only those are approved.
 import type { VNode } from 'preact';
 import type { ConfirmationRequired, Started } from '../../model/api/requests.ts';
 import { nameOf, nounOf } from '../../model/plan/changes.ts';
@@ -15,36 +15,36 @@ interface Request {
   deployment: string;
   route: 'deploy' | 'rollback' | 'edit' | 'services' | 'jobs' | 'resume' | 'destroy';
   body?: object;
-  /** As in "restart web". */
+  /** The operation in words, such as "restart web". */
   what: string;
-  /** By default, a word that it has begun. */
+  /** Called once the operation is recorded. Without this, a toast says that it has begun. */
   onStarted?(started: Started): void;
 }
 
 export async function start(request: Request, approve?: string): Promise<void> {
   const { deployment, route, body, what, onStarted } = request;
-  const answer = await post<Started | ConfirmationRequired>(`${deploymentPath(deployment)}/${route}`, {
+  const response = await post<Started | ConfirmationRequired>(`${deploymentPath(deployment)}/${route}`, {
     ...body,
     ...(approve && { approve }),
   });
-  if ('token' in answer) {
+  if ('token' in response) {
     openDialog(
       <FormDialog
-        key={answer.token}
+        key={response.token}
         title={`${capitalised(what)}?`}
         verb="Remove"
         danger
-        submit={() => start(request, answer.token)}
+        submit={() => start(request, response.token)}
       >
         <p>This removes the following, with all that is stored there.</p>
-        <Removals changes={answer.removals} />
+        <Removals changes={response.removals} />
       </FormDialog>,
     );
     return;
   }
-  if (onStarted) onStarted(answer);
-  if (!onStarted || answer.warnings.length > 0)
-    toast(answer.warnings.length > 0 ? 'warn' : 'good', <Begun what={what} started={answer} />);
+  if (onStarted) onStarted(response);
+  if (!onStarted || response.warnings.length > 0)
+    toast(response.warnings.length > 0 ? 'warn' : 'good', <Begun what={what} started={response} />);
 }
 
 function Begun({ what, started: { operation, warnings } }: { what: string; started: Started }): VNode {

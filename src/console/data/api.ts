@@ -1,8 +1,8 @@
 import { signal } from '@preact/signals';
 import { BilletError, type Failure } from '../../model/errors.ts';
 
-/** Counts the answers that said "sign in", for whoever keeps the session. */
-export const refusals = signal(0);
+/** Counts the responses with status 401. session.ts watches it, to sign the user out. */
+export const unauthorizedCount = signal(0);
 
 export function deploymentPath(name: string): string {
   return `/deployments/${encodeURIComponent(name)}`;
@@ -13,10 +13,10 @@ async function send(path: string, request: RequestInit = {}): Promise<Response> 
     throw new BilletError('unavailable', 'cannot reach the controller; "billet controller status" says if it runs');
   });
   if (response.ok) return response;
-  if (response.status === 401 && path !== '/session') refusals.value++;
+  if (response.status === 401 && path !== '/session') unauthorizedCount.value++;
   const { error }: Partial<Failure> = await response.json().catch(() => ({}));
   if (error) throw new BilletError(error.code, error.problems);
-  throw new BilletError('unavailable', `cannot reach the controller: the answer had the status ${response.status}`);
+  throw new BilletError('unavailable', `cannot reach the controller: the response had the status ${response.status}`);
 }
 
 export async function get<T>(path: string): Promise<T> {
@@ -32,7 +32,7 @@ export async function remove(path: string): Promise<void> {
   await send(path, { method: 'DELETE' });
 }
 
-/** Hands on an answer's lines as they come, and resolves at its end. */
+/** Passes a response's lines to `receive` as they arrive, and resolves at its end. */
 export async function readLines(path: string, request: RequestInit, receive: (lines: string[]) => void): Promise<void> {
   const { body } = await send(path, request);
   const reader = body?.pipeThrough(new TextDecoderStream()).getReader();
@@ -44,7 +44,7 @@ export async function readLines(path: string, request: RequestInit, receive: (li
   }
 }
 
-/** For an answer that has a JSON value to a line. */
+/** Reads a response that has a JSON value on each line. */
 export function readValues<T>(path: string, signal: AbortSignal, receive: (value: T) => void): Promise<void> {
   return readLines(path, { signal }, (lines) => {
     for (const line of lines) {

@@ -5,7 +5,10 @@ import type { MachineStatus, Status, UnitStatus } from '../../model/api/status.t
 import { applicationOf, compareIds, hostOf, isContainer } from '../../model/names.ts';
 import { groupBy } from '../../model/util/collections.ts';
 
-/** What is where, in counting order. It is made again only when something comes or goes. */
+/**
+ * Which units and containers are on which machines, sorted by id. It is rebuilt only when one is added, moved or
+ * removed.
+ */
 export interface Layout {
   hosts: string[];
   units: string[];
@@ -14,7 +17,7 @@ export interface Layout {
   unitsOf: Map<string, string[]>;
 }
 
-export interface Estate {
+export interface DeploymentView {
   /** Null while there is no such deployment. */
   summary: StatusHead | null;
   machines: ReadonlyMap<string, MachineStatus>;
@@ -22,10 +25,10 @@ export interface Estate {
   layout: Layout;
 }
 
-/** One that exists. */
-export type Deployment = Estate & { name: string; summary: StatusHead };
+/** The view of a deployment that exists. */
+export type Deployment = DeploymentView & { name: string; summary: StatusHead };
 
-function layOut(machines: Estate['machines'], units: Estate['units']): Layout {
+function layOut(machines: DeploymentView['machines'], units: DeploymentView['units']): Layout {
   const ids = [...machines.keys()].sort(compareIds);
   const names = [...units.keys()].sort(compareIds);
   return {
@@ -37,7 +40,7 @@ function layOut(machines: Estate['machines'], units: Estate['units']): Layout {
   };
 }
 
-export function estateOf(status: Status | null): Estate {
+export function deploymentViewOf(status: Status | null): DeploymentView {
   const hosts = Object.entries(status?.machines ?? {});
   const machines = new Map([...hosts, ...hosts.flatMap(([, { containers }]) => Object.entries(containers ?? {}))]);
   const units = new Map(Object.values(status?.applications ?? {}).flatMap(({ units }) => Object.entries(units)));
@@ -45,15 +48,15 @@ export function estateOf(status: Status | null): Estate {
   return { summary, machines, units, layout: layOut(machines, units) };
 }
 
-export function applyToEstate(name: string, estate: Estate, events: StreamEvent[]): Estate {
+export function applyEvents(name: string, view: DeploymentView, events: StreamEvent[]): DeploymentView {
   const own = events.filter(
     (event) =>
       event.kind !== 'task' && event.kind !== 'operation' && 'deployment' in event && event.deployment === name,
   );
-  if (own.length === 0) return estate;
-  let { summary } = estate;
-  const machines = new Map(estate.machines);
-  const units = new Map(estate.units);
+  if (own.length === 0) return view;
+  let { summary } = view;
+  const machines = new Map(view.machines);
+  const units = new Map(view.units);
   let moved = false;
   const put = <T>(all: Map<string, T>, id: string, status: T | null): void => {
     moved ||= all.has(id) !== (status !== null);
@@ -73,10 +76,10 @@ export function applyToEstate(name: string, estate: Estate, events: StreamEvent[
       moved = true;
     }
   }
-  return { summary, machines, units, layout: moved ? layOut(machines, units) : estate.layout };
+  return { summary, machines, units, layout: moved ? layOut(machines, units) : view.layout };
 }
 
-/** Those on a machine, and those in its containers. */
+/** The units on a machine and in its containers. */
 export function unitsWithin({ containersOn, unitsOn }: Layout, machine: string): string[] {
   return [machine, ...(containersOn.get(machine) ?? [])].flatMap((id) => unitsOn.get(id) ?? []);
 }

@@ -1,16 +1,16 @@
-// The one event stream, and whether the page can be believed.
+// The page's one event stream, and the state of its connection.
 import { batch, computed, effect, signal } from '@preact/signals';
 import type { StreamEvent } from '../../model/api/events.ts';
 import { readLines } from './api.ts';
 import { isSignedIn } from './session.ts';
 
-/** Events are handed on in batches, so that a thousand of them cost one drawing. */
-const BATCH = 60;
+/** Events are delivered in batches at this interval, so that a thousand of them cost one render. */
+const BATCH_MS = 60;
 /** The controller pings every 10 s, so a connection that is quiet for this long is dead. */
-const SILENCE = 25_000;
-const RETRY = 1000;
-/** A browser has six connections for all the tabs of one site, so a tab that nobody looks at gives up its own. */
-const UNSEEN = 10_000;
+const SILENCE_TIMEOUT_MS = 25_000;
+const RETRY_MS = 1000;
+/** A hidden tab disconnects after this time, since a browser has only six connections for all the tabs of one site. */
+const HIDDEN_TIMEOUT_MS = 10_000;
 
 type Connection = { state: 'connecting' | 'live' } | { state: 'down'; since: number };
 
@@ -33,26 +33,26 @@ export function keepConnected(): void {
   };
   document.addEventListener('visibilitychange', () => {
     clearTimeout(leaving);
-    leaving = setTimeout(note, document.hidden ? UNSEEN : 0);
+    leaving = setTimeout(note, document.hidden ? HIDDEN_TIMEOUT_MS : 0);
   });
   effect(() => (isSignedIn.value && seen.value ? connect() : undefined));
 }
 
 let waiting: StreamEvent[] = [];
 
-function handOn(event: StreamEvent): void {
+function deliver(event: StreamEvent): void {
   if (waiting.push(event) > 1) return;
   const flush = (): void => {
     const events = waiting;
     waiting = [];
     for (const listener of [...listeners]) listener(events);
   };
-  setTimeout(() => batch(flush), event.kind === 'reset' ? 0 : BATCH);
+  setTimeout(() => batch(flush), event.kind === 'reset' ? 0 : BATCH_MS);
 }
 
 /**
- * Returns the function that disconnects. Not an EventSource, which dispatches thousands of events one by one, cannot
- * resume after a silence, and does not say why it was refused.
+ * Connects, and returns a function that disconnects. EventSource is not used: it dispatches thousands of events one by
+ * one, cannot resume after a silence, and does not say why it was refused.
  */
 function connect(): () => void {
   let wanted = true;
@@ -63,13 +63,13 @@ function connect(): () => void {
 
   const expectMore = (): void => {
     clearTimeout(timer);
-    timer = setTimeout(() => attempt.abort(), SILENCE);
+    timer = setTimeout(() => attempt.abort(), SILENCE_TIMEOUT_MS);
   };
   const lose = (): void => {
     if (!wanted) return;
     if (!isDown.peek()) connection.value = { state: 'down', since: heardAt };
     clearTimeout(timer);
-    timer = setTimeout(open, RETRY);
+    timer = setTimeout(open, RETRY_MS);
   };
   const open = (): void => {
     let id = lastId;
@@ -82,7 +82,7 @@ function connect(): () => void {
         if (line.startsWith('id:')) id = line.slice('id:'.length).trim();
         else if (line.startsWith('data:')) data += line.slice('data:'.length);
         else if (line === '' && data) {
-          handOn(JSON.parse(data));
+          deliver(JSON.parse(data));
           [lastId, data] = [id, ''];
         }
       }

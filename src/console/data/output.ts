@@ -4,8 +4,8 @@ import { readValues } from './api.ts';
 import { isLive } from './feed.ts';
 import { type Line, Tail } from './tail.ts';
 
-const BATCH = 100;
-const RETRY = 2000;
+const BATCH_MS = 100;
+const RETRY_MS = 2000;
 
 interface Output {
   byUnit: ReadonlyMap<string, Line[]>;
@@ -41,13 +41,13 @@ export function useOutput(path: string | undefined, { endless = false } = {}): O
         const tail = tails.get(unit) ?? new Tail();
         tails.set(unit, tail);
         tail.push(text);
-        if (!due) setTimeout(draw, BATCH);
+        if (!due) setTimeout(draw, BATCH_MS);
         due = true;
       };
       const again = (error?: unknown): void => {
         if (stop.signal.aborted) return;
         if (error) setOutput(({ byUnit }) => ({ byUnit, error: messageOf(error) }));
-        if (error || endless) retry = setTimeout(follow, RETRY);
+        if (error || endless) retry = setTimeout(follow, RETRY_MS);
       };
       readValues(path, stop.signal, receive).then(again, again);
     };

@@ -1,18 +1,18 @@
 import { computed, signal } from '@preact/signals';
 import type { Caller } from '../../model/api/access.ts';
 import { isBilletError, messageOf } from '../../model/errors.ts';
-import { get, post, refusals, remove } from './api.ts';
+import { get, post, remove, unauthorizedCount } from './api.ts';
 
 export type Session =
   { kind: 'opening' | 'unreachable' } | ({ kind: 'open' } & Caller) | { kind: 'closed'; why?: string };
 
-const RETRY = 2000;
+const RETRY_MS = 2000;
 
 export const session = signal<Session>({ kind: 'opening' });
 export const isSignedIn = computed(() => session.value.kind === 'open');
 export const isOperator = computed(() => session.value.kind === 'open' && session.value.role === 'operator');
 
-refusals.subscribe((count) => {
+unauthorizedCount.subscribe((count) => {
   if (count > 0 && isSignedIn.peek()) session.value = { kind: 'closed', why: 'This session has ended.' };
 });
 
@@ -30,7 +30,7 @@ export async function openSession(): Promise<void> {
     session.value = { kind: 'open', ...(await get<Caller>('/session')) };
   } catch (error) {
     session.value = isUnreachable(error) ? { kind: 'unreachable' } : { kind: 'closed', why };
-    if (isUnreachable(error)) setTimeout(openSession, RETRY);
+    if (isUnreachable(error)) setTimeout(openSession, RETRY_MS);
   }
 }
 

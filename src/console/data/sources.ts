@@ -4,7 +4,7 @@ import { compareTasks, type Operation, type OperationTree } from '../../model/ap
 import type { DeploymentSummary, Status } from '../../model/api/status.ts';
 import { isBilletError } from '../../model/errors.ts';
 import { deploymentPath, get } from './api.ts';
-import { applyToEstate, type Estate, estateOf } from './deployment-view.ts';
+import { applyEvents, type DeploymentView, deploymentViewOf } from './deployment-view.ts';
 import type { Source } from './live.ts';
 
 function nullIfMissing(error: unknown): null {
@@ -16,10 +16,10 @@ export const deploymentList: Source<DeploymentSummary[]> = {
   key: 'deployments',
   load: () => get('/deployments'),
   apply(list, events) {
-    const news = events.filter((event) => event.kind === 'deployment');
-    if (news.length === 0) return list;
+    const updates = events.filter((event) => event.kind === 'deployment');
+    if (updates.length === 0) return list;
     const states = new Map(list.map(({ name, state }) => [name, state]));
-    for (const { deployment, status } of news) {
+    for (const { deployment, status } of updates) {
       if (status) states.set(deployment, status.state);
       else states.delete(deployment);
     }
@@ -27,14 +27,14 @@ export const deploymentList: Source<DeploymentSummary[]> = {
   },
 };
 
-export function estateSource(name: string): Source<Estate> {
+export function deploymentSource(name: string): Source<DeploymentView> {
   return {
     key: `deployment ${name}`,
     load: () =>
       get<Status>(`${deploymentPath(name)}?metrics=false`)
         .catch(nullIfMissing)
-        .then(estateOf),
-    apply: (estate, events) => applyToEstate(name, estate, events),
+        .then(deploymentViewOf),
+    apply: (view, events) => applyEvents(name, view, events),
   };
 }
 
@@ -42,28 +42,34 @@ function newestFirst(operations: Iterable<Operation>): Operation[] {
   return [...operations].sort((a, b) => b.startedAt - a.startedAt);
 }
 
-/** Of one deployment, or of all. */
+/** The operations of one deployment, or of all. */
 export function operationList(deployment?: string): Source<Operation[]> {
   const query = deployment ? `?deployment=${encodeURIComponent(deployment)}` : '';
   return {
     key: `operations${query}`,
     load: async () => newestFirst((await get<Operation[]>(`/operations${query}`).catch(nullIfMissing)) ?? []),
     apply(list, events) {
-      const news = events.flatMap((event) =>
-        event.kind === 'operation' && (!deployment || event.deployment === deployment) ? [event.operation] : [],
-      );
-      return news.length > 0 ? newestFirst(new Map([...list, ...news].map((one) => [one.id, one])).values()) : list;
+      const updates = events
+        .filter((event) => event.kind === 'operation')
+        .filter((event) => !deployment || event.deployment === deployment)
+        .map(({ operation }) => operation);
+      return updates.length > 0
+        ? newestFirst(new Map([...list, ...updates].map((one) => [one.id, one])).values())
+        : list;
     },
   };
 }
 
-/** Null if there is no such operation. */
+/** An operation with its tasks, or null if there is no such operation. */
 export function operationTree(id: string): Source<OperationTree | null> {
   return {
     key: `operation ${id}`,
     load: () => get<OperationTree>(`/operations/${encodeURIComponent(id)}`).catch(nullIfMissing),
     apply(tree, events) {
-      const changed = events.flatMap((event) => (event.kind === 'task' && event.operation === id ? [event.task] : []));
+      const changed = events
+        .filter((event) => event.kind === 'task')
+        .filter(({ operation }) => operation === id)
+        .map(({ task }) => task);
       const latest = events.filter((event) => event.kind === 'operation').findLast((one) => one.operation.id === id);
       if (!tree || (changed.length === 0 && !latest)) return tree;
       const tasks = [...new Map([...tree.tasks, ...changed].map((task) => [task.name, task])).values()];

@@ -10,12 +10,12 @@ import { Notice } from '../ui/page.tsx';
 import { Ago, Elapsed } from '../ui/time.tsx';
 import { capitalised, counted } from '../wording.ts';
 
-const MOST_RUNNING = 3;
+const MAX_RUNNING = 3;
 
 export function Activity({ deployment: { name, summary, machines } }: { deployment: Deployment }): VNode {
   const { value: operations = [] } = useLive(operationList(name));
-  const running = operations.filter(({ state }) => state === 'running').slice(0, MOST_RUNNING);
-  // What billet does unasked, such as a repair, must not hide a failed deploy.
+  const running = operations.filter(({ state }) => state === 'running').slice(0, MAX_RUNNING);
+  // Only operations that a user asked for count, so that an automatic repair does not hide a failed deploy.
   const latest = operations.find(({ by }) => by);
   return (
     <div class="notices">

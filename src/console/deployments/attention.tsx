@@ -5,39 +5,40 @@ import { Section } from '../ui/page.tsx';
 import { type AnyState, State, toneOf } from '../ui/state.tsx';
 import { number } from '../wording.ts';
 
-const MOST_SHOWN = 4;
+const MAX_SHOWN = 4;
 
-interface Trouble {
+interface Issue {
   name: string;
   link: string;
   state: AnyState;
   message: string;
 }
 
-/** Machines come first, since a machine's trouble is its units' too. Those that wait come last, for the same reason. */
-function troublesOf({ name: deployment, summary, machines, units }: Deployment): Trouble[] {
-  const troubles: Trouble[] = [];
+/** Lists machines first, since a machine's failure causes its units'. Waiting units come last, for the same reason. */
+function issuesOf({ name: deployment, summary, machines, units }: Deployment): Issue[] {
+  const issues: Issue[] = [];
   for (const [id, { state, message }] of machines)
     if (toneOf(state) === 'bad' || (state === 'releasing' && message))
-      troubles.push({ name: `machine ${id}`, link: links.machine(deployment, id), state, message });
-  // Waiting is usual during a deploy. Afterwards it may be for a person, as when a charm is blocked.
-  for (const wrong of summary.state === 'deploying' ? ['failed'] : ['failed', 'waiting'])
+      issues.push({ name: `machine ${id}`, link: links.machine(deployment, id), state, message });
+  // Waiting is usual during a deploy. Afterwards a waiting unit may need a person, as when a charm is blocked.
+  const wrongStates = summary.state === 'deploying' ? ['failed'] : ['failed', 'waiting'];
+  for (const wrong of wrongStates)
     for (const [id, { state, message }] of units)
-      if (state === wrong) troubles.push({ name: id, link: links.unit(deployment, id), state, message });
-  return troubles;
+      if (state === wrong) issues.push({ name: id, link: links.unit(deployment, id), state, message });
+  return issues;
 }
 
-/** What has gone wrong, and why, without a search through the machines. */
+/** Lists the machines and units that need attention, with their reasons. */
 export function Attention({ deployment }: { deployment: Deployment }): VNode | null {
-  const troubles = troublesOf(deployment);
-  if (troubles.length === 0) return null;
+  const issues = issuesOf(deployment);
+  if (issues.length === 0) return null;
   return (
     <Section
       title="Needs attention"
-      note={troubles.length > MOST_SHOWN && `The first ${MOST_SHOWN} of ${number(troubles.length)}`}
+      note={issues.length > MAX_SHOWN && `The first ${MAX_SHOWN} of ${number(issues.length)}`}
     >
       <ul class="card attention">
-        {troubles.slice(0, MOST_SHOWN).map(({ name, link, state, message }) => (
+        {issues.slice(0, MAX_SHOWN).map(({ name, link, state, message }) => (
           <li key={link}>
             <a class="row-link" href={link}>
               {name}

@@ -1,10 +1,10 @@
 import { useSignal } from '@preact/signals';
 import type { ComponentChildren, VNode } from 'preact';
 import type { DeploymentSummary } from '../../model/api/status.ts';
-import type { Estate } from '../data/deployment-view.ts';
+import type { DeploymentView } from '../data/deployment-view.ts';
 import { useLive } from '../data/live.ts';
 import { isOperator } from '../data/session.ts';
-import { deploymentList, estateSource } from '../data/sources.ts';
+import { deploymentList, deploymentSource } from '../data/sources.ts';
 import { RecentOperations } from '../operations/operation-list.tsx';
 import { links } from '../routes.ts';
 import { Filter } from '../ui/filter.tsx';
@@ -15,16 +15,22 @@ import { State } from '../ui/state.tsx';
 import { Clipped, type Column, Table } from '../ui/table.tsx';
 import { counted, listed, matcher, number } from '../wording.ts';
 
-/** With fewer, a filter is only in the way. */
+/** The filter is shown from this many deployments on. */
 const FILTER_FROM = 8;
 
-function FromStatus({ name, show }: { name: string; show(estate: Estate): ComponentChildren }): ComponentChildren {
-  const { value } = useLive(estateSource(name));
+function FromStatus({
+  name,
+  show,
+}: {
+  name: string;
+  show(view: DeploymentView): ComponentChildren;
+}): ComponentChildren {
+  const { value } = useLive(deploymentSource(name));
   return value?.summary && show(value);
 }
 
 /** A cell that needs the whole status, which is fetched only for the rows in view. */
-function fromStatus(show: (estate: Estate) => ComponentChildren): Column<DeploymentSummary>['cell'] {
+function fromStatus(show: (view: DeploymentView) => ComponentChildren): Column<DeploymentSummary>['cell'] {
   return ({ name }) => <FromStatus name={name} show={show} />;
 }
 

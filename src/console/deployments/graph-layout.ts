@@ -2,9 +2,9 @@
 import { type EdgeLabel, Graph, type GraphLabel, layout, type NodeLabel, type Point } from '@dagrejs/dagre';
 import { type Relation, splitEndpoint } from '../../model/blueprint/blueprint.ts';
 
-/** Narrower from top to bottom, which is for a narrow screen. */
+/** The size of a node in each direction. Top to bottom is for a narrow screen, so its nodes are narrower. */
 const NODES = { LR: { width: 176, height: 76 }, TB: { width: 132, height: 76 } };
-const LETTER = 6.7;
+const LETTER_WIDTH = 6.7;
 
 interface Edge extends Point {
   label: string;
@@ -24,7 +24,7 @@ export interface Drawing {
 
 type Direction = 'LR' | 'TB';
 
-/** It leaves and arrives along the graph's direction, and bends smoothly through the points between. */
+/** An SVG path that leaves and arrives along the graph's direction, and bends smoothly through the points between. */
 function curve(points: Point[], direction: Direction): string {
   const [along, across] = direction === 'LR' ? (['x', 'y'] as const) : (['y', 'x'] as const);
   const handle = (index: number, towards: Point): string => {
@@ -60,7 +60,7 @@ export function drawGraph(relations: Relation[], direction: Direction): Drawing 
     const [from, to] = [splitEndpoint(ends[0]), splitEndpoint(ends[1])];
     const label = [...new Set([from.name, to.name])].filter(Boolean).join(' → ');
     for (const { application } of [from, to]) graph.setNode(application, { ...size });
-    const room = { width: label.length * LETTER + 12, height: 18, labelpos: 'c' } as const;
+    const room = { width: label.length * LETTER_WIDTH + 12, height: 18, labelpos: 'c' } as const;
     graph.setEdge(from.application, to.application, { ...room, label }, String(index));
   }
   if (relations.length > 0) layout(graph);

@@ -11,8 +11,8 @@ import { counted } from '../wording.ts';
 import { type Drawing, drawGraph } from './graph-layout.ts';
 
 const PADDING = 48;
-/** A graph is made smaller to fit, but not so small that it cannot be read. Then it scrolls. */
-const LEAST_ZOOM = 0.75;
+/** A graph shrinks to fit down to this zoom, and then scrolls, so that it stays readable. */
+const MIN_ZOOM = 0.75;
 const NARROW = 600;
 
 export function Graph({ deployment }: { deployment: Deployment }): VNode | null {
@@ -48,7 +48,7 @@ function Canvas({ deployment }: { deployment: Deployment }): VNode {
   return (
     <div ref={canvas} class="card canvas">
       {relations.length > 0 && (
-        <div class="graph" style={{ ...size, zoom: Math.min(1, Math.max(LEAST_ZOOM, room / drawing.width)) }}>
+        <div class="graph" style={{ ...size, zoom: Math.min(1, Math.max(MIN_ZOOM, room / drawing.width)) }}>
           <Edges drawing={drawing} description={relations.map((ends) => ends.join(' to ')).join(', ')} />
           {[...drawing.nodes].map(([name, { x, y }]) => (
             <div key={name} class="placed" style={{ left: `${x}px`, top: `${y}px` }}>

@@ -1,10 +1,10 @@
-// What a host's card holds. Its height follows from that, so a card need not be drawn to be placed.
+// What a host's card holds. The card's height follows from that, so a card can be positioned without being drawn.
 import type { Layout } from '../data/deployment-view.ts';
 
 /** These match machines.css. */
 const HEIGHTS = { frame: 70, line: 28, container: 8 };
-/** The rest are on the machine's own page. */
-const MOST_LINES = 9;
+/** The most lines on a card. The rest are on the machine's own page. */
+const MAX_LINES = 9;
 
 export interface Contents {
   id: string;
@@ -19,19 +19,20 @@ export function contentsOf({ unitsOn, containersOn }: Layout, id: string, shows:
   let lines = 0;
   let more = 0;
   const fit = (names: string[]): string[] => {
-    const taken = names.slice(0, MOST_LINES - lines);
+    const taken = names.slice(0, MAX_LINES - lines);
     lines += taken.length;
     more += names.length - taken.length;
     return taken;
   };
   const on = (machine: string): string[] => fit((unitsOn.get(machine) ?? []).filter(shows));
   const units = on(id);
-  const containers = (containersOn.get(id) ?? []).flatMap((container) => {
-    if (unitsOn.get(container)?.some(shows) === false) return [];
+  const containers: Contents['containers'] = [];
+  for (const container of containersOn.get(id) ?? []) {
+    if (unitsOn.get(container)?.some(shows) === false) continue;
     const fits = fit([container]).length > 0;
     const inside = on(container);
-    return fits ? [{ id: container, units: inside }] : [];
-  });
+    if (fits) containers.push({ id: container, units: inside });
+  }
   const { frame, line, container } = HEIGHTS;
   const height = frame + line * Math.max(1, lines + Math.sign(more)) + container * containers.length;
   return { id, units, containers, more, height };

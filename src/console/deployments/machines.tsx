@@ -11,11 +11,11 @@ import { counted, matcher } from '../wording.ts';
 import { MachineCard } from './machine-card.tsx';
 import { type Contents, contentsOf } from './machine-contents.ts';
 
-const LEAST_WIDTH = 250;
+const MIN_CARD_WIDTH = 250;
 /** As in machines.css. */
 const GAP = 12;
 
-/** A host that matches is shown whole. One that does not is shown with those of its units that do. */
+/** The cards that match a filter. A matching host is shown whole, and any other host with only its matching units. */
 function cardsFor({ layout, machines, units }: Deployment, query: string): Contents[] {
   const matches = matcher(query);
   const machineMatches = (id: string): boolean => {
@@ -23,17 +23,19 @@ function cardsFor({ layout, machines, units }: Deployment, query: string): Conte
     return matches(`machine ${id}`, state, address, host, zone);
   };
   const unitMatches = (name: string): boolean => matches(name, units.get(name)?.state);
-  return layout.hosts.flatMap((id) => {
-    if (!query || [id, ...(layout.containersOn.get(id) ?? [])].some(machineMatches))
-      return contentsOf(layout, id, () => true);
-    return unitsWithin(layout, id).some(unitMatches) ? contentsOf(layout, id, unitMatches) : [];
-  });
+  const cards: Contents[] = [];
+  for (const id of layout.hosts) {
+    const hostMatches = !query || [id, ...(layout.containersOn.get(id) ?? [])].some(machineMatches);
+    if (hostMatches) cards.push(contentsOf(layout, id, () => true));
+    else if (unitsWithin(layout, id).some(unitMatches)) cards.push(contentsOf(layout, id, unitMatches));
+  }
+  return cards;
 }
 
 export function Machines({ deployment }: { deployment: Deployment }): VNode {
   const query = useSignal('');
   const grid = useRef<HTMLDivElement>(null);
-  const across = Math.max(1, Math.floor((useWidth(grid) + GAP) / (LEAST_WIDTH + GAP)));
+  const across = Math.max(1, Math.floor((useWidth(grid) + GAP) / (MIN_CARD_WIDTH + GAP)));
   const { layout, machines, units } = deployment;
   const containers = machines.size - layout.hosts.length;
   const rows = useMemo(() => {

@@ -1,14 +1,14 @@
 import type { ComponentChildren, VNode } from 'preact';
 import type { Deployment } from '../data/deployment-view.ts';
 import { useLive } from '../data/live.ts';
-import { estateSource, operationList } from '../data/sources.ts';
+import { deploymentSource, operationList } from '../data/sources.ts';
 import { links } from '../routes.ts';
 import { Awaited, type Crumb, Empty, Failure, Page } from '../ui/page.tsx';
 import { Ago } from '../ui/time.tsx';
 
 const ROOT: Crumb = { text: 'Deployments', link: links.deployments };
 
-/** The way down to a view of a deployment's part, or with no name to the deployment itself. */
+/** The breadcrumbs above a page of a deployment's part or, with no name, above a deployment's own page. */
 export function trailTo(name?: string, ...further: Crumb[]): Crumb[] {
   return name ? [ROOT, { text: name, link: links.deployment(name) }, ...further] : [ROOT];
 }
@@ -19,17 +19,17 @@ interface Props {
 }
 
 export function WithDeployment({ name, children }: Props): VNode {
-  const { value: estate, error } = useLive(estateSource(name));
-  if (estate?.summary)
+  const { value: view, error } = useLive(deploymentSource(name));
+  if (view?.summary)
     return (
       <>
         <Failure error={error} />
-        {children({ ...estate, summary: estate.summary, name })}
+        {children({ ...view, summary: view.summary, name })}
       </>
     );
   return (
     <Page title={name} trail={trailTo()}>
-      {estate ? <Absent name={name} /> : <Awaited error={error} />}
+      {view ? <Absent name={name} /> : <Awaited error={error} />}
     </Page>
   );
 }
@@ -51,7 +51,7 @@ function Absent({ name }: { name: string }): VNode {
   );
 }
 
-/** For a unit, a machine or an application that a deployment does not have. */
+/** The page for a unit, a machine or an application that a deployment does not have. */
 export function MissingPart({ deployment, noun, id }: { deployment: string; noun: string; id: string }): VNode {
   return (
     <Page title={id} trail={trailTo(deployment)}>

@@ -5,7 +5,7 @@ import { trailTo } from '../deployments/with-deployment.tsx';
 import { Button } from '../ui/button.tsx';
 import { Empty, Page } from '../ui/page.tsx';
 import { toastFailure } from '../ui/toasts.tsx';
-import { Remarks } from './diagnostics.tsx';
+import { Diagnostics } from './diagnostics.tsx';
 import { useDraft, useReading } from './draft.ts';
 import { Editor, moveCaret } from './editor.tsx';
 import { EXAMPLE } from './example.ts';
@@ -29,7 +29,7 @@ export function DeployPage({ deployment }: { deployment?: string }): VNode {
 function Workbench({ deployment }: { deployment?: string }): VNode {
   const area = useRef<HTMLTextAreaElement>(null);
   const [draft, change] = useDraft(deployment);
-  const { of, answer, remarks } = useReading(draft);
+  const { of, response, diagnostics } = useReading(draft);
   const write = (text: string): void => change({ text });
   return (
     <div class="workbench">
@@ -43,12 +43,12 @@ function Workbench({ deployment }: { deployment?: string }): VNode {
           )}
           <OpenFile opened={write} />
         </div>
-        <Editor area={area} text={draft.text} remarks={remarks} onInput={write} />
+        <Editor area={area} text={draft.text} diagnostics={diagnostics} onInput={write} />
       </div>
       <div class="beside">
         <Settings draft={draft} change={change} named={Boolean(deployment)} />
-        <Remarks remarks={remarks} show={(position) => area.current && moveCaret(area.current, position)} />
-        <Review draft={draft} read={of === draft ? answer : undefined} />
+        <Diagnostics diagnostics={diagnostics} show={(position) => area.current && moveCaret(area.current, position)} />
+        <Review draft={draft} read={of === draft ? response : undefined} />
       </div>
     </div>
   );
@@ -60,7 +60,7 @@ function OpenFile({ opened }: { opened(text: string): void }): VNode {
     const text = await input.files?.[0]?.text();
     // A text area has only one kind of line end.
     if (text !== undefined) opened(text.replace(/\r\n?/g, '\n'));
-    // So that the same file can be opened again.
+    // Clearing the input lets the same file be opened again.
     input.value = '';
   };
   return (

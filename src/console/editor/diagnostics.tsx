@@ -3,14 +3,20 @@ import type { Position } from '../../model/errors.ts';
 import { Button } from '../ui/button.tsx';
 import { Notice } from '../ui/page.tsx';
 import { capitalised, counted } from '../wording.ts';
-import type { Remark } from './editor.tsx';
+import type { Diagnostic } from './editor.tsx';
 
-const MOST_SHOWN = 20;
+const MAX_SHOWN = 20;
 
-export function Remarks({ remarks, show }: { remarks: Remark[]; show(position: Position): void }): VNode {
+export function Diagnostics({
+  diagnostics,
+  show,
+}: {
+  diagnostics: Diagnostic[];
+  show(position: Position): void;
+}): VNode {
   return (
     <div class="notices" aria-live="polite">
-      {remarks.slice(0, MOST_SHOWN).map(({ tone, message, position }, index) => (
+      {diagnostics.slice(0, MAX_SHOWN).map(({ tone, message, position }, index) => (
         <Notice
           key={index}
           tone={tone}
@@ -19,7 +25,7 @@ export function Remarks({ remarks, show }: { remarks: Remark[]; show(position: P
           {capitalised(message)}
         </Notice>
       ))}
-      {remarks.length > MOST_SHOWN && <p class="muted">And {counted(remarks.length - MOST_SHOWN, 'other')}.</p>}
+      {diagnostics.length > MAX_SHOWN && <p class="muted">And {counted(diagnostics.length - MAX_SHOWN, 'other')}.</p>}
     </div>
   );
 }

@@ -1,5 +1,5 @@
-// A plain text area, with its own text unseen, over a drawing of the lines in view. So undo, selection and screen
-// readers are the browser's own.
+// The editor is a plain text area with transparent text, over a highlighted drawing of the lines in view. So undo,
+// selection and screen readers are the browser's own.
 import type { RefObject, VNode } from 'preact';
 import { useMemo, useState } from 'preact/hooks';
 import type { Position } from '../../model/errors.ts';
@@ -8,7 +8,7 @@ import { tokensOf } from './highlight.ts';
 /** As in editor.css. */
 const LINE = 20;
 
-export interface Remark {
+export interface Diagnostic {
   tone: 'bad' | 'warn';
   message: string;
   position?: Position;
@@ -17,7 +17,7 @@ export interface Remark {
 interface Props {
   area: RefObject<HTMLTextAreaElement | null>;
   text: string;
-  remarks: Remark[];
+  diagnostics: Diagnostic[];
   onInput(text: string): void;
 }
 
@@ -28,17 +28,17 @@ export function moveCaret(area: HTMLTextAreaElement, { line, column }: Position)
   area.scrollTop = line * LINE - area.clientHeight / 2;
 }
 
-/** A new line begins where the last one did, or further in after a key. */
+/** Indents a new line like the line before it, or further after a key. */
 function indent(event: KeyboardEvent): void {
   if (event.key !== 'Enter' || event.ctrlKey || event.metaKey || event.isComposing) return;
   const { value, selectionStart } = event.currentTarget as HTMLTextAreaElement;
   const line = value.slice(0, selectionStart).split('\n').at(-1) ?? '';
   const depth = (/^[ -]*/.exec(line)?.[0].length ?? 0) + (/:\s*\|?$/.test(line) ? 2 : 0);
-  // The only way to insert text that can be undone.
+  // execCommand is the only way to insert text that can be undone.
   if (document.execCommand('insertText', false, `\n${' '.repeat(depth)}`)) event.preventDefault();
 }
 
-export function Editor({ area, text, remarks, onInput }: Props): VNode {
+export function Editor({ area, text, diagnostics, onInput }: Props): VNode {
   const [{ top, left }, setScroll] = useState({ top: 0, left: 0 });
   const lines = useMemo(() => text.split('\n'), [text]);
   const first = Math.max(0, Math.floor(top / LINE) - 1);
@@ -48,14 +48,16 @@ export function Editor({ area, text, remarks, onInput }: Props): VNode {
       <div class="drawing" aria-hidden="true" style={{ top: `${first * LINE - top}px`, '--scrolled': `${left}px` }}>
         {inView.map((line, index) => {
           const number = first + index + 1;
-          const remark = remarks.find(({ position }) => position && Math.min(position.line, lines.length) === number);
-          return <Line key={number} number={number} text={line} remark={remark} />;
+          const diagnostic = diagnostics.find(
+            ({ position }) => position && Math.min(position.line, lines.length) === number,
+          );
+          return <Line key={number} number={number} text={line} diagnostic={diagnostic} />;
         })}
       </div>
       <textarea
         ref={area}
         aria-label="Blueprint"
-        aria-invalid={remarks.some(({ tone }) => tone === 'bad')}
+        aria-invalid={diagnostics.some(({ tone }) => tone === 'bad')}
         placeholder="Paste a blueprint or a bundle here"
         wrap="off"
         spellcheck={false}
@@ -69,16 +71,18 @@ export function Editor({ area, text, remarks, onInput }: Props): VNode {
   );
 }
 
-function Line({ number, text, remark }: { number: number; text: string; remark?: Remark }): VNode {
-  const column = (remark?.position?.column ?? 1) - 1;
+function Line({ number, text, diagnostic }: { number: number; text: string; diagnostic?: Diagnostic }): VNode {
+  const column = (diagnostic?.position?.column ?? 1) - 1;
   const word = /^[^\s:,\]}]*/.exec(text.slice(column))?.[0] ?? '';
   return (
-    <div class={`code-line ${remark ? `remarked ${remark.tone}` : ''}`}>
+    <div class={`code-line ${diagnostic ? `diagnosed ${diagnostic.tone}` : ''}`}>
       <span class="number">{number}</span>
       <span class="code">
         {tokensOf(text).map(({ kind, text }) => (kind ? <span class={kind}>{text}</span> : text))}
-        {remark && <span class="underline" style={{ left: `${column}ch`, width: `${Math.max(1, word.length)}ch` }} />}
-        {remark && <span class="remark">{remark.message}</span>}
+        {diagnostic && (
+          <span class="underline" style={{ left: `${column}ch`, width: `${Math.max(1, word.length)}ch` }} />
+        )}
+        {diagnostic && <span class="diagnostic">{diagnostic.message}</span>}
       </span>
     </div>
   );

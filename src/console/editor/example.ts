@@ -1,4 +1,4 @@
-/** Needs no file, since pasted text has none beside it. */
+/** An example that needs no other file, since the editor sends only the blueprint's text. */
 export const EXAMPLE = `name: hello
 
 inputs:

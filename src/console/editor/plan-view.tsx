@@ -14,7 +14,7 @@ const LOOKS: Record<Verb, { sign: string; tone: string }> = {
 };
 const DIFF_TONES: Record<string, string> = { '+': 'good', '-': 'bad' };
 const ROW = 30;
-const MOST_DIFF_LINES = 200;
+const MAX_DIFF_LINES = 200;
 
 function noteOn(change: Change): string {
   if (change.kind === 'add-unit') return `on machine ${change.machine}`;
@@ -23,8 +23,8 @@ function noteOn(change: Change): string {
     : '';
 }
 
-/** What is removed comes first, so that a long plan cannot hide it. */
-export function PlanView({ answer: { plan, diffs = {}, restarts = [] } }: { answer: PlanAnswer }): VNode {
+/** Shows a plan. Removals come first, so that a long plan cannot hide them. */
+export function PlanView({ response: { plan, diffs = {}, restarts = [] } }: { response: PlanAnswer }): VNode {
   const byVerb = groupBy(plan.changes, verbOf);
   const verbs = (Object.keys(LOOKS) as Verb[]).filter((verb) => byVerb.has(verb));
   const summary = verbs.map((verb) => {
@@ -71,12 +71,12 @@ function Diff({ application, lines }: { application: string; lines: string[] }):
     <div class="card">
       <p class="plan-summary">Changes in {application}</p>
       <div class="diff">
-        {lines.slice(0, MOST_DIFF_LINES).map((line, index) => (
+        {lines.slice(0, MAX_DIFF_LINES).map((line, index) => (
           <div key={index} class={DIFF_TONES[line.charAt(0)]}>
             {line}
           </div>
         ))}
-        {lines.length > MOST_DIFF_LINES && <div>… and {counted(lines.length - MOST_DIFF_LINES, 'more line')}</div>}
+        {lines.length > MAX_DIFF_LINES && <div>… and {counted(lines.length - MAX_DIFF_LINES, 'more line')}</div>}
       </div>
     </div>
   );

@@ -1,4 +1,4 @@
-// From a blueprint that reads, by way of its plan, to a deploy.
+// Takes a valid blueprint to its plan, and then to a deploy.
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
 import type { DeployRequest, PlanAnswer, ReadAnswer } from '../../model/api/requests.ts';
@@ -14,7 +14,7 @@ import { type Draft, keepText } from './draft.ts';
 import { PlanView } from './plan-view.tsx';
 
 interface Progress {
-  /** The draft that this is about. Any edit makes it void. */
+  /** The draft that this progress is for. Any edit discards the progress. */
   of?: Draft;
   busy?: boolean;
   planned?: PlanAnswer;
@@ -51,15 +51,17 @@ export function Review({ draft, read }: { draft: Draft; read: ReadAnswer | undef
       setProgress({ of: draft, planned, error: messageOf(failure) });
     }
   };
+  const planLabel = busy ? 'Planning…' : 'Show the plan';
   const next = (
-    // Not `disabled` while busy, which would take the keyboard's focus away. A double click must not deploy unread.
+    // The button is not `disabled` while busy, which would take the keyboard's focus away. A second click is ignored,
+    // so that a double click does not deploy an unread plan.
     <Control
       look="primary"
       disabled={!read}
       aria-busy={busy}
       onClick={({ detail }) => read && !busy && detail < 2 && advance(read)}
     >
-      {planned ? `Deploy ${name}` : busy ? 'Planning…' : 'Show the plan'}
+      {planned ? `Deploy ${name}` : planLabel}
     </Control>
   );
   return (
@@ -69,7 +71,7 @@ export function Review({ draft, read }: { draft: Draft; read: ReadAnswer | undef
         <DeleteData checked={deleteData} onChange={({ currentTarget }) => setDeleteData(currentTarget.checked)} />
       )}
       {planned ? (
-        <PlanView answer={planned} />
+        <PlanView response={planned} />
       ) : (
         <Empty
           title={

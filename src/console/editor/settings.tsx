@@ -1,4 +1,4 @@
-// What the command line takes as flags.
+// The editor's fields for what the command line takes as flags.
 import type { VNode } from 'preact';
 import { Button, IconButton } from '../ui/button.tsx';
 import { Checkbox, Field } from '../ui/field.tsx';

@@ -1,4 +1,4 @@
-// A tree of tasks as the rows that are open, each with a height that is known without drawing it.
+// Flattens a tree of tasks into its visible rows, each with a height that is known without drawing it.
 import type { Task } from '../../model/api/operation.ts';
 import type { Line } from '../data/tail.ts';
 
@@ -9,12 +9,12 @@ export type TaskRow = { key: string; depth: number; task: Task; height: number }
 
 /** These match operations.css. */
 const HEIGHTS = { task: 36, step: 28, line: 18, frame: 38 };
-const MOST_LINES = 16;
-/** With more tasks than this, only those that failed start open. */
-const FEW = 8;
+const MAX_LINES = 16;
+/** With more tasks than this, only failed tasks start open. */
+const MAX_OPEN_TASKS = 8;
 
 interface Options {
-  /** By key: what the reader has opened or closed. */
+  /** Whether the user has opened or closed a row, by the row's key. */
   chosen: ReadonlyMap<string, boolean>;
   outputOf(task: Task): Line[];
 }
@@ -24,19 +24,19 @@ export function taskRows(tasks: Task[], { chosen, outputOf }: Options): TaskRow[
   const add = (task: Task, key: string, depth: number): void => {
     const { children = [], state } = task;
     const lines = outputOf(task);
-    const usual = state === 'failed' || (depth === 0 && tasks.length <= FEW);
+    const usual = state === 'failed' || (depth === 0 && tasks.length <= MAX_OPEN_TASKS);
     const open = children.length + lines.length > 0 ? (chosen.get(key) ?? usual) : undefined;
     rows.push({ kind: 'task', key, depth, task, open, height: depth === 0 ? HEIGHTS.task : HEIGHTS.step });
     if (!open) return;
     const seen = new Map<string, number>();
     for (const child of children) {
-      // A step may be taken twice.
+      // A step may run twice, so its key includes a count.
       seen.set(child.name, (seen.get(child.name) ?? 0) + 1);
       add(child, `${key}\n${child.name}\n${seen.get(child.name)}`, depth + 1);
     }
     // A failed task repeats the output of the step that failed.
     if (lines.length === 0 || children.some((child) => child.state === 'failed' && child.output?.length)) return;
-    const height = HEIGHTS.frame + HEIGHTS.line * Math.min(lines.length, MOST_LINES);
+    const height = HEIGHTS.frame + HEIGHTS.line * Math.min(lines.length, MAX_LINES);
     rows.push({ kind: 'output', key: `${key}\n`, depth: depth + 1, task, lines, height });
   };
   for (const task of tasks) add(task, task.name, 0);

@@ -26,22 +26,19 @@ export function TaskTree({ operation }: { operation: OperationTree }): VNode {
   const outputOf = ({ name, state, message, output = [], children = [] }: Task): Line[] => {
     const heard = byUnit.get(name.slice('unit '.length)) ?? [];
     if (heard.length + output.length > 0) return heard.length >= output.length ? heard : linesOf(output);
-    // Its row may be too short for the reason.
+    // A failed task's message is shown as output, since its row may be too short for the message.
     return state === 'failed' && children.length === 0 ? linesOf(message.split('\n')) : [];
   };
 
   const matches = matcher(query.value);
   const shown = query.value ? tasks.filter((task) => matches(task.name, task.state, task.message)) : tasks;
   const note = [...groupBy(tasks, (task) => task.state)].map(([outcome, all]) => `${number(all.length)} ${outcome}`);
+  const noTasks = state === 'running' ? 'No task has begun' : 'There was nothing to do';
   const toggle = ({ key }: TaskRow, open: boolean): void => setChosen(new Map(chosen).set(key, open));
   return (
     <Section title="Tasks" note={note.sort().join(', ')} tools={<Filter label="Filter tasks" query={query} />}>
       {shown.length === 0 ? (
-        <Empty
-          title={
-            query.value ? 'No task matches' : state === 'running' ? 'No task has begun' : 'There was nothing to do'
-          }
-        />
+        <Empty title={query.value ? 'No task matches' : noTasks} />
       ) : (
         <div class="card tasks">
           <Rows rows={taskRows(shown, { chosen, outputOf })} keyOf={({ key }) => key} heightOf={({ height }) => height}>

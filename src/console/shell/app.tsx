@@ -6,7 +6,7 @@ import { session } from '../data/session.ts';
 import { route } from '../routes.ts';
 import { closeDialog, dialog } from '../ui/dialog.tsx';
 import { Failure, Notice, Page } from '../ui/page.tsx';
-import { dismissGoodNews, Toasts } from '../ui/toasts.tsx';
+import { dismissSuccess, Toasts } from '../ui/toasts.tsx';
 import { useShortcuts } from './shortcuts.tsx';
 import { Sidebar } from './sidebar.tsx';
 import { SignedOut } from './signed-out.tsx';
@@ -20,24 +20,24 @@ export function App(): VNode | null {
 
 function Shell(): VNode {
   const main = useRef<HTMLElement>(null);
-  const place = JSON.stringify(route.value);
-  const first = useRef(place);
+  const address = JSON.stringify(route.value);
+  const first = useRef(address);
   useShortcuts();
   useLayoutEffect(() => {
-    if (first.current === place) return;
+    if (first.current === address) return;
     first.current = '';
     closeDialog();
-    dismissGoodNews();
+    dismissSuccess();
     scrollTo(0, 0);
-    // The link that was followed has gone with its view, and the keyboard would have to start again from the top.
+    // The focus moves to the new view. The followed link is gone, so the keyboard would otherwise start from the top.
     if (!main.current?.contains(document.activeElement)) main.current?.focus({ preventScroll: true });
-  }, [place]);
+  }, [address]);
   return (
     <div class={isDown.value ? 'shell offline' : 'shell'}>
       <Sidebar skip={() => main.current?.focus()} />
       <main ref={main} tabIndex={-1}>
         <Outage />
-        <Guarded key={place} />
+        <Guarded key={address} />
       </main>
       <Toasts />
       <OpenDialog />
@@ -62,7 +62,7 @@ function Outage(): VNode | null {
   );
 }
 
-/** A view that breaks says so, rather than go on showing what it showed last. */
+/** Shows an error if the view throws, so that a broken view does not go on showing stale data. */
 function Guarded(): VNode {
   const [error] = useErrorBoundary((thrown) => reportError(thrown));
   return (

@@ -1,27 +1,27 @@
-// Goes to any view by a few letters of its name.
+// The palette, which goes to any view by a few letters of its name.
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
 import { useLive } from '../data/live.ts';
 import { isOperator } from '../data/session.ts';
-import { deploymentList, estateSource } from '../data/sources.ts';
+import { deploymentList, deploymentSource } from '../data/sources.ts';
 import { go, links, route } from '../routes.ts';
 import { closeDialog, Modal } from '../ui/dialog.tsx';
 import { Icon } from '../ui/icon.tsx';
 import { type AnyState, State } from '../ui/state.tsx';
 import { matcher } from '../wording.ts';
 
-interface Place {
+interface Destination {
   name: string;
   kind: string;
   link: string;
   state?: AnyState;
 }
 
-const MOST_SHOWN = 9;
+const MAX_SHOWN = 9;
 
 export function Palette(): VNode {
   const { value: deployments = [] } = useLive(deploymentList);
-  const places: Place[] = [
+  const destinations: Destination[] = [
     ...deployments.map(({ name, state }) => ({ name, state, kind: 'deployment', link: links.deployment(name) })),
     { name: 'Deployments', kind: 'view', link: links.deployments },
     { name: 'Operations', kind: 'view', link: links.operations },
@@ -29,40 +29,40 @@ export function Palette(): VNode {
   ];
   const here = route.value;
   const name = ('deployment' in here && here.deployment) || (deployments.length === 1 && deployments[0]?.name);
-  return name ? <WithParts name={name} others={places} /> : <Chooser places={places} />;
+  return name ? <WithParts name={name} others={destinations} /> : <Chooser destinations={destinations} />;
 }
 
-function WithParts({ name, others }: { name: string; others: Place[] }): VNode {
-  const { value: estate } = useLive(estateSource(name));
-  const applications = (estate?.summary?.applications ?? []).map(
-    (id): Place => ({ name: id, kind: 'application', link: links.application(name, id) }),
+function WithParts({ name, others }: { name: string; others: Destination[] }): VNode {
+  const { value: view } = useLive(deploymentSource(name));
+  const applications = (view?.summary?.applications ?? []).map(
+    (id): Destination => ({ name: id, kind: 'application', link: links.application(name, id) }),
   );
-  const parts = (kind: 'unit' | 'machine', all: ReadonlyMap<string, { state: AnyState }> = new Map()): Place[] =>
+  const parts = (kind: 'unit' | 'machine', all: ReadonlyMap<string, { state: AnyState }> = new Map()): Destination[] =>
     [...all].map(([id, { state }]) => ({ name: id, kind, state, link: links[kind](name, id) }));
   return (
     <Chooser
-      places={[...applications, ...others, ...parts('unit', estate?.units), ...parts('machine', estate?.machines)]}
+      destinations={[...applications, ...others, ...parts('unit', view?.units), ...parts('machine', view?.machines)]}
     />
   );
 }
 
-function Chooser({ places }: { places: Place[] }): VNode {
+function Chooser({ destinations }: { destinations: Destination[] }): VNode {
   const [query, setQuery] = useState('');
   const [moves, setMoves] = useState(0);
   const matches = matcher(query);
-  const isExact = ({ name }: Place): number => Number(query.split(' ').includes(name));
-  const shown = places
+  const isExact = ({ name }: Destination): number => Number(query.split(' ').includes(name));
+  const shown = destinations
     .filter(({ name, kind }) => matches(name, kind))
     .sort((a, b) => isExact(b) - isExact(a))
-    .slice(0, MOST_SHOWN);
+    .slice(0, MAX_SHOWN);
   const chosen = ((moves % shown.length) + shown.length) % shown.length;
   const onKeyDown = (event: KeyboardEvent): void => {
-    const place = shown[chosen];
+    const destination = shown[chosen];
     if (event.key === 'ArrowDown') setMoves(moves + 1);
     else if (event.key === 'ArrowUp') setMoves(moves - 1);
-    else if (event.key === 'Enter' && place) {
+    else if (event.key === 'Enter' && destination) {
       closeDialog();
-      go(place.link);
+      go(destination.link);
     } else return;
     event.preventDefault();
   };

@@ -12,8 +12,8 @@ import { toastFailure } from '../ui/toasts.tsx';
 import { Palette } from './palette.tsx';
 import { switchTheme } from './theme.ts';
 
-/** The rest are in the list of deployments, and in the palette. */
-const MOST_LISTED = 30;
+/** The most deployments in the sidebar. The rest are in the list of deployments, and in the palette. */
+const MAX_LISTED = 30;
 const CONNECTIONS = { live: ['good', 'Live'], connecting: ['busy', 'Connecting'], down: ['bad', 'Offline'] } as const;
 
 export function Sidebar({ skip }: { skip(): void }): VNode {
@@ -63,13 +63,13 @@ function Deployments(): VNode {
   const current = 'deployment' in route.value && route.value.deployment;
   return (
     <div class="listed">
-      {all.slice(0, MOST_LISTED).map(({ name, state }) => (
+      {all.slice(0, MAX_LISTED).map(({ name, state }) => (
         <a key={name} href={links.deployment(name)} aria-current={name === current && 'true'}>
           <span>{name}</span>
           <Mark tone={toneOf(state)} label={state} />
         </a>
       ))}
-      {all.length > MOST_LISTED && <a href={links.deployments}>{all.length - MOST_LISTED} more…</a>}
+      {all.length > MAX_LISTED && <a href={links.deployments}>{all.length - MAX_LISTED} more…</a>}
     </div>
   );
 }

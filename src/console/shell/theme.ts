@@ -4,7 +4,7 @@ const { dataset } = document.documentElement;
 
 dataset.theme = localStorage.getItem(KEY) ?? '';
 
-/** Switching back to what the system has is taken for "follow the system again". */
+/** Switches between light and dark. Switching to the system's theme makes the page follow the system again. */
 export function switchTheme(): void {
   const system = matchMedia('(prefers-color-scheme: dark)').matches ? 'dark' : 'light';
   const next = (dataset.theme || system) === 'dark' ? 'light' : 'dark';

@@ -21,7 +21,7 @@ export function IconButton({ icon, label, onClick }: { icon: IconName; label: st
   return <Button icon={icon} look="quiet" aria-label={label} title={label} onClick={onClick} />;
 }
 
-/** A button that changes something. A viewer has none, and none works while the controller is out of reach. */
+/** A button that changes something. It is hidden from viewers, and disabled while the controller is unreachable. */
 export function Control({ disabled, ...rest }: Props): VNode | null {
   return isOperator.value ? <Button {...rest} disabled={disabled || isDown.value} /> : null;
 }

@@ -5,7 +5,7 @@ import { messageOf } from '../../model/errors.ts';
 import { Button, Control } from './button.tsx';
 import { Failure } from './page.tsx';
 
-/** The one that is open. */
+/** The dialog that is open. */
 export const dialog = signal<VNode | null>(null);
 
 export function openDialog(content: VNode): void {
@@ -16,7 +16,7 @@ export function closeDialog(): void {
   dialog.value = null;
 }
 
-/** The browser's own, which holds the focus, closes on Escape, and gives the focus back. */
+/** A native modal dialog, which holds the focus, closes on Escape, and gives the focus back. */
 export function Modal({ label, look, children }: { label: string; look?: string; children: ComponentChildren }): VNode {
   const element = useRef<HTMLDialogElement>(null);
   useLayoutEffect(() => {
@@ -40,11 +40,14 @@ export function Modal({ label, look, children }: { label: string; look?: string;
 
 interface FormProps {
   title: string;
-  /** What the button that goes ahead says. */
+  /** The label of the submit button. */
   verb: string;
   danger?: boolean;
   ready?: boolean;
-  /** When this resolves the dialog closes, unless it has opened another. If it rejects, the dialog says why. */
+  /**
+   * When this resolves, the dialog closes, unless another dialog has replaced it. If this rejects, the dialog shows the
+   * error.
+   */
   submit(fields: FormData): Promise<unknown>;
   children?: ComponentChildren;
 }

@@ -2,12 +2,12 @@ import type { VNode } from 'preact';
 import { number } from '../wording.ts';
 import { type AnyState, type Tone, toneOf } from './state.tsx';
 
-/** How many are in each state, the best first. */
+/** How many units or machines are in each state, the best state first. */
 type Tally = [AnyState, number][];
 
 const ORDER: Tone[] = ['good', 'busy', 'idle', 'warn', 'bad'];
-/** Up to this many, each has a segment of its own. */
-const MOST_SEGMENTS = 24;
+/** Up to this many units, each has a segment of its own. */
+const MAX_SEGMENTS = 24;
 
 export function tally(all: ReadonlyMap<string, { state: AnyState }>, ids: Iterable<string> = all.keys()): Tally {
   const counts = new Map<AnyState, number>();
@@ -31,7 +31,7 @@ export function describeReadiness(counts: Tally): string {
 }
 
 export function HealthBar({ counts }: { counts: Tally }): VNode {
-  const few = counts.reduce((sum, [, count]) => sum + count, 0) <= MOST_SEGMENTS;
+  const few = counts.reduce((sum, [, count]) => sum + count, 0) <= MAX_SEGMENTS;
   const segments = few ? counts.flatMap(([state, count]): Tally => Array(count).fill([state, 1])) : counts;
   const label = describeTally(counts) || 'none';
   return (

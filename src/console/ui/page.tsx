@@ -19,7 +19,7 @@ interface PageProps extends Children {
   /** The views above this one. */
   trail?: Crumb[];
   badge?: ComponentChildren;
-  /** Each is left out if it is empty. */
+  /** Short facts under the title. Empty facts are left out. */
   facts?: ComponentChildren[];
   controls?: ComponentChildren;
 }
@@ -100,12 +100,12 @@ export function Failure({ error }: { error: string | undefined }): VNode | null 
   ) : null;
 }
 
-/** Stands in for what has not come yet. */
+/** The placeholder for data that has not loaded: an error, or "Loading…". */
 export function Awaited({ error }: { error: string | undefined }): VNode {
   return error ? <Failure error={error} /> : <p class="loading">Loading…</p>;
 }
 
-/** Names and values. Those with no value are left out. */
+/** A list of names and values. Names with no value are left out. */
 export function Details({ of }: { of: Record<string, ComponentChildren> }): VNode {
   const rows = Object.entries(of).filter(([, value]) => value || value === 0);
   return (

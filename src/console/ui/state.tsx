@@ -26,7 +26,7 @@ const TONES: Record<AnyState, Tone> = {
   stopped: 'idle',
 };
 
-/** Apart, since a machine that is `running` has arrived and an operation that is `running` has not. */
+/** Outcomes have their own tones, since a `running` machine is good and a `running` operation is busy. */
 export const OUTCOME_TONES: Record<Outcome, Tone> = { running: 'busy', done: 'good', failed: 'bad', cancelled: 'idle' };
 
 export function toneOf(state: AnyState): Tone {
@@ -43,7 +43,7 @@ export function Mark({ tone, label }: { tone: Tone; label?: string }): VNode {
 }
 
 interface Look {
-  /** For the state of what a view is about. */
+  /** Shows the state as a badge, for a page's title. */
   badge?: boolean;
 }
 

@@ -4,9 +4,9 @@ import { useSlice } from './viewport.ts';
 
 export interface Column<Row> {
   title: string;
-  /** In pixels, or a share of the table. Those with none get what is left. */
+  /** The width in pixels, or as a share of the table. Columns with no width share what is left. */
   width?: number | `${number}%`;
-  /** Left out on a narrow screen. */
+  /** The column is left out on a narrow screen. */
   minor?: boolean;
   align?: 'end';
   cell(row: Row): ComponentChildren;

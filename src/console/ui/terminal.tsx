@@ -6,7 +6,7 @@ export function linesOf(texts: string[]): Line[] {
   return texts.map((text, number) => ({ number, text: plain(text) }));
 }
 
-/** Output. It keeps to its last line, unless the reader has scrolled up. */
+/** Shows output, and follows its last line unless the user has scrolled up. */
 export function Terminal({ label, lines, hint }: { label: string; lines: Line[]; hint?: string }): VNode {
   const box = useRef<HTMLDivElement>(null);
   const follows = useRef(true);

@@ -3,7 +3,7 @@ import type { VNode } from 'preact';
 import { isDown } from '../data/feed.ts';
 import { ago, duration } from '../wording.ts';
 
-/** It stands still while the connection is down, since nobody knows whether things still run. */
+/** The current time. It stands still while the connection is down, since nobody knows whether things still run. */
 export const now = signal(Date.now());
 setInterval(() => {
   if (!isDown.peek()) now.value = Date.now();

@@ -11,7 +11,7 @@ interface Toast {
   content: ComponentChildren;
 }
 
-const LIFE = 6000;
+const TOAST_MS = 6000;
 
 const current = signal<Toast | null>(null);
 
@@ -19,15 +19,15 @@ function dismiss(toast: Toast): void {
   if (current.peek() === toast) current.value = null;
 }
 
-/** A word on what was just asked for. Bad news stays until it is dismissed, or there is newer. */
+/** Shows a short notice. An error stays until it is dismissed or replaced. */
 export function toast(tone: Tone, content: ComponentChildren): void {
   const shown = { tone, content };
   current.value = shown;
-  if (tone !== 'bad') setTimeout(() => dismiss(shown), LIFE);
+  if (tone !== 'bad') setTimeout(() => dismiss(shown), TOAST_MS);
 }
 
-/** Once the reader has moved on, good news is no news. */
-export function dismissGoodNews(): void {
+/** Dismisses a notice of success, which is of no use once the user has moved to another view. */
+export function dismissSuccess(): void {
   if (current.peek()?.tone === 'good') current.value = null;
 }
 

@@ -2,9 +2,9 @@
 import type { RefObject } from 'preact';
 import { useLayoutEffect, useState } from 'preact/hooks';
 
-/** Drawn beyond each edge of the window, so that a quick scroll or the Tab key finds something there. */
+/** Pixels drawn beyond each edge of the window, so that a quick scroll or the Tab key finds rows there. */
 const MARGIN = 400;
-/** The window's place is rounded to this, so that most scroll events draw nothing. */
+/** The scroll position is rounded to this many pixels, so that most scroll events draw nothing. */
 const STEP = 200;
 
 interface Slice {
@@ -51,7 +51,7 @@ export function useSlice(list: RefObject<Element | null>, count: number, heightO
   return sliceOf(count, heightOf, scrolled - MARGIN, scrolled + STEP + height + MARGIN);
 }
 
-/** 0 until it has been measured, which is before the first paint. */
+/** An element's width. It is 0 until it has been measured, which is before the first paint. */
 export function useWidth(element: RefObject<Element | null>): number {
   const [width, setWidth] = useState(0);
   useLayoutEffect(() => {

@@ -3,7 +3,7 @@ import type { VNode } from 'preact';
 import { useMemo } from 'preact/hooks';
 import { deploymentPath } from '../data/api.ts';
 import { useOutput } from '../data/output.ts';
-import { MOST_LINES } from '../data/tail.ts';
+import { MAX_LINES } from '../data/tail.ts';
 import { Filter } from '../ui/filter.tsx';
 import { Failure, Section } from '../ui/page.tsx';
 import { Terminal } from '../ui/terminal.tsx';
@@ -12,7 +12,7 @@ import { counted, matcher } from '../wording.ts';
 export function Logs({ deployment, unit }: { deployment: string; unit: string }): VNode {
   const query = useSignal('');
   const { byUnit, error } = useOutput(
-    `${deploymentPath(deployment)}/logs?target=${encodeURIComponent(unit)}&lines=${MOST_LINES}&follow=true`,
+    `${deploymentPath(deployment)}/logs?target=${encodeURIComponent(unit)}&lines=${MAX_LINES}&follow=true`,
     { endless: true },
   );
   const all = byUnit.get(unit);
@@ -23,7 +23,7 @@ export function Logs({ deployment, unit }: { deployment: string; unit: string })
   return (
     <Section
       title="Log"
-      note={all?.length === MOST_LINES && `The last ${counted(MOST_LINES, 'line')}`}
+      note={all?.length === MAX_LINES && `The last ${counted(MAX_LINES, 'line')}`}
       tools={<Filter label="Filter the log" query={query} />}
     >
       <Failure error={error} />

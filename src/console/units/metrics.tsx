@@ -19,7 +19,7 @@ export function Metrics({ samples }: Pick<Inspection, 'samples'>): VNode | null 
   );
 }
 
-/** It fills its box from the least value to the greatest, and says which they are. */
+/** A line chart that is scaled from the least value to the greatest, and names both. */
 function Chart({ name, samples }: { name: string; samples: Samples }): VNode {
   const values = samples.map(({ value }) => value);
   const [least, most] = [Math.min(...values), Math.max(...values)];

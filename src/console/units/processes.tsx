@@ -3,12 +3,12 @@ import type { ProcessDetail } from '../../model/api/details.ts';
 import { Section } from '../ui/page.tsx';
 import { number } from '../wording.ts';
 
-const MOST_SHOWN = 20;
+const MAX_SHOWN = 20;
 
 export function Processes({ processes }: { processes: ProcessDetail[] }): VNode {
-  const shown = processes.toSorted((a, b) => Number(b.main) - Number(a.main)).slice(0, MOST_SHOWN);
+  const shown = processes.toSorted((a, b) => Number(b.main) - Number(a.main)).slice(0, MAX_SHOWN);
   return (
-    <Section title="Processes" note={processes.length > MOST_SHOWN && `${MOST_SHOWN} of ${number(processes.length)}`}>
+    <Section title="Processes" note={processes.length > MAX_SHOWN && `${MAX_SHOWN} of ${number(processes.length)}`}>
       <ul class="card entries">
         {shown.map(({ pid, parent, command, main }) => (
           <li key={pid}>

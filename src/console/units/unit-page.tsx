@@ -19,8 +19,8 @@ import { Metrics } from './metrics.tsx';
 import { Probes } from './probes.tsx';
 import { Processes } from './processes.tsx';
 
-/** Processes, probes and metrics make no events, so they are asked for. */
-const INSPECT_EVERY = 2000;
+/** Processes, probes and metrics are polled, since they make no events. */
+const INSPECT_INTERVAL_MS = 2000;
 
 interface Props {
   deployment: Deployment;
@@ -40,7 +40,7 @@ function Unit({ deployment, id, unit }: Props & { unit: UnitStatus }): VNode {
   const actions = useApplication(deployment, application)?.actions;
   const { value: detail, error } = useFetched<UnitDetail>(`${deploymentPath(name)}/units/${id}`, {
     version: `${state} ${unit.pid}`,
-    every: INSPECT_EVERY,
+    every: INSPECT_INTERVAL_MS,
   });
   const controls = state !== 'removing' && (
     <>
