@@ -73,7 +73,7 @@ test.for(['KILL', 'TERM'])('a refresh cut off by SIG%s is done again', async (si
 test('a refresh waits for its failed dependency, through noop runs too, and happens once', async () => {
   const { apply, lines, path } = site();
   const manifest = [CONF, GATE, RELOAD].join('\n');
-  expect((await apply(manifest)).stdout).toContain('still pending for Exec[reload]');
+  expect((await apply(manifest)).stdout).toContain('still owed to Exec[reload]');
   expect((await apply(manifest)).code).toBe(4);
   writeFileSync(path('open'), '');
   expect((await apply(manifest, ['--noop'])).stdout).toContain('Exec[reload]: refresh, for an earlier run');

@@ -37,7 +37,7 @@ export function operationRoutes(controller: Controller, feed: Feed): Route[] {
     route({
       at: 'POST /operations/:id/cancel',
       name: 'cancel',
-      summary: 'End an operation, and give back the machines that it has not used',
+      summary: 'End an operation, and release the machines that it has not used',
       access: 'operator',
       response: 'Cancelled',
       async json({ param, caller }) {

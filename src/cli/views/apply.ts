@@ -61,7 +61,7 @@ export class ApplyView {
     const parts = ['changed', 'pending', 'failed', 'skipped', 'excluded', 'unchanged']
       .filter((state) => counts.has(state))
       .map((state) => `${counts.get(state)} ${state === 'pending' ? 'would change' : state}`);
-    if (owed.length > 0) this.#print(`A refresh is still pending for ${owed.join(', ')}; a later run will do it.\n`);
+    if (owed.length > 0) this.#print(`A refresh is still owed to ${owed.join(', ')}; a later run will do it.\n`);
     this.#print(`${parts.join(', ') || 'No resources'}, in ${(ms / 1000).toFixed(2)}s.\n`);
   }
 

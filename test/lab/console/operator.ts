@@ -21,7 +21,7 @@ test('deploys a pasted blueprint, sees it ready, sees a killed service restart, 
   await textOf(section(page, 'Plan')).toContain('hello has 1 application, and no errors');
   await editor.fill(SHOP.replace('to: [0]', 'too: [0]'));
   await press(page, 'Line 17');
-  await textOf(page.locator('.remarked')).toMatch(/^17 too: \[0\].*unknown key "too"/);
+  await textOf(page.locator('.diagnosed')).toMatch(/^17 too: \[0\].*unknown key "too"/);
   expect(await page.getByRole('button', { name: 'Show the plan' }).isDisabled()).toBe(true);
   await look(page, 'editor-error');
   await page.keyboard.press('Delete');

@@ -38,7 +38,7 @@ export function historyCommand(): Command {
 export function rollbackCommand(): Command {
   return command(
     'rollback',
-    'take a deployment back to an earlier revision',
+    'roll a deployment back to an earlier revision',
     'rollback 3',
     deploymentFlags(),
     removalFlags(),

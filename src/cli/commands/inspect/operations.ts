@@ -39,7 +39,7 @@ export function operationsCommand(): Command {
 export function cancelCommand(): Command {
   return command(
     'cancel',
-    'end an operation, and give back the machines that it has not used',
+    'end an operation, and release the machines that it has not used',
     'cancel 3fa9c2d1',
     jsonFlags(),
   )
