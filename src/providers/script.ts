@@ -5,7 +5,10 @@ import type { Channel } from './provider.ts';
 
 const MARK = 'billet:';
 
-/** `say WORDS` answers. `receive FILE SIZE` asks for a payload and writes it, whole or not at all. */
+/**
+ * Functions for every script. `say WORDS` answers. `receive FILE SIZE` asks for a payload and writes it, whole or not
+ * at all.
+ */
 const PRELUDE = `say() { printf '\\n${MARK}%s\\n' "$*"; }
 fail() { printf '%s\\n' "$*" >&2; exit 1; }
 receive() {
@@ -17,20 +20,20 @@ export function script(text: string, ...args: string[]): string[] {
   return ['sh', '-c', `${PRELUDE}\n${text}`, 'billet', ...args];
 }
 
-/** One word for a POSIX shell. */
+/** Quotes text as one word for a POSIX shell. */
 export function quoted(text: string): string {
   return `'${text.replaceAll("'", "'\\''")}'`;
 }
 
 /**
- * What a script says first, after which it must wait or end. If it ends with no answer, the last line of its
- * standard error is the error.
+ * Resolves to a script's first answer, after which the script must wait or end. If it ends with no answer, the last
+ * line of its standard error is the error.
  */
 export function answerOf({ stdin, stdout, stderr }: Channel, payload?: () => Readable): Promise<string> {
-  let complaint = '';
-  const complained = new Promise((resolve) => stderr.on('close', resolve));
+  let errorText = '';
+  const stderrClosed = new Promise((resolve) => stderr.on('close', resolve));
   stderr.on('data', (bytes: Buffer) => {
-    complaint = (complaint + bytes).slice(-2000);
+    errorText = (errorText + bytes).slice(-2000);
   });
   // A write that fails means that the script has ended, and its standard error says why.
   stdin.on('error', () => {});
@@ -49,8 +52,8 @@ export function answerOf({ stdin, stdout, stderr }: Channel, payload?: () => Rea
       }
     };
     const onClose = async (): Promise<void> => {
-      await complained;
-      reject(new BilletError('unavailable', complaint.trim().split('\n').at(-1) || 'the connection ended'));
+      await stderrClosed;
+      reject(new BilletError('unavailable', errorText.trim().split('\n').at(-1) || 'the connection ended'));
     };
     stdout.on('data', onData).on('error', reject).on('close', onClose);
   });

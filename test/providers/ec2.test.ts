@@ -113,7 +113,7 @@ test("the region is the location's, then a variable's, then the profile's", asyn
 
 async function runInstances(answer) {
   const api = await Api.open('us-east-1', { ...KEYS, AWS_ENDPOINT_URL: await listening(answer) });
-  return api.make('start it', (ec2, options) => ec2.runInstances({ MinCount: 1, MaxCount: 1 }, options), signal);
+  return api.create('start it', (ec2, options) => ec2.runInstances({ MinCount: 1, MaxCount: 1 }, options), signal);
 }
 
 const errorOf = (code, message = 'No.') =>
@@ -158,7 +158,7 @@ test('a call goes through the proxy that the variables name, unless no_proxy cov
   });
   const list = async (variables) => {
     const api = await Api.open('us-east-1', { ...KEYS, AWS_ENDPOINT_URL: 'http://aws.invalid', ...variables });
-    return api.make('list', (ec2, options) => ec2.describeKeyPairs({}, options), signal);
+    return api.create('list', (ec2, options) => ec2.describeKeyPairs({}, options), signal);
   };
   expect(await list({ http_proxy })).toMatchObject({ KeyPairs: [] });
   expect(asked).toEqual(['http://aws.invalid/']);

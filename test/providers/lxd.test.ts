@@ -9,7 +9,7 @@ import { newHome } from '../support/home.ts';
 import { locationOf } from './support.ts';
 
 const REQUEST = { token: '0123456789abcdef', store: 'store', deployment: 'app', machine: '0', constraints: '' };
-const SURROUNDINGS = {
+const DEFAULTS = {
   profiles: [],
   config: { 'security.privileged': 'true' },
   devices: { root: { type: 'disk', path: '/', pool: 'default' } },
@@ -17,7 +17,7 @@ const SURROUNDINGS = {
 
 test('kvm: asks for a virtual machine, with its limits and no setting that is for containers', () => {
   const request = { ...REQUEST, machine: '3/kvm/1', constraints: 'cores=2 mem=4G root-disk=20G root-disk-source=ssd' };
-  const { config, ...rest } = define(request, SURROUNDINGS);
+  const { config, ...rest } = define(request, DEFAULTS);
   expect(rest).toMatchObject({
     name: 'app-3-kvm-1-01234567',
     type: 'virtual-machine',
@@ -28,7 +28,7 @@ test('kvm: asks for a virtual machine, with its limits and no setting that is fo
 });
 
 test('the longest deployment name still gives a host name that ends in the token', () => {
-  const { name } = define({ ...REQUEST, deployment: 'a_'.repeat(31), machine: '12/lxd/34' }, SURROUNDINGS);
+  const { name } = define({ ...REQUEST, deployment: 'a_'.repeat(31), machine: '12/lxd/34' }, DEFAULTS);
   expect(name).toMatch(/^[a-z][a-z\d-]{53}-01234567$/);
 });
 

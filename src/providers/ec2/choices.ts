@@ -1,4 +1,4 @@
-// Which image, instance type and subnet a machine gets. It only reads.
+// Chooses a machine's image, instance type and subnet. It changes nothing in the account.
 import type { Image, InstanceTypeInfo, Subnet } from '@aws-sdk/client-ec2';
 import type { Location } from '../../model/blueprint/blueprint.ts';
 import { BilletError } from '../../model/errors.ts';
@@ -17,7 +17,7 @@ interface Choices {
 }
 
 interface InstanceType extends Size {
-  /** It may be chosen without being named. */
+  /** The type may be chosen without being named. */
   isOrdinary: boolean;
   architectures: string[];
   zones: string[];
@@ -25,11 +25,11 @@ interface InstanceType extends Size {
 
 /** The account from which Debian publishes its releases. */
 const DEBIAN = '136693071363';
-/** EC2 has names of its own, and only these two. */
+/** EC2's names for the only two architectures that it has. */
 const ARCHITECTURES: Record<string, string> = { amd64: 'x86_64', arm64: 'arm64' };
 /** Burstable (from t3 on), general-purpose, compute and memory types. Any other must be asked for by name. */
 const ORDINARY = /^(?!t[12])[tmcr]\d\w*(-flex)?\.(?!metal)/;
-/** Of types of one size: these first, and then the family with the fewest extras in its name. */
+/** Of types of equal size, these families come first, and then the family with the fewest extras in its name. */
 const PREFERRED = /^(t3|t4g)\./;
 
 export async function choose(
@@ -43,7 +43,7 @@ export async function choose(
   const subnets = await findSubnets(api, location.subnets as string[] | undefined, zones, signal);
   const named = constraints['image-id'] ?? (location.image as string | undefined);
   const given = named === undefined ? undefined : await findImage(api, named, signal);
-  const types = await api.remembered('types', signal, (unhurried) => listTypes(api, unhurried));
+  const types = await api.cached('types', signal, (detached) => listTypes(api, detached));
 
   const architecture = architectureFor(constraints, given, types);
   const candidates = types
@@ -58,10 +58,10 @@ export async function choose(
     `${architecture} instance type in ${zones?.join(' or ') ?? api.region}`,
   );
   const offering = subnets.filter(({ AvailabilityZone = '' }) => type.zones.includes(AvailabilityZone));
-  // Machines take the zones in turn.
+  // Machines are spread over the zones, round robin.
   const subnet = offering[numberOf(request.machine) % offering.length] as Subnet;
   const image =
-    given ?? (await api.remembered(architecture, signal, (unhurried) => newestDebian(api, architecture, unhurried)));
+    given ?? (await api.cached(architecture, signal, (detached) => newestDebian(api, architecture, detached)));
   return { image, type: type.name, subnet };
 }
 

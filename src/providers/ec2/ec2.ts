@@ -1,15 +1,15 @@
-// Amazon EC2. This folder is a part of its own, which a controller loads when it first needs it.
+// The `ec2` location: machines from Amazon EC2.
 
 import type { Instance } from '@aws-sdk/client-ec2';
 import type { Location } from '../../model/blueprint/blueprint.ts';
 import type { Credentials } from '../../model/machines/credentials.ts';
-import type { Cloud, Sealer, Sighting } from '../common/cloud/cloud.ts';
+import type { Cloud, InstanceState, Sealer } from '../common/cloud/cloud.ts';
 import { openCloud } from '../common/cloud/cloud-provider.ts';
 import type { ProviderContext } from '../location-type.ts';
 import type { Inventory, InventoryEntry, Provider } from '../provider.ts';
 import { Api } from './client/api.ts';
-import { admitSsh, exposePorts } from './firewall.ts';
-import { findInstances, fleetOwner, launch, machineOwner, storedRequest } from './launch.ts';
+import { allowSsh, exposePorts } from './firewall.ts';
+import { findInstances, launch, machineOwner, sharedOwner, storedRequest } from './launch.ts';
 import { listGroups, listInstances, listKeyPairs, listVolumes } from './listings.ts';
 import { release, releaseSharedResources } from './release.ts';
 import { filter, STORE, type Tagged, TOKEN, tagOf } from './tags.ts';
@@ -24,13 +24,13 @@ function connectEc2(location: Location, credentials: Credentials, sealer: Sealer
     async observe(request, id, signal) {
       const instances = await findInstances(await api(), request, signal);
       const isPublic = storedRequest(request)?.NetworkInterfaces?.[0]?.AssociatePublicIpAddress === true;
-      return sightingOf(
+      return stateOf(
         instances.find(({ InstanceId }) => InstanceId === id),
         isPublic,
       );
     },
-    expose: async (request, ports, signal) => exposePorts(await api(), machineOwner(request), ports, signal),
-    admit: async (request, sshFrom, signal) => admitSsh(await api(), fleetOwner(request), sshFrom, signal),
+    exposePorts: async (request, ports, signal) => exposePorts(await api(), machineOwner(request), ports, signal),
+    allowSsh: async (request, sshFrom, signal) => allowSsh(await api(), sharedOwner(request), sshFrom, signal),
     release: async (request, signal) => release(await api(), request, sealer, signal),
     releaseSharedResources: async (request, signal) => releaseSharedResources(await api(), request, signal),
     list: async (store, signal) => list(await api(), store, signal),
@@ -41,12 +41,12 @@ function hasEnded({ State }: Instance): boolean {
   return State?.Name === 'terminated' || State?.Name === 'shutting-down';
 }
 
-function sightingOf(instance: Instance | undefined, isPublic: boolean): Sighting {
+function stateOf(instance: Instance | undefined, isPublic: boolean): InstanceState {
   if (!instance) return { state: 'absent' };
   const { State, StateReason, PrivateIpAddress: address, PublicIpAddress } = instance;
   const reason = StateReason?.Message || `it is ${State?.Name}`;
-  if (hasEnded(instance)) return { state: 'ended', reason };
-  if (State?.Name === 'stopped' || State?.Name === 'stopping') return { state: 'down', reason };
+  if (hasEnded(instance)) return { state: 'terminated', reason };
+  if (State?.Name === 'stopped' || State?.Name === 'stopping') return { state: 'stopped', reason };
   const sshAddress = isPublic ? PublicIpAddress : address;
   return State?.Name === 'running' && address && sshAddress
     ? { state: 'running', address, sshAddress }

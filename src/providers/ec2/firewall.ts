@@ -1,4 +1,5 @@
-// Security groups: the fleet's lets in SSH and its own machines, and each machine's lets in its exposed ports.
+// Security groups. The shared group allows SSH and traffic between the deployment's machines. Each machine's own group
+// allows its exposed ports.
 import type { IpPermission, SecurityGroup } from '@aws-sdk/client-ec2';
 import { BilletError } from '../../model/errors.ts';
 import { same } from '../../model/value.ts';
@@ -7,7 +8,7 @@ import { type Api, ignoring } from './client/api.ts';
 import { listGroups } from './listings.ts';
 import { isOwnedBy, type Owner, ownedBy, tagsFor } from './tags.ts';
 
-type Opening = { port: number; range: string };
+type IngressRule = { port: number; range: string };
 
 function tcp(port: number, ranges: string[]): IpPermission {
   return { IpProtocol: 'tcp', FromPort: port, ToPort: port, IpRanges: ranges.map((CidrIp) => ({ CidrIp })) };
@@ -17,7 +18,10 @@ async function findGroup(api: Api, owner: Owner, signal: AbortSignal): Promise<S
   return (await listGroups(api, ownedBy(owner), signal)).find((group) => isOwnedBy(group, owner));
 }
 
-/** A group takes no token, but its name is unique, so a request that arrives twice makes one. */
+/**
+ * Finds or creates the owner's group. A group takes no client token, but its name is unique, so a request that arrives
+ * twice creates only one.
+ */
 export async function ensureGroup(
   api: Api,
   owner: Owner,
@@ -28,7 +32,7 @@ export async function ensureGroup(
   if (found) return found;
   const group = { GroupName: owner.name, Description: `billet deployment ${owner.deployment}`, VpcId };
   const made = await api
-    .make(
+    .create(
       `make the security group ${owner.name}`,
       (ec2, options) =>
         ec2.createSecurityGroup({ ...group, TagSpecifications: tagsFor(owner, 'security-group') }, options),
@@ -48,7 +52,7 @@ async function allow(
   signal: AbortSignal,
 ): Promise<void> {
   await api
-    .make(
+    .create(
       `add rules to ${GroupId}`,
       (ec2, options) => ec2.authorizeSecurityGroupIngress({ GroupId, IpPermissions }, options),
       signal,
@@ -56,8 +60,8 @@ async function allow(
     .catch(ignoring(/^InvalidPermission\.Duplicate$/));
 }
 
-/** The rules that name one TCP port, a range at a time. */
-function openingsOf({ IpPermissions = [] }: SecurityGroup): Opening[] {
+/** The group's rules for single TCP ports, with one entry for each range. */
+function rulesOf({ IpPermissions = [] }: SecurityGroup): IngressRule[] {
   const singlePorts = IpPermissions.filter(
     ({ IpProtocol, FromPort = 0, ToPort }) => IpProtocol === 'tcp' && FromPort === ToPort,
   );
@@ -66,51 +70,54 @@ function openingsOf({ IpPermissions = [] }: SecurityGroup): Opening[] {
   );
 }
 
-function without(some: Opening[], others: Opening[]): Opening[] {
+function without(some: IngressRule[], others: IngressRule[]): IngressRule[] {
   return some.filter((one) => !others.some((other) => same(one, other)));
 }
 
-/** One at a time, since one rule that a stale listing hid would fail the others too. */
-async function open(api: Api, group: SecurityGroup, openings: Opening[], signal: AbortSignal): Promise<void> {
-  for (const { port, range } of without(openings, openingsOf(group)))
+/** Adds the missing rules one at a time, since a duplicate that a stale listing hid would fail the whole request. */
+async function open(api: Api, group: SecurityGroup, openings: IngressRule[], signal: AbortSignal): Promise<void> {
+  for (const { port, range } of without(openings, rulesOf(group)))
     await allow(api, group, [tcp(port, [range])], signal);
 }
 
-/** Of the owner's rules that `isOurs` picks, leaves only those wanted. */
-async function setOpenings(
+/** Adds the wanted rules to the owner's group, and removes the other rules that `isOurs` picks. */
+async function setRules(
   api: Api,
   owner: Owner,
-  isOurs: (opening: Opening) => boolean,
-  wanted: Opening[],
+  isOurs: (opening: IngressRule) => boolean,
+  wanted: IngressRule[],
   signal: AbortSignal,
 ): Promise<void> {
   const group = await findGroup(api, owner, signal);
   if (!group) throw new BilletError('unavailable', `its security group ${owner.name} is not listed`);
   await open(api, group, wanted, signal);
-  for (const { port, range } of without(openingsOf(group).filter(isOurs), wanted)) {
+  for (const { port, range } of without(rulesOf(group).filter(isOurs), wanted)) {
     const rule = { GroupId: group.GroupId, IpPermissions: [tcp(port, [range])] };
     await api
-      .read(`close port ${port}`, (ec2, options) => ec2.revokeSecurityGroupIngress(rule, options), signal)
+      .idempotent(`close port ${port}`, (ec2, options) => ec2.revokeSecurityGroupIngress(rule, options), signal)
       .catch(ignoring(/^InvalidPermission\.NotFound$/));
   }
 }
 
-function sshOpenings(sshFrom: string[]): Opening[] {
+function sshRules(sshFrom: string[]): IngressRule[] {
   return sshFrom.map((range) => ({ port: SSH_PORT, range }));
 }
 
-/** The first rules go in one request, so a group that has any lets in the fleet's own machines. */
-export function admitFleet(api: Api, group: SecurityGroup, sshFrom: string[], signal: AbortSignal): Promise<void> {
-  if (group.IpPermissions?.length) return open(api, group, sshOpenings(sshFrom), signal);
+/**
+ * Adds the shared group's rules. The first rules go in one request, so a group that has any rule already allows traffic
+ * between the machines.
+ */
+export function addSharedRules(api: Api, group: SecurityGroup, sshFrom: string[], signal: AbortSignal): Promise<void> {
+  if (group.IpPermissions?.length) return open(api, group, sshRules(sshFrom), signal);
   const rules = [tcp(SSH_PORT, sshFrom), { IpProtocol: '-1', UserIdGroupPairs: [{ GroupId: group.GroupId }] }];
   return allow(api, group, rules, signal);
 }
 
-export function admitSsh(api: Api, fleet: Owner, sshFrom: string[], signal: AbortSignal): Promise<void> {
-  return setOpenings(api, fleet, ({ port }) => port === SSH_PORT, sshOpenings(sshFrom), signal);
+export function allowSsh(api: Api, shared: Owner, sshFrom: string[], signal: AbortSignal): Promise<void> {
+  return setRules(api, shared, ({ port }) => port === SSH_PORT, sshRules(sshFrom), signal);
 }
 
 export function exposePorts(api: Api, owner: Owner, ports: number[], signal: AbortSignal): Promise<void> {
   const wanted = ports.map((port) => ({ port, range: ANYWHERE }));
-  return setOpenings(api, owner, ({ range }) => range === ANYWHERE, wanted, signal);
+  return setRules(api, owner, ({ range }) => range === ANYWHERE, wanted, signal);
 }

@@ -4,11 +4,11 @@ import type { Location } from '../../model/blueprint/blueprint.ts';
 import { isBilletError } from '../../model/errors.ts';
 import { parseConstraints } from '../../model/machines/constraints.ts';
 import type { Value } from '../../model/value.ts';
-import { type CloudRequest, fleetName, type Launch, type Recorded, type Sealer } from '../common/cloud/cloud.ts';
+import { type CloudRequest, type Launch, type Recorded, type Sealer, sharedName } from '../common/cloud/cloud.ts';
 import { machineName } from '../provider.ts';
 import { choose } from './choices.ts';
 import { type Api, ignoring } from './client/api.ts';
-import { admitFleet, ensureGroup } from './firewall.ts';
+import { addSharedRules, ensureGroup } from './firewall.ts';
 import { listInstances, listKeyPairs } from './listings.ts';
 import { filter, type Owner, ownedBy, tagsFor } from './tags.ts';
 
@@ -16,22 +16,24 @@ export function machineOwner(request: CloudRequest): Owner {
   return { ...request, name: `billet-${machineName(request)}` };
 }
 
-export function fleetOwner(request: Recorded): Owner {
-  return { ...request, token: request.record.sharedToken, name: fleetName(request) };
+export function sharedOwner(request: Recorded): Owner {
+  return { ...request, token: request.record.sharedToken, name: sharedName(request) };
 }
 
-/** The request that may have been sent, with its user data sealed. It is dropped once it can start nothing. */
+/**
+ * The RunInstances request that may have been sent, with its user data sealed. It is dropped once it can start nothing.
+ */
 export function storedRequest({ record }: CloudRequest): RunInstancesRequest | undefined {
   return record.checkpoint.request as RunInstancesRequest | undefined;
 }
 
-/** By client token, since a copy of the instance ("launch more like this") has its tags too. */
+/** Finds the machine's instances by client token. A copy of the instance ("launch more like this") has its tags too. */
 export async function findInstances(api: Api, { token }: CloudRequest, signal: AbortSignal): Promise<Instance[]> {
   const instances = await listInstances(api, filter('client-token', token), signal);
   return instances.filter(({ ClientToken }) => ClientToken === token);
 }
 
-/** Gives the instance's id, or nothing if the token's instance has come and gone. */
+/** Sends the stored request. Returns the instance's id, or nothing if the token's instance has been terminated. */
 export async function send(
   api: Api,
   stored: RunInstancesRequest,
@@ -40,7 +42,7 @@ export async function send(
 ): Promise<string | undefined> {
   const UserData = Buffer.from(sealer.open(stored.UserData ?? '')).toString('base64');
   const answer = await api
-    .make(
+    .create(
       `start a ${stored.InstanceType} instance`,
       (ec2, options) => ec2.runInstances({ ...stored, UserData }, options),
       signal,
@@ -58,7 +60,7 @@ export async function launch(
 ): Promise<string | undefined> {
   const earlier = storedRequest(request);
   if (earlier) {
-    // EC2 does not say for how long it remembers a token.
+    // Look before repeating the request, since EC2 does not say for how long it remembers a token.
     const [found] = await findInstances(api, request, signal);
     return found?.InstanceId ?? send(api, earlier, sealer, signal);
   }
@@ -67,7 +69,7 @@ export async function launch(
   try {
     return await send(api, stored, sealer, signal);
   } catch (error) {
-    // The refusal of the only request that was ever sent leaves nothing to settle.
+    // The only request that was ever sent has been rejected, so the release has nothing to replay.
     if (isBilletError(error) && error.code === 'failed') await request.record.saveCheckpoint({ request: undefined });
     throw error;
   }
@@ -80,11 +82,11 @@ async function prepare(
   signal: AbortSignal,
 ): Promise<RunInstancesRequest> {
   const { image, type, subnet } = await choose(api, location, request, signal);
-  const [fleet, machine] = [fleetOwner(request), machineOwner(request)];
-  await ensureKeyPair(api, fleet, request.publicKey, signal);
-  const shared = await ensureGroup(api, fleet, subnet.VpcId, signal);
-  await admitFleet(api, shared, request.sshFrom, signal);
-  const own = await ensureGroup(api, machine, subnet.VpcId, signal);
+  const [shared, machine] = [sharedOwner(request), machineOwner(request)];
+  await ensureKeyPair(api, shared, request.publicKey, signal);
+  const sharedGroup = await ensureGroup(api, shared, subnet.VpcId, signal);
+  await addSharedRules(api, sharedGroup, request.sshFrom, signal);
+  const ownGroup = await ensureGroup(api, machine, subnet.VpcId, signal);
 
   const constraints = parseConstraints(request.constraints);
   const role = constraints['instance-role'];
@@ -94,12 +96,12 @@ async function prepare(
     MaxCount: 1,
     ImageId: image.ImageId,
     InstanceType: type as RunInstancesRequest['InstanceType'],
-    KeyName: fleet.name,
+    KeyName: shared.name,
     NetworkInterfaces: [
       {
         DeviceIndex: 0,
         SubnetId: subnet.SubnetId,
-        Groups: [own, shared].flatMap(({ GroupId }) => GroupId ?? []),
+        Groups: [ownGroup, sharedGroup].flatMap(({ GroupId }) => GroupId ?? []),
         AssociatePublicIpAddress: constraints['allocate-public-ip'] ?? location['public-address'] !== false,
         DeleteOnTermination: true,
       },
@@ -111,7 +113,9 @@ async function prepare(
   };
 }
 
-/** An image may ask for its volumes to be kept. */
+/**
+ * Sizes the root disk, and has every volume deleted with the instance, although an image may ask for them to be kept.
+ */
 function disksFor({ BlockDeviceMappings = [], RootDeviceName }: Image, mebibytes = 0): BlockDeviceMapping[] {
   return BlockDeviceMappings.filter(({ Ebs }) => Ebs).map(({ DeviceName, Ebs }) => {
     const size = Math.max(Ebs?.VolumeSize ?? 0, DeviceName === RootDeviceName ? Math.ceil(mebibytes / 1024) : 0);
@@ -119,14 +123,14 @@ function disksFor({ BlockDeviceMappings = [], RootDeviceName }: Image, mebibytes
   });
 }
 
-async function ensureKeyPair(api: Api, fleet: Owner, publicKey: string, signal: AbortSignal): Promise<void> {
-  if ((await listKeyPairs(api, ownedBy(fleet), signal)).some(({ KeyName }) => KeyName === fleet.name)) return;
+async function ensureKeyPair(api: Api, shared: Owner, publicKey: string, signal: AbortSignal): Promise<void> {
+  if ((await listKeyPairs(api, ownedBy(shared), signal)).some(({ KeyName }) => KeyName === shared.name)) return;
   const pair = {
-    KeyName: fleet.name,
+    KeyName: shared.name,
     PublicKeyMaterial: Buffer.from(publicKey),
-    TagSpecifications: tagsFor(fleet, 'key-pair'),
+    TagSpecifications: tagsFor(shared, 'key-pair'),
   };
   await api
-    .make(`import the key pair ${fleet.name}`, (ec2, options) => ec2.importKeyPair(pair, options), signal)
+    .create(`import the key pair ${shared.name}`, (ec2, options) => ec2.importKeyPair(pair, options), signal)
     .catch(ignoring(/^InvalidKeyPair\.Duplicate$/));
 }

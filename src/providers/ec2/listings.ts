@@ -32,7 +32,7 @@ export async function listVolumes(api: Api, by: Filter, signal: AbortSignal): Pr
 }
 
 export async function listKeyPairs(api: Api, by: Filter, signal: AbortSignal): Promise<KeyPairInfo[]> {
-  const { KeyPairs = [] } = await api.read(
+  const { KeyPairs = [] } = await api.idempotent(
     'list key pairs',
     (ec2, options) => ec2.describeKeyPairs({ Filters: [by] }, options),
     signal,

@@ -1,22 +1,22 @@
-// Takes away all that carries a token. An empty listing proves nothing, since listings lag and requests arrive late.
+// Deletes all that carries a token. An empty listing proves nothing, since listings lag and requests arrive late.
 import { isBilletError } from '../../model/errors.ts';
 import type { CloudRequest, Recorded, Sealer } from '../common/cloud/cloud.ts';
 import { MAX_LAG_MS, waitUntil } from '../common/cloud/waiting.ts';
 import { type Api, AwsError, ignoring } from './client/api.ts';
-import { findInstances, fleetOwner, machineOwner, send, storedRequest } from './launch.ts';
+import { findInstances, machineOwner, send, sharedOwner, storedRequest } from './launch.ts';
 import { listGroups, listKeyPairs, listVolumes } from './listings.ts';
 import { isOwnedBy, type Owner, ownedBy } from './tags.ts';
 
-/** An instance that is known to have been made, and until when EC2 may still deny that. */
-interface Made {
+/** An instance that is known to have been launched, and until when EC2 may still deny that. */
+interface Launched {
   id: string;
   hiddenUntil: number;
 }
 
 /**
- * The machine's own group is the fence. EC2 deletes it only while no instance uses it, and refuses a request that
- * names it from then on. That settles a create even when its replay is refused. But "no such group" is also what EC2
- * says of one that is too new, so for some minutes only a delete that succeeds counts.
+ * Releases a machine, with its own security group as the fence. EC2 deletes that group only while no instance uses it,
+ * and from then on rejects a request that names it. That settles a create even when its replay is rejected. But EC2
+ * also says "no such group" of a group that is too new, so for some minutes only a successful delete counts.
  */
 export async function release(api: Api, request: CloudRequest, sealer: Sealer, signal: AbortSignal): Promise<void> {
   const owner = machineOwner(request);
@@ -58,19 +58,21 @@ export async function release(api: Api, request: CloudRequest, sealer: Sealer, s
     if (!isOwnedBy(volume, owner) || volume.State !== 'available') continue;
     const { VolumeId } = volume;
     await api
-      .read(`delete ${VolumeId}`, (ec2, options) => ec2.deleteVolume({ VolumeId }, options), signal)
+      .idempotent(`delete ${VolumeId}`, (ec2, options) => ec2.deleteVolume({ VolumeId }, options), signal)
       .catch(ignoring(/^InvalidVolume\.NotFound$/));
   }
 }
 
-/** Learns what came of the request, by sending it again if need be. That may start an instance only to end it. */
+/**
+ * Learns the outcome of the launch request, by sending it again if need be. That may start an instance only to end it.
+ */
 async function settle(
   api: Api,
   request: CloudRequest,
   mayStart: boolean,
   sealer: Sealer,
   signal: AbortSignal,
-): Promise<Made | undefined> {
+): Promise<Launched | undefined> {
   const { instance, launchedAt } = request.record.checkpoint;
   if (instance) return { id: instance, hiddenUntil: Number(launchedAt) + MAX_LAG_MS };
   const stored = storedRequest(request);
@@ -83,7 +85,7 @@ async function settle(
 
 async function terminate(api: Api, id: string, signal: AbortSignal): Promise<void> {
   await api
-    .read(`terminate ${id}`, (ec2, options) => ec2.terminateInstances({ InstanceIds: [id] }, options), signal)
+    .idempotent(`terminate ${id}`, (ec2, options) => ec2.terminateInstances({ InstanceIds: [id] }, options), signal)
     .catch(ignoring(/^InvalidInstanceID\.NotFound$/));
 }
 
@@ -98,7 +100,7 @@ async function deleteGroup(
   signal: AbortSignal,
 ): Promise<'deleted' | 'not found' | 'in use'> {
   try {
-    await api.read(`delete ${GroupId}`, (ec2, options) => ec2.deleteSecurityGroup({ GroupId }, options), signal);
+    await api.idempotent(`delete ${GroupId}`, (ec2, options) => ec2.deleteSecurityGroup({ GroupId }, options), signal);
     return 'deleted';
   } catch (error) {
     if (error instanceof AwsError && error.aws === 'InvalidGroup.NotFound') return 'not found';
@@ -107,14 +109,14 @@ async function deleteGroup(
   }
 }
 
-/** Whether they are gone. One that is in use stays. */
+/** Deletes the groups, and returns whether all are gone. It stops at a group that is in use. */
 async function deleteGroups(api: Api, ids: string[], signal: AbortSignal): Promise<boolean> {
   for (const id of ids) if ((await deleteGroup(api, id, signal)) === 'in use') return false;
   return true;
 }
 
 export async function releaseSharedResources(api: Api, request: Recorded, signal: AbortSignal): Promise<void> {
-  const owner = fleetOwner(request);
+  const owner = sharedOwner(request);
   const groups = await groupsOf(api, owner, signal);
   await waitUntil(
     () => deleteGroups(api, groups, signal),
@@ -124,7 +126,7 @@ export async function releaseSharedResources(api: Api, request: Recorded, signal
   for (const pair of await listKeyPairs(api, ownedBy(owner), signal)) {
     const { KeyName } = pair;
     if (isOwnedBy(pair, owner))
-      await api.read(
+      await api.idempotent(
         `delete the key pair ${KeyName}`,
         (ec2, options) => ec2.deleteKeyPair({ KeyName }, options),
         signal,

@@ -1,11 +1,11 @@
-// The marks by which billet knows its own things.
+// The tags by which billet recognises what it has created.
 import type { Filter, ResourceType, Tag, TagSpecification } from '@aws-sdk/client-ec2';
 import type { CloudRequest } from '../common/cloud/cloud.ts';
 
 export const STORE = 'billet:store';
 export const TOKEN = 'billet:token';
 
-/** What something is made for: one machine, or a fleet. */
+/** What a resource is created for: one machine, or all the machines with one shared token. */
 export interface Owner extends Pick<CloudRequest, 'store' | 'deployment' | 'token'> {
   name: string;
 }
@@ -34,7 +34,7 @@ export function ownedBy({ token }: Owner): Filter {
   return filter(`tag:${TOKEN}`, token);
 }
 
-/** Checked on each thing before it is changed, whatever filter found it. */
+/** Whether the resource has the owner's tags. This is checked before any change, whatever filter found the resource. */
 export function isOwnedBy(thing: Tagged, { store, token }: Owner): boolean {
   return tagOf(thing, STORE) === store && tagOf(thing, TOKEN) === token;
 }

@@ -6,7 +6,7 @@ import { errnoOf } from '../../model/errors.ts';
 // Homes share no file, so they cannot agree on ranges. An address is drawn from all 16 million by the machine's
 // random token, and skipped if this home has claimed it or anything on the host has a socket on it.
 
-/** The loopback address of the machine in `folder`: the same every time that it is asked for. */
+/** Claims a loopback address for the machine in `folder`. A repeated call returns the same address. */
 export function claimAddress(folder: string, token: string): string {
   const own = join(folder, 'address');
   const claims = claimsBeside(folder);
@@ -18,7 +18,7 @@ export function claimAddress(folder: string, token: string): string {
     const holder = linkTarget(join(claims, address));
     if (holder === basename(folder)) return address;
     if (holder !== undefined || isInUse(octets)) continue;
-    // The machine's own note comes first, so that a release after a crash here still finds the claim.
+    // The machine's own link is written first, so that a release after a crash here still finds the claim.
     rmSync(own, { force: true });
     symlinkSync(address, own);
     symlinkSync(basename(folder), join(claims, address));

@@ -46,7 +46,7 @@ class LocalMachines implements Machines {
       mkdirSync(unitsDir, { recursive: true });
       mkdirSync(folder, { recursive: true });
       mkdirSync(agentDir, { recursive: true, mode: 0o700 });
-      // An application's user must get through to its folder. What is private has a closed folder of its own.
+      // An application's user must be able to traverse the home. Private files are in closed folders of their own.
       if (isRoot() && selfContained) chmodSync(home, statSync(home).mode | 0o011);
       const address = claimAddress(folder, request.token);
       return { outcome: 'created', resource: { id, address, sharesHost: true, agentDir, unitsDir } };
@@ -59,7 +59,7 @@ class LocalMachines implements Machines {
     const { id, folder } = this.#place(request);
     await haltUnits(join(folder, 'agent'), signal);
     refuseMounts(id);
-    // Once it is renamed, an agent that is only now starting finds no folder and gives up.
+    // Once the folder is renamed, an agent that is only now starting does not find it, and exits.
     const leaving = `${folder}.leaving`;
     if (existsSync(folder)) {
       await rm(leaving, { recursive: true, force: true });
@@ -100,7 +100,7 @@ class LocalMachines implements Machines {
   }
 }
 
-/** After a forced destroy, the agent may still have units. */
+/** Stops the units that the agent still has, as it may after a forced destroy. */
 async function haltUnits(agentDir: string, signal: AbortSignal): Promise<void> {
   const namesIn = (folder: string): Promise<string[]> => readdir(folder).catch(() => []);
   const program = (await namesIn(agentDir)).find((name) => /^agent-\w+\.cjs$/.test(name));
@@ -110,7 +110,7 @@ async function haltUnits(agentDir: string, signal: AbortSignal): Promise<void> {
   if (code !== 0) throw new BilletError('failed', `cannot stop its services: ${output.at(-1)}`);
 }
 
-/** What is mounted in a machine's folder is not billet's to delete. */
+/** Throws if a file system is mounted in the machine's folder, since its files are not billet's to delete. */
 function refuseMounts(id: string): void {
   const mounted = mountPoints().find((point) => point.includes(`/${id}/`));
   if (mounted)

@@ -6,8 +6,8 @@ import type { Location } from '../../model/blueprint/blueprint.ts';
 import { BilletError, errnoOf } from '../../model/errors.ts';
 import { baseEnvironment } from '../../system/processes/environment.ts';
 import { withContainers } from '../common/containers/containers.ts';
-import { type Api, refusal, withApi } from '../common/lxd/api.ts';
-import { type Devices, isRootDisk, type Surroundings } from '../common/lxd/definition.ts';
+import { type Api, rejection, withApi } from '../common/lxd/api.ts';
+import { type Devices, type InstanceDefaults, isRootDisk } from '../common/lxd/definition.ts';
 import { parseImage } from '../common/lxd/image-name.ts';
 import { createInstance, listInstances, removeInstance } from '../common/lxd/instances.ts';
 import { lxcExec, SOCKETS } from '../common/lxd/lxc.ts';
@@ -37,7 +37,7 @@ export function openLxd(location: Location): Provider {
   const machines: Machines = {
     create: (request, signal) =>
       using(signal, (api) =>
-        createInstance(api, request, { daemon: socket, image, surroundings: () => surroundingsIn(api, profiles) }),
+        createInstance(api, request, { daemon: socket, image, defaults: () => defaultsFrom(api, profiles) }),
       ),
     release: (request, signal) => using(signal, (api) => removeInstance(api, request)),
     isDisposable: () => true,
@@ -46,7 +46,7 @@ export function openLxd(location: Location): Provider {
     shell: ({ id }, argv, terminal) => lxcExec(socket, id, argv, terminal),
     exec({ id }, argv, signal) {
       const [program = '', ...args] = lxcExec(socket, id, argv);
-      // The client would pass a gentler signal on to the command, and wait for it.
+      // SIGKILL, since lxc would pass a gentler signal on to the command, and wait for it.
       const child = spawn(program, args, { cwd: '/', env: baseEnvironment(), signal, killSignal: 'SIGKILL' });
       return child.on('error', (error) => child.stdout.destroy(error));
     },
@@ -54,19 +54,22 @@ export function openLxd(location: Location): Provider {
   return withContainers({ machines, check: () => checkSocket(socket) }, location.image);
 }
 
-/** The disk and the interfaces become the instance's own, since its size and its address are set on them. */
-async function surroundingsIn(api: Api, profiles: string[]): Promise<Surroundings> {
+/**
+ * Copies the root disk and the interfaces from the profiles, since the instance's size and address are set on its own
+ * devices.
+ */
+async function defaultsFrom(api: Api, profiles: string[]): Promise<InstanceDefaults> {
   const all: Devices = {};
   for (const name of profiles) {
     const profile = await api.find<{ devices: Devices }>(`/profiles/${encodeURIComponent(name)}`);
-    if (!profile) throw refusal(`LXD has no profile "${name}"; "lxc profile list" shows those that it has`);
+    if (!profile) throw rejection(`LXD has no profile "${name}"; "lxc profile list" shows those that it has`);
     Object.assign(all, profile.devices);
   }
   const devices = Object.entries(all).filter(([, device]) => isRootDisk(device) || device.type === 'nic');
   const kinds = new Set(devices.map(([, { type }]) => type));
   if (kinds.size < 2) {
     const missing = kinds.has('disk') ? 'network' : 'root disk';
-    throw refusal(`LXD's profiles (${profiles.join(', ')}) give it no ${missing}; run "lxd init --auto", or add one`);
+    throw rejection(`LXD's profiles (${profiles.join(', ')}) give it no ${missing}; run "lxd init --auto", or add one`);
   }
   return { profiles, config: {}, devices: Object.fromEntries(devices) };
 }

@@ -7,7 +7,7 @@ import { type Constraints, parseConstraints } from '../../model/machines/constra
 import { smallestSize } from '../common/cloud/sizes.ts';
 import type { Api, Kind } from './client/api.ts';
 
-/** Ids. */
+/** The ids of what was chosen. */
 export type Choices = { image: string; flavor: string; network: string; floatingNetwork?: string };
 
 interface Named {
@@ -41,12 +41,12 @@ const IMAGE: Kind = { service: 'image', path: '/images', name: 'image', noun: 'i
 const FLAVOR: Kind = { service: 'compute', path: '/flavors', name: 'flavor', noun: 'flavor' };
 const NETWORK: Kind = { service: 'network', path: '/networks', name: 'network', noun: 'network' };
 
-/** No two clouds name their images alike. */
+/** A loose pattern for Debian 12, since no two clouds name their images alike. */
 const DEFAULT_IMAGE = /^debian[ _-]?(12(?!\d)|bookworm)/i;
 const UUID = /^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/;
 const NAMES_SHOWN = 10;
 
-function refusal(message: string): BilletError {
+function rejection(message: string): BilletError {
   return new BilletError('failed', message);
 }
 
@@ -57,10 +57,10 @@ function namesOf(all: Named[]): string {
 
 function theOne<T extends Named>(all: T[], wanted: string, noun: string): T {
   const [one, ...others] = all.filter(({ id, name }) => id === wanted || name === wanted);
-  if (!one) throw refusal(`the cloud has no ${noun} "${wanted}"; it has ${namesOf(all)}`);
+  if (!one) throw rejection(`the cloud has no ${noun} "${wanted}"; it has ${namesOf(all)}`);
   if (others.length === 0) return one;
   const ids = [one, ...others].map(({ id }) => id).join(', ');
-  throw refusal(`the cloud has more than one ${noun} "${wanted}"; name one by its id: ${ids}`);
+  throw rejection(`the cloud has more than one ${noun} "${wanted}"; name one by its id: ${ids}`);
 }
 
 async function chooseImage(api: Api, location: Location, { arch, 'image-id': id }: Constraints): Promise<Image> {
@@ -82,12 +82,15 @@ async function chooseImage(api: Api, location: Location, { arch, 'image-id': id 
     .filter(({ name }) => DEFAULT_IMAGE.test(name ?? ''))
     .sort((a, b) => isOdd(a) - isOdd(b) || b.created_at.localeCompare(a.created_at));
   if (newest) return newest;
-  throw refusal(
+  throw rejection(
     `the cloud has no ${noun} named for Debian 12; set the location's "image" and "user" (it has ${namesOf(all)})`,
   );
 }
 
-/** A flavor with no disk boots only from a volume, which billet does not make. */
+/**
+ * Picks a flavor that fits the image. A flavor with no disk is skipped: it boots only from a volume, which billet does
+ * not create.
+ */
 function chooseFlavor(flavors: Flavor[], image: Image, constraints: string): string {
   const disk = Math.max(image.min_disk ?? 0, (image.virtual_size ?? 0) / 2 ** 30);
   const sizes = flavors
@@ -95,7 +98,7 @@ function chooseFlavor(flavors: Flavor[], image: Image, constraints: string): str
     .filter((flavor) => flavor.disk >= disk && flavor.ram >= (image.min_ram ?? 0))
     .map(({ id, name, vcpus, ram, disk }) => ({ id, name: name ?? id, cores: vcpus, mem: ram, disk: disk * 1024 }));
   if (sizes.length > 0) return smallestSize(sizes, constraints, 'flavor').id;
-  throw refusal(`no flavor has the memory and a disk of its own for the image "${image.name}"; name another image`);
+  throw rejection(`no flavor has the memory and a disk of its own for the image "${image.name}"; name another image`);
 }
 
 function chooseNetwork(networks: Network[], wanted: string | undefined, project: string): string {
@@ -104,7 +107,9 @@ function chooseNetwork(networks: Network[], wanted: string | undefined, project:
   const ours = inner.filter(({ project_id }) => project_id === project);
   const [one, ...others] = [ours, inner].find((some) => some.length > 0) ?? networks;
   if (one && others.length === 0) return one.id;
-  throw refusal(`cannot tell which network to use; set the location's "network" (the cloud has ${namesOf(networks)})`);
+  throw rejection(
+    `cannot tell which network to use; set the location's "network" (the cloud has ${namesOf(networks)})`,
+  );
 }
 
 function chooseFloatingNetwork(networks: Network[], wanted: string | undefined): string {
@@ -113,13 +118,13 @@ function chooseFloatingNetwork(networks: Network[], wanted: string | undefined):
   const [one, ...others] = outer;
   if (one && others.length === 0) return one.id;
   const advice = `set the location's "floating-network" (the external networks are ${namesOf(outer)})`;
-  throw refusal(`cannot tell where to get a floating address; ${advice}`);
+  throw rejection(`cannot tell where to get a floating address; ${advice}`);
 }
 
 export async function choose(api: Api, location: Location, written: string): Promise<Choices> {
   const constraints = parseConstraints(written);
   if ((constraints['root-disk-source'] ?? 'local') !== 'local')
-    throw refusal('billet boots an OpenStack server only from its flavor\'s own disk; leave out "root-disk-source"');
+    throw rejection('billet boots an OpenStack server only from its flavor\'s own disk; leave out "root-disk-source"');
   const image = await chooseImage(api, location, constraints);
   const flavor = chooseFlavor(await api.list<Flavor>(FLAVOR), image, written);
   const networks = await api.list<Network>(NETWORK);

@@ -1,4 +1,4 @@
-// What billet makes in a project, and the marks by which it knows its own.
+// What billet creates in a project, and the marks by which it recognises those objects.
 import type { Api, Kind } from './client/api.ts';
 
 export const SERVER: Kind = { service: 'compute', path: '/servers', name: 'server', noun: 'server' };
@@ -36,13 +36,16 @@ export interface Port extends Described {
   security_groups: string[];
 }
 
-/** The store, and a machine's token or a fleet's. */
+/** The store's id, and a machine's token or a shared token. */
 export interface Owner {
   store: string;
   token: string;
 }
 
-/** Neutron takes no tags as an object is made, so there it is the description. A key pair has only its name. */
+/**
+ * The mark for an object with no tags. It is the description of a Neutron object, which takes no tags as it is created,
+ * and the name of a key pair.
+ */
 export function markOf({ store, token }: Owner): string {
   return `billet-${store}-${token}`;
 }
@@ -52,7 +55,7 @@ export function tokenIn(mark: string, store: string): string | undefined {
   return mark.startsWith(prefix) ? mark.slice(prefix.length) : undefined;
 }
 
-/** Two, since one has room for only 60 characters. */
+/** A server's tags. There are two, since a tag has room for only 60 characters. */
 export function tagsOf({ store, token }: Owner): [string, string] {
   return [`billet-store=${store}`, `billet-token=${token}`];
 }
@@ -67,7 +70,9 @@ export async function serversOf(api: Api, owner: Owner): Promise<Server[]> {
   return listed.filter((server) => tokenOn(server, owner.store) === owner.token);
 }
 
-/** An administrator's lists, and lists of shared things, hold other projects' objects too. */
+/**
+ * Lists this project's objects. An administrator's lists, and lists of shared things, hold other projects' objects too.
+ */
 export async function inProject<T extends Described>(api: Api, kind: Kind, filters = {}): Promise<T[]> {
   const { project } = await api.session();
   return (await api.list<T>(kind, { project_id: project, ...filters })).filter((one) => one.project_id === project);
@@ -78,7 +83,10 @@ export async function ownedBy<T extends Described>(api: Api, kind: Kind, owner: 
   return (await inProject<T>(api, kind, { description })).filter((one) => one.description === description);
 }
 
-/** Nova may keep a soft-deleted server for days. One that it shows as DELETED, it is still clearing away. */
+/**
+ * Whether the server counts as deleted. Nova may keep a SOFT_DELETED server for days, but is still clearing away a
+ * DELETED one.
+ */
 export function isGone(server: Server | undefined): server is undefined {
   return !server || server.status === 'SOFT_DELETED';
 }

@@ -1,12 +1,12 @@
-// Machines from an OpenStack project.
+// The `openstack` location: machines from an OpenStack project.
 import type { Location } from '../../model/blueprint/blueprint.ts';
 import type { Cloud, OpenCloud } from '../common/cloud/cloud.ts';
 import { openCloud } from '../common/cloud/cloud-provider.ts';
 import type { ProviderContext } from '../location-type.ts';
 import type { InventoryEntry, Provider } from '../provider.ts';
 import { Api } from './client/api.ts';
-import { readSettings } from './client/config.ts';
-import { admitSsh, deleteGroups, exposePorts } from './groups.ts';
+import { readConfig } from './client/config.ts';
+import { allowSsh, deleteGroups, exposePorts } from './groups.ts';
 import { ADDRESS, GROUP, inProject, KEY_PAIR, PORT, SERVER, type Server, tagsOf, tokenIn, tokenOn } from './objects.ts';
 import { launch, observe, release } from './servers.ts';
 
@@ -26,8 +26,8 @@ async function list(api: Api, store: string): ReturnType<Cloud['list']> {
 }
 
 export const connectOpenStack: OpenCloud = (location, credentials) => {
-  const settings = readSettings(location, credentials);
-  const api = (signal: AbortSignal): Api => new Api(settings, signal);
+  const config = readConfig(location, credentials);
+  const api = (signal: AbortSignal): Api => new Api(config, signal);
   return {
     user: 'debian',
     // A project's id is unique among clouds, and unlike its name and the cloud's URL, it never changes.
@@ -37,8 +37,8 @@ export const connectOpenStack: OpenCloud = (location, credentials) => {
     },
     launch: (request, signal) => launch(api(signal), location, request),
     observe: (request, id, signal) => observe(api(signal), request, id),
-    expose: (request, ports, signal) => exposePorts(api(signal), request, ports),
-    admit: (request, sshFrom, signal) => admitSsh(api(signal), request, sshFrom),
+    exposePorts: (request, ports, signal) => exposePorts(api(signal), request, ports),
+    allowSsh: (request, sshFrom, signal) => allowSsh(api(signal), request, sshFrom),
     release: (request, signal) => release(api(signal), request),
     releaseSharedResources: (request, signal) => deleteGroups(api(signal), request),
     list: (store, signal) => list(api(signal), store),

@@ -2,13 +2,13 @@
 // on a port that is made beforehand: once that port is deleted, a request that is still under way can start nothing.
 import type { Location } from '../../model/blueprint/blueprint.ts';
 import { BilletError } from '../../model/errors.ts';
-import type { CloudRequest, Launch, Sighting } from '../common/cloud/cloud.ts';
+import type { CloudRequest, InstanceState, Launch } from '../common/cloud/cloud.ts';
 import { waitUntil } from '../common/cloud/waiting.ts';
 import { machineName } from '../provider.ts';
 import { type Choices, choose } from './choices.ts';
 import type { Api } from './client/api.ts';
 import { asClause } from './client/http.ts';
-import { fleetGroups } from './groups.ts';
+import { sharedGroups } from './groups.ts';
 import {
   ADDRESS,
   isGone,
@@ -24,14 +24,14 @@ import {
   tokenOn,
 } from './objects.ts';
 
-/** It stays so until somebody acts. */
-const AT_REST = ['SHUTOFF', 'PAUSED', 'SUSPENDED', 'SHELVED', 'SHELVED_OFFLOADED', 'RESCUE'];
+/** The statuses in which a server stays until somebody acts. */
+const STOPPED = ['SHUTOFF', 'PAUSED', 'SUSPENDED', 'SHELVED', 'SHELVED_OFFLOADED', 'RESCUE'];
 
 async function boot(api: Api, location: Location, request: Launch): Promise<string> {
   const { record, constraints, zone, publicKey, userData } = request;
   const [name, mark] = [machineName(request), markOf(request)];
   const choices = await choose(api, location, constraints);
-  const groups = await fleetGroups(api, request);
+  const groups = await sharedGroups(api, request);
 
   await record.saveCheckpoint({ choices });
   const fields = { name, description: mark, network_id: choices.network, security_groups: groups };
@@ -58,29 +58,31 @@ async function boot(api: Api, location: Location, request: Launch): Promise<stri
   return (await api.create<Server>(SERVER, { ...server, user_data: Buffer.from(userData).toString('base64') })).id;
 }
 
-/** After an attempt that was cut short, it takes the server if that has turned up, and asks for no other. */
+/** Boots the server. After an interrupted attempt, it only looks for that attempt's server, and requests no other. */
 export async function launch(api: Api, location: Location, request: Launch): Promise<string | undefined> {
   const isFresh = !request.record.checkpoint.choices;
   const id = isFresh ? await boot(api, location, request) : (await serversOf(api, request))[0]?.id;
-  // Nova has copied the key. A key pair is its user's, so a colleague who releases the machine could not delete it.
+  // Nova has copied the key, so the key pair goes now. It belongs to this user, so a colleague who releases the machine
+  // could not delete it.
   if (id) await api.delete(KEY_PAIR, markOf(request));
   return id;
 }
 
-export async function observe(api: Api, { record }: CloudRequest, id: string): Promise<Sighting> {
+export async function observe(api: Api, { record }: CloudRequest, id: string): Promise<InstanceState> {
   const server = await api.find<Server>(SERVER, id);
   // Nova knows a server from the moment that it tells its id.
-  if (isGone(server) || server.status === 'DELETED') return { state: 'ended', reason: 'the cloud no longer has it' };
+  if (isGone(server) || server.status === 'DELETED')
+    return { state: 'terminated', reason: 'the cloud no longer has it' };
   const { status, fault, addresses = {} } = server;
   if (status === 'ERROR')
-    return { state: 'down', reason: asClause(fault?.message ?? 'it is in ERROR, with no reason given') };
-  if (AT_REST.includes(status)) return { state: 'down', reason: `its status is ${status}` };
+    return { state: 'stopped', reason: asClause(fault?.message ?? 'it is in ERROR, with no reason given') };
+  if (STOPPED.includes(status)) return { state: 'stopped', reason: `its status is ${status}` };
   const fixed = Object.values(addresses)
     .flat()
     .filter((address) => address['OS-EXT-IPS:type'] !== 'floating');
   if (status !== 'ACTIVE' || fixed.length === 0) return { state: 'pending' };
   const address = fixed.find(({ version }) => version === 4)?.addr;
-  if (!address) return { state: 'down', reason: 'it has no IPv4 address; set the location\'s "network" to another' };
+  if (!address) return { state: 'stopped', reason: 'it has no IPv4 address; set the location\'s "network" to another' };
   return { state: 'running', address, sshAddress: record.checkpoint.floating?.toString() ?? address };
 }
 
@@ -89,10 +91,10 @@ export async function release(api: Api, request: CloudRequest): Promise<void> {
   const { choices, server: sent, instance } = record.checkpoint;
   if (!choices) return;
   const ports = await ownedBy<Port>(api, PORT, request);
-  // A list passes over a cell that is down, which a look at one server does not.
+  // Known servers are fetched by id: a list silently skips a cell that is down, and a fetch does not.
   const ids = new Set([instance, ...ports.map(({ device_id }) => device_id)].flatMap((id) => id || []));
 
-  /** Gives whether any was left to delete. */
+  /** Deletes the machine's servers, and returns whether any was left. */
   const deleteServers = async (): Promise<boolean> => {
     if (sent && !instance) for (const { id } of await serversOf(api, request)) ids.add(id);
     for (const id of ids) {
@@ -108,7 +110,7 @@ export async function release(api: Api, request: CloudRequest): Promise<void> {
     return ids.size > 0;
   };
 
-  // First, so that a server that is locked, or has been taken over, keeps its addresses.
+  // The servers go first, so that a server that is locked, or has been taken over, keeps its addresses.
   if (ids.size > 0) await deleteServers();
   if ((choices as Choices).floatingNetwork)
     for (const { id } of await ownedBy(api, ADDRESS, request)) await api.delete(ADDRESS, id);

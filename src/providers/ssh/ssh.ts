@@ -1,4 +1,4 @@
-// A pool of hosts that somebody else has made. A machine is a claim on one of them.
+// The `ssh` location: a pool of hosts that somebody else has set up. A machine is a claim on one of them.
 import { isIPv4 } from 'node:net';
 import { hostname } from 'node:os';
 import type { Location } from '../../model/blueprint/blueprint.ts';
@@ -10,7 +10,7 @@ import type { Instance } from '../../model/machines/instance.ts';
 import { baseEnvironment } from '../../system/processes/environment.ts';
 import { withContainers } from '../common/containers/containers.ts';
 import type { Connections } from '../common/ssh/connections.ts';
-import { type Claim, commandLine, type Findings, Host, placeOn, shellLine } from '../common/ssh/host.ts';
+import { type Claim, commandLine, type HostFacts, placeOn, SshHost, shellLine } from '../common/ssh/host.ts';
 import { Unreachable } from '../common/ssh/openssh.ts';
 import type { ProviderContext } from '../location-type.ts';
 import {
@@ -51,7 +51,7 @@ class SshMachines implements Machines, HostPool {
     const asked = this.#hosts.filter(({ name }) => !request.except.includes(name));
     const offers = asked.map(async (listed): Promise<[string, HostAvailability]> => {
       try {
-        const { hardware, claims } = await this.#host(listed, signal).look();
+        const { hardware, claims } = await this.#host(listed, signal).inspect();
         const foreign = claims.filter(({ store }) => store !== request.store);
         const [evicted] = foreign;
         const caution =
@@ -117,7 +117,7 @@ class SshMachines implements Machines, HostPool {
     const inventory: Inventory = { resources: [], unreachable: [] };
     const lookAt = async (listed: ListedHost): Promise<void> => {
       try {
-        for (const claim of (await this.#host(listed, signal).look()).claims)
+        for (const claim of (await this.#host(listed, signal).inspect()).claims)
           if (claim.store === store)
             inventory.resources.push({ token: claim.token, id: `${listed.name}:${claim.folder}` });
       } catch (error) {
@@ -128,19 +128,19 @@ class SshMachines implements Machines, HostPool {
     return inventory;
   }
 
-  /** The plan has checked all this, but the host may have changed since. */
-  async #take(host: Host, { privateAddress = '' }: ListedHost, request: MachineRequest): Promise<Findings> {
+  /** Claims the host, and checks it again. The plan has checked the same, but the host may have changed since. */
+  async #take(host: SshHost, { privateAddress = '' }: ListedHost, request: MachineRequest): Promise<HostFacts> {
     const { store, token, deployment } = request;
     const controller = `${baseEnvironment().USER}@${hostname()}`;
     const claim: Claim = { format: 1, store, token, deployment, shared: this.#shared, controller };
-    const findings = await host.claim(machineName(request), claim, isIPv4(privateAddress) ? privateAddress : '');
-    const others = findings.claims.filter((other) => other.token !== token);
-    const lack = shortfall(findings.hardware, parseConstraints(request.constraints));
+    const facts = await host.claim(machineName(request), claim, isIPv4(privateAddress) ? privateAddress : '');
+    const others = facts.claims.filter((other) => other.token !== token);
+    const lack = shortfall(facts.hardware, parseConstraints(request.constraints));
     const obstacle = lack ? `has ${lack}` : this.#obstacle(others, request);
     if (obstacle) throw new BilletError('conflict', `it ${obstacle}`);
     const evicted = others.filter((other) => other.store !== store).map(({ folder }) => folder);
     if (evicted.length > 0) await host.evict(evicted, `its host was taken over by ${describe(claim)}`);
-    return findings;
+    return facts;
   }
 
   #obstacle(claims: Claim[], { store, deployment, takeOver }: Omit<ProbeRequest, 'except'>): string | undefined {
@@ -162,9 +162,9 @@ class SshMachines implements Machines, HostPool {
     return listed;
   }
 
-  #host(listed: ListedHost, signal: AbortSignal): Host {
+  #host(listed: ListedHost, signal: AbortSignal): SshHost {
     const agent = this.#credentials().SSH_AUTH_SOCK;
-    return new Host((line) => this.#connections.run(listed, line, agent, signal, { errand: true }));
+    return new SshHost((line) => this.#connections.run(listed, line, agent, signal, { batch: true }));
   }
 }
 

@@ -4,7 +4,7 @@ import { requestWith, scriptedCloud, signal, tokenAnswer } from './support.ts';
 const tags = ['billet-store=s', 'billet-token=t'];
 const made = () => requestWith({ choices: {}, server: {}, instance: 'a' });
 const GONE = [404, { itemNotFound: { message: 'no such server' } }];
-const inTurn =
+const inSequence =
   (...answers) =>
   () =>
     answers.length > 1 ? answers.shift() : answers[0];
@@ -78,7 +78,7 @@ test.for([
 
 test('a boot is sent again after throttling, and after nothing else', async () => {
   const throttled = [413, { overLimit: { message: 'slow down', retryAfter: '1' } }];
-  const cloud = await bootingCloud({ 'POST /v2.1/servers': inTurn([429, ''], throttled, [503, '<html>'], GONE) });
+  const cloud = await bootingCloud({ 'POST /v2.1/servers': inSequence([429, ''], throttled, [503, '<html>'], GONE) });
   const request = requestWith();
   await expect(cloud.open().launch(request, signal)).rejects.toMatchObject({ code: 'unavailable' });
   expect(await cloud.open().launch(request, signal)).toBeUndefined();
@@ -97,7 +97,7 @@ test('a list starts again when the last server of a page has gone, and follows n
     { servers: [{ id, tags }], servers_links: more && [{ rel: 'next', href: `http://inner.invalid/?marker=${id}` }] },
   ];
   const lost = [400, { badRequest: { message: 'marker not found' } }];
-  const pages = inTurn(page('gone', true), lost, [503, ''], page('a', true), page('b'));
+  const pages = inSequence(page('gone', true), lost, [503, ''], page('a', true), page('b'));
   const cloud = await scriptedCloud({ 'GET /v2.1/servers/detail': pages });
   expect((await cloud.open().list('s', signal)).resources.map(({ id }) => id)).toEqual(['a', 'b']);
   const markers = cloud.sent('GET /v2.1/servers').map(({ query }) => query.marker);
@@ -138,7 +138,7 @@ test('a server that a list passes over is found through its port, and watched un
   const server = (status) => [200, { server: { id: 'a', status, tags } }];
   const cloud = await scriptedCloud({
     'GET /v2.0/ports': [200, { ports: [{ id: 'p', project_id: 'ours', description: 'billet-s-t', device_id: 'a' }] }],
-    'GET /v2.1/servers/a': inTurn(server('ACTIVE'), server('DELETED'), server('SOFT_DELETED')),
+    'GET /v2.1/servers/a': inSequence(server('ACTIVE'), server('DELETED'), server('SOFT_DELETED')),
   });
   await cloud.open().release(requestWith({ choices: {}, server: {} }), signal);
   expect(cloud.sent('DELETE /v2.1/servers/a')).toHaveLength(1);

@@ -1,4 +1,5 @@
-// Has a cloud make a machine, waits until it can be logged in to, and from then on treats it as an SSH host.
+// The provider of any cloud. It has the cloud launch a machine, waits for an SSH login, and then treats it as an SSH
+// host.
 
 import type { Location } from '../../../model/blueprint/blueprint.ts';
 import { BilletError, isBilletError, messageOf } from '../../../model/errors.ts';
@@ -19,20 +20,23 @@ import {
   type RequestIdentity,
 } from '../../provider.ts';
 import { withContainers } from '../containers/containers.ts';
-import { commandLine, Host, placeOn, shellLine } from '../ssh/host.ts';
+import { commandLine, placeOn, SshHost, shellLine } from '../ssh/host.ts';
 import { Unreachable } from '../ssh/openssh.ts';
 import type { Cloud, CloudRequest, OpenCloud, Recorded } from './cloud.ts';
 import { ANYWHERE } from './cloud.ts';
 import { keyPair, userDataFor } from './keys.ts';
-import type { Door, Logins } from './logins.ts';
+import type { Logins, LoginTarget } from './logins.ts';
 import { MAX_LAG_MS, POLLING } from './waiting.ts';
 
 /** The `details` of an instance. They are stored, so the names of the fields must stay. */
-type Details = { door: Door; sudo: boolean; account: string };
+type Details = { door: LoginTarget; sudo: boolean; account: string };
 
-const BOOT_TIMEOUT = 600_000;
+const BOOT_TIMEOUT_MS = 600_000;
 
-/** As a cloud lists it. Taken for another range, its rule would be deleted as no longer wanted. */
+/**
+ * Clears a range's host bits, as a cloud does when it lists the range. Otherwise its rule would look unwanted, and be
+ * deleted.
+ */
 function withoutHostBits(range: string): string {
   const [address = '', bits] = range.split('/');
   const bytes = address.split('.').map((byte, index) => {
@@ -64,8 +68,8 @@ export function openCloud(location: Location, context: ProviderContext, open: Op
       releaseSharedResources: async (request, signal) => cloud().releaseSharedResources(withRecord(request), signal),
     },
     firewall: {
-      exposePorts: async (request, ports, signal) => cloud().expose(withRecord(request), ports, signal),
-      allowSsh: async (request, signal) => cloud().admit(withRecord(request), sshFromOf(location), signal),
+      exposePorts: async (request, ports, signal) => cloud().exposePorts(withRecord(request), ports, signal),
+      allowSsh: async (request, signal) => cloud().allowSsh(withRecord(request), sshFromOf(location), signal),
     },
   };
   return withContainers(provider, location['container-image']);
@@ -94,8 +98,8 @@ class CloudMachines implements Machines {
     if (observed.state === 'running' || observed.state === 'pending') return undefined;
     if (observed.state === 'absent' && Date.now() - Number(request.record?.checkpoint.launchedAt) < MAX_LAG_MS)
       return undefined;
-    if (observed.state === 'down') return { terminated: false, reason: `${id} does not run: ${observed.reason}` };
-    const why = observed.state === 'ended' ? ` (${observed.reason})` : '';
+    if (observed.state === 'stopped') return { terminated: false, reason: `${id} does not run: ${observed.reason}` };
+    const why = observed.state === 'terminated' ? ` (${observed.reason})` : '';
     return { terminated: true, reason: `${id} has been deleted, and not by billet${why}` };
   }
 
@@ -143,7 +147,7 @@ class CloudMachines implements Machines {
     return { ...(await cloud.list(store, signal)), unreachable };
   }
 
-  #run(target: Door, line: string, signal: AbortSignal): Channel {
+  #run(target: LoginTarget, line: string, signal: AbortSignal): Channel {
     return this.#logins.connections.run(this.#logins.login(target), line, this.#credentials().SSH_AUTH_SOCK, signal);
   }
 
@@ -177,7 +181,7 @@ class CloudMachines implements Machines {
       }
     };
 
-    const limit = readDuration(String(this.#location['boot-timeout'])) ?? BOOT_TIMEOUT;
+    const limit = readDuration(String(this.#location['boot-timeout'])) ?? BOOT_TIMEOUT_MS;
     const timeoutMs = Math.max(Number(record.checkpoint.launchedAt) + limit - Date.now(), 0);
     const instance = await poll(tryLogin, { ...POLLING, timeoutMs, signal });
     if (instance) return instance;
@@ -185,9 +189,9 @@ class CloudMachines implements Machines {
     throw new BilletError('failed', `${id} was not up after ${limit / 1000}s (${obstacle}); ${advice}`);
   }
 
-  async #enter(request: CloudRequest, target: Door, address: string, signal: AbortSignal): Promise<Instance> {
+  async #enter(request: CloudRequest, target: LoginTarget, address: string, signal: AbortSignal): Promise<Instance> {
     await this.#logins.replaceBootKey(target, this.#credentials().SSH_AUTH_SOCK, signal);
-    const { sudo, base } = await new Host((line) => this.#run(target, line, signal)).look();
+    const { sudo, base } = await new SshHost((line) => this.#run(target, line, signal)).inspect();
     const details: Details = { door: target, sudo, account: request.record.account };
     return { id: target.name, address, sharesHost: false, ...placeOn(base, machineName(request)), details };
   }

@@ -1,8 +1,8 @@
-// SSH keys that are worked out from the controller's secret key, so that none of them has to be stored.
+// SSH keys that are derived from the controller's secret key, so that none of them has to be stored.
 import { createHash, createPrivateKey, createPublicKey } from 'node:crypto';
 import type { Sealer } from './cloud.ts';
 
-/** Both in OpenSSH's formats. */
+/** Both keys are in OpenSSH's formats. */
 interface KeyPair {
   publicKey: string;
   privateKey: string;
@@ -22,7 +22,10 @@ function fields(...values: (string | Buffer)[]): Buffer {
   return Buffer.concat(values.flatMap((value) => [uint32(Buffer.byteLength(value)), Buffer.from(value)]));
 }
 
-/** `login` is a fleet's. A machine starts with its `boot` key, and is given its `host` key at the first login. */
+/**
+ * Derives a key pair. The `login` key belongs to a shared token. A machine starts with its `boot` key as its host key,
+ * and is given its `host` key at the first login.
+ */
 export function keyPair(sealer: Sealer, use: 'login' | 'boot' | 'host', token: string): KeyPair {
   const seed = createHash('sha256')
     .update(sealer.digest(`\0ssh ${use} key ${token}`))
@@ -45,7 +48,7 @@ export function keyPair(sealer: Sealer, use: 'login' | 'boot' | 'host', token: s
   };
 }
 
-/** JSON is YAML too. */
+/** The cloud-init user data that installs the host key. It is written as JSON, which is valid YAML. */
 export function userDataFor({ publicKey, privateKey }: KeyPair): string {
   const config = { ssh_deletekeys: true, ssh_keys: { ed25519_private: privateKey, ed25519_public: publicKey } };
   return `#cloud-config\n${JSON.stringify(config)}\n`;

@@ -9,10 +9,12 @@ import { type Login, pathOption } from '../ssh/openssh.ts';
 import type { Sealer } from './cloud.ts';
 import { keyPair } from './keys.ts';
 
-/** All that it takes to log in to a machine. It holds no secret. */
-export type Door = { name: string; address: string; user: string; token: string; fleet: string };
+/**
+ * All that a login to a machine needs. It holds no secret. It is stored, with the shared token under the name `fleet`.
+ */
+export type LoginTarget = { name: string; address: string; user: string; token: string; fleet: string };
 
-/** A newer sshd keeps its keys in memory until it is reloaded. */
+/** A script that installs a new host key. It reloads sshd, since a newer sshd keeps its keys in memory. */
 const REPLACE_KEY = `[ "$(id -u)" = 0 ] || fail "its user cannot use sudo without a password"
 key=/etc/ssh/ssh_host_ed25519_key
 umask 077
@@ -25,7 +27,7 @@ say`;
 export class Logins {
   readonly connections: Connections;
   readonly sealer: Sealer;
-  /** By token: where the cloud last said that a machine is. One that was stopped may come back at another address. */
+  /** The latest address that the cloud gave for each machine, by token. A stopped machine may come back at another. */
   readonly addresses = new Map<string, string>();
 
   constructor(connections: Connections, sealer: Sealer) {
@@ -33,8 +35,8 @@ export class Logins {
     this.sealer = sealer;
   }
 
-  /** The user's own known_hosts has no say, since a cloud hands one address to machine after machine. */
-  login({ name, address, user, token, fleet }: Door, hostKeys: ('boot' | 'host')[] = ['host']): Login {
+  /** Builds a login that trusts only these host keys. It ignores known_hosts, since a cloud reuses addresses. */
+  login({ name, address, user, token, fleet }: LoginTarget, hostKeys: ('boot' | 'host')[] = ['host']): Login {
     const knownHosts = this.#file(`${token}.${hostKeys.join('.')}`, () =>
       hostKeys.map((use) => `${token} ${keyPair(this.sealer, use, token).publicKey}\n`).join(''),
     );
@@ -56,11 +58,13 @@ export class Logins {
     };
   }
 
-  /** Any process on a machine can read its user data, so the key that came that way serves for this login only. */
-  async replaceBootKey(door: Door, agent: string | undefined, signal: AbortSignal): Promise<void> {
-    const { publicKey, privateKey } = keyPair(this.sealer, 'host', door.token);
+  /**
+   * Replaces the boot key by the host key. Any process on a machine can read its user data, which holds the boot key.
+   */
+  async replaceBootKey(target: LoginTarget, agent: string | undefined, signal: AbortSignal): Promise<void> {
+    const { publicKey, privateKey } = keyPair(this.sealer, 'host', target.token);
     const line = `${AS_PRIVILEGED} ${words(script(REPLACE_KEY, String(privateKey.length), publicKey))}`;
-    const channel = this.connections.run(this.login(door, ['boot', 'host']), line, agent, signal);
+    const channel = this.connections.run(this.login(target, ['boot', 'host']), line, agent, signal);
     await answerOf(channel, () => Readable.from([privateKey])).finally(() => channel.stdin.end());
   }
 

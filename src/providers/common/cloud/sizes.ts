@@ -6,21 +6,21 @@ export interface Size {
   name: string;
   cores: number;
   mem: number;
-  /** Left out where the disk is not part of the size. */
+  /** Absent where the disk is not part of the size. */
   disk?: number;
 }
 
-/** With less, an agent and a package manager do not fit side by side. */
-const DEFAULT_MEMORY = 1024;
+/** The memory to look for if no constraint names any. With less, an agent and a package manager do not both fit. */
+const DEFAULT_MEMORY_MIB = 1024;
 
-/** The one that `instance-type` names, or else the smallest that fits. Of equals, the first. */
+/** Picks the size that `instance-type` names, or else the smallest that fits. Of equal sizes, it picks the first. */
 export function smallestSize<S extends Size>(sizes: S[], constraints: string, noun: string): S {
   const { cores = 0, mem, 'root-disk': disk = 0, 'instance-type': named } = parseConstraints(constraints);
   const fitting = sizes
     .filter((size) => named === undefined || size.name === named)
     .filter((size) => size.cores >= cores && size.mem >= (mem ?? 0) && (size.disk ?? disk) >= disk)
     .sort((a, b) => a.mem - b.mem || a.cores - b.cores || (a.disk ?? 0) - (b.disk ?? 0));
-  const size = fitting.find((one) => one.mem >= (mem ?? DEFAULT_MEMORY)) ?? fitting.at(-1);
+  const size = fitting.find((one) => one.mem >= (mem ?? DEFAULT_MEMORY_MIB)) ?? fitting.at(-1);
   if (size) return size;
   throw new BilletError('failed', `no ${noun} meets the constraints "${constraints}"; ask for less, or name another`);
 }

@@ -6,17 +6,17 @@ import { isContainer } from '../../../model/names.ts';
 import type { Value } from '../../../model/value.ts';
 import { KeyedMutex } from '../../../system/mutex.ts';
 import type { Creation, Inventory, MachineRequest, Machines, Provider } from '../../provider.ts';
-import { type Api, isRefusal, refusal, withApi } from '../lxd/api.ts';
-import { type Config, type Devices, isRootDisk, type Surroundings, TAGS } from '../lxd/definition.ts';
+import { type Api, isRejection, rejection, withApi } from '../lxd/api.ts';
+import { type Config, type Devices, type InstanceDefaults, isRootDisk, TAGS } from '../lxd/definition.ts';
 import { type Image, parseImage } from '../lxd/image-name.ts';
 import { createInstance, listInstances, removeInstance } from '../lxd/instances.ts';
 import { lxcExec } from '../lxd/lxc.ts';
-import { connectThrough, type Host, nameOfHost } from './remote.ts';
+import { type ContainerHost, connectThrough, nameOfHost } from './remote.ts';
 import { findLxd, setUpLxd } from './setup.ts';
 import { devicesOf, subnetOf } from './subnets.ts';
 import { setTunnel } from './tunnel.ts';
 
-interface Whereabouts {
+interface ContainerDetails {
   parent: Instance;
   socket: string;
 }
@@ -26,18 +26,21 @@ const POOL = 'billet';
 /** Serialises the changes that a host's containers share: setting up LXD, and adding or deleting the bridge. */
 const hostLocks = new KeyedMutex();
 
-/** The creates under way, by token. Each needs its bridge before LXD counts it among the bridge's users. */
+/**
+ * The host and bridge of each create under way, by token. A release must keep that bridge, although LXD does not yet
+ * count the new container among its users.
+ */
 const underWay = new Map<string, string>();
 
-function whereaboutsOf({ details }: Instance): Whereabouts | undefined {
-  return details?.container as Whereabouts | undefined;
+function containerDetailsOf({ details }: Instance): ContainerDetails | undefined {
+  return details?.container as ContainerDetails | undefined;
 }
 
 /** Extends a provider of hosts so that it also creates containers on them, from the image that the setting names. */
 export function withContainers(provider: Provider, imageSetting: Value | undefined): Provider {
   const image = parseImage(imageSetting);
   const hosts = provider.machines;
-  const hostAt = (instance: Instance): Host => ({ machines: hosts, instance });
+  const hostAt = (instance: Instance): ContainerHost => ({ machines: hosts, instance });
   const machines: Machines = {
     async create(request, signal) {
       if (!request.parent) return hosts.create(request, signal);
@@ -64,14 +67,14 @@ export function withContainers(provider: Provider, imageSetting: Value | undefin
       };
     },
     exec(instance, argv, signal) {
-      const place = whereaboutsOf(instance);
-      if (!place) return hosts.exec(instance, argv, signal);
-      return hosts.exec(place.parent, lxcExec(place.socket, instance.id, argv), signal);
+      const container = containerDetailsOf(instance);
+      if (!container) return hosts.exec(instance, argv, signal);
+      return hosts.exec(container.parent, lxcExec(container.socket, instance.id, argv), signal);
     },
     shell(instance, argv, terminal) {
-      const place = whereaboutsOf(instance);
-      if (!place) return hosts.shell(instance, argv, terminal);
-      return hosts.shell(place.parent, lxcExec(place.socket, instance.id, argv, terminal), terminal);
+      const container = containerDetailsOf(instance);
+      if (!container) return hosts.shell(instance, argv, terminal);
+      return hosts.shell(container.parent, lxcExec(container.socket, instance.id, argv, terminal), terminal);
     },
     isDisposable: (request) => isContainer(request.machine) || (hosts.isDisposable?.(request) ?? false),
     instanceStatus: hosts.instanceStatus?.bind(hosts),
@@ -83,16 +86,21 @@ export function withContainers(provider: Provider, imageSetting: Value | undefin
   };
 }
 
-function keyOf({ instance }: Host): string {
+function keyOf({ instance }: ContainerHost): string {
   return `${instance.id} ${instance.address}`;
 }
 
-function withHostApi<T>(host: Host, socket: string, signal: AbortSignal, work: (api: Api) => Promise<T>): Promise<T> {
+function withHostApi<T>(
+  host: ContainerHost,
+  socket: string,
+  signal: AbortSignal,
+  work: (api: Api) => Promise<T>,
+): Promise<T> {
   return withApi(() => connectThrough(host, socket), signal, work);
 }
 
 async function createContainer(
-  host: Host,
+  host: ContainerHost,
   request: MachineRequest,
   image: Image,
   signal: AbortSignal,
@@ -102,29 +110,30 @@ async function createContainer(
   try {
     daemon = await hostLocks.run(key, () => setUpLxd(host, signal));
   } catch (error) {
-    if (isRefusal(error)) return { outcome: 'rejected', reason: error.message };
+    if (isRejection(error)) return { outcome: 'rejected', reason: error.message };
     throw error;
   }
   underWay.set(request.token, `${key} ${devicesOf(request).bridge}`);
   try {
     const creation = await withHostApi(host, daemon.socket, signal, (api) => {
-      const surroundings = (): Promise<Surroundings> =>
+      const defaults = (): Promise<InstanceDefaults> =>
         hostLocks.run(key, () => prepare(api, request, daemon.isNested));
-      return createInstance(api, request, { daemon: key, image, surroundings });
+      return createInstance(api, request, { daemon: key, image, defaults });
     });
     if (creation.outcome !== 'created') return creation;
-    const container = { parent: host.instance, socket: daemon.socket } satisfies Whereabouts as unknown as Value;
+    const container = { parent: host.instance, socket: daemon.socket } satisfies ContainerDetails as unknown as Value;
     return { ...creation, resource: { ...creation.resource, details: { container } } };
   } finally {
     underWay.delete(request.token);
   }
 }
 
-async function prepare(api: Api, request: MachineRequest, isNested: boolean): Promise<Surroundings> {
+async function prepare(api: Api, request: MachineRequest, isNested: boolean): Promise<InstanceDefaults> {
   return {
-    // The host's own profiles may join it to networks that other hosts cannot reach.
+    // No profiles, since the host's own may join the container to networks that other hosts cannot reach.
     profiles: [],
-    // An unprivileged host has no range of ids to spare. Its root, and so theirs, is nobody outside it.
+    // A nested container is privileged, since an unprivileged host has no range of ids to spare. Its root is then the
+    // host's root, who has no rights outside the host.
     config: isNested ? { 'security.privileged': 'true' } : {},
     devices: {
       root: { type: 'disk', path: '/', pool: await ensurePool(api) },
@@ -133,7 +142,7 @@ async function prepare(api: Api, request: MachineRequest, isNested: boolean): Pr
   };
 }
 
-/** The pool of the default profile, or else a plain folder. */
+/** Returns the storage pool of the default profile. If there is none, it creates a `dir` pool. */
 async function ensurePool(api: Api): Promise<string> {
   const { devices } = await api.get<{ devices: Devices }>('/profiles/default');
   const pool = Object.values(devices).find(isRootDisk)?.pool;
@@ -152,7 +161,7 @@ async function ensureBridge(api: Api, request: MachineRequest): Promise<string> 
   const { bridge } = devicesOf(request);
   const found = await api.find<Bridge>(`/networks/${bridge}`);
   if (found?.config[TAGS.store] === request.store) return bridge;
-  if (found) throw refusal(`the host has a network named ${bridge}, which billet did not make`);
+  if (found) throw rejection(`the host has a network named ${bridge}, which billet did not make`);
   const config = {
     'ipv4.address': `${subnetOf(request, request.machine)}.1/24`,
     'ipv4.nat': 'true',
@@ -164,7 +173,9 @@ async function ensureBridge(api: Api, request: MachineRequest): Promise<string> 
   return bridge;
 }
 
-/** A host that outlives its release would keep its tunnel, and raise it at every boot. */
+/**
+ * Releases a host. One that outlives its release first loses its tunnel, which it would otherwise raise at every boot.
+ */
 async function releaseHost(machines: Machines, request: MachineRequest, signal: AbortSignal): Promise<void> {
   const instance = request.resource;
   if (instance && !machines.isDisposable?.(request))
@@ -172,7 +183,7 @@ async function releaseHost(machines: Machines, request: MachineRequest, signal: 
   await machines.release(request, signal);
 }
 
-async function releaseContainer(host: Host, request: MachineRequest, signal: AbortSignal): Promise<void> {
+async function releaseContainer(host: ContainerHost, request: MachineRequest, signal: AbortSignal): Promise<void> {
   const socket = await findLxd(host, signal);
   if (!socket) return;
   const [key, { bridge }] = [keyOf(host), devicesOf(request)];
@@ -187,14 +198,18 @@ async function releaseContainer(host: Host, request: MachineRequest, signal: Abo
   });
 }
 
-/** A host that has been deleted has taken its containers with it. */
-async function isGone({ machines, instance }: Host, request: MachineRequest, signal: AbortSignal): Promise<boolean> {
+/** Whether the host has been deleted, and its containers with it. */
+async function isGone(
+  { machines, instance }: ContainerHost,
+  request: MachineRequest,
+  signal: AbortSignal,
+): Promise<boolean> {
   if (!machines.isDisposable?.(request)) return false;
   const { resources, unreachable } = await machines.list(request.store, [instance], signal);
   return unreachable.length === 0 && !resources.some(({ id }) => id === instance.id);
 }
 
-async function listContainers(host: Host, store: string, signal: AbortSignal): Promise<Inventory> {
+async function listContainers(host: ContainerHost, store: string, signal: AbortSignal): Promise<Inventory> {
   try {
     const socket = await findLxd(host, signal);
     const resources = socket ? await withHostApi(host, socket, signal, (api) => listInstances(api, store)) : [];

@@ -1,4 +1,4 @@
-// Scripts and sockets on a host, through its provider's exec.
+// Runs scripts and reaches sockets on a host, through its provider's `exec`.
 import { Duplex } from 'node:stream';
 import { text } from 'node:stream/consumers';
 import { BilletError } from '../../../model/errors.ts';
@@ -7,13 +7,13 @@ import type { Machines } from '../../provider.ts';
 import { answerOf, script } from '../../script.ts';
 import { FULL_PATH } from '../lxd/lxc.ts';
 
-export interface Host {
+export interface ContainerHost {
   machines: Machines;
   instance: Instance;
 }
 
-/** As the location lists it, if it does. */
-export function nameOfHost({ instance }: Host): string {
+/** The host's name in the location's list, or else its id. */
+export function nameOfHost({ instance }: ContainerHost): string {
   return String(instance.details?.host ?? instance.id);
 }
 
@@ -27,7 +27,7 @@ const socket = require('net').connect(process.argv[1]);
 process.stdin.pipe(socket).pipe(process.stdout);
 socket.on('error', (error) => console.error(error.message)).on('close', () => process.stdin.destroy());`;
 
-interface Question {
+interface HostScript {
   /** What follows "cannot" when no answer comes in time. */
   purpose: string;
   seconds: number;
@@ -35,9 +35,9 @@ interface Question {
   args: string[];
 }
 
-export async function ask(
-  { machines, instance }: Host,
-  { purpose, seconds, body, args }: Question,
+export async function runScript(
+  { machines, instance }: ContainerHost,
+  { purpose, seconds, body, args }: HostScript,
   signal: AbortSignal,
 ): Promise<{ word: string; detail: string }> {
   const limit = AbortSignal.timeout(seconds * 1000);
@@ -50,12 +50,12 @@ export async function ask(
   return { word, detail: rest.join(' ') };
 }
 
-/** A connection to a unix socket on the host. The Node that runs its agent carries it. */
-export function connectThrough({ machines, instance }: Host, socket: string): Duplex {
+/** Connects to a Unix socket on the host, through a relay on the Node that runs the host's agent. */
+export function connectThrough({ machines, instance }: ContainerHost, socket: string): Duplex {
   const hangUp = new AbortController();
   const argv = [`${instance.agentDir}/node`, '-e', RELAY, socket];
   const { stdin, stdout, stderr } = machines.exec(instance, argv, hangUp.signal);
-  const complaint = text(stderr).catch(() => '');
+  const errorText = text(stderr).catch(() => '');
   const connection = new Duplex({
     read: () => stdout.resume(),
     write: (bytes, _encoding, done) => stdin.write(bytes, () => done()),
@@ -70,7 +70,7 @@ export function connectThrough({ machines, instance }: Host, socket: string): Du
     .on('data', (bytes) => connection.push(bytes) || stdout.pause())
     .on('error', (error) => connection.destroy(error))
     .on('end', async () => {
-      const why = (await complaint).trim().split('\n').at(-1);
+      const why = (await errorText).trim().split('\n').at(-1);
       if (why) connection.destroy(new Error(why));
       else connection.push(null);
     });

@@ -1,11 +1,14 @@
 // Finds LXD on a host, and installs and starts it if need be.
 
 import { BilletError } from '../../../model/errors.ts';
-import { refusal } from '../lxd/api.ts';
+import { rejection } from '../lxd/api.ts';
 import { SOCKETS } from '../lxd/lxc.ts';
-import { ask, type Host, nameOfHost } from './remote.ts';
+import { type ContainerHost, nameOfHost, runScript } from './remote.ts';
 
-/** Takes the agent's folder. The note there is written before any create, so without it there is nothing to release. */
+/**
+ * The start of both scripts, which take the agent's folder. A marker file is written there before any create, so a host
+ * without the marker has no container to release.
+ */
 const COMMON = `
 note=$1/uses-lxd
 is_up() {
@@ -52,20 +55,23 @@ const OBSTACLES: Record<string, string> = {
   'no-package': 'neither apt nor snap offers it; install LXD there',
 };
 
-/** `isNested`: the host is itself an unprivileged container. */
-export async function setUpLxd(host: Host, signal: AbortSignal): Promise<{ socket: string; isNested: boolean }> {
+/** Makes sure that LXD runs on the host. `isNested` says that the host is itself an unprivileged container. */
+export async function setUpLxd(
+  host: ContainerHost,
+  signal: AbortSignal,
+): Promise<{ socket: string; isNested: boolean }> {
   const purpose = `set up LXD on ${nameOfHost(host)}`;
-  const question = { purpose, seconds: 1800, body: SET_UP, args: [host.instance.agentDir] };
-  const { word, detail } = await ask(host, question, signal);
+  const hostScript = { purpose, seconds: 1800, body: SET_UP, args: [host.instance.agentDir] };
+  const { word, detail } = await runScript(host, hostScript, signal);
   if (word === 'ready' || word === 'nested') return { socket: detail, isNested: word === 'nested' };
-  throw refusal(`cannot ${purpose}: ${OBSTACLES[word] ?? detail}`);
+  throw rejection(`cannot ${purpose}: ${OBSTACLES[word] ?? detail}`);
 }
 
-/** Its socket, or nothing if billet has never reached an LXD there. */
-export async function findLxd(host: Host, signal: AbortSignal): Promise<string | undefined> {
+/** Returns the socket of the host's LXD, or nothing if billet has never reached an LXD there. */
+export async function findLxd(host: ContainerHost, signal: AbortSignal): Promise<string | undefined> {
   const purpose = `reach LXD on ${nameOfHost(host)}`;
-  const question = { purpose, seconds: 30, body: FIND, args: [host.instance.agentDir] };
-  const { word, detail } = await ask(host, question, signal);
+  const hostScript = { purpose, seconds: 30, body: FIND, args: [host.instance.agentDir] };
+  const { word, detail } = await runScript(host, hostScript, signal);
   if (word !== 'stopped') return word === 'ready' ? detail : undefined;
   throw new BilletError('unavailable', `cannot ${purpose}: it is not running; start it`);
 }

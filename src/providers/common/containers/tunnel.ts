@@ -3,10 +3,13 @@ import { isIPv4 } from 'node:net';
 import { BilletError } from '../../../model/errors.ts';
 import type { NetworkRequest } from '../../provider.ts';
 import { FULL_PATH } from '../lxd/lxc.ts';
-import { ask, type Host, nameOfHost } from './remote.ts';
+import { type ContainerHost, nameOfHost, runScript } from './remote.ts';
 import { devicesOf, subnetOf } from './subnets.ts';
 
-/** Needs `device`, `vni`, `own` and `peers`. It leaves alone what is right, so no packet is lost when it runs again. */
+/**
+ * A script that raises the tunnel, given the variables `device`, `vni`, `own` and `peers`. It leaves alone what is
+ * already right, so no packet is lost when it runs again.
+ */
 const RAISE = `
 mac() { (IFS=.; printf '02:b1:%02x:%02x:%02x:00' $1); }
 [ -e "/sys/class/net/$device" ] ||
@@ -28,7 +31,10 @@ ip -4 route show dev "$device" | while read -r route _; do
 done
 `;
 
-/** Takes the device's name, and the script that raises it or nothing. */
+/**
+ * A script that runs the tunnel's script now and at each boot. It takes the device's name and that script. An empty
+ * script removes the tunnel.
+ */
 const INSTALL = `
 [ "$(id -u)" = 0 ] || answer unprivileged
 script=/var/lib/$1.sh unit=/etc/systemd/system/$1.service
@@ -52,13 +58,13 @@ must mkdir -p "$wanted"
 must ln -sf "$unit" "$wanted/"
 answer done`;
 
-export async function setTunnel(host: Host, request: NetworkRequest, signal: AbortSignal): Promise<void> {
+export async function setTunnel(host: ContainerHost, request: NetworkRequest, signal: AbortSignal): Promise<void> {
   const { tunnel } = devicesOf(request);
   const isWanted = request.peers.length > 0;
   const name = nameOfHost(host);
   const purpose = isWanted ? `connect ${name} to the containers on other hosts` : `remove the tunnel from ${name}`;
   const args = [tunnel, isWanted ? scriptFor(request) : ''];
-  const { word, detail } = await ask(host, { purpose, seconds: 30, body: INSTALL, args }, signal);
+  const { word, detail } = await runScript(host, { purpose, seconds: 30, body: INSTALL, args }, signal);
   if (word === 'done' || (word === 'unprivileged' && !isWanted)) return;
   const why = word === 'unprivileged' ? 'that needs root or passwordless sudo' : detail;
   throw new BilletError('failed', `cannot ${purpose}: ${why}`);

@@ -21,16 +21,16 @@ interface Envelope {
 
 /** The agent supplies the connection, so the host name is only a label. */
 const BASE_URL = new URL('http://lxd');
-const ANSWER_TIMEOUT = 60_000;
+const RESPONSE_TIMEOUT_MS = 60_000;
 const WAIT_SECONDS = 20;
 const SUCCESS = 200;
 
-/** The answer is no, and will stay no. Any other error leaves open what was done. */
-export function refusal(reason: string): BilletError {
+/** An error that says no for good. After any other error, it is unknown what was done. */
+export function rejection(reason: string): BilletError {
   return new BilletError('failed', reason);
 }
 
-export function isRefusal(error: unknown): error is BilletError {
+export function isRejection(error: unknown): error is BilletError {
   return isBilletError(error) && error.code === 'failed';
 }
 
@@ -38,7 +38,7 @@ export function isFinished({ status_code }: Operation): boolean {
   return status_code >= SUCCESS;
 }
 
-/** What an HTTP agent asks of a connection that it keeps, and only a socket has. */
+/** The socket methods that an HTTP agent calls on a connection that it keeps, and that a plain stream lacks. */
 const AS_SOCKET = { ref() {}, unref() {}, setKeepAlive() {}, setTimeout() {} };
 
 export class Api {
@@ -55,7 +55,7 @@ export class Api {
     this.#agent.destroy();
   }
 
-  /** Nothing, if there is no such thing. */
+  /** As `get`, but returns nothing if there is no such object. */
   async find<T>(path: string): Promise<T | undefined> {
     const answer = await this.#send('GET', path);
     return answer.error_code === 404 ? undefined : (accepted(answer) as T);
@@ -72,10 +72,13 @@ export class Api {
     if (answer.type !== 'async') return;
     const operation = await this.outcome(metadata as Operation);
     if (!operation) throw new BilletError('unavailable', 'LXD has forgotten how an operation ended');
-    if (operation.status_code !== SUCCESS) throw refusal(`LXD says: ${operation.err || 'cancelled'}`);
+    if (operation.status_code !== SUCCESS) throw rejection(`LXD says: ${operation.err || 'cancelled'}`);
   }
 
-  /** LXD forgets an operation seconds after its end, and at a restart. Then there is no outcome. */
+  /**
+   * Waits for an operation's end. Returns nothing if LXD has forgotten it, as it does seconds after the end, and at a
+   * restart.
+   */
   async outcome({ id }: Operation): Promise<Operation | undefined> {
     for (;;) {
       const answer = await this.#send('GET', `/operations/${id}/wait?timeout=${WAIT_SECONDS}`);
@@ -96,7 +99,7 @@ export class Api {
         path: `/1.0${path}`,
         headers,
         body: isUpload ? body : JSON.stringify(body),
-        timeoutMs: ANSWER_TIMEOUT,
+        timeoutMs: RESPONSE_TIMEOUT_MS,
         signal: this.signal,
       });
       return JSON.parse(await text(response));
@@ -111,8 +114,8 @@ export class Api {
 
 function accepted({ type, error, error_code, metadata }: Envelope): unknown {
   if (type !== 'error') return metadata;
-  // That is its answer while it starts and stops.
-  throw error_code === 503 ? new BilletError('unavailable', `LXD says: ${error}`) : refusal(`LXD says: ${error}`);
+  // LXD answers 503 while it starts and stops.
+  throw error_code === 503 ? new BilletError('unavailable', `LXD says: ${error}`) : rejection(`LXD says: ${error}`);
 }
 
 /** Runs `work` with a connection of its own. */

@@ -5,15 +5,15 @@ import type { MachineRequest } from '../../provider.ts';
 export type Config = Record<string, string>;
 export type Devices = Record<string, Config>;
 
-/** What an instance gets from where it is made. */
-export interface Surroundings {
+/** What a new instance gets from the LXD that it is created in. */
+export interface InstanceDefaults {
   profiles: string[];
   config: Config;
-  /** Its root disk and its network interface, among others. */
+  /** The instance's root disk and network interface, among others. */
   devices: Devices;
 }
 
-interface Definition extends Surroundings {
+interface Definition extends InstanceDefaults {
   name: string;
   type: 'container' | 'virtual-machine';
   instance_type?: string;
@@ -28,7 +28,7 @@ export const TAGS = {
 
 const NAME_LIMIT = 63;
 
-/** It is also the host name, so it has only letters, digits and hyphens. */
+/** The instance's name. It is also the host name, so it has only letters, digits and hyphens. */
 export function nameOf({ deployment, machine, token }: MachineRequest): string {
   const ending = `-${machine}-${token.slice(0, 8)}`;
   return `${deployment.slice(0, NAME_LIMIT - ending.length)}${ending}`.replace(/[^a-z\d]/gi, '-');
@@ -42,7 +42,7 @@ export function isRootDisk({ type, path }: Config): boolean {
   return type === 'disk' && path === '/';
 }
 
-export function define(request: MachineRequest, surroundings: Surroundings): Definition {
+export function define(request: MachineRequest, defaults: InstanceDefaults): Definition {
   const constraints = parseConstraints(request.constraints);
   const { cores, mem, 'root-disk': size, 'root-disk-source': pool } = constraints;
   const isVirtual = request.machine.includes('/kvm/') || constraints['virt-type'] === 'virtual-machine';
@@ -51,17 +51,17 @@ export function define(request: MachineRequest, surroundings: Surroundings): Def
     name: nameOf(request),
     type: isVirtual ? 'virtual-machine' : 'container',
     instance_type: constraints['instance-type'],
-    profiles: surroundings.profiles,
+    profiles: defaults.profiles,
     config: {
       ...tagsOf(request),
       'boot.autostart': 'true',
-      // Containers may be placed in it at any time, and systemd's own sandboxes need this too.
-      ...(!isVirtual && { 'security.nesting': 'true', ...surroundings.config }),
+      // Nesting is on, since containers may be placed in this one at any time, and systemd's sandboxes need it too.
+      ...(!isVirtual && { 'security.nesting': 'true', ...defaults.config }),
       ...(cores ? { 'limits.cpu': `${cores}` } : {}),
       ...(mem ? { 'limits.memory': `${mem}MiB` } : {}),
     },
     devices: Object.fromEntries(
-      Object.entries(surroundings.devices).map(([name, device]) => [
+      Object.entries(defaults.devices).map(([name, device]) => [
         name,
         isRootDisk(device) ? { ...device, ...disk } : device,
       ]),

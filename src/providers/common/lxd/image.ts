@@ -5,7 +5,7 @@ import { stat } from 'node:fs/promises';
 import { pipeline } from 'node:stream/promises';
 import { messageOf } from '../../../model/errors.ts';
 import { KeyedMutex } from '../../../system/mutex.ts';
-import { type Api, refusal } from './api.ts';
+import { type Api, rejection } from './api.ts';
 import type { Image } from './image-name.ts';
 
 /** Keeps machines that start together from each hashing and uploading the same file. */
@@ -13,14 +13,16 @@ const locks = new KeyedMutex();
 /** The SHA-256 of each image file, by its path, size and modification time. */
 const fingerprints = new Map<string, string>();
 
-/** The `source` of a create call. `daemon` tells one LXD from another. */
+/**
+ * Returns the `source` of a create call, after uploading a file that LXD lacks. `daemon` tells one LXD from another.
+ */
 export async function sourceOf(api: Api, image: Image, daemon: string): Promise<object> {
   if ('file' in image) return { type: 'image', fingerprint: await upload(api, image.file, daemon) };
   const { name, server } = image;
   if (server) return { type: 'image', mode: 'pull', protocol: 'simplestreams', server, alias: name };
   if (await api.find(`/images/aliases/${encodeURIComponent(name)}`)) return { type: 'image', alias: name };
   if (/^[\da-f]+$/.test(name) && (await api.find(`/images/${name}`))) return { type: 'image', fingerprint: name };
-  throw refusal(`LXD has no image "${name}"; "lxc image list" shows those that it has`);
+  throw rejection(`LXD has no image "${name}"; "lxc image list" shows those that it has`);
 }
 
 async function upload(api: Api, file: string, daemon: string): Promise<string> {
@@ -29,7 +31,7 @@ async function upload(api: Api, file: string, daemon: string): Promise<string> {
   await locks.run(`${daemon} ${fingerprint}`, async () => {
     if (await isThere()) return;
     await api.change('POST', '/images', createReadStream(file)).catch(async (error) => {
-      // Somebody else may have been quicker.
+      // Another controller may have uploaded the same image meanwhile.
       if (!(await isThere())) throw error;
     });
   });
@@ -48,6 +50,6 @@ async function fingerprintOf(file: string): Promise<string> {
     fingerprints.set(key, fingerprint);
     return fingerprint;
   } catch (error) {
-    throw refusal(`cannot read the image ${file}: ${messageOf(error)}`);
+    throw rejection(`cannot read the image ${file}: ${messageOf(error)}`);
   }
 }

@@ -10,8 +10,8 @@ import { parseConstraints } from '../../../model/machines/constraints.ts';
 import type { Instance } from '../../../model/machines/instance.ts';
 import { poll, retry } from '../../../system/retry.ts';
 import type { Creation, Inventory, MachineRequest } from '../../provider.ts';
-import { type Api, isFinished, isRefusal, type Operation, refusal } from './api.ts';
-import { type Config, type Devices, define, nameOf, type Surroundings, TAGS, tagsOf } from './definition.ts';
+import { type Api, isFinished, isRejection, type Operation, rejection } from './api.ts';
+import { type Config, type Devices, define, type InstanceDefaults, nameOf, TAGS, tagsOf } from './definition.ts';
 import { sourceOf } from './image.ts';
 import { type Image, parseImage } from './image-name.ts';
 
@@ -29,14 +29,17 @@ interface State {
 }
 
 /** One LXD, and how instances are made there. */
-interface Site {
+interface LxdTarget {
   /** Tells one LXD from another. */
   daemon: string;
   image: Image;
-  surroundings(): Promise<Surroundings>;
+  defaults(): Promise<InstanceDefaults>;
 }
 
-/** Set last. An instance without it may be half unpacked, and no unit has ever reached it. */
+/**
+ * The config key of the instance's address. It is set last, so an instance without it may be half unpacked, and no unit
+ * has ever reached it.
+ */
 const ADDRESS = 'user.billet.address';
 const HOME = '/var/lib/billet';
 const ADDRESS_POLLING = { firstDelayMs: 200, maxDelayMs: 200, timeoutMs: 180_000 };
@@ -47,8 +50,12 @@ const pathOf = (request: MachineRequest): string => `/instances/${nameOf(request
 const isOurs = ({ config }: { config: Config }, { token, store }: MachineRequest): boolean =>
   config[TAGS.token] === token && config[TAGS.store] === store;
 
-export async function createInstance(api: Api, request: MachineRequest, site: Site): Promise<Creation<Instance>> {
-  await settle(api, request);
+export async function createInstance(
+  api: Api,
+  request: MachineRequest,
+  target: LxdTarget,
+): Promise<Creation<Instance>> {
+  await awaitTasks(api, request);
   const found = await api.find<LxdInstance>(pathOf(request));
   if (found && !isOurs(found, request)) {
     return {
@@ -58,11 +65,11 @@ export async function createInstance(api: Api, request: MachineRequest, site: Si
   }
   let address = found?.config[ADDRESS];
   try {
-    if (found && !address) await discard(api, request);
-    address ??= await make(api, request, site);
+    if (found && !address) await deleteInstance(api, request);
+    address ??= await createAndStart(api, request, target);
   } catch (error) {
-    if (!isRefusal(error)) throw error;
-    // An earlier attempt has arrived meanwhile. The next one waits for it.
+    if (!isRejection(error)) throw error;
+    // An earlier create has arrived meanwhile. The next attempt waits for it to end.
     if (/already exists|is busy running/.test(error.message)) throw new BilletError('unavailable', error.message);
     await removeInstance(api, request);
     return { outcome: 'rejected', reason: error.message };
@@ -76,11 +83,11 @@ function instanceOf(id: string, address: string): Instance {
   return { id, address, sharesHost: false, boots: true, ...folders };
 }
 
-async function make(api: Api, request: MachineRequest, site: Site): Promise<string> {
+async function createAndStart(api: Api, request: MachineRequest, target: LxdTarget): Promise<string> {
   const { 'image-id': image, arch } = parseConstraints(request.constraints);
   if (arch) await checkArchitecture(api, arch);
-  const definition = define(request, await site.surroundings());
-  const source = await sourceOf(api, image ? imageOf(image) : site.image, site.daemon);
+  const definition = define(request, await target.defaults());
+  const source = await sourceOf(api, image ? imageOf(image) : target.image, target.daemon);
   const [path, permit] = [pathOf(request), permitOf(request)];
   if (!(await api.find(`/profiles/${permit}`))) {
     const description = `Lets billet create ${definition.name}`;
@@ -92,7 +99,7 @@ async function make(api: Api, request: MachineRequest, site: Site): Promise<stri
   const { nic, address } = await awaitAddress(api, path);
   const device = definition.devices[nic];
   const network = device?.network && (await api.find<{ type: string }>(`/networks/${device.network}`));
-  // Units are told each other's addresses, so a lease is made permanent where LXD is the one who gives it.
+  // On a bridge whose DHCP is LXD's own, the address is made permanent, since units are told each other's addresses.
   const devices = network && network.type === 'bridge' ? { [nic]: { ...device, 'ipv4.address': address } } : {};
   await api.change('PATCH', path, { profiles: definition.profiles, config: { [ADDRESS]: address }, devices });
   return address;
@@ -102,17 +109,19 @@ function imageOf(text: string): Image {
   try {
     return parseImage(text);
   } catch (error) {
-    throw refusal((error as BilletError).message);
+    throw rejection((error as BilletError).message);
   }
 }
 
 async function checkArchitecture(api: Api, wanted: string): Promise<void> {
   const { environment } = await api.get<{ environment: { kernel_architecture: string } }>('');
   const actual = architectureOf(environment.kernel_architecture);
-  if (actual !== wanted) throw refusal(`cannot meet arch=${wanted}: LXD runs on ${actual}`);
+  if (actual !== wanted) throw rejection(`cannot meet arch=${wanted}: LXD runs on ${actual}`);
 }
 
-/** Only LXD's own interfaces count, not a bridge that something in the image has made. */
+/**
+ * Waits for an IPv4 address on one of LXD's own interfaces, and not on a bridge that something in the image has made.
+ */
 async function awaitAddress(api: Api, path: string): Promise<{ nic: string; address: string }> {
   const { config } = await api.get<LxdInstance>(path);
   const nics = Object.entries(config).flatMap(([key, mac]) => {
@@ -121,7 +130,7 @@ async function awaitAddress(api: Api, path: string): Promise<{ nic: string; addr
   });
   const findAddress = async (): Promise<{ nic: string; address: string } | undefined> => {
     const { status, network } = await api.get<State>(`${path}/state`);
-    if (status === 'Stopped') throw refusal('it stopped right after its start; check that its image boots');
+    if (status === 'Stopped') throw rejection('it stopped right after its start; check that its image boots');
     for (const { nic, mac } of nics) {
       const addresses = Object.values(network ?? {}).find(({ hwaddr }) => hwaddr === mac)?.addresses;
       const address = addresses?.find(({ family, scope }) => family === 'inet' && scope === 'global')?.address;
@@ -131,7 +140,7 @@ async function awaitAddress(api: Api, path: string): Promise<{ nic: string; addr
   };
   const found = await poll(findAddress, { ...ADDRESS_POLLING, signal: api.signal });
   if (found) return found;
-  throw refusal('it got no IPv4 address; check that its image asks for one, and that no firewall blocks DHCP');
+  throw rejection('it got no IPv4 address; check that its image asks for one, and that no firewall blocks DHCP');
 }
 
 export async function listInstances(api: Api, store: string): Promise<Inventory['resources']> {
@@ -143,19 +152,19 @@ export async function listInstances(api: Api, store: string): Promise<Inventory[
 
 export async function removeInstance(api: Api, request: MachineRequest): Promise<void> {
   const remove = async (): Promise<void> => {
-    await discard(api, request);
+    await deleteInstance(api, request);
     await withdrawPermit(api, request);
   };
   // LXD rejects a step if a create has arrived in between, or if somebody else has stopped or deleted the instance.
-  await retry(remove, { ...REMOVAL_RETRIES, shouldRetry: isRefusal, signal: api.signal });
+  await retry(remove, { ...REMOVAL_RETRIES, shouldRetry: isRejection, signal: api.signal });
 }
 
-async function discard(api: Api, request: MachineRequest): Promise<void> {
+async function deleteInstance(api: Api, request: MachineRequest): Promise<void> {
   const path = pathOf(request);
   const seen = await api.find<LxdInstance>(path);
   if (!seen || !isOurs(seen, request)) return;
-  // While it is being made it already shows as stopped, and a delete fails.
-  await settle(api, request);
+  // An instance that is still being created already shows as stopped, and deleting it fails.
+  await awaitTasks(api, request);
   const found = await api.find<LxdInstance>(path);
   if (!found || !isOurs(found, request)) return;
   if (found.status !== 'Stopped') await api.change('PUT', `${path}/state`, { action: 'stop', force: true });
@@ -167,8 +176,10 @@ async function withdrawPermit(api: Api, request: MachineRequest): Promise<void> 
   if (await api.find(path)) await api.change('DELETE', path);
 }
 
-/** Waits for what LXD is doing to the instance. A command in it runs for as long as it likes, and does not count. */
-async function settle(api: Api, request: MachineRequest): Promise<void> {
+/**
+ * Waits for LXD's tasks on the instance to end. It does not wait for commands in the instance, which may run for ever.
+ */
+async function awaitTasks(api: Api, request: MachineRequest): Promise<void> {
   const byStatus = await api.get<Record<string, (Operation & { class: string })[]> | null>('/operations?recursion=1');
   for (const operation of Object.values(byStatus ?? {}).flat()) {
     const concerns = operation.resources?.instances?.some((url) => url.split('?')[0] === `/1.0${pathOf(request)}`);

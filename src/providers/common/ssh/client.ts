@@ -2,41 +2,46 @@ import { type ChildProcessWithoutNullStreams, spawn } from 'node:child_process';
 import { errnoOf } from '../../../model/errors.ts';
 import { baseEnvironment } from '../../../system/processes/environment.ts';
 
-/** What comes before this is the login's own noise. */
+/** A marker that is printed before the command starts. Output before it comes from the login's start-up files. */
 const START = 'billet:start\n';
 const END = 'billet-end';
-const LOGIN_TIMEOUT = 30_000;
+const LOGIN_TIMEOUT_MS = 30_000;
 
-/** Runs each line that it is sent. It ends when its input closes, and so with the controller, however that ends. */
-export const ERRANDS = `while read -r line; do (eval "$line") </dev/null 2>&1; printf '\\n%s\\n' ${END}; done`;
+/**
+ * A shell loop that runs each line that it is sent. It ends when its input closes, and so whenever the controller ends.
+ */
+export const COMMAND_LOOP = `while read -r line; do (eval "$line") </dev/null 2>&1; printf '\\n%s\\n' ${END}; done`;
 
-/** One run of ssh. */
+/** One ssh process. */
 export class Client {
   readonly child: ChildProcessWithoutNullStreams;
-  /** With its exit status. */
+  /** Resolves to the exit status of ssh. */
   readonly ended: Promise<number | null>;
-  complaint = '';
+  stderr = '';
 
   constructor(args: string[], cwd: string, agent: string | undefined) {
     this.child = spawn('ssh', args, { cwd, env: { ...baseEnvironment(), ...(agent && { SSH_AUTH_SOCK: agent }) } });
     this.ended = new Promise((resolve) => this.child.on('close', resolve));
     this.child.on('error', (error) => {
-      this.complaint = errnoOf(error) === 'ENOENT' ? "there is no ssh here; install OpenSSH's client" : error.message;
+      this.stderr = errnoOf(error) === 'ENOENT' ? "there is no ssh here; install OpenSSH's client" : error.message;
     });
     this.child.stdin.on('error', () => {});
     this.child.stderr.on('data', (bytes: Buffer) => {
-      this.complaint = (this.complaint + bytes).slice(-4000);
+      this.stderr = (this.stderr + bytes).slice(-4000);
     });
   }
 
-  /** Whether the host has begun to run the line. From then on, standard output is the line's alone. */
+  /**
+   * Sends a line of shell, and resolves to whether the host has begun to run it. From then on, standard output is the
+   * line's alone.
+   */
   begin(line: string): Promise<boolean> {
     const { stdin, stdout } = this.child;
     stdin.write(`newline=\${IFS#??}; printf '%s\\n' ${START.trim()}; ${line}\n`);
     const timer = setTimeout(() => {
-      this.complaint = 'the login does not finish; see whether its start-up files wait for something';
+      this.stderr = 'the login does not finish; see whether its start-up files wait for something';
       this.child.kill();
-    }, LOGIN_TIMEOUT);
+    }, LOGIN_TIMEOUT_MS);
     return new Promise<boolean>((resolve) => {
       let noise = Buffer.alloc(0);
       const onData = (bytes: Buffer): void => {
@@ -49,15 +54,18 @@ export class Client {
       };
       stdout.on('data', onData);
       void this.ended.then((code) => {
-        // It was the host that gave up, and nologin, for one, says why on standard output.
-        if (code !== 255 && code !== null) this.complaint += `\n${noise}`;
+        // The remote side ended the session. Some login shells, such as nologin, say why on standard output.
+        if (code !== 255 && code !== null) this.stderr += `\n${noise}`;
         resolve(false);
       });
     }).finally(() => clearTimeout(timer));
   }
 
-  /** For one that runs ERRANDS, a line at a time. Gives all that the line printed, or nothing if ssh has ended. */
-  errand(line: string): Promise<string | undefined> {
+  /**
+   * Runs one line in a client that has begun COMMAND_LOOP. Resolves to all that it printed, or to nothing if ssh has
+   * ended.
+   */
+  runBatch(line: string): Promise<string | undefined> {
     const { stdin, stdout } = this.child;
     return new Promise((resolve) => {
       const pieces: Buffer[] = [];

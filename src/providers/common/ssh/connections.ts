@@ -6,27 +6,33 @@ import { Semaphore } from 'async-mutex';
 import { lastLines } from '../../../system/processes/run.ts';
 import type { Channel } from '../../provider.ts';
 import { quoted } from '../../script.ts';
-import { Client, ERRANDS } from './client.ts';
+import { Client, COMMAND_LOOP } from './client.ts';
 import { destination, explain, type Login, options, UNATTENDED, Unreachable } from './openssh.ts';
 import { type Keyring, logInShared } from './shared-logins.ts';
 
-/** The login shell may be csh or fish, so it sees only these words. The command follows on standard input. */
+/**
+ * The remote command, which reads the real one from standard input. The login shell may be csh or fish, so it sees only
+ * this.
+ */
 const READ_COMMAND = `exec sh -c 'read -r command && eval "$command"'`;
-/** Long enough for a deploy to use the connection that its plan opened. */
-const IDLE_TIME = 30_000;
-/** A jump host's sshd starts to drop logins when more than ten are under way. */
-const LOGINS_TO_A_PROXY = 8;
+/** How long an unused connection stays open: long enough for a deploy to use the connection that its plan opened. */
+const IDLE_TIMEOUT_MS = 30_000;
+/**
+ * The limit on simultaneous logins through one proxy. A jump host's sshd starts to drop logins when more than ten are
+ * under way.
+ */
+const MAX_LOGINS_PER_PROXY = 8;
 
-/** Words for a line of shell, with no line break in them. */
+/** Quotes arguments for a line of shell. Line breaks are escaped, since the host reads only one line. */
 export function words(argv: string[]): string {
   return argv.map((word) => quoted(word).replaceAll('\n', `'"$newline"'`)).join(' ');
 }
 
 interface Master {
   client: Client;
-  /** Runs a command through it. */
+  /** The arguments with which ssh runs a command through this connection. */
   args: string[];
-  /** Its own shell is on an errand. */
+  /** The connection's own shell is running a batch command. */
   busy?: boolean;
 }
 
@@ -37,13 +43,16 @@ interface Connection {
 }
 
 export class Connections {
-  /** For sockets and keys, which last no longer than the controller. ssh runs in it, since a socket's whole path may be too long. */
+  /**
+   * Holds the sockets and keys, which last no longer than the controller. ssh runs in this folder, since a socket's
+   * whole path may be too long.
+   */
   readonly folder: string;
   readonly #open = new Map<string, Connection>();
   /** Limits the logins under way through each jump host or proxy command. */
   readonly #loginSlots = new Map<string, Semaphore>();
   readonly #keyring: Keyring | undefined;
-  #made = 0;
+  #nextSocket = 0;
 
   constructor(folder: string, keyring?: Keyring) {
     this.#keyring = keyring;
@@ -52,11 +61,11 @@ export class Connections {
   }
 
   /**
-   * Runs a line of shell on the host. See `words`. `agent` is the socket of an SSH agent. An `errand` reads no input, and
-   * gives all that it printed at its end, on both streams. It is left to the connection's own shell if that is free,
-   * which spares starting a session.
+   * Runs a line of shell, quoted by `words`, on the host. `agent` is the socket of an SSH agent. A `batch` command
+   * reads no input, and all that it printed arrives at its end, on both streams. It runs in the connection's own shell
+   * if that is free, which spares starting a session.
    */
-  run(login: Login, line: string, agent: string | undefined, signal: AbortSignal, { errand = false } = {}): Channel {
+  run(login: Login, line: string, agent: string | undefined, signal: AbortSignal, { batch = false } = {}): Channel {
     const channel = { stdin: new PassThrough(), stdout: new PassThrough(), stderr: new PassThrough() };
     const abort = (): void => void channel.stdout.destroy();
     const { master, done } = this.#use(login, agent);
@@ -70,19 +79,19 @@ export class Connections {
       });
     if (signal.aborted) abort();
 
-    const broken = ({ complaint }: Client): Unreachable => {
-      const silent = lastLines(complaint).at(-1)?.includes('not responding');
+    const broken = ({ stderr }: Client): Unreachable => {
+      const silent = lastLines(stderr).at(-1)?.includes('not responding');
       return new Unreachable(login, silent ? 'it has stopped answering' : 'the connection ended');
     };
     const inOwnShell = async (open: Master): Promise<void> => {
       open.busy = true;
-      const printed = await open.client.errand(line);
+      const printed = await open.client.runBatch(line);
       open.busy = false;
       if (printed === undefined) throw await open.client.ended.then(() => broken(open.client));
       channel.stderr.end(printed);
       channel.stdout.end(printed);
     };
-    const session = async ({ client: leader, args }: Master): Promise<void> => {
+    const session = async ({ client: masterClient, args }: Master): Promise<void> => {
       const client = new Client(args, this.folder, agent);
       const { child } = client;
       channel.stdout.on('close', () => {
@@ -94,14 +103,15 @@ export class Connections {
       channel.stdin.pipe(child.stdin);
       if (begun) child.stdout.pipe(channel.stdout, { end: false });
       const code = await client.ended;
-      // When the connection breaks, only the process that held it knows why, and it ends at the same moment.
-      if (code === 255 && (await Promise.race([leader.ended, sleep(250, 'alive')])) !== 'alive') throw broken(leader);
-      if (!begun) throw new Unreachable(login, explain(client.complaint, login, agent));
+      // When the connection breaks, only the master process knows why, and it ends at the same moment.
+      if (code === 255 && (await Promise.race([masterClient.ended, sleep(250, 'alive')])) !== 'alive')
+        throw broken(masterClient);
+      if (!begun) throw new Unreachable(login, explain(client.stderr, login, agent));
       channel.stdout.end();
     };
     const start = async (open: Master): Promise<void> => {
       if (channel.stdout.destroyed) return;
-      await (errand && !open.busy ? inOwnShell(open) : session(open));
+      await (batch && !open.busy ? inOwnShell(open) : session(open));
     };
     master
       .then(start)
@@ -133,22 +143,22 @@ export class Connections {
     return {
       master: connection.master,
       done() {
-        if (--connection.users === 0) connection.idle = setTimeout(hangUp, IDLE_TIME).unref();
+        if (--connection.users === 0) connection.idle = setTimeout(hangUp, IDLE_TIMEOUT_MS).unref();
       },
     };
   }
 
   async #connect(login: Login, agent: string | undefined): Promise<Master> {
     mkdirSync(this.folder, { recursive: true, mode: 0o700 });
-    const refusal = ({ complaint }: Client): Unreachable =>
-      new Unreachable(login, explain(complaint, login, agent), complaint);
+    const loginError = ({ stderr }: Client): Unreachable =>
+      new Unreachable(login, explain(stderr, login, agent), stderr);
     const asked = new Client(['-G', ...destination(login)], this.folder, agent);
     const settings = (await asked.child.stdout.toArray()).join('');
-    if ((await asked.ended) !== 0) throw refusal(asked);
+    if ((await asked.ended) !== 0) throw loginError(asked);
 
-    // A user's stricter setting stands. A laxer one does not, so a changed key is always refused.
+    // A user's stricter setting is kept. A laxer setting is overridden, so a changed key is always refused.
     const StrictHostKeyChecking = /^stricthostkeychecking (true|yes)$/m.test(settings) ? 'yes' : 'accept-new';
-    const ControlPath = `./${process.pid}-${this.#made++}`;
+    const ControlPath = `./${process.pid}-${this.#nextSocket++}`;
     const args = [
       ...UNATTENDED,
       ...options({ StrictHostKeyChecking, ControlPath }),
@@ -158,7 +168,7 @@ export class Connections {
     const logIn = (overrides: string[]): Promise<Master> =>
       this.#throttled(/^proxy(?:jump|command) (.*)/m.exec(settings)?.[1], async () => {
         const client = new Client(['-oControlMaster=yes', ...overrides, ...args], this.folder, agent);
-        if (!(await client.begin(ERRANDS))) throw refusal(client);
+        if (!(await client.begin(COMMAND_LOOP))) throw loginError(client);
         client.child.stdout.resume();
         return { client, args: ['-oControlMaster=no', ...overrides, ...args] };
       });
@@ -169,7 +179,7 @@ export class Connections {
 
   #throttled<T>(proxy: string | undefined, logIn: () => Promise<T>): Promise<T> {
     if (!proxy) return logIn();
-    const slots = this.#loginSlots.get(proxy) ?? new Semaphore(LOGINS_TO_A_PROXY);
+    const slots = this.#loginSlots.get(proxy) ?? new Semaphore(MAX_LOGINS_PER_PROXY);
     this.#loginSlots.set(proxy, slots);
     return slots.runExclusive(logIn);
   }

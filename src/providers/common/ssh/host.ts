@@ -9,23 +9,23 @@ import { answerOf, quoted, script } from '../../script.ts';
 import { words } from './connections.ts';
 import { destination, type Login } from './openssh.ts';
 
-/** Who uses a host. Every controller that looks at the host reads it. */
+/** Says which deployment uses a host. Every controller that inspects the host reads it. */
 export interface Claim {
   format: 1;
   store: string;
   token: string;
   deployment: string;
   shared: boolean;
-  /** For people: USER@HOST. */
+  /** The controller as USER@HOST, for messages. */
   controller: string;
 }
 
-export interface Findings {
-  /** Root, but only through sudo. */
+export interface HostFacts {
+  /** The login can become root, but only through sudo. */
   sudo: boolean;
   /** Where billet keeps its files. */
   base: string;
-  /** The host's end of the connection, which is its own even behind NAT or an alias. */
+  /** The host's end of the SSH connection, which is its own address even behind NAT or an alias. */
   address: string;
   hardware: Hardware;
   claims: (Claim & { folder: string; protectedUnits: string[] })[];
@@ -33,7 +33,7 @@ export interface Findings {
 
 const SUDO = 'sudo -n -H --';
 
-/** Runs a script as root if it can, after three arguments that sudo would lose. */
+/** A prefix that runs a command as root if it can. It sets `$as` to the sudo command that it uses, if any. */
 export const AS_PRIVILEGED = `as=; [ "$(id -u)" = 0 ] || ! ${SUDO} sh -c : 2>/dev/null </dev/null || as='${SUDO}'; exec $as`;
 
 const COMMON = `as=$1 connection=$2 system=/var/lib/billet personal=$3/.billet
@@ -64,7 +64,10 @@ halt() {
   [ ! -f "$2" ] || "$node" "$2" halt "$1/agent" "\${1##*/}" </dev/null
 }`;
 
-/** The claim is written before the others are read, so of two at once, at least one sees the other. */
+/**
+ * Claims the host. The claim is written before the others are read, so of two simultaneous claims, at least one sees
+ * the other.
+ */
 const CLAIM = `folder=$base/machines/$1
 [ -z "$3" ] || grep -qs -e "-- $3\\$" /proc/net/fib_trie || [ ! -s /proc/net/fib_trie ] ||
   fail "it does not have the address $3; correct its private-address"
@@ -72,7 +75,7 @@ mkdir -p "$folder/units" && { [ -d "$folder/agent" ] || mkdir -m 700 "$folder/ag
   printf '%s\\n' "$2" | cat >"$folder/claim.new" && mv "$folder/claim.new" "$folder/claim" || exit
 look`;
 
-/** The note keeps the old controller from starting its agent again. */
+/** Stops another controller's machines. The file `evicted` keeps that controller from starting their agents again. */
 const EVICT = `note=$1
 shift
 for folder; do
@@ -80,7 +83,10 @@ for folder; do
 done
 say`;
 
-/** The claim goes last, so a release that fails halfway is still seen. A runtime goes with the last machine. */
+/**
+ * Removes a machine. The claim goes last, so a release that fails halfway is still listed. The runtimes go with the
+ * host's last machine.
+ */
 const RELEASE = `for base in "$system" "$personal"; do
   folder=$base/machines/$1
   [ -d "$folder" ] || continue
@@ -94,7 +100,7 @@ const RELEASE = `for base in "$system" "$personal"; do
 done
 say`;
 
-function readFindings(answer: string): Findings {
+function parseFacts(answer: string): HostFacts {
   const [sudo, base = '', address = '', processor = '', cores, memory, disk, ...fields] = answer.split('\t');
   const mebibytes = (kibibytes: string | undefined): number | undefined => Number(kibibytes) / 1024 || undefined;
   const hardware = {
@@ -103,7 +109,7 @@ function readFindings(answer: string): Findings {
     mem: mebibytes(memory),
     'root-disk': mebibytes(disk),
   };
-  const claims: Findings['claims'] = [];
+  const claims: HostFacts['claims'] = [];
   while (fields.length > 0) {
     const [folder = '', text = '', units = ''] = fields.splice(0, 3);
     try {
@@ -126,39 +132,39 @@ export function commandLine(argv: string[], sudo: boolean): string {
   return `cd /; exec ${sudo ? SUDO : ''} ${words(argv)}`;
 }
 
-/** The same, for a user to run on the controller's host. */
+/** The command line with which a user on the controller's host runs a command with the agent's privileges. */
 export function shellLine(login: Login, argv: string[], sudo: boolean, terminal: boolean): string[] {
   const command = `exec ${sudo ? SUDO : ''} ${argv.map(quoted).join(' ')}`;
   return ['ssh', terminal ? '-t' : '-T', '-oRemoteCommand=none', ...destination(login), command];
 }
 
-/** Each call throws Unreachable if the host cannot be asked. Any other error is the host's own answer. */
-export class Host {
+/** Each method throws Unreachable if the host cannot be reached. Any other error is the host's own answer. */
+export class SshHost {
   readonly #run: (line: string) => Channel;
 
   constructor(run: (line: string) => Channel) {
     this.#run = run;
   }
 
-  async look(): Promise<Findings> {
-    return readFindings(await this.#ask('look'));
+  async inspect(): Promise<HostFacts> {
+    return parseFacts(await this.#runScript('look'));
   }
 
-  /** `ipv4` is an address that the host must have. */
-  async claim(id: string, claim: Claim, ipv4 = ''): Promise<Findings> {
-    return readFindings(await this.#ask(CLAIM, id, JSON.stringify(claim), ipv4));
+  /** Writes the claim, and inspects the host. `ipv4` is an address that the host must have. */
+  async claim(id: string, claim: Claim, ipv4 = ''): Promise<HostFacts> {
+    return parseFacts(await this.#runScript(CLAIM, id, JSON.stringify(claim), ipv4));
   }
 
   /** Ends the agents and the services of the machines in these folders, and leaves their files. */
   async evict(folders: string[], note: string): Promise<void> {
-    await this.#ask(EVICT, note, ...folders);
+    await this.#runScript(EVICT, note, ...folders);
   }
 
   async release(id: string): Promise<void> {
-    await this.#ask(RELEASE, id);
+    await this.#runScript(RELEASE, id);
   }
 
-  #ask(text: string, ...args: string[]): Promise<string> {
+  #runScript(text: string, ...args: string[]): Promise<string> {
     const line = `${AS_PRIVILEGED} ${words(script(`${COMMON}\n${text}`))} "$as" "$SSH_CONNECTION" "$HOME" ${words(args)}`;
     const channel = this.#run(line);
     channel.stdin.end();

@@ -1,29 +1,29 @@
-// What billet tells the system's OpenSSH, and what it makes of the answers.
+// The options that billet gives the system's OpenSSH, and how it explains OpenSSH's errors.
 import { existsSync } from 'node:fs';
 import { BilletError } from '../../../model/errors.ts';
 import { lastLines } from '../../../system/processes/run.ts';
 
-/** What is left out comes from the user's ~/.ssh/config. */
+/** How to log in to a host. What is left out comes from the user's ~/.ssh/config. */
 export interface Login {
-  /** For messages. */
+  /** The host's name in messages. */
   name: string;
   address: string;
   port?: number;
   user?: string;
   identity?: string;
-  /** For a host whose keys billet has made: the options that hold ssh to them. */
+  /** For a host whose keys billet has made: the options that make ssh trust only those keys. */
   pinned?: Record<string, string>;
 }
 
 export class Unreachable extends BilletError {
   readonly why: string;
-  /** What ssh said. */
-  readonly complaint: string;
+  /** What ssh printed on standard error. */
+  readonly stderr: string;
 
-  constructor({ name }: Login, why: string, complaint = '') {
+  constructor({ name }: Login, why: string, stderr = '') {
     super('unavailable', `cannot reach ${name}: ${why}`);
     this.why = why;
-    this.complaint = complaint;
+    this.stderr = stderr;
   }
 }
 
@@ -31,7 +31,7 @@ export function options(settings: Record<string, string | number>): string[] {
   return Object.entries(settings).map(([name, value]) => `-o${name}=${value}`);
 }
 
-/** Nobody is there to answer a prompt, and what a user has set up for interactive logins is not for billet's. */
+/** Options that turn off prompts, which nobody would answer, and what a user has set up for interactive logins. */
 export const UNATTENDED = options({
   BatchMode: 'yes',
   RequestTTY: 'no',
@@ -43,17 +43,17 @@ export const UNATTENDED = options({
   PermitLocalCommand: 'no',
   LogLevel: 'INFO',
   ConnectTimeout: 10,
-  // sshd answers these itself, however busy the agent is.
+  // sshd answers these keep-alives itself, however busy the agent is.
   ServerAliveInterval: 2,
   ServerAliveCountMax: 4,
 });
 
-/** Unlike -i, an option takes a path with any character in it. */
+/** Quotes a path for an -o option, which unlike -i can take a path with any character in it. */
 export function pathOption(path: string): string {
   return `"${path.replace(/["\\]/g, '\\$&').replaceAll('%', '%%')}"`;
 }
 
-/** Ends with the address, which `--` keeps from being read as an option. */
+/** The arguments that say where to log in. They end with the address, which `--` keeps from being read as an option. */
 export function destination({ address, port, user, identity, pinned = {} }: Login): string[] {
   return [
     ...(port ? ['-p', String(port)] : []),
@@ -65,17 +65,20 @@ export function destination({ address, port, user, identity, pinned = {} }: Logi
   ];
 }
 
-/** OpenSSH's exit status is 255 for every failure, so only its words tell them apart. Any others pass as they are. */
-export function explain(complaint: string, { identity, pinned }: Login, agent: string | undefined): string {
+/**
+ * Turns ssh's standard error into a reason with advice. It matches the text, since the exit status is 255 for every
+ * failure. An unknown message is passed on as it is.
+ */
+export function explain(stderr: string, { identity, pinned }: Login, agent: string | undefined): string {
   const last =
-    lastLines(complaint)
+    lastLines(stderr)
       .at(-1)
       ?.replace(/^ssh: (connect to host \S+ )?/, '') ?? 'the connection ended';
   if (last.startsWith('Could not resolve hostname'))
     return `its name is unknown (${last.split(': ').at(-1)}); check the spelling, and ~/.ssh/config`;
   if (last === 'Host key verification failed.') {
     if (pinned) return 'what answers there lacks the host key that billet gave the machine';
-    const [, file, line] = /^Offending \S+ key in (.*):(\d+)/m.exec(complaint) ?? [];
+    const [, file, line] = /^Offending \S+ key in (.*):(\d+)/m.exec(stderr) ?? [];
     return file
       ? `its host key has changed; if you know why, delete line ${line} of ${file}`
       : 'its host key is unknown, and your SSH settings accept no new one; log in once with ssh to record it';
@@ -83,7 +86,7 @@ export function explain(complaint: string, { identity, pinned }: Login, agent: s
   const [, user] = /^(\S+)@\S+: Permission denied/.exec(last) ?? [];
   if (!user) return last;
   if (pinned) return `it refused the login as ${user}`;
-  const unusable = /^(no such identity: .*|Load key .*)/m.exec(complaint)?.[1];
+  const unusable = /^(no such identity: .*|Load key .*)/m.exec(stderr)?.[1];
   if (identity && unusable) return `it refused the login as ${user} (${unusable.trim()}); check "identity"`;
   const refusal = `it refused the login as ${user}${identity ? ` with the key ${identity}` : ''}`;
   return agent && existsSync(agent)

@@ -9,19 +9,19 @@ import { run } from '../../../system/processes/run.ts';
 import { type Login, options, pathOption, Unreachable } from './openssh.ts';
 
 export interface Keyring {
-  /** As it was last put, by whichever controller. */
+  /** The host's known_hosts lines, as any controller last stored them. */
   hostKeys(host: string): Promise<string | undefined>;
   putHostKeys(host: string, lines: string): Promise<void>;
-  /** Each controller's own, since one path may hold a different key on each. */
+  /** The private key that each controller has at this path, since one path may hold a different key on each. */
   identities(host: string, path: string): Promise<string[]>;
   putIdentity(host: string, path: string, key: string): Promise<void>;
 }
 
 interface Attempt<Result> {
   login: Login;
-  /** What `ssh -G` says for it. */
+  /** The output of `ssh -G` for the login. */
   settings: string;
-  /** Private, and emptied at the controller's next start. */
+  /** A private folder, which is emptied at the controller's next start. */
   folder: string;
   /** `overrides` come before all other options. */
   logIn(overrides: string[]): Promise<Result>;
@@ -67,7 +67,7 @@ export async function logInShared<Result>(keyring: Keyring, attempt: Attempt<Res
 }
 
 function isAboutHostKey(error: unknown): boolean {
-  return error instanceof Unreachable && error.complaint.includes('Host key verification failed.');
+  return error instanceof Unreachable && error.stderr.includes('Host key verification failed.');
 }
 
 function changed(login: Login): Unreachable {
@@ -75,7 +75,7 @@ function changed(login: Login): Unreachable {
   return new Unreachable(login, `its host key has changed; ${advice}`);
 }
 
-/** ssh has the last word on a file that cannot be read. */
+/** Reads a private key. It returns nothing for a file that cannot be read, which ssh itself then reports. */
 function readKey(path: string): string | undefined {
   try {
     return readFileSync(expandTilde(path), 'utf8');

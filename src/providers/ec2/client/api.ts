@@ -17,14 +17,14 @@ type Call<T> = (ec2: EC2, options: { abortSignal: AbortSignal }) => Promise<T>;
 const THROTTLED = /^(RequestLimitExceeded|Throttling(Exception)?)$/;
 const BAD_CREDENTIALS =
   /^(AuthFailure|InvalidClientTokenId|SignatureDoesNotMatch|ExpiredToken(Exception)?|RequestExpired|OptInRequired|Blocked)$/;
-/** A refusal, although it comes with the status of a server's error. */
+/** These codes are rejections, although they come with the status of a server's error. */
 const NO_CAPACITY = /^Insufficient\w*Capacity/;
-const KNOWN_FOR = 3_600_000;
+const CACHE_TTL_MS = 3_600_000;
 
 const known = new Map<string, Promise<unknown>>();
 
 export class AwsError extends BilletError {
-  /** AWS's own code, or nothing if it did not answer. */
+  /** AWS's own error code. It is empty if AWS did not answer. */
   readonly aws: string;
 
   constructor(code: ErrorCode, message: string, aws: string) {
@@ -33,7 +33,7 @@ export class AwsError extends BilletError {
   }
 }
 
-/** For `catch`: gives nothing for the errors with these codes, and throws the rest. */
+/** Makes a handler for `catch` that ignores the errors with these codes, and throws the rest. */
 export function ignoring(codes: RegExp): (error: unknown) => undefined {
   return (error) => {
     if (!(error instanceof AwsError && codes.test(error.aws))) throw error;
@@ -63,50 +63,58 @@ export class Api {
   }
 
   async account(signal: AbortSignal): Promise<string> {
-    const { Account } = await this.remembered('account', signal, (unhurried) => {
+    const { Account } = await this.cached('account', signal, (detached) => {
       const sts = new STSClient(this.#settings('STS'));
-      return this.read(
+      return this.idempotent(
         "find AWS's account",
         (_, options) => sts.send(new GetCallerIdentityCommand(), options),
-        unhurried,
+        detached,
       );
     });
     return `the AWS account ${Account} (${this.region})`;
   }
 
-  /** For a call that does no harm when it arrives twice. `doing` follows "cannot". */
-  read<T>(doing: string, call: Call<T>, signal: AbortSignal): Promise<T> {
-    const isPassing = (error: unknown): boolean => error instanceof AwsError && error.code === 'unavailable';
-    return retry(() => this.#send(doing, call, signal), { ...CALL_RETRIES, shouldRetry: isPassing, signal });
+  /**
+   * Makes a call that does no harm if it arrives twice, and retries it after a transient failure. `doing` follows
+   * "cannot" in an error.
+   */
+  idempotent<T>(doing: string, call: Call<T>, signal: AbortSignal): Promise<T> {
+    const isTransient = (error: unknown): boolean => error instanceof AwsError && error.code === 'unavailable';
+    return retry(() => this.#send(doing, call, signal), { ...CALL_RETRIES, shouldRetry: isTransient, signal });
   }
 
-  /** Repeated only when it surely had no effect: it was throttled, or names something too new to be known everywhere. */
-  make<T>(doing: string, call: Call<T>, signal: AbortSignal): Promise<T> {
+  /**
+   * Makes a call that creates something. It is retried only if it surely had no effect: it was throttled, or names
+   * something too new to be known everywhere.
+   */
+  create<T>(doing: string, call: Call<T>, signal: AbortSignal): Promise<T> {
     const hadNoEffect = (error: unknown): boolean =>
       error instanceof AwsError && (THROTTLED.test(error.aws) || /^Invalid(Group|KeyPair)\.NotFound$/.test(error.aws));
     return retry(() => this.#send(doing, call, signal), { ...CALL_RETRIES, shouldRetry: hadNoEffect, signal });
   }
 
-  /** A page may be empty although more follow. */
+  /** Fetches every page of a listing. A page may be empty although more follow. */
   async pages<Page extends { NextToken?: string }>(
     doing: string,
     call: (NextToken: string | undefined) => Call<Page>,
     signal: AbortSignal,
   ): Promise<Page[]> {
     const pages: Page[] = [];
-    do pages.push(await this.read(doing, call(pages.at(-1)?.NextToken), signal));
+    do pages.push(await this.idempotent(doing, call(pages.at(-1)?.NextToken), signal));
     while (pages.at(-1)?.NextToken);
     return pages;
   }
 
-  /** Fetched once for all the machines that want it, so one machine's abort does not end the fetch. */
-  remembered<T>(name: string, signal: AbortSignal, fetch: (signal: AbortSignal) => Promise<T>): Promise<T> {
+  /**
+   * Fetches a value once for all the machines that want it, and caches it. One machine's abort does not end the fetch.
+   */
+  cached<T>(name: string, signal: AbortSignal, fetch: (signal: AbortSignal) => Promise<T>): Promise<T> {
     const key = JSON.stringify([name, this.region, this.#variables, this.#keys.accessKeyId]);
     const result = (known.get(key) as Promise<T> | undefined) ?? fetch(new AbortController().signal);
     if (!known.has(key)) {
       known.set(key, result);
       const forget = (): boolean => known.delete(key);
-      result.then(() => setTimeout(forget, KNOWN_FOR).unref(), forget);
+      result.then(() => setTimeout(forget, CACHE_TTL_MS).unref(), forget);
     }
     return new Promise((resolve, reject) => {
       const abort = (): void => reject(signal.reason);
@@ -116,7 +124,7 @@ export class Api {
     });
   }
 
-  /** The SDK's own retries would hide a request that went unanswered. */
+  /** Configures an SDK client. The SDK's own retries are off, since they would hide a request that went unanswered. */
   #settings(service: 'EC2' | 'STS'): object {
     const transport = transportFor(service, this.region, this.#variables);
     return { ...transport, region: this.region, credentials: { ...this.#keys }, maxAttempts: 1 };
@@ -143,7 +151,7 @@ export class Api {
   #explain(doing: string, error: unknown): AwsError {
     const { name, $fault, $metadata } = error as Error & { $fault?: string; $metadata?: { httpStatusCode?: number } };
     const status = $metadata?.httpStatusCode;
-    // AWS quotes the request when it rejects a signature.
+    // The keys are masked, since AWS quotes the request when it rejects a signature.
     const said = [this.#keys.accessKeyId, this.#keys.secretAccessKey, this.#keys.sessionToken].reduce(
       (text: string, secret) => (secret ? text.replaceAll(secret, '***') : text),
       messageOf(error).replace(/\.?\s*(\n| Encoded authorization failure message|$).*/s, ''),
@@ -155,7 +163,7 @@ export class Api {
     const message = `cannot ${doing}: ${said} (${name})`;
     if (BAD_CREDENTIALS.test(name))
       return new AwsError('invalid', `${message}; run the command again with working credentials`, name);
-    const isPassing = THROTTLED.test(name) || (status >= 500 && !NO_CAPACITY.test(name));
-    return new AwsError(isPassing ? 'unavailable' : 'failed', message, name);
+    const isTransient = THROTTLED.test(name) || (status >= 500 && !NO_CAPACITY.test(name));
+    return new AwsError(isTransient ? 'unavailable' : 'failed', message, name);
   }
 }

@@ -1,4 +1,5 @@
-// AWS's standard chain, over the variables that a command lent. The SDK's own would read the controller's.
+// AWS's standard credential chain, over the variables that a command forwarded. The SDK's own chain would read the
+// controller's.
 
 import { fromHttp } from '@aws-sdk/credential-provider-http';
 import { fromIni } from '@aws-sdk/credential-provider-ini';
@@ -17,10 +18,12 @@ export interface Keys {
   expiration?: Date;
 }
 
-/** Longer than any step, which keeps the keys that it began with. */
-const RENEW_BEFORE = 720_000;
+/**
+ * Keys are renewed this long before they expire. It is longer than any step, which keeps the keys that it began with.
+ */
+const RENEW_BEFORE_MS = 720_000;
 
-/** Those that were fetched and will expire, by the variables that led to them. */
+/** The temporary keys that were fetched, by the variables that led to them. */
 const temporary = new Map<string, Keys>();
 
 function filesIn(variables: Credentials): { filepath?: string; configFilepath?: string; ignoreCache: true } {
@@ -50,7 +53,7 @@ export async function findKeys(variables: Credentials, region: string): Promise<
 
   const source = JSON.stringify(variables);
   const known = temporary.get(source);
-  if (known && Number(known.expiration) - Date.now() > RENEW_BEFORE) return known;
+  if (known && Number(known.expiration) - Date.now() > RENEW_BEFORE_MS) return known;
   for (const link of chain(variables, region)) {
     try {
       const keys = await link();
@@ -60,7 +63,7 @@ export async function findKeys(variables: Credentials, region: string): Promise<
       const { tryNextLink } = error as { tryNextLink?: boolean };
       // A profile that was named and does not work must not fall back on another identity.
       if (tryNextLink && !variables.AWS_PROFILE) continue;
-      // What follows a quote may be a helper's output, with keys in it.
+      // The message is cut at its first quote, since what follows may be a credential helper's output, with keys in it.
       const why = messageOf(error).split(/["\n]/)[0];
       throw new BilletError('invalid', `cannot get credentials for AWS: ${why}`);
     }

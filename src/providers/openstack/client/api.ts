@@ -6,8 +6,8 @@ import type { TlsOptions } from '../../../system/http.ts';
 import { KeyedMutex } from '../../../system/mutex.ts';
 import { retry } from '../../../system/retry.ts';
 import { CALL_RETRIES } from '../../common/cloud/waiting.ts';
-import type { Settings } from './config.ts';
-import { type Answer, type Call, faultOf, isThrottled, send } from './http.ts';
+import type { CloudConfig } from './config.ts';
+import { type ApiResponse, type Call, faultOf, isThrottled, send } from './http.ts';
 import { loginCall, type Service, type Session, sessionFrom, tlsOf } from './keystone.ts';
 
 /** A kind of object. `name` is its key in a request, and with an s, in a list. */
@@ -15,20 +15,20 @@ export interface Kind {
   service: Service;
   path: string;
   name: string;
-  /** For people. */
+  /** The kind's name in messages. */
   noun: string;
 }
 
-/** The first at which a server can be tagged as it is made. It came with Pike, in 2017. */
+/** The first Nova microversion at which a server can be tagged as it is created. It came with Pike, in 2017. */
 const MICROVERSION = 'compute 2.52';
 const RELISTINGS = 3;
 
-/** By a digest of the settings. They outlive an Api, which serves one step. */
+/** The logins, by a digest of the cloud's configuration. They outlive an Api, which serves one step. */
 const sessions = new Map<string, Session>();
 const loginLocks = new KeyedMutex();
 
 /** Only a 4xx status says that nothing was done, and that asking again will not help. */
-function codeOf(answer: Answer): ErrorCode {
+function codeOf(answer: ApiResponse): ErrorCode {
   const { status } = answer;
   if (status === 401) return 'invalid';
   const isFinal = status >= 400 && status < 500 && status !== 408 && !isThrottled(answer);
@@ -36,49 +36,52 @@ function codeOf(answer: Answer): ErrorCode {
 }
 
 /** An error response of an OpenStack service. */
-class Rejection extends BilletError {
-  /** Neutron's name for it. */
+class ServiceError extends BilletError {
+  /** Neutron's name for the error. */
   readonly type?: string;
 
-  constructor(doing: string, answer: Answer) {
+  constructor(doing: string, answer: ApiResponse) {
     const { message, type } = faultOf(answer);
     super(codeOf(answer), `cannot ${doing}: ${message}`);
     this.type = type;
   }
 }
 
-/** For `catch`: passes over Neutron's errors of this type, and throws the rest. */
+/** Makes a handler for `catch` that ignores Neutron's errors of this type, and throws the rest. */
 export function ignoring(type: string): (error: unknown) => void {
   return (error) => {
-    if (!(error instanceof Rejection && error.type === type)) throw error;
+    if (!(error instanceof ServiceError && error.type === type)) throw error;
   };
 }
 
-/** Only the service's own word counts: a gateway in front of it may say 404 of everything. */
-function isNotFound({ status, body }: Answer): boolean {
+/**
+ * Whether the service itself says that there is no such object. A gateway in front of it may answer 404 to everything.
+ */
+function isNotFound({ status, body }: ApiResponse): boolean {
   return status === 404 && Boolean(body?.itemNotFound ?? body?.NeutronError);
 }
 
 export class Api {
   readonly signal: AbortSignal;
-  readonly #settings: Settings;
+  readonly #config: CloudConfig;
   readonly #tls: TlsOptions;
   readonly #key: string;
 
-  constructor(settings: Settings, signal: AbortSignal) {
+  constructor(config: CloudConfig, signal: AbortSignal) {
     this.signal = signal;
-    this.#settings = settings;
-    this.#tls = tlsOf(settings);
-    this.#key = createHash('sha256').update(canonical(settings.values)).digest('hex');
+    this.#config = config;
+    this.#tls = tlsOf(config);
+    this.#key = createHash('sha256').update(canonical(config.values)).digest('hex');
   }
 
-  /** Logs in, unless there is a token that is good and is not `spent`. */
-  session(spent?: Session): Promise<Session> {
+  /**
+   * Returns the cached session. It logs in if there is none, if it is due for renewal, or if it is the `rejected` one.
+   */
+  session(rejected?: Session): Promise<Session> {
     return loginLocks.run(this.#key, async () => {
       for (const [key, session] of sessions)
-        if (session === spent || session.renewAt <= Date.now()) sessions.delete(key);
-      const session =
-        sessions.get(this.#key) ?? sessionFrom(await this.#send(loginCall(this.#settings)), this.#settings);
+        if (session === rejected || session.renewAt <= Date.now()) sessions.delete(key);
+      const session = sessions.get(this.#key) ?? sessionFrom(await this.#send(loginCall(this.#config)), this.#config);
       sessions.set(this.#key, session);
       return session;
     });
@@ -88,13 +91,15 @@ export class Api {
     return objectIn(await this.#call('POST', kind, '', { [kind.name]: fields }), kind.name, `make a ${kind.noun}`);
   }
 
-  /** Nothing, if there is no such object. */
+  /** Returns the object, or nothing if there is no such object. */
   async find<T>(kind: Kind, id: string): Promise<T | undefined> {
     const answer = await this.#call('GET', kind, `/${encodeURIComponent(id)}`);
     return isNotFound(answer) ? undefined : objectIn(answer, kind.name, `look at the ${kind.noun} ${id}`);
   }
 
-  /** With a revision, a request that arrives late cannot undo a newer one. */
+  /**
+   * Changes an object. It sends the object's revision, so that a request that arrives late cannot undo a newer change.
+   */
   async update(
     kind: Kind,
     { id, revision_number }: { id: string; revision_number?: number },
@@ -108,10 +113,13 @@ export class Api {
 
   async delete(kind: Kind, id: string): Promise<void> {
     const answer = await this.#call('DELETE', kind, `/${encodeURIComponent(id)}`);
-    if (answer.status >= 300 && !isNotFound(answer)) throw new Rejection(`delete the ${kind.noun} ${id}`, answer);
+    if (answer.status >= 300 && !isNotFound(answer)) throw new ServiceError(`delete the ${kind.noun} ${id}`, answer);
   }
 
-  /** Every page. A service drops a filter that it does not know, so callers check what comes back. */
+  /**
+   * Fetches every page of a list. A service drops a filter that it does not know, so callers must check what comes
+   * back.
+   */
   async list<T>(kind: Kind, filters: Record<string, string> = {}): Promise<T[]> {
     const key = `${kind.name}s`;
     const path = kind.service === 'compute' && kind.name !== 'keypair' ? '/detail' : '';
@@ -129,7 +137,7 @@ export class Api {
       items.push(...objectIn<T[]>(answer, key, `list the ${kind.noun}s`));
       const links = answer.body?.[`${key}_links`] as { rel: string; href: string }[] | undefined;
       const next = links?.find(({ rel }) => rel === 'next')?.href ?? answer.body?.next;
-      // Behind a gateway, a link often names a host that only the gateway can reach.
+      // Only the link's marker is used. Behind a gateway, a link often names a host that only the gateway can reach.
       marker = typeof next === 'string' ? new URLSearchParams(next.split('?')[1]).get('marker') : null;
       if (!marker) return items;
     }
@@ -141,8 +149,8 @@ export class Api {
     rest: string,
     body?: object,
     more?: Call['headers'],
-  ): Promise<Answer> {
-    const sendWith = ({ token, endpoints }: Session): Promise<Answer> => {
+  ): Promise<ApiResponse> {
+    const sendWith = ({ token, endpoints }: Session): Promise<ApiResponse> => {
       const version = kind.service === 'compute' && { 'openstack-api-version': MICROVERSION };
       const headers = { 'x-auth-token': token, ...version, ...more };
       return this.#send({ method, url: new URL(`${endpoints[kind.service]}${kind.path}${rest}`), headers, body });
@@ -152,24 +160,28 @@ export class Api {
     return answer.status === 401 ? sendWith(await this.session(session)) : answer;
   }
 
-  /** What makes something is sent again only after throttling, which comes before any effect. */
-  async #send(call: Call): Promise<Answer> {
-    const attempt = async (): Promise<Answer> => {
+  /** Sends a call, with retries. A POST is sent again only after throttling, which comes before any effect. */
+  async #send(call: Call): Promise<ApiResponse> {
+    const attempt = async (): Promise<ApiResponse> => {
       const answer = await send(call, {
         tls: this.#tls,
-        proxyVariables: this.#settings.variables,
+        proxyVariables: this.#config.variables,
         signal: this.signal,
       });
       const isBusy = call.method !== 'POST' && [502, 503, 504].includes(answer.status);
-      if (isBusy || isThrottled(answer)) throw new Rejection(`use OpenStack at ${call.url.origin}`, answer);
+      if (isBusy || isThrottled(answer)) throw new ServiceError(`use OpenStack at ${call.url.origin}`, answer);
       return answer;
     };
-    return retry(attempt, { ...CALL_RETRIES, shouldRetry: (error) => error instanceof Rejection, signal: this.signal });
+    return retry(attempt, {
+      ...CALL_RETRIES,
+      shouldRetry: (error) => error instanceof ServiceError,
+      signal: this.signal,
+    });
   }
 }
 
-function objectIn<T>(answer: Answer, key: string, doing: string): T {
+function objectIn<T>(answer: ApiResponse, key: string, doing: string): T {
   const object = answer.status < 300 && answer.body?.[key];
-  if (!object) throw new Rejection(doing, answer);
+  if (!object) throw new ServiceError(doing, answer);
   return object as T;
 }

@@ -6,7 +6,7 @@ import { BilletError, errnoOf } from '../../../model/errors.ts';
 import type { Credentials } from '../../../model/machines/credentials.ts';
 import { isRecord, own } from '../../../model/value.ts';
 
-/** By their names in clouds.yaml, with those under `auth` among the rest. */
+/** A cloud's configuration, by the keys of clouds.yaml. The keys under `auth` are merged with the rest. */
 export type CloudValues = Record<string, string | undefined>;
 
 /** Every scalar is text, so that a password such as 0123 stays as it was written. */
@@ -36,7 +36,7 @@ function cloudsIn(file: string | undefined): Record<string, unknown> {
   } catch (error) {
     if (!(error instanceof YAMLException)) throw error;
     if (!error.mark) return {};
-    // The parser's own words quote the text, which may be a password.
+    // The parser's own message is not used, since it quotes the text, which may be a password.
     const position = { file, line: error.mark.line + 1, column: error.mark.column + 1 };
     const message = 'this is not valid YAML in UTF-8; check the indentation, and quote a value that has signs in it';
     throw new BilletError('invalid', [{ position, message }]);
@@ -67,7 +67,7 @@ export function valuesIn(variables: Credentials): CloudValues {
   return normalised(ours.map(([name, value]) => [name.slice('OS_'.length), value]));
 }
 
-/** The entry of that name, in the files that the variables name. */
+/** Reads the entry of that name, from the files that the variables name. */
 export function readCloudEntry(name: string, variables: Credentials): CloudValues {
   const { OS_CLIENT_CONFIG_FILE: file, OS_CLIENT_SECURE_FILE: secureFile } = variables;
   if (!file) {
@@ -78,7 +78,7 @@ export function readCloudEntry(name: string, variables: Credentials): CloudValue
   const clouds = cloudsIn(file);
   const known = Object.keys(clouds).join(', ');
   if (!own(clouds, name)) throw unusable(`the cloud "${name}"`, `${file} has ${known ? `only ${known}` : 'no clouds'}`);
-  // A dashboard's clouds.yaml leaves the password out. Variables that name a cloud of their own keep theirs.
+  // OS_PASSWORD fills in, since a dashboard's clouds.yaml has no password. With OS_AUTH_URL set, it is another cloud's.
   const { password, region_name } = valuesIn(variables.OS_AUTH_URL ? {} : variables);
   return {
     ...(password && { password }),

@@ -12,17 +12,17 @@ export interface Call {
   body?: unknown;
 }
 
-export interface Answer {
+export interface ApiResponse {
   status: number;
-  /** Nothing, unless it is a JSON object. */
+  /** Absent unless the body is a JSON object. */
   body?: Record<string, unknown>;
-  /** From a login. */
+  /** The token that a login returns. */
   token?: string;
 }
 
 const UNTRUSTED = /CERT|UNABLE_TO_VERIFY/;
 
-function parsed(written: string): Answer['body'] {
+function parsed(written: string): ApiResponse['body'] {
   try {
     const body: unknown = JSON.parse(written);
     return isRecord(body) ? body : undefined;
@@ -31,11 +31,11 @@ function parsed(written: string): Answer['body'] {
   }
 }
 
-/** Redirects are not followed, so that a token goes only where the catalog says. */
+/** Sends one request. Redirects are not followed, so that a token goes only where the catalog says. */
 export async function send(
   { method, url, headers, body }: Call,
   options: Required<Pick<HttpOptions, 'tls' | 'proxyVariables' | 'signal'>>,
-): Promise<Answer> {
+): Promise<ApiResponse> {
   const { signal } = options;
   const json = { accept: 'application/json', ...(body !== undefined && { 'content-type': 'application/json' }) };
   try {
@@ -52,25 +52,27 @@ export async function send(
     return { status: response.statusCode ?? 0, body: parsed(await text(response)), token };
   } catch (error) {
     signal.throwIfAborted();
-    const complaint = `cannot reach OpenStack at ${url.origin}: ${messageOf(error) || errnoOf(error)}`;
-    if (!UNTRUSTED.test(errnoOf(error) ?? '')) throw new BilletError('unavailable', complaint);
-    throw new BilletError('invalid', `${complaint}; name its authority's file in "cacert" or OS_CACERT`);
+    const message = `cannot reach OpenStack at ${url.origin}: ${messageOf(error) || errnoOf(error)}`;
+    if (!UNTRUSTED.test(errnoOf(error) ?? '')) throw new BilletError('unavailable', message);
+    throw new BilletError('invalid', `${message}; name its authority's file in "cacert" or OS_CACERT`);
   }
 }
 
-/** Each service wraps its errors in a key of its own, such as `itemNotFound` or `NeutronError`. */
-export function faultOf({ status, body = {} }: Answer): { message: string; type?: string } {
+/**
+ * Reads the error in a response. Each service wraps it in a key of its own, such as `itemNotFound` or `NeutronError`.
+ */
+export function faultOf({ status, body = {} }: ApiResponse): { message: string; type?: string } {
   const [wrapped] = Object.values(body);
   const { message, type } = isRecord(wrapped) ? wrapped : body;
   return {
-    // A complaint may quote the request, with its user data.
+    // Long encoded runs are cut, since an error may quote the request, with its user data.
     message:
       typeof message === 'string' ? asClause(message.replace(/[\w+/=-]{120,}/g, '...')) : `HTTP status ${status}`,
     type: typeof type === 'string' ? type : undefined,
   };
 }
 
-/** A cloud's words, fit to be a part of a sentence. */
+/** Tidies a cloud's message so that it can be part of a sentence. */
 export function asClause(message: string): string {
   return message
     .replace(/[\s\p{Cc}]+/gu, ' ')
@@ -78,7 +80,10 @@ export function asClause(message: string): string {
     .slice(0, 500);
 }
 
-/** The cloud has turned the request away before acting on it. Older ones say 413 where newer ones say 429. */
-export function isThrottled({ status, body }: Answer): boolean {
+/**
+ * Whether the cloud has turned the request away before acting on it. Older clouds answer 413 where newer ones answer
+ * 429.
+ */
+export function isThrottled({ status, body }: ApiResponse): boolean {
   return status === 429 || (status === 413 && isRecord(body?.overLimit) && 'retryAfter' in body.overLimit);
 }

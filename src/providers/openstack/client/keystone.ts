@@ -3,18 +3,18 @@
 import { BilletError } from '../../../model/errors.ts';
 import type { TlsOptions } from '../../../system/http.ts';
 import { readCloudFile, unusable } from './clouds-yaml.ts';
-import type { Settings } from './config.ts';
-import { type Answer, type Call, faultOf } from './http.ts';
+import type { CloudConfig } from './config.ts';
+import { type ApiResponse, type Call, faultOf } from './http.ts';
 
 export type Service = 'compute' | 'network' | 'image';
 
 export interface Session {
   token: string;
-  /** By this machine's clock. */
+  /** When to log in again, by the controller's clock. */
   renewAt: number;
   project: string;
   region: string;
-  /** Each ends with its version. */
+  /** Each service's URL, which ends with its version. */
   endpoints: Record<Service, string>;
 }
 
@@ -29,19 +29,19 @@ const SECRETS = ['password', 'application_credential_secret', 'token'];
 /** The part of a token's life after which it is renewed. */
 const USABLE_LIFE = 0.9;
 
-export function tlsOf({ values: { cacert, cert, key = cert, verify = '', insecure = '' } }: Settings): TlsOptions {
+export function tlsOf({ values: { cacert, cert, key = cert, verify = '', insecure = '' } }: CloudConfig): TlsOptions {
   const [ca, certificate, privateKey] = [cacert, cert, key].map((path) => (path ? readCloudFile(path) : undefined));
   const isOff = /^(false|no|off|0)$/i.test(verify) || /^(true|yes|on|1)$/i.test(insecure);
   return { ca, cert: certificate, key: privateKey, rejectUnauthorized: !isOff };
 }
 
-function need({ source, values }: Settings, name: string): string {
+function need({ source, values }: CloudConfig, name: string): string {
   const value = values[name];
   if (value) return value;
   throw unusable(source, `${source.includes('OS_*') ? `OS_${name.toUpperCase()}` : `"${name}"`} is missing`);
 }
 
-function domainOf({ values }: Settings, of: 'user' | 'project'): object {
+function domainOf({ values }: CloudConfig, of: 'user' | 'project'): object {
   for (const prefix of [`${of}_domain`, 'domain', 'default_domain']) {
     if (values[`${prefix}_id`]) return { id: values[`${prefix}_id`] };
     if (values[`${prefix}_name`]) return { name: values[`${prefix}_name`] };
@@ -49,47 +49,50 @@ function domainOf({ values }: Settings, of: 'user' | 'project'): object {
   return { id: values.default_domain ?? 'default' };
 }
 
-function userOf(settings: Settings): object {
-  const { user_id: id } = settings.values;
-  return id ? { id } : { name: need(settings, 'username'), domain: domainOf(settings, 'user') };
+function userOf(config: CloudConfig): object {
+  const { user_id: id } = config.values;
+  return id ? { id } : { name: need(config, 'username'), domain: domainOf(config, 'user') };
 }
 
-function authOf(settings: Settings): object {
-  const { values, source } = settings;
+function authOf(config: CloudConfig): object {
+  const { values, source } = config;
   const usual = values.application_credential_secret ? 'v3applicationcredential' : 'password';
   const { auth_type: type = usual, project_id: id, project_name: name } = values;
   const by = (method: string, proof: object): object => ({ methods: [method], [method]: proof });
   if (type === 'v3applicationcredential') {
     const { application_credential_name: name, application_credential_id: id } = values;
-    const which = name && !id ? { name, user: userOf(settings) } : { id: need(settings, 'application_credential_id') };
-    // It is tied to its project, and Keystone refuses a scope with it.
-    const secret = need(settings, 'application_credential_secret');
+    const which = name && !id ? { name, user: userOf(config) } : { id: need(config, 'application_credential_id') };
+    // No scope is sent: an application credential is tied to its project, and Keystone rejects a scope with it.
+    const secret = need(config, 'application_credential_secret');
     return { identity: by('application_credential', { ...which, secret }) };
   }
   // With no scope, Keystone takes the user's default project.
-  const project = id ? { id } : name && { name, domain: domainOf(settings, 'project') };
+  const project = id ? { id } : name && { name, domain: domainOf(config, 'project') };
   const scope = project ? { project } : undefined;
-  if (/^(v3)?token$/.test(type)) return { identity: by('token', { id: need(settings, 'token') }), scope };
+  if (/^(v3)?token$/.test(type)) return { identity: by('token', { id: need(config, 'token') }), scope };
   if (/^(v3)?password$/.test(type))
-    return { identity: by('password', { user: { ...userOf(settings), password: need(settings, 'password') } }), scope };
+    return { identity: by('password', { user: { ...userOf(config), password: need(config, 'password') } }), scope };
   throw unusable(source, `billet cannot log in by "${type}"; make an application credential, and use that`);
 }
 
-export function loginCall(settings: Settings): Call {
-  const base = need(settings, 'auth_url').replace(/(\/v3|\/v2\.0)?\/*$/, '');
+export function loginCall(config: CloudConfig): Call {
+  const base = need(config, 'auth_url').replace(/(\/v3|\/v2\.0)?\/*$/, '');
   if (!/^https?:\/\//i.test(base) || !URL.canParse(base))
-    throw unusable(settings.source, 'its auth_url must be a URL, such as https://cloud.example:5000/v3');
-  return { method: 'POST', url: new URL(`${base}/v3/auth/tokens`), body: { auth: authOf(settings) } };
+    throw unusable(config.source, 'its auth_url must be a URL, such as https://cloud.example:5000/v3');
+  return { method: 'POST', url: new URL(`${base}/v3/auth/tokens`), body: { auth: authOf(config) } };
 }
 
-/** A catalog may give a service's address with its version or without. Nova's /v2 has no microversions. */
+/**
+ * Makes a service's URL end with the version that billet uses. A catalog may leave it out, and Nova's /v2 has no
+ * microversions.
+ */
 function versioned(service: Service, url: string): string {
   const bare = url.replace(/\/+$/, '');
   if (service === 'compute') return bare.replace(/\/v2(?:\.1)?(\/[^/]+)?$|$/, '/v2.1$1');
   return bare.replace(/\/v2(\.0)?$|$/, service === 'network' ? '/v2.0' : '/v2');
 }
 
-function endpointsIn({ catalog = [] }: Token, { source, values }: Settings): Pick<Session, 'region' | 'endpoints'> {
+function endpointsIn({ catalog = [] }: Token, { source, values }: CloudConfig): Pick<Session, 'region' | 'endpoints'> {
   const face = (values.interface ?? 'public').replace(/URL$/, '');
   const offered = (service: Service): { region: string; url: string }[] =>
     catalog
@@ -115,8 +118,8 @@ function endpointsIn({ catalog = [] }: Token, { source, values }: Settings): Pic
   };
 }
 
-export function sessionFrom(answer: Answer, settings: Settings): Session {
-  const { source, values } = settings;
+export function sessionFrom(answer: ApiResponse, config: CloudConfig): Session {
+  const { source, values } = config;
   const token = answer.body?.token as Token | undefined;
   if (!answer.token || !token) {
     const secrets = SECRETS.flatMap((name) => values[name] ?? []);
@@ -132,6 +135,6 @@ export function sessionFrom(answer: Answer, settings: Settings): Session {
     token: answer.token,
     renewAt: Date.now() + life * USABLE_LIFE,
     project: token.project.id,
-    ...endpointsIn(token, settings),
+    ...endpointsIn(token, config),
   };
 }
