@@ -2,7 +2,7 @@
 import { createServer, type Server } from 'node:http';
 import { join } from 'node:path';
 import type { Controller } from '../controller/controller.ts';
-import { Feed } from '../controller/feed.ts';
+import { Feed } from '../controller/operations/feed.ts';
 import type { Bus } from '../store/postgres/bus.ts';
 import { relayedRoutes } from './relay/routes.ts';
 import { accessRoutes } from './routes/access.ts';

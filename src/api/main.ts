@@ -7,7 +7,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { parseArgs } from 'node:util';
 import { pino } from 'pino';
 import { Controller } from '../controller/controller.ts';
-import type { Clock } from '../controller/world.ts';
+import type { Clock } from '../controller/env.ts';
 import { LOCATION_TYPES } from '../providers/location-types.ts';
 import { providers } from '../providers/providers.ts';
 import { distPath } from '../system/dist.ts';

@@ -1,7 +1,7 @@
 // The Prometheus metrics. They are counted at each scrape, so they cost nothing between scrapes.
 import { Gauge, Registry } from 'prom-client';
 import type { Controller } from '../controller/controller.ts';
-import { statusOf } from '../controller/status.ts';
+import { statusOf } from '../controller/views/status.ts';
 import { DEPLOYMENT_STATES, MACHINE_STATES, UNIT_STATES } from '../model/api/status.ts';
 
 export function metricsOf(controller: Controller): Promise<string> {

@@ -8,15 +8,15 @@ import type { Write } from '../store/records.ts';
 import { StateStore } from '../store/state/state-store.ts';
 import type { Store } from '../store/store.ts';
 import { LeaseLost } from '../store/tables/leases.ts';
+import type { Reader } from './agents/jobs.ts';
+import { Tenancy } from './cluster/lease-manager.ts';
 import { Deployment } from './deployment.ts';
-import type { Reader } from './jobs.ts';
-import { Tenancy } from './leases.ts';
-import { noSuchDeployment, recordOf } from './lookup.ts';
-import { publicOperation } from './operations.ts';
-import { stateOf } from './status.ts';
-import { keepTidy } from './tidy.ts';
-import { watch } from './watch.ts';
-import type { World } from './world.ts';
+import type { World } from './env.ts';
+import { watch } from './operations/watch.ts';
+import { keepTidy } from './policies/prune.ts';
+import { publicOperation } from './transitions/operation.ts';
+import { noSuchDeployment, recordOf } from './views/records.ts';
+import { stateOf } from './views/status.ts';
 
 const OPERATIONS_LISTED = 100;
 

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { Feed } from '../../src/controller/feed.ts';
+import { Feed } from '../../src/controller/operations/feed.ts';
 import { blueprint, server } from '../deploy/support.ts';
 import { kill, newHome } from '../support/home.ts';
 import { followEvents, listening } from './support.ts';

@@ -1,7 +1,7 @@
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { decide } from '../../src/controller/reconcile-scaling.ts';
+import { decide } from '../../src/controller/policies/scaling.ts';
 import { blueprint, cutOff, server } from '../deploy/support.ts';
 import { isRunning, kill, newHome } from '../support/home.ts';
 

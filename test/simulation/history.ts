@@ -1,5 +1,5 @@
 // From a seed to a history: a storm of commands and faults, a rest, and then a deploy or a destroy that must succeed.
-import { resume } from '../../src/controller/pause.ts';
+import { resume } from '../../src/controller/commands/pause.ts';
 import type { Started } from '../../src/model/api/requests.ts';
 import { same } from '../../src/model/value.ts';
 import { drawShop, type Shop } from './blueprints.ts';

@@ -1,8 +1,8 @@
 // What must hold after every step.
 import type { Deployment } from '../../src/controller/deployment.ts';
-import { machineProgress, unitProgress } from '../../src/controller/progress.ts';
-import type { Follower } from '../../src/controller/standing.ts';
-import { Wishes } from '../../src/controller/wishes.ts';
+import type { Follower } from '../../src/controller/views/summaries.ts';
+import { Wishes } from '../../src/controller/views/unit/assignment.ts';
+import { machineProgress, unitProgress } from '../../src/controller/views/unit/progress.ts';
 import { applicationOf } from '../../src/model/names.ts';
 import { same } from '../../src/model/value.ts';
 import type { Records, Table, Write } from '../../src/store/records.ts';

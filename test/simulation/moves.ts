@@ -1,13 +1,14 @@
 // What people and the world do to a deployment.
-import { audit } from '../../src/controller/audit.ts';
-import { cancel } from '../../src/controller/cancel.ts';
-import { deploy } from '../../src/controller/deploy.ts';
+
+import { cancel } from '../../src/controller/commands/cancel.ts';
+import { deploy } from '../../src/controller/commands/deploy.ts';
+import { destroy } from '../../src/controller/commands/destroy.ts';
+import { edit } from '../../src/controller/commands/edit.ts';
+import { pause, resume } from '../../src/controller/commands/pause.ts';
+import { rollback } from '../../src/controller/commands/rollback.ts';
+import { switchServices } from '../../src/controller/commands/services.ts';
 import type { Deployment } from '../../src/controller/deployment.ts';
-import { destroy } from '../../src/controller/destroy.ts';
-import { edit } from '../../src/controller/edit.ts';
-import { pause, resume } from '../../src/controller/pause.ts';
-import { rollback } from '../../src/controller/revisions.ts';
-import { switchServices } from '../../src/controller/services.ts';
+import { audit } from '../../src/controller/provisioning/audit.ts';
 import type { Started } from '../../src/model/api/requests.ts';
 import { blueprintOf, drawShop, type Shop } from './blueprints.ts';
 import type { Server } from './cloud.ts';

@@ -2,7 +2,7 @@
 
 import { createHash } from 'node:crypto';
 import { Controller } from '../../src/controller/controller.ts';
-import type { Vault, World } from '../../src/controller/world.ts';
+import type { Vault, World } from '../../src/controller/env.ts';
 import { BilletError, isBilletError, messageOf } from '../../src/model/errors.ts';
 import { LocationRegistry } from '../../src/providers/traits.ts';
 import { CommitInDoubt, type Store } from '../../src/store/store.ts';

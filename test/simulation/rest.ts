@@ -1,6 +1,7 @@
 // What must hold once the faults have stopped and the controllers have had their time.
-import { isBehind } from '../../src/controller/progress.ts';
-import { stateOf } from '../../src/controller/status.ts';
+
+import { stateOf } from '../../src/controller/views/status.ts';
+import { isBehind } from '../../src/controller/views/unit/progress.ts';
 import { applicationOf } from '../../src/model/names.ts';
 import { same } from '../../src/model/value.ts';
 import type { Shop } from './blueprints.ts';

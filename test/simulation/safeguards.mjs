@@ -5,7 +5,11 @@ export const HANDICAPS = [
   // A wake-up that is lost shows as a failure, and not as a minute's delay.
   { file: 'src/controller/deployment.ts', find: /const SAFETY_NET = [\d_]+/, put: 'const SAFETY_NET = 1e12' },
   // A short history drops revisions too.
-  { file: 'src/controller/old-revisions.ts', find: /const REVISIONS_KEPT = \d+/, put: 'const REVISIONS_KEPT = 1' },
+  {
+    file: 'src/controller/transitions/revisions.ts',
+    find: /const REVISIONS_KEPT = \d+/,
+    put: 'const REVISIONS_KEPT = 1',
+  },
 ];
 
 /** By the name that `--without` takes. */
@@ -18,19 +22,19 @@ export const SAFEGUARDS = {
   },
   // A token is forgotten once a release finds nothing that carries it.
   tombstone: {
-    file: 'src/controller/attempts.ts',
+    file: 'src/controller/provisioning/release.ts',
     find: /draft\.put\('tombstones',/,
     put: 'void (0,',
   },
   // A unit is marked for removal whether or not it is protected.
   protection: {
-    file: 'src/controller/apply-plan.ts',
+    file: 'src/controller/transitions/plan.ts',
     find: /if \(!deleteData\) refuseProtected/,
     put: 'if (false) refuseProtected',
   },
   // A migration begins without that being on record.
   migration: {
-    file: 'src/controller/rollout/migration.ts',
+    file: 'src/controller/rollouts/migration.ts',
     find: /, migrated: true/,
     put: '',
   },

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { dropOldRevisions } from '../../src/controller/old-revisions.ts';
+import { dropOldRevisions } from '../../src/controller/transitions/revisions.ts';
 import { filterIndex, UNITS_ON } from '../../src/store/state/indexes.ts';
 import { StateStore } from '../../src/store/state/state-store.ts';
 import { Transaction } from '../../src/store/state/transaction.ts';

@@ -2,7 +2,7 @@
 import { setImmediate } from 'node:timers/promises';
 import Driver from 'libsql';
 import { expect, onTestFinished, test } from 'vitest';
-import { Tenancy } from '../../src/controller/leases.ts';
+import { Tenancy } from '../../src/controller/cluster/lease-manager.ts';
 import { openSqlite } from '../../src/store/sqlite/sqlite.ts';
 import { CommitInDoubt, Store } from '../../src/store/store.ts';
 import { LeaseLost } from '../../src/store/tables/leases.ts';

@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import Driver from 'libsql';
 import { expect, onTestFinished, test } from 'vitest';
-import { reconcileLists } from '../../src/controller/reconcile-lists.ts';
+import { reconcileLists } from '../../src/controller/policies/lost-endpoints.ts';
 import { describe } from '../../src/store/postgres/address.ts';
 import { openSqlite } from '../../src/store/sqlite/sqlite.ts';
 import { StateStore } from '../../src/store/state/state-store.ts';

@@ -2,7 +2,7 @@
 // controller's.
 import { createReadStream } from 'node:fs';
 import { join, resolve } from 'node:path';
-import type { World } from '../../controller/world.ts';
+import type { World } from '../../controller/env.ts';
 import { readLocationFlag } from '../../formats/common/location.ts';
 import { Disk } from '../../formats/files/disk.ts';
 import type { Files } from '../../formats/files/files.ts';

@@ -1,5 +1,5 @@
 // Refuses paths that a remote caller chose, in a location or in `image-id`, since the controller would open them.
-import { blueprintAt, recordOf } from '../../controller/lookup.ts';
+import { blueprintAt, recordOf } from '../../controller/views/records.ts';
 import type { Blueprint } from '../../model/blueprint/blueprint.ts';
 import { BilletError } from '../../model/errors.ts';
 import { parseConstraints } from '../../model/machines/constraints.ts';

@@ -1,5 +1,5 @@
 // Joins the events of all controllers into one feed.
-import type { Feed } from '../../controller/feed.ts';
+import type { Feed } from '../../controller/operations/feed.ts';
 import type { StreamEvent } from '../../model/api/events.ts';
 import type { Roll } from '../../store/tables/leases.ts';
 import type { ForwardedRequest, Relay } from './relay.ts';

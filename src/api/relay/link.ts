@@ -1,6 +1,6 @@
 // Requests between controllers, sent through the database. Every frame is encrypted with the secrets key, since
 // requests carry secrets and credentials, and any user of the database can listen and notify.
-import type { World } from '../../controller/world.ts';
+import type { World } from '../../controller/env.ts';
 import { BilletError, type ErrorCode, isBilletError, messageOf, type Problem } from '../../model/errors.ts';
 import type { Bus } from '../../store/postgres/bus.ts';
 

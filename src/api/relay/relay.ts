@@ -1,8 +1,8 @@
 // Forwards a request to the controller that holds its deployment's lease, waiting for a take-over if one is under way.
 
+import type { Tenancy } from '../../controller/cluster/lease-manager.ts';
 import type { Controller } from '../../controller/controller.ts';
-import type { Tenancy } from '../../controller/leases.ts';
-import { sleep } from '../../controller/world.ts';
+import { sleep } from '../../controller/env.ts';
 import { BilletError } from '../../model/errors.ts';
 import type { Bus } from '../../store/postgres/bus.ts';
 import { CommitInDoubt } from '../../store/store.ts';

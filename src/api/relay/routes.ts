@@ -1,9 +1,10 @@
 // Wraps the routes so that every controller serves all deployments of the store.
+
+import type { Tenancy } from '../../controller/cluster/lease-manager.ts';
+import { type ShellRequest, shellFor } from '../../controller/commands/shell.ts';
 import type { Controller } from '../../controller/controller.ts';
-import { Feed } from '../../controller/feed.ts';
-import type { Tenancy } from '../../controller/leases.ts';
-import { existing, recordOf } from '../../controller/lookup.ts';
-import { type ShellRequest, shellFor } from '../../controller/shell.ts';
+import { Feed } from '../../controller/operations/feed.ts';
+import { existing, recordOf } from '../../controller/views/records.ts';
 import type { Finding } from '../../model/api/audit.ts';
 import type { OperationEvent } from '../../model/api/operation.ts';
 import type { DeploymentSummary } from '../../model/api/status.ts';

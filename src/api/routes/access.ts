@@ -1,6 +1,6 @@
 // Routes for tokens and console sessions.
 import * as z from 'zod';
-import type { World } from '../../controller/world.ts';
+import type { World } from '../../controller/env.ts';
 import { BilletError } from '../../model/errors.ts';
 import { tokenRequest } from '../schemas/requests.ts';
 import { sessionCookie, sessionOf } from '../server/auth.ts';

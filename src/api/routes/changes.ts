@@ -1,11 +1,12 @@
 // Routes that change a deployment. They record an operation, and respond before it is carried out.
+
+import { destroy } from '../../controller/commands/destroy.ts';
+import { edit } from '../../controller/commands/edit.ts';
+import { pause, resume } from '../../controller/commands/pause.ts';
+import { rollback } from '../../controller/commands/rollback.ts';
+import { switchServices } from '../../controller/commands/services.ts';
 import type { Controller } from '../../controller/controller.ts';
 import type { Deployment } from '../../controller/deployment.ts';
-import { destroy } from '../../controller/destroy.ts';
-import { edit } from '../../controller/edit.ts';
-import { pause, resume } from '../../controller/pause.ts';
-import { rollback } from '../../controller/revisions.ts';
-import { switchServices } from '../../controller/services.ts';
 import * as requests from '../schemas/requests.ts';
 import { deploymentOf } from '../server/context.ts';
 import { type ApiRequest, type Route, route } from '../server/route.ts';

@@ -1,10 +1,11 @@
 // Routes that take a blueprint and its files to a plan or a deploy.
+
+import { deploy, settingsOf } from '../../controller/commands/deploy.ts';
+import { preview } from '../../controller/commands/plan.ts';
 import type { Controller } from '../../controller/controller.ts';
-import { deploy, settingsOf } from '../../controller/deploy.ts';
 import type { Deployment } from '../../controller/deployment.ts';
-import { offer, offerForDeploy } from '../../controller/lending.ts';
-import { recordOf } from '../../controller/lookup.ts';
-import { preview } from '../../controller/preview.ts';
+import { offer, offerForDeploy } from '../../controller/location/credentials.ts';
+import { recordOf } from '../../controller/views/records.ts';
 import type { DeployRequest, Settings } from '../../model/api/requests.ts';
 import { BilletError } from '../../model/errors.ts';
 import { checkRemotePaths } from '../blueprints/remote-paths.ts';

@@ -1,15 +1,15 @@
 // Routes that read deployments.
 import * as z from 'zod';
-import { audit } from '../../controller/audit.ts';
+import { applicationDetail, unitDetail } from '../../controller/agents/inspect.ts';
+import { readLogs } from '../../controller/agents/logs.ts';
+import { settingsOf } from '../../controller/commands/deploy.ts';
+import { historyOf } from '../../controller/commands/rollback.ts';
+import { shellFor } from '../../controller/commands/shell.ts';
 import type { Controller } from '../../controller/controller.ts';
-import { settingsOf } from '../../controller/deploy.ts';
-import { applicationDetail, unitDetail } from '../../controller/details.ts';
-import { borrowersIn } from '../../controller/lending.ts';
-import { readLogs } from '../../controller/logs.ts';
-import { historyOf } from '../../controller/revisions.ts';
-import { showSecret } from '../../controller/secrets.ts';
-import { shellFor } from '../../controller/shell.ts';
-import { readMetrics, statusOf } from '../../controller/status.ts';
+import { borrowersIn } from '../../controller/location/credentials.ts';
+import { audit } from '../../controller/provisioning/audit.ts';
+import { showSecret } from '../../controller/views/secrets.ts';
+import { readMetrics, statusOf } from '../../controller/views/status.ts';
 import { logQuery, shellRequest } from '../schemas/requests.ts';
 import { deploymentOf, forwardCredentials } from '../server/context.ts';
 import { type Route, route } from '../server/route.ts';

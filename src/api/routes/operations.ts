@@ -1,8 +1,8 @@
 // Routes for operations, and for the stream of all events.
 import * as z from 'zod';
-import { cancel } from '../../controller/cancel.ts';
+import { cancel } from '../../controller/commands/cancel.ts';
 import type { Controller } from '../../controller/controller.ts';
-import type { Feed } from '../../controller/feed.ts';
+import type { Feed } from '../../controller/operations/feed.ts';
 import { type Route, route } from '../server/route.ts';
 
 export function operationRoutes(controller: Controller, feed: Feed): Route[] {

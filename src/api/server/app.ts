@@ -2,7 +2,7 @@
 import type { IncomingMessage, RequestListener } from 'node:http';
 import { getRequestListener, type HttpBindings } from '@hono/node-server';
 import { Hono } from 'hono';
-import type { World } from '../../controller/world.ts';
+import type { World } from '../../controller/env.ts';
 import type { Caller } from '../../model/api/access.ts';
 import { BilletError, type ErrorCode, type Failure, isBilletError, messageOf } from '../../model/errors.ts';
 import type { Authenticator } from './auth.ts';

@@ -3,7 +3,7 @@ import type { IncomingMessage } from 'node:http';
 import { hostname } from 'node:os';
 import type { TLSSocket } from 'node:tls';
 import { parse as parseCookies, serialize } from 'hono/utils/cookie';
-import type { World } from '../../controller/world.ts';
+import type { World } from '../../controller/env.ts';
 import type { Caller } from '../../model/api/access.ts';
 import { BilletError } from '../../model/errors.ts';
 import { SESSION_LIFETIME, type TokenKind } from '../../store/tables/tokens.ts';

@@ -4,7 +4,7 @@ import { once } from 'node:events';
 import { rmSync } from 'node:fs';
 import { createServer, type RequestListener, type Server } from 'node:http';
 import { type AddressInfo, isIP } from 'node:net';
-import type { World } from '../../controller/world.ts';
+import type { World } from '../../controller/env.ts';
 import { isLoopback, type ListenSettings } from '../../model/api/access.ts';
 import { BilletError, errnoOf, messageOf } from '../../model/errors.ts';
 import { StateFile } from '../../system/files/files.ts';

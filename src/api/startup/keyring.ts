@@ -1,4 +1,4 @@
-import type { World } from '../../controller/world.ts';
+import type { World } from '../../controller/env.ts';
 import type { Keyring } from '../../providers/common/ssh/shared-logins.ts';
 
 const HOST_KEYS = 'host keys';

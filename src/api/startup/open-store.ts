@@ -1,7 +1,7 @@
 // Opens this home's store: its own SQLite file, or a shared PostgreSQL database.
 import { createRequire } from 'node:module';
 import { hostname } from 'node:os';
-import type { Seat, Vault } from '../../controller/world.ts';
+import type { Seat, Vault } from '../../controller/env.ts';
 import { BilletError } from '../../model/errors.ts';
 import { describe } from '../../store/postgres/address.ts';
 import type { Bus } from '../../store/postgres/bus.ts';

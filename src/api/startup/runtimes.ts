@@ -6,7 +6,7 @@ import { machine } from 'node:os';
 import { dirname, join } from 'node:path';
 import { Readable } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
-import type { Runtime, World } from '../../controller/world.ts';
+import type { Runtime, World } from '../../controller/env.ts';
 import { BilletError, messageOf } from '../../model/errors.ts';
 import { isRecord } from '../../model/value.ts';
 import { expandTilde } from '../../system/home/home.ts';

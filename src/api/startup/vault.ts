@@ -1,5 +1,5 @@
 import { createCipheriv, createDecipheriv, createHmac, hkdfSync, randomBytes } from 'node:crypto';
-import type { Vault } from '../../controller/world.ts';
+import type { Vault } from '../../controller/env.ts';
 import { BilletError } from '../../model/errors.ts';
 import { StateFile } from '../../system/files/files.ts';
 

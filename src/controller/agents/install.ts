@@ -1,0 +1,161 @@
+// Puts a Node and the agent's program on a machine that may have nothing but a shell.
+import { Readable } from 'node:stream';
+import type { Location } from '../../model/blueprint/blueprint.ts';
+import { BilletError, messageOf } from '../../model/errors.ts';
+import type { Instance } from '../../model/machines/instance.ts';
+import type { Channel, Provider } from '../../providers/provider.ts';
+import { answerOf, script } from '../../providers/script.ts';
+import type { Runtime, World } from '../env.ts';
+
+export interface Target {
+  /** For messages. */
+  name: string;
+  location: Location;
+  provider: Provider;
+  instance: Instance;
+  /** Claims its host again, or throws if that is now another's. */
+  reclaim(): Promise<void>;
+}
+
+const OLDEST_NODE = '20.15';
+/** How long a machine may be silent, or take no more of what it is sent. */
+const PATIENCE = 30_000;
+
+const IS_NODE = `is_node() {
+  version=$("$1" -v 2>&1) || return
+  minor=\${version#*.} major=\${version%%.*} oldest=${OLDEST_NODE}
+  [ "\${major#v}" -gt \${oldest%.*} ] || { [ "$major" = v\${oldest%.*} ] && [ "\${minor%%.*}" -ge \${oldest#*.} ]; }
+} 2>/dev/null`;
+
+/** Leaves the link `node` in the agent's folder. The program is named by its content, so it is sent once. */
+const ATTACH = `${IS_NODE}
+folder=$1 runtimes=$2 program=$1/agent-$3.cjs size=$4 machine=$5 claim=$6
+[ ! -f "$folder/evicted" ] || fail "$(cat "$folder/evicted")"
+[ -z "$claim" ] || [ -f "$claim" ] || { say no-claim; exit; }
+for node in "$(command -v node)" "$(command -v nodejs)" \${runtimes:+"$runtimes"/*/bin/node} ''; do
+  [ -n "$node" ] && is_node "$node" && break
+done
+[ -n "$node" ] || { say no-node; exit; }
+umask 022
+[ -d "$folder" ] || { mkdir -p "\${folder%/*}" && mkdir -m 700 "$folder"; } || exit
+umask 077
+[ "$folder/node" -ef "$node" ] || ln -sf "$node" "$folder/node" || exit
+[ -f "$program" ] || receive "$program" "$size"
+exec "$node" "$program" attach "$folder" "$machine"`;
+
+/** Says why a runtime will not do, as far as that is known before it is sent. */
+const CONSIDER = `
+[ "$(uname -s)" = Linux ] || fail "it runs $(uname -s), and billet needs Linux"
+if [ -f "$1.unfit" ]; then say "does not run there: $(cat "$1.unfit")"
+elif [ -n "$2" ] && [ "$2" != "$(uname -m)" ]; then say "is for $2, not $(uname -m)"
+elif [ -n "$3" ] && [ ! -e "$3" ]; then say "needs $3"
+else say; fi`;
+
+/** One that does not run leaves a note, so that it is not sent again. */
+const INSTALL = `${IS_NODE}
+home=$1 new=\${1%/*}/.new.$$
+umask 022
+trap 'rm -rf "$new"' EXIT
+trap exit HUP PIPE TERM
+mkdir -p "$new/bin" || exit
+if [ -n "$3" ]; then
+  receive "$new/archive" "$2"
+  tar -xof "$new/archive" -C "$new" --strip-components 1 && rm "$new/archive" && chmod -R a+rX "$new" || exit
+else
+  receive "$new/bin/node" "$2"
+  chmod 755 "$new/bin/node"
+fi
+if is_node "$new/bin/node"; then
+  sync "$new/bin/node" 2>/dev/null
+  [ -d "$home" ] && is_node "$home/bin/node" || { rm -rf "$home" && mv "$new" "$home"; } || exit
+  say
+else
+  printf '%s\\n' "\${version##*"$new"/bin/}" | head -n 1 >"$home.unfit"
+  say "does not run there: $(cat "$home.unfit")"
+fi`;
+
+/** Gives a channel that leads to the machine's agent, and lasts until `signal` is aborted. */
+export async function attach(world: World, target: Target, signal: AbortSignal): Promise<Channel> {
+  const { build, code } = world.agent;
+  const { id, agentDir, runtimesDir = '', boots, claim = '' } = target.instance;
+  const program = [build.id, String(code.length), boots ? id : '', claim];
+  const argv = script(ATTACH, agentDir, runtimesDir, ...program);
+  const payload = (): Readable => Readable.from([code]);
+  const lacked = new Set<string>();
+  for (;;) {
+    const { channel, answer } = await ask(world, target, argv, signal, payload);
+    if (answer !== 'no-node' && answer !== 'no-claim') return channel;
+    channel.stdin.end();
+    if (answer === 'no-claim') {
+      if (lacked.has(answer))
+        throw new BilletError('failed', `${claim} is gone; give the login the rights that it had`);
+      await target.reclaim();
+    } else {
+      if (lacked.has(answer) || !runtimesDir) throw new BilletError('failed', `it has no Node ${OLDEST_NODE} or later`);
+      await sendRuntime(world, target, signal);
+    }
+    lacked.add(answer);
+  }
+}
+
+async function sendRuntime(world: World, target: Target, signal: AbortSignal): Promise<void> {
+  const objections: string[] = [];
+  for (const runtime of world.runtimes(target.location)) {
+    const objection = await offer(world, target, runtime, signal).catch((error) => {
+      throw new BilletError('failed', `cannot send it ${runtime.description}: ${messageOf(error)}`);
+    });
+    if (!objection) return;
+    objections.push(`${runtime.description} ${objection}`);
+  }
+  const advice = `install Node there, or name a "runtime" for it in the location`;
+  throw new BilletError(
+    'failed',
+    `it has no Node ${OLDEST_NODE} or later, and ${objections.join(', and ')}; ${advice}`,
+  );
+}
+
+/** Gives the machine's objection, or nothing once the runtime is in place. */
+async function offer(world: World, target: Target, runtime: Runtime, signal: AbortSignal): Promise<string> {
+  const home = `${target.instance.runtimesDir}/${runtime.name}`;
+  const once = async (argv: string[], payload?: () => Readable): Promise<string> => {
+    const { channel, answer } = await ask(world, target, argv, signal, payload);
+    channel.stdin.end();
+    return answer;
+  };
+  const { processor = '', loader = '' } = runtime.needs;
+  const objection = await once(script(CONSIDER, home, processor, loader));
+  if (objection) return objection;
+  const { size, content } = await runtime.open();
+  try {
+    return await once(script(INSTALL, home, String(size), runtime.archive ? 'archive' : ''), () => content);
+  } finally {
+    content.destroy();
+  }
+}
+
+async function ask(
+  { clock }: World,
+  { provider, instance }: Target,
+  argv: string[],
+  signal: AbortSignal,
+  payload?: () => Readable,
+): Promise<{ channel: Channel; answer: string }> {
+  const channel = provider.machines.exec(instance, argv, signal);
+  let cancelTimer = (): void => {};
+  const wait = (): void => {
+    cancelTimer();
+    cancelTimer = clock.after(PATIENCE, () => channel.stdout.destroy(new BilletError('failed', 'it does not answer')));
+  };
+  wait();
+  try {
+    return {
+      channel,
+      answer: await answerOf(channel, payload && ((): Readable => payload().on('data', wait))),
+    };
+  } catch (error) {
+    // Only the provider's own word means that the machine is out of reach.
+    throw error === channel.stdout.errored ? error : new BilletError('failed', messageOf(error));
+  } finally {
+    cancelTimer();
+  }
+}

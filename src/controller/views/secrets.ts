@@ -1,0 +1,89 @@
+// Secret inputs: kept sealed, named by version, and opened only to be put into a unit's spec.
+import type { Blueprint } from '../../model/blueprint/blueprint.ts';
+import { BilletError } from '../../model/errors.ts';
+import { Mask } from '../../model/util/mask.ts';
+import { canonical, mapValues, own } from '../../model/value.ts';
+import type { SecretRecord, UnitRecord } from '../../store/records.ts';
+import type { View } from '../../store/state/transaction.ts';
+import type { Vault, World } from '../env.ts';
+
+const GENERATED_BYTES = 16;
+
+export function secretId(name: string, version: number): string {
+  return `${name}@${version}`;
+}
+
+const opened = new WeakMap<SecretRecord, string>();
+
+/** Many units may use one secret, so it is decrypted once for as long as its record is held. */
+export function openSecret(vault: Vault, secret: SecretRecord): string {
+  const value = opened.get(secret) ?? vault.open(secret.sealed);
+  opened.set(secret, value);
+  return value;
+}
+
+/** Sealing gives other bytes each time, which must not look like a change. */
+export function reseal(vault: Vault, before: string | undefined, value: object): string {
+  const text = canonical(value);
+  return before !== undefined && vault.open(before) === text ? before : vault.seal(text);
+}
+
+/** Today's: the one given last, whichever revision is running. */
+function latest(view: View, name: string): SecretRecord | undefined {
+  return view
+    .all('secrets')
+    .filter((secret) => secret.name === name)
+    .sort((a, b) => b.version - a.version)[0];
+}
+
+export function secretNames(view: View): string[] {
+  return [...new Set(view.all('secrets').map(({ name }) => name))].sort();
+}
+
+export function showSecret(view: View, vault: Vault, name: string): string {
+  const secret = latest(view, name);
+  if (secret) return vault.open(secret.sealed);
+  throw new BilletError(
+    'not-found',
+    `there is no secret "${name}"; the deployment has ${secretNames(view).join(', ') || 'none'}`,
+  );
+}
+
+/**
+ * Gives each of the blueprint's secrets a value, and writes their versions into the applications. A new value then
+ * shows as a change of each application that uses it, with the value itself nowhere in sight.
+ */
+export function settleSecrets(
+  view: View,
+  { vault, random }: World,
+  blueprint: Blueprint,
+  given: Record<string, string>,
+): { blueprint: Blueprint; secrets: SecretRecord[] } {
+  const secrets = mapValues(blueprint.secrets, ({ generate }, name): SecretRecord => {
+    const kept = latest(view, name);
+    const offered = own(given, name);
+    if (kept && (offered === undefined || offered === vault.open(kept.sealed))) return kept;
+    const value = offered ?? (generate ? random(GENERATED_BYTES) : undefined);
+    if (value === undefined)
+      throw new BilletError('invalid', `the input "${name}" has no value; give one with --input ${name}=@FILE`);
+    const version = (kept?.version ?? 0) + 1;
+    return { id: secretId(name, version), name, version, sealed: vault.seal(value) };
+  });
+  const applications = mapValues(blueprint.applications, (application) => {
+    const { definition } = application;
+    if (definition.kind !== 'native') return application;
+    const versions = mapValues(definition.secrets, (_, name) => own(secrets, name)?.version ?? 0);
+    return { ...application, definition: { ...definition, secrets: versions } };
+  });
+  return { blueprint: { ...blueprint, applications }, secrets: Object.values(secrets) };
+}
+
+/** The secrets in what a unit's export command printed. Its agent, which knows the unit's secrets, reports them. */
+export function secretsInExport(view: View, vault: Vault, unit: UnitRecord, printed: string): string[] {
+  // A record may be from before agents reported them.
+  const secrets: string[] =
+    unit.exportSecrets === undefined
+      ? view.all('secrets').map((secret) => openSecret(vault, secret))
+      : JSON.parse(vault.open(unit.exportSecrets));
+  return new Mask(secrets).find(printed);
+}
