@@ -1,8 +1,7 @@
 // Puts the routes, the authenticators and the listeners together.
 import { createServer, type Server } from 'node:http';
 import { join } from 'node:path';
-import type { Controller } from '../controller/controller.ts';
-import { Feed } from '../controller/operations/feed.ts';
+import type { Controller, Feed } from '../controller/controller.ts';
 import type { Bus } from '../store/postgres/bus.ts';
 import { relayedRoutes } from './relay/routes.ts';
 import { accessRoutes } from './routes/access.ts';
@@ -22,8 +21,8 @@ export async function startApi(
   bus: Bus | undefined,
   paths: { folder: string; recipes: string },
 ): Promise<Server> {
-  const { world, tenancy } = controller;
-  const listener: Listener = new Listener(join(paths.folder, 'listener.json'), world, (authenticator) =>
+  const { env, leases: leaseManager } = controller;
+  const listener: Listener = new Listener(join(paths.folder, 'listener.json'), env, (authenticator) =>
     requestListenerFor(authenticator),
   );
   const routesWith = (feed: Feed): Route[] => [
@@ -31,12 +30,12 @@ export async function startApi(
     ...deployingRoutes(controller, paths.recipes),
     ...changeRoutes(controller),
     ...operationRoutes(controller, feed),
-    ...accessRoutes(world, listener),
+    ...accessRoutes(env, listener),
     ...controllerRoutes(controller, listener, () => routes),
   ];
   const routes =
-    tenancy && bus ? relayedRoutes(controller, tenancy, bus, routesWith) : routesWith(new Feed(controller));
-  const requestListenerFor = serve(routes, world);
+    leaseManager && bus ? relayedRoutes(controller, leaseManager, bus, routesWith) : routesWith(controller.newFeed());
+  const requestListenerFor = serve(routes, env);
   await listener.resume();
   return createServer({ requestTimeout: 0 }, requestListenerFor(socketAuthenticator()));
 }

@@ -6,8 +6,9 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { parseArgs } from 'node:util';
 import { pino } from 'pino';
+import type { Clock } from '../controller/controller.ts';
 import { Controller } from '../controller/controller.ts';
-import type { Clock } from '../controller/env.ts';
+import { DRIVERS } from '../drivers/control-drivers.ts';
 import { LOCATION_TYPES } from '../providers/location-types.ts';
 import { providers } from '../providers/providers.ts';
 import { distPath } from '../system/dist.ts';
@@ -39,21 +40,22 @@ const folder = controllerFolder(home);
 
 async function prepare(): Promise<Server> {
   const log = pino({ base: { pid: process.pid } }, process.stderr);
-  const { store, vault, seat, bus } = await openStore(folder, installed, LOCATION_TYPES.pinsLease);
+  const { store, vault, member, bus } = await openStore(folder, installed, LOCATION_TYPES.pinsLease);
   const build = JSON.parse(readFileSync(distPath('build.json'), 'utf8'));
   const controller = await Controller.start({
     store,
-    seat,
+    member,
     clock,
     log,
     random: (bytes) => randomBytes(bytes).toString('hex'),
     vault,
+    drivers: DRIVERS,
     locationTypes: LOCATION_TYPES,
     openProvider: providers(LOCATION_TYPES, {
       home,
       selfContained,
       sealer: vault,
-      keyring: seat && keyringOf({ store, vault, clock }, seat.name),
+      keyring: member && keyringOf({ store, vault, clock }, member.name),
     }),
     agent: { build, code: readFileSync(distPath('agent.cjs')) },
     runtimes: runtimes(join(folder, 'runtimes')),
@@ -74,7 +76,7 @@ async function prepare(): Promise<Server> {
     rmSync(join(folder, 'socket'), { force: true });
     controller.stop();
     const close = async (): Promise<void> => {
-      await controller.tenancy?.leave();
+      await controller.leases?.leave();
       await Promise.all([bus?.close(), store.close()]);
     };
     void sleep(SHUTDOWN_GRACE_MS)

@@ -1,7 +1,6 @@
 // The Prometheus metrics. They are counted at each scrape, so they cost nothing between scrapes.
 import { Gauge, Registry } from 'prom-client';
 import type { Controller } from '../controller/controller.ts';
-import { statusOf } from '../controller/views/status.ts';
 import { DEPLOYMENT_STATES, MACHINE_STATES, UNIT_STATES } from '../model/api/status.ts';
 
 export function metricsOf(controller: Controller): Promise<string> {
@@ -19,16 +18,15 @@ export function metricsOf(controller: Controller): Promise<string> {
   const operations = gauge('operations_running', 'Operations under way', 'deployment');
   const tombstones = gauge('tombstones', 'Machines that may exist and are still to be released', 'deployment');
 
-  for (const { name, ledger } of controller.places())
-    tombstones.set({ deployment: name }, ledger.all('tombstones').length);
+  for (const one of controller.opened()) tombstones.set({ deployment: one.name }, one.counts().tombstones);
   for (const one of controller.deployments()) {
-    const status = statusOf(one, {});
+    const status = one.status();
     const { deployment } = status;
     const hosts = Object.values(status.machines);
     const containers = hosts.flatMap((host) => Object.values(host.containers ?? {}));
     count(deployments, { deployment }, DEPLOYMENT_STATES, [status]);
     count(machines, { deployment }, MACHINE_STATES, [...hosts, ...containers]);
-    operations.set({ deployment }, one.ledger.all('operations').length);
+    operations.set({ deployment }, one.counts().operations);
     for (const [application, { units: byName }] of Object.entries(status.applications)) {
       count(units, { deployment, application }, UNIT_STATES, Object.values(byName));
       for (const unit of Object.values(byName)) restarts.inc({ deployment, application }, unit.restarts);

@@ -1,197 +1,223 @@
+import type { ApplicationDetail, UnitDetail } from '../model/api/details.ts';
+import type { FeedEvent } from '../model/api/events.ts';
+import type { OperationReader } from '../model/api/operation.ts';
+import type {
+  ConfirmationRequired,
+  DeployRequest,
+  DestroyRequest,
+  EditRequest,
+  JobRequest,
+  LogLines,
+  PlanAnswer,
+  RevisionSummary,
+  RollbackRequest,
+  ServicesRequest,
+  Settings,
+  Started,
+} from '../model/api/requests.ts';
+import type { DeploymentState, Status } from '../model/api/status.ts';
+import type { Blueprint, Location } from '../model/blueprint/blueprint.ts';
 import type { Credentials } from '../model/machines/credentials.ts';
-import { hostOf, isContainer } from '../model/names.ts';
 import { same } from '../model/value.ts';
-import type { Provider } from '../providers/provider.ts';
-import type { Write } from '../store/records.ts';
-import { CONTAINERS_ON, FAILING_MACHINES, UNITS_ON } from '../store/state/indexes.ts';
-import type { StateStore } from '../store/state/state-store.ts';
-import type { Link } from './agents/dial.ts';
+import { readMetrics, unitDetail } from './agents/inspect.ts';
 import { Jobs } from './agents/jobs.ts';
-import { reconcileUnit } from './agents/unit-reconciler.ts';
-import { Loops } from './engine/work-queue.ts';
-import type { World } from './env.ts';
-import { reconcileOperations } from './operations/rule.ts';
-import { Tasks } from './operations/tasks.ts';
-import { reconcileHealing } from './policies/healing.ts';
-import { reconcileLists } from './policies/lost-endpoints.ts';
-import { reconcileScaling } from './policies/scaling.ts';
-import { isFirewallBehind, isFirewallNote, movesPorts, movesSsh } from './provisioning/firewall.ts';
-import { reconcileMachine } from './provisioning/machine-reconciler.ts';
-import { sweep } from './provisioning/tombstones.ts';
-import { existing } from './views/records.ts';
-import { Standing } from './views/summaries.ts';
-import { Wishes } from './views/unit/assignment.ts';
+import { type LogRequest, readLogs } from './agents/logs.ts';
+import { cancel } from './commands/cancel.ts';
+import { deploy } from './commands/deploy.ts';
+import { destroy } from './commands/destroy.ts';
+import { edit } from './commands/edit.ts';
+import { pause, resume } from './commands/pause.ts';
+import { plan } from './commands/plan.ts';
+import { rollback } from './commands/rollback.ts';
+import { switchServices } from './commands/services.ts';
+import { type ShellRequest, shellCommand } from './commands/shell.ts';
+import type { Context } from './engine/context.ts';
+import { sleep } from './env.ts';
+import { forward, forwardForDeploy, whereaboutsByType } from './location/credentials.ts';
+import { openProvider } from './location/provider.ts';
+import { publishChanges } from './operations/events.ts';
+import { watchOperation } from './operations/watch.ts';
+import { applicationDetail, historyOf, settingsOf } from './views/details.ts';
+import { blueprintAt, deploymentOf, locationOf } from './views/records.ts';
+import { showSecret } from './views/secrets.ts';
+import { deploymentState, statusOf } from './views/status.ts';
+import { startParts } from './wiring.ts';
 
-export interface Connection {
-  link: Link;
-  /** By unit id: the version of the orders that this agent last took. */
-  taken: Map<string, string>;
-  /** Uploads go one at a time, so that units that share a file send it once. */
-  uploads: Promise<void>;
-}
+type StartedOrUnconfirmed = Promise<Started | ConfirmationRequired>;
 
-/** Events wake the reconcilers. This only catches an event that a bug has lost. */
-const SAFETY_NET = 60_000;
-/** How many machines it looks at each time, so that a large deployment is as quiet at rest as a small one. */
-const SAFETY_NET_SIZE = 100;
 /** How long an answer waits for the agents after a start, so as not to be out of date. */
-const FIRST_CONTACT = 3000;
+const FIRST_CONTACT_TIMEOUT_MS = 3000;
 
-/** One deployment at work: its records, its connections, and which reconciler wakes for which change. */
+/** What the API can ask of one deployment. Each method only hands over to a command or a view. */
 export class Deployment {
-  readonly world: World;
-  readonly ledger: StateStore;
-  readonly signal: AbortSignal;
-  readonly wishes: Wishes;
-  readonly standing: Standing;
-  readonly jobs: Jobs;
-  /** By machine, once its agent's news is on record. */
-  readonly connections = new Map<string, Connection>();
-  /** By machine: why the latest that is known of it could not be recorded. Its records are out of date meanwhile. */
-  readonly unrecorded = new Map<string, string>();
-  /** All of this controller's deployments, this one among them. */
-  readonly siblings: () => Deployment[];
-  /** The containers that were still to be made when it took the lease. */
-  readonly inherited: ReadonlySet<string>;
-  credentials: Credentials = {};
-  /** Resolves once every agent has been heard or given up on, or a moment has passed. */
+  /** For controller.ts and tests. The API uses the methods. */
+  readonly context: Context;
+  /** Resolves once every agent has answered or failed to, or a moment has passed. */
   readonly contacted: Promise<void>;
+  readonly #jobs: Jobs;
 
-  readonly #machines: Loops;
-  readonly #units: Loops;
-  readonly #lists: Loops;
-  readonly #operations: Loops;
-  readonly #healing: Loops;
-  readonly #scaling: Loops;
-  readonly #tombstones: Loops;
-  /** The machines whose records are from before this controller started. */
-  readonly #unheard: Set<string>;
-  #allHeard: () => void = () => {};
+  constructor(parts: Omit<Context, 'credentials'>, initial: Credentials) {
+    let held = initial;
+    const set = (credentials: Credentials): void => {
+      if (same(credentials, held)) return;
+      held = credentials;
+      onNewCredentials();
+    };
+    this.context = { ...parts, credentials: { get: () => held, set } };
+    this.#jobs = new Jobs(this.context);
+    const onNewCredentials = startParts(this.context, this.#jobs);
 
-  constructor(world: World, ledger: StateStore, signal: AbortSignal, siblings: () => Deployment[]) {
-    this.world = world;
-    this.siblings = siblings;
-    this.ledger = ledger;
-    this.signal = signal;
-    this.wishes = new Wishes(ledger, world.vault);
-    this.standing = new Standing(this);
-    const tasks = new Tasks(this);
-    this.jobs = new Jobs(this);
-    this.#machines = new Loops('machine', world, signal, (id) => reconcileMachine(this, id));
-    this.#units = new Loops('unit', world, signal, (name) => reconcileUnit(this, name));
-    this.#lists = new Loops('lists', world, signal, () => reconcileLists(this));
-    this.#operations = new Loops('operations', world, signal, () => reconcileOperations(this, tasks));
-    this.#healing = new Loops('healing', world, signal, () => reconcileHealing(this));
-    this.#scaling = new Loops('scaling', world, signal, (name) => reconcileScaling(this, name));
-    this.#tombstones = new Loops('tombstone', world, signal, (token) => sweep(this, token));
-
-    const unmade = ledger.all('machines').flatMap(({ id, instance }) => (isContainer(id) && !instance ? [id] : []));
-    this.inherited = new Set(world.epoch === undefined ? [] : unmade);
-    this.#unheard = new Set(ledger.all('machines').flatMap(({ id, agent }) => (agent ? [id] : [])));
-    this.contacted = new Promise((resolve) => {
-      this.#allHeard = resolve;
-      if (this.#unheard.size === 0) resolve();
-      else world.clock.after(FIRST_CONTACT, resolve);
-    });
-    ledger.subscribe({ committed: (writes) => this.#committed(writes) });
-    for (const { id } of ledger.all('tombstones')) this.#tombstones.wake(id);
-    this.#wakeInTurn([], Number.POSITIVE_INFINITY);
+    const { state, env } = parts;
+    const { allContacted } = state.agents;
+    const timeout = state.agents.hasUncontacted() ? [sleep(env.clock, FIRST_CONTACT_TIMEOUT_MS)] : [];
+    this.contacted = Promise.race([allContacted, ...timeout]);
   }
 
   get name(): string {
-    return this.ledger.name;
+    return this.context.state.name;
   }
 
-  async provider(): Promise<Provider> {
-    return this.world.openProvider(existing(this.ledger, this.name).location, () => this.credentials);
+  /** False before the first deploy is on record, and after the destroy. Tombstones may remain then. */
+  get exists(): boolean {
+    return deploymentOf(this.context.state) !== undefined;
   }
 
-  /** New credentials may be what a machine in trouble lacks, so it is tried again at once. */
-  hold(credentials: Credentials): void {
-    if (same(credentials, this.credentials)) return;
-    this.credentials = credentials;
-    for (const { id } of this.ledger.all('tombstones')) this.#tombstones.wake(id);
-    for (const { id } of this.ledger.all('machines'))
-      if (this.connections.has(id)) this.#wakeFirewall(id);
-      else this.#machines.wake(id);
+  /** Aborts when this controller no longer has the deployment. */
+  get signal(): AbortSignal {
+    return this.context.signal;
   }
 
-  isOccupied(machine: string): boolean {
-    return this.ledger.count(UNITS_ON, machine) + this.ledger.count(CONTAINERS_ON, machine) > 0;
+  // Credentials
+
+  /** Offers the variables that a command forwarded. The deployment keeps those that its location needs. */
+  async forwardCredentials(variables: Credentials): Promise<void> {
+    const location = locationOf(this.context.state);
+    if (location) await forward(this.context, location, this.#relevant(location, variables));
   }
 
-  hasUnheard(): boolean {
-    return this.#unheard.size > 0;
+  /** The same, for a plan or a deploy. A deployment cannot move, so `location` counts only for a new one. */
+  forwardCredentialsFor(purpose: 'plan' | 'deploy', location: Location, variables: Credentials): Promise<void> {
+    const actual = locationOf(this.context.state) ?? location;
+    return (purpose === 'deploy' ? forwardForDeploy : forward)(this.context, actual, this.#relevant(actual, variables));
   }
 
-  isUnheard(machine: string): boolean {
-    return this.#unheard.has(machine);
+  /** The same, for an audit, which also looks at the locations of tombstones. */
+  async forwardCredentialsForAudit(variables: Credentials): Promise<void> {
+    const all = [...whereaboutsByType(this.context.state).values()];
+    await Promise.all(all.map(({ location }) => forward(this.context, location, this.#relevant(location, variables))));
   }
 
-  /** To be called when a connection to the machine was made, was lost, or could not be made. */
-  contactChanged(machine: string): void {
-    if (this.#unheard.delete(machine) && this.#unheard.size === 0) this.#allHeard();
-    this.standing.stirMachine(machine);
-    for (const { id } of this.ledger.unitsOn(machine)) this.#units.wake(id);
-    for (const { id, instance } of this.ledger.containersOn(machine)) if (!instance) this.#machines.wake(id);
-    this.#lists.wake(this.name);
-    this.#healing.wake(this.name);
-    this.#operations.wake(this.name);
+  #relevant(location: Location, variables: Credentials): Credentials {
+    return this.context.env.locationTypes.credentialsFor(location, variables);
   }
 
-  wakeMachine(machine: string): void {
-    this.standing.stirMachine(machine);
-    this.#machines.wake(machine);
+  // Commands
+
+  plan(request: DeployRequest): Promise<PlanAnswer> {
+    return plan(this.context, request);
   }
 
-  #committed(writes: Write[]): void {
-    const outdated = this.wishes.outdate(writes);
-    this.standing.committed(writes, outdated);
-    for (const unit of outdated) this.#units.wake(unit);
-    const vacated = new Set<string>();
-    for (const write of writes) {
-      if (write.table === 'units' && write.before && !write.after) vacated.add(write.before.machine);
-      if (write.table === 'machines' && !write.after) vacated.add(hostOf(write.id));
-      // A container's tombstone holds up its host's.
-      if (write.table === 'tombstones' && write.before?.parent && !write.after)
-        for (const { id } of this.ledger.all('tombstones')) this.#tombstones.wake(id);
-      if (write.table === 'tombstones' && !write.before) this.#tombstones.wake(write.id);
-      if (write.table === 'applications' && write.before?.revision !== write.after?.revision)
-        this.#scaling.wake(write.id);
-      // A reconciler's own note of a failure must not wake it, or there would be no back-off.
-      if (write.table === 'machines' && write.after && !write.after.trouble && !isFirewallNote(write))
-        this.#machines.wake(write.id);
-      if (write.table === 'units' && write.after && movesPorts(write)) this.#wakeFirewall(write.after.machine);
-      if (write.table === 'deployments' && movesSsh(write))
-        for (const { id } of this.ledger.all('machines')) this.wakeMachine(id);
-      // A new operation waits for a new attempt, which need not wait out its back-off.
-      if (write.table === 'operations' && write.after?.scope && !write.before)
-        for (const { id } of this.ledger.where(FAILING_MACHINES)) this.#machines.wake(id);
-    }
-    for (const machine of vacated) {
-      this.#machines.wake(machine);
-      for (const { id } of this.ledger.unitsOn(machine)) this.#units.wake(id);
-    }
-    this.#operations.wake(this.name);
-    this.#healing.wake(this.name);
+  deploy(request: DeployRequest): StartedOrUnconfirmed {
+    return deploy(this.context, request);
   }
 
-  #wakeFirewall(id: string): void {
-    const machine = this.ledger.get('machines', id);
-    if (machine && isFirewallBehind(this.ledger, machine)) this.#machines.wake(id);
+  edit(request: EditRequest): StartedOrUnconfirmed {
+    return edit(this.context, request);
   }
 
-  /** Wakes the first `count` of these machines with their units, and later the rest, round and round. */
-  #wakeInTurn(waiting: string[], count: number): void {
-    if (this.signal.aborted) return;
-    const round = waiting.length > 0 ? waiting : this.ledger.all('machines').map(({ id }) => id);
-    for (const machine of round.splice(0, count)) {
-      this.wakeMachine(machine);
-      for (const { id } of this.ledger.unitsOn(machine)) this.#units.wake(id);
-    }
-    for (const { id } of this.ledger.all('applications')) this.#scaling.wake(id);
-    this.#healing.wake(this.name);
-    this.#operations.wake(this.name);
-    this.world.clock.after(SAFETY_NET, () => this.#wakeInTurn(round, SAFETY_NET_SIZE));
+  rollback(request: RollbackRequest): StartedOrUnconfirmed {
+    return rollback(this.context, request);
+  }
+
+  destroy(request: DestroyRequest): StartedOrUnconfirmed {
+    return destroy(this.context, request);
+  }
+
+  switchServices(request: ServicesRequest): Promise<Started> {
+    return switchServices(this.context, request);
+  }
+
+  pause(by?: string): Promise<void> {
+    return pause(this.context, by);
+  }
+
+  resume(by?: string): Promise<Started> {
+    return resume(this.context, by);
+  }
+
+  cancel(operation: string, by?: string): Promise<{ released: string[] }> {
+    return cancel(this.context, operation, by);
+  }
+
+  startJob(request: JobRequest): Promise<Started> {
+    return this.#jobs.start(request);
+  }
+
+  async shellCommand(request: ShellRequest): Promise<string[]> {
+    return shellCommand(this.context.state, await openProvider(this.context), request);
+  }
+
+  // Queries
+
+  state(): DeploymentState {
+    return deploymentState(this.context.state);
+  }
+
+  status(): Status {
+    return statusOf(this.context.state, {});
+  }
+
+  async statusWithMetrics(): Promise<Status> {
+    const metrics = await readMetrics(this.context);
+    return statusOf(this.context.state, metrics);
+  }
+
+  application(name: string): ApplicationDetail {
+    return applicationDetail(this.context.state, name);
+  }
+
+  unit(name: string): Promise<UnitDetail> {
+    return unitDetail(this.context, name);
+  }
+
+  logs(request: LogRequest, signal: AbortSignal): AsyncGenerator<LogLines> {
+    return readLogs(this.context, request, signal);
+  }
+
+  history(): RevisionSummary[] {
+    return historyOf(this.context.state);
+  }
+
+  settings(): Settings {
+    return settingsOf(this.context.state);
+  }
+
+  secret(name: string): string {
+    return showSecret(this.context.state, this.context.env.vault, name);
+  }
+
+  /** The blueprint that is wanted, with the deployment's present location. */
+  blueprint(): Blueprint | undefined {
+    const record = deploymentOf(this.context.state);
+    return record && { ...blueprintAt(this.context.state, record.revision), location: record.location };
+  }
+
+  counts(): { operations: number; tombstones: number } {
+    const { state } = this.context;
+    return { operations: state.all('operations').length, tombstones: state.all('tombstones').length };
+  }
+
+  // Streams
+
+  isRunning(operation: string): boolean {
+    return this.context.state.get('operations', operation) !== undefined;
+  }
+
+  watchOperation(id: string, reader: OperationReader, signal: AbortSignal): Promise<void> {
+    return watchOperation(this.context, (...args) => this.#jobs.read(...args), id, reader, signal);
+  }
+
+  publishChanges(publish: (events: FeedEvent[]) => void): void {
+    publishChanges(this.context, publish);
   }
 }

@@ -1,25 +1,19 @@
+// All that the controller touches outside itself. It is handed in, so that the simulation can take its place.
 import type { Readable } from 'node:stream';
 import type { Build } from '../model/api/build.ts';
 import type { Location } from '../model/blueprint/blueprint.ts';
 import type { OpenProvider } from '../providers/provider.ts';
-import type { LocationRegistry } from '../providers/traits.ts';
 import type { Store } from '../store/store.ts';
+import type { DecisionEnv } from './views/state.ts';
 
 export interface Clock {
   now(): number;
-  /** Returns the function that cancels it. */
+  /** Returns the function that cancels the timer. */
   after(ms: number, then: () => void): () => void;
 }
 
 export function sleep(clock: Clock, ms: number): Promise<void> {
   return new Promise((resolve) => clock.after(ms, resolve));
-}
-
-export interface Vault {
-  seal(text: string): string;
-  open(sealed: string): string;
-  /** A keyed hash, so that a stored digest of text with a secret in it does not help to guess the secret. */
-  digest(text: string): string;
 }
 
 export interface Log {
@@ -39,32 +33,25 @@ export interface Runtime {
   open(): Promise<{ size: number; content: Readable }>;
 }
 
-/** A controller's place among those that share a store. */
-export interface Seat {
-  /** The same at every start, and no other home's. */
+/** This controller, as a member of those that share a store. */
+export interface ClusterMember {
+  /** The same at every start, and different from every other home's. */
   name: string;
   host: string;
-  /** Changes whenever it may have missed a message. Throws while it can hear none. */
+  /** Changes whenever the controller may have missed a message. Throws while it can receive none. */
   session(): string;
-  /** Ends what an evicted controller has left open at the database, and with that its locks. */
+  /** Ends the connections that an evicted controller has left open at the database, and with them its locks. */
   disconnect(name: string): Promise<void>;
 }
 
-/** All that the controller touches, handed in so that a test can put a simulation in its place. */
-export interface World {
+export interface Env extends DecisionEnv {
   store: Store;
-  /** With none it is the store's only controller, and needs no leases. */
-  seat?: Seat;
-  /** For one deployment: the epoch of its lease, which agents are told in place of the store's. */
-  epoch?: number;
+  /** None for a store's only controller, which needs no leases. */
+  member?: ClusterMember;
   clock: Clock;
-  /** That many random bytes, in hex. */
-  random(bytes: number): string;
-  vault: Vault;
   log: Log;
-  locationTypes: LocationRegistry;
   openProvider: OpenProvider;
   agent: { build: Build; code: Buffer };
-  /** Those that the location's machines can be sent, in the order to try them. */
+  /** The runtimes that the location's machines can be sent, in the order to try them. */
   runtimes(location: Location): Runtime[];
 }

@@ -1,4 +1,5 @@
-// What the store holds. These are stored as JSON, so a change to one needs a migration.
+// The records that the store holds. They are stored as JSON, so a change to one needs a migration, and some fields
+// keep a name that the code around them no longer uses.
 
 import type { Operation, Task } from '../model/api/operation.ts';
 import type { DeployOptions } from '../model/api/requests.ts';
@@ -14,19 +15,19 @@ export interface DeploymentRecord {
   location: Location;
   /** The file that it was last deployed from. */
   origin: string;
-  /** The one that is wanted. After a rollback it is not the latest. */
+  /** The revision that is wanted. After a rollback it is not the latest. */
   revision: number;
   /** The highest number given to a revision. */
   lastRevision: number;
-  /** Those that were rolled out whole. The last is where a failed rollout goes back to. */
+  /** The revisions that were rolled out whole. The last is where a failed rollout goes back to. */
   goodRevisions: number[];
   relations: Relation[];
-  /** Those that charms know their relations by, peer relations included. */
+  /** The numbers by which charms know their relations, peer relations included. */
   relationNumbers?: { next: number; given: Record<string, number> };
   counters: Counters;
   destroying: boolean;
   lastDeployFailed: boolean;
-  /** It was deployed with a cloud's credential variables, and waits for them after a restart. */
+  /** It was deployed with forwarded cloud credentials, and waits for them to be forwarded again after a restart. */
   borrows?: boolean;
   /** A pause that a failure caused is lifted by the next deploy; a person's is not. */
   paused?: { by: 'person' | 'failure'; message: string };
@@ -40,20 +41,20 @@ export interface RevisionRecord {
   id: string;
   blueprint: Blueprint;
   createdAt: number;
-  /** Made after a restore, for units of an application that the backup did not have. */
+  /** A placeholder, made after a restore for units of an application that the backup did not have. */
   standIn?: true;
 }
 
 export interface ApplicationRecord {
   /** Its name. */
   id: string;
-  /** New units start at this, and the others move to it in turn. */
+  /** New units start at this revision, and a rollout moves the others to it. */
   revision: number;
-  /** The last revision at which all its units were ready. While that is another, its rollout is on trial. */
+  /** The last revision at which all its units were ready. While `revision` is another, a rollout is in progress. */
   good?: number;
-  /** The last revision whose `after` and `migrate` were satisfied, so that any unit may start it. */
+  /** The last revision whose preconditions (`after` and the migration) were met, so that any unit may start it. */
   cleared?: number;
-  /** The unit that runs the `migrate` hook, and the revision that it is for. The hook begins only once it is `running`. */
+  /** The unit that runs the `migrate` hook, and the revision that it is for. The hook begins only once `running` is set. */
   migration?: { unit: string; revision: number; running?: true; done: boolean };
   /** A migration has begun that no good revision covers yet, so only a person may go back to older code. */
   migrated?: true;
@@ -61,83 +62,94 @@ export interface ApplicationRecord {
   protected?: true;
   /** The count that scaling last chose, which a redeploy keeps. */
   scaledTo?: number;
-  /** When the cool-down began. */
+  /** When scaling's cool-down began. */
   scaledAt?: number;
-  /** The unit that left the lists last. Consumers that require the application keep it while there is no other. */
+  /** The unit that left its endpoints last. Consumers that require the application keep it while there is no other. */
   lastListed?: { unit: UnitRecord; machine: MachineRecord };
-  /** A charm's. Each new leader begins a term. */
+  /** A charm's leader. Each new leader begins a term. */
   leader?: { unit: string; term: number };
-  /** What its leaders have written. Sealed. */
+  /** What a charm's leaders have written, sealed. */
   holdings?: string;
 }
 
-/** A cloud's answer that ends an attempt. */
-export interface Verdict {
-  outcome: 'refused' | 'spent';
-  reason: string;
-}
-
-/** See `CreateRecord` in providers/provider.ts. */
-export interface AttemptRecord {
+/** A request to a cloud for one resource. See `CreateRecord` in providers/provider.ts. */
+export interface CreateRequestRecord {
   account: string;
+  /** The token of the resources that the deployment's machines share, such as a key pair. */
   fleet: string;
+  /** The provider's checkpoint. */
   notes: { instance?: string; [name: string]: Value | undefined };
-  /** A step ended with no answer, so one of its requests may still be on its way. */
+  /** A call ended with no answer, so it may still be on its way. */
   interrupted?: true;
-  /** What it has made is being given back. */
-  verdict?: Verdict;
-  /** It is taking the fleet's things with it, so no machine may join that fleet. */
+  /** The cloud has rejected the request (`refused`), or its token has expired (`spent`). What it made is being released. */
+  verdict?: { outcome: 'refused' | 'spent'; reason: string };
+  /** This resource is taking the shared ones with it, so no other may take that shared token. */
   last?: true;
-  /** The location's `ssh-from`, as the fleet's firewall last had it. It is empty while that is not known. */
+  /** The location's `ssh-from`, as the shared firewall last had it. It is empty while that is not known. */
   sshFrom?: string[];
-  /** The ports that are open, or since when they are being changed. */
+  /** The ports that are open, or since when they are being changed, and the last failure to change them. */
   firewall?: { ports?: number[]; since?: number; failure?: { message: string; tried: number; passing: boolean } };
 }
 
-export interface MachineRecord {
+/** Anything that a provider creates, and that must not leak. */
+export interface ResourceRecord<Created = { id: string }> {
   id: string;
-  constraints: string;
-  label?: string;
-  zone?: string;
-  /** In a location that lists its hosts, the one that it was allotted. */
-  host?: string;
-  /** Its host may be taken from another controller. */
-  takeOver?: true;
-  /** Goes into the create call, so that the provider can find the machine without having told its id. */
+  /** Goes into the create call, so that the provider can find the resource even if its id never arrived. */
   token: string;
   releasing: boolean;
-  /** If it cannot be released, it is given up on, and leaves a tombstone. */
+  /** If it cannot be released, it is abandoned, and leaves a tombstone. */
   force?: true;
-  /** For a host in a cloud, from before the first request that makes anything. */
-  attempt?: AttemptRecord;
-  /** A container that was still to be made when its lease changed hands, so the last holder may yet ask for it. */
+  /** In a location that lists its hosts, the host that the plan allocated. */
+  host?: string;
+  /** For a resource in a cloud: its request, from before the first call that creates anything. */
+  attempt?: CreateRequestRecord;
+  /** It was still to be created when the lease changed hands, so the last holder may yet ask for it. */
   inherited?: true;
-  instance?: Instance;
-  /** Its cloud says that it has been deleted. The next deploy replaces it. */
-  gone?: true;
-  /** Set before any unit is sent to the machine. */
-  agent?: { pid: number; facts: Record<string, Value> };
-  /** Why the last step failed. A refusal is tried again only by the next deploy. `tried` is when it began. An operation waits out one that is `passing`. */
+  /** What the provider created. */
+  instance?: Created;
+  /**
+   * The last error. `refused`: the provider rejected the request, so only a new deploy retries it. `passing`: the error
+   * is transient, so operations keep waiting. `tried`: when the failed attempt began.
+   */
   trouble?: { message: string; since: number; tried?: number; refused: boolean; passing?: boolean };
 }
 
-/** A machine that may still exist although its row is gone. It outlives its deployment. */
+export interface MachineRecord extends ResourceRecord<Instance> {
+  constraints: string;
+  label?: string;
+  zone?: string;
+  /** Its host may be taken from another controller. */
+  takeOver?: true;
+  /** Its cloud says that it has been terminated. The next deploy replaces it. */
+  gone?: true;
+  /** Set before any unit is sent to the machine. */
+  agent?: { pid: number; facts: Record<string, Value> };
+}
+
+/** The tables whose records are resources. controller/provisioning/resource-kinds.ts says how each is created. */
+export const RESOURCE_TABLES = ['machines'] as const;
+export type ResourceTable = (typeof RESOURCE_TABLES)[number];
+export type Resource = Records[ResourceTable];
+
+/** A resource that may still exist although its record is gone. A tombstone outlives its deployment. */
 export interface TombstoneRecord {
-  /** The machine's token. */
+  /** The resource's token. */
   id: string;
   deployment: string;
   location: Location;
   borrows?: boolean;
-  machine: MachineRecord;
-  /** Not given up on, but released. It is watched in case a request arrives late. */
+  kind: ResourceTable;
+  resource: Resource;
+  /** The resource was not abandoned, but released. Its token is swept in case a request arrives late. */
   released?: true;
-  /** For a container: its host. */
+  /** The machine that the resource is inside, as for a container. */
   parent?: Instance;
   since: number;
   /** Why the last attempt to release it failed. */
   obstacle?: string;
 }
 
+/** Only controller/transitions/unit.ts writes these. `lifecycleOf` names the state that the flags stand for. */
 export interface UnitRecord {
   /** Its name. */
   id: string;
@@ -145,41 +157,51 @@ export interface UnitRecord {
   uid: string;
   machine: string;
   slot: number;
-  revision: number;
+  /** For a subordinate: the unit that it is beside. The planner does not see subordinates. */
+  principal?: string;
   /** The numbers chosen for its ports that are written as `8080+`. */
   ports?: Record<string, number>;
-  /** Its agent has yet to say whether something else listens on those, so no template may see them. */
+  /** Its agent has yet to say whether something else listens on those numbers, so no template may see them. */
   portsTentative?: true;
-  stopped: boolean;
-  /** Follows `restartsAsked` in its turn. */
-  restart: number;
+
+  // What is wanted
+
+  revision: number;
+  /** How many restarts were asked for, and how many of them a batch has let through to the agent. */
   restartsAsked: number;
+  restart: number;
+  /** Raised to have a failed converge run tried again. */
   attempt: number;
-  /** It counts against its application's batch. Its change is sent once it has been drained. */
+
+  // The lifecycle
+
+  stopped: boolean;
+  removing: boolean;
+  /** It has a place in its application's batch. Its change is sent once it has been drained. */
   turn?: 'draining' | 'changing';
-  /** It is out of the lists for a planned stop, which may go ahead once this is done. */
+  /** It is out of service for a planned stop, which may go ahead once this is done. */
   drain?: { deadline: number; done: boolean };
-  /** Since when it has been failed or lost, in an application that heals. */
-  unwellSince?: number;
-  /** It runs something newer than the restored store knows, and is left alone until the next deploy. */
+  /** It is in service: among its consumers' endpoints. */
+  listed: boolean;
+  /** It runs a revision that is newer than the restored store, and is left alone until the next deploy. */
   ahead?: true;
+
+  // What has been observed
+
+  report?: Omit<UnitReport, 'exports' | 'exportSecrets' | 'published'>;
   /** It has been ready at least once, so its folder may hold data. */
   hasRun?: true;
-  removing: boolean;
-  /** Whether it is in its consumers' lists. */
-  listed: boolean;
-  report?: Omit<UnitReport, 'exports' | 'exportSecrets' | 'published'>;
-  /** What its export commands printed. Sealed, since they may print secrets. */
+  /** What its export commands printed. It is sealed, since they may print secrets. */
   exports?: string;
   /** The parts of `exports` that are secret, as a sealed list. */
   exportSecrets?: string;
-  /** What its charm's hooks have written. Sealed. */
+  /** What its charm's hooks have written, sealed. */
   holdings?: string;
-  /** For a subordinate: the unit that it is beside. The planner does not see it. */
-  principal?: string;
-  /** The sequence number of the last event taken from the agent. */
+  /** The sequence number of the last event that was taken from the agent. */
   lastEvent: number;
-  /** Why its agent did not take the latest orders. */
+  /** Since when it has been failed or lost, in an application that heals. */
+  unwellSince?: number;
+  /** Why its agent did not take its latest assignment, or could not remove it. */
   trouble?: string;
 }
 

@@ -3,7 +3,15 @@ import { sql } from 'kysely';
 import type { OperationTree } from '../model/api/operation.ts';
 import { BilletError, messageOf } from '../model/errors.ts';
 import { appliedMigrations, migrate, refuseNewer } from './migrations/migrate.ts';
-import type { MachineRecord, OperationRecord, Table, TaskRecord, TombstoneRecord, Write } from './records.ts';
+import {
+  type OperationRecord,
+  RESOURCE_TABLES,
+  type Resource,
+  type Table,
+  type TaskRecord,
+  type TombstoneRecord,
+  type Write,
+} from './records.ts';
 import type { Database } from './schema.ts';
 import { Blobs } from './tables/blobs.ts';
 import { fence, Leases, type PinsLease } from './tables/leases.ts';
@@ -189,16 +197,14 @@ export class Store {
       await db.deleteFrom('operations').where('id', 'in', old).execute();
   }
 
-  /** Of every deployment, whichever controller has it, with those that have left a tombstone. */
-  async machines(): Promise<MachineRecord[]> {
-    const rows = await this.#db
-      .selectFrom('machines')
-      .select('record')
-      .unionAll(this.#db.selectFrom('tombstones').select('record'))
-      .execute();
-    return rows.map(({ record }) => {
-      const read: MachineRecord | TombstoneRecord = JSON.parse(record);
-      return 'machine' in read ? read.machine : read;
+  /** The resources of every deployment, whichever controller has it, with those that have left a tombstone. */
+  async resources(): Promise<Resource[]> {
+    // One statement, so that a resource that becomes a tombstone meanwhile is not missed.
+    let query = this.#db.selectFrom('tombstones').select('record');
+    for (const table of RESOURCE_TABLES) query = query.unionAll(this.#db.selectFrom(table).select('record'));
+    return (await query.execute()).map(({ record }) => {
+      const read: Resource | TombstoneRecord = JSON.parse(record);
+      return 'resource' in read ? read.resource : read;
     });
   }
 

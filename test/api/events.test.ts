@@ -41,7 +41,7 @@ test('the event stream keeps a client true to the status, and resumes where it l
 
 // On the class, since a real deployment would need minutes to make this many events.
 test('a reader that falls behind is dropped, and holds up no other', async () => {
-  const feed = new Feed({ world: { random: () => 'life', clock: { after: () => () => {} } }, onOpen() {} });
+  const feed = new Feed({ random: () => 'life', clock: { after: () => () => {} } }, () => {});
   const never = new AbortController().signal;
   let read = 0;
   let dropped = false;

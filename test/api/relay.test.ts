@@ -71,7 +71,7 @@ test('a socket or a file is forwarded only from the same host', async () => {
 });
 
 test('a request waits for a controller that is between two sessions', async () => {
-  const lease = { deployment: 'shop', holder: 'b', epoch: 2, used: true, attended: true };
+  const lease = { deployment: 'shop', holder: 'b', epoch: 2, used: true, holderAlive: true };
   const members = ['a', 'b'].map((name) => ({ name, session: name }));
   let isConnected = false;
   const session = () => {

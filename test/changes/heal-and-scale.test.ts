@@ -1,7 +1,7 @@
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { decide } from '../../src/controller/policies/scaling.ts';
+import { decideCount } from '../../src/controller/policies/scaling.ts';
 import { blueprint, cutOff, server } from '../deploy/support.ts';
 import { isRunning, kill, newHome } from '../support/home.ts';
 
@@ -95,5 +95,5 @@ test.for([
   { count: 1, values: [], to: 2 },
   { count: 6, values: [], to: 4 },
 ])('$count units that read $values scale to $to', ({ count, values, to }) => {
-  expect(decide({ min: 2, max: 4, metric: 'load', above: 10, below: 2 }, count, values)?.count).toBe(to);
+  expect(decideCount({ min: 2, max: 4, metric: 'load', above: 10, below: 2 }, count, values)?.count).toBe(to);
 });

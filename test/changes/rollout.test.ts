@@ -66,7 +66,7 @@ test('a batch goes together, and no more than a batch', async () => {
   home.write({ 'hold-0-two': '', 'hold-1-two': '' });
   const deploy = home.launch('deploy', 'app.yaml');
   await expect.poll(log.lines).toEqual(expect.arrayContaining(['web/0 start two', 'web/1 start two']));
-  expect(await home.unit('web/2')).toMatchObject({ state: 'ready', revision: 1, message: 'waiting for its turn' });
+  expect(await home.unit('web/2')).toMatchObject({ state: 'ready', revision: 1, message: 'waiting for its batch' });
   rmSync(join(home.folder, 'hold-1-two'));
   await expect.poll(log.lines).toContain('web/2 start two');
   rmSync(join(home.folder, 'hold-0-two'));

@@ -1,8 +1,8 @@
 // 0.1.0 marked fewer things as secret. Marking more must not restart a service that it started.
 import { expect, test } from 'vitest';
-import { restartCauses } from '../../src/controller/restart-key.ts';
 import { hashOf } from '../../src/drivers/native/agent/spec-hash.ts';
 import { NativeStore } from '../../src/drivers/native/agent/store.ts';
+import { restartCauses } from '../../src/drivers/native/control/restart-causes.ts';
 import { canonical } from '../../src/model/value.ts';
 import { scratch } from '../support/billet.ts';
 

@@ -12,6 +12,8 @@ export interface Habitat {
   /** How long a pass, a restart or a removal takes. */
   effort(): number;
   onRemove?(id: string, name: string): void;
+  /** The unit's running service is about to be stopped, restarted or removed. */
+  onInterrupt?(name: string): void;
   onMigrate?(name: string, revision: number): void;
 }
 
@@ -110,6 +112,7 @@ export class Agent {
     const restarts = before?.restart !== orders.restart || before?.spec?.restartKey !== orders.spec?.restartKey;
     const onlyLists = before?.restart === orders.restart && before.spec?.revision === orders.spec?.revision;
     const steps = [{ name: 'start the service', state: 'running', message: '', startedAt: Date.now() }];
+    if (state === 'ready' && (orders.stopped || restarts)) this.#habitat.onInterrupt?.(orders.name);
     if (orders.stopped) this.#set(unit, { busy: true, state: 'stopping', serving: false, steps: [] });
     else if (state === 'ready' && !restarts) this.#set(unit, { busy: true, steps: [] });
     else this.#set(unit, { busy: true, state: 'starting', serving: serving && onlyLists, steps });
@@ -151,6 +154,7 @@ export class Agent {
   async #remove(id: string, name: string): Promise<{ warnings: string[] }> {
     this.#habitat.onRemove?.(id, name);
     const unit = this.units.get(id);
+    if (unit?.condition.state === 'ready') this.#habitat.onInterrupt?.(name);
     if (unit) unit.orders = { ...unit.orders, migrate: false, mayMigrate: false };
     await unit?.hook;
     await new Promise((resolve) => this.#habitat.after(this.#habitat.effort(), resolve));

@@ -69,6 +69,7 @@ export class Cloud {
         after: (ms, then) => scheduler.after(ms, then),
         effort: () => random.between(1, 400),
         onRemove: (id, name) => simulation.invariants.beforeRemoval(id, name),
+        onInterrupt: (name) => simulation.invariants.data.beforeInterruption(name),
         onMigrate: (name, revision) => simulation.invariants.data.migrationBegins(name, revision),
       }),
     };

@@ -48,6 +48,18 @@ export class DataInvariants {
       this.#fail(`${unit} begins the migration of revision ${revision}, which has been rolled back`);
   }
 
+  /** Web's migration uses db, so db's service must stay up under it. */
+  beforeInterruption(name: string): void {
+    if (applicationOf(name) !== 'db') return;
+    const { cloud, invariants: records } = this.#simulation;
+    for (const { hook, orders } of cloud.running().flatMap(({ agent }) => [...agent.units.values()])) {
+      const unit = hook && records.get('units', orders.name);
+      if (unit?.uid !== orders.id || !records.get('applications', 'web')) continue;
+      const isAbandoned = unit.removing && records.get('machines', unit.machine)?.trouble;
+      if (!isAbandoned) this.#fail(`${name} was stopped under the migration on ${orders.name}`);
+    }
+  }
+
   beforeDeletion(server: Server): void {
     const unit = [...server.agent.units.values()].find(({ hook }) => hook);
     // A machine that could not be reached is released without its agent.

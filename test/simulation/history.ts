@@ -1,5 +1,4 @@
 // From a seed to a history: a storm of commands and faults, a rest, and then a deploy or a destroy that must succeed.
-import { resume } from '../../src/controller/commands/pause.ts';
 import type { Started } from '../../src/model/api/requests.ts';
 import { same } from '../../src/model/value.ts';
 import { drawShop, type Shop } from './blueprints.ts';
@@ -69,7 +68,7 @@ async function storm(simulation: Simulation): Promise<void> {
   simulation.weather = weather;
   for (let count = random.between(2, 9); count > 0; count--) {
     await scheduler.sleep(random.between(0, random.pick([20, 500, 2000, 6000])));
-    for (const place of simulation.places()) invariants.checkMemory(place);
+    for (const deployment of simulation.deployments()) invariants.checkCaches(deployment);
     void random.pick(moves)();
   }
   await scheduler.sleep(random.between(0, 4000));
@@ -106,7 +105,8 @@ async function succeed(simulation: Simulation, give: () => Promise<Started | und
 async function mend(simulation: Simulation, shop: Shop): Promise<void> {
   const { invariants: records, cloud } = simulation;
   await outlastFaults(simulation);
-  if (records.get('deployments', NAME)?.paused?.by === 'person') await command(simulation, 'resume', {}, resume);
+  if (records.get('deployments', NAME)?.paused?.by === 'person')
+    await command(simulation, 'resume', {}, (deployment) => deployment.resume());
   const ruined = cloud.running().flatMap(({ agent }) => [...agent.units.values()].filter((unit) => unit.ruined));
   for (const unit of ruined) unit.ruined = false;
   if (records.all('units').some(({ stopped }) => stopped)) await switchShop(simulation, 'start', []);

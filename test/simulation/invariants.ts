@@ -1,12 +1,12 @@
 // What must hold after every step.
-import type { Deployment } from '../../src/controller/deployment.ts';
-import type { Follower } from '../../src/controller/views/summaries.ts';
-import { Wishes } from '../../src/controller/views/unit/assignment.ts';
-import { machineProgress, unitProgress } from '../../src/controller/views/unit/progress.ts';
+import type { Deployment } from '../../src/controller/controller.ts';
+import { summarizeMachine, summarizeUnit } from '../../src/controller/views/summaries.ts';
+import { desiredOf } from '../../src/controller/views/unit/assignment.ts';
 import { applicationOf } from '../../src/model/names.ts';
 import { same } from '../../src/model/value.ts';
 import type { Records, Table, Write } from '../../src/store/records.ts';
 import { Groups } from '../../src/store/state/groups.ts';
+import { Transaction } from '../../src/store/state/transaction.ts';
 import type { Server } from './cloud.ts';
 import { DataInvariants } from './data.ts';
 import type { Simulation } from './simulation.ts';
@@ -20,7 +20,6 @@ export class Invariants {
   readonly #simulation: Simulation;
   /** What the store has taken, which is quicker to read here. Each history ends by comparing the two. */
   readonly #records = new Groups<unknown>();
-  readonly #followed = new WeakMap<Deployment, { follower: Follower; known: Map<string, unknown> }>();
   #isChanged = false;
 
   constructor(simulation: Simulation) {
@@ -93,23 +92,16 @@ export class Invariants {
     this.#require(unit?.uid !== uid || unit.removing, `${name} was removed while it was wanted`);
   }
 
-  /** What a controller remembers of orders and progress is what it would work out afresh. */
-  checkMemory(deployment: Deployment): void {
-    const { ledger, world, wishes, standing } = deployment;
-    const followed = this.#followed.get(deployment) ?? { follower: standing.follow(), known: new Map() };
-    this.#followed.set(deployment, followed);
-    const stirred = followed.follower.take();
-    const check = (kind: 'machines' | 'units', id: string, progress: unknown): void => {
-      const isRight = stirred[kind].has(id) || same(followed.known.get(id) ?? progress, progress);
-      this.#require(isRight, `the progress of ${id} changed, and nobody was told`);
-      followed.known.set(id, progress);
-    };
-    for (const machine of ledger.all('machines')) check('machines', machine.id, machineProgress(deployment, machine));
-    const units = ledger.all('units');
-    for (const unit of units) check('units', unit.id, unitProgress(deployment, unit));
-    const unit = this.#simulation.random.pick(units);
-    const isFresh = !unit || same(wishes.of(unit), new Wishes(ledger, world.vault).of(unit));
-    this.#require(isFresh, `the orders of ${unit?.id} are out of date`);
+  /** What a controller has cached of assignments and progress is what it would compute afresh. */
+  checkCaches({ context: { state } }: Deployment): void {
+    // Caches belong to one view, so another view of the same records has none.
+    const fresh = Object.assign(new Transaction(state), { env: state.env, agents: state.agents });
+    for (const { id } of state.all('machines'))
+      this.#require(same(state.machines.get(id), summarizeMachine(fresh, id)), `the progress of ${id} is out of date`);
+    for (const { id } of state.all('units')) {
+      this.#require(same(state.units.get(id), summarizeUnit(fresh, id)), `the progress of ${id} is out of date`);
+      this.#require(same(desiredOf(state, id), desiredOf(fresh, id)), `the assignment of ${id} is out of date`);
+    }
   }
 
   #isWanted({ token }: Server): boolean {

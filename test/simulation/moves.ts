@@ -1,14 +1,6 @@
 // What people and the world do to a deployment.
 
-import { cancel } from '../../src/controller/commands/cancel.ts';
-import { deploy } from '../../src/controller/commands/deploy.ts';
-import { destroy } from '../../src/controller/commands/destroy.ts';
-import { edit } from '../../src/controller/commands/edit.ts';
-import { pause, resume } from '../../src/controller/commands/pause.ts';
-import { rollback } from '../../src/controller/commands/rollback.ts';
-import { switchServices } from '../../src/controller/commands/services.ts';
-import type { Deployment } from '../../src/controller/deployment.ts';
-import { audit } from '../../src/controller/provisioning/audit.ts';
+import type { Deployment } from '../../src/controller/controller.ts';
 import type { Started } from '../../src/model/api/requests.ts';
 import { blueprintOf, drawShop, type Shop } from './blueprints.ts';
 import type { Server } from './cloud.ts';
@@ -24,13 +16,13 @@ export function command(
 ): Promise<Started | undefined> {
   const { scheduler, random, invariants } = simulation;
   const listening = simulation.listening();
-  const process = listening.find(({ controller }) => controller.places().length > 0) ?? random.pick(listening);
+  const process = listening.find(({ controller }) => controller.opened().length > 0) ?? random.pick(listening);
   const answered = new Promise<Started | undefined>((resolve) => {
     if (!process) return resolve(undefined);
     const attempt = async (): Promise<unknown> => {
       simulation.count(name, () => JSON.stringify(details) ?? '');
-      await process.controller.tenancy?.take(NAME);
-      const answer = await run(process.controller.place(NAME));
+      await process.controller.leases?.take(NAME);
+      const answer = await process.controller.withDeployment(NAME, run);
       if (answer?.operation) invariants.acknowledged.push(answer.operation);
       return answer;
     };
@@ -53,13 +45,13 @@ interface Flags {
 
 export async function deployShop(simulation: Simulation, shop: Shop, flags: Flags): Promise<Started | undefined> {
   const request = { blueprint: await blueprintOf(shop), secrets: {}, origin: '', namedByFile: false };
-  return command(simulation, 'deploy', { ...shop, ...flags }, (place) =>
-    deploy(place, { ...request, ...consentOf(flags) }),
+  return command(simulation, 'deploy', { ...shop, ...flags }, (deployment) =>
+    deployment.deploy({ ...request, ...consentOf(flags) }),
   );
 }
 
 export function destroyShop(simulation: Simulation, flags: Flags): Promise<Started | undefined> {
-  return command(simulation, 'destroy', flags, (place) => destroy(place, consentOf(flags)));
+  return command(simulation, 'destroy', flags, (deployment) => deployment.destroy(consentOf(flags)));
 }
 
 /** The operation is signed with the consent, so that the invariants can tell it from the commit alone. */
@@ -68,7 +60,7 @@ function consentOf(flags: Flags) {
 }
 
 export function switchShop(simulation: Simulation, verb: string, targets: string[]): Promise<Started | undefined> {
-  return command(simulation, verb, targets, (place) => switchServices(place, { verb, targets }));
+  return command(simulation, verb, targets, (deployment) => deployment.switchServices({ verb, targets }));
 }
 
 /** Each as often as it is to be drawn. */
@@ -77,8 +69,8 @@ export function movesIn(simulation: Simulation): (() => unknown)[] {
   const any = (table: 'units' | 'machines'): string => random.pick(records.all(table))?.id ?? 'none';
   const flags = (): Flags => ({ deleteData: random.chance(0.3) });
   const change = (request, given = flags()) =>
-    command(simulation, request.kind, { ...request, ...given }, (place) =>
-      edit(place, { edit: request, ...consentOf(given) }),
+    command(simulation, request.kind, { ...request, ...given }, (deployment) =>
+      deployment.edit({ edit: request, ...consentOf(given) }),
     );
   const onServer = (name: string, strike: (server: Server) => void) => () => {
     const server = random.pick(cloud.running().filter((one) => !records.foreign.has(one)));
@@ -105,18 +97,18 @@ export function movesIn(simulation: Simulation): (() => unknown)[] {
     [
       2,
       () =>
-        command(simulation, 'rollback', undefined, (place) =>
-          rollback(place, consentOf({ ...flags(), prune: random.chance(0.3) })),
+        command(simulation, 'rollback', undefined, (deployment) =>
+          deployment.rollback(consentOf({ ...flags(), prune: random.chance(0.3) })),
         ),
     ],
-    [1, () => command(simulation, 'pause', undefined, (place) => pause(place))],
-    [1, () => command(simulation, 'resume', undefined, (place) => resume(place))],
+    [1, () => command(simulation, 'pause', undefined, (deployment) => deployment.pause())],
+    [1, () => command(simulation, 'resume', undefined, (deployment) => deployment.resume())],
     [3, () => destroyShop(simulation, { deleteData: random.chance(0.7), force: random.chance(0.3) })],
     [
       4,
       () => {
         const { id } = random.pick(records.all('operations').filter(({ state }) => state === 'running')) ?? {};
-        return id && command(simulation, 'cancel', id, (place) => cancel(place, id));
+        return id && command(simulation, 'cancel', id, (deployment) => deployment.cancel(id));
       },
     ],
     [
@@ -128,7 +120,7 @@ export function movesIn(simulation: Simulation): (() => unknown)[] {
           new Promise((resolve, reject) => {
             process.onDeath.add(() => resolve(undefined));
             if (process.dead) resolve(undefined);
-            else audit(process.controller, signal).then(resolve, reject);
+            else process.controller.audit(signal).then(resolve, reject);
           });
         return process && command(simulation, 'audit', undefined, run);
       },

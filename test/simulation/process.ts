@@ -1,9 +1,10 @@
-// One life of one controller: the real one, in a world that is made here.
+// One life of one controller: the real one, in an environment that is made here.
 
 import { createHash } from 'node:crypto';
-import { Controller } from '../../src/controller/controller.ts';
-import type { Vault, World } from '../../src/controller/env.ts';
+import { Controller, type Env } from '../../src/controller/controller.ts';
+import { DRIVERS } from '../../src/drivers/control-drivers.ts';
 import { BilletError, isBilletError, messageOf } from '../../src/model/errors.ts';
+import type { Vault } from '../../src/model/vault.ts';
 import { LocationRegistry } from '../../src/providers/traits.ts';
 import { CommitInDoubt, type Store } from '../../src/store/store.ts';
 import { BUILD } from './cloud.ts';
@@ -33,7 +34,7 @@ export class Process implements Actor {
   constructor(simulation: Simulation, name: string) {
     this.#simulation = simulation;
     this.name = name;
-    Controller.start(this.#world()).then(
+    Controller.start(this.#env()).then(
       (controller) => (this.controller = controller),
       (error) => this.crash(`as it starts: ${this.expect(error)}`),
     );
@@ -78,17 +79,18 @@ export class Process implements Actor {
     return messageOf(error);
   }
 
-  #world(): World {
+  #env(): Env {
     const { scheduler, random, store, isShared } = this.#simulation;
     const { name } = this;
     const provider = new SimulatedProvider(this.#simulation, this);
     const session = random.hex(4);
     return {
       store: this.#remote(store),
-      seat: isShared ? { name, host: name, session: () => session, disconnect: async () => {} } : undefined,
+      member: isShared ? { name, host: name, session: () => session, disconnect: async () => {} } : undefined,
       clock: { now: () => scheduler.now, after: (ms, then) => scheduler.after(ms, then, this) },
       random: (bytes) => random.hex(bytes),
       vault,
+      drivers: DRIVERS,
       log: {
         info: (fields, message) => scheduler.note(() => `${name}: ${message} ${JSON.stringify(fields)}`),
         error: ({ err, ...fields }, message) => {

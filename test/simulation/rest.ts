@@ -1,9 +1,10 @@
 // What must hold once the faults have stopped and the controllers have had their time.
 
-import { stateOf } from '../../src/controller/views/status.ts';
+import { desiredOf } from '../../src/controller/views/unit/assignment.ts';
 import { isBehind } from '../../src/controller/views/unit/progress.ts';
 import { applicationOf } from '../../src/model/names.ts';
 import { same } from '../../src/model/value.ts';
+import { UNITS_ON } from '../../src/store/state/indexes.ts';
 import type { Shop } from './blueprints.ts';
 import { Violation } from './scheduler.ts';
 import { NAME, type Simulation } from './simulation.ts';
@@ -19,7 +20,7 @@ export async function until(simulation: Simulation, complaints: () => Iterable<s
     if (!complaint) break;
     if (scheduler.now > deadline) throw new Violation(`at rest, ${complaint}`);
   }
-  for (const place of simulation.places()) invariants.checkMemory(place);
+  for (const deployment of simulation.deployments()) invariants.checkCaches(deployment);
 }
 
 /** Observed equals wanted, and every operation has ended. What has failed may stay so until a person acts. */
@@ -43,24 +44,25 @@ export function* unrest(simulation: Simulation): Generator<string> {
     if (!machines.some(({ attempt }) => attempt?.fleet === fleet)) yield `the fleet ${fleet} has left things behind`;
   if (!record) return;
 
-  const [place, rival] = simulation.places();
-  if (!place || rival) return yield 'not exactly one controller is in charge';
-  if (place.hasUnheard()) yield 'rollouts and healing still wait to hear from a machine';
+  const [deployment, rival] = simulation.deployments();
+  if (!deployment || rival) return yield 'not exactly one controller is in charge';
+  const { state } = deployment.context;
+  if (state.agents.hasUncontacted()) yield 'rollouts and healing still wait to hear from a machine';
   for (const { id, releasing, instance, trouble, gone } of machines) {
     const host = records.get('machines', id.split('/')[0]);
     if (releasing) yield `machine ${id} has not been released`;
     if (gone || host?.gone || trouble?.refused || host?.trouble?.refused) continue;
-    if (!instance || trouble || !place.connections.has(id)) yield `machine ${id} is not up`;
+    if (!instance || trouble || !state.agents.isConnected(id)) yield `machine ${id} is not up`;
     const { agent, ended } = cloud.find(instance.id);
     if (ended) yield `the end of machine ${id} has not been noticed`;
-    const units = place.ledger.unitsOn(id);
+    const units = state.where(UNITS_ON, id);
     for (const { orders } of agent.units.values())
       if (!units.some(({ uid }) => uid === orders.id)) yield `${orders.name} runs, and is not on record`;
     for (const unit of units) {
-      const { orders } = place.wishes.of(unit);
+      const { assignment } = desiredOf(state, unit.id);
       const running = agent.units.get(unit.uid);
       if (unit.removing) yield `${unit.id} has not been removed`;
-      if (orders && running?.orders.digest !== orders.digest) yield `${unit.id} lacks its orders`;
+      if (assignment && running?.orders.digest !== assignment.digest) yield `${unit.id} lacks its orders`;
       if (running?.condition.busy || running?.condition.state !== unit.report?.state)
         yield `the state of ${unit.id} is not on record`;
     }
@@ -81,8 +83,8 @@ export function* shortcomings(simulation: Simulation, shop: Shop): Generator<str
   const web = unitsOf('web').map(({ orders }) => orders.name);
   if (!same(listed.sort(), web.sort())) yield `lb lists ${listed}, and web has ${web}`;
 
-  const [place] = simulation.places();
-  if (stateOf(place) !== 'ready') yield `the deployment is ${stateOf(place)}`;
+  const [deployment] = simulation.deployments();
+  if (deployment.state() !== 'ready') yield `the deployment is ${deployment.state()}`;
   for (const unit of records.all('units'))
-    if (unit.turn || isBehind(records, unit)) yield `${unit.id} is still rolling`;
+    if (unit.turn || isBehind(deployment.context.state, unit)) yield `${unit.id} is still rolling`;
 }

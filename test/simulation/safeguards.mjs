@@ -2,8 +2,6 @@
 
 /** These make billet's task harder, and are always made. */
 export const HANDICAPS = [
-  // A wake-up that is lost shows as a failure, and not as a minute's delay.
-  { file: 'src/controller/deployment.ts', find: /const SAFETY_NET = [\d_]+/, put: 'const SAFETY_NET = 1e12' },
   // A short history drops revisions too.
   {
     file: 'src/controller/transitions/revisions.ts',
@@ -23,12 +21,12 @@ export const SAFEGUARDS = {
   // A token is forgotten once a release finds nothing that carries it.
   tombstone: {
     file: 'src/controller/provisioning/release.ts',
-    find: /draft\.put\('tombstones',/,
-    put: 'void (0,',
+    find: /writeTombstone\(tx,/,
+    put: 'void (tx,',
   },
   // A unit is marked for removal whether or not it is protected.
   protection: {
-    file: 'src/controller/transitions/plan.ts',
+    file: 'src/controller/transitions/unit.ts',
     find: /if \(!deleteData\) refuseProtected/,
     put: 'if (false) refuseProtected',
   },
@@ -37,6 +35,12 @@ export const SAFEGUARDS = {
     file: 'src/controller/rollouts/migration.ts',
     find: /, migrated: true/,
     put: '',
+  },
+  // A database is stopped or restarted under the migration that uses it.
+  'migration-hold': {
+    file: 'src/controller/views/rollout.ts',
+    find: /\) return migration\.unit/,
+    put: ') return undefined',
   },
   // The store takes a commit whatever lease it was made under.
   fence: {

@@ -1,5 +1,5 @@
 // Everything that takes part in one history.
-import type { Deployment } from '../../src/controller/deployment.ts';
+import type { Deployment } from '../../src/controller/controller.ts';
 import type { Store } from '../../src/store/store.ts';
 import { Cloud } from './cloud.ts';
 import { Invariants } from './invariants.ts';
@@ -70,7 +70,7 @@ export class Simulation {
   }
 
   /** The deployment, as each controller has it that believes itself in charge. */
-  places(): Deployment[] {
-    return this.listening().flatMap(({ controller }) => controller.places());
+  deployments(): Deployment[] {
+    return this.listening().flatMap(({ controller }) => controller.opened());
   }
 }

@@ -2,7 +2,7 @@
 import { setImmediate } from 'node:timers/promises';
 import Driver from 'libsql';
 import { expect, onTestFinished, test } from 'vitest';
-import { Tenancy } from '../../src/controller/cluster/lease-manager.ts';
+import { LeaseManager } from '../../src/controller/cluster/lease-manager.ts';
 import { openSqlite } from '../../src/store/sqlite/sqlite.ts';
 import { CommitInDoubt, Store } from '../../src/store/store.ts';
 import { LeaseLost } from '../../src/store/tables/leases.ts';
@@ -25,17 +25,17 @@ async function cluster(...names) {
       if (member.cutOff) throw new Error('no database');
       return name;
     };
-    member.tenancy = new Tenancy(
+    member.leases = new LeaseManager(
       { store, clock: { now: () => now, after }, log: { info() {}, error() {} } },
       { name, host: name, session, disconnect: async (other) => member.disconnected.push(other) },
-      { open: (deployment, _, grant) => Object.assign(member.grants, { [deployment]: grant }), passed() {} },
+      { open: (deployment, _, grant) => Object.assign(member.grants, { [deployment]: grant }), lost() {} },
     );
     member.has = () => Object.keys(member.grants).filter((deployment) => !member.grants[deployment].signal.aborted);
     member.deploy = async (deployment, type) => {
-      await member.tenancy.take(deployment);
+      await member.leases.take(deployment);
       await member.grants[deployment].commit(deployment, [deployed(deployment, type)]);
     };
-    await member.tenancy.join();
+    await member.leases.join();
     members[name] = member;
   }
   const wind = async (ms) => {
@@ -65,7 +65,7 @@ test("a frozen controller's deployments are shared out within six seconds, and i
   expect([...b.disconnected, ...c.disconnected]).toEqual(['a']);
 
   await expect(a.grants.one.commit('one', [put('machines', machine('0'))])).rejects.toThrow(LeaseLost);
-  expect(await store.machines()).toEqual([]);
+  expect(await store.resources()).toEqual([]);
   a.frozen = false;
   await wind(2000);
   expect([a.has(), b.has().length, c.has().length]).toEqual([['here'], 2, 2]);
@@ -83,7 +83,7 @@ test('one that froze while it read a deployment does not open it once the lease 
     await wind(1000);
     return store.load(name);
   };
-  await a.tenancy.take('shop');
+  await a.leases.take('shop');
   expect([a.has(), b.has()]).toEqual([[], ['shop']]);
 });
 
@@ -126,8 +126,8 @@ test('after a commit in doubt, the deployment is read afresh under a new epoch',
 test('a name under which nothing was recorded is forgotten', async () => {
   const { store, wind, a } = await cluster('a');
   await a.deploy('shop');
-  await a.tenancy.take('only-planned');
+  await a.leases.take('only-planned');
   await wind(1000);
-  await a.tenancy.tidy();
-  expect([a.has(), (await store.leases.roll()).leases]).toMatchObject([['shop'], [{ deployment: 'shop' }]]);
+  await a.leases.prune();
+  expect([a.has(), (await store.leases.membership()).leases]).toMatchObject([['shop'], [{ deployment: 'shop' }]]);
 });

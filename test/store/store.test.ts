@@ -2,7 +2,6 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import Driver from 'libsql';
 import { expect, onTestFinished, test } from 'vitest';
-import { reconcileLists } from '../../src/controller/policies/lost-endpoints.ts';
 import { describe } from '../../src/store/postgres/address.ts';
 import { openSqlite } from '../../src/store/sqlite/sqlite.ts';
 import { StateStore } from '../../src/store/state/state-store.ts';
@@ -35,31 +34,6 @@ test('a database from a newer billet is refused untouched', async () => {
   await expect(open(path)).rejects.toThrow('a newer billet wrote it (format 999)');
   expect(readFileSync(path).equals(before)).toBe(true);
 });
-
-// Five minutes cannot be waited for, so this drives the real reconciler on a clock of its own.
-test.for([
-  { lost: 1, minutes: 4, listed: 3 },
-  { lost: 1, minutes: 6, listed: 2 },
-  { lost: 2, minutes: 60, listed: 3 },
-  { lost: 1, minutes: 6, listed: 3, unheard: '2' },
-])(
-  'with $lost of 3 machines lost for $minutes minutes, $listed units stay listed',
-  async ({ lost, minutes, listed, unheard }) => {
-    const ledger = new StateStore((await open()).store, 'shop', []);
-    await ledger.update((draft) => {
-      for (const index of [0, 1, 2]) {
-        draft.put('machines', machine(String(index), { agent: {}, trouble: index < lost ? { since: 0 } : undefined }));
-        draft.put('units', { id: `web/${index}`, machine: String(index), listed: true });
-      }
-    });
-    await reconcileLists({
-      ledger,
-      world: { clock: { now: () => minutes * 60_000 } },
-      hasUnheard: () => unheard !== undefined,
-    });
-    expect(ledger.all('units').filter((unit) => unit.listed)).toHaveLength(listed);
-  },
-);
 
 test.for([
   'mysql://billet:hunter2@db/billet',

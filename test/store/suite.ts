@@ -104,7 +104,7 @@ export function storeSuite(newDatabase) {
     );
     expect(await store.load('shop')).toEqual([]);
     await store.commit('shop', writes);
-    expect((await store.machines()).sort((a, b) => a.id - b.id)).toEqual(machines);
+    expect((await store.resources()).sort((a, b) => a.id - b.id)).toEqual(machines);
   });
 
   test('old tasks are pruned, then old operations, and at last all of a deployment that is gone', async () => {
@@ -150,7 +150,7 @@ export function storeSuite(newDatabase) {
     expect(second).toBeGreaterThan(first);
     await expect(store.commit('shop', [put('machines', machine('0'))], first)).rejects.toThrow(LeaseLost);
     await store.commit('shop', [put('machines', machine('1'))], second);
-    expect(await store.machines()).toEqual([machine('1')]);
+    expect(await store.resources()).toEqual([machine('1')]);
   });
 
   test('a local deployment stays with its controller until nothing is left of it', async () => {
@@ -205,9 +205,9 @@ export function storeSuite(newDatabase) {
     await restore(lines);
     const restored = await target.reopen();
     expect([restored.identity, await restored.keyFingerprint()]).toEqual([{ ...store.identity, epoch: 2e12 }, 'print']);
-    expect(await restored.machines()).toHaveLength(501);
+    expect(await restored.resources()).toHaveLength(501);
     expect((await restored.blobs.read(hash).next()).value).toEqual(bytes);
-    expect((await restored.leases.roll()).leases).toMatchObject([
+    expect((await restored.leases.membership()).leases).toMatchObject([
       { deployment: 'pinned', holder: 'a', pinned: true, epoch: 2e12 },
       { deployment: 'shop', holder: 'b', pinned: false, epoch: 2e12 },
       { deployment: 'unleased', holder: 'b', pinned: true, epoch: 2e12 },

@@ -2,7 +2,7 @@
 // controller's.
 import { createReadStream } from 'node:fs';
 import { join, resolve } from 'node:path';
-import type { World } from '../../controller/env.ts';
+import type { Env } from '../../controller/controller.ts';
 import { readLocationFlag } from '../../formats/common/location.ts';
 import { Disk } from '../../formats/files/disk.ts';
 import type { Files } from '../../formats/files/files.ts';
@@ -39,7 +39,7 @@ function inlineFiles(texts: Record<string, string>, recipes?: { folder: string; 
 }
 
 export async function readInlineBlueprint(
-  { store, clock }: World,
+  { store, clock }: Env,
   recipes: string,
   { text, name, location, inputs = {} }: ReadRequest,
   recall: Request['recall'],

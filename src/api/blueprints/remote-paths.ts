@@ -1,10 +1,8 @@
 // Refuses paths that a remote caller chose, in a location or in `image-id`, since the controller would open them.
-import { blueprintAt, recordOf } from '../../controller/views/records.ts';
 import type { Blueprint } from '../../model/blueprint/blueprint.ts';
 import { BilletError } from '../../model/errors.ts';
 import { parseConstraints } from '../../model/machines/constraints.ts';
 import { isRecord, type Value } from '../../model/value.ts';
-import type { View } from '../../store/state/transaction.ts';
 
 /** Lists the paths in a value, each as `key: path`. The reader has made every path absolute. */
 function pathsIn(value: Value | undefined, key = ''): string[] {
@@ -25,11 +23,10 @@ function pathsOf({ location, machines, applications }: Blueprint): string[] {
  * Returns the blueprint with its location checked. Paths already on record are allowed, since they were chosen on the
  * controller's own host.
  */
-export async function checkRemotePaths(sent: Blueprint, records: View): Promise<Blueprint> {
+export async function checkRemotePaths(sent: Blueprint, recorded: Blueprint | undefined): Promise<Blueprint> {
   const { checkLocation } = await import('./inline-blueprint.ts');
   const blueprint = { ...sent, location: await checkLocation(sent.location) };
-  const record = recordOf(records);
-  const allowed = new Set(record && pathsOf({ ...blueprintAt(records, record.revision), location: record.location }));
+  const allowed = new Set(recorded && pathsOf(recorded));
   const chosen = pathsOf(blueprint).find((path) => !allowed.has(path));
   if (!chosen) return blueprint;
   const why = 'a request over TCP cannot name a path on the controller';

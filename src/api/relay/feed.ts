@@ -1,7 +1,7 @@
 // Joins the events of all controllers into one feed.
-import type { Feed } from '../../controller/operations/feed.ts';
+import type { Feed } from '../../controller/controller.ts';
 import type { StreamEvent } from '../../model/api/events.ts';
-import type { Roll } from '../../store/tables/leases.ts';
+import type { Membership } from '../../store/tables/leases.ts';
 import type { ForwardedRequest, Relay } from './relay.ts';
 
 /** The internal route for the events of a controller's own deployments. Its stream begins with a reset. */
@@ -20,7 +20,7 @@ const EVENTS_REQUEST: ForwardedRequest = {
 /** Publishes the events of every controller to `feed`, including those of controllers that join later. */
 export function followMembers(relay: Relay, feed: Feed): void {
   const followed = new Set<string>();
-  const followNew = ({ members }: Roll): void => {
+  const followNew = ({ members }: Membership): void => {
     for (const member of members.filter(({ name }) => !followed.has(name))) {
       followed.add(member.name);
       let hasEvents = false;
@@ -40,6 +40,6 @@ export function followMembers(relay: Relay, feed: Feed): void {
         });
     }
   };
-  followNew(relay.tenancy.roll);
-  relay.tenancy.onRoll(followNew);
+  followNew(relay.leaseManager.membership);
+  relay.leaseManager.onMembership(followNew);
 }

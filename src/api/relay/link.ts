@@ -1,6 +1,6 @@
 // Requests between controllers, sent through the database. Every frame is encrypted with the secrets key, since
 // requests carry secrets and credentials, and any user of the database can listen and notify.
-import type { World } from '../../controller/env.ts';
+import type { Env } from '../../controller/controller.ts';
 import { BilletError, type ErrorCode, isBilletError, messageOf, type Problem } from '../../model/errors.ts';
 import type { Bus } from '../../store/postgres/bus.ts';
 
@@ -52,15 +52,15 @@ const QUICK_CHECKS = 40;
 const SLOW_CHECK_INTERVAL_MS = 1000;
 
 export class RelayLink<Request> {
-  readonly #world: World;
+  readonly #env: Env;
   readonly #bus: Bus;
   readonly #handle: Handler<Request>;
   readonly #exchanges = new Map<string, Exchange>();
   #checking = false;
   #checks = 0;
 
-  constructor(world: World, bus: Bus, response: Handler<Request>) {
-    this.#world = world;
+  constructor(env: Env, bus: Bus, response: Handler<Request>) {
+    this.#env = env;
     this.#bus = bus;
     this.#handle = response;
     bus.onMessage((text) => {
@@ -73,7 +73,7 @@ export class RelayLink<Request> {
   /** Sends a request to the controller whose session is `other`. This controller must be a member too. */
   async request(other: string, request: Request, sink: Sink, signal: AbortSignal): Promise<unknown> {
     signal.throwIfAborted();
-    const [id, own] = [this.#world.random(12), this.#bus.session()];
+    const [id, own] = [this.#env.random(12), this.#bus.session()];
     let ticket: string | undefined;
     let queue = Promise.resolve();
     let count = 0;
@@ -109,7 +109,7 @@ export class RelayLink<Request> {
   }
 
   #accept(id: string, other: string): void {
-    const ticket = this.#world.random(12);
+    const ticket = this.#env.random(12);
     const closed = new AbortController();
     let started = false;
     let room = 2 * BATCH_SIZE;
@@ -159,12 +159,12 @@ export class RelayLink<Request> {
   #checkLater(): void {
     this.#checking = this.#exchanges.size > 0;
     if (!this.#checking) return;
-    this.#world.clock.after(
+    this.#env.clock.after(
       this.#checks++ < QUICK_CHECKS ? QUICK_CHECK_INTERVAL_MS : SLOW_CHECK_INTERVAL_MS,
       async () => {
         const open = [...this.#exchanges.values()];
         try {
-          const sessions = (await this.#world.store.leases.members()).map(({ session }) => session);
+          const sessions = (await this.#env.store.leases.members()).map(({ session }) => session);
           const present = this.#bus.session();
           for (const { own, other, close } of open)
             if (own !== present || !sessions.includes(own) || !sessions.includes(other)) close();
@@ -178,13 +178,13 @@ export class RelayLink<Request> {
 
   #describe(error: unknown): { code: ErrorCode; problems: Problem[] } {
     if (isBilletError(error)) return { code: error.code, problems: error.problems };
-    this.#world.log.error({ err: error }, 'request failed');
-    const message = `internal error: ${messageOf(error)}; the log of controller ${this.#world.seat?.name} has more`;
+    this.#env.log.error({ err: error }, 'request failed');
+    const message = `internal error: ${messageOf(error)}; the log of controller ${this.#env.member?.name} has more`;
     return { code: 'failed', problems: [{ message }] };
   }
 
   #send(to: string, frame: Frame): void {
-    this.#bus.send(to, this.#world.vault.seal(JSON.stringify({ to, frame })));
+    this.#bus.send(to, this.#env.vault.seal(JSON.stringify({ to, frame })));
   }
 
   /**
@@ -192,7 +192,7 @@ export class RelayLink<Request> {
    */
   #decrypt(text: string): Frame | undefined {
     try {
-      const { to, frame } = JSON.parse(this.#world.vault.open(text));
+      const { to, frame } = JSON.parse(this.#env.vault.open(text));
       return to === this.#bus.session() ? frame : undefined;
     } catch {
       return undefined;

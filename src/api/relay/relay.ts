@@ -1,8 +1,7 @@
 // Forwards a request to the controller that holds its deployment's lease, waiting for a take-over if one is under way.
 
-import type { Tenancy } from '../../controller/cluster/lease-manager.ts';
-import type { Controller } from '../../controller/controller.ts';
-import { sleep } from '../../controller/env.ts';
+import type { Controller, LeaseManager } from '../../controller/controller.ts';
+import { sleep } from '../../controller/controller.ts';
 import { BilletError } from '../../model/errors.ts';
 import type { Bus } from '../../store/postgres/bus.ts';
 import { CommitInDoubt } from '../../store/store.ts';
@@ -55,19 +54,19 @@ const RETRY_INTERVAL_MS = 100;
 
 export class Relay {
   readonly controller: Controller;
-  readonly tenancy: Tenancy;
+  readonly leaseManager: LeaseManager;
   readonly #link: RelayLink<Envelope>;
   readonly #handle: Handler;
 
-  constructor(controller: Controller, tenancy: Tenancy, bus: Bus, handle: Handler) {
+  constructor(controller: Controller, leaseManager: LeaseManager, bus: Bus, handle: Handler) {
     this.controller = controller;
-    this.tenancy = tenancy;
+    this.leaseManager = leaseManager;
     this.#handle = handle;
-    this.#link = new RelayLink(controller.world, bus, (...args) => this.#handleEnvelope(...args));
+    this.#link = new RelayLink(controller.env, bus, (...args) => this.#handleEnvelope(...args));
   }
 
   async sendToOwner(dispatch: Dispatch): Promise<unknown> {
-    const { clock } = this.controller.world;
+    const { clock } = this.controller.env;
     let sent = false;
     const send: Sink = (value) => {
       sent = true;
@@ -82,7 +81,7 @@ export class Relay {
       if (reply) return reply.value;
       if (sent) throw new PeerGone(true);
     }
-    throw this.tenancy.trouble ?? new LeaseLost(dispatch.deployment);
+    throw this.leaseManager.lastError ?? new LeaseLost(dispatch.deployment);
   }
 
   async sendToMember(member: Member, request: ForwardedRequest, send: Sink, signal: AbortSignal): Promise<unknown> {
@@ -90,7 +89,7 @@ export class Relay {
   }
 
   pause(): Promise<void> {
-    return sleep(this.controller.world.clock, RETRY_INTERVAL_MS);
+    return sleep(this.controller.env.clock, RETRY_INTERVAL_MS);
   }
 
   /**
@@ -98,18 +97,18 @@ export class Relay {
    * memory.
    */
   async #attempt({ deployment, request, send, signal, needsLease }: Dispatch): Promise<Reply> {
-    const { tenancy } = this;
-    const { leases } = this.controller.world.store;
+    const { leaseManager } = this;
+    const { leases } = this.controller.env.store;
     let lease = await leases.find(deployment);
     if (!lease?.used && !needsLease) return { value: await this.#handle(request, send, signal) };
-    if (!lease || (!tenancy.holds(lease) && isOpenTo(lease, tenancy.seat.name))) {
-      await tenancy.take(deployment);
+    if (!lease || (!leaseManager.holds(lease) && isOpenTo(lease, leaseManager.member.name))) {
+      await leaseManager.take(deployment);
       lease = await leases.find(deployment);
-      if (!lease || !tenancy.holds(lease)) return undefined;
+      if (!lease || !leaseManager.holds(lease)) return undefined;
     }
-    if (tenancy.holds(lease))
-      return this.#handleEnvelope({ question: request, host: tenancy.seat.host, lease }, send, signal);
-    if (!lease.attended) throw new OwnerOffline(lease);
+    if (leaseManager.holds(lease))
+      return this.#handleEnvelope({ question: request, host: leaseManager.member.host, lease }, send, signal);
+    if (!lease.holderAlive) throw new OwnerOffline(lease);
     const members = await leases.members();
     const holder = members.find(({ name }) => name === lease.holder);
     return holder && this.#isMember(members) ? this.#sendTo(holder, request, lease, send, signal) : undefined;
@@ -118,7 +117,7 @@ export class Relay {
   /** Whether this controller is a member. After a suspension or a database outage, it has no session for a moment. */
   #isMember(members: Member[]): boolean {
     try {
-      const own = this.tenancy.seat.session();
+      const own = this.leaseManager.member.session();
       return members.some(({ session }) => session === own);
     } catch {
       return false;
@@ -132,20 +131,20 @@ export class Relay {
     send: Sink,
     signal: AbortSignal,
   ): Promise<Reply> {
-    const { name, host } = this.tenancy.seat;
+    const { name, host } = this.leaseManager.member;
     const envelope = { question: request, host, lease };
     if (member.name === name) return this.#handleEnvelope(envelope, send, signal);
     return this.#link.request(member.session, envelope, send, signal) as Promise<Reply>;
   }
 
   async #handleEnvelope({ question: request, host, lease }: Envelope, send: Sink, signal: AbortSignal): Promise<Reply> {
-    const isLost = (): boolean => lease !== undefined && !this.tenancy.holds(lease);
+    const isLost = (): boolean => lease !== undefined && !this.leaseManager.holds(lease);
     if (isLost()) return undefined;
     // Paths from another host are dropped: here they would lead nowhere, or to somebody else's file.
     const credentials =
-      host === this.tenancy.seat.host
+      host === this.leaseManager.member.host
         ? request.credentials
-        : this.controller.world.locationTypes.withoutLocalOnly(request.credentials);
+        : this.controller.env.locationTypes.withoutLocalOnly(request.credentials);
     try {
       return { value: await this.#handle({ ...request, credentials }, send, signal) };
     } catch (error) {

@@ -1,10 +1,7 @@
 // Wraps the routes so that every controller serves all deployments of the store.
 
-import type { Tenancy } from '../../controller/cluster/lease-manager.ts';
-import { type ShellRequest, shellFor } from '../../controller/commands/shell.ts';
-import type { Controller } from '../../controller/controller.ts';
-import { Feed } from '../../controller/operations/feed.ts';
-import { existing, recordOf } from '../../controller/views/records.ts';
+import type { Controller, LeaseManager } from '../../controller/controller.ts';
+import { Feed, type ShellRequest } from '../../controller/controller.ts';
 import type { Finding } from '../../model/api/audit.ts';
 import type { OperationEvent } from '../../model/api/operation.ts';
 import type { DeploymentSummary } from '../../model/api/status.ts';
@@ -38,28 +35,28 @@ const FORWARDERS: Record<string, Forwarder> = {
 /** `routesWith` makes the routes of a single controller, which this function wraps. */
 export function relayedRoutes(
   controller: Controller,
-  tenancy: Tenancy,
+  leaseManager: LeaseManager,
   bus: Bus,
   routesWith: (feed: Feed) => Route[],
 ): Route[] {
-  const ownFeed = new Feed(controller);
+  const ownFeed = controller.newFeed();
   const handle: Handler = async (request, send, signal) => {
     if (request.route === OWN_EVENTS) return ownFeed.follow(undefined, send, signal);
     const route = routes.find(({ name }) => name === request.route);
     if (route && 'json' in route) return route.json(apiRequestOf(request, signal));
     if (route && 'stream' in route) return route.stream(apiRequestOf(request, signal), send, signal);
-    throw new BilletError('conflict', `controller ${tenancy.seat.name} is too old for this request; upgrade it`);
+    throw new BilletError('conflict', `controller ${leaseManager.member.name} is too old for this request; upgrade it`);
   };
-  const relay = new Relay(controller, tenancy, bus, handle);
-  const routes = routesWith(new Feed(controller, (feed) => followMembers(relay, feed)));
+  const relay = new Relay(controller, leaseManager, bus, handle);
+  const routes = routesWith(new Feed(controller.env, (feed) => followMembers(relay, feed)));
   // Readers get a reset when a lease is taken, since neither controller reported what happened in between. They get
   // another when the lease lapses, as in a database outage, since the last event may no longer be true.
-  controller.onOpen(({ ledger, signal }) => {
+  controller.onOpen((deployment) => {
     const reset = (): void => {
-      if (recordOf(ledger)) ownFeed.publish([{ kind: 'reset' }]);
+      if (deployment.exists) ownFeed.publish([{ kind: 'reset' }]);
     };
     reset();
-    signal.addEventListener('abort', reset);
+    deployment.signal.addEventListener('abort', reset);
   });
 
   return routes.map((route) => {
@@ -104,16 +101,16 @@ function operationOf({ controller }: Relay, { request }: UnaddressedDispatch): R
  * Follows an operation from controller to controller. Each controller first sends all tasks again, which is harmless.
  */
 async function followOperation(relay: Relay, dispatch: UnaddressedDispatch): Promise<void> {
-  const { controller, tenancy } = relay;
+  const { controller, leaseManager } = relay;
   let ended = false;
   const send = async (event: OperationEvent): Promise<void> => {
     ended ||= event.kind === 'end';
     if (event.kind !== 'closing') await dispatch.send(event);
   };
   while (!ended && !dispatch.signal.aborted) {
-    if (tenancy.stopped) return dispatch.send({ kind: 'closing' });
+    if (leaseManager.stopped) return dispatch.send({ kind: 'closing' });
     const { id, deployment, state } = await operationOf(relay, dispatch);
-    if (state !== 'running') return controller.watch(id, send, dispatch.signal);
+    if (state !== 'running') return controller.watchOperation(id, send, dispatch.signal);
     await relay.sendToOwner({ ...dispatch, deployment, send: send as Sink }).catch((error) => {
       if (!(error instanceof PeerGone)) throw error;
     });
@@ -124,12 +121,12 @@ async function followOperation(relay: Relay, dispatch: UnaddressedDispatch): Pro
 async function listDeployments(relay: Relay, dispatch: UnaddressedDispatch): Promise<DeploymentSummary[]> {
   const { controller } = relay;
   const found = new Map<string, DeploymentSummary>();
-  for (const deployment of await controller.world.store.deploymentNames()) {
+  for (const deployment of await controller.env.store.deploymentNames()) {
     if (found.has(deployment)) continue;
     // One controller's reply lists all of that controller's deployments.
     const summaries = await relay.sendToOwner({ ...dispatch, deployment }).catch(async (error) => {
       if (!(error instanceof OwnerOffline)) throw error;
-      return recordOf(await controller.records(deployment)) ? [{ name: deployment, state: 'degraded' }] : [];
+      return (await controller.settingsInStore(deployment)) ? [{ name: deployment, state: 'degraded' }] : [];
     });
     for (const summary of summaries as DeploymentSummary[]) found.set(summary.name, summary);
   }
@@ -137,8 +134,8 @@ async function listDeployments(relay: Relay, dispatch: UnaddressedDispatch): Pro
 }
 
 async function audit(relay: Relay, { request, send, signal }: UnaddressedDispatch): Promise<Finding[]> {
-  const { members, leases } = await relay.controller.world.store.leases.roll();
-  const silent = new Set(leases.filter(({ used, attended }) => used && !attended).map(({ holder }) => holder));
+  const { members, leases } = await relay.controller.env.store.leases.membership();
+  const silent = new Set(leases.filter(({ used, holderAlive }) => used && !holderAlive).map(({ holder }) => holder));
   const replies = members.map((member) =>
     relay.sendToMember(member, request, send, signal).catch((error) => {
       if (!(error instanceof PeerGone)) throw error;
@@ -153,16 +150,17 @@ async function audit(relay: Relay, { request, send, signal }: UnaddressedDispatc
 }
 
 /** Builds the shell command here, from the records, since the command will run on this host. */
-async function getShellCommand({ controller, tenancy }: Relay, { request }: UnaddressedDispatch): Promise<string[]> {
-  const { store, openProvider } = controller.world;
+async function getShellCommand(
+  { controller, leaseManager }: Relay,
+  { request }: UnaddressedDispatch,
+): Promise<string[]> {
+  const { store } = controller.env;
   const name = request.params.name ?? '';
-  const ledger = await controller.records(name);
-  const { location } = existing(ledger, name);
   const lease = await store.leases.find(name);
   const host = (await store.leases.members()).find((member) => member.name === lease?.holder)?.host;
-  if (lease?.pinned && host !== tenancy.seat.host) {
+  if (lease?.pinned && host !== leaseManager.member.host) {
     const why = `the machines of "${name}" are on the host of controller ${lease.holder}`;
     throw new BilletError('conflict', `cannot open a shell from here: ${why}; run it there, or use "billet exec"`);
   }
-  return shellFor({ ledger, provider: () => openProvider(location, () => ({})) }, request.body as ShellRequest);
+  return controller.shellCommandFromHere(name, request.body as ShellRequest);
 }

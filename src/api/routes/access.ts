@@ -1,14 +1,14 @@
 // Routes for tokens and console sessions.
 import * as z from 'zod';
-import type { World } from '../../controller/env.ts';
+import type { Env } from '../../controller/controller.ts';
 import { BilletError } from '../../model/errors.ts';
 import { tokenRequest } from '../schemas/requests.ts';
 import { sessionCookie, sessionOf } from '../server/auth.ts';
 import type { Listener } from '../server/listener.ts';
 import { type Route, route } from '../server/route.ts';
 
-export function accessRoutes(world: World, listener: Listener): Route[] {
-  const { clock, store } = world;
+export function accessRoutes(env: Env, listener: Listener): Route[] {
+  const { clock, store } = env;
   return [
     route({
       at: 'GET /tokens',
@@ -57,12 +57,12 @@ export function accessRoutes(world: World, listener: Listener): Route[] {
       body: z.object({ code: z.string().default('') }),
       limit: 1024,
       response: 'Caller',
-      async json({ context: { env }, body: { code } }) {
+      async json({ context: { env: http }, body: { code } }) {
         const caller = await store.tokens.find('link', code, clock.now());
         if (!caller || !(await store.tokens.spend('link', code)))
           throw new BilletError('unauthorized', 'this link has been used, or is too old; run "billet console" again');
         const session = await store.tokens.issue('session', caller, clock.now());
-        env.outgoing.setHeader('set-cookie', sessionCookie(world, env.incoming, session));
+        http.outgoing.setHeader('set-cookie', sessionCookie(env, http.incoming, session));
         return caller;
       },
     }),
@@ -80,9 +80,9 @@ export function accessRoutes(world: World, listener: Listener): Route[] {
       summary: 'Sign out of the console',
       access: 'viewer',
       response: 'Nothing',
-      async json({ context: { env } }) {
-        await store.tokens.spend('session', sessionOf(world, env.incoming) ?? '');
-        env.outgoing.setHeader('set-cookie', sessionCookie(world, env.incoming));
+      async json({ context: { env: http } }) {
+        await store.tokens.spend('session', sessionOf(env, http.incoming) ?? '');
+        http.outgoing.setHeader('set-cookie', sessionCookie(env, http.incoming));
         return {};
       },
     }),

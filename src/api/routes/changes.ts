@@ -1,12 +1,6 @@
 // Routes that change a deployment. They record an operation, and respond before it is carried out.
 
-import { destroy } from '../../controller/commands/destroy.ts';
-import { edit } from '../../controller/commands/edit.ts';
-import { pause, resume } from '../../controller/commands/pause.ts';
-import { rollback } from '../../controller/commands/rollback.ts';
-import { switchServices } from '../../controller/commands/services.ts';
-import type { Controller } from '../../controller/controller.ts';
-import type { Deployment } from '../../controller/deployment.ts';
+import type { Controller, Deployment } from '../../controller/controller.ts';
 import * as requests from '../schemas/requests.ts';
 import { deploymentOf } from '../server/context.ts';
 import { type ApiRequest, type Route, route } from '../server/route.ts';
@@ -25,7 +19,7 @@ export function changeRoutes(controller: Controller): Route[] {
       access: 'operator',
       body: requests.editRequest,
       response: 'StartedOrQuestion',
-      json: handler(edit),
+      json: handler((deployment, body) => deployment.edit(body)),
     }),
     route({
       at: 'POST /deployments/:name/services',
@@ -34,7 +28,7 @@ export function changeRoutes(controller: Controller): Route[] {
       access: 'operator',
       body: requests.servicesRequest,
       response: 'Started',
-      json: handler(switchServices),
+      json: handler((deployment, body) => deployment.switchServices(body)),
     }),
     route({
       at: 'POST /deployments/:name/jobs',
@@ -43,7 +37,7 @@ export function changeRoutes(controller: Controller): Route[] {
       access: 'operator',
       body: requests.jobRequest,
       response: 'Started',
-      json: handler(({ jobs }, body) => jobs.start(body)),
+      json: handler((deployment, body) => deployment.startJob(body)),
     }),
     route({
       at: 'POST /deployments/:name/rollback',
@@ -52,7 +46,7 @@ export function changeRoutes(controller: Controller): Route[] {
       access: 'operator',
       body: requests.rollbackRequest,
       response: 'StartedOrQuestion',
-      json: handler(rollback),
+      json: handler((deployment, body) => deployment.rollback(body)),
     }),
     route({
       at: 'POST /deployments/:name/pause',
@@ -60,7 +54,7 @@ export function changeRoutes(controller: Controller): Route[] {
       summary: 'Hold rollouts, repair, healing, scaling and deploys',
       access: 'operator',
       response: 'Nothing',
-      json: handler((deployment, { by }) => pause(deployment, by).then(() => ({}))),
+      json: handler((deployment, { by }) => deployment.pause(by).then(() => ({}))),
     }),
     route({
       at: 'POST /deployments/:name/resume',
@@ -68,7 +62,7 @@ export function changeRoutes(controller: Controller): Route[] {
       summary: 'End a pause',
       access: 'operator',
       response: 'Started',
-      json: handler((deployment, { by }) => resume(deployment, by)),
+      json: handler((deployment, { by }) => deployment.resume(by)),
     }),
     route({
       at: 'POST /deployments/:name/destroy',
@@ -77,7 +71,7 @@ export function changeRoutes(controller: Controller): Route[] {
       access: 'operator',
       body: requests.destroyRequest,
       response: 'StartedOrQuestion',
-      json: handler(destroy),
+      json: handler((deployment, body) => deployment.destroy(body)),
     }),
   ];
 }

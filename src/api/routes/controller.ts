@@ -6,12 +6,12 @@ import type { Listener } from '../server/listener.ts';
 import { type Route, route } from '../server/route.ts';
 
 export function controllerRoutes(controller: Controller, listener: Listener, all: () => Route[]): Route[] {
-  const { agent, store } = controller.world;
+  const { agent, store } = controller.env;
   const info = (): ControllerInfo => ({
     pid: process.pid,
     build: agent.build,
     url: listener.url,
-    ...controller.tenancy?.summary(),
+    ...controller.leases?.summary(),
   });
   return [
     route({

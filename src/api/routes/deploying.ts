@@ -1,16 +1,11 @@
 // Routes that take a blueprint and its files to a plan or a deploy.
 
-import { deploy, settingsOf } from '../../controller/commands/deploy.ts';
-import { preview } from '../../controller/commands/plan.ts';
-import type { Controller } from '../../controller/controller.ts';
-import type { Deployment } from '../../controller/deployment.ts';
-import { offer, offerForDeploy } from '../../controller/location/credentials.ts';
-import { recordOf } from '../../controller/views/records.ts';
+import type { Controller, Deployment } from '../../controller/controller.ts';
 import type { DeployRequest, Settings } from '../../model/api/requests.ts';
 import { BilletError } from '../../model/errors.ts';
 import { checkRemotePaths } from '../blueprints/remote-paths.ts';
 import { deployRequest, hashList, readRequest } from '../schemas/requests.ts';
-import { bytesOf, forwardCredentials } from '../server/context.ts';
+import { bytesOf } from '../server/context.ts';
 import { type ApiRequest, type Route, route } from '../server/route.ts';
 
 /** A blueprint can be large, since it holds its templates and a list of all its files. */
@@ -18,29 +13,25 @@ const BLUEPRINT_LIMIT = 64 << 20;
 const FILE_LIMIT = 16 * 2 ** 30;
 
 export function deployingRoutes(controller: Controller, recipes: string): Route[] {
-  const { world } = controller;
+  const { env } = controller;
 
-  const prepare = async (
+  /** Checks the request, forwards its credentials, and calls `act` with a deployment that may be new. */
+  const prepared = <Result>(
+    purpose: 'plan' | 'deploy',
     request: ApiRequest<DeployRequest, unknown>,
-    forward = offer,
-  ): Promise<[Deployment, DeployRequest]> => {
+    act: (deployment: Deployment, request: DeployRequest) => Promise<Result>,
+  ): Promise<Result> => {
     const { blueprint: sent } = request.body;
     if (sent.name !== request.param('name'))
       throw new BilletError('invalid', `the blueprint is for "${sent.name}", and the path names another deployment`);
-    const place = controller.place(sent.name);
-    const blueprint = request.local ? sent : await checkRemotePaths(sent, place.ledger);
-    // Credentials are picked for the location on record, if there is one, since a deployment cannot move.
-    const { location } = recordOf(place.ledger) ?? blueprint;
-    return [
-      await forwardCredentials(request, place, location, forward),
-      { ...request.body, blueprint, by: request.caller.name },
-    ];
+    return controller.withDeployment(sent.name, async (deployment) => {
+      const blueprint = request.local ? sent : await checkRemotePaths(sent, deployment.blueprint());
+      await deployment.forwardCredentialsFor(purpose, blueprint.location, request.credentials);
+      await deployment.contacted;
+      return act(deployment, { ...request.body, blueprint, by: request.caller.name });
+    });
   };
-
-  const recall = async (name: string): Promise<Settings | undefined> => {
-    const records = await controller.records(name);
-    return recordOf(records) && settingsOf(records, name);
-  };
+  const recall = (name: string): Promise<Settings | undefined> => controller.settingsInStore(name);
 
   return [
     route({
@@ -51,7 +42,7 @@ export function deployingRoutes(controller: Controller, recipes: string): Route[
       body: readRequest,
       response: 'Reading',
       json: async ({ body }) =>
-        (await import('../blueprints/inline-blueprint.ts')).readInlineBlueprint(world, recipes, body, recall),
+        (await import('../blueprints/inline-blueprint.ts')).readInlineBlueprint(env, recipes, body, recall),
     }),
     route({
       at: 'POST /blobs/missing',
@@ -61,7 +52,7 @@ export function deployingRoutes(controller: Controller, recipes: string): Route[
       body: hashList,
       limit: BLUEPRINT_LIMIT,
       response: 'Texts',
-      json: ({ body }) => world.store.blobs.missing(body.hashes, world.clock.now()),
+      json: ({ body }) => env.store.blobs.missing(body.hashes, env.clock.now()),
     }),
     route({
       at: 'PUT /blobs/:sha256',
@@ -71,7 +62,7 @@ export function deployingRoutes(controller: Controller, recipes: string): Route[
       body: 'bytes',
       response: 'Nothing',
       async json({ context, param }) {
-        await world.store.blobs.put(param('sha256'), bytesOf(context.env.incoming, FILE_LIMIT), world.clock.now());
+        await env.store.blobs.put(param('sha256'), bytesOf(context.env.incoming, FILE_LIMIT), env.clock.now());
         return {};
       },
     }),
@@ -83,7 +74,7 @@ export function deployingRoutes(controller: Controller, recipes: string): Route[
       body: deployRequest,
       limit: BLUEPRINT_LIMIT,
       response: 'Plan',
-      json: async (request) => preview(...(await prepare(request))),
+      json: async (request) => prepared('plan', request, (deployment, body) => deployment.plan(body)),
     }),
     route({
       at: 'POST /deployments/:name/deploy',
@@ -93,7 +84,7 @@ export function deployingRoutes(controller: Controller, recipes: string): Route[
       body: deployRequest,
       limit: BLUEPRINT_LIMIT,
       response: 'StartedOrQuestion',
-      json: async (request) => deploy(...(await prepare(request, offerForDeploy))),
+      json: async (request) => prepared('deploy', request, (deployment, body) => deployment.deploy(body)),
     }),
   ];
 }

@@ -1,17 +1,8 @@
 // Routes that read deployments.
 import * as z from 'zod';
-import { applicationDetail, unitDetail } from '../../controller/agents/inspect.ts';
-import { readLogs } from '../../controller/agents/logs.ts';
-import { settingsOf } from '../../controller/commands/deploy.ts';
-import { historyOf } from '../../controller/commands/rollback.ts';
-import { shellFor } from '../../controller/commands/shell.ts';
 import type { Controller } from '../../controller/controller.ts';
-import { borrowersIn } from '../../controller/location/credentials.ts';
-import { audit } from '../../controller/provisioning/audit.ts';
-import { showSecret } from '../../controller/views/secrets.ts';
-import { readMetrics, statusOf } from '../../controller/views/status.ts';
 import { logQuery, shellRequest } from '../schemas/requests.ts';
-import { deploymentOf, forwardCredentials } from '../server/context.ts';
+import { deploymentOf, isForwarding } from '../server/context.ts';
 import { type Route, route } from '../server/route.ts';
 
 export function deploymentRoutes(controller: Controller): Route[] {
@@ -33,7 +24,7 @@ export function deploymentRoutes(controller: Controller): Route[] {
       response: 'Status',
       async json(request) {
         const deployment = await deploymentOf(controller, request);
-        return statusOf(deployment, request.query.metrics ? await readMetrics(deployment) : {});
+        return request.query.metrics ? deployment.statusWithMetrics() : deployment.status();
       },
     }),
     route({
@@ -42,7 +33,7 @@ export function deploymentRoutes(controller: Controller): Route[] {
       summary: "Show an application's units and actions",
       access: 'viewer',
       response: 'Application',
-      json: async (request) => applicationDetail(await deploymentOf(controller, request), request.param('application')),
+      json: async (request) => (await deploymentOf(controller, request)).application(request.param('application')),
     }),
     route({
       at: 'GET /deployments/:name/units/:application/:number',
@@ -51,10 +42,7 @@ export function deploymentRoutes(controller: Controller): Route[] {
       access: 'viewer',
       response: 'UnitDetail',
       json: async (request) =>
-        unitDetail(
-          await deploymentOf(controller, request),
-          `${request.param('application')}/${request.param('number')}`,
-        ),
+        (await deploymentOf(controller, request)).unit(`${request.param('application')}/${request.param('number')}`),
     }),
     route({
       at: 'GET /deployments/:name/logs',
@@ -67,7 +55,7 @@ export function deploymentRoutes(controller: Controller): Route[] {
       async stream(request, send, signal) {
         const { target, ...rest } = request.query;
         const query = { ...rest, targets: target ? [target] : [] };
-        for await (const piece of readLogs(await deploymentOf(controller, request), query, signal)) await send(piece);
+        for await (const piece of (await deploymentOf(controller, request)).logs(query, signal)) await send(piece);
       },
     }),
     route({
@@ -76,7 +64,7 @@ export function deploymentRoutes(controller: Controller): Route[] {
       summary: "List a deployment's revisions",
       access: 'viewer',
       response: 'Revisions',
-      json: async (request) => historyOf((await deploymentOf(controller, request)).ledger, request.param('name')),
+      json: async (request) => (await deploymentOf(controller, request)).history(),
     }),
     route({
       at: 'GET /deployments/:name/settings',
@@ -84,7 +72,7 @@ export function deploymentRoutes(controller: Controller): Route[] {
       summary: 'Show the location and the inputs that a deployment keeps for its next deploy',
       access: 'operator',
       response: 'Settings',
-      json: async (request) => settingsOf((await deploymentOf(controller, request)).ledger, request.param('name')),
+      json: async (request) => (await deploymentOf(controller, request)).settings(),
     }),
     route({
       at: 'GET /deployments/:name/secrets/:secret',
@@ -93,8 +81,8 @@ export function deploymentRoutes(controller: Controller): Route[] {
       access: 'operator',
       response: 'Secret',
       async json(request) {
-        const { ledger, world } = await deploymentOf(controller, request);
-        return { value: showSecret(ledger, world.vault, request.param('secret')) };
+        const deployment = await deploymentOf(controller, request);
+        return { value: deployment.secret(request.param('secret')) };
       },
     }),
     route({
@@ -104,7 +92,7 @@ export function deploymentRoutes(controller: Controller): Route[] {
       access: 'local',
       body: shellRequest,
       response: 'Texts',
-      json: async (request) => shellFor(await deploymentOf(controller, request), request.body),
+      json: async (request) => (await deploymentOf(controller, request)).shellCommand(request.body),
     }),
     route({
       at: 'GET /audit',
@@ -113,13 +101,10 @@ export function deploymentRoutes(controller: Controller): Route[] {
       access: 'viewer',
       response: 'Findings',
       async json(request) {
-        const forwarded = controller
-          .places()
-          .flatMap((place) =>
-            [...borrowersIn(place).values()].map(({ location }) => forwardCredentials(request, place, location)),
-          );
-        await Promise.all(forwarded);
-        return audit(controller, request.signal);
+        if (isForwarding(request))
+          await Promise.all(controller.opened().map((each) => each.forwardCredentialsForAudit(request.credentials)));
+        await Promise.all(controller.opened().map(({ contacted }) => contacted));
+        return controller.audit(request.signal);
       },
     }),
   ];

@@ -1,8 +1,6 @@
 // Routes for operations, and for the stream of all events.
 import * as z from 'zod';
-import { cancel } from '../../controller/commands/cancel.ts';
-import type { Controller } from '../../controller/controller.ts';
-import type { Feed } from '../../controller/operations/feed.ts';
+import type { Controller, Feed } from '../../controller/controller.ts';
 import { type Route, route } from '../server/route.ts';
 
 export function operationRoutes(controller: Controller, feed: Feed): Route[] {
@@ -32,7 +30,7 @@ export function operationRoutes(controller: Controller, feed: Feed): Route[] {
       access: 'operator',
       response: 'OperationEvent',
       type: 'application/x-ndjson',
-      stream: ({ param }, send, signal) => controller.watch(param('id'), send, signal),
+      stream: ({ param }, send, signal) => controller.watchOperation(param('id'), send, signal),
     }),
     route({
       at: 'POST /operations/:id/cancel',
@@ -42,7 +40,7 @@ export function operationRoutes(controller: Controller, feed: Feed): Route[] {
       response: 'Cancelled',
       async json({ param, caller }) {
         const { id, deployment } = await controller.operation(param('id'));
-        return cancel(controller.place(deployment), id, caller.name);
+        return controller.withDeployment(deployment, (found) => found.cancel(id, caller.name));
       },
     }),
     route({

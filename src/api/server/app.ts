@@ -2,7 +2,7 @@
 import type { IncomingMessage, RequestListener } from 'node:http';
 import { getRequestListener, type HttpBindings } from '@hono/node-server';
 import { Hono } from 'hono';
-import type { World } from '../../controller/env.ts';
+import type { Env } from '../../controller/controller.ts';
 import type { Caller } from '../../model/api/access.ts';
 import { BilletError, type ErrorCode, type Failure, isBilletError, messageOf } from '../../model/errors.ts';
 import type { Authenticator } from './auth.ts';
@@ -52,7 +52,7 @@ async function authorize(authenticator: Authenticator, incoming: IncomingMessage
 /** Returns a function that makes an HTTP server's request listener from that server's authenticator. */
 export function serve(
   routes: Route[],
-  { log, locationTypes }: Pick<World, 'log' | 'locationTypes'>,
+  { log, locationTypes }: Pick<Env, 'log' | 'locationTypes'>,
 ): (authenticator: Authenticator) => RequestListener {
   const describe = (error: unknown): Failure => {
     if (isBilletError(error)) return { error: { code: error.code, problems: error.problems } };

@@ -3,12 +3,8 @@ import type { IncomingMessage } from 'node:http';
 import type { HttpBindings } from '@hono/node-server';
 import type { Context } from 'hono';
 import * as z from 'zod';
-import type { Controller } from '../../controller/controller.ts';
-import type { Deployment } from '../../controller/deployment.ts';
-import { offer } from '../../controller/location/credentials.ts';
-import { recordOf } from '../../controller/views/records.ts';
+import type { Controller, Deployment } from '../../controller/controller.ts';
 import type { Caller } from '../../model/api/access.ts';
-import type { Location } from '../../model/blueprint/blueprint.ts';
 import { BilletError } from '../../model/errors.ts';
 import { CREDENTIALS_HEADER, type Credentials } from '../../model/machines/credentials.ts';
 import type { LocationRegistry } from '../../providers/traits.ts';
@@ -59,24 +55,15 @@ interface CallerRequest {
   param(name: string): string;
 }
 
+/** Only an operator's credentials are forwarded. A request with none leaves the earlier credentials in place. */
+export function isForwarding({ caller }: Pick<CallerRequest, 'caller'>): boolean {
+  return caller.role === 'operator';
+}
+
 /** Returns the deployment that the path names, after forwarding the caller's credentials to it. */
 export async function deploymentOf(controller: Controller, request: CallerRequest): Promise<Deployment> {
   const deployment = controller.deployment(request.param('name'));
-  return forwardCredentials(request, deployment, recordOf(deployment.ledger)?.location);
-}
-
-/**
- * Forwards an operator's credentials to a deployment. A viewer's request, or a request without credentials, leaves the
- * earlier credentials in place.
- */
-export async function forwardCredentials(
-  { credentials, caller }: CallerRequest,
-  deployment: Deployment,
-  location: Location | undefined,
-  forward = offer,
-): Promise<Deployment> {
-  if (location && caller.role === 'operator')
-    await forward(deployment, location, deployment.world.locationTypes.credentialsFor(location, credentials));
+  if (isForwarding(request)) await deployment.forwardCredentials(request.credentials);
   await deployment.contacted;
   return deployment;
 }

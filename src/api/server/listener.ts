@@ -4,7 +4,7 @@ import { once } from 'node:events';
 import { rmSync } from 'node:fs';
 import { createServer, type RequestListener, type Server } from 'node:http';
 import { type AddressInfo, isIP } from 'node:net';
-import type { World } from '../../controller/env.ts';
+import type { Env } from '../../controller/controller.ts';
 import { isLoopback, type ListenSettings } from '../../model/api/access.ts';
 import { BilletError, errnoOf, messageOf } from '../../model/errors.ts';
 import { StateFile } from '../../system/files/files.ts';
@@ -41,14 +41,14 @@ function covers(certificate: X509Certificate, host: string): boolean {
 
 export class Listener {
   readonly #file: StateFile<ListenSettings>;
-  readonly #world: World;
+  readonly #env: Env;
   readonly #serve: (authenticator: Authenticator) => RequestListener;
   #open: { server: Server; settings: ListenSettings } | undefined;
   #changing: Promise<unknown> = Promise.resolve();
 
-  constructor(path: string, world: World, serve: (authenticator: Authenticator) => RequestListener) {
+  constructor(path: string, env: Env, serve: (authenticator: Authenticator) => RequestListener) {
     this.#file = new StateFile(path, 1);
-    this.#world = world;
+    this.#env = env;
     this.#serve = serve;
   }
 
@@ -61,7 +61,7 @@ export class Listener {
     return this.#inTurn(async () => {
       const settings = this.#file.read();
       if (settings) await this.#listen(settings);
-    }).catch((error) => this.#world.log.error({ err: error }, 'cannot listen on TCP'));
+    }).catch((error) => this.#env.log.error({ err: error }, 'cannot listen on TCP'));
   }
 
   /** Replaces the settings, or turns TCP off if there are none. If the new settings fail, the old ones stay. */
@@ -107,7 +107,7 @@ export class Listener {
     try {
       const certificate = tls && new X509Certificate(tls.cert);
       const handle = this.#serve(
-        tcpAuthenticator(this.#world, certificate ? (name) => covers(certificate, name) : isLoopback),
+        tcpAuthenticator(this.#env, certificate ? (name) => covers(certificate, name) : isLoopback),
       );
       const server = tls
         ? (await import('node:https')).createServer({ ...tls, ...TIMEOUTS }, handle)

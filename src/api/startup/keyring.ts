@@ -1,4 +1,4 @@
-import type { World } from '../../controller/env.ts';
+import type { Env } from '../../controller/controller.ts';
 import type { Keyring } from '../../providers/common/ssh/shared-logins.ts';
 
 const HOST_KEYS = 'host keys';
@@ -6,7 +6,7 @@ const HOST_KEYS = 'host keys';
 /**
  * Keeps SSH host keys and identities in the store, encrypted, for all controllers. `name` is this controller's name.
  */
-export function keyringOf({ store, vault, clock }: Pick<World, 'store' | 'vault' | 'clock'>, name: string): Keyring {
+export function keyringOf({ store, vault, clock }: Pick<Env, 'store' | 'vault' | 'clock'>, name: string): Keyring {
   const get = async (host: string, key: string): Promise<string[]> =>
     (await store.logins.get(host, key)).map((sealed) => vault.open(sealed));
   const put = (host: string, key: string, source: string, text: string): Promise<void> =>

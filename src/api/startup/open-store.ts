@@ -1,8 +1,9 @@
 // Opens this home's store: its own SQLite file, or a shared PostgreSQL database.
 import { createRequire } from 'node:module';
 import { hostname } from 'node:os';
-import type { Seat, Vault } from '../../controller/env.ts';
+import type { ClusterMember } from '../../controller/controller.ts';
 import { BilletError } from '../../model/errors.ts';
+import type { Vault } from '../../model/vault.ts';
 import { describe } from '../../store/postgres/address.ts';
 import type { Bus } from '../../store/postgres/bus.ts';
 import { openHomeDatabase } from '../../store/sqlite/home-database.ts';
@@ -17,7 +18,7 @@ interface OpenStore {
   store: Store;
   vault: Vault;
   /** This and `bus` exist only on PostgreSQL. */
-  seat?: Seat;
+  member?: ClusterMember;
   bus?: Bus;
 }
 
@@ -48,13 +49,13 @@ async function openShared(
   const store = await Store.open(db, { pinsLease });
   const vault = await sharedVault(store, keyPath(folder));
   const bus = await PostgresBus.open(url, clientOf(name));
-  const seat: Seat = {
+  const member: ClusterMember = {
     name,
     host: hostname(),
     session: () => bus.session(),
     disconnect: (other) => disconnect(db, clientOf(other)),
   };
-  return { store, vault, seat, bus };
+  return { store, vault, member, bus };
 }
 
 /**

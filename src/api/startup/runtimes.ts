@@ -6,7 +6,7 @@ import { machine } from 'node:os';
 import { dirname, join } from 'node:path';
 import { Readable } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
-import type { Runtime, World } from '../../controller/env.ts';
+import type { Env, Runtime } from '../../controller/controller.ts';
 import { BilletError, messageOf } from '../../model/errors.ts';
 import { isRecord } from '../../model/value.ts';
 import { expandTilde } from '../../system/home/home.ts';
@@ -15,7 +15,7 @@ import { expandTilde } from '../../system/home/home.ts';
 const OWN_PROGRAM = '/proc/self/exe';
 
 /** `cache` keeps each runtime that a location has named, by its checksum. */
-export function runtimes(cache: string): World['runtimes'] {
+export function runtimes(cache: string): Env['runtimes'] {
   const fetches = new Map<string, Promise<void>>();
   const named = (source: string, sha256: string): Runtime => ({
     name: sha256,

@@ -1,6 +1,6 @@
 import { createCipheriv, createDecipheriv, createHmac, hkdfSync, randomBytes } from 'node:crypto';
-import type { Vault } from '../../controller/env.ts';
 import { BilletError } from '../../model/errors.ts';
+import type { Vault } from '../../model/vault.ts';
 import { StateFile } from '../../system/files/files.ts';
 
 const CIPHER = 'aes-256-gcm';

@@ -1,56 +1,55 @@
-// Reaching a machine's agent, on top of a provider's one way to run a command.
+// Reaches a machine's agent, on top of a provider's one way to run a command.
 import { BilletError, isBilletError, messageOf } from '../../model/errors.ts';
-import type { AgentCalls, ControllerCalls } from '../../protocol/messages.ts';
+import type { ControllerCalls } from '../../protocol/messages.ts';
 import { type Handlers, Peer } from '../../protocol/peer.ts';
-import type { World } from '../env.ts';
-import { attach, type Target } from './install.ts';
+import type { AgentTarget, Rpc } from '../engine/connections.ts';
+import type { Context } from '../engine/context.ts';
+import type { Clock } from '../env.ts';
+import { attach } from './install.ts';
 
-export type Link = Peer<AgentCalls, ControllerCalls>;
-
-interface Line {
-  link: Link;
+interface Dialled {
+  rpc: Rpc;
   pid: number;
-  /** Once the link has closed: why, if the machine fell silent. An agent that merely exits is started again. */
+  /** Once the connection has closed: why, if the machine fell silent. An agent that merely exits is started again. */
   silence(): string | undefined;
 }
 
-const PING_EVERY = 5000;
-/** Counted, not timed, so that a pause of the controller's own is not held against the machine. */
+const PING_INTERVAL_MS = 5000;
+/** Missed pings are counted, not timed, so that a pause of the controller's own is not held against the machine. */
 const PINGS_MISSED = 3;
 
 /** Connects to the machine's agent, after installing, starting or replacing it as need be. */
 export async function dial(
-  world: World,
-  target: Target,
+  { env, epoch, signal }: Context,
+  target: AgentTarget,
   handlers: Handlers<ControllerCalls>,
-  signal: AbortSignal,
-): Promise<Line> {
-  const { store, agent } = world;
+): Promise<Dialled> {
+  const { store, agent } = env;
   for (let replaced = false; ; replaced = true) {
-    const hangUp = new AbortController();
+    const disconnect = new AbortController();
     const release = (): void => {
       signal.removeEventListener('abort', release);
-      hangUp.abort();
+      disconnect.abort();
     };
     signal.throwIfAborted();
     signal.addEventListener('abort', release);
     let silence: string | undefined;
     try {
-      const { stdin, stdout } = await attach(world, target, hangUp.signal);
+      const { stdin, stdout } = await attach(env, target, disconnect.signal);
       stdout.on('error', (error) => {
         if (isBilletError(error)) silence = error.message;
       });
-      const link: Link = new Peer(stdout, stdin, handlers);
-      void link.closed.then(release);
-      const greeting = link.call('hello', { store: store.identity.id, epoch: world.epoch ?? store.identity.epoch });
-      keepAlive(world, link, greeting, () =>
+      const rpc: Rpc = new Peer(stdout, stdin, handlers);
+      void rpc.closed.then(release);
+      const greeting = rpc.call('hello', { store: store.identity.id, epoch });
+      keepAlive(env.clock, rpc, greeting, () =>
         stdout.destroy(new BilletError('unavailable', `the agent on ${target.name} does not answer`)),
       );
       const { build, pid } = await greeting;
-      if (build === agent.build.id) return { link, pid, silence: () => silence };
+      if (build === agent.build.id) return { rpc, pid, silence: () => silence };
       if (replaced) throw new BilletError('conflict', `an agent of another build (${build}) keeps running there`);
-      await link.call('retire');
-      await link.closed;
+      await rpc.call('retire');
+      await rpc.closed;
     } catch (error) {
       release();
       if (silence) throw new BilletError('unavailable', silence);
@@ -60,25 +59,25 @@ export async function dial(
   }
 }
 
-/** A frozen agent or a silent network closes no connection, so silence has to. */
-function keepAlive({ clock }: World, link: Link, greeting: Promise<unknown>, giveUp: () => void): void {
+/** A frozen agent or a silent network closes no connection, so missed pings must close it. */
+function keepAlive(clock: Clock, rpc: Rpc, greeting: Promise<unknown>, onSilence: () => void): void {
   /** Zero once the last call has been answered. */
   let waited = 0;
   const expect = (answer: Promise<unknown>): void => {
     waited = 1;
     answer.then(
       () => (waited = 0),
-      () => link.close(),
+      () => rpc.close(),
     );
   };
   const tick = (): void => {
-    if (!link.isOpen) return;
-    if (waited === 0) expect(link.call('ping'));
-    else if (waited++ === PINGS_MISSED) giveUp();
+    if (!rpc.isOpen) return;
+    if (waited === 0) expect(rpc.call('ping'));
+    else if (waited++ === PINGS_MISSED) onSilence();
     tickLater();
   };
-  // On the second, so that a controller with thousands of agents wakes for many of them at once.
-  const tickLater = (): void => void clock.after(PING_EVERY - (clock.now() % 1000), tick);
+  // Pings go out on the second, so that a controller with thousands of agents wakes for many of them at once.
+  const tickLater = (): void => void clock.after(PING_INTERVAL_MS - (clock.now() % 1000), tick);
   expect(greeting);
   tickLater();
 }

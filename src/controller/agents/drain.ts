@@ -1,68 +1,62 @@
-// Before a planned stop a unit leaves the lists, its consumers converge, and its ports' connections end.
-
-import { hasStarted } from '../../drivers/native/control/render.ts';
-import { splitEndpoint } from '../../model/blueprint/blueprint.ts';
-import { DEFAULT_ROLLOUT } from '../../model/blueprint/policies.ts';
+// Drains a unit before a planned stop: its consumers converge without it, and then the connections to its ports end.
 import { applicationOf } from '../../model/names.ts';
 import type { UnitRecord } from '../../store/records.ts';
-import type { Transaction } from '../../store/state/transaction.ts';
-import type { Deployment } from '../deployment.ts';
-import { applicationAt, applicationFor, machineOf, recordOf } from '../views/records.ts';
-import { withdraw } from './reports.ts';
+import { UNITS_OF } from '../../store/state/indexes.ts';
+import type { Context } from '../engine/context.ts';
+import type { Reconciler, Wait } from '../engine/reconciler.ts';
+import { finishDrain } from '../transitions/unit.ts';
+import { machineOf } from '../views/records.ts';
+import { relatedApplications } from '../views/relations.ts';
+import type { State } from '../views/state.ts';
+import { desiredOf } from '../views/unit/assignment.ts';
+import { hasStarted } from '../views/unit/lifecycle.ts';
 
-/** Its consumers' news wakes only them, so a draining unit looks for itself. */
-const LOOK_EVERY = 20;
+export type DrainAction = { kind: 'await-connections' | 'finish'; deadline: number };
 
-export function isDraining({ drain }: UnitRecord): boolean {
-  return drain?.done === false;
+/** The agent is asked to wait only this long at a time, so that a drain that is called off ends soon. */
+const CALL_TIMEOUT_MS = 500;
+
+export function nextDrainAction(state: State, name: string, now: number): DrainAction | Wait | undefined {
+  const unit = state.get('units', name);
+  if (!unit?.drain || unit.drain.done) return undefined;
+  const { deadline } = unit.drain;
+  if (now >= deadline || machineOf(state, unit).trouble) return { kind: 'finish', deadline };
+  if (!state.agents.isConnected(unit.machine) || isAnyConsumerBehind(state, name))
+    return { kind: 'wait', until: deadline };
+  return { kind: 'await-connections', deadline };
 }
 
-export function beginDrain(draft: Transaction, unit: UnitRecord, now: number): void {
-  withdraw(draft, unit);
-  if (unit.drain) return;
-  const name = applicationOf(unit.id);
-  const { definition } = applicationFor(draft, unit);
-  // The newest word on how long to wait counts, also for a unit that still runs an older revision.
-  const { rollout = DEFAULT_ROLLOUT } = applicationAt(
-    draft,
-    name,
-    draft.get('applications', name)?.revision ?? unit.revision,
-  );
-  const reachable = hasStarted(unit) && definition.kind === 'native' && definition.ports.length > 0;
-  draft.patch('units', unit.id, { drain: { deadline: now + rollout.drainTimeout, done: !reachable } });
+function isAnyConsumerBehind(state: State, unit: string): boolean {
+  return relatedApplications(state)
+    .filter(({ provider }) => provider === applicationOf(unit))
+    .some(({ consumer }) => state.where(UNITS_OF, consumer).some((each) => isCatchingUp(state, each)));
 }
 
-/** Takes a draining unit as far as it can go now. Resolves to when to look again, unless it is done. */
-export async function drain(deployment: Deployment, unit: UnitRecord): Promise<number | undefined> {
-  const { ledger, world, connections } = deployment;
-  const deadline = unit.drain?.deadline ?? 0;
-  const timeout = deadline - world.clock.now();
-  const link = connections.get(unit.machine)?.link;
-  if (timeout > 0 && !machineOf(ledger, unit).trouble) {
-    if (!link || consumersOf(deployment, unit).some((consumer) => isCatchingUp(deployment, consumer)))
-      return LOOK_EVERY;
-    // In short spells, so that a destroy or a start need not wait for the whole time.
-    const { quiet } = await link.call('awaitQuiet', { unit: unit.uid, timeout: Math.min(timeout, 500) });
-    if (!quiet) return 0;
-  }
-  await ledger.update((draft) => {
-    if (draft.get('units', unit.id)?.drain?.deadline === deadline)
-      draft.patch('units', unit.id, { drain: { deadline, done: true } });
-  });
-  return undefined;
-}
-
-function consumersOf({ ledger }: Deployment, unit: UnitRecord): UnitRecord[] {
-  return (recordOf(ledger)?.relations ?? []).flatMap(([from, to]) =>
-    splitEndpoint(to).application === applicationOf(unit.id) ? ledger.unitsOf(splitEndpoint(from).application) : [],
-  );
-}
-
-/** One that is lost, failed or leaving is never waited for. */
-function isCatchingUp({ ledger, wishes }: Deployment, consumer: UnitRecord): boolean {
+/** A consumer that is lost, failed, stopped or being removed is never waited for. */
+function isCatchingUp(state: State, consumer: UnitRecord): boolean {
   const { report, removing, stopped, trouble } = consumer;
-  if (!report || report.stopped || report.state === 'failed' || removing || stopped || trouble) return false;
-  if (machineOf(ledger, consumer).trouble) return false;
-  const { orders, held } = wishes.of(consumer);
-  return held === true || (orders !== undefined && (report.digest !== orders.digest || report.busy));
+  if (!report || !hasStarted(consumer) || report.state === 'failed' || removing || stopped || trouble) return false;
+  if (machineOf(state, consumer).trouble) return false;
+  const { assignment, isHeld } = desiredOf(state, consumer.id);
+  return isHeld === true || (assignment !== undefined && (report.digest !== assignment.digest || report.busy));
+}
+
+export function drainReconciler({ state, env }: Context): Reconciler<DrainAction> {
+  return {
+    name: 'drain',
+    table: 'units',
+    next: nextDrainAction,
+    async run({ kind, deadline }, name) {
+      if (kind === 'await-connections') {
+        const unit = state.get('units', name);
+        const rpc = unit && state.agents.get(unit.machine)?.rpc;
+        if (!unit || !rpc?.isOpen) return undefined;
+        const timeout = Math.min(deadline - env.clock.now(), CALL_TIMEOUT_MS);
+        const { quiet } = await rpc.call('awaitQuiet', { unit: unit.uid, timeout });
+        if (!quiet) return 0;
+      }
+      await state.update((tx) => finishDrain(tx, name, deadline));
+      return undefined;
+    },
+  };
 }

@@ -1,25 +1,14 @@
 // Puts a Node and the agent's program on a machine that may have nothing but a shell.
 import { Readable } from 'node:stream';
-import type { Location } from '../../model/blueprint/blueprint.ts';
 import { BilletError, messageOf } from '../../model/errors.ts';
-import type { Instance } from '../../model/machines/instance.ts';
-import type { Channel, Provider } from '../../providers/provider.ts';
+import type { Channel } from '../../providers/provider.ts';
 import { answerOf, script } from '../../providers/script.ts';
-import type { Runtime, World } from '../env.ts';
-
-export interface Target {
-  /** For messages. */
-  name: string;
-  location: Location;
-  provider: Provider;
-  instance: Instance;
-  /** Claims its host again, or throws if that is now another's. */
-  reclaim(): Promise<void>;
-}
+import type { AgentTarget } from '../engine/connections.ts';
+import type { Env, Runtime } from '../env.ts';
 
 const OLDEST_NODE = '20.15';
 /** How long a machine may be silent, or take no more of what it is sent. */
-const PATIENCE = 30_000;
+const SILENCE_TIMEOUT_MS = 30_000;
 
 const IS_NODE = `is_node() {
   version=$("$1" -v 2>&1) || return
@@ -44,15 +33,15 @@ umask 077
 exec "$node" "$program" attach "$folder" "$machine"`;
 
 /** Says why a runtime will not do, as far as that is known before it is sent. */
-const CONSIDER = `
+const CHECK_RUNTIME = `
 [ "$(uname -s)" = Linux ] || fail "it runs $(uname -s), and billet needs Linux"
 if [ -f "$1.unfit" ]; then say "does not run there: $(cat "$1.unfit")"
 elif [ -n "$2" ] && [ "$2" != "$(uname -m)" ]; then say "is for $2, not $(uname -m)"
 elif [ -n "$3" ] && [ ! -e "$3" ]; then say "needs $3"
 else say; fi`;
 
-/** One that does not run leaves a note, so that it is not sent again. */
-const INSTALL = `${IS_NODE}
+/** Installs a runtime. A runtime that does not run leaves a note, so that it is not sent again. */
+const INSTALL_RUNTIME = `${IS_NODE}
 home=$1 new=\${1%/*}/.new.$$
 umask 022
 trap 'rm -rf "$new"' EXIT
@@ -75,15 +64,15 @@ else
 fi`;
 
 /** Gives a channel that leads to the machine's agent, and lasts until `signal` is aborted. */
-export async function attach(world: World, target: Target, signal: AbortSignal): Promise<Channel> {
-  const { build, code } = world.agent;
+export async function attach(env: Env, target: AgentTarget, signal: AbortSignal): Promise<Channel> {
+  const { build, code } = env.agent;
   const { id, agentDir, runtimesDir = '', boots, claim = '' } = target.instance;
   const program = [build.id, String(code.length), boots ? id : '', claim];
   const argv = script(ATTACH, agentDir, runtimesDir, ...program);
   const payload = (): Readable => Readable.from([code]);
   const lacked = new Set<string>();
   for (;;) {
-    const { channel, answer } = await ask(world, target, argv, signal, payload);
+    const { channel, answer } = await runScript(env, target, argv, signal, payload);
     if (answer !== 'no-node' && answer !== 'no-claim') return channel;
     channel.stdin.end();
     if (answer === 'no-claim') {
@@ -92,16 +81,16 @@ export async function attach(world: World, target: Target, signal: AbortSignal):
       await target.reclaim();
     } else {
       if (lacked.has(answer) || !runtimesDir) throw new BilletError('failed', `it has no Node ${OLDEST_NODE} or later`);
-      await sendRuntime(world, target, signal);
+      await sendRuntime(env, target, signal);
     }
     lacked.add(answer);
   }
 }
 
-async function sendRuntime(world: World, target: Target, signal: AbortSignal): Promise<void> {
+async function sendRuntime(env: Env, target: AgentTarget, signal: AbortSignal): Promise<void> {
   const objections: string[] = [];
-  for (const runtime of world.runtimes(target.location)) {
-    const objection = await offer(world, target, runtime, signal).catch((error) => {
+  for (const runtime of env.runtimes(target.location)) {
+    const objection = await installRuntime(env, target, runtime, signal).catch((error) => {
       throw new BilletError('failed', `cannot send it ${runtime.description}: ${messageOf(error)}`);
     });
     if (!objection) return;
@@ -115,27 +104,27 @@ async function sendRuntime(world: World, target: Target, signal: AbortSignal): P
 }
 
 /** Gives the machine's objection, or nothing once the runtime is in place. */
-async function offer(world: World, target: Target, runtime: Runtime, signal: AbortSignal): Promise<string> {
+async function installRuntime(env: Env, target: AgentTarget, runtime: Runtime, signal: AbortSignal): Promise<string> {
   const home = `${target.instance.runtimesDir}/${runtime.name}`;
   const once = async (argv: string[], payload?: () => Readable): Promise<string> => {
-    const { channel, answer } = await ask(world, target, argv, signal, payload);
+    const { channel, answer } = await runScript(env, target, argv, signal, payload);
     channel.stdin.end();
     return answer;
   };
   const { processor = '', loader = '' } = runtime.needs;
-  const objection = await once(script(CONSIDER, home, processor, loader));
+  const objection = await once(script(CHECK_RUNTIME, home, processor, loader));
   if (objection) return objection;
   const { size, content } = await runtime.open();
   try {
-    return await once(script(INSTALL, home, String(size), runtime.archive ? 'archive' : ''), () => content);
+    return await once(script(INSTALL_RUNTIME, home, String(size), runtime.archive ? 'archive' : ''), () => content);
   } finally {
     content.destroy();
   }
 }
 
-async function ask(
-  { clock }: World,
-  { provider, instance }: Target,
+async function runScript(
+  { clock }: Env,
+  { provider, instance }: AgentTarget,
   argv: string[],
   signal: AbortSignal,
   payload?: () => Readable,
@@ -144,7 +133,9 @@ async function ask(
   let cancelTimer = (): void => {};
   const wait = (): void => {
     cancelTimer();
-    cancelTimer = clock.after(PATIENCE, () => channel.stdout.destroy(new BilletError('failed', 'it does not answer')));
+    cancelTimer = clock.after(SILENCE_TIMEOUT_MS, () =>
+      channel.stdout.destroy(new BilletError('failed', 'it does not answer')),
+    );
   };
   wait();
   try {
@@ -153,7 +144,7 @@ async function ask(
       answer: await answerOf(channel, payload && ((): Readable => payload().on('data', wait))),
     };
   } catch (error) {
-    // Only the provider's own word means that the machine is out of reach.
+    // Only an error of the provider's own means that the machine is out of reach.
     throw error === channel.stdout.errored ? error : new BilletError('failed', messageOf(error));
   } finally {
     cancelTimer();

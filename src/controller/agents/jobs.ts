@@ -1,34 +1,35 @@
-import type { OperationEvent } from '../../model/api/operation.ts';
+import type { Drivers } from '../../drivers/driver.ts';
+import type { OperationReader } from '../../model/api/operation.ts';
 import type { Job, JobRequest, Started } from '../../model/api/requests.ts';
 import { BilletError, messageOf } from '../../model/errors.ts';
 import { own } from '../../model/value.ts';
 import type { ControllerCalls, JobResult } from '../../protocol/messages.ts';
 import type { UnitRecord } from '../../store/records.ts';
 import type { View } from '../../store/state/transaction.ts';
-import type { Deployment } from '../deployment.ts';
+import type { Context } from '../engine/context.ts';
 import { endOperation, openOperation, putTask } from '../transitions/operation.ts';
-import { applicationFor, changeable, targetUnits } from '../views/records.ts';
-
-export type Reader = (event: OperationEvent) => Promise<void>;
+import { applicationFor, changeableDeployment } from '../views/records.ts';
+import { targetUnits } from '../views/unit/targets.ts';
 
 interface Running {
   units: UnitRecord[];
-  readers: Set<Reader>;
+  readers: Set<OperationReader>;
   /** Output waits for this, so that whoever asked for the job misses none. */
   firstReader: Promise<void>;
   readerCame(): void;
 }
 
-const READER_PATIENCE = 10_000;
+/** How long a job's output waits for whoever asked for the job to begin reading. */
+const FIRST_READER_TIMEOUT_MS = 10_000;
 
-/** `run` and `exec`. Unlike all else they are done once and never again, so they end with the controller. */
+/** Runs the jobs of `run` and `exec`. Unlike all other work, a job is never repeated, so it ends with the controller. */
 export class Jobs {
-  readonly #deployment: Deployment;
+  readonly #context: Context;
   readonly #running = new Map<string, Running>();
 
-  constructor(deployment: Deployment) {
-    this.#deployment = deployment;
-    deployment.ledger.subscribe({
+  constructor(context: Context) {
+    this.#context = context;
+    context.state.subscribe({
       committed: (writes) => {
         for (const write of writes)
           if (write.table === 'operations' && write.after?.state === 'cancelled') this.#cancel(write.id);
@@ -41,34 +42,34 @@ export class Jobs {
   }
 
   async start({ target, job, detach, by }: JobRequest): Promise<Started> {
-    const { ledger, world, name } = this.#deployment;
+    const { state, env } = this.#context;
     let readerCame = (): void => {};
     const firstReader = new Promise<void>((resolve) => {
       readerCame = resolve;
-      world.clock.after(detach ? 0 : READER_PATIENCE, resolve);
+      env.clock.after(detach ? 0 : FIRST_READER_TIMEOUT_MS, resolve);
     });
-    const { operation, units } = await ledger.update((draft) => {
-      changeable(draft, name);
-      const units = targetUnits(draft, [target]);
+    const { operation, units } = await state.update((tx) => {
+      changeableDeployment(tx);
+      const units = targetUnits(tx, [target]);
       if (units.length === 0) throw new BilletError('not-found', `"${target}" has no units`);
-      if (job.kind === 'run') for (const unit of units) checkAction(draft, unit, job.action);
+      if (job.kind === 'run') for (const unit of units) checkAction(tx, env.drivers, unit, job.action);
       // The arguments are left out, since they may hold anything.
       const summary = `${job.kind} ${target} ${job.kind === 'run' ? job.action : job.command[0]}`;
-      const operation = openOperation(draft, this.#deployment, { kind: job.kind, summary, by });
-      const startedAt = world.clock.now();
+      const operation = openOperation(tx, env, { kind: job.kind, summary, by });
+      const startedAt = env.clock.now();
       for (const { id } of units)
-        putTask(draft, operation, { name: `unit ${id}`, state: 'running', message: 'running', startedAt });
+        putTask(tx, operation, { name: `unit ${id}`, state: 'running', message: 'running', startedAt });
       this.#running.set(operation, { units, readers: new Set(), firstReader, readerCame });
       return { operation, units };
     });
     this.#run(operation, units, job)
-      .catch((error) => world.log.error({ operation, err: error }, 'cannot record a job'))
+      .catch((error) => env.log.error({ deployment: state.name, operation, err: error }, 'cannot record a job'))
       .finally(() => this.#running.delete(operation));
     return { operation, units: units.map(({ id }) => id), changes: [], warnings: [] };
   }
 
   /** Passes the job's output to `reader` from now on. Returns the function that ends this. */
-  read(operation: string, reader: Reader): () => void {
+  read(operation: string, reader: OperationReader): () => void {
     const running = this.#running.get(operation);
     running?.readers.add(reader);
     running?.readerCame();
@@ -85,8 +86,8 @@ export class Jobs {
   }
 
   async #run(operation: string, units: UnitRecord[], job: Job): Promise<void> {
-    const { ledger, world } = this.#deployment;
-    const startedAt = world.clock.now();
+    const { state, env } = this.#context;
+    const startedAt = env.clock.now();
     const failures = await Promise.all(
       units.map(async (unit) => {
         const { ok, message, output } = await this.#runOn(operation, unit, job);
@@ -96,25 +97,23 @@ export class Jobs {
           message,
           output,
           startedAt,
-          endedAt: world.clock.now(),
+          endedAt: env.clock.now(),
         } as const;
-        await ledger.update(
-          (draft) => draft.get('operations', operation)?.state === 'running' && putTask(draft, operation, task),
+        await state.update(
+          (tx) => tx.get('operations', operation)?.state === 'running' && putTask(tx, operation, task),
         );
         return ok ? [] : [`${task.name}: ${message}`];
       }),
     );
     const message = failures.flat().join('; ');
-    await ledger.update((draft) =>
-      endOperation(draft, operation, message ? 'failed' : 'done', message, world.clock.now()),
-    );
+    await state.update((tx) => endOperation(tx, env, operation, message ? 'failed' : 'done', message));
   }
 
   async #runOn(operation: string, unit: UnitRecord, job: Job): Promise<JobResult> {
-    const link = this.#deployment.connections.get(unit.machine)?.link;
-    if (!link) return { ok: false, message: `machine ${unit.machine} cannot be reached`, output: [] };
+    const rpc = this.#context.state.agents.get(unit.machine)?.rpc;
+    if (!rpc) return { ok: false, message: `machine ${unit.machine} cannot be reached`, output: [] };
     try {
-      return await link.call('runJob', { id: `${operation} ${unit.id}`, unit: unit.uid, job });
+      return await rpc.call('runJob', { id: `${operation} ${unit.id}`, unit: unit.uid, job });
     } catch (error) {
       return { ok: false, message: messageOf(error), output: [] };
     }
@@ -122,17 +121,15 @@ export class Jobs {
 
   #cancel(operation: string): void {
     for (const unit of this.#running.get(operation)?.units ?? []) {
-      const link = this.#deployment.connections.get(unit.machine)?.link;
+      const rpc = this.#context.state.agents.get(unit.machine)?.rpc;
       // If this fails the connection is gone, and `#runOn` reports that.
-      link?.call('cancelJob', { id: `${operation} ${unit.id}` }).catch(() => {});
+      rpc?.call('cancelJob', { id: `${operation} ${unit.id}` }).catch(() => {});
     }
   }
 }
 
-function checkAction(view: View, unit: UnitRecord, action: string): void {
-  const { definition } = applicationFor(view, unit);
-  const actions: Record<string, object> =
-    definition.kind === 'native' ? definition.workload.actions : (definition.package?.actions ?? {});
+function checkAction(view: View, drivers: Drivers, unit: UnitRecord, action: string): void {
+  const { actions } = drivers.declarations(applicationFor(view, unit).definition);
   if (own(actions, action)) return;
   throw new BilletError(
     'not-found',

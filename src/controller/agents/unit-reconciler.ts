@@ -1,95 +1,109 @@
-// Keeps a unit's agent told of what is wanted, and has it remove a unit that no longer is.
-
+// Sends each unit's assignment to its agent, and has the agent remove a unit that is no longer wanted.
 import { hashesIn } from '../../model/blueprint/source.ts';
 import { messageOf } from '../../model/errors.ts';
-import { type Assignment, versionOf } from '../../model/unit.ts';
+import { versionOf } from '../../model/unit.ts';
 import type { UnitRecord } from '../../store/records.ts';
-import type { Connection, Deployment } from '../deployment.ts';
-import { covers } from '../transitions/operation.ts';
+import type { Connection, Rpc } from '../engine/connections.ts';
+import type { Context } from '../engine/context.ts';
+import type { Reconciler } from '../engine/reconciler.ts';
+import { warnOperations } from '../transitions/operation.ts';
 import { confirmPorts } from '../transitions/ports.ts';
-import { identityOf, machineOf, predecessorOf } from '../views/records.ts';
-import type { Link } from './dial.ts';
-import { drain, isDraining } from './drain.ts';
+import { deleteUnit, setUnitAttributes } from '../transitions/unit.ts';
+import { covers } from '../views/operations.ts';
+import { machineOf } from '../views/records.ts';
+import type { State } from '../views/state.ts';
+import { desiredOf, predecessorOf, removalHeldFor } from '../views/unit/assignment.ts';
+import { lifecycleOf } from '../views/unit/lifecycle.ts';
+import { identityOf } from '../views/unit/spec.ts';
 
-export async function reconcileUnit(deployment: Deployment, name: string): Promise<number | undefined> {
-  const { ledger, connections } = deployment;
-  const unit = ledger.get('units', name);
+export type UnitAction = { kind: 'remove' | 'check-ports' | 'clear-error' } | { kind: 'send'; version: string };
+
+export function nextUnitAction(state: State, name: string): UnitAction | undefined {
+  const unit = state.get('units', name);
   if (!unit) return undefined;
-  const connection = connections.get(unit.machine);
-  try {
-    const again = isDraining(unit) ? await drain(deployment, unit) : undefined;
-    if (unit.removing && isDraining(unit)) return again;
-    if (unit.removing) await remove(deployment, unit, connection);
-    else if (connection) await order(deployment, name, connection);
-    return again;
-  } catch (error) {
-    // A broken connection is the machine's trouble, and the next one wakes this unit.
-    if (connection && !connection.link.isOpen) return undefined;
-    // The machine's release ends what is left of it, or is given up on with a warning.
-    if (unit.removing && ledger.get('machines', unit.machine)?.force) {
-      await ledger.update((draft) => draft.delete('units', name));
-      return;
+  const isConnected = state.agents.isConnected(unit.machine);
+  const lifecycle = lifecycleOf(unit);
+  if (lifecycle === 'draining-to-remove') return undefined;
+  if (lifecycle === 'removing') {
+    // A machine that never had an agent has nothing of the unit. Any other is asked, whatever it has reported.
+    if (!machineOf(state, unit).agent) return { kind: 'remove' };
+    return isConnected && !removalHeldFor(state, unit) ? { kind: 'remove' } : undefined;
+  }
+  if (!isConnected) return undefined;
+  if (unit.portsTentative) return { kind: 'check-ports' };
+  const { assignment } = desiredOf(state, name);
+  if (!assignment || predecessorOf(state, unit)) return undefined;
+  const version = versionOf(assignment);
+  if (state.agents.delivered(unit.machine, unit.uid) !== version) return { kind: 'send', version };
+  return unit.trouble ? { kind: 'clear-error' } : undefined;
+}
+
+export function unitReconciler(context: Context): Reconciler<UnitAction> {
+  const { state, env } = context;
+
+  const act = async ({ kind }: UnitAction, unit: UnitRecord, connection: Connection | undefined): Promise<void> => {
+    if (kind === 'remove') await remove(context, unit, connection);
+    else if (kind === 'clear-error') await state.update((tx) => setUnitAttributes(tx, unit.id, { trouble: undefined }));
+    else if (connection && kind === 'send') await send(context, unit, connection);
+    else if (connection) {
+      const inUse = await connection.rpc.call('portsInUse');
+      await state.update((tx) => confirmPorts(tx, env, unit.id, inUse));
     }
-    await ledger.update((draft) => draft.patch('units', name, { trouble: messageOf(error) }));
-    throw error;
-  }
+  };
+
+  return {
+    name: 'unit',
+    table: 'units',
+    next: nextUnitAction,
+    async run(action, name) {
+      const unit = state.get('units', name);
+      if (!unit) return;
+      const connection = state.agents.get(unit.machine);
+      try {
+        await act(action, unit, connection);
+      } catch (error) {
+        // A broken connection is the machine's failure, and not the unit's.
+        if (connection && !connection.rpc.isOpen) return;
+        // A forced release ends what is left of the unit, or abandons the machine with a warning.
+        if (action.kind === 'remove' && state.get('machines', unit.machine)?.force)
+          return state.update((tx) => deleteUnit(tx, name));
+        await state.update((tx) => setUnitAttributes(tx, name, { trouble: messageOf(error) }));
+        throw error;
+      }
+    },
+  };
 }
 
-async function order(deployment: Deployment, name: string, connection: Connection): Promise<void> {
-  const unit = deployment.ledger.get('units', name);
-  if (!unit) return;
-  if (unit.portsTentative) {
-    const inUse = await connection.link.call('portsInUse');
-    await deployment.ledger.update((draft) => confirmPorts(draft, deployment.world.locationTypes, name, inUse));
-    return order(deployment, name, connection);
-  }
-  const { orders } = deployment.wishes.of(unit);
-  if (!orders || predecessorOf(deployment.ledger, unit)) return;
-  if (connection.taken.get(unit.uid) !== versionOf(orders)) {
-    await upload(deployment, connection, orders);
-    await connection.link.call('ensureUnit', orders);
-    connection.taken.set(unit.uid, versionOf(orders));
-  }
-  if (unit.trouble) await deployment.ledger.update((draft) => draft.patch('units', unit.id, { trouble: undefined }));
+async function send(context: Context, unit: UnitRecord, { rpc, uploads, delivered }: Connection): Promise<void> {
+  const { assignment } = desiredOf(context.state, unit.id);
+  if (!assignment) return;
+  const hashes = hashesIn(assignment.spec);
+  if (hashes.length > 0) await uploads.run(() => uploadMissing(context, rpc, hashes));
+  await rpc.call('ensureUnit', assignment);
+  delivered.set(unit.uid, versionOf(assignment));
 }
 
-async function upload(deployment: Deployment, connection: Connection, { spec }: Assignment): Promise<void> {
-  const hashes = hashesIn(spec);
-  if (hashes.length === 0) return;
-  const send = (): Promise<void> => sendMissing(deployment, connection.link, hashes);
-  connection.uploads = connection.uploads.then(send, send);
-  await connection.uploads;
-}
-
-async function sendMissing({ world }: Deployment, link: Link, hashes: string[]): Promise<void> {
-  for (const sha256 of await link.call('missingBlobs', { hashes })) {
+async function uploadMissing({ env }: Context, rpc: Rpc, hashes: string[]): Promise<void> {
+  for (const sha256 of await rpc.call('missingBlobs', { hashes })) {
     let offset = 0;
-    for await (const bytes of world.store.blobs.read(sha256)) {
-      await link.call('putBlob', { sha256, offset, base64: bytes.toString('base64') });
+    for await (const bytes of env.store.blobs.read(sha256)) {
+      await rpc.call('putBlob', { sha256, offset, base64: bytes.toString('base64') });
       offset += bytes.length;
     }
-    await link.call('putBlob', { sha256, offset, base64: '' });
+    await rpc.call('putBlob', { sha256, offset, base64: '' });
   }
 }
 
-async function remove({ ledger }: Deployment, unit: UnitRecord, connection: Connection | undefined): Promise<void> {
-  const machine = machineOf(ledger, unit);
-  const identity = identityOf(unit, machine);
+async function remove({ state }: Context, unit: UnitRecord, connection: Connection | undefined): Promise<void> {
+  const { instance } = machineOf(state, unit);
   let warnings: string[] = [];
-  // A machine that never had an agent has nothing of the unit. Any other is asked, whatever has been heard from it.
-  if (machine.agent && identity) {
-    if (!connection) return;
-    ({ warnings } = await connection.link.call('removeUnit', identity));
-    connection.taken.delete(unit.uid);
+  if (connection && instance) {
+    ({ warnings } = await connection.rpc.call('removeUnit', identityOf(unit, instance)));
+    connection.delivered.set(unit.uid, undefined);
   }
-  await ledger.update((draft) => {
-    draft.delete('units', unit.id);
-    for (const operation of warnings.length > 0 ? draft.all('operations') : []) {
-      if (!covers(operation, unit.id)) continue;
-      draft.put('operations', {
-        ...operation,
-        warnings: [...operation.warnings, ...warnings.map((text) => `${unit.id}: ${text}`)],
-      });
-    }
+  await state.update((tx) => {
+    deleteUnit(tx, unit.id);
+    const named = warnings.map((warning) => `${unit.id}: ${warning}`);
+    warnOperations(tx, (operation) => covers(operation, unit.id), named);
   });
 }

@@ -1,130 +1,132 @@
-// One controller's part in a shared store: it shows that it lives, evicts those that do not, and takes what they had.
+// One controller's part in a shared store: it sends heartbeats, evicts the controllers that do not, and takes their leases.
 import { setMaxListeners } from 'node:events';
 import type { ControllerInfo } from '../../model/api/requests.ts';
 import type { Write } from '../../store/records.ts';
 import { CommitInDoubt, type Store } from '../../store/store.ts';
-import { isOpenTo, type Lease, LeaseLost, type Member, type Roll } from '../../store/tables/leases.ts';
-import { Loops } from '../engine/work-queue.ts';
-import type { Seat, World } from '../env.ts';
+import { isOpenTo, type Lease, LeaseLost, type Member, type Membership } from '../../store/tables/leases.ts';
+import { WorkQueue } from '../engine/work-queue.ts';
+import type { ClusterMember, Env } from '../env.ts';
 
-const BEAT_EVERY = 1000;
-/** Counted in rolls that were read, so that neither a watcher's own pause nor the database's is held against anyone. */
-const BEATS_MISSED = 4;
-/** No other controller can have evicted this one sooner after a beat. */
-const LEASE_TIME = BEAT_EVERY * BEATS_MISSED;
+const HEARTBEAT_INTERVAL_MS = 1000;
+/** Counted in reads of the membership, so that neither this controller's pause nor the database's is held against another. */
+const HEARTBEATS_MISSED = 4;
+/** No other controller can have evicted this one sooner after a heartbeat. */
+const LEASE_MS = HEARTBEAT_INTERVAL_MS * HEARTBEATS_MISSED;
 
 /** The right to work on one deployment, until `signal` aborts. */
-interface Grant extends Pick<Store, 'commit'> {
+export interface Grant extends Pick<Store, 'commit'> {
   epoch: number;
   signal: AbortSignal;
 }
 
-interface Tenant {
+interface LeaseHolder {
   open(name: string, stored: Write[], grant: Grant): void;
   /** The deployment is another controller's now, or is no more. */
-  passed(name: string): void;
+  lost(name: string): void;
 }
 
 /** The fences keep a stale controller harmless. The timings here decide only how soon another takes its place. */
-export class Tenancy {
-  readonly seat: Seat;
-  /** As last read. */
-  roll: Roll = { members: [], leases: [] };
-  readonly #world: World;
-  readonly #tenant: Tenant;
+export class LeaseManager {
+  readonly member: ClusterMember;
+  /** The members and leases, as last read. */
+  membership: Membership = { members: [], leases: [] };
+  readonly #env: Env;
+  readonly #holder: LeaseHolder;
   readonly #held = new Map<string, { epoch: number; end: AbortController }>();
   readonly #taking = new Map<string, Promise<void>>();
-  readonly #takers: Loops;
-  readonly #onRoll = new Set<(roll: Roll) => void>();
+  readonly #takers: WorkQueue;
+  readonly #onMembership = new Set<(membership: Membership) => void>();
   readonly #stopping = new AbortController();
-  /** By member: its last beat, and how many rolls have shown that one again. */
-  #silences = new Map<string, { beat: number; rolls: number }>();
-  /** Set while the last beat is recent. */
-  #cancelLapse: (() => void) | undefined;
-  #trouble: unknown;
+  /** By member: its last heartbeat, and how many reads have shown the same one. */
+  #silences = new Map<string, { beat: number; reads: number }>();
+  /** Set while the last heartbeat is recent. */
+  #cancelExpiry: (() => void) | undefined;
+  #lastError: unknown;
 
-  constructor(world: World, seat: Seat, tenant: Tenant) {
-    this.#world = world;
-    this.seat = seat;
-    this.#tenant = tenant;
-    this.#takers = new Loops('lease', world, this.#stopping.signal, (name) => this.take(name).then(() => undefined));
+  constructor(env: Env, member: ClusterMember, holder: LeaseHolder) {
+    this.#env = env;
+    this.member = member;
+    this.#holder = holder;
+    this.#takers = new WorkQueue({ reconciler: 'lease' }, env, this.#stopping.signal, (name) =>
+      this.take(name).then(() => undefined),
+    );
   }
 
-  /** What this home held before is its own again at once: the home's lock proves that its last controller is dead. */
+  /** Takes back at once the leases that this home held before: the home's lock proves that its last controller is dead. */
   async join(): Promise<void> {
-    await this.#beat();
-    const own = this.roll.leases.filter(({ holder }) => holder === this.seat.name);
+    await this.#heartbeat();
+    const own = this.membership.leases.filter(({ holder }) => holder === this.member.name);
     await Promise.allSettled(own.map(({ deployment }) => this.take(deployment)));
-    this.#beatLater();
+    this.#scheduleHeartbeat();
   }
 
   stop(): void {
     this.#stopping.abort();
-    this.#lapse();
+    this.#expire();
   }
 
-  /** After `stop`: lets the others take over without waiting to miss it. */
+  /** After `stop`: lets the others take over without waiting for missed heartbeats. */
   async leave(): Promise<void> {
-    const self = this.roll.members.find(({ name }) => name === this.seat.name);
-    if (self) await this.#world.store.leases.evict({ ...self, beat: undefined });
+    const self = this.membership.members.find(({ name }) => name === this.member.name);
+    if (self) await this.#env.store.leases.evict({ ...self, beat: undefined });
   }
 
   get stopped(): boolean {
     return this.#stopping.signal.aborted;
   }
 
-  /** Why it holds nothing, while its beats fail. */
-  get trouble(): unknown {
-    return this.#cancelLapse ? undefined : this.#trouble;
+  /** Why this controller holds no lease, while its heartbeats fail. */
+  get lastError(): unknown {
+    return this.#cancelExpiry ? undefined : this.#lastError;
   }
 
   summary(): Pick<ControllerInfo, 'name' | 'controllers'> {
-    const { members, leases } = this.roll;
-    const controllers = (this.#cancelLapse ? members : []).map(({ name, host }) => ({
+    const { members, leases } = this.membership;
+    const controllers = (this.#cancelExpiry ? members : []).map(({ name, host }) => ({
       name,
       host,
       deployments: leases.flatMap(({ deployment, holder, used }) => (used && holder === name ? [deployment] : [])),
     }));
-    return { name: this.seat.name, controllers };
+    return { name: this.member.name, controllers };
   }
 
   holds({ deployment, epoch }: Lease): boolean {
     return this.#held.get(deployment)?.epoch === epoch;
   }
 
-  onRoll(listener: (roll: Roll) => void): void {
-    this.#onRoll.add(listener);
+  onMembership(listener: (membership: Membership) => void): void {
+    this.#onMembership.add(listener);
   }
 
-  /** Takes up the deployment, if its lease is open to this controller. */
+  /** Takes the deployment, if its lease is open to this controller. */
   take(name: string): Promise<void> {
     const taking = this.#taking.get(name) ?? this.#take(name).finally(() => this.#taking.delete(name));
     this.#taking.set(name, taking);
     return taking;
   }
 
-  /** Lets go of the names under which nothing is on record. */
-  async tidy(): Promise<void> {
-    for (const lease of this.roll.leases) {
-      const { deployment, epoch, used, attended } = lease;
-      if (used || (attended && !this.holds(lease))) continue;
-      if (!(await this.#world.store.leases.forget(deployment, epoch))) continue;
+  /** Gives up the leases of names under which nothing is on record. */
+  async prune(): Promise<void> {
+    for (const lease of this.membership.leases) {
+      const { deployment, epoch, used, holderAlive } = lease;
+      if (used || (holderAlive && !this.holds(lease))) continue;
+      if (!(await this.#env.store.leases.forget(deployment, epoch))) continue;
       this.#drop(deployment, epoch);
-      this.#tenant.passed(deployment);
+      this.#holder.lost(deployment);
     }
   }
 
   async #take(name: string): Promise<void> {
-    const { store, log } = this.#world;
+    const { store, log } = this.#env;
     const before = await store.leases.find(name);
-    if (!this.#cancelLapse || (before && this.holds(before))) return;
-    const epoch = await store.leases.take(name, this.seat.name);
+    if (!this.#cancelExpiry || (before && this.holds(before))) return;
+    const epoch = await store.leases.take(name, this.member.name);
     if (epoch === undefined) return;
     this.#drop(name, epoch);
     const stored = await store.load(name);
     // After a freeze in the middle of the load, what was read may be partly its successor's work.
-    const isPassed = this.roll.leases.some((lease) => lease.deployment === name && lease.epoch > epoch);
-    if (!this.#cancelLapse || isPassed) return;
+    const isPassed = this.membership.leases.some((lease) => lease.deployment === name && lease.epoch > epoch);
+    if (!this.#cancelExpiry || isPassed) return;
 
     const end = new AbortController();
     setMaxListeners(0, end.signal);
@@ -137,84 +139,84 @@ export class Tenancy {
       });
     };
     this.#held.set(name, { epoch, end });
-    this.#tenant.open(name, stored, { epoch, commit, signal: end.signal });
+    this.#holder.open(name, stored, { epoch, commit, signal: end.signal });
     log.info({ deployment: name, epoch, from: before?.holder }, 'took a lease');
   }
 
-  /** Only a lease of that epoch or an earlier one, since news of it may be older than a lease taken meanwhile. */
+  /** Drops the lease if it is of that epoch or an earlier one. The reason to drop it may be older than a lease taken since. */
   #drop(name: string, upTo: number): void {
     const held = this.#held.get(name);
     if (!held || held.epoch > upTo) return;
     this.#held.delete(name);
     held.end.abort();
-    this.#world.log.info({ deployment: name, epoch: held.epoch }, 'let go of a lease');
+    this.#env.log.info({ deployment: name, epoch: held.epoch }, 'let go of a lease');
   }
 
-  /** It may have been evicted. A cloud has no fence, so it stops calling that too. */
-  #lapse(): void {
-    this.#cancelLapse?.();
-    this.#cancelLapse = undefined;
+  /** Drops all leases, since this controller may have been evicted. A cloud has no fence, so calls to it must stop too. */
+  #expire(): void {
+    this.#cancelExpiry?.();
+    this.#cancelExpiry = undefined;
     for (const [name, { epoch }] of this.#held) this.#drop(name, epoch);
   }
 
-  #beatLater(): void {
-    this.#world.clock.after(BEAT_EVERY, async () => {
+  #scheduleHeartbeat(): void {
+    this.#env.clock.after(HEARTBEAT_INTERVAL_MS, async () => {
       if (this.#stopping.signal.aborted) return;
       try {
-        await this.#beat();
-        if (this.#trouble) this.#world.log.info({}, 'the database answers again');
-        this.#trouble = undefined;
+        await this.#heartbeat();
+        if (this.#lastError) this.#env.log.info({}, 'the database answers again');
+        this.#lastError = undefined;
       } catch (error) {
-        if (!this.#trouble) this.#world.log.error({ err: error }, 'cannot keep its leases');
-        this.#trouble = error;
+        if (!this.#lastError) this.#env.log.error({ err: error }, 'cannot keep its leases');
+        this.#lastError = error;
         this.#silences.clear();
       }
-      this.#beatLater();
+      this.#scheduleHeartbeat();
     });
   }
 
-  async #beat(): Promise<void> {
-    const { store, clock } = this.#world;
-    const { name, host } = this.seat;
+  async #heartbeat(): Promise<void> {
+    const { store, clock } = this.#env;
+    const { name, host } = this.member;
     const began = clock.now();
-    await store.leases.beat({ name, host, session: this.seat.session() });
-    let roll = await store.leases.roll();
+    await store.leases.beat({ name, host, session: this.member.session() });
+    let membership = await store.leases.membership();
     if (this.#stopping.signal.aborted) return;
-    const left = LEASE_TIME - Math.max(0, clock.now() - began);
-    this.#cancelLapse?.();
-    this.#cancelLapse = clock.after(Math.max(0, left), () => this.#lapse());
+    const left = LEASE_MS - Math.max(0, clock.now() - began);
+    this.#cancelExpiry?.();
+    this.#cancelExpiry = clock.after(Math.max(0, left), () => this.#expire());
 
-    if (await this.#evictSilent(roll.members)) roll = await store.leases.roll();
-    this.roll = roll;
-    for (const lease of roll.leases) {
+    if (await this.#evictSilent(membership.members)) membership = await store.leases.membership();
+    this.membership = membership;
+    for (const lease of membership.leases) {
       this.#drop(lease.deployment, lease.epoch - 1);
-      if (lease.holder !== name) this.#tenant.passed(lease.deployment);
+      if (lease.holder !== name) this.#holder.lost(lease.deployment);
     }
-    // Not awaited: a large deployment takes a while to load, and the next beat must not wait for that.
-    for (const lease of shareOf(roll, name)) if (!this.holds(lease)) this.#takers.wake(lease.deployment);
-    for (const listener of this.#onRoll) listener(roll);
+    // Not awaited: a large deployment takes a while to load, and the next heartbeat must not wait for that.
+    for (const lease of shareOf(membership, name)) if (!this.holds(lease)) this.#takers.enqueue(lease.deployment);
+    for (const listener of this.#onMembership) listener(membership);
   }
 
   async #evictSilent(members: Member[]): Promise<boolean> {
     const before = this.#silences;
     this.#silences = new Map();
     let evicted = false;
-    for (const member of members) {
-      const { name, beat } = member;
+    for (const other of members) {
+      const { name, beat } = other;
       const seen = before.get(name);
-      const rolls = seen?.beat === beat ? seen.rolls + 1 : 0;
-      this.#silences.set(name, { beat, rolls });
-      if (rolls < BEATS_MISSED || !(await this.#world.store.leases.evict(member))) continue;
+      const reads = seen?.beat === beat ? seen.reads + 1 : 0;
+      this.#silences.set(name, { beat, reads });
+      if (reads < HEARTBEATS_MISSED || !(await this.#env.store.leases.evict(other))) continue;
       evicted = true;
-      this.#world.log.info({ controller: name }, 'evicted a silent controller');
-      await this.seat.disconnect(name);
+      this.#env.log.info({ controller: name }, 'evicted a silent controller');
+      await this.member.disconnect(name);
     }
     return evicted;
   }
 }
 
-/** Its own leases, and its part of those that nobody attends: each of these goes to whoever has the fewest. */
-function shareOf({ members, leases }: Roll, self: string): Lease[] {
+/** A controller's own leases, and its share of those whose holder is gone. Each of those goes to whoever has the fewest. */
+function shareOf({ members, leases }: Membership, self: string): Lease[] {
   const shares = new Map(members.map(({ name }) => [name, [] as Lease[]]));
   const used = leases.filter((lease) => lease.used);
   for (const lease of used) shares.get(lease.holder)?.push(lease);

@@ -1,103 +1,111 @@
-// Adding to a live deployment and taking from it, on request or by the controller's own decision.
-
-import { checkSubordinates } from '../../drivers/charm/control/checks.ts';
-import { stirredCharms } from '../../drivers/charm/control/outcome.ts';
+// Adds to a live deployment or removes from it, on request or by a policy's decision.
 import type { ConfirmationRequired, Consent, EditRequest, Started } from '../../model/api/requests.ts';
+import { splitEndpoint } from '../../model/blueprint/blueprint.ts';
 import { isBilletError } from '../../model/errors.ts';
-import type { Edit, Plan } from '../../model/plan/plan.ts';
+import type { Change, Edit, Plan } from '../../model/plan/plan.ts';
+import type { AvailableHosts } from '../../planner/allocate.ts';
 import { planEdit } from '../../planner/edits/edit.ts';
 import type { Transaction, View } from '../../store/state/transaction.ts';
-import type { Deployment } from '../deployment.ts';
-import { type Supply, supplyFor } from '../location/available-hosts.ts';
+import type { Context } from '../engine/context.ts';
+import { availableHosts } from '../location/available-hosts.ts';
 import { endOperation, openOperation } from '../transitions/operation.ts';
-import { applyPlan, questionFor, unlessAsking } from '../transitions/plan.ts';
-import { applicationAt, blueprintAt, changeable, existing, modelOf } from '../views/records.ts';
+import { applyPlan } from '../transitions/plan.ts';
+import { modelOf } from '../views/model.ts';
+import { blueprintAt, changeableDeployment, desiredApplication, existingDeployment } from '../views/records.ts';
+import { watchesConsumers } from '../views/relations.ts';
+import type { DecisionEnv } from '../views/state.ts';
+import { confirmationFor, unlessUnconfirmed } from './confirmation.ts';
 
+/** How the edit's operation is listed. */
 interface Heading {
   kind: string;
   summary: string;
   by?: string;
 }
 
-export async function edit(deployment: Deployment, request: EditRequest): Promise<Started | ConfirmationRequired> {
-  const { ledger } = deployment;
-  const { edit } = request;
-  const supply = await supplyForEdit(deployment, edit);
-  return ledger.update((draft) => {
-    const plan = planOf(draft, deployment, edit, supply);
-    const heading = { kind: edit.kind, summary: describe(edit), by: request.by };
-    return unlessAsking(draft, questionFor(plan.changes, request), (inner) =>
-      carryOut(inner, deployment, edit, plan, heading, request),
+export async function edit(context: Context, request: EditRequest): Promise<Started | ConfirmationRequired> {
+  const { state, env } = context;
+  const { edit, by } = request;
+  const hosts = await hostsForEdit(context, edit);
+  return state.update((tx) => {
+    const plan = planOf(tx, env, edit, hosts);
+    const heading = { kind: edit.kind, summary: describe(edit), by };
+    return unlessUnconfirmed(tx, confirmationFor(plan.changes, request), (inner) =>
+      applyEdit(inner, env, edit, plan, heading, request),
     );
   });
 }
 
-export async function supplyForEdit(deployment: Deployment, edit: Edit): Promise<Supply> {
-  const { ledger, name } = deployment;
+export async function hostsForEdit(context: Context, edit: Edit): Promise<AvailableHosts> {
+  const { state, env } = context;
   if (edit.kind.startsWith('remove-')) return {};
-  const trial = (supply: Supply): Plan => planOf(ledger, deployment, edit, supply);
-  const { location } = existing(ledger, name);
-  // A refusal comes again when the plan is made for real, which is where it is dealt with.
-  return supplyFor(deployment, location, { trial }).catch(() => supplyFor(deployment, location));
+  const dryRun = (hosts: AvailableHosts): Plan => planOf(state, env, edit, hosts);
+  const { location } = existingDeployment(state);
+  // A refusal of the dry run comes again when the plan is made for real, which is where it is dealt with.
+  return availableHosts(context, location, { dryRun }).catch(() => availableHosts(context, location));
 }
 
-/** For the controller's own decisions. One that the planner refuses is an operation too, and has failed. */
-export function recordEdit(
-  draft: Transaction,
-  deployment: Deployment,
+/** For a policy's decision. An edit that is refused is recorded too, as a failed operation, since nobody else would see it. */
+export function recordAutomaticEdit(
+  tx: Transaction,
+  env: DecisionEnv,
   edit: Edit,
-  supply: Supply,
+  hosts: AvailableHosts,
   heading: Heading,
 ): void {
   try {
-    draft.savepoint((inner) => carryOut(inner, deployment, edit, planOf(inner, deployment, edit, supply), heading, {}));
+    tx.savepoint((inner) => applyEdit(inner, env, edit, planOf(inner, env, edit, hosts), heading, {}));
   } catch (error) {
     if (!isBilletError(error)) throw error;
-    const now = deployment.world.clock.now();
-    endOperation(draft, openOperation(draft, deployment, heading), 'failed', error.message, now);
-    if (edit.kind === 'scale') draft.patch('applications', edit.application, { scaledAt: now });
+    endOperation(tx, env, openOperation(tx, env, heading), 'failed', error.message);
+    if (edit.kind === 'scale') tx.patch('applications', edit.application, { scaledAt: env.clock.now() });
   }
 }
 
-function planOf(view: View, { name }: Deployment, edit: Edit, supply: Supply): Plan {
-  const { revision, location } = changeable(view, name);
-  checkSubordinates(view, edit);
-  return planEdit({ ...blueprintAt(view, revision), location }, modelOf(view), edit, supply);
+function planOf(view: View, { drivers }: DecisionEnv, edit: Edit, hosts: AvailableHosts): Plan {
+  const { revision, location } = changeableDeployment(view);
+  for (const driver of drivers.all) driver.checkEdit?.(view, edit);
+  return planEdit({ ...blueprintAt(view, revision), location }, modelOf(view), edit, hosts);
 }
 
-function carryOut(
-  draft: Transaction,
-  deployment: Deployment,
+function applyEdit(
+  tx: Transaction,
+  env: DecisionEnv,
   edit: Edit,
   plan: Plan,
   heading: Heading,
   consent: Consent,
 ): Started {
   const { changes } = plan;
-  const warnings = [...plan.warnings, ...boundsWarnings(draft, edit)];
-  const applications = stirredCharms(draft, changes);
-  applyPlan(draft, deployment.world, existing(draft, deployment.name), plan, consent);
-  if (edit.kind === 'scale') draft.patch('applications', edit.application, { scaledTo: edit.count });
-  // What is replaced may never be heard from again, so that is not waited for.
-  const awaited = changes.filter(({ kind }) => edit.kind !== 'replace' || kind.startsWith('add-'));
-  const units = awaited.flatMap((change) => ('unit' in change ? [change.unit] : []));
-  const machines = awaited.flatMap((change) => ('machine' in change && !('unit' in change) ? [change.machine] : []));
-  const addedMachines = machines.filter((id) => !draft.get('machines', id)?.releasing);
-  return {
-    operation: openOperation(draft, deployment, {
-      ...heading,
-      scope: { units, machines, applications },
-      addedMachines,
-    }),
-    changes,
-    warnings,
-  };
+  const warnings = [...plan.warnings, ...boundsWarnings(tx, edit)];
+  const applications = reactingToRemovedRelations(tx, env, changes);
+  applyPlan(tx, env, existingDeployment(tx), plan, consent);
+  if (edit.kind === 'scale') tx.patch('applications', edit.application, { scaledTo: edit.count });
+
+  const units: string[] = [];
+  const machines: string[] = [];
+  for (const change of changes) {
+    // What is replaced may never be heard from again, so the operation waits only for its replacement.
+    if (edit.kind === 'replace' && !change.kind.startsWith('add-')) continue;
+    if ('unit' in change) units.push(change.unit);
+    else if ('machine' in change) machines.push(change.machine);
+  }
+  const addedMachines = machines.filter((id) => !tx.get('machines', id)?.releasing);
+  const operation = openOperation(tx, env, { ...heading, scope: { units, machines, applications }, addedMachines });
+  return { operation, changes, warnings };
+}
+
+/** The applications whose hooks will run because a relation of theirs ends, although the changes name none of their units. */
+function reactingToRemovedRelations(view: View, { drivers }: DecisionEnv, changes: Change[]): string[] {
+  const ends = changes.filter((change) => change.kind === 'remove-relation').flatMap(({ endpoints }) => endpoints);
+  const names = new Set(ends.map((end) => splitEndpoint(end).application));
+  return [...names].filter((name) => watchesConsumers(view, drivers, name));
 }
 
 function boundsWarnings(view: View, edit: Edit): string[] {
-  const record = edit.kind === 'scale' ? view.get('applications', edit.application) : undefined;
-  const scale = record && applicationAt(view, record.id, record.revision).scale;
-  if (!scale || edit.kind !== 'scale' || (edit.count >= scale.min && edit.count <= scale.max)) return [];
+  if (edit.kind !== 'scale') return [];
+  const scale = desiredApplication(view, edit.application)?.scale;
+  if (!scale || (edit.count >= scale.min && edit.count <= scale.max)) return [];
   return [
     `${edit.application} scales itself between ${scale.min} and ${scale.max} units, and will go back within those`,
   ];

@@ -1,73 +1,70 @@
-// While a deployment is paused its services are kept running, and everything else waits.
-
+// `pause` and `resume`. While a deployment is paused its services are kept running, and everything else waits.
 import type { Started } from '../../model/api/requests.ts';
 import { messageOf } from '../../model/errors.ts';
+import type { AvailableHosts } from '../../planner/allocate.ts';
 import type { OperationRecord } from '../../store/records.ts';
 import type { Transaction } from '../../store/state/transaction.ts';
-import type { Deployment } from '../deployment.ts';
+import type { Context } from '../engine/context.ts';
 import { sleep } from '../env.ts';
-import type { Supply } from '../location/available-hosts.ts';
 import { endOperation, openOperation } from '../transitions/operation.ts';
-import { questionFor } from '../transitions/plan.ts';
-import { blueprintAt, changeable } from '../views/records.ts';
-import { enact, planFor, retryFailures, supplyForDeploy } from './deploy.ts';
+import { blueprintAt, changeableDeployment } from '../views/records.ts';
+import type { DecisionEnv, State } from '../views/state.ts';
+import { desiredOf } from '../views/unit/assignment.ts';
+import { confirmationFor } from './confirmation.ts';
+import { applyRevision, hostsForDeploy, planFor, retryFailures } from './submit.ts';
 
-const AGENT_PATIENCE = 5000;
+const AGENT_TIMEOUT_MS = 5000;
+const POLL_INTERVAL_MS = 10;
 
 /** Resolves once the agents that can be reached have stopped repairing drift, so that a person may start work. */
-export async function pause(deployment: Deployment, by?: string): Promise<void> {
-  const { ledger, world, wishes, connections, name } = deployment;
-  await ledger.update((draft) => {
-    if (changeable(draft, name).paused?.by === 'person') return;
-    draft.patch('deployments', name, {
-      paused: { by: 'person', message: 'paused on request; "billet resume" carries on' },
-    });
-    endOperation(
-      draft,
-      openOperation(draft, deployment, { kind: 'pause', summary: 'pause', by }),
-      'done',
-      '',
-      world.clock.now(),
-    );
+export async function pause({ state, env }: Context, by?: string): Promise<void> {
+  await state.update((tx) => {
+    if (changeableDeployment(tx).paused?.by === 'person') return;
+    const message = 'paused on request; "billet resume" carries on';
+    tx.patch('deployments', tx.name, { paused: { by: 'person', message } });
+    endOperation(tx, env, openOperation(tx, env, { kind: 'pause', summary: 'pause', by }), 'done', '');
   });
-  const isUntold = (): boolean =>
-    ledger
-      .all('units')
-      .some((unit) => connections.has(unit.machine) && wishes.of(unit).orders?.paused && !unit.report?.paused);
-  for (const deadline = world.clock.now() + AGENT_PATIENCE; isUntold() && world.clock.now() < deadline; ) {
-    await sleep(world.clock, 10);
-  }
+  const deadline = env.clock.now() + AGENT_TIMEOUT_MS;
+  while (isAnyAgentUnaware(state) && env.clock.now() < deadline) await sleep(env.clock, POLL_INTERVAL_MS);
 }
 
-export async function resume(deployment: Deployment, by?: string): Promise<Started> {
-  const { ledger, name } = deployment;
-  const queued = ledger.find('operations', (operation) => operation.queued)?.queued;
-  const supply = queued ? await supplyForDeploy(deployment, blueprintAt(ledger, queued.revision), queued.options) : {};
-  return ledger.update((draft) => {
-    const { paused } = changeable(draft, name);
-    draft.patch('deployments', name, { paused: undefined });
-    if (paused) retryFailures(draft);
-    for (const operation of draft.all('operations'))
-      if (operation.state === 'running') carryOut(draft, deployment, operation, supply);
-    const operation = openOperation(draft, deployment, { kind: 'resume', summary: 'resume', scope: 'all', by });
-    return { operation, changes: [], warnings: paused ? [] : [`${name} was not paused`] };
+function isAnyAgentUnaware(state: State): boolean {
+  return state
+    .all('units')
+    .some(
+      ({ id, machine, report }) =>
+        state.agents.isConnected(machine) && desiredOf(state, id).assignment?.paused && !report?.paused,
+    );
+}
+
+export async function resume(context: Context, by?: string): Promise<Started> {
+  const { state, env } = context;
+  const queued = state.find('operations', (operation) => operation.queued)?.queued;
+  const hosts = queued ? await hostsForDeploy(context, blueprintAt(state, queued.revision), queued.options) : {};
+  return state.update((tx) => {
+    const { paused } = changeableDeployment(tx);
+    tx.patch('deployments', tx.name, { paused: undefined });
+    if (paused) retryFailures(tx);
+    for (const operation of tx.all('operations')) {
+      if (operation.state === 'running') applyQueued(tx, env, operation, hosts);
+    }
+    const operation = openOperation(tx, env, { kind: 'resume', summary: 'resume', scope: 'all', by });
+    return { operation, changes: [], warnings: paused ? [] : [`${tx.name} was not paused`] };
   });
 }
 
 /** Plans a queued deploy anew, since units may have been added or removed by hand meanwhile. */
-function carryOut(draft: Transaction, deployment: Deployment, { id, queued }: OperationRecord, supply: Supply): void {
+function applyQueued(tx: Transaction, env: DecisionEnv, { id, queued }: OperationRecord, hosts: AvailableHosts): void {
   if (!queued) return;
   const { revision, options } = queued;
-  const fail = (why: string): void => endOperation(draft, id, 'failed', why, deployment.world.clock.now());
   try {
-    draft.savepoint((inner) => {
-      const blueprint = blueprintAt(inner, revision);
-      const plan = planFor(inner, blueprint, options, supply);
-      if (questionFor(plan.changes, options))
+    tx.savepoint((inner) => {
+      const plan = planFor(inner, blueprintAt(inner, revision), options, hosts);
+      if (confirmationFor(plan.changes, options))
         throw new Error('it would now remove something else than was approved; deploy again');
-      enact(inner, deployment, id, { ...queued, plan, supply });
+      applyRevision(inner, env, id, { ...queued, plan, hosts });
     });
   } catch (error) {
-    fail(messageOf(error));
+    endOperation(tx, env, id, 'failed', messageOf(error));
   }
 }

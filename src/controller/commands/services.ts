@@ -1,35 +1,23 @@
+// `stop`, `start` and `restart`.
 import type { ServicesRequest, Started } from '../../model/api/requests.ts';
-import { beginDrain, isDraining } from '../agents/drain.ts';
-import { isListable } from '../agents/reports.ts';
-import type { Deployment } from '../deployment.ts';
+import type { Context } from '../engine/context.ts';
 import { openOperation } from '../transitions/operation.ts';
-import { changeable, targetUnits } from '../views/records.ts';
+import { requestRestart, retryUnit, startUnit, stopUnit } from '../transitions/unit.ts';
+import { changeableDeployment } from '../views/records.ts';
+import { targetUnits } from '../views/unit/targets.ts';
 
-/** `stop`, `start` and `restart`. */
-export function switchServices(deployment: Deployment, { verb, targets, by }: ServicesRequest): Promise<Started> {
-  return deployment.ledger.update((draft) => {
-    changeable(draft, deployment.name);
-    const units = targetUnits(draft, targets);
-    for (const unit of units) {
-      const { id, stopped, restartsAsked, attempt, report } = unit;
-      if (verb === 'stop') {
-        beginDrain(draft, unit, deployment.world.clock.now());
-        draft.patch('units', id, { stopped: true, turn: undefined });
-        continue;
-      }
-      // One that is still draining has not stopped, and only has to be put back.
-      const started = { ...unit, stopped: false, drain: undefined };
-      if (stopped) draft.put('units', { ...started, listed: isDraining(unit) && isListable(started) });
-      if (verb === 'restart') draft.patch('units', id, { restartsAsked: restartsAsked + 1 });
-      else if (report?.state === 'failed') draft.patch('units', id, { attempt: attempt + 1 });
+export function switchServices({ state, env }: Context, { verb, targets, by }: ServicesRequest): Promise<Started> {
+  return state.update((tx) => {
+    changeableDeployment(tx);
+    const units = targetUnits(tx, targets);
+    for (const { id, report } of units) {
+      if (verb === 'stop') stopUnit(tx, env, id);
+      else startUnit(tx, id);
+      if (verb === 'restart') requestRestart(tx, id);
+      if (verb === 'start' && report?.state === 'failed') retryUnit(tx, id);
     }
     const scope = { units: units.map(({ id }) => id), machines: [] };
-    const operation = openOperation(draft, deployment, {
-      kind: verb,
-      summary: `${verb} ${targets.join(' ') || '--all'}`,
-      scope,
-      by,
-    });
-    return { operation, changes: [], warnings: [] };
+    const summary = `${verb} ${targets.join(' ') || '--all'}`;
+    return { operation: openOperation(tx, env, { kind: verb, summary, scope, by }), changes: [], warnings: [] };
   });
 }

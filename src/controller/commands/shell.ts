@@ -1,7 +1,9 @@
 // `billet ssh`: the controller says how to get there, and the command goes there itself, with its user's terminal.
 import { BilletError } from '../../model/errors.ts';
-import type { Deployment } from '../deployment.ts';
-import { identityOf, targetUnits } from '../views/records.ts';
+import type { Provider } from '../../providers/provider.ts';
+import type { View } from '../../store/state/transaction.ts';
+import { identityOf } from '../views/unit/spec.ts';
+import { targetUnits } from '../views/unit/targets.ts';
 
 export interface ShellRequest {
   target: string;
@@ -12,18 +14,17 @@ export interface ShellRequest {
 
 const ENTER = `cd "\${1:-$HOME}" || exit; shift; [ $# -gt 0 ] || set -- "\${SHELL:-sh}" -l; exec "$@"`;
 
-export async function shellFor(
-  deployment: Pick<Deployment, 'ledger' | 'provider'>,
+export function shellCommand(
+  view: View,
+  { machines }: Provider,
   { target, command, terminal }: ShellRequest,
-): Promise<string[]> {
-  const { ledger } = deployment;
-  const [unit, ...others] = ledger.get('machines', target) ? [] : targetUnits(ledger, [target]);
+): string[] {
+  const [unit, ...others] = view.get('machines', target) ? [] : targetUnits(view, [target]);
   if (unit && others.length > 0)
     throw new BilletError('invalid', `"${target}" has several units; pick one, such as ${unit.id}`);
-  const machine = ledger.get('machines', unit?.machine ?? target);
+  const machine = view.get('machines', unit?.machine ?? target);
   if (!machine) throw new BilletError('not-found', `"${target}" has no units`);
   if (!machine.instance) throw new BilletError('conflict', `cannot reach machine ${machine.id}: it has not been made`);
-  const folder = (unit && identityOf(unit, machine)?.dir) ?? '';
-  const { machines } = await deployment.provider();
-  return machines.shell(machine.instance, ['sh', '-c', ENTER, 'billet', folder, ...command], terminal);
+  const directory = unit ? identityOf(unit, machine.instance).dir : '';
+  return machines.shell(machine.instance, ['sh', '-c', ENTER, 'billet', directory, ...command], terminal);
 }

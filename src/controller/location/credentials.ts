@@ -1,98 +1,108 @@
-// Which credentials a deployment keeps. Any command offers those of its shell, which may be for another account.
+// Decides which forwarded credentials a deployment keeps. Any command forwards its shell's, which may be for another account.
 import type { Location } from '../../model/blueprint/blueprint.ts';
 import { isBilletError } from '../../model/errors.ts';
 import type { Credentials } from '../../model/machines/credentials.ts';
 import { same } from '../../model/value.ts';
-import type { MachineRecord } from '../../store/records.ts';
-import type { Deployment } from '../deployment.ts';
-import { recordOf } from '../views/records.ts';
+import type { View } from '../../store/state/transaction.ts';
+import type { Context } from '../engine/context.ts';
+import { deploymentOf } from '../views/records.ts';
+import { allResources } from '../views/resources.ts';
+import type { Whereabouts } from './provider.ts';
 
-/** How long a command waits to learn whose its credentials are. The look goes on without it. */
-const PATIENCE = 10_000;
+/** How long a command waits to learn whose its credentials are. The look-up goes on without it. */
+const IDENTITY_TIMEOUT_MS = 10_000;
 
-/** Credentials see an account, or are of no use, or the cloud has not said. */
-type Sight = { account: string } | 'useless' | 'unknown';
+/** Credentials are for an account, or the cloud rejects them, or the cloud has not answered. */
+type CallerIdentity = { account: string } | 'rejected' | 'unknown';
 
-const accountsOf = (machines: MachineRecord[]): string[] => machines.flatMap(({ attempt }) => attempt?.account ?? []);
-
-/** By type of location: the deployment, and the tombstones of earlier ones of its name. */
-export function borrowersIn({ ledger }: Deployment): Map<string, { location: Location; borrows?: boolean }> {
-  const borrowers = [...ledger.all('tombstones'), recordOf(ledger) ?? []].flat();
-  return new Map(borrowers.map((borrower) => [borrower.location.type, borrower]));
+/** By type of location: the deployment's own, and those of the tombstones that earlier deployments of its name left. */
+export function whereaboutsByType(view: View): Map<string, Whereabouts> {
+  const all: Whereabouts[] = view.all('tombstones');
+  const record = deploymentOf(view);
+  if (record) all.push(record);
+  return new Map(all.map((whereabouts) => [whereabouts.location.type, whereabouts]));
 }
 
-function take(place: Deployment, location: Location, offered: Credentials): void {
-  const [, others] = place.world.locationTypes.splitCredentials(location, place.credentials);
-  place.hold({ ...others, ...offered });
+/** The accounts in which the deployment has, or may still have, resources of this location. */
+function accountsInUse(view: View, { type }: Location): string[] {
+  const tombstones = view.all('tombstones').filter(({ location }) => location.type === type);
+  const isCurrent = deploymentOf(view)?.location.type === type;
+  const resources = isCurrent ? allResources(view) : tombstones.map(({ resource }) => resource);
+  return resources.flatMap(({ attempt }) => attempt?.account ?? []);
 }
 
-/** A deploy chooses the account, unless machines are in one already. */
-export async function offerForDeploy(place: Deployment, location: Location, offered: Credentials): Promise<void> {
-  const { ledger } = place;
-  const types = place.world.locationTypes;
-  const [cloud] = types.splitCredentials(location, offered);
-  // Settings alone never replace credentials.
-  const replaces =
-    types.hasCloudCredentials(location, offered) ||
-    (Object.keys(cloud).length > 0 && !types.hasCloudCredentials(location, place.credentials));
-  const chooses = replaces && accountsOf(ledger.all('machines')).length === 0;
-  // What was lent to an earlier deployment of this name is not meant for a new one.
-  if (chooses || !recordOf(ledger)) take(place, location, offered);
-  else await offer(place, location, offered);
+function heldFor({ env, credentials }: Context, location: Location): Credentials {
+  const [cloud] = env.locationTypes.splitCredentials(location, credentials.get());
+  return cloud;
+}
+
+function replace({ env, credentials }: Context, location: Location, forwarded: Credentials): void {
+  const [, others] = env.locationTypes.splitCredentials(location, credentials.get());
+  credentials.set({ ...others, ...forwarded });
+}
+
+/** A deploy chooses the account, unless the deployment has resources in one already. */
+export async function forwardForDeploy(context: Context, location: Location, forwarded: Credentials): Promise<void> {
+  const { env, state, credentials } = context;
+  const types = env.locationTypes;
+  const [cloud] = types.splitCredentials(location, forwarded);
+  // Settings alone, such as a region, never replace credentials.
+  const mayReplace =
+    types.hasCloudCredentials(location, forwarded) ||
+    (Object.keys(cloud).length > 0 && !types.hasCloudCredentials(location, credentials.get()));
+  // What was forwarded to an earlier deployment of this name is not meant for a new one.
+  const isNew = !deploymentOf(state);
+  if (isNew || (mayReplace && accountsInUse(state, location).length === 0)) replace(context, location, forwarded);
+  else await forward(context, location, forwarded);
 }
 
 /** Credentials that work are replaced only by others for the same account. */
-export async function offer(place: Deployment, location: Location, all: Credentials): Promise<void> {
-  const [offered, agent] = place.world.locationTypes.splitCredentials(location, all);
-  const [held] = place.world.locationTypes.splitCredentials(location, place.credentials);
-  place.hold({ ...place.credentials, ...agent });
-  if (Object.keys(offered).length === 0 || same(offered, held)) return;
-  const borrower = borrowersIn(place).get(location.type);
-  if (!borrower) return take(place, location, offered);
-  // One that does not borrow works with those of the controller's host.
-  if (borrower.borrows) {
-    const types = place.world.locationTypes;
-    if (!types.hasCloudCredentials(location, held)) return take(place, location, offered);
-    // Settings alone never replace the credentials that it depends on.
-    if (!types.hasCloudCredentials(location, offered)) return;
+export async function forward(context: Context, location: Location, variables: Credentials): Promise<void> {
+  const { env, state, credentials } = context;
+  const types = env.locationTypes;
+  const [forwarded, sshAgent] = types.splitCredentials(location, variables);
+  const held = heldFor(context, location);
+  credentials.set({ ...credentials.get(), ...sshAgent });
+  if (Object.keys(forwarded).length === 0 || same(forwarded, held)) return;
+
+  const whereabouts = whereaboutsByType(state).get(location.type);
+  if (!whereabouts) return replace(context, location, forwarded);
+  if (whereabouts.borrows) {
+    if (!types.hasCloudCredentials(location, held)) return replace(context, location, forwarded);
+    if (!types.hasCloudCredentials(location, forwarded)) return;
   }
   await new Promise<void>((resolve, reject) => {
-    const cancel = place.world.clock.after(PATIENCE, resolve);
-    takeIfBetter(place, location, offered, held).then(resolve, reject).finally(cancel);
+    const cancel = env.clock.after(IDENTITY_TIMEOUT_MS, resolve);
+    replaceIfBetter(context, location, forwarded, held).then(resolve, reject).finally(cancel);
   });
 }
 
-async function takeIfBetter(
-  place: Deployment,
+async function replaceIfBetter(
+  context: Context,
   location: Location,
-  offered: Credentials,
+  forwarded: Credentials,
   held: Credentials,
 ): Promise<void> {
-  const theirs = await sightOf(place, location, offered);
-  const wanted = accountsAtStake(place, location);
-  if (typeof theirs === 'object' && wanted.includes(theirs.account)) return take(place, location, offered);
-  const ours = await sightOf(place, location, held);
+  const theirs = await identify(context, location, forwarded);
+  const wanted = accountsInUse(context.state, location);
+  if (typeof theirs === 'object' && wanted.includes(theirs.account)) return replace(context, location, forwarded);
+  const ours = await identify(context, location, held);
   const isRenewal = typeof ours === 'object' && same(ours, theirs);
-  // When none work, the user must hear what is wrong with the latest.
+  // When neither set works, the user must hear what is wrong with the latest.
   const isOursWrong =
-    typeof ours === 'object' ? wanted.length > 0 && !wanted.includes(ours.account) : ours === 'useless';
-  const [now] = place.world.locationTypes.splitCredentials(location, place.credentials);
-  if ((isRenewal || isOursWrong) && same(now, held)) take(place, location, offered);
+    typeof ours === 'object' ? wanted.length > 0 && !wanted.includes(ours.account) : ours === 'rejected';
+  if ((isRenewal || isOursWrong) && same(heldFor(context, location), held)) replace(context, location, forwarded);
 }
 
-function accountsAtStake({ ledger }: Deployment, { type }: Location): string[] {
-  if (recordOf(ledger)?.location.type === type) return accountsOf(ledger.all('machines'));
-  return accountsOf(
-    ledger.all('tombstones').flatMap(({ location, machine }) => (location.type === type ? [machine] : [])),
-  );
-}
-
-async function sightOf({ world, signal }: Deployment, location: Location, credentials: Credentials): Promise<Sight> {
+async function identify(
+  { env, signal }: Context,
+  location: Location,
+  credentials: Credentials,
+): Promise<CallerIdentity> {
   try {
-    const { cloud } = await world.openProvider(location, () => credentials);
-    const account = await cloud?.account(signal);
-    return account === undefined ? 'useless' : { account };
+    const { cloud } = await env.openProvider(location, () => credentials);
+    return cloud ? { account: await cloud.account(signal) } : 'rejected';
   } catch (error) {
-    return isBilletError(error) && error.code !== 'unavailable' ? 'useless' : 'unknown';
+    return isBilletError(error) && error.code !== 'unavailable' ? 'rejected' : 'unknown';
   }
 }

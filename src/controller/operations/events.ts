@@ -1,71 +1,87 @@
-// Turns what happens in one deployment into events.
-import type { FeedEvent } from '../../model/api/events.ts';
+// Turns the changes of one deployment into events for the feed.
+import type { FeedEvent, StatusHead } from '../../model/api/events.ts';
+import { same } from '../../model/value.ts';
 import type { Write } from '../../store/records.ts';
-import type { Deployment } from '../deployment.ts';
-import { publicOperation } from '../transitions/operation.ts';
-import { recordOf } from '../views/records.ts';
-import { headOf, machineStatus, unitStatus } from '../views/status.ts';
+import type { Context } from '../engine/context.ts';
+import { publicOperation } from '../views/operations.ts';
+import { deploymentOf } from '../views/records.ts';
+import { machineStatus, statusHead, unitStatus } from '../views/status.ts';
 
-/** Changes come in bursts, and only the last of each thing need be told. */
-const GATHER = 30;
+/** Changes come in bursts, and only the last state of each thing in a burst is published. */
+const BURST_MS = 30;
 
 /** Calls `publish` from now on, for as long as this controller has the deployment. */
-export function tellChanges(deployment: Deployment, publish: (events: FeedEvent[]) => void): void {
-  const { ledger, standing, world, signal, name } = deployment;
-  /** What was last said of each thing that exists. */
-  const told = new Map<string, string>();
-  const written = new Map<string, Write>();
-  let due = false;
-
-  const isNews = (key: string, status: object | null): boolean => {
-    const text = JSON.stringify(status);
-    if (told.get(key) === text) return false;
-    if (status) told.set(key, text);
-    else told.delete(key);
-    return true;
-  };
+export function publishChanges({ state, env, signal }: Context, publish: (events: FeedEvent[]) => void): void {
+  const deployment = state.name;
+  /** The latest event of each machine and unit, and the latest write of each operation and task. */
+  const statuses = new Map<string, FeedEvent>();
+  const writes = new Map<string, Write>();
+  let lastHead: StatusHead | null | undefined;
+  let isScheduled = false;
 
   const flush = (): void => {
-    due = false;
+    isScheduled = false;
     if (signal.aborted) return;
-    const { machines, units } = follower.take();
-    const events: FeedEvent[] = [];
-    const last: FeedEvent[] = [];
-    const head = recordOf(ledger) ? headOf(deployment) : null;
-    if (isNews('', head)) (head ? events : last).push({ kind: 'deployment', deployment: name, status: head });
-    for (const machine of machines) {
-      const record = ledger.get('machines', machine);
-      const status = record ? machineStatus(deployment, record) : null;
-      if (isNews(`machine ${machine}`, status)) events.push({ kind: 'machine', deployment: name, machine, status });
-    }
-    for (const unit of units) {
-      const record = ledger.get('units', unit);
-      const status = record ? unitStatus(deployment, record) : null;
-      if (isNews(`unit ${unit}`, status)) events.push({ kind: 'unit', deployment: name, unit, status });
-    }
-    for (const { table, after } of written.values()) {
-      if (table === 'tasks' && after)
-        events.push({ kind: 'task', deployment: name, operation: after.operation, task: after.task });
-      if (table !== 'operations' || !after) continue;
-      // An operation is told of before its tasks, and its end after them.
-      const event: FeedEvent = { kind: 'operation', deployment: name, operation: publicOperation(after) };
-      if (after.state === 'running') events.unshift(event);
-      else last.unshift(event);
-    }
-    written.clear();
-    publish([...events, ...last]);
-  };
-  const soon = (): void => {
-    if (!due) world.clock.after(GATHER, flush);
-    due = true;
+    const head = deploymentOf(state) ? statusHead(state) : null;
+    const headEvents: FeedEvent[] = same(head, lastHead) ? [] : [{ kind: 'deployment', deployment, status: head }];
+    lastHead = head;
+    // A deployment or an operation is published before its parts, and its end after them.
+    const { running, tasks, ended } = operationEvents(deployment, writes.values());
+    const events = head
+      ? [...running, ...headEvents, ...statuses.values(), ...tasks, ...ended]
+      : [...running, ...statuses.values(), ...tasks, ...ended, ...headEvents];
+    statuses.clear();
+    writes.clear();
+    if (events.length > 0) publish(events);
   };
 
-  const follower = standing.follow(soon);
-  ledger.subscribe({
-    committed(writes) {
-      for (const write of writes)
-        if (write.table === 'operations' || write.table === 'tasks') written.set(`${write.table} ${write.id}`, write);
-      soon();
+  state.watchEach(
+    'machines',
+    (id) => {
+      const summary = state.machines.get(id);
+      return summary && machineStatus(state, summary);
+    },
+    (machine, status) =>
+      statuses.set(`machine ${machine}`, { kind: 'machine', deployment, machine, status: status ?? null }),
+  );
+  state.watchEach(
+    'units',
+    (id) => {
+      const summary = state.units.get(id);
+      return summary && unitStatus(state, summary);
+    },
+    (unit, status) => statuses.set(`unit ${unit}`, { kind: 'unit', deployment, unit, status: status ?? null }),
+  );
+  // A reader fetches the present status by itself, so only later changes are events.
+  statuses.clear();
+
+  state.subscribe({
+    committed(committed) {
+      for (const write of committed) {
+        if (write.table === 'operations' || write.table === 'tasks') writes.set(`${write.table} ${write.id}`, write);
+      }
     },
   });
+  state.onChange(() => {
+    if (!isScheduled) env.clock.after(BURST_MS, flush);
+    isScheduled = true;
+  });
+}
+
+function operationEvents(
+  deployment: string,
+  writes: Iterable<Write>,
+): Record<'running' | 'tasks' | 'ended', FeedEvent[]> {
+  const running: FeedEvent[] = [];
+  const tasks: FeedEvent[] = [];
+  const ended: FeedEvent[] = [];
+  for (const { table, after } of writes) {
+    if (table === 'tasks' && after)
+      tasks.push({ kind: 'task', deployment, operation: after.operation, task: after.task });
+    if (table !== 'operations' || !after) continue;
+    const event: FeedEvent = { kind: 'operation', deployment, operation: publicOperation(after) };
+    if (after.state === 'running') running.push(event);
+    else ended.push(event);
+  }
+  return { running, tasks, ended };
 }

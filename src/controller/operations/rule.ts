@@ -1,104 +1,105 @@
-// An operation does no work. It watches its machines and units, keeps their tasks, and ends once they have settled.
-
-import { waitingCharms } from '../../drivers/charm/control/outcome.ts';
-import { reconcileCharms } from '../../drivers/charm/control/reconcile.ts';
+// An operation does no work. It follows its machines and units, keeps their tasks, and ends once they have settled.
 import { compareTasks } from '../../model/api/operation.ts';
 import { applicationOf } from '../../model/names.ts';
 import type { OperationRecord } from '../../store/records.ts';
-import { filterIndex } from '../../store/state/indexes.ts';
+import { filterIndex, UNITS_OF } from '../../store/state/indexes.ts';
 import type { Transaction } from '../../store/state/transaction.ts';
-import type { Deployment } from '../deployment.ts';
-import { reconcileRollouts } from '../rollouts/rule.ts';
-import { endOperation, taskId } from '../transitions/operation.ts';
-import { recordOf } from '../views/records.ts';
-import { BUSY, UNSETTLED } from '../views/summaries.ts';
-import { unitProgress } from '../views/unit/progress.ts';
-import { progressOf, subjectOf, subjectsWith, type Tasks } from './tasks.ts';
+import type { LiveState } from '../engine/live-state.ts';
+import type { Rule } from '../engine/reconciler.ts';
+import { endOperation } from '../transitions/operation.ts';
+import { taskId } from '../views/operations.ts';
+import { byId, deploymentOf, pauseOf } from '../views/records.ts';
+import { findResource } from '../views/resources.ts';
+import type { State } from '../views/state.ts';
+import { summariesThat, summaryOf } from '../views/summaries.ts';
+import { subjectOf, subjectsIn, summaryOfTask, TaskKeeper, UNSETTLED } from './tasks.ts';
 
-const FAILURES_NAMED = 3;
-const EVERY_MACHINE = filterIndex('machines', () => true);
+/** How many reasons a failed operation's message gives. */
+const REASONS_SHOWN = 3;
 
-/** Rollouts move in the same step, so that no operation takes the moment between two batches for the end. */
-export async function reconcileOperations(deployment: Deployment, tasks: Tasks): Promise<undefined> {
-  try {
-    await deployment.ledger.decide((draft) => decide(deployment, draft, tasks));
-  } catch (error) {
-    tasks.startOver();
-    throw error;
-  }
+const BUSY = summariesThat(({ progress }) => progress.phase === 'busy');
+const WAITING = filterIndex('units', ({ report, removing }) => report?.state === 'waiting' && !removing);
+
+/** This must be the last rule, so that no operation takes the moment between two batches for the end of its rollout. */
+export function operationsRule(live: LiveState, isJobRunning: (operation: string) => boolean): Rule {
+  const tasks = new TaskKeeper(live);
+  return (state, tx) => {
+    const haveRulesWritten = tx.writes().length > 0;
+    const operations = state.all('operations').filter(({ queued }) => !queued);
+    const scoped = operations.filter(({ scope }) => scope);
+    tasks.keep(tx, scoped, () => {
+      if (!haveRulesWritten) for (const operation of scoped) endIfSettled(state, tx, operation);
+    });
+    for (const { id, scope } of operations) {
+      if (scope || isJobRunning(id)) continue;
+      endOperation(tx, state.env, id, 'failed', 'the controller stopped while it ran, so its outcome is unknown');
+    }
+    if (deploymentOf(state)?.destroying && !findResource(state, () => true)) deleteDeployment(tx);
+  };
 }
 
-function decide(deployment: Deployment, draft: Transaction, tasks: Tasks): void {
-  const { ledger, world, jobs } = deployment;
-  const now = world.clock.now();
-  reconcileRollouts(deployment, draft);
-  reconcileCharms(deployment, draft);
-  const isMoving = draft.writes().length > 0;
-  const operations = ledger.all('operations').filter(({ queued }) => !queued);
-  tasks.keep(
-    draft,
-    operations.filter(({ scope }) => scope),
-    now,
-  );
-  for (const operation of operations) {
-    if (operation.scope && !isMoving) conclude(deployment, draft, operation, now);
-    if (!operation.scope && !jobs.isRunning(operation.id))
-      endOperation(
-        draft,
-        operation.id,
-        'failed',
-        'the controller stopped while it ran, so its outcome is unknown',
-        now,
-      );
-  }
-  if (recordOf(ledger)?.destroying && ledger.count(EVERY_MACHINE) === 0) forget(draft);
-}
-
-function conclude(deployment: Deployment, draft: Transaction, operation: OperationRecord, now: number): void {
+function endIfSettled(state: State, tx: Transaction, operation: OperationRecord): void {
   const { id, kind, scope, failure } = operation;
+  const unsettled = unsettledReasons(state, tx, operation);
+  if (!unsettled) return;
+  // A unit that reports `waiting` has done all that it was told, but a deploy that leaves one has not succeeded.
+  if (scope === 'all' && unsettled.length === 0) {
+    for (const unit of tx.where(WAITING).sort(byId)) unsettled.push(`unit ${unit.id}: ${unit.report?.message}`);
+  }
+  // A failure that paused the rollout is still among the unsettled, and need not be given twice.
+  let reasons = unsettled;
+  if (failure) reasons = pauseOf(tx) ? [failure] : [failure, ...unsettled];
+
+  const shown = reasons.slice(0, REASONS_SHOWN);
+  if (reasons.length > shown.length) shown.push(`and ${reasons.length - shown.length} more`);
+  if (kind === 'destroy' && reasons.length > 0)
+    shown.push('what is left stays on record and is tried again, unless you abandon it with --force');
+  endOperation(tx, state.env, id, reasons.length > 0 ? 'failed' : 'done', shown.join('; '));
+
+  if (scope === 'all') tx.patch('deployments', tx.name, { lastDeployFailed: reasons.length > 0 });
+  else if (kind === 'scale') {
+    for (const unit of scope?.units ?? [])
+      tx.patch('applications', applicationOf(unit), { scaledAt: state.env.clock.now() });
+  }
+}
+
+/** Why the operation's failed or blocked tasks are so. None while any of its tasks may still move. */
+function unsettledReasons(state: State, tx: Transaction, { id, kind, scope }: OperationRecord): string[] | undefined {
   let isAnythingBusy = false;
-  for (const name of subjectsWith(deployment, BUSY)) {
-    if (draft.get('tasks', taskId(id, name))) return;
+  for (const name of subjectsIn(state, BUSY)) {
+    if (tx.get('tasks', taskId(id, name))) return undefined;
     isAnythingBusy = true;
   }
-  const unsettled = [...subjectsWith(deployment, UNSETTLED)].flatMap((name) => {
-    const task = draft.get('tasks', taskId(id, name))?.task;
-    return task ? [{ task, ...progressOf(deployment, name) }] : [];
+  const unsettled = [];
+  for (const name of subjectsIn(state, UNSETTLED)) {
+    const task = tx.get('tasks', taskId(id, name))?.task;
+    const progress = summaryOfTask(state, name)?.progress;
+    if (task && progress) unsettled.push({ task, ...progress });
+  }
+  const waitsForResume = pauseOf(tx)?.by === 'person' && scope === 'all' && kind !== 'destroy';
+  if (unsettled.some(({ phase }) => phase === 'blocked') && (waitsForResume || isAnythingBusy)) return undefined;
+
+  // What is blocked is usually so because of what has failed.
+  const failed = unsettled.filter(({ phase }) => phase === 'failed');
+  const causes = (failed.length > 0 ? failed : unsettled).sort((a, b) => compareTasks(a.task, b.task));
+  return causes.map(({ task: { name }, message, awaitsBatch }, index) => {
+    const why = awaitsBatch && index < REASONS_SHOWN ? whyNoBatch(state, subjectOf(name)) : '';
+    return `${name}: ${message}${why}`;
   });
-  const phases = new Set(unsettled.map(({ phase }) => phase));
-  const waitsForResume = recordOf(draft)?.paused?.by === 'person' && scope === 'all' && kind !== 'destroy';
-  if (phases.has('blocked') && (waitsForResume || isAnythingBusy)) return;
-
-  const cause = phases.has('failed') ? 'failed' : 'blocked';
-  const culprits = unsettled
-    .filter(({ phase }) => phase === cause)
-    .sort((a, b) => compareTasks(a.task, b.task))
-    .map(({ task: { name }, message, awaitsTurn }, index) => {
-      const why = awaitsTurn && index < FAILURES_NAMED ? whyNoTurn(deployment, subjectOf(name)) : '';
-      return `${name}: ${message}${why}`;
-    });
-  if (scope === 'all' && culprits.length === 0) culprits.push(...waitingCharms(draft));
-  // A failure that paused the rollout is still there to be seen, and need not be told twice.
-  const reasons = failure ? [failure, ...(recordOf(draft)?.paused ? [] : culprits)] : culprits;
-  const named = reasons.slice(0, FAILURES_NAMED);
-  if (reasons.length > named.length) named.push(`and ${reasons.length - named.length} more`);
-  if (kind === 'destroy' && reasons.length > 0)
-    named.push('what is left stays on record and is tried again, unless you give up on it with --force');
-  endOperation(draft, id, reasons.length > 0 ? 'failed' : 'done', named.join('; '), now);
-  if (scope === 'all') draft.patch('deployments', deployment.name, { lastDeployFailed: reasons.length > 0 });
-  else if (kind === 'scale')
-    for (const unit of scope?.units ?? []) draft.patch('applications', applicationOf(unit), { scaledAt: now });
 }
 
-function whyNoTurn(deployment: Deployment, name: string): string {
-  const siblings = deployment.ledger.unitsOf(applicationOf(name));
-  const other = siblings.find((unit) => !unit.removing && unitProgress(deployment, unit).state !== 'ready');
-  return other ? `, which does not come while ${other.id} is ${unitProgress(deployment, other).state}` : '';
+function whyNoBatch(state: State, name: string): string {
+  for (const unit of state.where(UNITS_OF, applicationOf(name))) {
+    const { progress } = summaryOf(state, unit);
+    if (!unit.removing && progress.state !== 'ready')
+      return `, which does not start while ${unit.id} is ${progress.state}`;
+  }
+  return '';
 }
 
-/** The deployment goes with its last machine, and not before. Its operations stay. */
-function forget(draft: Transaction): void {
+/** A deployment goes with its last resource, and not before. Its operations and tombstones stay. */
+function deleteDeployment(tx: Transaction): void {
   for (const table of ['deployments', 'revisions', 'applications', 'secrets', 'blob_uses'] as const) {
-    for (const { id } of draft.all(table)) draft.delete(table, id);
+    for (const { id } of tx.all(table)) tx.delete(table, id);
   }
 }

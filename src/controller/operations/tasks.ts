@@ -1,152 +1,143 @@
-// An operation has a task for each machine and unit that it has had to wait for.
-
-import { wantedCharm } from '../../drivers/charm/control/relations.ts';
+// An operation has a task for each machine and unit that it has had to wait for, named as in `unit web/0`.
 import { MAX_STEPS, type Task } from '../../model/api/operation.ts';
-import { splitEndpoint } from '../../model/blueprint/blueprint.ts';
 import { applicationOf } from '../../model/names.ts';
 import type { OperationRecord } from '../../store/records.ts';
+import type { Index } from '../../store/state/collection.ts';
 import { TASKS_OF } from '../../store/state/indexes.ts';
 import type { Transaction } from '../../store/state/transaction.ts';
-import type { Deployment } from '../deployment.ts';
-import { putTask, taskId } from '../transitions/operation.ts';
-import type { Trait } from '../views/census.ts';
-import { recordOf } from '../views/records.ts';
-import { type Follower, UNSETTLED } from '../views/summaries.ts';
-import type { Progress } from '../views/unit/progress.ts';
+import type { LiveState } from '../engine/live-state.ts';
+import { putTask } from '../transitions/operation.ts';
+import { taskId } from '../views/operations.ts';
+import { relatedApplications, watchesConsumers } from '../views/relations.ts';
+import type { Progress, State, Summary } from '../views/state.ts';
+import { summariesThat } from '../views/summaries.ts';
 
-/** What an operation with a scope of its own waits for. */
+type AnySummary = Summary<unknown, string>;
+
+/** What an operation waits for, when that is not everything. */
 interface Scope {
-  /** Task names. */
-  named: Set<string>;
+  tasks: Set<string>;
   applications: Set<string>;
 }
 
-const GONE: Progress<string> = { state: 'gone', phase: 'done', message: '' };
+export const UNSETTLED = summariesThat(({ progress }) => progress.phase !== 'done');
+
+const GONE: Progress = { state: 'gone', phase: 'done', message: '' };
 const TASK_STATES = { busy: 'running', blocked: 'running', done: 'done', failed: 'failed' } as const;
 
-/** Keeps the running operations' tasks, looking only at what has stirred since it last did. */
-export class Tasks {
-  readonly #deployment: Deployment;
-  readonly #follower: Follower;
-  /** The operations whose tasks were up to date then. */
-  #kept = new Map<string, Scope>();
+/** Keeps the running operations' tasks up to date. It looks only at what has changed since it last did. */
+export class TaskKeeper {
+  readonly #state: State;
+  /** The task names of the machines and units whose summaries have changed. */
+  #changed = new Set<string>();
+  /** The operations whose tasks were up to date before those changes. */
+  #current = new Map<string, Scope>();
 
-  constructor(deployment: Deployment) {
-    this.#deployment = deployment;
-    this.#follower = deployment.standing.follow();
+  constructor(state: LiveState) {
+    this.#state = state;
+    state.machines.onSet((id) => this.#changed.add(`machine ${id}`));
+    state.units.onSet((id) => this.#changed.add(`unit ${id}`));
+    state.subscribe({ failed: () => this.#current.clear() });
   }
 
-  keep(draft: Transaction, operations: OperationRecord[], now: number): void {
-    const deployment = this.#deployment;
-    const { machines, units } = this.#follower.take();
-    const stirred = [...[...machines].map((id) => `machine ${id}`), ...[...units].map((id) => `unit ${id}`)];
-    const kept = new Map<string, Scope>();
+  /** Writes the tasks, and then calls `after`. If that throws or the commit fails, the next call starts afresh. */
+  keep(tx: Transaction, operations: OperationRecord[], after: () => void): void {
+    const [changed, before] = [this.#changed, this.#current];
+    this.#changed = new Set();
+    this.#current = new Map();
+    const current = new Map<string, Scope>();
     for (const operation of operations) {
-      const known = this.#kept.get(operation.id);
-      const scope = known ?? scopeOf(operation);
-      const names = known ? stirred : everyCandidate(deployment, operation);
-      keepTasks(deployment, draft, operation, scope, names, now);
-      kept.set(operation.id, scope);
+      const scope = before.get(operation.id) ?? scopeOf(operation);
+      writeTasks(
+        this.#state,
+        tx,
+        operation,
+        scope,
+        before.has(operation.id) ? changed : this.#everyCandidate(operation),
+      );
+      current.set(operation.id, scope);
     }
-    this.#kept = kept;
+    after();
+    this.#current = current;
   }
 
-  /** For when what `keep` wrote was not committed. */
-  startOver(): void {
-    this.#kept.clear();
+  #everyCandidate({ id }: OperationRecord): Set<string> {
+    const withTasks = this.#state.where(TASKS_OF, id).map(({ task }) => task.name);
+    return new Set([...subjectsIn(this.#state, UNSETTLED), ...withTasks]);
   }
 }
 
-/** The task names of the machines and units with a trait. */
-export function* subjectsWith({ standing }: Deployment, trait: Trait<unknown, string>): Generator<string> {
-  for (const { id } of standing.machines.having(trait)) yield `machine ${id}`;
-  for (const { id } of standing.units.having(trait)) yield `unit ${id}`;
+/** The task names of the machines and units in an index. */
+export function* subjectsIn({ machines, units }: State, index: Index<AnySummary>): Generator<string> {
+  for (const { record } of machines.where(index)) yield `machine ${record.id}`;
+  for (const { record } of units.where(index)) yield `unit ${record.id}`;
 }
 
-export function progressOf({ standing }: Deployment, task: string): Progress<string> {
-  return (task.startsWith('unit ') ? standing.units : standing.machines).progressOf(subjectOf(task)) ?? GONE;
-}
-
+/** The id of the machine or unit that a task is about. */
 export function subjectOf(task: string): string {
   return task.slice(task.indexOf(' ') + 1);
+}
+
+export function summaryOfTask({ machines, units }: State, task: string): AnySummary | undefined {
+  return (task.startsWith('unit ') ? units : machines).get(subjectOf(task));
 }
 
 function scopeOf({ scope }: OperationRecord): Scope {
   const { machines = [], units = [], applications = [] } = typeof scope === 'object' ? scope : {};
   return {
-    named: new Set([...machines.map((id) => `machine ${id}`), ...units.map((id) => `unit ${id}`)]),
+    tasks: new Set([...machines.map((id) => `machine ${id}`), ...units.map((id) => `unit ${id}`)]),
     applications: new Set([...applications, ...units.map(applicationOf)]),
   };
 }
 
-function everyCandidate(deployment: Deployment, { id }: OperationRecord): Set<string> {
-  const withTasks = deployment.ledger.where(TASKS_OF, id).map(({ task }) => task.name);
-  return new Set([...subjectsWith(deployment, UNSETTLED), ...withTasks]);
-}
-
-function keepTasks(
-  deployment: Deployment,
-  draft: Transaction,
-  operation: OperationRecord,
-  { named, applications }: Scope,
-  names: Iterable<string>,
-  now: number,
-): void {
-  const affected = withConsumers(deployment, applications);
-  // What was fine all along has no part in the story, and nor has what an earlier operation could not remove.
-  const joins = (name: string, { phase }: Progress<string>): boolean => {
-    if (phase === 'done') return false;
-    if (operation.scope === 'all') return operation.kind === 'destroy' || !isStuck(deployment, name);
-    // Those that it merely affects count from when they stir, so that an old failure of theirs is not its failure.
-    const isAffected = name.startsWith('unit ') && affected.has(applicationOf(subjectOf(name)));
-    return named.has(name) || (isAffected && phase === 'busy');
+function writeTasks(state: State, tx: Transaction, operation: OperationRecord, scope: Scope, names: Set<string>): void {
+  const affected = withDependents(state, scope.applications);
+  const joins = (name: string, { progress, isStuck }: AnySummary): boolean => {
+    // What was settled all along gets no task, and nor does what an earlier operation could not remove.
+    if (progress.phase === 'done') return false;
+    if (operation.scope === 'all') return operation.kind === 'destroy' || !isStuck;
+    if (scope.tasks.has(name)) return true;
+    // A unit that is merely affected joins when it becomes busy, so that an old failure of its is not this operation's.
+    return progress.phase === 'busy' && name.startsWith('unit ') && affected.has(applicationOf(subjectOf(name)));
   };
+  const now = state.env.clock.now();
   for (const name of names) {
-    const known = draft.get('tasks', taskId(operation.id, name))?.task;
-    const progress = progressOf(deployment, name);
-    if (known || joins(name, progress)) putTask(draft, operation.id, taskFor(name, progress, known, now));
+    const known = tx.get('tasks', taskId(operation.id, name))?.task;
+    const summary = summaryOfTask(state, name);
+    if (known || (summary && joins(name, summary)))
+      putTask(tx, operation.id, taskFor(name, summary?.progress ?? GONE, known, now));
   }
 }
 
-/** These applications, their consumers, and those consumers' consumers. A charm listens to either end of a relation. */
-function withConsumers({ ledger }: Deployment, providers: Set<string>): Set<string> {
-  const applications = new Set(providers);
-  const relations = (recordOf(ledger)?.relations ?? []).map((ends) =>
-    ends.map((end) => splitEndpoint(end).application),
-  );
+/** These applications, and all that react to them through relations, directly or through others. */
+function withDependents(state: State, changed: Set<string>): Set<string> {
+  const applications = new Set(changed);
+  const relations = relatedApplications(state);
   for (const application of applications) {
-    for (const [consumer = '', provider = ''] of relations) {
+    for (const { consumer, provider } of relations) {
       if (provider === application) applications.add(consumer);
-      if (consumer === application && wantedCharm(ledger, provider)) applications.add(provider);
+      if (consumer === application && watchesConsumers(state, state.env.drivers, provider)) applications.add(provider);
     }
   }
   return applications;
 }
 
-/** Whether it is on its way out, from a machine that cannot be reached. */
-function isStuck({ ledger }: Deployment, task: string): boolean {
-  const [kind, id = ''] = task.split(' ');
-  const unit = kind === 'unit' ? ledger.get('units', id) : undefined;
-  const machine = ledger.get('machines', unit?.machine ?? id);
-  if (!machine || !(unit?.removing ?? machine.releasing)) return false;
-  return [machine, ...(unit ? [] : ledger.containersOn(id))].some(({ trouble }) => trouble);
-}
-
-function taskFor(name: string, progress: Progress<string>, known: Task | undefined, now: number): Task {
+function taskFor(name: string, progress: Progress, known: Task | undefined, now: number): Task {
   const state = TASK_STATES[progress.phase];
-  const startedAt = known?.startedAt ?? now;
-  // An agent reports the steps of its latest orders only, and one operation can span several.
-  const first = progress.steps?.[0]?.startedAt ?? Number.POSITIVE_INFINITY;
+  let endedAt: number | undefined;
+  if (state !== 'running') endedAt = known?.state === state ? known.endedAt : now;
+  // An agent reports the steps of its latest assignment only, and one operation can span several.
+  const firstReported = progress.steps?.[0]?.startedAt ?? Number.POSITIVE_INFINITY;
   const earlier = (known?.children ?? [])
-    .filter((step) => step.startedAt < first)
+    .filter((step) => step.startedAt < firstReported)
     .map((step): Task => (step.state === 'running' ? { ...step, state: 'cancelled' } : step));
   const children = [...earlier, ...(progress.steps ?? [])].slice(-MAX_STEPS);
   return {
     name,
     state,
     message: progress.message ? `${progress.state}: ${progress.message}` : progress.state,
-    startedAt,
-    endedAt: state === 'running' ? undefined : known?.state === state ? known.endedAt : now,
+    startedAt: known?.startedAt ?? now,
+    endedAt,
     output: progress.output?.length ? progress.output : undefined,
     children: children.length > 0 ? children : undefined,
   };

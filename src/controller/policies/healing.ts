@@ -1,111 +1,146 @@
 // Replaces a unit that stays failed or lost, in its slot, where its application asks for that.
-import { applicationOf, hostOf } from '../../model/names.ts';
+import { hostOf } from '../../model/names.ts';
 import type { Edit } from '../../model/plan/plan.ts';
+import { same } from '../../model/value.ts';
 import type { UnitRecord } from '../../store/records.ts';
-import { recordEdit, supplyForEdit } from '../commands/edit.ts';
-import type { Deployment } from '../deployment.ts';
-import { isOnTrial } from '../rollouts/evaluate.ts';
-import { isChanging } from '../transitions/operation.ts';
+import { CONTAINERS_ON, UNITS_ON } from '../../store/state/indexes.ts';
+import { hostsForEdit, recordAutomaticEdit } from '../commands/edit.ts';
+import type { Context } from '../engine/context.ts';
+import type { Reconciler, Wait } from '../engine/reconciler.ts';
+import { setUnitAttributes } from '../transitions/unit.ts';
+import { looksPartitioned } from '../views/machine/partition.ts';
 import { holdsProtectedData, isProtected } from '../views/protection.ts';
-import { applicationAt, machineOf, recordOf } from '../views/records.ts';
-import type { UnitTrait } from '../views/summaries.ts';
-import { unitProgress } from '../views/unit/progress.ts';
-import { looksCutOff } from './lost-endpoints.ts';
+import { applicationAt, deploymentOf, existingDeployment, isChanging } from '../views/records.ts';
+import { isRollingOut } from '../views/rollout.ts';
+import type { State, UnitSummary } from '../views/state.ts';
+import { inSlotOrder, unitsThat } from '../views/summaries.ts';
+import { desiredOf } from '../views/unit/assignment.ts';
+
+type Replacement = Extract<Edit, { kind: 'replace' }>;
+
+export type HealingAction =
+  /** Starts or stops the clocks that say for how long units have been unhealthy. */
+  { kind: 'set-clocks'; start: string[]; stop: string[] } | { kind: 'replace'; unit: string; edit: Replacement };
 
 /** A replacement that fails in the same way must not be replaced for ever, at the cost of a machine each time. */
-const MOST_HEALS = 5;
-const HEAL_WINDOW = 3_600_000;
+const MOST_REPLACEMENTS = 5;
+const REPLACEMENT_WINDOW_MS = 3_600_000;
 
-const AILING: UnitTrait = ({ unwellSince }, { state }) =>
-  unwellSince !== undefined || state === 'failed' || state === 'lost';
+const SUSPECT = unitsThat(
+  ({ record, progress }) =>
+    record.unwellSince !== undefined || progress.state === 'failed' || progress.state === 'lost',
+);
 
-export async function reconcileHealing(deployment: Deployment): Promise<number | undefined> {
-  const { ledger, world, standing } = deployment;
-  const record = recordOf(ledger);
-  if (!record || record.destroying) return undefined;
-  const now = world.clock.now();
-  const isCutOff = looksCutOff(deployment);
-  const watched = ledger.all('applications').flatMap(({ id, revision }) => {
-    const { heal } = applicationAt(ledger, id, revision);
-    if (!heal) return [];
-    const units = [...standing.units.inOrder(AILING, id)];
-    return units.map((unit) => ({ unit, after: heal.after, since: unwellSince(deployment, unit, now, isCutOff) }));
-  });
-  const news = watched.filter(({ unit, since }) => since !== unit.unwellSince);
-  if (news.length > 0) {
-    await ledger.update((draft) => {
-      for (const { unit, since } of news) draft.patch('units', unit.id, { unwellSince: since });
-    });
-    return undefined;
+export function nextHealingAction(state: State, _: string, now: number): HealingAction | Wait | undefined {
+  const deployment = deploymentOf(state);
+  if (!deployment || deployment.destroying) return undefined;
+  const suspects = suspectUnits(state);
+  if (suspects.length === 0) return undefined;
+
+  const isPartitioned = looksPartitioned(state);
+  const start: string[] = [];
+  const stop: string[] = [];
+  for (const { unit } of suspects) {
+    const isCounting = unit.record.unwellSince !== undefined;
+    if (isUnhealthy(unit, isPartitioned) === isCounting) continue;
+    if (isCounting) stop.push(unit.record.id);
+    else start.push(unit.record.id);
   }
+  if (start.length + stop.length > 0) return { kind: 'set-clocks', start, stop };
 
-  const [first] = watched
-    .flatMap(({ unit, after, since }) => {
-      const edit = since === undefined ? undefined : replacementOf(deployment, unit);
-      return edit && since !== undefined ? [{ unit, edit, due: since + after }] : [];
-    })
-    .sort((a, b) => a.due - b.due);
-  if (!first || !isCalm(deployment)) return undefined;
-  const recent = record.healedAt.filter((time) => time > now - HEAL_WINDOW);
-  const due = Math.max(first.due, recent.length >= MOST_HEALS ? Math.min(...recent) + HEAL_WINDOW : 0);
-  if (due > now) return due - now;
-
-  const { unit, edit } = first;
-  const { state, message } = unitProgress(deployment, unit);
-  const supply = await supplyForEdit(deployment, edit);
-  await ledger.update((draft) => {
-    // Finding out what the location has may have taken long enough for the unit to recover.
-    if (
-      draft.get('units', unit.id) !== unit ||
-      !isCalm(deployment) ||
-      unwellSince(deployment, unit, now, false) === undefined
-    )
-      return;
-    const why = `${state} for ${Math.round((now - (unit.unwellSince ?? now)) / 1000)}s: ${message}`;
-    recordEdit(draft, deployment, edit, supply, { kind: 'heal', summary: `replace ${unit.id}, ${why}` });
-    draft.patch('deployments', record.id, { healedAt: [...recent, now] });
-    // If it was refused, as for want of a spare host, trying again at once would use up the hour's replacements.
-    const leaving = edit.kind === 'replace' ? edit.machines.flatMap((id) => unitsAboard(deployment, id)) : [];
-    for (const { id } of [unit, ...leaving]) draft.patch('units', id, { unwellSince: now });
-  });
-  return 0;
+  // There is one replacement at a time, and none while a person or a rollout is at work.
+  if (isChanging(state) || deployment.paused || isPartitioned) return undefined;
+  let first: { unit: string; edit: Replacement; due: number } | undefined;
+  for (const { unit, after } of suspects) {
+    const { id, unwellSince } = unit.record;
+    if (unwellSince === undefined || (first && first.due <= unwellSince + after)) continue;
+    const edit = replacementOf(state, unit);
+    if (edit) first = { unit: id, edit, due: unwellSince + after };
+  }
+  if (!first) return undefined;
+  const recent = recentReplacements(state, now);
+  const due = Math.max(first.due, recent.length >= MOST_REPLACEMENTS ? Math.min(...recent) + REPLACEMENT_WINDOW_MS : 0);
+  return due > now ? { kind: 'wait', until: due } : { kind: 'replace', unit: first.unit, edit: first.edit };
 }
 
-function unwellSince(deployment: Deployment, unit: UnitRecord, now: number, isCutOff: boolean): number | undefined {
-  if (unit.removing || unit.stopped) return undefined;
-  const { state } = unitProgress(deployment, unit);
+/** The units of healing applications that are unhealthy or were so, each with how long its application waits. */
+function suspectUnits(state: State): { unit: UnitSummary; after: number }[] {
+  const suspects = [];
+  for (const { id, revision } of state.all('applications')) {
+    const { heal } = applicationAt(state, id, revision);
+    if (!heal) continue;
+    for (const unit of inSlotOrder(state, SUSPECT, id)) suspects.push({ unit, after: heal.after });
+  }
+  return suspects;
+}
+
+function isUnhealthy({ record, progress: { state } }: UnitSummary, isPartitioned: boolean): boolean {
+  if (record.removing || record.stopped) return false;
   // While everything looks lost the clock does not run, or the end of a partition would replace the stragglers.
-  if (state === 'lost') return isCutOff ? undefined : (unit.unwellSince ?? now);
-  if (state === 'failed') return unit.unwellSince ?? now;
+  if (state === 'lost') return !isPartitioned;
+  if (state === 'failed') return true;
   // A retry passes through other states on its way to failing again.
-  return state === 'ready' || state === 'waiting' ? undefined : unit.unwellSince;
+  return state !== 'ready' && state !== 'waiting' && record.unwellSince !== undefined;
 }
 
-/** One replacement at a time, and none while a person or a rollout is at work. */
-function isCalm(deployment: Deployment): boolean {
-  const { ledger } = deployment;
-  return !isChanging(ledger) && !recordOf(ledger)?.paused && !looksCutOff(deployment);
+function recentReplacements(state: State, now: number): number[] {
+  return existingDeployment(state).healedAt.filter((time) => time > now - REPLACEMENT_WINDOW_MS);
 }
 
-/** Nothing, if it is not due to a fault of its own, or if something protected would go with it. */
-function replacementOf(deployment: Deployment, unit: UnitRecord): Edit | undefined {
-  const { ledger } = deployment;
-  const { state } = unitProgress(deployment, unit);
-  const application = ledger.get('applications', applicationOf(unit.id));
-  if (state === 'failed') {
-    const blameless = (application && isOnTrial(application)) || deployment.wishes.of(unit).obstacle;
-    return blameless || holdsProtectedData(ledger, unit)
+/** None if the failure is not the unit's own, or if something protected would go with it. */
+function replacementOf(state: State, { record: unit, progress, application }: UnitSummary): Replacement | undefined {
+  if (progress.state === 'failed') {
+    const record = state.get('applications', application);
+    const isBlameless = (record && isRollingOut(record)) || desiredOf(state, unit.id).obstacle;
+    return isBlameless || holdsProtectedData(state, unit)
       ? undefined
       : { kind: 'replace', units: [unit.id], machines: [] };
   }
-  if (state !== 'lost') return undefined;
-  const host = ledger.get('machines', hostOf(unit.machine));
-  const { id } = host?.trouble ? host : machineOf(ledger, unit);
-  return unitsAboard(deployment, id).some((one) => isProtected(ledger, one))
-    ? undefined
-    : { kind: 'replace', units: [], machines: [id] };
+  if (progress.state !== 'lost') return undefined;
+  const host = hostOf(unit.machine);
+  const machine = state.get('machines', host)?.trouble ? host : unit.machine;
+  if (unitsWithin(state, machine).some((each) => isProtected(state, each))) return undefined;
+  return { kind: 'replace', units: [], machines: [machine] };
 }
 
-function unitsAboard({ ledger }: Deployment, machine: string): UnitRecord[] {
-  return [machine, ...ledger.containersOn(machine).map(({ id }) => id)].flatMap((id) => ledger.unitsOn(id));
+function unitsWithin(state: State, machine: string): UnitRecord[] {
+  const containers = state.where(CONTAINERS_ON, machine).map(({ id }) => id);
+  return [machine, ...containers].flatMap((id) => state.where(UNITS_ON, id));
+}
+
+export function healingReconciler(context: Context): Reconciler<HealingAction> {
+  const { state, env } = context;
+  return {
+    name: 'healing',
+    table: 'deployments',
+    next: nextHealingAction,
+    async run(action) {
+      if (action.kind === 'replace') return replace(context, action);
+      await state.update((tx) => {
+        for (const unit of action.start) setUnitAttributes(tx, unit, { unwellSince: env.clock.now() });
+        for (const unit of action.stop) setUnitAttributes(tx, unit, { unwellSince: undefined });
+      });
+    },
+  };
+}
+
+async function replace(context: Context, action: Extract<HealingAction, { kind: 'replace' }>): Promise<void> {
+  const { state, env } = context;
+  const { unit, edit } = action;
+  const hosts = await hostsForEdit(context, edit);
+  await state.update((tx) => {
+    const now = env.clock.now();
+    const summary = state.units.get(unit);
+    // Probing the hosts may have taken long enough for the unit to recover, or for a person to begin something.
+    const isUnchanged = summary && tx.get('units', unit) === summary.record && !isChanging(tx);
+    if (!isUnchanged || !same(nextHealingAction(state, state.name, now), action)) return;
+
+    const { record, progress } = summary;
+    const why = `${progress.state} for ${Math.round((now - (record.unwellSince ?? now)) / 1000)}s: ${progress.message}`;
+    recordAutomaticEdit(tx, env, edit, hosts, { kind: 'heal', summary: `replace ${unit}, ${why}` });
+    tx.patch('deployments', tx.name, { healedAt: [...recentReplacements(state, now), now] });
+    // If the edit was refused, as for want of a spare host, trying again at once would use up the hour's replacements.
+    const leaving = edit.machines.flatMap((machine) => unitsWithin(state, machine));
+    for (const { id } of [record, ...leaving]) setUnitAttributes(tx, id, { unwellSince: now });
+  });
 }

@@ -1,47 +1,44 @@
-// Takes the units of a lost machine out of their consumers' lists, but not hastily.
+// Takes the units of a lost machine out of their consumers' endpoints, but not hastily.
+import { MACHINES_WITH_ERRORS, UNITS_ON } from '../../store/state/indexes.ts';
+import type { Context } from '../engine/context.ts';
+import type { Reconciler, Wait } from '../engine/reconciler.ts';
+import { deregister } from '../transitions/unit.ts';
+import { looksPartitioned } from '../views/machine/partition.ts';
+import { machineOf } from '../views/records.ts';
+import type { State } from '../views/state.ts';
 
-import type { MachineRecord } from '../../store/records.ts';
-import { filterIndex, TROUBLED_MACHINES } from '../../store/state/indexes.ts';
-import { withdraw } from '../agents/reports.ts';
-import type { Deployment } from '../deployment.ts';
-import { hostRecord } from '../views/records.ts';
+type Deregistration = { kind: 'deregister'; units: string[] };
 
 /** A machine that the controller cannot reach is usually still serving. */
-const LOST_GRACE = 300_000;
+const GRACE_PERIOD_MS = 300_000;
 
-const IN_SERVICE = filterIndex('machines', isInService);
-
-function isInService({ agent, releasing }: MachineRecord): boolean {
-  return agent !== undefined && !releasing;
-}
-
-/** Whether most machines look lost, or have not all been tried yet. The fault is then likely on this side. */
-export function looksCutOff(deployment: Deployment): boolean {
-  const { ledger } = deployment;
-  // A lost host counts once, however many containers it holds.
-  const troubled = ledger.where(TROUBLED_MACHINES);
-  const aboard = troubled.flatMap(({ id }) => ledger.containersOn(id)).filter(isInService);
-  const lost = troubled.filter((one) => isInService(one) && !hostRecord(ledger, one)?.trouble);
-  return deployment.hasUnheard() || lost.length * 2 > ledger.count(IN_SERVICE) - aboard.length;
-}
-
-export async function reconcileLists(deployment: Deployment): Promise<number | undefined> {
-  const { ledger, world } = deployment;
-  if (looksCutOff(deployment)) return undefined;
-  const lost = ledger.where(TROUBLED_MACHINES).filter(({ agent }) => agent);
-  const now = world.clock.now();
-  const waits = lost.map(({ id, trouble }) => ({ id, wait: (trouble?.since ?? now) + LOST_GRACE - now }));
-  const overdue = waits
-    .filter(({ wait }) => wait <= 0)
-    .flatMap(({ id }) => ledger.unitsOn(id).filter(({ listed }) => listed));
-  if (overdue.length > 0) {
-    await ledger.update((draft) => {
-      for (const { id, machine } of overdue) {
-        const unit = draft.get('units', id);
-        if (unit && draft.get('machines', machine)?.trouble) withdraw(draft, unit);
-      }
-    });
+export function nextDeregistration(state: State, _: string, now: number): Deregistration | Wait | undefined {
+  const overdue: string[] = [];
+  let until = Number.POSITIVE_INFINITY;
+  for (const { id, agent, trouble } of state.where(MACHINES_WITH_ERRORS)) {
+    const inService = state.where(UNITS_ON, id).filter(({ listed }) => listed);
+    if (!agent || !trouble || inService.length === 0) continue;
+    const due = trouble.since + GRACE_PERIOD_MS;
+    if (due <= now) overdue.push(...inService.map((unit) => unit.id));
+    else until = Math.min(until, due);
   }
-  const coming = waits.filter(({ wait }) => wait > 0).map(({ wait }) => wait);
-  return coming.length > 0 ? Math.min(...coming) : undefined;
+  const isAnyLost = overdue.length > 0 || Number.isFinite(until);
+  if (!isAnyLost || looksPartitioned(state)) return undefined;
+  return overdue.length > 0 ? { kind: 'deregister', units: overdue } : { kind: 'wait', until };
+}
+
+export function lostEndpointsReconciler({ state }: Context): Reconciler<Deregistration> {
+  return {
+    name: 'lost endpoints',
+    table: 'deployments',
+    next: nextDeregistration,
+    run: ({ units }) =>
+      state.update((tx) => {
+        for (const name of units) {
+          const unit = tx.get('units', name);
+          // The machine's return may be in this very commit.
+          if (unit && machineOf(tx, unit).trouble) deregister(tx, name);
+        }
+      }),
+  };
 }

@@ -1,26 +1,43 @@
 // Adds or removes one unit at a time, by the mean of a metric over an application's ready units.
-import type { Application } from '../../model/blueprint/blueprint.ts';
 import type { Scale } from '../../model/blueprint/policies.ts';
-import { own } from '../../model/value.ts';
-import { recordEdit, supplyForEdit } from '../commands/edit.ts';
-import type { Deployment } from '../deployment.ts';
-import { membersOf } from '../rollouts/batches.ts';
-import { isOnTrial } from '../rollouts/evaluate.ts';
-import { isChanging } from '../transitions/operation.ts';
+import { own, same } from '../../model/value.ts';
+import type { UnitRecord } from '../../store/records.ts';
+import { hostsForEdit, recordAutomaticEdit } from '../commands/edit.ts';
+import type { Context } from '../engine/context.ts';
+import type { Reconciler, Wait } from '../engine/reconciler.ts';
 import { holdsProtectedData } from '../views/protection.ts';
-import { applicationAt, recordOf } from '../views/records.ts';
-import { readMetrics } from '../views/status.ts';
-import { unitProgress } from '../views/unit/progress.ts';
+import { applicationAt, deploymentOf, isChanging, membersOf } from '../views/records.ts';
+import { isRollingOut } from '../views/rollout.ts';
+import type { State } from '../views/state.ts';
+import type { Metrics } from '../views/status.ts';
+import { summaryOf } from '../views/summaries.ts';
 
-const SHORTEST_LOOK = 250;
+export type ScalingAction = { kind: 'sample'; scale: Scale; interval: number };
 
 interface Decision {
   count: number;
   why: string;
 }
 
-/** `values` has one entry for each ready unit. Bounds hold whatever the metric says. */
-export function decide(
+const SHORTEST_INTERVAL_MS = 250;
+
+/** An application is sampled only while nothing else is changing the deployment, and not during its cool-down. */
+export function nextScalingAction(state: State, name: string, now: number): ScalingAction | Wait | undefined {
+  const record = state.get('applications', name);
+  if (!record) return undefined;
+  const { scale, definition } = applicationAt(state, name, record.revision);
+  if (!scale || isRollingOut(record)) return undefined;
+  const deployment = deploymentOf(state);
+  if (!deployment || deployment.destroying || deployment.paused) return undefined;
+  if (isChanging(state) || state.agents.hasUncontacted()) return undefined;
+  const cooledDown = (record.scaledAt ?? 0) + scale.cooldown;
+  if (now < cooledDown) return { kind: 'wait', until: cooledDown };
+  const every = own(state.env.drivers.declarations(definition).metrics, scale.metric)?.every ?? 0;
+  return { kind: 'sample', scale, interval: Math.max(every, SHORTEST_INTERVAL_MS) };
+}
+
+/** `values` has one entry for each ready unit. The bounds hold whatever the metric says. */
+export function decideCount(
   { min, max, metric, above, below }: Scale,
   count: number,
   values: (number | undefined)[],
@@ -31,59 +48,44 @@ export function decide(
   const mean = values.reduce((sum: number, value = 0) => sum + value, 0) / values.length;
   const seen = `the mean of ${metric} is ${Number(mean.toPrecision(4))}`;
   if (mean > above && count < max) return { count: count + 1, why: `${seen}, above ${above}` };
-  // With a unit down, the one to go might be the one that works.
+  // While a unit is down, the one to be removed might be the one that works.
   if (mean < below && count > min && values.length === count)
     return { count: count - 1, why: `${seen}, below ${below}` };
   return undefined;
 }
 
-export async function reconcileScaling(deployment: Deployment, name: string): Promise<number | undefined> {
-  const { ledger, world } = deployment;
-  const record = recordOf(ledger);
-  const scaled = ledger.get('applications', name);
-  const application = scaled && applicationAt(ledger, name, scaled.revision);
-  if (!record || record.destroying || !application?.scale) return undefined;
-  const { scale } = application;
-  const again = Math.max(sampleInterval(application, scale), SHORTEST_LOOK);
-
-  const isCalm = (): boolean => {
-    const now = ledger.get('applications', name);
-    const resting = world.clock.now() < (now?.scaledAt ?? 0) + scale.cooldown;
-    const busy = isChanging(ledger) || deployment.hasUnheard();
-    return (
-      now !== undefined &&
-      now.revision === scaled?.revision &&
-      !isOnTrial(now) &&
-      !resting &&
-      !busy &&
-      !recordOf(ledger)?.paused
-    );
-  };
-  if (!isCalm()) return again;
-  const metrics = await readMetrics(deployment, membersOf(deployment, name));
-  const units = membersOf(deployment, name);
-  const ready = units.filter((unit) => unitProgress(deployment, unit).state === 'ready');
-  const decision = decide(
-    scale,
-    units.length,
-    ready.map(({ id }) => own(metrics[id] ?? {}, scale.metric)),
-  );
-  if (!decision || units.some(({ stopped }) => stopped)) return again;
-  if (units.slice(decision.count).some((unit) => holdsProtectedData(ledger, unit))) return again;
-
-  const edit = { kind: 'scale', application: name, count: decision.count } as const;
-  const supply = await supplyForEdit(deployment, edit);
-  await ledger.update((draft) => {
-    if (!isCalm() || isChanging(draft)) return;
-    const { count, why } = decision;
-    recordEdit(draft, deployment, edit, supply, {
-      kind: 'scale',
-      summary: `scale ${name} ${count}: ${why}`,
-    });
-  });
-  return again;
+/** None while a person has stopped a unit, or if a protected unit would be removed. */
+export function decideScaling(state: State, name: string, scale: Scale, metrics: Metrics): Decision | undefined {
+  const units = membersOf(state, name);
+  if (units.some(({ stopped }) => stopped)) return undefined;
+  const ready = units.filter((unit) => summaryOf(state, unit).progress.state === 'ready');
+  const values = ready.map(({ id }) => own(metrics[id] ?? {}, scale.metric));
+  const decision = decideCount(scale, units.length, values);
+  if (!decision || units.slice(decision.count).some((unit) => holdsProtectedData(state, unit))) return undefined;
+  return decision;
 }
 
-function sampleInterval({ definition }: Application, { metric }: Scale): number {
-  return (definition.kind === 'native' && own(definition.workload.metrics, metric)?.every) || 0;
+export function scalingReconciler(
+  context: Context,
+  readMetrics: (units: UnitRecord[]) => Promise<Metrics>,
+): Reconciler<ScalingAction> {
+  const { state, env } = context;
+  return {
+    name: 'scaling',
+    table: 'applications',
+    next: nextScalingAction,
+    async run(action, name) {
+      const decision = decideScaling(state, name, action.scale, await readMetrics(membersOf(state, name)));
+      if (!decision) return action.interval;
+      const edit = { kind: 'scale', application: name, count: decision.count } as const;
+      const hosts = await hostsForEdit(context, edit);
+      await state.update((tx) => {
+        // Something else may have begun while the metrics were read and the hosts probed.
+        if (isChanging(tx) || !same(nextScalingAction(state, name, env.clock.now()), action)) return;
+        const summary = `scale ${name} ${decision.count}: ${decision.why}`;
+        recordAutomaticEdit(tx, env, edit, hosts, { kind: 'scale', summary });
+      });
+      return action.interval;
+    },
+  };
 }

@@ -3,136 +3,153 @@ import type { Finding } from '../../model/api/audit.ts';
 import type { Location } from '../../model/blueprint/blueprint.ts';
 import { messageOf } from '../../model/errors.ts';
 import type { Credentials } from '../../model/machines/credentials.ts';
-import type { Instance } from '../../model/machines/instance.ts';
-import { isContainer } from '../../model/names.ts';
 import { canonical } from '../../model/value.ts';
-import type { Inventory } from '../../providers/provider.ts';
-import type { MachineRecord } from '../../store/records.ts';
-import type { Controller } from '../controller.ts';
-import type { Deployment } from '../deployment.ts';
-import type { World } from '../env.ts';
-import { hostRecord, recordOf } from '../views/records.ts';
-import { isFleetShared, requireCredentials } from './release.ts';
+import type { Inventory, InventoryEntry } from '../../providers/provider.ts';
+import type { Resource } from '../../store/records.ts';
+import type { View } from '../../store/state/transaction.ts';
+import type { Context } from '../engine/context.ts';
+import type { Env } from '../env.ts';
+import { requireCredentials, type Whereabouts } from '../location/provider.ts';
+import { deploymentOf } from '../views/records.ts';
+import { isSharedTokenInUse } from '../views/resources.ts';
+import { RESOURCE_KINDS, type ResourceKind } from './resource-kinds.ts';
 
-const placeOf = ({ host, instance, attempt }: MachineRecord): string =>
-  host ?? instance?.id ?? attempt?.notes.instance ?? '';
-
-const tokensOf = ({ token, attempt }: MachineRecord): string[] => (attempt ? [token, attempt.fleet] : [token]);
-
-export async function audit(controller: Controller, signal: AbortSignal): Promise<Finding[]> {
-  const knownTokens = async (): Promise<string[]> => (await controller.world.store.machines()).flatMap(tokensOf);
-  const before = await knownTokens();
-  const looks = controller.places().flatMap((place) => {
-    // One that is gone may have left tombstones, which say where it was.
-    const whereabouts = recordOf(place.ledger) ?? place.ledger.find('tombstones', ({ machine }) => machine.attempt);
-    return whereabouts ? [inspect(place, whereabouts, signal)] : [];
-  });
-  for (const { name: type, alwaysAudited } of controller.world.locationTypes.all) {
-    if (!alwaysAudited) continue;
-    const listed = listing(controller.world, { type }, () => ({}), [], signal);
-    looks.push(listed.then((inventory) => ({ type, inventory, missing: [] })));
-  }
-  const inspections = await Promise.all(looks);
-
-  // A machine that came or went meanwhile is no stray.
-  const known = new Set([...before, ...(await knownTokens())].map(short));
-  const findings = inspections.flatMap(({ type, inventory, missing }): Finding[] => [
-    ...[...inventory.resources, ...(inventory.auxiliary ?? [])]
-      .filter(({ token }) => !known.has(short(token)))
-      .map(({ id }): Finding => ({ kind: 'stray', location: type, place: id, message: STRAY })),
-    ...missing,
-    ...inventory.unreachable.map(
-      ({ place, reason }): Finding => ({ kind: 'unreachable', location: type, place, message: reason }),
-    ),
-  ]);
-  const distinct = new Map(findings.map((finding) => [canonical(finding), finding]));
-  const seen = new Set(
-    inspections
-      .flatMap(({ inventory }) => [...inventory.resources, ...(inventory.auxiliary ?? [])])
-      .map(({ token }) => short(token)),
-  );
-  return [...distinct.values(), ...controller.places().flatMap((place) => abandoned(place, seen))];
+/** One kind of resource in one location. */
+interface Inspection {
+  location: string;
+  inventory: Inventory;
+  missing: Finding[];
 }
 
 const STRAY = 'this controller made it, but has no record of it; billet leaves it alone';
 
+/** `contexts` gives the deployments that the controller has at that moment. */
+export async function audit(env: Env, contexts: () => Context[], signal: AbortSignal): Promise<Finding[]> {
+  const recordedTokens = async (): Promise<string[]> => (await env.store.resources()).flatMap(tokensOf);
+  const before = await recordedTokens();
+  const kinds = Object.values(RESOURCE_KINDS);
+  const inspections = await Promise.all(kinds.flatMap((kind) => inspectAll(env, contexts(), kind, signal)));
+  // A resource that came or went during the listing is no stray.
+  const recorded = new Set([...before, ...(await recordedTokens())].map(short));
+
+  const findings: Finding[] = [];
+  for (const { location, inventory, missing } of inspections) {
+    for (const { token, id } of entriesOf(inventory)) {
+      if (!recorded.has(short(token))) findings.push({ kind: 'stray', location, place: id, message: STRAY });
+    }
+    findings.push(...missing);
+    for (const { place, reason } of inventory.unreachable)
+      findings.push({ kind: 'unreachable', location, place, message: reason });
+  }
+  const distinct = new Map(findings.map((finding) => [canonical(finding), finding]));
+  const listed = new Set(inspections.flatMap(({ inventory }) => entriesOf(inventory)).map(({ token }) => short(token)));
+  return [...distinct.values(), ...contexts().flatMap(({ state }) => abandoned(state, listed))];
+}
+
+/** Some providers can keep only the first eight digits of a token. */
 function short(token: string): string {
   return token.slice(0, 8);
 }
 
-async function listing(
-  world: World,
+function tokensOf({ token, attempt }: Resource): string[] {
+  return attempt ? [token, attempt.fleet] : [token];
+}
+
+function entriesOf({ resources, auxiliary = [] }: Inventory): InventoryEntry[] {
+  return [...resources, ...auxiliary];
+}
+
+/** What a person would look for: a listed host's name, or the provider's id. */
+function placeOf({ host, instance, attempt }: Resource): string {
+  return host ?? instance?.id ?? attempt?.notes.instance ?? '';
+}
+
+function inspectAll(env: Env, contexts: Context[], kind: ResourceKind, signal: AbortSignal): Promise<Inspection>[] {
+  const inspections: Promise<Inspection>[] = [];
+  for (const context of contexts) {
+    const { state } = context;
+    // A deployment that is gone may have left tombstones, which say where it was.
+    const whereabouts = deploymentOf(state) ?? state.find('tombstones', ({ resource }) => resource.attempt);
+    if (whereabouts) inspections.push(inspect(context, kind, whereabouts, signal));
+  }
+  for (const { name: type, alwaysAudited } of env.locationTypes.all) {
+    if (!alwaysAudited) continue;
+    const listing = list(env, kind, { type }, () => ({}), [], signal);
+    inspections.push(listing.then((inventory) => ({ location: type, inventory, missing: [] })));
+  }
+  return inspections;
+}
+
+async function list(
+  env: Env,
+  kind: ResourceKind,
   location: Location,
   credentials: () => Credentials,
-  hosts: Instance[],
+  recorded: Resource[],
   signal: AbortSignal,
 ): Promise<Inventory> {
   try {
-    const { machines } = await world.openProvider(location, credentials);
-    return await machines.list(world.store.identity.id, hosts, signal);
+    const provisioner = kind.provisionerOf(await env.openProvider(location, credentials));
+    const holders = recorded.filter(kind.mayHoldOthers).flatMap(({ instance }) => instance ?? []);
+    return await provisioner.list(env.store.identity.id, holders, signal);
   } catch (error) {
     return { resources: [], unreachable: [{ place: location.type, reason: messageOf(error) }] };
   }
 }
 
 async function inspect(
-  deployment: Deployment,
-  { location, borrows }: { location: Location; borrows?: boolean },
+  context: Context,
+  kind: ResourceKind,
+  whereabouts: Whereabouts,
   signal: AbortSignal,
-): Promise<{ type: string; inventory: Inventory; missing: Finding[] }> {
-  const { ledger, world, name } = deployment;
+): Promise<Inspection> {
+  const { state, env } = context;
+  const { location } = whereabouts;
   const credentials = (): Credentials => {
-    requireCredentials(deployment, { location, borrows });
-    return deployment.credentials;
+    requireCredentials(context, whereabouts);
+    return context.credentials.get();
   };
-  const made = ledger.all('machines').filter(({ instance }) => instance);
-  const hosts = made.flatMap(({ id, instance }) => (instance && !isContainer(id) ? [instance] : []));
-  const inventory = await listing(world, location, credentials, hosts, signal);
+  const created = state.all(kind.table).filter(({ instance }) => instance);
+  const inventory = await list(env, kind, location, credentials, created, signal);
 
-  const seen = new Set(inventory.resources.map(({ token }) => short(token)));
-  const unseen = new Set<string | undefined>(inventory.unreachable.map(({ place }) => place));
-  const isHidden = (machine: MachineRecord): boolean => {
-    const host = hostRecord(ledger, machine);
-    return [location.type, placeOf(machine), host && placeOf(host), host?.instance?.id].some((place) =>
-      unseen.has(place),
-    );
+  const listed = new Set(inventory.resources.map(({ token }) => short(token)));
+  const unreachable = new Set<string | undefined>(inventory.unreachable.map(({ place }) => place));
+  const isMissing = (resource: Resource): boolean => {
+    if (state.get(kind.table, resource.id)?.releasing !== false || listed.has(short(resource.token))) return false;
+    const parent = kind.parentOf(state, resource);
+    const places = [location.type, placeOf(resource), parent && placeOf(parent), parent?.instance?.id];
+    return !places.some((place) => unreachable.has(place));
   };
-  const missing = made
-    .filter((machine) => ledger.get('machines', machine.id)?.releasing === false)
-    .filter((machine) => !seen.has(short(machine.token)) && !isHidden(machine))
-    .map(
-      (machine): Finding => ({
-        kind: 'missing',
-        location: location.type,
-        place: placeOf(machine),
-        deployment: name,
-        machine: machine.id,
-        message: 'it is on record, but has been deleted or taken over',
-      }),
-    );
-  return { type: location.type, inventory, missing };
+  const missing = created.filter(isMissing).map(
+    (resource): Finding => ({
+      kind: 'missing',
+      location: location.type,
+      place: placeOf(resource),
+      deployment: state.name,
+      machine: resource.id,
+      message: 'it is on record, but has been deleted or taken over',
+    }),
+  );
+  return { location: location.type, inventory, missing };
 }
 
-/** A token that is only being watched is a finding once something has turned up with it. */
-function abandoned({ ledger }: Deployment, seen: Set<string>): Finding[] {
-  return ledger
-    .all('tombstones')
-    .filter(
-      ({ released, machine }) =>
-        !released ||
-        (isFleetShared(ledger, machine) ? [machine.token] : tokensOf(machine)).some((token) => seen.has(short(token))),
-    )
-    .map(({ deployment, location, machine, since, obstacle, released }) => {
-      const story = released
-        ? 'a request that arrived late has made something for it, which is being released'
-        : `given up on at ${new Date(since).toISOString()}; it is released if it answers again`;
-      return {
-        kind: 'abandoned',
-        location: location.type,
-        place: placeOf(machine),
-        deployment,
-        machine: machine.id,
-        message: obstacle ? `${story}; the last attempt: ${obstacle}` : story,
-      };
+/** The tombstone of a token that has been released is a finding only if something has appeared with that token. */
+function abandoned(view: View, listed: Set<string>): Finding[] {
+  const findings: Finding[] = [];
+  for (const { deployment, location, resource, since, obstacle, released } of view.all('tombstones')) {
+    const tokens = isSharedTokenInUse(view, resource) ? [resource.token] : tokensOf(resource);
+    if (released && !tokens.some((token) => listed.has(short(token)))) continue;
+    const what = released
+      ? 'a request that arrived late has made something for it, which is being released'
+      : `abandoned at ${new Date(since).toISOString()}; it is released if it answers again`;
+    findings.push({
+      kind: 'abandoned',
+      location: location.type,
+      place: placeOf(resource),
+      deployment,
+      machine: resource.id,
+      message: obstacle ? `${what}; the last attempt: ${obstacle}` : what,
     });
+  }
+  return findings;
 }

@@ -1,71 +1,73 @@
-// Asks for a machine, and acts on the answer: made, refused or unknown.
+// Asks a provider for a resource. The request succeeds, is rejected, or gets no answer and is repeated.
 import { BilletError, isBilletError } from '../../model/errors.ts';
-import type { Instance } from '../../model/machines/instance.ts';
-import { isContainer } from '../../model/names.ts';
-import type { CloudAccount, Creation } from '../../providers/provider.ts';
-import type { MachineRecord, Verdict } from '../../store/records.ts';
-import type { Transaction } from '../../store/state/transaction.ts';
-import type { Deployment } from '../deployment.ts';
-import { existing, hostRecord } from '../views/records.ts';
-import { beginAttempt, patchAttempt, releaseToken, requireCredentials, verifyAccount } from './release.ts';
+import type { CloudAccount } from '../../providers/provider.ts';
+import type { Resource, ResourceTable } from '../../store/records.ts';
+import type { Context } from '../engine/context.ts';
+import { openProviderFor, requireCredentials } from '../location/provider.ts';
+import { beginRequest, patchRequest, recordRejection, renewToken } from '../transitions/resource.ts';
+import { existingDeployment } from '../views/records.ts';
+import { releaseToken } from './release.ts';
 import { requestFor } from './request.ts';
+import type { ResourceKind } from './resource-kinds.ts';
 
 const STORED_OUTCOMES = { rejected: 'refused', 'token-expired': 'spent' } as const;
 
-/** The row and its token are already on disk, since the ledger shows nothing else. A crash here leaks no machine. */
-export async function createMachine(deployment: Deployment, machine: MachineRecord): Promise<void> {
-  const { ledger, connections, signal } = deployment;
-  const { id, attempt } = machine;
-  const host = hostRecord(ledger, machine);
-  if (machine.releasing || machine.trouble?.refused || (host && !connections.has(host.id))) return;
-  if (attempt?.verdict) return discard(deployment, machine, attempt.verdict);
-  const provider = await deployment.provider();
-  const cloud = isContainer(id) ? undefined : provider.cloud;
-  if (attempt) {
-    await verifyAccount(deployment, provider, machine);
-    await ledger.update((draft) => patchAttempt(draft, id, { interrupted: true }));
-  } else if (cloud) await begin(deployment, cloud, id);
-
-  const recorded = ledger.get('machines', id);
-  if (!recorded || recorded.releasing || (cloud && !recorded.attempt)) return;
-  const request = requestFor(deployment, recorded);
-  const creation = await (cloud
-    ? whileWanted(deployment, id, (wanted) => provider.machines.create(request, wanted))
-    : provider.machines.create(request, signal));
-  await ledger.update((draft) => {
-    if (creation.outcome === 'created')
-      draft.patch('machines', id, { instance: creation.resource, trouble: undefined });
-    else if (cloud)
-      patchAttempt(draft, id, { verdict: { outcome: STORED_OUTCOMES[creation.outcome], reason: creation.reason } });
-    else refuse(deployment, draft, id, creation.reason);
-  });
-  if (cloud) deployment.wakeMachine(id);
+/** The record and its token are on disk already, since the state shows nothing else. So a crash here leaks nothing. */
+export async function createResource(context: Context, kind: ResourceKind, resource: Resource): Promise<void> {
+  if (!resource.attempt?.verdict) await sendRequest(context, kind, resource);
+  const answered = context.state.get(kind.table, resource.id);
+  if (answered && !answered.releasing) await discardFailedRequest(context, kind, answered);
 }
 
-async function begin(deployment: Deployment, cloud: CloudAccount, id: string): Promise<void> {
-  const { ledger, name, signal } = deployment;
-  const { location, borrows } = existing(ledger, name);
-  requireCredentials(deployment, { location, borrows });
+async function sendRequest(context: Context, kind: ResourceKind, resource: Resource): Promise<void> {
+  const { state, env, signal } = context;
+  const { table } = kind;
+  const { id } = resource;
+  const provider = await openProviderFor(context, resource);
+  const cloud = kind.parentOf(state, resource) ? undefined : provider.cloud;
+  // A request that is on record already got no answer, and may still be on its way.
+  if (resource.attempt) await state.update((tx) => patchRequest(tx, table, id, { interrupted: true }));
+  else if (cloud) await recordAccount(context, cloud, table, id);
+
+  const recorded = state.get(table, id);
+  if (!recorded || recorded.releasing || (cloud && !recorded.attempt)) return;
+  const request = requestFor(context, kind, recorded);
+  const provisioner = kind.provisionerOf(provider);
+  const creation = cloud
+    ? await whileWanted(context, table, id, (wanted) => provisioner.create(request, wanted))
+    : await provisioner.create(request, signal);
+  await state.update((tx) => {
+    if (creation.outcome === 'created') tx.patch(table, id, { instance: creation.resource, trouble: undefined });
+    else if (!cloud) recordRejection(tx, env, table, id, creation.reason);
+    else
+      patchRequest(tx, table, id, { verdict: { outcome: STORED_OUTCOMES[creation.outcome], reason: creation.reason } });
+  });
+}
+
+async function recordAccount(context: Context, cloud: CloudAccount, table: ResourceTable, id: string): Promise<void> {
+  const { state, env, signal } = context;
+  requireCredentials(context, existingDeployment(state));
   try {
     const account = await cloud.account(signal);
-    await ledger.update((draft) => beginAttempt(draft, id, location, account, deployment.world.random(16)));
+    await state.update((tx) => beginRequest(tx, env, table, id, account));
   } catch (error) {
     if (!isBilletError(error) || error.code === 'unavailable') throw error;
-    await ledger.update((draft) => refuse(deployment, draft, id, error.message));
+    await state.update((tx) => recordRejection(tx, env, table, id, error.message));
   }
 }
 
-/** A cloud takes minutes to start a machine, and a release need not wait for that. */
-async function whileWanted(
-  { ledger, signal }: Deployment,
+/** Aborts `create` when the resource is marked for release. A cloud takes minutes, and a release need not wait for it. */
+async function whileWanted<Result>(
+  { state, signal }: Context,
+  table: ResourceTable,
   id: string,
-  create: (signal: AbortSignal) => Promise<Creation<Instance>>,
-): Promise<Creation<Instance>> {
+  create: (signal: AbortSignal) => Promise<Result>,
+): Promise<Result> {
   const wanted = new AbortController();
   const check = (): void => {
-    if (signal.aborted || ledger.get('machines', id)?.releasing !== false) wanted.abort();
+    if (signal.aborted || state.get(table, id)?.releasing !== false) wanted.abort();
   };
-  const unsubscribe = ledger.subscribe({ committed: check });
+  const unsubscribe = state.subscribe({ committed: check });
   signal.addEventListener('abort', check);
   check();
   try {
@@ -76,17 +78,14 @@ async function whileWanted(
   }
 }
 
-function refuse({ world }: Deployment, draft: Transaction, id: string, message: string): void {
-  if (!draft.get('machines', id)?.releasing)
-    draft.patch('machines', id, { trouble: { message, since: world.clock.now(), refused: true } });
-}
-
-/** Gives back what an attempt has made. The next attempt gets a token of its own. */
-async function discard(deployment: Deployment, machine: MachineRecord, { outcome, reason }: Verdict): Promise<void> {
-  await releaseToken(deployment, machine, (draft) => {
-    draft.patch('machines', machine.id, { token: deployment.world.random(16), attempt: undefined });
-    if (outcome === 'refused') refuse(deployment, draft, machine.id, reason);
+/** If the cloud has ended the request without a resource, releases what it made on the way and takes a new token. */
+async function discardFailedRequest(context: Context, kind: ResourceKind, resource: Resource): Promise<void> {
+  const verdict = resource.attempt?.verdict;
+  if (!verdict) return;
+  await releaseToken(context, kind, resource, (tx) => {
+    renewToken(tx, context.env, kind.table, resource.id);
+    if (verdict.outcome === 'refused') recordRejection(tx, context.env, kind.table, resource.id, verdict.reason);
   });
-  // As a failure, so that the next attempt backs off, and a cloud that never answers ends the deploy.
-  if (outcome === 'spent') throw new BilletError('unavailable', reason);
+  // An expired token is thrown, so that the next request backs off and a cloud that never answers ends the deploy.
+  if (verdict.outcome === 'spent') throw new BilletError('unavailable', verdict.reason);
 }

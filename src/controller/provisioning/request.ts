@@ -1,54 +1,50 @@
+// Builds a provider's request from a resource's record.
 import type { Instance } from '../../model/machines/instance.ts';
-import type { CreateRecord, MachineRequest } from '../../providers/provider.ts';
-import type { AttemptRecord, MachineRecord } from '../../store/records.ts';
-import type { StateStore } from '../../store/state/state-store.ts';
-import type { Deployment } from '../deployment.ts';
-import { hostRecord } from '../views/records.ts';
+import type { CreateRecord, Request } from '../../providers/provider.ts';
+import type { CreateRequestRecord, Resource } from '../../store/records.ts';
+import type { Context } from '../engine/context.ts';
+import type { ResourceKind } from './resource-kinds.ts';
 
-export function requestFor(
-  { ledger, world, name }: Deployment,
-  machine: MachineRecord,
-  parent: Instance | undefined = hostRecord(ledger, machine)?.instance,
-): MachineRequest {
-  const { token, id, constraints, zone, host, takeOver, instance } = machine;
-  const store = world.store.identity.id;
-  const record = machine.attempt && createRecordFor(ledger, machine, machine.attempt);
+export function requestFor<R extends Resource, Spec extends object>(
+  context: Context,
+  kind: ResourceKind<R, Spec>,
+  resource: R,
+  parent: Instance | undefined = kind.parentOf(context.state, resource)?.instance,
+): Request<Spec, NonNullable<R['instance']>> {
+  const { env, state } = context;
+  const { token, instance, attempt } = resource;
   return {
+    ...kind.specOf(resource, parent),
     token,
-    store,
-    deployment: name,
-    machine: id,
-    constraints,
-    zone,
-    host,
-    takeOver,
-    parent,
+    store: env.store.identity.id,
+    deployment: state.name,
     resource: instance,
-    record,
+    record: attempt && createRecordFor(context, kind, resource, attempt),
   };
 }
 
 function createRecordFor(
-  ledger: StateStore,
-  { id, token }: MachineRecord,
-  { account, fleet, notes }: AttemptRecord,
+  { state }: Context,
+  { table }: Pick<ResourceKind, 'table'>,
+  { id, token }: Resource,
+  { account, fleet, notes }: CreateRequestRecord,
 ): CreateRecord {
-  const kept = { ...notes };
+  const checkpoint = { ...notes };
   return {
     account,
     sharedToken: fleet,
-    checkpoint: kept,
-    async saveCheckpoint(more) {
-      await ledger.update((draft) => {
-        const buried = draft.get('tombstones', token)?.machine;
-        const machine = buried ?? draft.get('machines', id);
-        if (machine?.token !== token || !machine.attempt) throw new Error(`internal error: ${token} is not in use`);
-        const attempt = { ...machine.attempt, notes: { ...kept, ...more } };
-        if (buried) draft.patch('tombstones', token, { machine: { ...buried, attempt } });
-        // An id is the answer that any earlier failure lacked.
-        else draft.patch('machines', id, { attempt, ...(more.instance && { trouble: undefined }) });
+    checkpoint,
+    async saveCheckpoint(fields) {
+      await state.update((tx) => {
+        const tombstone = tx.get('tombstones', token);
+        const resource = tombstone?.resource ?? tx.get(table, id);
+        if (resource?.token !== token || !resource.attempt) throw new Error(`internal error: ${token} is not in use`);
+        const attempt = { ...resource.attempt, notes: { ...checkpoint, ...fields } };
+        if (tombstone) tx.patch('tombstones', token, { resource: { ...resource, attempt } });
+        // The cloud's id is the answer that any earlier failure lacked, so it clears that failure.
+        else tx.patch(table, id, { attempt, ...(fields.instance && { trouble: undefined }) });
       });
-      Object.assign(kept, more);
+      Object.assign(checkpoint, fields);
     },
   };
 }

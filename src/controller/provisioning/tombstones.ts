@@ -1,97 +1,67 @@
-// Dead tokens, of machines that were given up on or whose requests may arrive late. What turns up with one is released.
-import type { Location } from '../../model/blueprint/blueprint.ts';
+// Sweeps the tokens of resources that were abandoned, or whose requests may arrive late. What carries one is released.
 import { messageOf } from '../../model/errors.ts';
-import { listedHosts } from '../../model/machines/hosts.ts';
-import { hostOf, isContainer } from '../../model/names.ts';
-import type { MachineRecord, TombstoneRecord } from '../../store/records.ts';
-import { CONTAINERS_ON, UNITS_ON } from '../../store/state/indexes.ts';
-import type { Transaction } from '../../store/state/transaction.ts';
-import type { Deployment } from '../deployment.ts';
-import { existing } from '../views/records.ts';
-import { isFleetShared, isInDoubt, verifyAccount } from './release.ts';
+import type { TombstoneRecord } from '../../store/records.ts';
+import type { TableIndex } from '../../store/state/indexes.ts';
+import type { Context } from '../engine/context.ts';
+import type { Reconciler } from '../engine/reconciler.ts';
+import { openProviderFor } from '../location/provider.ts';
+import { isOutcomeUnknown, isSharedTokenInUse } from '../views/resources.ts';
+import type { State } from '../views/state.ts';
 import { requestFor } from './request.ts';
+import { RESOURCE_KINDS, type ResourceKind } from './resource-kinds.ts';
 
-const SHORTEST_PAUSE = 1000;
-const LONGEST_PAUSE = 60_000;
-/** How long after its release a token is watched, and the longest time between two looks. */
-const WATCH_FOR = 86_400_000;
-const LONGEST_WATCH_PAUSE = 900_000;
+const SHORTEST_INTERVAL_MS = 1000;
+const LONGEST_INTERVAL_MS = 60_000;
+/** How long a released token is still swept, and the longest time between two such sweeps. */
+const WATCH_MS = 86_400_000;
+const LONGEST_WATCH_INTERVAL_MS = 900_000;
 
-/** Drops the rows of a machine's units and containers, without asking anyone. */
-export function vacate(draft: Transaction, machine: string): void {
-  for (const { id } of draft.where(UNITS_ON, machine)) draft.delete('units', id);
-  for (const { id } of draft.where(CONTAINERS_ON, machine)) {
-    vacate(draft, id);
-    draft.delete('machines', id);
-  }
-}
+const UNRELEASED_INSIDE: TableIndex<'tombstones'> = {
+  table: 'tombstones',
+  keyOf: ({ released, parent }) => (released ? undefined : parent?.id),
+};
 
-/** Gives a warning, which a running destroy gets too. */
-export function abandon({ name, world }: Deployment, draft: Transaction, id: string, why: string): string[] {
-  const { location, borrows } = existing(draft, name);
-  const parent = isContainer(id) ? draft.get('machines', hostOf(id))?.instance : undefined;
-  const bury = (machine: MachineRecord, within: TombstoneRecord['parent']): void =>
-    draft.put('tombstones', {
-      id: machine.token,
-      deployment: name,
-      location,
-      borrows,
-      machine,
-      parent: within,
-      since: world.clock.now(),
-    });
-  const machine = draft.get('machines', id);
-  if (!machine) return [];
-  bury(machine, parent);
-  // A cloud's host takes its containers with it.
-  for (const other of machine.attempt ? [] : draft.all('machines'))
-    if (other.id !== id && hostOf(other.id) === id) bury(other, machine.instance);
-  vacate(draft, id);
-  draft.delete('machines', id);
-  const warning = `gave up on machine ${id}, where services may still run: ${why}; "billet audit" lists it until it answers and is released`;
-  for (const operation of draft.all('operations'))
-    if (operation.kind === 'destroy')
-      draft.put('operations', { ...operation, warnings: [...operation.warnings, warning] });
-  return [warning];
-}
-
-/** Gives up on the machines whose hosts the next location no longer lists, while the last still says where they are. */
-export function abandonDropped(deployment: Deployment, draft: Transaction, next: Location): string[] {
-  const listed = new Set(listedHosts(next)?.map(({ name }) => name));
-  return draft
-    .all('machines')
-    .flatMap(({ id, host, trouble }) =>
-      host && trouble && !listed.has(host) ? abandon(deployment, draft, id, trouble.message) : [],
-    );
-}
-
-/** Releases what carries the token, if it can. Gives the time until the next look. Containers go before their hosts. */
-export async function sweep(place: Deployment, token: string): Promise<number | undefined> {
-  const { ledger, world, signal } = place;
-  const tombstone = ledger.get('tombstones', token);
+/** A host is released after its containers, which could not be reached afterwards. */
+export function nextSweep(state: State, token: string): { kind: 'sweep' } | undefined {
+  const tombstone = state.get('tombstones', token);
   if (!tombstone) return undefined;
-  const { location, machine, parent, since } = tombstone;
-  const age = world.clock.now() - since;
-  const pause = Math.min(Math.max(age / 2, SHORTEST_PAUSE), tombstone.released ? LONGEST_WATCH_PAUSE : LONGEST_PAUSE);
+  const { instance } = tombstone.resource;
+  return instance && state.count(UNRELEASED_INSIDE, instance.id) > 0 ? undefined : { kind: 'sweep' };
+}
+
+export function tombstoneReconciler(context: Context, kinds = RESOURCE_KINDS): Reconciler<{ kind: 'sweep' }> {
+  return {
+    name: 'tombstone',
+    table: 'tombstones',
+    next: nextSweep,
+    async run(_, token) {
+      const tombstone = context.state.get('tombstones', token);
+      return tombstone && sweep(context, kinds[tombstone.kind], tombstone);
+    },
+  };
+}
+
+/** Resolves to the time until the next sweep, or to nothing once the tombstone is gone. */
+async function sweep(context: Context, kind: ResourceKind, tombstone: TombstoneRecord): Promise<number | undefined> {
+  const { state, env, signal } = context;
+  const { id, resource, parent, since, released } = tombstone;
+  const age = env.clock.now() - since;
+  const longest = released ? LONGEST_WATCH_INTERVAL_MS : LONGEST_INTERVAL_MS;
+  const interval = Math.min(Math.max(age / 2, SHORTEST_INTERVAL_MS), longest);
   try {
-    const provider = await world.openProvider(location, () => place.credentials);
-    const request = requestFor(place, machine, parent);
-    const isOccupied = ledger
-      .all('tombstones')
-      .some((other) => !other.released && other.parent && other.parent.id === machine.instance?.id);
-    if (isOccupied) return pause;
-    await verifyAccount(place, provider, machine, tombstone);
-    await provider.machines.release(request, signal);
-    if (machine.attempt || machine.inherited)
-      await ledger.update((draft) => draft.patch('tombstones', token, { released: true, obstacle: undefined }));
-    if (machine.attempt && !isFleetShared(ledger, machine))
+    const provider = await openProviderFor(context, resource, tombstone);
+    const request = requestFor(context, kind, resource, parent);
+    await kind.provisionerOf(provider).release(request, signal);
+    if (resource.attempt || resource.inherited)
+      await state.update((tx) => tx.patch('tombstones', id, { released: true, obstacle: undefined }));
+    if (resource.attempt && !isSharedTokenInUse(state, resource))
       await provider.cloud?.releaseSharedResources?.(request, signal);
-    if (isInDoubt(machine) && age < WATCH_FOR) return pause;
-    await ledger.update((draft) => draft.delete('tombstones', token));
+    if (isOutcomeUnknown(resource) && age < WATCH_MS) return interval;
+    await state.update((tx) => tx.delete('tombstones', id));
     return undefined;
   } catch (error) {
     signal.throwIfAborted();
-    await ledger.update((draft) => draft.patch('tombstones', token, { obstacle: messageOf(error) }));
-    return pause;
+    await state.update((tx) => tx.patch('tombstones', id, { obstacle: messageOf(error) }));
+    return interval;
   }
 }

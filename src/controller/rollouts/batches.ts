@@ -1,194 +1,142 @@
-// Takes an application's units through a change a batch at a time: drain, change, wait for ready, put back.
-
-import { hasStarted, mayRestart, Renderer } from '../../drivers/native/control/render.ts';
-import type { UnitState } from '../../model/api/status.ts';
+// Takes an application's units through a change a batch at a time: drain, update, wait until ready, put back in service.
 import type { Application } from '../../model/blueprint/blueprint.ts';
 import { DEFAULT_ROLLOUT } from '../../model/blueprint/policies.ts';
-import { applicationOf } from '../../model/names.ts';
 import type { ApplicationRecord, UnitRecord } from '../../store/records.ts';
-import type { Transaction, View } from '../../store/state/transaction.ts';
-import { beginDrain, isDraining } from '../agents/drain.ts';
-import { isListable } from '../agents/reports.ts';
-import type { Deployment } from '../deployment.ts';
-import { applicationAt, machineOf, recordOf } from '../views/records.ts';
-import { gateOf, hasMigration } from '../views/rollout.ts';
-import type { UnitTrait } from '../views/summaries.ts';
-import { isBehind, unitProgress } from '../views/unit/progress.ts';
-import { trackMigration } from './migration.ts';
+import type { Transaction } from '../../store/state/transaction.ts';
+import { beginUpdate, drainForUpdate, finishUpdate, setRevision } from '../transitions/unit.ts';
+import { existingDeployment, pauseOf } from '../views/records.ts';
+import { unmetPrecondition } from '../views/rollout.ts';
+import type { State, UnitSummary } from '../views/state.ts';
+import { inSlotOrder, unitsThat } from '../views/summaries.ts';
+import { desiredOf } from '../views/unit/assignment.ts';
+import { awaitsRestart, hasStarted, isDraining, isInBatch, lifecycleOf } from '../views/unit/lifecycle.ts';
+import { mayRestart, renderSpec } from '../views/unit/spec.ts';
 
-/** In slot order, without those on their way out. */
-export function membersOf({ ledger }: Deployment, application: string): UnitRecord[] {
-  return ledger
-    .unitsOf(application)
-    .filter(({ removing }) => !removing)
-    .sort((a, b) => a.slot - b.slot);
+/** One application's rollout, while the rule runs. */
+interface Rollout {
+  state: State;
+  tx: Transaction;
+  record: ApplicationRecord;
+  application: Application;
 }
 
-const UNFINISHED: UnitTrait = (unit, { phase }, { ledger }) =>
-  !unit.removing && (unit.turn || phase !== 'done' || !isAtRevision(ledger, unit));
-const IN_TURN: UnitTrait = ({ removing, turn }) => !removing && turn;
-const DOWN: UnitTrait = (unit, { state }) => !unit.removing && (unit.turn || !isUp(unit, state));
-const FAILED_AT_REVISION: UnitTrait = (unit, { state }, { ledger }) =>
-  state === 'failed' && !unit.ahead && isAtRevision(ledger, unit);
-const CHANGING: UnitTrait = (unit, _, { ledger }) => !unit.removing && (unit.turn || isBehind(ledger, unit));
-const BEHIND_UNSTARTED: UnitTrait = (unit, _, { ledger }) =>
-  !unit.removing && !unit.turn && !hasStarted(unit) && !unit.ahead && isBehind(ledger, unit);
-const WAITING_UP: UnitTrait = (unit, { state }, deployment) => awaitsTurn(deployment, unit) && isUp(unit, state);
-const WAITING_DOWN: UnitTrait = (unit, { state }, deployment) => awaitsTurn(deployment, unit) && !isUp(unit, state);
+const IN_BATCH = unitsThat(({ record }) => isInBatch(record));
+const DOWN = unitsThat((unit) => !unit.record.removing && (isInBatch(unit.record) || !isUp(unit)));
+const FAILED_AT_REVISION = unitsThat(
+  ({ record, progress, isCurrent }) => isCurrent && progress.state === 'failed' && !record.ahead,
+);
+const CHANGING = unitsThat(({ record, isBehind }) => !record.removing && (isInBatch(record) || isBehind));
+const BEHIND_AND_UNSTARTED = unitsThat(
+  ({ record, isBehind }) => isBehind && !record.removing && !isInBatch(record) && !hasStarted(record) && !record.ahead,
+);
+const WAITING_UP = unitsThat((unit) => awaitsBatch(unit) && isUp(unit));
+const WAITING_DOWN = unitsThat((unit) => awaitsBatch(unit) && !isUp(unit));
 
-function isAtRevision(view: View, { id, revision }: UnitRecord): boolean {
-  return revision === view.get('applications', applicationOf(id))?.revision;
-}
-
-/** One whose next spec cannot be made shows as failed, but goes on serving with its last. */
-function isUp({ listed, report }: UnitRecord, state: UnitState): boolean {
+function isUp({ record: { listed, report }, progress: { state } }: UnitSummary): boolean {
   if (state === 'waiting') return report?.state === 'waiting';
-  return state === 'ready' || (state === 'failed' && listed && report?.state === 'ready');
+  // A unit whose next spec cannot be rendered shows as failed, but goes on serving with its last.
+  if (state === 'failed') return listed && report?.state === 'ready';
+  return state === 'ready';
 }
 
-function awaitsTurn({ ledger, wishes, connections }: Deployment, unit: UnitRecord): boolean {
-  if (unit.removing || unit.turn || unit.stopped || !connections.has(unit.machine)) return false;
-  return unit.ahead ?? (hasStarted(unit) && (isBehind(ledger, unit) || wishes.of(unit).held === true));
+function awaitsBatch({ record, isConnected, isBehind, isHeld }: UnitSummary): boolean {
+  if (lifecycleOf(record) !== 'steady' || !isConnected) return false;
+  return record.ahead ?? (hasStarted(record) && (isBehind || isHeld));
 }
 
-/** Whether every unit runs the application's revision, or is stopped and will. */
-export function isRolledOut({ standing }: Deployment, { id }: ApplicationRecord): boolean {
-  return standing.units.count(UNFINISHED, id) === 0;
-}
-
-/** Makes the next moves for one application. It reads what is on disk, and writes to `draft`. */
-export function advanceTurns(deployment: Deployment, draft: Transaction, record: ApplicationRecord): void {
-  const { ledger, standing } = deployment;
-  const application = applicationAt(ledger, record.id, record.revision);
-  const paused = recordOf(ledger)?.paused !== undefined;
-  const isMigrating = trackMigration(ledger, draft, record);
-  if (!paused && !isMigrating && record.cleared !== record.revision) passGates(deployment, draft, record, application);
-
-  const mayMove = (unit: UnitRecord): boolean => !paused && !gateOf(record, application, unit.id);
-  for (const unit of standing.units.inOrder(IN_TURN, record.id)) {
-    if (unit.turn === 'changing') continueTurn(deployment, draft, record, unit, mayMove(unit));
-    else if (!isDraining(unit)) change(draft, record, unit, mayMove(unit));
-  }
-  // With nothing running, there is nothing to roll. Its gate is looked at when it starts.
-  for (const unit of standing.units.having(BEHIND_UNSTARTED, record.id))
-    draft.patch('units', unit.id, { revision: record.revision, restart: unit.restartsAsked });
-  grantTurns(deployment, draft, record, mayMove);
-}
-
-function passGates(
-  deployment: Deployment,
-  draft: Transaction,
+export function advanceBatches(
+  state: State,
+  tx: Transaction,
   record: ApplicationRecord,
   application: Application,
 ): void {
-  const { id, revision, migration } = record;
-  const awaited = (application.rollout?.after ?? []).flatMap(
-    (name) => deployment.ledger.get('applications', name) ?? [],
-  );
-  const begun = migration?.revision === revision;
-  if (!begun && !awaited.every((other) => isRolledOut(deployment, other))) return;
-  if (!hasMigration(application) || (begun && migration.done)) {
-    draft.patch('applications', id, { cleared: revision });
+  const rollout = { state, tx, record, application };
+  for (const { record: unit } of inSlotOrder(state, IN_BATCH, record.id)) {
+    if (lifecycleOf(unit) === 'updating') continueUpdate(rollout, unit);
+    else if (!isDraining(unit)) update(rollout, unit, mayMove(rollout, unit));
+  }
+  // A unit that runs nothing has nothing to roll. Its preconditions are checked when it starts.
+  for (const { record: unit } of state.units.where(BEHIND_AND_UNSTARTED, record.id))
+    setRevision(tx, unit.id, record.revision);
+  fillBatch(rollout);
+}
+
+/** Whether the unit may be given the application's revision now. Restarts and held specs do not wait for this. */
+function mayMove({ state, record, application }: Rollout, unit: UnitRecord): boolean {
+  return !pauseOf(state) && !unmetPrecondition(state.env.drivers, record, application, unit.id);
+}
+
+function update({ tx, record }: Rollout, unit: UnitRecord, moves: boolean): void {
+  beginUpdate(tx, unit.id, moves ? record.revision : undefined);
+}
+
+function continueUpdate(rollout: Rollout, unit: UnitRecord): void {
+  const { state, tx, record } = rollout;
+  if (!hasStarted(unit) || isReady(state, unit)) {
+    finishUpdate(tx, unit.id);
     return;
   }
-  // One that cannot be reached may be in the middle of it, so it keeps the job.
-  const runner = begun ? deployment.ledger.get('units', migration.unit) : undefined;
-  if (runner && !runner.removing && !runner.stopped) return;
-  const able = membersOf(deployment, id).filter((unit) => !unit.stopped && !machineOf(deployment.ledger, unit).trouble);
-  // The unit of an unfinished migration would otherwise start that revision's code without it.
-  const unfinished = able.find((unit) => unit.id === migration?.unit && !migration.done);
-  // One that is not ready would otherwise use up the batch while it waits.
-  const chosen = unfinished ?? able.find((unit) => unitProgress(deployment, unit).state !== 'ready') ?? able[0];
-  if (chosen) draft.patch('applications', id, { migration: { unit: chosen.id, revision, done: false } });
+  const moves = mayMove(rollout, unit);
+  const hasNewerChange = awaitsRestart(unit) || (moves && unit.revision !== record.revision);
+  if (!hasNewerChange) return;
+  // If the last change left the unit in service, it is drained before the newer one restarts it.
+  if (unit.listed && (awaitsRestart(unit) || dryRun(rollout, unit).restarts)) drainForUpdate(tx, state.env, unit.id);
+  else update(rollout, unit, moves);
 }
 
-function change(draft: Transaction, { revision }: ApplicationRecord, unit: UnitRecord, mayMove: boolean): void {
-  draft.patch('units', unit.id, {
-    turn: 'changing',
-    restart: unit.restartsAsked,
-    ...(mayMove && { revision, ahead: undefined }),
-  });
+function isReady(state: State, { id, report }: UnitRecord): boolean {
+  if (!report || report.busy || (report.state !== 'ready' && report.state !== 'waiting')) return false;
+  return report.digest === desiredOf(state, id).assignment?.digest;
 }
 
-function continueTurn(
-  deployment: Deployment,
-  draft: Transaction,
-  record: ApplicationRecord,
-  unit: UnitRecord,
-  mayMove: boolean,
-): void {
-  const { report } = unit;
-  const isReady =
-    (report?.state === 'ready' || report?.state === 'waiting') &&
-    !report.busy &&
-    report.digest === deployment.wishes.of(unit).orders?.digest;
-  if (isReady || !report || report.stopped) {
-    const back = { ...unit, turn: undefined, drain: undefined };
-    draft.put('units', { ...back, listed: isListable(back) });
-  } else if (unit.restart !== unit.restartsAsked || (mayMove && unit.revision !== record.revision)) {
-    // A newer change takes over. If the last one left it serving, that ends before any restart.
-    const drains = unit.restart !== unit.restartsAsked || foresee(deployment, record, unit).restarts;
-    if (unit.listed && drains) beginTurn(deployment, draft, unit);
-    else change(draft, record, unit, mayMove);
+/** What the application's revision would mean for this unit now. It is too early while it lacks what others will bring. */
+function dryRun({ state, record }: Rollout, unit: UnitRecord): { restarts: boolean; isTooEarly: boolean } {
+  const next = renderSpec(state, state.env, { ...unit, revision: record.revision });
+  if (next.kind === 'spec') return { restarts: mayRestart(unit, next), isTooEarly: false };
+  // A failure may be for want of something that the same deploy adds to a provider, such as an export.
+  const isChanging = (name: string): boolean => name !== record.id && state.units.count(CHANGING, name) > 0;
+  return { restarts: false, isTooEarly: next.kind === 'waiting' || next.providers.some(isChanging) };
+}
+
+/** Admits the waiting units in slot order. Those that are down anyway go first, and need no room in the batch. */
+function fillBatch(rollout: Rollout): void {
+  const { state, tx, record, application } = rollout;
+  const { batch } = application.rollout ?? DEFAULT_ROLLOUT;
+  let inBatch = state.units.count(IN_BATCH, record.id);
+  let down = state.units.count(DOWN, record.id);
+
+  for (const unit of inSlotOrder(state, WAITING_DOWN, record.id)) {
+    const change = pendingChange(rollout, unit);
+    if (!change) continue;
+    update(rollout, unit.record, change.moves);
+    inBatch += 1;
+  }
+  if (inBatch >= batch) return;
+  for (const unit of inSlotOrder(state, WAITING_UP, record.id)) {
+    const change = pendingChange(rollout, unit);
+    if (!change) continue;
+    if ((change.drains || unit.isHeld) && down >= batch) return;
+    // A restart that a change of endpoints causes does not drain, or one outage would run through every relation.
+    if (change.drains) drainForUpdate(tx, state.env, unit.record.id);
+    else update(rollout, unit.record, change.moves);
+    inBatch += 1;
+    down += 1;
+    if (inBatch >= batch) return;
   }
 }
 
-/** What the application's revision would mean for this unit now. It is `early` while it lacks what others will bring. */
-function foresee(
-  deployment: Deployment,
-  { id, revision }: ApplicationRecord,
-  unit: UnitRecord,
-): { restarts: boolean; early: boolean } {
-  const { ledger, world } = deployment;
-  const machine = machineOf(ledger, unit);
-  if (!machine.instance) return { restarts: false, early: false };
-  const renderer = new Renderer(ledger, world.vault);
-  const next = renderer.render({ ...unit, revision }, machine, machine.instance);
-  // Such as an export that the same deploy adds.
-  const isComing = (name: string): boolean => name !== id && deployment.standing.units.count(CHANGING, name) > 0;
-  const early = next.kind === 'waiting' || (next.kind === 'failed' && [...renderer.read].some(isComing));
-  return { restarts: mayRestart(unit, next), early };
-}
-
-function beginTurn({ world }: Deployment, draft: Transaction, unit: UnitRecord): void {
-  beginDrain(draft, unit, world.clock.now());
-  draft.patch('units', unit.id, { turn: 'draining' });
-}
-
-function grantTurns(
-  deployment: Deployment,
-  draft: Transaction,
-  record: ApplicationRecord,
-  mayMove: (unit: UnitRecord) => boolean,
-): void {
-  const { ledger, wishes } = deployment;
-  const { units } = deployment.standing;
-  const isDue = (unit: UnitRecord): boolean =>
-    unit.ahead ? (recordOf(ledger)?.revision ?? 0) > (unit.report?.revision ?? 0) : unit.revision !== record.revision;
-  const { batch } = applicationAt(ledger, record.id, record.revision).rollout ?? DEFAULT_ROLLOUT;
-  // A revision that has failed on one unit is given to no other.
-  const halted = units.count(FAILED_AT_REVISION, record.id) > 0;
-  let inTurn = units.count(IN_TURN, record.id);
-  let down = units.count(DOWN, record.id);
-
-  /** False if it needs room in the batch and there is none. Those in later slots then wait behind it. */
-  const offerTurn = (unit: UnitRecord, up: boolean): boolean => {
-    const next = isDue(unit) && mayMove(unit) && !(halted && up) ? foresee(deployment, record, unit) : undefined;
-    // Moved too early, it would restart later as if for a list, without a drain.
-    const moves = next !== undefined && !(up && next.early);
-    const restarts = unit.restart !== unit.restartsAsked;
-    const { held = false } = wishes.of(unit);
-    if (!moves && !restarts && !held) return true;
-
-    const drains = restarts || (moves && next.restarts);
-    if (up && (drains || held) && down >= batch) return false;
-    // A restart that a list causes does not drain, or one outage would run through every relation.
-    if (up && drains) beginTurn(deployment, draft, unit);
-    else change(draft, record, unit, moves);
-    inTurn += 1;
-    if (up) down += 1;
-    return true;
-  };
-  for (const unit of units.inOrder(WAITING_DOWN, record.id)) offerTurn(unit, false);
-  for (const unit of units.inOrder(WAITING_UP, record.id)) if (inTurn >= batch || !offerTurn(unit, true)) break;
+/** What a waiting unit would get in a batch now: whether a new revision, and whether a drain. None if nothing. */
+function pendingChange(rollout: Rollout, summary: UnitSummary): { moves: boolean; drains: boolean } | undefined {
+  const { state, record } = rollout;
+  const unit = summary.record;
+  const isDue = unit.ahead
+    ? existingDeployment(state).revision > (unit.report?.revision ?? 0)
+    : unit.revision !== record.revision;
+  // A revision that has failed on one unit is given to no other that is up.
+  const isHalted = isUp(summary) && state.units.count(FAILED_AT_REVISION, record.id) > 0;
+  const next = isDue && !isHalted && mayMove(rollout, unit) ? dryRun(rollout, unit) : undefined;
+  // A unit that moved too early would restart later as if for a change of endpoints, without a drain.
+  const moves = next !== undefined && !(isUp(summary) && next.isTooEarly);
+  if (!moves && !awaitsRestart(unit) && !summary.isHeld) return undefined;
+  return { moves, drains: awaitsRestart(unit) || (moves && next.restarts) };
 }

@@ -1,97 +1,69 @@
-// A new revision is on trial until all its units are ready. Then it is good; if one fails, it is taken back.
-
-import { hasUpgraded } from '../../drivers/charm/control/outcome.ts';
+// Decides how a rollout ends. A revision is good once all its units are ready, and fails as soon as one of them does.
 import type { ApplicationRecord, DeploymentRecord } from '../../store/records.ts';
 import type { Transaction } from '../../store/state/transaction.ts';
-import type { Deployment } from '../deployment.ts';
-import { startProtection } from '../views/protection.ts';
-import { applicationAt, blueprintAt } from '../views/records.ts';
-import { FAILED } from '../views/summaries.ts';
-import { unitProgress } from '../views/unit/progress.ts';
-import { isRolledOut } from './batches.ts';
+import { failRollout } from '../transitions/rollout.ts';
+import { applicationAt } from '../views/records.ts';
+import { isRollingOut } from '../views/rollout.ts';
+import type { State } from '../views/state.ts';
+import { inSlotOrder, unitsThat } from '../views/summaries.ts';
+import { isInBatch } from '../views/unit/lifecycle.ts';
 
-/** A first revision is not: there is nothing to go back to. */
-export function isOnTrial({ good, revision }: ApplicationRecord): boolean {
-  return good !== undefined && good !== revision;
+const FAILED_AT_REVISION = unitsThat(
+  ({ progress, isCurrent }) => isCurrent && progress.state === 'failed' && progress.phase === 'failed',
+);
+const UNFINISHED = unitsThat(
+  ({ record, progress, isCurrent }) =>
+    !record.removing && (isInBatch(record) || progress.phase !== 'done' || !isCurrent),
+);
+
+/** Whether every unit runs the application's revision, or is stopped and will. */
+export function isRolledOut(state: State, application: string): boolean {
+  return state.units.count(UNFINISHED, application) === 0;
 }
 
-/** True if it took the rollout back or paused it. */
-export function judgeTrial(deployment: Deployment, draft: Transaction, record: DeploymentRecord): boolean {
-  const all = deployment.ledger.all('applications');
-  const changed = all.filter(isOnTrial);
-  // An application that this revision adds stands or falls with those that it changes.
-  const added = all.filter(({ good, revision }) => good === undefined && revision === record.revision);
-  const tried = [...changed, ...added];
+/** The applications that the rollout changes, and those that it adds, which stand or fall with them. */
+function applicationsInRollout(state: State, deployment: DeploymentRecord): ApplicationRecord[] {
+  const all = state.all('applications');
+  const added = all.filter(({ good, revision }) => good === undefined && revision === deployment.revision);
+  return [...all.filter(isRollingOut), ...added];
+}
 
-  for (const application of changed.length > 0 && !record.paused ? tried : []) {
-    for (const unit of deployment.standing.units.inOrder(FAILED, application.id)) {
-      const { phase, message, output } = unitProgress(deployment, unit);
-      if (unit.revision !== application.revision || phase !== 'failed') continue;
-      const { rollout } = applicationAt(draft, application.id, application.revision);
-      failRollout(draft, record, { why: `unit ${unit.id}: ${message}`, output, onFailure: rollout?.onFailure });
-      return true;
-    }
-  }
-
-  const unproven = all.filter(({ good, revision }) => good !== revision);
-  const proven = new Set(unproven.filter((application) => isRolledOut(deployment, application)));
-  const whole = tried.every((application) => proven.has(application));
-  for (const { id, revision, good } of proven)
-    if (whole || good === undefined) draft.patch('applications', id, { good: revision });
-  for (const { id, revision, good, migrated } of whole || changed.length === 0 ? draft.all('applications') : [])
-    if (migrated && good === revision) draft.patch('applications', id, { migrated: undefined });
-  // A revision that changes no application is only as good as those that it inherits.
-  const isGood = tried.length > 0 ? whole : proven.size === unproven.length;
-  if (isGood && record.goodRevisions.at(-1) !== record.revision) {
-    draft.patch('deployments', record.id, {
-      goodRevisions: [...record.goodRevisions.filter((one) => one !== record.revision), record.revision],
-    });
+/** Fails the rollout if one of its units has failed, and returns whether it did. */
+export function failOnFailedUnit(state: State, tx: Transaction, deployment: DeploymentRecord): boolean {
+  const applications = applicationsInRollout(state, deployment);
+  if (!applications.some(isRollingOut)) return false;
+  for (const { id, revision } of applications) {
+    const [failed] = inSlotOrder(state, FAILED_AT_REVISION, id);
+    if (!failed) continue;
+    const { message, output } = failed.progress;
+    const onFailure = applicationAt(state, id, revision).rollout?.onFailure;
+    failRollout(tx, state.env, { why: `unit ${failed.record.id}: ${message}`, output, onFailure });
+    return true;
   }
   return false;
 }
 
-interface Cause {
-  why: string;
-  output?: string[];
-  onFailure?: 'rollback' | 'pause';
-}
+export function markGoodRevisions(state: State, tx: Transaction, deployment: DeploymentRecord): void {
+  const inRollout = applicationsInRollout(state, deployment);
+  const unproven = state.all('applications').filter(({ good, revision }) => good !== revision);
+  const rolledOut = unproven.filter(({ id }) => isRolledOut(state, id));
+  const isWhole = inRollout.every((application) => rolledOut.includes(application));
 
-/** Stops the rollout under way, and has the operations that wait for it fail once things have settled. */
-export function failRollout(draft: Transaction, record: DeploymentRecord, { why, output, onFailure }: Cause): void {
-  const changed = draft.all('applications').filter(isOnTrial);
-  if (changed.length === 0) return;
-  // The old code may not understand what a migration or an upgrade has made, so only a person may go back to it.
-  const migrated = draft
-    .all('applications')
-    .some(
-      (application) => application.migrated && (isOnTrial(application) || application.revision === record.revision),
-    );
-  const upgraded = changed.some((application) => hasUpgraded(draft, application));
-  let outcome: string;
-  if ((onFailure ?? (migrated || upgraded ? 'pause' : 'rollback')) === 'pause') {
-    const reason = onFailure ? '' : `, since ${migrated ? 'a migration has begun' : 'a charm has begun to upgrade'}`;
-    outcome = `the rollout is paused${reason}: deploy a mended revision, or "billet resume" or "billet rollback"`;
-    draft.patch('deployments', record.id, { paused: { by: 'failure', message: `${why}; ${outcome}` } });
-  } else {
-    outcome = `rolled back to revision ${takeBack(draft, record, changed)}`;
+  // A changed application becomes good only with all the others, so that a failure takes them all back.
+  for (const { id, revision, good } of rolledOut) {
+    if (isWhole || good === undefined) tx.patch('applications', id, { good: revision });
   }
-  for (const { id, kind, state } of draft.all('operations')) {
-    if (state === 'running' && (kind === 'deploy' || kind === 'rollback' || kind === 'resume')) {
-      draft.patch('operations', id, { failure: `${why}; ${outcome}`, output });
+  if (isWhole || !inRollout.some(isRollingOut)) {
+    for (const { id, revision, good, migrated } of tx.all('applications')) {
+      if (migrated && good === revision) tx.patch('applications', id, { migrated: undefined });
     }
   }
-}
 
-function takeBack(draft: Transaction, record: DeploymentRecord, changed: ApplicationRecord[]): number {
-  for (const { id, good = 0 } of changed)
-    draft.patch('applications', id, { revision: good, cleared: good, migrated: undefined });
-  const revision = record.goodRevisions.at(-1) ?? Math.max(...changed.map(({ good = 0 }) => good));
-  startProtection(draft, blueprintAt(draft, revision));
-  // The old revision needs the relations that the new one pruned, where both ends are still there.
-  const have = new Set(record.relations.map(String));
-  const pruned = blueprintAt(draft, revision).relations.filter(
-    (ends) => !have.has(String(ends)) && ends.every((end) => draft.get('applications', end.replace(/:.*/, ''))),
-  );
-  draft.patch('deployments', record.id, { revision, relations: [...record.relations, ...pruned] });
-  return revision;
+  // A revision that changes no application is only as good as the applications that it inherits.
+  const isGood = inRollout.length > 0 ? isWhole : rolledOut.length === unproven.length;
+  const { revision, goodRevisions } = deployment;
+  if (isGood && goodRevisions.at(-1) !== revision)
+    tx.patch('deployments', tx.name, {
+      goodRevisions: [...goodRevisions.filter((good) => good !== revision), revision],
+    });
 }

@@ -1,15 +1,20 @@
-import type { Transaction } from '../../store/state/transaction.ts';
-import type { Deployment } from '../deployment.ts';
-import { recordOf } from '../views/records.ts';
-import { advanceTurns } from './batches.ts';
-import { judgeTrial } from './evaluate.ts';
+import type { Rule } from '../engine/reconciler.ts';
+import { applicationAt, deploymentOf } from '../views/records.ts';
+import { advanceBatches } from './batches.ts';
+import { failOnFailedUnit, markGoodRevisions } from './evaluate.ts';
+import { meetPreconditions, trackMigration } from './migration.ts';
 
-/** Makes every move that is due. `draft` must hold nothing yet that the ledger does not. */
-export function reconcileRollouts(deployment: Deployment, draft: Transaction): void {
-  const { ledger } = deployment;
-  const record = recordOf(ledger);
+/** Makes every move of a rollout that is due. It must be the first rule, since it decides from the committed state. */
+export const advanceRollouts: Rule = (state, tx) => {
+  const deployment = deploymentOf(state);
   // Reports from before this controller started may be long out of date.
-  if (!record || record.destroying || deployment.hasUnheard()) return;
-  if (judgeTrial(deployment, draft, record)) return;
-  for (const application of ledger.all('applications')) advanceTurns(deployment, draft, application);
-}
+  if (!deployment || deployment.destroying || state.agents.hasUncontacted()) return;
+  if (!deployment.paused && failOnFailedUnit(state, tx, deployment)) return;
+  markGoodRevisions(state, tx, deployment);
+  for (const record of state.all('applications')) {
+    const application = applicationAt(state, record.id, record.revision);
+    const isMigrating = trackMigration(state, tx, record);
+    if (!deployment.paused && !isMigrating) meetPreconditions(state, tx, record, application);
+    advanceBatches(state, tx, record, application);
+  }
+};

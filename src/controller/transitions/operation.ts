@@ -1,68 +1,53 @@
-// Writing operations and their tasks.
-import type { Operation, Outcome, Task } from '../../model/api/operation.ts';
+// Opens and ends operations, and writes their tasks.
+import type { Outcome, Task } from '../../model/api/operation.ts';
 import type { OperationRecord } from '../../store/records.ts';
 import { TASKS_OF } from '../../store/state/indexes.ts';
-import type { Transaction, View } from '../../store/state/transaction.ts';
-import type { Deployment } from '../deployment.ts';
-import type { World } from '../env.ts';
+import type { Transaction } from '../../store/state/transaction.ts';
+import { taskId } from '../views/operations.ts';
+import type { DecisionEnv } from '../views/state.ts';
 
-type Opening = Pick<OperationRecord, 'kind' | 'summary' | 'scope' | 'by'> &
-  Partial<Pick<OperationRecord, 'addedMachines'>>;
+/** Short enough to type, and long enough that no two operations that are kept will have the same id. */
+const ID_BYTES = 6;
 
-/** Short enough to type, and long enough that no two that are kept will be alike. */
-export function newOperationId({ random }: World): string {
-  return random(6);
-}
+type NewOperation = Pick<OperationRecord, 'kind' | 'summary'> & Partial<OperationRecord>;
 
-export function openOperation(draft: Transaction, { world, name }: Deployment, opening: Opening): string {
-  const id = newOperationId(world);
-  const startedAt = world.clock.now();
-  draft.put('operations', {
+/** Returns the operation's id. By default it is running, from now. */
+export function openOperation(tx: Transaction, env: DecisionEnv, operation: NewOperation): string {
+  const id = env.random(ID_BYTES);
+  tx.put('operations', {
     id,
-    deployment: name,
+    deployment: tx.name,
     state: 'running',
     message: '',
     warnings: [],
-    startedAt,
+    startedAt: env.clock.now(),
     addedMachines: [],
-    ...opening,
+    ...operation,
   });
   return id;
 }
 
-/** Does nothing to one that has ended already. Its tasks that are still running are cancelled. */
-export function endOperation(draft: Transaction, id: string, state: Outcome, message: string, endedAt: number): void {
-  if (draft.get('operations', id)?.state !== 'running') return;
-  draft.patch('operations', id, { state, message, endedAt });
-  for (const { task } of draft.where(TASKS_OF, id)) {
-    if (task.state === 'running') putTask(draft, id, { ...task, state: 'cancelled', endedAt });
+/** Cancels the tasks that are still running. It does nothing to an operation that has ended already. */
+export function endOperation(tx: Transaction, env: DecisionEnv, id: string, state: Outcome, message: string): void {
+  if (tx.get('operations', id)?.state !== 'running') return;
+  const endedAt = env.clock.now();
+  tx.patch('operations', id, { state, message, endedAt });
+  for (const { task } of tx.where(TASKS_OF, id)) {
+    if (task.state === 'running') putTask(tx, id, { ...task, state: 'cancelled', endedAt });
   }
 }
 
-export function taskId(operation: string, name: string): string {
-  return `${operation} ${name}`;
+export function putTask(tx: Transaction, operation: string, task: Task): void {
+  tx.put('tasks', { id: taskId(operation, task.name), operation, task });
 }
 
-export function putTask(draft: Transaction, operation: string, task: Task): void {
-  draft.put('tasks', { id: taskId(operation, task.name), operation, task });
-}
-
-/** Whether an operation is changing machines or units. A job changes neither. */
-export function isChanging(view: View): boolean {
-  return view.all('operations').some(({ scope }) => scope);
-}
-
-export function covers({ scope }: OperationRecord, unit: string): boolean {
-  return scope === 'all' || (scope?.units.includes(unit) ?? false);
-}
-
-/** Without what only the controller needs. */
-export function publicOperation({
-  scope: _scope,
-  addedMachines: _added,
-  failure: _failure,
-  queued: _queued,
-  ...operation
-}: OperationRecord): Operation {
-  return operation;
+/** Adds the warnings to each operation that passes the test. */
+export function warnOperations(
+  tx: Transaction,
+  test: (operation: OperationRecord) => boolean,
+  warnings: string[],
+): void {
+  if (warnings.length === 0) return;
+  for (const operation of tx.all('operations').filter(test))
+    tx.patch('operations', operation.id, { warnings: [...operation.warnings, ...warnings] });
 }

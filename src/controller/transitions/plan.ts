@@ -1,74 +1,40 @@
-// Turns a plan into wanted state. The planner has decided everything already.
-import { createHash } from 'node:crypto';
-import { unwantedSubordinates } from '../../drivers/charm/control/subordinates.ts';
-import type { ConfirmationRequired, Consent } from '../../model/api/requests.ts';
+// Writes a plan's changes to the records. The planner has decided everything already.
+import type { Consent } from '../../model/api/requests.ts';
 import { applicationOf } from '../../model/names.ts';
-import type { Change, Plan } from '../../model/plan/plan.ts';
-import { canonical, same } from '../../model/value.ts';
+import type { Plan } from '../../model/plan/plan.ts';
+import { same } from '../../model/value.ts';
 import type { DeploymentRecord } from '../../store/records.ts';
-import { Transaction } from '../../store/state/transaction.ts';
-import { beginDrain } from '../agents/drain.ts';
-import type { World } from '../env.ts';
-import { refuseDisplacement, refuseProtected, withSubordinates } from '../views/protection.ts';
-import { freshUnit } from '../views/records.ts';
+import type { Transaction } from '../../store/state/transaction.ts';
+import { refuseDisplacement } from '../views/protection.ts';
+import { desiredRevision } from '../views/records.ts';
+import type { DecisionEnv } from '../views/state.ts';
+import { addMachine, releaseMachine } from './machine.ts';
 import { choosePorts } from './ports.ts';
+import { addUnit, removeUnits, setUnitAttributes } from './unit.ts';
 
-/** The question to ask, if these changes remove something that has not been approved. */
-export function questionFor(changes: Change[], { approve }: Consent): ConfirmationRequired | undefined {
-  const removals = changes.filter(({ kind }) => kind.startsWith('remove-'));
-  const token = createHash('sha256').update(canonical(removals)).digest('hex');
-  return removals.length === 0 || approve === true || approve === token ? undefined : { removals, token };
-}
-
-/** Makes the change if there is no question. With one, it only tries it, so that nobody approves what is then refused. */
-export function unlessAsking<Result>(
-  draft: Transaction,
-  question: ConfirmationRequired | undefined,
-  change: (draft: Transaction) => Result,
-): Result | ConfirmationRequired {
-  if (!question) return change(draft);
-  change(new Transaction(draft));
-  return question;
-}
-
-/** Added and updated applications get `record.revision`. Their units follow in turn. */
+/** Added and updated applications get `record.revision`. The rollout then moves their units to it. */
 export function applyPlan(
-  draft: Transaction,
-  world: World,
+  tx: Transaction,
+  env: DecisionEnv,
   record: DeploymentRecord,
   plan: Plan,
-  consent: Consent,
+  { deleteData }: Consent,
 ): void {
-  if (!consent.deleteData) refuseDisplacement(draft, plan);
-  const unwantedBefore = new Set(unwantedSubordinates(draft));
+  if (!deleteData) refuseDisplacement(tx, plan);
+  const unwantedBefore = new Set(unwantedUnits(tx, env));
   const removedUnits: string[] = [];
   const removedApplications: string[] = [];
   const { revision } = record;
   let { relations } = record;
-  const added: Extract<Change, { kind: 'add-unit' }>[] = [];
 
   for (const change of plan.changes) {
     switch (change.kind) {
       case 'add-machine':
-        draft.put('machines', {
-          id: change.machine,
-          constraints: change.constraints ?? '',
-          zone: change.zone,
-          host: change.host,
-          token: world.random(16),
-          releasing: false,
-        });
+        addMachine(tx, env, change);
         break;
       case 'add-application':
       case 'update-application':
-        draft.put('applications', {
-          ...draft.get('applications', change.application),
-          id: change.application,
-          revision,
-        });
-        break;
-      case 'add-unit':
-        added.push(change);
+        tx.put('applications', { ...tx.get('applications', change.application), id: change.application, revision });
         break;
       case 'add-relation':
         relations = [...relations, change.endpoints];
@@ -83,57 +49,38 @@ export function applyPlan(
         removedApplications.push(change.application);
         break;
       case 'remove-machine':
-        releaseMachine(draft, change.machine);
+        releaseMachine(tx, change.machine);
         break;
     }
   }
 
-  for (const { unit, machine, slot } of added) {
-    const from = draft.get('applications', applicationOf(unit))?.revision ?? revision;
-    draft.put('units', freshUnit(unit, world.random(16), machine, slot, from));
+  // Units come after all applications, since a new unit starts at its application's revision.
+  for (const change of plan.changes) {
+    if (change.kind !== 'add-unit') continue;
+    const { unit: id, machine, slot } = change;
+    addUnit(tx, {
+      id,
+      uid: env.random(16),
+      machine,
+      slot,
+      revision: desiredRevision(tx, applicationOf(id)) ?? revision,
+    });
   }
-  for (const [unit, slot] of Object.entries(plan.slots)) draft.patch('units', unit, { slot });
-  for (const { id, label, releasing } of draft.all('machines')) {
-    if (!releasing && label !== plan.labels[id]) draft.patch('machines', id, { label: plan.labels[id] });
+  for (const [unit, slot] of Object.entries(plan.slots)) setUnitAttributes(tx, unit, { slot });
+  for (const { id, label, releasing } of tx.all('machines')) {
+    if (!releasing && label !== plan.labels[id]) tx.patch('machines', id, { label: plan.labels[id] });
   }
-  draft.put('deployments', { ...record, relations, counters: plan.counters });
+  tx.put('deployments', { ...record, relations, counters: plan.counters });
 
-  // The planner does not see subordinates, so those that the plan leaves with no relation are added here.
-  for (const name of unwantedSubordinates(draft)) {
+  // The planner does not see the units that drivers add, such as subordinates. Those that this plan orphans go with it.
+  for (const name of unwantedUnits(tx, env)) {
     if (!unwantedBefore.has(name) || removedApplications.includes(applicationOf(name))) removedUnits.push(name);
   }
-  removeUnits(draft, removedUnits, { deleteData: consent.deleteData, drainFrom: world.clock.now() });
-  for (const name of removedApplications) draft.delete('applications', name);
-  choosePorts(draft, world.locationTypes);
+  removeUnits(tx, removedUnits, { deleteData, drain: env });
+  for (const name of removedApplications) tx.delete('applications', name);
+  choosePorts(tx, env);
 }
 
-interface Removal {
-  deleteData?: boolean;
-  /** With this time, each unit is drained first. */
-  drainFrom?: number;
-  /** How a refusal names what was asked. By default, "remove". */
-  action?: string;
-}
-
-/** Marks units and their subordinates for removal. Nothing else does, so this is where protection is enforced. */
-export function removeUnits(
-  draft: Transaction,
-  names: string[],
-  { deleteData, drainFrom, action = 'remove' }: Removal,
-): void {
-  const named = names.flatMap((name) => draft.get('units', name) ?? []);
-  const units = [...new Set(named.flatMap((unit) => withSubordinates(draft, unit)))];
-  const staying = units.filter(({ removing }) => !removing);
-  if (!deleteData) refuseProtected(draft, staying, action);
-  for (const unit of units) {
-    if (drainFrom !== undefined) beginDrain(draft, unit, drainFrom);
-    else draft.patch('units', unit.id, { listed: false, drain: undefined });
-    // The raised attempt is news even when it was being removed already, so a removal that failed is tried at once.
-    draft.patch('units', unit.id, { removing: true, trouble: undefined, attempt: unit.attempt + 1 });
-  }
-}
-
-/** The row stays, and is shown, until the provider confirms that the machine is gone. */
-export function releaseMachine(draft: Transaction, id: string, force = false): void {
-  draft.patch('machines', id, { releasing: true, trouble: undefined, ...(force && { force }) });
+function unwantedUnits(tx: Transaction, { drivers }: DecisionEnv): string[] {
+  return drivers.all.flatMap((driver) => driver.unwantedUnits?.(tx) ?? []);
 }

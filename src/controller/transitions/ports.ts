@@ -1,50 +1,41 @@
 // A port written as `8080+` is the first number from there that no other unit on the host has, and nothing listens on.
-import type { Definition } from '../../model/blueprint/blueprint.ts';
-import { MAX_PORT, type Port, type Ports } from '../../model/blueprint/workload.ts';
+import type { Application } from '../../model/blueprint/blueprint.ts';
+import { MAX_PORT, type Ports } from '../../model/blueprint/workload.ts';
 import { BilletError } from '../../model/errors.ts';
 import { applicationOf } from '../../model/names.ts';
 import { mapValues, own } from '../../model/value.ts';
-import type { LocationRegistry } from '../../providers/traits.ts';
 import type { UnitRecord } from '../../store/records.ts';
 import type { Transaction } from '../../store/state/transaction.ts';
-import { applicationAt, applicationFor, recordOf } from '../views/records.ts';
+import { applicationFor, desiredApplication, existingDeployment } from '../views/records.ts';
+import type { DecisionEnv } from '../views/state.ts';
+import { portKey } from '../views/unit/ports.ts';
+import { setUnitAttributes } from './unit.ts';
 
-/** With the lowest number in it, a choice holds until that changes, and is still there after a rollback. */
-function keyOf({ name, port }: Port): string {
-  return `${name}:${port}`;
+function declaredBy({ drivers }: DecisionEnv, application: Application | undefined): Ports {
+  return application ? drivers.declarations(application.definition).ports : [];
 }
 
-function declaredIn(definition: Definition): Ports {
-  return definition.kind === 'native' ? definition.ports : [];
+/** The ports of the revision that the unit is heading for. */
+function desiredPorts(tx: Transaction, env: DecisionEnv, unit: UnitRecord): Ports {
+  return declaredBy(env, desiredApplication(tx, applicationOf(unit.id)));
 }
 
-/** The unit's ports, with the numbers that it has. */
-export function portsOf(unit: UnitRecord, definition: Definition): Ports {
-  return declaredIn(definition).map((each) =>
-    each.orHigher ? { name: each.name, port: own(unit.ports ?? {}, keyOf(each)) ?? each.port } : each,
-  );
-}
-
-function wantedBy(draft: Transaction, unit: UnitRecord): Ports {
-  const application = draft.get('applications', applicationOf(unit.id));
-  return application ? declaredIn(applicationAt(draft, application.id, application.revision).definition) : [];
-}
-
-/** Gives a function for the numbers that the units on a unit's host have. In some locations, all machines are one host. */
-function claimsIn(draft: Transaction, types: LocationRegistry): (unit: UnitRecord) => Set<number> {
-  const record = recordOf(draft);
-  const oneHost = record && types.typeOf(record.location).sharesOneHost;
+/** Returns a function that gives the numbers which the units on a unit's host have. */
+function takenPorts(tx: Transaction, env: DecisionEnv): (unit: UnitRecord) => Set<number> {
+  const { sharesOneHost } = env.locationTypes.typeOf(existingDeployment(tx).location);
   const hosts = new Map<string, Set<number>>();
   const takenBeside = (unit: UnitRecord): Set<number> => {
-    const host = oneHost ? '' : unit.machine;
+    const host = sharesOneHost ? '' : unit.machine;
     const taken = hosts.get(host) ?? new Set();
     hosts.set(host, taken);
     return taken;
   };
-  for (const unit of draft.all('units')) {
-    const declared = [...wantedBy(draft, unit), ...declaredIn(applicationFor(draft, unit).definition)];
-    const fixed = declared.flatMap(({ port, orHigher }) => (orHigher ? [] : [port]));
-    for (const port of [...fixed, ...Object.values(unit.ports ?? {})]) takenBeside(unit).add(port);
+  for (const unit of tx.all('units')) {
+    const taken = takenBeside(unit);
+    for (const { port, orHigher } of [...desiredPorts(tx, env, unit), ...declaredBy(env, applicationFor(tx, unit))]) {
+      if (!orHigher) taken.add(port);
+    }
+    for (const port of Object.values(unit.ports ?? {})) taken.add(port);
   }
   return takenBeside;
 }
@@ -58,32 +49,30 @@ function claimFrom(lowest: number, taken: Set<number>, unit: UnitRecord): number
   return port;
 }
 
-/** Chooses for the revision that each unit is heading for. */
-export function choosePorts(draft: Transaction, types: LocationRegistry): void {
-  const declared = draft
-    .all('applications')
-    .flatMap(({ id, revision }) => declaredIn(applicationAt(draft, id, revision).definition));
+/** Chooses the numbers that each unit lacks for the revision that it is heading for. */
+export function choosePorts(tx: Transaction, env: DecisionEnv): void {
+  const declared = tx.all('applications').flatMap(({ id }) => declaredBy(env, desiredApplication(tx, id)));
   if (!declared.some(({ orHigher }) => orHigher)) return;
 
-  const takenBeside = claimsIn(draft, types);
-  for (const unit of draft.all('units')) {
-    const open = wantedBy(draft, unit).filter((each) => each.orHigher && !own(unit.ports ?? {}, keyOf(each)));
+  const takenBeside = takenPorts(tx, env);
+  for (const unit of tx.all('units')) {
+    const open = desiredPorts(tx, env, unit).filter((each) => each.orHigher && !own(unit.ports ?? {}, portKey(each)));
     if (open.length === 0) continue;
-    const chosen = open.map((each) => [keyOf(each), claimFrom(each.port, takenBeside(unit), unit)]);
+    const chosen = open.map((each) => [portKey(each), claimFrom(each.port, takenBeside(unit), unit)]);
     const ports = { ...unit.ports, ...Object.fromEntries(chosen) };
-    // A listener on the host of a unit that runs may be its own.
-    draft.patch('units', unit.id, unit.report ? { ports } : { ports, portsTentative: true });
+    // Only a new unit's choice is checked against the host, since a running unit may itself be what listens there.
+    setUnitAttributes(tx, unit.id, unit.report ? { ports } : { ports, portsTentative: true });
   }
 }
 
 /** Makes a new unit's choice final, with other numbers in place of those that are `inUse` on its host. */
-export function confirmPorts(draft: Transaction, types: LocationRegistry, name: string, inUse: number[]): void {
-  const unit = draft.get('units', name);
+export function confirmPorts(tx: Transaction, env: DecisionEnv, name: string, inUse: number[]): void {
+  const unit = tx.get('units', name);
   if (!unit) return;
   let { ports = {} } = unit;
   if (!unit.report && Object.values(ports).some((port) => inUse.includes(port))) {
-    const taken = new Set([...claimsIn(draft, types)(unit), ...inUse]);
+    const taken = new Set([...takenPorts(tx, env)(unit), ...inUse]);
     ports = mapValues(ports, (port) => (inUse.includes(port) ? claimFrom(port, taken, unit) : port));
   }
-  draft.patch('units', name, { ports, portsTentative: undefined });
+  setUnitAttributes(tx, name, { ports, portsTentative: undefined });
 }

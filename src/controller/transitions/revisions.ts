@@ -1,38 +1,54 @@
-// A deployment's revisions are all in memory, so their number has a limit.
+// Adds revisions, and drops old ones. A deployment's revisions are all in memory, so their number has a limit.
+import type { Blueprint } from '../../model/blueprint/blueprint.ts';
 import { hashesIn } from '../../model/blueprint/source.ts';
+import { same } from '../../model/value.ts';
 import type { DeploymentRecord, RevisionRecord } from '../../store/records.ts';
 import type { Transaction } from '../../store/state/transaction.ts';
+import { existingDeployment } from '../views/records.ts';
+import type { DecisionEnv } from '../views/state.ts';
 
 const REVISIONS_KEPT = 100;
 
-/** Keeps the latest, and any that something runs, may still run, or would go back to. */
-export function dropOldRevisions(draft: Transaction, record: DeploymentRecord): void {
-  const old = draft
+/** Returns `candidate` if that revision is this very blueprint, and otherwise records a new revision. */
+export function revisionFor(tx: Transaction, env: DecisionEnv, blueprint: Blueprint, candidate: number): number {
+  // Units that are newer than a restored store move only to a revision that is later than theirs.
+  const hasNewerUnits = tx.all('units').some(({ ahead }) => ahead);
+  if (!hasNewerUnits && same(tx.get('revisions', String(candidate))?.blueprint, blueprint)) return candidate;
+  const lastRevision = existingDeployment(tx).lastRevision + 1;
+  tx.put('revisions', { id: String(lastRevision), blueprint, createdAt: env.clock.now() });
+  tx.patch('deployments', tx.name, { lastRevision });
+  dropOldRevisions(tx, existingDeployment(tx));
+  return lastRevision;
+}
+
+/** Keeps the latest revisions, and any that something runs, may still run, or would go back to. */
+export function dropOldRevisions(tx: Transaction, record: DeploymentRecord): void {
+  const old = tx
     .all('revisions')
     .filter(({ id, standIn }) => !standIn && Number(id) <= record.lastRevision - REVISIONS_KEPT);
   if (old.length === 0) return;
-  const applications = draft.all('applications');
-  const units = [...draft.all('units'), ...applications.flatMap(({ lastListed }) => lastListed?.unit ?? [])];
+  const applications = tx.all('applications');
+  const units = [...tx.all('units'), ...applications.flatMap(({ lastListed }) => lastListed?.unit ?? [])];
   const used = new Set([
     record.revision,
     ...record.goodRevisions.slice(-2),
     ...applications.flatMap(({ revision, good, cleared }) => [revision, good, cleared]),
     ...units.flatMap(({ revision, report }) => [revision, report?.revision]),
-    ...draft.all('operations').map(({ queued }) => queued?.revision),
+    ...tx.all('operations').map(({ queued }) => queued?.revision),
   ]);
   const dropped = old.filter(({ id }) => !used.has(Number(id)));
-  for (const { id } of dropped) draft.delete('revisions', id);
-  releaseFiles(draft, dropped);
-  const goodRevisions = record.goodRevisions.filter((good) => draft.get('revisions', String(good)));
-  draft.patch('deployments', record.id, { goodRevisions });
+  for (const { id } of dropped) tx.delete('revisions', id);
+  releaseFiles(tx, dropped);
+  const goodRevisions = record.goodRevisions.filter((good) => tx.get('revisions', String(good)));
+  tx.patch('deployments', record.id, { goodRevisions });
 }
 
-/** Those that no other revision names. The store prunes them later, unless another deployment has them too. */
-function releaseFiles(draft: Transaction, dropped: RevisionRecord[]): void {
+/** Releases the files that no other revision names. The store prunes them later, unless another deployment has them too. */
+function releaseFiles(tx: Transaction, dropped: RevisionRecord[]): void {
   const unused = new Set(hashesIn(dropped.map(({ blueprint }) => blueprint.applications)));
-  for (const { blueprint } of draft.all('revisions')) {
+  for (const { blueprint } of tx.all('revisions')) {
     if (unused.size === 0) return;
     for (const hash of hashesIn(blueprint.applications)) unused.delete(hash);
   }
-  for (const hash of unused) draft.delete('blob_uses', hash);
+  for (const hash of unused) tx.delete('blob_uses', hash);
 }

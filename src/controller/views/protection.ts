@@ -7,7 +7,7 @@ import type { Plan } from '../../model/plan/plan.ts';
 import { own } from '../../model/value.ts';
 import type { UnitRecord } from '../../store/records.ts';
 import { SUBORDINATES_OF } from '../../store/state/indexes.ts';
-import type { Transaction, View } from '../../store/state/transaction.ts';
+import type { View } from '../../store/state/transaction.ts';
 
 /** Refuses a change that needs `--delete-data`. */
 export class ProtectedError extends BilletError {
@@ -30,13 +30,6 @@ export function holdsProtectedData(view: View, unit: UnitRecord): boolean {
   return withSubordinates(view, unit).some((one) => isProtected(view, one));
 }
 
-/** Protects the applications that the blueprint protects. It never ends a protection. */
-export function startProtection(draft: Transaction, { applications }: Blueprint): void {
-  for (const [name, { protect }] of Object.entries(applications)) {
-    if (protect) draft.patch('applications', name, { protected: true });
-  }
-}
-
 /** The protected applications that the blueprint names without `protect`. One that it leaves out stays protected. */
 export function unprotectedBy(view: View, { applications }: Blueprint): string[] {
   return view
@@ -44,10 +37,6 @@ export function unprotectedBy(view: View, { applications }: Blueprint): string[]
     .filter((record) => record.protected && own(applications, record.id)?.protect === false)
     .map(({ id }) => id)
     .sort();
-}
-
-export function endProtection(draft: Transaction, applications: string[]): void {
-  for (const name of applications) draft.patch('applications', name, { protected: undefined });
 }
 
 /** Throws if any of these units is protected. `action` is what was to be done to them, as in "remove". */
@@ -78,11 +67,7 @@ export function refuseDisplacement(view: View, { slots }: Plan): void {
  * Throws if the plan takes over a host that has protected units, or a host of an earlier copy of this deployment while
  * it makes protected units anew. Either way, consumers would get an empty unit in place of one with data.
  */
-export function refuseTakeOver(
-  blueprint: Blueprint,
-  { changes }: Plan,
-  offers: Record<string, HostAvailability>,
-): void {
+export function refuseTakeOver(blueprint: Blueprint, { changes }: Plan, hosts: Record<string, HostAvailability>): void {
   const remade = Object.keys(blueprint.applications).filter(
     (name) =>
       own(blueprint.applications, name)?.protect &&
@@ -90,7 +75,7 @@ export function refuseTakeOver(
   );
   for (const change of changes) {
     if (change.kind !== 'add-machine' || change.host === undefined) continue;
-    const evicted = own(offers, change.host)?.evicts;
+    const evicted = own(hosts, change.host)?.evicts;
     if (!evicted) continue;
     const names =
       evicted.protectedUnits.length === 0 && evicted.deployment === blueprint.name ? remade : evicted.protectedUnits;

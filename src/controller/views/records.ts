@@ -1,35 +1,44 @@
-// Questions about one deployment's records.
-import type { Application, Blueprint } from '../../model/blueprint/blueprint.ts';
+// Simple queries on one deployment's records.
+import type { Application, Blueprint, Location } from '../../model/blueprint/blueprint.ts';
 import { BilletError } from '../../model/errors.ts';
 import { applicationOf, compareIds, hostOf, isContainer } from '../../model/names.ts';
-import { emptyModel, type Model } from '../../model/plan/plan.ts';
-import type { UnitIdentity } from '../../model/unit.ts';
 import { own } from '../../model/value.ts';
 import type { DeploymentRecord, MachineRecord, UnitRecord } from '../../store/records.ts';
-import { type Index, UNITS_OF, UNITS_ON } from '../../store/state/indexes.ts';
-import type { StateStore } from '../../store/state/state-store.ts';
+import { CONTAINERS_ON, selector, UNITS_OF, UNITS_ON } from '../../store/state/indexes.ts';
 import type { View } from '../../store/state/transaction.ts';
 
-export function recordOf(view: View): DeploymentRecord | undefined {
-  return view.find('deployments', () => true);
+const LOCATION = selector('deployments', ({ location }) => location);
+const PAUSE = selector('deployments', ({ paused }) => paused);
+const REVISION = selector('applications', ({ revision }) => revision);
+
+export function deploymentOf(view: View): DeploymentRecord | undefined {
+  return view.get('deployments', view.name);
 }
 
 export function noSuchDeployment(name: string): BilletError {
   return new BilletError('not-found', `there is no deployment "${name}"; "billet list" shows those there are`);
 }
 
-export function existing(view: View, name: string): DeploymentRecord {
-  const record = recordOf(view);
-  if (!record) throw noSuchDeployment(name);
+export function existingDeployment(view: View): DeploymentRecord {
+  const record = deploymentOf(view);
+  if (!record) throw noSuchDeployment(view.name);
   return record;
 }
 
-/** One that may still be changed. */
-export function changeable(view: View, name: string): DeploymentRecord {
-  const record = existing(view, name);
+/** Throws for a deployment that does not exist or is being destroyed. */
+export function changeableDeployment(view: View): DeploymentRecord {
+  const record = existingDeployment(view);
   if (record.destroying)
-    throw new BilletError('conflict', `cannot change "${name}": it is being destroyed; try again once it is gone`);
+    throw new BilletError('conflict', `cannot change "${view.name}": it is being destroyed; try again once it is gone`);
   return record;
+}
+
+export function locationOf(view: View): Location | undefined {
+  return view.select(LOCATION, view.name);
+}
+
+export function pauseOf(view: View): DeploymentRecord['paused'] {
+  return view.select(PAUSE, view.name);
 }
 
 export function blueprintAt(view: View, revision: number): Blueprint {
@@ -44,94 +53,49 @@ export function applicationAt(view: View, name: string, revision: number): Appli
   return application;
 }
 
-export function applicationFor(view: View, unit: UnitRecord): Application {
+/** The application as the unit's own revision has it. */
+export function applicationFor(view: View, unit: Pick<UnitRecord, 'id' | 'revision'>): Application {
   return applicationAt(view, applicationOf(unit.id), unit.revision);
 }
 
-export function machineOf(view: View, unit: UnitRecord): MachineRecord {
+/** The revision that an application's units are to run. None once the application has been removed. */
+export function desiredRevision(view: View, application: string): number | undefined {
+  return view.select(REVISION, application);
+}
+
+export function desiredApplication(view: View, name: string): Application | undefined {
+  const revision = desiredRevision(view, name);
+  return revision === undefined ? undefined : applicationAt(view, name, revision);
+}
+
+export function machineOf(view: View, unit: Pick<UnitRecord, 'id' | 'machine'>): MachineRecord {
   const machine = view.get('machines', unit.machine);
   if (!machine) throw new Error(`internal error: the machine of ${unit.id} is missing`);
   return machine;
 }
 
+/** The host of a container. None for a machine that is a host itself. */
 export function hostRecord(view: View, { id }: MachineRecord): MachineRecord | undefined {
   return isContainer(id) ? view.get('machines', hostOf(id)) : undefined;
 }
 
-/** Known once its machine is made. */
-export function identityOf(unit: UnitRecord, { instance }: MachineRecord): UnitIdentity | undefined {
-  return instance && { id: unit.uid, name: unit.id, dir: `${instance.unitsDir}/${unit.id.replace('/', '-')}` };
+export function isOccupied(view: View, machine: string): boolean {
+  return view.count(UNITS_ON, machine) + view.count(CONTAINERS_ON, machine) > 0;
 }
 
-const LEAVING: Index<'units'> = { table: 'units', keyOf: ({ removing, machine }) => (removing ? machine : undefined) };
-
-/** A unit on its way out may still hold the port that a new one on its machine wants. */
-export function predecessorOf(ledger: StateStore, unit: UnitRecord): UnitRecord | undefined {
-  return unit.report ? undefined : ledger.where(LEAVING, unit.machine)[0];
+/** An application's units in slot order, without those that are being removed. */
+export function membersOf(view: View, application: string): UnitRecord[] {
+  return view
+    .where(UNITS_OF, application)
+    .filter(({ removing }) => !removing)
+    .sort((a, b) => a.slot - b.slot);
 }
 
-export function freshUnit(id: string, uid: string, machine: string, slot: number, revision: number): UnitRecord {
-  const counts = { restart: 0, restartsAsked: 0, attempt: 0, lastEvent: 0 };
-  return { id, uid, machine, slot, revision, ...counts, stopped: false, removing: false, listed: false };
+/** Whether an operation is changing machines or units. A job changes neither. */
+export function isChanging(view: View): boolean {
+  return view.all('operations').some(({ scope }) => scope);
 }
 
 export function byId(a: { id: string }, b: { id: string }): number {
   return compareIds(a.id, b.id);
-}
-
-export function modelOf(view: View): Model {
-  const record = recordOf(view);
-  if (!record) return emptyModel();
-  return {
-    machines: view
-      .all('machines')
-      .filter(({ releasing }) => !releasing)
-      .sort(byId)
-      .map(({ id, constraints, label, zone, host }) => ({ id, constraints, label, zone, host })),
-    applications: Object.fromEntries(
-      view
-        .all('applications')
-        .sort(byId)
-        .map((record) => [
-          record.id,
-          { ...applicationAt(view, record.id, record.revision), protect: record.protected === true },
-        ]),
-    ),
-    units: view
-      .all('units')
-      .filter(({ removing, principal }) => !removing && !principal)
-      .sort(byId)
-      .map(({ id, machine, slot }) => ({ name: id, machine, slot })),
-    relations: record.relations,
-    counters: record.counters,
-  };
-}
-
-export function isTarget(view: View, target: string): boolean {
-  return (
-    Boolean(view.get('applications', target) ?? view.get('machines', target)) ||
-    view.get('units', target)?.removing === false
-  );
-}
-
-/** The units that these applications, units or machines stand for; with no target, all of them. */
-export function targetUnits(view: View, targets: string[]): UnitRecord[] {
-  for (const target of targets) {
-    if (isTarget(view, target)) continue;
-    const known = view
-      .all('applications')
-      .sort(byId)
-      .map(({ id }) => id);
-    throw new BilletError(
-      'not-found',
-      `there is no application, unit or machine "${target}"; the applications are ${known.join(', ') || 'none'}`,
-    );
-  }
-  const named = targets.flatMap((target) => [
-    ...view.where(UNITS_OF, target),
-    ...view.where(UNITS_ON, target),
-    view.get('units', target) ?? [],
-  ]);
-  const units = targets.length === 0 ? view.all('units') : [...new Set(named.flat())];
-  return units.filter(({ removing }) => !removing).sort(byId);
 }

@@ -3,9 +3,10 @@ import type { Blueprint } from '../../model/blueprint/blueprint.ts';
 import { BilletError } from '../../model/errors.ts';
 import { Mask } from '../../model/util/mask.ts';
 import { canonical, mapValues, own } from '../../model/value.ts';
+import type { Vault } from '../../model/vault.ts';
 import type { SecretRecord, UnitRecord } from '../../store/records.ts';
 import type { View } from '../../store/state/transaction.ts';
-import type { Vault, World } from '../env.ts';
+import type { DecisionEnv } from './state.ts';
 
 const GENERATED_BYTES = 16;
 
@@ -22,13 +23,13 @@ export function openSecret(vault: Vault, secret: SecretRecord): string {
   return value;
 }
 
-/** Sealing gives other bytes each time, which must not look like a change. */
+/** Seals a value, unless `before` already holds it. Sealing gives new bytes each time, which must not look like a change. */
 export function reseal(vault: Vault, before: string | undefined, value: object): string {
   const text = canonical(value);
   return before !== undefined && vault.open(before) === text ? before : vault.seal(text);
 }
 
-/** Today's: the one given last, whichever revision is running. */
+/** The value that was given last, whichever revision is running. */
 function latest(view: View, name: string): SecretRecord | undefined {
   return view
     .all('secrets')
@@ -53,9 +54,9 @@ export function showSecret(view: View, vault: Vault, name: string): string {
  * Gives each of the blueprint's secrets a value, and writes their versions into the applications. A new value then
  * shows as a change of each application that uses it, with the value itself nowhere in sight.
  */
-export function settleSecrets(
+export function resolveSecrets(
   view: View,
-  { vault, random }: World,
+  { vault, random, drivers }: DecisionEnv,
   blueprint: Blueprint,
   given: Record<string, string>,
 ): { blueprint: Blueprint; secrets: SecretRecord[] } {
@@ -69,18 +70,22 @@ export function settleSecrets(
     const version = (kept?.version ?? 0) + 1;
     return { id: secretId(name, version), name, version, sealed: vault.seal(value) };
   });
+  const versions = mapValues(secrets, ({ version }) => version);
   const applications = mapValues(blueprint.applications, (application) => {
     const { definition } = application;
-    if (definition.kind !== 'native') return application;
-    const versions = mapValues(definition.secrets, (_, name) => own(secrets, name)?.version ?? 0);
-    return { ...application, definition: { ...definition, secrets: versions } };
+    return { ...application, definition: drivers.of(definition).pinSecrets?.(definition, versions) ?? definition };
   });
   return { blueprint: { ...blueprint, applications }, secrets: Object.values(secrets) };
 }
 
 /** The secrets in what a unit's export command printed. Its agent, which knows the unit's secrets, reports them. */
-export function secretsInExport(view: View, vault: Vault, unit: UnitRecord, printed: string): string[] {
-  // A record may be from before agents reported them.
+export function secretsInExport(
+  view: View,
+  vault: Vault,
+  unit: Pick<UnitRecord, 'exportSecrets'>,
+  printed: string,
+): string[] {
+  // A unit that 0.1.0 recorded has no such list, so every secret of the deployment is looked for.
   const secrets: string[] =
     unit.exportSecrets === undefined
       ? view.all('secrets').map((secret) => openSecret(vault, secret))

@@ -51,3 +51,6 @@ export const MAX_STEPS = 100;
 export function compareTasks(a: Task, b: Task): number {
   return compareIds(a.name.replace(' ', '/'), b.name.replace(' ', '/'));
 }
+
+/** Takes an operation's events. The next is sent once it has resolved. */
+export type OperationReader = (event: OperationEvent) => Promise<void>;

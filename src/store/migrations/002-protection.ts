@@ -1,4 +1,5 @@
-// Records which applications are protected, which units have run, and which migrations have begun.
+// Records which applications are protected, which units have run and which migrations have begun, and lets a
+// tombstone stand for any kind of resource.
 import { own } from '../../model/value.ts';
 import { deploymentsIn, type RecordDatabase, readRecords, writeRecord } from './records.ts';
 
@@ -30,6 +31,10 @@ interface Unit {
 }
 
 export async function up(db: RecordDatabase): Promise<void> {
+  for (const { deployment, record } of await db.selectFrom('tombstones').select(['deployment', 'record']).execute()) {
+    const { machine, ...tombstone } = JSON.parse(record);
+    await writeRecord(db, 'tombstones', deployment, { ...tombstone, kind: 'machines', resource: machine });
+  }
   for (const deployment of await deploymentsIn(db)) {
     const revisions = await readRecords<Revision>(db, 'revisions', deployment);
     const units = await readRecords<Unit>(db, 'units', deployment);

@@ -1,71 +1,93 @@
-import type { MachineRecord, Records, Table, UnitRecord, Write } from '../records.ts';
+import type { Records, Table, Write } from '../records.ts';
 import type { Store } from '../store.ts';
-import { Groups } from './groups.ts';
-import { CONTAINERS_ON, type Index, TASKS_OF, UNITS_OF, UNITS_ON } from './indexes.ts';
+import { Collection } from './collection.ts';
+import { TASKS_OF, type TableIndex, type TableSelector } from './indexes.ts';
+import { atomically, watch } from './tracking.ts';
 import { Transaction, type View } from './transaction.ts';
 
 interface Update {
-  change(draft: Transaction): unknown;
+  change(tx: Transaction): unknown;
   resolve(result: unknown): void;
   reject(error: unknown): void;
 }
 
 interface CommitListener {
-  /** Called once the writes are on disk, before any update resolves. */
+  /** Called once the writes are on disk and every watch has seen them, before any update resolves. */
   committed?(writes: Write[]): void;
   failed?(error: unknown): void;
 }
 
 /**
  * One deployment's records in memory. It shows only what is on disk, so nothing can act on an intent that a
- * crash would forget. Updates run one after another; those that queue up meanwhile share a commit.
+ * crash would forget. Updates run one after another, and those that queue up meanwhile share a commit.
  */
 export class StateStore implements View {
   readonly name: string;
   readonly #store: Pick<Store, 'commit'>;
-  readonly #tables = new Groups<Records[Table]>();
-  readonly #indexes = new Map<Index<Table>, Groups<Records[Table]>>();
+  readonly #tables = new Map<Table, Collection<Records[Table]>>();
   readonly #listeners = new Set<CommitListener>();
+  /** Each starts and ends the watches of one `watchEach` as records come and go. */
+  readonly #watchers: ((write: Write) => void)[] = [];
   #queue: Update[] = [];
-  #draining = false;
+  #isCommitting = false;
 
   constructor(store: Pick<Store, 'commit'>, name: string, stored: Write[]) {
     this.#store = store;
     this.name = name;
-    for (const { table, id, after } of stored) this.#place(table, id, after);
+    for (const { table, id, after } of stored) this.#table(table).set(id, after);
   }
 
   get<T extends Table>(table: T, id: string): Records[T] | undefined {
-    return this.#tables.of(table).get(id) as Records[T] | undefined;
+    return this.#table(table).get(id);
+  }
+
+  select<T extends Table, Part>(selector: TableSelector<T, Part>, id: string): Part | undefined {
+    return this.#table(selector.table).select(selector, id);
   }
 
   all<T extends Table>(table: T): Records[T][] {
-    return [...this.#tables.of(table).values()] as Records[T][];
+    return [...this.#table(table).values()];
   }
 
-  where<T extends Table>(index: Index<T>, key = ''): Records[T][] {
-    return [...this.#groupsOf(index).of(key).values()] as Records[T][];
+  where<T extends Table>(index: TableIndex<T>, key = ''): Records[T][] {
+    return [...this.#table(index.table).where(index, key)];
+  }
+
+  count<T extends Table>(index: TableIndex<T>, key = ''): number {
+    return this.#table(index.table).count(index, key);
   }
 
   find<T extends Table>(table: T, test: (record: Records[T]) => unknown): Records[T] | undefined {
-    for (const record of this.#tables.of(table).values() as Iterable<Records[T]>) if (test(record)) return record;
+    for (const record of this.#table(table).values()) if (test(record)) return record;
     return undefined;
   }
 
-  count<T extends Table>(index: Index<T>, key = ''): number {
-    return this.#groupsOf(index).of(key).size;
-  }
-
-  unitsOn(machine: string): UnitRecord[] {
-    return this.where(UNITS_ON, machine);
-  }
-
-  unitsOf(application: string): UnitRecord[] {
-    return this.where(UNITS_OF, application);
-  }
-
-  containersOn(host: string): MachineRecord[] {
-    return this.where(CONTAINERS_ON, host);
+  /**
+   * Watches `compute` for each record of a table, present and future; see `watch`. When a record is deleted,
+   * `onChange` is called a last time, with no result.
+   */
+  watchEach<Result>(
+    table: Table,
+    compute: (id: string) => Result,
+    onChange: (id: string, result: Result | undefined) => void,
+  ): void {
+    const watches = new Map<string, () => void>();
+    const start = (id: string): void => {
+      const stop = watch(
+        () => compute(id),
+        (result) => onChange(id, result),
+      );
+      watches.set(id, stop);
+    };
+    for (const { id } of this.all(table)) start(id);
+    this.#watchers.push((write) => {
+      if (write.table !== table) return;
+      if (!write.before) start(write.id);
+      if (write.after) return;
+      watches.get(write.id)?.();
+      watches.delete(write.id);
+      onChange(write.id, undefined);
+    });
   }
 
   /** Returns the function that ends the subscription. */
@@ -74,45 +96,45 @@ export class StateStore implements View {
     return () => this.#listeners.delete(listener);
   }
 
-  /** Resolves once what `change` wrote is on disk. If it throws, nothing of it is kept. */
-  update<Result>(change: (draft: Transaction) => Result): Promise<Result> {
+  /** Resolves once what `change` wrote is on disk. If `change` throws, none of its writes is kept. */
+  update<Result>(change: (tx: Transaction) => Result): Promise<Result> {
     return new Promise((resolve, reject) => {
       this.#queue.push({ change, resolve, reject });
-      if (!this.#draining) void this.#drain();
+      if (!this.#isCommitting) void this.#commitQueued();
     });
   }
 
-  /** As `update`, but first in its commit, so that what the ledger shows is what the draft starts from. */
-  decide(change: (draft: Transaction) => void): Promise<void> {
+  /** As `update`, but first in its commit, so that the transaction starts from exactly what this store shows. */
+  updateFirst(change: (tx: Transaction) => void): Promise<void> {
     return new Promise((resolve, reject) => {
       this.#queue.unshift({ change, resolve: () => resolve(), reject });
-      if (!this.#draining) void this.#drain();
+      if (!this.#isCommitting) void this.#commitQueued();
     });
   }
 
-  async #drain(): Promise<void> {
-    this.#draining = true;
+  async #commitQueued(): Promise<void> {
+    this.#isCommitting = true;
     while (this.#queue.length > 0) {
-      // SQLite blocks while it syncs, so whatever arrived meanwhile gets its turn to join this commit.
+      // SQLite blocks while it syncs, so the updates that arrived meanwhile need a tick to join this commit.
       await new Promise(setImmediate);
       const batch = this.#queue;
       this.#queue = [];
       await this.#commit(batch);
     }
-    this.#draining = false;
+    this.#isCommitting = false;
   }
 
   async #commit(batch: Update[]): Promise<void> {
-    const draft = new Transaction(this);
-    const endings = batch.map(({ change, resolve, reject }) => {
+    const tx = new Transaction(this);
+    const answers = batch.map(({ change, resolve, reject }) => {
       try {
-        const result = draft.savepoint(change);
+        const result = tx.savepoint(change);
         return () => resolve(result);
       } catch (error) {
         return () => reject(error);
       }
     });
-    const writes = draft.writes();
+    const writes = tx.writes();
     try {
       if (writes.length > 0) await this.#store.commit(this.name, writes);
     } catch (error) {
@@ -120,46 +142,34 @@ export class StateStore implements View {
       for (const listener of this.#listeners) listener.failed?.(error);
       return;
     }
-    for (const { table, id, after } of writes) this.#place(table, id, after);
+    if (writes.length > 0) {
+      atomically(() => this.#apply(writes));
+      for (const listener of this.#listeners) listener.committed?.(writes);
+    }
+    for (const answer of answers) answer();
+  }
+
+  #apply(writes: Write[]): void {
+    for (const { table, id, after } of writes) this.#table(table).set(id, after);
     this.#forgetEndedOperations(writes);
-    if (writes.length > 0) for (const listener of this.#listeners) listener.committed?.(writes);
-    for (const end of endings) end();
+    for (const watcher of this.#watchers) for (const write of writes) watcher(write);
   }
 
-  #groupsOf(index: Index<Table>): Groups<Records[Table]> {
-    let groups = this.#indexes.get(index);
-    if (groups) return groups;
-    groups = new Groups();
-    for (const record of this.all(index.table)) regroup(groups, index, record.id, undefined, record);
-    this.#indexes.set(index, groups);
-    return groups;
-  }
-
-  #place(table: Table, id: string, after: Records[Table] | undefined): void {
-    const before = this.get(table, id);
-    if (after) this.#tables.set(table, id, after);
-    else this.#tables.delete(table, id);
-    for (const [index, groups] of this.#indexes) if (index.table === table) regroup(groups, index, id, before, after);
-  }
-
+  /** Ended operations stay on disk, and are read from there. */
   #forgetEndedOperations(writes: Write[]): void {
     for (const { table, id, after } of writes) {
       if (table !== 'operations' || after?.state === 'running') continue;
-      this.#place(table, id, undefined);
-      for (const task of this.where(TASKS_OF, id)) this.#place('tasks', task.id, undefined);
+      this.#table(table).set(id, undefined);
+      for (const task of this.where(TASKS_OF, id)) this.#table('tasks').set(task.id, undefined);
     }
   }
-}
 
-function regroup<T extends Table>(
-  groups: Groups<Records[T]>,
-  { keyOf }: Index<T>,
-  id: string,
-  before: Records[T] | undefined,
-  after: Records[T] | undefined,
-): void {
-  const from = before && keyOf(before);
-  const to = after && keyOf(after);
-  if (from !== undefined && from !== to) groups.delete(from, id);
-  if (after && to !== undefined) groups.set(to, id, after);
+  #table<T extends Table>(table: T): Collection<Records[T]> {
+    let collection = this.#tables.get(table);
+    if (!collection) {
+      collection = new Collection();
+      this.#tables.set(table, collection);
+    }
+    return collection as Collection<Records[T]>;
+  }
 }

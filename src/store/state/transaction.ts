@@ -1,22 +1,29 @@
 import { same } from '../../model/value.ts';
 import type { Records, Table, Write } from '../records.ts';
-import type { Index } from './indexes.ts';
+import type { TableIndex, TableSelector } from './indexes.ts';
 
-/** The records of one deployment. */
+/** The records of one deployment, to read. */
 export interface View {
+  /** The deployment's name. */
+  readonly name: string;
   get<T extends Table>(table: T, id: string): Records[T] | undefined;
+  /** A part of a record. A watch that reads it does not run again when other parts change. */
+  select<T extends Table, Part>(selector: TableSelector<T, Part>, id: string): Part | undefined;
   all<T extends Table>(table: T): Records[T][];
-  where<T extends Table>(index: Index<T>, key?: string): Records[T][];
-  /** Any one that passes the test. */
+  where<T extends Table>(index: TableIndex<T>, key?: string): Records[T][];
+  count<T extends Table>(index: TableIndex<T>, key?: string): number;
+  /** Any record that passes the test. */
   find<T extends Table>(table: T, test: (record: Records[T]) => unknown): Records[T] | undefined;
 }
 
 /** Changes laid over a view, which stays as it is. */
 export class Transaction implements View {
+  readonly name: string;
   readonly #base: View;
   readonly #changed = new Map<Table, Map<string, Records[Table] | undefined>>();
 
   constructor(base: View) {
+    this.name = base.name;
     this.#base = base;
   }
 
@@ -25,12 +32,21 @@ export class Transaction implements View {
     return changed?.has(id) ? (changed.get(id) as Records[T] | undefined) : this.#base.get(table, id);
   }
 
+  select<T extends Table, Part>(selector: TableSelector<T, Part>, id: string): Part | undefined {
+    const record = this.get(selector.table, id);
+    return record && selector.partOf(record);
+  }
+
   all<T extends Table>(table: T): Records[T][] {
     return this.#overlay(table, this.#base.all(table), () => true);
   }
 
-  where<T extends Table>(index: Index<T>, key = ''): Records[T][] {
+  where<T extends Table>(index: TableIndex<T>, key = ''): Records[T][] {
     return this.#overlay(index.table, this.#base.where(index, key), (record) => index.keyOf(record) === key);
+  }
+
+  count<T extends Table>(index: TableIndex<T>, key = ''): number {
+    return this.where(index, key).length;
   }
 
   find<T extends Table>(table: T, test: (record: Records[T]) => unknown): Records[T] | undefined {
@@ -54,7 +70,7 @@ export class Transaction implements View {
   }
 
   /** Runs `change`, and keeps what it wrote only if it does not throw. */
-  savepoint<Result>(change: (draft: Transaction) => Result): Result {
+  savepoint<Result>(change: (tx: Transaction) => Result): Result {
     const inner = new Transaction(this);
     const result = change(inner);
     for (const [table, records] of inner.#changed) for (const [id, record] of records) this.#set(table, id, record);

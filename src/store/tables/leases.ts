@@ -18,10 +18,10 @@ export interface Lease {
   /** Whether anything is on record under its name. */
   used: boolean;
   /** Whether its holder is a member. */
-  attended: boolean;
+  holderAlive: boolean;
 }
 
-export interface Roll {
+export interface Membership {
   members: Member[];
   leases: Lease[];
 }
@@ -33,8 +33,8 @@ export class LeaseLost extends BilletError {
   }
 }
 
-export function isOpenTo({ holder, pinned, used, attended }: Lease, name: string): boolean {
-  return holder === name || !used || !(pinned || attended);
+export function isOpenTo({ holder, pinned, used, holderAlive }: Lease, name: string): boolean {
+  return holder === name || !used || !(pinned || holderAlive);
 }
 
 /** Whether a deployment in the location must stay with the controller that holds it. */
@@ -89,7 +89,7 @@ export class Leases {
     return this.#db.selectFrom('controllers').selectAll().orderBy('name').execute();
   }
 
-  async roll(): Promise<Roll> {
+  async membership(): Promise<Membership> {
     return { members: await this.members(), leases: await read(this.#db) };
   }
 
@@ -153,6 +153,6 @@ async function read(db: Database, deployment?: string): Promise<Lease[]> {
     ...rest,
     pinned: Boolean(pinned),
     used: Boolean(used),
-    attended: member !== null,
+    holderAlive: member !== null,
   }));
 }

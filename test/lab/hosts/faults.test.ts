@@ -48,7 +48,7 @@ test('destroy names the host that it cannot reach; with --force, audit lists it 
   expect(Object.keys((await home.status()).machines)).toEqual(['1']);
   expect(await tracesOn(hosts[0])).toEqual([]);
 
-  expect((await home.ok('destroy', 'app', '--yes', '--force')).stderr).toContain('gave up on machine 1');
+  expect((await home.ok('destroy', 'app', '--yes', '--force')).stderr).toContain('abandoned machine 1');
   expect(await home.json('list')).toEqual([]);
   expect(await home.json('audit')).toMatchObject([{ kind: 'abandoned', deployment: 'app', place: address }]);
 
@@ -155,6 +155,6 @@ test("a forced destroy ends, and spares what is mounted in a unit's folder", asy
   await home.ok('deploy', 'app.yaml');
   const { dir } = await home.unit('web/0');
   await hosts[0].run('mkdir /srv/data "$1"; echo kept >/srv/data/file; mount --bind /srv/data "$1"', `${dir}/data`);
-  expect((await home.ok('destroy', 'app', '--yes', '--force')).stderr).toMatch(/gave up on machine 0.*is mounted at/);
+  expect((await home.ok('destroy', 'app', '--yes', '--force')).stderr).toMatch(/abandoned machine 0.*is mounted at/);
   expect(await hosts[0].run('cat /srv/data/file')).toBe('kept\n');
 });

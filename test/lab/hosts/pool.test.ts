@@ -105,7 +105,7 @@ test('a dead host is abandoned by removing its machine and dropping it from the 
   expect((await home.run('remove-machine', '0', '--force', '--yes')).stderr).toContain('its host key has changed');
 
   expect((await home.ok('deploy', 'app.yaml', '--location', `ssh:root@${spare}`)).stderr).toContain(
-    'gave up on machine 0',
+    'abandoned machine 0',
   );
   expect(await home.units()).toEqual({ 'web/1': expect.objectContaining({ state: 'ready', address: spare }) });
   expect(await home.json('audit')).toMatchObject([{ kind: 'abandoned', place: dead }]);

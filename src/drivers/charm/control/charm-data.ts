@@ -1,40 +1,40 @@
-// What hooks write. It is kept sealed, since relation data holds passwords as often as secrets do.
-
-import type { Vault } from '../../../controller/env.ts';
+// What hooks write: relation data, secrets and leader settings. It is sealed, since relation data often holds passwords.
+import { setUnitAttributes } from '../../../controller/transitions/unit.ts';
 import { reseal } from '../../../controller/views/secrets.ts';
-import {
-  type ApplicationCharmData,
-  NO_APPLICATION_DATA,
-  type Published,
-  type UnitCharmData,
-} from '../../../model/blueprint/charm.ts';
+import { type ApplicationCharmData, NO_APPLICATION_DATA, type UnitCharmData } from '../../../model/blueprint/charm.ts';
 import { applicationOf } from '../../../model/names.ts';
-import type { ApplicationRecord, UnitRecord } from '../../../store/records.ts';
+import type { UnitReport } from '../../../model/unit.ts';
+import type { Vault } from '../../../model/vault.ts';
+import type { UnitRecord } from '../../../store/records.ts';
 import type { Transaction } from '../../../store/state/transaction.ts';
 
-const NO_UNIT_HOLDINGS: UnitCharmData = { relations: {}, secrets: {}, tracked: {} };
+/** A unit or an application. `holdings` is the stored name of its sealed data. */
+type Owner = { holdings?: string };
 
-/** Each is read once for every unit that is related to it. */
-const opened = new WeakMap<object, unknown>();
+const NO_UNIT_DATA: UnitCharmData = { relations: {}, secrets: {}, tracked: {} };
 
-function open<Holdings>(vault: Vault, record: { holdings?: string } | undefined): Holdings | undefined {
-  if (!record?.holdings) return undefined;
-  if (!opened.has(record)) opened.set(record, JSON.parse(vault.open(record.holdings)));
-  return opened.get(record) as Holdings;
+/** Every related unit reads an owner's data, so it is decrypted once for as long as the owner's record is held. */
+const opened = new WeakMap<Owner, unknown>();
+
+function open<Data>(vault: Vault, owner: Owner | undefined): Data | undefined {
+  if (!owner?.holdings) return undefined;
+  if (!opened.has(owner)) opened.set(owner, JSON.parse(vault.open(owner.holdings)));
+  return opened.get(owner) as Data;
 }
 
-export function unitHoldings(vault: Vault, unit: UnitRecord): UnitCharmData {
-  return open(vault, unit) ?? NO_UNIT_HOLDINGS;
+export function unitData(vault: Vault, unit: Owner): UnitCharmData {
+  return open(vault, unit) ?? NO_UNIT_DATA;
 }
 
-export function applicationHoldings(vault: Vault, application: ApplicationRecord | undefined): ApplicationCharmData {
+export function applicationData(vault: Vault, application: Owner | undefined): ApplicationCharmData {
   return open(vault, application) ?? NO_APPLICATION_DATA;
 }
 
-/** In the commit that records the unit as idle, so that nothing looks settled while its writes are on their way. */
-export function recordHoldings(draft: Transaction, vault: Vault, unit: UnitRecord, published: Published): void {
-  draft.patch('units', unit.id, { holdings: reseal(vault, unit.holdings, published.unit) });
-  const { id = '', leader, holdings } = draft.get('applications', applicationOf(unit.id)) ?? {};
+/** Runs in the commit that records the unit as idle, so nothing looks settled while the unit's writes are on their way. */
+export function recordCharmData(tx: Transaction, vault: Vault, unit: UnitRecord, { published }: UnitReport): void {
+  if (!published) return;
+  setUnitAttributes(tx, unit.id, { holdings: reseal(vault, unit.holdings, published.unit) });
+  const { id = '', leader, holdings } = tx.get('applications', applicationOf(unit.id)) ?? {};
   if (leader?.unit === unit.id && leader.term === published.application?.term)
-    draft.patch('applications', id, { holdings: reseal(vault, holdings, published.application.holdings) });
+    tx.patch('applications', id, { holdings: reseal(vault, holdings, published.application.holdings) });
 }

@@ -1,13 +1,34 @@
-// What cannot be asked of a charm, and what its user should know first.
-
-import { applicationAt } from '../../../controller/views/records.ts';
-import { type Application, type Blueprint, charmOf } from '../../../model/blueprint/blueprint.ts';
+// What cannot be asked of a charm, and what its user should know before a deploy.
+import { type Blueprint, charmOf } from '../../../model/blueprint/blueprint.ts';
 import { BilletError, type Problem } from '../../../model/errors.ts';
 import type { Edit } from '../../../model/plan/plan.ts';
 import { listOf } from '../../../planner/wording.ts';
 import type { LocationTraits } from '../../../providers/traits.ts';
 import type { View } from '../../../store/state/transaction.ts';
-import { wantedCharm } from './relations.ts';
+import { desiredCharm } from './relations.ts';
+
+const HOW_TO_GET =
+  'billet does not contact Charmhub: get each with "juju download NAME" or "charmcraft pack", or as a source folder; then put it at the path that the file gives, or in a folder that you name with --charms';
+
+/** A blueprint with a missing charm can be planned, but not deployed. */
+export function checkBlueprint(
+  blueprint: Blueprint,
+  location: LocationTraits,
+): { errors: Problem[]; warnings: string[] } {
+  const missing = missingCharms(blueprint);
+  const errors: Problem[] = missing.map((charm) => ({ message: `cannot find ${charm}` }));
+  if (missing.length > 0) errors.push({ message: HOW_TO_GET });
+
+  const warnings = missing.map((charm) => `cannot find ${charm}; deploying needs it`);
+  const charmed = Object.entries(blueprint.applications).filter(([, application]) => charmOf(application));
+  if (charmed.length > 0 && location.sharesOneHost) {
+    const hooks = `the hooks of ${listOf(charmed.map(([name]) => name))}`;
+    warnings.push(
+      `on "${location.name}" ${hooks} run on this host and change it, which "billet destroy" does not undo`,
+    );
+  }
+  return { errors, warnings };
+}
 
 function missingCharms({ applications }: Blueprint): string[] {
   const users = new Map<string, string[]>();
@@ -18,53 +39,19 @@ function missingCharms({ applications }: Blueprint): string[] {
   return [...users].map(([charm, names]) => `the charm ${charm}, for ${listOf(names)}`);
 }
 
-function kindOf(application: Application): string {
-  const charm = charmOf(application);
-  return !charm ? "one of billet's own" : charm.subordinate ? 'a subordinate charm' : 'a charm';
-}
-
-/** Refuses a blueprint whose charms are not all there, or that would change what kind of thing a unit is. */
-export function checkCharms(view: View, blueprint: Blueprint): void {
-  const missing = missingCharms(blueprint);
-  const problems: Problem[] = missing.map((charm) => ({ message: `cannot find ${charm}` }));
-  if (missing.length > 0) {
-    const advice = 'get each with "juju download NAME" or "charmcraft pack", or as a source folder';
-    problems.push({
-      message: `billet does not contact Charmhub: ${advice}; then put it at the path that the file gives, or in a folder that you name with --charms`,
-    });
-  }
-  for (const [name, application] of missing.length > 0 ? [] : Object.entries(blueprint.applications)) {
-    const record = view.get('applications', name);
-    const [before, after] = [record && kindOf(applicationAt(view, name, record.revision)), kindOf(application)];
-    if (!before || before === after) continue;
-    const advice = `"billet remove-application ${name}" first, or use another name`;
-    problems.push({ message: `cannot turn ${name} from ${before} into ${after}; ${advice}` });
-  }
-  if (problems.length > 0) throw new BilletError('invalid', problems);
-}
-
-export function charmWarnings(blueprint: Blueprint, type: LocationTraits): string[] {
-  const names = Object.entries(blueprint.applications).flatMap(([name, one]) => (charmOf(one) ? [name] : []));
-  const changesHost = `on "${type.name}" the hooks of ${listOf(names)} run on this host and change it, which "billet destroy" does not undo`;
-  return [
-    ...missingCharms(blueprint).map((charm) => `cannot find ${charm}; deploying needs it`),
-    ...(names.length > 0 && type.sharesOneHost ? [changesHost] : []),
-  ];
-}
-
-/** A subordinate's units follow its principals' alone. */
-export function checkSubordinates(view: View, edit: Edit): void {
-  const name = edit.kind === 'add-unit' || edit.kind === 'scale' ? edit.application : undefined;
-  if (name && wantedCharm(view, name)?.subordinate) {
+/** A subordinate's units follow its principals', so they cannot be added or removed by hand. */
+export function checkEdit(view: View, edit: Edit): void {
+  if ((edit.kind === 'add-unit' || edit.kind === 'scale') && desiredCharm(view, edit.application)?.subordinate) {
     const why = 'a subordinate has one beside each unit that it is related to';
-    throw new BilletError('conflict', `cannot choose the units of ${name}: ${why}`);
+    throw new BilletError('conflict', `cannot choose the units of ${edit.application}: ${why}`);
   }
-  for (const unit of edit.kind === 'remove-unit' ? edit.units : []) {
+  if (edit.kind !== 'remove-unit') return;
+  for (const unit of edit.units) {
     const principal = view.get('units', unit)?.principal;
-    if (principal)
-      throw new BilletError(
-        'conflict',
-        `cannot remove ${unit}: it is a subordinate; remove ${principal}, or their relation`,
-      );
+    if (!principal) continue;
+    throw new BilletError(
+      'conflict',
+      `cannot remove ${unit}: it is a subordinate; remove ${principal}, or their relation`,
+    );
   }
 }

@@ -1,78 +1,66 @@
 // Gives relations their numbers, subordinates their units, and applications their leaders.
-
-import type { Deployment } from '../../../controller/deployment.ts';
-import { removeUnits } from '../../../controller/transitions/plan.ts';
+import { addUnit, removeUnits } from '../../../controller/transitions/unit.ts';
 import { isProtected } from '../../../controller/views/protection.ts';
-import { byId, existing, freshUnit, machineOf, recordOf } from '../../../controller/views/records.ts';
+import { byId, existingDeployment, machineOf, membersOf } from '../../../controller/views/records.ts';
 import { own } from '../../../model/value.ts';
-import type { ApplicationRecord, DeploymentRecord } from '../../../store/records.ts';
-import { UNITS_OF } from '../../../store/state/indexes.ts';
+import type { ApplicationRecord } from '../../../store/records.ts';
 import type { Transaction } from '../../../store/state/transaction.ts';
-import { linksOf, wantedCharm } from './relations.ts';
+import { charmRelationsOf, desiredCharm } from './relations.ts';
 import { compareSubordinates } from './subordinates.ts';
 
-/** Runs before operations are judged, so that none ends between a change and what follows from it. */
-export function reconcileCharms(deployment: Deployment, draft: Transaction): void {
-  const record = recordOf(draft);
-  if (!record || record.destroying) return;
-  const applications = draft.all('applications').filter(({ id }) => wantedCharm(draft, id));
-  numberRelations(draft, record, applications);
-  placeSubordinates(deployment, draft);
-  for (const application of applications) elect(draft, application);
+export function reconcileCharms(tx: Transaction, newId: () => string): void {
+  const applications = tx.all('applications').filter(({ id }) => desiredCharm(tx, id));
+  numberRelations(tx, applications);
+  placeSubordinates(tx, newId);
+  for (const application of applications) electLeader(tx, application);
 }
 
 /** No number is used twice, so a relation that is made again is a new one to its units. */
-function numberRelations(
-  draft: Transaction,
-  { id, relationNumbers }: DeploymentRecord,
-  applications: ApplicationRecord[],
-): void {
-  const keys = new Set(applications.flatMap((application) => linksOf(draft, application.id).map(({ key }) => key)));
+function numberRelations(tx: Transaction, applications: ApplicationRecord[]): void {
+  const { relationNumbers } = existingDeployment(tx);
+  const keys = new Set(applications.flatMap(({ id }) => charmRelationsOf(tx, id).map(({ key }) => key)));
   if (keys.size === 0 && !relationNumbers) return;
   let next = relationNumbers?.next ?? 0;
   const given = Object.fromEntries(
     [...keys].sort().map((key) => [key, own(relationNumbers?.given ?? {}, key) ?? next++]),
   );
-  draft.patch('deployments', id, { relationNumbers: { next, given } });
+  tx.patch('deployments', tx.name, { relationNumbers: { next, given } });
 }
 
-function placeSubordinates({ name, world }: Deployment, draft: Transaction): void {
-  const { missing, unwanted } = compareSubordinates(draft);
+function placeSubordinates(tx: Transaction, newId: () => string): void {
+  const { missing, unwanted } = compareSubordinates(tx);
   // An automatic rollback can end a relation. Nobody has consented then, so a protected subordinate stays.
-  const leaving = unwanted.filter((unit) => !isProtected(draft, unit)).map(({ id }) => id);
-  removeUnits(draft, leaving, {});
+  const leaving = unwanted.filter((unit) => !isProtected(tx, unit)).map(({ id }) => id);
+  removeUnits(tx, leaving, {});
 
   for (const { application, principal } of missing) {
-    // It may count on what its principal installs.
+    // A subordinate may count on what its principal installs, so it waits until that is in service.
     if (!principal.listed) continue;
-    const { counters } = existing(draft, name);
+    const { counters } = existingDeployment(tx);
     const number = own(counters.units, application.id) ?? 0;
-    draft.patch('deployments', name, {
+    tx.patch('deployments', tx.name, {
       counters: { ...counters, units: { ...counters.units, [application.id]: number + 1 } },
     });
-    const unit = freshUnit(
-      `${application.id}/${number}`,
-      world.random(16),
-      principal.machine,
-      number,
-      application.revision,
-    );
-    draft.put('units', { ...unit, principal: principal.id });
+    addUnit(tx, {
+      id: `${application.id}/${number}`,
+      uid: newId(),
+      machine: principal.machine,
+      slot: number,
+      revision: application.revision,
+      principal: principal.id,
+    });
   }
 }
 
 /**
- * A leader leads until it is gone, so its last hooks never run beside its successor's. Only one that cannot be
- * reached is replaced before that, once it has left the lists.
+ * A leader leads until it is gone, so its last hooks never run beside its successor's. Only a leader that cannot be
+ * reached is replaced before that, once it has been taken out of service.
  */
-function elect(draft: Transaction, { id, leader }: ApplicationRecord): void {
-  const sitting = leader && draft.get('units', leader.unit);
-  if (sitting && (sitting.listed || !machineOf(draft, sitting).trouble)) return;
-  const staying = draft
-    .where(UNITS_OF, id)
-    .filter(({ removing }) => !removing)
-    .sort(byId);
-  const reachable = staying.filter((unit) => !machineOf(draft, unit).trouble);
-  const chosen = reachable.find(({ listed }) => listed) ?? reachable[0] ?? (sitting ? undefined : staying[0]);
-  if (chosen) draft.patch('applications', id, { leader: { unit: chosen.id, term: (leader?.term ?? 0) + 1 } });
+function electLeader(tx: Transaction, { id, leader }: ApplicationRecord): void {
+  const current = leader && tx.get('units', leader.unit);
+  if (current && (current.listed || !machineOf(tx, current).trouble)) return;
+  const members = membersOf(tx, id).sort(byId);
+  const reachable = members.filter((unit) => !machineOf(tx, unit).trouble);
+  const chosen = reachable.find(({ listed }) => listed) ?? reachable[0] ?? (current ? undefined : members[0]);
+  if (chosen) tx.patch('applications', id, { leader: { unit: chosen.id, term: (leader?.term ?? 0) + 1 } });
 }

@@ -1,7 +1,7 @@
 // What a charm's unit can see of its deployment.
 import { createHash } from 'node:crypto';
-import type { Vault } from '../../../controller/env.ts';
-import { byId, machineOf, recordOf } from '../../../controller/views/records.ts';
+import { byId } from '../../../controller/views/records.ts';
+import { type Member, visibleMembers } from '../../../controller/views/relations.ts';
 import {
   addressDatabag,
   type Charm,
@@ -14,110 +14,106 @@ import {
 } from '../../../model/blueprint/charm.ts';
 import { applicationOf } from '../../../model/names.ts';
 import { mapValues, own } from '../../../model/value.ts';
-import type { MachineRecord, UnitRecord } from '../../../store/records.ts';
+import type { Vault } from '../../../model/vault.ts';
+import { selector } from '../../../store/state/indexes.ts';
 import type { View } from '../../../store/state/transaction.ts';
-import { applicationHoldings, unitHoldings } from './charm-data.ts';
-import { areBeside, type Link, linksOf, takesPart, wantedCharm } from './relations.ts';
+import type { SpecInputs } from '../../driver.ts';
+import { applicationData, unitData } from './charm-data.ts';
+import { areBeside, type CharmRelation, charmRelationsOf, desiredCharm, takesPart } from './relations.ts';
 
-interface Sources {
-  view: View;
-  vault: Vault;
-  /** Without those that are leaving. Whatever is read of an application must be asked for here too. */
-  unitsOf(application: string): UnitRecord[];
-}
+const RELATION_NUMBERS = selector('deployments', ({ relationNumbers }) => relationNumbers?.given);
+const ZONE = selector('machines', ({ zone }) => zone);
+const HAS_REPORTED = selector('units', ({ report }) => report !== undefined);
 
-/** Nothing while its application has no leader on record. */
-export function charmSpec(
-  sources: Sources,
-  unit: UnitRecord,
-  machine: MachineRecord,
-  charm: Charm,
-): CharmSpec | undefined {
-  const { view, vault, unitsOf } = sources;
+/** None while the unit's application has no leader on record. */
+export function renderCharm(view: View, vault: Vault, unit: SpecInputs, charm: Charm): CharmSpec | undefined {
   const name = applicationOf(unit.id);
-  const fellows = unitsOf(name).sort(byId);
   const application = view.get('applications', name);
-  const deployment = recordOf(view);
-  if (!application?.leader || !deployment) return undefined;
+  if (!application?.leader) return undefined;
+  const peers = visibleMembers(view, name).toSorted(byId);
+  const numbers = view.select(RELATION_NUMBERS, view.name) ?? {};
 
-  const holdings = applicationHoldings(vault, application);
   const relations: Record<string, RelationView> = {};
   const secrets: Record<string, SecretContent> = {};
-  const readers = new Set(fellows);
-  for (const link of linksOf(view, name)) {
-    const number = own(deployment.relationNumbers?.given ?? {}, link.key);
+  const readers = new Set(peers);
+  for (const relation of charmRelationsOf(view, name)) {
+    const { key, near, far, container } = relation;
+    const number = own(numbers, key);
     // A unit that is still to be upgraded has no hooks for an endpoint that the new charm brings.
-    const isKnown = link.near.endpoint === JUJU_INFO || own(charm.endpoints, link.near.endpoint);
-    if (number === undefined || !isKnown || !takesPart(unit, link)) continue;
+    const isKnown = near.endpoint === JUJU_INFO || own(charm.endpoints, near.endpoint);
+    if (number === undefined || !isKnown || !takesPart(unit, relation)) continue;
+
     const id = String(number);
-    const all = unitsOf(link.far.application).sort(byId);
-    const others = all.filter((other) => other.id !== unit.id && (!link.container || areBeside(unit, other)));
-    const shared = applicationHoldings(vault, view.get('applications', link.far.application));
-    relations[id] = relationView(sources, link, id, others, link.far.application === name ? {} : shared.relations[id]);
-    for (const owner of [shared, ...others.map((other) => unitHoldings(vault, other))])
-      Object.assign(secrets, granted(owner, id, unit.id));
+    const all = visibleMembers(view, far.application).toSorted(byId);
+    const others = all.filter((other) => other.id !== unit.id && (!container || areBeside(unit, other)));
+    const farData = applicationData(vault, view.get('applications', far.application));
+    const data = far.application === name ? {} : (farData.relations[id] ?? {});
+    relations[id] = {
+      endpoint: near.endpoint,
+      application: far.application,
+      data,
+      ...databags(view, vault, relation, id, others),
+    };
+    for (const owner of [farData, ...others.map((other) => unitData(vault, other))])
+      Object.assign(secrets, grantedSecrets(owner, id, unit.id));
     for (const other of all) readers.add(other);
   }
 
-  readers.delete(fellows.find(({ id }) => id === unit.id) ?? unit);
-  const owned = { ...unitHoldings(vault, unit).secrets, ...(application.leader.unit === unit.id && holdings.secrets) };
-  const secretsInUse = mapValues(owned, (_, id) => {
-    const revisions = [...readers].flatMap((reader) => own(unitHoldings(vault, reader).tracked, id)?.revision ?? []);
-    return [...new Set(revisions)].sort((a, b) => a - b);
-  });
+  const shared = applicationData(vault, application);
+  const owned = { ...unitData(vault, unit).secrets, ...(application.leader.unit === unit.id && shared.secrets) };
+  const otherReaders = [...readers].filter(({ id }) => id !== unit.id);
   return {
     charm,
-    model: { name: deployment.id, uuid: uuidOf(vault.digest(deployment.id)) },
-    machine: { id: machine.id, zone: machine.zone },
+    model: { name: view.name, uuid: uuidOf(vault.digest(view.name)) },
+    machine: { id: unit.machine, zone: view.select(ZONE, unit.machine) },
     principal: unit.principal,
-    units: fellows.map(({ id }) => id),
+    units: peers.map(({ id }) => id),
     leader: application.leader,
-    application: holdings,
+    application: shared,
     relations,
     secrets,
-    secretsInUse,
+    secretsInUse: mapValues(owned, (_, secret) => trackedRevisions(vault, otherReaders, secret)),
   };
 }
 
-function relationView(
-  { view, vault }: Sources,
-  { near, far }: Link,
+/** The databags of the units that have joined the relation, and the names of those that have yet to. */
+function databags(
+  view: View,
+  vault: Vault,
+  { far }: CharmRelation,
   id: string,
-  others: UnitRecord[],
-  data: Databag = {},
-): RelationView {
-  const isBuiltIn = !wantedCharm(view, far.application);
-  const bagOf = (other: UnitRecord): Databag | undefined => {
-    if (!isBuiltIn) return unitHoldings(vault, other).relations[id];
-    const address = machineOf(view, other).instance?.address;
-    return other.report && address ? addressDatabag(address) : undefined;
+  others: Member[],
+): Pick<RelationView, 'units' | 'expected'> {
+  const isBuiltIn = !desiredCharm(view, far.application);
+  const databagOf = (other: Member): Databag | undefined => {
+    if (!isBuiltIn) return unitData(vault, other).relations[id];
+    const address = other.instance?.address;
+    return address && view.select(HAS_REPORTED, other.id) ? addressDatabag(address) : undefined;
   };
-  const relation: RelationView = {
-    endpoint: near.endpoint,
-    application: far.application,
-    data,
-    units: {},
-    expected: [],
-  };
+  const units: Record<string, Databag> = {};
+  const expected: string[] = [];
   for (const other of others) {
-    const bag = bagOf(other);
-    if (bag) relation.units[other.id] = bag;
-    else relation.expected.push(other.id);
+    const databag = databagOf(other);
+    if (databag) units[other.id] = databag;
+    else expected.push(other.id);
   }
-  return relation;
+  return { units, expected };
 }
 
-function granted({ secrets }: CharmData, relation: string, reader: string): Record<string, SecretContent> {
-  return Object.fromEntries(
-    Object.entries(secrets)
-      .filter(([, { grants }]) =>
-        grants.some((grant) => grant.relation === relation && (grant.unit ?? reader) === reader),
-      )
-      .map(([id, { latest, revisions }]) => [id, { latest, revisions }]),
+function grantedSecrets({ secrets }: CharmData, relation: string, reader: string): Record<string, SecretContent> {
+  const granted = Object.entries(secrets).filter(([, { grants }]) =>
+    grants.some((grant) => grant.relation === relation && (grant.unit ?? reader) === reader),
   );
+  return Object.fromEntries(granted.map(([id, { latest, revisions }]) => [id, { latest, revisions }]));
 }
 
-/** Some charms check that it is of version 4. */
+/** The revisions of a secret that these units still read. Its owner is told when a revision is no longer among them. */
+function trackedRevisions(vault: Vault, readers: Member[], secret: string): number[] {
+  const revisions = readers.flatMap((reader) => own(unitData(vault, reader).tracked, secret)?.revision ?? []);
+  return [...new Set(revisions)].sort((a, b) => a - b);
+}
+
+/** Some charms check that the model's UUID is of version 4. */
 function uuidOf(seed: string): string {
   return createHash('sha256')
     .update(seed)

@@ -5,7 +5,7 @@ import { applicationOf } from '../../../model/names.ts';
 import type { ApplicationRecord, UnitRecord } from '../../../store/records.ts';
 import { filterIndex, UNITS_OF } from '../../../store/state/indexes.ts';
 import type { View } from '../../../store/state/transaction.ts';
-import { linksOf, makesSubordinates, wantedCharm } from './relations.ts';
+import { charmRelationsOf, desiredCharm, makesSubordinates } from './relations.ts';
 
 const SUBORDINATES = filterIndex('units', ({ principal, removing }) => principal && !removing);
 
@@ -18,8 +18,8 @@ interface Pairing {
 export function compareSubordinates(view: View): { missing: Pairing[]; unwanted: UnitRecord[] } {
   const missing = new Map<string, Pairing>();
   for (const application of view.all('applications')) {
-    if (!wantedCharm(view, application.id)?.subordinate) continue;
-    for (const { far } of linksOf(view, application.id).filter(makesSubordinates)) {
+    if (!desiredCharm(view, application.id)?.subordinate) continue;
+    for (const { far } of charmRelationsOf(view, application.id).filter(makesSubordinates)) {
       for (const principal of view.where(UNITS_OF, far.application).sort(byId)) {
         if (!principal.removing) missing.set(`${application.id} ${principal.id}`, { application, principal });
       }
@@ -30,8 +30,4 @@ export function compareSubordinates(view: View): { missing: Pairing[]; unwanted:
     if (!missing.delete(`${applicationOf(unit.id)} ${unit.principal}`)) unwanted.push(unit);
   }
   return { missing: [...missing.values()], unwanted };
-}
-
-export function unwantedSubordinates(view: View): string[] {
-  return compareSubordinates(view).unwanted.map(({ id }) => id);
 }

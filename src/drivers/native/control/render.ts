@@ -1,38 +1,30 @@
-// From a unit's definition and its surroundings to the spec that its agent is given.
-
-import type { Vault } from '../../../controller/env.ts';
-import { portsOf } from '../../../controller/transitions/ports.ts';
-import { applicationFor, identityOf, machineOf, recordOf } from '../../../controller/views/records.ts';
+// Fills in the templates of a native definition for one unit.
+import { applicationFor } from '../../../controller/views/records.ts';
+import { lastEndpointOf, type Member, providersOf, visibleMembers } from '../../../controller/views/relations.ts';
 import { openSecret, secretId, secretsInExport } from '../../../controller/views/secrets.ts';
+import { hasStarted } from '../../../controller/views/unit/lifecycle.ts';
+import { withChosenPorts } from '../../../controller/views/unit/ports.ts';
+import { identityOf } from '../../../controller/views/unit/spec.ts';
 import { fillWorkload } from '../../../formats/blueprint/templates/fill-workload.ts';
 import { secretForms, taint, untaint } from '../../../formats/template/taint/value.ts';
 import { fillMarked } from '../../../formats/template/template.ts';
-import { type NativeDefinition, splitEndpoint } from '../../../model/blueprint/blueprint.ts';
+import type { NativeDefinition } from '../../../model/blueprint/blueprint.ts';
 import { BilletError, messageOf } from '../../../model/errors.ts';
-import type { Instance } from '../../../model/machines/instance.ts';
 import { applicationOf } from '../../../model/names.ts';
-import type { UnitSpec } from '../../../model/unit.ts';
 import { Mask, MIN_SECRET_LENGTH } from '../../../model/util/mask.ts';
-import { canonical, mapValues, own, type Value } from '../../../model/value.ts';
-import type { MachineRecord, UnitRecord } from '../../../store/records.ts';
+import { mapValues, own, type Value } from '../../../model/value.ts';
+import type { Vault } from '../../../model/vault.ts';
+import { selector } from '../../../store/state/indexes.ts';
 import type { View } from '../../../store/state/transaction.ts';
-import { charmSpec } from '../../charm/control/render.ts';
+import type { NoSpec, RenderedSpec, SpecInputs } from '../../driver.ts';
 import { restartCauses } from './restart-causes.ts';
 
-export type Rendering =
-  | { kind: 'spec'; spec: UnitSpec; digest: string }
-  | { kind: 'waiting'; message: string }
-  | { kind: 'failed'; message: string };
+/** The unit whose templates are being filled in, with its machine's address and facts. */
+type Subject = SpecInputs & Pick<Member, 'instance' | 'facts'>;
 
-/** What a unit's templates may look at: the ledger, or the ledger as a plan would leave it. */
-export interface Surroundings extends View {
-  name: string;
-  unitsOf(application: string): UnitRecord[];
-}
-
-interface Member {
-  unit: UnitRecord;
-  machine: MachineRecord;
+/** A unit at the other end of a need. */
+interface Endpoint {
+  member: Member;
   /** The name of the port that the relation leads to. */
   port?: string;
 }
@@ -46,69 +38,61 @@ interface Peer {
   ready: boolean;
 }
 
-/** Exports may read needs, whose exports may read needs; optional relations can close that into a ring. */
+/** Exports may read needs, whose exports may read needs, and optional relations can close that into a ring. */
 const MAX_DEPTH = 8;
 
-/** Renders one unit, and notes which applications' units it looked at, so that only their changes repeat it. */
+const MACHINE = selector('machines', ({ instance, agent }) => ({ instance, facts: agent?.facts }));
+const HAS_STARTED = selector('units', hasStarted);
+
+/** Renders one unit, once. */
 export class Renderer {
-  readonly read = new Set<string>();
-  readonly #ledger: Surroundings;
+  readonly #view: View;
   readonly #vault: Vault;
   /** The secrets that the templates could read. */
   readonly #secrets = new Set<string>();
+  /** The applications whose units the templates looked at. */
+  readonly #providers = new Set<string>();
+  /** The first unit that a template listed before its address or its ports were known. */
   #unplaced: string | undefined;
 
-  constructor(ledger: Surroundings, vault: Vault) {
-    this.#ledger = ledger;
+  constructor(view: View, vault: Vault) {
+    this.#view = view;
     this.#vault = vault;
   }
 
-  render(unit: UnitRecord, machine: MachineRecord, { address, sharesHost }: Instance): Rendering {
-    const { definition } = applicationFor(this.#ledger, unit);
-    const base = { revision: unit.revision, address, sharesHost };
-    if (definition.kind === 'charm') {
-      if (!definition.package) return this.#complete({ ...base, ports: [], options: {} });
-      const sources = { view: this.#ledger, vault: this.#vault, unitsOf: this.#unitsOf.bind(this) };
-      const charm = charmSpec(sources, unit, machine, definition.package);
-      if (!charm) return { kind: 'waiting', message: 'waiting for a leader' };
-      return this.#complete({ ...base, ports: [], options: definition.options, charm });
-    }
-
+  render(unit: SpecInputs, definition: NativeDefinition): RenderedSpec | NoSpec {
     for (const [need, kind] of Object.entries(definition.needs)) {
-      if (kind !== 'required' || this.#members(unit, definition, need).length > 0) continue;
-      const providers = this.#providers(unit, need).map(({ application }) => application);
+      if (kind !== 'required' || this.#endpoints(unit, definition, need).length > 0) continue;
+      const providers = providersOf(this.#view, applicationOf(unit.id), need).map(({ application }) => application);
       return {
         kind: 'waiting',
         message: `waiting for a ready unit of ${providers.join(' or ') || `its need "${need}"`}`,
       };
     }
-
-    let rendering: Rendering;
-    try {
-      const scope = this.#scope({ unit, machine }, definition, 0);
-      const { workload, forms } = fillWorkload(definition.workload, scope);
-      const options = untaint(scope.options) as Record<string, Value>;
-      const filled = { ...base, ports: portsOf(unit, definition), options, workload };
-      rendering = this.#complete(filled, [...forms, ...secretForms(scope.options)]);
-    } catch (error) {
-      rendering = { kind: 'failed', message: new Mask(this.#secrets).apply(messageOf(error)) };
-    }
-    // A cluster must not form from part of its members.
-    return this.#unplaced ? { kind: 'waiting', message: `waiting for the address of ${this.#unplaced}` } : rendering;
+    const rendered = this.#fill({ ...unit, ...this.#view.select(MACHINE, unit.machine) }, definition);
+    // A cluster must not form from only some of its members.
+    return this.#unplaced ? { kind: 'waiting', message: `waiting for the address of ${this.#unplaced}` } : rendered;
   }
 
-  #complete(filled: Omit<UnitSpec, 'restartKey' | 'secrets'>, forms: string[] = []): Rendering {
-    // A letter or two of a longer secret give nothing away, and masking them would garble the logs.
-    const shortest = Math.min(
-      MIN_SECRET_LENGTH,
-      ...[...this.#secrets].map((secret) => secret.trim().length || Infinity),
-    );
-    const secrets = [...new Set(forms)].filter((form) => form.length >= shortest).sort();
-    const causes = restartCauses(filled);
-    const restartKey = causes === undefined ? '' : this.#vault.digest(canonical(causes));
-    // The same records give the same order of keys, so they need not be sorted.
-    const digest = this.#vault.digest(JSON.stringify(filled) + JSON.stringify(secrets));
-    return { kind: 'spec', spec: { ...filled, restartKey, secrets }, digest };
+  #fill(unit: Subject, definition: NativeDefinition): RenderedSpec | NoSpec {
+    try {
+      const scope = this.#scope(unit, definition, 0);
+      const { workload, forms } = fillWorkload(definition.workload, scope);
+      const options = untaint(scope.options) as Record<string, Value>;
+      const spec = { ports: withChosenPorts(definition.ports, unit), options, workload };
+      const secrets = this.#worthMasking([...forms, ...secretForms(scope.options)]);
+      return { kind: 'spec', spec, secrets, restartCauses: restartCauses({ ...spec, revision: unit.revision }) };
+    } catch (error) {
+      const message = new Mask(this.#secrets).apply(messageOf(error));
+      return { kind: 'failed', message, providers: [...this.#providers] };
+    }
+  }
+
+  /** A letter or two of a longer secret give nothing away, and masking them would garble the logs. */
+  #worthMasking(forms: string[]): string[] {
+    const lengths = [...this.#secrets].map((secret) => secret.trim().length).filter((length) => length > 0);
+    const shortest = Math.min(MIN_SECRET_LENGTH, ...lengths);
+    return [...new Set(forms)].filter((form) => form.length >= shortest).sort();
   }
 
   #taint(text: string, secrets: string[]): unknown {
@@ -116,121 +100,104 @@ export class Renderer {
     return taint(text, secrets);
   }
 
-  #scope({ unit, machine }: Member, definition: NativeDefinition, depth: number): { options: unknown } {
+  /** The variables of the unit's templates. They are lazy, so that a spec depends only on what its templates read. */
+  #scope(unit: Subject, definition: NativeDefinition, depth: number): { options: unknown } {
+    const need = (name: string): object[] =>
+      this.#endpoints(unit, definition, name).map((endpoint) => this.#needEntry(endpoint, depth));
     const scope = lazy({
-      inputs: () => ({
-        ...definition.inputs,
-        ...mapValues(definition.secrets, (version, name) => {
-          const secret = this.#ledger.get('secrets', secretId(name, version));
-          const value = secret && openSecret(this.#vault, secret);
-          return value && this.#taint(value, [value]);
-        }),
-      }),
+      inputs: () => ({ ...definition.inputs, ...this.#secretInputs(definition) }),
       ports: () => this.#ports(unit),
-      needs: () =>
-        lazy(
-          mapValues(
-            definition.needs,
-            (_kind, need) => () => this.#members(unit, definition, need).map((member) => this.#entry(member, depth)),
-          ),
-        ),
-      peers: () => this.#peers(unit),
+      needs: () => lazy(mapValues(definition.needs, (_kind, name) => () => need(name))),
+      peers: () => this.#membersOf(applicationOf(unit.id)).map((peer) => this.#peer(peer)),
       unit: () => ({
         name: unit.id,
         slot: unit.slot,
-        address: machine.instance?.address,
-        dir: identityOf(unit, machine)?.dir,
+        address: unit.instance?.address,
+        dir: unit.instance && identityOf(unit, unit.instance).dir,
       }),
-      machine: () => ({ id: machine.id, facts: machine.agent?.facts }),
-      deployment: () => ({ name: this.#ledger.name }),
+      machine: () => ({ id: unit.machine, facts: unit.facts }),
+      deployment: () => ({ name: this.#view.name }),
     });
     return Object.assign(scope, fillMarked({ options: definition.options }, scope) as { options: unknown });
   }
 
-  /** What one of a unit's export commands printed. */
-  #printed(unit: UnitRecord, name: string): unknown {
-    const text = own<string>(JSON.parse(unit.exports ? this.#vault.open(unit.exports) : '{}'), name);
-    return text && this.#taint(text, secretsInExport(this.#ledger, this.#vault, unit, text));
-  }
-
-  #providers(unit: UnitRecord, need: string): { application: string; name?: string }[] {
-    const endpoint = `${applicationOf(unit.id)}:${need}`;
-    return (recordOf(this.#ledger)?.relations ?? []).flatMap(([from, to]) =>
-      from === endpoint ? [splitEndpoint(to)] : [],
-    );
-  }
-
-  #members(unit: UnitRecord, definition: NativeDefinition, need: string): Member[] {
-    const providers = this.#providers(unit, need);
-    const isPlaced = definition.needs[need] === 'placed';
-    // A relation may name a port that a unit's revision does not have yet, or any more.
-    const listed = providers.flatMap(({ application, name: port }) =>
-      this.#unitsOf(application).flatMap((other) =>
-        (other.listed || isPlaced) && (port === undefined || own(this.#ports(other), port))
-          ? [{ unit: other, machine: machineOf(this.#ledger, other), port }]
-          : [],
-      ),
-    );
-    if (listed.length > 0 || definition.needs[need] === 'optional' || !hasStarted(unit)) return listed;
-    // An outage must not spread: a running consumer keeps what it had.
-    return providers.flatMap(({ application, name: port }) => {
-      const last = this.#ledger.get('applications', application)?.lastListed;
-      return last ? [{ ...last, port }] : [];
+  #secretInputs({ secrets }: NativeDefinition): Record<string, unknown> {
+    return mapValues(secrets, (version, name) => {
+      const secret = this.#view.get('secrets', secretId(name, version));
+      const value = secret && openSecret(this.#vault, secret);
+      return value && this.#taint(value, [value]);
     });
   }
 
-  #entry(member: Member, depth: number): object {
-    const { unit, machine, port } = member;
-    const { definition } = applicationFor(this.#ledger, unit);
-    const native = definition.kind === 'native' ? definition : undefined;
-    const exported = (name: string, source: NativeDefinition['workload']['exports'][string]) => (): unknown => {
-      if (!native || source.kind === 'command') return this.#printed(unit, name);
-      if (depth >= MAX_DEPTH) throw new BilletError('invalid', `the export "${name}" of ${unit.id} depends on itself`);
-      return fillMarked(source.value, this.#scope(member, native, depth + 1));
-    };
-    const known = this.#peer(unit, machine);
-    return {
-      ...known,
-      port: port && own(known.ports, port),
-      exports: lazy(mapValues(native?.workload.exports ?? {}, (source, name) => exported(name, source))),
-    };
+  #endpoints(unit: SpecInputs, definition: NativeDefinition, need: string): Endpoint[] {
+    const kind = definition.needs[need];
+    const providers = providersOf(this.#view, applicationOf(unit.id), need);
+    const endpoints: Endpoint[] = [];
+    for (const { application, name: port } of providers) {
+      for (const member of this.#membersOf(application)) {
+        if (!member.inService && kind !== 'placed') continue;
+        // A relation may name a port that the member's revision does not have yet, or any more.
+        if (port === undefined || own(this.#ports(member), port)) endpoints.push({ member, port });
+      }
+    }
+    if (endpoints.length > 0 || kind === 'optional' || !this.#view.select(HAS_STARTED, unit.id)) return endpoints;
+
+    // An outage must not spread, so a running consumer keeps the last endpoint that it had.
+    for (const { application, name: port } of providers) {
+      const member = lastEndpointOf(this.#view, application);
+      if (member) endpoints.push({ member, port });
+    }
+    return endpoints;
   }
 
-  #ports(unit: UnitRecord): Record<string, number> {
-    const ports = portsOf(unit, applicationFor(this.#ledger, unit).definition);
+  #needEntry({ member, port }: Endpoint, depth: number): object {
+    const peer = this.#peer(member);
+    return { ...peer, port: port && own(peer.ports, port), exports: this.#exports(member, depth) };
+  }
+
+  #exports(member: Member, depth: number): object {
+    const definition = this.#definitionOf(member);
+    if (!definition) return {};
+    return lazy(
+      mapValues(definition.workload.exports, (source, name) => () => {
+        if (source.kind === 'command') return this.#printed(member, name);
+        if (depth >= MAX_DEPTH)
+          throw new BilletError('invalid', `the export "${name}" of ${member.id} depends on itself`);
+        return fillMarked(source.value, this.#scope(member, definition, depth + 1));
+      }),
+    );
+  }
+
+  /** What one of a unit's export commands printed. */
+  #printed(member: Member, name: string): unknown {
+    const text = own<string>(JSON.parse(member.exports ? this.#vault.open(member.exports) : '{}'), name);
+    return text && this.#taint(text, secretsInExport(this.#view, this.#vault, member, text));
+  }
+
+  #peer(member: Member): Peer {
+    const { id, slot, instance, portsTentative, inService } = member;
+    if (!instance?.address || portsTentative) this.#unplaced ??= id;
+    return { name: id, slot, address: instance?.address, ports: this.#ports(member), ready: inService };
+  }
+
+  #ports(unit: SpecInputs): Record<string, number> {
+    const ports = withChosenPorts(this.#definitionOf(unit)?.ports ?? [], unit);
     return Object.fromEntries(ports.map(({ name, port }) => [name, port]));
   }
 
-  #peer(unit: UnitRecord, { instance }: MachineRecord): Peer {
-    if (!instance?.address || unit.portsTentative) this.#unplaced ??= unit.id;
-    return { name: unit.id, slot: unit.slot, address: instance?.address, ports: this.#ports(unit), ready: unit.listed };
+  /** None for a unit of another kind, which shows templates no ports and no exports. */
+  #definitionOf(unit: SpecInputs): NativeDefinition | undefined {
+    const { definition } = applicationFor(this.#view, unit);
+    return definition.kind === 'native' ? definition : undefined;
   }
 
-  #peers(unit: UnitRecord): Peer[] {
-    return this.#unitsOf(applicationOf(unit.id)).map((peer) => this.#peer(peer, machineOf(this.#ledger, peer)));
-  }
-
-  #unitsOf(application: string): UnitRecord[] {
-    this.read.add(application);
-    return this.#ledger
-      .unitsOf(application)
-      .filter(({ removing }) => !removing)
-      .sort((a, b) => a.slot - b.slot);
+  #membersOf(application: string): Member[] {
+    this.#providers.add(application);
+    return visibleMembers(this.#view, application);
   }
 }
 
-/** Whether its agent has orders to run it. */
-export function hasStarted({ report }: UnitRecord): boolean {
-  return report !== undefined && !report.stopped;
-}
-
-/** Whether its service runs, and taking on this spec may stop it. */
-export function mayRestart(unit: UnitRecord, rendering: Rendering): boolean {
-  const running = hasStarted(unit) ? unit.report?.restartKey : undefined;
-  return Boolean(running) && rendering.kind === 'spec' && rendering.spec.restartKey !== running;
-}
-
-/** An object whose values are worked out when first read. */
+/** An object whose values are computed when they are first read. */
 function lazy(makers: Record<string, () => unknown>): object {
   const object = {};
   for (const [key, make] of Object.entries(makers)) {

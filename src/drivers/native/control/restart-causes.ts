@@ -4,14 +4,14 @@ import type { UnitSpec } from '../../../model/unit.ts';
 
 /**
  * The parts of a spec whose change may restart its service, so that the controller knows beforehand whether a unit
- * must be drained and wait its turn. It errs on the side of "may".
+ * must be drained and wait for a batch. It errs on the side of "may".
  */
 export function restartCauses({
   workload,
   ports,
   options,
   revision,
-}: Omit<UnitSpec, 'restartKey' | 'secrets'>): unknown {
+}: Pick<UnitSpec, 'workload' | 'ports' | 'options' | 'revision'>): unknown {
   if (!workload?.service) return undefined;
   const { service, env, user } = workload;
   // Making a file private notifies nothing.
