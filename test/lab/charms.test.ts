@@ -3,7 +3,7 @@ import { existsSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { newCharmHome } from '../charms/support.ts';
 
-test("a charm that holds charmhelpers finds a stand-in for Juju's agent, which goes with its unit", async () => {
+test("a charm that holds charmhelpers finds a stub of Juju's agent, which goes with its unit", async () => {
   expect(process.env.BILLET_LAB).toBe('sealed');
   const home = newCharmHome();
   home.charm('web', { on: { 'start|remove': 'note $(/var/lib/juju/tools/machine-*/jujud version)' } });
