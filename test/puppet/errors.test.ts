@@ -112,7 +112,7 @@ describe('stops at a stated limit', () => {
     ['Integer[1, 9223372036854775807].each |$i| { }', 'the limit of 1000000 items'],
     ['$x = 64.reduce([1]) |$a, $i| { $a + $a }', 'the limit of 1000000 items'],
     ['$x = 64.reduce(\'x\') |$a, $i| { "${a}${a}" }', 'the limit of 64000000 characters'],
-    ["$x = inline_template('<% while true do end %>')", 'the limit of 100000 turns of a while loop'],
+    ["$x = inline_template('<% while true do end %>')", 'the limit of 100000 iterations of a while loop'],
     [`$x = 1000000.each |$i| { ${'$i and '.repeat(20)} $i }`, 'the limit of 10000000 evaluation steps'],
   ]);
 

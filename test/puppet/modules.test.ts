@@ -64,6 +64,24 @@ test.for([
   expect(() => evaluate(code)).toThrow(message);
 });
 
+test.for([
+  ['1.2.3', '1.0.0 - 1.2', true],
+  ['0.2.0', '^0.1.0', false],
+  ['2.1.0', '~> 1.2 || 2.x', true],
+  ['1.3.0-rc.1', '>=1.0.0', false],
+  ['1.3.0-rc.10', '>=1.3.0-rc.9', true],
+])('the version %s is in the range %s: %s', ([version, range, expected]) => {
+  expect(evaluate(`notice(SemVer('${version}') =~ SemVerRange('${range}'))`)).toBe(String(expected));
+});
+
+test.for([
+  ["SemVer('v1.2.3')", "'v1.2.3' is not a semantic version"],
+  ["SemVer('1.2')", "'1.2' is not a semantic version"],
+  ["SemVerRange('newest')", "'newest' is not a range of versions"],
+])('%s is refused', ([code, message]) => {
+  expect(() => evaluate(code)).toThrow(message);
+});
+
 test('a manifest may define a function or a type that billet has from a module', () => {
   expect(evaluate("function pick($a) { 'own' } define cron($at) { notice($at) } cron { 'x': at => pick(1) }")).toBe(
     'own',

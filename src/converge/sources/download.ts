@@ -55,7 +55,8 @@ export async function download(url: string, context: RunContext): Promise<string
     renameSync(partial, path);
     syncPath(folder);
     const modified = headers['last-modified'];
-    record.write(headers.etag ? { 'if-none-match': headers.etag } : modified ? { 'if-modified-since': modified } : {});
+    if (headers.etag) record.write({ 'if-none-match': headers.etag });
+    else record.write(modified ? { 'if-modified-since': modified } : {});
     return path;
   } catch (error) {
     rmSync(partial, { force: true });

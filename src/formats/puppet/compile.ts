@@ -12,7 +12,7 @@ export type { CompileOptions };
 /** A file, a folder of files or a piece of code. */
 export type Manifest = { path: string } | { code: string };
 
-/** A way to read each of its files. */
+/** One function for each of the manifest's files, which reads that file. */
 export function sourcesOf(manifest: Manifest): (() => Source)[] {
   if ('code' in manifest) return [() => new Source('-e', manifest.code)];
   const paths = manifestsAt(manifest.path);

@@ -1,16 +1,17 @@
 import type { Problem } from '../../model/errors.ts';
 import { applyChain, type Chain, type Collector } from './catalog/collectors.ts';
 import { type CompiledResource, finish } from './catalog/compiled.ts';
+import type { Frame } from './catalog/declared.ts';
 import { Declared } from './catalog/declared.ts';
 import { Overrides } from './catalog/overrides.ts';
 import { Resources } from './catalog/resources.ts';
 import { fail } from './errors.ts';
-import type { BuiltIn } from './evaluate/call.ts';
 import { evaluateContainer, evaluateNode } from './evaluate/classes.ts';
 import { findForeignType, isBuiltIn } from './evaluate/declare.ts';
 import { evaluate } from './evaluate/evaluate.ts';
 import { Globals } from './evaluate/globals.ts';
-import { type Frame, Scope } from './evaluate/scope.ts';
+import type { BuiltIn, CompilerContext, LogLevel } from './evaluate/scope.ts';
+import { Scope } from './evaluate/scope.ts';
 import { findFunction } from './functions/registry.ts';
 import { Hiera } from './hiera/hiera.ts';
 import { Budget, checkLimit } from './limits.ts';
@@ -21,8 +22,6 @@ import { type Place, positionOf, type Source } from './syntax/source.ts';
 import { builtInType } from './types/create.ts';
 import { Alias, Reference, Type } from './types/type.ts';
 
-export type LogLevel = 'debug' | 'info' | 'notice' | 'warning' | 'err';
-
 export interface CompileOptions {
   modulepath: string[];
   hieraConfig?: string | undefined;
@@ -30,12 +29,12 @@ export interface CompileOptions {
   log(level: LogLevel, problem: Problem): void;
 }
 
-/** The state of one compilation, which every scope can reach. */
-export class Compiler {
+/** Compiles manifests to a list of resources. It holds the state of one compilation, and wires its parts together. */
+export class Compiler implements CompilerContext {
   readonly evaluate = evaluate;
   readonly budget = new Budget();
   readonly resources = new Resources();
-  readonly overrides = new Overrides(this);
+  readonly overrides: Overrides;
   readonly modules: Modules;
   readonly loader: Loader;
   readonly globals: Globals;
@@ -43,7 +42,6 @@ export class Compiler {
   readonly top: Scope;
   readonly classScopes = new Map<string, Scope>();
   nodeScope: Scope | undefined;
-  /** The types of parameters and results, evaluated once. */
   readonly writtenTypes = new Map<Expression, Type>();
   readonly collectors: Collector[] = [];
   readonly chains: Chain[] = [];
@@ -57,6 +55,7 @@ export class Compiler {
     this.#options = options;
     this.modules = new Modules(options.modulepath);
     this.loader = new Loader(this.modules);
+    this.overrides = new Overrides(this.resources, this.loader, (message, at) => this.warnOnce(message, at));
     this.globals = new Globals(this.modules, options.certname);
     this.hiera = new Hiera(this.modules, options.hieraConfig);
     const [stage, settings, main] = [
@@ -76,15 +75,19 @@ export class Compiler {
   compile(manifests: Source[]): CompiledResource[] {
     this.top.run(manifests.flatMap((source) => this.loader.add(source)));
     evaluateNode(this);
-    for (let round = 1; this.#generate(round); round++);
+    let round = 1;
+    while (this.#generate(round)) round++;
     const [unmet] = this.pendingRealizations;
     if (unmet) fail(`cannot realize ${unmet.reference}: it is never declared`, unmet.at);
-    for (const chain of this.chains) applyChain(chain, this);
+    for (const chain of this.chains) applyChain(chain, this.resources, this.budget);
     this.overrides.finish();
     return finish(this.resources.all);
   }
 
-  /** Collectors may realise defined types, whose bodies may declare more to collect. Says whether anything happened. */
+  /**
+   * Runs one round of collectors and defined types, and returns whether anything happened. Rounds repeat, since a
+   * collector may realise a defined type whose body declares more to collect.
+   */
   #generate(round: number): boolean {
     let progressed = false;
     this.pendingRealizations = this.pendingRealizations.filter(({ reference }) => {
@@ -92,7 +95,8 @@ export class Compiler {
       if (resource) resource.virtual = false;
       return !resource;
     });
-    for (const collector of this.collectors) progressed = collector.collect(this) || progressed;
+    for (const collector of this.collectors)
+      progressed = collector.collect(this.resources, this.overrides) || progressed;
     const ready = this.pendingDefines.filter(({ virtual }) => !virtual);
     this.pendingDefines = this.pendingDefines.filter(({ virtual }) => virtual);
     for (const resource of ready) {
@@ -102,7 +106,6 @@ export class Compiler {
     return progressed || ready.length > 0;
   }
 
-  /** The scope whose variables a class or defined type sees: the node's, if it was declared from there. */
   enclosing(from: Frame): Scope {
     for (let frame: Frame | undefined = from; frame && this.nodeScope; frame = frame.caller) {
       if (frame === this.nodeScope.frame) return this.nodeScope;
@@ -114,7 +117,6 @@ export class Compiler {
     return findFunction(name, this);
   }
 
-  /** What a capitalised name stands for: a data type, an alias or a resource type. */
   findType(written: string): Type {
     return this.once(written, () => builtInType(written) ?? this.#loadType(written));
   }
@@ -135,7 +137,6 @@ export class Compiler {
       : new Reference(name);
   }
 
-  /** Remembers what is costly to make, such as a parsed template, for the rest of this compilation. */
   once<T>(key: string, make: () => T): T {
     if (!this.#made.has(key)) this.#made.set(key, make());
     return this.#made.get(key) as T;

@@ -2,8 +2,9 @@ import { BilletError, type Position } from '../../model/errors.ts';
 import { type Place, positionOf } from './syntax/source.ts';
 
 /**
- * A fault in the code being compiled. One thrown with no position gets that of the innermost expression.
- * It leaves as a BilletError, and is no Error itself, since `next` and `return` would pay for a stack trace.
+ * An error in the code being compiled. If it is thrown with no position, it gets that of the innermost expression. It
+ * leaves the compiler as a BilletError. It does not extend Error, since `next` and `return` would pay for a stack
+ * trace.
  */
 export class PuppetError {
   readonly message: string;
@@ -23,14 +24,17 @@ export function fail(message: string, at?: Place | Position): never {
   throw new PuppetError(message, toPosition(at));
 }
 
-/** For what Puppet can do and billet cannot. */
+/** An error for something that Puppet supports and billet does not. */
 export class Refusal extends PuppetError {}
 
 export function refuse(what: string, advice: string, at?: Place | Position): never {
   throw new Refusal(`billet does not support ${what}; ${advice}`, toPosition(at));
 }
 
-/** Gives an error a position if it has none. The runtime's own bounds count as faults of the code that met them. */
+/**
+ * Gives an error a position if it has none. A RangeError from the runtime becomes an error in the manifest that caused
+ * it.
+ */
 export function locate(error: unknown, at: Place | Position | undefined): unknown {
   const fault = error instanceof RangeError ? new PuppetError(describeOverflow(error)) : error;
   if (fault instanceof PuppetError) fault.position ??= toPosition(at);

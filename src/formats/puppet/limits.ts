@@ -3,7 +3,9 @@ import { errnoOf } from '../../model/errors.ts';
 import { fail } from './errors.ts';
 import type { Place } from './syntax/source.ts';
 
-/** Each is far beyond what real code needs, and stops a mistake before it takes the machine's memory or time. */
+/**
+ * Each limit is far beyond what real code needs, and stops a mistake before it uses up the machine's memory or time.
+ */
 const LIMITS = {
   nesting: [200, 'levels of nested expressions'],
   calls: [250, 'nested calls'],
@@ -11,7 +13,7 @@ const LIMITS = {
   resources: [200_000, 'resources'],
   items: [1_000_000, 'items in a range, array or hash'],
   characters: [64_000_000, 'characters in a string'],
-  turns: [100_000, 'turns of a while loop'],
+  iterations: [100_000, 'iterations of a while loop'],
   steps: [10_000_000, 'evaluation steps'],
   seconds: [120, 'seconds of compiling'],
 } as const;
@@ -33,7 +35,10 @@ export class Budget {
     if ((++this.#steps & 0xfff) === 0) checkLimit('steps', this.#steps);
   }
 
-  /** One step can take for ever, as when a regular expression backtracks, and only the runtime can interrupt it. */
+  /**
+   * Runs `work` under the time limit. One step can take for ever, as when a regular expression backtracks, and only the
+   * runtime can interrupt that.
+   */
   timed<T>(work: () => T): T {
     const key = 'billet.timed';
     Object.assign(globalThis, { [key]: work });

@@ -44,7 +44,7 @@ const STRUCTURED: Record<string, Gather> = {
   virtual,
 };
 
-/** The flat names of old, each with its place in the structured facts. */
+/** Facter's legacy fact names, each with its path in the structured facts. */
 const LEGACY: Record<string, string> = {
   architecture: 'os.architecture',
   bios_release_date: 'dmi.bios.release_date',

@@ -2,6 +2,10 @@ import { existsSync } from 'node:fs';
 import { loadavg } from 'node:os';
 import { type Facts, humanSize, known, percent, rows, text } from './read.ts';
 
+function formatSpeed(megahertz: number): string {
+  return megahertz >= 1000 ? `${(megahertz / 1000).toFixed(2)} GHz` : `${megahertz.toFixed(2)} MHz`;
+}
+
 export function processors(): Facts {
   const info = text('/proc/cpuinfo');
   const all = (key: string): string[] =>
@@ -16,7 +20,7 @@ export function processors(): Facts {
     isa: 'unknown',
     models: all('model name'),
     physicalcount,
-    speed: megahertz >= 1000 ? `${(megahertz / 1000).toFixed(2)} GHz` : megahertz ? `${megahertz.toFixed(2)} MHz` : '',
+    speed: megahertz ? formatSpeed(megahertz) : '',
     threads: Math.max(1, Math.round(count / physicalcount / cores) || 1),
   });
 }

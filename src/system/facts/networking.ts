@@ -1,4 +1,5 @@
 import { hostname, type NetworkInterfaceInfo, networkInterfaces } from 'node:os';
+import { formatAddress, readAddress } from '../ruby/ip-address.ts';
 import { type Facts, known, rows, text } from './read.ts';
 
 export function interfaceNames(): string[] {
@@ -46,24 +47,9 @@ function describe(name: string, addresses: NetworkInterfaceInfo[]): Facts {
   });
 }
 
-function binding({
-  address,
-  netmask,
-  family,
-}: NetworkInterfaceInfo): Record<'address' | 'netmask' | 'network', string> {
-  const numbers = (value: string): number[] => (family === 'IPv4' ? value.split('.').map(Number) : groups(value));
-  const mask = numbers(netmask);
-  const masked = numbers(address).map((part, index) => part & (mask[index] ?? 0));
-  if (family === 'IPv4') return { address, netmask, network: masked.join('.') };
-  // A URL writes an IPv6 address in its shortest form.
-  const network = new URL(`http://[${masked.map((part) => part.toString(16)).join(':')}]`).hostname.slice(1, -1);
-  return { address, netmask, network };
-}
-
-function groups(address: string): number[] {
-  const [head = [], tail = []] = address.split('::').map((half) => half.split(':').filter(Boolean));
-  const gap = Array<string>(8 - head.length - tail.length).fill('0');
-  return [...head, ...gap, ...tail].map((group) => parseInt(group, 16));
+function binding({ address, netmask }: NetworkInterfaceInfo): Record<'address' | 'netmask' | 'network', string> {
+  const network = readAddress(`${address}/${netmask}`);
+  return { address, netmask, network: network ? formatAddress(network) : address };
 }
 
 /** The host's public keys. */

@@ -82,7 +82,10 @@ export function systemUptime(): Facts {
   return { days, hours, seconds, uptime: days === 0 ? clock : `${days} ${days === 1 ? 'day' : 'days'}` };
 }
 
-/** From `date`, as Facter has it from the C library. Intl says GMT+1 for CET, and takes ten times as long to start. */
+/**
+ * The time zone's abbreviation, from `date`, since Facter has it from the C library. Intl says GMT+1 for CET, and is
+ * slow to start.
+ */
 export function timezone(): string {
   const { stdout } = spawnSync('date', ['+%Z'], { encoding: 'utf8', env: { PATH: SYSTEM_PATH, TZ: process.env.TZ } });
   return stdout?.trim() || 'UTC';

@@ -3,7 +3,7 @@ import type { Value } from '../../model/value.ts';
 
 export type Facts = Record<string, Value>;
 
-/** A file that is missing or closed to us means that the fact is absent, so it reads as empty. */
+/** A file's trimmed text. A missing or unreadable file means that the fact is absent, so it reads as empty. */
 export function text(path: string): string {
   try {
     return readFileSync(path, 'utf8').trim();
@@ -28,7 +28,7 @@ export function rows(path: string): string[][] {
     .map((line) => line.trim().split(/\s+/));
 }
 
-/** Facter leaves out what it could not find. */
+/** Drops the empty entries, since Facter leaves out what it could not find. */
 export function known(facts: Record<string, Value | undefined>): Facts {
   const isKnown = (value: Value | undefined): boolean =>
     value !== undefined && value !== null && value !== '' && !(typeof value === 'object' && isEmpty(value));

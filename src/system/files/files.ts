@@ -4,7 +4,7 @@ import { BilletError, errnoOf, isBilletError } from '../../model/errors.ts';
 import { isRecord } from '../../model/value.ts';
 import { hasShape, type Shape } from './json-shape.ts';
 
-const FULL_DISK_RETRY = 2000;
+const FULL_DISK_RETRY_MS = 2000;
 
 export function syncPath(path: string): void {
   const fd = openSync(path, 'r');
@@ -16,8 +16,8 @@ export function syncPath(path: string): void {
 }
 
 /**
- * Replaces a file in a private folder in one step, so that a crash leaves the old content or the new.
- * Without `durable` it survives the death of this process, but not a power cut.
+ * Replaces a file in a private folder atomically, so that a crash leaves the old content or the new. Without `durable`,
+ * the new content survives the death of this process, but not a power cut.
  */
 export function replaceFile(path: string, content: string | Uint8Array, { durable = true } = {}): void {
   const temporary = `${path}.${process.pid}.new`;
@@ -32,7 +32,7 @@ export function replaceFile(path: string, content: string | Uint8Array, { durabl
   if (durable) syncPath(dirname(path));
 }
 
-/** For a write that must not stop anything when the disk refuses it. */
+/** Runs `write`, and ignores a system error. Use it for a write whose failure must not stop anything. */
 export function ifDiskAllows(write: () => void): void {
   try {
     write();
@@ -41,7 +41,10 @@ export function ifDiskAllows(write: () => void): void {
   }
 }
 
-/** Wraps a write of the latest state. On a full disk it still throws, and is tried again until there is room. */
+/**
+ * Wraps a function that writes the latest state. On a full disk the wrapper still throws, and retries until there is
+ * room.
+ */
 export function retriedOnFullDisk(write: () => void): () => void {
   let timer: NodeJS.Timeout | undefined;
   const attempt = (): void => {
@@ -50,14 +53,14 @@ export function retriedOnFullDisk(write: () => void): () => void {
       write();
     } catch (error) {
       if (['ENOSPC', 'EDQUOT'].includes(errnoOf(error) ?? ''))
-        timer = setTimeout(() => ifDiskAllows(attempt), FULL_DISK_RETRY).unref();
+        timer = setTimeout(() => ifDiskAllows(attempt), FULL_DISK_RETRY_MS).unref();
       throw error;
     }
   };
   return attempt;
 }
 
-/** For an error from `StateFile.read`. A file that a newer billet wrote is not damaged. */
+/** Whether an error from `StateFile.read` means a damaged file. A file that a newer billet wrote is not damaged. */
 export function isDamaged(error: unknown): boolean {
   return isBilletError(error) && error.code === 'failed';
 }
@@ -68,7 +71,7 @@ export class StateFile<State extends object> {
   readonly #format: number;
   readonly #shape: Shape | undefined;
 
-  /** A file whose state lacks `shape` counts as damaged. */
+  /** A file whose state does not match `shape` counts as damaged. */
   constructor(path: string, format: number, shape?: Shape) {
     this.path = path;
     this.#format = format;
@@ -92,7 +95,7 @@ export class StateFile<State extends object> {
     return stored.state as State;
   }
 
-  /** For state that can be done without. A damaged file counts as absent, and `note` is told. */
+  /** Reads state that is not essential. A damaged file is renamed, reported to `note`, and treated as absent. */
   readOrSetAside(note: (message: string) => void): State | undefined {
     try {
       return this.read();

@@ -1,7 +1,10 @@
 // A check of stored JSON that is small enough for the agent, which has no schema library.
 import { isRecord } from '../../model/value.ts';
 
-/** `[shape]` is a list of those. An object may have further keys, and may lack one whose name here ends in `?`. */
+/**
+ * `[shape]` is a list of items of that shape. An object may have extra keys, and may lack a key whose name here ends in
+ * `?`.
+ */
 export type Shape = 'string' | 'number' | 'boolean' | [Shape] | { [key: string]: Shape };
 
 export function hasShape(value: unknown, shape: Shape): boolean {

@@ -4,15 +4,17 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { errnoOf } from '../../model/errors.ts';
 import { isAlive, type ProcessIdentity, readProcess } from '../processes/processes.ts';
 
-// Node has no flock. A lock is a numbered link that names its holder, and the highest number counts. A dead
-// holder's link is outnumbered rather than replaced, since two processes could both replace it.
+// A lock on a folder, held by a process. Node has no flock, so a lock is a numbered symlink that names its holder, and
+// the highest number wins. A dead holder's link is outnumbered, not replaced, since two processes could both replace
+// it.
 
-/** How long a holder gets to end by itself. */
-const PATIENCE = 5000;
+/** How long a holder has to exit after SIGTERM. */
+const STOP_TIMEOUT_MS = 5000;
 
 function generations(folder: string): number[] {
   return readdirSync(folder)
-    .flatMap((name) => (/^lock\.\d+$/.test(name) ? [Number(name.slice('lock.'.length))] : []))
+    .filter((name) => /^lock\.\d+$/.test(name))
+    .map((name) => Number(name.slice('lock.'.length)))
     .sort((a, b) => b - a);
 }
 
@@ -37,7 +39,7 @@ export function lockHolder(folder: string): ProcessIdentity | undefined {
   }
 }
 
-/** Takes the folder's lock until this process ends. False when a live process has it. */
+/** Takes the folder's lock until this process ends. Returns false if a live process holds it. */
 export function tryLock(folder: string): boolean {
   const self = readProcess(process.pid);
   for (;;) {
@@ -56,10 +58,10 @@ export function tryLock(folder: string): boolean {
   }
 }
 
-/** Ends the process that holds the folder's lock, politely at first, and resolves once it is gone. */
+/** Ends the process that holds the folder's lock, with SIGTERM and then SIGKILL, and resolves once it is gone. */
 export async function endLockHolder(folder: string, signal?: AbortSignal): Promise<void> {
   const holder = lockHolder(folder);
-  const deadline = Date.now() + PATIENCE;
+  const deadline = Date.now() + STOP_TIMEOUT_MS;
   for (let first = true; holder && isAlive(holder); first = false) {
     try {
       if (first || Date.now() > deadline) process.kill(holder.pid, first ? 'SIGTERM' : 'SIGKILL');

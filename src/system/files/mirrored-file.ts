@@ -2,7 +2,7 @@ import { existsSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { ifDiskAllows, isDamaged, StateFile } from './files.ts';
 import type { Shape } from './json-shape.ts';
 
-/** State that cannot be worked out again. A copy beside it takes its place if it is damaged or missing. */
+/** A state file for state that cannot be rebuilt. A copy beside the file replaces it if it is damaged or missing. */
 export class MirroredFile<State extends object> {
   readonly main: StateFile<State>;
   readonly #copy: StateFile<State>;
@@ -15,7 +15,7 @@ export class MirroredFile<State extends object> {
     this.#note = note;
   }
 
-  /** Throws if it is damaged and has no good copy. */
+  /** Reads the state, from the copy if need be. Throws if the main file is damaged and there is no good copy. */
   read(): State | undefined {
     let state: State | undefined;
     let damage: unknown;
@@ -45,7 +45,10 @@ export class MirroredFile<State extends object> {
     this.#updateCopy();
   }
 
-  /** Not synced, since a power cut cannot damage the main file. Where it cannot be written, none is better than an old one. */
+  /**
+   * Brings the copy up to date. The copy is not synced, since a power cut cannot damage the main file. The old copy is
+   * removed first, since no copy is better than a stale one.
+   */
   #updateCopy(): void {
     const { path } = this.#copy;
     ifDiskAllows(() => {

@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 
-/** The kernel's tables of mounts write a space, and the like, in octal. */
+/** Decodes a path from the kernel's mount tables, which write a space and similar characters in octal. */
 export function decodeMountPath(escaped: string): string {
   return escaped.replace(/\\([0-7]{3})/g, (_all, octal: string) => String.fromCharCode(Number.parseInt(octal, 8)));
 }

@@ -13,7 +13,7 @@ export function controllerFolder(home: string): string {
   return join(home, 'controller');
 }
 
-/** A path that starts with `~/` is in the user's own home. */
+/** Expands a leading `~/` to the user's home folder. */
 export function expandTilde(path: string): string {
   return path.replace(/^~(?=\/)/, homedir);
 }

@@ -1,16 +1,18 @@
 import { join } from 'node:path';
 import { StateFile } from '../files/files.ts';
 
-/** A home's place in a store on PostgreSQL. */
+/** What a billet home needs to join a store on PostgreSQL. */
 export interface Membership {
   url: string;
   /** The store's id. */
   store: string;
-  /** This home's controller among the others. */
+  /** The name of this home's controller in the store. */
   name: string;
 }
 
-/** A private file, since the URL may hold a password, and any user can read a command line or a systemd unit. */
+/**
+ * The file that holds the membership. The URL may hold a password, so it cannot go in a command line or a systemd unit.
+ */
 export function membershipFile(folder: string): StateFile<Membership> {
   return new StateFile(join(folder, 'database.json'), 1);
 }

@@ -1,4 +1,4 @@
-// What a controller's folder says of its store.
+// The files of a controller's store, and what can be learned from them without opening the database.
 import { createHash } from 'node:crypto';
 import { existsSync, readFileSync, statSync } from 'node:fs';
 import { hostname } from 'node:os';
@@ -19,12 +19,15 @@ export function keyPath(folder: string): string {
   return join(folder, 'secrets.key');
 }
 
-/** A copy that has gained a line break is the same key. */
+/** A hash of the key file, without surrounding space, so that a copy that has gained a line break still matches. */
 export function keyFingerprint(path: string): string | undefined {
   return existsSync(path) ? createHash('sha256').update(readFileSync(path, 'utf8').trim()).digest('hex') : undefined;
 }
 
-/** Not random, so that a home that is made again in its old place is again the controller that it was. */
+/**
+ * The controller's name, derived from its host and folder. A home that is recreated in the same place gets the same
+ * name.
+ */
 export function controllerName(folder: string): string {
   const machine = existsSync('/etc/machine-id') ? readFileSync('/etc/machine-id', 'utf8') : '';
   const place = createHash('sha256').update(`${machine} ${hostname()} ${folder}`).digest('hex').slice(0, 8);

@@ -1,4 +1,5 @@
-// A daemon here is one process to a folder, which holds the folder's lock and listens on its socket.
+// Starts and reaches billet's daemons. Each folder has one daemon, which holds the folder's lock and listens on its
+// socket.
 import { spawn } from 'node:child_process';
 import {
   closeSync,
@@ -21,14 +22,16 @@ import { baseEnvironment } from './environment.ts';
 import { lastLines } from './run.ts';
 import type { SystemdUnit } from './systemd.ts';
 
-/** The pipe on which a daemon tells its starter why it cannot serve. It closes it once it does. */
-const STARTER = 3;
-/** The kernel's limit on a socket's path is 107 bytes, and Node cuts a longer one without a word. */
+/**
+ * The pipe on which a daemon tells the process that started it "ok", or why it cannot serve. The daemon then closes it.
+ */
+const STARTUP_PIPE_FD = 3;
+/** The kernel limits a socket's path to 107 bytes, and Node silently truncates a longer path. */
 const MAX_SOCKET_PATH = 100;
 const MAX_LOG_SIZE = 5 << 20;
-const START_TIMEOUT = 30_000;
+const START_TIMEOUT_MS = 30_000;
 
-/** Runs `use` with a path to the folder's socket that fits, however long the folder's own is. */
+/** Calls `use` with a path to the folder's socket that is short enough, however long the folder's own path is. */
 export async function withSocketPath<T>(folder: string, use: (path: string) => Promise<T>): Promise<T> {
   const path = join(folder, 'socket');
   if (Buffer.byteLength(path) <= MAX_SOCKET_PATH) return use(path);
@@ -36,7 +39,7 @@ export async function withSocketPath<T>(folder: string, use: (path: string) => P
   return use(`/proc/self/fd/${fd}/socket`).finally(() => closeSync(fd));
 }
 
-/** Nothing, when nobody listens. */
+/** Connects to the folder's daemon. Returns `undefined` if none is listening. */
 export async function connectToDaemon(folder: string): Promise<Socket | undefined> {
   const open = (path: string): Promise<Socket> =>
     new Promise((resolve, reject) => {
@@ -50,13 +53,16 @@ export async function connectToDaemon(folder: string): Promise<Socket | undefine
   }
 }
 
-/** Connects to the folder's daemon. If none runs, starts Node with what `prepare` gives, as `unit` if there is one. */
+/**
+ * Connects to the folder's daemon. If none runs, starts Node with the arguments from `prepare`, under `unit` if that is
+ * given.
+ */
 export async function reachDaemon(folder: string, prepare: () => string[], unit?: SystemdUnit): Promise<Socket> {
-  const deadline = Date.now() + START_TIMEOUT;
+  const deadline = Date.now() + START_TIMEOUT_MS;
   while (Date.now() < deadline) {
     const socket = await connectToDaemon(folder);
     if (socket) return socket;
-    // A holder that does not listen is on its way up or down.
+    // A lock holder that is not listening is either starting or stopping.
     if (lockHolder(folder)) await sleep(10);
     else if (unit) await startUnit(folder, prepare(), unit);
     else await startDaemon(folder, prepare());
@@ -67,7 +73,10 @@ export async function reachDaemon(folder: string, prepare: () => string[], unit?
   );
 }
 
-/** Copied and not renamed, since it may be open already. */
+/**
+ * Returns the path of the daemon's log, after rotating a large log. The log is copied, not renamed, since it may be
+ * open.
+ */
 function freshLog(folder: string): string {
   const path = join(folder, 'log');
   try {
@@ -89,9 +98,9 @@ async function startUnit(folder: string, args: string[], unit: SystemdUnit): Pro
   const logPath = freshLog(folder);
   await installDaemon(folder, args, unit);
   await unit.start();
-  for (let look = 1; !lockHolder(folder) || !existsSync(join(folder, 'socket')); look++) {
+  for (let polls = 1; !lockHolder(folder) || !existsSync(join(folder, 'socket')); polls++) {
     await sleep(10);
-    if (look % 100 > 0 || (await unit.isActive())) continue;
+    if (polls % 100 > 0 || (await unit.isActive())) continue;
     const why = existsSync(logPath) ? lastLines(readFileSync(logPath, 'utf8')).at(-1) : undefined;
     throw new BilletError('unavailable', `${why ?? 'it ended at once'}; see "${unit.statusCommand}"`);
   }
@@ -108,27 +117,27 @@ async function startDaemon(folder: string, args: string[]): Promise<void> {
   });
   closeSync(log);
   child.on('error', () => {}).unref();
-  const answer = (await (child.stdio[STARTER] as Readable).toArray()).join('');
+  const answer = (await (child.stdio[STARTUP_PIPE_FD] as Readable).toArray()).join('');
   if (answer !== 'ok') throw new BilletError('unavailable', answer || `it ended at once; see ${logPath}`);
 }
 
-/** For a daemon that `reachDaemon` has started. */
+/** The main function of a daemon that `reachDaemon` has started. It reports the outcome of start-up to its starter. */
 export async function serveAsDaemon(folder: string, prepare: () => Promise<Server>): Promise<void> {
   const tell = (answer: string): void => {
-    // systemd sets this, and gives it no pipe.
+    // systemd sets this variable, and gives the daemon no start-up pipe.
     if (process.env.INVOCATION_ID) {
       if (answer !== 'ok') console.error(answer);
       return;
     }
     try {
-      writeSync(STARTER, answer);
-      closeSync(STARTER);
+      writeSync(STARTUP_PIPE_FD, answer);
+      closeSync(STARTUP_PIPE_FD);
     } catch {
-      // Its starter has gone, which changes nothing.
+      // The starter has exited, which does not matter to the daemon.
     }
   };
   try {
-    // Of two that race the loser just leaves, and its starter uses the winner.
+    // If two daemons race, the loser exits, and its starter connects to the winner.
     const server = await becomeDaemon(folder, prepare);
     tell('ok');
     if (!server) process.exit(0);
@@ -138,20 +147,20 @@ export async function serveAsDaemon(folder: string, prepare: () => Promise<Serve
   }
 }
 
-/** Takes the lock, sets up with `prepare`, and listens. Gives nothing if another process has the lock. */
+/** Takes the lock, sets up with `prepare`, and listens. Returns `undefined` if another process holds the lock. */
 async function becomeDaemon(folder: string, prepare: () => Promise<Server>): Promise<Server | undefined> {
   process.umask(0o022);
   // A full disk must not turn a line of the log into a crash.
   process.stderr.on('error', () => {});
   if (!tryLock(folder)) return undefined;
   const server = await prepare();
-  // Holding the lock proves an old socket stale.
+  // This process holds the lock, so any existing socket is stale.
   rmSync(join(folder, 'socket'), { force: true });
   await withSocketPath(
     folder,
     (path) => new Promise<void>((resolve, reject) => server.once('error', reject).listen(path, resolve)),
   );
-  // Once its folder has been deleted, a successor could run beside it.
+  // Exit if the lock is lost, as when the folder is deleted. Otherwise a second daemon could run beside this one.
   setInterval(() => lockHolder(folder)?.pid === process.pid || process.exit(1), 5000).unref();
   return server;
 }

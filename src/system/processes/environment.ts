@@ -11,7 +11,10 @@ function currentUser(): { username: string; homedir: string } {
   }
 }
 
-/** All that controllers, agents and services get. Nothing comes from whoever happened to start them. */
+/**
+ * The whole environment that controllers, agents and services start with. Nothing is inherited from whoever started
+ * them.
+ */
 export function baseEnvironment(): Record<string, string> {
   const { username, homedir } = currentUser();
   const nodeFolder = dirname(process.execPath);

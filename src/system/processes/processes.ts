@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import type { Shape } from '../files/json-shape.ts';
 
-/** Names one process for ever: a pid alone is reused. */
+/** Identifies one process for good. A pid alone does not, since pids are reused. */
 export interface ProcessIdentity {
   pid: number;
   /** Clock ticks from boot. */
@@ -13,7 +13,7 @@ export const PROCESS_SHAPE: Shape = { pid: 'number', started: 'number', boot: 's
 
 export interface ProcessStat extends ProcessIdentity {
   name: string;
-  /** The kernel's letter; `Z` has exited and awaits its parent. */
+  /** The kernel's state letter. `Z` is a process that has exited and awaits its parent. */
   state: string;
   parent: number;
   group: number;

@@ -13,15 +13,21 @@ export interface RunOptions {
   /** In milliseconds; no limit without it. */
   timeout?: number;
   signal?: AbortSignal;
-  /** Applied to `output` before that is cut short and into lines, either of which could split a secret. */
+  /**
+   * Hides secrets in `output`. It is applied before the output is truncated and split into lines, since either could
+   * split a secret.
+   */
   mask?: Mask;
   onSpawn?: (pid: number) => void;
-  /** While a promise that it returns is pending, no more is read, so a flood waits in the command's own pipe. */
+  /**
+   * Receives output. If it returns a promise, reading pauses until that settles, so a flood waits in the command's own
+   * pipe.
+   */
   onOutput?: (text: string, stream: 'stdout' | 'stderr') => unknown;
 }
 
 export interface RunResult {
-  /** Null when a signal ended it. */
+  /** Null when a signal ended the command. */
   code: number | null;
   signal: NodeJS.Signals | null;
   timedOut: boolean;
@@ -35,7 +41,7 @@ const STDOUT_LIMIT = 1 << 20;
 const TAIL_LIMIT = 8192;
 const TAIL_LINES = 20;
 /** A daemon may keep the pipes open for good, so output is awaited only this long after the exit. */
-const DRAIN_TIME = 50;
+const DRAIN_TIMEOUT_MS = 50;
 
 export function argvOf(command: Command): string[] {
   return typeof command === 'string' ? ['/bin/sh', '-c', command] : command;
@@ -46,7 +52,7 @@ export function lastLines(text: string): string[] {
   return trimmed ? trimmed.split(/\r?\n/).slice(-TAIL_LINES) : [];
 }
 
-/** How it ended, to follow the command's name: "exited with status 3". */
+/** Describes how a command ended, to follow its name: "exited with status 3". */
 export function describeEnd({ code, signal, timedOut }: Pick<RunResult, 'code' | 'signal' | 'timedOut'>): string {
   if (timedOut) return 'timed out';
   return signal ? `was killed by ${signal}` : `exited with status ${code}`;
@@ -92,7 +98,7 @@ export function run(command: Command, options: RunOptions): Promise<RunResult> {
       try {
         if (child.pid) process.kill(-child.pid, 'SIGKILL');
       } catch {
-        // It has just ended by itself.
+        // The process group has just ended by itself.
       }
     };
     const expire = (): void => {
@@ -128,10 +134,10 @@ export function run(command: Command, options: RunOptions): Promise<RunResult> {
       child.stdout.resume();
       child.stderr.resume();
       timer = setTimeout(() => {
-        // Still read, so that the daemon gets no SIGPIPE, but no longer keep this process alive.
+        // Keep reading the pipes, so that the daemon gets no SIGPIPE, but do not let them keep this process alive.
         for (const pipe of [child.stdout, child.stderr]) (pipe as Readable & { unref(): void }).unref();
         setImmediate(finish);
-      }, DRAIN_TIME);
+      }, DRAIN_TIMEOUT_MS);
     });
   });
 }

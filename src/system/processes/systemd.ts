@@ -7,13 +7,13 @@ import { baseEnvironment } from './environment.ts';
 import { type RunResult, run } from './run.ts';
 import { isRoot } from './users.ts';
 
-const TIMEOUT = 25_000;
+const SYSTEMCTL_TIMEOUT_MS = 25_000;
 
 export function hasSystemd(): boolean {
   return existsSync('/run/systemd/system');
 }
 
-/** A user's manager starts at boot only if the user lingers. */
+/** Whether systemd can start a daemon at boot. A user's own manager starts at boot only if the user lingers. */
 export function canStartAtBoot(): boolean {
   return hasSystemd() && (isRoot() || existsSync(`/var/lib/systemd/linger/${baseEnvironment().USER}`));
 }
@@ -64,38 +64,41 @@ TasksMax=infinity
 WantedBy=${isRoot() ? 'multi-user' : 'default'}.target
 `;
     const isCurrent = this.isInstalled && readFileSync(this.#path, 'utf8') === text;
-    if (isCurrent && (await this.#ask('is-enabled', this.name)).code === 0) return;
+    if (isCurrent && (await this.#systemctl('is-enabled', this.name)).code === 0) return;
     mkdirSync(dirname(this.#path), { recursive: true });
     replaceFile(this.#path, text);
     chmodSync(this.#path, 0o644);
     // Enabling reloads the manager too.
-    await this.#order('enable', this.name);
+    await this.#systemctlOrThrow('enable', this.name);
   }
 
-  /** Whoever asks has reached the machine, so its network is up, whatever network-online.target says. */
+  /**
+   * Starts the unit without waiting for network-online.target. The caller has reached the machine, so its network is
+   * up.
+   */
   start(): Promise<void> {
-    return this.#order('start', '--job-mode=ignore-dependencies', this.name);
+    return this.#systemctlOrThrow('start', '--job-mode=ignore-dependencies', this.name);
   }
 
   async isActive(): Promise<boolean> {
-    return (await this.#ask('is-active', this.name)).code === 0;
+    return (await this.#systemctl('is-active', this.name)).code === 0;
   }
 
-  /** Also ends the daemon. */
+  /** Stops the daemon, and removes its unit. */
   async remove(): Promise<void> {
     if (!this.isInstalled) return;
-    await this.#order('disable', '--now', '--no-reload', this.name);
+    await this.#systemctlOrThrow('disable', '--now', '--no-reload', this.name);
     rmSync(this.#path);
-    await this.#order('daemon-reload');
+    await this.#systemctlOrThrow('daemon-reload');
   }
 
-  #ask(...args: string[]): Promise<RunResult> {
+  #systemctl(...args: string[]): Promise<RunResult> {
     const env = { ...baseEnvironment(), XDG_RUNTIME_DIR: `/run/user/${process.getuid?.()}` };
-    return run(['systemctl', ...this.#scope, ...args], { env, timeout: TIMEOUT });
+    return run(['systemctl', ...this.#scope, ...args], { env, timeout: SYSTEMCTL_TIMEOUT_MS });
   }
 
-  async #order(verb: string, ...args: string[]): Promise<void> {
-    const { code, output } = await this.#ask(verb, ...args);
+  async #systemctlOrThrow(verb: string, ...args: string[]): Promise<void> {
+    const { code, output } = await this.#systemctl(verb, ...args);
     if (code !== 0) throw new BilletError('failed', `systemctl ${verb} failed: ${output[0] ?? 'it did not answer'}`);
   }
 }

@@ -14,7 +14,7 @@ export function isRoot(): boolean {
   return process.getuid?.() === 0;
 }
 
-/** Asks the name service, so that users from LDAP count too. Takes a name or a number. */
+/** Finds a user by name or number. It asks the name service, so that users from LDAP count too. */
 export function findUser(user: string): User | undefined {
   const { status, stdout } = spawnSync('getent', ['passwd', '--', user], {
     encoding: 'utf8',

@@ -11,7 +11,7 @@ function setOf(bracketed: string): string {
   return `[${negated ? '^' : ''}${members}]`;
 }
 
-/** A wildcard does not match a leading dot, but for `dots`. */
+/** The regular expression for a pattern. A wildcard matches a leading dot only with `dots`. */
 export function globOf(pattern: string, { dots = false } = {}): RegExp {
   const source = pattern.replace(/\[[!^]?[^\]]+\]|\\?./gs, (part) => {
     if (part === '*' || part === '?') return part === '*' ? '.*' : '.';

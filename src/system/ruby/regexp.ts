@@ -1,11 +1,15 @@
-// Rewrites a Ruby regular expression for JavaScript's engine, whose anchors, classes and flags differ.
+// Rewrites a Ruby regular expression for JavaScript's engine, whose anchors, classes and flags differ. The
+// oniguruma-to-es library is not used: it takes six times as long to start, and matches `a(?i)b|c` and `a{2}?`
+// differently from Ruby.
 import { BilletError, messageOf } from '../../model/errors.ts';
 import { own } from '../../model/value.ts';
 
 const MAX_DEPTH = 200;
 
 export interface Translation {
-  /** Its groups are named g1, g2 and so on, since the translation adds some of its own. */
+  /**
+   * The translated expression. Ruby's groups are named g1, g2 and so on, since the translation adds groups of its own.
+   */
   pattern: RegExp;
   /** Ruby's name for each group, or ''. */
   groups: string[];
@@ -61,11 +65,13 @@ function span(low: string, high: string, ignoreCase: boolean): string {
       .join('');
   }
   let inside = `${encode(low)}-${encode(high)}`;
-  for (const [first, last] of ignoreCase ? (['az', 'AZ'] as const) : []) {
-    const [from, to] = [
-      low > (first as string) ? low : (first as string),
-      high < (last as string) ? high : (last as string),
-    ];
+  if (!ignoreCase) return inside;
+  for (const [first, last] of [
+    ['a', 'z'],
+    ['A', 'Z'],
+  ] as const) {
+    const from = low > first ? low : first;
+    const to = high < last ? high : last;
     const swap = (char: string): string => String.fromCharCode(char.charCodeAt(0) ^ 32);
     if (from <= to) inside += `${swap(from)}-${swap(to)}`;
   }

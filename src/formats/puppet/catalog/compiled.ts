@@ -10,7 +10,7 @@ import { type Declared, INHERITED } from './declared.ts';
 /** A resource as Puppet's own catalog has it: sources, Sensitive and Deferred values are still as written. */
 export interface CompiledResource extends Name {
   container: boolean;
-  /** None is undef. */
+  /** No parameter is undef. */
   parameters: Record<string, Val>;
   parents: Name[];
   tags: string[];

@@ -1,6 +1,5 @@
 import { capitalizeSegments } from '../../../model/catalog/catalog.ts';
 import { fail, refuse } from '../errors.ts';
-import type { Frame } from '../evaluate/scope.ts';
 import type { Definition } from '../syntax/ast.ts';
 import type { Place } from '../syntax/source.ts';
 import { display } from '../values/display.ts';
@@ -23,7 +22,7 @@ export function checkMetaparameter(name: string, at?: Place): void {
 export interface Setting {
   value: Val;
   at: Place | undefined;
-  /** The code that set it; undefined for the top of the manifest. */
+  /** The definition whose code set the attribute; undefined for the top of the manifest. */
   origin: Definition | undefined;
   /** Written `+>`. */
   adds?: boolean;
@@ -31,6 +30,18 @@ export interface Setting {
 }
 
 export type Settings = Map<string, Setting>;
+
+/** The evaluation of one class, instance of a defined type or node block, or of the top of the manifest. */
+export interface Frame {
+  resource: Declared;
+  /**
+   * The frame that declared this one's resource, or that of its parent class. Defaults pass along this chain; variables
+   * do not.
+   */
+  caller: Frame | undefined;
+  /** By type, then by attribute. */
+  defaults: Map<string, Map<string, Setting>>;
+}
 
 const TAG = /^[\w\xaa-\uffff][\w:.\xaa-\uffff-]*$/;
 const isTag = (text: string): boolean => TAG.test(text);
@@ -40,7 +51,7 @@ export class Declared {
   readonly type: string;
   readonly title: string;
   readonly at: Place | undefined;
-  /** Where it was declared. */
+  /** The frame in which the resource was declared. */
   frame: Frame | undefined;
   /** The code of a class, a defined type or a node block. */
   definition: Definition | undefined;
@@ -51,7 +62,7 @@ export class Declared {
   arrows: [relationship: 'before' | 'notify', target: Declared][] | undefined;
   virtual = false;
   evaluated = false;
-  /** Its title was given as an Integer. */
+  /** Whether the title was given as an Integer. */
   numbered = false;
 
   constructor(type: string, title: string, at?: Place, settings: Settings = new Map()) {
@@ -64,7 +75,7 @@ export class Declared {
     if (settings.has('tag')) this.tag(this.get('tag'));
   }
 
-  /** Such a title is no tag, and its digits are the resource's `name`. */
+  /** Marks the title as an Integer. Such a title is not a tag, and its digits become the resource's `name`. */
   number(): void {
     this.numbered = true;
     this.tags = this.tags.filter((tag) => tag !== this.title);
@@ -84,7 +95,7 @@ export class Declared {
     this.settings.set(name, setting);
   }
 
-  /** Sets an attribute on the compiler's own account. */
+  /** Sets an attribute that the compiler worked out, as opposed to one written in the manifest. */
   put(name: string, value: Val): void {
     this.set(name, { value, at: this.at, origin: this.frame?.resource.definition });
   }
@@ -108,7 +119,7 @@ export class Declared {
     if (other) this.tags = this.tags.concat(other.tags.filter((tag) => !this.tags.includes(tag)));
   }
 
-  /** Counts the tags of whatever declared it, which it will be given in the end. */
+  /** Whether the resource has this tag, or will inherit it from the code that declared it. */
   isTagged(tag: string): boolean {
     return this.tags.includes(tag) || (this.frame?.resource.isTagged(tag) ?? false);
   }

@@ -1,10 +1,11 @@
-import type { Compiler } from '../compiler.ts';
 import { fail } from '../errors.ts';
+import type { Loader } from '../modules/loader.ts';
 import type { Definition } from '../syntax/ast.ts';
 import { describePlace, type Place } from '../syntax/source.ts';
 import type { Reference } from '../types/type.ts';
 import { flatten } from '../values/value.ts';
 import type { Declared, Settings } from './declared.ts';
+import type { Resources } from './resources.ts';
 
 interface Override {
   reference: Reference;
@@ -13,17 +14,24 @@ interface Override {
   at: Place;
 }
 
+type Warn = (message: string, at: Place) => void;
+
+/** Applies resource overrides, `Type['title'] { … }`, and checks that the overriding code is allowed to. */
 export class Overrides {
-  readonly #compiler: Compiler;
+  readonly #resources: Resources;
+  readonly #loader: Loader;
+  readonly #warn: Warn;
   readonly #waiting: Override[] = [];
 
-  constructor(compiler: Compiler) {
-    this.#compiler = compiler;
+  constructor(resources: Resources, loader: Loader, warn: Warn) {
+    this.#resources = resources;
+    this.#loader = loader;
+    this.#warn = warn;
   }
 
-  /** One whose resource is not declared yet waits for the end. */
+  /** Applies an override. If its resource is not declared yet, the override waits for `finish`. */
   add(override: Override): void {
-    const resource = this.#compiler.resources.find(override.reference);
+    const resource = this.#resources.find(override.reference);
     if (resource) this.#apply(override, resource);
     else this.#waiting.push(override);
   }
@@ -33,18 +41,15 @@ export class Overrides {
       const { reference, at } = override;
       this.#apply(
         override,
-        this.#compiler.resources.find(reference) ?? fail(`cannot override ${reference}: it is never declared`, at),
+        this.#resources.find(reference) ?? fail(`cannot override ${reference}: it is never declared`, at),
       );
     }
   }
 
-  /** Sets the attributes whoever set them before, as a collector may. */
+  /** Sets attributes even if other code has set them already, which a collector is allowed to do. */
   force(resource: Declared, settings: Settings, at: Place): void {
     if (resource.evaluated)
-      this.#compiler.warnOnce(
-        `${resource} has already been evaluated, so this comes too late for what it declares`,
-        at,
-      );
+      this.#warn(`${resource} has already been evaluated, so this comes too late for what it declares`, at);
     for (const [name, setting] of settings) {
       const extend = setting.adds && resource.settings.has(name);
       resource.set(name, extend ? { ...setting, value: flatten([resource.get(name), setting.value]) } : setting);
@@ -67,7 +72,7 @@ export class Overrides {
   }
 
   #inherits(child: Definition | undefined, ancestor: Definition | undefined): boolean {
-    const parent = child?.parent === undefined ? undefined : this.#compiler.loader.find('class', child.parent);
+    const parent = child?.parent === undefined ? undefined : this.#loader.find('class', child.parent);
     return parent !== undefined && (parent === ancestor || this.#inherits(parent, ancestor));
   }
 }

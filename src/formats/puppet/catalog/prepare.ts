@@ -1,15 +1,15 @@
 // Turns a compiled catalog into one that the engine can apply on this host.
+
 import { isUtf8 } from 'node:buffer';
 import { join } from 'node:path';
 import type { Catalog, Reference as Name, Resource } from '../../../model/catalog/catalog.ts';
 import { capitalizeSegments } from '../../../model/catalog/catalog.ts';
 import { schemaOf } from '../../../model/catalog/resource-types.ts';
 import type { Value } from '../../../model/value.ts';
-import type { Compiler } from '../compiler.ts';
 import { fail, locate, refuse } from '../errors.ts';
 import { callFunction } from '../evaluate/call.ts';
 import { checkApplicable } from '../evaluate/declare.ts';
-import type { Scope } from '../evaluate/scope.ts';
+import type { CompilerContext, Scope } from '../evaluate/scope.ts';
 import { asReference, normalizeName } from '../types/type.ts';
 import { dig } from '../values/dig.ts';
 import { display, rubyText } from '../values/display.ts';
@@ -17,7 +17,7 @@ import { Binary, Deferred, describeKind, flatten, Hash, mapLeaves, Sensitive, ty
 import type { CompiledResource } from './compiled.ts';
 import { checkMetaparameter, isRelationship } from './declared.ts';
 
-export function prepare(resources: CompiledResource[], compiler: Compiler): Catalog {
+export function prepare(resources: CompiledResource[], compiler: CompilerContext): Catalog {
   return {
     resources: resources.map((resource) => {
       try {
@@ -44,7 +44,7 @@ export function parseReference(value: Val): Name {
   );
 }
 
-function prepareResource(compiled: CompiledResource, compiler: Compiler): Resource {
+function prepareResource(compiled: CompiledResource, compiler: CompilerContext): Resource {
   const { type, container, parents, tags, position } = compiled;
   const title = container ? nameOf(compiled).title : compiled.title;
   const resource: Resource = { type, title, parameters: {}, tags, parents: parents.map(nameOf) };
@@ -58,7 +58,7 @@ function prepareResource(compiled: CompiledResource, compiler: Compiler): Resour
         .filter((item) => item !== null)
         .map(parseReference);
     } else if (container && name !== 'noop' && name !== 'alias') {
-      // The other parameters of a class or a defined type have done their work.
+      // The engine does not need the other parameters of a class or a defined type.
     } else if (name === 'name') {
       const nameAttribute = schemaOf(type)?.nameAttribute ?? name;
       setParameter(resource, nameAttribute, compiled.parameters[nameAttribute] ?? value, compiler);
@@ -67,7 +67,7 @@ function prepareResource(compiled: CompiledResource, compiler: Compiler): Resour
   return resource;
 }
 
-function setParameter(resource: Resource, name: string, written: Val, compiler: Compiler): void {
+function setParameter(resource: Resource, name: string, written: Val, compiler: CompilerContext): void {
   const { type, parameters } = resource;
   checkMetaparameter(name);
   const value = typeof written === 'object' ? reveal(written, compiler, resource, name) : written;
@@ -81,15 +81,15 @@ function setParameter(resource: Resource, name: string, written: Val, compiler: 
   else parameters[name] = type === 'notify' && name === 'message' ? rubyText(value) : toValue(value);
 }
 
-/** Makes the calls that were deferred, and unwraps what is sensitive, noting that on the resource. */
-function reveal(value: Val, compiler: Compiler, resource: Resource, name: string): Val {
+/** Calls Deferred functions and unwraps Sensitive values. Marks the parameter as sensitive if it held any. */
+function reveal(value: Val, compiler: CompilerContext, resource: Resource, name: string): Val {
   const markSensitive = (): void => {
     if (!resource.sensitive?.includes(name)) resource.sensitive = [...(resource.sensitive ?? []), name];
   };
   const resolve = (leaf: Val): Val => {
     if (leaf instanceof Deferred) return callDeferred(leaf.name, mapLeaves(leaf.args, resolve) as Val[], compiler.top);
     if (!(leaf instanceof Sensitive)) return leaf;
-    // Even as an argument: what a function makes of a secret is likely to be one.
+    // A Sensitive argument counts too, since a function's result from a secret is likely to be a secret.
     markSensitive();
     return new Sensitive(mapLeaves(leaf.value, resolve));
   };
@@ -120,8 +120,11 @@ function toValue(value: Val): Value {
   return value === null || typeof value !== 'object' ? value : display(value);
 }
 
-/** A source that is missing is left for the engine to find so: it may be one of several. */
-export function locateSource(source: Val, compiler: Compiler): Val {
+/**
+ * Turns `puppet:` and `file:` sources into paths. A missing file is left for the engine, since it may be one of
+ * several.
+ */
+export function locateSource(source: Val, compiler: CompilerContext): Val {
   if (Array.isArray(source)) return source.map((item) => locateSource(item, compiler));
   const { modules } = compiler;
   if (typeof source !== 'string') return source;

@@ -27,7 +27,8 @@ export function readCompiled(path: string): CompiledResource[] {
   const find = (reference: unknown): CompiledResource =>
     byName.get(JSON.stringify(parseReference(String(reference)))) ??
     invalid(`an edge names ${reference}, which it lacks`);
-  const all = resources.map((item: unknown, index) => {
+  const all: CompiledResource[] = [];
+  for (const [index, item] of (resources as unknown[]).entries()) {
     if (!isRecord(item) || typeof item.type !== 'string' || typeof item.title !== 'string')
       return invalid(`resource ${index + 1} lacks a type or a title`);
     const name = parseReference(`${item.type}[${item.title}]`);
@@ -52,15 +53,15 @@ export function readCompiled(path: string): CompiledResource[] {
         typeof item.file === 'string' ? { file: item.file, line: Number(item.line) || 1, column: 1 } : undefined,
     };
     byName.set(JSON.stringify(name), resource);
-    return item.exported === true ? [] : [resource];
-  });
+    if (item.exported !== true) all.push(resource);
+  }
   for (const edge of edges) {
     if (!isRecord(edge)) return invalid('an edge lacks a source and a target');
     const parent = find(edge.source);
     parent.container = true;
     find(edge.target).parents.push(parent);
   }
-  return all.flat();
+  return all;
 }
 
 function richValue(data: unknown): Val {
@@ -75,9 +76,10 @@ function richValue(data: unknown): Val {
   if (type === 'Deferred')
     return new Deferred(String(data.name), Array.isArray(data.arguments) ? data.arguments.map(richValue) : []);
   if (type === 'Hash' && Array.isArray(value)) {
-    return new Hash(
-      value.flatMap((key, index) => (index % 2 ? [] : [[richValue(key), richValue(value[index + 1])] as const])),
-    );
+    const hash = new Hash();
+    for (let index = 0; index < value.length; index += 2)
+      hash.set(richValue(value[index]), richValue(value[index + 1]));
+    return hash;
   }
   return typeof value === 'string'
     ? value

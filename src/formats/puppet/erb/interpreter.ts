@@ -80,8 +80,8 @@ class Interpreter {
           return run(isTruthy(run(node.test)) ? node.whenTrue : node.whenFalse);
         case 'while':
           return catching(['break'], () => {
-            for (let turn = 1; isTruthy(run(node.test)); turn++) {
-              checkLimit('turns', turn);
+            for (let iteration = 1; isTruthy(run(node.test)); iteration++) {
+              checkLimit('iterations', iteration);
               catching(['next'], () => run(node.body));
             }
             return null;
@@ -116,15 +116,15 @@ class Interpreter {
   }
 
   #ensuring(node: Node<'begin'>, locals: Locals): Val {
-    let goesOn = true;
+    let mayContinue = true;
     try {
       return this.#rescuing(node, locals);
     } catch (error) {
       // After a limit nothing more may run, or an `ensure` could start the same work again.
-      goesOn = error instanceof Raised || error instanceof Jump;
+      mayContinue = error instanceof Raised || error instanceof Jump;
       throw error;
     } finally {
-      if (node.always && goesOn) this.#run(node.always, locals);
+      if (node.always && mayContinue) this.#run(node.always, locals);
     }
   }
 
@@ -198,11 +198,12 @@ class Interpreter {
       !(inPlace ?? (typeof receiver === 'string' && /^(<<|concat)$/.test(name)))
     )
       return result;
-    const idle = /^(?!sort|map|collect|merge|reverse).*!$/.test(name) && equals(receiver, result, true);
-    // Strings here cannot change, so whatever held the old one gets the new one.
+    const isUnchanged = /^(?!sort|map|collect|merge|reverse).*!$/.test(name) && equals(receiver, result, true);
+    // Strings are immutable here, so the variable that held the old string is assigned the new one.
     if (typeof receiver === 'string') this.#assign(node.receiver, result, locals);
     else this.#send(receiver, 'replace', [result], node);
-    return idle ? null : typeof receiver === 'string' ? result : receiver;
+    if (isUnchanged) return null;
+    return typeof receiver === 'string' ? result : receiver;
   }
 
   #send(receiver: Val | undefined, name: string, args: Val[], node: Ruby, block?: Invocation['block']): Val {
@@ -219,9 +220,7 @@ class Interpreter {
       block,
       scope,
       callPuppet: (callee, values) => {
-        const plain = values.map((value) =>
-          mapLeaves(value, (leaf) => (leaf instanceof RubySymbol ? (leaf.name === 'undef' ? null : leaf.name) : leaf)),
-        );
+        const plain = values.map((value) => mapLeaves(value, withoutSymbol));
         return mapLeaves(callFunction({ name: callee, scope, at, block: undefined }, plain), (leaf) => leaf);
       },
       send: (other, message, values) => this.#send(other, message, values, node),
@@ -264,6 +263,12 @@ class Interpreter {
       return catching(['next'], () => this.#run(body, locals));
     };
   }
+}
+
+/** Puppet has no symbols, so a symbol becomes its name, and `:undef` becomes undef. */
+function withoutSymbol(value: Val): Val {
+  if (!(value instanceof RubySymbol)) return value;
+  return value.name === 'undef' ? null : value.name;
 }
 
 function bind(binding: Binding, value: Val, locals: Locals): void {

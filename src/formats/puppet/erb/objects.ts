@@ -1,8 +1,8 @@
 // The values that Ruby has and Puppet does not.
 
+import { type Address, formatAddress } from '../../../system/ruby/ip-address.ts';
 import { fail, PuppetError } from '../errors.ts';
 import { checkLimit } from '../limits.ts';
-import { type Address, formatAddress } from '../values/address.ts';
 import { inspect } from '../values/display.ts';
 import type { Match } from '../values/rich/regexp.ts';
 import { kindOf, Rich, type Val } from '../values/value.ts';
@@ -44,7 +44,7 @@ export class Named extends Rich {
 export class Range extends Rich {
   readonly kind = 'Range';
   readonly first: bigint;
-  /** Null if it has no end. */
+  /** Null for an endless range. */
   readonly last: bigint | null;
   readonly exclusive: boolean;
 
@@ -104,11 +104,11 @@ export class IpAddress extends Rich {
 }
 
 /**
- * An exception that Ruby would raise too, and so the only kind of fault that `rescue` takes. A template must not
+ * An exception that Ruby would raise too, and so the only kind of error that `rescue` catches. A template must not
  * carry on down another path because billet lacks a method or has reached a limit.
  */
 export class Raised extends PuppetError {
-  /** Its class, and those above it. */
+  /** The exception's class, and its superclasses. */
   readonly classes: string[];
 
   constructor(message: string, ...classes: string[]) {
@@ -138,8 +138,9 @@ export class Rescued extends Rich {
 
 /** The classes and modules that a value belongs to, its own first. */
 export function ancestorsOf(value: Val): string[] {
-  const kind =
-    value === null ? 'NilClass' : typeof value === 'boolean' ? (value ? 'TrueClass' : 'FalseClass') : kindOf(value);
+  if (value === null) return ['NilClass', 'Object'];
+  if (typeof value === 'boolean') return [value ? 'TrueClass' : 'FalseClass', 'Object'];
+  const kind = kindOf(value);
   if (kind === 'Integer' || kind === 'Float') return [kind, 'Numeric', 'Object'];
   return kind === 'Array' || kind === 'Hash' || kind === 'Range' ? [kind, 'Enumerable', 'Object'] : [kind, 'Object'];
 }
@@ -149,5 +150,5 @@ const CLASSES =
 
 export const isClass = (name: string): boolean => CLASSES.test(name);
 
-/** What `require` may name. All of them are always there. */
+/** The libraries that `require` accepts. They are always loaded. */
 export const LIBRARIES = ['ipaddr', 'json', 'yaml'];

@@ -1,35 +1,12 @@
 import { fail, PuppetError } from '../errors.ts';
 import type { Expression, Parameter, Routine } from '../syntax/ast.ts';
 import { parseParameters } from '../syntax/parser.ts';
-import type { Place } from '../syntax/source.ts';
 import { describeMismatch, isInstance } from '../types/instance.ts';
 import { normalizeName, Type } from '../types/type.ts';
 import { flatten, type Val } from '../values/value.ts';
-import type { Scope } from './scope.ts';
+import type { Call, Closure, Scope } from './scope.ts';
 
-export interface Closure {
-  /** How many parameters it lists; Infinity if one takes the rest. */
-  arity: number;
-  call(...args: Val[]): Val;
-}
-
-export interface Call {
-  name: string;
-  scope: Scope;
-  /** Absent for a Deferred value. */
-  at: Place | undefined;
-  block: Closure | undefined;
-}
-
-/** A function that is written in TypeScript. */
-export interface BuiltIn {
-  /** In the language's own syntax. Arguments are checked against them, and one that takes the rest gets an array. */
-  parameters: string;
-  block?: 'required' | 'optional' | undefined;
-  run(call: Call, ...args: never[]): Val;
-}
-
-/** Thrown by `break`, `next` and `return`. It is a fault only if nothing catches it. */
+/** Thrown by `break`, `next` and `return`. It is reported as an error only if nothing catches it. */
 export class Jump extends PuppetError {
   readonly kind: 'break' | 'next' | 'return';
   readonly value: Val;
@@ -60,13 +37,18 @@ export function checkType(node: Expression | undefined, value: Val, scope: Scope
   return isInstance(type, value) ? value : fail(`${what()} ${describeMismatch(type, value)}`);
 }
 
+function describeArity(least: number, most: number): string {
+  const counted = (count: number): string => `${count} argument${count === 1 ? '' : 's'}`;
+  if (most === Infinity) return `at least ${counted(least)}`;
+  return least === most ? counted(most) : `${least} to ${counted(most)}`;
+}
+
 /** Matches arguments to parameters by position, and makes each a variable of `scope`. */
 function bind(parameters: Parameter[], args: Val[], scope: Scope, owner: string): Val[] {
   const least = parameters.findLastIndex(({ fallback, rest }) => !fallback && !rest) + 1;
   const most = parameters.at(-1)?.rest ? Infinity : parameters.length;
   if (args.length < least || args.length > most) {
-    const range = least === most ? least : most === Infinity ? `at least ${least}` : `${least} to ${most}`;
-    fail(`${owner} takes ${range} argument${(most === Infinity ? least : most) === 1 ? '' : 's'}, not ${args.length}`);
+    fail(`${owner} takes ${describeArity(least, most)}, not ${args.length}`);
   }
   return parameters.map(({ name, type, fallback, rest }, index) => {
     const check = (value: Val): Val => checkType(type, value, scope, () => `${owner}: $${name}`);

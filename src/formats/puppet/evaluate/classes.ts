@@ -1,7 +1,7 @@
 // Evaluates the code of classes, defined types and node blocks.
 
+import type { Frame } from '../catalog/declared.ts';
 import { checkMetaparameter, Declared, METAPARAMETERS, type Settings } from '../catalog/declared.ts';
-import type { Compiler } from '../compiler.ts';
 import { fail, locate } from '../errors.ts';
 import type { Definition, Parameter } from '../syntax/ast.ts';
 import type { Place } from '../syntax/source.ts';
@@ -11,7 +11,8 @@ import { Regexp } from '../values/rich/regexp.ts';
 import type { Val } from '../values/value.ts';
 import { catching } from './call.ts';
 import { bindByName } from './named-arguments.ts';
-import { type Frame, Scope } from './scope.ts';
+import type { CompilerContext } from './scope.ts';
+import { Scope } from './scope.ts';
 
 /** Puts a class in the catalog, after those it inherits from, without evaluating it. */
 function addClass(name: string, scope: Scope, at: Place | undefined, heirs: string[] = []): Declared {
@@ -36,7 +37,7 @@ export function declareClass(name: string, settings: Settings, scope: Scope, at:
   evaluateContainer(resource, scope.compiler);
 }
 
-/** All are declared before the first is evaluated. */
+/** Includes classes. All of them are declared before the first is evaluated, as in Puppet. */
 export function includeClasses(names: string[], scope: Scope, at: Place | undefined): Declared[] {
   const { compiler } = scope;
   const classes = names
@@ -46,7 +47,7 @@ export function includeClasses(names: string[], scope: Scope, at: Place | undefi
   return classes;
 }
 
-export function evaluateNode(compiler: Compiler): void {
+export function evaluateNode(compiler: CompilerContext): void {
   const found = compiler.loader.findNode(() => compiler.globals.certname);
   if (!found) return;
   const { host, definition } = found;
@@ -69,7 +70,7 @@ export function evaluateNode(compiler: Compiler): void {
   );
 }
 
-export function evaluateContainer(resource: Declared, compiler: Compiler, captures?: Val[]): void {
+export function evaluateContainer(resource: Declared, compiler: CompilerContext, captures?: Val[]): void {
   const { definition, frame } = resource;
   if (resource.evaluated || !definition || !frame) return;
   resource.evaluated = true;
@@ -95,7 +96,7 @@ export function evaluateContainer(resource: Declared, compiler: Compiler, captur
   });
 }
 
-function scopeOfParent(title: string, compiler: Compiler): Scope {
+function scopeOfParent(title: string, compiler: CompilerContext): Scope {
   evaluateContainer(compiler.resources.find({ type: 'class', title }) as Declared, compiler);
   return compiler.classScopes.get(title) ?? fail(`the class ${title} is needed by one that it inherits from`);
 }
@@ -124,7 +125,7 @@ function setParameters(resource: Declared, definition: Definition, scope: Scope,
   for (const { name } of parameters) if (resource.get(name) === null) resource.put(name, variables.get(name) as Val);
 }
 
-function joinStage(resource: Declared, frame: Frame, compiler: Compiler): void {
+function joinStage(resource: Declared, frame: Frame, compiler: CompilerContext): void {
   const title = display(resource.get('stage') ?? frame.resource.get('stage') ?? 'main');
   const stage = compiler.resources.find({ type: 'stage', title });
   resource.parents.unshift(stage ?? fail(`cannot find the stage ${title} for ${resource}; declare it first`));

@@ -1,16 +1,15 @@
 import { schemaOf } from '../../../model/catalog/resource-types.ts';
+import type { Frame } from '../catalog/declared.ts';
 import { Declared, type Settings } from '../catalog/declared.ts';
-import type { Compiler } from '../compiler.ts';
 import { fail, locate, refuse } from '../errors.ts';
 import type { Attribute, Definition, Form, Node } from '../syntax/ast.ts';
 import type { Place } from '../syntax/source.ts';
 import { normalizeName, Reference } from '../types/type.ts';
 import { DEFAULT, describeKind, flatten, Hash, type Val } from '../values/value.ts';
-import type { Call } from './call.ts';
 import { declareClass } from './classes.ts';
-import type { Frame, Scope } from './scope.ts';
+import type { Call, CompilerContext, Scope } from './scope.ts';
 
-/** Puppet has these, in itself or in the modules that come with it. */
+/** The resource types that Puppet or its bundled modules have, and billet lacks. */
 const OTHER_TYPES =
   /^(augeas|filebucket|mailalias|mount|resources|schedule|scheduled_task|selboolean|selmodule|sshkey|yumrepo|zfs|zone|zpool)$/;
 
@@ -20,24 +19,29 @@ export function isBuiltIn(type: string): boolean {
 }
 
 /** Where Puppet would find a type that billet lacks: '' for its own, or a module's Ruby file. */
-export function findForeignType(type: string, compiler: Compiler): string | undefined {
+export function findForeignType(type: string, compiler: CompilerContext): string | undefined {
   if (OTHER_TYPES.test(type)) return '';
   return compiler.once(`type ${type}`, () => compiler.modules.findInAny(`lib/puppet/type/${type}.rb`));
 }
 
-/** No defined type can take the place of one of these. */
+/** The resource types that no defined type can replace. */
 const CORE_TYPES = ['exec', 'file', 'group', 'notify', 'package', 'service', 'stage', 'user'];
 
-/** Gives the code of a defined type, and nothing for a type that billet or Puppet has. */
-function findResourceType(type: string, compiler: Compiler): Definition | undefined {
+/**
+ * The definition of a defined type, or `undefined` for a native type of billet's or Puppet's. Fails for an unknown
+ * type.
+ */
+function findResourceType(type: string, compiler: CompilerContext): Definition | undefined {
   const definition = CORE_TYPES.includes(type) ? undefined : compiler.loader.find('define', type);
   if (definition || isBuiltIn(type) || findForeignType(type, compiler) !== undefined) return definition;
   if (compiler.loader.find('class', type)) fail(`${type} is a class, not a resource type; write "include ${type}"`);
   return fail(`unknown resource type ${type}: ${compiler.loader.explainMissing(type)}`);
 }
 
-/** Only a resource that is to be applied needs this: one that stays virtual may be of any type. */
-export function checkApplicable(type: string, compiler: Compiler): void {
+/**
+ * Fails if billet cannot apply this type. It is checked late, since a resource that stays virtual may be of any type.
+ */
+export function checkApplicable(type: string, compiler: CompilerContext): void {
   if (isBuiltIn(type) || findResourceType(type, compiler)) return;
   const file = findForeignType(type, compiler);
   const advice = 'use file or exec resources, or a defined type of that name';
@@ -112,12 +116,14 @@ interface Declaration {
   type: string;
   title: Val;
   form: Form;
-  /** The resource keeps these, and adds to them. */
+  /** The resource takes over this map, and adds to it. */
   settings: Settings;
   at: Place | undefined;
 }
 
-/** For functions, which unlike a resource expression may give a number as the title. */
+/**
+ * Declares a resource on behalf of a function. Unlike a resource expression, a function may give a number as the title.
+ */
 export function declareByHash(type: string, title: Val, form: Form, attributes: Hash, { scope, at }: Call): void {
   const settings = settingsOf(attributes, scope, at);
   const reference = declare(

@@ -1,4 +1,3 @@
-import { evaluateChain, evaluateCollector } from '../catalog/collectors.ts';
 import { fail, locate } from '../errors.ts';
 import { checkLimit } from '../limits.ts';
 import type { Expression, Node, Option } from '../syntax/ast.ts';
@@ -8,6 +7,7 @@ import { display } from '../values/display.ts';
 import { describeKind, Hash, isTruthy, Sensitive, Sequence, unwrapped, type Val } from '../values/value.ts';
 import { access } from './access.ts';
 import { callFunction, closure } from './call.ts';
+import { evaluateChain, evaluateCollector } from './collect.ts';
 import { evaluateAmendment, evaluateResource } from './declare.ts';
 import { matchesOption, negate, operate } from './operators.ts';
 import type { Output, Scope } from './scope.ts';
@@ -48,13 +48,7 @@ export function evaluate(node: Expression, scope: Scope): Val {
       case 'case': {
         // What a condition captures lasts only as long as its branch.
         const { captures } = scope;
-        const value = scope.run(
-          node.kind === 'case'
-            ? choose(node, scope)
-            : isTruthy(evaluate(node.test, scope))
-              ? node.whenTrue
-              : node.whenFalse,
-        );
+        const value = scope.run(node.kind === 'case' ? choose(node, scope) : branchOf(node, scope));
         scope.captures = captures;
         return value;
       }
@@ -97,7 +91,8 @@ function render(value: Val, output: Output): null {
 function spread(value: Val): Val[] {
   if (value instanceof Hash) return value.entries();
   if (value instanceof Sequence) return value.items;
-  return Array.isArray(value) ? value : value === null ? [] : [value];
+  if (value === null) return [];
+  return Array.isArray(value) ? value : [value];
 }
 
 /** Evaluates a list in which `*$array` stands for its items. */
@@ -128,11 +123,8 @@ function assign(target: Expression, value: Val, scope: Scope): Val {
     fail(`cannot assign ${values.length} values to ${items.length} variables`);
   for (const [index, item] of items.entries()) {
     const name = item.kind === 'variable' ? item.name : '';
-    const part = !byName
-      ? values[index]
-      : value instanceof Hash
-        ? value.get(name)
-        : scope.find(`${value.title}::${name}`);
+    let part = values[index];
+    if (byName) part = value instanceof Hash ? value.get(name) : scope.find(`${value.title}::${name}`);
     assign(item, part === undefined ? fail(`cannot assign to $${name}: there is no value of that name`) : part, scope);
   }
   return value;
@@ -142,6 +134,10 @@ function call({ callee, args, lambda, at }: Node<'call'>, scope: Scope): Val {
   const [name, values] =
     typeof callee === 'string' ? [callee, unfold(args, scope)] : ['new', unfold([callee, ...args], scope)];
   return callFunction({ name, scope, at, block: lambda && closure(lambda, scope) }, values);
+}
+
+function branchOf({ test, whenTrue, whenFalse }: Node<'if'>, scope: Scope): Expression[] {
+  return isTruthy(evaluate(test, scope)) ? whenTrue : whenFalse;
 }
 
 function choose({ subject, options, selector }: Node<'case'>, scope: Scope): Expression[] {

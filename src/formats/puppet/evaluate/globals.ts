@@ -9,7 +9,7 @@ import { type Entry, fromData, Hash, type Val } from '../values/value.ts';
 /** The release whose language this is. Modules compare against it to choose a syntax. */
 const PUPPET_VERSION = '7.23.0';
 
-/** Facter has these, and we do not: most would need the network or Ruby. */
+/** The facts that Facter has and billet does not gather. Most would need the network or Ruby. */
 const NOT_GATHERED =
   /^(ec2_\w+|gce|az_metadata|cloud|hypervisors|partitions|ruby(version|platform|sitedir)?|augeas(version)?|dhcp_servers|blockdevice_\w+|processor\d+)$/;
 
@@ -86,7 +86,9 @@ export class Globals {
     return gatherers;
   }
 
-  /** Undef for a fact that Puppet would have found could send the manifest down the wrong branch. */
+  /**
+   * Fails for a missing fact that Puppet would have found, since undef could send the manifest down the wrong branch.
+   */
   #checkAbsent(name: string, site: SiteFacts): void {
     const advice = `set it in the environment as FACTER_${name}, or by a data file or an executable script in facts.d`;
     if (NOT_GATHERED.test(name)) refuse(`the fact ${name}`, advice);

@@ -4,7 +4,7 @@ import type { BinaryOperator } from '../syntax/ast.ts';
 import { isAssignable } from '../types/assignable.ts';
 import { isInstance } from '../types/instance.ts';
 import { Type } from '../types/type.ts';
-import { pairsToHash } from '../values/collections.ts';
+import { listOf, pairsToHash } from '../values/collections.ts';
 import { compareLoosely, equals, foldCase } from '../values/compare.ts';
 import { calculate, checkInteger, type Numeric, parseNumber } from '../values/numbers.ts';
 import { Regexp } from '../values/rich/regexp.ts';
@@ -46,7 +46,7 @@ function areEqual(a: Val, b: Val): boolean {
     : equals(...comparable(a, b));
 }
 
-/** Against a number, a time is its seconds. */
+/** Prepares two values for comparison. A time that is compared with a number counts as its seconds. */
 function comparable(a: Val, b: Val): [Val, Val] {
   return [a instanceof Time && isNumeric(b) ? a.seconds : a, b instanceof Time && isNumeric(a) ? b.seconds : b];
 }
@@ -100,16 +100,18 @@ function isIn(needle: Val, haystack: Val, scope: Scope): boolean {
     if (needle instanceof Regexp) return capture(needle, haystack, scope);
     return typeof needle === 'string' && foldCase(haystack).includes(foldCase(needle));
   }
-  // Asked by name, `$facts` refuses one that billet cannot gather, where its list of keys would only lack it.
+  // Look the key up first: `$facts` then refuses a fact that billet cannot gather, which its list of keys would just
+  // omit.
   if (haystack instanceof Hash && typeof needle === 'string' && haystack.has(needle)) return true;
-  const items = haystack instanceof Hash ? haystack.keys() : Array.isArray(haystack) ? haystack : [];
+  const items = haystack instanceof Hash ? haystack.keys() : haystack;
+  if (!Array.isArray(items)) return false;
   const isPattern = needle instanceof Regexp || needle instanceof Type;
   return items.some((item) => (isPattern ? matchesOption(item, needle, scope) : equals(item, needle)));
 }
 
 function arrayOperation(operator: string, array: Val[], other: Val): Val[] {
-  const items =
-    operator === '<<' ? [other] : other instanceof Hash ? other.entries() : Array.isArray(other) ? other : [other];
+  let items = [other];
+  if (operator !== '<<') items = other instanceof Hash ? other.entries() : listOf(other);
   if (operator === '-') {
     // Here case matters, but 1.0 is 1.
     const key = (item: Val): Val => (Number.isInteger(item) ? BigInt(item as number) : item);
@@ -124,7 +126,7 @@ function arrayOperation(operator: string, array: Val[], other: Val): Val[] {
 function hashOperation(operator: string, hash: Hash, other: Val): Hash {
   if (operator === '-') {
     const rest = new Hash(hash.entries());
-    for (const key of other instanceof Hash ? other.keys() : Array.isArray(other) ? other : [other]) rest.delete(key);
+    for (const key of other instanceof Hash ? other.keys() : listOf(other)) rest.delete(key);
     return rest;
   }
   const addition = Array.isArray(other) ? pairsToHash(other) : other;

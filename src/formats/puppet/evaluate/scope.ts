@@ -1,17 +1,18 @@
-import type { Declared, Setting } from '../catalog/declared.ts';
-import type { Compiler } from '../compiler.ts';
-import { fail } from '../errors.ts';
-import type { Expression, Parameter } from '../syntax/ast.ts';
-import type { Val } from '../values/value.ts';
+// A scope of variables, and the interfaces that refer to scopes and that scopes refer to.
 
-/** The evaluation of one class, instance of a defined type or node block, or of the top of the manifest. */
-export interface Frame {
-  resource: Declared;
-  /** The frame that declared it, or that of the class it inherits. Defaults pass along this chain; variables do not. */
-  caller: Frame | undefined;
-  /** By type, then by attribute. */
-  defaults: Map<string, Map<string, Setting>>;
-}
+import type { Chain, Collector } from '../catalog/collectors.ts';
+import type { Declared, Frame } from '../catalog/declared.ts';
+import type { Overrides } from '../catalog/overrides.ts';
+import type { Resources } from '../catalog/resources.ts';
+import { fail } from '../errors.ts';
+import type { Budget } from '../limits.ts';
+import type { Loader } from '../modules/loader.ts';
+import type { Modules } from '../modules/modules.ts';
+import type { Definition, Expression, Parameter } from '../syntax/ast.ts';
+import type { Place } from '../syntax/source.ts';
+import type { Reference, Type } from '../types/type.ts';
+import type { Val } from '../values/value.ts';
+import type { Globals } from './globals.ts';
 
 /** What an EPP template has produced so far. */
 export interface Output {
@@ -19,10 +20,72 @@ export interface Output {
   sensitive: boolean;
 }
 
+export type LogLevel = 'debug' | 'info' | 'notice' | 'warning' | 'err';
+
+/**
+ * What evaluation may use of the compiler. Expressions, functions, templates and Hiera all call each other, so each
+ * reaches the others through this interface, and only compiler.ts imports them all.
+ */
+export interface CompilerContext {
+  readonly budget: Budget;
+  readonly modules: Modules;
+  readonly loader: Loader;
+  readonly globals: Globals;
+  readonly hiera: { lookup(key: string, scope: Scope, merge?: Val): Val | undefined };
+
+  readonly top: Scope;
+  readonly classScopes: Map<string, Scope>;
+  nodeScope: Scope | undefined;
+  /** The declared types of parameters and results, each evaluated once. */
+  readonly writtenTypes: Map<Expression, Type>;
+
+  readonly resources: Resources;
+  readonly overrides: Overrides;
+  readonly collectors: Collector[];
+  readonly chains: Chain[];
+  /** The instances of defined types whose bodies have not been evaluated yet. */
+  readonly pendingDefines: Declared[];
+  /** The resources that `realize` has named, and that have not been found yet. */
+  readonly pendingRealizations: { reference: Reference; at: Place | undefined }[];
+
+  evaluate(node: Expression, scope: Scope): Val;
+  /** The scope whose variables a class or defined type sees: the node's, if it was declared from there, or the top. */
+  enclosing(from: Frame): Scope;
+  findFunction(name: string): BuiltIn | Definition;
+  /** Resolves a capitalised name to a data type, an alias or a resource type. */
+  findType(written: string): Type;
+  /** Caches something that is costly to make, such as a parsed template, for the rest of this compilation. */
+  once<T>(key: string, make: () => T): T;
+  log(level: LogLevel, message: string, at: Place | undefined): void;
+  warnOnce(message: string, at: Place | undefined): void;
+}
+
+export interface Closure {
+  /** The number of the lambda's parameters; Infinity if it has a `*$rest` parameter. */
+  arity: number;
+  call(...args: Val[]): Val;
+}
+
+export interface Call {
+  name: string;
+  scope: Scope;
+  /** Absent for a Deferred value. */
+  at: Place | undefined;
+  block: Closure | undefined;
+}
+
+/** A function that is written in TypeScript. */
+export interface BuiltIn {
+  /** The parameters, in Puppet's syntax. Arguments are checked against them, and a `*$rest` parameter gets an array. */
+  parameters: string;
+  block?: 'required' | 'optional' | undefined;
+  run(call: Call, ...args: never[]): Val;
+}
+
 const RESERVED = ['facts', 'trusted', 'server_facts'];
 
 export class Scope {
-  readonly compiler: Compiler;
+  readonly compiler: CompilerContext;
   readonly frame: Frame;
   /** Where a variable that is not here is looked for. */
   readonly outer: Scope | undefined;
@@ -33,7 +96,7 @@ export class Scope {
   /** The parameters whose defaults are being evaluated. */
   awaited: Parameter[] | undefined;
 
-  constructor(compiler: Compiler, frame: Frame, outer?: Scope) {
+  constructor(compiler: CompilerContext, frame: Frame, outer?: Scope) {
     this.compiler = compiler;
     this.frame = frame;
     this.outer = outer;
@@ -51,14 +114,14 @@ export class Scope {
     return this.compiler.evaluate(node, this);
   }
 
-  /** Gives the value of the last statement. */
+  /** Evaluates statements, and returns the value of the last. */
   run(body: Expression[]): Val {
     let value: Val = null;
     for (const statement of body) value = this.compiler.evaluate(statement, this);
     return value;
   }
 
-  /** Takes a plain, qualified or numeric name. Gives undefined if there is no such variable. */
+  /** Finds a variable by its plain, qualified or numeric name. Returns undefined if there is no such variable. */
   find(name: string): Val | undefined {
     if (name.includes('::')) return this.#findQualified(name.replace(/^::/, ''));
     if (name < ':') return this.captures?.[Number(name)] ?? null;

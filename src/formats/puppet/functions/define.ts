@@ -1,4 +1,4 @@
-import type { BuiltIn, Call, Closure } from '../evaluate/call.ts';
+import type { BuiltIn, Call, Closure } from '../evaluate/scope.ts';
 import type { Val } from '../values/value.ts';
 
 export type Functions = Record<string, BuiltIn>;
@@ -8,7 +8,7 @@ export function pure(parameters: string, run: (...args: never[]) => Val): BuiltI
   return { parameters, run: (_call, ...args) => run(...args) };
 }
 
-/** One that needs its caller's scope or position. */
+/** A function that needs its caller's scope or position. */
 export function scoped(parameters: string, run: (call: Call, ...args: never[]) => Val): BuiltIn {
   return { parameters, run };
 }

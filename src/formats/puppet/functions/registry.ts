@@ -1,6 +1,5 @@
-import type { Compiler } from '../compiler.ts';
 import { fail, refuse } from '../errors.ts';
-import type { BuiltIn } from '../evaluate/call.ts';
+import type { BuiltIn, CompilerContext } from '../evaluate/scope.ts';
 import type { Definition } from '../syntax/ast.ts';
 import { CATALOG } from './core/catalog.ts';
 import { COLLECTIONS } from './core/collections.ts';
@@ -25,12 +24,15 @@ export const FUNCTIONS: ReadonlyMap<string, BuiltIn> = new Map(
   [CATALOG, COLLECTIONS, DIGESTS, FILES, ITERATION, LOOKUP, NUMBERS, STRINGS, TYPES].flatMap(Object.entries),
 );
 
-/** Puppet's own come first, then those of the manifest and its modules, then stand-ins for Ruby, then stdlib's. */
-export function findFunction(name: string, compiler: Compiler): BuiltIn | Definition {
+/**
+ * Finds a function: among Puppet's own, then the manifest's and its modules', then replacements for Ruby, then
+ * stdlib's.
+ */
+export function findFunction(name: string, compiler: CompilerContext): BuiltIn | Definition {
   return FUNCTIONS.get(name) ?? compiler.once(`function ${name}`, () => findElsewhere(name, compiler));
 }
 
-function findElsewhere(name: string, { loader, modules }: Compiler): BuiltIn | Definition {
+function findElsewhere(name: string, { loader, modules }: CompilerContext): BuiltIn | Definition {
   const advice = REFUSED.get(name);
   if (advice) refuse(`the function ${name}()`, advice);
   if (!/^\w+(::\w+)*$/.test(name)) fail(`unknown function ${name}()`);

@@ -1,4 +1,5 @@
-// Stand-ins for the Ruby of well-known modules. Each is a file as a user would put it in lib/billet/functions.
+// Replacements for the Ruby functions of well-known modules. Each is a file as a user would put it in
+// lib/billet/functions.
 import { Source } from '../syntax/source.ts';
 
 const FILES = {

@@ -1,11 +1,13 @@
-// Functions that stand in for a module's Ruby: lib/billet/functions/NAME.pp or NAME.js, in any module.
+// Functions that replace a module's Ruby: lib/billet/functions/NAME.pp or NAME.js, in any module.
+
 import { createRequire } from 'node:module';
 import { dirname } from 'node:path';
 import { compileFunction } from 'node:vm';
 import { messageOf } from '../../../model/errors.ts';
 import { isRecord, own } from '../../../model/value.ts';
 import { fail, PuppetError } from '../errors.ts';
-import { type BuiltIn, type Call, callFunction } from '../evaluate/call.ts';
+import { callFunction } from '../evaluate/call.ts';
+import type { BuiltIn, Call } from '../evaluate/scope.ts';
 import { readSource } from '../modules/files.ts';
 import type { Modules } from '../modules/modules.ts';
 import type { Source } from '../syntax/source.ts';
@@ -13,14 +15,14 @@ import { display } from '../values/display.ts';
 import { Hash, Rich, type Val } from '../values/value.ts';
 import { SHIPPED } from './shipped.ts';
 
-/** A user's file comes before the one that billet ships. */
+/** Finds the source of a replacement function. A user's file takes precedence over a file that billet ships. */
 export function findSupplied(name: string, modules: Modules): Source | undefined {
   const files = ['pp', 'js'].map((suffix) => `${name.replaceAll('::', '/')}.${suffix}`);
   const path = modules.findInAny(...files.map((file) => `lib/billet/functions/${file}`));
   return path ? readSource(path) : files.map((file) => own(SHIPPED, file)).find(Boolean);
 }
 
-/** What JavaScript has no form for, such as a Sensitive value, passes through as it is. */
+/** Converts a value for JavaScript. A value that has no JavaScript form, such as a Sensitive, is passed unchanged. */
 function toJavaScript(value: Val): unknown {
   if (Array.isArray(value)) return value.map(toJavaScript);
   if (value instanceof Hash)
@@ -38,7 +40,7 @@ function fromJavaScript(value: unknown): Val {
   throw new Error(`it gave a ${(value as object).constructor.name}; give plain data, and give it at once`);
 }
 
-/** Turns what the user's code throws into a fault at its own line. */
+/** Turns an exception from the user's code into a PuppetError at the line that threw it. */
 function guarded<T>(name: string, { file }: Source, work: () => T): T {
   try {
     return work();
@@ -52,7 +54,7 @@ function guarded<T>(name: string, { file }: Source, work: () => T): T {
   }
 }
 
-/** The file is a CommonJS module, and is trusted as a module's Ruby would be. */
+/** Loads a function from a CommonJS file, which is trusted as a module's Ruby would be. */
 export function loadJavaScript(name: string, source: Source): BuiltIn {
   const module: { exports: unknown } = { exports: {} };
   guarded(name, source, () => {

@@ -14,14 +14,14 @@ export interface Level {
   root: string;
   datadir: string;
   format: 'yaml' | 'json';
-  /** Which of path, paths, glob, globs and mapped_paths it has. */
+  /** The level's location key: path, paths, glob, globs or mapped_paths. */
   kind: string;
   locations: string[];
 }
 
 export interface Config {
   hierarchy: Level[];
-  /** A module's last resort. */
+  /** The levels of a module that are searched only if no other level has the key. */
   defaultHierarchy: Level[];
 }
 

@@ -29,7 +29,9 @@ export class Hiera {
     this.#site = siteConfig === undefined ? [] : readConfig(siteConfig).hierarchy;
   }
 
-  /** Gives undefined if no level has the key. Without `merge`, the data's own lookup_options decide. */
+  /**
+   * Looks up a key, and returns undefined if no level has it. Without `merge`, the data's own lookup_options decide.
+   */
   lookup(key: string, scope: Scope, merge: Val = null): Val | undefined {
     const [first, ...steps] = splitKey(key);
     const root = String(first);

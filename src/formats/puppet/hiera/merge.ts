@@ -29,9 +29,10 @@ function combinerOf(strategy: Val, options: Hash): (values: Val[], key: string) 
   }
   if (strategy === 'hash') {
     return (values, key) =>
-      values.reduce((high, low) =>
-        high instanceof Hash ? (low instanceof Hash ? low.merge(high) : wrong(key, low)) : wrong(key, high),
-      );
+      values.reduce((high, low) => {
+        if (!(high instanceof Hash)) return wrong(key, high);
+        return low instanceof Hash ? low.merge(high) : wrong(key, low);
+      });
   }
   if (strategy === 'deep') return (values) => values.reduce((high, low) => deepMerge(high, low, options));
   return fail(`${literal(strategy)} is not a way to merge; choose first, unique, hash or deep`);

@@ -22,12 +22,12 @@ export function readBytes(path: string): Buffer {
   return reading(path, () => readFileSync(path));
 }
 
-/** Empty if there is no such folder. */
+/** The sorted names in a folder; empty if there is no such folder. */
 export function namesIn(folder: string): string[] {
   return kindOfPath(folder) === 'folder' ? reading(folder, () => readdirSync(folder).sort()) : [];
 }
 
-/** Never guesses an encoding: a wrong guess would end up in the files that are managed. */
+/** Reads a UTF-8 file. It never guesses another encoding, since a wrong guess would end up in the managed files. */
 export function readSource(path: string): Source {
   const bytes = readBytes(path);
   const source = new Source(path, bytes.toString('utf8'));
@@ -47,7 +47,7 @@ export function kindOfPath(path: string): 'file' | 'folder' | undefined {
     const stats = statSync(path, { throwIfNoEntry: false });
     return stats && (stats.isDirectory() ? 'folder' : 'file');
   } catch (error) {
-    // Taking it for absent would quietly choose other data or another source.
+    // Treating an unreadable path as absent would silently choose other data or another source.
     if (errnoOf(error) === 'EACCES') fail(`cannot read ${path}: permission denied`);
     return undefined;
   }

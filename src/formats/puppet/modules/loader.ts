@@ -28,7 +28,7 @@ export class Loader {
     this.#modules = modules;
   }
 
-  /** Registers what a manifest defines, and gives the rest of it. */
+  /** Registers a manifest's definitions, and returns its other statements. */
   add(source: Source, module = ''): Expression[] {
     const { body, definitions } = parseManifest(source);
     for (const definition of definitions) {
@@ -50,7 +50,7 @@ export class Loader {
     }
   }
 
-  /** Takes a name in lower case. */
+  /** Finds a definition by its lower-case name, and loads the module files that could hold it. */
   find(kind: Kind, name: string): Definition | undefined {
     const key = `${FOLDERS[kind]}/${name}`;
     if (!this.#definitions.has(key) && /^[a-z]\w*(::[a-z]\w*)*$/.test(name)) {
@@ -84,7 +84,7 @@ export class Loader {
     return `the manifest does not define it, and ${path.length > 0 ? `there is no module "${module}" in ${path.join(':')}` : 'there is no module path'}`;
   }
 
-  /** An exact name beats a regular expression, which beats `default`. */
+  /** Finds the node block for this host. An exact name beats a regular expression, which beats `default`. */
   findNode(certname: () => string): { host: string | Regexp; definition: Definition } | undefined {
     const blocks = [...this.#nodes.values()];
     if (!blocks[0]) return undefined;

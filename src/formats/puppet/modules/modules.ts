@@ -10,7 +10,7 @@ export class Modules {
     this.path = path.map((folder) => resolve(folder));
   }
 
-  /** Of two modules with one name, the earlier in the path hides the other. */
+  /** Each module's folder, by name. Of two modules with the same name, the earlier in the path hides the other. */
   get #all(): Map<string, string> {
     this.#folders ??= new Map(
       this.path.toReversed().flatMap((folder) => namesIn(folder).map((name) => [name, join(folder, name)])),

@@ -47,18 +47,21 @@ function readPairs(text: string): Entry[] {
   return Array.from(text.matchAll(/^([^=\n]+)=(.+)$/gm), ([, name = '', value = '']) => [name, value]);
 }
 
-const PROGRAM_TIMEOUT = 60_000;
+const PROGRAM_TIMEOUT_MS = 60_000;
 
-/** Facter goes on without the facts of a program that fails, which could send the manifest down the wrong branch. */
+/**
+ * Runs a fact script, and fails if the script does. Facter would go on without those facts, which could send the
+ * manifest down the wrong branch.
+ */
 function runProgram(path: string): Entry[] {
-  const options = { encoding: 'utf8', timeout: PROGRAM_TIMEOUT, killSignal: 'SIGKILL', maxBuffer: 1 << 24 } as const;
+  const options = { encoding: 'utf8', timeout: PROGRAM_TIMEOUT_MS, killSignal: 'SIGKILL', maxBuffer: 1 << 24 } as const;
   const { status, signal, error, stdout, stderr } = spawnSync(path, { ...options, stdio: ['ignore', 'pipe', 'pipe'] });
   if (status !== 0) {
     const timedOut = errnoOf(error) === 'ETIMEDOUT';
     const end =
       error && !timedOut ? `could not run (${messageOf(error)})` : describeEnd({ code: status, signal, timedOut });
     const last = stderr?.trim().split('\n').at(-1);
-    fail(`cannot get facts from ${path}: it ${end}${last ? ` (${last})` : ''}; mend it, or remove it`);
+    fail(`cannot get facts from ${path}: it ${end}${last ? ` (${last})` : ''}; fix it, or remove it`);
   }
   const isData = /^\s*(---|\{|[\w-]+:(\s|$))/.test(stdout);
   return isData ? readMapping(new Source(`the output of ${path}`, stdout), 'yaml') : readPairs(stdout);
@@ -87,7 +90,7 @@ export class SiteFacts {
     this.#external = filesIn([...facterFolders(), ...modules.inEach('facts.d')]);
   }
 
-  /** Of two with one name, the later counts. */
+  /** Reads the external facts. Of two facts with the same name, the later wins. */
   read(): [name: string, value: Val][] {
     return this.#external.flatMap(readFacts).map(([name, value]) => [display(name).toLowerCase(), value]);
   }

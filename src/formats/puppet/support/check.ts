@@ -36,9 +36,10 @@ function textsOf(node: Expression | undefined, module: string): string[] {
     case 'text':
       return [
         node.parts
-          .map((part) =>
-            typeof part === 'string' ? part : part.kind === 'variable' ? textsOf(part, module) : ANYTHING,
-          )
+          .map((part) => {
+            if (typeof part === 'string') return part;
+            return part.kind === 'variable' ? textsOf(part, module) : ANYTHING;
+          })
           .join(''),
       ];
     case 'array':
@@ -59,7 +60,7 @@ class Checker {
   readonly #compiler: Compiler;
   readonly #seen = new Set<unknown>();
   readonly #queue: [routine: Pick<Routine, 'body'>, module: string][] = [];
-  /** A name that is read may be a fact only if nothing gives it a value. */
+  /** The variables that are assigned anywhere. A variable that is read can be a fact only if it is not among them. */
   readonly #assigned = new Set<string>();
   readonly #read: [name: string, at: Place][] = [];
 
@@ -186,7 +187,7 @@ class Checker {
       );
   }
 
-  /** A name that is computed may be that of any class that starts as it does. */
+  /** Follows these classes. A computed name stands for every class whose name starts the same way. */
   #classes(names: string[], at: Place): void {
     for (const name of names.map(normalizeName)) {
       if (isKnown(name)) this.#follow(this.#find('class', name, at));
@@ -223,7 +224,7 @@ class Checker {
     }
   }
 
-  /** A name that is wholly computed is taken for any template of the same module. */
+  /** Checks the templates that a name may mean. A wholly computed name stands for every template of the same module. */
   #templates(name: string, isErb: boolean, at: Place, module: string): void {
     const paths = isKnown(name)
       ? [name, `${name}.epp`].flatMap((each) => this.#compiler.modules.findFile(each, 'templates') ?? [])

@@ -2,11 +2,11 @@ import { formatProblem, isBilletError, type Problem } from '../../../model/error
 import { locate, PuppetError, Refusal } from '../errors.ts';
 import type { Place } from '../syntax/source.ts';
 
-/** The faults met so far, each once. */
+/** The problems found so far, without duplicates. */
 export class Findings {
   readonly #problems = new Map<string, Problem>();
 
-  /** Notes any fault of `work`. It is for reading files: one that billet cannot read, it cannot run. */
+  /** Runs `work`, and records any error. Use it to read files, since billet cannot run a file that it cannot read. */
   attempt<T>(
     at: Place | undefined,
     work: () => T,
@@ -23,7 +23,9 @@ export class Findings {
     }
   }
 
-  /** Notes only what Puppet could do. A name that is simply missing is no better off there. */
+  /**
+   * Runs `work`, and records only what Puppet supports and billet does not. A missing name would fail in Puppet too.
+   */
   probe<T>(at: Place | undefined, work: () => T): T | undefined {
     return this.attempt(at, work, (fault) => fault instanceof Refusal);
   }

@@ -23,7 +23,7 @@ function textOf(node: Ruby | undefined): string | undefined {
 const textsIn = (node: Ruby | undefined): (string | undefined)[] =>
   node?.kind === 'array' ? node.items.map(textOf) : [undefined];
 
-/** The class of a value is not known here, so a method passes if any class has it. */
+/** Checks an ERB template. The class of a value is not known here, so a method is accepted if any class has it. */
 export function checkErb(source: Source, findings: Findings, callbacks: Callbacks): void {
   const template = findings.attempt(undefined, () => parseErb(source));
   const own = new Set<string>();

@@ -13,7 +13,7 @@ export interface Parameter {
   name: string;
   type: Expression | undefined;
   fallback: Expression | undefined;
-  /** Written `*$name`: it takes the remaining arguments. */
+  /** Whether the parameter is written `*$name`, and so takes the remaining arguments. */
   rest: boolean;
 }
 
@@ -71,11 +71,11 @@ export interface Definition extends Routine {
   kind: 'class' | 'define' | 'function' | 'node' | 'alias';
   /** In lower case, but for a type alias. Empty for a node block. */
   name: string;
-  /** The class that it inherits. */
+  /** The class that this class inherits. */
   parent?: string | undefined;
   /** The names and regular expressions of a node block. */
   hosts?: Val[];
-  /** The module that it was loaded from. */
+  /** The module that the definition was loaded from. */
   module?: string;
 }
 

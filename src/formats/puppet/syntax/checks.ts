@@ -57,7 +57,7 @@ export function checkOptions(options: Option[]): Option[] {
 
 const VALUES = new Set(['literal', 'word', 'type', 'variable', 'text', 'array', 'hash', 'access', 'not', 'negate']);
 
-/** A value that nothing uses is nearly always a slip, such as a misspelt `include`. */
+/** Fails for a statement whose value nothing uses. That is nearly always a mistake, such as a misspelt `include`. */
 export function checkEffect(statement: Expression): void {
   const idle =
     statement.kind === 'binary' ? !['=~', '!~', 'and', 'or'].includes(statement.operator) : VALUES.has(statement.kind);

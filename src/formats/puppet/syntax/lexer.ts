@@ -16,7 +16,7 @@ const PUNCTUATION = /<<\||\|>>|<\||\|>|=>|==|=~|!=|!~|<=|>=|<<|>>|->|~>|<-|<~|\+
 const TAG_END = /-%>[ \t]*(?:\r?\n)?|%>/y;
 const TAG = /<%%|%%>|<%[-=#]?/g;
 
-/** After one of these, a slash divides. */
+/** The tokens after which a slash is a division, and not the start of a regular expression. */
 const OPERANDS = new Set([
   ')',
   ']',
@@ -66,7 +66,7 @@ class Lexer {
     let braces = 0;
     for (;;) {
       let char = this.#text[this.#at];
-      // A run is over before the code is hot, so the commonest cases avoid a regular expression.
+      // A run ends before the JIT has warmed up, so the commonest cases avoid a regular expression.
       if (char === ' ') char = this.#text[++this.#at];
       if (char === undefined || char <= '#' || char === '/' || char > '~') {
         this.#skipBlank();

@@ -130,7 +130,9 @@ class Parser extends ExpressionParser {
 
   #resource(): Expression {
     const at = this.token;
-    const form: Form = this.accept('@') ? 'virtual' : this.accept('@@') ? 'exported' : 'regular';
+    let form: Form = 'regular';
+    if (this.accept('@')) form = 'virtual';
+    else if (this.accept('@@')) form = 'exported';
     const type: Expression = this.is('class') ? { kind: 'word', at, name: this.next().text } : this.expression();
     if (form === 'regular' && at.kind !== 'class' && !this.is('{')) return type;
     this.expect('{');

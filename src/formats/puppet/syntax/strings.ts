@@ -6,7 +6,7 @@ export interface Quoting {
   /** The characters that may follow a backslash; `L` stands for a line break. */
   escapes: string;
   interpolates: boolean;
-  /** The character that closes it. A heredoc has an `end` instead. */
+  /** The character that closes the string. A heredoc has an `end` offset instead. */
   quote?: string;
   end?: number;
   margin?: string;
@@ -79,7 +79,7 @@ function readInterpolation(source: Source, at: number, readExpression: ReadExpre
   return [[variable, { ...variable, kind: 'end' }], at + name.length];
 }
 
-/** An escape that means nothing keeps its backslash. */
+/** Reads the escape after a backslash. An unknown escape keeps its backslash. */
 function readEscape(source: Source, at: number, escapes: string): [meaning: string, length: number] {
   const char = source.text[at] as string;
   if (escapes.includes('L')) {

@@ -13,13 +13,13 @@ import { describeMismatch, isInstance } from './instance.ts';
 import { toText } from './to-text.ts';
 import type { Type } from './type.ts';
 
-/** Gives undefined for a value that it cannot convert. */
+/** Converts a value, or returns undefined if it cannot. */
 type Converter = (value: Val, rest: Val[]) => Val | undefined;
 
 function toInteger(text: string, radix: Val): bigint | undefined {
   const [, sign, prefix = '', digits = ''] =
     /^\s*([-+]?)\s*(0[xX](?=.)|0[bB](?=.)|0(?=\d))?([\da-fA-F]+)$/.exec(text) ?? [];
-  const implied = prefix === '' ? 10 : prefix === '0' ? 8 : /x/i.test(prefix) ? 16 : 2;
+  const implied = { '0x': 16, '0b': 2, '0': 8 }[prefix.toLowerCase()] ?? 10;
   const base = typeof radix === 'bigint' ? Number(radix) : implied;
   const marker = { 2: '0b', 8: '0o', 10: '', 16: '0x' }[base] ?? fail('a radix must be 2, 8, 10 or 16');
   const all = base === implied ? digits : prefix + digits;
@@ -30,7 +30,8 @@ function toInteger(text: string, radix: Val): bigint | undefined {
 function toNumeric(value: Val): Numeric | undefined {
   if (typeof value === 'string') return toInteger(value, DEFAULT) ?? parseNumber(value.replace(/e\+/i, 'e'));
   if (typeof value === 'boolean') return BigInt(value);
-  return value instanceof Time ? value.seconds : isNumeric(value) ? value : undefined;
+  if (value instanceof Time) return value.seconds;
+  return isNumeric(value) ? value : undefined;
 }
 
 const unsigned = (value: Numeric | undefined, abs: Val | undefined): Numeric | undefined =>
@@ -44,7 +45,8 @@ function toArray(value: Val, [wrap]: Val[]): Val | undefined {
 
 function toHash(value: Val, [option]: Val[]): Val | undefined {
   if (option !== undefined) refuse(`Hash(…, ${literal(option)})`, 'build the hash with reduce()');
-  return value instanceof Hash ? value : isInstance(named('Iterable'), value) ? pairsToHash(itemsOf(value)) : undefined;
+  if (value instanceof Hash) return value;
+  return isInstance(named('Iterable'), value) ? pairsToHash(itemsOf(value)) : undefined;
 }
 
 const SPAN_UNITS = {
@@ -85,15 +87,18 @@ const CONVERTERS: Record<string, Converter> = {
   Boolean: (value) => {
     if (typeof value === 'string')
       return /^(true|yes|y)$/i.test(value) || (/^(false|no|n)$/i.test(value) ? false : undefined);
-    return isNumeric(value) ? Number(value) !== 0 : typeof value === 'boolean' ? value : undefined;
+    if (isNumeric(value)) return Number(value) !== 0;
+    return typeof value === 'boolean' ? value : undefined;
   },
   String: (value, [format = DEFAULT]) => toText(value, format),
   Array: toArray,
   Tuple: toArray,
   Hash: toHash,
   Struct: toHash,
-  Regexp: (value, [literally]) =>
-    typeof value !== 'string' ? value : literally === true ? Regexp.literally(value) : new Regexp(value),
+  Regexp: (value, [literally]) => {
+    if (typeof value !== 'string') return value;
+    return literally === true ? Regexp.literally(value) : new Regexp(value);
+  },
   Sensitive: (value) => (value instanceof Sensitive ? value : new Sensitive(value)),
   Deferred: (name, [args = []]) =>
     typeof name === 'string' && Array.isArray(args) ? new Deferred(name, args) : undefined,
@@ -116,11 +121,8 @@ const CONVERTERS: Record<string, Converter> = {
   Timespan: toTimespan,
   Timestamp: (value, rest) => {
     if (rest.length > 0) refuse('a format for reading a Timestamp', 'write it as 2030-01-31T12:00:00 UTC');
-    return typeof value === 'string'
-      ? Timestamp.parse(value)
-      : isNumeric(value)
-        ? new Timestamp(nanoseconds(value))
-        : value;
+    if (typeof value === 'string') return Timestamp.parse(value);
+    return isNumeric(value) ? new Timestamp(nanoseconds(value)) : value;
   },
 };
 

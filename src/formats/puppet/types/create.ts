@@ -104,11 +104,8 @@ export function parameterize(base: Type, args: Val[]): Val {
     case 'Regexp': {
       const values = flatten(args).flatMap((item) => {
         if (item instanceof Type && ['Pattern', 'Regexp'].includes(item.actual.name)) return item.actual.values;
-        return item instanceof Regexp
-          ? item
-          : typeof item === 'string'
-            ? new Regexp(item)
-            : wrong('regular expressions');
+        if (item instanceof Regexp) return item;
+        return typeof item === 'string' ? new Regexp(item) : wrong('regular expressions');
       });
       return new Type(name, { values, shown: values.map(display) });
     }
@@ -117,9 +114,10 @@ export function parameterize(base: Type, args: Val[]): Val {
         ? new Type(name, { values: args, shown: args.map(display) })
         : wrong('true or false');
     case 'SemVer': {
-      const values = args.map((arg) =>
-        arg instanceof SemVerRange ? arg : typeof arg === 'string' ? new SemVerRange(arg) : wrong('ranges'),
-      );
+      const values = args.map((arg) => {
+        if (arg instanceof SemVerRange) return arg;
+        return typeof arg === 'string' ? new SemVerRange(arg) : wrong('ranges');
+      });
       return new Type(name, { values, shown: values.map((range) => quote(String(range))) });
     }
     case 'Struct':
@@ -145,14 +143,16 @@ function bounds(name: string, args: Val[], of: string): Details {
     );
   });
   if (min > max) fail(`the bounds of ${name}[${min}, ${max}] are the wrong way round`);
-  const low = min === -Infinity ? (of === 'size' ? '0' : 'default') : display(min);
-  return { min, max, shown: max === Infinity ? (min === -Infinity ? [] : [low]) : [low, display(max)] };
+  if (min === -Infinity && max === Infinity) return { min, max, shown: [] };
+  const noMinimum = of === 'size' ? '0' : 'default';
+  const low = min === -Infinity ? noMinimum : display(min);
+  return { min, max, shown: max === Infinity ? [low] : [low, display(max)] };
 }
 
 export function struct(hash: Hash): Type {
   const members = hash.entries().map(([key, type]): Member => {
     if (!(type instanceof Type)) return fail(`each value in Struct[…] must be a type, not ${describeKind(type)}`);
-    // Asking sooner would resolve an alias that is still being defined.
+    // `optional` is computed lazily, since computing it now would resolve an alias that is still being defined.
     if (typeof key === 'string')
       return {
         key,
@@ -172,12 +172,10 @@ export function struct(hash: Hash): Type {
 function reference(base: Reference, args: Val[]): Val {
   if (base.type === '') {
     const [first = null, ...titles] = args;
-    const type =
-      first instanceof Reference
-        ? first.type
-        : typeof first === 'string'
-          ? normalizeName(first)
-          : fail(`Resource[…] takes the name of a type, not ${describeKind(first)}`);
+    if (!(first instanceof Reference) && typeof first !== 'string') {
+      fail(`Resource[…] takes the name of a type, not ${describeKind(first)}`);
+    }
+    const type = first instanceof Reference ? first.type : normalizeName(first);
     return titles.length === 0 ? new Reference(type) : reference(new Reference(type), titles);
   }
   const references = flatten(args).map((title) => {

@@ -118,5 +118,6 @@ export function describeMismatch(written: Type, value: Val): string {
   }
   // A string is shown only against a list of choices: elsewhere it may be a password.
   const shown = isNumeric(value) || (typeof value === 'string' && (type.name === 'Enum' || first.name === 'Enum'));
-  return `expects ${written.label}, not ${shown ? literal(value) : value === '' ? 'an empty String' : describeKind(value)}`;
+  if (shown) return `expects ${written.label}, not ${literal(value)}`;
+  return `expects ${written.label}, not ${value === '' ? 'an empty String' : describeKind(value)}`;
 }

@@ -12,11 +12,8 @@ export function toText(value: Val, format: Val): string {
   if (format === DEFAULT) {
     if (typeof value === 'number') return toText(value, '%f');
     if (value instanceof Regexp) return value.source;
-    return value instanceof Sequence
-      ? literal(value.items)
-      : Array.isArray(value) || value instanceof Hash
-        ? literal(value)
-        : display(value);
+    if (value instanceof Sequence) return literal(value.items);
+    return Array.isArray(value) || value instanceof Hash ? literal(value) : display(value);
   }
   if (typeof format !== 'string') return refuse('a hash of formats in String()', 'use map() and join()');
   if (value instanceof Time) return value.format(format);
@@ -57,7 +54,8 @@ function formatted(value: Val, directive: Directive): string | undefined {
   }
   if (typeof value === 'boolean') {
     if (!/[tTyYsp]/.test(letter)) return formatValue(BigInt(value), directive);
-    const word = /y/i.test(letter) ? (value ? 'yes' : 'no') : String(value);
+    const yesOrNo = value ? 'yes' : 'no';
+    const word = /y/i.test(letter) ? yesOrNo : String(value);
     return text(
       (letter < 'a' ? capitalize(word) : word).slice(0, alternative && /[ty]/i.test(letter) ? 1 : undefined),
       false,

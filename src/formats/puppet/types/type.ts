@@ -12,7 +12,7 @@ export interface Member {
 }
 
 export interface Details {
-  /** The types inside it: of elements, keys and values, or alternatives. */
+  /** The type's parameters that are types: of elements, of keys and values, or alternatives. */
   of?: Type[];
   /** The strings of an Enum, the expressions of a Pattern, the one value of a Boolean, and so on. */
   values?: Val[];
@@ -20,7 +20,7 @@ export interface Details {
   min?: Numeric;
   max?: Numeric;
   members?: Member[];
-  /** What stands between its brackets. */
+  /** The parameters as they are displayed between the type's brackets. */
   shown?: string[];
 }
 
@@ -50,7 +50,7 @@ export class Type extends Rich {
     return this;
   }
 
-  /** As it appears inside another type or a message. */
+  /** The type as it is written inside another type or in a message. */
   get label(): string {
     return this.shown.length > 0 ? `${this.name}[${this.shown.join(', ')}]` : this.name;
   }
@@ -71,7 +71,7 @@ export function enumOf(...strings: string[]): Type {
   return new Type('Enum', { values, shown: values.map(literal) });
 }
 
-/** Resolved on first use, so that it may refer to itself. */
+/** A type alias. It is resolved on first use, so that it may refer to itself. */
 export class Alias extends Type {
   readonly #resolve: () => Type;
   #actual: Type | 'resolving' | undefined;
@@ -114,7 +114,7 @@ export class Reference extends Type {
   }
 }
 
-/** The one spelling of a class's or a type's name. */
+/** The canonical spelling of a class's or a type's name. */
 export function normalizeName(name: string): string {
   return (name.startsWith('::') ? name.slice(2) : name).toLowerCase();
 }

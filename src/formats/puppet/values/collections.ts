@@ -10,7 +10,7 @@ export function listOf(value: Val): Val[] {
   return Array.isArray(value) ? value : [value];
 }
 
-/** As in Ruby, case matters. */
+/** Whether `items` has `value`. As in Ruby, case matters. */
 export function contains(items: Val[], value: Val): boolean {
   return items.some((item) => equals(item, value, true));
 }

@@ -1,7 +1,7 @@
 import { fail } from '../errors.ts';
 import { describeKind, Hash, isNumeric, Rich, type Val } from './value.ts';
 
-/** Only ASCII letters have a case, as far as comparisons go. */
+/** Lower-cases ASCII letters only, since Puppet's comparisons ignore the case of no others. */
 export function foldCase(text: string): string {
   return text.replace(/[A-Z]+/g, (letters) => letters.toLowerCase());
 }
@@ -40,7 +40,7 @@ export function compare(a: Val, b: Val): number {
   return fail(`cannot compare ${describeKind(a)} with ${describeKind(b)}`);
 }
 
-/** The language's `<` and its kin. */
+/** The order for the language's `<`, `<=`, `>` and `>=`, which ignore case. */
 export function compareLoosely(a: Val, b: Val): number {
   if (Array.isArray(a)) fail(`cannot compare an Array with ${describeKind(b)}`);
   return typeof a === 'string' && typeof b === 'string' ? order(foldCase(a), foldCase(b)) : compare(a, b);

@@ -7,7 +7,7 @@ import { Source } from '../syntax/source.ts';
 import { checkInteger } from './numbers.ts';
 import { flatten, Hash, type Val } from './value.ts';
 
-/** Reads YAML as Ruby does, which is YAML 1.1 with a few turns of its own; or JSON, keeping 1.0 apart from 1. */
+/** Reads YAML as Ruby does, which is YAML 1.1 with a few quirks; or JSON, keeping 1.0 apart from 1. */
 export function parseData({ file, text: written }: Source, format: 'yaml' | 'json'): Val {
   const unmarked = written.replace(/^\ufeff/, '').replace(/\r\n?/g, '\n');
   const source = new Source(file, format === 'json' ? asYaml(new Source(file, unmarked)) : unmarked);
@@ -36,16 +36,15 @@ export function parseData({ file, text: written }: Source, format: 'yaml' | 'jso
         return anchors.has(anchor) ? (anchors.get(anchor) as Val) : fail(`no anchor &${anchor} ends before this`);
       const tag = slice(event.tagStart, event.tagEnd);
       if (!/^(!?|!!(str|int|float|bool|null|map|seq))$/.test(tag)) refuse(`the YAML tag ${tag}`, 'use plain data');
-      const value =
-        event.type === EVENT_ID.SCALAR
-          ? readScalar(event, tag)
-          : event.type === EVENT_ID.SEQUENCE
-            ? children()
-            : mapping(children());
+      let value: Val;
+      if (event.type === EVENT_ID.SCALAR) value = readScalar(event, tag);
+      else value = event.type === EVENT_ID.SEQUENCE ? children() : mapping(children());
       if (anchor) anchors.set(anchor, value);
       return value;
     } catch (error) {
-      const offset = 'start' in event ? event.start : 'valueStart' in event ? event.valueStart : event.anchorStart - 1;
+      let offset = event.anchorStart - 1;
+      if ('start' in event) offset = event.start;
+      else if ('valueStart' in event) offset = event.valueStart;
       throw locate(error, { source, offset: parsed.locate(Math.max(offset, 0)) });
     }
   };
@@ -66,7 +65,9 @@ function asYaml(source: Source): string {
   return source.text.replaceAll('\t', ' ');
 }
 
-/** Takes keys and values in turn. `<<` merges in a hash or a list of them, over the keys before it. */
+/**
+ * Builds a hash from alternating keys and values. `<<` merges in a hash or a list of hashes, over the keys before it.
+ */
 function mapping(items: Val[]): Hash {
   const hash = new Hash();
   for (let index = 0; index < items.length; index += 2) {

@@ -15,7 +15,7 @@ export function splitKey(key: string): (string | bigint)[] {
   );
 }
 
-/** Gives undefined if a step is missing. */
+/** Follows keys and indexes into a value. Returns undefined if a step is missing. */
 export function dig(start: Val | undefined, steps: Val[]): Val | undefined {
   let value = start;
   for (const step of steps) {

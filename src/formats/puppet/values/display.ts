@@ -20,16 +20,17 @@ function plain(value: Val): string {
   return typeof value === 'number' ? floatText(value) : String(value);
 }
 
-/** As in `"${value}"` and EPP. */
+/** A value as interpolation and EPP write it. */
 export function display(value: Val): string {
   return typeof value === 'string' ? value : nested(value, ' => ', plain);
 }
 
-/** As it would be written in a manifest. */
+/** A value as it would be written in a manifest. */
 export function literal(value: Val): string {
-  return nested(value, ' => ', (leaf) =>
-    typeof leaf === 'string' ? quote(leaf) : leaf === null ? 'undef' : plain(leaf),
-  );
+  return nested(value, ' => ', (leaf) => {
+    if (leaf === null) return 'undef';
+    return typeof leaf === 'string' ? quote(leaf) : plain(leaf);
+  });
 }
 
 const ESCAPES: Record<string, string> = { '\n': '\\n', '\t': '\\t', '\r': '\\r' };
@@ -61,7 +62,7 @@ export function inspect(value: Val): string {
   return nested(value, '=>', (leaf) => {
     if (leaf === null) return 'nil';
     if (typeof leaf !== 'string') return leaf instanceof Rich ? leaf.inspect() : plain(leaf);
-    // Far quicker on a long text, and the same where it has neither of these.
+    // JSON.stringify is far quicker on a long text, and gives the same result if there is no control character or `#{`.
     if (!/\p{Cc}|#[{$@]/u.test(leaf)) return JSON.stringify(leaf);
     const escaped = leaf.replace(/["\\]|#(?=[{$@])|\p{Cc}/gu, (char) =>
       '"\\#'.includes(char) ? `\\${char}` : (RUBY_ESCAPES[char] ?? `\\u${hex(char).padStart(4, '0')}`),

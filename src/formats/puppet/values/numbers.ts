@@ -17,7 +17,7 @@ export function parseNumber(text: string): Numeric | undefined {
   return checkInteger(sign === '-' ? -size : size);
 }
 
-/** As Ruby writes it: always with a point, and with an exponent when very large or small. */
+/** A float as Ruby writes it: always with a point, and with an exponent when very large or small. */
 export function floatText(value: number): string {
   if (!Number.isFinite(value)) return String(value);
   const size = Math.abs(value);
@@ -33,7 +33,7 @@ export function truncate(value: Numeric): bigint {
   return Number.isFinite(value) ? BigInt(Math.trunc(value)) : fail(`cannot make an Integer of ${value}`);
 }
 
-/** Halves go away from zero. */
+/** Rounds halves away from zero, as Ruby does. */
 export function round(value: number): number {
   return Math.sign(value) * Math.round(Math.abs(value));
 }

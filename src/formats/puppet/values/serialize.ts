@@ -5,7 +5,7 @@ import { plainScalar } from './deserialize.ts';
 import { rubyText } from './display.ts';
 import { Hash, isNumeric, type Val } from './value.ts';
 
-/** With a `margin`, each item gets a line. */
+/** Writes JSON. With a `margin`, each item goes on its own line. */
 export function toJson(value: Val, margin?: string): string {
   if (typeof value === 'number' && !Number.isFinite(value)) fail(`cannot write ${rubyText(value)} as JSON`);
   if (value === null || typeof value === 'boolean') return String(value);
@@ -56,7 +56,9 @@ function inline(value: Val): string {
 function scalarAfter(start: string, value: Val, margin: string): string {
   if (typeof value === 'string' && value.includes('\n') && !NEEDS_ESCAPE.test(value) && !/ (\n|$)/.test(value)) {
     if (/^\w.*\n$/.test(value)) return `${start} '${value.replaceAll("'", "''")}\n${margin}'\n`;
-    const hints = (/^[ \n]/.test(value) ? '2' : '') + (/(^|\n)\n$/.test(value) ? '+' : value.endsWith('\n') ? '' : '-');
+    let hints = /^[ \n]/.test(value) ? '2' : '';
+    if (/(^|\n)\n$/.test(value)) hints += '+';
+    else if (!value.endsWith('\n')) hints += '-';
     return `${start} |${hints}\n${value.replace(/^(?=.)/gm, margin).replace(/\n?$/, '\n')}`;
   }
   const [first = '', ...words] = inline(value).split(/(?<=[^ ]) (?=[^ ])/);

@@ -70,7 +70,7 @@ export function formatValue(value: Val, directive: Directive): string {
   const kind = letter.toLowerCase();
   const radix = RADIXES[kind];
   const number = radix ? truncate(toNumber(value)) : Number(toNumber(value));
-  const explicit = flags.includes('+') ? '+' : flags.includes(' ') ? ' ' : '';
+  const explicit = ['+', ' '].find((flag) => flags.includes(flag)) ?? '';
   let prefix = number < 0 || Object.is(number, -0) ? '-' : explicit;
   let digits: string;
   if (typeof number === 'number') digits = floatDigits(Math.abs(number), kind, precision ?? 6, flags.includes('#'));

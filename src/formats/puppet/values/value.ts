@@ -5,10 +5,10 @@ export type Val = null | boolean | bigint | number | string | Val[] | Hash | Ric
 
 /** Any value that is not plain data. */
 export abstract class Rich {
-  /** The name of its type. */
+  /** The name of the value's type. */
   abstract readonly kind: string;
 
-  /** As it appears when interpolated. */
+  /** The value as interpolation writes it. */
   abstract toString(): string;
 
   /** Equal for two values of one kind exactly when they are the same. */
@@ -21,7 +21,7 @@ export abstract class Rich {
     return this.toString();
   }
 
-  /** Its order against a value of the same kind, if that kind has one. */
+  /** Compares with a value of the same kind. Only kinds that have an order implement it. */
   compare?(other: this): number;
 }
 
@@ -217,7 +217,8 @@ export function kindOf(value: Val): string {
   if (value instanceof Hash) return 'Hash';
   if (value instanceof Rich) return value.kind;
   if (typeof value === 'string') return 'String';
-  return typeof value === 'boolean' ? 'Boolean' : typeof value === 'bigint' ? 'Integer' : 'Float';
+  if (typeof value === 'boolean') return 'Boolean';
+  return typeof value === 'bigint' ? 'Integer' : 'Float';
 }
 
 /** "an Integer", for messages. It never shows the value, which may be a secret. */

@@ -20,7 +20,8 @@ import {
 
 /** The test that an argument or a block makes; with neither, an item's own truth. */
 function testOf({ args, block, send }: Invocation): (item: Val) => boolean {
-  return (item) => isTruthy(args.length > 0 ? send(args[0] as Val, '===', [item]) : block ? block(item) : item);
+  if (args.length > 0) return (item) => isTruthy(send(args[0] as Val, '===', [item]));
+  return (item) => isTruthy(block ? block(item) : item);
 }
 
 /** With no block, a method gives the items, which stand in for Ruby's enumerator. */
@@ -88,8 +89,8 @@ export const ENUMERABLE: Methods<Val[]> = {
     ),
   grep: (items, call) => mapped(items.filter(testOf(call)), call),
   partition: (items, call) => {
-    const verdicts = items.map(testOf(call));
-    return [true, false].map((wanted) => items.filter((_, index) => verdicts[index] === wanted));
+    const results = items.map(testOf(call));
+    return [true, false].map((wanted) => items.filter((_, index) => results[index] === wanted));
   },
   group_by: (items, call) => {
     const groups = new Hash();
@@ -215,11 +216,9 @@ export const HASH: Methods<Hash> = {
   fetch: (self, call) => {
     const key = argument(call);
     if (self.has(key)) return self.get(key) as Val;
-    return call.block
-      ? call.block(key)
-      : call.args.length > 1
-        ? argument(call, 1)
-        : raise(`the hash has no key ${inspect(key)}`, 'KeyError', 'IndexError');
+    if (call.block) return call.block(key);
+    if (call.args.length > 1) return argument(call, 1);
+    return raise(`the hash has no key ${inspect(key)}`, 'KeyError', 'IndexError');
   },
   dig: (self, { args }) => dig(self, args) ?? null,
   'key? has_key? include? member?': (self, call) => self.has(argument(call)),

@@ -1,7 +1,8 @@
 // What templates use of Ruby's json, yaml and ipaddr.
+
+import { addressToInteger, networkIncludes, readAddress } from '../../../../system/ruby/ip-address.ts';
 import { PuppetError } from '../../errors.ts';
 import { Source } from '../../syntax/source.ts';
-import { networkIncludes, readAddress } from '../../values/address.ts';
 import { parseData } from '../../values/deserialize.ts';
 import { rubyText } from '../../values/display.ts';
 import { toJson, toYaml } from '../../values/serialize.ts';
@@ -16,7 +17,7 @@ function addressOf(value: Val): IpAddress {
   return raise(`invalid address: ${rubyText(value)}`, 'IPAddr::InvalidAddressError', 'IPAddr::Error', 'ArgumentError');
 }
 
-/** Options would change the layout, so they cannot be passed over. */
+/** The value to serialise or parse. Options are refused, since ignoring them would change the layout. */
 function subjectOf(call: Invocation, self?: Val): Val {
   if (call.args.length > (self === undefined ? 1 : 0)) unsupported(`options for ${call.name}`);
   return self === undefined ? argument(call) : self;
@@ -49,5 +50,5 @@ export const IP_ADDRESS: Methods<IpAddress> = {
   'include? ===': ({ address }, call) => networkIncludes(address, addressOf(argument(call)).address),
   mask: (self, call) => addressOf(`${self}/${rubyText(argument(call))}`),
   prefix: ({ address }) => BigInt(address.prefix),
-  to_i: ({ address }) => address.value,
+  to_i: ({ address }) => addressToInteger(address),
 };

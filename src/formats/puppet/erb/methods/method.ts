@@ -67,7 +67,10 @@ export function unsupported(what: string, at?: Place): never {
   return refuse(`${what} in ERB`, 'do this in the manifest, or use EPP', at);
 }
 
-/** For a method that takes more arguments in Ruby. To pass them over would give another result, with no word of it. */
+/**
+ * Refuses more than `count` arguments, for a method that takes more in Ruby. Ignoring them would silently give another
+ * result.
+ */
 export function upTo<Self>(count: number, method: Method<Self>): Method<Self> {
   return (self, call) => {
     const given = call.args.length;

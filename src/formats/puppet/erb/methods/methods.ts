@@ -55,7 +55,7 @@ function numberArgument(call: Invocation): Numeric {
   return isNumeric(value) ? value : fail(`Ruby's ${call.name} needs a number, not ${ancestorsOf(value)[0]}`);
 }
 
-/** Ruby's integers have no bound, but one that doubles its digits at each step must stop. */
+/** Fails for a huge integer. Ruby has no limit, but a loop that doubles a number's digits at each step must stop. */
 const bounded = (value: Numeric): Numeric =>
   typeof value === 'bigint' && absolute(value) > 1e300 ? fail('this number is too large') : value;
 
@@ -116,7 +116,7 @@ const RANGE: Methods<Range> = {
 /** `scope.function_versioncmp([a, b])`. */
 const callByPrefix: Method<Val> = (_, call) => call.callPuppet(call.name.slice('function_'.length), listArgument(call));
 
-/** By the class's name and the method's. */
+/** Class methods, keyed by the class's name and the method's. */
 const CLASS: Methods<Named> = {
   '===': (self, call) => ancestorsOf(argument(call)).includes(self.name),
   name: (self) => self.name,
@@ -138,7 +138,7 @@ const CLASS: Methods<Named> = {
   'File.join': (_, { args }) => args.flat().map(rubyText).join('/').replace(/\/+/g, '/'),
 };
 
-/** Called with no receiver. */
+/** The methods that are called with no receiver. */
 const KERNEL: Methods<null> = {
   scope: () => new Named('Scope', 'scope'),
   'has_variable?': (_, call) => call.scope.find(rubyText(argument(call))) !== undefined,
@@ -184,7 +184,7 @@ export const METHODS: Record<string, Methods<never>> = {
 
 let index: Map<string, Method<Val>> | undefined;
 
-/** Built on first use: most runs render no ERB. */
+/** Finds a method of a class. The index is built on first use, since most runs render no ERB. */
 export function methodOf(owner: string, name: string): Method<Val> | undefined {
   index ??= new Map(
     Object.entries(METHODS).flatMap(([table, methods]) =>
@@ -197,13 +197,9 @@ export function methodOf(owner: string, name: string): Method<Val> | undefined {
 }
 
 export function enumerate(value: Val): Val[] | undefined {
-  return Array.isArray(value)
-    ? value
-    : value instanceof Hash
-      ? value.entries()
-      : value instanceof Range
-        ? value.items()
-        : undefined;
+  if (Array.isArray(value)) return value;
+  if (value instanceof Hash) return value.entries();
+  return value instanceof Range ? value.items() : undefined;
 }
 
 export function findMethod(receiver: Val, name: string): Method<Val> | undefined {
@@ -226,7 +222,7 @@ const IN_PLACE = new Map([
   ['update', 'merge'],
 ]);
 
-/** For a method that changes its receiver in place, the one whose result it takes. */
+/** For a method that changes its receiver in place, the method that computes the new value: `sort` for `sort!`. */
 export function plainFormOf(name: string): string | undefined {
   return IN_PLACE.get(name) ?? (/\w!$/.test(name) ? name.slice(0, -1) : undefined);
 }

@@ -1,4 +1,4 @@
-// A template's way back to the manifest. As in Puppet, it gets the manifest's own arrays and hashes, not copies.
+// The methods of a template's `scope`. As in Puppet, a template gets the manifest's own arrays and hashes, not copies.
 import type { Scope } from '../../evaluate/scope.ts';
 import { type Entry, Hash, type Val } from '../../values/value.ts';
 import type { Named } from '../objects.ts';

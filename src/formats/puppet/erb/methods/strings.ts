@@ -44,7 +44,7 @@ const substitute: Method<string> = (self, call) =>
 const justify: Method<string> = (self, call) => {
   const gap = Math.max(0, countArgument(call) - [...self].length);
   checkLimit('characters', gap);
-  const left = call.name === 'rjust' ? gap : call.name === 'center' ? gap >> 1 : 0;
+  const left = { rjust: gap, center: gap >> 1 }[call.name] ?? 0;
   const fill = (width: number): string => ''.padEnd(width, textArgument(call, 1, ' '));
   return fill(left) + self + fill(gap - left);
 };
@@ -102,8 +102,9 @@ export const STRING: Methods<string> = {
   },
   'lines each_line chars each_char': upTo(0, (self, { name, block }) => {
     const pieces = name.includes('char') ? [...self] : (self.match(/[^\n]*\n|[^\n]+/g) ?? []);
-    for (const piece of block ? pieces : []) block?.(piece);
-    return block ? self : pieces;
+    if (!block) return pieces;
+    for (const piece of pieces) block(piece);
+    return self;
   }),
   'include?': (self, call) => self.includes(textArgument(call)),
   'start_with?': (self, call) => call.args.some((_, index) => self.startsWith(textArgument(call, index))),

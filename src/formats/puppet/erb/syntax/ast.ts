@@ -10,7 +10,7 @@ export interface Block {
 
 interface Shapes {
   literal: { value: Val };
-  /** With `flags`, it is a regular expression. */
+  /** A string; or, with `flags`, a regular expression. */
   string: { parts: Ruby[]; flags?: string };
   array: { items: Ruby[] };
   hash: { entries: [Ruby, Ruby][] };
@@ -25,10 +25,10 @@ interface Shapes {
   if: { test: Ruby; whenTrue: Ruby; whenFalse: Ruby };
   while: { test: Ruby; body: Ruby };
   case: { subject: Ruby | undefined; options: { patterns: Ruby[]; body: Ruby }[]; otherwise: Ruby };
-  /** Operators and `[]` are calls too. A `safe` one is written `&.`. */
+  /** A method call. Operators and `[]` are calls too. A `safe` call is written `&.`. */
   call: { receiver: Ruby | undefined; name: string; args: Ruby[]; block?: Block | undefined; safe?: boolean };
   def: { name: string; parameters: { name: string; fallback: Ruby | undefined }[]; body: Ruby };
-  /** A rescue with no classes takes any fault. */
+  /** A rescue with no classes catches any exception. */
   begin: {
     body: Ruby;
     rescues: { classes: Ruby[]; name: string | undefined; body: Ruby }[];

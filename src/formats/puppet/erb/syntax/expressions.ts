@@ -141,11 +141,15 @@ export abstract class ExpressionParser extends LiteralParser {
 
   #call(offset: number, receiver: Ruby | undefined, name: string, safe = false): Ruby {
     const bare = matchAt(ARGUMENT, this.code, this.at) && !this.sees(KEYWORD);
-    const { args, block } = this.touch(/\(/y) ? this.#arguments(/\)/y) : bare ? this.#arguments() : { args: [] };
+    const close = this.touch(/\(/y) ? /\)/y : undefined;
+    const { args, block } = close || bare ? this.#arguments(close) : { args: [] };
     return { kind: 'call', offset, receiver, name, args, block: block ?? this.#block(), safe };
   }
 
-  /** Without `close`, they end at the first that no comma follows. Pairs at the end make one hash. */
+  /**
+   * Reads arguments. Without `close`, the list ends at the first argument that no comma follows. Trailing pairs make
+   * one hash.
+   */
   #arguments(close?: RegExp): { args: Ruby[]; block?: Block | undefined } {
     const args: Ruby[] = [];
     const entries: [Ruby, Ruby][] = [];

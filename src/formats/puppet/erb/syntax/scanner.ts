@@ -3,7 +3,7 @@ import type { Source } from '../../syntax/source.ts';
 import { matchAt } from '../../syntax/strings.ts';
 import { unsupported } from '../methods/method.ts';
 
-/** In the code, these stand for a piece of the template's text and for the two ends of `<%= … %>`. */
+/** Placeholders in the code for a piece of the template's text, and for the two ends of `<%= … %>`. */
 const [TEXT, OPEN, CLOSE] = ['\ue000', '\ue001', '\ue002'];
 
 /** Takes the place of a character that an escape drops. */
@@ -52,14 +52,14 @@ export class Scanner {
     [this.code, this.texts] = separate(source);
   }
 
-  /** Matches right here. */
+  /** Consumes a match of `pattern` at the current offset, with no space before it. */
   protected touch(pattern: RegExp): RegExpExecArray | null {
     const found = matchAt(pattern, this.code, this.at);
     if (found) this.at = pattern.lastIndex;
     return found;
   }
 
-  /** Matches after any space on this line, and moves only if it does. */
+  /** Consumes a match of `pattern` after any space on this line. Without a match, the offset stays where it is. */
   protected take(pattern: RegExp): string | undefined {
     const start = this.at;
     this.touch(SPACE);
@@ -75,7 +75,7 @@ export class Scanner {
     return found !== undefined;
   }
 
-  /** Gives the offset of what comes next. */
+  /** Skips space, comments and line breaks, and returns the new offset. */
   protected skipLines(): number {
     this.touch(SPACE_AND_LINES);
     return this.at;

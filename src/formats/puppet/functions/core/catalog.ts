@@ -1,10 +1,9 @@
 import type { Declared } from '../../catalog/declared.ts';
-import type { LogLevel } from '../../compiler.ts';
 import { fail } from '../../errors.ts';
-import type { BuiltIn, Call } from '../../evaluate/call.ts';
 import { includeClasses } from '../../evaluate/classes.ts';
 import { declareByHash, isBuiltIn } from '../../evaluate/declare.ts';
-import type { Scope } from '../../evaluate/scope.ts';
+import type { BuiltIn, Call, LogLevel, Scope } from '../../evaluate/scope.ts';
+import type { Form } from '../../syntax/ast.ts';
 import { asReference, normalizeName, Reference, Type } from '../../types/type.ts';
 import { display } from '../../values/display.ts';
 import { describeKind, flatten, Hash, type Val } from '../../values/value.ts';
@@ -44,6 +43,12 @@ function isDefined(item: Val, scope: Scope): boolean {
   return fail(`defined() takes names and references, not ${describeKind(item)}`);
 }
 
+/** Reads the `@` or `@@` in front of a type's name. */
+function formOf(type: string): Form {
+  if (type.startsWith('@@')) return 'exported';
+  return type.startsWith('@') ? 'virtual' : 'regular';
+}
+
 function logger(level: LogLevel): BuiltIn {
   return scoped('*$values', ({ scope, at }: Call, values: Val[]) => {
     scope.compiler.log(level, values.map(display).join(' '), at);
@@ -69,7 +74,7 @@ export const CATALOG: Functions = {
   create_resources: scoped(
     'String $type, Hash $resources, Hash $defaults = {}',
     (call: Call, written: string, resources: Hash, defaults: Hash) => {
-      const form = written.startsWith('@@') ? 'exported' : written.startsWith('@') ? 'virtual' : 'regular';
+      const form = formOf(written);
       const type = normalizeName(written.replace(/^@+/, ''));
       for (const [titles, attributes] of resources.entries()) {
         if (!(attributes instanceof Hash))

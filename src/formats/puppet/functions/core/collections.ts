@@ -1,5 +1,5 @@
 import { fail, PuppetError } from '../../errors.ts';
-import type { BuiltIn, Call, Closure } from '../../evaluate/call.ts';
+import type { BuiltIn, Call, Closure } from '../../evaluate/scope.ts';
 import { itemsOf, join } from '../../values/collections.ts';
 import { compare, compareLoosely, equals, order } from '../../values/compare.ts';
 import { dig, splitKey } from '../../values/dig.ts';
@@ -11,7 +11,8 @@ import { type Functions, pure, withOptionalLambda } from '../define.ts';
 import { findIndex } from './iteration.ts';
 
 function sizeOf(value: Val): number {
-  return value instanceof Hash ? value.size : value instanceof Binary ? value.bytes.length : itemsOf(value).length;
+  if (value instanceof Hash) return value.size;
+  return value instanceof Binary ? value.bytes.length : itemsOf(value).length;
 }
 
 function comparator(block: Closure | undefined, fallback: (a: Val, b: Val) => number): (a: Val, b: Val) => number {
@@ -60,7 +61,8 @@ function index(source: Val, wanted: Val[], block: Closure | undefined): Val {
     found = at < 0 ? at : [...source.slice(0, at)].length;
   } else
     found = (source instanceof Hash ? source.values() : itemsOf(source)).findIndex((item) => equals(item, value, true));
-  return found < 0 ? null : source instanceof Hash ? (source.keys()[found] as Val) : BigInt(found);
+  if (found < 0) return null;
+  return source instanceof Hash ? (source.keys()[found] as Val) : BigInt(found);
 }
 
 /** Keys whose values count as the same are gathered into one entry. */

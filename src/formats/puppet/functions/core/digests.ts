@@ -1,7 +1,8 @@
 // Digests, and the repeatable random numbers that are seeded with one.
+
 import { createHash } from 'node:crypto';
 import { fail } from '../../errors.ts';
-import type { BuiltIn, Call } from '../../evaluate/call.ts';
+import type { BuiltIn, Call } from '../../evaluate/scope.ts';
 import { display } from '../../values/display.ts';
 import type { Val } from '../../values/value.ts';
 import { type Functions, pure, scoped } from '../define.ts';

@@ -1,9 +1,8 @@
 import { renderErb } from '../../erb/interpreter.ts';
 import { parseErb } from '../../erb/syntax/parser.ts';
 import { fail } from '../../errors.ts';
-import type { BuiltIn, Call } from '../../evaluate/call.ts';
 import { bindByName } from '../../evaluate/named-arguments.ts';
-import type { Scope } from '../../evaluate/scope.ts';
+import type { BuiltIn, Call, Scope } from '../../evaluate/scope.ts';
 import { readBytes, readSource } from '../../modules/files.ts';
 import { parseTemplate, type Template } from '../../syntax/parser.ts';
 import { inlineSource } from '../../syntax/source.ts';

@@ -1,5 +1,6 @@
 import { fail } from '../../errors.ts';
-import { type Call, type Closure, callFunction, catching, Jump } from '../../evaluate/call.ts';
+import { callFunction, catching, Jump } from '../../evaluate/call.ts';
+import type { Call, Closure } from '../../evaluate/scope.ts';
 import { checkLimit } from '../../limits.ts';
 import { itemsOf } from '../../values/collections.ts';
 import { type Entry, Hash, isTruthy, Sequence, type Val } from '../../values/value.ts';
@@ -7,14 +8,11 @@ import { type Functions, pure, withLambda, withOptionalLambda } from '../define.
 
 /** Calls a lambda with each item, or with its index or key too if it takes two. Stops when `visit` says true. */
 function iterate(source: Val, block: Closure, visit: (result: Val, item: Val, index: number) => unknown): void {
-  const isHash = source instanceof Hash;
-  catching(['break'], () =>
-    itemsOf(source).some((item, index) => {
-      const result =
-        block.arity < 2 ? block.call(item) : isHash ? block.call(...(item as Entry)) : block.call(BigInt(index), item);
-      return visit(result, item, index) === true;
-    }),
-  );
+  const callBlock = (item: Val, index: number): Val => {
+    if (block.arity < 2) return block.call(item);
+    return source instanceof Hash ? block.call(...(item as Entry)) : block.call(BigInt(index), item);
+  };
+  catching(['break'], () => itemsOf(source).some((item, index) => visit(callBlock(item, index), item, index) === true));
 }
 
 /** The index of the first item for which a lambda's truth is `wanted`, or -1. */
@@ -47,6 +45,12 @@ function jump(kind: Jump['kind'], value: Val): never {
   throw new Jump(kind, value);
 }
 
+/** A collection's items with their keys or indexes, or `undefined` for any other value. */
+function childrenOf(value: Val): Entry[] | undefined {
+  if (value instanceof Hash) return value.entries();
+  return Array.isArray(value) ? value.map((item, index): Entry => [BigInt(index), item]) : undefined;
+}
+
 function walkTree(tree: Val, options: Hash): Entry[] {
   const include = (name: string): boolean => options.get(`include_${name}`) !== false;
   const breadthFirst = options.get('order') === 'breadth_first';
@@ -54,12 +58,7 @@ function walkTree(tree: Val, options: Hash): Entry[] {
   const todo: [path: Val[], value: Val][] = [[[], tree]];
   for (let next = todo.shift(); next; next = todo.shift()) {
     const [path, value] = next;
-    const children =
-      value instanceof Hash
-        ? value.entries()
-        : Array.isArray(value)
-          ? value.map((item, index): Entry => [BigInt(index), item])
-          : undefined;
+    const children = childrenOf(value);
     if (children ? include('containers') && (path.length > 0 || include('root')) : include('values'))
       checkLimit('items', found.push([path, value]));
     todo.splice(

@@ -1,5 +1,6 @@
 import { fail } from '../../errors.ts';
-import { type BuiltIn, type Call, callFunction } from '../../evaluate/call.ts';
+import { callFunction } from '../../evaluate/call.ts';
+import type { BuiltIn, Call } from '../../evaluate/scope.ts';
 import { describeMismatch, isInstance } from '../../types/instance.ts';
 import { Type } from '../../types/type.ts';
 import { literal } from '../../values/display.ts';
@@ -9,7 +10,7 @@ import { type Functions, withOptionalLambda } from '../define.ts';
 const POSITIONAL = ['name', 'value_type', 'merge', 'default_value'];
 const OPTIONS = [...POSITIONAL, 'override', 'default_values_hash'];
 
-/** Brings the three ways to call `lookup` to one. */
+/** Turns the three ways to call `lookup` into one hash of options. */
 function optionsOf(args: Val[]): Hash {
   const [first = null, second] = args;
   if (args.length < 1 || args.length > POSITIONAL.length) fail(`lookup() takes 1 to 4 arguments, not ${args.length}`);

@@ -1,5 +1,5 @@
 import { fail } from '../../errors.ts';
-import type { BuiltIn, Call } from '../../evaluate/call.ts';
+import type { BuiltIn, Call } from '../../evaluate/scope.ts';
 import { absolute, checkInteger, type Numeric, parseNumber, round, truncate } from '../../values/numbers.ts';
 import { type Time, Timestamp } from '../../values/rich/time.ts';
 import { type Functions, pure, scoped } from '../define.ts';

@@ -1,5 +1,5 @@
 import { fail, refuse } from '../../errors.ts';
-import type { BuiltIn } from '../../evaluate/call.ts';
+import type { BuiltIn } from '../../evaluate/scope.ts';
 import { Type } from '../../types/type.ts';
 import { order } from '../../values/compare.ts';
 import { rubyText } from '../../values/display.ts';
@@ -22,13 +22,10 @@ import { type Functions, pure, scoped } from '../define.ts';
 /** Changes a string, or each string in a collection. Numbers pass through. */
 function eachString(change: (text: string) => string): BuiltIn {
   return scoped('$value', ({ name }, value: Val) =>
-    mapLeaves(value instanceof Sequence ? value.items : value, (leaf) =>
-      typeof leaf === 'string'
-        ? change(leaf)
-        : isNumeric(leaf)
-          ? leaf
-          : fail(`${name}() takes strings, not ${describeKind(leaf)}`),
-    ),
+    mapLeaves(value instanceof Sequence ? value.items : value, (leaf) => {
+      if (typeof leaf === 'string') return change(leaf);
+      return isNumeric(leaf) ? leaf : fail(`${name}() takes strings, not ${describeKind(leaf)}`);
+    }),
   );
 }
 

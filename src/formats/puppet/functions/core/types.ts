@@ -1,5 +1,5 @@
 import { fail } from '../../errors.ts';
-import type { Call } from '../../evaluate/call.ts';
+import type { Call } from '../../evaluate/scope.ts';
 import { parseExpression } from '../../syntax/parser.ts';
 import { Source } from '../../syntax/source.ts';
 import { convert } from '../../types/convert.ts';

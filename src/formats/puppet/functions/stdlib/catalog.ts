@@ -1,6 +1,6 @@
 import { fail } from '../../errors.ts';
-import type { Call } from '../../evaluate/call.ts';
 import { declareByHash } from '../../evaluate/declare.ts';
+import type { Call } from '../../evaluate/scope.ts';
 import { asReference, normalizeName, Reference } from '../../types/type.ts';
 import { equals } from '../../values/compare.ts';
 import { display } from '../../values/display.ts';
@@ -20,7 +20,7 @@ function isDeclaredWith({ scope }: Call, reference: Reference, attributes: Hash)
   );
 }
 
-/** Declares each unless it is there already, with these attributes. With others, that is a second declaration. */
+/** Declares each resource unless it already has these attributes. If it has others, that is a duplicate declaration. */
 function ensure(call: Call, written: string, titles: Val, attributes: Hash): null {
   const type = normalizeName(written);
   for (const title of flatten(titles)) {

@@ -1,10 +1,12 @@
 // What modules used to check their parameters with, before the language had types.
+
+import { readAddress } from '../../../../system/ruby/ip-address.ts';
 import { fail } from '../../errors.ts';
-import { type BuiltIn, type Call, callFunction } from '../../evaluate/call.ts';
+import { callFunction } from '../../evaluate/call.ts';
+import type { BuiltIn, Call } from '../../evaluate/scope.ts';
 import { typeOf } from '../../types/infer.ts';
 import { isInstance } from '../../types/instance.ts';
 import type { Type } from '../../types/type.ts';
-import { readAddress } from '../../values/address.ts';
 import { listOf } from '../../values/collections.ts';
 import { rubyText } from '../../values/display.ts';
 import { Regexp } from '../../values/rich/regexp.ts';
@@ -29,7 +31,7 @@ const isAbsolute = like(/^(\/|[a-z]:[\\/]|\\\\)/i);
 const isDomain: Test = (value) =>
   like(/^(?=.{1,255}$)(?!.*\.\d[^.]*\.?$)(([a-z\d]([a-z\d-]{0,61}[a-z\d])?)(\.|$))+$/i)(value) || value === '.';
 
-/** Each makes an `is_NAME` and a `validate_NAME`. */
+/** Each entry defines two functions, `is_NAME` and `validate_NAME`. */
 const KINDS: Record<string, [wanted: string, test: Test]> = {
   array: ['an Array', Array.isArray],
   bool: ['a Boolean', (value) => typeof value === 'boolean'],

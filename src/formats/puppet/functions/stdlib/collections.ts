@@ -1,5 +1,5 @@
 import { fail } from '../../errors.ts';
-import type { Call } from '../../evaluate/call.ts';
+import type { Call } from '../../evaluate/scope.ts';
 import { checkLimit } from '../../limits.ts';
 import { contains, itemsOf, listOf, pairsToHash } from '../../values/collections.ts';
 import { equals } from '../../values/compare.ts';
@@ -73,8 +73,10 @@ function valuesAt(items: Val[], selectors: Val[]): Val[] {
 }
 
 function digOr(data: Val, path: Val[], fallback: Val): Val {
-  const step = (value: Val, key: Val): Val =>
-    (value instanceof Hash ? value.get(key) : Array.isArray(value) ? value.at(Number(rubyText(key))) : null) ?? null;
+  const step = (value: Val, key: Val): Val => {
+    if (value instanceof Hash) return value.get(key) ?? null;
+    return Array.isArray(value) ? (value.at(Number(rubyText(key))) ?? null) : null;
+  };
   return path.reduce(step, data) ?? fallback;
 }
 
@@ -89,10 +91,11 @@ export const COLLECTIONS: Functions = {
   any2array: pure('*$values', (values: Val[]) => {
     const [only = []] = values;
     if (values.length > 1) return values;
-    return only instanceof Hash ? only.entries().flat() : isGiven(only) ? listOf(only) : [];
+    if (only instanceof Hash) return only.entries().flat();
+    return isGiven(only) ? listOf(only) : [];
   }),
   concat: pure('Array $first, $second, *$rest', (first: Val[], second: Val, rest: Val[]) => {
-    // Puppet hands undef to a function of this age as an empty string.
+    // Puppet passes undef to functions of its old API as an empty string.
     const all = [first, second, ...rest].flatMap((value) => listOf(value ?? ''));
     checkLimit('items', all.length);
     return all;

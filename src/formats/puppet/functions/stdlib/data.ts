@@ -1,8 +1,9 @@
 // Functions that read facts and files, or read and write JSON and YAML.
+
 import { join } from 'node:path';
 import { isBilletError } from '../../../../model/errors.ts';
 import { fail, PuppetError, refuse } from '../../errors.ts';
-import type { BuiltIn, Call } from '../../evaluate/call.ts';
+import type { BuiltIn, Call } from '../../evaluate/scope.ts';
 import { checkLimit } from '../../limits.ts';
 import { kindOfPath, readSource } from '../../modules/files.ts';
 import { Source } from '../../syntax/source.ts';
@@ -14,7 +15,7 @@ import { Hash, type Val } from '../../values/value.ts';
 import { fqdnRand, seededRand } from '../core/digests.ts';
 import { type Functions, pure, scoped } from '../define.ts';
 
-/** A default stands in for what cannot be read. */
+/** Makes a function that parses data, and returns its optional default if the data cannot be read. */
 const reader = (format: 'json' | 'yaml', open: (argument: string, name: string) => Source): BuiltIn =>
   scoped('String $source, *$default', ({ name }: Call, argument: string, [fallback]: Val[]) => {
     try {
@@ -52,7 +53,7 @@ export const DATA: Functions = {
     'Variant[Integer[1], Pattern[/\\A\\d+\\z/]] $length, Optional[String] $characters = undef, *$seeds',
     (call: Call, length: Val, characters: string | null, seeds: Val[]) => {
       const pool = [...(characters || ALPHANUMERIC)];
-      checkLimit('turns', Number(length));
+      checkLimit('iterations', Number(length));
       const pick = (index: number): bigint =>
         fqdnRand(call, BigInt(pool.length), [...seeds.map(display), index + 1].join(':'), false);
       return Array.from({ length: Number(length) }, (_, index) => pool[Number(pick(index))]).join('');

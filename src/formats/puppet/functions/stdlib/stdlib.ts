@@ -1,5 +1,5 @@
 import { own } from '../../../../model/value.ts';
-import type { BuiltIn } from '../../evaluate/call.ts';
+import type { BuiltIn } from '../../evaluate/scope.ts';
 import type { Functions } from '../define.ts';
 import { CATALOG } from './catalog.ts';
 import { CHECKS } from './checks.ts';
@@ -7,7 +7,7 @@ import { COLLECTIONS } from './collections.ts';
 import { DATA } from './data.ts';
 import { STRINGS } from './strings.ts';
 
-/** The functions of puppetlabs-stdlib that billet has for itself. */
+/** The functions of puppetlabs-stdlib that billet implements. */
 export const STDLIB: Functions = { ...CATALOG, ...CHECKS, ...COLLECTIONS, ...DATA, ...STRINGS };
 
 /** Releases of stdlib differ in which names they put under `stdlib::`, so each answers to both. */

@@ -1,7 +1,7 @@
 import { dirname, extname } from 'node:path';
+import { formatAddress, networkIncludes, readAddress } from '../../../../system/ruby/ip-address.ts';
 import { fail } from '../../errors.ts';
-import type { BuiltIn } from '../../evaluate/call.ts';
-import { formatAddress, networkIncludes, readAddress } from '../../values/address.ts';
+import type { BuiltIn } from '../../evaluate/scope.ts';
 import { listOf } from '../../values/collections.ts';
 import { compare } from '../../values/compare.ts';
 import { rubyText } from '../../values/display.ts';
@@ -27,8 +27,10 @@ function toBoolean(value: boolean | string): boolean {
   return TRUE.test(text) || (FALSE.test(text) ? false : fail(`cannot take '${text}' for true or false`));
 }
 
-const numberIn = (value: Val): bigint | number | undefined =>
-  isNumeric(value) ? value : typeof value === 'string' ? parseNumber(value) : undefined;
+function numberIn(value: Val): bigint | number | undefined {
+  if (isNumeric(value)) return value;
+  return typeof value === 'string' ? parseNumber(value) : undefined;
+}
 
 function shellEscape(value: Val): string {
   return (
@@ -75,11 +77,8 @@ const AFFIXES = 'String $text, Variant[String[1], Array[String[1], 1]] $affixes'
 export const STRINGS: Functions = {
   any2bool: pure('$value', (value: Val) => {
     const number = numberIn(value);
-    return number === undefined
-      ? typeof value === 'object'
-        ? value !== null
-        : !FALSE.test(String(value))
-      : number > 0;
+    if (number !== undefined) return number > 0;
+    return typeof value === 'object' ? value !== null : !FALSE.test(String(value));
   }),
   base64: pure(
     "Enum[encode, decode] $action, String $text, Enum['default', strict, urlsafe] $method = 'default'",

@@ -7,7 +7,7 @@ import { Rich } from '../value.ts';
 export interface Match {
   index: number;
   end: number;
-  /** The whole match, then each group; null for one that took no part. */
+  /** The whole match, then each group; null for a group that did not take part. */
   captures: (string | null)[];
   named: Map<string, string | null>;
 }
@@ -40,7 +40,7 @@ export class Regexp extends Rich {
     return `/${this.source.replace(/\\[\s\S]|\//g, (part) => (part === '/' ? '\\/' : part))}/${this.flags}`;
   }
 
-  /** As it is written inside another. */
+  /** The expression as Ruby writes it inside another expression: `(?i-mx:…)`. */
   embedded(): string {
     const [on, off] = [true, false].map((wanted) =>
       [...'mix'].filter((flag) => this.flags.includes(flag) === wanted).join(''),
@@ -82,7 +82,7 @@ export class Regexp extends Rich {
     return result + text.slice(at);
   }
 
-  /** Groups are kept. Empty fields at the end are dropped, unless there is a limit. */
+  /** Splits as Ruby does: groups are kept, and empty fields at the end are dropped unless there is a limit. */
   split(text: string, limit = 0): string[] {
     const fields: string[] = [];
     let at = 0;

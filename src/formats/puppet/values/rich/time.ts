@@ -55,7 +55,9 @@ function fillPattern(
         ? '%'
         : (field(letter, flags, Number(width)) ?? refuse(`${all} in a time format`, 'use another directive'));
     if (typeof found === 'string') return flags.includes('^') ? found.toUpperCase() : found;
-    const pad = flags.includes('_') ? ' ' : flags.includes('0') ? '0' : (found[2] ?? '0');
+    let pad = found[2] ?? '0';
+    if (flags.includes('_')) pad = ' ';
+    else if (flags.includes('0')) pad = '0';
     return String(found[0]).padStart(flags.includes('-') ? 0 : Number(width) || found[1], pad);
   });
 }
@@ -166,7 +168,7 @@ export class Timespan extends Time {
     return this.format('%D-%H:%M:%S.%N');
   }
 
-  /** The largest unit in the pattern holds all that is above it. */
+  /** Formats the span. The largest unit in the pattern also takes the larger units, so `%H` may exceed 23. */
   format(pattern: string): string {
     const size = this.nanoseconds < 0n ? -this.nanoseconds : this.nanoseconds;
     const largest = UNITS.findIndex(([letter]) => new RegExp(`%[-0_]*\\d*${letter}`).test(pattern));
@@ -181,15 +183,18 @@ export class Timespan extends Time {
   }
 }
 
-/** Arithmetic where one side is a time. A number counts seconds. Gives undefined if it makes no sense. */
+/**
+ * Arithmetic in which one operand is a time. A number counts as seconds. Returns undefined for an invalid operation.
+ */
 export function calculateTime(operator: string, a: Val, b: Val): Val | undefined {
   if (a instanceof Timespan && operator === '/' && b instanceof Timespan) return a.seconds / b.seconds;
   if (a instanceof Timespan && (operator === '*' || operator === '/') && isNumeric(b)) {
     return new Timespan(truncate(calculate(operator, a.nanoseconds, b)));
   }
-  const [x, y] = [a, b].map((side) =>
-    side instanceof Time ? side.nanoseconds : isNumeric(side) ? nanoseconds(side) : undefined,
-  );
+  const [x, y] = [a, b].map((side) => {
+    if (side instanceof Time) return side.nanoseconds;
+    return isNumeric(side) ? nanoseconds(side) : undefined;
+  });
   if (x === undefined || y === undefined) return undefined;
   const stamps = Number(a instanceof Timestamp) + (operator === '-' ? -1 : 1) * Number(b instanceof Timestamp);
   if ((operator !== '+' && operator !== '-') || (stamps !== 0 && stamps !== 1)) return undefined;
