@@ -11,8 +11,9 @@ export interface Problem {
 }
 
 /**
- * `invalid`: the input is wrong. `not-found`: it names something that is not there. `conflict`: the state forbids
- * it. `unavailable`: something did not answer. `failed`: it was tried and went wrong. The rest are the API's refusals.
+ * `invalid`: the input is wrong. `not-found`: the input names something that does not exist. `conflict`: the current
+ * state forbids the request. `unavailable`: something did not answer. `failed`: the work was tried and went wrong. The
+ * other codes are the API's refusals.
  */
 export const ERROR_CODES = [
   'invalid',

@@ -1,4 +1,7 @@
-/** Deployments and applications. Safe as a folder name, and never mistaken for a flag or a machine. */
+/**
+ * A valid name for a deployment or an application. It is safe as a folder name, and never looks like a flag or a
+ * machine.
+ */
 export const NAME = /^[a-zA-Z][a-zA-Z0-9_-]{0,62}$/;
 
 export type ContainerType = 'lxd' | 'kvm';
@@ -23,7 +26,7 @@ export function isContainer(machine: string): boolean {
   return machine.includes('/');
 }
 
-/** Orders ids as people count, `web/2` before `web/10`, and the same in every locale. */
+/** Compares ids by their numbers, so that `web/2` comes before `web/10`, and the same way in every locale. */
 export function compareIds(a: string, b: string): number {
   if (a === b) return 0;
   // Large models are sorted often, so only the part that differs is cut out.

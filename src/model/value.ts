@@ -11,7 +11,7 @@ export function own<T>(record: Readonly<Record<string, T>>, key: string): T | un
 }
 
 export function mapValues<T, U>(record: Record<string, T>, change: (value: T, key: string) => U): Record<string, U> {
-  // A copy has even `__proto__` as a key of its own, so that assigning to it is safe.
+  // Start from a copy, in which even `__proto__` is an own key, so that assigning to it is safe.
   const mapped: Record<string, unknown> = { ...record };
   for (const key of Object.keys(record)) mapped[key] = change(record[key] as T, key);
   return mapped as Record<string, U>;
@@ -27,7 +27,7 @@ export function canonical(value: unknown): string {
   return `{${text}}`;
 }
 
-/** Whether they are equal as JSON, in which a key with no value is no key. */
+/** Whether two values are equal as JSON, where a key whose value is `undefined` counts as absent. */
 export function same(a: unknown, b: unknown): boolean {
   if (a === b) return true;
   if (Array.isArray(a) && Array.isArray(b))

@@ -1,6 +1,6 @@
 /**
- * A difference between the records and a location. `stray`: it is there, and not on record. `missing`: the reverse.
- * `abandoned`: a forced destroy gave up on it. `unreachable`: nothing could be seen there.
+ * A difference between the records and a location. `stray`: a machine exists and is not on record. `missing`: the
+ * reverse. `abandoned`: a forced destroy left the machine behind. `unreachable`: the location could not be inspected.
  */
 export interface Finding {
   kind: 'stray' | 'missing' | 'abandoned' | 'unreachable';

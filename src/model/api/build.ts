@@ -1,4 +1,4 @@
-/** Which billet a program is. Command line, controller and agent compare these before anything else. */
+/** Identifies a build of billet. The command, the controller and the agent compare builds before anything else. */
 export interface Build {
   version: string;
   /** A hash of the controller's and the agent's code. */

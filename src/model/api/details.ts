@@ -14,14 +14,14 @@ export interface ProcessDetail {
   pid: number;
   parent: number;
   command: string;
-  /** It is the one that billet takes for the service. */
+  /** Whether billet takes this process for the service's main process. */
   main: boolean;
 }
 
 export interface ProbeDetail {
   name: 'ready' | 'alive';
   description: string;
-  /** None until this agent has tried it. */
+  /** The latest result. Absent until the running agent has tried the probe. */
   last?: { at: number; passed: boolean; message: string };
 }
 
@@ -29,14 +29,14 @@ export interface ProbeDetail {
 export interface Inspection {
   processes: ProcessDetail[];
   probes: ProbeDetail[];
-  /** By metric, oldest first. */
+  /** The recent samples of each metric, oldest first. */
   samples: Record<string, { at: number; value: number }[]>;
 }
 
 export interface UnitDetail extends UnitStatus, Inspection {
   name: string;
-  /** The last lines printed before its failure. */
+  /** The last lines printed before the unit failed. */
   output: string[];
-  /** False when its agent could not be asked, so that the inspection is empty. */
+  /** False when the unit's agent could not be reached, in which case the inspection is empty. */
   inspected: boolean;
 }

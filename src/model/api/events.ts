@@ -1,10 +1,10 @@
-// The event stream. An event says what something now is, so one that is seen twice does no harm.
+// The event stream. An event carries the current state of its subject, so a duplicate event does no harm.
 import type { Operation, Task } from './operation.ts';
 import type { MachineStatus, Status, UnitStatus } from './status.ts';
 
 export type StatusHead = Omit<Status, 'machines' | 'applications'> & { applications: string[] };
 
-/** A `status` of null means that it is gone. */
+/** A change in one deployment. A `status` of null means that the deployment, machine or unit has been removed. */
 export type FeedEvent = { deployment: string } & (
   | { kind: 'deployment'; status: StatusHead | null }
   | { kind: 'machine'; machine: string; status: Omit<MachineStatus, 'containers'> | null }

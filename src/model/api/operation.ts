@@ -10,7 +10,7 @@ export interface Task {
   message: string;
   startedAt: number;
   endedAt?: number;
-  /** The last lines that it printed. */
+  /** The last lines that the task printed. */
   output?: string[];
   children?: Task[];
 }
@@ -18,10 +18,10 @@ export interface Task {
 export interface Operation {
   id: string;
   deployment: string;
-  /** The command that asked for it. billet's own doings are `recover`, `repair`, `run`, `heal` and `scale`. */
+  /** The command that started the operation. billet itself starts `recover`, `repair`, `run`, `heal` and `scale`. */
   kind: string;
   summary: string;
-  /** Who asked: a token's name, or `USER@HOST`. None for billet's own doings. */
+  /** The caller: a token's name, or `USER@HOST`. Absent for an operation that billet started itself. */
   by?: string;
   state: Outcome;
   message: string;
@@ -47,7 +47,7 @@ export type OperationEvent =
 /** A unit may have thousands of resources. Its task keeps the latest steps; its log has them all. */
 export const MAX_STEPS = 100;
 
-/** Machines before units, each in counting order. */
+/** Sorts machines before units, and each by number. */
 export function compareTasks(a: Task, b: Task): number {
   return compareIds(a.name.replace(' ', '/'), b.name.replace(' ', '/'));
 }

@@ -1,4 +1,4 @@
-// What the API is asked, and what it answers.
+// The API's requests and responses.
 import type { Blueprint, Location } from '../blueprint/blueprint.ts';
 import type { Problem } from '../errors.ts';
 import type { Change, Edit, Model, Plan } from '../plan/plan.ts';
@@ -8,9 +8,12 @@ import type { Build } from './build.ts';
 export interface ControllerInfo {
   pid: number;
   build: Build;
-  /** Where it listens on TCP. */
+  /** The controller's TCP address, if it has one. */
   url?: string;
-  /** On PostgreSQL: its own name, and all the controllers that it knows to be running. None while it is cut off. */
+  /**
+   * On PostgreSQL: this controller's name, and all the running controllers. The list is absent while the database is
+   * unreachable.
+   */
   name?: string;
   controllers?: { name: string; host: string; deployments: string[] }[];
 }
@@ -20,7 +23,10 @@ interface Asked {
   by?: string;
 }
 
-/** `true` approves whatever would be removed; a question's token approves exactly what that question listed. */
+/**
+ * Approval for removals. `true` approves any; the token of a `ConfirmationRequired` approves exactly the removals that
+ * it listed.
+ */
 export interface Consent extends Asked {
   approve?: true | string;
   deleteData?: boolean;
@@ -58,12 +64,12 @@ export interface ReadAnswer extends Pick<DeployRequest, 'blueprint' | 'secrets' 
 }
 
 export interface RollbackRequest extends DeployOptions {
-  /** By default, the last good one. */
+  /** The revision to go back to. By default, the last good revision. */
   revision?: number;
 }
 
 export interface DestroyRequest extends Consent {
-  /** Give up on the machines that cannot be reached. */
+  /** Abandon the machines that cannot be reached. */
   force?: boolean;
 }
 
@@ -73,7 +79,7 @@ export interface EditRequest extends Consent {
 
 export interface ServicesRequest extends Asked {
   verb: 'stop' | 'start' | 'restart';
-  /** Applications, units or machines. None means all. */
+  /** Applications, units or machines. An empty list means the whole deployment. */
   targets: string[];
 }
 
@@ -88,7 +94,7 @@ export interface JobRequest extends Asked {
 }
 
 export interface Started {
-  /** For a job: where it runs. */
+  /** For a job: the units that it runs on. */
   units?: string[];
   operation: string;
   changes: Change[];
@@ -116,7 +122,7 @@ export interface RevisionSummary {
   revision: number;
   createdAt: number;
   current: boolean;
-  /** Whether it was rolled out whole. */
+  /** Whether the revision was rolled out to every unit. */
   good: boolean;
   /** The applications that differ from the revision before. */
   changed: string[];
@@ -126,7 +132,7 @@ export interface RevisionSummary {
 export interface Settings {
   location: Location;
   inputs: Record<string, Value>;
-  /** The names of those that have a value. */
+  /** The names of the secret inputs that have a value. */
   secrets: string[];
 }
 

@@ -36,10 +36,10 @@ export interface MachineStatus {
   constraints: string;
   label?: string;
   zone?: string;
-  /** In a location that lists its hosts, the one that it occupies. */
+  /** In a location that lists its hosts, the host that this machine occupies. */
   host?: string;
   agent?: { pid: number };
-  /** On a host only. */
+  /** The machine's containers. A container has none. */
   containers?: Record<string, MachineStatus>;
 }
 
@@ -55,7 +55,10 @@ export interface UnitStatus {
   restarts: number;
   revision: number;
   metrics?: Record<string, number>;
-  /** A charm's: whether it leads its application, the unit that it is a subordinate of, and its workload's version. */
+  /**
+   * For a charm only: whether the unit leads its application, its principal if it is a subordinate, and its workload's
+   * version.
+   */
   leader?: true;
   principal?: string;
   version?: string;
@@ -64,7 +67,7 @@ export interface UnitStatus {
 export interface Status {
   deployment: string;
   state: DeploymentState;
-  /** Why it is paused, or why the state of some of it is unknown. */
+  /** Why the deployment is paused, or why part of its state is unknown. */
   message?: string;
   location: string;
   revision: number;

@@ -9,7 +9,7 @@ import type { Ports, Workload } from './workload.ts';
 /** Liquid text still to be filled in. Plain strings are never read as templates. */
 export type Template = {
   $template: string;
-  /** Where any value may stand: a lone `{{ expression }}` gives a number, a boolean or a list as it is. */
+  /** Set where any value is allowed: a lone `{{ expression }}` then gives a number, a boolean or a list unchanged. */
   typed?: true;
 };
 
@@ -28,7 +28,7 @@ export type Templated<T> = [Value] extends [T]
       ? { [Key in keyof T]: Templated<T[Key]> }
       : T;
 
-/** Where one slot goes. With `container`, into a new one on the host of that place. */
+/** Where one slot is placed. With `container`, the slot gets a new container on the host of that target. */
 export type Placement = { container?: ContainerType } & (
   | { kind: 'machine'; machine: string }
   | { kind: 'new' }
@@ -41,9 +41,12 @@ export type Need = (typeof NEEDS)[number];
 
 export interface NativeDefinition {
   kind: 'native';
-  /** The plain inputs that its templates use. */
+  /** The plain inputs that the definition's templates use. */
   inputs: Record<string, Value>;
-  /** The secret inputs that they use, each with the version of its value. Only the controller knows that: 0 before. */
+  /**
+   * The secret inputs that its templates use, each with the version of its value. A version is 0 until the controller
+   * sets it.
+   */
   secrets: Record<string, number>;
   /** May hold templates, where a value depends on more than plain inputs. */
   options: Record<string, Value>;
@@ -56,23 +59,26 @@ export interface NativeDefinition {
 
 export interface CharmDefinition {
   kind: 'charm';
-  /** As the bundle names it, or `ubuntu` for every spelling of the built-in charm that does nothing. */
+  /** The charm's name in the bundle, or `ubuntu` for every spelling of the built-in charm that does nothing. */
   charm: string;
   options: Record<string, Value>;
   bindings: Record<string, string>;
-  /** A cloud's firewall is to let through the ports that it opens. */
+  /** Whether a cloud's firewall lets through the ports that the charm opens. */
   expose?: true;
-  /** None for the built-in charm, and for one that is not at hand, which can be planned but not deployed. */
+  /**
+   * The charm itself. Absent for the built-in charm, and for a charm that is not on disk, which can be planned but not
+   * deployed.
+   */
   package?: Charm;
 }
 
-/** What each unit of an application runs. Two that are equal need no update. */
+/** What each unit of an application runs. Units need no update between two equal definitions. */
 export type Definition = NativeDefinition | CharmDefinition;
 
 export interface Application extends Policies {
   /** 0 with `to: all`. */
   units: number;
-  /** As written, so it may be shorter than `units`. */
+  /** The placements as written, so the list may be shorter than `units`. */
   to: Placement[] | 'all';
   /** In Juju's syntax; empty for none. */
   constraints: string;
@@ -95,7 +101,9 @@ export interface Blueprint {
   inputs: Record<string, Value>;
   /** The secret inputs. Their values are never in a blueprint. */
   secrets: Record<string, { generate: boolean }>;
-  /** By label. A label is the blueprint's own name for a machine, not the id of a live one. */
+  /**
+   * The declared machines, by label. A label is the blueprint's own name for a machine, not the id of a live machine.
+   */
   machines: Record<string, { constraints: string }>;
   applications: Record<string, Application>;
   relations: Relation[];

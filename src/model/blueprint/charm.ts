@@ -1,4 +1,4 @@
-// A Juju charm as it is stored, what each of its units is told, and what each gives back.
+// A Juju charm as it is stored, the state that its units receive, and the data that they publish.
 
 import type { Value } from '../value.ts';
 import type { Source } from './source.ts';
@@ -6,7 +6,9 @@ import type { Source } from './source.ts';
 export interface Endpoint {
   role: 'provides' | 'requires' | 'peers';
   interface: string;
-  /** Its relations join only units that are beside each other. */
+  /**
+   * Whether the endpoint has container scope, so that its relations join only a principal unit and its subordinates.
+   */
   container: boolean;
 }
 
@@ -30,10 +32,10 @@ export interface Charm {
   additions: Record<string, string>;
   subordinate: boolean;
   endpoints: Record<string, Endpoint>;
-  /** Every option's default; null for one that has none. */
+  /** Every option's default; null for an option that has none. */
   defaults: Record<string, Value>;
   actions: Record<string, ParamSchema>;
-  /** Those that the bundle supplies, each named as the charm wants its file named. */
+  /** The resources that the bundle supplies, each under the file name that the charm expects. */
   resources: Record<string, Source>;
 }
 
@@ -64,18 +66,18 @@ export interface SecretContent {
 export interface OwnedSecret extends SecretContent {
   label?: string;
   description?: string;
-  /** When its latest revision expires. */
+  /** When the secret's latest revision expires. */
   expires?: number;
   rotation?: { policy: string; next: number };
-  /** With no unit, to all that are on the relation's other side. */
+  /** Who may read the secret. A grant with no unit covers every unit on the other side of the relation. */
   grants: { relation: string; unit?: string }[];
 }
 
 /** What one unit, or one application, has written for others. */
 export interface CharmData {
-  /** By the relation's number. */
+  /** Databags, by the relation's number. */
   relations: Record<string, Databag>;
-  /** By id. */
+  /** The secrets that this unit or application owns, by id. */
   secrets: Record<string, OwnedSecret>;
 }
 
@@ -84,7 +86,7 @@ export interface UnitCharmData extends CharmData {
   tracked: Record<string, { revision: number; label?: string }>;
 }
 
-/** Only the leader writes these. */
+/** An application's data, which only its leader writes. */
 export interface ApplicationCharmData extends CharmData {
   settings: Databag;
   status?: CharmStatus;
@@ -99,13 +101,13 @@ export interface CharmStatus {
 
 export interface RelationView {
   endpoint: string;
-  /** At the other end. For peers, the unit's own. */
+  /** The application at the other end. For a peer relation, the unit's own application. */
   application: string;
-  /** That application's data. Peers find theirs in their application's holdings. */
+  /** That application's databag. A peer relation's is in `CharmSpec.application` instead. */
   data: Databag;
-  /** The other units that have entered it, with their data. */
+  /** The other units that have joined the relation, with their databags. */
   units: Record<string, Databag>;
-  /** Those that are still to enter it. */
+  /** The units that have yet to join the relation. */
   expected: string[];
 }
 
@@ -115,16 +117,16 @@ export interface CharmSpec {
   model: { name: string; uuid: string };
   machine: { id: string; zone?: string };
   principal?: string;
-  /** Its application's units, itself among them. */
+  /** The units of this unit's application, including itself. */
   units: string[];
-  /** The term is new with each leader. */
+  /** The application's leader. The term changes with each new leader. */
   leader: { unit: string; term: number };
   application: ApplicationCharmData;
-  /** By number. */
+  /** The unit's relations, by number. */
   relations: Record<string, RelationView>;
-  /** By id: those that others have granted it. */
+  /** The secrets that others have granted to this unit, by id. */
   secrets: Record<string, SecretContent>;
-  /** By the id of a secret that it owns: the revisions that other units read. */
+  /** For each secret that this unit owns, by id: the revisions that other units read. */
   secretsInUse: Record<string, number[]>;
 }
 

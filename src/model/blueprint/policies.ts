@@ -1,4 +1,4 @@
-// How an application changes by itself, or is changed. Times are in milliseconds.
+// The policies by which an application is rolled out, healed and scaled. Times are in milliseconds.
 
 export interface Rollout {
   /** How many units may be not ready at once. */
@@ -16,7 +16,7 @@ interface Heal {
   after: number;
 }
 
-/** On the mean of `metric` over the ready units. */
+/** Autoscaling on the mean of `metric` over the ready units. */
 export interface Scale {
   min: number;
   max: number;

@@ -11,7 +11,9 @@ export interface SourceFolder {
   entries: Record<string, SourceFile | SourceFolder | { kind: 'link'; target: string }>;
 }
 
-/** A file or folder that a blueprint names. Its bytes travel apart, by hash; the agent turns it into a path. */
+/**
+ * A file or folder that a blueprint names. Its bytes are sent separately, by hash, and the agent turns it into a path.
+ */
 export type Source = { $source: SourceFile | SourceFolder; name: string };
 
 export function isSource(value: unknown): value is Source {

@@ -32,14 +32,19 @@ export type Locator =
 
 export interface ServiceSettings {
   start: Command;
-  /** The start command returns, and the service is not ready before that. */
+  /**
+   * Whether the start command exits and leaves a daemon running. The service is not ready until the command has exited.
+   */
   detaches?: boolean;
   stop?: Command;
   stopTimeout: number;
   reload?: Command;
   /** Relative to the unit's folder, unless absolute. */
   cwd?: string;
-  /** With no probe: its first port accepts connections, or with no port, it stays up for a moment. */
+  /**
+   * The readiness check. With no probe, the service is ready once its first port accepts connections, or with no port,
+   * once it has stayed up briefly.
+   */
   ready: { probe?: Probe; timeout: number };
   alive?: { probe: Probe; every: number; failures: number };
   locator: Locator;
@@ -48,9 +53,9 @@ export interface ServiceSettings {
 
 export interface Action extends TimedCommand {
   description?: string;
-  /** One with no default is required. */
+  /** The action's parameters. A parameter with no default is required. */
   params: Record<string, { default?: Value; description?: string }>;
-  /** Over the application's. */
+  /** Variables that override the application's. */
   env?: Record<string, string>;
   /** Five cron fields, in the machine's time zone. */
   schedule?: string;
@@ -89,7 +94,7 @@ export interface Port {
   orHigher?: true;
 }
 
-/** In written order, since the first is the service's own. */
+/** A unit's ports in written order, since the first is the service's main port. */
 export type Ports = Port[];
 
 /** How a port, an option or an action's parameter reaches a command: its variable's name, and its text. */

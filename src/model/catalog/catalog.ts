@@ -18,12 +18,12 @@ export interface Resource extends Reference {
   subscribe?: Reference[];
   /** Set on a stage, a class or an instance of a defined type, which only holds other resources. */
   container?: true;
-  /** The containers that hold it directly. */
+  /** The containers that directly hold this resource. */
   parents?: Reference[];
   tags?: string[];
   /** The parameters whose values are never shown. */
   sensitive?: string[];
-  /** A blueprint's secret is in one of its parameters, so the file that it writes is private. */
+  /** Set if a parameter holds one of a blueprint's secrets. The file that the resource writes is then private. */
   holdsSecret?: true;
   position?: Position;
 }

@@ -56,7 +56,10 @@ const KINDS: Record<keyof Constraints, Kind> = {
   zones: list,
 };
 
-/** Texts that mean the same, such as `mem=4G` and `mem=4096M`, give equal values. `mem=` gives none. */
+/**
+ * Parses constraints. Texts that mean the same, such as `mem=4G` and `mem=4096M`, give equal values. `mem=` sets
+ * nothing.
+ */
 export function parseConstraints(text: string): Constraints {
   const constraints: Record<string, unknown> = {};
   const seen = new Set<string>();

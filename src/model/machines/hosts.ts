@@ -4,7 +4,10 @@ import { isRecord } from '../value.ts';
 import type { Constraints } from './constraints.ts';
 
 export interface ListedHost {
-  /** How plans, records and messages call it. Hosts behind one gateway differ only in their ports. */
+  /**
+   * The host's name in plans, records and messages. It includes the port, since hosts behind one gateway differ only in
+   * that.
+   */
   name: string;
   address: string;
   port?: number;
@@ -21,20 +24,23 @@ export type Hardware = Pick<Constraints, 'arch' | 'cores' | 'mem' | 'root-disk'>
 /** What is known of a listed host, beyond what the location says. */
 export interface HostAvailability {
   hardware?: Hardware;
-  /** Why it cannot be had, to follow its name: "is in use by shop". */
+  /** Why the host is unavailable, worded to follow its name: "is in use by shop". */
   obstacle?: string;
-  /** The obstacle is no mere use by others, so it is told even when another host will do. */
+  /**
+   * Set if the obstacle is a fault, and not just another deployment. A fault is reported even when another host will
+   * do.
+   */
   faulty?: true;
-  /** What to know before it is used, to follow its name. */
+  /** A warning about using the host, worded to follow its name. */
   caution?: string;
-  /** What using it would stop: another controller's deployment, and the protected units that it has there. */
+  /** What taking over the host would stop: another controller's deployment, and its protected units there. */
   evicts?: { deployment: string; protectedUnits: string[] };
 }
 
-/** The kernel and the file system keep some for themselves, so a host that is sold with 4G shows less. */
+/** The share of its nominal memory and disk that a host must show. The kernel and the file system reserve some. */
 const USABLE = 0.9;
 
-/** Nothing for a location that makes its machines. */
+/** The hosts that a location lists, or `undefined` for a location that creates its machines. */
 export function listedHosts({ hosts, user, identity, port }: Location): ListedHost[] | undefined {
   if (!Array.isArray(hosts)) return undefined;
   const listed = hosts.map((host): ListedHost => {

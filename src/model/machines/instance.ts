@@ -2,22 +2,25 @@ import type { Value } from '../value.ts';
 
 /** A machine as its provider made it. */
 export interface Instance {
-  /** The provider's own name for it. */
+  /** The provider's own id for the machine. */
   id: string;
-  /** Where its units bind, and where others reach them. */
+  /** The address that the machine's units bind, and at which others reach them. */
   address: string;
   /** Other billet machines use the same network stack, so a wildcard listener may be anybody's. */
   sharesHost: boolean;
-  /** For the agent's own state. Private to the agent's user. */
+  /** The folder for the agent's own state. It is private to the agent's user. */
   agentDir: string;
-  /** For the units' folders, where their users can reach them. */
+  /** The folder that holds the units' folders. The units' users can reach it. */
   unitsDir: string;
-  /** For a Node that billet sends, where the units' users can reach it. Without it, the machine must have its own. */
+  /**
+   * The folder for a Node that billet sends, which the units' users can reach. Without it, the machine needs its own
+   * Node.
+   */
   runtimesDir?: string;
-  /** The file that keeps other controllers off its host. A host that was rebuilt has lost it. */
+  /** The file that keeps other controllers off the machine's host. A host that was rebuilt has lost this file. */
   claim?: string;
-  /** Where systemd runs, the agent is to start at boot. */
+  /** Whether the agent should start at boot, if the machine has systemd. */
   boots?: true;
-  /** Whatever else the provider needs to find it again. */
+  /** Whatever else the provider needs to find the machine again. */
   details?: Record<string, Value>;
 }

@@ -5,21 +5,24 @@ export interface ModelMachine {
   /** `3`, or `3/lxd/0`. */
   id: string;
   constraints: string;
-  /** The blueprint machine that an earlier deploy took it for. One with a label outlives its units. */
+  /**
+   * The label of the blueprint machine that an earlier deploy matched to this machine. A labelled machine outlives its
+   * units.
+   */
   label?: string;
   zone?: string;
-  /** In a location that lists its hosts, the one that it occupies: `ADDRESS`, or `ADDRESS:PORT`. */
+  /** In a location that lists its hosts, the host that this machine occupies: `ADDRESS`, or `ADDRESS:PORT`. */
   host?: string;
 }
 
 interface ModelUnit {
   name: string;
   machine: string;
-  /** As an earlier plan left it. A model saved from Juju has none. */
+  /** The slot that an earlier plan gave the unit. A model saved from Juju has no slots. */
   slot?: number;
 }
 
-/** The numbers to use next. None is used twice, so they outlive what they count. */
+/** The next number for each kind of id. No number is used twice, so a counter outlives what it counts. */
 export interface Counters {
   machines: number;
   /** By host and type: `3/lxd`. */
@@ -28,7 +31,7 @@ export interface Counters {
   units: Record<string, number>;
 }
 
-/** What a deployment has now, without what is on its way out. */
+/** What a deployment has now, without the machines and units that are being removed. */
 export interface Model {
   machines: ModelMachine[];
   /** Null where only the name is known, as in a saved status. */
@@ -50,15 +53,21 @@ export type Change =
   | { kind: 'remove-machine'; machine: string };
 
 export interface Plan {
-  /** Complete: removing an application lists its units and relations, and the machines that go with them. */
+  /**
+   * Every change, spelled out: removing an application also lists its units, its relations and the machines that go
+   * with them.
+   */
   changes: Change[];
   warnings: string[];
   /** By machine id: the label of every machine that has one afterwards, new ones too. */
   labels: Record<string, string>;
-  /** By unit: the slot of each existing unit that changes slot. A surplus unit has one past the blueprint's. */
+  /**
+   * By unit: the new slot of each existing unit that changes slot. A surplus unit's slot is beyond the blueprint's
+   * last.
+   */
   slots: Record<string, number>;
   counters: Counters;
-  /** By label: why that blueprint machine was taken for a live one, as in "pinned by --map-machines". */
+  /** By label: why that blueprint machine was matched to a live machine, as in "pinned by --map-machines". */
   reasons?: Record<string, string>;
   /** The units and machines that stay although the blueprint has no place for them. */
   extra?: string[];

@@ -1,4 +1,4 @@
-// The shape of a fresh deploy: which slots share a container, and which share a host.
+// The topology of a fresh deploy: which slots share a container, and which share a host.
 import type { Application, Blueprint, Placement } from '../blueprint/blueprint.ts';
 import { formatPlacement } from '../blueprint/placement.ts';
 import { BilletError } from '../errors.ts';
@@ -8,7 +8,7 @@ import { own } from '../value.ts';
 /** A host or a container that a fresh deploy would make. */
 export interface MachineSlot {
   type: 'host' | ContainerType;
-  /** Only a machine that the blueprint declares has one. */
+  /** The machine's label, if the blueprint declares the machine. */
   label: string | undefined;
   constraints: string;
   host: MachineSlot | undefined;
@@ -26,7 +26,9 @@ export interface Slot {
 export interface Topology {
   /** In the order in which they would be made. */
   hosts: MachineSlot[];
-  /** By application, in the order in which they are placed. One with `to: all` follows the hosts, and has none. */
+  /**
+   * By application, in the order of placement. An application with `to: all` follows the hosts, and has no slots here.
+   */
   slots: Map<string, Slot[]>;
 }
 
@@ -42,13 +44,13 @@ function refusal(name: string, why: string, placement?: Placement): BilletError 
   return new BilletError('invalid', `cannot place ${name}${where}: ${why}`);
 }
 
-/** Alphabetical, but each after those that it is placed by. */
+/** Sorts applications alphabetically, but each after the applications that its placements refer to. */
 function placingOrder(applications: Blueprint['applications']): [string, Application][] {
   const leadersOf = ({ to }: Application): string[] =>
     to === 'all' ? [] : [...new Set(to.flatMap((entry) => ('application' in entry ? entry.application : [])))];
   const order = new Map<string, Application>();
   const path = new Set<string>();
-  // A stack of its own, since a chain of placements may be longer than the call stack is deep.
+  // This uses an explicit stack, since a chain of placements may be longer than the call stack is deep.
   const todo = Object.keys(applications).sort().reverse();
   for (let name = todo.at(-1); name !== undefined; name = todo.at(-1)) {
     const application = own(applications, name);
@@ -69,10 +71,10 @@ function placingOrder(applications: Blueprint['applications']): [string, Applica
 }
 
 export function expand({ machines, applications }: Pick<Blueprint, 'machines' | 'applications'>): Topology {
-  const shape: Topology = { hosts: [], slots: new Map() };
+  const topology: Topology = { hosts: [], slots: new Map() };
   const open = (type: MachineSlot['type'], constraints: string, host?: MachineSlot, label?: string): MachineSlot => {
     const machineSlot: MachineSlot = { type, label, constraints, host, containers: [], slots: [] };
-    (host?.containers ?? shape.hosts).push(machineSlot);
+    (host?.containers ?? topology.hosts).push(machineSlot);
     return machineSlot;
   };
   const declared = new Map(
@@ -95,7 +97,7 @@ export function expand({ machines, applications }: Pick<Blueprint, 'machines' | 
         throw refusal(name, `there is no machine ${placement.machine}; declare it under "machines"`, placement);
       }
       const leader = placement.application;
-      const slots = shape.slots.get(leader);
+      const slots = topology.slots.get(leader);
       if (!slots) {
         const why = own(applications, leader)
           ? `${leader} is on every host; use "to: all" here too, or name a machine`
@@ -120,7 +122,7 @@ export function expand({ machines, applications }: Pick<Blueprint, 'machines' | 
       machineSlot.slots.push(slot);
       return slot;
     });
-    shape.slots.set(name, slots);
+    topology.slots.set(name, slots);
   }
-  return shape;
+  return topology;
 }

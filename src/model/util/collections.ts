@@ -1,4 +1,4 @@
-/** Groups are in the order of their first members, and keep theirs. */
+/** Groups items by key. Groups are in the order of their first items, and items keep their order. */
 export function groupBy<T, Key>(items: Iterable<T>, keyOf: (item: T) => Key): Map<Key, T[]> {
   const groups = new Map<Key, T[]>();
   for (const item of items) append(groups, keyOf(item), item);
@@ -15,7 +15,7 @@ export function increase<Key>(counts: Map<Key, number>, key: Key, by = 1): void 
   counts.set(key, (counts.get(key) ?? 0) + by);
 }
 
-/** The numbers from `first` up that are not taken, one to a call. */
+/** Returns a function that gives the next number, from `first` up, that is not taken. */
 export function freeNumbers(first: number, taken: ReadonlySet<number | undefined>): () => number {
   let next = first;
   return () => {

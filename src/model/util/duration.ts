@@ -5,7 +5,7 @@ const DURATION = /^(\d+(\.\d+)?|(\d+(\.\d+)? ?(ms|s|m|h|d) ?)+)$/;
 /** A timer can wait 2^31 ms, a little over this. */
 export const MAX_DAYS = 24;
 
-/** In milliseconds. A bare number is seconds. */
+/** Parses a duration such as `1m30s` to milliseconds. A bare number is seconds. */
 export function readDuration(written: string, maxDays = MAX_DAYS): number | undefined {
   if (!DURATION.test(written)) return undefined;
   let total = 0;

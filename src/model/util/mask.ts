@@ -6,7 +6,7 @@ const WORD_CHARACTER = /[\p{L}\p{N}]/u;
 type Span = [start: number, end: number];
 
 interface MaskStream {
-  /** Gives what is safe to pass on. An ending that could be the start of a secret is held back. */
+  /** Returns the masked text that is safe to pass on. An ending that could be the start of a secret is held back. */
   push(text: string): string;
   /** Gives what was held back. */
   flush(): string;
@@ -24,7 +24,9 @@ export class Mask {
     return this.#values.size === 0;
   }
 
-  /** Earlier values stay hidden, since a service goes on printing one until it has restarted. */
+  /**
+   * Adds secrets. Earlier values stay hidden, since a service goes on printing an old secret until it has restarted.
+   */
   add(secrets: Iterable<string>): void {
     for (const secret of secrets) for (const spelling of spellingsOf(secret)) this.#values.add(spelling);
   }
@@ -38,7 +40,7 @@ export class Mask {
     return [...new Set(this.#spansIn(text).map((span) => text.slice(...span)))];
   }
 
-  /** For text that comes in pieces, with a secret perhaps split between two. */
+  /** A mask for text that arrives in pieces, where a secret may be split between two pieces. */
   stream(): MaskStream {
     let held = '';
     /** How much of `held` has been passed on already. */
@@ -64,7 +66,7 @@ export class Mask {
     };
   }
 
-  /** In order, with those that overlap joined. */
+  /** The spans of `text` that hold secrets, in order, with overlapping spans joined. */
   #spansIn(text: string): Span[] {
     const found: Span[] = [];
     for (const value of this.#values) {
