@@ -1,13 +1,17 @@
 import { execFileSync } from 'node:child_process';
+import { once } from 'node:events';
+import { createServer } from 'node:http';
+import { connect } from 'node:net';
 import { join } from 'node:path';
-import { expect, test } from 'vitest';
+import { pipeline } from 'node:stream';
+import { expect, onTestFinished, test } from 'vitest';
 import { billet } from '../support/billet.ts';
 import { newHome } from '../support/home.ts';
 
 test('with a certificate the controller serves any address, to clients that trust it and use its name', async () => {
   const home = newHome({ 'app.yaml': 'applications: { idle: {} }' });
   for (const name of ['own', 'other']) {
-    const flags = `req -x509 -nodes -newkey ed25519 -subj /CN=billet -addext subjectAltName=IP:127.0.0.9 -keyout ${name}.key -out ${name}.pem`;
+    const flags = `req -x509 -nodes -newkey ed25519 -subj /CN=billet -addext subjectAltName=IP:127.0.0.9,DNS:billet.invalid -keyout ${name}.key -out ${name}.pem`;
     execFileSync('openssl', flags.split(' '), { cwd: home.folder, stdio: 'ignore' });
   }
   const listen = (key) => ['controller', 'start', '--listen', '0.0.0.0:0', '--tls-cert', 'own.pem', '--tls-key', key];
@@ -24,4 +28,22 @@ test('with a certificate the controller serves any address, to clients that trus
   expect((await remote(trust, 'console', '--no-open')).stdout).toContain(`${url}/#code=`);
   const misnamed = { BILLET_URL: url.replace('0.9', '0.1'), NODE_TLS_REJECT_UNAUTHORIZED: '0' };
   expect((await remote(misnamed, 'list')).stderr).toContain('does not answer to that host name');
+
+  // Only the proxy knows this name. It cuts the tunnel once the client has sent as many pieces as `cutAfter` says.
+  let cutAfter = Number.POSITIVE_INFINITY;
+  const proxy = createServer().on('connect', (_request, client) => {
+    let pieces = 0;
+    client.write('HTTP/1.1 200 OK\r\n\r\n');
+    client.on('data', () => ++pieces >= cutAfter && client.destroy());
+    pipeline(client, connect(Number(new URL(url).port), '127.0.0.9'), client, () => {});
+  });
+  await once(proxy.listen(0, '127.0.0.1'), 'listening');
+  onTestFinished(() => void proxy.close());
+  const proxied = { ...trust, BILLET_URL: 'https://billet.invalid', https_proxy: `127.0.0.1:${proxy.address().port}` };
+  expect((await remote(proxied, 'list')).stdout).toContain('app');
+  // The first piece opens the TLS handshake, and the second ends it.
+  cutAfter = 1;
+  expect((await remote(proxied, 'list')).stderr).toContain('cannot reach the controller');
+  cutAfter = 2;
+  expect((await remote(proxied, 'list')).stderr).toContain('went away before it answered');
 });

@@ -11,7 +11,7 @@ function planned(name, blueprint, status) {
   return billet(['plan', name, '--against', 'status.json'], { cwd });
 }
 
-test('the plan that mends a misplaced unit', async () => {
+test('the plan that fixes a misplaced unit', async () => {
   const bundle = `
 machines: {0: {}, 1: {}, 2: {}}
 applications:

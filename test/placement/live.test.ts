@@ -60,7 +60,7 @@ test('a misplaced unit is reported while its slot is filled, and goes with --pru
 
   const { stderr } = await home.ok('deploy', 'openstack.yaml');
   expect(stderr).toContain('ceilometer/3 (on 1/lxd/1) is surplus');
-  const mended = {
+  const fixed = {
     0: '',
     '0/lxd/1': 'ceilometer/4',
     1: '',
@@ -68,9 +68,9 @@ test('a misplaced unit is reported while its slot is filled, and goes with --pru
     2: '',
     '2/lxd/0': 'ceilometer/2',
   };
-  expect(await layout(home)).toEqual({ ...mended, '1/lxd/1': 'ceilometer/3' });
+  expect(await layout(home)).toEqual({ ...fixed, '1/lxd/1': 'ceilometer/3' });
   await home.ok('deploy', 'openstack.yaml', '--prune', '--yes');
-  expect(await layout(home)).toEqual(mended);
+  expect(await layout(home)).toEqual(fixed);
 });
 
 test('units that belong together stay together, whichever is removed or renumbered', async () => {

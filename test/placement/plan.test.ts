@@ -224,7 +224,7 @@ describe('history', () => {
 describe('what is extra', () => {
   const misplaced = modelOf(`${COMPUTE} ceilometer/1@1/lxd/0 ceilometer/2@12/lxd/0 ceilometer/3@1/lxd/1`);
 
-  test('a model that Juju got wrong is mended, and the misplaced unit is surplus', () => {
+  test('a model that Juju got wrong is fixed, and the misplaced unit is surplus', () => {
     const result = plan(CEILOMETER, misplaced);
     expect(brief(result)).toBe('+0/lxd/0 +ceilometer/4@0/lxd/0');
     expect(result.warnings[0]).toMatch(/^ceilometer\/3 \(on 1\/lxd\/1\) is surplus.*--prune/);
