@@ -13,6 +13,7 @@ function scopeOf(mark) {
   const options = {
     url: { $template: 'pg://u:{{ inputs.pw }}@host' },
     all: { $template: '{{ inputs }}', typed: true },
+    rows: [{ n: { $template: '{{ inputs.pin }}' } }, { n: 1 }],
     parts: { $template: '{{ inputs.pw | split: " " }}', typed: true },
   };
   return { inputs, options: fillMarked(options, { inputs }) };
@@ -53,6 +54,13 @@ describe('a secret is followed through a template', () => {
     ['<{% echo inputs.pw | escape %}>', '<***>'],
     ['{% liquid\nassign a = inputs.pw | upcase\necho a %}', '***'],
     ['{% for i in (1..3) %}<{% cycle "a", inputs.pw %}>{% endfor %}', '<a><***><a>'],
+    ['<{{ options.rows | sum: "n" }}>', '<***>'],
+    ['<{{ options.rows | map: "n" | sum }}>', '<***>'],
+    ['<{{ options.rows | group_by: "n" | map: "name" | first }}>', '<***>'],
+    ['<{{ options.rows | group_by_exp: "r", "r.n | plus: 1" | map: "name" | first }}>', '<***>'],
+    ['{% for i in (inputs.pin..inputs.pin) %}<{{ i }}>{% endfor %}', '<***>'],
+    ['{% assign all = (987653..inputs.pin) %}<{{ all.last }}>', '<***>'],
+    ['<{{ (inputs.pin..987655) | first }}>', '<***>'],
     ['{{ options.url }}', 'pg://u:***@host'],
     ['{{ options.url | url_encode }}', 'pg%3A%2F%2Fu%3A***%40host'],
     ['{{ options.all | json }}', '{"pw":"***","pin":"***","none":"","word":"plain"}'],
@@ -74,6 +82,7 @@ describe('a secret is followed through a template', () => {
     ['{{ inputs.none | default: "none" }}', 'none'],
     ['{{ options.url | split: "@" | last }}', 'host'],
     ['{{ options.all.word }}', 'plain'],
+    ['{{ (1..inputs.pw.size) | sum }}', '136'],
     ['{% capture unused %}{{ inputs.pw }}{% endcapture %}text', 'text'],
   ])('%j is no secret', ($template, expected) => {
     const places = [];

@@ -7,6 +7,7 @@ import { MAX_TEMPLATE_BYTES, MAX_TEMPLATE_MS } from '../common/limits.ts';
 import { nearest } from '../problems/suggest.ts';
 import { trackFilters } from './taint/filters.ts';
 import { Printed, renderText, trackTags } from './taint/output.ts';
+import { trackRanges } from './taint/ranges.ts';
 import { isTainted, secretForms, untaint } from './taint/value.ts';
 
 const MAX_CACHED = 2000;
@@ -45,6 +46,7 @@ function liquid(): Liquid {
   for (const tag of ['include', 'render', 'layout']) delete engine.tags[tag];
   trackFilters(engine);
   trackTags(engine);
+  trackRanges();
   return engine;
 }
 

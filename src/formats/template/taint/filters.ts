@@ -3,6 +3,8 @@ import { type FilterImplOptions, type Liquid, toValueSync } from 'liquidjs';
 import { MIN_SECRET_LENGTH } from '../../../model/util/mask.ts';
 import { isTainted, leavesOf, Tainted, taint, untaint } from './value.ts';
 
+type FilterHandler = Exclude<FilterImplOptions, { handler: unknown }>;
+
 function mapLeaves(value: unknown, change: (leaf: unknown) => unknown): unknown {
   return Array.isArray(value) ? value.map((item) => mapLeaves(item, change)) : change(value);
 }
@@ -72,4 +74,10 @@ function tracked(name: string, filter: FilterImplOptions): FilterImplOptions {
 
 export function trackFilters(liquid: Liquid): void {
   for (const [name, filter] of Object.entries(liquid.filters)) liquid.registerFilter(name, tracked(name, filter));
+
+  // `sum: "key"` computes from values inside mappings, where `tracked` does not look. `map` takes them out first.
+  const { map, sum } = liquid.filters as Record<'map' | 'sum', FilterHandler>;
+  liquid.registerFilter('sum', function* (list: unknown, key: unknown): Generator<unknown, unknown> {
+    return yield sum.call(this, key ? yield map.call(this, list, key) : list);
+  });
 }
