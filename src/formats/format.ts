@@ -36,8 +36,12 @@ export interface OpenFile {
   read(root: Node, context: ReadContext): Contents;
 }
 
-/** Returns the value that an input has in this deploy, given an `inputs` section that declares only that input. */
-export type InputReader = (section: Node) => Value | undefined;
+/** Reads what an input has in this deploy. Each method takes a section that declares that input alone. */
+export interface InputReader {
+  value(section: Node): Value | undefined;
+  /** Whether this deploy or an earlier one gave a value for a secret. */
+  hasSecret(section: Node): boolean;
+}
 
 /** What a format that translates its file needs from the command line and from the last deploy. */
 export interface MergeContext {

@@ -103,9 +103,19 @@ export async function readBlueprint(request: Request, outside: Files): Promise<R
       ? undefined
       : await readLocationFlag(request.location, locationTypes, files, problems);
   const fallback = remembered?.location ?? DEFAULT_LOCATION;
+  // An input's errors are dropped here, and reported below when all inputs are read together.
+  const readAlone = (section: Node): ReturnType<typeof readInputs> =>
+    readInputs(section, sources, files, new Problems());
   const { root, builtIn } = opened.merge({
-    // An input's errors are dropped here, and reported below when all inputs are read together.
-    readInput: (section) => [...readInputs(section, sources, files, new Problems()).bindings.values()][0]?.value,
+    readInput: {
+      value: (section) => [...readAlone(section).bindings.values()][0]?.value,
+      hasSecret(section) {
+        const { secrets, secretValues } = readAlone(section);
+        return Object.keys(secrets).some(
+          (name) => Object.hasOwn(secretValues, name) || remembered?.secrets.includes(name),
+        );
+      },
+    },
     forcedLocation: forced?.type,
     defaultLocation: fallback.type,
     sharesOneHost: (type) => locationTypes.some(({ name, sharesOneHost }) => name === type && sharesOneHost),

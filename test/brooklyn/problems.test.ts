@@ -84,16 +84,6 @@ test.for([
   expect((await read(text)).warnings).toEqual([expect.stringMatching(warning)]);
 });
 
-test('a password that is given, and cannot be a secret, gets a warning', async () => {
-  const text = web(
-    `brooklyn.parameters: [{ name: db.password, default: x }]\nenv: { A: '$brooklyn:config("db.password")' }`,
-  );
-  expect((await read(text)).warnings).toEqual([]);
-  expect((await read(text, { input: ['db_password=hunter22'] })).warnings).toEqual([
-    expect.stringMatching(/^app.yaml:4:55: "db_password" is no secret/),
-  ]);
-});
-
 test('whatever stands in place of a value, the answer is a blueprint or errors with places', async () => {
   const sample = load(`
     location: { byon: { hosts: [a.example] } }

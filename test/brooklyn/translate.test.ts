@@ -3,6 +3,7 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { render } from '../../src/formats/template/template.ts';
+import { read } from '../formats/support.ts';
 import { ROOT } from '../support/billet.ts';
 import { PROCESS, translated, web } from './support.ts';
 
@@ -197,6 +198,29 @@ test('parameters, outside secrets and made-up passwords are inputs', async () =>
   expect(printed).toContain('default: given');
   expect(printed).not.toContain('hunter22');
 });
+
+test.for(['{ name: db.password, default: x }', 'db.password'])(
+  'the parameter %s is secret once it is given',
+  async (parameter) => {
+    const text = web(`
+    brooklyn.parameters: [${parameter}, { name: token.ttl, default: 60 }]
+    launch.command: '$brooklyn:formatString("run %s", config("db.password"))'
+    env: { A: '$brooklyn:config("db.password")', B: '$brooklyn:config("token.ttl")' }
+  `);
+    expect((await read(text)).blueprint.secrets).toEqual({});
+    const location = { type: 'local' };
+    for (const [options, secretValues] of [
+      [{ input: ['db_password=123456', 'token_ttl=5'] }, { db_password: '123456' }],
+      [{ remembered: { location, inputs: {}, secrets: ['db_password'] } }, {}],
+      // 0.1.0 stored it as an ordinary input.
+      [{ remembered: { location, inputs: { db_password: '123456' }, secrets: [] } }, { db_password: '123456' }],
+    ]) {
+      const result = await read(text, options);
+      expect([Object.keys(result.blueprint.secrets), result.secretValues]).toEqual([['db_password'], secretValues]);
+      expect(JSON.stringify(result.blueprint)).not.toContain('123456');
+    }
+  },
+);
 
 test('an input that names a file is read when the file is', async () => {
   const text = web(`

@@ -104,7 +104,10 @@ export function readInputs(section: Node | undefined, sources: InputSources, fil
     if (isSet(declaration, 'secret')) {
       inputs.bindings.set(name, { secret: name });
       inputs.secrets[name] = { generate };
-      const text = typeof now === 'string' ? now : textOf(now);
+      // An input that becomes a secret keeps the value that it was last given.
+      const last = generate ? undefined : own(sources.remembered?.inputs ?? {}, name);
+      const chosen = now ?? (typeof last === 'string' || typeof last === 'number' ? String(last) : undefined);
+      const text = typeof chosen === 'string' ? chosen : textOf(chosen);
       if (fallback) problems.add(fallback, 'a secret cannot have a default; use "generate: true", or "env"');
       else if (text !== undefined) inputs.secretValues[name] = text;
       else if (typeof now === 'object') problems.add(now, `the secret ${quote(name)} must be text, not a ${now.kind}`);

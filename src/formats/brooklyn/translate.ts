@@ -129,13 +129,6 @@ function translate(
   problems.throwIfAny();
 
   const used = [...new Set([view, ...all.map(({ software }) => software.view)].flatMap((each) => [...each.inputs]))];
-  for (const input of used.filter((each) => inputs.isPlainPassword(each))) {
-    const advice = 'to make it one, give it no default and "constraints: [required]"';
-    problems.warn(
-      input.place,
-      `${quote(input.name)} is no secret, so its value is shown and stored as it is; ${advice}`,
-    );
-  }
   const tree = {
     name,
     description: textOf(get(spec, 'description'))?.trim(),
