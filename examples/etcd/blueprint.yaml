@@ -34,6 +34,14 @@ applications:
     resources:
       - package: etcd-server
       - package: etcd-client
+    hooks:
+      # etcd takes missing data for a first start, so the file `initialised` records that this member has had data.
+      pre-start: |
+        if [ -e initialised ] && [ ! -e data/member ]; then
+          echo "the data in $BILLET_DIR/data has vanished; put it back, or to start empty remove $BILLET_DIR/initialised" >&2
+          exit 1
+        fi
+      post-start: touch initialised
     service:
       start: exec etcd
       # This passes only through a quorum, so the next member waits until this one has rejoined.

@@ -28,14 +28,24 @@ resources:
   - file: postgresql.conf
     template: postgresql.conf.liquid
     notify: service
+  # For a server that is running already, and whose data an older version of this recipe made.
+  - { exec: touch initialised, creates: initialised, onlyif: test -e data }
 
 hooks:
-  # Under another name until it is whole, so that an interrupted attempt is never taken for a database.
+  # The file `initialised` records that this unit has had data, which an empty database must never replace.
+  # New data has another name until it is whole, so that an interrupted attempt is never taken for a database.
   pre-start: |
-    [ -e data ] && exit
-    rm -rf data.new &&
-      ./pg initdb --pgdata=data.new --username=postgres --auth=reject --encoding=UTF8 --locale=C.UTF-8 >/dev/null &&
+    set -e
+    if [ -e initialised ] && [ ! -e data/PG_VERSION ]; then
+      echo "the data in $BILLET_DIR/data has vanished; put it back, or to start empty remove $BILLET_DIR/initialised" >&2
+      exit 1
+    fi
+    if [ ! -e data ]; then
+      rm -rf data.new
+      ./pg initdb --pgdata=data.new --username=postgres --auth=reject --encoding=UTF8 --locale=C.UTF-8 >/dev/null
       mv data.new data
+    fi
+    [ -e initialised ] || { sync . && touch initialised; }
   post-start: ./pg psql --no-psqlrc --quiet --dbname=postgres --file=setup.sql
 
 service:

@@ -1,7 +1,7 @@
 // The PostgreSQL recipe's backup and restore.
 import { execFileSync, spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
+import { readdirSync, readFileSync, renameSync, statSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { SLOWLY } from '../supervise/daemons.ts';
@@ -163,4 +163,22 @@ test('a restore that the disk has no room for changes nothing, and the server st
   const before = [db.everything(), db.admin('SELECT pg_postmaster_start_time()')];
   expect(await db.restore(dump)).toMatchObject({ code: 1, stderr: expect.stringContaining('no room') });
   expect([db.everything(), db.admin('SELECT pg_postmaster_start_time()')]).toEqual(before);
+});
+
+test('a unit whose data has vanished fails, until the data is back or its loss is accepted', async () => {
+  const { home, unit, sql } = await newDatabase();
+  const [data, away] = [join(unit.dir, 'data'), join(unit.dir, 'away')];
+  sql('CREATE TABLE orders AS SELECT 1');
+  await home.ok('stop', 'db');
+  renameSync(data, away);
+  expect(await home.run('start', 'db')).toMatchObject({ code: 1, stderr: expect.stringContaining('has vanished') });
+  renameSync(away, data);
+  await home.ok('restart', 'db/0');
+  expect(sql('SELECT * FROM orders')).toBe('1');
+
+  await home.ok('stop', 'db');
+  renameSync(data, away);
+  await home.ok('exec', 'db/0', '--', 'rm', 'initialised');
+  await home.ok('start', 'db');
+  expect(sql("SELECT to_regclass('orders')")).toBe('');
 });
