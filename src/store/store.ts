@@ -104,12 +104,35 @@ export class Store {
     return applied.length > 0 ? (await db.selectFrom('identity').select('id').executeTakeFirst())?.id : undefined;
   }
 
-  /** Of the secrets key that a shared store's controllers use. The first to be offered is kept. */
+  /** The fingerprint of the key that seals this store's secrets. The first to be offered is kept. */
   async keyFingerprint(offered?: string): Promise<string | undefined> {
     const db = this.#db;
     if (offered)
       await db.updateTable('identity').set({ key_fingerprint: offered }).where('key_fingerprint', 'is', null).execute();
     return (await db.selectFrom('identity').selectAll().executeTakeFirst())?.key_fingerprint ?? undefined;
+  }
+
+  /**
+   * Records another secrets key, and drops the sealed logins, exports and charm data that only the old key could open.
+   * Logging in to a host and hearing from its agent both read those, so they would block a destroy. Secret inputs stay,
+   * so that a unit which needs one fails and is not given a newly generated value.
+   */
+  async replaceKey(fingerprint: string): Promise<void> {
+    await this.#db.transaction().execute(async (db) => {
+      await db.updateTable('identity').set({ key_fingerprint: fingerprint }).execute();
+      await db.deleteFrom('logins').execute();
+      for (const table of ['applications', 'units'] as const) {
+        for (const { deployment, id, record } of await db.selectFrom(table).selectAll().execute()) {
+          const { exports: _exports, exportSecrets: _secrets, holdings: _holdings, ...unsealed } = JSON.parse(record);
+          await db
+            .updateTable(table)
+            .set({ record: JSON.stringify(unsealed) })
+            .where('deployment', '=', deployment)
+            .where('id', '=', id)
+            .execute();
+        }
+      }
+    });
   }
 
   /** Throws unless the database answers. */

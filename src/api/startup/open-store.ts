@@ -11,8 +11,8 @@ import { shrinkSqlite } from '../../store/sqlite/shrink.ts';
 import { Store } from '../../store/store.ts';
 import type { PinsLease } from '../../store/tables/leases.ts';
 import { type Membership, membershipFile } from '../../system/home/membership.ts';
-import { keyFingerprint, keyPath, sqliteFiles, sqlitePath } from '../../system/home/store-files.ts';
-import { openVault } from './vault.ts';
+import { sqliteFiles, sqlitePath } from '../../system/home/store-files.ts';
+import { openStoreVault } from './store-vault.ts';
 
 interface OpenStore {
   store: Store;
@@ -29,7 +29,7 @@ export async function openStore(folder: string, installed: string, pinsLease: Pi
   const load = createRequire(installed);
   const db = await openHomeDatabase(load('libsql'), sqliteFiles(folder));
   const store = await Store.open(db, { shrink: () => shrinkSqlite(load('libsql/promise'), db, sqlitePath(folder)) });
-  return { store, vault: openVault(keyPath(folder)) };
+  return { store, vault: await openStoreVault(store, folder, 'put a copy back there') };
 }
 
 async function openShared(
@@ -47,7 +47,7 @@ async function openShared(
   // Ends the connections of this home's last controller. If its host crashed, the server still holds its locks.
   await disconnect(db, clientOf(name));
   const store = await Store.open(db, { pinsLease });
-  const vault = await sharedVault(store, keyPath(folder));
+  const vault = await openStoreVault(store, folder, "copy controller/secrets.key there from another controller's home");
   const bus = await PostgresBus.open(url, clientOf(name));
   const member: ClusterMember = {
     name,
@@ -56,19 +56,4 @@ async function openShared(
     disconnect: (other) => disconnect(db, clientOf(other)),
   };
   return { store, vault, member, bus };
-}
-
-/**
- * Opens the vault of a shared store. The first controller makes the key. The key never passes through the database, so
- * an operator copies it to the other controllers.
- */
-async function sharedVault(store: Store, path: string): Promise<Vault> {
-  if (!(await store.keyFingerprint())) openVault(path);
-  const own = keyFingerprint(path);
-  if ((await store.keyFingerprint(own)) === own) return openVault(path);
-  const what = own ? "is not the key to the database's secrets" : 'is missing';
-  throw new BilletError(
-    'conflict',
-    `${path} ${what}; copy controller/secrets.key there from another controller's home`,
-  );
 }

@@ -55,8 +55,9 @@ export async function backup(file: string, { json }: JsonFlags): Promise<void> {
   try {
     await withDatabase(source, async (db) => {
       if (!(await Store.idIn(db))) throw new BilletError('not-found', 'the database holds no store');
-      const shared = 'url' in source && (await db.selectFrom('identity').selectAll().executeTakeFirst());
-      const fingerprint = shared ? shared.key_fingerprint : keyFingerprint(path);
+      const { key_fingerprint: recorded } = await db.selectFrom('identity').selectAll().executeTakeFirstOrThrow();
+      // 0.1.0 recorded none in SQLite.
+      const fingerprint = recorded ?? keyFingerprint(path);
       if (!fingerprint) throw new BilletError('not-found', `there is no secrets key at ${path}`);
       await dump(db, { path, fingerprint }, (lines) =>
         pipeline(lines, createGzip({ level: 1 }), createWriteStream(partial, { mode: 0o600, flags: 'wx' })),
