@@ -1,7 +1,6 @@
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { decideCount } from '../../src/controller/policies/scaling.ts';
 import { blueprint, cutOff, server } from '../deploy/support.ts';
 import { isRunning, kill, newHome } from '../support/home.ts';
 
@@ -82,18 +81,4 @@ test('scaling follows a metric within its bounds, says why, and is not undone by
     'scale web 2: the mean of load is 1, below 2',
     'scale web 1: the mean of load is 1, below 2',
   ]);
-});
-
-test.for([
-  { count: 2, values: [30, 0], to: 3 },
-  { count: 2, values: [30, undefined] },
-  { count: 3, values: [0, 0, undefined] },
-  { count: 3, values: [0, 0] },
-  { count: 2, values: [] },
-  { count: 2, values: [0, 0] },
-  { count: 4, values: [99, 99, 99, 99] },
-  { count: 1, values: [], to: 2 },
-  { count: 6, values: [], to: 4 },
-])('$count units that read $values scale to $to', ({ count, values, to }) => {
-  expect(decideCount({ min: 2, max: 4, metric: 'load', above: 10, below: 2 }, count, values)?.count).toBe(to);
 });

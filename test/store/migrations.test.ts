@@ -47,3 +47,15 @@ test.for([
 ])('format 001 is upgraded with a migration %s', async ([, application, units, expected]) => {
   expect((await upgraded([MIGRATING, MIGRATING, MIGRATING], application, units)).migrated).toBe(expected);
 });
+
+test('the tombstone of a deployment that is gone is upgraded too', async () => {
+  const db = openSqlite(Driver, ':memory:');
+  onTestFinished(() => db.destroy());
+  await migrate(db, { to: '001' });
+  const [common, machine] = [{ id: 'token', deployment: 'gone', since: 1 }, { id: '0', token: 'token' }];
+  const record = JSON.stringify({ ...common, machine });
+  await db.insertInto('tombstones').values({ deployment: 'gone', id: 'token', record }).execute();
+  await migrate(db);
+  const row = await db.selectFrom('tombstones').select('record').executeTakeFirstOrThrow();
+  expect(JSON.parse(row.record)).toEqual({ ...common, kind: 'machines', resource: machine });
+});

@@ -1,0 +1,157 @@
+// Builds a deployment's state from plain records, for tables of the controller's decisions. Nothing here does I/O.
+import { createHash } from 'node:crypto';
+import { Connection } from '../../src/controller/engine/connections.ts';
+import { LiveState } from '../../src/controller/engine/live-state.ts';
+import { desiredOf } from '../../src/controller/views/unit/assignment.ts';
+import { lifecycleOf } from '../../src/controller/views/unit/lifecycle.ts';
+import { DRIVERS } from '../../src/drivers/control-drivers.ts';
+import { readBlueprint } from '../../src/formats/read.ts';
+import { applicationOf, numberOf } from '../../src/model/names.ts';
+import { flagsOf, versionOf } from '../../src/model/unit.ts';
+import { LocationRegistry } from '../../src/providers/traits.ts';
+import { Transaction } from '../../src/store/state/transaction.ts';
+
+export const NOW = 10_000_000;
+export const MINUTE = 60_000;
+export const LOCATION = { type: 'tabled' };
+
+export const server = (rest = {}) => ({ ports: { main: 8080 }, service: { start: 'serve' }, ...rest });
+/** A machine's last error, from that long ago. */
+export const lostFor = (ms) => ({ trouble: { message: 'no route', since: NOW - ms, tried: NOW, refused: false } });
+export const draining = (done = false) => ({ listed: false, drain: { deadline: NOW + 1000, done } });
+export const FAILED = { state: 'failed', message: 'it exited', serving: false };
+
+export function envOf(overrides = {}) {
+  let draws = 0;
+  return {
+    clock: { now: () => NOW, after: () => () => {} },
+    random: (bytes) => String(++draws).padStart(bytes * 2, '0'),
+    vault: {
+      seal: (text) => text,
+      open: (text) => text,
+      digest: (text) => createHash('sha256').update(text).digest('hex').slice(0, 12),
+    },
+    drivers: DRIVERS,
+    locationTypes: new LocationRegistry([{ name: LOCATION.type, mutableSettings: [] }]),
+    log: {
+      info() {},
+      error({ err }) {
+        throw err;
+      },
+    },
+    ...overrides,
+  };
+}
+
+/** Reads a blueprint that is written as an object. One that is already read, and so has a location, is left as it is. */
+export async function blueprintOf(written) {
+  if (written.location) return written;
+  const text = JSON.stringify({ name: 'shop', ...written });
+  const request = {
+    file: 'shop.yaml',
+    overlays: [],
+    inputs: { pairs: [], env: {}, required: 'all' },
+    builtInRecipes: '',
+    locationTypes: [],
+  };
+  const { blueprint } = await readBlueprint(request, { kindOf: () => 'file', read: () => Buffer.from(text) });
+  return { ...blueprint, location: LOCATION };
+}
+
+/**
+ * `revisions` are blueprints, numbered from 1. The other keys give what differs from a healthy deployment, in which the
+ * last revision is wanted, the first is good, and each unit is ready at the first on a connected machine of its own.
+ * A unit's `report` is laid over the report of such a unit, and `null` stands for none.
+ */
+export async function stateOf(given) {
+  const { revisions, units = {}, disconnected = [], uncontacted = [], env = envOf() } = given;
+  const blueprints = await Promise.all(revisions.map(blueprintOf));
+  const unitRecords = Object.entries(units).map(([id, fields], index) => unitRecord(id, String(index), fields));
+  const shared = recordsBesideUnits(given, blueprints, unitRecords);
+  const open = (records) => {
+    const writes = Object.entries({ ...shared, units: records }).flatMap(([table, rows]) =>
+      rows.map((after) => ({ table, id: after.id, after })),
+    );
+    return new LiveState(env, { commit: async () => {} }, 'shop', writes);
+  };
+
+  // A report repeats the assignment that its agent took, so that is computed first, from the unit as it was then.
+  const earlier = open(unitRecords.map(asLastReported));
+  const state = open(unitRecords.map((unit) => withReport(unit, desiredOf(earlier, unit.id).assignment)));
+  for (const { id, agent } of shared.machines) {
+    if (!agent || uncontacted.includes(id)) continue;
+    const isDown = disconnected.includes(id) || state.get('machines', id).trouble;
+    const connection = isDown ? undefined : new Connection({});
+    for (const { uid, report } of state.all('units')) if (report) connection?.delivered.set(uid, versionOf(report));
+    state.agents.set(id, connection);
+  }
+  return state;
+}
+
+function recordsBesideUnits(given, blueprints, units) {
+  const { deployment, applications = {}, machines = {}, operations = [], tombstones = [] } = given;
+  const revision = blueprints.length;
+  const latest = blueprints.at(-1);
+  const counters = { machines: 10, containers: {}, units: {} };
+  const record = { id: 'shop', location: LOCATION, origin: '', revision, lastRevision: revision, goodRevisions: [1] };
+  const application = (id) => {
+    const before = blueprints[0].applications[id];
+    const isChanged = JSON.stringify(before) !== JSON.stringify(latest.applications[id]);
+    const wanted = isChanged ? revision : 1;
+    return { id, revision: wanted, good: before && 1, cleared: wanted, ...applications[id] };
+  };
+  const machineIds = new Set([...units.map(({ machine }) => machine), ...Object.keys(machines)]);
+  return {
+    deployments: [{ ...record, relations: latest.relations, counters, destroying: false, healedAt: [], ...deployment }],
+    revisions: blueprints.map((blueprint, index) => ({ id: String(index + 1), blueprint, createdAt: 0 })),
+    applications: Object.keys(latest.applications).map(application),
+    machines: [...machineIds].map((id) => ({ ...machineRecord(id), ...machines[id] })),
+    operations: operations.map((operation, index) => ({ ...RUNNING, id: `op${index}`, ...operation })),
+    tombstones,
+  };
+}
+
+const RUNNING = { kind: 'deploy', state: 'running', scope: 'all', startedAt: NOW, warnings: [], addedMachines: [] };
+
+export function machineRecord(id) {
+  const instance = { id: `i-${id}`, address: `host-${id}`, sharesHost: false, agentDir: '/agent', unitsDir: '/units' };
+  return { id, constraints: '', token: `token-${id}`, releasing: false, instance, agent: { pid: 1, facts: {} } };
+}
+
+function unitRecord(id, machine, fields) {
+  const flags = { stopped: false, removing: false, listed: fields.report !== null && fields.report?.serving !== false };
+  const counts = { restart: 0, restartsAsked: 0, attempt: 0, lastEvent: 0 };
+  return { id, uid: `uid-${id}`, machine, slot: numberOf(id), revision: 1, ...counts, ...flags, ...fields };
+}
+
+function asLastReported({ report, ...unit }) {
+  const { revision = unit.revision, restart = unit.restart, stopped = false } = report ?? {};
+  const lifecycle = { removing: false, ahead: undefined, drain: undefined, turn: undefined };
+  return { ...unit, ...lifecycle, revision, restart, stopped, report: { stopped: false, restartKey: '' } };
+}
+
+function withReport(unit, assignment) {
+  if (unit.report === null) return { ...unit, report: undefined };
+  const { digest, stopped, restart, spec } = assignment ?? {};
+  const taken = { digest, stopped, restart, ...flagsOf(assignment), revision: spec?.revision, restartKey: spec?.restartKey };
+  const condition = { busy: false, state: 'ready', serving: true, message: '', output: [], steps: [], restarts: 0 };
+  return { ...unit, report: { id: unit.uid, name: unit.id, ...taken, ...condition, ...unit.report } };
+}
+
+/** The records as a rule or a transition would leave them. The state itself does not change. */
+export function after(state, change) {
+  const tx = new Transaction(state);
+  change(state, tx);
+  return tx;
+}
+
+/** An application's units, in slot order, each with its state and revision, as in `updating@2`. */
+export function lifecycles(view, application = 'web') {
+  const units = view.all('units').filter(({ id }) => applicationOf(id) === application);
+  return units.sort((a, b) => a.slot - b.slot).map((unit) => `${lifecycleOf(unit)}@${unit.revision}`);
+}
+
+export function progressOf(collection, id) {
+  const { state, phase, message } = collection.get(id).progress;
+  return [state, phase, message].filter(Boolean).join(', ');
+}
