@@ -46,6 +46,7 @@ test.for([
   { safeguard: 'tombstone', symptom: 'is in the cloud, and not on record', seed: 1 },
   { safeguard: 'fence', symptom: 'overwrote a change', seed: 30 },
   { safeguard: 'protection', symptom: 'without consent', seed: 2 },
+  { safeguard: 'migration-hold', symptom: 'stopped under the migration', seed: 57 },
   { safeguard: 'migration', symptom: 'rolled back unasked', seed: 26 },
 ])(
   'without the safeguard $safeguard a history fails, and its seed replays it exactly',

@@ -72,8 +72,14 @@ export interface CharmDefinition {
   package?: Charm;
 }
 
-/** What each unit of an application runs. Units need no update between two equal definitions. */
-export type Definition = NativeDefinition | CharmDefinition;
+/** By kind of unit. A driver's own folder can add its kind, with `declare module`. */
+export interface Definitions {
+  native: NativeDefinition;
+  charm: CharmDefinition;
+}
+
+/** What each unit of an application runs. Two definitions that are equal need no update. */
+export type Definition = Definitions[keyof Definitions];
 
 export interface Application extends Policies {
   /** 0 with `to: all`. */
