@@ -65,8 +65,7 @@ function layerRules(root, layers) {
 }
 
 const rules = [
-  { name: 'no cycles', from: {}, to: { circular: true, viaOnly: { dependencyTypesNot: ['type-only'] } } },
-  { name: 'no cycles, even of types', from: { path: '^src/(controller|store)/' }, to: { circular: true } },
+  { name: 'no cycles, even of types', from: {}, to: { circular: true } },
   {
     name: 'every folder has a layer',
     from: { path: '^src/', pathNot: [anyOf('src/', Object.keys(LAYERS)), '^src/drivers/[^/]+$'] },

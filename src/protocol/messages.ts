@@ -6,7 +6,7 @@ import type { Value } from '../model/value.ts';
 /** Printed on a line of its own once the stream leads to the agent. Whatever comes before it is a login's noise. */
 export const ATTACHED = 'billet:attached';
 
-/** Who is calling. It is said once: the agent ends a connection as soon as a later caller has been accepted. */
+/** Identifies the calling controller. It is sent once, since the agent ends a connection when it accepts a later caller. */
 export interface Authority {
   store: string;
   epoch: number;
@@ -14,7 +14,7 @@ export interface Authority {
 
 export interface UnitUpdate {
   report: UnitReport;
-  /** The latest few, so that some may have been seen before. */
+  /** The unit's latest few events, of which the controller may have seen some before. */
   events: UnitEvent[];
 }
 
@@ -25,7 +25,7 @@ export interface JobResult {
 }
 
 /**
- * What a controller asks of an agent. It speaks only to the agent of its own build, and replaces any other; so
+ * What a controller asks of an agent. A controller speaks only to the agent of its own build, and replaces any other; so
  * `hello` and `retire` are the only calls that must stay as they are for ever.
  */
 export interface AgentCalls {
@@ -37,14 +37,14 @@ export interface AgentCalls {
   sync(): { facts: Record<string, Value>; units: UnitUpdate[] };
   /** Answers once the assignment is on disk. */
   ensureUnit(assignment: Assignment): void;
-  /** Answers once its processes and its folder are gone. */
+  /** Answers once the unit's processes and its folder are gone. */
   removeUnit(unit: UnitIdentity): { warnings: string[] };
   /** Answers once no connection to the unit's ports is left, or after `timeout`. */
   awaitQuiet(request: { unit: string; timeout: number }): { quiet: boolean };
   /** The TCP ports on which anything listens, at any address of the host. */
   portsInUse(): number[];
   missingBlobs(request: { hashes: string[] }): string[];
-  /** The last piece is empty. */
+  /** Uploads a file, one piece at a time. The last piece is empty. */
   putBlob(piece: { sha256: string; offset: number; base64: string }): void;
   readLog(request: { unit: string; cursor?: Value; lines?: number }): { text: string; cursor: Value };
   readMetrics(): Record<string, Record<string, number>>;

@@ -1,4 +1,4 @@
-// By hand, since a library's promises for each message were a tenth of a large deploy, and most of an idle controller.
+// JSON-RPC is written by hand here, since a library's promises for each message were a tenth of a large deploy, and most of an idle controller.
 import type { Readable, Writable } from 'node:stream';
 import { BilletError, type ErrorCode, isBilletError, messageOf } from '../model/errors.ts';
 import { own } from '../model/value.ts';
@@ -38,7 +38,7 @@ export class Peer<Remote, Local> {
   readonly #handlers: Record<string, unknown>;
   readonly #callers = new Map<number, Caller>();
   #lastId = 0;
-  /** The beginning of a line. */
+  /** The part of the next line that has arrived so far. */
   #unread: Buffer[] = [];
   #unsent = '';
   #open = true;
@@ -85,7 +85,7 @@ export class Peer<Remote, Local> {
     });
   }
 
-  /** What is said in one go is written in one go. */
+  /** Messages that are sent in one tick are written together. */
   #send(message: (Request | Response) & { jsonrpc: '2.0' }): void {
     const line = `${JSON.stringify(message)}\n`;
     if (!this.#unsent) process.nextTick(() => this.#flush());
@@ -106,7 +106,7 @@ export class Peer<Remote, Local> {
     try {
       for (const line of lines) if (this.#open) this.#receive(JSON.parse(line));
     } catch {
-      // Whatever is at the other end, it does not speak this protocol.
+      // The other end does not speak this protocol.
       this.close();
     }
   }

@@ -13,7 +13,7 @@ const ROWS_AT_ONCE = 500;
 export interface BackupHeader {
   kind: typeof KIND;
   format: number;
-  /** The migration that its rows are laid out for. */
+  /** The migration that the backup's rows are laid out for. */
   schema: string;
   deployments: string[];
   /** Where the secrets key was. The key itself is never in a backup. */
@@ -22,7 +22,7 @@ export interface BackupHeader {
 
 type Line = { table: keyof Schema; row: Record<string, unknown> } | { end: true };
 
-/** Reads in one transaction, so it sees one moment however much is written meanwhile. */
+/** Writes a backup. It reads in one transaction, so it sees one moment however much is written meanwhile. */
 export function dump(
   db: Database,
   key: BackupHeader['key'],
@@ -43,7 +43,7 @@ async function* linesOf(db: Database, key: BackupHeader['key']): AsyncGenerator<
     if (table === 'blob_chunks' || table === 'controllers') continue;
     for await (const row of db.selectFrom(table).selectAll().stream(ROWS_AT_ONCE)) yield line({ table, row });
   }
-  // One at a time, since a driver may read ahead and these are large.
+  // Chunks are read one at a time, since they are large and a driver may read ahead.
   for (const { upload, position } of await db.selectFrom('blob_chunks').select(['upload', 'position']).execute()) {
     const row = await db
       .selectFrom('blob_chunks')
@@ -65,28 +65,28 @@ export async function readHeader(lines: AsyncIterator<string>): Promise<BackupHe
 
 /**
  * Fills an empty database, all or nothing, brings it up to date, and raises its epoch so that agents turn from the
- * old controller. In a shared store, `heir` is the controller that gets the leases.
+ * old controller. In a shared store, `leaseHolder` is the controller that gets the leases.
  */
 export function load(
   empty: Database,
   header: BackupHeader,
   lines: AsyncIterable<string>,
-  { heir, now, pinsLease }: { heir?: string; now: number; pinsLease: PinsLease },
+  { leaseHolder, now, pinsLease }: { leaseHolder?: string; now: number; pinsLease: PinsLease },
 ): Promise<void> {
   return atomically(empty, async (db) => {
     await migrate(db, { to: header.schema, inTransaction: true });
     await fill(db, lines);
     await migrate(db, { inTransaction: true });
     const before = await db.selectFrom('identity').select('epoch').executeTakeFirstOrThrow();
-    // By the clock, so that it also outranks the leases and restores of which this backup knows nothing.
+    // The epoch is taken from the clock, so that it also outranks the leases and restores of which this backup knows nothing.
     const epoch = Math.max(before.epoch + 1, now);
     await db.updateTable('identity').set({ epoch, key_fingerprint: header.key.fingerprint }).execute();
-    if (heir) await bequeath(db, heir, epoch, pinsLease);
+    if (leaseHolder) await assignLeases(db, leaseHolder, epoch, pinsLease);
     else await db.deleteFrom('leases').execute();
   });
 }
 
-/** By hand, since Kysely's migrator refuses to run in one of Kysely's own transactions. */
+/** Runs `work` in a transaction that is opened by hand, since Kysely's migrator refuses to run in one of Kysely's own transactions. */
 function atomically(db: Database, work: (db: Database) => Promise<void>): Promise<void> {
   return db.connection().execute(async (connection) => {
     await sql`begin`.execute(connection);
@@ -114,8 +114,8 @@ async function fill(db: Database, lines: AsyncIterable<string>): Promise<void> {
   throw new BilletError('invalid', 'its end is missing');
 }
 
-/** A deployment that was pinned to a controller stays that one's. */
-async function bequeath(db: Database, holder: string, epoch: number, pins: PinsLease): Promise<void> {
+/** Gives every lease to `holder`, except that a deployment which is pinned to a controller stays with that controller. */
+async function assignLeases(db: Database, holder: string, epoch: number, pins: PinsLease): Promise<void> {
   await db.deleteFrom('leases').where('pinned', '=', 0).execute();
   await db.updateTable('leases').set({ epoch }).execute();
   for (const table of ['deployments', 'tombstones'] as const) {

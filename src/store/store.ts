@@ -29,7 +29,7 @@ interface StoreIdentity {
 export interface Retention {
   operations: number;
   withTasks: number;
-  /** In milliseconds: the age at which those of a deployment that is gone are dropped. */
+  /** In milliseconds: the age at which the operations of a deployment that is gone are dropped. */
   afterDestroy: number;
 }
 
@@ -151,7 +151,7 @@ export class Store {
     await this.#db.destroy();
   }
 
-  /** Those that exist, and those that have left a tombstone. */
+  /** The names of the deployments that exist, and of those that have left a tombstone. */
   async deploymentNames(): Promise<string[]> {
     const remembered = this.#db.selectFrom('tombstones').select('deployment');
     const rows = await this.#db.selectFrom('deployments').select('deployment').union(remembered).execute();
@@ -177,7 +177,7 @@ export class Store {
     return writes;
   }
 
-  /** All or nothing, and on disk when it resolves. With an `epoch`, only while that is the epoch of the lease. */
+  /** Commits all the writes or none, and resolves once they are on disk. With an `epoch`, it does so only while that is the epoch of the lease. */
   async commit(deployment: string, writes: Write[], epoch?: number): Promise<void> {
     let written = false;
     const committed = this.#db.transaction().execute(async (db) => {
@@ -190,7 +190,7 @@ export class Store {
     });
   }
 
-  /** The newest first. They outlive their deployment. */
+  /** Lists operations, the newest first. Operations outlive their deployment. */
   async operations(deployment: string | undefined, limit: number): Promise<OperationRecord[]> {
     let query = this.#db
       .selectFrom('operations')
@@ -202,7 +202,7 @@ export class Store {
     return (await query.execute()).map(({ record }) => JSON.parse(record));
   }
 
-  /** A service that dies every minute would otherwise fill the disk with the record of it. */
+  /** Drops old operations. A service that dies every minute would otherwise fill the disk with them. */
   async pruneOperations({ operations, withTasks, afterDestroy }: Retention, now: number): Promise<void> {
     const db = this.#db;
     const ended = db.selectFrom('operations').select('id').where('running', '=', 0);
@@ -213,7 +213,7 @@ export class Store {
     const forgotten = ended
       .where('started_at', '<', now - afterDestroy)
       .where('deployment', 'not in', db.selectFrom('deployments').select('deployment'));
-    // Tasks first, so that a crash in between leaves none without its operation.
+    // Tasks are deleted first, so that a crash in between leaves none without its operation.
     for (const old of [beyond(withTasks), forgotten])
       await db.deleteFrom('tasks').where('operation', 'in', old).execute();
     for (const old of [beyond(operations), forgotten])

@@ -6,6 +6,8 @@ import type { Readable } from 'node:stream';
 import { formatDuration } from '../model/util/duration.ts';
 import { type ProxyVariables, proxyFor } from './proxy.ts';
 
+const MAX_REDIRECTS = 10;
+
 export interface TlsOptions {
   /** The authorities to trust, in place of Node's own. */
   ca?: Buffer;
@@ -97,6 +99,21 @@ export async function httpRequest(url: URL, options: HttpOptions = {}): Promise<
       request.end(body);
     }
   });
+}
+
+/** As `httpRequest`, but follows redirects. It refuses one from https to http. */
+export async function httpGet(address: string, options: HttpOptions): Promise<IncomingMessage> {
+  let url = new URL(address);
+  for (let redirects = 0; redirects <= MAX_REDIRECTS; redirects++) {
+    const response = await httpRequest(url, options);
+    const { location } = response.headers;
+    if (!location || ![301, 302, 303, 307, 308].includes(response.statusCode ?? 0)) return response;
+    response.destroy();
+    const next = new URL(location, url);
+    if (url.protocol === 'https:' && next.protocol !== 'https:') throw new Error('it redirects from https to http');
+    url = next;
+  }
+  throw new Error(`it redirects more than ${MAX_REDIRECTS} times`);
 }
 
 /** The `agent` option for node:http, where `false` means a new connection and `undefined` means the shared pool. */

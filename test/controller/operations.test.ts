@@ -29,7 +29,13 @@ test.for([
     behind,
     'failed: unit web/0: waiting for its batch, which does not start while web/1 is stopped',
   ],
-  ['a deploy that a person has paused waits', {}, {}, { ...behind, deployment: { paused: { by: 'person' } } }, 'running'],
+  [
+    'a deploy that a person has paused waits',
+    {},
+    {},
+    { ...behind, deployment: { paused: { by: 'person' } } },
+    'running',
+  ],
   ['a deploy that was rolled back fails once all is ready', { failure: 'rolled back' }, {}, {}, 'failed: rolled back'],
   [
     'a deploy ignores what could not be removed earlier',

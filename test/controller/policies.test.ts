@@ -56,7 +56,12 @@ test.for([
 const SCALE = { min: 2, max: 4, metric: 'load', above: 10, below: 2 };
 const scaling = (env) => ({
   applications: {
-    web: server({ units: 3, env, metrics: { load: { command: 'load', every: '2s' } }, scale: { ...SCALE, cooldown: '1m' } }),
+    web: server({
+      units: 3,
+      env,
+      metrics: { load: { command: 'load', every: '2s' } },
+      scale: { ...SCALE, cooldown: '1m' },
+    }),
   },
 });
 

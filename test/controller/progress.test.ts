@@ -5,7 +5,10 @@ import { draining, FAILED, lostFor, NOW, progressOf, server, stateOf } from './s
 const ONE = { applications: { web: server() } };
 const TWO = { applications: { web: server({ env: { VERSION: '2' } }) } };
 const BROKEN = { applications: { web: server({ env: { A: '{{ peers[7].name }}' } }) } };
-const NEEDY = { applications: { db: server(), web: server({ needs: { db: 'required' } }) }, relations: [['web:db', 'db']] };
+const NEEDY = {
+  applications: { db: server(), web: server({ needs: { db: 'required' } }) },
+  relations: [['web:db', 'db']],
+};
 const UNCREATED = { instance: undefined, agent: undefined };
 const STOPPED = { stopped: true, state: 'stopped', serving: false };
 
@@ -13,8 +16,18 @@ test.for([
   ['is ready', {}, {}, 'ready, done'],
   ['has no machine yet', { report: null }, { machines: { 0: UNCREATED } }, 'pending, blocked, waiting for machine 0'],
   ['has not reported yet', { report: null }, {}, 'pending, busy'],
-  ['was stopped before it had a machine', { report: null, stopped: true }, { machines: { 0: UNCREATED } }, 'stopped, done'],
-  ['lacks a required need', { report: null }, { revisions: [NEEDY] }, 'waiting, blocked, waiting for a ready unit of db'],
+  [
+    'was stopped before it had a machine',
+    { report: null, stopped: true },
+    { machines: { 0: UNCREATED } },
+    'stopped, done',
+  ],
+  [
+    'lacks a required need',
+    { report: null },
+    { revisions: [NEEDY] },
+    'waiting, blocked, waiting for a ready unit of db',
+  ],
   ['is converging', { report: { busy: true, state: 'installing' } }, {}, 'installing, busy'],
   ['has failed', { report: FAILED }, {}, 'failed, failed, it exited'],
   ['has failed and is being retried', { report: { ...FAILED, digest: 'old' } }, {}, 'pending, busy'],
@@ -70,10 +83,20 @@ test.for([
   ['is being created', UNCREATED, {}, 'provisioning, busy'],
   ['has no agent yet', { agent: undefined }, {}, 'starting, busy'],
   ['has a transient error', { ...UNCREATED, ...transient }, {}, 'provisioning, busy, throttled'],
-  ['was rejected, even if an operation has begun since', { ...UNCREATED, ...rejected }, retrying, 'failed, failed, no quota'],
+  [
+    'was rejected, even if an operation has begun since',
+    { ...UNCREATED, ...rejected },
+    retrying,
+    'failed, failed, no quota',
+  ],
   ['is lost', lostFor(1), {}, 'lost, failed, no route'],
   ['was lost before this controller started', lostFor(1), { uncontacted: ['0'] }, 'lost, busy, no route'],
-  ['was terminated, even if an operation has begun since', { ...lostFor(1), gone: true }, retrying, 'lost, failed, no route'],
+  [
+    'was terminated, even if an operation has begun since',
+    { ...lostFor(1), gone: true },
+    retrying,
+    'lost, failed, no route',
+  ],
   ['is being released', { releasing: true }, {}, 'releasing, busy'],
   ['still holds a unit', { releasing: true }, { units: { 'web/0': { removing: true } } }, 'releasing, blocked'],
   ['cannot be released', { releasing: true, ...lostFor(1) }, {}, 'releasing, failed, no route'],

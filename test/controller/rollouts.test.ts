@@ -24,12 +24,27 @@ test.for([
   ['a change that restarts nothing needs no drain', [{}, {}], { revisions: [ONE, QUIET] }, 'updating@2 steady@1'],
   ['a drain is waited for', [{ turn: 'draining', ...draining() }, {}], {}, 'draining-to-update@1 steady@1'],
   ['a drained unit gets its revision', [{ turn: 'draining', ...draining(true) }, {}], {}, 'updating@2 steady@1'],
-  ['a unit that is not ready keeps its place', [{ ...UPDATING, report: { busy: true } }, {}], {}, 'updating@2 steady@1'],
-  ['a report of the old assignment does not count', [{ ...UPDATING, report: { revision: 1 } }, {}], {}, 'updating@2 steady@1'],
+  [
+    'a unit that is not ready keeps its place',
+    [{ ...UPDATING, report: { busy: true } }, {}],
+    {},
+    'updating@2 steady@1',
+  ],
+  [
+    'a report of the old assignment does not count',
+    [{ ...UPDATING, report: { revision: 1 } }, {}],
+    {},
+    'updating@2 steady@1',
+  ],
   ['a ready unit leaves the batch before the next joins', [UPDATING, {}], {}, 'steady@2 steady@1'],
   ['the next slot follows', [{ revision: 2 }, {}, {}], {}, 'steady@2 draining-to-update@1 steady@1'],
   ['a unit that is down goes first, and alone', [{}, { report: FAILED }], {}, 'steady@1 updating@2'],
-  ['no ready unit is taken down while a machine is lost', [{}, {}], { machines: { 1: lostFor(1) } }, 'steady@1 steady@1'],
+  [
+    'no ready unit is taken down while a machine is lost',
+    [{}, {}],
+    { machines: { 1: lostFor(1) } },
+    'steady@1 steady@1',
+  ],
   ['a unit that has never started moves at once', [{ revision: 2 }, { report: null }], {}, 'steady@2 steady@2'],
   [
     'a stopped unit moves and stays stopped',
@@ -45,7 +60,12 @@ test.for([
     'updating@1',
   ],
   ['nothing moves until every agent has been tried', [{}, {}], { uncontacted: ['1'] }, 'steady@1 steady@1'],
-  ['a restart drains', [{ restartsAsked: 1 }, { restartsAsked: 1 }], { revisions: [ONE] }, 'draining-to-update@1 steady@1'],
+  [
+    'a restart drains',
+    [{ restartsAsked: 1 }, { restartsAsked: 1 }],
+    { revisions: [ONE] },
+    'draining-to-update@1 steady@1',
+  ],
   [
     'a restart that endpoints cause keeps to the batch, with no drain',
     [{ report: { restartKey: 'old' } }, { report: { restartKey: 'old' } }],
@@ -77,7 +97,12 @@ const why = (text) => expect.stringMatching(new RegExp(`^unit web/0: it exited; 
 test.for([
   ['is good once every unit is ready', [{ revision: 2 }, { revision: 2 }], {}, { revision: 2, good: 2 }],
   ['is not good while a unit is behind', [{ revision: 2 }, {}], {}, { revision: 2, good: 1 }],
-  ['is rolled back when a unit fails', [BROKE, {}], {}, { revision: 1, good: 1, failure: why('rolled back to revision 1') }],
+  [
+    'is rolled back when a unit fails',
+    [BROKE, {}],
+    {},
+    { revision: 1, good: 1, failure: why('rolled back to revision 1') },
+  ],
   ['is not to blame for a failure at the old revision', [{ report: FAILED }], {}, { revision: 2, good: 1 }],
   ['is not to blame for a lost machine', [UPDATING, {}], { machines: { 0: lostFor(1) } }, { revision: 2, good: 1 }],
   [
@@ -95,7 +120,10 @@ test.for([
   [
     'is rolled back past a migration where the blueprint says so',
     [BROKE],
-    { revisions: [ONE, restarting({ rollout: { 'on-failure': 'rollback' } })], applications: { web: { migrated: true } } },
+    {
+      revisions: [ONE, restarting({ rollout: { 'on-failure': 'rollback' } })],
+      applications: { web: { migrated: true } },
+    },
     { revision: 1, good: 1, failure: why('rolled back') },
   ],
 ])('a revision %s', async ([, units, rest, expected]) => {
@@ -104,7 +132,10 @@ test.for([
 
 test('an application is not good before the others that the same revision changes', async () => {
   const both = (env) => ({ applications: { web: server({ env }), api: server({ env }) } });
-  const state = await stateOf({ revisions: [both({}), both({ A: '1' })], units: { 'web/0': { revision: 2 }, 'api/0': {} } });
+  const state = await stateOf({
+    revisions: [both({}), both({ A: '1' })],
+    units: { 'web/0': { revision: 2 }, 'api/0': {} },
+  });
   expect(after(state, advanceRollouts).get('applications', 'web').good).toBe(1);
 });
 

@@ -133,7 +133,14 @@ function asLastReported({ report, ...unit }) {
 function withReport(unit, assignment) {
   if (unit.report === null) return { ...unit, report: undefined };
   const { digest, stopped, restart, spec } = assignment ?? {};
-  const taken = { digest, stopped, restart, ...flagsOf(assignment), revision: spec?.revision, restartKey: spec?.restartKey };
+  const taken = {
+    digest,
+    stopped,
+    restart,
+    ...flagsOf(assignment),
+    revision: spec?.revision,
+    restartKey: spec?.restartKey,
+  };
   const condition = { busy: false, state: 'ready', serving: true, message: '', output: [], steps: [], restarts: 0 };
   return { ...unit, report: { id: unit.uid, name: unit.id, ...taken, ...condition, ...unit.report } };
 }

@@ -44,7 +44,9 @@ test.for([
 
 test('a move that the lifecycle does not have is refused', async () => {
   const state = await stateOf({ revisions: [ONE], units: { 'web/0': STATES['draining-to-update'] } });
-  expect(() => after(state, (_, tx) => unit.finishUpdate(tx, 'web/0'))).toThrow('cannot go from draining-to-update to steady');
+  expect(() => after(state, (_, tx) => unit.finishUpdate(tx, 'web/0'))).toThrow(
+    'cannot go from draining-to-update to steady',
+  );
 });
 
 test('a unit whose stop is called off while it drains goes straight back into service', async () => {
@@ -96,7 +98,10 @@ test.for([
 
 const list = '{% for unit in needs.web %}{{ unit.name }} {% endfor %}';
 const balanced = (need) => ({
-  applications: { web: server({ units: 2 }), lb: { needs: { web: need }, resources: [{ file: 'list', content: list }] } },
+  applications: {
+    web: server({ units: 2 }),
+    lb: { needs: { web: need }, resources: [{ file: 'list', content: list }] },
+  },
   relations: [['lb:web', 'web']],
 });
 
@@ -105,7 +110,12 @@ test.for([
   ['a consumer has not taken the new endpoints', { report: { digest: 'old' } }, {}, 'wait'],
   ['a consumer is converging', { report: { busy: true } }, {}, 'wait'],
   ['the consumer that is behind has failed', { report: { ...FAILED, digest: 'old' } }, {}, 'await-connections'],
-  ['the consumer that is behind is lost', { report: { busy: true } }, { machines: { 1: lostFor(1) } }, 'await-connections'],
+  [
+    'the consumer that is behind is lost',
+    { report: { busy: true } },
+    { machines: { 1: lostFor(1) } },
+    'await-connections',
+  ],
   ['its own machine is reconnecting', {}, { disconnected: ['0'] }, 'wait'],
   ['its own machine is lost', { report: { busy: true } }, { machines: { 0: lostFor(1) } }, 'finish'],
   ['its time is up', { report: { busy: true } }, { now: NOW + 1000 }, 'finish'],

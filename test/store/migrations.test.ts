@@ -52,7 +52,10 @@ test('the tombstone of a deployment that is gone is upgraded too', async () => {
   const db = openSqlite(Driver, ':memory:');
   onTestFinished(() => db.destroy());
   await migrate(db, { to: '001' });
-  const [common, machine] = [{ id: 'token', deployment: 'gone', since: 1 }, { id: '0', token: 'token' }];
+  const [common, machine] = [
+    { id: 'token', deployment: 'gone', since: 1 },
+    { id: '0', token: 'token' },
+  ];
   const record = JSON.stringify({ ...common, machine });
   await db.insertInto('tombstones').values({ deployment: 'gone', id: 'token', record }).execute();
   await migrate(db);

@@ -199,7 +199,7 @@ export function storeSuite(newDatabase) {
 
     const target = await empty();
     const restore = async ([first, ...rest]) =>
-      load(target.db, await readHeader([first].values()), rest, { heir: 'b', now: 2e12, pinsLease });
+      load(target.db, await readHeader([first].values()), rest, { leaseHolder: 'b', now: 2e12, pinsLease });
     await expect(restore(lines.slice(0, -1))).rejects.toThrow('its end is missing');
     expect(await target.db.introspection.getTables()).toEqual([]);
     await restore(lines);

@@ -1,8 +1,10 @@
 // Requests between controllers, sent through the database. Every frame is encrypted with the secrets key, since
 // requests carry secrets and credentials, and any user of the database can listen and notify.
+
 import type { Env } from '../../controller/controller.ts';
 import { BilletError, type ErrorCode, isBilletError, messageOf, type Problem } from '../../model/errors.ts';
 import type { Bus } from '../../store/postgres/bus.ts';
+import { Mutex } from '../../system/mutex.ts';
 
 export type Sink = (value: unknown) => Promise<void>;
 
@@ -75,7 +77,7 @@ export class RelayLink<Request> {
     signal.throwIfAborted();
     const [id, own] = [this.#env.random(12), this.#bus.session()];
     let ticket: string | undefined;
-    let queue = Promise.resolve();
+    const inOrder = new Mutex();
     let count = 0;
     let abort = (): void => {};
     try {
@@ -83,7 +85,7 @@ export class RelayLink<Request> {
         abort = () => reject(signal.reason);
         signal.addEventListener('abort', abort);
         const enqueue = (step: () => void | Promise<void>): void => {
-          queue = queue.then(step).catch(reject);
+          inOrder.run(step).catch(reject);
         };
         const receive = (frame: Frame): void => {
           if (frame.kind === 'enter' && !ticket) {

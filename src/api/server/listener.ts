@@ -1,4 +1,5 @@
 // The API on TCP. It is off until a user turns it on, and then stays on across restarts.
+
 import { X509Certificate } from 'node:crypto';
 import { once } from 'node:events';
 import { rmSync } from 'node:fs';
@@ -8,6 +9,7 @@ import type { Env } from '../../controller/controller.ts';
 import { isLoopback, type ListenSettings } from '../../model/api/access.ts';
 import { BilletError, errnoOf, messageOf } from '../../model/errors.ts';
 import { StateFile } from '../../system/files/files.ts';
+import { Mutex } from '../../system/mutex.ts';
 import { type Authenticator, tcpAuthenticator } from './auth.ts';
 
 const MAX_CONNECTIONS = 1000;
@@ -44,7 +46,7 @@ export class Listener {
   readonly #env: Env;
   readonly #serve: (authenticator: Authenticator) => RequestListener;
   #open: { server: Server; settings: ListenSettings } | undefined;
-  #changing: Promise<unknown> = Promise.resolve();
+  readonly #changes = new Mutex();
 
   constructor(path: string, env: Env, serve: (authenticator: Authenticator) => RequestListener) {
     this.#file = new StateFile(path, 1);
@@ -58,31 +60,27 @@ export class Listener {
 
   /** Listens with the stored settings. A failure is only logged, since a taken port must not stop the controller. */
   resume(): Promise<void> {
-    return this.#inTurn(async () => {
-      const settings = this.#file.read();
-      if (settings) await this.#listen(settings);
-    }).catch((error) => this.#env.log.error({ err: error }, 'cannot listen on TCP'));
+    return this.#changes
+      .run(async () => {
+        const settings = this.#file.read();
+        if (settings) await this.#listen(settings);
+      })
+      .catch((error) => this.#env.log.error({ err: error }, 'cannot listen on TCP'));
   }
 
   /** Replaces the settings, or turns TCP off if there are none. If the new settings fail, the old ones stay. */
   set(settings: ListenSettings | undefined): Promise<void> {
-    return this.#inTurn(() => this.#replace(settings));
+    return this.#changes.run(() => this.#replace(settings));
   }
 
   /** Makes sure that TCP is on, for the console. Stored settings are never replaced. */
   ensure(): Promise<void> {
-    return this.#inTurn(async () => {
+    return this.#changes.run(async () => {
       if (this.#open) return;
       const loopback = { host: '127.0.0.1', port: 0 };
       const stored = this.#file.read();
       await (stored ? this.#listen(stored).catch(() => this.#listen(loopback)) : this.#replace(loopback));
     });
-  }
-
-  #inTurn(change: () => Promise<void>): Promise<void> {
-    const changed = this.#changing.then(change);
-    this.#changing = changed.catch(() => {});
-    return changed;
   }
 
   async #replace(settings: ListenSettings | undefined): Promise<void> {

@@ -4,15 +4,17 @@ import { closeSync, createReadStream, createWriteStream, existsSync, openSync, r
 import { mkdir, rename, rm, stat } from 'node:fs/promises';
 import { machine } from 'node:os';
 import { dirname, join } from 'node:path';
-import { Readable } from 'node:stream';
+import type { Readable } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
 import type { Env, Runtime } from '../../controller/controller.ts';
 import { BilletError, messageOf } from '../../model/errors.ts';
 import { isRecord } from '../../model/value.ts';
 import { expandTilde } from '../../system/home/home.ts';
+import { httpGet } from '../../system/http.ts';
 
 /** Unlike `process.execPath`, this leads to the running program even after an upgrade has replaced its file. */
 const OWN_PROGRAM = '/proc/self/exe';
+const IDLE_TIMEOUT_MS = 60_000;
 
 /** `cache` keeps each runtime that a location has named, by its checksum. */
 export function runtimes(cache: string): Env['runtimes'] {
@@ -60,11 +62,13 @@ async function openFile(path: string): Promise<{ size: number; content: Readable
 }
 
 async function download(url: string): Promise<Readable> {
-  const response = await fetch(url).catch((error) => {
-    throw new BilletError('unavailable', messageOf(error.cause ?? error));
+  const options = { proxyVariables: process.env, idleTimeoutMs: IDLE_TIMEOUT_MS };
+  const response = await httpGet(url, options).catch((error) => {
+    throw new BilletError('unavailable', messageOf(error));
   });
-  if (!response.ok || !response.body) throw new BilletError('failed', `the server answered ${response.status}`);
-  return Readable.fromWeb(response.body);
+  if (response.statusCode === 200) return response;
+  response.destroy();
+  throw new BilletError('failed', `the server answered ${response.statusCode}`);
 }
 
 async function fetchIntoCache(source: string, sha256: string, path: string): Promise<void> {

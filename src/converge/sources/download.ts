@@ -3,32 +3,21 @@ import type { IncomingMessage } from 'node:http';
 import { join } from 'node:path';
 import { BilletError, messageOf } from '../../model/errors.ts';
 import { StateFile, syncPath } from '../../system/files/files.ts';
-import { httpRequest } from '../../system/http.ts';
+import { httpGet } from '../../system/http.ts';
 import { contentOf, digestOf } from '../disk/content.ts';
 import type { RunContext } from '../resource/run-context.ts';
 import { formatSource } from './url.ts';
 
-const MAX_REDIRECTS = 10;
 const IDLE_TIMEOUT_MS = 60_000;
 
-async function get(address: string, headers: Record<string, string>, context: RunContext): Promise<IncomingMessage> {
-  let url = new URL(address);
-  for (let redirects = 0; redirects <= MAX_REDIRECTS; redirects++) {
-    const response = await httpRequest(url, {
-      headers: { 'user-agent': 'billet', ...headers },
-      // An agent's own environment is scrubbed, so a unit names its proxy in the blueprint's `env`.
-      proxyVariables: context.unit?.env ?? process.env,
-      idleTimeoutMs: IDLE_TIMEOUT_MS,
-      signal: context.signal,
-    });
-    const { location } = response.headers;
-    if (!location || ![301, 302, 303, 307, 308].includes(response.statusCode ?? 0)) return response;
-    response.destroy();
-    const next = new URL(location, url);
-    if (url.protocol === 'https:' && next.protocol !== 'https:') throw new Error('it redirects from https to http');
-    url = next;
-  }
-  throw new Error(`it redirects more than ${MAX_REDIRECTS} times`);
+function get(url: string, headers: Record<string, string>, context: RunContext): Promise<IncomingMessage> {
+  return httpGet(url, {
+    headers: { 'user-agent': 'billet', ...headers },
+    // An agent's own environment is scrubbed, so a unit names its proxy in the blueprint's `env`.
+    proxyVariables: context.unit?.env ?? process.env,
+    idleTimeoutMs: IDLE_TIMEOUT_MS,
+    signal: context.signal,
+  });
 }
 
 /**

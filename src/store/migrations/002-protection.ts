@@ -59,7 +59,7 @@ function upgrade(application: Application, units: Unit[], revisions: Revision[])
   if (inUse.some((number) => writtenAt(number)?.protect)) upgraded.protected = true;
 
   if (good !== revision) {
-    // Format 001 does not say whether a hook has begun, so one that has been ordered counts.
+    // Format 001 does not say whether a hook has begun, so a hook that has been assigned counts.
     const isOrdered = units.some((unit) => unit.id === migration?.unit && unit.revision === migration.revision);
     const isCurrent = migration?.revision === revision && (migration.done || isOrdered);
     const isEarlier = cleared > (good ?? 0) && writtenAt(cleared)?.definition.workload?.hooks.migrate !== undefined;

@@ -28,12 +28,12 @@ export function refuseNewer(formats: string[]): void {
   );
 }
 
-/** Brings the database to the named format, by default the latest. One that is newer is refused untouched. */
+/** Brings the database to the named format, by default the latest. A newer database is refused untouched. */
 export async function migrate(
   db: Database,
   { to: wanted = KNOWN.at(-1) ?? '', inTransaction = false } = {},
 ): Promise<void> {
-  // Read first, since another controller may make billet's own tables at any moment.
+  // The tables are read before the migrations, since another controller may make billet's own tables at any moment.
   const [table] = await db.introspection.getTables();
   const applied = await appliedMigrations(db);
   refuseNewer([...applied, wanted]);

@@ -24,7 +24,7 @@ export function describe(text: string): string {
   return `PostgreSQL at ${searchParams.get('host') ?? (host || 'localhost')}${pathname}`;
 }
 
-/** For a URL that is to be kept. The controller has neither this command's environment nor its working folder. */
+/** Checks a URL that is to be stored. It must stand alone, since the controller has neither this command's environment nor its working folder. */
 export function checkStandsAlone(text: string, env: NodeJS.ProcessEnv): void {
   const { password, searchParams } = parse(text);
   if (env.PGSSLMODE && !searchParams.has('sslmode'))

@@ -9,7 +9,7 @@ import { clientConfig, explain } from './postgres.ts';
 export interface Bus {
   /** The address of the present connection. Throws while there is none. */
   session(): string;
-  /** The text is ASCII. With no connection, it is dropped. */
+  /** Sends ASCII text to another session. With no connection, the text is dropped. */
   send(to: string, text: string): void;
   onMessage(listener: (text: string) => void): void;
   close(): Promise<void>;
@@ -18,7 +18,7 @@ export interface Bus {
 /** PostgreSQL takes under 8000 bytes in a notification. */
 const PIECE_SIZE = 7900;
 const RECONNECT_AFTER = 250;
-/** A connection that only listens would never notice that it is dead. */
+/** The bus pings the server, since a connection that only listens would never notice that it is dead. */
 const PING_EVERY = 5000;
 
 export class PostgresBus implements Bus {

@@ -19,10 +19,10 @@ import { connectionString, describe } from './address.ts';
 
 const POOL_SIZE = 8;
 const CONNECT_TIMEOUT = 5000;
-/** A network that drops packets closes no connection, so silence has to. */
+/** A query times out, since a network that drops packets closes no connection. */
 const ANSWER_TIMEOUT = 15_000;
 
-/** An evicted controller is disconnected. This frees its locks if whoever evicted it could not. */
+/** The server ends an idle transaction, which frees an evicted controller's locks if it could not be disconnected. */
 const ABANDONED_AFTER = 30_000;
 
 const ADVICE: [RegExp, string][] = [
@@ -33,10 +33,10 @@ const ADVICE: [RegExp, string][] = [
   [/^(08|25P03|40|53|55P03|57|58)/, 'try again once it is back'],
 ];
 
-/** Waiting mends none of these: a certificate or its file, a server without TLS, a password that is not given. */
+/** The errors that waiting does not fix: a certificate or its file, a server without TLS, a password that is not given. */
 const SETUP_FAULT = /certificate|, open '|sslmode|does not support SSL|SASL/;
 
-/** Always a new error: the driver's own may carry its connection, and with that the password. */
+/** Turns the driver's error into a new one, since the driver's own may carry its connection, and with that the password. */
 export function explain(error: unknown, url: string): Error {
   // Node gives no message when each of a name's addresses has refused.
   const why = messageOf(error) || String(errnoOf(error));
@@ -44,7 +44,7 @@ export function explain(error: unknown, url: string): Error {
     const advice = SETUP_FAULT.test(why) ? 'check BILLET_DATABASE_URL' : 'try again once it is back';
     return new BilletError('unavailable', `cannot reach ${describe(url)}: ${why}; ${advice}`);
   }
-  // SQLite would find no such name. PostgreSQL will not look.
+  // PostgreSQL refuses to look for such a name, where SQLite would simply not find it.
   if (error.code === '22021') return new BilletError('invalid', 'cannot read the request: a name in it has a NUL');
   const [, advice] = ADVICE.find(([states]) => states.test(error.code ?? '')) ?? [];
   const message = `cannot use ${describe(url)}: ${why}`;
@@ -67,7 +67,7 @@ export function clientConfig(url: string, client: string): ClientConfig {
 class Connection implements DatabaseConnection {
   readonly #client: PoolClient;
   readonly #url: string;
-  /** Nobody knows what state it is in, so it is not used again. */
+  /** Set once the connection's state is unknown, so that it is not used again. */
   #broken: Error | undefined;
 
   constructor(client: PoolClient, url: string) {
@@ -87,7 +87,7 @@ class Connection implements DatabaseConnection {
     }
   }
 
-  /** Inside a transaction only. */
+  /** Streams a query through a cursor, which works only inside a transaction. */
   async *streamQuery<Row>(query: CompiledQuery, size = 100): AsyncIterableIterator<QueryResult<Row>> {
     await this.executeQuery({ ...query, sql: `declare streamed no scroll cursor for ${query.sql}` });
     for (let more = true; more; ) {
@@ -107,7 +107,7 @@ class Connection implements DatabaseConnection {
   }
 }
 
-/** Kysely's own lets the driver's errors through, and reports a failed rollback in place of its cause. */
+/** Replaces Kysely's driver, which lets the driver's errors through, and reports a failed rollback in place of its cause. */
 function driverFor(url: string, client: string): Driver {
   const pool = new Pool({ ...clientConfig(url, client), max: POOL_SIZE });
   // A connection that breaks between queries fails the next one.
@@ -131,7 +131,7 @@ function driverFor(url: string, client: string): Driver {
   };
 }
 
-/** Other schemas are not billet's to back up, and another store's migrations are not this one's. */
+/** Looks only at the current schema. Other schemas are not billet's to back up, and another store's migrations are not this one's. */
 class OwnSchema extends PostgresIntrospector {
   readonly #db: Database;
 
@@ -157,7 +157,7 @@ export function openPostgres(url: string, client: string): Database {
   });
 }
 
-/** Ends a client's connections. One that froze in a transaction would otherwise keep its locks. */
+/** Ends a client's connections. A client that froze in a transaction would otherwise keep its locks. */
 export async function disconnect(db: Database, client: string): Promise<void> {
   await sql`
     select pg_terminate_backend(pid) from pg_stat_activity

@@ -12,10 +12,10 @@ import type Libsql from 'libsql';
 import { BilletError, errnoOf, messageOf } from '../../model/errors.ts';
 import type { Database } from '../schema.ts';
 
-/** Preparing a short statement costs more than running it. Long ones differ in their count of rows, so only the last is kept. */
+/** Statements up to this length are cached, since preparing costs more than running. Of longer ones, only the last is. */
 const LONGEST_KEPT = 600;
 
-/** Without this, Kysely leaves a failed migration half applied. */
+/** Runs migrations in a transaction. Kysely would otherwise leave a failed migration half applied. */
 class TransactionalAdapter extends SqliteAdapter {
   override get supportsTransactionalDdl(): boolean {
     return true;
@@ -42,7 +42,7 @@ export function openSqlite(Driver: typeof Libsql, path: string): Database {
     }
   };
   const connection = guard(() => new Driver(path));
-  // It can be chosen only before the first write, and lets the file shrink in small steps.
+  // `auto_vacuum` can be chosen only before the first write, and lets the file shrink in small steps.
   if (!statSync(path, { throwIfNoEntry: false })?.size)
     guard(() => connection.exec('PRAGMA auto_vacuum = INCREMENTAL'));
   guard(() => connection.exec('PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA busy_timeout = 5000'));

@@ -8,7 +8,7 @@ const CHUNK_SIZE = 1 << 20;
 /** A blob is uploaded before the deploy that uses it is recorded, so an unused one is kept this long. */
 const GRACE = 3_600_000;
 
-/** The files that blueprints name, by hash. In chunks, so that a large one costs little memory. */
+/** The files that blueprints name, by hash. They are stored in chunks, so that a large file costs little memory. */
 export class Blobs {
   readonly #db: Database;
 
@@ -16,7 +16,7 @@ export class Blobs {
     this.#db = db;
   }
 
-  /** Which of these are still to be uploaded. The others are safe from `prune` for a while. */
+  /** Returns the hashes that are still to be uploaded. The others are safe from `prune` for a while. */
   async missing(hashes: string[], now: number): Promise<string[]> {
     const present = new Set<string>();
     for (const piece of inPieces(hashes)) {

@@ -1,4 +1,4 @@
-/** Keeps a statement well under either database's limit on parameters. */
+/** Splits a list into chunks, to keep each statement well under either database's limit on parameters. */
 const ROWS_PER_STATEMENT = 500;
 
 export function* inPieces<T>(items: T[]): Generator<T[]> {

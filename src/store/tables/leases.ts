@@ -40,7 +40,7 @@ export function isOpenTo({ holder, pinned, used, holderAlive }: Lease, name: str
 /** Whether a deployment in the location must stay with the controller that holds it. */
 export type PinsLease = (location: Location) => boolean;
 
-/** Comes first in a commit. It locks the lease, so a take-over is wholly before the commit or wholly after it. */
+/** Refuses a commit under an old lease. It comes first and locks the lease, so a take-over is wholly before the commit or wholly after it. */
 export async function fence(
   db: Database,
   deployment: string,
@@ -68,7 +68,7 @@ export class Leases {
     this.#store = store;
   }
 
-  /** Shows that the controller lives, and makes it a member if it was none. */
+  /** Records a controller's heartbeat, and makes it a member if it was not one. */
   async beat(member: Omit<Member, 'beat'>): Promise<void> {
     await this.#checkStore();
     await this.#db
@@ -78,7 +78,7 @@ export class Leases {
       .execute();
   }
 
-  /** Ends its membership, unless it has beaten since it was seen so. Its leases are then open to the others. */
+  /** Ends a controller's membership, unless it has sent a heartbeat after `beat`. Its leases are then open to the others. */
   async evict({ name, session, beat }: Omit<Member, 'beat'> & { beat?: number }): Promise<boolean> {
     let gone = this.#db.deleteFrom('controllers').where('name', '=', name).where('session', '=', session);
     if (beat !== undefined) gone = gone.where('beat', '=', beat);
@@ -100,7 +100,7 @@ export class Leases {
   /** Gives the new epoch, or nothing if the lease is not open to `holder`. */
   take(deployment: string, holder: string): Promise<number | undefined> {
     return this.#db.transaction().execute(async (db) => {
-      // Locked before it is read, so that a commit that is under way has been counted.
+      // The lease is locked before it is read, so that a commit that is under way has been counted.
       await db
         .insertInto('leases')
         .values({ deployment, holder, epoch: 0, pinned: 0 })

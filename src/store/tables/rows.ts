@@ -1,4 +1,4 @@
-// Writing records as rows.
+// Writes records as rows.
 import { CompiledQuery, sql } from 'kysely';
 import type { Records, Table, Write } from '../records.ts';
 import type { Database } from '../schema.ts';
@@ -14,9 +14,9 @@ function toRow(deployment: string, record: Records[Table]): Row {
   return Object.assign(row, { running: Number(record.state === 'running'), started_at: record.startedAt });
 }
 
-/** For one database. It keeps its statements, since building one costs more than running it. */
+/** Writes to one database. It keeps its statements, since building one costs more than running it. */
 export class RowWriter {
-  /** By table and count of rows. */
+  /** The statements, by table and count of rows. */
   readonly #upserts = new Map<string, string>();
 
   async write(db: Database, deployment: string, writes: Write[]): Promise<void> {

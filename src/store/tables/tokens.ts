@@ -9,12 +9,12 @@ const LIFETIMES = { token: undefined, link: 600_000, session: SESSION_LIFETIME }
 /** A `link` opens the console once, and is traded for a `session`. Both bear the name of whoever asked. */
 export type TokenKind = keyof typeof LIFETIMES;
 
-/** They are random and long, so a fast hash is enough. */
+/** Tokens are random and long, so a fast hash is enough. */
 function hashOf(secret: string): string {
   return createHash('sha256').update(secret).digest('hex');
 }
 
-/** What lets a caller in over TCP. Only hashes are kept. */
+/** The tokens that let a caller in over TCP. Only their hashes are kept. */
 export class Tokens {
   readonly #db: Database;
 
@@ -22,7 +22,7 @@ export class Tokens {
     this.#db = db;
   }
 
-  /** Gives the secret, which cannot be had again. */
+  /** Creates a token and returns its secret, which cannot be had again. */
   async issue(kind: TokenKind, { name, role }: Caller, now: number): Promise<string> {
     const secret = `billet_${randomBytes(24).toString('base64url')}`;
     const [hash, lifetime] = [hashOf(secret), LIFETIMES[kind]];
@@ -48,7 +48,7 @@ export class Tokens {
     return row && Number(row.expires_at ?? Infinity) > now ? { name: row.name, role: row.role } : undefined;
   }
 
-  /** Of several calls with one secret, only one gives true. */
+  /** Uses up a token. Of several calls with one secret, only one returns true. */
   async spend(kind: TokenKind, secret: string): Promise<boolean> {
     const spent = this.#db.deleteFrom('tokens').where('hash', '=', hashOf(secret)).where('kind', '=', kind);
     return (await spent.returning('id').execute()).length > 0;
@@ -59,7 +59,7 @@ export class Tokens {
     return rows.map(({ name, role, created_at }) => ({ name, role, createdAt: Number(created_at) }));
   }
 
-  /** With the links and sessions that came of it. */
+  /** Revokes a token, with the links and sessions that were made with it. */
   async revoke(name: string): Promise<void> {
     const gone = await this.#db.deleteFrom('tokens').where('name', '=', name).returning('id').execute();
     if (gone.length === 0)

@@ -228,14 +228,14 @@ test('a new home that is given the name of a lost controller has its local deplo
   const { url } = await server.database();
   const lost = await joined(url, blueprint({ idle: {} }));
   await lost.ok('deploy', 'app.yaml');
-  const heir = await joined(url, {}, lost);
-  await heir.ok('controller', 'stop');
+  const leaseHolder = await joined(url, {}, lost);
+  await leaseHolder.ok('controller', 'stop');
   for (const { pid } of processesUnder(lost.path)) attempt(() => process.kill(pid, 'SIGKILL'));
   await expect.poll(() => processesUnder(lost.path)).toEqual([]);
   rmSync(lost.path, { recursive: true });
 
-  const file = join(heir.path, 'controller/database.json');
-  writeFileSync(file, readFileSync(file, 'utf8').replace(heir.name, lost.name));
-  await heir.ok('destroy', 'app', '--yes', '--force');
-  expect(await heir.json('list')).toEqual([]);
+  const file = join(leaseHolder.path, 'controller/database.json');
+  writeFileSync(file, readFileSync(file, 'utf8').replace(leaseHolder.name, lost.name));
+  await leaseHolder.ok('destroy', 'app', '--yes', '--force');
+  expect(await leaseHolder.json('list')).toEqual([]);
 });

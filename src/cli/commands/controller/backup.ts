@@ -81,9 +81,9 @@ export async function restore(file: string, flags: RestoreFlags): Promise<void> 
   const folder = ownControllerFolder();
   const header = await readBackup(file, readHeader);
   const key = readKey(header, flags.key, folder);
-  const fill = (db: Database, heir?: string): Promise<void> =>
+  const fill = (db: Database, leaseHolder?: string): Promise<void> =>
     readBackup(file, async (lines) =>
-      load(db, await readHeader(lines), lines, { heir, now: Date.now(), pinsLease: LOCATION_TYPES.pinsLease }),
+      load(db, await readHeader(lines), lines, { leaseHolder, now: Date.now(), pinsLease: LOCATION_TYPES.pinsLease }),
     );
   makeControllerFolder(folder);
   const url = process.env.BILLET_DATABASE_URL || membershipFile(folder).read()?.url;
@@ -96,7 +96,7 @@ export async function restore(file: string, flags: RestoreFlags): Promise<void> 
 interface Restore {
   folder: string;
   key: Buffer;
-  fill(db: Database, heir?: string): Promise<void>;
+  fill(db: Database, leaseHolder?: string): Promise<void>;
 }
 
 async function intoSqlite({ folder, key, fill }: Restore, flags: RestoreFlags): Promise<void> {
