@@ -23,21 +23,26 @@ function treeOf(folder: string, prefix = ''): Record<string, string> {
 }
 
 function application() {
-  const { one, root, path, stateDir } = unit();
+  const { one, run, root, path, stateDir } = unit();
   const besides = () => fs.readdirSync(root).filter((name) => name !== 'app');
   return {
     one,
     path,
     release: (files: Record<string, string>) => one('archive', 'app', { source: scratch(files) }),
+    /** Converges a release and the resources that follow it, and gives the result of the last. */
+    releaseWith: async (files: Record<string, string>, ...resources: unknown[]) =>
+      (await run([['archive', 'app', { source: scratch(files) }], ...resources])).results.at(-1),
     write: (files: Record<string, string>) => writeFiles(path('app'), files),
     live: () => treeOf(path('app')),
     besides,
-    saved: () => Object.assign({}, ...besides().map((name) => treeOf(path(name)))),
-    /** Leaves the state as 0.1.0 wrote it: the same stamp, and no list of files. */
+    /** Leaves the state as 0.1.0 wrote it: the same stamp, and no list of files or record of builds. */
     forgetManifest() {
-      const [name = ''] = fs.readdirSync(stateDir).filter((each) => each.endsWith('.files.json'));
-      fs.rmSync(join(stateDir, name));
+      for (const name of fs.readdirSync(stateDir)) {
+        if (/^build-|\.files\.json$/.test(name)) fs.rmSync(join(stateDir, name));
+      }
     },
+    /** Gives a file a time well after it was unpacked, as a later write does. */
+    age: (name: string) => fs.utimesSync(path(`app/${name}`), new Date(), new Date(Date.now() + 3_600_000)),
   };
 }
 
@@ -105,72 +110,97 @@ test.for([
     live: { db: 'mine', v: '2' },
     warning: /^kept .*: db$/,
   },
-  {
-    when: 'an edit that the archive changes',
-    old: { a: '1' },
-    wrote: { a: 'mine' },
-    next: { a: '2' },
-    live: { a: '2' },
-    saved: { a: 'mine' },
-    warning: /^moved .*\.app\.saved-.*: a$/,
-  },
-  {
-    when: 'a file where a file comes',
-    old: { v: '1' },
-    wrote: { 'd/a': 'mine' },
-    next: { 'd/a': '2' },
-    live: { 'd/a': '2' },
-    saved: { 'd/a': 'mine' },
-    warning: /^moved .*: d\/a$/,
-  },
-  {
-    when: 'a file where a folder comes',
-    old: { v: '1' },
-    wrote: { a: 'mine' },
-    next: { 'a/b': '2' },
-    live: { 'a/b': '2' },
-    saved: { a: 'mine' },
-    warning: /^moved .*: a$/,
-  },
-  {
-    when: 'a file in a folder that becomes a file',
-    old: { 'a/b': '1' },
-    wrote: { 'a/x': 'mine' },
-    next: { a: '2' },
-    live: { a: '2' },
-    saved: { 'a/x': 'mine' },
-    warning: /^moved .*: a\/x$/,
-  },
-])('the service wrote $when', async ({ old, wrote, next, live, saved = {}, warning }) => {
+])('the service wrote $when', async ({ old, wrote, next, live, warning }) => {
   const app = application();
   await app.release(old);
   app.write(wrote);
   const { state, warnings } = await app.release(next);
-  expect([state, app.live(), app.saved()]).toEqual(['changed', live, saved]);
-  expect([warnings, app.besides().length]).toEqual([
-    warning ? [expect.stringMatching(warning)] : [],
-    Object.keys(saved).length,
-  ]);
-  for (const name of app.besides()) expect(fs.statSync(app.path(name)).mode & 0o777).toBe(0o700);
+  expect([state, app.live(), app.besides()]).toEqual(['changed', live, []]);
+  expect(warnings).toEqual(warning ? [expect.stringMatching(warning)] : []);
   expect((await app.release(next)).state).toBe('unchanged');
 
   await app.release(old);
-  const count = (tree: object) => Object.values(tree).filter((text) => text === 'mine').length;
-  expect(count(app.live()) + count(app.saved())).toBe(count(wrote));
-  expect(Object.values(app.live())).not.toContain('2');
+  expect(app.live()).toEqual({ ...old, ...wrote });
 });
+
+const CONFLICTS = [
+  { when: 'an edit that the archive changes', old: { a: '1' }, wrote: { a: 'mine' }, next: { a: '2' }, path: 'a' },
+  { when: 'a file where a file comes', old: {}, wrote: { 'd/a': 'mine' }, next: { 'd/a': '2' }, path: 'd/a' },
+  { when: 'a file where a folder comes', old: {}, wrote: { a: 'mine' }, next: { 'a/b': '2' }, path: 'a' },
+  {
+    when: 'in a folder that becomes a file',
+    old: { 'a/b': '1' },
+    wrote: { 'a/x': 'mine' },
+    next: { a: '2' },
+    path: 'a',
+  },
+];
+
+test.for(CONFLICTS)('a release is refused, and changes nothing, if the service wrote $when', async (conflict) => {
+  const app = application();
+  const old = { ...conflict.old, v: '1' };
+  await app.release(old);
+  app.write(conflict.wrote);
+  const { state, message } = await app.release({ ...conflict.next, v: '2' });
+  expect([state, message]).toEqual(['failed', expect.stringContaining(`wrote: ${conflict.path}; leave data out`)]);
+  expect([app.live(), app.besides()]).toEqual([{ ...old, ...conflict.wrote }, []]);
+  expect((await app.release(old)).state).toBe('unchanged');
+});
+
+test.for(CONFLICTS)('a rollback succeeds, and leaves the data live, if the service wrote $when', async (conflict) => {
+  const app = application();
+  const earlier = { ...conflict.next, v: '1' };
+  await app.release(earlier);
+  await app.release({ ...conflict.old, v: '2' });
+  app.write(conflict.wrote);
+  const { state, warnings } = await app.release(earlier);
+  expect([state, warnings]).toEqual(['changed', [expect.stringMatching(`^kept .*: ${conflict.path}$`)]]);
+  expect(app.live()).toEqual({ v: '1', ...conflict.wrote });
+});
+
+test("a file that a resource writes or edits is not the service's, also when a rollback drops the resource", async () => {
+  const app = application();
+  const release = (v: string) => ({ ini: `v = ${v}\n`, lines: `${v}\n`, whole: v });
+  const resources = [
+    ['ini_setting', 'p', { path: 'app/ini', setting: 'p', value: 'secret' }, { holdsSecret: true }],
+    ['file_line', 'l', { path: 'app/lines', line: 'added' }],
+    ['file', 'app/whole', { content: 'declared' }],
+  ];
+  await app.release(release('1'));
+  await app.releaseWith(release('1'), ...resources);
+  await app.releaseWith(release('2'), ...resources);
+  expect([app.live(), app.besides()]).toEqual([
+    { ini: 'v = 2\np = secret\n', lines: '2\nadded\n', whole: 'declared' },
+    [],
+  ]);
+  await app.release(release('1'));
+  expect(app.live()).toEqual(release('1'));
+});
+
+test.for([{ mode: '0600' }, { content: 'seed', replace: false }])(
+  "a file whose resource says only %j is still the service's",
+  async (attributes) => {
+    const app = application();
+    const file = ['file', 'app/db', attributes];
+    await app.releaseWith({ db: '1' }, file);
+    app.write({ db: 'mine' });
+    expect((await app.releaseWith({ db: '2' }, file)).state).toBe('skipped');
+    await app.release({ db: '3' });
+    expect(app.live()).toEqual({ db: 'mine' });
+  },
+);
 
 test('a file that is open for writing takes later writes, whatever the archive does with it', async () => {
   const app = application();
-  await app.release({ same: '', dropped: '', changed: '' });
-  const files = ['own', 'same', 'dropped', 'changed'].map((name) => fs.openSync(app.path(`app/${name}`), 'a'));
-  await app.release({ same: '', changed: '2' });
+  await app.release({ same: '', dropped: '' });
+  const files = ['own', 'same', 'dropped'].map((name) => fs.openSync(app.path(`app/${name}`), 'a'));
+  expect((await app.release({ same: '2' })).state).toBe('failed');
+  expect((await app.release({ same: '' })).state).toBe('changed');
   for (const fd of files) {
     fs.writeSync(fd, 'late');
     fs.closeSync(fd);
   }
-  expect(app.live()).toEqual({ own: 'late', same: 'late', dropped: 'late', changed: '2' });
-  expect(app.saved()).toEqual({ changed: 'late' });
+  expect(app.live()).toEqual({ own: 'late', same: 'late', dropped: 'late' });
 });
 
 test('a service that writes all the time, from inside the folder, loses nothing', async () => {
@@ -194,21 +224,24 @@ test('a service that writes all the time, from inside the folder, loses nothing'
   expect(Object.keys(live).filter((name) => name.startsWith('up/mine-'))).toHaveLength(Number(live.stop));
 });
 
-test('what is written after the plan was made is saved too', async () => {
+test('what is written after the plan was made stays too, and fails the release', async () => {
   const app = application();
-  await app.release({ changed: '1', dropped: '1' });
-  const late = { changed: 'late', dropped: 'late', added: 'late' };
+  const old = { a: '1', changed: '1', dropped: '1' };
+  await app.release(old);
+  const late = { changed: 'late', dropped: 'late', new: 'late' };
   const restore = beforeEachChange(() => {
-    if (!app.besides().some((name) => name.includes('saved'))) return;
+    if (app.live().a === '1') return;
     restore();
     app.write(late);
   });
-  await app.release({ changed: '2', added: '2' });
-  expect([app.live(), app.saved()]).toEqual([{ changed: '2', added: '2' }, late]);
+  const { message } = await app.release({ a: '2', 'b/c': '2', changed: '2', new: '2' });
+  expect(message).toContain('wrote: changed, new;');
+  await app.release(old);
+  expect(app.live()).toEqual({ a: '1', ...late });
 });
 
 const ONE = { v: '1', 'gone/a': '1', kind: '1', edited: '1' };
-const TWO = { v: '2', 'new/a': '2', 'kind/a': '2', edited: '2' };
+const TWO = { v: '2', 'new/a': '2', 'kind/a': '2', edited: '1' };
 
 test.for([
   ['goes on', TWO],
@@ -228,13 +261,9 @@ test.for([
     isWhole = (await app.one('archive', 'app', { source })).state === 'changed';
     restore();
     expect((await app.release(wanted)).state).not.toBe('failed');
-    const { edited, ...live } = app.live();
-    expect({ ...live, edited: wanted.edited }).toEqual({ ...wanted, 'gone/upload': 'mine' });
-    const saved = app.besides().filter((name) => name.includes('saved'));
-    const copies = [edited, ...saved.flatMap((name) => Object.values(treeOf(app.path(name))))];
-    expect(copies).toEqual(wanted === ONE && edited === 'edit' ? ['edit'] : [wanted.edited, 'edit']);
+    expect(app.live()).toEqual({ ...wanted, 'gone/upload': 'mine', edited: 'edit' });
   }
-  expect(crashes).toBeGreaterThan(15);
+  expect(crashes).toBeGreaterThan(10);
 });
 
 test("a link in place of the archive's folder or file is never followed", async () => {
@@ -246,9 +275,12 @@ test("a link in place of the archive's folder or file is never followed", async 
     fs.rmSync(app.path(`app/${name}`), { recursive: true, force: true });
     fs.symlinkSync(outside, app.path(`app/${name}`));
   }
-  await app.release({ 'same/a': '1', 'changed/a': '2', file: '2' });
-  expect(app.live()).toEqual({ same: link, dropped: link, own: link, 'changed/a': '2', file: '2' });
-  expect([app.saved(), treeOf(outside)]).toEqual([{ changed: link, file: link }, { a: '1' }]);
+  expect((await app.release({ 'same/a': '1', 'changed/a': '2', file: '2' })).message).toContain(
+    'wrote: changed, file;',
+  );
+  await app.release({ 'same/a': '1' });
+  expect(app.live()).toEqual({ same: link, dropped: link, own: link, changed: link, file: link });
+  expect(treeOf(outside)).toEqual({ a: '1' });
 });
 
 test('a folder that the service made private stays so, and a file that becomes a program can run', async () => {
@@ -295,7 +327,72 @@ test('a folder with no manifest, whose source has gone, loses nothing', async ()
     warnings: warned('cannot list'),
   });
   expect((await app.release({ v: '2' })).warnings).toEqual(warned('nothing was removed'));
-  expect([app.live(), app.saved()]).toEqual([{ v: '2', old: '1', upload: 'mine' }, { v: '1' }]);
+  expect(app.live()).toEqual({ v: '2', old: '1', upload: 'mine' });
+});
+
+test('a folder with no manifest takes a new release at once, and can roll back', async () => {
+  const app = application();
+  await app.release({ v: '1', db: 'seed' });
+  app.forgetManifest();
+  app.write({ db: 'mine' });
+  app.age('db');
+  expect((await app.release({ v: '2', db: 'other' })).message).toContain('wrote: db;');
+  expect((await app.release({ v: '2' })).state).toBe('changed');
+  expect(app.live()).toEqual({ v: '2', db: 'mine' });
+  await app.release({ v: '1', db: 'seed' });
+  expect(app.live()).toEqual({ v: '1', db: 'mine' });
+});
+
+const exec = (command: string, creates?: string) => [
+  'exec',
+  command,
+  { cwd: 'app', creates: creates && `app/${creates}` },
+];
+
+test.for(['out', 'out/v'])('an exec that creates %s builds again for each release and rollback', async (creates) => {
+  const app = application();
+  const build = [exec('mkdir -p log && mkdir out && cp v out', creates), exec('cp v out/more')];
+  for (const v of ['1', '2', '1']) {
+    await app.releaseWith({ v }, ...build);
+    expect(app.live()).toMatchObject({ 'out/v': v, 'out/more': v });
+    app.write({ 'out/.cache/x': v, 'log/x': `${v}${v}`, upload: 'mine' });
+    expect((await app.releaseWith({ v }, build[0])).state).toBe('unchanged');
+  }
+  expect(app.live().upload).toBe('mine');
+});
+
+test.for([
+  ['mkdir db && echo >db/rows', 'db', 'db/rows'],
+  ['mkdir db && echo >db/version', 'db/version', 'db/rows'],
+  ['mkdir db', 'db', 'db/rows'],
+  ['echo >rows && touch done', 'done', 'rows'],
+  ['mkdir -p ../data && ln -sfn ../data link && echo >link/version', 'link/version', 'link/rows'],
+])('what "%s" made is data once the service has written there', async ([command, creates, file]) => {
+  const app = application();
+  await app.releaseWith({ v: '1' }, exec(command, creates));
+  app.write({ [file]: 'mine' });
+  for (const v of ['2', '3']) expect((await app.releaseWith({ v }, exec(command, creates))).state).toBe('unchanged');
+  expect(fs.readFileSync(app.path(`app/${file}`), 'utf8')).toBe('mine');
+});
+
+test('a build that failed halfway is made again by the rollback', async () => {
+  const app = application();
+  const build = exec('mkdir out && grep -q good v && cp v out', 'out');
+  await app.releaseWith({ v: 'good' }, build);
+  expect((await app.releaseWith({ v: 'bad' }, build)).state).toBe('failed');
+  await app.releaseWith({ v: 'good' }, build);
+  expect(app.live()['out/v']).toBe('good');
+});
+
+test('what an exec made under 0.1.0 is built over and never deleted, unless it was written to later', async () => {
+  const app = application();
+  const execs = [exec('mkdir -p out && cp v out', 'out'), exec('echo >rows', 'rows')];
+  await app.releaseWith({ v: '1' }, ...execs);
+  app.forgetManifest();
+  app.write({ 'out/extra': 'mine', rows: 'mine' });
+  app.age('rows');
+  await app.releaseWith({ v: '2' }, ...execs);
+  expect(app.live()).toEqual({ v: '2', 'out/v': '2', 'out/extra': 'mine', rows: 'mine' });
 });
 
 test('a file resource that copies a folder keeps what the service wrote there', async () => {

@@ -78,7 +78,7 @@ test('a folder is unpacked again when its content changes, not when it only move
   await converge({ old: '1', conf: 'theirs' });
   expect(await converge({ old: '1', conf: 'theirs' })).toEqual(['archive unchanged', 'file unchanged']);
   expect(await converge({ old: '2', conf: 'theirs' })).toEqual(['archive changed', 'file unchanged']);
-  expect(await converge({ new: '1', conf: 'other' })).toEqual(['archive changed', 'file changed']);
+  expect(await converge({ new: '1', conf: 'other' })).toEqual(['archive changed', 'file unchanged']);
   expect(['old', 'new', 'conf'].map((name) => read(`app/${name}`))).toEqual([undefined, '1', 'mine']);
 });
 

@@ -1,25 +1,16 @@
 // Applies an update plan to the live folder, one entry at a time. The folder itself is never replaced, so the service
 // keeps its own files, its working directory and its mounts.
-import { linkSync, lutimesSync, renameSync, type Stats } from 'node:fs';
+import { randomUUID } from 'node:crypto';
+import { linkSync, lutimesSync, renameSync, type Stats, unlinkSync } from 'node:fs';
 import { setImmediate } from 'node:timers/promises';
 import { errnoOf } from '../../model/errors.ts';
 import { isMissing } from '../disk/errors.ts';
 import type { Folder } from '../disk/folder.ts';
 import { FsyncBatch } from '../disk/fsync-batch.ts';
+import { isWithin } from '../disk/paths.ts';
 import type { Step } from './plan.ts';
-import { unusedName } from './saved.ts';
-import { atPath, removeIfEmpty } from './tree.ts';
+import { atPath, findOpenForWriting, removeIfEmpty } from './tree.ts';
 
-export interface Folders {
-  live: Folder;
-  /** The new archive, unpacked. */
-  staged: Folder;
-  /** Receives whatever a step displaces, under the same relative path. */
-  saved: Folder;
-}
-
-/** How many times to try a step whose path the service keeps filling again. */
-const ATTEMPTS = 20;
 const STEPS_BETWEEN_PAUSES = 200;
 
 /** Makes a hard link, and returns false on a file system that has none. */
@@ -37,59 +28,82 @@ function tryLink(from: string, to: string): boolean {
  * Touches a new file that has the same time as the old one. Python's bytecode and HTTP caches recognise a file by its
  * size and time, and many builds give every file the same time.
  */
-function markAsNewer(path: string, fresh: Stats, old: Stats | undefined): void {
-  if (!old || Math.floor(old.mtimeMs / 1000) !== Math.floor(fresh.mtimeMs / 1000)) return;
+function markAsNewer(path: string, fresh: Stats, old: Stats): void {
+  if (Math.floor(old.mtimeMs / 1000) !== Math.floor(fresh.mtimeMs / 1000)) return;
   lutimesSync(path, new Date(), new Date());
 }
 
-async function applyStep({ path, action }: Step, folder: Folder, name: string, folders: Folders): Promise<void> {
-  const target = folder.at(name);
-  const save = <T>(move: (from: string, to: string) => T): Promise<T> =>
-    atPath(folders.saved, path, (into) => move(target, into.at(unusedName(into, name))), { make: true });
-
-  async function put(source: Folder): Promise<void> {
-    const fresh = source.stat(name) as Stats;
-    const old = folder.stat(name);
-    if (fresh.isDirectory()) {
-      const ownership = { uid: fresh.uid, gid: fresh.gid };
-      const permissions = { ...ownership, mode: fresh.mode & 0o7777 };
-      if (old?.isDirectory()) return folder.setPermissions(name, action === 'chmod' ? permissions : ownership);
-      if (old) await save(renameSync);
-      // The folder is made in staging and renamed, so that a crash cannot leave it in place with the wrong mode.
-      const empty = unusedName(source, '.billet-folder');
-      source.makeFolder(empty, permissions);
-      return renameSync(source.at(empty), target);
-    }
-    markAsNewer(source.at(name), fresh, old);
-    // A rename over the old file means that a reader never finds the path empty.
-    if (old && action === 'replace' && (await save(tryLink))) return renameSync(source.at(name), target);
-    if (old) await save(renameSync);
-    // Unlike a rename, a link fails if the service has just made a file there.
-    if (!tryLink(source.at(name), target)) renameSync(source.at(name), target);
+/** Moves a staged entry to a path where there is none. Returns false if the service has just put something there. */
+function install(source: Folder, folder: Folder, name: string): boolean {
+  const fresh = source.stat(name) as Stats;
+  const old = folder.stat(name);
+  if (old) return old.isDirectory() && fresh.isDirectory();
+  if (fresh.isDirectory()) {
+    // The folder is made in staging and renamed, so that a crash cannot leave it in place with the wrong mode.
+    const empty = `.billet-${randomUUID()}`;
+    source.makeFolder(empty, { uid: fresh.uid, gid: fresh.gid, mode: fresh.mode & 0o7777 });
+    renameSync(source.at(empty), folder.at(name));
+  } else if (!tryLink(source.at(name), folder.at(name))) {
+    // A link is tried first because, unlike a rename, it never overwrites.
+    renameSync(source.at(name), folder.at(name));
   }
-
-  if (action === 'remove-folder') removeIfEmpty(folder, name);
-  else if (action !== 'remove') await atPath(folders.staged, path, put);
-  else if (folder.stat(name)) await save(renameSync);
+  return true;
 }
 
-/** Applies the steps. It cannot be aborted, since stopping halfway would leave a mixture of two releases. */
-export async function applySteps(steps: Step[], folders: Folders): Promise<void> {
+/**
+ * Applies the steps, and returns the paths that it left because the service has changed them since the plan was made.
+ * It cannot be aborted, since stopping halfway would leave a mixture of two releases.
+ */
+export async function applySteps(steps: Step[], live: Folder, staged: Folder): Promise<string[]> {
+  const isOpenForWriting = findOpenForWriting(live);
+
+  function isAsChecked(old: Stats, { checked }: Step): boolean {
+    const isSame = old.ino === checked?.ino && old.size === checked.size && old.mtimeMs === checked.mtimeMs;
+    return isSame && !isOpenForWriting(old);
+  }
+
+  function put(step: Step, source: Folder, folder: Folder, name: string): boolean {
+    const fresh = source.stat(name) as Stats;
+    const old = folder.stat(name);
+    if (!old || step.action === 'install') return install(source, folder, name);
+    if (step.action === 'replace') {
+      if (!isAsChecked(old, step)) return false;
+      markAsNewer(source.at(name), fresh, old);
+      // A rename over the old file means that a reader never finds the path empty.
+      renameSync(source.at(name), folder.at(name));
+      return true;
+    }
+    if (!old.isDirectory()) return false;
+    const mode = step.action === 'chmod' ? fresh.mode & 0o7777 : undefined;
+    folder.setPermissions(name, { uid: fresh.uid, gid: fresh.gid, mode });
+    return true;
+  }
+
+  /** An entry that cannot be removed is in nobody's way, unless a later step installs something in its place. */
+  async function apply(step: Step, folder: Folder, name: string): Promise<boolean> {
+    if (step.action === 'remove-folder') removeIfEmpty(folder, name);
+    else if (step.action === 'remove') {
+      const old = folder.stat(name);
+      if (old && isAsChecked(old, step)) unlinkSync(folder.at(name));
+    } else return atPath(staged, step.path, (source) => put(step, source, folder, name));
+    return true;
+  }
+
   const fsyncs = new FsyncBatch();
-  const { dev } = folders.live.stat('.') as Stats;
+  const { dev } = live.stat('.') as Stats;
+  const left: string[] = [];
   for (const [index, step] of steps.entries()) {
     if (index % STEPS_BETWEEN_PAUSES === 0) await setImmediate();
-    for (let attempt = 1; ; attempt++) {
-      try {
-        await atPath(folders.live, step.path, (folder, name) => applyStep(step, folder, name, folders));
-        break;
-      } catch (error) {
-        const lostRace = ['EEXIST', 'ENOTEMPTY'].includes(errnoOf(error) ?? '') || isMissing(error);
-        if (!lostRace || attempt === ATTEMPTS) throw error;
-      }
+    if (left.some((path) => isWithin(path, step.path))) continue;
+    try {
+      if (!(await atPath(live, step.path, (folder, name) => apply(step, folder, name)))) left.push(step.path);
+    } catch (error) {
+      const lostRace = ['EEXIST', 'ENOTEMPTY'].includes(errnoOf(error) ?? '') || isMissing(error);
+      if (!lostRace) throw error;
+      left.push(step.path);
     }
-    fsyncs.add(folders.live.pathOf(step.path), dev);
+    fsyncs.add(live.pathOf(step.path), dev);
   }
-  fsyncs.add(folders.saved.path, dev);
   await fsyncs.flush();
+  return left;
 }

@@ -3,10 +3,7 @@ import type { History } from './manifest.ts';
 
 type Pairs = [path: string, fingerprint: string][];
 
-interface Stored {
-  last: Pairs;
-  interrupted: { manifest: Pairs; savedIn: string }[];
-}
+type Stored = Omit<History, 'last' | 'interrupted'> & { last: Pairs; interrupted: Pairs[] };
 
 /** Keeps a folder's history in the agent's private state, where the unit's user cannot forge it. */
 export class HistoryFile {
@@ -21,17 +18,11 @@ export class HistoryFile {
   }
 
   read(): History {
-    const { last = [], interrupted = [] } = this.#file.read() ?? {};
-    return {
-      last: new Map(last),
-      interrupted: interrupted.map(({ manifest, savedIn }) => ({ manifest: new Map(manifest), savedIn })),
-    };
+    const { last = [], interrupted = [], releases = [], unpackedBy } = this.#file.read() ?? {};
+    return { last: new Map(last), interrupted: interrupted.map((pairs) => new Map(pairs)), releases, unpackedBy };
   }
 
-  write({ last, interrupted }: History): void {
-    this.#file.write({
-      last: [...last],
-      interrupted: interrupted.map(({ manifest, savedIn }) => ({ manifest: [...manifest], savedIn })),
-    });
+  write({ last, interrupted, ...rest }: History): void {
+    this.#file.write({ ...rest, last: [...last], interrupted: interrupted.map((manifest) => [...manifest]) });
   }
 }

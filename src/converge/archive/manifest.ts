@@ -13,8 +13,12 @@ export type Manifest = Map<string, string>;
 export interface History {
   /** The manifest of the last archive that was unpacked whole. It is empty if none is known. */
   last: Manifest;
-  /** The updates since `last` that were interrupted, each with the name of its folder for saved files. */
-  interrupted: { manifest: Manifest; savedIn: string }[];
+  /** The manifests of the updates since `last` that were interrupted. */
+  interrupted: Manifest[];
+  /** The digest of each archive that has been unpacked whole here. Returning to one of them is a rollback. */
+  releases: string[];
+  /** If `last` is not known since 0.1.0 unpacked the folder: a time, in milliseconds, by which it had finished. */
+  unpackedBy?: number;
 }
 
 export function isFolder(fingerprint: string | undefined): boolean {
@@ -22,7 +26,7 @@ export function isFolder(fingerprint: string | undefined): boolean {
 }
 
 export function manifestsOf({ last, interrupted }: History): Manifest[] {
-  return [last, ...interrupted.map(({ manifest }) => manifest)];
+  return [last, ...interrupted];
 }
 
 export function wasBrought(history: History, path: string, fingerprint: string): boolean {

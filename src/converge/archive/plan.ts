@@ -11,16 +11,20 @@ import { atPath, findOpenForWriting } from './tree.ts';
 export interface Step {
   path: string;
   /**
-   * `install` puts the archive's entry where there is nothing, or a file of the service's. `replace` puts it over an
-   * earlier archive's entry. `adopt` sets the owner of an existing folder, and `chmod` sets its mode too.
+   * `install` puts the archive's entry where there is nothing. `replace` puts it over an earlier archive's file or link.
+   * `adopt` sets the owner of an existing folder, and `chmod` sets its mode too.
    */
   action: 'install' | 'replace' | 'adopt' | 'chmod' | 'remove' | 'remove-folder';
+  /** For `replace` and `remove`: the entry as it was before its content was checked. */
+  checked?: Stats;
 }
 
 export interface Plan {
   steps: Step[];
-  /** The paths that an archive brought, that have been changed since, and that stay. Declared files are left out. */
+  /** The paths that have been changed since an archive brought them, and that the new archive leaves or drops. */
   kept: string[];
+  /** The paths that hold something which no archive brought, and that the new archive changes. They get no step. */
+  conflicts: string[];
 }
 
 interface Comparison {
@@ -28,6 +32,9 @@ interface Comparison {
   staged: Folder;
   manifest: Manifest;
   history: History;
+  /** The absolute paths whose content the previous run's catalog set. */
+  declaredBefore: string[];
+  isRollback: boolean;
   context: RunContext;
 }
 
@@ -48,9 +55,13 @@ function namesByFolder(manifests: Manifest[]): Map<string, Set<string>> {
 /**
  * Plans an update. It looks only at paths that some archive lists, so its time does not grow with the service's data.
  */
-export async function planUpdate(live: Folder, { staged, manifest, history, context }: Comparison): Promise<Plan> {
+export async function planUpdate(live: Folder, comparison: Comparison): Promise<Plan> {
+  const { staged, manifest, history, declaredBefore, isRollback, context } = comparison;
+  const { declaredContent } = context;
   const steps: Step[] = [];
   const kept: string[] = [];
+  const conflicts: string[] = [];
+  const removed = new Set<string>();
   const names = namesByFolder([manifest, ...manifestsOf(history)]);
   const isOpenForWriting = findOpenForWriting(live);
   const real = realpathSync.native(live.at('.'));
@@ -68,43 +79,74 @@ export async function planUpdate(live: Folder, { staged, manifest, history, cont
     for (const below of pathsIn(path)) install(below);
   }
 
-  function refuseMountsIn(path: string): void {
+  function remove(step: Step): void {
+    steps.push(step);
+    removed.add(step.path);
+  }
+
+  /** Leaves an entry that no archive brought, and notes whether the new archive wanted to change it. */
+  function leave(path: string): void {
+    const absolute = live.pathOf(path);
+    if (declaredContent.isWritten(absolute)) return;
+    if (!manifest.has(path) || isSameAsLast(path)) {
+      if (!declaredContent.has(absolute)) kept.push(path);
+      return;
+    }
     const point = mounts.find((each) => isWithin(`${real}/${path}`, each));
-    if (!point) return;
-    throw new Error(`it changes "${path}", and a file system is mounted at ${point}; unmount it, or leave that out`);
+    if (point && !isRollback) {
+      throw new Error(`it changes "${path}", and a file system is mounted at ${point}; unmount it, or leave that out`);
+    }
+    conflicts.push(path);
+  }
+
+  /** Whether a changed file may be replaced because a resource changed it, which will then edit the new file too. */
+  function wasEditedByCatalog(path: string): boolean {
+    const absolute = live.pathOf(path);
+    if (declaredContent.edited.has(absolute)) return !isSameAsLast(path);
+    return declaredBefore.includes(absolute) && !declaredContent.isWritten(absolute);
+  }
+
+  async function planExistingFolder(parent: Folder, name: string, path: string, found: string): Promise<void> {
+    const wanted = manifest.get(path);
+    if (isFolder(wanted)) {
+      // A mode that the service chose may be what keeps its files private, so only a change in the archive replaces it.
+      const last = history.last.get(path);
+      const hasNewMode = (isFolder(last) && last !== wanted) || wasBrought(history, path, found);
+      steps.push({ path, action: hasNewMode ? 'chmod' : 'adopt' });
+      return parent.within(name, (folder) => planFolder(folder, `${path}/`));
+    }
+    const isEmptied = await parent.within(name, async (folder) => {
+      await planFolder(folder, `${path}/`);
+      const wasFolder = manifestsOf(history).some((each) => isFolder(each.get(path)));
+      return wasFolder && folder.list().every((entry) => removed.has(`${path}/${entry}`));
+    });
+    if (isEmptied) {
+      remove({ path, action: 'remove-folder' });
+      install(path);
+    } else if (wanted) leave(path);
   }
 
   async function planEntry(folder: Folder, name: string, path: string): Promise<void> {
     if (mounts.includes(`${real}/${path}`)) {
-      if (!bringsNoFile(path) && !isSameAsLast(path)) refuseMountsIn(path);
+      if (!bringsNoFile(path) && !isSameAsLast(path)) leave(path);
       return;
     }
     const wanted = manifest.get(path);
+    const checked = folder.stat(name);
     const found = await fingerprintOf(folder, name, context);
     if (found === undefined) return install(path);
+    if (isFolder(found)) return planExistingFolder(folder, name, path, found);
 
-    const wasFolder = isFolder(found) && manifestsOf(history).some((each) => isFolder(each.get(path)));
-    if (isFolder(found) && (wanted === undefined || isFolder(wanted))) {
-      // A mode that the service chose may be what keeps its files private, so only a change in the archive replaces it.
-      const last = history.last.get(path);
-      const hasNewMode = (isFolder(last) && last !== wanted) || wasBrought(history, path, found);
-      if (wanted) steps.push({ path, action: hasNewMode ? 'chmod' : 'adopt' });
-      await folder.within(name, (inside) => planFolder(inside, `${path}/`));
-      if (!wanted && wasFolder) steps.push({ path, action: 'remove-folder' });
-      return;
-    }
-
-    const stats = folder.stat(name);
+    const isInUse = isOpenForWriting(checked);
     if (found === wanted) {
       const asked = await atPath(staged, path, (source) => source.stat(name));
-      if (!samePermissions(stats, asked) && !isOpenForWriting(stats)) steps.push({ path, action: 'replace' });
-    } else if (!isFolder(found) && wasBrought(history, path, found) && !isOpenForWriting(stats)) {
-      if (isFolder(wanted)) install(path);
-      else steps.push({ path, action: wanted ? 'replace' : 'remove' });
-    } else if (wanted === undefined || (isSameAsLast(path) && !wasFolder)) {
-      if (!context.managedPaths.has(folder.pathOf(name))) kept.push(path);
+      if (!samePermissions(checked, asked) && !isInUse) steps.push({ path, action: 'replace', checked });
+    } else if (isInUse || !(wasBrought(history, path, found) || wasEditedByCatalog(path))) {
+      leave(path);
+    } else if (wanted && !isFolder(wanted)) {
+      steps.push({ path, action: 'replace', checked });
     } else {
-      refuseMountsIn(path);
+      remove({ path, action: 'remove', checked });
       install(path);
     }
   }
@@ -117,5 +159,5 @@ export async function planUpdate(live: Folder, { staged, manifest, history, cont
   }
 
   await planFolder(live, '');
-  return { steps, kept };
+  return { steps, kept, conflicts };
 }

@@ -7,19 +7,16 @@ import { isWithin } from '../disk/paths.ts';
 
 /**
  * Calls `act` with the folder that holds a relative path, and the path's last component. It follows no link, and fails
- * if a component is not a folder. With `make`, missing folders are created with mode 0700.
+ * if a component is not a folder.
  */
 export async function atPath<T>(
   top: Folder,
   path: string,
   act: (folder: Folder, name: string) => T | Promise<T>,
-  { make = false } = {},
 ): Promise<T> {
   const slash = path.indexOf('/');
   if (slash === -1) return act(top, path);
-  const step = path.slice(0, slash);
-  if (make && !top.stat(step)) top.makeFolder(step, { mode: 0o700 });
-  return top.within(step, (folder) => atPath(folder, path.slice(slash + 1), act, { make }));
+  return top.within(path.slice(0, slash), (folder) => atPath(folder, path.slice(slash + 1), act));
 }
 
 /**

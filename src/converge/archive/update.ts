@@ -7,9 +7,9 @@ import { FsyncBatch } from '../disk/fsync-batch.ts';
 import type { RunContext } from '../resource/run-context.ts';
 import { applySteps } from './apply.ts';
 import type { HistoryFile } from './history-file.ts';
-import type { Manifest } from './manifest.ts';
+import type { History, Manifest } from './manifest.ts';
 import { planUpdate } from './plan.ts';
-import { nameForSaved, pruneSaved } from './saved.ts';
+import { inferManifest } from './unlisted.ts';
 
 /** An archive that is unpacked, but not yet in its place. */
 export interface Release {
@@ -23,7 +23,12 @@ export interface Release {
 }
 
 interface UpdateOptions {
+  /** Identifies the new release. */
+  digest: string;
+  history: History;
   historyFile: HistoryFile;
+  /** The absolute paths whose content the previous run's catalog set. */
+  declaredBefore: string[];
   ownership: Ownership;
   context: RunContext;
   beforeChange(): void;
@@ -35,19 +40,31 @@ function abbreviate(paths: string[]): string {
   return paths.length > 5 ? `${shown} and ${paths.length - 5} more` : shown;
 }
 
+function conflictError(paths: string[], { unpackedBy }: History): Error {
+  const advice = 'leave data out of the archive, and move away or delete a file that the archive should replace';
+  const unlisted =
+    unpackedBy === undefined
+      ? ''
+      : '. billet had no list of what the last archive brought, and makes one at a rollback or repair, so first try again';
+  return new Error(`it would replace what the service or a person wrote: ${abbreviate(paths)}; ${advice}${unlisted}`);
+}
+
+/**
+ * Never moves or overwrites what no archive brought. If the new release would, it throws before the first change. A
+ * rollback must always be possible, so it leaves such paths as they are and changes the rest.
+ */
 export async function updateFolder(name: string, release: Release, options: UpdateOptions): Promise<void> {
   const { parent, staging, manifest } = release;
-  const { historyFile, ownership, context, warn } = options;
-  const before = historyFile.read();
-  const savedIn = nameForSaved(parent, name);
-  const during = { ...before, interrupted: [...before.interrupted, { manifest, savedIn }] };
-  const begin = (): void => {
+  const { digest, historyFile, declaredBefore, ownership, context, warn } = options;
+  const { releases } = options.history;
+  const isRollback = releases.includes(digest);
+  const begin = (history: History): void => {
     options.beforeChange();
-    historyFile.write(during);
+    historyFile.write({ ...history, interrupted: [...history.interrupted, manifest] });
   };
 
   async function create(): Promise<void> {
-    begin();
+    begin(options.history);
     if (parent.stat(name)?.isSymbolicLink()) {
       unlinkSync(parent.at(name));
       warn(`replaced the link ${parent.pathOf(name)} with a folder; what it led to is untouched`);
@@ -59,23 +76,26 @@ export async function updateFolder(name: string, release: Release, options: Upda
   }
 
   async function merge(live: Folder, staged: Folder): Promise<void> {
-    const { steps, kept } = await planUpdate(live, { staged, manifest, history: before, context });
-    if (before.last.size === 0 && before.interrupted.length === 0 && live.list().length > 0) {
+    let { history } = options;
+    const isUnlisted = history.unpackedBy !== undefined || history.releases.length + history.interrupted.length === 0;
+    if (history.unpackedBy !== undefined) {
+      const inferred = await inferManifest(live, manifest.keys(), history.unpackedBy, context);
+      history = { ...history, last: new Map([...history.last, ...inferred]) };
+    }
+    const plan = await planUpdate(live, { staged, manifest, history, declaredBefore, isRollback, context });
+    if (plan.conflicts.length > 0 && !isRollback) throw conflictError(plan.conflicts, history);
+    if (isUnlisted && live.list().length > 0) {
       warn(`no list says what an archive brought to ${live.path}, so nothing was removed; look for old files there`);
     }
-    begin();
-    parent.makeFolder(savedIn, { mode: 0o700 });
+    begin(history);
     live.setPermissions('.', ownership);
-    await parent.within(savedIn, (saved) => applySteps(steps, { live, staged, saved }));
+    const lateConflicts = await applySteps(plan.steps, live, staged);
+    if (lateConflicts.length > 0 && !isRollback) throw conflictError(lateConflicts, history);
+    const kept = [...plan.conflicts, ...lateConflicts, ...plan.kept];
     if (kept.length > 0) warn(`kept what has changed since it was unpacked in ${live.path}: ${abbreviate(kept)}`);
   }
 
   if (!parent.stat(name)?.isDirectory()) await create();
   else await parent.within(name, (live) => staging.within(name, (staged) => merge(live, staged)));
-
-  for (const update of during.interrupted) {
-    const left = await pruneSaved(parent, update.savedIn, during, context);
-    if (left) warn(`moved what was in the archive's way to ${parent.pathOf(update.savedIn)}: ${abbreviate(left)}`);
-  }
-  historyFile.write({ last: manifest, interrupted: [] });
+  historyFile.write({ last: manifest, interrupted: [], releases: isRollback ? releases : [...releases, digest] });
 }

@@ -2,6 +2,7 @@ import { resolve } from 'node:path';
 import { setImmediate } from 'node:timers/promises';
 import type { Command } from '../../model/blueprint/workload.ts';
 import type { Mask } from '../../model/util/mask.ts';
+import { DeclaredContent } from '../disk/declared-content.ts';
 import { FsyncBatch } from '../disk/fsync-batch.ts';
 import { isWithin } from '../disk/paths.ts';
 import { PrivateFiles } from '../disk/private-files.ts';
@@ -41,6 +42,7 @@ export class RunContext {
   readonly fsyncs = new FsyncBatch();
   /** The path of every file and archive in the catalog. */
   readonly managedPaths = new Set<string>();
+  readonly declaredContent = new DeclaredContent();
   readonly privateFiles = new PrivateFiles();
   readonly #shared = new Map<new () => unknown, unknown>();
   readonly #cache = new Map<string, Promise<unknown>>();

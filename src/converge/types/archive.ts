@@ -1,12 +1,13 @@
-import { existsSync, mkdirSync } from 'node:fs';
+import { existsSync, mkdirSync, statSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import type { Reference } from '../../model/catalog/catalog.ts';
 import { BilletError, isBilletError, messageOf } from '../../model/errors.ts';
 import { same } from '../../model/value.ts';
 import { StateFile } from '../../system/files/files.ts';
+import { Builds } from '../archive/builds/builds.ts';
 import { checkDestination, isSharedFolder } from '../archive/destination.ts';
 import { HistoryFile } from '../archive/history-file.ts';
-import { type Manifest, manifestOf } from '../archive/manifest.ts';
+import { type History, type Manifest, manifestOf } from '../archive/manifest.ts';
 import { archiveEntries, folderEntries } from '../archive/unpack/entries.ts';
 import { unpack } from '../archive/unpack/unpack.ts';
 import { type Release, updateFolder } from '../archive/update.ts';
@@ -39,6 +40,8 @@ interface Version {
 interface Stamp extends Version {
   settings: { strip: number } & Ownership;
   empty: boolean;
+  /** The paths in the folder whose content the last run's catalog set. A rollback's catalog may no longer name them. */
+  declared: string[];
 }
 
 class Archive implements PreparedResource {
@@ -98,12 +101,24 @@ class Archive implements PreparedResource {
     const found = await this.#look();
     evaluation.found = { ensure: found, digest: stamp.digest ?? null };
 
+    const builds = context.shared(Builds);
+    // 0.1.0 wrote a stamp and no history.
+    const unlisted: History | undefined =
+      stamp.digest !== undefined && !existsSync(historyFile.path)
+        ? { last: new Map(), interrupted: [], releases: [stamp.digest], unpackedBy: statSync(record.path).mtimeMs }
+        : undefined;
+    if (unlisted && !evaluation.noop) builds.inherit(this.identity, stamp.digest as string);
+
     const version = await this.#version(stamp);
+    const declared = context.declaredContent.below(this.identity);
+    const declaredBefore = stamp.declared ?? [];
     const intact = found === 'present' || (found === 'empty' && stamp.empty);
     if (intact && stamp.digest === version.digest && same(stamp.settings, settings)) {
-      if (stamp.signature !== version.signature && !evaluation.noop) record.write({ ...stamp, ...version });
-      if (!existsSync(historyFile.path) && !evaluation.noop) {
-        historyFile.write({ last: await this.#recoverManifest(settings, evaluation), interrupted: [] });
+      builds.setRelease(this.identity, version.digest);
+      if (evaluation.noop) return;
+      if (unlisted) historyFile.write(await this.#recoverManifest(unlisted, settings, evaluation));
+      if (stamp.signature !== version.signature || !same(declared, declaredBefore)) {
+        record.write({ ...stamp, ...version, declared });
       }
       return;
     }
@@ -112,36 +127,40 @@ class Archive implements PreparedResource {
       async () => {
         mkdirSync(context.stateDir, { recursive: true, mode: 0o700 });
         const beforeChange = (): void => {
+          if (unlisted) historyFile.write(unlisted);
           // From here on, a crash must not leave the old stamp on the new content.
-          record.write({});
+          record.write({ declared: declaredBefore });
           evaluation.altered = true;
         };
-        const warn = (message: string): unknown => evaluation.warnings.push(message);
-        const ownership = { uid: settings.uid, gid: settings.gid };
         await this.#withRelease(settings, async (release) => {
           await updateFolder(entryName(this.identity), release, {
+            digest: version.digest,
+            history: unlisted ?? historyFile.read(),
             historyFile,
-            ownership,
+            declaredBefore,
+            ownership: { uid: settings.uid, gid: settings.gid },
             context,
             beforeChange,
-            warn,
+            warn: (message) => evaluation.warnings.push(message),
           });
-          record.write({ ...version, settings, empty: release.manifest.size === 0 });
+          record.write({ ...version, settings, empty: release.manifest.size === 0, declared });
         });
+        builds.setRelease(this.identity, version.digest);
       },
     );
   }
 
-  /** Rebuilds the manifest of a folder that 0.1.0 unpacked without one, by reading the same source again. */
-  async #recoverManifest(settings: Stamp['settings'], evaluation: Evaluation): Promise<Manifest> {
+  /** Completes the history of a folder that 0.1.0 unpacked without a manifest, by reading the same source again. */
+  async #recoverManifest(unlisted: History, settings: Stamp['settings'], evaluation: Evaluation): Promise<History> {
     try {
-      return await this.#withRelease(settings, async ({ manifest }) => manifest);
+      const last = await this.#withRelease(settings, async ({ manifest }) => manifest);
+      return { ...unlisted, last, unpackedBy: undefined };
     } catch (error) {
       this.#context.signal?.throwIfAborted();
       // The folder is as it should be, so a source that has gone is no reason to fail the unit.
       const cause = messageOf(explain(error, 'unpack it'));
       evaluation.warnings.push(`cannot list what it brought, so the next archive will remove none of it: ${cause}`);
-      return new Map();
+      return unlisted;
     }
   }
 

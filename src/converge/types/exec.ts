@@ -5,6 +5,7 @@ import type { Command } from '../../model/blueprint/workload.ts';
 import type { Reference } from '../../model/catalog/catalog.ts';
 import { BilletError } from '../../model/errors.ts';
 import { argvOf, describeEnd, type RunResult } from '../../system/processes/run.ts';
+import { Builds } from '../archive/builds/builds.ts';
 import { openFolder } from '../disk/folder.ts';
 import { idOf, lookUp } from '../os/accounts.ts';
 import { commandFailure, findProgram, formatCommand, requireRoot, userEnv } from '../os/commands.ts';
@@ -22,6 +23,8 @@ type Role = 'command' | 'refresh' | 'unless' | 'onlyif';
 const DEFAULT_TIMEOUT_SECONDS = 300;
 /** Node fires a longer timer at once. This limit is over three weeks. */
 const MAX_TIMEOUT_MS = 2 ** 31 - 1;
+/** How long a command with no timeout is taken to have run, when nobody saw it end. */
+const ASSUMED_TIMEOUT_SECONDS = 3600;
 const NOT_FOUND = 127;
 
 function programOf(command: Command): string {
@@ -51,6 +54,8 @@ class Exec implements PreparedResource {
     else this.#cwd = context.unit ? context.absolute('cwd', cwd) : resolve(cwd);
     this.#creates = creates.map((file) => (context.unit ? resolve(context.unit.dir, file) : file));
     this.#needsProgram = !context.unit && provider !== 'shell';
+    const timeoutMs = ((attributes.timeout ?? DEFAULT_TIMEOUT_SECONDS) || ASSUMED_TIMEOUT_SECONDS) * 1000;
+    for (const each of this.#creates) context.shared(Builds).declare({ creates: each, timeoutMs }, context);
 
     if (umask !== undefined && !/^0?[0-7]{1,4}$/.test(umask)) refuse(`umask must be like '022', and "${umask}" is not`);
     if (!Number.isInteger(tries) || tries < 1) refuse('tries must be a whole number, 1 or more');
@@ -94,7 +99,7 @@ class Exec implements PreparedResource {
     if (this.#attributes.refreshonly || (await this.#veto(evaluation, 'sync'))) return;
     await evaluation.change('run', async () => {
       try {
-        await this.#runCommand(evaluation);
+        await this.#tracked(() => this.#runCommand(evaluation));
       } catch (error) {
         // If the command got far enough to satisfy a guard, no later run will repeat it, so its refreshes must stay
         // owed.
@@ -110,10 +115,10 @@ class Exec implements PreparedResource {
     if (veto) return `held back by ${veto}`;
     const { refresh } = this.#attributes;
     if (!refresh) {
-      await this.#runCommand(evaluation);
+      await this.#tracked(() => this.#runCommand(evaluation));
       return 'run';
     }
-    const result = await this.#run(evaluation, 'refresh', refresh);
+    const result = await this.#tracked(() => this.#run(evaluation, 'refresh', refresh));
     if (result.timedOut) throw commandFailure('refresh', result);
     // Puppet ignores the exit status of a refresh command.
     if (result.code !== 0) evaluation.warnings.push(`refresh ${describeEnd(result)}`);
@@ -123,8 +128,15 @@ class Exec implements PreparedResource {
   /** Runs the guards in order, and returns the kind of the first that vetoes the command. */
   async #veto(evaluation: Evaluation, step: GuardResult['step']): Promise<string | undefined> {
     for (const subject of this.#creates) {
-      const vetoed = existsSync(subject);
-      evaluation.guards.push({ kind: 'creates', subject, step, vetoed, detail: vetoed ? 'exists' : 'is missing' });
+      const exists = existsSync(subject);
+      const state = exists && !evaluation.noop ? await this.#context.shared(Builds).check(subject) : 'current';
+      if (state === 'data') {
+        const advice = 'if it is a build, give the exec "refreshonly" and "subscribe" in place of "creates"';
+        evaluation.warnings.push(`not run for this release, since what it made has been written to; ${advice}`);
+      }
+      const vetoed = exists && state !== 'outdated';
+      const detail = state === 'outdated' ? "is another release's" : 'is missing';
+      evaluation.guards.push({ kind: 'creates', subject, step, vetoed, detail: vetoed ? 'exists' : detail });
       if (vetoed) return 'creates';
     }
     for (const kind of ['unless', 'onlyif'] as const) {
@@ -141,6 +153,10 @@ class Exec implements PreparedResource {
       }
     }
     return undefined;
+  }
+
+  #tracked<T>(run: () => Promise<T>): Promise<T> {
+    return this.#context.shared(Builds).track(this.#creates, run);
   }
 
   async #runCommand(evaluation: Evaluation): Promise<void> {

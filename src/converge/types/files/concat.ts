@@ -83,6 +83,7 @@ function concatType(defaults: Attributes, byTag: boolean, defaultMode?: string):
         backup: backup === 'puppet' ? undefined : backup,
       };
       const file = new File({ title, attributes, sensitive, holdsSecret }, context, defaultMode);
+      if (ofFile.replace !== false) context.declaredContent.written.add(file.identity);
       const owns = ({ target, tags }: Fragment): boolean =>
         target === title ||
         context.locate(target) === file.identity ||

@@ -81,6 +81,10 @@ export class File implements PreparedResource {
     if (label && existsSync('/sys/fs/selinux/enforce'))
       refuse(`${label} is not supported where SELinux is on; use an exec`);
     context.managedPaths.add(this.identity);
+    const { kind, content } = this.#wanted;
+    if (attributes.replace !== false && (content || source.length > 0 || kind === 'link' || kind === 'absent')) {
+      context.declaredContent[this.#recurses ? 'copied' : 'written'].add(this.identity);
+    }
     const [namesOwner, namesGroup] = [attributes.owner !== undefined, attributes.group !== undefined];
     context.privateFiles.declare(this.identity, { mode: this.#mode, namesOwner, namesGroup, recurses: this.#recurses });
     if (holdsSecret && this.#wanted.kind !== 'directory') context.privateFiles.add(this.identity, 'written');

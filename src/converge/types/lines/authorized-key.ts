@@ -53,6 +53,7 @@ export const authorizedKey: ResourceType<Attributes> = {
     const { name = title, user = refuse('it needs a user'), ensure } = attributes;
     const target = attributes.target === undefined ? undefined : context.absolute('target', attributes.target);
     const change = changeOf(name.trim(), attributes);
+    if (target !== undefined) context.declaredContent.edited.add(target);
     return {
       identity: name,
       autorequires: (isDeclared) => [

@@ -55,6 +55,7 @@ export const fileLine: ResourceType<Attributes> = {
     const { name = title, ensure, line, match, after, match_for_absence } = attributes;
     const path = context.absolute('path', attributes.path ?? refuse('it needs a path'));
     if (line === undefined && !(ensure === 'absent' && match_for_absence && match)) refuse('it needs a line');
+    context.declaredContent.edited.add(path);
     if (holdsSecret && ensure !== 'absent') context.privateFiles.add(path, 'edited');
     const [matches, precedes] = [testOf(match), testOf(after)];
     const change = (lines: string[]): Edited | undefined =>

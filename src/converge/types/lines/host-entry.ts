@@ -32,6 +32,7 @@ export const hostEntry: ResourceType<AttributesOf<'host'>> = {
     if (invalid !== undefined) refuse(`"${invalid}" cannot be the name of a host`);
     if (ip !== undefined && !isIP(ip)) refuse(`"${ip}" is not an IP address`);
     checkOneLine({ comment });
+    context.declaredContent.edited.add(path);
     if (holdsSecret && ensure !== 'absent') context.privateFiles.add(path, 'edited');
     const isEntry = (line: string): boolean => parse(line).name === name;
 

@@ -70,6 +70,7 @@ export const iniSetting: ResourceType<AttributesOf<'ini_setting'>> = {
     const path = context.absolute('path', attributes.path ?? refuse('it needs a path'));
     const setting = attributes.setting?.trim() || refuse('it needs a setting');
     checkOneLine({ section, setting, value: value?.trim() });
+    context.declaredContent.edited.add(path);
     if (holdsSecret && attributes.ensure !== 'absent') context.privateFiles.add(path, 'edited');
     const edit = { path, create: {}, showDiff, change: (lines: string[]) => change(lines, { ...attributes, setting }) };
     return {
