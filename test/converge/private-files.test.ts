@@ -1,6 +1,7 @@
 import { chmodSync, statSync, writeFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { PrivateFiles, restrictAccess } from '../../src/converge/disk/private-files.ts';
+import { Mask } from '../../src/model/util/mask.ts';
 import { unit } from './support.ts';
 
 const SECRET = { holdsSecret: true };
@@ -91,4 +92,35 @@ test('a file that every user needs takes a secret only with a mode', () => {
   const mode = () => 0o644;
   files.declare('/etc/environment', { mode });
   expect(files.privacyOf('/etc/environment')).toMatchObject({ mode });
+});
+
+const WITH_SECRET = { env: { PASSWORD: 'hunter2', PASSWORD_FILE: 'a' }, mask: new Mask(['hunter2']) };
+const modeAt = (path) => (statSync(path).mode & 0o777).toString(8);
+
+test.each([
+  ['a secret in its environment', { command: 'echo >x', environment: ['A=hunter2'] }, SECRET, '600'],
+  ['a secret variable in its command', { command: 'echo "$PASSWORD" >x' }, {}, '600'],
+  ['a secret and a umask', { command: 'echo "$PASSWORD" >x', umask: '022' }, {}, '644'],
+  ['no secret', { command: 'echo "$PASSWORD_FILE" >x' }, {}, '644'],
+])('the file of an exec with %s', async (_name, attributes, rest, mode) => {
+  const { one, path } = unit(WITH_SECRET);
+  await one('exec', 'a', attributes, rest);
+  expect(modeAt(path('x'))).toBe(mode);
+});
+
+test.runIf(process.getuid() === 0)("the unit's user can read what root's exec writes from a secret", async () => {
+  const { one, path } = unit({ ...WITH_SECRET, owner: { uid: 1234, gid: 1234 } });
+  await one('exec', 'echo "$PASSWORD" >x');
+  expect([modeAt(path('x')), statSync(path('x')).gid]).toEqual(['640', 1234]);
+});
+
+test.each([
+  ['a secret variable', WITH_SECRET, [], '750'],
+  ['no secret variable', {}, [], '755'],
+  ['a declared mode', WITH_SECRET, [['file', '.', { mode: '0755' }]], '755'],
+])('the folder of a unit with %s', async (_name, rules, resources, mode) => {
+  const { run, root } = unit({ ...rules, owner: { uid: process.getuid(), gid: process.getgid() } });
+  chmodSync(root, 0o755);
+  expect((await run(resources)).changed).toBe(false);
+  expect(modeAt(root)).toBe(mode);
 });

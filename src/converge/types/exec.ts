@@ -7,6 +7,7 @@ import { BilletError } from '../../model/errors.ts';
 import { argvOf, describeEnd, type RunResult } from '../../system/processes/run.ts';
 import { Builds } from '../archive/builds/builds.ts';
 import { openFolder } from '../disk/folder.ts';
+import { secretVariables } from '../disk/private-unit.ts';
 import { idOf, lookUp } from '../os/accounts.ts';
 import { commandFailure, findProgram, formatCommand, requireRoot, userEnv } from '../os/commands.ts';
 import type { GuardResult } from '../report.ts';
@@ -33,6 +34,10 @@ function programOf(command: Command): string {
   return doubleQuoted ?? singleQuoted ?? bare ?? '';
 }
 
+function namesVariable(script: string, name: string): boolean {
+  return [...script.matchAll(/\$\{?(\w+)/g)].some(([, each]) => each === name);
+}
+
 class Exec implements PreparedResource {
   readonly #attributes: Attributes;
   readonly #sensitive: readonly string[];
@@ -43,8 +48,10 @@ class Exec implements PreparedResource {
   readonly #env: Record<string, string> = {};
   /** Puppet's default: a command starts with a real program, found by `path`. */
   readonly #needsProgram: boolean;
+  /** It is given a secret, so the files that it makes are private. */
+  readonly #usesSecret: boolean;
 
-  constructor({ title, attributes, sensitive }: DeclaredResource<Attributes>, context: RunContext) {
+  constructor({ title, attributes, sensitive, holdsSecret }: DeclaredResource<Attributes>, context: RunContext) {
     const { command = title, cwd, creates = [], path, environment = [], umask, tries = 1, provider } = attributes;
     this.#attributes = attributes;
     this.#sensitive = sensitive;
@@ -56,6 +63,11 @@ class Exec implements PreparedResource {
     this.#needsProgram = !context.unit && provider !== 'shell';
     const timeoutMs = ((attributes.timeout ?? DEFAULT_TIMEOUT_SECONDS) || ASSUMED_TIMEOUT_SECONDS) * 1000;
     for (const each of this.#creates) context.shared(Builds).declare({ creates: each, timeoutMs }, context);
+
+    const text = this.#commands()
+      .flatMap(([, each]) => each)
+      .join('\n');
+    this.#usesSecret = holdsSecret === true || secretVariables(context).some((name) => namesVariable(text, name));
 
     if (umask !== undefined && !/^0?[0-7]{1,4}$/.test(umask)) refuse(`umask must be like '022', and "${umask}" is not`);
     if (!Number.isInteger(tries) || tries < 1) refuse('tries must be a whole number, 1 or more');
@@ -177,7 +189,8 @@ class Exec implements PreparedResource {
   }
 
   async #run(evaluation: Evaluation, role: Role, command: Command): Promise<RunResult> {
-    const { umask, timeout = DEFAULT_TIMEOUT_SECONDS, logoutput } = this.#attributes;
+    const { timeout = DEFAULT_TIMEOUT_SECONDS, logoutput } = this.#attributes;
+    const { umask, user } = this.#fileAccess();
     const env = { ...userEnv(this.#context), ...this.#env };
     const program = programOf(command);
     const name = role === 'command' ? 'the command' : role;
@@ -195,6 +208,7 @@ class Exec implements PreparedResource {
       const result = await evaluation.run(prefix.length > 0 ? [...prefix, ...argvOf(command)] : command, {
         cwd: folder?.at('.'),
         env,
+        user,
         timeout: Math.min(timeout * 1000, MAX_TIMEOUT_MS),
         quiet: logoutput === 'false' || role === 'unless' || role === 'onlyif',
       });
@@ -204,6 +218,19 @@ class Exec implements PreparedResource {
     } finally {
       folder?.close();
     }
+  }
+
+  /**
+   * Decides who can read the files that the command makes. Root runs it by default, so with a secret it runs in the
+   * group of the unit's user, and lets that group read. Otherwise the service could not use the files.
+   */
+  #fileAccess(): { umask?: string; user?: { uid: number; gid: number } } {
+    const { umask, user, group } = this.#attributes;
+    if (umask !== undefined || !this.#usesSecret) return { umask };
+    const owner = this.#context.unit?.owner;
+    if (group !== undefined) return { umask: '027' };
+    if (!owner || user !== undefined) return { umask: '077' };
+    return { umask: '027', user: { uid: 0, gid: owner.gid } };
   }
 
   /** The command prefix that changes user. It uses setpriv, since Node cannot set a child's supplementary groups. */
