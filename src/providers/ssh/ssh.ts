@@ -51,12 +51,18 @@ class SshMachines implements Machines, HostPool {
     const asked = this.#hosts.filter(({ name }) => !request.except.includes(name));
     const offers = asked.map(async (listed): Promise<[string, HostAvailability]> => {
       try {
-        const { hardware, claims } = await this.#host(listed, signal).inspect();
+        const host = this.#host(listed, signal);
+        const { hardware, claims } = await host.inspect();
         const foreign = claims.filter(({ store }) => store !== request.store);
         const [evicted] = foreign;
+        const containers = evicted && request.takeOver ? await host.containersOf(evicted.store) : [];
+        const running =
+          containers.length > 0
+            ? `. Its containers keep running: ${containers.join(', ')}; "lxc delete --force NAME" there removes one`
+            : '';
         const caution =
           evicted &&
-          `is taken over from ${describe(evicted)}, whose services there are stopped; their files stay in ${evicted.folder}`;
+          `is taken over from ${describe(evicted)}, whose services there are stopped; their files stay in ${evicted.folder}${running}`;
         const evicts = evicted && {
           deployment: evicted.deployment,
           protectedUnits: foreign.flatMap(({ protectedUnits }) => protectedUnits),

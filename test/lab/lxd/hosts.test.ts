@@ -36,6 +36,10 @@ test('foo and bar share real containers on two hosts, and foo comes back to them
   expect(await containers()).toEqual(made);
   await home.ok('audit');
 
+  const other = newHome({ 'bundle.yaml': BUNDLE, 'hosts.yaml': JSON.stringify(locationOf(hosts)) });
+  const { stderr } = await other.ok('plan', 'bundle.yaml', '--location', 'hosts.yaml', '--take-over');
+  for (const name of made.flat()) expect(stderr).toContain(`Its containers keep running: ${name};`);
+
   await home.ok('destroy', 'bundle', '--yes');
   expect(await containers()).toEqual([[], []]);
   await Promise.all(hosts.map(expectClean));

@@ -6,6 +6,8 @@ import type { Hardware } from '../../../model/machines/hosts.ts';
 import type { Instance } from '../../../model/machines/instance.ts';
 import type { Channel } from '../../provider.ts';
 import { answerOf, quoted, script } from '../../script.ts';
+import { TAGS } from '../lxd/definition.ts';
+import { FULL_PATH, SOCKETS } from '../lxd/lxc.ts';
 import { words } from './connections.ts';
 import { destination, type Login } from './openssh.ts';
 
@@ -83,6 +85,15 @@ for folder; do
 done
 say`;
 
+/** Lists the running LXD instances that a store made. `lxc` runs only if a daemon is there, since it may install one. */
+const CONTAINERS = `${FULL_PATH}
+names=
+for socket in ${SOCKETS.join(' ')}; do
+  [ -w "$socket" ] && names=$(LXD_SOCKET=$socket lxc --force-local list -f csv -c ns "${TAGS.store}=$1" 2>/dev/null </dev/null) && break
+done
+set -- $(printf '%s\\n' "$names" | sed -n 's/,RUNNING$//p')
+say "$*"`;
+
 /**
  * Removes a machine. The claim goes last, so a release that fails halfway is still listed. The runtimes go with the
  * host's last machine.
@@ -148,6 +159,11 @@ export class SshHost {
 
   async inspect(): Promise<HostFacts> {
     return parseFacts(await this.#runScript('look'));
+  }
+
+  /** The names of the containers that a store's controller has running on the host. */
+  async containersOf(store: string): Promise<string[]> {
+    return (await this.#runScript(CONTAINERS, store)).split(' ').filter(Boolean);
   }
 
   /** Writes the claim, and inspects the host. `ipv4` is an address that the host must have. */
