@@ -1,6 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { sql } from 'kysely';
 import type { OperationTree } from '../model/api/operation.ts';
+import type { Location } from '../model/blueprint/blueprint.ts';
 import { BilletError, messageOf } from '../model/errors.ts';
 import { appliedMigrations, migrate, refuseNewer } from './migrations/migrate.ts';
 import {
@@ -156,6 +157,16 @@ export class Store {
     const remembered = this.#db.selectFrom('tombstones').select('deployment');
     const rows = await this.#db.selectFrom('deployments').select('deployment').union(remembered).execute();
     return rows.map(({ deployment }) => deployment).sort();
+  }
+
+  /** The location of one deployment; or with no name, those of all deployments and tombstones. */
+  async locations(deployment: string | undefined): Promise<Location[]> {
+    const live = this.#db.selectFrom('deployments').select('record');
+    const query =
+      deployment === undefined
+        ? live.unionAll(this.#db.selectFrom('tombstones').select('record'))
+        : live.where('deployment', '=', deployment);
+    return (await query.execute()).map(({ record }) => JSON.parse(record).location);
   }
 
   /** Everything of a deployment but its ended operations, as the writes that would make it. */

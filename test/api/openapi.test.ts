@@ -99,6 +99,7 @@ test('a client can do everything from the OpenAPI document, and each answer is a
     'getLogs',
     'listRevisions',
     'getSettings',
+    'listLocations',
     'audit',
     'listOperations',
   ])

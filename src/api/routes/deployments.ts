@@ -95,6 +95,15 @@ export function deploymentRoutes(controller: Controller): Route[] {
       json: async (request) => (await deploymentOf(controller, request)).shellCommand(request.body),
     }),
     route({
+      at: 'GET /locations',
+      name: 'listLocations',
+      summary: "List the locations in use, so that a client sends only those clouds' credentials",
+      access: 'operator',
+      query: z.object({ deployment: z.string().optional().describe("Only this deployment's") }),
+      response: 'Locations',
+      json: ({ query }) => controller.env.store.locations(query.deployment),
+    }),
+    route({
       at: 'GET /audit',
       name: 'audit',
       summary: 'Compare the locations with the records',

@@ -137,6 +137,7 @@ export const responses = {
     machines: byName(Machine.extend({ containers: byName(Machine).optional() })),
     applications: byName(z.object({ units: byName(Unit) })),
   }),
+  Locations: z.array(z.looseObject({ type: text })),
   Settings: z.object({ location: z.looseObject({ type: text }), inputs: byName(z.unknown()), secrets: texts }),
   Application: z.object({
     name: text,

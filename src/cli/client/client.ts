@@ -3,14 +3,15 @@ import type { IncomingMessage } from 'node:http';
 import type { Readable } from 'node:stream';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { isNewer } from '../../model/api/build.ts';
-import type { ControllerInfo } from '../../model/api/requests.ts';
+import type { ControllerInfo, DeployRequest } from '../../model/api/requests.ts';
 import type { DeploymentSummary } from '../../model/api/status.ts';
+import type { Location } from '../../model/blueprint/blueprint.ts';
 import { BilletError, type Failure, isBilletError } from '../../model/errors.ts';
 import { CREDENTIALS_HEADER } from '../../model/machines/credentials.ts';
 import { connectToDaemon } from '../../system/processes/daemon.ts';
 import { tell } from '../output.ts';
 import { ownBuild, ownControllerFolder, reachController, stopController } from './controller-process.ts';
-import { credentialsToForward } from './credentials.ts';
+import { credentialsForRemote, credentialsToForward } from './credentials.ts';
 import { remoteController, Unreachable } from './remote.ts';
 import { type HttpRequest, overSocket, type Transport } from './transport.ts';
 
@@ -25,9 +26,25 @@ const ATTEMPTS = 3;
 const GREETING_TIMEOUT_MS = 20_000;
 const POLL_INTERVAL_MS = 100;
 
+/** `planned` is the location of the blueprint that the request plans or deploys. */
+type ApiRequest = HttpRequest & { planned?: Location };
+
+async function locationsOf(transport: Transport, deployment: string | undefined): Promise<Location[] | undefined> {
+  const query = deployment === undefined ? '' : `?${new URLSearchParams({ deployment })}`;
+  try {
+    return await json(await send(transport, { method: 'GET', path: `/locations${query}` }));
+  } catch (error) {
+    // A viewer may not ask, and an older controller lacks the route.
+    if (isBilletError(error) && ['forbidden', 'not-found'].includes(error.code)) return undefined;
+    throw error;
+  }
+}
+
 /** Sends a request with this command's credentials. Any response but 200 is thrown as an error. */
-async function send(transport: Transport, request: HttpRequest): Promise<IncomingMessage> {
-  const credentials = await credentialsToForward(remoteController() !== undefined);
+async function send(transport: Transport, { planned, ...request }: ApiRequest): Promise<IncomingMessage> {
+  const credentials = remoteController()
+    ? await credentialsForRemote(request.path, planned, (deployment) => locationsOf(transport, deployment))
+    : await credentialsToForward(false);
   const headers = { [CREDENTIALS_HEADER]: new URLSearchParams(credentials).toString() };
   const response = await transport({ ...request, path: `/v1${request.path}`, headers }).catch((error) => {
     // A file that cannot be read for an upload is no fault of the controller's.
@@ -106,10 +123,15 @@ export async function ensureController(): Promise<ControllerInfo> {
 let greeted: Promise<unknown> | undefined;
 let startsController = true;
 
-async function call(method: string, path: string, body?: string | Readable): Promise<IncomingMessage> {
+async function call(
+  method: string,
+  path: string,
+  body?: string | Readable,
+  planned?: Location,
+): Promise<IncomingMessage> {
   greeted ??= ensureController();
   await greeted;
-  const request = { method, path, body };
+  const request = { method, path, body, planned };
   if (startsController) return send(remoteController()?.transport ?? overSocket(await reachController()), request);
 
   for (let first = true; ; first = false) {
@@ -137,7 +159,8 @@ export async function get<T>(path: string): Promise<T> {
 
 /** Unlike `get`, this is never retried, since the first request may have been recorded. */
 export async function post<T>(path: string, body: object): Promise<T> {
-  return json(await call('POST', path, JSON.stringify(body)));
+  const { blueprint } = body as Partial<DeployRequest>;
+  return json(await call('POST', path, JSON.stringify(body), blueprint?.location));
 }
 
 export async function put<T>(path: string, body: object): Promise<T> {

@@ -1,5 +1,6 @@
 // The credentials that this command forwards to the controller, which has another folder and another environment.
 import { resolve } from 'node:path';
+import type { Location } from '../../model/blueprint/blueprint.ts';
 import type { Credentials } from '../../model/machines/credentials.ts';
 import { LOCATION_TYPES } from '../../providers/location-types.ts';
 
@@ -18,4 +19,28 @@ export async function credentialsToForward(isRemote: boolean): Promise<Credentia
     if (inlineFiles) credentials = await inlineFiles(credentials);
   }
   return LOCATION_TYPES.withoutLocalOnly(credentials);
+}
+
+/** Asks a remote controller for the locations of one deployment, or of all. Gives nothing if it refuses, as for a viewer. */
+type LocationLookup = (deployment: string | undefined) => Promise<Location[] | undefined>;
+
+/**
+ * The credentials for one request to a remote controller: those of the clouds that the request acts on, and no others.
+ * `planned` is the location of the blueprint that the request plans or deploys.
+ */
+export async function credentialsForRemote(
+  path: string,
+  planned: Location | undefined,
+  lookUp: LocationLookup,
+): Promise<Credentials> {
+  const deployment = /^\/deployments\/([^/?]+)/.exec(path)?.[1];
+  if (deployment === undefined && path !== '/audit') return {};
+  const credentials = await credentialsToForward(true);
+  if (Object.keys(credentials).length === 0) return {};
+
+  const known = await lookUp(deployment && decodeURIComponent(deployment));
+  if (!known) return {};
+  // A deployment cannot move, so the blueprint's location counts only for a new one.
+  const locations = known.length === 0 && planned ? [planned] : known;
+  return Object.assign({}, ...locations.map((location) => LOCATION_TYPES.credentialsFor(location, credentials)));
 }
