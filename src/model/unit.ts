@@ -33,10 +33,12 @@ export interface UnitSpec {
 export interface UnitFlags {
   /** While the deployment is paused, the agent repairs no drift. */
   paused: boolean;
-  /** The unit's folder holds protected data, so a missing folder fails the unit and is not created again. */
+  /** The unit's folder holds protected data, so a missing or emptied folder fails the unit. */
   protected?: boolean;
   /** The controller has recorded that the migration is starting, so the `migrate` hook may begin. */
   mayMigrate?: boolean;
+  /** The controller has recorded that the migration succeeded, so the hook never runs again, whatever the agent has lost. */
+  migrationDone?: boolean;
 }
 
 export function flagsOf(flags: UnitFlags | undefined): Required<UnitFlags> {
@@ -44,6 +46,7 @@ export function flagsOf(flags: UnitFlags | undefined): Required<UnitFlags> {
     paused: flags?.paused ?? false,
     protected: flags?.protected ?? false,
     mayMigrate: flags?.mayMigrate ?? false,
+    migrationDone: flags?.migrationDone ?? false,
   };
 }
 
@@ -88,6 +91,8 @@ export interface UnitReport extends UnitFlags {
   migrated?: number;
   /** The revision whose `migrate` hook is running, or is waiting for `mayMigrate`. */
   migrating?: number;
+  /** The `migrate` hook has failed, and the next `attempt` would run it again. */
+  migrationFailed?: boolean;
   /** Whether the unit has ever been ready. */
   hasRun?: boolean;
   /** The agent is still working on the latest assignment. */

@@ -14,7 +14,6 @@ export interface CommandContext {
   /** Set only when the user differs from the agent's. */
   user?: User;
   log: UnitLog;
-  onSpawn?: RunOptions['onSpawn'];
   /** Wraps the command so that the processes that it leaves running can be ended later. */
   track?(command: Command): { command: Command; env: Record<string, string> };
 }
@@ -71,12 +70,12 @@ export function prepare(command: Command, context: CommandContext): Prepared {
   return { ...prepared, command: tracked?.command ?? prepared.command, env: { ...prepared.env, ...tracked?.env } };
 }
 
-export type CommandOptions = Pick<RunOptions, 'timeout' | 'signal' | 'onOutput'>;
+export type CommandOptions = Pick<RunOptions, 'timeout' | 'signal' | 'onOutput' | 'onSpawn' | 'exitStatusFd'>;
 
 /** Runs a command of the unit, and leaves its output out of the log. */
 export function runInUnit(command: Command, context: CommandContext, options: CommandOptions): Promise<RunResult> {
   const { command: prepared, env, user } = prepare(command, context);
-  return run(prepared, { ...options, cwd: context.dir, env, user, mask: context.log.mask, onSpawn: context.onSpawn });
+  return run(prepared, { ...options, cwd: context.dir, env, user, mask: context.log.mask });
 }
 
 /** Runs a command of the unit, and streams its output to the log as well. */
@@ -100,7 +99,13 @@ export async function runStep(
   signal?: AbortSignal,
 ): Promise<void> {
   const result = await runLogged(step.run, context, { timeout: step.timeout, signal });
-  if (result.code === 0) return;
-  const limit = result.timedOut ? ` after ${formatDuration(step.timeout)}` : '';
-  throw new BilletError('failed', `${what} ${describeEnd(result)}${limit}`, result.output);
+  const failure = failureOf(what, result, step.timeout);
+  if (failure) throw failure;
+}
+
+/** The error for a command that has not succeeded. `what` names the command. */
+export function failureOf(what: string, result: RunResult, timeout?: number): BilletError | undefined {
+  if (result.code === 0) return undefined;
+  const limit = result.timedOut && timeout ? ` after ${formatDuration(timeout)}` : '';
+  return new BilletError('failed', `${what} ${describeEnd(result)}${limit}`, result.output);
 }

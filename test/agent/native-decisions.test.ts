@@ -1,5 +1,12 @@
 import { describe, expect, test } from 'vitest';
-import { addRefresh, classifyChange, planRun, planService } from '../../src/drivers/native/agent/decisions.ts';
+import {
+  addRefresh,
+  classifyChange,
+  planMigration,
+  planRun,
+  planService,
+  whyServiceHeld,
+} from '../../src/drivers/native/agent/decisions.ts';
 import { hashOf } from '../../src/drivers/native/agent/spec-hash.ts';
 import { conditionOf } from '../../src/drivers/native/agent/status.ts';
 
@@ -36,6 +43,24 @@ describe('a converge run', () => {
     ['only makes the folder of a unit with no workload', { spec: { revision: 1 } }, undefined, false, 'prepare'],
   ])('%s', (_name, changes, converged, isRepair, kind) => {
     expect(planRun({ ...ASSIGNMENT, ...changes }, converged, isRepair).kind).toBe(kind);
+  });
+});
+
+describe('a migration', () => {
+  const assignment = { ...ASSIGNMENT, migrate: true, spec: { revision: 2, workload: { hooks: { migrate: {} } } } };
+  const failed = { failedMigration: { revision: 2, attempt: 0 }, unmigratedCode: true };
+  test.each([
+    ['is due', {}, { migrated: 1 }, 'run', true],
+    ["is another unit's", { migrate: false }, {}, 'none', false],
+    ['has succeeded', {}, { migrated: 2 }, 'none', false],
+    ['has succeeded, as only the controller remembers', { migrationDone: true }, {}, 'none', false],
+    ['has failed, and a restart follows', { restart: 1 }, failed, 'refuse', true],
+    ['has failed, and a retry follows', { attempt: 1 }, failed, 'run', true],
+    ['failed for an earlier revision', {}, { failedMigration: { revision: 1, attempt: 0 } }, 'run', true],
+    ['has failed, and a rollback has yet to converge', { migrate: false }, failed, 'none', true],
+  ])('that %s', (_name, changes, progress, plan, isHeld) => {
+    const given = { ...assignment, ...changes };
+    expect([planMigration(given, progress), whyServiceHeld(given, progress) !== undefined]).toEqual([plan, isHeld]);
   });
 });
 
@@ -95,6 +120,12 @@ describe("a unit's status", () => {
     ['with no service', { assignment: noService, service: service('stopped') }, 'ready', ''],
     ['with warnings', { progress: { established: true, warning: 'a' }, jobWarning: 'b' }, 'ready', 'a; b'],
     ['without its protected folder', { loss: 'it has vanished', busy: true }, 'failed', 'it has vanished'],
+    [
+      'while a start is held',
+      { ...isNew, step: 'migrate hook', hold: 'it is down' },
+      'installing',
+      'migrate hook; it is down',
+    ],
     ['while it stops', { assignment: stopped, busy: true }, 'stopping', ''],
     ['when stopped after a failure', { assignment: stopped, progress: failed }, 'stopped', ''],
   ])('%s', (_name, facts, state, message) => {

@@ -1,16 +1,16 @@
-import { rmSync } from 'node:fs';
+import { readdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { gate } from '../deploy/support.ts';
 import { kill, newHome } from '../support/home.ts';
 import { journal, revisions, site } from './support.ts';
 
-/** Two web units at version one. Every later migration waits halfway until the test calls `release`. */
-async function deployed() {
+/** Web units at version one. Every later migration waits halfway until the test calls `release`. */
+async function deployed({ units = 2 } = {}) {
   const home = newHome({ open: '' });
   const log = journal(home);
   const migrate = `${log.note('begin $VERSION')}; ${gate(home)}; ${log.note('end $VERSION')}`;
-  const write = (version, more = {}) => site(home, version, { units: 2, hooks: { migrate }, ...more });
+  const write = (version, more = {}) => site(home, version, { units, hooks: { migrate }, ...more });
   const story = () => log.lines().filter((line) => /begin|end/.test(line));
   write('one');
   await home.ok('deploy', 'app.yaml');
@@ -69,8 +69,8 @@ test('a newer deploy, a restart, a stop and a removal each wait for a migration,
   expect((await interrupt('five', 'remove-unit', 'web/0', '--yes')).slice(0, 2)).toEqual(whole('five'));
 });
 
-test("a new agent lets its predecessor's migration finish, even after a stop", async () => {
-  const { home, story, begin, release } = await deployed();
+test("a new agent lets its predecessor's migration finish, even after a stop, and never runs it again", async () => {
+  const { home, story, begin, release } = await deployed({ units: 1 });
   await begin('two');
   const { machine } = await home.unit('web/0');
   const agentPid = async () => (await home.status()).machines[machine].agent.pid;
@@ -81,7 +81,17 @@ test("a new agent lets its predecessor's migration finish, even after a stop", a
   await expect.poll(async () => (await home.unit('web/0')).state).toBe('stopping');
   release();
   await expect.poll(async () => (await home.unit('web/0')).state).toBe('stopped');
-  expect(story().slice(0, 2)).toEqual(['web/0 begin two', 'web/0 end two']);
+  await home.ok('start', 'web/0');
+
+  // The controller knows that the migration is done, even if the agent forgets.
+  const { instance, agent } = (await home.status()).machines[machine];
+  const folder = join(home.path, 'machines', instance, 'agent/units');
+  process.kill(agent.pid, 'SIGSTOP');
+  for (const name of ['progress.json', 'progress.json.copy']) rmSync(join(folder, readdirSync(folder)[0], name));
+  await kill(agent.pid);
+  await expect.poll(agentPid).not.toBe(agent.pid);
+  await home.ok('start', 'web/0');
+  expect(story()).toEqual(['web/0 begin two', 'web/0 end two']);
 });
 
 test('a cancel that comes before the migration goes back, and the migration never begins', async () => {
@@ -98,7 +108,7 @@ test('a cancel that comes before the migration goes back, and the migration neve
 test('a migration that fails may have done half its work, so only a person goes back', async () => {
   const home = newHome();
   const log = journal(home);
-  const web = { units: 2, hooks: { migrate: '[ $VERSION = one ]' } };
+  const web = { units: 1, hooks: { migrate: `${log.note('migrate $VERSION')}; [ $VERSION = one ]` } };
   site(home, 'one', web);
   await home.ok('deploy', 'app.yaml');
   site(home, 'two', web);
@@ -106,9 +116,21 @@ test('a migration that fails may have done half its work, so only a person goes 
     code: 1,
     stderr: expect.stringMatching(/migrate hook.*paused, since a migration has begun/),
   });
+  log.take();
+  const hooksAndStarts = () => log.take().filter((line) => /migrate|start/.test(line));
+
+  // The new revision's files are in place, so a service that dies stays down.
+  await kill((await home.unit('web/0')).pid);
+  await expect.poll(async () => (await home.unit('web/0')).message).toMatch(/status 1; the service is down/);
+  for (const verb of ['restart', 'start'])
+    expect((await home.run(verb, 'web/0')).stderr).toContain('only "billet resume"');
+  expect(hooksAndStarts()).toEqual([]);
+  expect((await home.run('resume')).code).toBe(1);
+  expect(hooksAndStarts()).toEqual(['web/0 migrate two']);
+
   await home.ok('rollback');
   expect((await home.status()).state).toBe('ready');
   // Nor is naming that revision a way round its migration.
   expect((await home.run('rollback', '2')).stderr).toMatch(/migrate hook.*paused/);
-  expect(log.take().filter((line) => line.includes('two'))).toEqual([]);
+  expect(hooksAndStarts()).toEqual(['web/0 start one', 'web/0 migrate two']);
 });

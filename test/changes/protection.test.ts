@@ -1,4 +1,4 @@
-import { existsSync, renameSync, rmSync } from 'node:fs';
+import { existsSync, mkdirSync, readdirSync, renameSync, rmSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { expect, test } from 'vitest';
 import { test as charmTest, newCharmHome } from '../charms/support.ts';
@@ -71,7 +71,7 @@ test('a protected unit keeps its slot, unless its data is given up', async () =>
   expect(await home.units()).toMatchObject({ 'db/0': { slot: 1 }, 'db/1': { slot: 0 } });
 });
 
-test('a protected unit whose folder has vanished fails, and is not made again', async () => {
+test('a protected unit whose folder has vanished or been emptied fails, and is not made again', async () => {
   const home = newHome();
   write(home, { protect: true, resources: [{ file: 'settings', content: 'x' }] });
   await home.ok('deploy', 'app.yaml');
@@ -80,7 +80,10 @@ test('a protected unit whose folder has vanished fails, and is not made again', 
 
   renameSync(dir, `${dir}.away`);
   await expect.poll(() => home.unit('db/0')).toMatchObject(failed);
-  expect(await home.run('deploy', 'app.yaml')).toMatchObject(refusal(/has vanished/));
+  mkdirSync(dir);
+  expect(await home.run('deploy', 'app.yaml')).toMatchObject(refusal(/has been emptied/));
+  expect(readdirSync(dir)).toEqual([]);
+  rmSync(dir, { recursive: true });
 
   // As on a host that was rebuilt, the agent no longer knows the unit either.
   const { agent, instance } = (await home.status()).machines[0];

@@ -63,27 +63,24 @@ test('a deploy carries on through the death of its controller and of its agent',
 });
 
 test.for([
-  { step: 'a hook', shape: (run) => ({ hooks: { install: run } }), runs: 'begin end begin end' },
+  { step: 'a hook', shape: (run) => ({ hooks: { install: run } }), status: 0 },
   {
-    step: 'a guarded exec',
-    shape: (command) => ({ resources: [{ exec: 'slow', command, creates: 'ended' }] }),
-    runs: 'begin end',
+    step: 'an exec that satisfies its guard and then fails',
+    shape: (command) => ({ resources: [{ exec: 'slow', command, creates: 'runs' }] }),
+    status: 1,
   },
-])('$step that outlives its agent is not run again beside itself', async ({ shape, runs }) => {
+])('$step outlives its agent, and the next agent takes its outcome', async ({ shape, status }) => {
   const home = newHome();
-  home.write(blueprint({ web: shape(`echo begin >>runs; ${gate(home)}; echo end >>runs; touch ended`) }));
+  home.write(
+    blueprint({ web: shape(`echo begin >>runs; ${gate(home)}; seq 99999 && echo end >>runs; exit ${status}`) }),
+  );
   const deploy = home.launch('deploy', 'app.yaml');
   await expect.poll(async () => readIn(await home.unit('web/0'), 'runs')).toBe('begin\n');
   await kill((await home.status()).machines[0].agent.pid);
   await expect.poll(() => deploy.result.stderr).toContain("await the last agent's command");
   home.write({ open: '' });
-  expect((await deploy.done).code).toBe(0);
-  expect(
-    readIn(await home.unit('web/0'), 'runs')
-      .trim()
-      .split('\n')
-      .join(' '),
-  ).toBe(runs);
+  expect((await deploy.done).code).toBe(status);
+  expect(readIn(await home.unit('web/0'), 'runs')).toBe('begin\nend\n');
 });
 
 test('a restart that is owed survives the death of the agent', async () => {

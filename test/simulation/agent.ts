@@ -123,7 +123,7 @@ export class Agent {
     this.#habitat.after(this.#habitat.effort(), () => {
       // The end of a hook that is running begins another pass.
       if (unit.orders.digest !== digest || unit.hook) return;
-      if (migrate && !stopped && unit.condition.migrated !== spec?.revision) {
+      if (migrate && !unit.orders.migrationDone && !stopped && unit.condition.migrated !== spec?.revision) {
         this.#set(unit, { migrating: spec?.revision });
         return this.#migrateIfAllowed(unit);
       }

@@ -1,28 +1,40 @@
-import { existsSync, rmSync, writeFileSync } from 'node:fs';
+import { existsSync, opendirSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { BilletError, messageOf } from '../../model/errors.ts';
+import { BilletError, errnoOf, messageOf } from '../../model/errors.ts';
 import type { UnitFlags, UnitIdentity } from '../../model/unit.ts';
 
 const CHECK_INTERVAL_MS = 2000;
+/** Names that are no sign of data: a new file system has the first, and the others come and go with a service. */
+const NOT_DATA = /^lost\+found$|\.(pid|sock|lock)$/;
 
-/** Watches a protected unit's folder. If the folder vanishes, the unit fails instead of getting a new, empty one. */
+/**
+ * Watches a protected unit's folder. If the folder vanishes, or is found empty as an unmounted disk leaves it, the unit
+ * fails instead of starting afresh.
+ */
 export class DataGuard {
   readonly #identity: UnitIdentity;
   /** A file that tells a controller about to take over the host that this unit is protected. */
-  readonly #marker: string;
+  readonly #protectedMarker: string;
+  /** A file that tells the next agent that the folder has had files, so that an empty folder means a loss. */
+  readonly #hadFilesMarker: string;
+  #hadFiles: boolean;
   #timer: NodeJS.Timeout | undefined;
 
   constructor(identity: UnitIdentity, stateDir: string) {
     this.#identity = identity;
-    this.#marker = join(stateDir, 'protected');
+    this.#protectedMarker = join(stateDir, 'protected');
+    this.#hadFilesMarker = join(stateDir, 'had-files');
+    this.#hadFiles = existsSync(this.#hadFilesMarker);
   }
 
-  /** The failure message while the unit is protected and its folder is missing. */
+  /** The failure message while the unit is protected and its files are missing. */
   get loss(): string | undefined {
+    if (!this.#timer) return undefined;
     const { name, dir } = this.#identity;
-    if (!this.#timer || existsSync(dir)) return undefined;
-    const advice = `put it back and run "billet restart ${name}", or give up its data with "billet remove-unit ${name} --delete-data"`;
-    return `it is protected, and its folder ${dir} has vanished; ${advice}`;
+    const advice = `and run "billet restart ${name}", or give up its data with "billet remove-unit ${name} --delete-data"`;
+    if (!existsSync(dir)) return `it is protected, and its folder ${dir} has vanished; put it back ${advice}`;
+    if (!this.#hadFiles || !isEmpty(dir)) return undefined;
+    return `it is protected, and its folder ${dir} has been emptied; mount its disk or put its files back ${advice}`;
   }
 
   check(): void {
@@ -30,29 +42,66 @@ export class DataGuard {
     if (loss) throw new BilletError('failed', loss);
   }
 
-  /**
-   * Starts or stops watching, as the latest assignment says. `onChange` is called when the folder vanishes or returns.
-   */
+  /** Takes the folder as it is now for intact. A resource may remove the last file on purpose. */
+  acceptContents(): void {
+    if (this.#timer) this.#setHadFiles(!isEmpty(this.#identity.dir));
+  }
+
+  /** Starts or stops watching, as the latest assignment says. `onChange` is called when the files go or return. */
   set(flags: UnitFlags | undefined, onChange: () => void): void {
     const isProtected = flags?.protected === true;
     if (isProtected === (this.#timer !== undefined)) return;
     clearInterval(this.#timer);
     this.#timer = isProtected ? this.#watch(onChange) : undefined;
-    try {
-      if (isProtected) writeFileSync(this.#marker, `${this.#identity.name}\n`);
-      else rmSync(this.#marker, { force: true });
-    } catch (error) {
-      // A full disk must not keep the agent from supervising the unit.
-      console.error(`cannot update ${this.#marker}: ${messageOf(error)}`);
-    }
+    this.#mark(this.#protectedMarker, isProtected);
+    if (isProtected) this.#noticeFiles();
+    else this.#setHadFiles(false);
   }
 
   #watch(onChange: () => void): NodeJS.Timeout {
-    let existed = existsSync(this.#identity.dir);
+    let reported = this.loss;
     return setInterval(() => {
-      if (existsSync(this.#identity.dir) === existed) return;
-      existed = !existed;
+      this.#noticeFiles();
+      const { loss } = this;
+      if (loss === reported) return;
+      reported = loss;
       onChange();
     }, CHECK_INTERVAL_MS).unref();
   }
+
+  #noticeFiles(): void {
+    if (!this.#hadFiles) this.#setHadFiles(!isEmpty(this.#identity.dir));
+  }
+
+  #setHadFiles(hadFiles: boolean): void {
+    if (hadFiles === this.#hadFiles) return;
+    this.#hadFiles = hadFiles;
+    this.#mark(this.#hadFilesMarker, hadFiles);
+  }
+
+  #mark(marker: string, isSet: boolean): void {
+    try {
+      if (isSet) writeFileSync(marker, `${this.#identity.name}\n`);
+      else rmSync(marker, { force: true });
+    } catch (error) {
+      // A full disk must not keep the agent from supervising the unit.
+      console.error(`cannot update ${marker}: ${messageOf(error)}`);
+    }
+  }
+}
+
+/** Whether a folder shows no data. One that cannot be read, as on a failed disk, shows none. */
+function isEmpty(dir: string): boolean {
+  try {
+    const entries = opendirSync(dir);
+    try {
+      for (let entry = entries.readSync(); entry; entry = entries.readSync())
+        if (!NOT_DATA.test(entry.name)) return false;
+    } finally {
+      entries.closeSync();
+    }
+  } catch (error) {
+    if (errnoOf(error) === undefined) throw error;
+  }
+  return true;
 }

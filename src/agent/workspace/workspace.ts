@@ -10,9 +10,10 @@ import type { User } from '../../system/processes/users.ts';
 import { DataGuard } from './data-guard.ts';
 import { environmentFor } from './environment.ts';
 import { prepareFolder, removeFolder, userFor } from './folder.ts';
+import { SecretHistory } from './secret-history.ts';
 import { StepProcess } from './step-process.ts';
 
-type ServiceEvents = Pick<ServiceOptions, 'onChange' | 'onDeath'>;
+type ServiceCallbacks = Pick<ServiceOptions, 'onChange' | 'onDeath' | 'whyHeld'>;
 
 /** What a unit of any kind has on its machine: a folder, a user, an environment, a log and tracked processes. */
 export class Workspace {
@@ -25,9 +26,10 @@ export class Workspace {
   readonly step: StepProcess;
   readonly guard: DataGuard;
   readonly mask: Mask;
+  readonly #secrets: SecretHistory;
   #account: { name: string | undefined; user: User | undefined } | undefined;
 
-  constructor(identity: UnitIdentity, stateDir: string, events: ServiceEvents) {
+  constructor(identity: UnitIdentity, stateDir: string, callbacks: ServiceCallbacks) {
     this.identity = identity;
     this.stateDir = stateDir;
     this.sourcesDir = join(stateDir, 'sources');
@@ -35,16 +37,27 @@ export class Workspace {
     this.guard = new DataGuard(identity, stateDir);
     this.log = new UnitLog(join(stateDir, 'log'));
     this.mask = this.log.mask;
-    this.service = new Service({ id: identity.id, stateDir: join(stateDir, 'service'), log: this.log, ...events });
+    this.#secrets = new SecretHistory(stateDir, this.note);
+    this.mask.add(this.#secrets.forms);
+    this.service = new Service({
+      ...callbacks,
+      id: identity.id,
+      stateDir: join(stateDir, 'service'),
+      log: this.log,
+      // A service that started without its data would create new, empty data.
+      whyHeld: () => this.guard.loss ?? callbacks.whyHeld?.(),
+    });
   }
 
   readonly note = (line: string): void => this.log.note(line);
 
+  /** Masks these values from now on, under later agents too. */
   hide(secrets: string[]): void {
+    this.#secrets.add(secrets);
     this.log.hide(secrets);
   }
 
-  /** Creates the unit's user and folder. Throws if the unit is protected and its folder has vanished. */
+  /** Creates the unit's user and folder. Throws if the unit is protected and its files are missing. */
   async prepare(spec: UnitSpec): Promise<void> {
     this.guard.check();
     const name = spec.workload?.user;

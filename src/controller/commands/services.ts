@@ -14,7 +14,8 @@ export function switchServices({ state, env }: Context, { verb, targets, by }: S
       if (verb === 'stop') stopUnit(tx, env, id);
       else startUnit(tx, id);
       if (verb === 'restart') requestRestart(tx, id);
-      if (verb === 'start' && report?.state === 'failed') retryUnit(tx, id);
+      // A failed migration may have done half its work, so only `resume` or a deploy retries it.
+      if (verb === 'start' && report?.state === 'failed' && !report.migrationFailed) retryUnit(tx, id);
     }
     const scope = { units: units.map(({ id }) => id), machines: [] };
     const summary = `${verb} ${targets.join(' ') || '--all'}`;

@@ -67,7 +67,7 @@ export function trackMigration(state: State, tx: Transaction, record: Applicatio
   const unit = state.get('units', migration.unit);
   // After a rollback, or a newer revision with no migration, nothing waits for this one.
   const isSuperseded = migration.revision !== revision && cleared === revision;
-  if (isSuperseded || unit?.stopped || unit?.removing) return false;
+  if (migration.done || isSuperseded || unit?.stopped || unit?.removing) return false;
   // The migration's database must not go down under it. Once it runs, such interruptions wait for it in turn.
   if (dependenciesOf(state, id).some((name) => state.units.count(BEING_INTERRUPTED, name) > 0)) return false;
   tx.patch('applications', id, { migration: { ...migration, running: true }, migrated: true });

@@ -2,7 +2,7 @@ import type { Command } from '../../model/blueprint/workload.ts';
 import type { Resource } from '../../model/catalog/catalog.ts';
 import { isBilletError, messageOf } from '../../model/errors.ts';
 import type { Value } from '../../model/value.ts';
-import { type RunOptions, type RunResult, run } from '../../system/processes/run.ts';
+import { type RecordingOptions, type RunOptions, type RunResult, run } from '../../system/processes/run.ts';
 import type { Change, GuardResult, RefreshResult, ResourceResult } from '../report.ts';
 import { redactResult } from './redact.ts';
 import type { RunContext } from './run-context.ts';
@@ -92,19 +92,29 @@ export class Evaluation {
     if (isBilletError(error) && error.output.length > 0) this.output = error.output;
   }
 
-  /** Runs a command for this resource. With `quiet`, the output is only returned, and is not logged. */
-  async run(command: Command, { quiet, ...options }: RunOptions & { quiet?: boolean }): Promise<RunResult> {
-    const wrapped = this.#context.unit?.wrap?.(command) ?? { command, env: {} };
+  /**
+   * Runs a command for this resource. With `quiet`, the output is only returned, and is not logged. With `recordAs`,
+   * the unit's recorder keeps the outcome under that name.
+   */
+  async run(
+    command: Command,
+    { quiet, recordAs, ...options }: RunOptions & { quiet?: boolean; recordAs?: string },
+  ): Promise<RunResult> {
+    const { unit, signal } = this.#context;
+    const wrapped = unit?.wrap?.(command) ?? { command, env: {} };
     const silent = quiet || this.#resource.sensitive?.length;
-    try {
-      return await run(wrapped.command, {
-        signal: this.#context.signal,
-        onSpawn: this.#context.unit?.onSpawn,
-        mask: this.#context.unit?.mask,
+    const start = (recording: RecordingOptions): Promise<RunResult> =>
+      run(wrapped.command, {
+        signal,
+        mask: unit?.mask,
+        ...recording,
         ...options,
         env: { ...options.env, ...wrapped.env },
         onOutput: silent ? undefined : (text) => this.#hooks.onOutput?.(this.#resource, text),
       });
+    try {
+      if (recordAs && unit?.recorder) return await unit.recorder.runOnce(recordAs, options.timeout, start);
+      return await start({ onSpawn: unit?.onSpawn });
     } finally {
       // A command that changes the machine may add users or packages too.
       if (this.#changeBegun) this.#context.clearCache();

@@ -2,11 +2,23 @@ import { resolve } from 'node:path';
 import { setImmediate } from 'node:timers/promises';
 import type { Command } from '../../model/blueprint/workload.ts';
 import type { Mask } from '../../model/util/mask.ts';
+import type { RecordingOptions, RunResult } from '../../system/processes/run.ts';
 import { DeclaredContent } from '../disk/declared-content.ts';
 import { FsyncBatch } from '../disk/fsync-batch.ts';
 import { isWithin } from '../disk/paths.ts';
 import { PrivateFiles } from '../disk/private-files.ts';
 import { refuse } from './attributes.ts';
+
+/** Keeps the outcome of a named command for the next run, in case this process dies while the command is running. */
+interface CommandRecorder {
+  /** Whether `runOnce` has an earlier run's outcome to return for this name. */
+  hasResult(name: string): boolean;
+  runOnce(
+    name: string,
+    timeout: number | undefined,
+    start: (options: RecordingOptions) => Promise<RunResult>,
+  ): Promise<RunResult>;
+}
 
 interface UnitRules {
   dir: string;
@@ -18,6 +30,7 @@ interface UnitRules {
   /** Wraps every command that a resource runs. Returns the command to run instead, and variables to add. */
   wrap?(command: Command): { command: Command; env: Record<string, string> };
   onSpawn?: (pid: number) => void;
+  recorder?: CommandRecorder;
 }
 
 export interface RunContextOptions {

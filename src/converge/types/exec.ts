@@ -39,6 +39,7 @@ function namesVariable(script: string, name: string): boolean {
 }
 
 class Exec implements PreparedResource {
+  readonly #title: string;
   readonly #attributes: Attributes;
   readonly #sensitive: readonly string[];
   readonly #context: RunContext;
@@ -53,6 +54,7 @@ class Exec implements PreparedResource {
 
   constructor({ title, attributes, sensitive, holdsSecret }: DeclaredResource<Attributes>, context: RunContext) {
     const { command = title, cwd, creates = [], path, environment = [], umask, tries = 1, provider } = attributes;
+    this.#title = title;
     this.#attributes = attributes;
     this.#sensitive = sensitive;
     this.#context = context;
@@ -139,6 +141,8 @@ class Exec implements PreparedResource {
 
   /** Runs the guards in order, and returns the kind of the first that vetoes the command. */
   async #veto(evaluation: Evaluation, step: GuardResult['step']): Promise<string | undefined> {
+    // The guards let the command begin in a run that was cut short. They must not hide its failure now.
+    if (this.#hasInheritedResult()) return undefined;
     for (const subject of this.#creates) {
       const exists = existsSync(subject);
       const state = exists && !evaluation.noop ? await this.#context.shared(Builds).check(subject) : 'current';
@@ -168,7 +172,18 @@ class Exec implements PreparedResource {
   }
 
   #tracked<T>(run: () => Promise<T>): Promise<T> {
+    // A command that has ended already would seem to have made nothing.
+    if (this.#hasInheritedResult()) return run();
     return this.#context.shared(Builds).track(this.#creates, run);
+  }
+
+  /** Whether the command began in a run that was cut short, and its outcome is waiting to be taken. */
+  #hasInheritedResult(): boolean {
+    return this.#context.unit?.recorder?.hasResult(this.#recordName('command')) === true;
+  }
+
+  #recordName(role: Role): string {
+    return `${role} of exec ${this.#title}`;
   }
 
   async #runCommand(evaluation: Evaluation): Promise<void> {
@@ -193,6 +208,7 @@ class Exec implements PreparedResource {
     const { umask, user } = this.#fileAccess();
     const env = { ...userEnv(this.#context), ...this.#env };
     const program = programOf(command);
+    const isGuard = role === 'unless' || role === 'onlyif';
     const name = role === 'command' ? 'the command' : role;
     if ((this.#needsProgram || typeof command !== 'string') && !findProgram(program, env.PATH, this.#cwd)) {
       const hint = typeof command === 'string' ? '; if the shell provides it, set provider => shell' : '';
@@ -210,7 +226,8 @@ class Exec implements PreparedResource {
         env,
         user,
         timeout: Math.min(timeout * 1000, MAX_TIMEOUT_MS),
-        quiet: logoutput === 'false' || role === 'unless' || role === 'onlyif',
+        quiet: logoutput === 'false' || isGuard,
+        recordAs: isGuard ? undefined : this.#recordName(role),
       });
       // In a blueprint, status 127 is an ordinary result, since `unless: command -v x` can exit with it.
       if (result.code !== NOT_FOUND || this.#context.unit) return result;

@@ -21,10 +21,13 @@ export interface ServiceOptions extends ServiceObserver {
   /** The unit's random id. */
   id: string;
   stateDir: string;
+  /** Asked before each start. While it gives a reason, a service that is down stays down. One that runs is left alone. */
+  whyHeld?(): string | undefined;
 }
 
 /** How long leftover processes have between TERM and KILL when no `stop-timeout` applies. */
 const DEFAULT_GRACE_PERIOD_MS = 10_000;
+const HOLD_CHECK_INTERVAL_MS = 1000;
 
 /**
  * Supervises one unit's service. Each call records the wanted state, and one loop at a time works towards the latest.
@@ -37,6 +40,9 @@ export class Service {
   readonly #reporter: StatusReporter;
   /** Held by the loop that is working towards the wanted state. */
   readonly #loop = new Mutex();
+  readonly #whyHeld: ServiceOptions['whyHeld'];
+  /** The reason for which a start is being put off now. */
+  #hold: string | undefined;
   #interrupt = new AbortController();
   #run: ServiceRun | undefined;
   #backOff: Wakeup | undefined;
@@ -46,6 +52,7 @@ export class Service {
   /** If an earlier agent left the service wanted, adopts its processes, or starts it again if they are gone. */
   constructor(options: ServiceOptions) {
     const { id, stateDir, log } = options;
+    this.#whyHeld = options.whyHeld;
     this.#state = new ServiceState(stateDir, (message) => log.note(message));
     this.#reporter = new StatusReporter(this.#state, options);
     const { observed, wanted } = this.#state;
@@ -69,6 +76,11 @@ export class Service {
 
   get status(): ServiceStatus {
     return this.#reporter.status;
+  }
+
+  /** Why the service is down and is not being started, if `whyHeld` is the cause. */
+  get hold(): string | undefined {
+    return this.#hold;
   }
 
   get isWanted(): boolean {
@@ -209,7 +221,10 @@ export class Service {
       this.#run = await rediscover(launch, this.#tools);
       signal.throwIfAborted();
     }
-    this.#run ??= await ServiceRun.begin(launch, this.#tools, signal);
+    if (!this.#run) {
+      await this.#awaitRelease(signal);
+      this.#run = await ServiceRun.begin(launch, this.#tools, signal);
+    }
     const run = this.#run;
     signal.throwIfAborted();
     if (!same(run.launch, launch)) run.updateLaunch(launch);
@@ -226,6 +241,23 @@ export class Service {
     signal.throwIfAborted();
     run.save({ phase: 'ready' });
     return run;
+  }
+
+  /** Waits until `whyHeld` gives no reason. A caller that awaits the start gets the reason as an error. */
+  async #awaitRelease(signal: AbortSignal): Promise<void> {
+    try {
+      for (let why = this.#whyHeld?.(); why; why = this.#whyHeld?.()) {
+        if (why !== this.#hold) this.#tools.log.note(why);
+        this.#hold = why;
+        this.#reporter.show('starting', why);
+        this.#reporter.settle(new BilletError('failed', why));
+        this.#backOff = new Wakeup();
+        await this.#backOff.wait(HOLD_CHECK_INTERVAL_MS, signal);
+      }
+      if (this.#hold) this.#reporter.show('starting');
+    } finally {
+      this.#hold = undefined;
+    }
   }
 
   async #endRun(): Promise<void> {

@@ -1,11 +1,19 @@
-import { spawn } from 'node:child_process';
+import { type ChildProcessByStdio, spawn } from 'node:child_process';
 import { existsSync } from 'node:fs';
 import type { Readable } from 'node:stream';
 import type { Command } from '../../model/blueprint/workload.ts';
 import { BilletError, errnoOf } from '../../model/errors.ts';
 import { Mask } from '../../model/util/mask.ts';
+import { withExitRecorder } from './exit-recorder.ts';
 
-export interface RunOptions {
+/** The options through which another process can learn of a command and its end. */
+export interface RecordingOptions {
+  onSpawn?: (pid: number) => void;
+  /** An open file that gets the exit status, even if this process has died by then. See `withExitRecorder`. */
+  exitStatusFd?: number;
+}
+
+export interface RunOptions extends RecordingOptions {
   cwd?: string;
   /** The whole environment: nothing is inherited. */
   env: Record<string, string>;
@@ -18,7 +26,6 @@ export interface RunOptions {
    * split a secret.
    */
   mask?: Mask;
-  onSpawn?: (pid: number) => void;
   /**
    * Receives output. If it returns a promise, reading pauses until that settles, so a flood waits in the command's own
    * pipe.
@@ -42,6 +49,8 @@ const TAIL_LIMIT = 8192;
 const TAIL_LINES = 20;
 /** A daemon may keep the pipes open for good, so output is awaited only this long after the exit. */
 const DRAIN_TIMEOUT_MS = 50;
+/** The exit recorder passes output on through another process, which may lag on a busy machine. */
+const RECORDER_DRAIN_TIMEOUT_MS = 1000;
 
 export function argvOf(command: Command): string[] {
   return typeof command === 'string' ? ['/bin/sh', '-c', command] : command;
@@ -63,8 +72,10 @@ export function describeEnd({ code, signal, timedOut }: Pick<RunResult, 'code' |
  * Rejects only when it cannot be started, or is aborted.
  */
 export function run(command: Command, options: RunOptions): Promise<RunResult> {
-  const { cwd, env, user, timeout, signal, onOutput, mask = new Mask() } = options;
-  const [program = '', ...args] = argvOf(command);
+  const { cwd, env, user, timeout, signal, onOutput, exitStatusFd, mask = new Mask() } = options;
+  const isRecorded = exitStatusFd !== undefined;
+  const argv = argvOf(command);
+  const [program = '', ...args] = isRecorded ? withExitRecorder(argv) : argv;
   return new Promise((resolve, reject) => {
     signal?.throwIfAborted();
     const child = spawn(program, args, {
@@ -73,8 +84,8 @@ export function run(command: Command, options: RunOptions): Promise<RunResult> {
       uid: user?.uid,
       gid: user?.gid,
       detached: true,
-      stdio: ['ignore', 'pipe', 'pipe'],
-    });
+      stdio: ['ignore', 'pipe', 'pipe', ...(isRecorded ? [exitStatusFd] : [])],
+    }) as ChildProcessByStdio<null, Readable, Readable>;
     let stdout = '';
     let tail = '';
     const masked = { stdout: mask.stream(), stderr: mask.stream() };
@@ -120,7 +131,7 @@ export function run(command: Command, options: RunOptions): Promise<RunResult> {
 
     child.on('error', (error) => {
       disarm();
-      reject(new BilletError('failed', `cannot run ${program}: ${whyNotStarted(error, cwd)}`));
+      reject(new BilletError('failed', `cannot run ${argv[0]}: ${whyNotStarted(error, cwd)}`));
     });
     if (child.pid === undefined) return;
     options.onSpawn?.(child.pid);
@@ -133,11 +144,14 @@ export function run(command: Command, options: RunOptions): Promise<RunResult> {
       disarm();
       child.stdout.resume();
       child.stderr.resume();
-      timer = setTimeout(() => {
-        // Keep reading the pipes, so that the daemon gets no SIGPIPE, but do not let them keep this process alive.
-        for (const pipe of [child.stdout, child.stderr]) (pipe as Readable & { unref(): void }).unref();
-        setImmediate(finish);
-      }, DRAIN_TIMEOUT_MS);
+      timer = setTimeout(
+        () => {
+          // Keep reading the pipes, so that the daemon gets no SIGPIPE, but do not let them keep this process alive.
+          for (const pipe of [child.stdout, child.stderr]) (pipe as Readable & { unref(): void }).unref();
+          setImmediate(finish);
+        },
+        isRecorded ? RECORDER_DRAIN_TIMEOUT_MS : DRAIN_TIMEOUT_MS,
+      );
     });
   });
 }

@@ -60,7 +60,9 @@ export const desiredOf = memoized((state: State, name: string): Desired => {
   const heldFor = interrupts ? migrationUsing(state, applicationOf(name)) : undefined;
   if (heldFor) return { heldFor };
 
-  const migrate = application?.migration?.unit === name && application.migration.revision === spec?.revision;
+  // A unit that keeps its old spec still owes that spec's migration.
+  const revision = spec?.revision ?? unit.report?.revision;
+  const migrate = application?.migration?.unit === name && application.migration.revision === revision;
   const assignment: Assignment = {
     ...identityOf(unit, instance),
     spec,
@@ -71,6 +73,7 @@ export const desiredOf = memoized((state: State, name: string): Desired => {
     paused: pauseOf(state) !== undefined,
     protected: application?.isProtected === true && unit.hasRun === true,
     mayMigrate: migrate && application.migration?.running === true,
+    migrationDone: migrate && application.migration?.done === true,
     digest: [specDigest, Number(stopped), restart, attempt, Number(migrate)].join('.'),
   };
   return { obstacle, assignment };

@@ -155,7 +155,7 @@ export class Runner {
         PATH: `${bin}:${base.env.PATH}`,
       };
       const run = context.hook || context.action ? runLogged : runInUnit;
-      return run(command, { ...base, dir: files.folder, env, onSpawn: workspace.step.record }, options);
+      return run(command, { ...base, dir: files.folder, env }, { ...options, onSpawn: workspace.step.record });
     });
   }
 }

@@ -9,15 +9,17 @@ import { UNIT_TYPE, type Workload } from '../../../model/blueprint/workload.ts';
 import type { Reference } from '../../../model/catalog/catalog.ts';
 import { BilletError } from '../../../model/errors.ts';
 import type { Assignment, UnitSpec } from '../../../model/unit.ts';
-import { runInUnit, runStep } from '../../../supervise/commands.ts';
+import { runInUnit } from '../../../supervise/commands.ts';
 import { describeEnd } from '../../../system/processes/run.ts';
 import { type Contents, catalogFor, SERVICE } from './catalog.ts';
-import { addRefresh, planRun, planService } from './decisions.ts';
-import type { Migration } from './migration.ts';
+import { addRefresh, planMigration, planRun, planService } from './decisions.ts';
+import { runHook } from './hooks.ts';
+import { MIGRATE_STEP, type Migration } from './migration.ts';
 import { RESTART_STEP, START_STEP } from './status.ts';
 import type { NativeStore } from './store.ts';
 
 const EXPORT_TIMEOUT_MS = 60_000;
+const INSTALL_STEP = 'install hook';
 
 /** One attempt to make a unit match its assignment: folder, resources, hooks, service and exports, in that order. */
 export class ConvergeRun {
@@ -73,9 +75,7 @@ export class ConvergeRun {
         await this.steps.run("await the last agent's migration", () => this.#migration.awaitInherited());
       const plan = planRun(this.assignment, this.#store.progress.converged, this.isRepair);
       if (plan.kind === 'stop') return await this.#stopService();
-      const { step } = this.#workspace;
-      if (step.isInherited)
-        await this.steps.run("await the last agent's command", () => step.awaitInherited(this.#abort.signal));
+      await this.#awaitInheritedCommand();
       await this.#workspace.prepare(plan.spec);
       if (plan.kind === 'prepare') return await this.#stopService();
 
@@ -87,12 +87,23 @@ export class ConvergeRun {
     } catch (error) {
       if (!this.aborted && !this.steps.failure) this.steps.fail(stage, error);
     }
+    // An inherited outcome that this run did not reach must not stand in for a later retry or repair.
+    if (!this.aborted && stage === 'converge') this.#workspace.step.forget();
+  }
+
+  async #awaitInheritedCommand(): Promise<void> {
+    const { step } = this.#workspace;
+    if (step.isInherited)
+      await this.steps.run("await the last agent's command", () => step.awaitInherited(this.#abort.signal));
+    // Store this now, because the resources come before the hook, and their commands replace the record of it.
+    if (step.inheritedResult(INSTALL_STEP)?.code === 0) this.#store.update({ installed: true });
   }
 
   async #converge(spec: UnitSpec, workload: Workload, hash: string): Promise<void> {
     const workspace = this.#workspace;
     const { steps, isRepair } = this;
     if (!isRepair) this.#store.update({ converged: undefined });
+    if (planMigration(this.assignment, this.#store.progress) !== 'none') this.#store.update({ unmigratedCode: true });
     const { resources, manifest } = workload;
     const laidOut = await layOutSources<Contents>({ resources, manifest }, workspace.sourcesDir, this.#blobs);
     const { dir, env, user } = workspace.context(spec);
@@ -102,6 +113,7 @@ export class ConvergeRun {
       const { type, state, message, output, warnings } = result;
       for (const warning of warnings) workspace.note(`${nameOf(result)}: warning: ${warning}`);
       if (type === UNIT_TYPE) return;
+      if (state === 'changed') workspace.guard.acceptContents();
       if (state === 'failed') steps.end(nameOf(result), 'failed', message, output);
       else if (state === 'skipped') steps.end(nameOf(result), 'cancelled', `skipped, since ${message}`);
       else if (state === 'changed' || begun.has(nameOf(result))) steps.end(nameOf(result), 'done', message);
@@ -110,7 +122,18 @@ export class ConvergeRun {
       stateDir: join(workspace.stateDir, 'converge'),
       signal: this.#abort.signal,
       types: { [UNIT_TYPE]: this.#unitType(spec, workload) },
-      unit: { dir, env, owner: user, mask: workspace.mask, wrap: workspace.track, onSpawn: workspace.step.record },
+      unit: {
+        dir,
+        env,
+        owner: user,
+        mask: workspace.mask,
+        wrap: workspace.track,
+        onSpawn: workspace.step.record,
+        recorder: {
+          hasResult: (name) => workspace.step.inheritedResult(name, hash) !== undefined,
+          runOnce: (name, timeout, start) => workspace.step.runOnce({ name, version: hash, timeout }, start),
+        },
+      },
       onStart(resource) {
         if (resource.type === UNIT_TYPE) return;
         begun.add(nameOf(resource));
@@ -151,6 +174,7 @@ export class ConvergeRun {
     const { service } = workspace;
     const { signal } = this.#abort;
     await this.#runHooks(spec, workload);
+    store.update({ unmigratedCode: undefined, failedMigration: undefined });
     if (!workload.service) {
       await this.#stopService();
       return false;
@@ -207,15 +231,18 @@ export class ConvergeRun {
   async #runHooks(spec: UnitSpec, { hooks: { install, migrate } }: Workload): Promise<void> {
     const store = this.#store;
     const { signal } = this.#abort;
-    const context = { ...this.#workspace.context(spec), onSpawn: this.#workspace.step.record };
     if (!store.progress.installed) {
-      if (install) await this.steps.run('install hook', () => runStep('it', install, context, signal));
-      store.update({ installed: true });
+      const onSuccess = (): void => store.update({ installed: true });
+      const options = { name: INSTALL_STEP, subject: 'it', signal, onSuccess };
+      if (install) await this.steps.run(INSTALL_STEP, () => runHook(this.#workspace, spec, install, options));
+      else onSuccess();
     }
-    if (migrate && this.assignment.migrate && store.progress.migrated !== spec.revision) {
-      await this.steps.run('migrate hook', async () => {
-        await this.#waitFor(() => this.#migration.awaitPermission(spec.revision, signal));
-        await this.#migration.run(spec.revision, migrate, context);
+    if (migrate && planMigration(this.assignment, store.progress) !== 'none') {
+      await this.steps.run(MIGRATE_STEP, async () => {
+        const migration = this.#migration;
+        migration.refuseRepeat(this.assignment);
+        if (await this.#waitFor(() => migration.awaitPermission(spec.revision, signal)))
+          await migration.run(spec.revision, migrate, this.#workspace.context(spec));
       });
     }
   }

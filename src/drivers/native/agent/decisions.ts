@@ -3,7 +3,7 @@ import type { Workload } from '../../../model/blueprint/workload.ts';
 import type { Assignment, UnitSpec } from '../../../model/unit.ts';
 import type { ServiceStatus } from '../../../supervise/service/status-reporter.ts';
 import { hashOf } from './spec-hash.ts';
-import type { Refresh } from './store.ts';
+import type { NativeProgress, Refresh } from './store.ts';
 
 /**
  * How a new assignment differs from the last.
@@ -37,6 +37,28 @@ export function planRun({ spec, stopped }: Assignment, converged: string | undef
   const hash = hashOf(spec);
   if (hash === converged && !isRepair) return { kind: 'service', spec, workload };
   return { kind: 'converge', spec, workload, hash };
+}
+
+type MigrationProgress = Pick<NativeProgress, 'migrated' | 'failedMigration' | 'unmigratedCode'>;
+
+/**
+ * What a converge run does about the `migrate` hook. A hook that has failed may have done half its work, so it is
+ * refused until the controller raises `attempt`.
+ */
+export function planMigration(
+  assignment: Assignment | undefined,
+  { migrated, failedMigration: failed }: MigrationProgress,
+): 'none' | 'run' | 'refuse' {
+  const spec = assignment?.spec;
+  if (!assignment?.migrate || !spec?.workload?.hooks.migrate) return 'none';
+  if (assignment.migrationDone || migrated === spec.revision) return 'none';
+  return failed?.revision === spec.revision && failed.attempt === assignment.attempt ? 'refuse' : 'run';
+}
+
+/** Why the supervisor may not start the service: it would start the new code on data that has not been migrated. */
+export function whyServiceHeld(assignment: Assignment | undefined, progress: MigrationProgress): string | undefined {
+  if (!progress.unmigratedCode && planMigration(assignment, progress) === 'none') return undefined;
+  return 'the service is down, and is not started on code whose migration has not succeeded';
 }
 
 interface ServiceFacts {

@@ -10,11 +10,12 @@ import { BilletError, messageOf } from '../../../model/errors.ts';
 import { type Assignment, flagsOf, type UnitEvent, type UnitReport, type UnitSpec } from '../../../model/unit.ts';
 import { own } from '../../../model/value.ts';
 import type { UnitUpdate } from '../../../protocol/messages.ts';
-import { runInUnit, runStep } from '../../../supervise/commands.ts';
+import { runInUnit } from '../../../supervise/commands.ts';
 import { wasStarted } from '../../../supervise/service/service-state.ts';
 import { runAction } from './actions.ts';
 import { ConvergeRun } from './converge-run.ts';
-import { classifyChange } from './decisions.ts';
+import { classifyChange, planMigration, whyServiceHeld } from './decisions.ts';
+import { runHook } from './hooks.ts';
 import { Migration } from './migration.ts';
 import { PeriodicJobs } from './periodic-jobs.ts';
 import { conditionOf, isStartStep } from './status.ts';
@@ -49,6 +50,7 @@ export class NativeUnit implements Unit {
     this.workspace = new Workspace(identity, stateDir, {
       onChange: () => queueMicrotask(() => this.#serviceChanged()),
       onDeath: (death) => queueMicrotask(() => this.#serviceDied(death)),
+      whyHeld: () => whyServiceHeld(this.#store.assignment, this.#store.progress),
     });
     for (const repair of this.#store.repairs) this.workspace.note(repair);
     this.#migration = new Migration(this.#store, this.workspace.step, onChange);
@@ -122,12 +124,13 @@ export class NativeUnit implements Unit {
     this.#run?.abort();
     this.#scheduleBackgroundWork();
     await this.#working;
-    if (this.#migration.isRunning) await this.#migration.awaitInherited();
+    await this.#migration.awaitInherited();
     if (resumed) await workspace.step.awaitInherited();
     await workspace.service.stop();
     const hook = spec?.workload?.hooks.remove;
     if (spec && hook && this.#store.progress.installed) {
-      await runStep('the remove hook', hook, { ...workspace.context(spec), onSpawn: workspace.step.record }).catch(
+      const onSuccess = (): void => this.#store.tryUpdate({ installed: false });
+      await runHook(workspace, spec, hook, { name: 'remove hook', subject: 'the remove hook', onSuccess }).catch(
         (error) => warnings.push(messageOf(error)),
       );
       this.#store.tryUpdate({ installed: false });
@@ -150,6 +153,7 @@ export class NativeUnit implements Unit {
       busy,
       step: this.#run?.steps.current,
       loss: guard.loss,
+      hold: service.hold,
       jobWarning: this.#periodicJobs.warning,
     });
     const isRestarting = condition.state === 'starting' || condition.state === 'stopping';
@@ -164,6 +168,7 @@ export class NativeUnit implements Unit {
       restartKey: this.spec?.restartKey ?? '',
       migrated: progress.migrated,
       migrating: this.#migration.revision,
+      migrationFailed: planMigration(assignment, progress) === 'refuse' || undefined,
       hasRun: progress.established,
       busy,
       ...redact(condition, mask),

@@ -19,8 +19,10 @@ interface UnitFacts {
   busy: boolean;
   /** The name of the step under way. */
   step?: string;
-  /** The message for a protected folder that has vanished. */
+  /** The message for a protected folder that has vanished or been emptied. */
   loss?: string;
+  /** Why the service is down and is not being started. */
+  hold?: string;
   /** The message for scheduled actions that failed. */
   jobWarning?: string;
 }
@@ -32,24 +34,29 @@ export function conditionOf({
   busy,
   step = '',
   loss,
+  hold,
   jobWarning,
 }: UnitFacts): Condition {
   const { failure, established, warning } = progress;
   if (!assignment || assignment.stopped) return { state: busy ? 'stopping' : 'stopped', message: '', output: [] };
   if (loss) return { state: 'failed', message: loss, output: [] };
   if (failure && !busy)
-    return { state: 'failed', message: `${failure.step}: ${failure.message}`, output: failure.output };
+    return { state: 'failed', message: joined(`${failure.step}: ${failure.message}`, hold), output: failure.output };
 
   const hasService = assignment.spec?.workload?.service !== undefined;
   const isUp = established && !failure && (!hasService || service.state === 'ready');
   if (busy && !isUp) {
     const isStarting = step ? isStartStep(step) : service.state !== 'stopped';
     if (isStarting) return { state: 'starting', message: service.message, output: [] };
-    return { state: 'installing', message: step, output: [] };
+    return { state: 'installing', message: joined(step, hold), output: [] };
   }
 
-  const message = busy ? step : [service.message, warning, jobWarning].filter(Boolean).join('; ');
+  const message = busy ? step : joined(service.message, warning, jobWarning);
   if (!hasService) return { state: 'ready', message, output: [] };
   // The assignment wants the service running, so a stopped one is in the middle of a restart.
   return { state: service.state === 'stopped' ? 'starting' : service.state, message, output: service.output };
+}
+
+function joined(...messages: (string | undefined)[]): string {
+  return messages.filter(Boolean).join('; ');
 }

@@ -20,6 +20,13 @@ export interface NativeProgress extends Progress {
   migrated?: number;
   /** The revision whose `migrate` hook has started and has not ended. */
   migrating?: number;
+  /** The last failure of the `migrate` hook, with the assignment's `attempt` counter at that time. */
+  failedMigration?: { revision: number; attempt: number; message: string; output: string[] };
+  /**
+   * The folder may hold code whose migration has not succeeded. This outlasts the assignment that brought the code,
+   * until a converge run has migrated or has put other code in place.
+   */
+  unmigratedCode?: boolean;
   /** A converge run has brought the unit up at least once. */
   established: boolean;
   /** The pending refresh: what notifications have asked of the service, and has not been done yet. */
