@@ -45,7 +45,7 @@ async function labelled(errors) {
     { state, env, signal: new AbortController().signal },
     {
       name: 'labels',
-      table: 'machines',
+      records: 'machines',
       next(view, id) {
         const label = view.get('machines', id)?.label;
         return label && { kind: label };

@@ -60,7 +60,7 @@ function recordSync(
   for (const { report } of units) delivered.set(report.id, versionOf(report));
   const commit = state.update((tx) => {
     tx.patch('machines', machine, { agent: { pid, facts }, trouble: undefined });
-    for (const { id, uid } of tx.where(UNITS_ON, machine)) {
+    for (const { id, uid } of state.where(UNITS_ON, machine)) {
       if (delivered.get(uid) === undefined) forgetReport(tx, id);
     }
     recordReports(tx, env, machine, units);

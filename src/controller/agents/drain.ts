@@ -1,7 +1,7 @@
 // Drains a unit before a planned stop: its consumers converge without it, and then the connections to its ports end.
 import { applicationOf } from '../../model/names.ts';
 import type { UnitRecord } from '../../store/records.ts';
-import { UNITS_OF } from '../../store/state/indexes.ts';
+import { filterIndex, UNITS_OF } from '../../store/state/indexes.ts';
 import type { Context } from '../engine/context.ts';
 import type { Reconciler, Wait } from '../engine/reconciler.ts';
 import { finishDrain } from '../transitions/unit.ts';
@@ -9,7 +9,7 @@ import { machineOf } from '../views/records.ts';
 import { relatedApplications } from '../views/relations.ts';
 import type { State } from '../views/state.ts';
 import { desiredOf } from '../views/unit/assignment.ts';
-import { hasStarted } from '../views/unit/lifecycle.ts';
+import { hasStarted, isDraining } from '../views/unit/lifecycle.ts';
 
 export type DrainAction = { kind: 'await-connections' | 'finish'; deadline: number };
 
@@ -44,7 +44,7 @@ function isCatchingUp(state: State, consumer: UnitRecord): boolean {
 export function drainReconciler({ state, env }: Context): Reconciler<DrainAction> {
   return {
     name: 'drain',
-    table: 'units',
+    records: filterIndex('units', isDraining),
     next: nextDrainAction,
     async run({ kind, deadline }, name) {
       if (kind === 'await-connections') {

@@ -53,7 +53,7 @@ export function unitReconciler(context: Context): Reconciler<UnitAction> {
 
   return {
     name: 'unit',
-    table: 'units',
+    records: 'units',
     next: nextUnitAction,
     async run(action, name) {
       const unit = state.get('units', name);

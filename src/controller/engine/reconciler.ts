@@ -1,6 +1,7 @@
 // The two shapes of the controller's work: rules, which only decide, and reconcilers, which also act.
 import { same } from '../../model/value.ts';
 import type { Table } from '../../store/records.ts';
+import type { TableIndex } from '../../store/state/indexes.ts';
 import type { Transaction } from '../../store/state/transaction.ts';
 import type { State } from '../views/state.ts';
 import type { Context } from './context.ts';
@@ -19,7 +20,8 @@ export interface Wait {
 export interface Reconciler<Action extends { kind: string }> {
   /** For the log. */
   name: string;
-  table: Table;
+  /** The records that it looks after. An index spares the memory of watching those that can have no work. */
+  records: Table | TableIndex<Table>;
   /** What is to be done for this record now. It is pure, and is evaluated again whenever something it read changes. */
   next(state: State, id: string, now: number): Action | Wait | undefined;
   /**
@@ -59,7 +61,7 @@ export function startReconciler<Action extends { kind: string }>(
       return { kind: 'error' };
     }
   };
-  state.watchEach(reconciler.table, nextOrError, (id, action) => {
+  state.watchEach(reconciler.records, nextOrError, (id, action) => {
     if (action || queue.has(id)) queue.enqueue(id);
   });
   return queue;

@@ -112,7 +112,7 @@ export function healingReconciler(context: Context): Reconciler<HealingAction> {
   const { state, env } = context;
   return {
     name: 'healing',
-    table: 'deployments',
+    records: 'deployments',
     next: nextHealingAction,
     async run(action) {
       if (action.kind === 'replace') return replace(context, action);

@@ -30,7 +30,7 @@ export function nextDeregistration(state: State, _: string, now: number): Deregi
 export function lostEndpointsReconciler({ state }: Context): Reconciler<Deregistration> {
   return {
     name: 'lost endpoints',
-    table: 'deployments',
+    records: 'deployments',
     next: nextDeregistration,
     run: ({ units }) =>
       state.update((tx) => {

@@ -72,7 +72,7 @@ export function scalingReconciler(
   const { state, env } = context;
   return {
     name: 'scaling',
-    table: 'applications',
+    records: 'applications',
     next: nextScalingAction,
     async run(action, name) {
       const decision = decideScaling(state, name, action.scale, await readMetrics(membersOf(state, name)));

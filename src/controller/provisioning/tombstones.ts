@@ -32,7 +32,7 @@ export function nextSweep(state: State, token: string): { kind: 'sweep' } | unde
 export function tombstoneReconciler(context: Context, kinds = RESOURCE_KINDS): Reconciler<{ kind: 'sweep' }> {
   return {
     name: 'tombstone',
-    table: 'tombstones',
+    records: 'tombstones',
     next: nextSweep,
     async run(_, token) {
       const tombstone = context.state.get('tombstones', token);

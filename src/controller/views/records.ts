@@ -9,6 +9,8 @@ import type { View } from '../../store/state/transaction.ts';
 
 const LOCATION = selector('deployments', ({ location }) => location);
 const PAUSE = selector('deployments', ({ paused }) => paused);
+const HAS_AGENT = selector('machines', ({ agent }) => agent !== undefined);
+const HAS_ERROR = selector('machines', ({ trouble }) => trouble !== undefined);
 const REVISION = selector('applications', ({ revision }) => revision);
 
 export function deploymentOf(view: View): DeploymentRecord | undefined {
@@ -72,6 +74,15 @@ export function machineOf(view: View, unit: Pick<UnitRecord, 'id' | 'machine'>):
   const machine = view.get('machines', unit.machine);
   if (!machine) throw new Error(`internal error: the machine of ${unit.id} is missing`);
   return machine;
+}
+
+/** Whether an agent has ever run on the machine. Units read this and not the whole record, which provisioning often writes. */
+export function hasAgent(view: View, machine: string): boolean {
+  return view.select(HAS_AGENT, machine) === true;
+}
+
+export function hasError(view: View, machine: string): boolean {
+  return view.select(HAS_ERROR, machine) === true;
 }
 
 /** The host of a container. None for a machine that is a host itself. */

@@ -1,7 +1,7 @@
 import type { Records, Table, Write } from '../records.ts';
 import type { Store } from '../store.ts';
 import { Collection } from './collection.ts';
-import { TASKS_OF, type TableIndex, type TableSelector } from './indexes.ts';
+import { filterIndex, TASKS_OF, type TableIndex, type TableSelector } from './indexes.ts';
 import { atomically, watch } from './tracking.ts';
 import { Transaction, type View } from './transaction.ts';
 
@@ -63,30 +63,28 @@ export class StateStore implements View {
   }
 
   /**
-   * Watches `compute` for each record of a table, present and future; see `watch`. When a record is deleted,
-   * `onChange` is called a last time, with no result.
+   * Watches `compute` for each record of a table or an index, present and future; see `watch`. When a record is deleted
+   * or leaves the index, `onChange` is called a last time, with no result.
    */
   watchEach<Result>(
-    table: Table,
+    records: Table | TableIndex<Table>,
     compute: (id: string) => Result,
     onChange: (id: string, result: Result | undefined) => void,
   ): void {
+    const { table, keyOf } = typeof records === 'string' ? filterIndex(records, () => true) : records;
     const watches = new Map<string, () => void>();
-    const start = (id: string): void => {
-      const stop = watch(
-        () => compute(id),
-        (result) => onChange(id, result),
-      );
-      watches.set(id, stop);
+    const update = (id: string, record: Records[Table] | undefined): void => {
+      const isWanted = record !== undefined && keyOf(record) !== undefined;
+      const stop = watches.get(id);
+      if (isWanted && !stop) watches.set(id, watch(id, compute, onChange));
+      if (isWanted || !stop) return;
+      stop();
+      watches.delete(id);
+      onChange(id, undefined);
     };
-    for (const { id } of this.all(table)) start(id);
+    for (const record of this.all(table)) update(record.id, record);
     this.#watchers.push((write) => {
-      if (write.table !== table) return;
-      if (!write.before) start(write.id);
-      if (write.after) return;
-      watches.get(write.id)?.();
-      watches.delete(write.id);
-      onChange(write.id, undefined);
+      if (write.table === table) update(write.id, write.after);
     });
   }
 

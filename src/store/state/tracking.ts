@@ -70,15 +70,19 @@ export function memoized<View extends object, Result>(
  * Calls `onChange` with the result of `compute` now, and synchronously whenever that result changes. `compute` must
  * not throw. Returns the function that ends the watch.
  */
-export function watch<Result>(compute: () => Result, onChange: (result: Result) => void): () => void {
+export function watch<Result>(
+  key: string,
+  compute: (key: string) => Result,
+  onChange: (key: string, result: Result) => void,
+): () => void {
   let isFirst = true;
   let last: Result;
   return effect(() => {
-    const result = withTracking(true, compute);
+    const result = withTracking(true, () => compute(key));
     if (!isFirst && same(last, result)) return;
     isFirst = false;
     last = result;
-    untracked(() => withTracking(false, () => onChange(result)));
+    untracked(() => withTracking(false, () => onChange(key, result)));
   });
 }
 

@@ -53,7 +53,7 @@ export function nextNetworkAction(state: State, id: string): NetworkAction | und
 export function networkReconciler(context: Context): Reconciler<NetworkAction> {
   return {
     name: 'network',
-    table: 'machines',
+    records: 'machines',
     next: nextNetworkAction,
     async run(_, id) {
       const connection = context.state.agents.get(id);

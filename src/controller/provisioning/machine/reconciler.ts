@@ -62,7 +62,7 @@ export function machineReconciler(context: Context, connectAgent: ConnectAgent):
 
   return {
     name: 'machine',
-    table: 'machines',
+    records: 'machines',
     next: (_, id) => (isUnmarked(id) ? { kind: 'mark-inherited' } : nextMachineAction(state, id)),
     async run(action, id) {
       const machine = state.get('machines', id);

@@ -5,12 +5,12 @@ import type { Assignment } from '../../../model/unit.ts';
 import type { UnitRecord } from '../../../store/records.ts';
 import { selector, type TableIndex } from '../../../store/state/indexes.ts';
 import { memoized } from '../../../store/state/tracking.ts';
-import { applicationFor, machineOf, pauseOf } from '../records.ts';
+import { applicationFor, hasAgent, pauseOf } from '../records.ts';
 import { migrationUsing, unmetPrecondition } from '../rollout.ts';
 import type { State } from '../state.ts';
 import { hasStarted, isDraining, lifecycleOf } from './lifecycle.ts';
 import { portsOf } from './ports.ts';
-import { identityOf, mayRestart, type Rendering, specOf } from './spec.ts';
+import { identityOf, instanceOf, mayRestart, type Rendering, specOf } from './spec.ts';
 
 export interface Desired {
   /** None while there is nothing to tell the agent. */
@@ -38,8 +38,8 @@ const APPLICATION = selector('applications', ({ revision, cleared, migration, pr
 export const desiredOf = memoized((state: State, name: string): Desired => {
   const unit = state.get('units', name);
   if (!unit || unit.removing) return {};
-  const { instance, agent } = machineOf(state, unit);
-  if (!instance || !agent) return {};
+  const instance = hasAgent(state, unit.machine) && instanceOf(state, unit.machine);
+  if (!instance) return {};
   if (unit.ahead) return { obstacle: NEWER_THAN_BACKUP };
 
   const application = state.select(APPLICATION, applicationOf(name));

@@ -1,10 +1,10 @@
 // How far a unit is from what is wanted of it.
 import type { UnitState } from '../../../model/api/status.ts';
 import { applicationOf } from '../../../model/names.ts';
-import type { MachineRecord, UnitRecord } from '../../../store/records.ts';
+import type { UnitRecord } from '../../../store/records.ts';
 import type { View } from '../../../store/state/transaction.ts';
 import { machineProgress } from '../machine/progress.ts';
-import { desiredRevision, machineOf } from '../records.ts';
+import { desiredRevision, hasAgent, hasError } from '../records.ts';
 import type { Progress, State } from '../state.ts';
 import { type Desired, desiredOf, predecessorOf, removalHeldFor } from './assignment.ts';
 import { awaitsRestart, lifecycleOf } from './lifecycle.ts';
@@ -20,13 +20,13 @@ export function isBehind(view: View, unit: UnitRecord): boolean {
 }
 
 export function unitProgress(state: State, unit: UnitRecord): UnitProgress {
-  const machine = machineOf(state, unit);
+  const { machine } = unit;
   const lifecycle = lifecycleOf(unit);
-  const unreachable = machine.trouble && machineProgress(state, machine.id);
-  const loss = `machine ${machine.id} is lost: ${unreachable?.message}`;
+  const unreachable = hasError(state, machine) ? machineProgress(state, machine) : undefined;
+  const loss = `machine ${machine} is lost: ${unreachable?.message}`;
 
   if (lifecycle === 'removing' || lifecycle === 'draining-to-remove') {
-    const failure = unreachable?.phase === 'failed' && machine.agent ? loss : unit.trouble;
+    const failure = unreachable?.phase === 'failed' && hasAgent(state, machine) ? loss : unit.trouble;
     if (failure) return { state: 'removing', phase: 'failed', message: failure };
     if (lifecycle === 'draining-to-remove') return { state: 'removing', phase: 'busy', message: 'draining' };
     const heldFor = removalHeldFor(state, unit);
@@ -38,20 +38,16 @@ export function unitProgress(state: State, unit: UnitRecord): UnitProgress {
   const desired = desiredOf(state, unit.id);
   if (desired.obstacle?.kind === 'failed' && (lifecycle === 'steady' || lifecycle === 'updating'))
     return { state: 'failed', phase: 'failed', message: desired.obstacle.message };
-  if (!unit.report) return beforeFirstReport(state, unit, machine, desired);
+  if (!unit.report) return beforeFirstReport(state, unit, desired);
   if (lifecycle === 'draining-to-stop' || lifecycle === 'draining-to-update')
     return { state: 'stopping', phase: 'busy', message: 'draining' };
   return asReported(state, unit, unit.report, desired);
 }
 
-function beforeFirstReport(
-  state: State,
-  unit: UnitRecord,
-  machine: MachineRecord,
-  { assignment, obstacle }: Desired,
-): UnitProgress {
+function beforeFirstReport(state: State, unit: UnitRecord, { assignment, obstacle }: Desired): UnitProgress {
   if (unit.stopped && !assignment) return { state: 'stopped', phase: 'done', message: '' };
-  if (!machine.agent) return { state: 'pending', phase: 'blocked', message: `waiting for machine ${machine.id}` };
+  if (!hasAgent(state, unit.machine))
+    return { state: 'pending', phase: 'blocked', message: `waiting for machine ${unit.machine}` };
   if (unit.portsTentative) return { state: 'pending', phase: 'busy', message: '' };
   if (obstacle) return { state: 'waiting', phase: 'blocked', message: obstacle.message };
   const predecessor = predecessorOf(state, unit);
