@@ -57,6 +57,11 @@ test('a change that needs no restart causes none, and takes no unit out of the l
   await home.ok('deploy', 'app.yaml');
   expect([log.take(), pidsOf(await home.units()), await revisions(home)]).toEqual([[], pidsOf(before), [2, 2, 2]]);
   expect(readIn(before['web/2'], 'page')).toBe('new\n');
+
+  // Nor does a revision that cannot be filled in, which is taken back.
+  site(home, 'one', { env: { VERSION: '{{ machine.facts.os.nothing }}' } });
+  expect((await home.run('deploy', 'app.yaml')).stderr).toContain('rolled back to revision 2');
+  expect(log.take()).toEqual([]);
 });
 
 test('a batch goes together, and no more than a batch', async () => {
@@ -203,31 +208,18 @@ function siteWithDatabase(home, version, others = {}) {
   site(home, version, { needs: { db: 'required' }, env }, { db, ...others }, [['web:db', 'db:http']]);
 }
 
-test('a revision that needs a new application waits for it, and still drains', async () => {
+test('a revision that needs a new application or a new export waits for it, and still drains', async () => {
   const { home, log } = await deployed();
   siteWithDatabase(home, 'two');
   expect((await home.json('plan', 'app.yaml')).restarts).toEqual(['web/0', 'web/1', 'web/2']);
   await home.ok('deploy', 'app.yaml');
   expect(stopsIn(log.take())).toEqual(ONE_BY_ONE);
-});
 
-test('a revision may read an export that the same deploy adds, and goes back in turns when that is taken away', async () => {
-  const home = newHome();
-  const log = journal(home);
-  siteWithDatabase(home, 'one');
-  await home.ok('deploy', 'app.yaml');
-  log.take();
-  siteWithDatabase(home, 'two', { last: { rollout: { after: ['web'] }, hooks: { install: 'false' } } });
+  // The next revision reads an export that the same deploy adds, and goes back one by one when that is taken away.
+  siteWithDatabase(home, 'three', { last: { rollout: { after: ['web'] }, hooks: { install: 'false' } } });
   expect((await home.run('deploy', 'app.yaml')).stderr).toMatch(
-    /unit last\/0: install hook.*rolled back to revision 1/,
+    /unit last\/0: install hook.*rolled back to revision 2/,
   );
   expect(stopsIn(log.take())).toEqual([...ONE_BY_ONE, ...ONE_BY_ONE]);
-  expect(await revisions(home)).toEqual([1, 1, 1]);
-});
-
-test('a revision that cannot be filled in is taken back, and no unit has left the lists', async () => {
-  const { home, log } = await deployed();
-  site(home, 'one', { env: { VERSION: '{{ machine.facts.os.nothing }}' } });
-  expect((await home.run('deploy', 'app.yaml')).stderr).toContain('rolled back to revision 1');
-  expect(log.take()).toEqual([]);
+  expect(await revisions(home)).toEqual([2, 2, 2]);
 });

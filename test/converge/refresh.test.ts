@@ -1,7 +1,6 @@
 import { appendFileSync, mkdirSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { applyInProcess } from '../support/apply.ts';
 import { site } from './support.ts';
 
 const RELOAD = `exec { 'reload': command => '/bin/echo reload >> @/trace', refreshonly => true }`;
@@ -11,7 +10,7 @@ const GATE = `exec { 'gate': command => '/bin/false', creates => '@/open', befor
 const LONG = { timeout: 600_000 };
 
 test('convergence is deterministic, and runs nothing that it need not, such as an idle guard', async () => {
-  const { apply, lines, path, home, manifest: file } = site();
+  const { apply, applyAgain, lines, path } = site();
   const manifest = (target) => `
     file { ['@/a', '@/b', '@/c']: ensure => file }
     file { '@/link': ensure => link, target => '@/${target}', require => File['@/a'], notify => Exec['job'] }
@@ -19,8 +18,7 @@ test('convergence is deterministic, and runs nothing that it need not, such as a
   await apply(manifest('a'));
   rmSync(path('trace'));
   for (let run = 0; run < 3; run++) expect((await apply(manifest('a'))).code).toBe(0);
-  for (let run = 0; run < 100; run++)
-    expect(await applyInProcess([file], home)).toMatchObject({ changed: false, failed: false });
+  for (let run = 0; run < 100; run++) expect(await applyAgain()).toMatchObject({ changed: false, failed: false });
   expect(lines('trace')).toEqual([]);
   expect((await apply(manifest('b'))).code).toBe(2);
   expect(lines('trace')).toEqual(['guard', 'job']);
@@ -34,13 +32,13 @@ test('a run killed at any step is made good by the next, and by no later one', L
     exec { 'announce': command => '/bin/echo announce >> @/trace', refreshonly => true, subscribe => Class['app'] }`;
   const seen = new Set();
   for (let step = 1; ; step++) {
-    const { apply, lines, read, root } = site({ conf: 'old\n' });
+    const { apply, applyAgain, lines, read, root } = site({ conf: 'old\n' });
     const env = { CRASH_AT: String(step), NODE_OPTIONS: `--require "${join(import.meta.dirname, 'crash-at.cjs')}"` };
     if ((await apply(manifest, [], { env })).code !== null) break;
     const before = lines('trace');
     seen.add([read('conf').trim(), ...before].join(' '));
 
-    await apply(manifest);
+    await applyAgain();
     const after = lines('trace');
     expect(after.slice(-2), `killed at step ${step}`).toEqual(
       before.length === 2 ? [expect.anything(), 'announce'] : ['new', 'announce'],
@@ -48,7 +46,7 @@ test('a run killed at any step is made good by the next, and by no later one', L
     if (before.length === 0) expect(after).toEqual(['new', 'announce']);
     expect(readdirSync(root)).toEqual(['conf', 'trace']);
 
-    expect((await apply(manifest)).code).toBe(0);
+    expect(await applyAgain()).toMatchObject({ changed: false, failed: false });
     expect(lines('trace')).toEqual(after);
   }
   expect([...seen]).toEqual(['old', 'new', 'new new', 'new new announce']);

@@ -1,8 +1,9 @@
-import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { onTestFinished } from 'vitest';
 import { converge } from '../../src/converge/converge.ts';
+import { applyInProcess } from '../support/apply.ts';
 import { launch, scratch } from '../support/billet.ts';
 
 function reader(root) {
@@ -24,7 +25,13 @@ export function site(files = {}) {
   };
   const apply = (...args) => start(...args).done;
   const report = async (code, flags = []) => JSON.parse((await apply(code, ['--json', ...flags])).stdout);
-  return { ...reader(root), home, manifest, start, apply, report };
+  /** Applies the last manifest again in this process, with the state that the command has kept for it. */
+  const applyAgain = () => {
+    const states = join(home, 'apply');
+    const kept = existsSync(states) ? readdirSync(states).find((name) => !name.startsWith('lock.')) : undefined;
+    return applyInProcess([manifest], join(states, kept ?? 'new'));
+  };
+  return { ...reader(root), home, manifest, start, apply, applyAgain, report };
 }
 
 /** A unit's folder, converged as an agent does it. A resource is `[type, title, parameters, other fields]`. */

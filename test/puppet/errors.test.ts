@@ -31,7 +31,7 @@ async function refusalOf(code) {
   const root = scratch(MODULE);
   writeFiles(root, { 'site.pp': (FIRST + code).replaceAll('@/', `${root}/`) });
   const args = ['--modulepath', join(root, 'modules'), join(root, 'site.pp')];
-  const error = await applyInProcess(args, join(root, 'home')).catch((thrown) => thrown);
+  const error = await applyInProcess(args, join(root, 'state')).catch((thrown) => thrown);
   expect(error).toBeInstanceOf(BilletError);
   expect(existsSync(join(root, 'changed'))).toBe(false);
   return error.problems.map(formatProblem).join('\n').replaceAll(`${root}/`, '');

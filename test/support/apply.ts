@@ -1,5 +1,4 @@
 // `billet apply` in the test's own process, which spares a start of Node for each run.
-import { join } from 'node:path';
 import { afterAll, beforeAll } from 'vitest';
 import { applyCommand } from '../../src/cli/commands/apply/apply-command.ts';
 import { compileOptionsOf } from '../../src/cli/commands/apply/apply-input.ts';
@@ -17,14 +16,14 @@ export function useApplyUmask(): void {
   afterAll(() => void process.umask(before));
 }
 
-/** Compiles and converges the manifest that `args` name, with the state in `home`. Throws what the command would print. */
-export async function applyInProcess(args: string[], home: string) {
+/** Compiles and converges the manifest that `args` name, with its state in `stateDir`. Throws what the command would print. */
+export async function applyInProcess(args: string[], stateDir: string) {
   const command = applyCommand().exitOverride();
   const [path = ''] = command.parseOptions(args).operands;
   const flags = command.opts();
   const options = compileOptionsOf(flags, () => {});
   return converge(compileManifest({ path }, options), {
-    stateDir: join(home, 'in-process'),
+    stateDir,
     noop: flags.noop,
     tags: flags.tags,
     skipTags: flags.skip_tags,
