@@ -1,10 +1,14 @@
 import * as z from 'zod';
 import { type SettingsSyntax, textThat } from '../../formats/common/location-settings.ts';
-import { either } from '../../formats/yaml/check.ts';
+import { either, scalar } from '../../formats/yaml/check.ts';
 import { text } from '../../formats/yaml/scalars.ts';
 import { checkLxdImage } from '../common/settings.ts';
 
-const profile = textThat("a profile's name", (written) => written !== '');
+const profile = scalar(
+  "a profile's name",
+  { type: ['string', 'number', 'boolean'] },
+  (written) => written || undefined,
+);
 
 export const settings: SettingsSyntax = {
   keys: {
