@@ -5,6 +5,7 @@ import { expect, test } from 'vitest';
 import { RelayLink } from '../../src/api/relay/link.ts';
 import { Relay } from '../../src/api/relay/relay.ts';
 import { openVault } from '../../src/api/startup/vault.ts';
+import { LOCATION_TYPES } from '../../src/providers/location-types.ts';
 import { scratch } from '../support/billet.ts';
 
 /** Two ends, `a` and `b`. A member that is taken off `sessions` hears nothing more. */
@@ -13,6 +14,7 @@ function pair(answer, listen = (world, bus) => new RelayLink(world, bus, answer)
   const [listeners, overheard] = [{}, []];
   const deliver = (to, text) => queueMicrotask(() => sessions.has(to) && listeners[to](text));
   const world = {
+    locationTypes: LOCATION_TYPES,
     vault: openVault(join(scratch(), 'key')),
     random: (bytes) => randomBytes(bytes).toString('hex'),
     clock: { after: (_, then) => setTimeout(then, 1).unref() },
@@ -64,7 +66,7 @@ test('when the other end goes, the sender learns whether it may have acted', asy
 
 test('a socket or a file is forwarded only from the same host', async () => {
   const echo = async ({ credentials }) => credentials;
-  const { ask } = pair(undefined, (world, bus) => new Relay({ world }, { seat: { host: 'here' } }, bus, echo));
+  const { ask } = pair(undefined, (world, bus) => new Relay({ env: world }, { member: { host: 'here' } }, bus, echo));
   const credentials = { SSH_AUTH_SOCK: '/tmp/agent', AWS_CONFIG_FILE: '/tmp/config', AWS_SESSION_TOKEN: 'dummy' };
   expect(await ask({ host: 'here', question: { credentials } })).toEqual({ value: credentials });
   expect(await ask({ host: 'there', question: { credentials } })).toEqual({ value: { AWS_SESSION_TOKEN: 'dummy' } });
@@ -92,7 +94,12 @@ test('a request waits for a controller that is between two sessions', async () =
     },
     send: () => hear(JSON.stringify({ to: 'a', frame: { kind: 'result', id: 'id', result: { value: 'from b' } } })),
   };
-  const relay = new Relay({ world }, { seat: { name: 'a', session }, holds: () => false }, bus, async () => 'from a');
+  const relay = new Relay(
+    { env: world },
+    { member: { name: 'a', session }, holds: () => false },
+    bus,
+    async () => 'from a',
+  );
   relay.pause = async () => {
     isConnected = true;
   };

@@ -36,18 +36,18 @@ test('a deploy, a rollout and a destroy survive a crash at each commit and each 
   expect(countOf('crash', output)).toBeGreaterThan(50);
 }, 600_000);
 
-/** How many histories are tried for each cut. Each symptom shows in about one history of 30, or more often. */
+/** How many histories are tried for each cut. A symptom usually shows within a few dozen. */
 const SEARCH_LIMIT = 300;
 
 // `seed` showed the symptom when it was noted. If the controller has changed since, the search goes on from there,
 // which only takes longer. `npm run simulate -- --without SAFEGUARD --until SYMPTOM` prints a seed to note.
 test.for([
-  { safeguard: 'write-before-create', symptom: 'is in the cloud, and not on record', seed: 12 },
+  { safeguard: 'write-before-create', symptom: 'is in the cloud, and not on record', seed: 20 },
   { safeguard: 'tombstone', symptom: 'is in the cloud, and not on record', seed: 1 },
-  { safeguard: 'fence', symptom: 'overwrote a change', seed: 30 },
-  { safeguard: 'protection', symptom: 'without consent', seed: 2 },
+  { safeguard: 'fence', symptom: 'overwrote a change', seed: 46 },
+  { safeguard: 'protection', symptom: 'without consent', seed: 5 },
   { safeguard: 'migration-hold', symptom: 'stopped under the migration', seed: 57 },
-  { safeguard: 'migration', symptom: 'rolled back unasked', seed: 26 },
+  { safeguard: 'migration', symptom: 'rolled back unasked', seed: 28 },
 ])(
   'without the safeguard $safeguard a history fails, and its seed replays it exactly',
   { timeout: 600_000 },
