@@ -1,6 +1,6 @@
 // The import rules that `npm run check` enforces. docs/architecture.md explains the layers.
 
-/** What each folder of src/ may import, besides itself. */
+/** What each directory of src/ may import, besides itself. */
 const LAYERS = {
   model: [],
   system: ['model'],
@@ -53,13 +53,13 @@ const CONTROLLER = {
   policies: [...BASE, 'commands'],
 };
 
-/** A pattern for these folders or files under `root`. */
+/** A pattern for these directories or files under `root`. */
 const anyOf = (root, names) => `^${root}(${names.join('|')})[/.]`;
 
 function layerRules(root, layers) {
-  return Object.entries(layers).map(([folder, allowed]) => ({
-    name: `imports of ${root}${folder}`,
-    from: { path: `^(${root}${folder})/` },
+  return Object.entries(layers).map(([directory, allowed]) => ({
+    name: `imports of ${root}${directory}`,
+    from: { path: `^(${root}${directory})/` },
     to: { path: `^${root}`, pathNot: ['^$1/', ...(allowed.length > 0 ? [anyOf(root, allowed)] : [])] },
   }));
 }
@@ -67,7 +67,7 @@ function layerRules(root, layers) {
 const rules = [
   { name: 'no cycles, even of types', from: {}, to: { circular: true } },
   {
-    name: 'every folder has a layer',
+    name: 'every directory has a layer',
     from: { path: '^src/', pathNot: [anyOf('src/', Object.keys(LAYERS)), '^src/drivers/[^/]+$'] },
     to: {},
   },

@@ -1,4 +1,4 @@
-// `billet apply` beside Puppet and CFEngine: whole commands, on 80% files, 10% links, 5% folders and 5% notified execs.
+// `billet apply` beside Puppet and CFEngine: whole commands, on 80% files, 10% links, 5% directories and 5% notified execs.
 // As root it runs in the sealed lab, where the other two are installed. Otherwise it measures billet alone.
 import assert from 'node:assert/strict';
 import { execFileSync, spawnSync } from 'node:child_process';
@@ -18,23 +18,23 @@ if (!sealed && process.getuid() === 0) {
 
 const range = (length) => Array.from({ length }, (_, index) => index);
 
-/** Each folder has 16 files and 2 links, and its first file notifies its exec. */
+/** Each directory has 16 files and 2 links, and its first file notifies its exec. */
 function workload(root, size) {
   return range(size / 20).map((n) => {
-    const folder = `${root}/d${n}`;
+    const directory = `${root}/d${n}`;
     return {
       id: n,
-      folder,
-      files: range(16).map((i) => ({ path: `${folder}/f${i}`, content: `setting ${n} is ${i}` })),
-      links: range(2).map((i) => ({ path: `${folder}/l${i}`, target: `${folder}/f${i}` })),
-      command: `/bin/echo ran >> ${folder}/trace`,
+      directory,
+      files: range(16).map((i) => ({ path: `${directory}/f${i}`, content: `setting ${n} is ${i}` })),
+      links: range(2).map((i) => ({ path: `${directory}/l${i}`, target: `${directory}/f${i}` })),
+      command: `/bin/echo ran >> ${directory}/trace`,
     };
   });
 }
 
 function manifestOf(groups) {
-  const lines = groups.flatMap(({ id, folder, files, links, command }) => [
-    `file { '${folder}': ensure => directory, mode => '0755' }`,
+  const lines = groups.flatMap(({ id, directory, files, links, command }) => [
+    `file { '${directory}': ensure => directory, mode => '0755' }`,
     ...files.map(({ path, content }, i) => {
       const notify = i === 0 ? `, notify => Exec['e${id}']` : '';
       return `file { '${path}': ensure => file, mode => '0644', content => '${content}'${notify} }`;
@@ -46,8 +46,8 @@ function manifestOf(groups) {
 }
 
 function policyOf(groups) {
-  const files = groups.flatMap(({ id, folder, files, links }) => [
-    `"${folder}/." create => "true", perms => mode("0755");`,
+  const files = groups.flatMap(({ id, directory, files, links }) => [
+    `"${directory}/." create => "true", perms => mode("0755");`,
     ...files.map(({ path, content }, i) => {
       const notify = i === 0 ? `, classes => repaired("e${id}")` : '';
       return `"${path}" create => "true", perms => mode("0644"), content => "${content}"${notify};`;
@@ -75,9 +75,9 @@ const tools = {
 
 /** Fails unless everything is in place, and each exec has run exactly once. */
 function check(groups) {
-  for (const { folder, files, links } of groups) {
-    assert.equal(fs.statSync(folder).mode & 0o7777, 0o755);
-    assert.equal(fs.readFileSync(`${folder}/trace`, 'utf8'), 'ran\n');
+  for (const { directory, files, links } of groups) {
+    assert.equal(fs.statSync(directory).mode & 0o7777, 0o755);
+    assert.equal(fs.readFileSync(`${directory}/trace`, 'utf8'), 'ran\n');
     for (const { path, target } of links) assert.equal(fs.readlinkSync(path), target);
     for (const { path, content } of files) {
       assert.deepEqual([fs.readFileSync(path, 'utf8'), fs.statSync(path).mode & 0o7777], [content, 0o644]);
@@ -85,7 +85,7 @@ function check(groups) {
   }
 }
 
-/** One first run on an empty folder, then some unchanged ones. */
+/** One first run on an empty directory, then some unchanged ones. */
 function round(tool, size, repeats) {
   const base = fs.mkdtempSync(join(tmpdir(), 'billet-bench-'));
   try {

@@ -4,8 +4,8 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { billetIn, median, report } from './measure.mjs';
 
-const folder = mkdtempSync(join(tmpdir(), 'billet-bench-'));
-const billet = billetIn(folder);
+const directory = mkdtempSync(join(tmpdir(), 'billet-bench-'));
+const billet = billetIn(directory);
 
 /** In milliseconds a call, timed where a hook would run. */
 function cost(command, calls) {
@@ -13,10 +13,10 @@ function cost(command, calls) {
   return median([1, 2, 3].map(() => Number(billet('exec', 'idle/0', '--', loop).stdout) / calls / 1e6));
 }
 
-mkdirSync(join(folder, 'idle'));
-writeFileSync(join(folder, 'idle/metadata.yaml'), 'name: idle');
-writeFileSync(join(folder, 'idle/config.yaml'), 'options: { port: { type: int, default: 80 } }');
-writeFileSync(join(folder, 'bundle.yaml'), 'idle: { charm: ./idle }');
+mkdirSync(join(directory, 'idle'));
+writeFileSync(join(directory, 'idle/metadata.yaml'), 'name: idle');
+writeFileSync(join(directory, 'idle/config.yaml'), 'options: { port: { type: int, default: 80 } }');
+writeFileSync(join(directory, 'bundle.yaml'), 'idle: { charm: ./idle }');
 try {
   billet('deploy', 'bundle.yaml');
   report('config-get --format=json', cost('config-get --format=json', 200), 'ms');
@@ -25,5 +25,5 @@ try {
 } finally {
   billet('destroy', 'bundle', '--yes');
   billet('controller', 'stop');
-  rmSync(folder, { recursive: true });
+  rmSync(directory, { recursive: true });
 }

@@ -16,8 +16,8 @@ const files = ['html', 'css', 'js'].map((kind) => readFileSync(new URL(`../dist/
 report('the page, its script and its styles', Buffer.concat(files).length / 1000, 'kB');
 report('the same, gzipped', gzipSync(Buffer.concat(files)).length / 1000, 'kB');
 
-const folder = mkdtempSync(join(tmpdir(), 'billet-bench-'));
-const env = { ...process.env, BILLET_HOME: join(folder, 'home') };
+const directory = mkdtempSync(join(tmpdir(), 'billet-bench-'));
+const env = { ...process.env, BILLET_HOME: join(directory, 'home') };
 const billet = (...args) => promisify(execFile)(process.execPath, [BILLET, ...args], { env, maxBuffer: 1 << 26 });
 
 /** Runs in the page: resolves with the page's time once `selector` finds something that has been painted. */
@@ -108,10 +108,10 @@ async function measure(page) {
 }
 
 const browser = await launchChromium();
-const lxd = await slowLxd(join(folder, 'lxd.socket'));
+const lxd = await slowLxd(join(directory, 'lxd.socket'));
 try {
-  writeFileSync(join(folder, 'large.yaml'), largeBlueprint(join(folder, 'lxd.socket')));
-  await billet('deploy', join(folder, 'large.yaml'), '--detach');
+  writeFileSync(join(directory, 'large.yaml'), largeBlueprint(join(directory, 'lxd.socket')));
+  await billet('deploy', join(directory, 'large.yaml'), '--detach');
   const page = await browser.newPage({ viewport: { width: 1280, height: 800 } });
   page.setDefaultTimeout(120_000);
   await page.goto(JSON.parse((await billet('console', '--no-open', '--json')).stdout).url);
@@ -121,5 +121,5 @@ try {
   await browser.close();
   await billet('controller', 'stop');
   lxd.close();
-  rmSync(folder, { recursive: true, force: true });
+  rmSync(directory, { recursive: true, force: true });
 }

@@ -40,19 +40,24 @@ function run(...argv) {
 }
 const billet = (...args) => run(process.execPath, BILLET, ...args);
 
-/** 100 resources: 5 folders, 80 files, 10 links and 5 commands that run once. Only the first file has a version. */
+/** 100 resources: 5 directories, 80 files, 10 links and 5 commands that run once. Only the first file has a version. */
 function workload(root, version) {
-  const folders = range(5).map((n) => `${root}/d${n}`);
+  const directories = range(5).map((n) => `${root}/d${n}`);
   return {
-    folders,
-    files: folders.flatMap((folder, n) =>
+    directories,
+    files: directories.flatMap((directory, n) =>
       range(16).map((i) => ({
-        path: `${folder}/f${i}`,
+        path: `${directory}/f${i}`,
         content: n + i === 0 ? `version ${version}` : `setting ${n} is ${i}`,
       })),
     ),
-    links: folders.flatMap((folder) => range(2).map((i) => ({ path: `${folder}/l${i}`, target: `${folder}/f${i}` }))),
-    commands: folders.map((folder) => ({ command: `echo ran >>${folder}/trace`, creates: `${folder}/trace` })),
+    links: directories.flatMap((directory) =>
+      range(2).map((i) => ({ path: `${directory}/l${i}`, target: `${directory}/f${i}` })),
+    ),
+    commands: directories.map((directory) => ({
+      command: `echo ran >>${directory}/trace`,
+      creates: `${directory}/trace`,
+    })),
   };
 }
 
@@ -67,9 +72,9 @@ function verify({ files, links, commands }) {
   }
 }
 
-function withBillet({ folders, files, links, commands }) {
+function withBillet({ directories, files, links, commands }) {
   const resources = [
-    ...folders.map((file) => ({ file, ensure: 'directory', mode: '0755' })),
+    ...directories.map((file) => ({ file, ensure: 'directory', mode: '0755' })),
     ...files.map(({ path, content }) => ({ file: path, content, mode: '0640' })),
     ...links.map(({ path, target }) => ({ file: path, ensure: 'link', target })),
     ...commands.map(({ command, creates }) => ({ exec: command, creates })),
@@ -84,10 +89,10 @@ function withBillet({ folders, files, links, commands }) {
 }
 
 /** Five tasks that loop, which cost Ansible far less than the hundred of `taskEach`. */
-function inLoops({ folders, files: [first, ...files], links, commands }) {
+function inLoops({ directories, files: [first, ...files], links, commands }) {
   const copy = { dest: '{{ item.path }}', content: '{{ item.content }}', mode: '0640' };
   return [
-    { file: { path: '{{ item }}', state: 'directory', mode: '0755' }, loop: folders },
+    { file: { path: '{{ item }}', state: 'directory', mode: '0755' }, loop: directories },
     { copy, loop: [first], tags: 'version' },
     { copy, loop: files },
     { file: { path: '{{ item.path }}', src: '{{ item.target }}', state: 'link' }, loop: links },
@@ -95,9 +100,9 @@ function inLoops({ folders, files: [first, ...files], links, commands }) {
   ];
 }
 
-function taskEach({ folders, files, links, commands }) {
+function taskEach({ directories, files, links, commands }) {
   return [
-    ...folders.map((path) => ({ file: { path, state: 'directory', mode: '0755' } })),
+    ...directories.map((path) => ({ file: { path, state: 'directory', mode: '0755' } })),
     ...files.map(({ path, content }) => ({ copy: { dest: path, content, mode: '0640' } })),
     ...links.map(({ path, target }) => ({ file: { path, src: target, state: 'link' } })),
     ...commands.map(({ command, creates }) => ({ shell: { cmd: command, creates } })),

@@ -40,15 +40,15 @@ async function systemMemory() {
 
 /** Each time is of the whole command, which returns only once its services answer. */
 async function withBillet() {
-  const folder = mkdtempSync(join(tmpdir(), 'billet-bench-'));
+  const directory = mkdtempSync(join(tmpdir(), 'billet-bench-'));
   const billet = (home, ...args) => {
-    const env = { ...process.env, BILLET_HOME: join(folder, home) };
-    const result = timed([process.execPath, BILLET, ...args], { cwd: folder, env });
+    const env = { ...process.env, BILLET_HOME: join(directory, home) };
+    const result = timed([process.execPath, BILLET, ...args], { cwd: directory, env });
     assert.equal(result.status, 0, result.stderr);
     return result;
   };
   const deploy = async (home, count) => {
-    writeFileSync(join(folder, 'web.yaml'), blueprintFor(portsUpTo(count)));
+    writeFileSync(join(directory, 'web.yaml'), blueprintFor(portsUpTo(count)));
     const { ms, stdout } = billet(home, 'deploy', 'web.yaml');
     for (const port of portsUpTo(count)) assert.ok(await answers(/127\.[\d.]+/.exec(stdout)[0], port));
     return ms;
@@ -64,7 +64,7 @@ async function withBillet() {
   end('few');
   Object.assign(figures, { many: await deploy('many', 100), manyMemory: await systemMemory() });
   end('many');
-  rmSync(folder, { recursive: true });
+  rmSync(directory, { recursive: true });
   return figures;
 }
 

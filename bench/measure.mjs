@@ -16,11 +16,11 @@ export function timed([program, ...args], options = {}) {
   return { ...result, ms: performance.now() - start };
 }
 
-/** Runs the built command in `folder`, with a home inside it. It must succeed. */
-export function billetIn(folder) {
-  const env = { ...process.env, BILLET_HOME: join(folder, 'home') };
+/** Runs the built command in `directory`, with a home inside it. It must succeed. */
+export function billetIn(directory) {
+  const env = { ...process.env, BILLET_HOME: join(directory, 'home') };
   return (...args) => {
-    const result = timed([process.execPath, BILLET, ...args], { cwd: folder, env });
+    const result = timed([process.execPath, BILLET, ...args], { cwd: directory, env });
     assert.equal(result.status, 0, result.stderr);
     return result;
   };

@@ -36,11 +36,15 @@ export function installNomad() {
 
 export async function startNomad() {
   assert.equal(process.env.BILLET_LAB, 'sealed');
-  const folder = mkdtempSync(join(tmpdir(), 'nomad-'));
-  chownSync(folder, NOBODY.uid, NOBODY.gid);
-  copyFileSync(PROGRAM, join(folder, 'nomad'));
-  writeFileSync(join(folder, 'agent.hcl'), CONFIG);
-  const options = { cwd: folder, env: { PATH: '/usr/bin:/bin', TMPDIR: folder, CHECKPOINT_DISABLE: '1' }, ...NOBODY };
+  const directory = mkdtempSync(join(tmpdir(), 'nomad-'));
+  chownSync(directory, NOBODY.uid, NOBODY.gid);
+  copyFileSync(PROGRAM, join(directory, 'nomad'));
+  writeFileSync(join(directory, 'agent.hcl'), CONFIG);
+  const options = {
+    cwd: directory,
+    env: { PATH: '/usr/bin:/bin', TMPDIR: directory, CHECKPOINT_DISABLE: '1' },
+    ...NOBODY,
+  };
   const startedAt = performance.now();
   const agent = spawn('./nomad', ['agent', '-dev', '-config=agent.hcl'], {
     ...options,
@@ -67,14 +71,14 @@ export async function startNomad() {
         Tasks: [{ Name: 'task', Driver: 'raw_exec', Config: { command, args }, Resources: { CPU: 10, MemoryMB: 10 } }],
       }));
       const job = { ID: name, Datacenters: ['*'], TaskGroups: groups };
-      writeFileSync(join(folder, 'job.json'), JSON.stringify({ Job: job }));
+      writeFileSync(join(directory, 'job.json'), JSON.stringify({ Job: job }));
       const { status, stderr } = nomad('job', 'run', '-detach', '-json', 'job.json');
       assert.equal(status, 0, stderr);
     },
     async stop() {
       agent.kill('SIGINT');
       await once(agent, 'exit');
-      rmSync(folder, { recursive: true });
+      rmSync(directory, { recursive: true });
     },
   };
 }

@@ -69,12 +69,12 @@ function scenario(hosts, variety, tagged) {
   return { yaml: ['machines:', ...bundle.machines, 'applications:', ...applications, ''].join('\n'), status, lost };
 }
 
-const folder = mkdtempSync(join(tmpdir(), 'billet-bench-'));
+const directory = mkdtempSync(join(tmpdir(), 'billet-bench-'));
 
 /** Gives a function that plans the repair once, checks it, and gives the time. */
 function prepare(name, ...settings) {
   const { yaml, status, lost } = scenario(...settings);
-  const [bundleFile, statusFile] = ['yaml', 'json'].map((ending) => join(folder, `${name}.${ending}`));
+  const [bundleFile, statusFile] = ['yaml', 'json'].map((ending) => join(directory, `${name}.${ending}`));
   writeFileSync(bundleFile, yaml);
   writeFileSync(statusFile, JSON.stringify(status));
   return () => {
@@ -106,5 +106,5 @@ try {
     report('  against 1,000 units on 100 machines', large / small, 'times', { atMost: 12 });
   }
 } finally {
-  rmSync(folder, { recursive: true });
+  rmSync(directory, { recursive: true });
 }

@@ -1,4 +1,4 @@
-// Runs each *.bench.mjs in this folder, or those named: `npm run bench -- placement`.
+// Runs each *.bench.mjs in this directory, or those named: `npm run bench -- placement`.
 import { spawnSync } from 'node:child_process';
 import { readdirSync } from 'node:fs';
 import { cpus } from 'node:os';

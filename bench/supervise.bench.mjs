@@ -19,8 +19,8 @@ if (spawnSync('busybox').error) {
 
 const KILLS = 11;
 const SERVICES = 100;
-const folder = mkdtempSync(join(tmpdir(), 'billet-bench-'));
-const billet = billetIn(folder);
+const directory = mkdtempSync(join(tmpdir(), 'billet-bench-'));
+const billet = billetIn(directory);
 
 /** The server itself, and not a copy that it has forked for a request. */
 async function serverOn(host, port) {
@@ -66,7 +66,7 @@ try {
     restart: { window: '100ms' },
     ...(port === detached && { start: 'busybox httpd -p $BILLET_ADDRESS:$BILLET_PORT_HTTP' }),
   });
-  writeFileSync(join(folder, 'many.yaml'), blueprintFor(ports, service));
+  writeFileSync(join(directory, 'many.yaml'), blueprintFor(ports, service));
   billet('deploy', 'many.yaml');
   const { address, agent } = JSON.parse(billet('status', '--json').stdout).machines[0];
   for (const port of ports) assert.ok(await answers(address, port));
@@ -96,5 +96,5 @@ try {
 } finally {
   billet('destroy', 'many', '--yes');
   billet('controller', 'stop');
-  rmSync(folder, { recursive: true });
+  rmSync(directory, { recursive: true });
 }

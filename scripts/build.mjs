@@ -45,7 +45,7 @@ const files = new Map([...runtime, ...cli, entry('billet.cjs'), ['build.json', d
 for (const [name, text] of files) {
   if (read(name) !== text) write(name, text);
 }
-const folders = new Set([...files.keys()].map(dirname));
+const directories = new Set([...files.keys()].map(dirname));
 for (const name of readdirSync('dist', { recursive: true })) {
-  if (!files.has(name) && !folders.has(name)) rmSync(`dist/${name}`, { recursive: true, force: true });
+  if (!files.has(name) && !directories.has(name)) rmSync(`dist/${name}`, { recursive: true, force: true });
 }

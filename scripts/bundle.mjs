@@ -37,11 +37,11 @@ async function bundle(options) {
  * esbuild splits only ES modules, so each chunk is then converted to CommonJS. The bundled CommonJS libraries need
  * `require`, and Node starts CommonJS sooner: importing `node:http` from an ES module loads all of `fetch` from Node 22 on.
  */
-async function bundleInChunks(main, folder, plugins) {
+async function bundleInChunks(main, directory, plugins) {
   const chunks = await bundle({
     ...FOR_NODE,
     entryPoints: { main },
-    outdir: `dist/${folder}`,
+    outdir: `dist/${directory}`,
     outExtension: { '.js': '.cjs' },
     format: 'esm',
     splitting: true,
@@ -53,14 +53,14 @@ async function bundleInChunks(main, folder, plugins) {
     const { code } = await transform(text, {
       ...OUTPUT,
       ...COMMONJS,
-      sourcefile: folder,
+      sourcefile: directory,
       logLevel: 'warning',
       banner: '"use strict";',
     });
     return [name, code];
   };
   const files = await Promise.all(chunks.map(convert));
-  const isMain = ([name]) => name === `${folder}/main.cjs`;
+  const isMain = ([name]) => name === `${directory}/main.cjs`;
   return [...files.filter((file) => !isMain(file)), ...files.filter(isMain)];
 }
 

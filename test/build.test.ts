@@ -16,10 +16,10 @@ test('a command whose chunk an upgrade has removed says what to do', async () =>
   });
 });
 
-/** Node 20 has no compile cache, so this preloaded file stands in for it and prints the folder that it is given. */
-const SPY = `require('node:module').enableCompileCache = (folder) => console.error(folder);`;
+/** Node 20 has no compile cache, so this preloaded file stands in for it and prints the directory that it is given. */
+const SPY = `require('node:module').enableCompileCache = (directory) => console.error(directory);`;
 
-/** Runs the command with a temporary folder that `prepare` has set up, and says whether it used the cache there. */
+/** Runs the command with a temporary directory that `prepare` has set up, and says whether it used the cache there. */
 async function usesCompileCache(prepare) {
   const TMPDIR = scratch({ 'spy.cjs': SPY });
   const cache = join(TMPDIR, `billet-compile-cache-${process.geteuid()}`);
@@ -36,8 +36,8 @@ test.each([
   ['is new', true, () => {}],
   ['is private', true, (cache) => mkdirSync(cache, 0o700)],
   ['is open to others', false, (cache) => [mkdirSync(cache), chmodSync(cache, 0o777)]],
-  ['is a link to a private folder', false, (cache) => symlinkSync(mkdtempSync(cache), cache)],
-])("when the compile cache's folder %s, its use is %s", async (_, used, prepare) => {
+  ['is a link to a private directory', false, (cache) => symlinkSync(mkdtempSync(cache), cache)],
+])("when the compile cache's directory %s, its use is %s", async (_, used, prepare) => {
   expect(await usesCompileCache(prepare)).toBe(used);
 });
 

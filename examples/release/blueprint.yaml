@@ -3,7 +3,7 @@
 name: orders
 
 inputs:
-  release: { description: "The release archive: a URL, or a path from this file's folder." }
+  release: { description: "The release archive: a URL, or a path from this file's directory." }
   certificate: { description: The certificate chain in PEM. }
   key: { secret: true, description: The certificate's private key in PEM. }
   db_password: { secret: true, generate: true }
@@ -72,7 +72,7 @@ applications:
       user: orders
       password: "{{ inputs.db_password }}"
     resources:
-      # Outside the unit's folder, so that the dumps outlive it. Copy them to another machine.
+      # Outside the unit's directory, so that the dumps outlive it. Copy them to another machine.
       - { file: /var/backups/orders, ensure: directory, owner: postgres, mode: "0700", require: "package:postgresql" }
     actions:
       backup:

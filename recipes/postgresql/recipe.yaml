@@ -21,7 +21,7 @@ resources:
   - { file: setup.sql, source: setup.sql }
   - file: pg_hba.conf
     content: |
-      # The local socket is inside the data folder, which only the server's user can enter.
+      # The local socket is inside the data directory, which only the server's user can enter.
       local all all trust
       host all all all scram-sha-256
     notify: reload
@@ -59,7 +59,7 @@ actions:
   backup:
     description: Dumps the database to a new file, and prints its path.
     params:
-      to: { default: backups, description: The folder for the file. }
+      to: { default: backups, description: The directory for the file. }
     run: |
       set -e
       umask 077

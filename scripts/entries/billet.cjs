@@ -4,24 +4,24 @@ const { lstatSync, mkdirSync } = require('node:fs');
 const { enableCompileCache } = require('node:module');
 
 /**
- * Node runs whatever the cache holds, and its default folder belongs to whichever user came first. So each user gets a
- * folder that nobody else can write to, or no cache.
+ * Node runs whatever the cache holds, and its default directory belongs to whichever user came first. So each user gets a
+ * directory that nobody else can write to, or no cache.
  */
-function privateCacheFolder() {
+function privateCacheDirectory() {
   const uid = process.geteuid();
-  const folder = `${require('node:os').tmpdir()}/billet-compile-cache-${uid}`;
+  const directory = `${require('node:os').tmpdir()}/billet-compile-cache-${uid}`;
   try {
-    mkdirSync(folder, { mode: 0o700 });
-    return folder;
+    mkdirSync(directory, { mode: 0o700 });
+    return directory;
   } catch (error) {
     if (error.code !== 'EEXIST') return undefined;
   }
-  const found = lstatSync(folder);
-  return found.isDirectory() && found.uid === uid && (found.mode & 0o077) === 0 ? folder : undefined;
+  const found = lstatSync(directory);
+  return found.isDirectory() && found.uid === uid && (found.mode & 0o077) === 0 ? directory : undefined;
 }
 
 // Node 20 has no compile cache.
-const cache = enableCompileCache && privateCacheFolder();
+const cache = enableCompileCache && privateCacheDirectory();
 if (cache) enableCompileCache(cache);
 
 require('./cli/main.cjs');

@@ -10,11 +10,11 @@ const KEEP_UNUSED_MS = 600_000;
 
 /** The files that the controller has sent for this machine's units, stored by hash. */
 export class BlobCache {
-  readonly #folder: string;
+  readonly #directory: string;
 
-  constructor(folder: string) {
-    this.#folder = folder;
-    mkdirSync(folder, { recursive: true });
+  constructor(directory: string) {
+    this.#directory = directory;
+    mkdirSync(directory, { recursive: true });
   }
 
   /** The hashes that are not in the cache. The blobs that are present count as just used, so `prune` keeps them. */
@@ -35,7 +35,7 @@ export class BlobCache {
       await (base64 ? file.appendFile(Buffer.from(base64, 'base64')) : file.sync());
     } catch (error) {
       rmSync(partial);
-      throw new BilletError('failed', `cannot keep a file in ${this.#folder} on ${hostname()}: ${messageOf(error)}`);
+      throw new BilletError('failed', `cannot keep a file in ${this.#directory} on ${hostname()}: ${messageOf(error)}`);
     } finally {
       await file.close();
     }
@@ -52,14 +52,14 @@ export class BlobCache {
   }
 
   prune(used: Set<string>): void {
-    for (const name of readdirSync(this.#folder)) {
-      const path = join(this.#folder, name);
+    for (const name of readdirSync(this.#directory)) {
+      const path = join(this.#directory, name);
       if (!used.has(name) && statSync(path).mtimeMs < Date.now() - KEEP_UNUSED_MS) rmSync(path);
     }
   }
 
   #path(sha256: string): string {
     if (!/^[0-9a-f]{64}$/.test(sha256)) throw new BilletError('invalid', `"${sha256}" is not a hash`);
-    return join(this.#folder, sha256);
+    return join(this.#directory, sha256);
   }
 }

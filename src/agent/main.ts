@@ -1,4 +1,4 @@
-// The agent's program. Each mode takes the agent's folder, and the machine's name if the agent is to start at boot.
+// The agent's program. Each mode takes the agent's directory, and the machine's name if the agent is to start at boot.
 //   attach  relays its standard streams to the agent, which it starts if need be
 //   serve   is the agent
 //   halt    ends the agent and its services for good, and leaves their files
@@ -9,24 +9,24 @@ import { ATTACHED } from '../protocol/messages.ts';
 import { reachDaemon, serveAsDaemon } from '../system/processes/daemon.ts';
 import { canStartAtBoot, SystemdUnit } from '../system/processes/systemd.ts';
 
-const [, program = '', mode, folder = '', machine] = process.argv;
+const [, program = '', mode, directory = '', machine] = process.argv;
 const unit = machine && canStartAtBoot() ? new SystemdUnit(`billet-agent-${machine}`) : undefined;
 
 async function prepare(): Promise<Server> {
   process.on('unhandledRejection', (error) => console.error('internal error:', error));
-  return (await import('./server.ts')).createAgentServer(folder, program, UNIT_KINDS);
+  return (await import('./server.ts')).createAgentServer(directory, program, UNIT_KINDS);
 }
 
 async function attach(): Promise<void> {
   const { stdin, stdout } = process;
-  const socket = await reachDaemon(folder, () => [program, 'serve', folder], unit);
+  const socket = await reachDaemon(directory, () => [program, 'serve', directory], unit);
   const leave = (): void => void stdout.write('', () => process.exit(0));
   stdout.on('error', () => process.exit(0)).write(`\n${ATTACHED}\n`);
   stdin.on('end', leave).pipe(socket).on('close', leave).pipe(stdout, { end: false });
 }
 
 async function halt(): Promise<void> {
-  await (await import('./uninstall.ts')).uninstall(folder, unit);
+  await (await import('./uninstall.ts')).uninstall(directory, unit);
   process.exit(0);
 }
 
@@ -34,6 +34,6 @@ function fail(error: unknown): void {
   process.stderr.write(`${messageOf(error)}\n`, () => process.exit(1));
 }
 
-if (mode === 'serve') void serveAsDaemon(folder, prepare);
+if (mode === 'serve') void serveAsDaemon(directory, prepare);
 else if (mode === 'halt') halt().catch(fail);
 else attach().catch(fail);

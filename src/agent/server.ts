@@ -20,18 +20,18 @@ type ControllerPeer = Peer<ControllerCalls, AgentCalls>;
 /** The file name of the agent's program, which holds the id of its build. */
 const PROGRAM = /^agent-(\w+)\.cjs$/;
 
-export async function createAgentServer(folder: string, program: string, kinds: UnitKind[]): Promise<Server> {
+export async function createAgentServer(directory: string, program: string, kinds: UnitKind[]): Promise<Server> {
   const build = PROGRAM.exec(basename(program))?.[1] ?? '';
-  for (const name of readdirSync(folder))
-    if (PROGRAM.test(name) && name !== basename(program)) rmSync(join(folder, name));
+  for (const name of readdirSync(directory))
+    if (PROGRAM.test(name) && name !== basename(program)) rmSync(join(directory, name));
 
   const authority = new MirroredFile<Authority>(
-    join(folder, 'authority.json'),
+    join(directory, 'authority.json'),
     1,
     { store: 'string', epoch: 'number' },
     console.error,
   );
-  const blobs = new BlobCache(join(folder, 'blobs'));
+  const blobs = new BlobCache(join(directory, 'blobs'));
   const jobs = new Map<string, AbortController>();
   /** The one accepted connection, and whether its controller has called `sync` and so gets status updates. */
   let current: { peer: ControllerPeer; listening: boolean } | undefined;
@@ -39,7 +39,7 @@ export async function createAgentServer(folder: string, program: string, kinds: 
     // A lost update does no harm, because the controller calls `sync` when it reconnects.
     if (current?.listening) await current.peer.call('statusUpdate', { units: updates }).catch(() => {});
   };
-  const units = new Units({ agentDir: folder, kinds, blobs, publish });
+  const units = new Units({ agentDir: directory, kinds, blobs, publish });
   await units.load();
 
   const serve = (socket: Socket): void => {

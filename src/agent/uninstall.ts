@@ -5,12 +5,12 @@ import type { SystemdUnit } from '../system/processes/systemd.ts';
 import { openWorkspace } from './workspace/workspace.ts';
 
 /** Ends the agent and every process of its units, for a host that billet gives back. Files are left in place. */
-export async function uninstall(folder: string, unit: SystemdUnit | undefined): Promise<void> {
+export async function uninstall(directory: string, unit: SystemdUnit | undefined): Promise<void> {
   await unit?.remove();
-  do await endLockHolder(folder);
-  while (!tryLock(folder));
+  do await endLockHolder(directory);
+  while (!tryLock(directory));
 
-  const units = join(folder, 'units');
+  const units = join(directory, 'units');
   await Promise.all(
     (existsSync(units) ? readdirSync(units) : []).map((id) =>
       openWorkspace({ id, name: id, dir: '' }, join(units, id)).service.remove(),

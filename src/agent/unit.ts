@@ -11,7 +11,9 @@ import type { Workspace } from './workspace/workspace.ts';
 export interface UnitKind {
   /** Whether this kind runs a unit with this spec, whether newly assigned or stored. A unit may have no spec yet. */
   owns(spec: UnitSpec | undefined): boolean;
-  /** Loads the kind's code, once, when the machine first has such a unit. `agentDir` is for files that its units share. */
+  /**
+   * Loads the kind's code, once, when the machine first has such a unit. `agentDir` is for files that its units share.
+   */
   load(agentDir: string): Promise<OpenUnit>;
 }
 
@@ -20,7 +22,7 @@ export type OpenUnit = (options: UnitOptions) => Unit;
 
 export interface UnitOptions {
   identity: UnitIdentity;
-  /** An existing folder for the unit's state. */
+  /** An existing directory for the unit's state. */
   stateDir: string;
   blobs: BlobCache;
   /** The unit calls this whenever its report may have changed. */

@@ -9,7 +9,10 @@ import type { BlobCache } from './blob-cache.ts';
 import { readAssignment } from './progress/unit-store.ts';
 import type { OpenUnit, Unit, UnitKind } from './unit.ts';
 
-/** How long changes are gathered into one status update. They come in bursts, and each update costs the controller a commit. */
+/**
+ * How long changes are gathered into one status update. They come in bursts, and each update costs the controller a
+ * commit.
+ */
 const UPDATE_DELAY_MS = 2;
 const PRUNE_INTERVAL_MS = 600_000;
 
@@ -24,7 +27,7 @@ interface UnitsOptions {
 /** The units of this machine, by their random ids. A unit is removed only when `remove` names its id. */
 export class Units {
   readonly #options: UnitsOptions;
-  readonly #folder: string;
+  readonly #directory: string;
   readonly #loadedKinds = new Map<UnitKind, Promise<OpenUnit>>();
   readonly #units = new Map<string, Unit>();
   readonly #removals = new Map<string, Promise<{ warnings: string[] }>>();
@@ -32,15 +35,15 @@ export class Units {
 
   constructor(options: UnitsOptions) {
     this.#options = options;
-    this.#folder = join(options.agentDir, 'units');
-    mkdirSync(this.#folder, { recursive: true });
+    this.#directory = join(options.agentDir, 'units');
+    mkdirSync(this.#directory, { recursive: true });
     const prune = (): void => options.blobs.prune(new Set(hashesIn(this.all().map(({ spec }) => spec))));
     setInterval(prune, PRUNE_INTERVAL_MS).unref();
   }
 
   /** Resumes the units that the previous agent left. */
   async load(): Promise<void> {
-    for (const id of readdirSync(this.#folder)) {
+    for (const id of readdirSync(this.#directory)) {
       const repairs: string[] = [];
       let unit: Unit | undefined;
       try {
@@ -68,10 +71,10 @@ export class Units {
     const open = await this.#loadKind(assignment.spec);
     const known = this.#units.get(assignment.id);
     (known ?? this.#open(assignment, open)).ensure(assignment);
-    if (!known) syncPath(this.#folder);
+    if (!known) syncPath(this.#directory);
   }
 
-  /** Removes a unit. This works for an unknown unit too, whose folder or processes may have outlived its state. */
+  /** Removes a unit. This works for an unknown unit too, whose directory or processes may have outlived its state. */
   remove(identity: UnitIdentity): Promise<{ warnings: string[] }> {
     const { id } = identity;
     const removal = this.#removals.get(id) ?? this.#remove(identity).finally(() => this.#removals.delete(id));
@@ -115,7 +118,7 @@ export class Units {
 
   #stateDir(id: string): string {
     if (!/^[0-9a-f]+$/.test(id)) throw new BilletError('invalid', `"${id}" is not a unit's id`);
-    return join(this.#folder, id);
+    return join(this.#directory, id);
   }
 
   #queueUpdate(id: string): void {

@@ -19,10 +19,10 @@ import type { Route } from './server/route.ts';
 export async function startApi(
   controller: Controller,
   bus: Bus | undefined,
-  paths: { folder: string; recipes: string },
+  paths: { directory: string; recipes: string },
 ): Promise<Server> {
   const { env, leases: leaseManager } = controller;
-  const listener: Listener = new Listener(join(paths.folder, 'listener.json'), env, (authenticator) =>
+  const listener: Listener = new Listener(join(paths.directory, 'listener.json'), env, (authenticator) =>
     requestListenerFor(authenticator),
   );
   const routesWith = (feed: Feed): Route[] => [

@@ -12,7 +12,7 @@ import { DRIVERS } from '../drivers/control-drivers.ts';
 import { LOCATION_TYPES } from '../providers/location-types.ts';
 import { providers } from '../providers/providers.ts';
 import { distPath } from '../system/dist.ts';
-import { controllerFolder } from '../system/home/home.ts';
+import { controllerDirectory } from '../system/home/home.ts';
 import { serveAsDaemon } from '../system/processes/daemon.ts';
 import { startApi } from './api.ts';
 import { keyringOf } from './startup/keyring.ts';
@@ -36,11 +36,11 @@ const { values } = parseArgs({
   options: { home: { type: 'string' }, package: { type: 'string' }, 'self-contained': { type: 'boolean' } },
 });
 const { home = '', package: installed = '', 'self-contained': selfContained = false } = values;
-const folder = controllerFolder(home);
+const directory = controllerDirectory(home);
 
 async function prepare(): Promise<Server> {
   const log = pino({ base: { pid: process.pid } }, process.stderr);
-  const { store, vault, member, bus } = await openStore(folder, installed, LOCATION_TYPES.pinsLease);
+  const { store, vault, member, bus } = await openStore(directory, installed, LOCATION_TYPES.pinsLease);
   const build = JSON.parse(readFileSync(distPath('build.json'), 'utf8'));
   const controller = await Controller.start({
     store,
@@ -58,11 +58,11 @@ async function prepare(): Promise<Server> {
       keyring: member && keyringOf({ store, vault, clock }, member.name),
     }),
     agent: { build, code: readFileSync(distPath('agent.cjs')) },
-    runtimes: runtimes(join(folder, 'runtimes')),
+    runtimes: runtimes(join(directory, 'runtimes')),
   });
 
   const server = await startApi(controller, bus, {
-    folder,
+    directory,
     recipes: join(installed, '../../recipes'),
   });
   log.info({ build }, 'started');
@@ -73,7 +73,7 @@ async function prepare(): Promise<Server> {
     stopping = true;
     log.info({}, 'stopping');
     // The socket is removed now. Closing the server later would unlink a path that may be a new controller's by then.
-    rmSync(join(folder, 'socket'), { force: true });
+    rmSync(join(directory, 'socket'), { force: true });
     controller.stop();
     const close = async (): Promise<void> => {
       await controller.leases?.leave();
@@ -88,4 +88,4 @@ async function prepare(): Promise<Server> {
   return server;
 }
 
-void serveAsDaemon(folder, prepare);
+void serveAsDaemon(directory, prepare);

@@ -196,7 +196,9 @@ export class Controller {
     return deployment;
   }
 
-  /** A deployment with no records has no timers and no connections, so forgetting it frees it. A leased one is pruned. */
+  /**
+   * A deployment with no records has no timers and no connections, so forgetting it frees it. A leased one is pruned.
+   */
   #forgetIfEmpty(deployment: Deployment): void {
     const { name } = deployment;
     if (this.leases || deployment.exists || this.#requests.has(name) || this.#deployments.get(name) !== deployment)

@@ -1,5 +1,5 @@
 import type { Catalog } from '../model/catalog/catalog.ts';
-import { closeUnitFolder } from './disk/private-unit.ts';
+import { closeUnitDirectory } from './disk/private-unit.ts';
 import { buildGraph } from './engine/graph.ts';
 import { orderOf } from './engine/order.ts';
 import { RefreshJournal } from './engine/refresh-journal.ts';
@@ -26,7 +26,7 @@ export async function converge(catalog: Catalog, options: ConvergeOptions): Prom
   const { stateDir, forgetRefreshes, noop } = options;
   const context = new RunContext(options);
   const order = orderOf(buildGraph(catalog, { ...BUILT_IN_TYPES, ...options.types }, context));
-  if (!noop) closeUnitFolder(context);
+  if (!noop) closeUnitDirectory(context);
   if (forgetRefreshes && !noop) RefreshJournal.discard(stateDir);
   const journal = new RefreshJournal(forgetRefreshes ? undefined : stateDir);
   try {

@@ -1,4 +1,4 @@
-// The interface that each format's folder implements. The table of formats is in read.ts.
+// The interface that each format's directory implements. The table of formats is in read.ts.
 import type { Blueprint } from '../model/blueprint/blueprint.ts';
 import type { Value } from '../model/value.ts';
 import type { Binding } from './blueprint/templates/scope.ts';
@@ -62,7 +62,7 @@ export interface Merged {
 
 export interface ReadContext {
   inputs: Map<string, Binding>;
-  /** The folder that holds a folder for each built-in recipe. */
+  /** The directory that holds a directory for each built-in recipe. */
   builtInRecipes: string;
   /** The names of the types of location. */
   locationTypes: string[];

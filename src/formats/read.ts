@@ -27,7 +27,7 @@ export interface Request {
   inputs: Omit<InputSources, 'remembered'>;
   builtInRecipes: string;
   locationTypes: readonly LocationSyntax[];
-  /** The folder that holds the charms which the file names from a store. */
+  /** The directory that holds the charms which the file names from a store. */
   charms?: string;
   /** Brooklyn catalog files, for the types that the file names. */
   catalogs?: string[];
@@ -50,15 +50,15 @@ export interface Read {
 
 const MAIN_FILES = ['blueprint.yaml', 'bundle.yaml', 'catalog.bom'];
 
-/** The file to read, for a path that may be a folder or a zip of one. */
+/** The file to read, for a path that may be a directory or a zip of one. */
 async function open(path: string, outside: Files): Promise<{ file: string; files: Files }> {
   const isZip = /\.(zip|bundle)$/i.test(path) && outside.kindOf(path) === 'file';
   const files = isZip ? new (await import('./files/zip.ts')).Zip(path, outside) : outside;
-  if (files.kindOf(path) !== 'folder') return { file: path, files };
-  // Zipping a folder often keeps the folder itself.
-  const folders = [path, ...(isZip ? files.list(path).map((name) => join(path, name)) : [])];
-  const file = folders
-    .flatMap((folder) => MAIN_FILES.map((name) => join(folder, name)))
+  if (files.kindOf(path) !== 'directory') return { file: path, files };
+  // Zipping a directory often keeps the directory itself.
+  const directories = [path, ...(isZip ? files.list(path).map((name) => join(path, name)) : [])];
+  const file = directories
+    .flatMap((directory) => MAIN_FILES.map((name) => join(directory, name)))
     .find((each) => files.kindOf(each));
   if (file) return { file, files };
   throw new BilletError('not-found', `cannot read ${path}: it holds no ${MAIN_FILES.join(' or ')}; name the file`);
@@ -133,7 +133,11 @@ export async function readBlueprint(request: Request, outside: Files): Promise<R
   problems.throwIfAny();
   const hasCharms = Object.values(plain.applications).some(({ definition }) => definition.kind === 'charm');
   const contents = hasCharms
-    ? (await import('./juju/charms/attach.ts')).attachCharms(root, plain, { folder: request.charms, files, problems })
+    ? (await import('./juju/charms/attach.ts')).attachCharms(root, plain, {
+        directory: request.charms,
+        files,
+        problems,
+      })
     : plain;
   problems.throwIfAny();
   const blueprint: Blueprint = {

@@ -1,5 +1,5 @@
 /**
- * A valid name for a deployment or an application. It is safe as a folder name, and never looks like a flag or a
+ * A valid name for a deployment or an application. It is safe as a directory name, and never looks like a flag or a
  * machine.
  */
 export const NAME = /^[a-zA-Z][a-zA-Z0-9_-]{0,62}$/;

@@ -33,11 +33,14 @@ export interface UnitSpec {
 export interface UnitFlags {
   /** While the deployment is paused, the agent repairs no drift. */
   paused: boolean;
-  /** The unit's folder holds protected data, so a missing or emptied folder fails the unit. */
+  /** The unit's directory holds protected data, so a missing or emptied directory fails the unit. */
   protected?: boolean;
   /** The controller has recorded that the migration is starting, so the `migrate` hook may begin. */
   mayMigrate?: boolean;
-  /** The controller has recorded that the migration succeeded, so the hook never runs again, whatever the agent has lost. */
+  /**
+   * The controller has recorded that the migration succeeded, so the hook never runs again, whatever the agent has
+   * lost.
+   */
   migrationDone?: boolean;
 }
 

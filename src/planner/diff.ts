@@ -1,7 +1,7 @@
 // How two definitions of an application differ, for a person to read.
 import { diffLines } from 'diff';
 import { type Application, isTemplate } from '../model/blueprint/blueprint.ts';
-import { isSource, type SourceFolder } from '../model/blueprint/source.ts';
+import { isSource, type SourceDirectory } from '../model/blueprint/source.ts';
 import { isRecord } from '../model/value.ts';
 
 /** Past this many changed lines, a text is only said to differ, since diffing takes quadratic time. */
@@ -62,7 +62,7 @@ function flatten(path: string, value: unknown): [string, string][] {
   });
 }
 
-function flattenSource(path: string, entry: SourceFolder['entries'][string]): [string, string][] {
+function flattenSource(path: string, entry: SourceDirectory['entries'][string]): [string, string][] {
   if (entry.kind === 'file')
     return [[path, `sha256 ${entry.sha256.slice(0, 12)}${entry.executable ? ', executable' : ''}`]];
   if (entry.kind === 'link') return [[path, `link to ${entry.target}`]];

@@ -6,7 +6,9 @@ import type { Value } from '../model/value.ts';
 /** Printed on a line of its own once the stream leads to the agent. Whatever comes before it is a login's noise. */
 export const ATTACHED = 'billet:attached';
 
-/** Identifies the calling controller. It is sent once, since the agent ends a connection when it accepts a later caller. */
+/**
+ * Identifies the calling controller. It is sent once, since the agent ends a connection when it accepts a later caller.
+ */
 export interface Authority {
   store: string;
   epoch: number;
@@ -25,8 +27,8 @@ export interface JobResult {
 }
 
 /**
- * What a controller asks of an agent. A controller speaks only to the agent of its own build, and replaces any other; so
- * `hello` and `retire` are the only calls that must stay as they are for ever.
+ * What a controller asks of an agent. A controller speaks only to the agent of its own build, and replaces any other;
+ * so `hello` and `retire` are the only calls that must stay as they are for ever.
  */
 export interface AgentCalls {
   hello(caller: Authority): { build: string; pid: number };
@@ -37,7 +39,7 @@ export interface AgentCalls {
   sync(): { facts: Record<string, Value>; units: UnitUpdate[] };
   /** Answers once the assignment is on disk. */
   ensureUnit(assignment: Assignment): void;
-  /** Answers once the unit's processes and its folder are gone. */
+  /** Answers once the unit's processes and its directory are gone. */
   removeUnit(unit: UnitIdentity): { warnings: string[] };
   /** Answers once no connection to the unit's ports is left, or after `timeout`. */
   awaitQuiet(request: { unit: string; timeout: number }): { quiet: boolean };

@@ -1,4 +1,5 @@
-// JSON-RPC is written by hand here, since a library's promises for each message were a tenth of a large deploy, and most of an idle controller.
+// JSON-RPC is written by hand here, since a library's promises for each message were a tenth of a large deploy, and
+// most of an idle controller.
 import type { Readable, Writable } from 'node:stream';
 import { BilletError, type ErrorCode, isBilletError, messageOf } from '../model/errors.ts';
 import { own } from '../model/value.ts';

@@ -1,5 +1,5 @@
-// What the folder of a location type exports from its type.ts. Every command loads that file, so the file imports the
-// type's settings and its client only on demand.
+// What the directory of a location type exports from its type.ts. Every command loads that file, so the file imports
+// the type's settings and its client only on demand.
 import type { LocationSyntax } from '../formats/common/location.ts';
 import type { Location } from '../model/blueprint/blueprint.ts';
 import type { Credentials } from '../model/machines/credentials.ts';

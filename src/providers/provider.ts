@@ -54,7 +54,9 @@ export interface InventoryEntry {
 
 export interface Inventory {
   resources: InventoryEntry[];
-  /** What was created along with the resources, such as security groups. Each has a resource's token or a shared one. */
+  /**
+   * What was created along with the resources, such as security groups. Each has a resource's token or a shared one.
+   */
   auxiliary?: InventoryEntry[];
   /** The listed hosts (by name) and the resources (by id) that could not be inspected, and why. */
   unreachable: { place: string; reason: string }[];
@@ -66,7 +68,10 @@ export interface Provisioner<Spec, Made> {
   create(request: Request<Spec, Made>, signal: AbortSignal): Promise<Creation<Made>>;
   /** Resolves only when nothing with the token is left, whether or not its `create` was ever answered. */
   release(request: Request<Spec, Made>, signal: AbortSignal): Promise<void>;
-  /** Lists all that carries the store's id. `recorded` are those on record: for machines, the hosts to search for containers. */
+  /**
+   * Lists all that carries the store's id. `recorded` are those on record: for machines, the hosts to search for
+   * containers.
+   */
   list(store: string, recorded: Made[], signal: AbortSignal): Promise<Inventory>;
 }
 
@@ -108,7 +113,9 @@ export interface Machines extends Provisioner<MachineSpec, Instance> {
    * command's own. An abort closes the streams. When the machine cannot be reached, `stdout` fails with the reason.
    */
   exec(instance: Instance, argv: string[], signal: AbortSignal): Channel;
-  /** The command line with which a user on the controller's host runs `argv` on the machine, with the same privileges. */
+  /**
+   * The command line with which a user on the controller's host runs `argv` on the machine, with the same privileges.
+   */
   shell(instance: Instance, argv: string[], terminal: boolean): string[];
   /** Whether a release ends all that runs on the machine, as deleting a container does, and so needs no agent. */
   isDisposable?(request: MachineRequest): boolean;
@@ -176,5 +183,7 @@ export interface Provider {
   check?(): void;
 }
 
-/** Rejects with a BilletError for a location that cannot be used. `credentials` gives the latest that were forwarded. */
+/**
+ * Rejects with a BilletError for a location that cannot be used. `credentials` gives the latest that were forwarded.
+ */
 export type OpenProvider = (location: Location, credentials: () => Credentials) => Promise<Provider>;

@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import { controllerFolder } from '../system/home/home.ts';
+import { controllerDirectory } from '../system/home/home.ts';
 import type { Sealer } from './common/cloud/cloud.ts';
 import { Logins } from './common/cloud/logins.ts';
 import { Connections } from './common/ssh/connections.ts';
@@ -19,7 +19,7 @@ export function providers(
   types: LocationRegistry<LocationType>,
   { home, selfContained, sealer, keyring }: ControllerHome,
 ): OpenProvider {
-  const connections = new Connections(join(controllerFolder(home), 'ssh'), keyring);
+  const connections = new Connections(join(controllerDirectory(home), 'ssh'), keyring);
   const logins = new Logins(connections, sealer);
   return async (location, credentials) =>
     types.typeOf(location).open(location, { home, selfContained, connections, logins, credentials });

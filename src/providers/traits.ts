@@ -20,7 +20,9 @@ export interface CloudVariables {
   appliesTo?(location: Location, variables: Credentials): boolean;
   /** Whether only a caller on the controller's host may set the variable, although it holds no path. */
   isLocalOnly?(name: string, variables: Credentials): boolean;
-  /** In a command: the variables to add to its environment, such as the path of a file found in the usual folders. */
+  /**
+   * In a command: the variables to add to its environment, such as the path of a file found in the usual directories.
+   */
   discover?(environment: Environment): Environment;
   /** In a command: replaces paths by the values in those files, for a controller on another host. */
   inlineFiles?(variables: Credentials): Promise<Credentials>;
@@ -35,7 +37,9 @@ export interface LocationTraits {
   onControllerHost?: boolean;
   /** Its machines are all directories of one host: they share its ports, and charm hooks change that host. */
   sharesOneHost?: boolean;
-  /** Its machines can be listed with no settings or credentials, so an audit lists them even if no deployment is there. */
+  /**
+   * Its machines can be listed with no settings or credentials, so an audit lists them even if no deployment is there.
+   */
   alwaysAudited?: boolean;
   /** It logs in over SSH, so a command forwards the socket of its SSH agent. */
   usesSshAgent?: boolean;

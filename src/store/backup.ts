@@ -78,7 +78,8 @@ export function load(
     await fill(db, lines);
     await migrate(db, { inTransaction: true });
     const before = await db.selectFrom('identity').select('epoch').executeTakeFirstOrThrow();
-    // The epoch is taken from the clock, so that it also outranks the leases and restores of which this backup knows nothing.
+    // The epoch is taken from the clock, so that it also outranks the leases and restores of which this backup knows
+    // nothing.
     const epoch = Math.max(before.epoch + 1, now);
     await db.updateTable('identity').set({ epoch, key_fingerprint: header.key.fingerprint }).execute();
     if (leaseHolder) await assignLeases(db, leaseHolder, epoch, pinsLease);
@@ -86,7 +87,10 @@ export function load(
   });
 }
 
-/** Runs `work` in a transaction that is opened by hand, since Kysely's migrator refuses to run in one of Kysely's own transactions. */
+/**
+ * Runs `work` in a transaction that is opened by hand, since Kysely's migrator refuses to run in one of Kysely's own
+ * transactions.
+ */
 function atomically(db: Database, work: (db: Database) => Promise<void>): Promise<void> {
   return db.connection().execute(async (connection) => {
     await sql`begin`.execute(connection);
@@ -114,7 +118,9 @@ async function fill(db: Database, lines: AsyncIterable<string>): Promise<void> {
   throw new BilletError('invalid', 'its end is missing');
 }
 
-/** Gives every lease to `holder`, except that a deployment which is pinned to a controller stays with that controller. */
+/**
+ * Gives every lease to `holder`, except that a deployment which is pinned to a controller stays with that controller.
+ */
 async function assignLeases(db: Database, holder: string, epoch: number, pins: PinsLease): Promise<void> {
   await db.deleteFrom('leases').where('pinned', '=', 0).execute();
   await db.updateTable('leases').set({ epoch }).execute();

@@ -54,7 +54,9 @@ export interface ApplicationRecord {
   good?: number;
   /** The last revision whose preconditions (`after` and the migration) were met, so that any unit may start it. */
   cleared?: number;
-  /** The unit that runs the `migrate` hook, and the revision that it is for. The hook begins only once `running` is set. */
+  /**
+   * The unit that runs the `migrate` hook, and the revision that it is for. The hook begins only once `running` is set.
+   */
   migration?: { unit: string; revision: number; running?: true; done: boolean };
   /** A migration has begun that no good revision covers yet, so only a person may go back to older code. */
   migrated?: true;
@@ -81,7 +83,9 @@ export interface CreateRequestRecord {
   notes: { instance?: string; [name: string]: Value | undefined };
   /** A call ended with no answer, so it may still be on its way. */
   interrupted?: true;
-  /** The cloud has rejected the request (`refused`), or its token has expired (`spent`). What it made is being released. */
+  /**
+   * The cloud has rejected the request (`refused`), or its token has expired (`spent`). What it made is being released.
+   */
   verdict?: { outcome: 'refused' | 'spent'; reason: string };
   /** This resource is taking the shared ones with it, so no other may take that shared token. */
   last?: true;
@@ -189,7 +193,7 @@ export interface UnitRecord {
   // What has been observed
 
   report?: Omit<UnitReport, 'exports' | 'exportSecrets' | 'published'>;
-  /** It has been ready at least once, so its folder may hold data. */
+  /** It has been ready at least once, so its directory may hold data. */
   hasRun?: true;
   /** What its export commands printed. It is sealed, since they may print secrets. */
   exports?: string;

@@ -188,7 +188,10 @@ export class Store {
     return writes;
   }
 
-  /** Commits all the writes or none, and resolves once they are on disk. With an `epoch`, it does so only while that is the epoch of the lease. */
+  /**
+   * Commits all the writes or none, and resolves once they are on disk. With an `epoch`, it does so only while that is
+   * the epoch of the lease.
+   */
   async commit(deployment: string, writes: Write[], epoch?: number): Promise<void> {
     let written = false;
     const committed = this.#db.transaction().execute(async (db) => {

@@ -1,4 +1,4 @@
-// How a unit's commands run: as its user, in its folder, with their output in its log.
+// How a unit's commands run: as its user, in its directory, with their output in its log.
 import { spawnSync } from 'node:child_process';
 import { existsSync } from 'node:fs';
 import type { Command, TimedCommand } from '../model/blueprint/workload.ts';

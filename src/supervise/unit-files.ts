@@ -8,15 +8,15 @@ const MAX_LINKS = 40;
 
 export interface UnitFile {
   stats: Stats;
-  /** A path through /proc that names this file's folder until `use` returns, whatever is renamed meanwhile. */
+  /** A path through /proc that names this file's directory until `use` returns, whatever is renamed meanwhile. */
   path: string;
   read(offset: number, length: number): Buffer;
 }
 
 /**
  * Calls `use` with the regular file at `path`, if there is one. Each path component is opened from the descriptor of
- * the folder before it, so nothing can be swapped between check and use. A link is followed only if root or the agent's
- * user owns it.
+ * the directory before it, so nothing can be swapped between check and use. A link is followed only if root or the
+ * agent's user owns it.
  */
 export function withUnitFile<T>(dir: string, path: string, use: (file: UnitFile) => T): T | undefined {
   const opened: number[] = [];
@@ -27,9 +27,9 @@ export function withUnitFile<T>(dir: string, path: string, use: (file: UnitFile)
   };
   try {
     const steps = resolve(dir, path).split('/').filter(Boolean);
-    let folder = open('/', O_PATH);
+    let directory = open('/', O_PATH);
     for (let links = 0; steps.length > 0 && links < MAX_LINKS; ) {
-      const here = `/proc/self/fd/${folder}/${steps.shift()}`;
+      const here = `/proc/self/fd/${directory}/${steps.shift()}`;
       const entry = lstatSync(here);
       if (entry.isSymbolicLink()) {
         const target = readlinkSync(here);
@@ -37,10 +37,10 @@ export function withUnitFile<T>(dir: string, path: string, use: (file: UnitFile)
           throw new BilletError('failed', `cannot read ${path}: a link of another user's is on the way to it`);
         }
         steps.unshift(...target.split('/').filter(Boolean));
-        if (isAbsolute(target)) folder = open('/', O_PATH);
+        if (isAbsolute(target)) directory = open('/', O_PATH);
         links++;
       } else if (steps.length > 0) {
-        folder = open(here, O_PATH | constants.O_DIRECTORY);
+        directory = open(here, O_PATH | constants.O_DIRECTORY);
       } else if (entry.isFile()) {
         // Open without blocking, in case a pipe has replaced the file since the check.
         const fd = open(here, constants.O_RDONLY | constants.O_NONBLOCK);

@@ -1,5 +1,6 @@
-// billet's HTTP client. It is built on node:http, since undici would add 17 MB more to every agent that has an HTTP probe.
-// Node's HTTP and TLS modules and the proxy agents load on first use, so importing this file costs next to nothing.
+// billet's HTTP client. It is built on node:http, since undici would add 17 MB more to every agent that has an HTTP
+// probe. Node's HTTP and TLS modules and the proxy agents load on first use, so importing this file costs next to
+// nothing.
 import type { Agent, IncomingMessage, OutgoingHttpHeaders } from 'node:http';
 import type { Socket } from 'node:net';
 import type { Readable } from 'node:stream';
@@ -35,7 +36,9 @@ export interface HttpOptions {
   /** Limits each silence on the connection, for a response that may take any time in all. */
   idleTimeoutMs?: number;
   signal?: AbortSignal;
-  /** Called when a new connection is ready, after any TLS handshake. Until then, the server has had none of the request. */
+  /**
+   * Called when a new connection is ready, after any TLS handshake. Until then, the server has had none of the request.
+   */
   onConnect?(socket: Socket): void;
 }
 

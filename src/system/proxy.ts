@@ -6,7 +6,9 @@ export type ProxyVariables = Record<string, string | undefined>;
 /** These hosts are never reached through a proxy, where they would mean the proxy's own machine. */
 const LOOPBACK = ['localhost', '127.0.0.0/8', '::1', '0.0.0.0', '::'];
 
-/** The proxy that `variables` name for `url`, if any. A lower-case variable takes precedence over its upper-case twin. */
+/**
+ * The proxy that `variables` name for `url`, if any. A lower-case variable takes precedence over its upper-case twin.
+ */
 export function proxyFor(url: URL, variables: ProxyVariables): URL | undefined {
   const read = (name: string): string => (variables[name] ?? variables[name.toUpperCase()] ?? '').trim();
   const name = url.protocol === 'https:' ? 'https_proxy' : 'http_proxy';
@@ -25,7 +27,10 @@ export function proxyFor(url: URL, variables: ProxyVariables): URL | undefined {
   return new URL(address);
 }
 
-/** Whether one entry of no_proxy covers `url`. An entry is `*`, a domain, an address or a subnet, with or without a port. */
+/**
+ * Whether one entry of no_proxy covers `url`. An entry is `*`, a domain, an address or a subnet, with or without a
+ * port.
+ */
 function matches(entry: string, url: URL): boolean {
   if (entry === '*') return true;
   const [, pattern = entry, port] = /^(\[.*\]|[^:]*):(\d+)$/.exec(entry) ?? [];

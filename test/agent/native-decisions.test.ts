@@ -40,7 +40,7 @@ describe('a converge run', () => {
     ['checks every resource in a repair', {}, same, true, 'converge'],
     ['converges nothing for a stopped unit', { stopped: true }, undefined, false, 'stop'],
     ['converges nothing without a spec', { spec: undefined }, undefined, false, 'stop'],
-    ['only makes the folder of a unit with no workload', { spec: { revision: 1 } }, undefined, false, 'prepare'],
+    ['only makes the directory of a unit with no workload', { spec: { revision: 1 } }, undefined, false, 'prepare'],
   ])('%s', (_name, changes, converged, isRepair, kind) => {
     expect(planRun({ ...ASSIGNMENT, ...changes }, converged, isRepair).kind).toBe(kind);
   });
@@ -119,7 +119,7 @@ describe("a unit's status", () => {
     ['in the middle of a restart', { service: service('stopped') }, 'starting', ''],
     ['with no service', { assignment: noService, service: service('stopped') }, 'ready', ''],
     ['with warnings', { progress: { established: true, warning: 'a' }, jobWarning: 'b' }, 'ready', 'a; b'],
-    ['without its protected folder', { loss: 'it has vanished', busy: true }, 'failed', 'it has vanished'],
+    ['without its protected directory', { loss: 'it has vanished', busy: true }, 'failed', 'it has vanished'],
     [
       'while a start is held',
       { ...isNew, step: 'migrate hook', hold: 'it is down' },

@@ -7,11 +7,11 @@ import { PeriodicJobs } from '../../src/drivers/native/agent/periodic-jobs.ts';
 import { UnitLog } from '../../src/supervise/log/log.ts';
 import { unitFixture } from '../supervise/support.ts';
 
-function jobsFor({ folder, dir, env }) {
-  const context = { dir, env, log: new UnitLog(join(folder, 'log')) };
+function jobsFor({ directory, dir, env }) {
+  const context = { dir, env, log: new UnitLog(join(directory, 'log')) };
   const runs = [];
   const jobs = new PeriodicJobs({
-    stateDir: folder,
+    stateDir: directory,
     context: () => context,
     onChange() {},
     onScheduled: (run) => runs.push(run),

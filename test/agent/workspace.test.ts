@@ -42,7 +42,7 @@ describe('a step that the next agent inherits', () => {
   });
 });
 
-describe('a protected folder that is empty', () => {
+describe('a protected directory that is empty', () => {
   function guardOf(dir, stateDir) {
     const guard = new DataGuard({ id: 'a', name: 'db/0', dir }, stateDir);
     guard.set({ protected: true }, () => {});

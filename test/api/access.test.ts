@@ -22,9 +22,9 @@ const LEAKY = blueprint(
   { inputs: { password: { secret: true } } },
 );
 
-function filesUnder(folder) {
-  return readdirSync(folder, { recursive: true })
-    .map((name) => join(folder, name))
+function filesUnder(directory) {
+  return readdirSync(directory, { recursive: true })
+    .map((name) => join(directory, name))
     .filter((path) => statSync(path, { throwIfNoEntry: false })?.isFile());
 }
 

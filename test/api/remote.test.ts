@@ -79,17 +79,17 @@ test('a controller that drops a request is told from one that cannot be reached'
 test('a request cannot make the controller read a path of its choosing', async () => {
   const home = newHome({ 'private/recipe.yaml': 'env: { A: private-text }', 'private/location.yaml': 'type: local' });
   const api = await listening(home);
-  const folder = join(home.folder, 'private');
-  const file = join(folder, 'recipe.yaml');
+  const directory = join(home.directory, 'private');
+  const file = join(directory, 'recipe.yaml');
   const application = (web) => ({ text: JSON.stringify({ name: 'app', applications: { web } }) });
   for (const body of [
     application({ resources: [{ file: 'a', template: file }] }),
     application({ resources: [{ file: 'a', source: file }] }),
     application({ resources: [{ file: 'a', source: `/built-in/../${file}` }] }),
     application({ resources: [{ file: 'a', template: '/built-in/../package.json' }] }),
-    application({ recipe: folder }),
+    application({ recipe: directory }),
     application({ manifest: file }),
-    { ...application({}), location: join(folder, 'location.yaml') },
+    { ...application({}), location: join(directory, 'location.yaml') },
     { text: `applications: { web: { charm: ubuntu, options: { a: "include-file://${file}" } } }` },
   ]) {
     const { status, text } = await api.ask('POST /v1/blueprints/read', body);

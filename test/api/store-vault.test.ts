@@ -10,15 +10,15 @@ import { scratch } from '../support/billet.ts';
 
 /** A home with one deployment and one secret. Without `hasFingerprint`, its store is as 0.1.0 left it. */
 async function usedHome(hasFingerprint: boolean) {
-  const folder = scratch();
-  const db = openSqlite(Driver, join(folder, 'billet.db'));
+  const directory = scratch();
+  const db = openSqlite(Driver, join(directory, 'billet.db'));
   const store = await Store.open(db);
   onTestFinished(() => store.close());
-  const open = () => openStoreVault(store, folder, 'put it back');
+  const open = () => openStoreVault(store, directory, 'put it back');
   const sealed = (await open()).seal('hunter2');
   await db.insertInto('deployments').values({ deployment: 'app', id: 'app', record: '{}' }).execute();
   if (!hasFingerprint) await db.updateTable('identity').set({ key_fingerprint: null }).execute();
-  return { db, folder, key: join(folder, 'secrets.key'), open, sealed };
+  return { db, directory, key: join(directory, 'secrets.key'), open, sealed };
 }
 
 test.for([true, false])('a missing or different key is refused (fingerprint on record: %s)', async (hasFingerprint) => {
@@ -36,11 +36,11 @@ test.for([true, false])('a missing or different key is refused (fingerprint on r
 });
 
 test('accept-new-key gives up a lost key, once, with the exports that would block a destroy', async () => {
-  const { db, folder, key, open, sealed: exports } = await usedHome(true);
+  const { db, directory, key, open, sealed: exports } = await usedHome(true);
   const record = JSON.stringify({ id: 'web/0', exports });
   await db.insertInto('units').values({ deployment: 'app', id: 'web/0', record }).execute();
   rmSync(key);
-  writeFileSync(join(folder, 'accept-new-key'), '');
+  writeFileSync(join(directory, 'accept-new-key'), '');
   const sealed = (await open()).seal('new');
   expect((await open()).open(sealed)).toBe('new');
   expect(await db.selectFrom('units').select('record').execute()).toEqual([{ record: '{"id":"web/0"}' }]);

@@ -36,7 +36,7 @@ export async function listening(home) {
     ask: (at, body, token = operator) => ask(url, at, { token, body }),
     /** The command line of a user on another host, who has no home here. */
     remote: (token, ...args) =>
-      launch(args, { cwd: home.folder, env: { BILLET_URL: url, BILLET_TOKEN: token, BILLET_HOME: '/nonexistent' } })
+      launch(args, { cwd: home.directory, env: { BILLET_URL: url, BILLET_TOKEN: token, BILLET_HOME: '/nonexistent' } })
         .done,
   };
 }

@@ -8,7 +8,7 @@ import { PROCESS, web } from './support.ts';
 
 const linesOf = (path) => readFileSync(path, 'utf8').trim().split('\n');
 
-test("the steps run once, in Brooklyn's order and folders, and go on from one that failed", async () => {
+test("the steps run once, in Brooklyn's order and directories, and go on from one that failed", async () => {
   const note = (step) => `echo "${step} $PWD" $(ls -d *.txt 2>/dev/null | grep -v pid) >>"$RUN_DIR/log"`;
   const blueprint = (customize) =>
     web(`
@@ -37,7 +37,7 @@ test("the steps run once, in Brooklyn's order and folders, and go on from one th
     'packed.txt': '',
     'template.txt': '${config.word}',
   });
-  execFileSync('tar', ['-czf', 'pack.tgz', 'packed.txt'], { cwd: home.folder });
+  execFileSync('tar', ['-czf', 'pack.tgz', 'packed.txt'], { cwd: home.directory });
   expect(await home.run('deploy', 'app.yaml')).toMatchObject({ code: 1, stderr: expect.stringContaining('customize') });
   home.write({ 'app.yaml': blueprint('test -f packed.txt') });
   await home.ok('deploy', 'app.yaml');

@@ -13,7 +13,7 @@ test('a backup restored into a new home manages the same deployment, and restart
   await old.ok('deploy', 'app.yaml');
   // Its records then hold a character that JSON leaves as it is, and that some readers take for a line's end.
   await old.ok('exec', 'web/0', '--', 'echo', 'one\u2028two');
-  const file = join(old.folder, 'backup');
+  const file = join(old.directory, 'backup');
   const { key } = await old.json('controller', 'backup', file);
   expect(statSync(file).mode & 0o077).toBe(0);
   const [before, token] = [await old.units(), await old.json('secret', 'show', 'token')];
@@ -97,8 +97,8 @@ test('a backup that is cut short, or is none, changes nothing', async () => {
   await home.ok('deploy', 'app.yaml');
   await home.ok('controller', 'backup', 'backup');
   const controller = await home.controllerPid();
-  writeFileSync(join(home.folder, 'short'), readFileSync(join(home.folder, 'backup')).subarray(0, -40));
-  copyFileSync(join(home.folder, 'app.yaml'), join(home.folder, 'other'));
+  writeFileSync(join(home.directory, 'short'), readFileSync(join(home.directory, 'backup')).subarray(0, -40));
+  copyFileSync(join(home.directory, 'app.yaml'), join(home.directory, 'other'));
   for (const file of ['short', 'other', 'missing']) {
     expect(await home.run('controller', 'restore', file, '--yes')).toMatchObject({
       code: 1,

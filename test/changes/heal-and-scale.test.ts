@@ -61,14 +61,14 @@ test('scaling follows a metric within its bounds, says why, and is not undone by
   const home = newHome();
   const scale = { min: 1, max: 3, metric: 'load', above: 10, below: 2, cooldown: '100ms' };
   home.write(
-    blueprint({ web: { scale, metrics: { load: { command: `cat '${home.folder}/load'`, every: '100ms' } } } }),
+    blueprint({ web: { scale, metrics: { load: { command: `cat '${home.directory}/load'`, every: '100ms' } } } }),
   );
   const count = async () => Object.keys(await home.units()).length;
   await home.ok('deploy', 'app.yaml');
   home.write({ load: '50' });
   await expect.poll(() => places(home)).toEqual(['web/0:0@0 ready', 'web/1:1@1 ready', 'web/2:2@2 ready']);
 
-  rmSync(join(home.folder, 'load'));
+  rmSync(join(home.directory, 'load'));
   await expect.poll(async () => (await home.unit('web/0')).metrics).toEqual({});
   expect(await home.json('deploy', 'app.yaml', '--prune')).toMatchObject({ changes: [], warnings: [] });
   expect(await count()).toBe(3);

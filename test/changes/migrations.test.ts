@@ -22,7 +22,7 @@ async function deployed({ units = 2 } = {}) {
     /** Gives the id of the deploy, once its migration is under way. */
     async begin(version) {
       log.take();
-      rmSync(join(home.folder, 'open'));
+      rmSync(join(home.directory, 'open'));
       write(version);
       const { operation } = await home.json('deploy', 'app.yaml', '--detach');
       await expect.poll(story).toEqual([`web/0 begin ${version}`]);
@@ -85,9 +85,9 @@ test("a new agent lets its predecessor's migration finish, even after a stop, an
 
   // The controller knows that the migration is done, even if the agent forgets.
   const { instance, agent } = (await home.status()).machines[machine];
-  const folder = join(home.path, 'machines', instance, 'agent/units');
+  const directory = join(home.path, 'machines', instance, 'agent/units');
   process.kill(agent.pid, 'SIGSTOP');
-  for (const name of ['progress.json', 'progress.json.copy']) rmSync(join(folder, readdirSync(folder)[0], name));
+  for (const name of ['progress.json', 'progress.json.copy']) rmSync(join(directory, readdirSync(directory)[0], name));
   await kill(agent.pid);
   await expect.poll(agentPid).not.toBe(agent.pid);
   await home.ok('start', 'web/0');
@@ -96,7 +96,7 @@ test("a new agent lets its predecessor's migration finish, even after a stop, an
 
 test('a cancel that comes before the migration goes back, and the migration never begins', async () => {
   const { home, write, story } = await deployed();
-  rmSync(join(home.folder, 'open'));
+  rmSync(join(home.directory, 'open'));
   write('two', { resources: [{ exec: 'slow', command: gate(home) }] });
   const { operation } = await home.json('deploy', 'app.yaml', '--detach');
   await expect.poll(async () => (await home.unit('web/0')).message).toBe('exec slow');

@@ -71,12 +71,12 @@ test('a protected unit keeps its slot, unless its data is given up', async () =>
   expect(await home.units()).toMatchObject({ 'db/0': { slot: 1 }, 'db/1': { slot: 0 } });
 });
 
-test('a protected unit whose folder has vanished or been emptied fails, and is not made again', async () => {
+test('a protected unit whose directory has vanished or been emptied fails, and is not made again', async () => {
   const home = newHome();
   write(home, { protect: true, resources: [{ file: 'settings', content: 'x' }] });
   await home.ok('deploy', 'app.yaml');
   const { dir } = await home.unit('db/0');
-  const failed = { state: 'failed', message: expect.stringContaining(`its folder ${dir} has vanished`) };
+  const failed = { state: 'failed', message: expect.stringContaining(`its directory ${dir} has vanished`) };
 
   renameSync(dir, `${dir}.away`);
   await expect.poll(() => home.unit('db/0')).toMatchObject(failed);

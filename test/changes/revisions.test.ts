@@ -26,7 +26,7 @@ test("rollback needs no original file, walks back through the good revisions, an
     return [readIn(unit, 'code'), readIn(unit, 'settings')];
   };
 
-  rmSync(join(home.folder, 'code'));
+  rmSync(join(home.directory, 'code'));
   expect(await after('rollback')).toEqual(['two', 'green first-key']);
   expect(await after('rollback')).toEqual(['one', 'red first-key']);
   await deploy('four', '--input', 'key=second-key');
@@ -102,11 +102,11 @@ test('with on-failure: pause, resume tries again and carries on', async () => {
   const web = {
     units: 2,
     rollout: { 'on-failure': 'pause' },
-    resources: [{ exec: 'check', command: `[ -e '${home.folder}/mended' ]` }],
+    resources: [{ exec: 'check', command: `[ -e '${home.directory}/mended' ]` }],
   };
   site(home, 'one', web);
   await home.ok('deploy', 'app.yaml');
-  rmSync(join(home.folder, 'mended'));
+  rmSync(join(home.directory, 'mended'));
   site(home, 'two', web);
   expect((await home.run('deploy', 'app.yaml')).code).toBe(1);
   expect(await home.status()).toMatchObject({ state: 'paused', message: expect.stringContaining('web/0: exec check') });

@@ -72,9 +72,9 @@ test('a batch goes together, and no more than a batch', async () => {
   const deploy = home.launch('deploy', 'app.yaml');
   await expect.poll(log.lines).toEqual(expect.arrayContaining(['web/0 start two', 'web/1 start two']));
   expect(await home.unit('web/2')).toMatchObject({ state: 'ready', revision: 1, message: 'waiting for its batch' });
-  rmSync(join(home.folder, 'hold-1-two'));
+  rmSync(join(home.directory, 'hold-1-two'));
   await expect.poll(log.lines).toContain('web/2 start two');
-  rmSync(join(home.folder, 'hold-0-two'));
+  rmSync(join(home.directory, 'hold-0-two'));
   expect((await deploy.done).code).toBe(0);
 });
 
@@ -146,7 +146,7 @@ test('a controller killed in a rollout, and then in its rollback, finishes when 
   ]) {
     await expect.poll(log.lines).toContain(moment);
     await kill(await home.controllerPid());
-    rmSync(join(home.folder, hold));
+    rmSync(join(home.directory, hold));
     await home.ok('controller', 'start');
   }
   await expect

@@ -54,7 +54,7 @@ test('a planted secret is in no database, log, backup, command line or output', 
   await run('controller', 'backup', 'backup');
 
   const commandLines = home.processes().map(({ command }) => command);
-  for (const text of [printed, gunzipSync(readFileSync(join(home.folder, 'backup'))), commandLines])
+  for (const text of [printed, gunzipSync(readFileSync(join(home.directory, 'backup'))), commandLines])
     expect(String(text)).not.toContain('planted');
   const holders = readdirSync(home.path, { recursive: true, withFileTypes: true })
     .filter((entry) => entry.isFile())

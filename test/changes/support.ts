@@ -4,7 +4,7 @@ import { blueprint, server } from '../deploy/support.ts';
 
 /** Units write what they do to one file of the test's, in the order in which they do it. */
 export function journal(home) {
-  const path = join(home.folder, 'journal');
+  const path = join(home.directory, 'journal');
   return {
     note: (what) => `echo "$BILLET_UNIT ${what}" >>'${path}'`,
     /** Gives the lines, and starts afresh. */
@@ -19,11 +19,11 @@ export function journal(home) {
 
 /**
  * Web units at a version, behind a consumer that notes each list. The version `broken` does not start, and a unit
- * waits before it starts while the test's folder has a file named `hold-UNIT-VERSION`.
+ * waits before it starts while the test's directory has a file named `hold-UNIT-VERSION`.
  */
 export function site(home, version, { hooks, ...web } = {}, others = {}, relations = []) {
   const { note } = journal(home);
-  const hold = `while [ -e "${home.folder}/hold-\${BILLET_UNIT#*/}-$VERSION" ]; do sleep 0.05; done`;
+  const hold = `while [ -e "${home.directory}/hold-\${BILLET_UNIT#*/}-$VERSION" ]; do sleep 0.05; done`;
   const list = '{% for u in needs.backends %}{{ u.name }} {% endfor %}';
   const applications = {
     web: server({

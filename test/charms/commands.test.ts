@@ -165,16 +165,16 @@ test('a packed charm with hooks/ and actions/ gets the answers that Juju gives',
   );
 });
 
-test('an archive writes nothing outside its folder', async () => {
+test('an archive writes nothing outside its directory', async () => {
   const home = newCharmHome();
   const metadata = { 'metadata.yaml': 'name: web' };
   home.bundle({ web: { charm: './web.charm' } });
   home.write({ 'web.charm': zip({ ...metadata, '../../escaped': '' }), 'outside/kept': '' });
   expect((await home.run('deploy', 'bundle.yaml')).stderr).toContain('its member "../../escaped" leads out');
 
-  home.write({ 'web.charm': zip({ ...metadata, way: [join(home.folder, 'outside'), LINK], 'way/kept': 'spoilt' }) });
+  home.write({ 'web.charm': zip({ ...metadata, way: [join(home.directory, 'outside'), LINK], 'way/kept': 'spoilt' }) });
   expect((await home.run('deploy', 'bundle.yaml')).stderr).toContain(
     'its member "way/kept" goes through the link "way"',
   );
-  expect(readFileSync(join(home.folder, 'outside/kept'), 'utf8')).toBe('');
+  expect(readFileSync(join(home.directory, 'outside/kept'), 'utf8')).toBe('');
 });

@@ -40,7 +40,7 @@ test('a charm is installed, configured, upgraded, stopped and removed', async ()
   expect(home.news('web/0')).toEqual(['config-changed']);
   expect(await home.unit('web/0')).toMatchObject({ state: 'waiting', message: 'serving one' });
 
-  rmSync(join(home.folder, 'web/old'));
+  rmSync(join(home.directory, 'web/old'));
   home.write({ 'web/new': '', page: 'two' });
   home.bundle({ web: { resources: { page: './page' } } });
   expect((await home.ok('deploy', 'bundle.yaml')).stdout).toMatch(/web\/0\* +ready .*:8080 .*serving two/);
@@ -65,9 +65,9 @@ test('a hook that fails or is cut short keeps none of its writes, and is run aga
   const home = newCharmHome();
   home.charm('web', {
     on: {
-      install: `note "had [$(state-get try)]"; state-set try=1; juju-log -l ERROR no disk; test -e ${home.folder}/mended`,
+      install: `note "had [$(state-get try)]"; state-set try=1; juju-log -l ERROR no disk; test -e ${home.directory}/mended`,
       start: `note "had [$(leader-get try)]"; leader-set try=1; note begun
-        until [ -e ${home.folder}/open ]; do sleep 0.05; done`,
+        until [ -e ${home.directory}/open ]; do sleep 0.05; done`,
     },
   });
   home.bundle({ web: {} });

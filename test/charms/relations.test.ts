@@ -186,7 +186,7 @@ test('a secret is granted, revised, expired and revoked, and is in no log or rec
     .toContain('not found');
 
   await home.ok('controller', 'backup', 'backup');
-  const stored = gunzipSync(readFileSync(join(home.folder, 'backup'))).toString();
+  const stored = gunzipSync(readFileSync(join(home.directory, 'backup'))).toString();
   expect(stored).toContain('web/0');
   expect(stored).not.toMatch(/(first|second|plain)-word/);
 });

@@ -12,7 +12,7 @@ if (!HAS_PERL) console.warn('There is no /usr/bin/perl, so the tests that run ch
 export const test = always.skipIf(!HAS_PERL);
 
 /**
- * The files of a charm in the folder `name`. Its dispatch writes each event to its unit's journal in `journals`, and
+ * The files of a charm in the directory `name`. Its dispatch writes each event to its unit's journal in `journals`, and
  * then runs the shell code that `on` has for it. `note` adds a line to the journal.
  */
 export function charm(name, journals, { on = {}, options, actions, ...metadata } = {}) {
@@ -33,7 +33,7 @@ esac
   };
 }
 
-/** Each application runs the charm in the folder of its name, unless it names one. All that have units share a machine. */
+/** Each application runs the charm in the directory of its name, unless it names one. All that have units share a machine. */
 export function bundle(applications, relations = []) {
   const entries = Object.entries(applications).map(([name, { num_units = 1, ...rest }]) => [
     name,
@@ -49,11 +49,11 @@ export function newCharmHome() {
   const home = newHome();
   const read = new Map();
   const journal = (unit) => {
-    const path = join(home.folder, `${unit.replace('/', '-')}.journal`);
+    const path = join(home.directory, `${unit.replace('/', '-')}.journal`);
     return existsSync(path) ? readFileSync(path, 'utf8').split('\n').slice(0, -1) : [];
   };
   return Object.assign(home, {
-    charm: (name, description) => home.write(charm(name, home.folder, description)),
+    charm: (name, description) => home.write(charm(name, home.directory, description)),
     bundle: (...parts) => home.write(bundle(...parts)),
     journal,
     /** What its journal has gained since this was last called. */
@@ -63,7 +63,7 @@ export function newCharmHome() {
       read.set(unit, lines.length);
       return lines.slice(from);
     },
-    touch: (name) => writeFileSync(join(home.folder, name), ''),
+    touch: (name) => writeFileSync(join(home.directory, name), ''),
     /** Runs shell code where a hook would run, and gives what it prints. */
     inHook: async (unit, code) => (await home.ok('exec', unit, '--', `set -e\n${code}`)).stdout,
   });

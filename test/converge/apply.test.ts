@@ -11,7 +11,7 @@ test.for([
   [`exec { '/bin/true': schedule => 'daily' }`, 'schedule'],
   [`package { 'rake': provider => gem }`, 'the provider "gem" is not supported'],
   [`file { '@/x': backup => 'puppet' }`, 'file bucket'],
-  [`file { '@/x': ensure => folder }`, 'ensure must be file, directory'],
+  [`file { '@/x': ensure => directory }`, 'ensure must be file, directory'],
   [`file { '@/x': ensure => '/etc', content => 'a' }`, 'takes no content'],
   [`class box { file { '@/x': content => '' } } class { 'box': noop => 'ture' }`, 'noop must be true or false'],
   [`file { '@/x': content => false }`, 'content must be a string'],
@@ -145,7 +145,7 @@ test('compares and copies files larger than it holds in memory at once', async (
   expect(read('copy') === read('source')).toBe(true);
 });
 
-test('purge spares declared files when their folder is reached through a link', async () => {
+test('purge spares declared files when their directory is reached through a link', async () => {
   const { apply, path, read } = site({ 'real/kept': 'a', 'real/sub/kept': 'b', 'real/stray': 'c' });
   symlinkSync('real', path('link'));
   await apply(`
@@ -160,7 +160,7 @@ test('a user comes after the group that its gid names by number', async () => {
   expect(resources.map(({ type }) => type)).toEqual(['group', 'user']);
 });
 
-test('refuses to copy a folder into itself without end', async () => {
+test('refuses to copy a directory into itself without end', async () => {
   const { apply } = site({ 'a/x': '' });
   const { stderr } = await apply(`file { '@/a/copy': source => '@/a', recurse => true }`);
   expect(stderr).toContain('leads back into itself');

@@ -8,11 +8,11 @@ import { expect, onTestFinished, test } from 'vitest';
 import { scratch, writeFiles } from '../support/billet.ts';
 import { serve, unit } from './support.ts';
 
-/** Every file below a folder with its text, every link as `-> TARGET`, and every empty folder as `/`. */
-function treeOf(folder: string, prefix = ''): Record<string, string> {
+/** Every file below a directory with its text, every link as `-> TARGET`, and every empty directory as `/`. */
+function treeOf(directory: string, prefix = ''): Record<string, string> {
   const tree: Record<string, string> = {};
-  for (const entry of fs.readdirSync(folder, { withFileTypes: true })) {
-    const path = join(folder, entry.name);
+  for (const entry of fs.readdirSync(directory, { withFileTypes: true })) {
+    const path = join(directory, entry.name);
     const name = prefix + entry.name;
     if (entry.isSymbolicLink()) tree[name] = `-> ${fs.readlinkSync(path)}`;
     else if (entry.isFile()) tree[name] = fs.readFileSync(path, 'utf8');
@@ -67,21 +67,21 @@ function beforeEachChange(hook: () => void): () => void {
 
 test.for([
   {
-    when: 'new files and folders',
+    when: 'new files and directories',
     old: { a: '1' },
     wrote: { b: 'mine', 'up/x': 'mine' },
     next: { a: '2' },
     live: { a: '2', b: 'mine', 'up/x': 'mine' },
   },
   {
-    when: 'a file in a dropped folder',
+    when: 'a file in a dropped directory',
     old: { 'd/a': '1', 'e/a': '1' },
     wrote: { 'd/x': 'mine' },
     next: { v: '2' },
     live: { 'd/x': 'mine', v: '2' },
   },
   {
-    when: 'a folder that the archive now has too',
+    when: 'a directory that the archive now has too',
     old: { v: '1' },
     wrote: { 'd/x': 'mine' },
     next: { 'd/a': '2' },
@@ -126,9 +126,9 @@ test.for([
 const CONFLICTS = [
   { when: 'an edit that the archive changes', old: { a: '1' }, wrote: { a: 'mine' }, next: { a: '2' }, path: 'a' },
   { when: 'a file where a file comes', old: {}, wrote: { 'd/a': 'mine' }, next: { 'd/a': '2' }, path: 'd/a' },
-  { when: 'a file where a folder comes', old: {}, wrote: { a: 'mine' }, next: { 'a/b': '2' }, path: 'a' },
+  { when: 'a file where a directory comes', old: {}, wrote: { a: 'mine' }, next: { 'a/b': '2' }, path: 'a' },
   {
-    when: 'in a folder that becomes a file',
+    when: 'in a directory that becomes a file',
     old: { 'a/b': '1' },
     wrote: { 'a/x': 'mine' },
     next: { a: '2' },
@@ -203,7 +203,7 @@ test('a file that is open for writing takes later writes, whatever the archive d
   expect(app.live()).toEqual({ own: 'late', same: 'late', dropped: 'late' });
 });
 
-test('a service that writes all the time, from inside the folder, loses nothing', async () => {
+test('a service that writes all the time, from inside the directory, loses nothing', async () => {
   const app = application();
   await app.release({ v: '0', 'up/0': '' });
   const script = `let n = 0;
@@ -266,7 +266,7 @@ test.for([
   expect(crashes).toBeGreaterThan(10);
 });
 
-test("a link in place of the archive's folder or file is never followed", async () => {
+test("a link in place of the archive's directory or file is never followed", async () => {
   const outside = scratch({ a: '1' });
   const app = application();
   await app.release({ 'same/a': '1', 'dropped/a': '1', 'changed/a': '1', file: '1' });
@@ -283,7 +283,7 @@ test("a link in place of the archive's folder or file is never followed", async 
   expect(treeOf(outside)).toEqual({ a: '1' });
 });
 
-test('a folder that the service made private stays so, and a file that becomes a program can run', async () => {
+test('a directory that the service made private stays so, and a file that becomes a program can run', async () => {
   const app = application();
   const source = scratch({ 'up/.keep': '', run: '' });
   await app.one('archive', 'app', { source });
@@ -302,7 +302,7 @@ test('a changed file gets a new time even if every release gives it the same', a
   expect(fs.statSync(app.path('app/v')).mtimeMs).toBeGreaterThan(1000_000);
 });
 
-test('a folder with no manifest gets one from its source, and does not change', async () => {
+test('a directory with no manifest gets one from its source, and does not change', async () => {
   const app = application();
   await app.release({ v: '1', old: '1', db: 'seed' });
   app.forgetManifest();
@@ -312,7 +312,7 @@ test('a folder with no manifest gets one from its source, and does not change', 
   expect([app.live(), app.besides()]).toEqual([{ v: '2', upload: 'mine', db: 'mine' }, []]);
 });
 
-test('a folder with no manifest, whose source has gone, loses nothing', async () => {
+test('a directory with no manifest, whose source has gone, loses nothing', async () => {
   const app = application();
   let requests = 0;
   const source = await serve((_request, response) =>
@@ -330,7 +330,7 @@ test('a folder with no manifest, whose source has gone, loses nothing', async ()
   expect(app.live()).toEqual({ v: '2', old: '1', upload: 'mine' });
 });
 
-test('a folder with no manifest takes a new release at once, and can roll back', async () => {
+test('a directory with no manifest takes a new release at once, and can roll back', async () => {
   const app = application();
   await app.release({ v: '1', db: 'seed' });
   app.forgetManifest();
@@ -395,7 +395,7 @@ test('what an exec made under 0.1.0 is built over and never deleted, unless it w
   expect(app.live()).toEqual({ v: '2', 'out/v': '2', 'out/extra': 'mine', rows: 'mine' });
 });
 
-test('a file resource that copies a folder keeps what the service wrote there', async () => {
+test('a file resource that copies a directory keeps what the service wrote there', async () => {
   const app = application();
   const copy = (files: Record<string, string>) => app.one('file', 'app', { source: scratch(files), recurse: true });
   await copy({ v: '1' });

@@ -34,11 +34,11 @@ test.for([
 ])('unpacks what %s made, once', async ([program, command], { skip }) => {
   skip(!has(program), `${program} is not installed`);
   const long = `${'é'.repeat(80)}/${'n'.repeat(120)}`;
-  const folder = scratch({ 'app-1/bin/run': '#!/bin/sh', [`app-1/${long}`]: 'x'.repeat(300_000) });
+  const directory = scratch({ 'app-1/bin/run': '#!/bin/sh', [`app-1/${long}`]: 'x'.repeat(300_000) });
   const script = `ln -s bin/run app-1/start; ln app-1/bin/run app-1/same; chmod 6777 app-1/same; mkdir app-1/logs; ${command}`;
-  execFileSync('sh', ['-ec', script], { cwd: folder, env: { ...process.env, LC_ALL: 'C.UTF-8' } });
+  execFileSync('sh', ['-ec', script], { cwd: directory, env: { ...process.env, LC_ALL: 'C.UTF-8' } });
   const { one, read, path } = unit();
-  const resource = ['archive', 'opt/app', { source: join(folder, 'archive'), strip: 1 }];
+  const resource = ['archive', 'opt/app', { source: join(directory, 'archive'), strip: 1 }];
   expect(await one(...resource)).toMatchObject({ message: 'unpack archive' });
   expect([read('opt/app/same'), read(`opt/app/${long}`).length]).toEqual(['#!/bin/sh', 300_000]);
   expect([readlinkSync(path('opt/app/start')), readdirSync(path('opt/app/logs'))]).toEqual(['bin/run', []]);
@@ -46,7 +46,7 @@ test.for([
   expect((await one(...resource)).state).toBe('unchanged');
 });
 
-test('fetches a URL once, through a redirect, and again when its folder is gone', async () => {
+test('fetches a URL once, through a redirect, and again when its directory is gone', async () => {
   const bytes = gzipSync(await tarOf([{ name: 'a', text: '1' }]));
   let fetched = 0;
   const url = await serve((request, response) => {
@@ -66,7 +66,7 @@ test('fetches a URL once, through a redirect, and again when its folder is gone'
   expect([(await one(...resource)).state, read('app/a')]).toEqual(['changed', '1']);
 });
 
-test('a folder is unpacked again when its content changes, not when it only moves', async () => {
+test('a directory is unpacked again when its content changes, not when it only moves', async () => {
   const { run, read } = unit();
   const converge = async (files) => {
     const { results } = await run([
@@ -104,13 +104,13 @@ const served = (handler) => async () => ({ source: `${await serve(handler)}/x?to
 const made = (members) => async (outside) => ({ source: saved(await tarOf(members(outside))) });
 
 test.for([
-  ['leads out of the folder', made(() => [{ name: 'a/../../../escaped' }])],
-  ['leads out of the folder', made((outside) => [{ name: `${outside}/escaped` }])],
+  ['leads out of the directory', made(() => [{ name: 'a/../../../escaped' }])],
+  ['leads out of the directory', made((outside) => [{ name: `${outside}/escaped` }])],
   [
     'goes through the link',
     made((outside) => [{ name: 'l', type: 'symlink', linkname: outside }, { name: 'l/escaped' }]),
   ],
-  ['leads out of the folder', made((outside) => [{ name: 'h', type: 'link', linkname: `${outside}/keep` }])],
+  ['leads out of the directory', made((outside) => [{ name: 'h', type: 'link', linkname: `${outside}/keep` }])],
   [
     'hard link to no file',
     made((outside) => [
@@ -132,7 +132,7 @@ test.for([
     'cut short',
     served((request, response) => response.writeHead(200, { 'content-length': 9 }).write('x', () => request.destroy())),
   ],
-])('keeps the old folder, and owes nothing, when %s (%#)', async ([cause, parameters]) => {
+])('keeps the old directory, and owes nothing, when %s (%#)', async ([cause, parameters]) => {
   const outside = scratch({ keep: '' });
   const { run, root, read } = unit();
   const converge = (attributes) =>
@@ -158,19 +158,19 @@ test('a file that follows a link of the same name replaces the link', async () =
   expect([read('app/x'), statSync(join(outside, 'keep')).size]).toEqual(['new', 4]);
 });
 
-test("refuses to replace the unit's own folder", async () => {
-  await expect(unit().one('archive', '.', { source: scratch() })).rejects.toThrow('a folder of its own');
+test("refuses to replace the unit's own directory", async () => {
+  await expect(unit().one('archive', '.', { source: scratch() })).rejects.toThrow('a directory of its own');
 });
 
 test.for(['/opt', '/usr/local/', '/usr/local/bin', '/var/lib', '/home/someone'])(
   'refuses to replace %s, which other programs share',
   async (path) => {
     const run = unit().run([['archive', path, { source: 'http://127.0.0.1:1/app.tgz' }]], { noop: true });
-    await expect(run).rejects.toThrow('a folder of its own');
+    await expect(run).rejects.toThrow('a directory of its own');
   },
 );
 
-test('leaves a file that is where its folder should be', async () => {
+test('leaves a file that is where its directory should be', async () => {
   const { one, read } = unit();
   await one('file', 'app', { content: 'mine' });
   const { message } = await one('archive', 'app', { source: scratch({ a: '' }) });

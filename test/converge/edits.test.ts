@@ -70,7 +70,7 @@ test.for([
   ['host', { ip: '::1', comment: 'a\n0.0.0.0 b' }, 'comment must be a single line'],
   ['ini_setting', { path: 'f', setting: 'a', value: '1\nb = 2' }, 'value must be a single line'],
   ['file_line', { path: 'f', line: 'a', match: '(' }, 'not a valid regular expression'],
-  ['file_line', { path: '../f', line: 'a' }, "stay inside the unit's folder"],
+  ['file_line', { path: '../f', line: 'a' }, "stay inside the unit's directory"],
   ['cron', { command: 'true', minute: 60 }, 'minute takes numbers from 0 to 59'],
   ['cron', { command: 'a\n* * * * * b' }, 'command must be a single line'],
   ['cron', { command: 'a', special: 'daily', hour: 1 }, 'special or a time, not both'],
@@ -98,7 +98,7 @@ test('concat needs no module, is spared by purge, and shows no sensitive fragmen
   expect((await apply(manifest)).code).toBe(0);
 });
 
-test('tidy follows no link, removes only empty folders, and under noop nothing', async () => {
+test('tidy follows no link, removes only empty directories, and under noop nothing', async () => {
   const { run, path } = unit();
   const outside = site({ precious: '' });
   for (const name of ['t/empty', 't/full', 't/held']) mkdirSync(path(name), { recursive: true });
@@ -115,7 +115,7 @@ test('tidy follows no link, removes only empty folders, and under noop nothing',
   expect([left(), outside.read('precious')]).toEqual([['held/b'], '']);
 });
 
-test('tidy spares a declared file under either spelling of a linked folder', async () => {
+test('tidy spares a declared file under either spelling of a linked directory', async () => {
   const { apply, path, read } = site({ 'real/t/a': '', 'real/t/b': '', 'real/t/c': '' });
   symlinkSync('real', path('way'));
   await apply("tidy { '@/way/t': recurse => true } file { ['@/way/t/a', '@/real/t/b']: }");

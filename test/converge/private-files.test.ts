@@ -38,7 +38,12 @@ test.each([
   ["ini_setting, in a group's file", [ini], 0o640, '640'],
   ['ini_setting, with a mode from a file', [ini, file({ ensure: 'file', mode: '0644' })], undefined, '644'],
   ['ini_setting, with a mode from a file that makes nothing', [ini, file({ mode: '0640' })], undefined, '640'],
-  ['ini_setting, with a mode from a folder', [ini, ['file', 'd', { recurse: true, mode: '0640' }]], undefined, '640'],
+  [
+    'ini_setting, with a mode from a directory',
+    [ini, ['file', 'd', { recurse: true, mode: '0640' }]],
+    undefined,
+    '640',
+  ],
   ['file_line', [line], 0o666, '600'],
   ['file_line, with a file that gives no mode', [line, file({ ensure: 'file' })], undefined, '600'],
   ['host', [host], 0o644, '600'],
@@ -118,7 +123,7 @@ test.each([
   ['a secret variable', WITH_SECRET, [], '750'],
   ['no secret variable', {}, [], '755'],
   ['a declared mode', WITH_SECRET, [['file', '.', { mode: '0755' }]], '755'],
-])('the folder of a unit with %s', async (_name, rules, resources, mode) => {
+])('the directory of a unit with %s', async (_name, rules, resources, mode) => {
   const { run, root } = unit({ ...rules, owner: { uid: process.getuid(), gid: process.getgid() } });
   chmodSync(root, 0o755);
   expect((await run(resources)).changed).toBe(false);

@@ -116,7 +116,7 @@ test('a refresh that its guard vetoes is settled', async () => {
 
 test.for([
   ['invalid content', `file { '@/conf': content => 'new', validate_cmd => '/bin/false', notify => Exec['reload'] }`],
-  ['a missing folder', `file { '@/no/conf': content => 'new', notify => Exec['reload'] }`],
+  ['a missing directory', `file { '@/no/conf': content => 'new', notify => Exec['reload'] }`],
   ['a failed command', `exec { '/bin/false': unless => '/usr/bin/test -e @/made', notify => Exec['reload'] }`],
 ])('a change that alters nothing owes nothing: %s', async ([, failing]) => {
   const { apply, lines } = site({ conf: 'old' });
@@ -153,8 +153,8 @@ test.for([
 test('an entry cut short is passed over, and a record from a newer billet is refused', async () => {
   const { apply, lines, home } = site();
   await apply(CONF + RELOAD, ['--tags', 'file']);
-  const folder = readdirSync(join(home, 'apply')).find((name) => !name.startsWith('lock'));
-  const journal = join(home, 'apply', folder, 'owed-refreshes');
+  const directory = readdirSync(join(home, 'apply')).find((name) => !name.startsWith('lock'));
+  const journal = join(home, 'apply', directory, 'owed-refreshes');
   appendFileSync(journal, '\n{"settle":"Exec[rel');
   await apply(CONF + RELOAD);
   expect(lines('trace')).toEqual(['reload']);
@@ -168,8 +168,8 @@ test('a change whose refresh cannot be recorded is not made', async () => {
   await start(CONF.replace('@/conf', '@/other') + RELOAD).done;
   const { done } = start(wait + CONF + RELOAD);
   await expect.poll(() => read('waiting')).toBe('');
-  const folder = readdirSync(join(home, 'apply')).find((name) => !name.startsWith('lock'));
-  mkdirSync(join(home, 'apply', folder, 'owed-refreshes/in-the-way'), { recursive: true });
+  const directory = readdirSync(join(home, 'apply')).find((name) => !name.startsWith('lock'));
+  mkdirSync(join(home, 'apply', directory, 'owed-refreshes/in-the-way'), { recursive: true });
   writeFileSync(path('go'), '');
   expect(await done).toMatchObject({ code: 6, stderr: expect.stringContaining('cannot record the refresh') });
   expect(read('conf')).toBe('old');

@@ -12,7 +12,7 @@ function reader(root) {
   return { root, path, read, lines: (name) => read(name)?.split('\n').slice(0, -1) ?? [] };
 }
 
-/** A folder to apply manifests to, through the built command. In a manifest, `@` stands for that folder. */
+/** A directory to apply manifests to, through the built command. In a manifest, `@` stands for that directory. */
 export function site(files = {}) {
   const root = scratch(files);
   const own = scratch();
@@ -34,7 +34,7 @@ export function site(files = {}) {
   return { ...reader(root), home, manifest, start, apply, applyAgain, report };
 }
 
-/** A unit's folder, converged as an agent does it. A resource is `[type, title, parameters, other fields]`. */
+/** A unit's directory, converged as an agent does it. A resource is `[type, title, parameters, other fields]`. */
 export function unit(rules = {}) {
   const base = scratch();
   const dir = join(base, 'unit');

@@ -6,7 +6,7 @@ import { scratch, writeFiles } from '../support/billet.ts';
 import { seeded } from '../support/seed.ts';
 import { unit } from './support.ts';
 
-test("paths and commands are relative to the unit's folder, whose missing parents are made", async () => {
+test("paths and commands are relative to the unit's directory, whose missing parents are made", async () => {
   const { run, read, root } = unit({ env: { WHO: 'web/0' } });
   const { failed } = await run([
     ['exec', './bin/deep/greet', { unless: 'command -v no-such-program', creates: 'out' }],
@@ -18,8 +18,8 @@ test("paths and commands are relative to the unit's folder, whose missing parent
   expect(readdirSync(root)).toEqual(['bin', 'out']);
 });
 
-test("a relative path cannot leave the unit's folder", async () => {
-  await expect(unit().run([['file', 'a/../../x', { content: '' }]])).rejects.toThrow("inside the unit's folder");
+test("a relative path cannot leave the unit's directory", async () => {
+  await expect(unit().run([['file', 'a/../../x', { content: '' }]])).rejects.toThrow("inside the unit's directory");
 });
 
 test('every command passes through wrap', async () => {
@@ -68,7 +68,7 @@ test('a link in the last place is replaced or left, and never followed', async (
   expect(statSync(join(outside, 'secret'))).toEqual(before);
 });
 
-test('a folder swapped for a link between the look and the change leads nowhere', async () => {
+test('a directory swapped for a link between the look and the change leads nowhere', async () => {
   const outside = scratch();
   const { run, path, read, root } = unit();
   writeFiles(root, { 'conf/x': 'old' });

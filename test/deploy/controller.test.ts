@@ -5,7 +5,7 @@ import { billet, ROOT } from '../support/billet.ts';
 import { httpText, isRunning, kill, newHome } from '../support/home.ts';
 import { blueprint, expectNothingLeft, server } from './support.ts';
 
-test('the controller starts, stops and leaves services running, in a folder that only its user can open', async () => {
+test('the controller starts, stops and leaves services running, in a directory that only its user can open', async () => {
   const home = newHome(blueprint({ web: server() }));
   expect(await home.json('controller', 'status')).toEqual({ running: false, pid: null });
   const { pid } = await home.json('controller', 'start');
@@ -88,7 +88,7 @@ test('a newer command replaces the controller and its agents, but no service; an
   await home.ok('deploy', 'app.yaml');
   const [controller, before] = [await home.controllerPid(), await home.status()];
 
-  const newer = join(home.folder, 'newer');
+  const newer = join(home.directory, 'newer');
   cpSync(join(ROOT, 'dist'), join(newer, 'dist'), { recursive: true });
   symlinkSync(join(ROOT, 'node_modules'), join(newer, 'node_modules'));
   writeFileSync(join(newer, 'dist/build.json'), JSON.stringify({ version: '10.0.0', id: 'abc123', builtAt: 0 }));

@@ -98,7 +98,7 @@ test('a restart that is owed survives the death of the agent', async () => {
   await home.ok('deploy', 'app.yaml');
   const before = await home.unit('web/0');
 
-  rmSync(join(home.folder, 'open'));
+  rmSync(join(home.directory, 'open'));
   home.write(files('new'));
   const deploy = home.launch('deploy', 'app.yaml');
   await expect.poll(() => readIn(before, 'config')).toBe('new');

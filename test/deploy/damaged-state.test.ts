@@ -17,15 +17,15 @@ const hooks = { install: 'echo installed >>trace' };
 
 /** The agent of machine 0, which has one unit. */
 async function agentOf(home) {
-  const folder = join(home.path, 'machines', (await home.status()).machines[0].instance, 'agent');
-  const unitFolder = join(folder, 'units', readdirSync(join(folder, 'units'))[0]);
+  const directory = join(home.path, 'machines', (await home.status()).machines[0].instance, 'agent');
+  const unitDirectory = join(directory, 'units', readdirSync(join(directory, 'units'))[0]);
   let { pid } = (await home.status()).machines[0].agent;
   return {
-    path: (name) => join(unitFolder, name),
+    path: (name) => join(unitDirectory, name),
     /** Damages these files of the unit, kills the agent, and waits for the next. */
     async replace(damage, names, meanwhile) {
       process.kill(pid, 'SIGSTOP');
-      for (const name of names) damage(join(unitFolder, name));
+      for (const name of names) damage(join(unitDirectory, name));
       await meanwhile?.();
       await kill(pid);
       const before = pid;

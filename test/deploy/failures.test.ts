@@ -7,7 +7,10 @@ import { blueprint, expectNothingLeft, readIn, server } from './support.ts';
 test('a failed deploy names the unit, the step and its output, and the next retries it', async () => {
   const home = newHome();
   const resources = [
-    { exec: 'build', command: `echo compiling; [ -e '${home.folder}/mended' ] || { echo no compiler >&2; exit 3; }` },
+    {
+      exec: 'build',
+      command: `echo compiling; [ -e '${home.directory}/mended' ] || { echo no compiler >&2; exit 3; }`,
+    },
     { file: 'after', content: '', require: 'exec:build' },
     { file: 'apart', content: '' },
   ];

@@ -98,7 +98,7 @@ test('resources come before the install hook and the service, unless they requir
   expect(readIn(await home.unit('web/0'), 'order')).toBe('first\nsecond\ninstall\nstarted\nlate\nstarted\n');
 });
 
-test('files and folders reach the unit whole, and a changed one is sent again', async () => {
+test('files and directories reach the unit whole, and a changed one is sent again', async () => {
   const large = Buffer.from(Uint8Array.from({ length: 3_000_000 }, (_, index) => (index * 7919) % 251));
   const resources = [
     { file: 'large.bin', source: 'my files/large.bin' },
@@ -222,7 +222,7 @@ test('logs shows what a service printed, and follows it', async () => {
 
 test("a manifest is compiled with the machine's facts, and converged before the service starts", async () => {
   const home = newHome({ 'modules/motd/templates/motd.epp': '<%= $facts["kernel"] %> <%= $word %>' });
-  const target = join(home.folder, 'motd');
+  const target = join(home.directory, 'motd');
   home.write({
     ...blueprint({
       web: {
@@ -250,7 +250,7 @@ test("a manifest is compiled with the machine's facts, and converged before the 
   });
 });
 
-test('a blueprint joins fragments, and edits lines, in the folder of its unit', async () => {
+test('a blueprint joins fragments, and edits lines, in the directory of its unit', async () => {
   const home = newHome({ 'head.liquid': '[{{ unit.name }}]', 'tail.ini': 'port = 1\n' });
   home.write(
     blueprint({

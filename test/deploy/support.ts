@@ -35,9 +35,9 @@ export function blueprint(applications, rest = {}) {
   return { 'app.yaml': JSON.stringify({ name: 'app', applications, ...rest }) };
 }
 
-/** A command that returns once the test has written the file `open` in its folder. */
+/** A command that returns once the test has written the file `open` in its directory. */
 export function gate(home) {
-  return `until [ -e '${home.folder}/open' ]; do sleep 0.05; done`;
+  return `until [ -e '${home.directory}/open' ]; do sleep 0.05; done`;
 }
 
 export function readIn({ dir }, name) {
@@ -48,24 +48,24 @@ export function pidsOf(units) {
   return Object.fromEntries(Object.entries(units).map(([name, { pid }]) => [name, pid]));
 }
 
-/** Makes a local machine lost, by leaving its agent no folder to start in. Gives the function that undoes it. */
+/** Makes a local machine lost, by leaving its agent no directory to start in. Gives the function that undoes it. */
 export async function cutOff(home, machine) {
   const { instance, agent } = (await home.status()).machines[machine];
-  const folder = join(home.path, 'machines', instance, 'agent');
-  renameSync(folder, `${folder}.away`);
-  writeFileSync(folder, '');
+  const directory = join(home.path, 'machines', instance, 'agent');
+  renameSync(directory, `${directory}.away`);
+  writeFileSync(directory, '');
   await kill(agent.pid);
   await expect.poll(async () => (await home.status()).machines[machine].message).not.toBe('');
   return () => {
-    rmSync(folder);
-    renameSync(`${folder}.away`, folder);
+    rmSync(directory);
+    renameSync(`${directory}.away`, directory);
   };
 }
 
 export async function expectNothingLeft(home) {
   expect(await home.list()).toEqual([]);
-  for (const folder of ['machines', 'addresses'].map((name) => join(home.path, name))) {
-    expect(existsSync(folder) ? readdirSync(folder) : []).toEqual([]);
+  for (const directory of ['machines', 'addresses'].map((name) => join(home.path, name))) {
+    expect(existsSync(directory) ? readdirSync(directory) : []).toEqual([]);
   }
   await expect.poll(home.processes).toEqual([]);
 }

@@ -170,7 +170,7 @@ describe('resources', () => {
     ]);
   });
 
-  test('take files and folders by their hashes', async () => {
+  test('take files and directories by their hashes', async () => {
     const files = { 'site/bin/run': '#!/bin/sh\n', 'site/.git/HEAD': 'x', 'site.pp': 'notice(1)', 'mods/a/b': 'c' };
     const keys = 'resources: [{ archive: app, source: site }, { archive: lib, source: "https://a.example/a.tgz" }]';
     const { applications, blobs } = await read(web(`${keys}\nmanifest: site.pp\nmodulepath: mods`), { files });
@@ -195,8 +195,8 @@ describe('resources', () => {
     ['{ file: a, mode: 999 }', '"mode" must be a mode such as 0644 or u+x, not "999"'],
     ['{ file: a, ensure: directroy }', 'unknown kind of file "directroy"; did you mean "directory"?'],
     ['{ archive: a, source: app.yaml, sha256: abc }', '"sha256" must be 64 hexadecimal digits'],
-    ['{ file: a/../../b }', "leads out of the unit's folder"],
-    ['{ file: a, path: ../b }', "leads out of the unit's folder"],
+    ['{ file: a/../../b }', "leads out of the unit's directory"],
+    ['{ file: a, path: ../b }', "leads out of the unit's directory"],
     ['{ archive: ., source: app.yaml }', "it cannot be the unit's own"],
     ['{ archive: a }', '"source" is missing here'],
     ['{ file: a, content: b, source: app.yaml }', '"source" cannot go with "content"'],
@@ -315,7 +315,7 @@ describe('recipes', () => {
     [`${recipe}\noptions: { token: a, port: x }`, 'app.yaml:4:32: option "port" must be a whole number, not "x"'],
     ['recipe: haproxi\nuser: "{{ options.a }}"', 'app.yaml:3:13: unknown recipe "haproxi"; did you mean "haproxy"?'],
     ['recipe: ./gone', 'app.yaml:3:13: cannot find the recipe "./gone"'],
-    ['recipe: loop', 'no recipe "loop" is built in; for a folder, write ./loop'],
+    ['recipe: loop', 'no recipe "loop" is built in; for a directory, write ./loop'],
     ['recipe: ./loop', 'loop/recipe.yaml:1:9: the recipes form a cycle'],
     ['recipe: ./typo', 'typo/recipe.yaml:1:1: unknown key "prots"; did you mean "ports"?'],
   ])('refuse %j', async (keys, message) => {
@@ -342,7 +342,7 @@ describe('overlays', () => {
       lb: { needs: { backends: optional } }
     relations: [[lb:backends, web:http]]`;
 
-  test('change, add and remove, with paths from their own folder', async () => {
+  test('change, add and remove, with paths from their own directory', async () => {
     const files = {
       'staging/overlay.yaml': `
         name: staging

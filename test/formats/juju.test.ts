@@ -37,14 +37,14 @@ test('a bundle is read into a blueprint', async () => {
 });
 
 describe('the same bundle', () => {
-  const zip = (folder) =>
-    zipSync({ [`${folder}bundle.yaml`]: Buffer.from(BUNDLE), [`${folder}motd`]: Buffer.from(MOTD.motd) });
+  const zip = (directory) =>
+    zipSync({ [`${directory}bundle.yaml`]: Buffer.from(BUNDLE), [`${directory}motd`]: Buffer.from(MOTD.motd) });
   test.each([
     ['in the old spelling', BUNDLE.replace('applications', 'services').replace('lxd:', 'lxc:'), { files: MOTD }],
     ['with scale', BUNDLE.replace('num_units', 'scale'), { files: MOTD }],
-    ['in a folder', undefined, { file: 'app', files: { 'app/bundle.yaml': BUNDLE, 'app/motd': MOTD.motd } }],
+    ['in a directory', undefined, { file: 'app', files: { 'app/bundle.yaml': BUNDLE, 'app/motd': MOTD.motd } }],
     ['in a zip', zip(''), { file: 'app.zip' }],
-    ['in a zip of its folder', zip('mine/'), { file: 'app.bundle' }],
+    ['in a zip of its directory', zip('mine/'), { file: 'app.bundle' }],
   ])('%s', async (_name, text, options) => {
     expect((await read(text, options)).blueprint).toEqual((await read(BUNDLE, { files: MOTD })).blueprint);
   });
@@ -158,7 +158,7 @@ test.each([
   ['a: { charm: a, num_units: 1, to: [b] }, b: { charm: b, num_units: 1, to: [lxd:a/0] }', '', 'cycle, b -> a -> b'],
   ['a: { charm: a, placement: b=c }', '', '"placement" is for Kubernetes bundles'],
   ['a: { charm: a, options: { b: include-file://gone } }', '', 'cannot read gone: no such file'],
-  ['a: { charm: a, annotations: { b: include-file://sub } }', '', 'cannot read sub: it is a folder'],
+  ['a: { charm: a, annotations: { b: include-file://sub } }', '', 'cannot read sub: it is a directory'],
   ['a: { charm: ./sub, num_units: 1 }', '', 'its charm is a subordinate'],
   ['a: { charm: a }', 'machines: { 01: }', 'a machine is named by a number, with no leading zero'],
   ['a: { charm: a }', 'saas: { a: { url: b.c } }', 'a is also the name of an application'],

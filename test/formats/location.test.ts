@@ -4,20 +4,20 @@ import { readBlueprintFile } from '../../src/cli/commands/blueprint/read-file.ts
 import { scratch } from '../support/billet.ts';
 
 async function read(settings) {
-  const folder = scratch({ 'app.yaml': `applications: { web: {} }\nlocation:\n  { type: ssh, ${settings} }\n` });
-  return { folder, ...(await readBlueprintFile(join(folder, 'app.yaml'), {})).blueprint };
+  const directory = scratch({ 'app.yaml': `applications: { web: {} }\nlocation:\n  { type: ssh, ${settings} }\n` });
+  return { directory, ...(await readBlueprintFile(join(directory, 'app.yaml'), {})).blueprint };
 }
 
 test('paths are from the file, and quotes make no difference', async () => {
   const sha256 = 'a'.repeat(64);
-  const { folder, location } = await read(
+  const { directory, location } = await read(
     `shared: "yes", identity: keys/id, runtime: { source: node, sha256: ${sha256} }, hosts: [a, "::1", { address: a, port: "2222", identity: ~/id, zone: 1 }]`,
   );
   expect(location).toEqual({
     type: 'ssh',
     shared: true,
-    identity: join(folder, 'keys/id'),
-    runtime: { source: join(folder, 'node'), sha256 },
+    identity: join(directory, 'keys/id'),
+    runtime: { source: join(directory, 'node'), sha256 },
     hosts: [{ address: 'a' }, { address: '::1' }, { address: 'a', port: 2222, identity: '~/id', zone: '1' }],
   });
 });

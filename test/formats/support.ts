@@ -11,7 +11,7 @@ export function dedent(text) {
   return indent ? `${text.replaceAll(`\n${indent}`, '\n').slice(1).trimEnd()}\n` : text;
 }
 
-/** Reads `text` as app.yaml, with `files` beside it. In the other options, `$HERE` is their folder. */
+/** Reads `text` as app.yaml, with `files` beside it. In the other options, `$HERE` is their directory. */
 export async function read(
   text,
   {
@@ -29,25 +29,25 @@ export async function read(
   } = {},
 ) {
   const all = { ...(text !== undefined && { [file]: text }), ...files };
-  const folder = scratch(
+  const directory = scratch(
     Object.fromEntries(
       Object.entries(all).map(([path, body]) => [path, typeof body === 'string' ? dedent(body) : body]),
     ),
   );
-  const show = (problem) => formatProblem(problem).replaceAll(`${folder}/`, '');
+  const show = (problem) => formatProblem(problem).replaceAll(`${directory}/`, '');
   const disk = new Disk();
   const request = {
-    file: join(folder, file),
-    overlays: overlays.map((path) => join(folder, path)),
+    file: join(directory, file),
+    overlays: overlays.map((path) => join(directory, path)),
     name,
-    location: location?.replace('$HERE', folder),
+    location: location?.replace('$HERE', directory),
     inputs: {
-      pairs: input.map((pair) => pair.replace('$HERE', folder)),
-      file: inputs && join(folder, inputs),
+      pairs: input.map((pair) => pair.replace('$HERE', directory)),
+      file: inputs && join(directory, inputs),
       env,
       required,
     },
-    catalogs: catalogs.map((path) => join(folder, path)),
+    catalogs: catalogs.map((path) => join(directory, path)),
     builtInRecipes: join(ROOT, 'recipes'),
     locationTypes: LOCATION_TYPES.all,
     recall: async () => remembered,

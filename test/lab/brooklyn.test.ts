@@ -7,10 +7,10 @@ import { ROOT } from '../support/billet.ts';
 import { newHome } from '../support/home.ts';
 import { newHosts } from './hosts/support.ts';
 
-const FOLDER = join(ROOT, '../shared/public/brooklyn/generic');
-const netcat = (suffix) => join(FOLDER, `vanilla-bash-netcat${suffix}`);
+const DIRECTORY = join(ROOT, '../shared/public/brooklyn/generic');
+const netcat = (suffix) => join(DIRECTORY, `vanilla-bash-netcat${suffix}`);
 
-beforeEach(({ skip }) => skip(!existsSync(FOLDER), `Brooklyn's blueprints are not in ${FOLDER}`));
+beforeEach(({ skip }) => skip(!existsSync(DIRECTORY), `Brooklyn's blueprints are not in ${DIRECTORY}`));
 
 /** What a listener says. netcat serves one connection, and ends with it. */
 function greeting(address, port = 4321) {

@@ -15,10 +15,10 @@ const SHELLS = {
 
 test('each shell completes commands, flags and live names', async () => {
   const home = newHome(blueprint({ web: { units: 2 }, db: {} }));
-  symlinkSync(BILLET, join(home.folder, 'billet'));
-  const env = { PATH: `${home.folder}:${process.env.PATH}`, HOME: home.folder, BILLET_HOME: home.path };
+  symlinkSync(BILLET, join(home.directory, 'billet'));
+  const env = { PATH: `${home.directory}:${process.env.PATH}`, HOME: home.directory, BILLET_HOME: home.path };
   const offers = (shell, LINE) =>
-    execFileSync(shell, ['-c', SHELLS[shell]], { cwd: home.folder, env: { ...env, LINE }, encoding: 'utf8' })
+    execFileSync(shell, ['-c', SHELLS[shell]], { cwd: home.directory, env: { ...env, LINE }, encoding: 'utf8' })
       .split('\n')
       .filter(Boolean)
       .sort();

@@ -100,19 +100,19 @@ describe("a root agent and a unit's user", () => {
 
   test.each([
     ['pid file', 'ln -sfn $PRIVATE/pid own.pid', { locator: { pidfile: 'own.pid' } }],
-    ["pid file's folder", 'ln -sfn $PRIVATE run', { locator: { pidfile: 'run/pid' } }],
+    ["pid file's directory", 'ln -sfn $PRIVATE run', { locator: { pidfile: 'run/pid' } }],
     ['probed log', 'ln -sfn $PRIVATE/pid own.log', { ready: { log: '\\d', file: 'own.log' } }],
   ])('a link in place of the %s is not followed', async (_name, plant, service) => {
-    const folder = scratch({ pid: '4000000\n' });
+    const directory = scratch({ pid: '4000000\n' });
     const unit = await webUnit(
       newHome,
       { start: `${plant}; ${SERVE}`, ...service },
-      { ...asUser, env: { PRIVATE: folder } },
+      { ...asUser, env: { PRIVATE: directory } },
     );
     for (const _attempt of ['as it starts', 'before it starts']) {
       expect((await unit.home.run('deploy', 'app.yaml')).stderr).toContain("a link of another user's is on the way");
     }
-    expect(readFileSync(join(folder, 'pid'), 'utf8')).toBe('4000000\n');
+    expect(readFileSync(join(directory, 'pid'), 'utf8')).toBe('4000000\n');
   });
 
   test("a pid file cannot name another user's process", async () => {

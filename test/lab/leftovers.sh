@@ -16,7 +16,7 @@ list_leftovers() {
   done
 }
 
-# Takes a folder, and the upper folder of an overlay that is yet to be mounted over it. Hides the leftovers with
+# Takes a directory, and the upper directory of an overlay that is yet to be mounted over it. Hides the leftovers with
 # whiteouts, which takes no time however large they are, and deletes nothing.
 hide_leftovers() {
   local lower=${1%/} upper=$2 path below step steps
@@ -26,14 +26,14 @@ hide_leftovers() {
     below=
     for step in "${steps[@]::${#steps[@]}-1}"; do
       below+=/$step
-      [ -d "$upper$below" ] || copy_folder "$lower$below" "$upper$below"
+      [ -d "$upper$below" ] || copy_directory "$lower$below" "$upper$below"
     done
     [ -e "$upper$below/${steps[-1]}" ] || mknod "$upper$below/${steps[-1]}" c 0 0
   done <"$BILLET_LAB_LEFTOVERS"
 }
 
-# An overlay shows the owner and mode of the upper folder.
-copy_folder() {
+# An overlay shows the owner and mode of the upper directory.
+copy_directory() {
   mkdir "$2"
   chown --reference="$1" "$2"
   chmod --reference="$1" "$2"

@@ -19,7 +19,7 @@ const NEIGHBOUR = '/var/lib/neighbour/file';
 const ON_A_USED_MACHINE = `
   mkdir upper work root tmp
   mount -t overlay overlay -o lowerdir=/,upperdir=upper,workdir=work root
-  for folder in proc sys dev; do mount --rbind /$folder root/$folder; done
+  for directory in proc sys dev; do mount --rbind /$directory root/$directory; done
   mkdir root/checkout root/scratch
   mount --bind "$CHECKOUT" root/checkout
   mount --bind tmp root/scratch

@@ -17,11 +17,11 @@ async function listen(server) {
 }
 
 test("through a proxy's tunnel, the server's certificate is checked and the client's is presented", async () => {
-  const folder = scratch();
+  const directory = scratch();
   const flags =
     'req -x509 -nodes -newkey ed25519 -subj /CN=me -addext subjectAltName=DNS:a.invalid -keyout key -out cert';
-  execFileSync('openssl', flags.split(' '), { cwd: folder, stdio: 'ignore' });
-  const [key, cert] = ['key', 'cert'].map((name) => readFileSync(join(folder, name)));
+  execFileSync('openssl', flags.split(' '), { cwd: directory, stdio: 'ignore' });
+  const [key, cert] = ['key', 'cert'].map((name) => readFileSync(join(directory, name)));
   const tls = { key, cert, ca: cert };
 
   const greet = ({ socket }, response) => response.end(`hello ${socket.getPeerCertificate().subject.CN}`);

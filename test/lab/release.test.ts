@@ -14,10 +14,10 @@ const FIRST = ['release=orders-1.tar.gz', 'certificate=@chain.pem', 'key=@key.pe
 /** A copy of the example, prepared as its README says. */
 function newCopy() {
   const home = newHome();
-  const sh = (script) => execFileSync('sh', ['-ec', script], { cwd: home.folder, stdio: 'pipe' });
-  cpSync(join(ROOT, 'examples/release'), home.folder, { recursive: true });
-  sh(/```sh\n(.*?)```/s.exec(readFileSync(join(home.folder, 'README.md'), 'utf8'))[1]);
-  const ca = readFileSync(join(home.folder, 'chain.pem'));
+  const sh = (script) => execFileSync('sh', ['-ec', script], { cwd: home.directory, stdio: 'pipe' });
+  cpSync(join(ROOT, 'examples/release'), home.directory, { recursive: true });
+  sh(/```sh\n(.*?)```/s.exec(readFileSync(join(home.directory, 'README.md'), 'utf8'))[1]);
+  const ca = readFileSync(join(home.directory, 'chain.pem'));
   return {
     home,
     pack: (version) => sh(`echo ${version} >app/VERSION && tar -czf orders-${version}.tar.gz -C app .`),
@@ -48,7 +48,7 @@ test('the release example upgrades and rolls back on SSH hosts, and outlives a r
   };
   const sql = async (query) => (await home.ok('exec', 'db/0', '--', './pg', 'psql', '-XAtc', query)).stdout;
 
-  appendFileSync(join(home.folder, 'app/schema.sql'), 'ALTER TABLE orders ADD COLUMN IF NOT EXISTS note text;\n');
+  appendFileSync(join(home.directory, 'app/schema.sql'), 'ALTER TABLE orders ADD COLUMN IF NOT EXISTS note text;\n');
   pack(2);
   expect(await versionsAfter(() => home.ok('deploy', '.', '--input', 'release=orders-2.tar.gz'))).toEqual(['2']);
   expect(await sql('SELECT count(note) FROM orders')).toBe('0\n');
@@ -63,7 +63,7 @@ test('the release example upgrades and rolls back on SSH hosts, and outlives a r
     });
   expect(await versionsAfter(broken)).toEqual(['2']);
 
-  for (const version of [1, 2, 3]) rmSync(join(home.folder, `orders-${version}.tar.gz`));
+  for (const version of [1, 2, 3]) rmSync(join(home.directory, `orders-${version}.tar.gz`));
   expect(await versionsAfter(() => home.ok('rollback'))).toEqual(['1']);
   await traffic.stop();
 

@@ -200,7 +200,7 @@ describe('ownership', () => {
     expect(names.map((name) => ownerOf(path(name)))).toEqual(['65534:12', '65534:12', '65534:12', '0:0', '7:8']);
   });
 
-  test("what is made in a unit's folder is its user's, unless the resource says otherwise", async () => {
+  test("what is made in a unit's directory is its user's, unless the resource says otherwise", async () => {
     const { run, path } = unit({ owner: { uid: 7, gid: 8 } });
     const outside = join(scratch(), 'outside');
     await run([
@@ -215,7 +215,7 @@ describe('ownership', () => {
   });
 });
 
-test('an archive leaves a volume that is mounted in its folder, and refuses to change it', async ({
+test('an archive leaves a volume that is mounted in its directory, and refuses to change it', async ({
   onTestFinished,
 }) => {
   const { one, path, read } = unit();

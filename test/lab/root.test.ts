@@ -1,4 +1,4 @@
-// What needs root to set up: other users, system folders and small disks.
+// What needs root to set up: other users, system directories and small disks.
 import { execFileSync } from 'node:child_process';
 import {
   chmodSync,
@@ -22,7 +22,7 @@ const NOBODY = 65534;
 const uidOf = (user) => Number(execFileSync('id', ['-u', user]));
 const runsAs = ({ pid }) => statSync(`/proc/${pid}`).uid;
 
-test("an application's user is made, owns its folder and runs its service and hooks; resources run as the agent", async () => {
+test("an application's user is made, owns its directory and runs its service and hooks; resources run as the agent", async () => {
   const web = (user) =>
     server({
       user,
@@ -48,25 +48,25 @@ test("an application's user is made, owns its folder and runs its service and ho
   expect(await httpText(unit, '/private')).toBe('mine');
 });
 
-test("a root agent follows no link planted in a unit's folder", async () => {
+test("a root agent follows no link planted in a unit's directory", async () => {
   const files = (content) => blueprint({ web: { user: 'billet-planter', resources: [{ file: 'conf/app', content }] } });
   const home = newHome({ ...files('one'), 'outside/app': 'untouched' });
   await home.ok('deploy', 'app.yaml');
   const { dir } = await home.unit('web/0');
   rmSync(join(dir, 'conf'), { recursive: true });
-  symlinkSync(join(home.folder, 'outside'), join(dir, 'conf'));
+  symlinkSync(join(home.directory, 'outside'), join(dir, 'conf'));
   home.write(files('two'));
   expect(await home.run('deploy', 'app.yaml')).toMatchObject({ code: 1, stderr: expect.stringContaining('link') });
   await home.ok('destroy', 'app', '--yes');
-  expect(readFileSync(join(home.folder, 'outside/app'), 'utf8')).toBe('untouched');
+  expect(readFileSync(join(home.directory, 'outside/app'), 'utf8')).toBe('untouched');
 });
 
-test("a home that the application's user cannot reach is an error that names the closed folder", async () => {
+test("a home that the application's user cannot reach is an error that names the closed directory", async () => {
   const home = newHome(blueprint({ web: server({ user: 'billet-outsider' }) }));
-  chmodSync(home.folder, 0o700);
+  chmodSync(home.directory, 0o700);
   expect(await home.run('deploy', 'app.yaml')).toMatchObject({
     code: 1,
-    stderr: expect.stringContaining(`${home.folder} is closed`),
+    stderr: expect.stringContaining(`${home.directory} is closed`),
   });
 });
 
@@ -86,7 +86,7 @@ test('with no BILLET_HOME, root keeps units under /var/lib/billet', async () => 
 });
 
 test('a user who is not root deploys as themselves, and gets a clear error for a home that is not theirs', async () => {
-  // The checkout may be in a folder that only root can enter.
+  // The checkout may be in a directory that only root can enter.
   const copy = scratch();
   for (const part of [
     'dist',
@@ -107,7 +107,7 @@ test('a user who is not root deploys as themselves, and gets a clear error for a
     stderr: expect.stringMatching(/permission denied.*set BILLET_HOME/),
   });
 
-  chownSync(home.folder, NOBODY, NOBODY);
+  chownSync(home.directory, NOBODY, NOBODY);
   await home.ok('deploy', 'app.yaml');
   const unit = await home.unit('web/0');
   expect([runsAs(unit), await httpText(unit)]).toEqual([NOBODY, 'web/0']);
@@ -148,7 +148,7 @@ test.for([
   const disk = join(home.path, full.place);
   mkdirSync(disk, { recursive: true });
   execFileSync('mount', ['-t', 'tmpfs', '-o', 'size=24m,mode=755', 'tmpfs', disk]);
-  const service = { start: `test ! -e ${home.folder}/broken && exec node server.cjs`, restart: { max: 1 } };
+  const service = { start: `test ! -e ${home.directory}/broken && exec node server.cjs`, restart: { max: 1 } };
   home.write(blueprint({ web: server({ service }) }));
   const shown = async () => {
     const [{ state, message = '', applications }, [listed]] = await Promise.all([home.status(), home.json('list')]);
@@ -167,7 +167,7 @@ test.for([
     await home.ok('controller', 'stop');
     await expect.poll(shown, { interval: 300 }).toEqual(down);
 
-    for (const path of [join(disk, 'filler'), join(home.folder, 'broken')]) rmSync(path);
+    for (const path of [join(disk, 'filler'), join(home.directory, 'broken')]) rmSync(path);
     await expect.poll(shown, { interval: 300 }).toEqual({ ready: true, unit: 'ready', message: '' });
     await home.ok('destroy', 'app', '--yes');
   } finally {
@@ -175,7 +175,7 @@ test.for([
   }
 });
 
-test("a volume that is mounted in a unit's folder holds up its removal, and keeps its files", async () => {
+test("a volume that is mounted in a unit's directory holds up its removal, and keeps its files", async () => {
   const volume = scratch({ file: 'kept' });
   const home = newHome(blueprint({ web: {} }));
   await home.ok('deploy', 'app.yaml');

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Runs a command as root on a throw-away copy of this machine: no route out, its own processes, and a layer over
-# the system's folders that takes every change. All of it goes when the command ends or is interrupted. The copy lacks
+# the system's directories that takes every change. All of it goes when the command ends or is interrupted. The copy lacks
 # what billet itself has left on the machine.
 set -euo pipefail
 [ "$(id -u)" = 0 ] || { echo 'The lab needs root.' >&2; exit 1; }
@@ -31,11 +31,11 @@ source "$(dirname "$0")/leftovers.sh"
 # Listed before they are hidden, since the lab's hosts have layers of their own over the machine's real files.
 export BILLET_LAB_LEFTOVERS=$scratch/leftovers
 list_leftovers >"$BILLET_LAB_LEFTOVERS"
-for folder in etc home opt root srv usr var; do
-  mkdir -p "$scratch/layers/$folder/work"
-  copy_folder "/$folder" "$scratch/layers/$folder/upper"
-  hide_leftovers "/$folder" "$scratch/layers/$folder/upper"
-  mount -t overlay overlay -o "lowerdir=/$folder,upperdir=$scratch/layers/$folder/upper,workdir=$scratch/layers/$folder/work" "/$folder"
+for directory in etc home opt root srv usr var; do
+  mkdir -p "$scratch/layers/$directory/work"
+  copy_directory "/$directory" "$scratch/layers/$directory/upper"
+  hide_leftovers "/$directory" "$scratch/layers/$directory/upper"
+  mount -t overlay overlay -o "lowerdir=/$directory,upperdir=$scratch/layers/$directory/upper,workdir=$scratch/layers/$directory/work" "/$directory"
 done
 remove_application_users /etc
 rm -f /etc/resolv.conf

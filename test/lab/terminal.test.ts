@@ -10,10 +10,10 @@ test('on a terminal, deploy redraws a line for each machine and unit, and destro
   home.write(blueprint({ web: { units: 2, resources: [{ exec: 'wait', command: gate(home) }] } }));
   const env = { PATH: process.env.PATH, BILLET_HOME: home.path, BILLET, LANG: 'C.UTF-8', PS1: '$ ' };
   const tmux = (...args) =>
-    execFileSync('tmux', ['-u', '-S', join(home.folder, 'tmux'), ...args], { env, encoding: 'utf8' });
+    execFileSync('tmux', ['-u', '-S', join(home.directory, 'tmux'), ...args], { env, encoding: 'utf8' });
   const screen = () => tmux('capture-pane', '-p');
   const type = (line) => tmux('send-keys', line, 'Enter');
-  tmux('new-session', '-d', '-x', '100', '-y', '40', '-c', home.folder, 'sh');
+  tmux('new-session', '-d', '-x', '100', '-y', '40', '-c', home.directory, 'sh');
   onTestFinished(() => tmux('kill-server'));
 
   type('"$BILLET" deploy app.yaml');

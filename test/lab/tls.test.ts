@@ -12,7 +12,7 @@ test('with a certificate the controller serves any address, to clients that trus
   const home = newHome({ 'app.yaml': 'applications: { idle: {} }' });
   for (const name of ['own', 'other']) {
     const flags = `req -x509 -nodes -newkey ed25519 -subj /CN=billet -addext subjectAltName=IP:127.0.0.9,DNS:billet.invalid -keyout ${name}.key -out ${name}.pem`;
-    execFileSync('openssl', flags.split(' '), { cwd: home.folder, stdio: 'ignore' });
+    execFileSync('openssl', flags.split(' '), { cwd: home.directory, stdio: 'ignore' });
   }
   const listen = (key) => ['controller', 'start', '--listen', '0.0.0.0:0', '--tls-cert', 'own.pem', '--tls-key', key];
   expect((await home.run(...listen('other.key'))).stderr).toContain('the key does not belong to the certificate');
@@ -20,9 +20,9 @@ test('with a certificate the controller serves any address, to clients that trus
   expect(url).toMatch(/^https:\/\/127\.0\.0\.9:\d+$/);
 
   const { token } = await home.json('token', 'create', 'ci', '--role', 'operator');
-  const trust = { NODE_EXTRA_CA_CERTS: join(home.folder, 'own.pem') };
+  const trust = { NODE_EXTRA_CA_CERTS: join(home.directory, 'own.pem') };
   const remote = (env, ...args) =>
-    billet(args, { cwd: home.folder, env: { BILLET_URL: url, BILLET_TOKEN: token, ...env } });
+    billet(args, { cwd: home.directory, env: { BILLET_URL: url, BILLET_TOKEN: token, ...env } });
   expect((await remote({}, 'list')).stderr).toContain('set NODE_EXTRA_CA_CERTS');
   expect(await remote(trust, 'deploy', 'app.yaml')).toMatchObject({ code: 0 });
   expect((await remote(trust, 'console', '--no-open')).stdout).toContain(`${url}/#code=`);

@@ -32,18 +32,18 @@ function outcome(changes) {
 }
 
 function caseOf(name) {
-  const folder = join(CASES, name);
-  const read = (file) => readFileSync(join(folder, file), 'utf8');
+  const directory = join(CASES, name);
+  const read = (file) => readFileSync(join(directory, file), 'utf8');
   const { error, add, newMachines, newContainers } = JSON.parse(read('expected.json'));
-  const args = existsSync(join(folder, 'args')) ? read('args').trim().split(/\s+/) : [];
-  return { folder, read, args, error, expected: { add: add?.toSorted(), newMachines, newContainers, others: [] } };
+  const args = existsSync(join(directory, 'args')) ? read('args').trim().split(/\s+/) : [];
+  return { directory, read, args, error, expected: { add: add?.toSorted(), newMachines, newContainers, others: [] } };
 }
 
 test.for(names)('%s', async (name) => {
-  const { folder, read, args, error, expected } = caseOf(name);
+  const { directory, read, args, error, expected } = caseOf(name);
   const mapMachines = parseArgs({ args, options: { 'map-machines': { type: 'string' } } }).values['map-machines'];
   const planned = async () => {
-    const { blueprint } = await readBlueprintFile(join(folder, 'bundle.yaml'), {});
+    const { blueprint } = await readBlueprintFile(join(directory, 'bundle.yaml'), {});
     return plan(blueprint, readStatus(read('status.json'), 'status.json'), { mapMachines });
   };
   if (error)
@@ -54,9 +54,9 @@ test.for(names)('%s', async (name) => {
 test.for(['colocated-one-follower-removed', 'map-existing-with-one-override', 'error-placement-cycle'])(
   'through the built command: %s',
   async (name) => {
-    const { folder, args, error, expected } = caseOf(name);
+    const { directory, args, error, expected } = caseOf(name);
     const result = await billet(['plan', 'bundle.yaml', '--against', 'status.json', '--json', ...args], {
-      cwd: folder,
+      cwd: directory,
     });
     if (error) expect(result).toMatchObject({ code: 1, stdout: '', stderr: expect.stringContaining(error) });
     else {

@@ -97,7 +97,7 @@ export function providerContract(setUp) {
     );
     expect(echoes.map(([text]) => Number(text))).toEqual([...echoes.keys()]);
 
-    const writing = 'for folder; do mkdir -p "$folder" && test -w "$folder" && echo yes; done';
+    const writing = 'for directory; do mkdir -p "$directory" && test -w "$directory" && echo yes; done';
     expect((await run(['sh', '-c', writing, 'sh', instance.agentDir, instance.unitsDir]))[0]).toBe('yes\nyes\n');
 
     const talk = new AbortController();

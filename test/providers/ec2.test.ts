@@ -65,7 +65,7 @@ test('the smallest size has a gigabyte, unless less is asked for or there is no 
 
 test('credentials come from the variables that were forwarded, in the standard order', async () => {
   const printed = { Version: 1, AccessKeyId: 'helper', SecretAccessKey: 's' };
-  const folder = scratch({
+  const directory = scratch({
     credentials:
       '[default]\naws_access_key_id=default\naws_secret_access_key=s\n[work]\naws_access_key_id=work\naws_secret_access_key=s\n',
     config: `[profile helper]\ncredential_process=echo '${JSON.stringify(printed)}'\n[profile broken]\ncredential_process=echo hunter2\n`,
@@ -81,12 +81,12 @@ test('credentials come from the variables that were forwarded, in the standard o
     ),
   );
   const files = {
-    AWS_SHARED_CREDENTIALS_FILE: join(folder, 'credentials'),
-    AWS_CONFIG_FILE: join(folder, 'config'),
+    AWS_SHARED_CREDENTIALS_FILE: join(directory, 'credentials'),
+    AWS_CONFIG_FILE: join(directory, 'config'),
     AWS_EC2_METADATA_DISABLED: 'true',
   };
   const idWith = async (variables) => (await findKeys({ ...files, ...variables }, 'us-east-1')).accessKeyId;
-  const none = { AWS_SHARED_CREDENTIALS_FILE: join(folder, 'absent') };
+  const none = { AWS_SHARED_CREDENTIALS_FILE: join(directory, 'absent') };
 
   expect(await idWith({ ...KEYS, AWS_PROFILE: 'work' })).toBe('dummy-id');
   expect(await idWith({})).toBe('default');
@@ -101,8 +101,10 @@ test('credentials come from the variables that were forwarded, in the standard o
 });
 
 test("the region is the location's, then a variable's, then the profile's", async () => {
-  const folder = scratch({ config: '[default]\nregion=eu-west-1\n[profile work]\nregion=eu-west-2\n[profile bare]\n' });
-  const files = { AWS_CONFIG_FILE: join(folder, 'config'), AWS_SHARED_CREDENTIALS_FILE: join(folder, 'absent') };
+  const directory = scratch({
+    config: '[default]\nregion=eu-west-1\n[profile work]\nregion=eu-west-2\n[profile bare]\n',
+  });
+  const files = { AWS_CONFIG_FILE: join(directory, 'config'), AWS_SHARED_CREDENTIALS_FILE: join(directory, 'absent') };
   const regionOf = async (given, variables) => (await Api.open(given, { ...KEYS, ...files, ...variables })).region;
   expect(await regionOf('us-east-1', { AWS_REGION: 'us-east-2' })).toBe('us-east-1');
   expect(await regionOf(undefined, { AWS_DEFAULT_REGION: 'us-east-2', AWS_PROFILE: 'work' })).toBe('us-east-2');

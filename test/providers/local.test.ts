@@ -14,7 +14,7 @@ describe('the contract', () =>
     return { open: () => openLocal({ home, selfContained: true }) };
   }));
 
-test('billet ssh runs a command in the folder of a unit, and audit finds what is stray or missing', async () => {
+test('billet ssh runs a command in the directory of a unit, and audit finds what is stray or missing', async () => {
   const home = newHome(blueprint({ web: { units: 2 } }));
   await home.ok('deploy', 'app.yaml');
   const { dir } = await home.unit('web/1');
@@ -27,7 +27,7 @@ test('billet ssh runs a command in the folder of a unit, and audit finds what is
   await home.ok('controller', 'stop');
   writeFiles(home.path, { 'machines/old-0-0123abcd/note': '' });
   expect(await home.json('audit')).toMatchObject([{ kind: 'stray', location: 'local', place: 'old-0-0123abcd' }]);
-  // An agent exits once its folder has gone, and the next connection makes the folder again. A frozen one stays connected.
+  // An agent exits once its directory has gone, and the next connection makes the directory again. A frozen one stays connected.
   await expect.poll(async () => (await home.run('exec', 'web/0', '--', 'true')).code).toBe(0);
   process.kill(agent.pid, 'SIGSTOP');
   rmSync(join(home.path, 'machines', instance), { recursive: true });

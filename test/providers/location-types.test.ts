@@ -26,8 +26,8 @@ describe('a made-up type', () => {
   async function validate(location, flags = {}) {
     const all = vi.spyOn(LOCATION_TYPES, 'all', 'get').mockReturnValue(types.all);
     onTestFinished(() => all.mockRestore());
-    const folder = scratch({ 'app.yaml': `applications: { web: {} }\nlocation: ${location}\n` });
-    return (await readBlueprintFile(join(folder, 'app.yaml'), { checkOnly: true, ...flags })).blueprint.location;
+    const directory = scratch({ 'app.yaml': `applications: { web: {} }\nlocation: ${location}\n` });
+    return (await readBlueprintFile(join(directory, 'app.yaml'), { checkOnly: true, ...flags })).blueprint.location;
   }
 
   test('is read as a mapping, as a short form and from --location', async () => {

@@ -74,7 +74,7 @@ test('validate refuses a wrong setting, and deploy a missing socket, before anyt
   expect(code).not.toBe(0);
   expect(stderr).toMatch(/did you mean "image"\?.*"profiles" must be a list/s);
 
-  home.write(blueprint({ web: {} }, { location: { type: 'lxd', socket: `${home.folder}/absent` } }));
-  expect((await home.run('deploy', 'app.yaml')).stderr).toContain(`there is no ${home.folder}/absent; start LXD`);
+  home.write(blueprint({ web: {} }, { location: { type: 'lxd', socket: `${home.directory}/absent` } }));
+  expect((await home.run('deploy', 'app.yaml')).stderr).toContain(`there is no ${home.directory}/absent; start LXD`);
   expect(await home.json('list')).toEqual([]);
 });

@@ -6,8 +6,8 @@ import { scratch } from '../support/billet.ts';
 
 /** Reads a blueprint whose second line is `location: TEXT`, as `billet validate` does. */
 export async function locationOf(text, locationTypes = LOCATION_TYPES.all) {
-  const folder = scratch({ 'app.yaml': `applications: { web: {} }\nlocation: ${text}\n` });
+  const directory = scratch({ 'app.yaml': `applications: { web: {} }\nlocation: ${text}\n` });
   const inputs = { pairs: [], env: {}, required: 'none' };
-  const request = { file: join(folder, 'app.yaml'), overlays: [], inputs, builtInRecipes: '', locationTypes };
+  const request = { file: join(directory, 'app.yaml'), overlays: [], inputs, builtInRecipes: '', locationTypes };
   return (await readBlueprint(request, new Disk())).blueprint.location;
 }

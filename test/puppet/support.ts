@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { billet, scratch, writeFiles } from '../support/billet.ts';
 
-/** Writes the files to a folder and applies there. In them, `@/` stands for that folder, which messages leave out. */
+/** Writes the files to a directory and applies there. In them, `@/` stands for that directory, which messages leave out. */
 export async function apply(files, { args = ['site.pp'], env = {} } = {}) {
   const root = scratch();
   const placed = Object.entries(files).map(([name, text]) => [

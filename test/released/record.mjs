@@ -9,11 +9,11 @@ import Database from 'libsql';
 import { helpPages, surfaceOf } from './surface.mjs';
 
 const here = (path) => fileURLToPath(new URL(path, import.meta.url));
-const folder = mkdtempSync(join(tmpdir(), 'billet-release-'));
-const home = join(folder, 'home');
+const directory = mkdtempSync(join(tmpdir(), 'billet-release-'));
+const home = join(directory, 'home');
 const billet = (...args) =>
   execFileSync(process.execPath, [here('../../dist/billet.cjs'), ...args], {
-    cwd: folder,
+    cwd: directory,
     env: { PATH: process.env.PATH, BILLET_HOME: home },
     encoding: 'utf8',
   });
@@ -54,7 +54,7 @@ function neutral(text) {
     .replaceAll(facts, '{}')
     .replaceAll(JSON.stringify(facts).slice(1, -1), '{}')
     .replaceAll(`@${hostname()}`, '@host')
-    .replaceAll(folder, '@FOLDER@')
+    .replaceAll(directory, '@FOLDER@')
     .replaceAll(readFileSync('/proc/sys/kernel/random/boot_id', 'utf8').trim(), 'earlier');
 }
 
@@ -63,25 +63,26 @@ mkdirSync(kept);
 try {
   const surface = await surfaceOf(billet, home, await helpPages(billet));
   writeFileSync(join(kept, 'surface.txt'), `${surface.join('\n')}\n`);
-  writeFileSync(join(folder, 'shop.yaml'), BLUEPRINT);
+  writeFileSync(join(directory, 'shop.yaml'), BLUEPRINT);
   for (const page of ['first', 'second']) {
-    writeFileSync(join(folder, 'page'), page);
+    writeFileSync(join(directory, 'page'), page);
     billet('deploy', 'shop.yaml', '--input', 'password=opensesame');
   }
   billet('token', 'create', 'ci', '--role', 'operator');
   billet('controller', 'backup', 'backup');
-  const names = readdirSync(folder, { recursive: true }).filter(
+  const names = readdirSync(directory, { recursive: true }).filter(
     (name) =>
-      /^home\/(machines\/.*(?<!\.cjs)|controller\/secrets\.key)$/.test(name) && lstatSync(join(folder, name)).isFile(),
+      /^home\/(machines\/.*(?<!\.cjs)|controller\/secrets\.key)$/.test(name) &&
+      lstatSync(join(directory, name)).isFile(),
   );
   const files = Object.fromEntries(
-    names.sort().map((name) => [name, neutral(readFileSync(join(folder, name), 'utf8'))]),
+    names.sort().map((name) => [name, neutral(readFileSync(join(directory, name), 'utf8'))]),
   );
   writeFileSync(join(kept, 'files.json'), `${JSON.stringify(files, null, 2)}\n`);
   writeFileSync(join(kept, 'database.sql'), neutral(asSql(database())));
-  writeFileSync(join(kept, 'backup.ndjson'), neutral(gunzipSync(readFileSync(join(folder, 'backup'))).toString()));
+  writeFileSync(join(kept, 'backup.ndjson'), neutral(gunzipSync(readFileSync(join(directory, 'backup'))).toString()));
 } finally {
   billet('destroy', 'shop', '--yes');
   billet('controller', 'stop');
-  rmSync(folder, { recursive: true });
+  rmSync(directory, { recursive: true });
 }

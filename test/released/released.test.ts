@@ -1,4 +1,4 @@
-// Each folder here holds what a release offered and stored. None is ever edited.
+// Each directory here holds what a release offered and stored. None is ever edited.
 import { readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { gzipSync } from 'node:zlib';
@@ -11,7 +11,8 @@ const HERE = join(ROOT, 'test/released');
 const RELEASES = readdirSync(HERE).filter((name) => /^\d/.test(name));
 
 describe.for(RELEASES)('release %s', (release) => {
-  const read = (name, { folder }) => readFileSync(join(HERE, release, name), 'utf8').replaceAll('@FOLDER@', folder);
+  const read = (name, { directory }) =>
+    readFileSync(join(HERE, release, name), 'utf8').replaceAll('@FOLDER@', directory);
 
   /** Its machine as after a reboot, and its secrets key. */
   function oldHome() {
@@ -19,7 +20,7 @@ describe.for(RELEASES)('release %s', (release) => {
     const files = JSON.parse(read('files.json', home));
     home.write(files);
     const served = join(
-      home.folder,
+      home.directory,
       Object.keys(files).find((name) => name.endsWith('/served')),
     );
     rmSync(served);
@@ -51,7 +52,7 @@ describe.for(RELEASES)('release %s', (release) => {
 
   test('its backup restores whole', async () => {
     const { home, served } = oldHome();
-    writeFileSync(join(home.folder, 'backup'), gzipSync(read('backup.ndjson', home)));
+    writeFileSync(join(home.directory, 'backup'), gzipSync(read('backup.ndjson', home)));
     await home.ok('controller', 'restore', 'backup');
     await expectWhole(home, served);
   });

@@ -27,11 +27,11 @@ test.each([
   ['other content', specOf({ content: 'other' }), false],
   ['another revision', { ...MARKED, revision: 2 }, false],
 ])('whether a unit converges again for marks, after an assignment with %s', (_name, spec, isConverged) => {
-  const folder = scratch();
-  const old = new NativeStore(folder);
+  const directory = scratch();
+  const old = new NativeStore(directory);
   old.accept({ ...UNIT, spec });
   old.update({ converged: hashOf(spec) });
-  const store = new NativeStore(folder);
+  const store = new NativeStore(directory);
   store.accept({ ...UNIT, spec: MARKED });
   expect(store.progress.converged === hashOf(MARKED)).toBe(isConverged);
 });

@@ -30,15 +30,15 @@ export async function withSimulation(without, use) {
   const cuts = new Set(HANDICAPS.concat(SAFEGUARDS[without] ?? []));
   // Under node_modules, where the bundle finds SQLite's addon.
   mkdirSync(join(ROOT, 'node_modules/.cache'), { recursive: true });
-  const folder = mkdtempSync(join(ROOT, 'node_modules/.cache/simulation-'));
+  const directory = mkdtempSync(join(ROOT, 'node_modules/.cache/simulation-'));
   try {
-    const outfile = join(folder, 'simulation.cjs');
+    const outfile = join(directory, 'simulation.cjs');
     const entryPoints = [join(ROOT, 'test/simulation/main.ts')];
     const plugins = [cutting(cuts)];
     await build({ entryPoints, outfile, bundle: true, platform: 'node', external: ['libsql'], plugins });
     for (const { file, find } of cuts) throw new Error(`${file} no longer has ${find}; fix safeguards.mjs`);
     return await use(['--min-semi-space-size=32', '--single-threaded-gc', outfile]);
   } finally {
-    rmSync(folder, { recursive: true });
+    rmSync(directory, { recursive: true });
   }
 }

@@ -24,27 +24,27 @@ async function putBlob(store, size, now) {
   return async () => Buffer.concat(await Readable.from(store.blobs.read(hash)).toArray()).equals(bytes);
 }
 
-/** A controller's folder as a stop leaves it, or as a crash does. */
-async function usedFolder({ crashed = false } = {}) {
-  const [source, folder] = [join(scratch(), 'billet.db'), scratch({ 'secrets.key': 'key' })];
+/** A controller's directory as a stop leaves it, or as a crash does. */
+async function usedDirectory({ crashed = false } = {}) {
+  const [source, directory] = [join(scratch(), 'billet.db'), scratch({ 'secrets.key': 'key' })];
   const store = await Store.open(openSqlite(Driver, source));
   await putBlob(store, 50_000, 0);
   if (crashed) onTestFinished(() => store.close());
   else await store.close();
-  const path = join(folder, 'billet.db');
+  const path = join(directory, 'billet.db');
   for (const suffix of crashed ? ['', '-wal'] : ['']) copyFileSync(source + suffix, path + suffix);
-  return { folder, path, id: store.identity.id };
+  return { directory, path, id: store.identity.id };
 }
 
-async function idIn(folder) {
-  const store = await Store.open(await openHomeDatabase(Driver, sqliteFiles(folder)));
+async function idIn(directory) {
+  const store = await Store.open(await openHomeDatabase(Driver, sqliteFiles(directory)));
   await store.close();
   return store.identity.id;
 }
 
 test.for([{ crashed: false }, { crashed: true }])('a whole database opens (crashed: $crashed)', async (how) => {
-  const { folder, id } = await usedFolder(how);
-  expect(await idIn(folder)).toBe(id);
+  const { directory, id } = await usedDirectory(how);
+  expect(await idIn(directory)).toBe(id);
 });
 
 test.for([
@@ -56,11 +56,11 @@ test.for([
   ['is truncated', false, (path) => truncateSync(path, statSync(path).size - 1)],
   ['holds nothing', true, (path) => rmSync(`${path}-wal`)],
 ])('a database that %s is refused, and left as it is (crashed: %s)', async ([why, crashed, damage]) => {
-  const { folder, path } = await usedFolder({ crashed });
+  const { directory, path } = await usedDirectory({ crashed });
   damage(path);
   const contents = () => [path, `${path}-wal`].map((file) => (existsSync(file) ? readFileSync(file, 'hex') : ''));
   const before = contents();
-  await expect(idIn(folder)).rejects.toThrow(new RegExp(`billet.db: it ${why}.*billet controller restore`));
+  await expect(idIn(directory)).rejects.toThrow(new RegExp(`billet.db: it ${why}.*billet controller restore`));
   expect(contents()).toEqual(before);
 });
 
@@ -68,9 +68,9 @@ test.for([
   ['an empty file', () => {}],
   ['a file with no tables', (path) => new Driver(path).exec('pragma journal_mode = wal')],
 ])('a first start that left %s is carried on', async ([, leave]) => {
-  const folder = scratch({ 'billet.db': '' });
-  leave(join(folder, 'billet.db'));
-  expect(await idIn(folder)).toMatch(/^[0-9a-f]{32}$/);
+  const directory = scratch({ 'billet.db': '' });
+  leave(join(directory, 'billet.db'));
+  expect(await idIn(directory)).toMatch(/^[0-9a-f]{32}$/);
 });
 
 test('after a stop billet.db alone holds everything; emptied, it is refused until a backup is restored', async () => {

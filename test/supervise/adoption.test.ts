@@ -20,10 +20,10 @@ buildSync({
 afterAll(() => rmSync(join(program, '..'), { recursive: true }));
 
 /** Starts agents for one unit. When the test ends, a last one removes the unit. */
-function agentsFor({ folder }) {
+function agentsFor({ directory }) {
   let latest;
   const begin = (launch, ...rest) => {
-    const args = [program, folder, ...(launch ? [JSON.stringify(launch), ...rest] : [])];
+    const args = [program, directory, ...(launch ? [JSON.stringify(launch), ...rest] : [])];
     const child = spawn(process.execPath, args, { stdio: ['pipe', 'pipe', 'inherit'] });
     const exit = once(child, 'exit');
     const statuses = [];
@@ -104,7 +104,7 @@ test('after a reboot it is started again, and whoever has its old pid is left al
   process.kill(pid, 'SIGKILL');
   // The record of an earlier boot, whose pid and start time are both a foreign process's in this one.
   const other = foreignProcess('exec sleep 600');
-  const path = join(fixture.folder, 'state/service-runs.jsonl');
+  const path = join(fixture.directory, 'state/service-runs.jsonl');
   const started = readFileSync(`/proc/${other.pid}/stat`, 'utf8').split(' ')[21];
   const record = readFileSync(path, 'utf8').replace(
     /"pid":\d+,"started":\d+/g,
@@ -142,8 +142,8 @@ test('with no agent, a flood neither blocks the service nor fills the disk, and 
   await first.reaches({ state: 'ready' });
   await first.kill();
 
-  const folder = join(fixture.folder, 'log');
-  const files = () => readdirSync(folder).filter((name) => name.endsWith('.log'));
+  const directory = join(fixture.directory, 'log');
+  const files = () => readdirSync(directory).filter((name) => name.endsWith('.log'));
   // A new file may be begun between any two lines.
   const lastTwo = () =>
     files()
@@ -152,14 +152,14 @@ test('with no agent, a flood neither blocks the service nor fills the disk, and 
       .slice(-2);
   const end = () =>
     lastTwo()
-      .map((number) => readFileSync(join(folder, `${number}.log`), 'utf8').slice(-20))
+      .map((number) => readFileSync(join(directory, `${number}.log`), 'utf8').slice(-20))
       .join('');
   writeFileSync(join(fixture.dir, 'go'), '');
   await expect.poll(end).toMatch(/alone\n$/);
-  expect(files().reduce((sum, name) => sum + statSync(join(folder, name)).size, 0)).toBeLessThan(13 << 20);
+  expect(files().reduce((sum, name) => sum + statSync(join(directory, name)).size, 0)).toBeLessThan(13 << 20);
 
   await begin().reaches({ state: 'ready', restarts: 0 });
-  await expect.poll(() => processesIn(folder)).toEqual([]);
+  await expect.poll(() => processesIn(directory)).toEqual([]);
   writeFileSync(join(fixture.dir, 'again'), '');
   await expect.poll(end).toMatch(/alone\nattended\n$/);
 });
@@ -168,14 +168,14 @@ test('a secret printed while no agent ran is masked on disk by the next', async 
   const fixture = unitFixture();
   const begin = agentsFor(fixture);
   const start = 'echo early hunter2; until [ -e go ]; do sleep 0.05; done; echo late hunter2; exec sleep 600';
-  const stored = () => readFileSync(join(fixture.folder, 'log/0.log'), 'utf8');
+  const stored = () => readFileSync(join(fixture.directory, 'log/0.log'), 'utf8');
   const first = begin(fixture.launchOf({ start }, { ports: [] }));
   await first.reaches({ state: 'ready' });
   await expect.poll(stored).toBe('early ***\n');
   await first.kill();
   writeFileSync(join(fixture.dir, 'go'), '');
   await expect.poll(stored).toBe('early ***\nlate hunter2\n');
-  expect(JSON.parse(readFileSync(join(fixture.folder, 'log/unmasked.json'), 'utf8')).state).toEqual([0, 10]);
+  expect(JSON.parse(readFileSync(join(fixture.directory, 'log/unmasked.json'), 'utf8')).state).toEqual([0, 10]);
 
   await begin().reaches({ state: 'ready' });
   expect(stored()).toBe('early ***\nlate ***\n');

@@ -204,15 +204,15 @@ export function testDaemons(openHome, user = {}) {
   test.each(['auto', { pidfile: 'server.pid' }])(
     '16: a server that was there before does the spawning, with %j',
     async (locator) => {
-      const folder = scratch();
-      chmodSync(folder, 0o777);
-      const requests = join(folder, 'requests');
+      const directory = scratch();
+      chmodSync(directory, 0o777);
+      const requests = join(directory, 'requests');
       const unit = await prepared({ start: `echo "$BILLET_DIR $BILLET_ADDRESS" >${requests}`, locator });
       // With no locator to ask for patience, a slow daemon must still be waited for.
       const [pause, habit] = locator === 'auto' ? ['sleep 2.5', ''] : ['true', 'pidfile'];
       const serve = `(cd "$dir" && ${pause} && exec ${process.execPath} server.cjs $address:${PORT} ${habit}) &`;
       const spawner = foreignProcess(`mkfifo requests; while read dir address; do ${serve} done <>requests`, {
-        cwd: folder,
+        cwd: directory,
         ...user,
       });
       await expect.poll(() => existsSync(requests)).toBe(true);

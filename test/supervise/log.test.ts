@@ -19,18 +19,18 @@ function readAll(log, cursor) {
 }
 
 test('a cursor gives every character once, across files and across agents', () => {
-  const folder = scratch();
-  const log = new UnitLog(folder);
+  const directory = scratch();
+  const log = new UnitLog(directory);
   const { cursor } = log.read({});
   const lines = Array.from({ length: 500 }, (_, index) => `${index} ${'é€😀'.repeat(1000)}\n`);
   for (const line of lines) log.write(line);
-  expect(readdirSync(folder).length).toBeGreaterThan(1);
-  expect(readAll(new UnitLog(folder), cursor) === lines.join('')).toBe(true);
+  expect(readdirSync(directory).length).toBeGreaterThan(1);
+  expect(readAll(new UnitLog(directory), cursor) === lines.join('')).toBe(true);
 });
 
 test('the last lines are found wherever the files were cut', () => {
-  const folder = scratch();
-  const log = new UnitLog(folder);
+  const directory = scratch();
+  const log = new UnitLog(directory);
   log.write(`${'x'.repeat(2 * MEGABYTE - 40)}\n`);
   const written = [];
   const property = fc.property(fc.stringMatching(/^[a-z]{1,9}$/), fc.nat(), (line, pick) => {
@@ -40,7 +40,7 @@ test('the last lines are found wherever the files were cut', () => {
     expect(log.tail(count)).toEqual(written.slice(-count));
   });
   fc.assert(property, seeded(40));
-  expect(readdirSync(folder)).toEqual(['0.log', '1.log']);
+  expect(readdirSync(directory)).toEqual(['0.log', '1.log']);
 });
 
 test('a cursor into a deleted file carries on at the oldest that is left', () => {
@@ -51,10 +51,10 @@ test('a cursor into a deleted file carries on at the oldest that is left', () =>
 });
 
 test('a flood of output keeps to the limit, and loses none of its end', async () => {
-  const { start, folder, log } = supervised();
+  const { start, directory, log } = supervised();
   await start({ start: 'yes flood | head -c 30000000; echo the end; exec sleep 600' }, { ports: [] });
   await expect.poll(() => log.tail(1)).toEqual(['the end']);
-  const sizes = readdirSync(join(folder, 'log')).map((name) => statSync(join(folder, 'log', name)).size);
+  const sizes = readdirSync(join(directory, 'log')).map((name) => statSync(join(directory, 'log', name)).size);
   expect(sizes.reduce((sum, size) => sum + size)).toBeLessThan(11 * MEGABYTE);
 });
 
@@ -65,9 +65,9 @@ test('writing to /dev/stderr adds to the log and erases nothing', async () => {
 });
 
 test('a secret is kept out of the files though it comes in pieces, and out of what was written before', async () => {
-  const folder = scratch();
-  const log = new UnitLog(folder);
-  const stored = () => readFileSync(join(folder, '0.log'), 'utf8');
+  const directory = scratch();
+  const log = new UnitLog(directory);
+  const stored = () => readFileSync(join(directory, '0.log'), 'utf8');
   log.write('early hunter2\n');
   log.hide(['hunter2']);
   for (const piece of ['late hun', 'ter2\n', 'a hunt']) log.write(piece);
@@ -79,8 +79,11 @@ test.each([
   ['from its mark', '{"format":1,"state":[3,8]}', 'hunter2\né '],
   ['whole, if its mark is torn', '', '***\né '],
 ])("the fallback reader's part is masked %s, though a secret spans two files", (_name, mark, first) => {
-  const folder = scratch({ '3.log': 'hunter2\né hun', '4.log': 'ter2 hunt' });
-  writeFileSync(join(folder, 'unmasked.json'), mark);
-  new UnitLog(folder).hide(['hunter2']);
-  expect(readdirSync(folder).map((name) => readFileSync(join(folder, name), 'utf8'))).toEqual([first, '*** hunt']);
+  const directory = scratch({ '3.log': 'hunter2\né hun', '4.log': 'ter2 hunt' });
+  writeFileSync(join(directory, 'unmasked.json'), mark);
+  new UnitLog(directory).hide(['hunter2']);
+  expect(readdirSync(directory).map((name) => readFileSync(join(directory, name), 'utf8'))).toEqual([
+    first,
+    '*** hunt',
+  ]);
 });

@@ -26,7 +26,7 @@ export function unprivilegedHome(files, options = {}) {
   const copy = scratch();
   for (const part of ['dist', 'recipes', 'package.json'])
     cpSync(join(ROOT, part), join(copy, part), { recursive: true });
-  // The checkout may be in a folder that only root can enter.
+  // The checkout may be in a directory that only root can enter.
   for (const part of ['libsql', '@libsql', '@neon-rs', 'detect-libc']) {
     cpSync(join(ROOT, 'node_modules', part), join(copy, 'node_modules', part), { recursive: true, dereference: true });
   }
@@ -36,7 +36,7 @@ export function unprivilegedHome(files, options = {}) {
     program: BILLET.replace(ROOT, `${copy}/`),
     env: { HOME: copy },
   });
-  chownSync(home.folder, UNPRIVILEGED.uid, UNPRIVILEGED.gid);
+  chownSync(home.directory, UNPRIVILEGED.uid, UNPRIVILEGED.gid);
   return home;
 }
 
@@ -50,13 +50,13 @@ export function ask(address, port = PORT, path = '/') {
   });
 }
 
-/** The live processes that work in this folder. It shares no code with what it checks. */
-export function processesIn(folder) {
+/** The live processes that work in this directory. It shares no code with what it checks. */
+export function processesIn(directory) {
   return readdirSync('/proc')
     .filter(
       (pid) =>
         Number(pid) &&
-        `${attempt(() => readlinkSync(`/proc/${pid}/cwd`))}/`.replace(' (deleted)', '').startsWith(`${folder}/`),
+        `${attempt(() => readlinkSync(`/proc/${pid}/cwd`))}/`.replace(' (deleted)', '').startsWith(`${directory}/`),
     )
     .map((pid) => ({
       pid: Number(pid),
@@ -65,8 +65,8 @@ export function processesIn(folder) {
 }
 
 /** The fixture's servers among them, without the shells around those. */
-export function serversIn(folder) {
-  return processesIn(folder).flatMap(({ pid, command }) => (command.startsWith(`${process.execPath} `) ? pid : []));
+export function serversIn(directory) {
+  return processesIn(directory).flatMap(({ pid, command }) => (command.startsWith(`${process.execPath} `) ? pid : []));
 }
 
 /** A process that billet has not started, ended with the test. */
@@ -76,10 +76,10 @@ export function foreignProcess(command, options = {}) {
   return child;
 }
 
-/** A unit's folder with the fixture in it, and a loopback address of its own. */
+/** A unit's directory with the fixture in it, and a loopback address of its own. */
 export function unitFixture(files = {}) {
-  const folder = scratch();
-  const dir = join(folder, 'unit');
+  const directory = scratch();
+  const dir = join(directory, 'unit');
   writeFiles(dir, { 'server.cjs': SERVER, ...files });
   const address = `127.${randomInt(200, 255)}.${randomInt(256)}.${randomInt(1, 255)}`;
   const env = {
@@ -102,17 +102,24 @@ export function unitFixture(files = {}) {
     ...{ dir, address, env, sharesHost: true },
     ...rest,
   });
-  return { folder, dir, address, env, launchOf, read: (name) => attempt(() => readFileSync(join(dir, name), 'utf8')) };
+  return {
+    directory,
+    dir,
+    address,
+    env,
+    launchOf,
+    read: (name) => attempt(() => readFileSync(join(dir, name), 'utf8')),
+  };
 }
 
 /** A Service in this process, with everything that it has reported. */
 export function supervised(files) {
   const fixture = unitFixture(files);
-  const log = new UnitLog(join(fixture.folder, 'log'));
+  const log = new UnitLog(join(fixture.directory, 'log'));
   const [statuses, deaths] = [[], []];
   const service = new Service({
-    id: basename(fixture.folder),
-    stateDir: join(fixture.folder, 'state'),
+    id: basename(fixture.directory),
+    stateDir: join(fixture.directory, 'state'),
     log,
     onChange: () => statuses.push(service.status),
     onDeath: (death) => deaths.push(death),

@@ -8,20 +8,20 @@ import { onTestFinished } from 'vitest';
 export const ROOT = fileURLToPath(new URL('../..', import.meta.url));
 export const BILLET = join(ROOT, 'dist/billet.cjs');
 
-export function writeFiles(folder, files) {
+export function writeFiles(directory, files) {
   for (const [name, content] of Object.entries(files)) {
-    mkdirSync(dirname(join(folder, name)), { recursive: true });
-    writeFileSync(join(folder, name), content, { mode: String(content).startsWith('#!') ? 0o755 : 0o644 });
+    mkdirSync(dirname(join(directory, name)), { recursive: true });
+    writeFileSync(join(directory, name), content, { mode: String(content).startsWith('#!') ? 0o755 : 0o644 });
   }
 }
 
-/** A folder with these files in it, removed when the test ends. */
+/** A directory with these files in it, removed when the test ends. */
 export function scratch(files = {}) {
-  const folder = mkdtempSync(join(tmpdir(), 'billet-test-'));
-  chmodSync(folder, 0o755);
-  onTestFinished(() => rmSync(folder, { recursive: true, force: true }));
-  writeFiles(folder, files);
-  return folder;
+  const directory = mkdtempSync(join(tmpdir(), 'billet-test-'));
+  chmodSync(directory, 0o755);
+  onTestFinished(() => rmSync(directory, { recursive: true, force: true }));
+  writeFiles(directory, files);
+  return directory;
 }
 
 /** Starts the built command. `result` fills as it prints, and `done` gives it once the command has ended. */

@@ -23,8 +23,8 @@ export async function kill(pid) {
   await expect.poll(() => isRunning(pid)).toBe(false);
 }
 
-/** The processes that name something under `folder` in their arguments or environment, or that work there. */
-export function processesUnder(folder) {
+/** The processes that name something under `directory` in their arguments or environment, or that work there. */
+export function processesUnder(directory) {
   return readdirSync('/proc')
     .filter((name) => /^\d+$/.test(name))
     .flatMap((pid) => {
@@ -32,35 +32,35 @@ export function processesUnder(folder) {
         attempt(() => readFileSync(`/proc/${pid}/${file}`, 'utf8')),
       );
       const traces = [command, environment, attempt(() => readlinkSync(`/proc/${pid}/cwd`))];
-      return traces.some((trace) => trace.includes(folder))
+      return traces.some((trace) => trace.includes(directory))
         ? [{ pid: Number(pid), command: command.replaceAll('\0', ' ') }]
         : [];
     });
 }
 
 /**
- * A folder with these files, and a BILLET_HOME of its own. When the test ends, everything in it is destroyed.
- * `options` go to each command; `path` names the home inside the folder.
+ * A directory with these files, and a BILLET_HOME of its own. When the test ends, everything in it is destroyed.
+ * `options` go to each command; `path` names the home inside the directory.
  *
  * `run`, `ok` and `json` start the built command. `status`, `units`, `unit`, `list`, `operations` and `controllerPid`
  * give what the command would, but ask the controller's socket, so they are cheap enough to poll.
  */
 export function newHome(files = {}, { path: name = 'home', ...options } = {}) {
-  const folder = scratch(files);
-  const path = join(folder, name);
+  const directory = scratch(files);
+  const path = join(directory, name);
   // A command forwards the cloud credentials that it finds with each request, so a home that has any uses the command.
   const hasCredentials = () =>
-    existsSync(join(folder, 'clouds.yaml')) || Object.keys(options.env ?? {}).some((key) => /^(AWS|OS)_/.test(key));
+    existsSync(join(directory, 'clouds.yaml')) || Object.keys(options.env ?? {}).some((key) => /^(AWS|OS)_/.test(key));
   const ask = async (method, route, body?) => (hasCredentials() ? undefined : askController(path, method, route, body));
   const get = async (route) => JSON.parse((await ask('GET', route)) ?? 'null');
   /** Where the socket gives no answer, `command` is run, which starts a controller or says what is wrong. */
   const look = async (route, ...command) => (await get(route)) ?? home.json(...command);
 
   const home = {
-    folder,
+    directory,
     path,
-    write: (more) => writeFiles(folder, more),
-    launch: (...args) => launch(args, { cwd: folder, ...options, env: { BILLET_HOME: path, ...options.env } }),
+    write: (more) => writeFiles(directory, more),
+    launch: (...args) => launch(args, { cwd: directory, ...options, env: { BILLET_HOME: path, ...options.env } }),
     /** Gives `{ code, stdout, stderr }`. */
     run: (...args) => home.launch(...args).done,
     /** As `run`, but the command must succeed. */

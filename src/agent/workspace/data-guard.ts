@@ -8,14 +8,14 @@ const CHECK_INTERVAL_MS = 2000;
 const NOT_DATA = /^lost\+found$|\.(pid|sock|lock)$/;
 
 /**
- * Watches a protected unit's folder. If the folder vanishes, or is found empty as an unmounted disk leaves it, the unit
- * fails instead of starting afresh.
+ * Watches a protected unit's directory. If the directory vanishes, or is found empty as an unmounted disk leaves it,
+ * the unit fails instead of starting afresh.
  */
 export class DataGuard {
   readonly #identity: UnitIdentity;
   /** A file that tells a controller about to take over the host that this unit is protected. */
   readonly #protectedMarker: string;
-  /** A file that tells the next agent that the folder has had files, so that an empty folder means a loss. */
+  /** A file that tells the next agent that the directory has had files, so that an empty directory means a loss. */
   readonly #hadFilesMarker: string;
   #hadFiles: boolean;
   #timer: NodeJS.Timeout | undefined;
@@ -32,9 +32,9 @@ export class DataGuard {
     if (!this.#timer) return undefined;
     const { name, dir } = this.#identity;
     const advice = `and run "billet restart ${name}", or give up its data with "billet remove-unit ${name} --delete-data"`;
-    if (!existsSync(dir)) return `it is protected, and its folder ${dir} has vanished; put it back ${advice}`;
+    if (!existsSync(dir)) return `it is protected, and its directory ${dir} has vanished; put it back ${advice}`;
     if (!this.#hadFiles || !isEmpty(dir)) return undefined;
-    return `it is protected, and its folder ${dir} has been emptied; mount its disk or put its files back ${advice}`;
+    return `it is protected, and its directory ${dir} has been emptied; mount its disk or put its files back ${advice}`;
   }
 
   check(): void {
@@ -42,7 +42,7 @@ export class DataGuard {
     if (loss) throw new BilletError('failed', loss);
   }
 
-  /** Takes the folder as it is now for intact. A resource may remove the last file on purpose. */
+  /** Takes the directory as it is now for intact. A resource may remove the last file on purpose. */
   acceptContents(): void {
     if (this.#timer) this.#setHadFiles(!isEmpty(this.#identity.dir));
   }
@@ -90,7 +90,7 @@ export class DataGuard {
   }
 }
 
-/** Whether a folder shows no data. One that cannot be read, as on a failed disk, shows none. */
+/** Whether a directory shows no data. One that cannot be read, as on a failed disk, shows none. */
 function isEmpty(dir: string): boolean {
   try {
     const entries = opendirSync(dir);

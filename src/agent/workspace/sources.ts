@@ -1,31 +1,31 @@
-// Copies the files and folders that a blueprint names out of the blob cache, so that they can be read by path.
+// Copies the files and directories that a blueprint names out of the blob cache, so that they can be read by path.
 import { createHash } from 'node:crypto';
 import { mkdir, readdir, rename, rm, symlink } from 'node:fs/promises';
 import { basename, join } from 'node:path';
-import { isSource, type Source, type SourceFolder } from '../../model/blueprint/source.ts';
+import { isSource, type Source, type SourceDirectory } from '../../model/blueprint/source.ts';
 import { BilletError } from '../../model/errors.ts';
 import { canonical, replaceParts } from '../../model/value.ts';
 import { bootId } from '../../system/processes/processes.ts';
 import type { BlobCache } from '../blob-cache.ts';
 
-/** Returns `value` with each source replaced by its path. Afterwards `folder` holds those sources and no others. */
-export async function layOutSources<LaidOut>(value: unknown, folder: string, blobs: BlobCache): Promise<LaidOut> {
+/** Returns `value` with each source replaced by its path. Afterwards `directory` holds those sources and no others. */
+export async function layOutSources<LaidOut>(value: unknown, directory: string, blobs: BlobCache): Promise<LaidOut> {
   const wanted = new Map<string, Source>();
   const laidOut = replaceParts(value, isSource, (source) => {
     // The key includes the boot id because the copies are not synced, and so cannot be trusted after a reboot.
     const key = createHash('sha256').update(bootId()).update(canonical(source)).digest('hex').slice(0, 16);
     wanted.set(key, source);
-    return join(folder, key, nameOf(source));
+    return join(directory, key, nameOf(source));
   });
 
-  const present = await readdir(folder).catch((): string[] => []);
-  for (const key of present) if (!wanted.has(key)) await rm(join(folder, key), { recursive: true, force: true });
+  const present = await readdir(directory).catch((): string[] => []);
+  for (const key of present) if (!wanted.has(key)) await rm(join(directory, key), { recursive: true, force: true });
   for (const [key, source] of wanted) {
     if (present.includes(key)) continue;
-    const partial = join(folder, `${key}.partial`);
+    const partial = join(directory, `${key}.partial`);
     await mkdir(partial, { recursive: true });
     await layOut(source.$source, join(partial, nameOf(source)), blobs);
-    await rename(partial, join(folder, key));
+    await rename(partial, join(directory, key));
   }
   return laidOut as LaidOut;
 }
@@ -35,7 +35,7 @@ function nameOf({ name }: Source): string {
   return /^\.{0,2}$/.test(basename(name)) ? 'source' : basename(name);
 }
 
-async function layOut(entry: SourceFolder['entries'][string], path: string, blobs: BlobCache): Promise<void> {
+async function layOut(entry: SourceDirectory['entries'][string], path: string, blobs: BlobCache): Promise<void> {
   if (entry.kind === 'file') return blobs.copyTo(entry.sha256, path, entry.executable ? 0o755 : 0o644);
   if (entry.kind === 'link') return symlink(entry.target, path);
   await mkdir(path);

@@ -111,7 +111,7 @@ export class StepProcess {
   async #run(step: Step, start: (options: RecordingOptions) => Promise<RunResult>): Promise<RunResult> {
     // This step may undo the work of the inherited one, which must then run again.
     this.forget();
-    // The command gets a descriptor and not a path, because the unit's user cannot reach this folder.
+    // The command gets a descriptor and not a path, because the unit's user cannot reach this directory.
     const exitStatusFd = this.#createStatusFile();
     try {
       return await start({ exitStatusFd, onSpawn: (pid) => this.#record(pid, { ...step, startedAt: Date.now() }) });

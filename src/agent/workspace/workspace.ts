@@ -8,17 +8,17 @@ import { UnitLog } from '../../supervise/log/log.ts';
 import { Service, type ServiceOptions } from '../../supervise/service/service.ts';
 import type { User } from '../../system/processes/users.ts';
 import { DataGuard } from './data-guard.ts';
+import { prepareDirectory, removeDirectory, userFor } from './directory.ts';
 import { environmentFor } from './environment.ts';
-import { prepareFolder, removeFolder, userFor } from './folder.ts';
 import { SecretHistory } from './secret-history.ts';
 import { StepProcess } from './step-process.ts';
 
 type ServiceCallbacks = Pick<ServiceOptions, 'onChange' | 'onDeath' | 'whyHeld'>;
 
-/** What a unit of any kind has on its machine: a folder, a user, an environment, a log and tracked processes. */
+/** What a unit of any kind has on its machine: a directory, a user, an environment, a log and tracked processes. */
 export class Workspace {
   readonly identity: UnitIdentity;
-  /** The folder of the agent's state for this unit, which the unit's user cannot read. */
+  /** The directory of the agent's state for this unit, which the unit's user cannot read. */
   readonly stateDir: string;
   readonly sourcesDir: string;
   readonly log: UnitLog;
@@ -57,17 +57,17 @@ export class Workspace {
     this.log.hide(secrets);
   }
 
-  /** Creates the unit's user and folder. Throws if the unit is protected and its files are missing. */
+  /** Creates the unit's user and directory. Throws if the unit is protected and its files are missing. */
   async prepare(spec: UnitSpec): Promise<void> {
     this.guard.check();
     const name = spec.workload?.user;
-    this.#account = { name, user: await prepareFolder(this.identity.dir, name) };
+    this.#account = { name, user: await prepareDirectory(this.identity.dir, name) };
   }
 
-  /** Ends all of the unit's processes, and deletes its folder and its state. */
+  /** Ends all of the unit's processes, and deletes its directory and its state. */
   async remove(): Promise<void> {
     await this.service.remove();
-    await removeFolder(this.identity.dir);
+    await removeDirectory(this.identity.dir);
     await rm(this.stateDir, { recursive: true, force: true });
   }
 

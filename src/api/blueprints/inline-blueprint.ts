@@ -16,11 +16,11 @@ import { LOCATION_TYPES } from '../../providers/location-types.ts';
 
 const BUILT_IN = '/built-in/';
 
-function inlineFiles(texts: Record<string, string>, recipes?: { folder: string; disk: Disk }): Files {
+function inlineFiles(texts: Record<string, string>, recipes?: { directory: string; disk: Disk }): Files {
   const isBuiltIn = (path: string): boolean => recipes !== undefined && `${resolve('/', path)}/`.startsWith(BUILT_IN);
   const onDisk = <T>(path: string, use: (disk: Disk, path: string) => T): T => {
     if (recipes && isBuiltIn(path))
-      return use(recipes.disk, join(recipes.folder, resolve('/', path).slice(BUILT_IN.length)));
+      return use(recipes.disk, join(recipes.directory, resolve('/', path).slice(BUILT_IN.length)));
     const why = 'pasted text has no files beside it; write the content in, or use "billet deploy"';
     throw new BilletError('not-found', `cannot read ${path}: ${why}`);
   };
@@ -56,7 +56,7 @@ export async function readInlineBlueprint(
       locationTypes: LOCATION_TYPES.all,
       recall,
     },
-    inlineFiles({ [INLINE_FILE]: text, inputs: JSON.stringify(inputs) }, { folder: recipes, disk }),
+    inlineFiles({ [INLINE_FILE]: text, inputs: JSON.stringify(inputs) }, { directory: recipes, disk }),
   );
   const missing = new Set(await store.blobs.missing([...disk.blobs.keys()], clock.now()));
   for (const [hash, path] of disk.blobs)

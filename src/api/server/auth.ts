@@ -1,4 +1,4 @@
-// Identifies callers: on the unix socket by the mode of its folder, over TCP by a token or a session cookie.
+// Identifies callers: on the unix socket by the mode of its directory, over TCP by a token or a session cookie.
 import type { IncomingMessage } from 'node:http';
 import { hostname } from 'node:os';
 import type { TLSSocket } from 'node:tls';

@@ -23,17 +23,17 @@ interface OpenStore {
 }
 
 /** `installed` is a file of the package, from which the native SQLite driver is found. */
-export async function openStore(folder: string, installed: string, pinsLease: PinsLease): Promise<OpenStore> {
-  const membership = membershipFile(folder).read();
-  if (membership) return openShared(folder, membership, pinsLease);
+export async function openStore(directory: string, installed: string, pinsLease: PinsLease): Promise<OpenStore> {
+  const membership = membershipFile(directory).read();
+  if (membership) return openShared(directory, membership, pinsLease);
   const load = createRequire(installed);
-  const db = await openHomeDatabase(load('libsql'), sqliteFiles(folder));
-  const store = await Store.open(db, { shrink: () => shrinkSqlite(load('libsql/promise'), db, sqlitePath(folder)) });
-  return { store, vault: await openStoreVault(store, folder, 'put a copy back there') };
+  const db = await openHomeDatabase(load('libsql'), sqliteFiles(directory));
+  const store = await Store.open(db, { shrink: () => shrinkSqlite(load('libsql/promise'), db, sqlitePath(directory)) });
+  return { store, vault: await openStoreVault(store, directory, 'put a copy back there') };
 }
 
 async function openShared(
-  folder: string,
+  directory: string,
   { url, store: id, name }: Membership,
   pinsLease: PinsLease,
 ): Promise<OpenStore> {
@@ -41,13 +41,17 @@ async function openShared(
   const clientOf = (controller: string): string => `billet ${controller}`;
   const db = openPostgres(url, clientOf(name));
   if ((await Store.idIn(db)) !== id) {
-    const advice = `restore a backup there, or move ${folder} away to start afresh`;
+    const advice = `restore a backup there, or move ${directory} away to start afresh`;
     throw new BilletError('conflict', `${describe(url)} no longer holds this home's store; ${advice}`);
   }
   // Ends the connections of this home's last controller. If its host crashed, the server still holds its locks.
   await disconnect(db, clientOf(name));
   const store = await Store.open(db, { pinsLease });
-  const vault = await openStoreVault(store, folder, "copy controller/secrets.key there from another controller's home");
+  const vault = await openStoreVault(
+    store,
+    directory,
+    "copy controller/secrets.key there from another controller's home",
+  );
   const bus = await PostgresBus.open(url, clientOf(name));
   const member: ClusterMember = {
     name,

@@ -11,9 +11,9 @@ import { openVault } from './vault.ts';
  * Opens the vault with the key that the store's secrets were sealed with, and makes a key for a new store. Throws for
  * a missing or different key, with `remedy`, unless the operator has made the file `accept-new-key`.
  */
-export async function openStoreVault(store: Store, folder: string, remedy: string): Promise<Vault> {
-  const path = keyPath(folder);
-  const consent = join(folder, 'accept-new-key');
+export async function openStoreVault(store: Store, directory: string, remedy: string): Promise<Vault> {
+  const path = keyPath(directory);
+  const consent = join(directory, 'accept-new-key');
   if (existsSync(consent)) {
     openVault(path);
     const accepted = keyFingerprint(path) as string;

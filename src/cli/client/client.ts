@@ -10,7 +10,7 @@ import { BilletError, type Failure, isBilletError } from '../../model/errors.ts'
 import { CREDENTIALS_HEADER } from '../../model/machines/credentials.ts';
 import { connectToDaemon } from '../../system/processes/daemon.ts';
 import { tell } from '../output.ts';
-import { ownBuild, ownControllerFolder, reachController, stopController } from './controller-process.ts';
+import { ownBuild, ownControllerDirectory, reachController, stopController } from './controller-process.ts';
 import { credentialsForRemote, credentialsToForward } from './credentials.ts';
 import { remoteController, Unreachable } from './remote.ts';
 import { type HttpRequest, overSocket, type Transport } from './transport.ts';
@@ -84,7 +84,7 @@ async function greet(transport: Transport): Promise<ControllerInfo> {
 async function ifRunning<T>(use: (transport: Transport) => Promise<T>): Promise<T | undefined> {
   const remote = remoteController();
   if (!remote) {
-    const socket = await connectToDaemon(ownControllerFolder());
+    const socket = await connectToDaemon(ownControllerDirectory());
     return socket && use(overSocket(socket));
   }
   try {

@@ -7,7 +7,7 @@ import { BilletError, errnoOf, isBilletError, messageOf } from '../../model/erro
 import { distPath } from '../../system/dist.ts';
 import { syncPath } from '../../system/files/files.ts';
 import { endLockHolder, lockHolder } from '../../system/files/lock.ts';
-import { billetHome, controllerFolder } from '../../system/home/home.ts';
+import { billetHome, controllerDirectory } from '../../system/home/home.ts';
 import { membershipFile } from '../../system/home/membership.ts';
 import { installDaemon, reachDaemon } from '../../system/processes/daemon.ts';
 import { canStartAtBoot, hasSystemd, SystemdUnit } from '../../system/processes/systemd.ts';
@@ -18,9 +18,9 @@ const RUNTIME_FILES = /^(controller(\/.+)?\.cjs|agent\.cjs|console\.\w+|build\.j
 const COPY_GRACE_MS = 60_000;
 
 const ADVICE: Record<string, string> = {
-  EACCES: 'set BILLET_HOME to a folder that you can write to',
-  EPERM: 'set BILLET_HOME to a folder that you can write to',
-  EROFS: 'set BILLET_HOME to a folder that you can write to',
+  EACCES: 'set BILLET_HOME to a directory that you can write to',
+  EPERM: 'set BILLET_HOME to a directory that you can write to',
+  EROFS: 'set BILLET_HOME to a directory that you can write to',
   ENOSPC: 'make room on its disk, or set BILLET_HOME elsewhere',
   EDQUOT: 'make room on its disk, or set BILLET_HOME elsewhere',
 };
@@ -29,8 +29,8 @@ export function ownBuild(): Build {
   return JSON.parse(readFileSync(distPath('build.json'), 'utf8'));
 }
 
-export function ownControllerFolder(): string {
-  return controllerFolder(billetHome());
+export function ownControllerDirectory(): string {
+  return controllerDirectory(billetHome());
 }
 
 /** Connects to the controller, and starts one if none runs. */
@@ -39,10 +39,10 @@ export async function reachController(): Promise<Socket> {
   await followDatabaseUrl();
   try {
     const unit = unitFor(home);
-    return await reachDaemon(controllerFolder(home), () => programFor(home), unit.isInstalled ? unit : undefined);
+    return await reachDaemon(controllerDirectory(home), () => programFor(home), unit.isInstalled ? unit : undefined);
   } catch (error) {
     if (isBilletError(error)) throw new BilletError(error.code, `cannot start the controller: ${error.message}`);
-    const advice = ADVICE[errnoOf(error) ?? ''] ?? 'check BILLET_HOME, which must name a folder';
+    const advice = ADVICE[errnoOf(error) ?? ''] ?? 'check BILLET_HOME, which must name a directory';
     throw new BilletError('unavailable', `cannot keep billet's state in ${home}: ${messageOf(error)}; ${advice}`);
   }
 }
@@ -52,9 +52,9 @@ export async function reachController(): Promise<Socket> {
  * that lacks the variable, starts the same controller.
  */
 async function followDatabaseUrl(): Promise<void> {
-  const [url, folder] = [process.env.BILLET_DATABASE_URL, ownControllerFolder()];
-  if (!url || membershipFile(folder).read()?.url === url) return;
-  await (await import('./databases.ts')).join(folder, url);
+  const [url, directory] = [process.env.BILLET_DATABASE_URL, ownControllerDirectory()];
+  if (!url || membershipFile(directory).read()?.url === url) return;
+  await (await import('./databases.ts')).join(directory, url);
 }
 
 function programFor(home: string): string[] {
@@ -84,7 +84,7 @@ export async function enableController(): Promise<string> {
   await followDatabaseUrl();
   const home = billetHome();
   const unit = unitFor(home);
-  await installDaemon(controllerFolder(home), programFor(home), unit);
+  await installDaemon(controllerDirectory(home), programFor(home), unit);
   if (!(await unit.isActive())) await stopController();
   return unit.name;
 }
@@ -98,10 +98,10 @@ export function disableController(): Promise<void> {
  * another command may have replaced the controller already.
  */
 export async function stopController(pid?: number): Promise<boolean> {
-  const folder = ownControllerFolder();
-  const holder = lockHolder(folder);
+  const directory = ownControllerDirectory();
+  const holder = lockHolder(directory);
   if (!holder || (pid !== undefined && holder.pid !== pid)) return false;
-  await endLockHolder(folder);
+  await endLockHolder(directory);
   return true;
 }
 
@@ -111,19 +111,19 @@ export async function stopController(pid?: number): Promise<boolean> {
  */
 function installCopy(home: string): string {
   const { id } = ownBuild();
-  const copies = join(controllerFolder(home), 'builds');
+  const copies = join(controllerDirectory(home), 'builds');
   const copy = join(copies, id);
   if (existsSync(copy)) return copy;
 
-  makeFolder(home, 0o755);
-  makeFolder(copies, 0o700);
+  makeDirectory(home, 0o755);
+  makeDirectory(copies, 0o700);
   for (const name of readdirSync(copies)) {
     const age = Date.now() - (statSync(join(copies, name), { throwIfNoEntry: false })?.mtimeMs ?? 0);
     if (age > COPY_GRACE_MS) rmSync(join(copies, name), { recursive: true, force: true });
   }
   const partial = `${copy}.${process.pid}`;
   try {
-    makeFolder(join(partial, 'controller'), 0o700);
+    makeDirectory(join(partial, 'controller'), 0o700);
     const names = readdirSync(distPath('.'), { recursive: true, encoding: 'utf8' });
     for (const name of names.filter((file) => RUNTIME_FILES.test(file))) {
       copyFileSync(distPath(name), join(partial, name));
@@ -138,11 +138,11 @@ function installCopy(home: string): string {
 }
 
 /**
- * Makes a folder and its parents. Node's recursive mkdir never returns where a parent exists and refuses children with
- * ENOENT, as /proc does.
+ * Makes a directory and its parents. Node's recursive mkdir never returns where a parent exists and refuses children
+ * with ENOENT, as /proc does.
  */
-function makeFolder(path: string, mode: number): void {
-  if (!existsSync(dirname(path))) makeFolder(dirname(path), mode);
+function makeDirectory(path: string, mode: number): void {
+  if (!existsSync(dirname(path))) makeDirectory(dirname(path), mode);
   try {
     mkdirSync(path, { mode });
   } catch (error) {

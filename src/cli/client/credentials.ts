@@ -1,4 +1,4 @@
-// The credentials that this command forwards to the controller, which has another folder and another environment.
+// The credentials that this command forwards to the controller, which has another directory and another environment.
 import { resolve } from 'node:path';
 import type { Location } from '../../model/blueprint/blueprint.ts';
 import type { Credentials } from '../../model/machines/credentials.ts';
@@ -21,7 +21,10 @@ export async function credentialsToForward(isRemote: boolean): Promise<Credentia
   return LOCATION_TYPES.withoutLocalOnly(credentials);
 }
 
-/** Asks a remote controller for the locations of one deployment, or of all. Gives nothing if it refuses, as for a viewer. */
+/**
+ * Asks a remote controller for the locations of one deployment, or of all. Gives nothing if it refuses, as for a
+ * viewer.
+ */
 type LocationLookup = (deployment: string | undefined) => Promise<Location[] | undefined>;
 
 /**

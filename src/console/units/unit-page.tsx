@@ -75,7 +75,7 @@ function Unit({ deployment, id, unit }: Props & { unit: UnitStatus }): VNode {
           Restarts: unit.restarts,
           Revision: unit.revision,
           Slot: unit.slot,
-          Folder: unit.dir && <code>{unit.dir}</code>,
+          Directory: unit.dir && <code>{unit.dir}</code>,
         }}
       />
       {detail?.inspected && (

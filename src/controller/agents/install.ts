@@ -16,21 +16,21 @@ const IS_NODE = `is_node() {
   [ "\${major#v}" -gt \${oldest%.*} ] || { [ "$major" = v\${oldest%.*} ] && [ "\${minor%%.*}" -ge \${oldest#*.} ]; }
 } 2>/dev/null`;
 
-/** Leaves the link `node` in the agent's folder. The program is named by its content, so it is sent once. */
+/** Leaves the link `node` in the agent's directory. The program is named by its content, so it is sent once. */
 const ATTACH = `${IS_NODE}
-folder=$1 runtimes=$2 program=$1/agent-$3.cjs size=$4 machine=$5 claim=$6
-[ ! -f "$folder/evicted" ] || fail "$(cat "$folder/evicted")"
+directory=$1 runtimes=$2 program=$1/agent-$3.cjs size=$4 machine=$5 claim=$6
+[ ! -f "$directory/evicted" ] || fail "$(cat "$directory/evicted")"
 [ -z "$claim" ] || [ -f "$claim" ] || { say no-claim; exit; }
 for node in "$(command -v node)" "$(command -v nodejs)" \${runtimes:+"$runtimes"/*/bin/node} ''; do
   [ -n "$node" ] && is_node "$node" && break
 done
 [ -n "$node" ] || { say no-node; exit; }
 umask 022
-[ -d "$folder" ] || { mkdir -p "\${folder%/*}" && mkdir -m 700 "$folder"; } || exit
+[ -d "$directory" ] || { mkdir -p "\${directory%/*}" && mkdir -m 700 "$directory"; } || exit
 umask 077
-[ "$folder/node" -ef "$node" ] || ln -sf "$node" "$folder/node" || exit
+[ "$directory/node" -ef "$node" ] || ln -sf "$node" "$directory/node" || exit
 [ -f "$program" ] || receive "$program" "$size"
-exec "$node" "$program" attach "$folder" "$machine"`;
+exec "$node" "$program" attach "$directory" "$machine"`;
 
 /** Says why a runtime will not do, as far as that is known before it is sent. */
 const CHECK_RUNTIME = `

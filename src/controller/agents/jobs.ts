@@ -22,7 +22,9 @@ interface Running {
 /** How long a job's output waits for whoever asked for the job to begin reading. */
 const FIRST_READER_TIMEOUT_MS = 10_000;
 
-/** Runs the jobs of `run` and `exec`. Unlike all other work, a job is never repeated, so it ends with the controller. */
+/**
+ * Runs the jobs of `run` and `exec`. Unlike all other work, a job is never repeated, so it ends with the controller.
+ */
 export class Jobs {
   readonly #context: Context;
   readonly #running = new Map<string, Running>();

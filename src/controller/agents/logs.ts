@@ -15,7 +15,9 @@ export interface LogRequest {
 
 const FOLLOW_INTERVAL_MS = 200;
 
-/** Checks the request at once, and reads when the generator is asked. A follower also picks up units that come later. */
+/**
+ * Checks the request at once, and reads when the generator is asked. A follower also picks up units that come later.
+ */
 export function readLogs(context: Context, request: LogRequest, signal: AbortSignal): AsyncGenerator<LogLines> {
   existingDeployment(context.state);
   targetUnits(context.state, request.targets);

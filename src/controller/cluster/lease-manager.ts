@@ -1,4 +1,5 @@
-// One controller's part in a shared store: it sends heartbeats, evicts the controllers that do not, and takes their leases.
+// One controller's part in a shared store: it sends heartbeats, evicts the controllers that do not, and takes their
+// leases.
 import { setMaxListeners } from 'node:events';
 import type { ControllerInfo } from '../../model/api/requests.ts';
 import type { Write } from '../../store/records.ts';
@@ -8,7 +9,10 @@ import { WorkQueue } from '../engine/work-queue.ts';
 import type { ClusterMember, Env } from '../env.ts';
 
 const HEARTBEAT_INTERVAL_MS = 1000;
-/** Counted in reads of the membership, so that neither this controller's pause nor the database's is held against another. */
+/**
+ * Counted in reads of the membership, so that neither this controller's pause nor the database's is held against
+ * another.
+ */
 const HEARTBEATS_MISSED = 4;
 /** No other controller can have evicted this one sooner after a heartbeat. */
 const LEASE_MS = HEARTBEAT_INTERVAL_MS * HEARTBEATS_MISSED;
@@ -52,7 +56,9 @@ export class LeaseManager {
     );
   }
 
-  /** Takes back at once the leases that this home held before: the home's lock proves that its last controller is dead. */
+  /**
+   * Takes back at once the leases that this home held before: the home's lock proves that its last controller is dead.
+   */
   async join(): Promise<void> {
     await this.#heartbeat();
     const own = this.membership.leases.filter(({ holder }) => holder === this.member.name);
@@ -133,7 +139,8 @@ export class LeaseManager {
     const commit = async (_: string, writes: Write[]): Promise<void> => {
       if (end.signal.aborted) throw new LeaseLost(name);
       await store.commit(name, writes, epoch).catch((error) => {
-        // Memory may no longer be what is on record. The next lease reads it afresh, and fences a commit still in flight.
+        // Memory may no longer be what is on record. The next lease reads it afresh, and fences a commit still in
+        // flight.
         if (error instanceof LeaseLost || error instanceof CommitInDoubt) this.#drop(name, epoch);
         throw error;
       });
@@ -143,7 +150,10 @@ export class LeaseManager {
     log.info({ deployment: name, epoch, from: before?.holder }, 'took a lease');
   }
 
-  /** Drops the lease if it is of that epoch or an earlier one. The reason to drop it may be older than a lease taken since. */
+  /**
+   * Drops the lease if it is of that epoch or an earlier one. The reason to drop it may be older than a lease taken
+   * since.
+   */
   #drop(name: string, upTo: number): void {
     const held = this.#held.get(name);
     if (!held || held.epoch > upTo) return;
@@ -152,7 +162,9 @@ export class LeaseManager {
     this.#env.log.info({ deployment: name, epoch: held.epoch }, 'let go of a lease');
   }
 
-  /** Drops all leases, since this controller may have been evicted. A cloud has no fence, so calls to it must stop too. */
+  /**
+   * Drops all leases, since this controller may have been evicted. A cloud has no fence, so calls to it must stop too.
+   */
   #expire(): void {
     this.#cancelExpiry?.();
     this.#cancelExpiry = undefined;
@@ -215,7 +227,9 @@ export class LeaseManager {
   }
 }
 
-/** A controller's own leases, and its share of those whose holder is gone. Each of those goes to whoever has the fewest. */
+/**
+ * A controller's own leases, and its share of those whose holder is gone. Each of those goes to whoever has the fewest.
+ */
 function shareOf({ members, leases }: Membership, self: string): Lease[] {
   const shares = new Map(members.map(({ name }) => [name, [] as Lease[]]));
   const used = leases.filter((lease) => lease.used);

@@ -32,7 +32,9 @@ export function cancel({ state, env }: Context, id: string, by?: string): Promis
   });
 }
 
-/** Of the machines that the operation added, those that hold no unit that has run and no container of another operation. */
+/**
+ * Of the machines that the operation added, those that hold no unit that has run and no container of another operation.
+ */
 function unusedMachines(view: View, { addedMachines }: OperationRecord): string[] {
   const added = new Set(addedMachines);
   const inUse = new Set<string>();

@@ -12,7 +12,9 @@ export function confirmationFor(changes: Change[], { approve }: Consent): Confir
   return removals.length === 0 || approve === true || approve === token ? undefined : { removals, token };
 }
 
-/** Makes the change, unless it needs confirmation. It is then a dry run, so that nobody approves what would be refused. */
+/**
+ * Makes the change, unless it needs confirmation. It is then a dry run, so that nobody approves what would be refused.
+ */
 export function unlessUnconfirmed<Result>(
   tx: Transaction,
   confirmation: ConfirmationRequired | undefined,

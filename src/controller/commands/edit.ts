@@ -45,7 +45,10 @@ export async function hostsForEdit(context: Context, edit: Edit): Promise<Availa
   return availableHosts(context, location, { dryRun }).catch(() => availableHosts(context, location));
 }
 
-/** For a policy's decision. An edit that is refused is recorded too, as a failed operation, since nobody else would see it. */
+/**
+ * For a policy's decision. An edit that is refused is recorded too, as a failed operation, since nobody else would see
+ * it.
+ */
 export function recordAutomaticEdit(
   tx: Transaction,
   env: DecisionEnv,
@@ -95,7 +98,10 @@ function applyEdit(
   return { operation, changes, warnings };
 }
 
-/** The applications whose hooks will run because a relation of theirs ends, although the changes name none of their units. */
+/**
+ * The applications whose hooks will run because a relation of theirs ends, although the changes name none of their
+ * units.
+ */
 function reactingToRemovedRelations(view: View, { drivers }: DecisionEnv, changes: Change[]): string[] {
   const ends = changes.filter((change) => change.kind === 'remove-relation').flatMap(({ endpoints }) => endpoints);
   const names = new Set(ends.map((end) => splitEndpoint(end).application));

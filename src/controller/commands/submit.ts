@@ -37,7 +37,9 @@ export function planFor(
   return makePlan(withScaledCounts(view, blueprint), modelWithoutTerminated(view), { ...hosts, mapMachines, prune });
 }
 
-/** A redeploy does not undo what scaling has chosen, though it keeps every slot that another application is placed by. */
+/**
+ * A redeploy does not undo what scaling has chosen, though it keeps every slot that another application is placed by.
+ */
 function withScaledCounts(view: View, blueprint: Blueprint): Blueprint {
   const placements = Object.values(blueprint.applications).flatMap(({ to }) => (to === 'all' ? [] : to));
   const applications = mapValues(blueprint.applications, (application, name) => {
@@ -67,7 +69,9 @@ interface Submission extends PlannedRevision {
   summary: string;
 }
 
-/** Opens the operation, which takes over from an earlier one. It is applied now, or at `resume` if a person has paused. */
+/**
+ * Opens the operation, which takes over from an earlier one. It is applied now, or at `resume` if a person has paused.
+ */
 export function submit(tx: Transaction, env: DecisionEnv, submission: Submission): Started {
   const { kind, summary, revision, plan, options, unprotects } = submission;
   startProtection(tx, blueprintAt(tx, revision));

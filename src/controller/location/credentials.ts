@@ -1,4 +1,5 @@
-// Decides which forwarded credentials a deployment keeps. Any command forwards its shell's, which may be for another account.
+// Decides which forwarded credentials a deployment keeps. Any command forwards its shell's, which may be for another
+// account.
 import type { Location } from '../../model/blueprint/blueprint.ts';
 import { isBilletError } from '../../model/errors.ts';
 import type { Credentials } from '../../model/machines/credentials.ts';

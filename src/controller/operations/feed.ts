@@ -33,7 +33,9 @@ export class Feed {
     for (const wake of this.#readers) wake();
   }
 
-  /** Sends what follows the event with the id `after`. Resolves when the reader leaves, or has fallen too far behind. */
+  /**
+   * Sends what follows the event with the id `after`. Resolves when the reader leaves, or has fallen too far behind.
+   */
   async follow(
     after: string | undefined,
     send: (event: StreamEvent, id?: string) => Promise<void>,

@@ -56,7 +56,9 @@ async function recordAccount(context: Context, cloud: CloudAccount, table: Resou
   }
 }
 
-/** Aborts `create` when the resource is marked for release. A cloud takes minutes, and a release need not wait for it. */
+/**
+ * Aborts `create` when the resource is marked for release. A cloud takes minutes, and a release need not wait for it.
+ */
 async function whileWanted<Result>(
   { state, signal }: Context,
   table: ResourceTable,

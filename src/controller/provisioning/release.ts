@@ -9,7 +9,8 @@ import type { ResourceKind } from './resource-kinds.ts';
 
 /**
  * Releases all that carries the resource's token, and the shared resources if it is the last to use them. `finish` is
- * committed together with the look at the others, so that of two resources that leave at once, one knows it is the last.
+ * committed together with the look at the others, so that of two resources that leave at once, one knows it is the
+ * last.
  */
 export async function releaseToken(
   context: Context,

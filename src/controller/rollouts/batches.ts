@@ -1,4 +1,5 @@
-// Takes an application's units through a change a batch at a time: drain, update, wait until ready, put back in service.
+// Takes an application's units through a change a batch at a time: drain, update, wait until ready, put back in
+// service.
 import type { Application } from '../../model/blueprint/blueprint.ts';
 import { DEFAULT_ROLLOUT } from '../../model/blueprint/policies.ts';
 import type { ApplicationRecord, UnitRecord } from '../../store/records.ts';
@@ -89,7 +90,9 @@ function isReady(state: State, { id, report }: UnitRecord): boolean {
   return report.digest === desiredOf(state, id).assignment?.digest;
 }
 
-/** What the application's revision would mean for this unit now. It is too early while it lacks what others will bring. */
+/**
+ * What the application's revision would mean for this unit now. It is too early while it lacks what others will bring.
+ */
 function dryRun({ state, record }: Rollout, unit: UnitRecord): { restarts: boolean; isTooEarly: boolean } {
   const next = renderSpec(state, state.env, { ...unit, revision: record.revision });
   if (next.kind === 'spec') return { restarts: mayRestart(unit, next), isTooEarly: false };

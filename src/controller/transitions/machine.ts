@@ -67,7 +67,9 @@ export function abandonMachine(tx: Transaction, env: DecisionEnv, id: string, wh
   return warnings;
 }
 
-/** Abandons the failing machines whose hosts the next location drops, while the last location still says where they are. */
+/**
+ * Abandons the failing machines whose hosts the next location drops, while the last location still says where they are.
+ */
 export function abandonDroppedHosts(tx: Transaction, env: DecisionEnv, next: Location): string[] {
   const listed = new Set(listedHosts(next)?.map(({ name }) => name));
   const warnings: string[] = [];

@@ -43,7 +43,9 @@ export function dropOldRevisions(tx: Transaction, record: DeploymentRecord): voi
   tx.patch('deployments', record.id, { goodRevisions });
 }
 
-/** Releases the files that no other revision names. The store prunes them later, unless another deployment has them too. */
+/**
+ * Releases the files that no other revision names. The store prunes them later, unless another deployment has them too.
+ */
 function releaseFiles(tx: Transaction, dropped: RevisionRecord[]): void {
   const unused = new Set(hashesIn(dropped.map(({ blueprint }) => blueprint.applications)));
   for (const { blueprint } of tx.all('revisions')) {

@@ -149,7 +149,9 @@ export function finishUpdate(tx: Transaction, name: string): void {
   move(tx, name, (unit) => ({ turn: undefined, drain: undefined, listed: canServe({ ...unit, drain: undefined }) }));
 }
 
-/** Moves a unit with no place in a batch, which is safe only if the unit runs nothing or the transaction is a dry run. */
+/**
+ * Moves a unit with no place in a batch, which is safe only if the unit runs nothing or the transaction is a dry run.
+ */
 export function setRevision(tx: Transaction, name: string, revision: number): void {
   move(tx, name, ({ restartsAsked }) => ({ revision, restart: restartsAsked }));
 }

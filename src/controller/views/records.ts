@@ -76,7 +76,10 @@ export function machineOf(view: View, unit: Pick<UnitRecord, 'id' | 'machine'>):
   return machine;
 }
 
-/** Whether an agent has ever run on the machine. Units read this and not the whole record, which provisioning often writes. */
+/**
+ * Whether an agent has ever run on the machine. Units read this and not the whole record, which provisioning often
+ * writes.
+ */
 export function hasAgent(view: View, machine: string): boolean {
   return view.select(HAS_AGENT, machine) === true;
 }

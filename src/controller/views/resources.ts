@@ -22,7 +22,9 @@ export function isSharedTokenInUse(view: View, { token, attempt }: ResourceRecor
   return view.find('tombstones', ({ resource, released }) => !released && shares(resource)) !== undefined;
 }
 
-/** Whether something may yet appear with the token: a request went unanswered, or its result is too new to be listed. */
+/**
+ * Whether something may yet appear with the token: a request went unanswered, or its result is too new to be listed.
+ */
 export function isOutcomeUnknown({ attempt, instance, inherited }: ResourceRecord): boolean {
   if (!attempt) return inherited === true;
   return attempt.interrupted === true || attempt.firewall?.since !== undefined || !instance;

@@ -23,7 +23,10 @@ export function openSecret(vault: Vault, secret: SecretRecord): string {
   return value;
 }
 
-/** Seals a value, unless `before` already holds it. Sealing gives new bytes each time, which must not look like a change. */
+/**
+ * Seals a value, unless `before` already holds it. Sealing gives new bytes each time, which must not look like a
+ * change.
+ */
 export function reseal(vault: Vault, before: string | undefined, value: object): string {
   const text = canonical(value);
   return before !== undefined && vault.open(before) === text ? before : vault.seal(text);

@@ -1,11 +1,11 @@
-// Applies an update plan to the live folder, one entry at a time. The folder itself is never replaced, so the service
-// keeps its own files, its working directory and its mounts.
+// Applies an update plan to the live directory, one entry at a time. The directory itself is never replaced, so the
+// service keeps its own files, its working directory and its mounts.
 import { randomUUID } from 'node:crypto';
 import { linkSync, lutimesSync, renameSync, type Stats, unlinkSync } from 'node:fs';
 import { setImmediate } from 'node:timers/promises';
 import { errnoOf } from '../../model/errors.ts';
+import type { Directory } from '../disk/directory.ts';
 import { isMissing } from '../disk/errors.ts';
-import type { Folder } from '../disk/folder.ts';
 import { FsyncBatch } from '../disk/fsync-batch.ts';
 import { isWithin } from '../disk/paths.ts';
 import type { Step } from './plan.ts';
@@ -34,18 +34,18 @@ function markAsNewer(path: string, fresh: Stats, old: Stats): void {
 }
 
 /** Moves a staged entry to a path where there is none. Returns false if the service has just put something there. */
-function install(source: Folder, folder: Folder, name: string): boolean {
+function install(source: Directory, directory: Directory, name: string): boolean {
   const fresh = source.stat(name) as Stats;
-  const old = folder.stat(name);
+  const old = directory.stat(name);
   if (old) return old.isDirectory() && fresh.isDirectory();
   if (fresh.isDirectory()) {
-    // The folder is made in staging and renamed, so that a crash cannot leave it in place with the wrong mode.
+    // The directory is made in staging and renamed, so that a crash cannot leave it in place with the wrong mode.
     const empty = `.billet-${randomUUID()}`;
-    source.makeFolder(empty, { uid: fresh.uid, gid: fresh.gid, mode: fresh.mode & 0o7777 });
-    renameSync(source.at(empty), folder.at(name));
-  } else if (!tryLink(source.at(name), folder.at(name))) {
+    source.makeDirectory(empty, { uid: fresh.uid, gid: fresh.gid, mode: fresh.mode & 0o7777 });
+    renameSync(source.at(empty), directory.at(name));
+  } else if (!tryLink(source.at(name), directory.at(name))) {
     // A link is tried first because, unlike a rename, it never overwrites.
-    renameSync(source.at(name), folder.at(name));
+    renameSync(source.at(name), directory.at(name));
   }
   return true;
 }
@@ -54,7 +54,7 @@ function install(source: Folder, folder: Folder, name: string): boolean {
  * Applies the steps, and returns the paths that it left because the service has changed them since the plan was made.
  * It cannot be aborted, since stopping halfway would leave a mixture of two releases.
  */
-export async function applySteps(steps: Step[], live: Folder, staged: Folder): Promise<string[]> {
+export async function applySteps(steps: Step[], live: Directory, staged: Directory): Promise<string[]> {
   const isOpenForWriting = findOpenForWriting(live);
 
   function isAsChecked(old: Stats, { checked }: Step): boolean {
@@ -62,30 +62,30 @@ export async function applySteps(steps: Step[], live: Folder, staged: Folder): P
     return isSame && !isOpenForWriting(old);
   }
 
-  function put(step: Step, source: Folder, folder: Folder, name: string): boolean {
+  function put(step: Step, source: Directory, directory: Directory, name: string): boolean {
     const fresh = source.stat(name) as Stats;
-    const old = folder.stat(name);
-    if (!old || step.action === 'install') return install(source, folder, name);
+    const old = directory.stat(name);
+    if (!old || step.action === 'install') return install(source, directory, name);
     if (step.action === 'replace') {
       if (!isAsChecked(old, step)) return false;
       markAsNewer(source.at(name), fresh, old);
       // A rename over the old file means that a reader never finds the path empty.
-      renameSync(source.at(name), folder.at(name));
+      renameSync(source.at(name), directory.at(name));
       return true;
     }
     if (!old.isDirectory()) return false;
     const mode = step.action === 'chmod' ? fresh.mode & 0o7777 : undefined;
-    folder.setPermissions(name, { uid: fresh.uid, gid: fresh.gid, mode });
+    directory.setPermissions(name, { uid: fresh.uid, gid: fresh.gid, mode });
     return true;
   }
 
   /** An entry that cannot be removed is in nobody's way, unless a later step installs something in its place. */
-  async function apply(step: Step, folder: Folder, name: string): Promise<boolean> {
-    if (step.action === 'remove-folder') removeIfEmpty(folder, name);
+  async function apply(step: Step, directory: Directory, name: string): Promise<boolean> {
+    if (step.action === 'remove-directory') removeIfEmpty(directory, name);
     else if (step.action === 'remove') {
-      const old = folder.stat(name);
-      if (old && isAsChecked(old, step)) unlinkSync(folder.at(name));
-    } else return atPath(staged, step.path, (source) => put(step, source, folder, name));
+      const old = directory.stat(name);
+      if (old && isAsChecked(old, step)) unlinkSync(directory.at(name));
+    } else return atPath(staged, step.path, (source) => put(step, source, directory, name));
     return true;
   }
 
@@ -96,7 +96,7 @@ export async function applySteps(steps: Step[], live: Folder, staged: Folder): P
     if (index % STEPS_BETWEEN_PAUSES === 0) await setImmediate();
     if (left.some((path) => isWithin(path, step.path))) continue;
     try {
-      if (!(await atPath(live, step.path, (folder, name) => apply(step, folder, name)))) left.push(step.path);
+      if (!(await atPath(live, step.path, (directory, name) => apply(step, directory, name)))) left.push(step.path);
     } catch (error) {
       const lostRace = ['EEXIST', 'ENOTEMPTY'].includes(errnoOf(error) ?? '') || isMissing(error);
       if (!lostRace) throw error;

@@ -5,7 +5,7 @@ type Pairs = [path: string, fingerprint: string][];
 
 type Stored = Omit<History, 'last' | 'interrupted'> & { last: Pairs; interrupted: Pairs[] };
 
-/** Keeps a folder's history in the agent's private state, where the unit's user cannot forge it. */
+/** Keeps a directory's history in the agent's private state, where the unit's user cannot forge it. */
 export class HistoryFile {
   readonly #file: StateFile<Stored>;
 

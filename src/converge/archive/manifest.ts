@@ -2,14 +2,14 @@
 import { readlinkSync } from 'node:fs';
 import { errnoOf } from '../../model/errors.ts';
 import { contentAt, digestOf } from '../disk/content.ts';
+import type { Directory } from '../disk/directory.ts';
 import { isMissing } from '../disk/errors.ts';
-import type { Folder } from '../disk/folder.ts';
 import type { RunContext } from '../resource/run-context.ts';
 
-/** The fingerprint of each entry, by its path below the archive's folder. A folder comes before what it holds. */
+/** The fingerprint of each entry, by its path below the archive's directory. A directory comes before what it holds. */
 export type Manifest = Map<string, string>;
 
-/** What archives have put in one folder. */
+/** What archives have put in one directory. */
 export interface History {
   /** The manifest of the last archive that was unpacked whole. It is empty if none is known. */
   last: Manifest;
@@ -17,12 +17,12 @@ export interface History {
   interrupted: Manifest[];
   /** The digest of each archive that has been unpacked whole here. Returning to one of them is a rollback. */
   releases: string[];
-  /** If `last` is not known since 0.1.0 unpacked the folder: a time, in milliseconds, by which it had finished. */
+  /** If `last` is not known since 0.1.0 unpacked the directory: a time, in milliseconds, by which it had finished. */
   unpackedBy?: number;
 }
 
-export function isFolder(fingerprint: string | undefined): boolean {
-  return fingerprint?.startsWith('folder ') ?? false;
+export function isDirectory(fingerprint: string | undefined): boolean {
+  return fingerprint?.startsWith('directory ') ?? false;
 }
 
 export function manifestsOf({ last, interrupted }: History): Manifest[] {
@@ -33,14 +33,18 @@ export function wasBrought(history: History, path: string, fingerprint: string):
   return manifestsOf(history).some((manifest) => manifest.get(path) === fingerprint);
 }
 
-/** An entry's kind, with a file's digest, a link's target or a folder's mode. Nothing if there is no such entry. */
-export async function fingerprintOf(folder: Folder, name: string, context: RunContext): Promise<string | undefined> {
-  const stats = folder.stat(name);
+/** An entry's kind, with a file's digest, a link's target or a directory's mode. Nothing if there is no such entry. */
+export async function fingerprintOf(
+  directory: Directory,
+  name: string,
+  context: RunContext,
+): Promise<string | undefined> {
+  const stats = directory.stat(name);
   if (!stats) return undefined;
-  if (stats.isDirectory()) return `folder ${(stats.mode & 0o777).toString(8)}`;
+  if (stats.isDirectory()) return `directory ${(stats.mode & 0o777).toString(8)}`;
   try {
-    if (stats.isSymbolicLink()) return `link ${readlinkSync(folder.at(name))}`;
-    if (stats.isFile()) return `file ${await digestOf(contentAt(folder, name, stats.size), 'sha256', context)}`;
+    if (stats.isSymbolicLink()) return `link ${readlinkSync(directory.at(name))}`;
+    if (stats.isFile()) return `file ${await digestOf(contentAt(directory, name, stats.size), 'sha256', context)}`;
   } catch (error) {
     if (isMissing(error)) return undefined;
     if (errnoOf(error) !== 'EACCES') throw error;
@@ -48,13 +52,13 @@ export async function fingerprintOf(folder: Folder, name: string, context: RunCo
   return 'other';
 }
 
-export async function manifestOf(top: Folder, context: RunContext): Promise<Manifest> {
+export async function manifestOf(top: Directory, context: RunContext): Promise<Manifest> {
   const manifest: Manifest = new Map();
-  async function add(folder: Folder, prefix: string): Promise<void> {
-    for (const name of folder.list()) {
-      const fingerprint = await fingerprintOf(folder, name, context);
+  async function add(directory: Directory, prefix: string): Promise<void> {
+    for (const name of directory.list()) {
+      const fingerprint = await fingerprintOf(directory, name, context);
       if (fingerprint) manifest.set(prefix + name, fingerprint);
-      if (isFolder(fingerprint)) await folder.within(name, (inside) => add(inside, `${prefix}${name}/`));
+      if (isDirectory(fingerprint)) await directory.within(name, (inside) => add(inside, `${prefix}${name}/`));
     }
   }
   await add(top, '');

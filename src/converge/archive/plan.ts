@@ -1,20 +1,20 @@
-// Plans the update of a folder from one archive to the next. It compares what earlier archives brought, what the new
+// Plans the update of a directory from one archive to the next. It compares what earlier archives brought, what the new
 // archive brings, and what is on disk. It changes nothing.
 import { realpathSync, type Stats } from 'node:fs';
 import { mountPoints } from '../../system/files/mounts.ts';
-import type { Folder } from '../disk/folder.ts';
+import type { Directory } from '../disk/directory.ts';
 import { isWithin } from '../disk/paths.ts';
 import type { RunContext } from '../resource/run-context.ts';
-import { fingerprintOf, type History, isFolder, type Manifest, manifestsOf, wasBrought } from './manifest.ts';
+import { fingerprintOf, type History, isDirectory, type Manifest, manifestsOf, wasBrought } from './manifest.ts';
 import { atPath, findOpenForWriting } from './tree.ts';
 
 export interface Step {
   path: string;
   /**
-   * `install` puts the archive's entry where there is nothing. `replace` puts it over an earlier archive's file or link.
-   * `adopt` sets the owner of an existing folder, and `chmod` sets its mode too.
+   * `install` puts the archive's entry where there is nothing. `replace` puts it over an earlier archive's file or
+   * link. `adopt` sets the owner of an existing directory, and `chmod` sets its mode too.
    */
-  action: 'install' | 'replace' | 'adopt' | 'chmod' | 'remove' | 'remove-folder';
+  action: 'install' | 'replace' | 'adopt' | 'chmod' | 'remove' | 'remove-directory';
   /** For `replace` and `remove`: the entry as it was before its content was checked. */
   checked?: Stats;
 }
@@ -29,7 +29,7 @@ export interface Plan {
 
 interface Comparison {
   /** The new archive, unpacked. */
-  staged: Folder;
+  staged: Directory;
   manifest: Manifest;
   history: History;
   /** The absolute paths whose content the previous run's catalog set. */
@@ -42,8 +42,10 @@ function samePermissions(a: Stats | undefined, b: Stats | undefined): boolean {
   return a?.mode === b?.mode && a?.uid === b?.uid && a?.gid === b?.gid;
 }
 
-/** The names in each folder that any of the manifests lists. The top folder's key is empty, and others end in `/`. */
-function namesByFolder(manifests: Manifest[]): Map<string, Set<string>> {
+/**
+ * The names in each directory that any of the manifests lists. The top directory's key is empty, and others end in `/`.
+ */
+function namesByDirectory(manifests: Manifest[]): Map<string, Set<string>> {
   const names = new Map<string, Set<string>>();
   for (const path of manifests.flatMap((manifest) => [...manifest.keys()])) {
     const prefix = path.slice(0, path.lastIndexOf('/') + 1);
@@ -55,14 +57,14 @@ function namesByFolder(manifests: Manifest[]): Map<string, Set<string>> {
 /**
  * Plans an update. It looks only at paths that some archive lists, so its time does not grow with the service's data.
  */
-export async function planUpdate(live: Folder, comparison: Comparison): Promise<Plan> {
+export async function planUpdate(live: Directory, comparison: Comparison): Promise<Plan> {
   const { staged, manifest, history, declaredBefore, isRollback, context } = comparison;
   const { declaredContent } = context;
   const steps: Step[] = [];
   const kept: string[] = [];
   const conflicts: string[] = [];
   const removed = new Set<string>();
-  const names = namesByFolder([manifest, ...manifestsOf(history)]);
+  const names = namesByDirectory([manifest, ...manifestsOf(history)]);
   const isOpenForWriting = findOpenForWriting(live);
   const real = realpathSync.native(live.at('.'));
   const mounts = mountPoints().filter((point) => isWithin(real, point));
@@ -71,7 +73,7 @@ export async function planUpdate(live: Folder, comparison: Comparison): Promise<
   const isSameAsLast = (path: string): boolean =>
     manifest.get(path) === history.last.get(path) && pathsIn(path).every(isSameAsLast);
   const bringsNoFile = (path: string): boolean =>
-    !manifest.has(path) || (isFolder(manifest.get(path)) && pathsIn(path).length === 0);
+    !manifest.has(path) || (isDirectory(manifest.get(path)) && pathsIn(path).length === 0);
 
   function install(path: string): void {
     if (!manifest.has(path)) return;
@@ -106,36 +108,36 @@ export async function planUpdate(live: Folder, comparison: Comparison): Promise<
     return declaredBefore.includes(absolute) && !declaredContent.isWritten(absolute);
   }
 
-  async function planExistingFolder(parent: Folder, name: string, path: string, found: string): Promise<void> {
+  async function planExistingDirectory(parent: Directory, name: string, path: string, found: string): Promise<void> {
     const wanted = manifest.get(path);
-    if (isFolder(wanted)) {
+    if (isDirectory(wanted)) {
       // A mode that the service chose may be what keeps its files private, so only a change in the archive replaces it.
       const last = history.last.get(path);
-      const hasNewMode = (isFolder(last) && last !== wanted) || wasBrought(history, path, found);
+      const hasNewMode = (isDirectory(last) && last !== wanted) || wasBrought(history, path, found);
       steps.push({ path, action: hasNewMode ? 'chmod' : 'adopt' });
-      return parent.within(name, (folder) => planFolder(folder, `${path}/`));
+      return parent.within(name, (directory) => planDirectory(directory, `${path}/`));
     }
-    const isEmptied = await parent.within(name, async (folder) => {
-      await planFolder(folder, `${path}/`);
-      const wasFolder = manifestsOf(history).some((each) => isFolder(each.get(path)));
-      return wasFolder && folder.list().every((entry) => removed.has(`${path}/${entry}`));
+    const isEmptied = await parent.within(name, async (directory) => {
+      await planDirectory(directory, `${path}/`);
+      const wasDirectory = manifestsOf(history).some((each) => isDirectory(each.get(path)));
+      return wasDirectory && directory.list().every((entry) => removed.has(`${path}/${entry}`));
     });
     if (isEmptied) {
-      remove({ path, action: 'remove-folder' });
+      remove({ path, action: 'remove-directory' });
       install(path);
     } else if (wanted) leave(path);
   }
 
-  async function planEntry(folder: Folder, name: string, path: string): Promise<void> {
+  async function planEntry(directory: Directory, name: string, path: string): Promise<void> {
     if (mounts.includes(`${real}/${path}`)) {
       if (!bringsNoFile(path) && !isSameAsLast(path)) leave(path);
       return;
     }
     const wanted = manifest.get(path);
-    const checked = folder.stat(name);
-    const found = await fingerprintOf(folder, name, context);
+    const checked = directory.stat(name);
+    const found = await fingerprintOf(directory, name, context);
     if (found === undefined) return install(path);
-    if (isFolder(found)) return planExistingFolder(folder, name, path, found);
+    if (isDirectory(found)) return planExistingDirectory(directory, name, path, found);
 
     const isInUse = isOpenForWriting(checked);
     if (found === wanted) {
@@ -143,7 +145,7 @@ export async function planUpdate(live: Folder, comparison: Comparison): Promise<
       if (!samePermissions(checked, asked) && !isInUse) steps.push({ path, action: 'replace', checked });
     } else if (isInUse || !(wasBrought(history, path, found) || wasEditedByCatalog(path))) {
       leave(path);
-    } else if (wanted && !isFolder(wanted)) {
+    } else if (wanted && !isDirectory(wanted)) {
       steps.push({ path, action: 'replace', checked });
     } else {
       remove({ path, action: 'remove', checked });
@@ -151,13 +153,13 @@ export async function planUpdate(live: Folder, comparison: Comparison): Promise<
     }
   }
 
-  async function planFolder(folder: Folder, prefix: string): Promise<void> {
+  async function planDirectory(directory: Directory, prefix: string): Promise<void> {
     for (const name of names.get(prefix) ?? []) {
       await context.yieldIfDue();
-      await planEntry(folder, name, prefix + name);
+      await planEntry(directory, name, prefix + name);
     }
   }
 
-  await planFolder(live, '');
+  await planDirectory(live, '');
   return { steps, kept, conflicts };
 }

@@ -1,29 +1,29 @@
-// Helpers for a folder that a running service, perhaps of another user, is changing at the same time.
+// Helpers for a directory that a running service, perhaps of another user, is changing at the same time.
 import { lstatSync, readdirSync, readlinkSync, realpathSync, rmdirSync, type Stats, statSync } from 'node:fs';
 import { errnoOf } from '../../model/errors.ts';
+import type { Directory } from '../disk/directory.ts';
 import { isMissing } from '../disk/errors.ts';
-import type { Folder } from '../disk/folder.ts';
 import { isWithin } from '../disk/paths.ts';
 
 /**
- * Calls `act` with the folder that holds a relative path, and the path's last component. It follows no link, and fails
- * if a component is not a folder.
+ * Calls `act` with the directory that holds a relative path, and the path's last component. It follows no link, and
+ * fails if a component is not a directory.
  */
 export async function atPath<T>(
-  top: Folder,
+  top: Directory,
   path: string,
-  act: (folder: Folder, name: string) => T | Promise<T>,
+  act: (directory: Directory, name: string) => T | Promise<T>,
 ): Promise<T> {
   const slash = path.indexOf('/');
   if (slash === -1) return act(top, path);
-  return top.within(path.slice(0, slash), (folder) => atPath(folder, path.slice(slash + 1), act));
+  return top.within(path.slice(0, slash), (directory) => atPath(directory, path.slice(slash + 1), act));
 }
 
 /**
- * Removes an empty folder, and returns whether it is gone. The kernel does the check, so a file that has just arrived
- * is safe.
+ * Removes an empty directory, and returns whether it is gone. The kernel does the check, so a file that has just
+ * arrived is safe.
  */
-export function removeIfEmpty(parent: Folder, name: string): boolean {
+export function removeIfEmpty(parent: Directory, name: string): boolean {
   try {
     rmdirSync(parent.at(name));
     return true;
@@ -34,9 +34,9 @@ export function removeIfEmpty(parent: Folder, name: string): boolean {
   }
 }
 
-/** Gives a test for the files below a folder that some process now has open for writing. */
-export function findOpenForWriting(folder: Folder): (stats: Stats | undefined) => boolean {
-  const real = realpathSync.native(folder.at('.'));
+/** Gives a test for the files below a directory that some process now has open for writing. */
+export function findOpenForWriting(directory: Directory): (stats: Stats | undefined) => boolean {
+  const real = realpathSync.native(directory.at('.'));
   const inodes = new Set<string>();
   for (const pid of readdirSync('/proc').filter((name) => /^\d+$/.test(name))) {
     for (const fd of unlessHidden(() => readdirSync(`/proc/${pid}/fd`)) ?? []) {

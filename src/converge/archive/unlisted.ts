@@ -1,7 +1,7 @@
 // 0.1.0 kept no manifest. The first update after it tells the unpacked files from the service's by their times.
 import type { Stats } from 'node:fs';
+import type { Directory } from '../disk/directory.ts';
 import { isMissing } from '../disk/errors.ts';
-import type { Folder } from '../disk/folder.ts';
 import type { RunContext } from '../resource/run-context.ts';
 import { fingerprintOf, type Manifest } from './manifest.ts';
 import { atPath } from './tree.ts';
@@ -12,11 +12,11 @@ const MAX_FILE_WRITE_MS = 1000;
 const MIN_BYTES_PER_MS = 5000;
 
 /**
- * The entries at `paths` that were created while the folder was unpacked, and never written to again. 0.1.0 made the
- * folder anew for each archive. On a file system that keeps no creation times, no entry qualifies.
+ * The entries at `paths` that were created while the directory was unpacked, and never written to again. 0.1.0 made the
+ * directory anew for each archive. On a file system that keeps no creation times, no entry qualifies.
  */
 export async function inferManifest(
-  live: Folder,
+  live: Directory,
   paths: Iterable<string>,
   unpackedBy: number,
   context: RunContext,
@@ -33,9 +33,9 @@ export async function inferManifest(
   for (const path of paths) {
     await context.yieldIfDue();
     try {
-      await atPath(live, path, async (folder, name) => {
-        const stats = folder.stat(name);
-        const fingerprint = stats && isAsUnpacked(stats) && (await fingerprintOf(folder, name, context));
+      await atPath(live, path, async (directory, name) => {
+        const stats = directory.stat(name);
+        const fingerprint = stats && isAsUnpacked(stats) && (await fingerprintOf(directory, name, context));
         if (fingerprint) manifest.set(path, fingerprint);
       });
     } catch (error) {

@@ -1,8 +1,8 @@
-// Updates an archive's folder to a new release. The history is written before the first change and again after the
+// Updates an archive's directory to a new release. The history is written before the first change and again after the
 // last, so the run after a crash knows the files of both releases, whichever release it is asked for.
 
 import { renameSync, type Stats, unlinkSync } from 'node:fs';
-import type { Folder, Ownership } from '../disk/folder.ts';
+import type { Directory, Ownership } from '../disk/directory.ts';
 import { FsyncBatch } from '../disk/fsync-batch.ts';
 import type { RunContext } from '../resource/run-context.ts';
 import { applySteps } from './apply.ts';
@@ -13,12 +13,13 @@ import { inferManifest } from './unlisted.ts';
 
 /** An archive that is unpacked, but not yet in its place. */
 export interface Release {
-  /** The folder that holds the archive's folder. */
-  parent: Folder;
+  /** The directory that holds the archive's directory. */
+  parent: Directory;
   /**
-   * A folder in `parent` that only the agent can enter. It holds the release, under the name of the archive's folder.
+   * A directory in `parent` that only the agent can enter. It holds the release, under the name of the archive's
+   * directory.
    */
-  staging: Folder;
+  staging: Directory;
   manifest: Manifest;
 }
 
@@ -53,7 +54,7 @@ function conflictError(paths: string[], { unpackedBy }: History): Error {
  * Never moves or overwrites what no archive brought. If the new release would, it throws before the first change. A
  * rollback must always be possible, so it leaves such paths as they are and changes the rest.
  */
-export async function updateFolder(name: string, release: Release, options: UpdateOptions): Promise<void> {
+export async function updateDirectory(name: string, release: Release, options: UpdateOptions): Promise<void> {
   const { parent, staging, manifest } = release;
   const { digest, historyFile, declaredBefore, ownership, context, warn } = options;
   const { releases } = options.history;
@@ -67,7 +68,7 @@ export async function updateFolder(name: string, release: Release, options: Upda
     begin(options.history);
     if (parent.stat(name)?.isSymbolicLink()) {
       unlinkSync(parent.at(name));
-      warn(`replaced the link ${parent.pathOf(name)} with a folder; what it led to is untouched`);
+      warn(`replaced the link ${parent.pathOf(name)} with a directory; what it led to is untouched`);
     }
     renameSync(staging.at(name), parent.at(name));
     const fsyncs = new FsyncBatch();
@@ -75,7 +76,7 @@ export async function updateFolder(name: string, release: Release, options: Upda
     await fsyncs.flush();
   }
 
-  async function merge(live: Folder, staged: Folder): Promise<void> {
+  async function merge(live: Directory, staged: Directory): Promise<void> {
     let { history } = options;
     const isUnlisted = history.unpackedBy !== undefined || history.releases.length + history.interrupted.length === 0;
     if (history.unpackedBy !== undefined) {

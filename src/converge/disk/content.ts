@@ -1,7 +1,7 @@
 import { closeSync, fstatSync, readSync, writeFileSync } from 'node:fs';
 import { BilletError } from '../../model/errors.ts';
 import type { RunContext } from '../resource/run-context.ts';
-import type { Folder } from './folder.ts';
+import type { Directory } from './directory.ts';
 
 const CHUNK = 1 << 20;
 
@@ -38,18 +38,18 @@ export function contentOfBytes(bytes: Buffer): Content {
   return { size: bytes.length, chunks: () => chunksOf(bytes) };
 }
 
-export function contentAt(folder: Folder, name: string, size: number): Content {
+export function contentAt(directory: Directory, name: string, size: number): Content {
   return {
     size,
     *chunks() {
-      const fd = folder.read(name);
+      const fd = directory.read(name);
       try {
         // Files under /proc and /sys do not know their size, so the end is where reading stops.
         for (let length = Math.min(Math.max(size + 1, 4096), CHUNK); ; length = CHUNK) {
           const chunk = readFully(fd, length);
           if (chunk.length > 0) yield chunk;
           if (chunk.length < length) return;
-          if (!fstatSync(fd).isFile()) throw new BilletError('failed', `${folder.pathOf(name)} is not a plain file`);
+          if (!fstatSync(fd).isFile()) throw new BilletError('failed', `${directory.pathOf(name)} is not a plain file`);
         }
       } finally {
         closeSync(fd);
@@ -74,7 +74,7 @@ const scratch = Buffer.allocUnsafe(64 << 10);
  * read.
  */
 export function hasContent(
-  folder: Folder,
+  directory: Directory,
   name: string,
   size: number,
   wanted: Content,
@@ -82,9 +82,9 @@ export function hasContent(
 ): boolean | Promise<boolean> {
   // Invalid UTF-8 also decodes to U+FFFD, so text with that character must be compared as bytes.
   if (!(wanted instanceof Text) || size !== wanted.size || size >= scratch.length || wanted.text.includes('\uFFFD')) {
-    return sameContent(contentAt(folder, name, size), wanted, context);
+    return sameContent(contentAt(directory, name, size), wanted, context);
   }
-  const fd = folder.read(name);
+  const fd = directory.read(name);
   try {
     return scratch.toString('utf8', 0, readSync(fd, scratch, 0, size + 1, 0)) === wanted.text;
   } finally {

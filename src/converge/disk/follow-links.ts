@@ -1,8 +1,8 @@
 // Follows links for a resource that edits or removes what it finds, where another user may have planted one.
 import { readlinkSync } from 'node:fs';
 import { BilletError } from '../../model/errors.ts';
+import { Directory } from './directory.ts';
 import { isMissing } from './errors.ts';
-import { Folder } from './folder.ts';
 
 /** The kernel's own limit. */
 const MAX_LINKS = 40;
@@ -14,47 +14,47 @@ interface ForeignLink {
 }
 
 /**
- * Resolves an absolute path to an entry and its folder, which the caller closes. Returns `undefined` if a folder on the
- * way is missing. Another user's link is followed only to what that user owns, and so could have changed anyway.
+ * Resolves an absolute path to an entry and its directory, which the caller closes. Returns `undefined` if a directory
+ * on the way is missing. Another user's link is followed only to what that user owns, and so could have changed anyway.
  */
-export function followLinks(path: string): { folder: Folder; name: string } | undefined {
+export function followLinks(path: string): { directory: Directory; name: string } | undefined {
   const steps: (string | ForeignLink)[] = path.split('/');
-  let folder = new Folder('/');
+  let directory = new Directory('/');
   let name = '.';
   let links = 0;
-  const moveTo = (next: Folder, entry: string): void => {
-    folder.close();
-    [folder, name] = [next, entry];
+  const moveTo = (next: Directory, entry: string): void => {
+    directory.close();
+    [directory, name] = [next, entry];
   };
   try {
     for (let step = steps.shift(); step !== undefined; step = steps.shift()) {
-      if (typeof step !== 'string') checkOwner(step, folder, name);
+      if (typeof step !== 'string') checkOwner(step, directory, name);
       if (typeof step !== 'string' || step === '') continue;
-      moveTo(folder.enter(name), step);
-      const stats = folder.stat(name);
+      moveTo(directory.enter(name), step);
+      const stats = directory.stat(name);
       if (!stats?.isSymbolicLink()) continue;
       if (++links > MAX_LINKS) throw new BilletError('failed', `cannot go through ${path}: its links form a loop`);
       if (stats.uid !== 0 && stats.uid !== process.getuid?.())
-        steps.unshift({ path: folder.pathOf(name), uid: stats.uid });
-      const target = readlinkSync(folder.at(name));
+        steps.unshift({ path: directory.pathOf(name), uid: stats.uid });
+      const target = readlinkSync(directory.at(name));
       steps.unshift(...target.split('/'));
-      moveTo(target.startsWith('/') ? new Folder('/') : folder.enter('.'), '.');
+      moveTo(target.startsWith('/') ? new Directory('/') : directory.enter('.'), '.');
     }
-    return { folder, name };
+    return { directory, name };
   } catch (error) {
-    folder.close();
+    directory.close();
     if (isMissing(error)) return undefined;
     throw error;
   }
 }
 
-/** As `followLinks`, for a path that must be a folder. */
-export function followToFolder(path: string): Folder | undefined {
-  return followLinks(`${path}/.`)?.folder;
+/** As `followLinks`, for a path that must be a directory. */
+export function followToDirectory(path: string): Directory | undefined {
+  return followLinks(`${path}/.`)?.directory;
 }
 
-function checkOwner(link: ForeignLink, folder: Folder, name: string): void {
-  if (folder.stat(name)?.uid === link.uid) return;
-  const why = `it is a link of user ${link.uid} to ${folder.pathOf(name)}, which is not that user's`;
+function checkOwner(link: ForeignLink, directory: Directory, name: string): void {
+  if (directory.stat(name)?.uid === link.uid) return;
+  const why = `it is a link of user ${link.uid} to ${directory.pathOf(name)}, which is not that user's`;
   throw new BilletError('failed', `cannot go through ${link.path}: ${why}; name the real path, or remove the link`);
 }

@@ -25,18 +25,18 @@ export class FsyncBatch {
   readonly #devices = new Map<number, string>();
 
   add(path: string, device: number): void {
-    const folder = dirname(path);
-    this.#paths.add(path).add(folder);
-    this.#devices.set(device, folder);
+    const directory = dirname(path);
+    this.#paths.add(path).add(directory);
+    this.#devices.set(device, directory);
   }
 
   async flush(): Promise<void> {
     const paths = [...this.#paths];
-    const folders = [...this.#devices.values()];
+    const directories = [...this.#devices.values()];
     this.#paths.clear();
     this.#devices.clear();
     if (paths.length > MAX_SINGLE_SYNCS) {
-      const result = await run(['sync', '-f', ...folders], { env: { PATH: SYSTEM_PATH } }).catch(() => undefined);
+      const result = await run(['sync', '-f', ...directories], { env: { PATH: SYSTEM_PATH } }).catch(() => undefined);
       if (result?.code === 0) return;
     }
     while (paths.length > 0) await Promise.all(paths.splice(0, MAX_SINGLE_SYNCS).map(syncOne));

@@ -1,7 +1,7 @@
 import { refuse } from '../resource/attributes.ts';
 
 /** Computes the mode that an entry should have from its current mode. */
-export type ModeRule = (current: number, isFolder: boolean) => number;
+export type ModeRule = (current: number, isDirectory: boolean) => number;
 
 const CLAUSE = /^([ugoa]*)((?:[-+=](?:[ugo]|[rwxXst]*))+)$/;
 const WHO: Record<string, number> = { u: 0o4700, g: 0o2070, o: 0o1007, a: 0o7777 };
@@ -12,13 +12,13 @@ export function formatMode(mode: number): string {
   return (mode & 0o7777).toString(8).padStart(4, '0');
 }
 
-/** The rule for an octal mode. As in Puppet, a folder gets an execute bit for each read bit. */
+/** The rule for an octal mode. As in Puppet, a directory gets an execute bit for each read bit. */
 function exactMode(mode: number): ModeRule {
-  return (_current, isFolder) => (isFolder ? mode | ((mode & 0o444) >> 2) : mode);
+  return (_current, isDirectory) => (isDirectory ? mode | ((mode & 0o444) >> 2) : mode);
 }
 
-function bitsOf(letter: string, mode: number, isFolder: boolean): number {
-  if (letter === 'X') return isFolder || mode & 0o111 ? 0o111 : 0;
+function bitsOf(letter: string, mode: number, isDirectory: boolean): number {
+  if (letter === 'X') return isDirectory || mode & 0o111 ? 0o111 : 0;
   return BITS[letter] ?? ((mode >> (SHIFT[letter] ?? 0)) & 7) * 0o111;
 }
 
@@ -31,9 +31,9 @@ export function parseMode(text: string): ModeRule {
     const mask = [...(who || 'a')].reduce((bits, letter) => bits | (WHO[letter] ?? 0), 0);
     return actions.split(/(?=[-+=])/).map(([operator, ...letters]) => ({ mask, operator, letters }));
   });
-  return (current, isFolder) =>
+  return (current, isDirectory) =>
     steps.reduce((mode, { mask, operator, letters }) => {
-      const bits = letters.reduce((all, letter) => all | bitsOf(letter, mode, isFolder), 0);
+      const bits = letters.reduce((all, letter) => all | bitsOf(letter, mode, isDirectory), 0);
       // The sticky bit belongs to nobody, so `u+t` sets it too.
       const chosen = bits & (mask | 0o1000);
       if (operator === '-') return mode & ~chosen;

@@ -75,7 +75,7 @@ export class PrivateFiles {
     };
   }
 
-  /** The declarations of `path` itself, or else that of the nearest folder above it with `recurse`. */
+  /** The declarations of `path` itself, or else that of the nearest directory above it with `recurse`. */
   #declarationsOf(path: string): Declaration[] {
     const own = this.#declarations.filter((each) => each.path === path);
     const above = this.#declarations

@@ -12,10 +12,11 @@ export function secretVariables({ unit }: RunContext): string[] {
 }
 
 /**
- * Closes the unit's folder to other users if its environment holds a secret, unless the catalog declares the folder.
- * A service that starts as root may hand its work to a user that billet does not know, so its folder stays open.
+ * Closes the unit's directory to other users if its environment holds a secret, unless the catalog declares the
+ * directory. A service that starts as root may hand its work to a user that billet does not know, so its directory
+ * stays open.
  */
-export function closeUnitFolder(context: RunContext): void {
+export function closeUnitDirectory(context: RunContext): void {
   const { unit } = context;
   if (!unit || (isRoot() && !unit.owner) || context.managedPaths.has(unit.dir)) return;
   if (secretVariables(context).length === 0) return;

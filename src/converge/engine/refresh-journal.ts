@@ -44,7 +44,7 @@ function readJournal(path: string): Entry[] {
 
 /**
  * The refreshes that are owed, each with its causes. A refresh is owed from just before the change that causes it until
- * it succeeds. The journal is append-only, so a new entry costs one sync however many there are. With no folder, the
+ * it succeeds. The journal is append-only, so a new entry costs one sync however many there are. With no directory, the
  * refreshes are kept in memory for this run only.
  */
 export class RefreshJournal {
@@ -53,8 +53,8 @@ export class RefreshJournal {
   #journal: number | undefined;
   #hasRemovals = false;
 
-  constructor(folder: string | undefined) {
-    this.#path = folder && RefreshJournal.#pathIn(folder);
+  constructor(directory: string | undefined) {
+    this.#path = directory && RefreshJournal.#pathIn(directory);
     if (!this.#path) return;
     for (const { owe, settle } of readJournal(this.#path)) {
       if (owe) this.#causes.set(owe, new Set([EARLIER_RUN]));
@@ -62,12 +62,12 @@ export class RefreshJournal {
     }
   }
 
-  static #pathIn(folder: string): string {
-    return join(folder, 'owed-refreshes');
+  static #pathIn(directory: string): string {
+    return join(directory, 'owed-refreshes');
   }
 
-  static discard(folder: string): void {
-    rmSync(RefreshJournal.#pathIn(folder), { force: true });
+  static discard(directory: string): void {
+    rmSync(RefreshJournal.#pathIn(directory), { force: true });
   }
 
   get isPersistent(): boolean {

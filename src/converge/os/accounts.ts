@@ -1,7 +1,7 @@
 import type { Command } from '../../model/blueprint/workload.ts';
 import { BilletError } from '../../model/errors.ts';
 import { argvOf, type RunResult, run } from '../../system/processes/run.ts';
-import type { Ownership } from '../disk/folder.ts';
+import type { Ownership } from '../disk/directory.ts';
 import { refuse } from '../resource/attributes.ts';
 import type { Evaluation } from '../resource/evaluation.ts';
 import type { RunContext } from '../resource/run-context.ts';

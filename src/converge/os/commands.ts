@@ -19,7 +19,7 @@ export function userEnv({ unit }: RunContext): Record<string, string> {
 export function findProgram(program: string, path: string = SYSTEM_PATH, cwd = '.'): string | undefined {
   const candidates = program.includes('/') ? [''] : path.split(':');
   return candidates
-    .map((folder) => resolve(cwd, folder, program))
+    .map((directory) => resolve(cwd, directory, program))
     .find((file) => {
       try {
         accessSync(file, constants.X_OK);

@@ -34,7 +34,7 @@ interface UnitRules {
 }
 
 export interface RunContextOptions {
-  /** A private folder for the state of one unit or manifest. It is created when there is something to store. */
+  /** A private directory for the state of one unit or manifest. It is created when there is something to store. */
   stateDir: string;
   /** Applies a blueprint's rules: relative paths, commands that need no `path`, and no links followed in `dir`. */
   unit?: UnitRules;
@@ -68,7 +68,7 @@ export class RunContext {
     this.showDiff = showDiff;
   }
 
-  /** The normalised absolute form of a path. A relative path has one only if it stays inside the unit's folder. */
+  /** The normalised absolute form of a path. A relative path has one only if it stays inside the unit's directory. */
   locate(path: string): string | undefined {
     if (path.startsWith('/')) return /\/(\.\.?)?(\/|$)/.test(path) ? resolve(path) : path;
     const located = this.unit && path !== '' ? resolve(this.unit.dir, path) : undefined;
@@ -78,7 +78,7 @@ export class RunContext {
   /** As `locate`, but throws for a path that has no absolute form. */
   absolute(attribute: string, path: string): string {
     if (path.includes('\0')) refuse(`${attribute} holds a NUL character`);
-    const rule = this.unit ? "absolute, or stay inside the unit's folder" : 'absolute';
+    const rule = this.unit ? "absolute, or stay inside the unit's directory" : 'absolute';
     return this.locate(path) ?? refuse(`${attribute} must be ${rule}, and "${path}" is not`);
   }
 

@@ -21,12 +21,12 @@ function get(url: string, headers: Record<string, string>, context: RunContext):
 }
 
 /**
- * Downloads a URL into the state folder, and returns the copy's path, or `undefined` on a 404. A copy from an earlier
- * run is downloaded again only if the server says that the file has changed.
+ * Downloads a URL into the state directory, and returns the copy's path, or `undefined` on a 404. A copy from an
+ * earlier run is downloaded again only if the server says that the file has changed.
  */
 export async function download(url: string, context: RunContext): Promise<string | undefined> {
-  const folder = join(context.stateDir, 'downloads');
-  const path = join(folder, await digestOf(contentOf(url), 'sha256', context));
+  const directory = join(context.stateDir, 'downloads');
+  const path = join(directory, await digestOf(contentOf(url), 'sha256', context));
   const record = new StateFile<Record<string, string>>(`${path}.json`, 1);
   const partial = `${path}.part`;
   try {
@@ -38,11 +38,11 @@ export async function download(url: string, context: RunContext): Promise<string
       if (statusCode === 404) return undefined;
       throw new Error(`the server answered ${statusCode} ${statusMessage}`);
     }
-    mkdirSync(folder, { recursive: true, mode: 0o700 });
+    mkdirSync(directory, { recursive: true, mode: 0o700 });
     const { pipeline } = await import('node:stream/promises');
     await pipeline(response, createWriteStream(partial, { mode: 0o600, flush: true }));
     renameSync(partial, path);
-    syncPath(folder);
+    syncPath(directory);
     const modified = headers['last-modified'];
     if (headers.etag) record.write({ 'if-none-match': headers.etag });
     else record.write(modified ? { 'if-modified-since': modified } : {});

@@ -1,9 +1,9 @@
-// Finds the file or folder that a `source` attribute names.
+// Finds the file or directory that a `source` attribute names.
 
 import { realpathSync, type Stats } from 'node:fs';
 import { dirname } from 'node:path';
+import { Directory, linkRefusal, openDirectory } from '../disk/directory.ts';
 import { isMissing } from '../disk/errors.ts';
-import { Folder, linkRefusal, openFolder } from '../disk/folder.ts';
 import { entryName } from '../disk/paths.ts';
 import { refuse } from '../resource/attributes.ts';
 import type { RunContext } from '../resource/run-context.ts';
@@ -20,43 +20,45 @@ export function readSource(source: string, context: RunContext): string {
 
 /** An entry to copy from. */
 export interface SourceEntry {
-  folder: Folder;
+  directory: Directory;
   name: string;
   stats: Stats;
 }
 
 export function findSourceEntry(
-  folder: Folder,
+  directory: Directory,
   name: string,
   follow: boolean,
   context: RunContext,
 ): SourceEntry | undefined {
-  const stats = folder.stat(name);
-  if (!stats?.isSymbolicLink() || !follow) return stats && { folder, name, stats };
-  if (context.isInUnit(folder.path)) throw linkRefusal(folder.pathOf(name));
+  const stats = directory.stat(name);
+  if (!stats?.isSymbolicLink() || !follow) return stats && { directory, name, stats };
+  if (context.isInUnit(directory.path)) throw linkRefusal(directory.pathOf(name));
   try {
-    const real = realpathSync.native(folder.at(name));
-    return findSourceEntry(new Folder(dirname(real)), entryName(real), false, context);
+    const real = realpathSync.native(directory.at(name));
+    return findSourceEntry(new Directory(dirname(real)), entryName(real), false, context);
   } catch (error) {
     if (isMissing(error)) return undefined;
     throw error;
   }
 }
 
-/** Opens a path, or downloads a URL. Returns `undefined` if it does not exist. The caller closes the entry's folder. */
+/**
+ * Opens a path, or downloads a URL. Returns `undefined` if it does not exist. The caller closes the entry's directory.
+ */
 export async function openSource(
   source: string,
   follow: boolean,
   context: RunContext,
 ): Promise<SourceEntry | undefined> {
   const path = isUrl(source) ? await download(source, context) : source;
-  const folder = path && openFolder(context, dirname(path));
-  if (!folder) return undefined;
+  const directory = path && openDirectory(context, dirname(path));
+  if (!directory) return undefined;
   let origin: SourceEntry | undefined;
   try {
-    origin = findSourceEntry(folder, entryName(path), follow, context);
+    origin = findSourceEntry(directory, entryName(path), follow, context);
     return origin;
   } finally {
-    if (origin?.folder !== folder) folder.close();
+    if (origin?.directory !== directory) directory.close();
   }
 }

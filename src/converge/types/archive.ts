@@ -5,16 +5,16 @@ import { BilletError, isBilletError, messageOf } from '../../model/errors.ts';
 import { same } from '../../model/value.ts';
 import { StateFile } from '../../system/files/files.ts';
 import { Builds } from '../archive/builds/builds.ts';
-import { checkDestination, isSharedFolder } from '../archive/destination.ts';
+import { checkDestination, isSharedDirectory } from '../archive/destination.ts';
 import { HistoryFile } from '../archive/history-file.ts';
 import { type History, type Manifest, manifestOf } from '../archive/manifest.ts';
-import { archiveEntries, folderEntries } from '../archive/unpack/entries.ts';
+import { archiveEntries, directoryEntries } from '../archive/unpack/entries.ts';
 import { unpack } from '../archive/unpack/unpack.ts';
-import { type Release, updateFolder } from '../archive/update.ts';
+import { type Release, updateDirectory } from '../archive/update.ts';
 import { contentAt, contentOf, digestOf } from '../disk/content.ts';
+import type { Ownership } from '../disk/directory.ts';
+import { type Directory, missingDirectory, openDirectory } from '../disk/directory.ts';
 import { explain } from '../disk/errors.ts';
-import type { Ownership } from '../disk/folder.ts';
-import { type Folder, missingFolder, openFolder } from '../disk/folder.ts';
 import { FsyncBatch } from '../disk/fsync-batch.ts';
 import { entryName, isWithin } from '../disk/paths.ts';
 import { ownershipOf } from '../os/accounts.ts';
@@ -36,11 +36,13 @@ interface Version {
   signature?: string;
 }
 
-/** What was last unpacked in a folder. */
+/** What was last unpacked in a directory. */
 interface Stamp extends Version {
   settings: { strip: number } & Ownership;
   empty: boolean;
-  /** The paths in the folder whose content the last run's catalog set. A rollback's catalog may no longer name them. */
+  /**
+   * The paths in the directory whose content the last run's catalog set. A rollback's catalog may no longer name them.
+   */
   declared: string[];
 }
 
@@ -54,7 +56,7 @@ class Archive implements PreparedResource {
   constructor({ title, attributes }: DeclaredResource<Attributes>, context: RunContext) {
     const { path = title, source = [], sha256, strip = 0 } = attributes;
     const [only, ...others] = source;
-    if (only === undefined || others.length > 0) refuse('it needs one source: a URL, an archive or a folder');
+    if (only === undefined || others.length > 0) refuse('it needs one source: a URL, an archive or a directory');
     this.identity = context.absolute('path', path);
     this.#attributes = attributes;
     this.#source = readSource(only, context);
@@ -63,11 +65,11 @@ class Archive implements PreparedResource {
     if (sha256 !== undefined && !/^[0-9a-f]{64}$/i.test(sha256)) refuse('sha256 must be 64 hexadecimal digits');
     if (!Number.isInteger(strip)) refuse('strip must be a whole number');
     const holdsOurs = isWithin(this.identity, context.unit?.dir ?? '/') || isWithin(this.identity, context.stateDir);
-    if (holdsOurs || isSharedFolder(this.identity)) {
-      refuse(`${this.identity} holds the files of other programs; give the archive a folder of its own`);
+    if (holdsOurs || isSharedDirectory(this.identity)) {
+      refuse(`${this.identity} holds the files of other programs; give the archive a directory of its own`);
     }
     if (isWithin(this.identity, this.#source) || isWithin(this.#source, this.identity)) {
-      refuse('its source and its folder must not lie one inside the other');
+      refuse('its source and its directory must not lie one inside the other');
     }
     context.managedPaths.add(this.identity);
   }
@@ -133,7 +135,7 @@ class Archive implements PreparedResource {
           evaluation.altered = true;
         };
         await this.#withRelease(settings, async (release) => {
-          await updateFolder(entryName(this.identity), release, {
+          await updateDirectory(entryName(this.identity), release, {
             digest: version.digest,
             history: unlisted ?? historyFile.read(),
             historyFile,
@@ -150,14 +152,14 @@ class Archive implements PreparedResource {
     );
   }
 
-  /** Completes the history of a folder that 0.1.0 unpacked without a manifest, by reading the same source again. */
+  /** Completes the history of a directory that 0.1.0 unpacked without a manifest, by reading the same source again. */
   async #recoverManifest(unlisted: History, settings: Stamp['settings'], evaluation: Evaluation): Promise<History> {
     try {
       const last = await this.#withRelease(settings, async ({ manifest }) => manifest);
       return { ...unlisted, last, unpackedBy: undefined };
     } catch (error) {
       this.#context.signal?.throwIfAborted();
-      // The folder is as it should be, so a source that has gone is no reason to fail the unit.
+      // The directory is as it should be, so a source that has gone is no reason to fail the unit.
       const cause = messageOf(explain(error, 'unpack it'));
       evaluation.warnings.push(`cannot list what it brought, so the next archive will remove none of it: ${cause}`);
       return unlisted;
@@ -169,11 +171,11 @@ class Archive implements PreparedResource {
   }
 
   async #look(): Promise<'absent' | 'empty' | 'present'> {
-    const parent = openFolder(this.#context, dirname(this.identity));
+    const parent = openDirectory(this.#context, dirname(this.identity));
     const name = entryName(this.identity);
     try {
       if (!parent?.stat(name)?.isDirectory()) return 'absent';
-      return await parent.within(name, async (folder) => (folder.list().length > 0 ? 'present' : 'empty'));
+      return await parent.within(name, async (directory) => (directory.list().length > 0 ? 'present' : 'empty'));
     } finally {
       parent?.close();
     }
@@ -184,11 +186,12 @@ class Archive implements PreparedResource {
     const origin = await openSource(source, true, this.#context);
     if (!origin) throw new BilletError('not-found', `cannot find the source ${formatSource(source)}`);
     try {
-      if (!origin.stats.isFile() && !origin.stats.isDirectory()) throw new Error('it is neither a file nor a folder');
+      if (!origin.stats.isFile() && !origin.stats.isDirectory())
+        throw new Error('it is neither a file nor a directory');
       return await use(origin);
     } finally {
-      origin.folder.close();
-      if (isUrl(source)) discardDownload(origin.folder.pathOf(origin.name));
+      origin.directory.close();
+      if (isUrl(source)) discardDownload(origin.directory.pathOf(origin.name));
     }
   }
 
@@ -196,10 +199,10 @@ class Archive implements PreparedResource {
     if (this.#sha256) return { digest: this.#sha256 };
     if (isUrl(this.#source)) return { digest: await this.#hash(this.#source) };
     return this.#withSource(async (origin) => {
-      const { folder, name, stats } = origin;
+      const { directory, name, stats } = origin;
       const marks = [`${stats.ino} ${stats.size} ${stats.ctimeMs}`];
       if (stats.isDirectory()) {
-        for (const entry of folderEntries(folder, name)) {
+        for (const entry of directoryEntries(directory, name)) {
           marks.push(`${entry.stats.ino} ${entry.stats.size} ${entry.stats.ctimeMs}`);
           await this.#context.yieldIfDue();
         }
@@ -210,10 +213,10 @@ class Archive implements PreparedResource {
     });
   }
 
-  async #digest({ folder, name, stats }: SourceEntry): Promise<string> {
-    if (stats.isFile()) return digestOf(contentAt(folder, name, stats.size), 'sha256', this.#context);
+  async #digest({ directory, name, stats }: SourceEntry): Promise<string> {
+    if (stats.isFile()) return digestOf(contentAt(directory, name, stats.size), 'sha256', this.#context);
     const members = [];
-    for (const entry of folderEntries(folder, name)) {
+    for (const entry of directoryEntries(directory, name)) {
       const content = entry.kind === 'file' && {
         size: entry.stats.size,
         chunks: () => entry.bytes as Iterable<Buffer>,
@@ -226,19 +229,19 @@ class Archive implements PreparedResource {
 
   async #verify(origin: SourceEntry): Promise<void> {
     if (!this.#sha256) return;
-    if (origin.stats.isDirectory()) throw new Error('it is a folder, which has no sha256; leave that out');
+    if (origin.stats.isDirectory()) throw new Error('it is a directory, which has no sha256; leave that out');
     const actual = await this.#digest(origin);
     if (actual !== this.#sha256) throw new Error(`its sha256 is ${actual}, not ${this.#sha256}`);
   }
 
-  /** Unpacks the source beside the archive's folder, calls `use`, and removes what is left. */
+  /** Unpacks the source beside the archive's directory, calls `use`, and removes what is left. */
   #withRelease<T>(settings: Stamp['settings'], use: (release: Release) => Promise<T>): Promise<T> {
     const context = this.#context;
     const name = entryName(this.identity);
     return this.#withSource(async (origin) => {
       await this.#verify(origin);
-      const parent = openFolder(context, dirname(this.identity), true) as Folder;
-      if (!parent.stat('.')) throw missingFolder(parent, name);
+      const parent = openDirectory(context, dirname(this.identity), true) as Directory;
+      if (!parent.stat('.')) throw missingDirectory(parent, name);
       const temporary = await parent.temporaryName(context);
       try {
         checkDestination(parent, name);
@@ -246,10 +249,12 @@ class Archive implements PreparedResource {
         return await parent.within(temporary, async (staging) => {
           const stats = staging.stat('.');
           if (stats?.uid !== process.geteuid?.() || !stats || stats.mode & 0o077 || staging.list().length > 0) {
-            throw new Error('something else took the place of its staging folder');
+            throw new Error('something else took the place of its staging directory');
           }
           mkdirSync(staging.at(name), 0o700);
-          const manifest = await staging.within(name, (folder) => this.#unpack(origin, folder, stats.dev, settings));
+          const manifest = await staging.within(name, (directory) =>
+            this.#unpack(origin, directory, stats.dev, settings),
+          );
           return use({ parent, staging, manifest });
         });
       } finally {
@@ -258,19 +263,24 @@ class Archive implements PreparedResource {
     });
   }
 
-  async #unpack(origin: SourceEntry, folder: Folder, device: number, settings: Stamp['settings']): Promise<Manifest> {
+  async #unpack(
+    origin: SourceEntry,
+    directory: Directory,
+    device: number,
+    settings: Stamp['settings'],
+  ): Promise<Manifest> {
     const { strip, ...ownership } = settings;
-    const isFolder = origin.stats.isDirectory();
-    const entries = (isFolder ? folderEntries : archiveEntries)(origin.folder, origin.name);
-    const made = await unpack(entries, folder, { strip, ownership, context: this.#context });
-    if (made.length === 0 && (strip > 0 || !isFolder)) {
+    const isDirectory = origin.stats.isDirectory();
+    const entries = (isDirectory ? directoryEntries : archiveEntries)(origin.directory, origin.name);
+    const made = await unpack(entries, directory, { strip, ownership, context: this.#context });
+    if (made.length === 0 && (strip > 0 || !isDirectory)) {
       throw new Error(strip > 0 ? `nothing is left of it with strip ${strip}` : 'it is empty');
     }
-    folder.setPermissions('.', { ...ownership, mode: 0o755 });
+    directory.setPermissions('.', { ...ownership, mode: 0o755 });
     const fsyncs = new FsyncBatch();
-    for (const path of made) fsyncs.add(folder.pathOf(path), device);
+    for (const path of made) fsyncs.add(directory.pathOf(path), device);
     await fsyncs.flush();
-    return manifestOf(folder, this.#context);
+    return manifestOf(directory, this.#context);
   }
 }
 

@@ -6,7 +6,7 @@ import type { Reference } from '../../model/catalog/catalog.ts';
 import { BilletError } from '../../model/errors.ts';
 import { argvOf, describeEnd, type RunResult } from '../../system/processes/run.ts';
 import { Builds } from '../archive/builds/builds.ts';
-import { openFolder } from '../disk/folder.ts';
+import { openDirectory } from '../disk/directory.ts';
 import { secretVariables } from '../disk/private-unit.ts';
 import { idOf, lookUp } from '../os/accounts.ts';
 import { commandFailure, findProgram, formatCommand, requireRoot, userEnv } from '../os/commands.ts';
@@ -216,13 +216,13 @@ class Exec implements PreparedResource {
     }
     const prefix = await this.#switchUser();
     if (umask !== undefined) prefix.push('/bin/sh', '-c', `umask ${umask} && exec "$@"`, 'sh');
-    const folder = this.#cwd === undefined ? undefined : openFolder(this.#context, this.#cwd);
+    const directory = this.#cwd === undefined ? undefined : openDirectory(this.#context, this.#cwd);
     try {
-      if (this.#cwd !== undefined && !folder?.stat('.')) {
-        throw new BilletError('failed', `cannot run ${name}: the folder ${this.#cwd} does not exist`);
+      if (this.#cwd !== undefined && !directory?.stat('.')) {
+        throw new BilletError('failed', `cannot run ${name}: the directory ${this.#cwd} does not exist`);
       }
       const result = await evaluation.run(prefix.length > 0 ? [...prefix, ...argvOf(command)] : command, {
-        cwd: folder?.at('.'),
+        cwd: directory?.at('.'),
         env,
         user,
         timeout: Math.min(timeout * 1000, MAX_TIMEOUT_MS),
@@ -233,7 +233,7 @@ class Exec implements PreparedResource {
       if (result.code !== NOT_FOUND || this.#context.unit) return result;
       throw new BilletError('failed', `${name} calls a program that is missing`, result.output);
     } finally {
-      folder?.close();
+      directory?.close();
     }
   }
 

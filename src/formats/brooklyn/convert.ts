@@ -6,12 +6,12 @@ import { pathFrom } from '../files/files.ts';
 import { hasTemplate } from '../template/template.ts';
 import { get, itemsOf, mapEntries, type Node, textOf, toValue } from '../yaml/node.ts';
 import { printBlueprint } from '../yaml/print.ts';
-import { INSTALL_FOLDER } from './values/sensors.ts';
+import { INSTALL_DIRECTORY } from './values/sensors.ts';
 
-const FIRST_STEP = `      - file: ${INSTALL_FOLDER}\n`;
+const FIRST_STEP = `      - file: ${INSTALL_DIRECTORY}\n`;
 const ONCE = '      # Made once for each unit, so an exec that subscribes to it runs once, even if it is edited.\n';
 
-/** Makes a path relative to the current folder, where the printed blueprint is taken to be saved. */
+/** Makes a path relative to the current directory, where the printed blueprint is taken to be saved. */
 function pathHere(node: Node): Value {
   const written = textOf(node) ?? '';
   if (/^[a-z]+:\/\//i.test(written) || hasTemplate(written)) return written;

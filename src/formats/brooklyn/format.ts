@@ -2,7 +2,9 @@ import { overlayBlueprint } from '../blueprint/merge.ts';
 import type { Format } from '../format.ts';
 import { get, type Node, namesOf, toNode } from '../yaml/node.ts';
 
-/** Brooklyn blueprints and catalogs, which are translated into billet's own format. Overlays apply to the translation. */
+/**
+ * Brooklyn blueprints and catalogs, which are translated into billet's own format. Overlays apply to the translation.
+ */
 export const brooklynFormat: Format = {
   name: 'brooklyn',
   // An old Juju bundle has `services` too, but as a mapping.

@@ -11,7 +11,9 @@ import { text } from '../yaml/scalars.ts';
 export type Settings = Record<string, Value>;
 
 export interface SettingsSyntax {
-  /** The schema of each key, besides `type` and `runtime`. Any key may be left out. A result must read the same again. */
+  /**
+   * The schema of each key, besides `type` and `runtime`. Any key may be left out. A result must read the same again.
+   */
   keys: Record<string, z.ZodType>;
   /** Reads the text after the colon in `TYPE:TEXT`. It throws a BilletError for text that it cannot read. */
   parseShortForm?(text: string): Settings;
@@ -26,7 +28,9 @@ export function textThat(expected: string, holds: (written: string) => boolean):
 
 export const path = textThat('a path', (written) => /^\P{Cc}+$/u.test(written));
 
-/** The path in a node, made absolute, since the controller runs in another folder. The controller expands `~` itself. */
+/**
+ * The path in a node, made absolute, since the controller runs in another directory. The controller expands `~` itself.
+ */
 export function pathAt(node: Node | undefined): string | undefined {
   const written = textOf(node);
   return node && written && !written.startsWith('~/') ? resolve(pathFrom(node, written)) : written;

@@ -12,7 +12,9 @@ export interface LocationSyntax {
   name: string;
   /** Its machines all share one host, and so its ports. */
   sharesOneHost?: boolean;
-  /** Imports the syntax of its settings, so that a command loads only what its file uses. Without it, there are none. */
+  /**
+   * Imports the syntax of its settings, so that a command loads only what its file uses. Without it, there are none.
+   */
   loadSettings?(): Promise<SettingsSyntax>;
 }
 

@@ -10,7 +10,7 @@ export function wordsIn(text: string): string[] {
   );
 }
 
-/** Makes a valid deployment name from the name of a file or folder. */
+/** Makes a valid deployment name from the name of a file or directory. */
 export function nameFrom(path: string): string {
   const words = wordsIn(basename(resolve(path)).replace(/\.(ya?ml|json|zip|bundle|bom)$/i, ''));
   return [...(/^[a-z]/i.test(words[0] ?? '') ? [] : ['deployment']), ...words].join('-').slice(0, 63);

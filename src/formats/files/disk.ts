@@ -2,7 +2,7 @@ import { createHash } from 'node:crypto';
 import { closeSync, lstatSync, openSync, readdirSync, readlinkSync, readSync, type Stats, statSync } from 'node:fs';
 import { basename, join, resolve } from 'node:path';
 import { getSystemErrorMap } from 'node:util';
-import type { Source, SourceFile, SourceFolder } from '../../model/blueprint/source.ts';
+import type { Source, SourceDirectory, SourceFile } from '../../model/blueprint/source.ts';
 import { BilletError, errnoOf } from '../../model/errors.ts';
 import { MAX_FILE_BYTES, MAX_SOURCE_FILES, mebibytes } from '../common/limits.ts';
 import type { Files } from './files.ts';
@@ -15,7 +15,7 @@ export function reading<T>(path: string, work: () => T): T {
     const errno = errnoOf(error);
     if (!errno) throw error;
     const [, why = errno] = [...getSystemErrorMap().values()].find(([name]) => name === errno) ?? [];
-    const cause = errno === 'EISDIR' ? 'it is a folder, not a file' : why;
+    const cause = errno === 'EISDIR' ? 'it is a directory, not a file' : why;
     throw new BilletError(errno === 'ENOENT' ? 'not-found' : 'invalid', `cannot read ${path}: ${cause}`);
   }
 }
@@ -28,9 +28,9 @@ export class Disk implements Files {
   readonly #buffer = Buffer.allocUnsafe(1 << 18);
   #taken = 0;
 
-  kindOf(path: string): 'file' | 'folder' | undefined {
+  kindOf(path: string): 'file' | 'directory' | undefined {
     try {
-      return statSync(path).isDirectory() ? 'folder' : 'file';
+      return statSync(path).isDirectory() ? 'directory' : 'file';
     } catch {
       return undefined;
     }
@@ -66,7 +66,7 @@ export class Disk implements Files {
     return source;
   }
 
-  #take(path: string, stats: Stats): SourceFile | SourceFolder {
+  #take(path: string, stats: Stats): SourceFile | SourceDirectory {
     if (++this.#taken > MAX_SOURCE_FILES) {
       const why = `the sources hold more than the limit of ${MAX_SOURCE_FILES} files; pack them as an archive`;
       throw new BilletError('invalid', `cannot read ${path}: ${why}`);
@@ -78,7 +78,8 @@ export class Disk implements Files {
         entries: Object.fromEntries(names.map((name) => [name, this.#entry(join(path, name))])),
       };
     }
-    if (!stats.isFile()) throw new BilletError('invalid', `cannot read ${path}: it is not a file, a folder or a link`);
+    if (!stats.isFile())
+      throw new BilletError('invalid', `cannot read ${path}: it is not a file, a directory or a link`);
     const hash = createHash('sha256');
     this.#stream(path, (piece) => hash.update(piece));
     const sha256 = hash.digest('hex');
@@ -86,7 +87,7 @@ export class Disk implements Files {
     return { kind: 'file', sha256, executable: (stats.mode & 0o100) !== 0 };
   }
 
-  #entry(path: string): SourceFolder['entries'][string] {
+  #entry(path: string): SourceDirectory['entries'][string] {
     const stats = reading(path, () => lstatSync(path));
     return stats.isSymbolicLink() ? { kind: 'link', target: readlinkSync(path) } : this.#take(path, stats);
   }

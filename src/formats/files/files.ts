@@ -7,12 +7,12 @@ import { parseYaml } from '../yaml/parse.ts';
 
 /** The files that a reader may reach. Every method throws a BilletError when it fails. */
 export interface Files {
-  kindOf(path: string): 'file' | 'folder' | undefined;
+  kindOf(path: string): 'file' | 'directory' | undefined;
   /** Reads a file. `limit` raises the size limit, in bytes, for a file that no person wrote, such as a packed charm. */
   read(path: string, limit?: number): Buffer;
-  /** The names in a folder. */
+  /** The names in a directory. */
   list(path: string): string[];
-  /** Hashes a file or folder that is to be sent to the machines. */
+  /** Hashes a file or directory that is to be sent to the machines. */
   source(path: string): Source;
   /** Whether the path is inside a zip, where it can be read but not sent. */
   isZipped?(path: string): boolean;

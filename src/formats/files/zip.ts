@@ -5,7 +5,7 @@ import { BilletError, messageOf } from '../../model/errors.ts';
 import { MAX_FILE_BYTES, mebibytes } from '../common/limits.ts';
 import type { Files } from './files.ts';
 
-/** Shows one zip file as a folder of the same name, among the files around it. Nothing is unpacked to disk. */
+/** Shows one zip file as a directory of the same name, among the files around it. Nothing is unpacked to disk. */
 export class Zip implements Files {
   /** The members' names as written, before they are made safe. */
   readonly writtenNames: string[] = [];
@@ -27,11 +27,11 @@ export class Zip implements Files {
     });
   }
 
-  kindOf(path: string): 'file' | 'folder' | undefined {
+  kindOf(path: string): 'file' | 'directory' | undefined {
     const name = this.#inside(path);
     if (name === undefined) return this.#outside.kindOf(path);
     if (this.#members.has(name)) return 'file';
-    return name === '' || this.list(path).length > 0 ? 'folder' : undefined;
+    return name === '' || this.list(path).length > 0 ? 'directory' : undefined;
   }
 
   read(path: string, limit?: number): Buffer {

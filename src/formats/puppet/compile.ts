@@ -9,7 +9,7 @@ import { Source } from './syntax/source.ts';
 
 export type { CompileOptions };
 
-/** A file, a folder of files or a piece of code. */
+/** A file, a directory of files or a piece of code. */
 export type Manifest = { path: string } | { code: string };
 
 /** One function for each of the manifest's files, which reads that file. */
@@ -35,9 +35,9 @@ export function readCatalog(path: string, options: CompileOptions): Catalog {
 }
 
 function manifestsAt(path: string): string[] {
-  if (kindOfPath(path) !== 'folder') return [path];
+  if (kindOfPath(path) !== 'directory') return [path];
   const entries = namesIn(path)
     .filter((name) => !name.startsWith('.'))
     .map((name) => join(path, name));
-  return entries.filter((entry) => entry.endsWith('.pp') || kindOfPath(entry) === 'folder').flatMap(manifestsAt);
+  return entries.filter((entry) => entry.endsWith('.pp') || kindOfPath(entry) === 'directory').flatMap(manifestsAt);
 }

@@ -72,7 +72,7 @@ export interface CharmDefinition {
   package?: Charm;
 }
 
-/** By kind of unit. A driver's own folder can add its kind, with `declare module`. */
+/** By kind of unit. A driver's own directory can add its kind, with `declare module`. */
 export interface Definitions {
   native: NativeDefinition;
   charm: CharmDefinition;

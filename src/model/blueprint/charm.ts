@@ -26,7 +26,7 @@ export interface ParamSchema {
 }
 
 export interface Charm {
-  /** A folder, or a zip. */
+  /** A directory, or a zip. */
   source: Source;
   /** By name: the text of the files that packing would have added to a source checkout. */
   additions: Record<string, string>;

@@ -6,15 +6,16 @@ export interface SourceFile {
   executable: boolean;
 }
 
-export interface SourceFolder {
+export interface SourceDirectory {
   kind: 'folder';
-  entries: Record<string, SourceFile | SourceFolder | { kind: 'link'; target: string }>;
+  entries: Record<string, SourceFile | SourceDirectory | { kind: 'link'; target: string }>;
 }
 
 /**
- * A file or folder that a blueprint names. Its bytes are sent separately, by hash, and the agent turns it into a path.
+ * A file or directory that a blueprint names. Its bytes are sent separately, by hash, and the agent turns it into a
+ * path.
  */
-export type Source = { $source: SourceFile | SourceFolder; name: string };
+export type Source = { $source: SourceFile | SourceDirectory; name: string };
 
 export function isSource(value: unknown): value is Source {
   return isRecord(value) && '$source' in value;
@@ -23,7 +24,7 @@ export function isSource(value: unknown): value is Source {
 /** The hash of each file that any source inside `value` holds. */
 export function hashesIn(value: unknown): string[] {
   const hashes = new Set<string>();
-  const visit = (entry: SourceFolder['entries'][string]): void => {
+  const visit = (entry: SourceDirectory['entries'][string]): void => {
     if (entry.kind === 'file') hashes.add(entry.sha256);
     if (entry.kind === 'folder') Object.values(entry.entries).forEach(visit);
   };

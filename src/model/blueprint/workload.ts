@@ -39,7 +39,7 @@ export interface ServiceSettings {
   stop?: Command;
   stopTimeout: number;
   reload?: Command;
-  /** Relative to the unit's folder, unless absolute. */
+  /** Relative to the unit's directory, unless absolute. */
   cwd?: string;
   /**
    * The readiness check. With no probe, the service is ready once its first port accepts connections, or with no port,

@@ -8,12 +8,12 @@ export interface Instance {
   address: string;
   /** Other billet machines use the same network stack, so a wildcard listener may be anybody's. */
   sharesHost: boolean;
-  /** The folder for the agent's own state. It is private to the agent's user. */
+  /** The directory for the agent's own state. It is private to the agent's user. */
   agentDir: string;
-  /** The folder that holds the units' folders. The units' users can reach it. */
+  /** The directory that holds the units' directories. The units' users can reach it. */
   unitsDir: string;
   /**
-   * The folder for a Node that billet sends, which the units' users can reach. Without it, the machine needs its own
+   * The directory for a Node that billet sends, which the units' users can reach. Without it, the machine needs its own
    * Node.
    */
   runtimesDir?: string;

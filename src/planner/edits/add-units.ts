@@ -48,7 +48,9 @@ function destinationOfSlot({ machineSlot }: Slot, { machines }: Match): string {
   return machines.get(machineSlot)?.id ?? `${hostName}${machineSlot.host ? `/${machineSlot.type}` : ''}`;
 }
 
-/** Fills the lowest empty slots. The first units go where `to` says, and the rest where the blueprint would put them. */
+/**
+ * Fills the lowest empty slots. The first units go where `to` says, and the rest where the blueprint would put them.
+ */
 export function addUnits(
   builder: PlanBuilder,
   name: string,

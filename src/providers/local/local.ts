@@ -29,7 +29,7 @@ export function openLocal(settings: LocalSettings): Provider {
   return { machines: new LocalMachines(settings) };
 }
 
-/** Each machine, and each container, is a folder on this host with its own agent and loopback address. */
+/** Each machine, and each container, is a directory on this host with its own agent and loopback address. */
 class LocalMachines implements Machines {
   readonly #settings: LocalSettings;
 
@@ -39,31 +39,31 @@ class LocalMachines implements Machines {
 
   async create(request: MachineRequest): Promise<Creation<Instance>> {
     const { home, selfContained } = this.#settings;
-    const { id, folder } = this.#place(request);
-    const agentDir = join(folder, 'agent');
-    const unitsDir = isRoot() && !selfContained ? join(SYSTEM_UNITS, id) : join(folder, 'units');
+    const { id, directory } = this.#place(request);
+    const agentDir = join(directory, 'agent');
+    const unitsDir = isRoot() && !selfContained ? join(SYSTEM_UNITS, id) : join(directory, 'units');
     try {
       mkdirSync(unitsDir, { recursive: true });
-      mkdirSync(folder, { recursive: true });
+      mkdirSync(directory, { recursive: true });
       mkdirSync(agentDir, { recursive: true, mode: 0o700 });
-      // An application's user must be able to traverse the home. Private files are in closed folders of their own.
+      // An application's user must be able to traverse the home. Private files are in closed directories of their own.
       if (isRoot() && selfContained) chmodSync(home, statSync(home).mode | 0o011);
-      const address = claimAddress(folder, request.token);
+      const address = claimAddress(directory, request.token);
       return { outcome: 'created', resource: { id, address, sharesHost: true, agentDir, unitsDir } };
     } catch (error) {
-      return { outcome: 'rejected', reason: `cannot make its folder: ${messageOf(error)}` };
+      return { outcome: 'rejected', reason: `cannot make its directory: ${messageOf(error)}` };
     }
   }
 
   async release(request: MachineRequest, signal: AbortSignal): Promise<void> {
-    const { id, folder } = this.#place(request);
-    await haltUnits(join(folder, 'agent'), signal);
+    const { id, directory } = this.#place(request);
+    await haltUnits(join(directory, 'agent'), signal);
     refuseMounts(id);
-    // Once the folder is renamed, an agent that is only now starting does not find it, and exits.
-    const leaving = `${folder}.leaving`;
-    if (existsSync(folder)) {
+    // Once the directory is renamed, an agent that is only now starting does not find it, and exits.
+    const leaving = `${directory}.leaving`;
+    if (existsSync(directory)) {
       await rm(leaving, { recursive: true, force: true });
-      renameSync(folder, leaving);
+      renameSync(directory, leaving);
     }
     await endLockHolder(join(leaving, 'agent'), signal);
     releaseAddress(leaving);
@@ -81,8 +81,8 @@ class LocalMachines implements Machines {
   }
 
   async list(): Promise<Inventory> {
-    const folder = join(this.#settings.home, 'machines');
-    const ids = existsSync(folder) ? await readdir(folder) : [];
+    const directory = join(this.#settings.home, 'machines');
+    const ids = existsSync(directory) ? await readdir(directory) : [];
     const resources: Inventory['resources'] = [];
     for (const id of ids) {
       const token = /-([0-9a-f]{8})$/.exec(id)?.[1];
@@ -91,18 +91,18 @@ class LocalMachines implements Machines {
     return { resources, unreachable: [] };
   }
 
-  #place(request: MachineRequest): { id: string; folder: string } {
+  #place(request: MachineRequest): { id: string; directory: string } {
     const instance = request.resource;
     // After a restore into another home, the machine is still where it was made.
-    if (instance) return { id: instance.id, folder: dirname(instance.agentDir) };
+    if (instance) return { id: instance.id, directory: dirname(instance.agentDir) };
     const id = machineName(request);
-    return { id, folder: join(this.#settings.home, 'machines', id) };
+    return { id, directory: join(this.#settings.home, 'machines', id) };
   }
 }
 
 /** Stops the units that the agent still has, as it may after a forced destroy. */
 async function haltUnits(agentDir: string, signal: AbortSignal): Promise<void> {
-  const namesIn = (folder: string): Promise<string[]> => readdir(folder).catch(() => []);
+  const namesIn = (directory: string): Promise<string[]> => readdir(directory).catch(() => []);
   const program = (await namesIn(agentDir)).find((name) => /^agent-\w+\.cjs$/.test(name));
   if (!program || (await namesIn(join(agentDir, 'units'))).length === 0) return;
   const halt = [process.execPath, join(agentDir, program), 'halt', agentDir];
@@ -110,7 +110,7 @@ async function haltUnits(agentDir: string, signal: AbortSignal): Promise<void> {
   if (code !== 0) throw new BilletError('failed', `cannot stop its services: ${output.at(-1)}`);
 }
 
-/** Throws if a file system is mounted in the machine's folder, since its files are not billet's to delete. */
+/** Throws if a file system is mounted in the machine's directory, since its files are not billet's to delete. */
 function refuseMounts(id: string): void {
   const mounted = mountPoints().find((point) => point.includes(`/${id}/`));
   if (mounted)

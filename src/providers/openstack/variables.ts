@@ -9,10 +9,10 @@ const CREDENTIALS = ['OS_CLIENT_CONFIG_FILE', 'OS_AUTH_URL'];
 
 /** Looks for clouds.yaml or secure.yaml where OpenStack's own tools look. */
 function findFile(name: string, { XDG_CONFIG_HOME, HOME = homedir() }: Environment): string | undefined {
-  const folders = ['.', join(HOME, '.config/openstack'), '/etc/openstack'];
-  if (XDG_CONFIG_HOME) folders.splice(1, 0, join(XDG_CONFIG_HOME, 'openstack'));
-  return folders
-    .flatMap((folder) => ['yaml', 'yml', 'json'].map((ending) => join(folder, `${name}.${ending}`)))
+  const directories = ['.', join(HOME, '.config/openstack'), '/etc/openstack'];
+  if (XDG_CONFIG_HOME) directories.splice(1, 0, join(XDG_CONFIG_HOME, 'openstack'));
+  return directories
+    .flatMap((directory) => ['yaml', 'yml', 'json'].map((ending) => join(directory, `${name}.${ending}`)))
     .find((path) => existsSync(path));
 }
 

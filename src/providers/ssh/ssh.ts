@@ -62,7 +62,7 @@ class SshMachines implements Machines, HostPool {
             : '';
         const caution =
           evicted &&
-          `is taken over from ${describe(evicted)}, whose services there are stopped; their files stay in ${evicted.folder}${running}`;
+          `is taken over from ${describe(evicted)}, whose services there are stopped; their files stay in ${evicted.directory}${running}`;
         const evicts = evicted && {
           deployment: evicted.deployment,
           protectedUnits: foreign.flatMap(({ protectedUnits }) => protectedUnits),
@@ -125,7 +125,7 @@ class SshMachines implements Machines, HostPool {
       try {
         for (const claim of (await this.#host(listed, signal).inspect()).claims)
           if (claim.store === store)
-            inventory.resources.push({ token: claim.token, id: `${listed.name}:${claim.folder}` });
+            inventory.resources.push({ token: claim.token, id: `${listed.name}:${claim.directory}` });
       } catch (error) {
         inventory.unreachable.push({ place: listed.name, reason: messageOf(error) });
       }
@@ -144,7 +144,7 @@ class SshMachines implements Machines, HostPool {
     const lack = shortfall(facts.hardware, parseConstraints(request.constraints));
     const obstacle = lack ? `has ${lack}` : this.#obstacle(others, request);
     if (obstacle) throw new BilletError('conflict', `it ${obstacle}`);
-    const evicted = others.filter((other) => other.store !== store).map(({ folder }) => folder);
+    const evicted = others.filter((other) => other.store !== store).map(({ directory }) => directory);
     if (evicted.length > 0) await host.evict(evicted, `its host was taken over by ${describe(claim)}`);
     return facts;
   }

@@ -24,7 +24,10 @@ export function describe(text: string): string {
   return `PostgreSQL at ${searchParams.get('host') ?? (host || 'localhost')}${pathname}`;
 }
 
-/** Checks a URL that is to be stored. It must stand alone, since the controller has neither this command's environment nor its working folder. */
+/**
+ * Checks a URL that is to be stored. It must stand alone, since the controller has neither this command's environment
+ * nor its working directory.
+ */
 export function checkStandsAlone(text: string, env: NodeJS.ProcessEnv): void {
   const { password, searchParams } = parse(text);
   if (env.PGSSLMODE && !searchParams.has('sslmode'))

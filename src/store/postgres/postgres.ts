@@ -33,10 +33,14 @@ const ADVICE: [RegExp, string][] = [
   [/^(08|25P03|40|53|55P03|57|58)/, 'try again once it is back'],
 ];
 
-/** The errors that waiting does not fix: a certificate or its file, a server without TLS, a password that is not given. */
+/**
+ * The errors that waiting does not fix: a certificate or its file, a server without TLS, a password that is not given.
+ */
 const SETUP_FAULT = /certificate|, open '|sslmode|does not support SSL|SASL/;
 
-/** Turns the driver's error into a new one, since the driver's own may carry its connection, and with that the password. */
+/**
+ * Turns the driver's error into a new one, since the driver's own may carry its connection, and with that the password.
+ */
 export function explain(error: unknown, url: string): Error {
   // Node gives no message when each of a name's addresses has refused.
   const why = messageOf(error) || String(errnoOf(error));
@@ -107,7 +111,10 @@ class Connection implements DatabaseConnection {
   }
 }
 
-/** Replaces Kysely's driver, which lets the driver's errors through, and reports a failed rollback in place of its cause. */
+/**
+ * Replaces Kysely's driver, which lets the driver's errors through, and reports a failed rollback in place of its
+ * cause.
+ */
 function driverFor(url: string, client: string): Driver {
   const pool = new Pool({ ...clientConfig(url, client), max: POOL_SIZE });
   // A connection that breaks between queries fails the next one.
@@ -131,7 +138,10 @@ function driverFor(url: string, client: string): Driver {
   };
 }
 
-/** Looks only at the current schema. Other schemas are not billet's to back up, and another store's migrations are not this one's. */
+/**
+ * Looks only at the current schema. Other schemas are not billet's to back up, and another store's migrations are not
+ * this one's.
+ */
 class OwnSchema extends PostgresIntrospector {
   readonly #db: Database;
 

@@ -35,8 +35,8 @@ async function usageOf(db: Database): Promise<Usage> {
   };
 }
 
-function roomIn(folder: string): number {
-  const { bavail, bsize } = statfsSync(folder);
+function roomIn(directory: string): number {
+  const { bavail, bsize } = statfsSync(directory);
   return bavail * bsize;
 }
 
@@ -44,9 +44,9 @@ function roomIn(folder: string): number {
 export async function shrinkSqlite(Driver: AsyncDriver, db: Database, path: string, room = roomIn): Promise<void> {
   const { pageSize, pages, free, autoVacuum } = await usageOf(db);
   if (free === 0 || (!autoVacuum && free < pages * LEAST_GAIN)) return;
-  const folder = dirname(path);
+  const directory = dirname(path);
   const needed = (pages - free) * pageSize * ROOM_FACTOR;
-  if (!autoVacuum && room(folder) < needed) {
+  if (!autoVacuum && room(directory) < needed) {
     const megabytes = Math.ceil(needed / 2 ** 20);
     throw new BilletError('unavailable', `cannot shrink ${path}: that needs ${megabytes} MB free on its disk, once`);
   }
@@ -61,7 +61,7 @@ export async function shrinkSqlite(Driver: AsyncDriver, db: Database, path: stri
         await step(`PRAGMA incremental_vacuum(${PAGES_PER_STEP}); PRAGMA wal_checkpoint(PASSIVE)`);
     } else {
       // By default the temporary copy is in memory.
-      const onDisk = `PRAGMA temp_store = FILE; PRAGMA temp_store_directory = '${folder.replaceAll("'", "''")}'`;
+      const onDisk = `PRAGMA temp_store = FILE; PRAGMA temp_store_directory = '${directory.replaceAll("'", "''")}'`;
       await step(`${onDisk}; PRAGMA auto_vacuum = INCREMENTAL; VACUUM`);
     }
     await step(CHECKPOINT);

@@ -12,7 +12,9 @@ import type Libsql from 'libsql';
 import { BilletError, errnoOf, messageOf } from '../../model/errors.ts';
 import type { Database } from '../schema.ts';
 
-/** Statements up to this length are cached, since preparing costs more than running. Of longer ones, only the last is. */
+/**
+ * Statements up to this length are cached, since preparing costs more than running. Of longer ones, only the last is.
+ */
 const LONGEST_KEPT = 600;
 
 /** Runs migrations in a transaction. Kysely would otherwise leave a failed migration half applied. */

@@ -40,7 +40,10 @@ export function isOpenTo({ holder, pinned, used, holderAlive }: Lease, name: str
 /** Whether a deployment in the location must stay with the controller that holds it. */
 export type PinsLease = (location: Location) => boolean;
 
-/** Refuses a commit under an old lease. It comes first and locks the lease, so a take-over is wholly before the commit or wholly after it. */
+/**
+ * Refuses a commit under an old lease. It comes first and locks the lease, so a take-over is wholly before the commit
+ * or wholly after it.
+ */
 export async function fence(
   db: Database,
   deployment: string,
@@ -78,7 +81,10 @@ export class Leases {
       .execute();
   }
 
-  /** Ends a controller's membership, unless it has sent a heartbeat after `beat`. Its leases are then open to the others. */
+  /**
+   * Ends a controller's membership, unless it has sent a heartbeat after `beat`. Its leases are then open to the
+   * others.
+   */
   async evict({ name, session, beat }: Omit<Member, 'beat'> & { beat?: number }): Promise<boolean> {
     let gone = this.#db.deleteFrom('controllers').where('name', '=', name).where('session', '=', session);
     if (beat !== undefined) gone = gone.where('beat', '=', beat);

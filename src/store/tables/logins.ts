@@ -3,7 +3,9 @@ import type { Database } from '../schema.ts';
 /** A plan logs in before any machine is on record, so an unused login is kept this long. */
 const GRACE = 3_600_000;
 
-/** The keys and settings that logged in to each listed host. They are sealed and shared, so any controller can log in. */
+/**
+ * The keys and settings that logged in to each listed host. They are sealed and shared, so any controller can log in.
+ */
 export class Logins {
   readonly #db: Database;
 

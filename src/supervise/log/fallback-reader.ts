@@ -10,7 +10,7 @@ import { MARKER } from '../processes/process-table.ts';
 import { FILE_SIZE, FILES_KEPT } from './limits.ts';
 import { UNMASKED } from './masking.ts';
 
-// The shell reads folder names until its input closes, which happens when the agent dies. It opens each pipe for
+// The shell reads directory names until its input closes, which happens when the agent dies. It opens each pipe for
 // reading and writing first, so that the second open does not wait for a writer.
 const SCRIPT = `
 keep() {
@@ -24,14 +24,14 @@ keep() {
   done
 }
 umask 077
-while IFS= read -r folder; do set -- "$@" "$folder"; done
-for folder; do keep "$folder" & done
+while IFS= read -r directory; do set -- "$@" "$directory"; done
+for directory; do keep "$directory" & done
 wait`;
 
-let reader: { identity: ProcessIdentity; input: Socket; folders: Set<string> } | undefined;
+let reader: { identity: ProcessIdentity; input: Socket; directories: Set<string> } | undefined;
 
-function recordIn(folder: string): StateFile<ProcessIdentity> {
-  return new StateFile(join(folder, 'stand-in.json'), 1);
+function recordIn(directory: string): StateFile<ProcessIdentity> {
+  return new StateFile(join(directory, 'stand-in.json'), 1);
 }
 
 function spawnReader(): typeof reader {
@@ -47,33 +47,33 @@ function spawnReader(): typeof reader {
   if (!stat) return undefined;
   const input = (child.stdin as Socket).on('error', () => undefined).unref();
   child.on('exit', () => {
-    const folders = reader?.folders ?? [];
+    const directories = reader?.directories ?? [];
     reader = undefined;
     setTimeout(() => {
-      for (const folder of folders) addToFallbackReader(folder);
+      for (const directory of directories) addToFallbackReader(directory);
     }, 1000).unref();
   });
-  return { identity: identityOf(stat), input, folders: new Set() };
+  return { identity: identityOf(stat), input, directories: new Set() };
 }
 
-/** Adds a log folder to the fallback reader, and starts the reader if needed. */
-export function addToFallbackReader(folder: string): void {
+/** Adds a log directory to the fallback reader, and starts the reader if needed. */
+export function addToFallbackReader(directory: string): void {
   reader ??= spawnReader();
-  if (!reader || reader.folders.has(folder)) return;
+  if (!reader || reader.directories.has(directory)) return;
   try {
-    recordIn(folder).write(reader.identity, { durable: false });
+    recordIn(directory).write(reader.identity, { durable: false });
   } catch {
-    // The next agent could never stop a reader that is not on record, so leave this folder out.
+    // The next agent could never stop a reader that is not on record, so leave this directory out.
     return;
   }
-  reader.folders.add(folder);
-  reader.input.write(`${folder}\n`);
+  reader.directories.add(directory);
+  reader.input.write(`${directory}\n`);
 }
 
-/** Kills the fallback reader that an earlier agent left for this folder. */
-export function stopEarlierFallbackReader(folder: string): void {
+/** Kills the fallback reader that an earlier agent left for this directory. */
+export function stopEarlierFallbackReader(directory: string): void {
   try {
-    const earlier = recordIn(folder).read();
+    const earlier = recordIn(directory).read();
     if (earlier && earlier.pid !== reader?.identity.pid && isAlive(earlier)) process.kill(-earlier.pid, 'SIGKILL');
   } catch {
     // The reader has just ended, or a power cut ended it and damaged its record.

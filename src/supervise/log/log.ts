@@ -23,7 +23,7 @@ export class UnitLog {
   readonly pipe: LogPipe;
   /** The secrets that `hide` has been given. */
   readonly mask = new Mask();
-  readonly #folder: string;
+  readonly #directory: string;
   readonly #masked = this.mask.stream();
   readonly #decoder = new StringDecoder();
   #holding: NodeJS.Timeout | undefined;
@@ -31,11 +31,11 @@ export class UnitLog {
   #size: number;
   #midLine = false;
 
-  constructor(folder: string) {
-    mkdirSync(folder, { recursive: true, mode: 0o700 });
-    this.#folder = realpathSync(folder);
-    this.pipe = new LogPipe(this.#folder, (bytes) => this.#receive(bytes));
-    this.#file = Math.max(0, ...readdirSync(folder).map((name) => Number(/^(\d+)\.log$/.exec(name)?.[1] ?? 0)));
+  constructor(directory: string) {
+    mkdirSync(directory, { recursive: true, mode: 0o700 });
+    this.#directory = realpathSync(directory);
+    this.pipe = new LogPipe(this.#directory, (bytes) => this.#receive(bytes));
+    this.#file = Math.max(0, ...readdirSync(directory).map((name) => Number(/^(\d+)\.log$/.exec(name)?.[1] ?? 0)));
     this.#size = this.#sizeOf(this.#file);
   }
 
@@ -51,7 +51,7 @@ export class UnitLog {
     this.mask.add(secrets);
     const files = new Map<number, string>();
     for (let file = this.#oldest(); file <= this.#file; file++) files.set(file, this.#path(file));
-    maskFallbackOutput(this.#folder, files, this.mask);
+    maskFallbackOutput(this.#directory, files, this.mask);
     this.#size = this.#sizeOf(this.#file);
   }
 
@@ -165,7 +165,7 @@ export class UnitLog {
   }
 
   #path(file: number): string {
-    return `${this.#folder}/${file}.log`;
+    return `${this.#directory}/${file}.log`;
   }
 }
 

@@ -24,8 +24,8 @@ function readMark(path: string): [number, number] {
  * Masks what the fallback reader stored. Text before the mark does not move, so cursors stay valid. `files` maps
  * numbers to paths, oldest first.
  */
-export function maskFallbackOutput(folder: string, files: Map<number, string>, mask: Mask): void {
-  const mark = join(folder, UNMASKED);
+export function maskFallbackOutput(directory: string, files: Map<number, string>, mask: Mask): void {
+  const mark = join(directory, UNMASKED);
   if (!existsSync(mark)) return;
   try {
     const [first, offset] = readMark(mark);

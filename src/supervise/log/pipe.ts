@@ -21,16 +21,16 @@ const buffer = Buffer.allocUnsafeSlow(64 * 1024);
  */
 export class LogPipe {
   readonly path: string;
-  readonly #folder: string;
+  readonly #directory: string;
   readonly #receive: (bytes: Buffer) => void;
   #reader: { fd: number; socket: Socket } | undefined;
 
-  constructor(folder: string, receive: (bytes: Buffer) => void) {
-    this.path = join(folder, 'pipe');
-    this.#folder = folder;
+  constructor(directory: string, receive: (bytes: Buffer) => void) {
+    this.path = join(directory, 'pipe');
+    this.#directory = directory;
     this.#receive = receive;
     if (!existsSync(this.path)) return;
-    stopEarlierFallbackReader(folder);
+    stopEarlierFallbackReader(directory);
     this.#listen();
   }
 
@@ -42,7 +42,7 @@ export class LogPipe {
     if (!existsSync(this.path)) {
       const { output } = await makePipes(this.path);
       if (!existsSync(this.path)) throw new BilletError('failed', `cannot make the log's pipe: ${output.join(' ')}`);
-      // The mode lets a service of any user open /dev/stdout. The folder's mode keeps everyone else out.
+      // The mode lets a service of any user open /dev/stdout. The directory's mode keeps everyone else out.
       chmodSync(this.path, 0o666);
     }
     if (!this.#reader) this.#listen();
@@ -62,7 +62,7 @@ export class LogPipe {
     this.flush();
     this.#reader?.socket.destroy();
     this.#reader = undefined;
-    // Deleting the pipe keeps the fallback reader from writing into a folder that is being deleted.
+    // Deleting the pipe keeps the fallback reader from writing into a directory that is being deleted.
     rmSync(this.path, { force: true });
   }
 
@@ -75,6 +75,6 @@ export class LogPipe {
     };
     const socket = new Socket({ fd, writable: false, onread: { buffer, callback } } as SocketConstructorOpts);
     this.#reader = { fd, socket: socket.unref().resume() };
-    addToFallbackReader(this.#folder);
+    addToFallbackReader(this.#directory);
   }
 }

@@ -4,7 +4,7 @@ import { accessSync, constants, existsSync, mkdirSync, readdirSync, readFileSync
 import { join, relative } from 'node:path';
 import { decodeMountPath } from '../../system/files/mounts.ts';
 
-/** The folder of the agent's own cgroup, if it may make cgroups there. */
+/** The directory of the agent's own cgroup, if it may make cgroups there. */
 export function findCgroupHome(): string | undefined {
   try {
     const own = /^0::(.*)$/m.exec(readFileSync('/proc/self/cgroup', 'utf8'))?.[1];

@@ -10,7 +10,9 @@ const callbacks = new Set<() => void>();
 const buffer = Buffer.alloc(1);
 let timer: NodeJS.Timeout | undefined;
 
-/** Calls `callback` after each scan of the process table, a few times a second. Returns a function that stops the calls. */
+/**
+ * Calls `callback` after each scan of the process table, a few times a second. Returns a function that stops the calls.
+ */
 export function onEachPoll(callback: () => void): () => void {
   callbacks.add(callback);
   timer ??= setInterval(() => {
@@ -27,7 +29,8 @@ export function onEachPoll(callback: () => void): () => void {
 
 /**
  * Tells whether a process still runs, with one read of an open /proc file, which stays with the process even if its
- * pid is reused. Calling `findRunning` at every poll would cost an idle agent half a percent of a core per 100 services.
+ * pid is reused. Calling `findRunning` at every poll would cost an idle agent half a percent of a core per 100
+ * services.
  */
 export class LivenessCheck {
   readonly #process: ProcessIdentity;

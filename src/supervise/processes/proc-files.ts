@@ -18,9 +18,9 @@ export function linkOf(pid: number, link: string): string {
   }
 }
 
-export function listOf(pid: number, folder: string): string[] {
+export function listOf(pid: number, directory: string): string[] {
   try {
-    return readdirSync(`/proc/${pid}/${folder}`);
+    return readdirSync(`/proc/${pid}/${directory}`);
   } catch {
     return [];
   }

@@ -22,13 +22,14 @@ interface Launcher {
 }
 
 // The shell that holds back the start command. If the agent dies before `release`, the read fails, so nothing starts
-// that the next agent would not know of. The shell enters the folder as the service's user, because root must not
+// that the next agent would not know of. The shell enters the directory as the service's user, because root must not
 // follow that user's links.
 const GATE = 'read -r _ && cd "$1" && shift && unset OLDPWD && exec "$@" </dev/null';
 
 export async function spawnLauncher({ service, dir }: Launch, context: CommandContext): Promise<Launcher> {
   const cwd = resolve(dir, service.cwd ?? '.');
-  if (!existsSync(cwd)) throw new BilletError('failed', `the folder ${cwd} does not exist; make it, or change "cwd"`);
+  if (!existsSync(cwd))
+    throw new BilletError('failed', `the directory ${cwd} does not exist; make it, or change "cwd"`);
   const { command, env, user } = prepare(['/bin/sh', '-c', GATE, 'billet', cwd, ...argvOf(service.start)], context);
   const [program = '', ...args] = argvOf(command);
   const output = await context.log.pipe.open();

@@ -38,9 +38,9 @@ const OBSERVED_SHAPE: Shape = {
 const WANTED_FILE = 'service.json';
 const OBSERVED_FILE = 'service-runs.jsonl';
 
-/** Whether the service whose state is in this folder has ever been started. */
-export function wasStarted(folder: string): boolean {
-  return [WANTED_FILE, OBSERVED_FILE].some((name) => existsSync(join(folder, name)));
+/** Whether the service whose state is in this directory has ever been started. */
+export function wasStarted(directory: string): boolean {
+  return [WANTED_FILE, OBSERVED_FILE].some((name) => existsSync(join(directory, name)));
 }
 
 /**
@@ -54,10 +54,10 @@ export class ServiceState {
   readonly #writeObserved: () => void;
   #wanted: Launch | undefined;
 
-  constructor(folder: string, note: (message: string) => void) {
-    mkdirSync(folder, { recursive: true, mode: 0o700 });
-    this.#wantedFile = new StateFile(join(folder, WANTED_FILE), 1, LAUNCH_SHAPE);
-    const journal = new Journal<Observed>(join(folder, OBSERVED_FILE), 1, OBSERVED_SHAPE);
+  constructor(directory: string, note: (message: string) => void) {
+    mkdirSync(directory, { recursive: true, mode: 0o700 });
+    this.#wantedFile = new StateFile(join(directory, WANTED_FILE), 1, LAUNCH_SHAPE);
+    const journal = new Journal<Observed>(join(directory, OBSERVED_FILE), 1, OBSERVED_SHAPE);
     this.#writeObserved = retriedOnFullDisk(() => journal.write(this.observed));
     this.#wanted = this.#wantedFile.readOrSetAside(note);
     const { state: earlier, isLatest } = journal.read() ?? {};

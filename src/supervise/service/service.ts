@@ -21,7 +21,9 @@ export interface ServiceOptions extends ServiceObserver {
   /** The unit's random id. */
   id: string;
   stateDir: string;
-  /** Asked before each start. While it gives a reason, a service that is down stays down. One that runs is left alone. */
+  /**
+   * Asked before each start. While it gives a reason, a service that is down stays down. One that runs is left alone.
+   */
   whyHeld?(): string | undefined;
 }
 

@@ -12,9 +12,9 @@ export function text(path: string): string {
   }
 }
 
-export function names(folder: string): string[] {
+export function names(directory: string): string[] {
   try {
-    return readdirSync(folder).sort();
+    return readdirSync(directory).sort();
   } catch {
     return [];
   }

@@ -16,8 +16,8 @@ export function syncPath(path: string): void {
 }
 
 /**
- * Replaces a file in a private folder atomically, so that a crash leaves the old content or the new. Without `durable`,
- * the new content survives the death of this process, but not a power cut.
+ * Replaces a file in a private directory atomically, so that a crash leaves the old content or the new. Without
+ * `durable`, the new content survives the death of this process, but not a power cut.
  */
 export function replaceFile(path: string, content: string | Uint8Array, { durable = true } = {}): void {
   const temporary = `${path}.${process.pid}.new`;

@@ -1,7 +1,7 @@
 import { homedir } from 'node:os';
 import { isAbsolute, join, resolve } from 'node:path';
 
-/** The folder that holds all of billet's state on this host. */
+/** The directory that holds all of billet's state on this host. */
 export function billetHome(): string {
   const { BILLET_HOME, XDG_STATE_HOME = '' } = process.env;
   if (BILLET_HOME) return resolve(BILLET_HOME);
@@ -9,11 +9,11 @@ export function billetHome(): string {
 }
 
 /** The controller's private part of a home: its database, socket, lock and log. */
-export function controllerFolder(home: string): string {
+export function controllerDirectory(home: string): string {
   return join(home, 'controller');
 }
 
-/** Expands a leading `~/` to the user's home folder. */
+/** Expands a leading `~/` to the user's home directory. */
 export function expandTilde(path: string): string {
   return path.replace(/^~(?=\/)/, homedir);
 }

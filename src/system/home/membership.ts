@@ -13,6 +13,6 @@ export interface Membership {
 /**
  * The file that holds the membership. The URL may hold a password, so it cannot go in a command line or a systemd unit.
  */
-export function membershipFile(folder: string): StateFile<Membership> {
-  return new StateFile(join(folder, 'database.json'), 1);
+export function membershipFile(directory: string): StateFile<Membership> {
+  return new StateFile(join(directory, 'database.json'), 1);
 }

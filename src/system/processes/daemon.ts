@@ -1,5 +1,5 @@
-// Starts and reaches billet's daemons. Each folder has one daemon, which holds the folder's lock and listens on its
-// socket.
+// Starts and reaches billet's daemons. Each directory has one daemon, which holds the directory's lock and listens on
+// its socket.
 import { spawn } from 'node:child_process';
 import {
   closeSync,
@@ -31,22 +31,22 @@ const MAX_SOCKET_PATH = 100;
 const MAX_LOG_SIZE = 5 << 20;
 const START_TIMEOUT_MS = 30_000;
 
-/** Calls `use` with a path to the folder's socket that is short enough, however long the folder's own path is. */
-export async function withSocketPath<T>(folder: string, use: (path: string) => Promise<T>): Promise<T> {
-  const path = join(folder, 'socket');
+/** Calls `use` with a path to the directory's socket that is short enough, however long the directory's own path is. */
+export async function withSocketPath<T>(directory: string, use: (path: string) => Promise<T>): Promise<T> {
+  const path = join(directory, 'socket');
   if (Buffer.byteLength(path) <= MAX_SOCKET_PATH) return use(path);
-  const fd = openSync(folder, 'r');
+  const fd = openSync(directory, 'r');
   return use(`/proc/self/fd/${fd}/socket`).finally(() => closeSync(fd));
 }
 
-/** Connects to the folder's daemon. Returns `undefined` if none is listening. */
-export async function connectToDaemon(folder: string): Promise<Socket | undefined> {
+/** Connects to the directory's daemon. Returns `undefined` if none is listening. */
+export async function connectToDaemon(directory: string): Promise<Socket | undefined> {
   const open = (path: string): Promise<Socket> =>
     new Promise((resolve, reject) => {
       const socket = connect(path, () => resolve(socket)).on('error', reject);
     });
   try {
-    return await withSocketPath(folder, open);
+    return await withSocketPath(directory, open);
   } catch (error) {
     if (['ENOENT', 'ENOTDIR', 'ECONNREFUSED', 'ECONNRESET', 'EAGAIN'].includes(errnoOf(error) ?? '')) return undefined;
     throw error;
@@ -54,22 +54,22 @@ export async function connectToDaemon(folder: string): Promise<Socket | undefine
 }
 
 /**
- * Connects to the folder's daemon. If none runs, starts Node with the arguments from `prepare`, under `unit` if that is
- * given.
+ * Connects to the directory's daemon. If none runs, starts Node with the arguments from `prepare`, under `unit` if that
+ * is given.
  */
-export async function reachDaemon(folder: string, prepare: () => string[], unit?: SystemdUnit): Promise<Socket> {
+export async function reachDaemon(directory: string, prepare: () => string[], unit?: SystemdUnit): Promise<Socket> {
   const deadline = Date.now() + START_TIMEOUT_MS;
   while (Date.now() < deadline) {
-    const socket = await connectToDaemon(folder);
+    const socket = await connectToDaemon(directory);
     if (socket) return socket;
     // A lock holder that is not listening is either starting or stopping.
-    if (lockHolder(folder)) await sleep(10);
-    else if (unit) await startUnit(folder, prepare(), unit);
-    else await startDaemon(folder, prepare());
+    if (lockHolder(directory)) await sleep(10);
+    else if (unit) await startUnit(directory, prepare(), unit);
+    else await startDaemon(directory, prepare());
   }
   throw new BilletError(
     'unavailable',
-    `process ${lockHolder(folder)?.pid} holds ${folder} but does not answer; end it and try again`,
+    `process ${lockHolder(directory)?.pid} holds ${directory} but does not answer; end it and try again`,
   );
 }
 
@@ -77,8 +77,8 @@ export async function reachDaemon(folder: string, prepare: () => string[], unit?
  * Returns the path of the daemon's log, after rotating a large log. The log is copied, not renamed, since it may be
  * open.
  */
-function freshLog(folder: string): string {
-  const path = join(folder, 'log');
+function freshLog(directory: string): string {
+  const path = join(directory, 'log');
   try {
     if (statSync(path).size <= MAX_LOG_SIZE) return path;
     copyFileSync(path, `${path}.1`);
@@ -90,15 +90,15 @@ function freshLog(folder: string): string {
 }
 
 /** Has systemd start the daemon at boot. */
-export function installDaemon(folder: string, args: string[], unit: SystemdUnit): Promise<void> {
-  return unit.install([process.execPath, ...args], join(folder, 'log'));
+export function installDaemon(directory: string, args: string[], unit: SystemdUnit): Promise<void> {
+  return unit.install([process.execPath, ...args], join(directory, 'log'));
 }
 
-async function startUnit(folder: string, args: string[], unit: SystemdUnit): Promise<void> {
-  const logPath = freshLog(folder);
-  await installDaemon(folder, args, unit);
+async function startUnit(directory: string, args: string[], unit: SystemdUnit): Promise<void> {
+  const logPath = freshLog(directory);
+  await installDaemon(directory, args, unit);
   await unit.start();
-  for (let polls = 1; !lockHolder(folder) || !existsSync(join(folder, 'socket')); polls++) {
+  for (let polls = 1; !lockHolder(directory) || !existsSync(join(directory, 'socket')); polls++) {
     await sleep(10);
     if (polls % 100 > 0 || (await unit.isActive())) continue;
     const why = existsSync(logPath) ? lastLines(readFileSync(logPath, 'utf8')).at(-1) : undefined;
@@ -106,8 +106,8 @@ async function startUnit(folder: string, args: string[], unit: SystemdUnit): Pro
   }
 }
 
-async function startDaemon(folder: string, args: string[]): Promise<void> {
-  const logPath = freshLog(folder);
+async function startDaemon(directory: string, args: string[]): Promise<void> {
+  const logPath = freshLog(directory);
   const log = openSync(logPath, 'a', 0o600);
   const child = spawn(process.execPath, args, {
     cwd: '/',
@@ -122,7 +122,7 @@ async function startDaemon(folder: string, args: string[]): Promise<void> {
 }
 
 /** The main function of a daemon that `reachDaemon` has started. It reports the outcome of start-up to its starter. */
-export async function serveAsDaemon(folder: string, prepare: () => Promise<Server>): Promise<void> {
+export async function serveAsDaemon(directory: string, prepare: () => Promise<Server>): Promise<void> {
   const tell = (answer: string): void => {
     // systemd sets this variable, and gives the daemon no start-up pipe.
     if (process.env.INVOCATION_ID) {
@@ -138,7 +138,7 @@ export async function serveAsDaemon(folder: string, prepare: () => Promise<Serve
   };
   try {
     // If two daemons race, the loser exits, and its starter connects to the winner.
-    const server = await becomeDaemon(folder, prepare);
+    const server = await becomeDaemon(directory, prepare);
     tell('ok');
     if (!server) process.exit(0);
   } catch (error) {
@@ -148,19 +148,19 @@ export async function serveAsDaemon(folder: string, prepare: () => Promise<Serve
 }
 
 /** Takes the lock, sets up with `prepare`, and listens. Returns `undefined` if another process holds the lock. */
-async function becomeDaemon(folder: string, prepare: () => Promise<Server>): Promise<Server | undefined> {
+async function becomeDaemon(directory: string, prepare: () => Promise<Server>): Promise<Server | undefined> {
   process.umask(0o022);
   // A full disk must not turn a line of the log into a crash.
   process.stderr.on('error', () => {});
-  if (!tryLock(folder)) return undefined;
+  if (!tryLock(directory)) return undefined;
   const server = await prepare();
   // This process holds the lock, so any existing socket is stale.
-  rmSync(join(folder, 'socket'), { force: true });
+  rmSync(join(directory, 'socket'), { force: true });
   await withSocketPath(
-    folder,
+    directory,
     (path) => new Promise<void>((resolve, reject) => server.once('error', reject).listen(path, resolve)),
   );
-  // Exit if the lock is lost, as when the folder is deleted. Otherwise a second daemon could run beside this one.
-  setInterval(() => lockHolder(folder)?.pid === process.pid || process.exit(1), 5000).unref();
+  // Exit if the lock is lost, as when the directory is deleted. Otherwise a second daemon could run beside this one.
+  setInterval(() => lockHolder(directory)?.pid === process.pid || process.exit(1), 5000).unref();
   return server;
 }

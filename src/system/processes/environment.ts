@@ -17,7 +17,7 @@ function currentUser(): { username: string; homedir: string } {
  */
 export function baseEnvironment(): Record<string, string> {
   const { username, homedir } = currentUser();
-  const nodeFolder = dirname(process.execPath);
-  const PATH = SYSTEM_PATH.split(':').includes(nodeFolder) ? SYSTEM_PATH : `${nodeFolder}:${SYSTEM_PATH}`;
+  const nodeDirectory = dirname(process.execPath);
+  const PATH = SYSTEM_PATH.split(':').includes(nodeDirectory) ? SYSTEM_PATH : `${nodeDirectory}:${SYSTEM_PATH}`;
   return { PATH, HOME: homedir, USER: username, LOGNAME: username, LANG: 'C.UTF-8' };
 }

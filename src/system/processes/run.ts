@@ -157,7 +157,7 @@ export function run(command: Command, options: RunOptions): Promise<RunResult> {
 }
 
 function whyNotStarted(error: Error, cwd: string | undefined): string {
-  if (cwd !== undefined && !existsSync(cwd)) return `the folder ${cwd} does not exist`;
+  if (cwd !== undefined && !existsSync(cwd)) return `the directory ${cwd} does not exist`;
   if (errnoOf(error) === 'ENOENT') return 'no such program';
   return errnoOf(error) === 'EACCES' ? 'permission denied' : error.message;
 }

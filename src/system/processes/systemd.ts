@@ -28,8 +28,8 @@ export class SystemdUnit {
 
   constructor(name: string) {
     this.name = `${name.replace(/[^\w.-]/g, '-')}.service`;
-    const folder = isRoot() ? '/etc/systemd/system' : `${baseEnvironment().HOME}/.config/systemd/user`;
-    this.#path = join(folder, this.name);
+    const directory = isRoot() ? '/etc/systemd/system' : `${baseEnvironment().HOME}/.config/systemd/user`;
+    this.#path = join(directory, this.name);
   }
 
   get isInstalled(): boolean {

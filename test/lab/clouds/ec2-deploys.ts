@@ -20,9 +20,9 @@ services:
 
 /** All that the controller has written: its database, its log and the rest. */
 function keptIn(home) {
-  const folder = join(home.path, 'controller');
-  const files = readdirSync(folder, { withFileTypes: true }).filter((entry) => entry.isFile());
-  return files.map(({ name }) => readFileSync(join(folder, name), 'latin1')).join('');
+  const directory = join(home.path, 'controller');
+  const files = readdirSync(directory, { withFileTypes: true }).filter((entry) => entry.isFile());
+  return files.map(({ name }) => readFileSync(join(directory, name), 'latin1')).join('');
 }
 
 export function deployTests(moto) {

@@ -20,14 +20,14 @@ export async function peek(home, path) {
 /** Gives what runs commands on one deployment, with its own credentials. */
 export function operator(home, name, { location, env }, applications = { idle: {} }) {
   home.write({ [`${name}.yaml`]: JSON.stringify({ name, location, applications }) });
-  const run = (...args) => billet(args, { cwd: home.folder, env: { BILLET_HOME: home.path, ...env } });
+  const run = (...args) => billet(args, { cwd: home.directory, env: { BILLET_HOME: home.path, ...env } });
   const ok = async (...args) => {
     const result = await run(...args);
     expect(result.code, `billet ${args.join(' ')}\n${result.stderr}`).toBe(0);
     return result;
   };
   const json = async (...args) => JSON.parse((await ok(...args, '--json')).stdout);
-  return { name, file: join(home.folder, `${name}.yaml`), run, ok, json, status: () => json('status', name) };
+  return { name, file: join(home.directory, `${name}.yaml`), run, ok, json, status: () => json('status', name) };
 }
 
 /**

@@ -11,7 +11,7 @@ const MOST_ELEMENTS = 3000;
 test('with 5,000 units it draws only what is in view, and answers input under a stream of events', async () => {
   const home = newHome();
   // Its units stay pending, also once billet has tired of waiting for this LXD.
-  const socket = join(home.folder, 'lxd.socket');
+  const socket = join(home.directory, 'lxd.socket');
   onTestFinished((await slowLxd(socket)).close);
   home.write({ 'large.yaml': largeBlueprint(socket) });
   await home.ok('deploy', 'large.yaml', '--detach');

@@ -10,7 +10,7 @@ describe('with real LXD', () => {
 
   test('a deployment destroyed while it is provisioning stays in view, with its machines, until they are gone', async () => {
     const home = newHome();
-    const socket = join(home.folder, 'lxd.socket');
+    const socket = join(home.directory, 'lxd.socket');
     const slow = await slowLxd(socket);
     onTestFinished(slow.close);
     // With an image that LXD lacks, so that its late answer costs no boot.

@@ -1,4 +1,4 @@
-// The console in real Chromium, on a real controller. With BILLET_SCREENSHOTS=FOLDER, each view that a test looks at is
+// The console in real Chromium, on a real controller. With BILLET_SCREENSHOTS=DIRECTORY, each view that a test looks at is
 // saved there: light, dark and narrow.
 import { join } from 'node:path';
 import axe from 'axe-core';
@@ -81,11 +81,11 @@ function holds(name, read) {
   return expect.poll(read, { message: name, ...UNHURRIED });
 }
 
-const FOLDER = process.env.BILLET_SCREENSHOTS;
+const DIRECTORY = process.env.BILLET_SCREENSHOTS;
 
 /** Checks the view as it stands: axe's rules, contrast in the dark too, and that it fits a narrow screen. */
 export async function look(page, name) {
-  const save = (kind) => FOLDER && page.screenshot({ path: join(FOLDER, `${name}-${kind}.png`) });
+  const save = (kind) => DIRECTORY && page.screenshot({ path: join(DIRECTORY, `${name}-${kind}.png`) });
   await save('light');
   await holds(name, () => violations(page, {})).toEqual([]);
   await page.emulateMedia({ colorScheme: 'dark' });
@@ -100,5 +100,5 @@ export async function look(page, name) {
 
 /** For a view made of parts that `look` has seen elsewhere: axe's rules in the light only, unless pictures are wanted. */
 export function glance(page, name) {
-  return FOLDER ? look(page, name) : holds(name, () => violations(page, {})).toEqual([]);
+  return DIRECTORY ? look(page, name) : holds(name, () => violations(page, {})).toEqual([]);
 }

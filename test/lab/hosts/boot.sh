@@ -1,11 +1,11 @@
 #!/usr/bin/env bash
 # Boots one host of the lab: namespaces of its own, a layer over this machine's files, and sshd. network.mjs calls it.
-# Takes FOLDER (its disk), NAME, CGROUP, BRIDGE, LINK, ADDRESS, MAC, SHARE, NODE (a path, or empty) and INIT (sh or systemd).
+# Takes DIRECTORY (its disk), NAME, CGROUP, BRIDGE, LINK, ADDRESS, MAC, SHARE, NODE (a path, or empty) and INIT (sh or systemd).
 set -euo pipefail
 [ "${BILLET_LAB-}" = sealed ] || { echo 'This runs only inside the lab.' >&2; exit 1; }
 
 if [ "${1-}" != --inside ]; then
-  mkdir -p "$CGROUP" "$FOLDER"/{upper,work,root,lxd,empty}
+  mkdir -p "$CGROUP" "$DIRECTORY"/{upper,work,root,lxd,empty}
   echo $$ >"$CGROUP/cgroup.procs"
   exec unshare --net --mount --pid --uts --ipc --cgroup --fork bash "$0" --inside 3</proc/self/ns/net
 fi
@@ -19,9 +19,9 @@ address add $ADDRESS/24 dev eth0
 link set eth0 up"
 
 source "$(dirname "$0")/../leftovers.sh"
-cd "$FOLDER"
+cd "$DIRECTORY"
 [ -e installed ] || hide_leftovers / upper
-mount -t overlay overlay -o "lowerdir=/,upperdir=$FOLDER/upper,workdir=$FOLDER/work" root
+mount -t overlay overlay -o "lowerdir=/,upperdir=$DIRECTORY/upper,workdir=$DIRECTORY/work" root
 cd root
 
 if [ ! -e ../installed ]; then
@@ -72,8 +72,8 @@ else
   mount -t sysfs sysfs sys
 fi
 mount -t cgroup2 cgroup2 sys/fs/cgroup
-for folder in run dev; do mount -t tmpfs -o mode=755 tmpfs $folder; done
-for folder in root tmp home; do mount --bind ../empty/$folder $folder; done
+for directory in run dev; do mount -t tmpfs -o mode=755 tmpfs $directory; done
+for directory in root tmp home; do mount --bind ../empty/$directory $directory; done
 # LXD cannot keep containers on an overlay.
 mount --bind ../lxd var/lib/lxd
 mount --bind -o ro "$SHARE" share

@@ -69,7 +69,7 @@ test('it works as root, with sudo and with neither, through noisy logins, an ali
     ],
   };
   const home = newHome(blueprint({ web: server({ units: 3 }) }, { location }));
-  execFileSync('cp', ['-p', network.identity, join(home.folder, identity)]);
+  execFileSync('cp', ['-p', network.identity, join(home.directory, identity)]);
   await home.ok('deploy', 'app.yaml');
 
   const units = await home.units();
@@ -90,7 +90,7 @@ test("a host that neither its own Node nor the controller's will do for gets the
     chmod +x /usr/bin/node /usr/local/bin/uname`);
   const home = newHome({ 'node-v20/bin/node': '#!/bin/sh\nexec /share/node "$@"\n' });
   execFileSync('cp', [process.execPath, join(network.share, 'node')]);
-  const archive = execFileSync('tar', ['-cz', '-C', home.folder, 'node-v20']);
+  const archive = execFileSync('tar', ['-cz', '-C', home.directory, 'node-v20']);
   let downloads = 0;
   const mirror = createServer((_request, response) => response.end(archive, () => downloads++));
   await new Promise((resolve) => mirror.listen(0, '127.0.0.1', resolve));

@@ -76,13 +76,13 @@ test('cancel gives back a host on which nothing has started', async () => {
 test('a key in an SSH agent is forwarded by each command, and status says when it is missing', async () => {
   const { network, location } = await newHosts({});
   const home = newHome(blueprint({ web: {} }, { location: location() }));
-  const SSH_AUTH_SOCK = join(home.folder, 'agent.socket');
+  const SSH_AUTH_SOCK = join(home.directory, 'agent.socket');
   const agent = spawn('ssh-agent', ['-D', '-a', SSH_AUTH_SOCK]);
   onTestFinished(() => agent.kill());
   await expect.poll(() => existsSync(SSH_AUTH_SOCK)).toBe(true);
   execFileSync('ssh-add', ['-q', network.identity], { env: { SSH_AUTH_SOCK } });
   renameSync(network.identity, `${network.identity}.away`);
-  const withAgent = (...args) => billet(args, { cwd: home.folder, env: { BILLET_HOME: home.path, SSH_AUTH_SOCK } });
+  const withAgent = (...args) => billet(args, { cwd: home.directory, env: { BILLET_HOME: home.path, SSH_AUTH_SOCK } });
 
   expect(await withAgent('deploy', 'app.yaml')).toMatchObject({ code: 0 });
   await home.ok('controller', 'stop');
@@ -149,7 +149,7 @@ test('a full disk is named, and the next deploy works once there is room', async
   await home.ok('deploy', 'app.yaml');
 });
 
-test("a forced destroy ends, and spares what is mounted in a unit's folder", async () => {
+test("a forced destroy ends, and spares what is mounted in a unit's directory", async () => {
   const { hosts, location } = await newHosts({});
   const home = newHome(blueprint({ web: {} }, { location: location() }));
   await home.ok('deploy', 'app.yaml');

@@ -96,16 +96,16 @@ function claimNumber() {
 
 /**
  * A bridge with its own subnet, and no route out. Plain `ssh ADDRESS` works for its hosts, with the key `identity`;
- * their keys are not yet in `knownHosts`. They see the folder `share` as /share, read-only.
+ * their keys are not yet in `knownHosts`. They see the directory `share` as /share, read-only.
  */
 export async function newNetwork() {
   if (process.env.BILLET_LAB !== 'sealed') throw new Error('hosts exist only inside test/lab/sealed.sh');
   const number = claimNumber();
   const [subnet, bridge] = [`10.77.${number}`, `lab${number}`];
   const mac = (index) => `02:00:00:00:${number.toString(16)}:${index.toString(16)}`;
-  const folder = mkdtempSync(join(tmpdir(), 'billet-hosts-'));
-  const [share, identity, knownHosts] = ['share', 'identity', 'known_hosts'].map((name) => join(folder, name));
-  chmodSync(folder, 0o755);
+  const directory = mkdtempSync(join(tmpdir(), 'billet-hosts-'));
+  const [share, identity, knownHosts] = ['share', 'identity', 'known_hosts'].map((name) => join(directory, name));
+  chmodSync(directory, 0o755);
   mkdirSync(share);
   await call('ssh-keygen', '-q', '-t', 'ed25519', '-N', '', '-f', identity);
   copyFileSync(`${identity}.pub`, join(share, 'authorized_keys'));
@@ -130,7 +130,7 @@ export async function newNetwork() {
         NAME: `h${index}`,
         ADDRESS: `${subnet}.${index}`,
         MAC: mac(index),
-        FOLDER: join(folder, `h${index}`),
+        DIRECTORY: join(directory, `h${index}`),
         CGROUP: join(process.env.BILLET_LAB_CGROUP, `${bridge}h${index}`),
         BRIDGE: bridge,
         LINK: `${bridge}h${index}`,
@@ -145,7 +145,7 @@ export async function newNetwork() {
     async close() {
       await Promise.all(hosts.map((host) => host.halt()));
       await call('ip', 'link', 'delete', bridge);
-      await call('rm', '-rf', '--one-file-system', folder);
+      await call('rm', '-rf', '--one-file-system', directory);
     },
   };
   network.configureSsh();

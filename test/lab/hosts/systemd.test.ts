@@ -9,15 +9,15 @@ import { newHosts, tracesOn } from './support.ts';
 
 const SLOWLY = { interval: 500 };
 
-/** An installed billet in `folder`, which takes itself for a later build than this one. Gives its program. */
-function installLater(folder, id) {
-  mkdirSync(join(folder, 'node_modules'), { recursive: true });
-  execFileSync('cp', ['-r', join(ROOT, 'dist'), folder]);
+/** An installed billet in `directory`, which takes itself for a later build than this one. Gives its program. */
+function installLater(directory, id) {
+  mkdirSync(join(directory, 'node_modules'), { recursive: true });
+  execFileSync('cp', ['-r', join(ROOT, 'dist'), directory]);
   const libraries = ['libsql', '@libsql', '@neon-rs', 'detect-libc'].map((name) => join(ROOT, 'node_modules', name));
-  execFileSync('cp', ['-rL', ...libraries, join(folder, 'node_modules')]);
-  const path = join(folder, 'dist/build.json');
+  execFileSync('cp', ['-rL', ...libraries, join(directory, 'node_modules')]);
+  const path = join(directory, 'dist/build.json');
   writeFileSync(path, JSON.stringify({ ...JSON.parse(readFileSync(path, 'utf8')), id, builtAt: Date.now() }));
-  return join(folder, 'dist/billet.cjs');
+  return join(directory, 'dist/billet.cjs');
 }
 
 /** Has the user's own systemd start at boot, which is logind's job on a whole system. */
@@ -47,7 +47,7 @@ test('an agent under systemd is restarted and upgraded without its services, and
   expect(await mainPid()).toBe(await agentPid());
   expect(await hosts[0].run(`cat /proc/${units['web/0'].pid}/cgroup`)).toContain(`/${unit}.service/`);
 
-  const later = installLater(join(home.folder, 'later'), 'abcdef');
+  const later = installLater(join(home.directory, 'later'), 'abcdef');
   for (const disturb of [
     () => hosts[0].run('systemctl restart "$1"', unit),
     () => hosts[0].run('systemctl kill --kill-whom=main -s KILL "$1"', unit),

@@ -12,8 +12,11 @@ test('the tutorial works as written, and prints what it shows', async () => {
   network.configureSsh(`Host one\nHostName ${hosts[0].address}\nHost two\nHostName ${hosts[1].address}
     Host one two\nIdentityFile ${network.identity}\nUserKnownHostsFile ${network.knownHosts}`);
   const home = newHome();
-  symlinkSync(BILLET, join(home.folder, 'billet'));
-  const options = { cwd: home.folder, env: { PATH: `${home.folder}:${process.env.PATH}`, BILLET_HOME: home.path } };
+  symlinkSync(BILLET, join(home.directory, 'billet'));
+  const options = {
+    cwd: home.directory,
+    env: { PATH: `${home.directory}:${process.env.PATH}`, BILLET_HOME: home.path },
+  };
 
   const page = readFileSync(join(ROOT, 'docs/tutorial.md'), 'utf8');
   const steps = [...page.matchAll(/```sh\n(.*?)```\s*```text\n(.*?)\n```/gs)];

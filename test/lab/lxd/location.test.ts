@@ -131,7 +131,7 @@ test('without KVM, the refusal of a virtual machine reaches the user', async () 
 
 test('a wrong image is fixed by the next deploy, and an abandoned container goes once LXD answers again', async () => {
   const home = newHome();
-  const socket = join(home.folder, 'socket');
+  const socket = join(home.directory, 'socket');
   symlinkSync(lxd.location.socket, socket);
   home.write(blueprint({ web: {} }, { location: { type: 'lxd', socket, image: 'absent' } }));
   expect((await home.run('deploy', 'app.yaml')).stderr).toContain('LXD has no image "absent"');

@@ -8,7 +8,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
 
-const FOLDER = '/run/openstack';
+const DIRECTORY = '/run/openstack';
 export const ORIGINS = {
   identity: 'http://127.0.0.1:25000',
   compute: 'http://127.0.0.1:25774',
@@ -64,7 +64,7 @@ async function seed(listening) {
       await admin.make('identity', 'endpoint', { service_id: id, interface: face, url, region_id: 'RegionOne' });
   }
   await listening('placement');
-  writeFileSync(join(FOLDER, 'catalog-is-ready'), '');
+  writeFileSync(join(DIRECTORY, 'catalog-is-ready'), '');
   admin = await logIn('admin', 'dummy', 'admin');
 
   await listening('image');
@@ -90,15 +90,15 @@ async function seed(listening) {
 
 /** Starts and seeds the cloud, of which a lab can have one, and gives the function that stops it. */
 export async function startOpenStack() {
-  mkdirSync(FOLDER);
+  mkdirSync(DIRECTORY);
   const script = fileURLToPath(new URL('start.sh', import.meta.url));
-  const child = spawn('bash', [script], { cwd: FOLDER, detached: true, stdio: ['pipe', 'inherit', 'inherit'] });
+  const child = spawn('bash', [script], { cwd: DIRECTORY, detached: true, stdio: ['pipe', 'inherit', 'inherit'] });
   const ended = once(child, 'exit');
   await seed(async (service) => {
     while (!(await fetch(ORIGINS[service]).catch(() => false))) {
       if (child.signalCode) {
-        const logs = readdirSync(FOLDER).filter((name) => name.endsWith('.log'));
-        const ends = logs.map((name) => `${name}: ${readFileSync(join(FOLDER, name), 'utf8').slice(-1500)}`);
+        const logs = readdirSync(DIRECTORY).filter((name) => name.endsWith('.log'));
+        const ends = logs.map((name) => `${name}: ${readFileSync(join(DIRECTORY, name), 'utf8').slice(-1500)}`);
         throw new Error(`OpenStack has ended:\n${ends.join('\n')}`);
       }
       await sleep(200);

@@ -23,8 +23,8 @@ async function openings({ call }, server) {
     .sort();
 }
 
-function filesHolding(folder, secret) {
-  return readdirSync(folder, { recursive: true, withFileTypes: true })
+function filesHolding(directory, secret) {
+  return readdirSync(directory, { recursive: true, withFileTypes: true })
     .filter((entry) => entry.isFile() && readFileSync(join(entry.parentPath, entry.name)).includes(secret))
     .map(({ name }) => name);
 }

@@ -54,8 +54,8 @@ export function refusals() {
     const { connection, home, refused } = await prepare();
     const flags =
       'req -x509 -nodes -newkey ed25519 -subj /CN=lab -addext subjectAltName=IP:127.0.0.1 -keyout key -out ca.pem';
-    execFileSync('openssl', flags.split(' '), { cwd: home.folder, stdio: 'ignore' });
-    const [key, cert] = ['key', 'ca.pem'].map((name) => readFileSync(join(home.folder, name)));
+    execFileSync('openssl', flags.split(' '), { cwd: home.directory, stdio: 'ignore' });
+    const [key, cert] = ['key', 'ca.pem'].map((name) => readFileSync(join(home.directory, name)));
     const front = createServer({ key, cert }, (outer) => {
       const inner = createConnection(Number(new URL(connection.url).port), '127.0.0.1');
       pipeline(outer, inner, outer, () => {});

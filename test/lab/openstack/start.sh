@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Inside the sealed lab: runs an empty OpenStack in the current folder, on loopback, until standard input closes.
+# Inside the sealed lab: runs an empty OpenStack in the current directory, on loopback, until standard input closes.
 # Nova's hypervisor is its fake one, so servers go through all their states and no guest runs. cloud.ts seeds it.
 set -euo pipefail
 [ "${BILLET_LAB-}" = sealed ] || { echo 'This runs only inside the lab.' >&2; exit 1; }
@@ -103,7 +103,7 @@ $admin
 $admin
 CONF
 mkdir -p /etc/keystone/{fernet,credential}-keys
-for folder in /etc/keystone/*-keys; do head -c 32 /dev/urandom | basenc --base64url >"$folder/0"; done
+for directory in /etc/keystone/*-keys; do head -c 32 /dev/urandom | basenc --base64url >"$directory/0"; done
 
 chmod 755 .
 install -d -o postgres data

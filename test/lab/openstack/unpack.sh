@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
-# Prints the folder that holds Debian's OpenStack, and fills it if it is not cached. That needs Debian's mirror, so it
+# Prints the directory that holds Debian's OpenStack, and fills it if it is not cached. That needs Debian's mirror, so it
 # happens before the lab is sealed. The packages are unpacked, not installed: an install takes minutes, brings daemons
-# and upgrades systemd. The name comes from this script, so a new list makes a new folder.
+# and upgrades systemd. The name comes from this script, so a new list makes a new directory.
 set -euo pipefail
 
 cache=/var/cache/billet-lab

@@ -75,7 +75,7 @@ test('a move from SQLite restarts nothing, and a second controller needs the key
   const database = await server.database();
   const home = newHome(FILES);
   const onPostgres = (...args) =>
-    billet(args, { cwd: home.folder, env: { BILLET_HOME: home.path, BILLET_DATABASE_URL: database.url } });
+    billet(args, { cwd: home.directory, env: { BILLET_HOME: home.path, BILLET_DATABASE_URL: database.url } });
   await deploy(home);
   const before = await home.units();
   expect((await onPostgres('status')).stderr).toMatch(/this home keeps app in SQLite; move there with/);
@@ -104,7 +104,7 @@ test('a move from SQLite restarts nothing, and a second controller needs the key
   await second.ok('controller', 'backup', 'back');
   await home.ok('controller', 'stop');
   const alone = newHome();
-  await alone.ok('controller', 'restore', join(second.folder, 'back'));
+  await alone.ok('controller', 'restore', join(second.directory, 'back'));
   expect(pidsOf(await alone.units())).toEqual(running);
   await alone.ok('destroy', 'app', '--yes');
 });

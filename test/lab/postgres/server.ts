@@ -19,18 +19,18 @@ function claimAddress() {
 export function postgres() {
   if (process.env.BILLET_LAB !== 'sealed') throw new Error('the server runs only inside test/lab/sealed.sh');
   const version = Math.max(...readdirSync('/usr/lib/postgresql').map(Number));
-  const folder = mkdtempSync(join(tmpdir(), 'billet-postgres-'));
-  const [data, log, address] = [join(folder, 'data'), join(folder, 'log'), claimAddress()];
+  const directory = mkdtempSync(join(tmpdir(), 'billet-postgres-'));
+  const [data, log, address] = [join(directory, 'data'), join(directory, 'log'), claimAddress()];
   const asOwner = async (program, ...args) => {
     const path = `/usr/lib/postgresql/${version}/bin/${program}`;
     const user = ['--reuid=postgres', '--regid=postgres', '--clear-groups'];
     return (await call('setpriv', [...user, path, ...args], { cwd: '/', maxBuffer: 1 << 26 })).stdout;
   };
-  const socket = ['-h', folder, '-p', String(PORT)];
+  const socket = ['-h', directory, '-p', String(PORT)];
   let made = 0;
 
   const server = {
-    folder,
+    directory,
     start: () => asOwner('pg_ctl', 'start', '-w', '-D', data, '-l', log),
     /** As a crash does. */
     stop: () => asOwner('pg_ctl', 'stop', '-w', '-m', 'immediate', '-D', data),
@@ -50,7 +50,7 @@ export function postgres() {
       ).trim(),
     /** Gives the server's certificate, and another for the same address. */
     async offerTls() {
-      const [own, stranger] = [join(folder, 'own.pem'), join(folder, 'stranger.pem')];
+      const [own, stranger] = [join(directory, 'own.pem'), join(directory, 'stranger.pem')];
       for (const file of [own, stranger]) {
         const key = ['-newkey', 'ed25519', '-nodes', '-keyout', `${file}.key`];
         const names = ['-subj', '/CN=lab', '-addext', `subjectAltName=IP:${address}`];
@@ -77,7 +77,7 @@ export function postgres() {
   };
 
   beforeAll(async () => {
-    chmodSync(folder, 0o777);
+    chmodSync(directory, 0o777);
     await asOwner(
       'initdb',
       '--no-sync',
@@ -89,14 +89,14 @@ export function postgres() {
       data,
     );
     // Only the server's processes are ever killed here, and what they wrote survives that without a sync.
-    const settings = `listen_addresses = '${address}'\nport = ${PORT}\nunix_socket_directories = '${folder}'\nfsync = off\n`;
+    const settings = `listen_addresses = '${address}'\nport = ${PORT}\nunix_socket_directories = '${directory}'\nfsync = off\n`;
     appendFileSync(join(data, 'postgresql.conf'), settings);
     await server.start();
     await server.sql('postgres', `create user billet password '${PASSWORD}'`);
   });
   afterAll(async () => {
     await server.stop();
-    rmSync(folder, { recursive: true, force: true });
+    rmSync(directory, { recursive: true, force: true });
   });
   return server;
 }

@@ -67,7 +67,7 @@ test('a connection that breaks during COMMIT leaves the commit in doubt', async 
 });
 
 test('a full disk at the server is named, and loses nothing', async () => {
-  const disk = join(server.folder, 'small');
+  const disk = join(server.directory, 'small');
   execFileSync('mount', ['--mkdir', '-t', 'tmpfs', '-o', 'size=16m,mode=700,uid=postgres', 'tmpfs', disk]);
   onTestFinished(() => execFileSync('umount', ['--lazy', disk]));
   await server.sql('postgres', `create tablespace small location '${disk}'`);

@@ -44,7 +44,7 @@ beforeAll(async () => {
     join(share, 'site.pp'),
     ['manifests/haproxy.pp', 'manifests/apache.pp', 'types.pp'].map(here).join('\n'),
   );
-  // There is no route out, so the two packages are packed again, to be installed from a folder.
+  // There is no route out, so the two packages are packed again, to be installed from a directory.
   const pack = 'dpkg-repack -d-Znone apache2 haproxy && dpkg-scanpackages . >Packages';
   execFileSync('sh', ['-ec', pack], { cwd: share, stdio: 'pipe' });
 

@@ -25,28 +25,28 @@ const names = [
   ...readdirSync(MANIFESTS).map((file) => file.replace('.pp', '')),
 ];
 
-const folder = mkdtempSync(join(tmpdir(), 'billet-catalogs-'));
-const modules = linkModules(join(folder, 'modules'));
+const directory = mkdtempSync(join(tmpdir(), 'billet-catalogs-'));
+const modules = linkModules(join(directory, 'modules'));
 
 beforeAll(() => {
-  cpSync(MANIFESTS, folder, { recursive: true });
-  for (const [name, code] of Object.entries(DEFAULTS)) writeFileSync(join(folder, `${name}-defaults.pp`), code);
-  writeFileSync(join(folder, 'bare-rsyslog.pp'), 'include rsyslog');
-  compileWithPuppet(modules, folder);
+  cpSync(MANIFESTS, directory, { recursive: true });
+  for (const [name, code] of Object.entries(DEFAULTS)) writeFileSync(join(directory, `${name}-defaults.pp`), code);
+  writeFileSync(join(directory, 'bare-rsyslog.pp'), 'include rsyslog');
+  compileWithPuppet(modules, directory);
 }, 600_000);
 
 const run = (...args) => billet(['apply', '--modulepath', modules, ...args], { env: { BILLET_HOME: scratch() } });
 
 test.for(names)("%s: the catalog is Puppet's, and billet has all that it needs", (name) => {
-  const expected = puppetsCatalog(folder, name);
+  const expected = puppetsCatalog(directory, name);
   expect(expected.length).toBeGreaterThan(5);
-  expect(billetsCatalog(modules, folder, name)).toEqual(expected);
-  checkCatalog(compileManifest({ path: join(folder, `${name}.pp`) }, { modulepath: [modules], log() {} }));
+  expect(billetsCatalog(modules, directory, name)).toEqual(expected);
+  checkCatalog(compileManifest({ path: join(directory, `${name}.pp`) }, { modulepath: [modules], log() {} }));
 });
 
 test('rsyslog alone fails on the line on which it fails under Puppet', () => {
-  expect(() => puppetsCatalog(folder, 'bare-rsyslog')).toThrow(/rsyslog.conf.erb\s+Line: 7\b/);
-  expect(() => billetsCatalog(modules, folder, 'bare-rsyslog')).toThrow('rsyslog.conf.erb:7:');
+  expect(() => puppetsCatalog(directory, 'bare-rsyslog')).toThrow(/rsyslog.conf.erb\s+Line: 7\b/);
+  expect(() => billetsCatalog(modules, directory, 'bare-rsyslog')).toThrow('rsyslog.conf.erb:7:');
 });
 
 test('a catalog that Puppet compiled, with concat in it, calls for the same changes', async () => {
@@ -54,13 +54,13 @@ test('a catalog that Puppet compiled, with concat in it, calls for the same chan
     const { resources } = JSON.parse((await run('--noop', '--json', '--show_diff', ...args)).stdout);
     return resources.map(({ type, title, state, changes }) => ({ type, title, state, changes }));
   };
-  const compiled = await changes('--catalog', join(folder, 'haproxy.json'));
-  expect(compiled).toEqual(await changes(join(folder, 'haproxy.pp')));
+  const compiled = await changes('--catalog', join(directory, 'haproxy.json'));
+  expect(compiled).toEqual(await changes(join(directory, 'haproxy.pp')));
   expect(JSON.stringify(compiled)).toContain('+  server web2 127.0.0.4:8002');
 });
 
 test('--check-support finds in the apache module only what other systems use', async () => {
-  const { code, stdout } = await run('--check-support', '--json', join(folder, 'apache.pp'));
+  const { code, stdout } = await run('--check-support', '--json', join(directory, 'apache.pp'));
   const { unsupported, here } = JSON.parse(stdout);
   expect([code, here]).toEqual([1, []]);
   expect(unsupported.map(({ message }) => /zypper|yumrepo/.exec(message)?.[0] ?? message)).toEqual([

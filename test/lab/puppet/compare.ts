@@ -19,10 +19,10 @@ export function confineFacter(root = '') {
   writeFileSync(`${root}/etc/facter/facts.d/lab.yaml`, 'is_virtual: true\n');
 }
 
-/** Has Puppet compile each NAME.pp in `folder`, for `puppetsCatalog` to read. */
-export function compileWithPuppet(modulepath, folder) {
+/** Has Puppet compile each NAME.pp in `directory`, for `puppetsCatalog` to read. */
+export function compileWithPuppet(modulepath, directory) {
   confineFacter();
-  execFileSync('ruby', ['test/lab/puppet/compile.rb', modulepath, folder], {
+  execFileSync('ruby', ['test/lab/puppet/compile.rb', modulepath, directory], {
     stdio: 'inherit',
     env: { ...process.env, LANG: 'C.UTF-8' },
   });
@@ -33,9 +33,10 @@ const nameOf = ({ type, title }) =>
   `${capitalized(type)}[${/^class$/i.test(type) && title !== 'main' ? capitalized(title) : title}]`;
 
 /** Each resource in order, with its parameters, tags and containers. Throws if Puppet could not compile it. */
-export function puppetsCatalog(folder, name) {
-  if (!existsSync(join(folder, `${name}.json`))) throw new Error(readFileSync(join(folder, `${name}.error`), 'utf8'));
-  const { resources, edges } = JSON.parse(readFileSync(join(folder, `${name}.json`), 'utf8'));
+export function puppetsCatalog(directory, name) {
+  if (!existsSync(join(directory, `${name}.json`)))
+    throw new Error(readFileSync(join(directory, `${name}.error`), 'utf8'));
+  const { resources, edges } = JSON.parse(readFileSync(join(directory, `${name}.json`), 'utf8'));
   return resources.map((resource) => {
     const { parameters = {}, sensitive_parameters: secret = [], tags } = resource;
     for (const key of secret) parameters[key] = { __ptype: 'Sensitive', __pvalue: parameters[key] };
@@ -61,9 +62,9 @@ function written(value) {
   return value?.kind ? { __ptype: value.kind, __pvalue: value.source ?? String(value) } : value;
 }
 
-export function billetsCatalog(modulepath, folder, name) {
+export function billetsCatalog(modulepath, directory, name) {
   const compiler = new Compiler({ modulepath: [modulepath], log() {} });
-  return reportingFaults(() => compiler.compile([readSource(join(folder, `${name}.pp`))])).map((resource) => ({
+  return reportingFaults(() => compiler.compile([readSource(join(directory, `${name}.pp`))])).map((resource) => ({
     name: nameOf(resource),
     parameters: written(Hash.of(resource.parameters)),
     tags: resource.tags.toSorted(),
@@ -75,9 +76,9 @@ const MODULES =
   'apache chrony concat cron_core haproxy host_core inifile logrotate memcached ntp saz-rsyslog sshkeys_core stdlib';
 
 /** A module path of the installed modules. Debian links rsyslog under a name that Puppet does not accept. */
-export function linkModules(folder) {
-  mkdirSync(folder, { recursive: true });
+export function linkModules(directory) {
+  mkdirSync(directory, { recursive: true });
   for (const name of MODULES.split(' '))
-    symlinkSync(`/usr/share/puppet/modules/${name}`, join(folder, name.replace('saz-', '')));
-  return folder;
+    symlinkSync(`/usr/share/puppet/modules/${name}`, join(directory, name.replace('saz-', '')));
+  return directory;
 }

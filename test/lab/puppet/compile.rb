@@ -1,23 +1,23 @@
 # Compiles many manifests with real Puppet in one process, since its start costs seconds.
-# Takes a module path and a folder of NAME.pp, and writes NAME.json or NAME.error beside each, and its facts as `facts`.
+# Takes a module path and a directory of NAME.pp, and writes NAME.json or NAME.error beside each, and its facts as `facts`.
 require 'facter'
 require 'puppet'
 require 'tmpdir'
 
-modulepath, folder = ARGV
+modulepath, directory = ARGV
 abort 'This runs only inside the lab.' unless ENV['BILLET_LAB'] == 'sealed'
 abort 'Facter would ask a cloud for facts.' unless Facter::Options[:blocked_facts].include?('ec2_metadata')
 
 own = Dir.mktmpdir
-folders = %w[confdir codedir vardir logdir rundir publicdir].flat_map { |name| ["--#{name}", own] }
-Puppet.initialize_settings(folders)
+directories = %w[confdir codedir vardir logdir rundir publicdir].flat_map { |name| ["--#{name}", own] }
+Puppet.initialize_settings(directories)
 environment = Puppet::Node::Environment.create(:production, modulepath.split(':'))
 facts = Puppet.override(current_environment: environment, environments: Puppet::Environments::Static.new(environment)) do
   Puppet::Node::Facts.indirection.find(Puppet[:certname], environment: environment)
 end
-File.write(File.join(folder, 'facts'), facts.values.to_json)
+File.write(File.join(directory, 'facts'), facts.values.to_json)
 
-Dir[File.join(folder, '*.pp')].sort.each do |manifest|
+Dir[File.join(directory, '*.pp')].sort.each do |manifest|
   fresh = Puppet::Node::Environment.create(:production, modulepath.split(':'), manifest)
   Puppet.override(current_environment: fresh, environments: Puppet::Environments::Static.new(fresh), rich_data: true) do
     node = Puppet::Node.new(Puppet[:certname], environment: fresh)

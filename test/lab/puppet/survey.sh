@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Compares billet with Puppet on every puppet-module-* package of Debian, and prints the share that match.
-# Needs root. The packages are unpacked, not installed. Given a folder, it keeps them and Puppet's answers there.
+# Needs root. The packages are unpacked, not installed. Given a directory, it keeps them and Puppet's answers there.
 set -euo pipefail
 cd "$(dirname "$0")/../../.."
 work=${1:-$(mktemp -d)}

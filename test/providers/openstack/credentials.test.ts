@@ -16,21 +16,23 @@ test('the clouds.yaml that counts is that of the command, not of the controller'
   const file = (password) => `clouds:\n  lab: ${entry(cloud.url, password)}\n`;
   const home = newHome({ 'app.yaml': APP, 'clouds.yaml': file('controllers') });
   await home.ok('controller', 'start');
-  const user = scratch({ '.config/openstack/clouds.yml': file('homes'), 'work/clouds.yaml': file('folders') });
+  const user = scratch({ '.config/openstack/clouds.yml': file('homes'), 'work/clouds.yaml': file('directories') });
   for (const cwd of [user, join(user, 'work')]) {
     const env = { BILLET_HOME: home.path, HOME: user };
-    const { code, stderr } = await billet(['deploy', join(home.folder, 'app.yaml')], { cwd, env });
+    const { code, stderr } = await billet(['deploy', join(home.directory, 'app.yaml')], { cwd, env });
     expect(code).toBe(1);
     expect(stderr).toContain('requires authentication; check the user, the secret');
   }
-  expect([...new Set(passwordsSeen(cloud))]).toEqual(['homes', 'folders']);
+  expect([...new Set(passwordsSeen(cloud))]).toEqual(['homes', 'directories']);
 });
 
 test('a new deployment does not get the credentials of a destroyed one of its name', async () => {
   const cloud = await scriptedCloud(REFUSING);
   const home = newHome({ 'app.yaml': APP.replace(':lab', '') });
   const env = { BILLET_HOME: home.path, ...cloud.variables };
-  expect((await billet(['deploy', 'app.yaml'], { cwd: home.folder, env })).stderr).toContain('requires authentication');
+  expect((await billet(['deploy', 'app.yaml'], { cwd: home.directory, env })).stderr).toContain(
+    'requires authentication',
+  );
   await home.ok('destroy', 'app', '--yes');
   expect((await home.run('deploy', 'app.yaml')).stderr).toContain('no cloud is named');
 });
@@ -42,7 +44,9 @@ test('a controller on another host is sent the entry that OS_CLOUD names, and op
   const { url, operator, remote } = await listening(home);
   expect((await remote(operator, 'deploy', 'app.yaml')).stderr).toContain('with BILLET_URL, also set OS_CLOUD=lab');
   const env = { BILLET_URL: url, BILLET_TOKEN: operator, OS_CLOUD: 'lab' };
-  expect((await billet(['deploy', 'app.yaml'], { cwd: home.folder, env })).stderr).toContain('requires authentication');
+  expect((await billet(['deploy', 'app.yaml'], { cwd: home.directory, env })).stderr).toContain(
+    'requires authentication',
+  );
   expect([...new Set(passwordsSeen(cloud))]).toEqual(['sent']);
 });
 

@@ -9,10 +9,10 @@ function tagList(text: string, earlier: string[] = []): string[] {
 export function applyCommand(): Command {
   const example = 'apply --noop --show_diff --modulepath modules site.pp';
   return command('apply', 'converge this host from a Puppet manifest or catalog', example)
-    .argument('[manifest]', 'a .pp file, a folder of them, or - for standard input')
+    .argument('[manifest]', 'a .pp file, a directory of them, or - for standard input')
     .option('-e, --execute <code>', 'apply this code instead of a file')
     .option('--catalog <file>', 'apply a catalog that Puppet compiled')
-    .option('--modulepath <folders>', 'where modules are, separated by colons')
+    .option('--modulepath <directories>', 'where modules are, separated by colons')
     .option('--hiera_config <file>', 'the hiera.yaml to look data up in')
     .option('--certname <name>', 'the name that node blocks match (default: the full host name)')
     .option('--check-support', 'list all that billet cannot run in this code, and change nothing')

@@ -15,7 +15,7 @@ export function manifestOf(path: string | undefined, { execute, catalog }: Apply
 
 export function compileOptionsOf(flags: ApplyFlags, log: CompileOptions['log']): CompileOptions {
   return {
-    modulepath: (flags.modulepath?.split(':') ?? []).filter(Boolean).map((folder) => resolve(folder)),
+    modulepath: (flags.modulepath?.split(':') ?? []).filter(Boolean).map((directory) => resolve(directory)),
     hieraConfig: flags.hiera_config,
     certname: flags.certname,
     log,

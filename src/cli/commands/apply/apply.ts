@@ -31,31 +31,33 @@ function inputOf(path: string | undefined, flags: ApplyFlags): Input {
  * defaults.
  */
 function warnOfUnreadData(manifest: string | undefined, view: ApplyView): void {
-  const production = ['/etc/puppet', '/etc/puppetlabs'].map((folder) => join(folder, 'code/environments/production'));
+  const production = ['/etc/puppet', '/etc/puppetlabs'].map((directory) =>
+    join(directory, 'code/environments/production'),
+  );
   const environment = manifest && /^(.*)\/manifests(\/|$)/.exec(resolve(manifest))?.[1];
   const isModule = environment && existsSync(join(environment, 'manifests/init.pp'));
-  const folders = environment && !isModule ? [environment, ...production] : production;
-  const unread = folders.map((folder) => join(folder, 'hiera.yaml')).find(existsSync);
+  const directories = environment && !isModule ? [environment, ...production] : production;
+  const unread = directories.map((directory) => join(directory, 'hiera.yaml')).find(existsSync);
   if (unread) view.log('warning', { message: `${unread} is not read; to use its data, pass it as --hiera_config` });
 }
 
-/** The key's FNV-1a hash, which must not change, since state folders on disk are named by it. */
-function folderNameOf(key: string): string {
+/** The key's FNV-1a hash, which must not change, since state directories on disk are named by it. */
+function directoryNameOf(key: string): string {
   let hash = 0xcbf29ce484222325n;
   for (const byte of Buffer.from(key)) hash = BigInt.asUintN(64, (hash ^ BigInt(byte)) * 0x100000001b3n);
   return hash.toString(16);
 }
 
-async function acquireLock(folder: string, view: ApplyView): Promise<void> {
+async function acquireLock(directory: string, view: ApplyView): Promise<void> {
   try {
     // The home itself stays readable, since local units may live in it under users of their own.
-    mkdirSync(dirname(folder), { recursive: true });
-    mkdirSync(folder, { recursive: true, mode: 0o700 });
-    if (tryLock(folder)) return;
-    view.note(`Waiting for another billet apply (process ${lockHolder(folder)?.pid ?? 'unknown'}) to finish.`);
-    while (!tryLock(folder)) await sleep(50);
+    mkdirSync(dirname(directory), { recursive: true });
+    mkdirSync(directory, { recursive: true, mode: 0o700 });
+    if (tryLock(directory)) return;
+    view.note(`Waiting for another billet apply (process ${lockHolder(directory)?.pid ?? 'unknown'}) to finish.`);
+    while (!tryLock(directory)) await sleep(50);
   } catch (error) {
-    throw explain(error, `keep state in ${folder} (BILLET_HOME chooses another place)`);
+    throw explain(error, `keep state in ${directory} (BILLET_HOME chooses another place)`);
   }
 }
 
@@ -80,7 +82,7 @@ export async function apply(manifest: string | undefined, flags: ApplyFlags): Pr
   try {
     const catalog = input.compile(compileOptionsOf(flags, (level, problem) => view.log(level, problem)));
     const report = await converge(catalog, {
-      stateDir: join(home, folderNameOf(input.key)),
+      stateDir: join(home, directoryNameOf(input.key)),
       signal: interruption(),
       noop: flags.noop,
       tags: flags.tags,

@@ -11,7 +11,7 @@ const readFlags = (): Option[] => [
   new Option('--inputs <file>', 'a YAML file of inputs'),
   repeatable('--overlay <file>', 'merge this file over the blueprint'),
   repeatable('--catalog <file>', 'a Brooklyn catalog that has types which the file names'),
-  new Option('--charms <folder>', 'where the charms are that the file names from a store'),
+  new Option('--charms <directory>', 'where the charms are that the file names from a store'),
 ];
 
 const planFlags = (): Option[] => [
@@ -46,8 +46,8 @@ export function deployCommands(): Command[] {
 export function authoringCommands(): Command[] {
   return [
     command('init', 'write a blueprint to start from', 'init shop')
-      .argument('[folder]', 'where to write it; by default, here')
-      .action(async (folder) => (await import('./init.ts')).init(folder)),
+      .argument('[directory]', 'where to write it; by default, here')
+      .action(async (directory) => (await import('./init.ts')).init(directory)),
     command('validate', 'check a file, and report all its errors', 'validate shop.yaml', readFlags(), jsonFlags())
       .argument('<file>', FILE)
       .action(async (file, flags) => (await import('./validate.ts')).validate(file, flags)),

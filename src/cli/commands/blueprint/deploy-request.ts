@@ -4,7 +4,7 @@ import { isNewer } from '../../../model/api/build.ts';
 import type { DeployRequest, Settings } from '../../../model/api/requests.ts';
 import { BilletError, isBilletError, type Problem } from '../../../model/errors.ts';
 import { deploymentPath, ensureController, get } from '../../client/client.ts';
-import { ownBuild, ownControllerFolder } from '../../client/controller-process.ts';
+import { ownBuild, ownControllerDirectory } from '../../client/controller-process.ts';
 import { remoteController } from '../../client/remote.ts';
 import { type ReadFlags, readBlueprintFile } from './read-file.ts';
 
@@ -42,7 +42,7 @@ async function refuseOlderController(): Promise<void> {
 
 async function recall(name: string): Promise<Settings | undefined> {
   // Nothing was ever deployed from this home, so a file with errors in it need start no controller.
-  if (!remoteController() && !existsSync(ownControllerFolder())) return undefined;
+  if (!remoteController() && !existsSync(ownControllerDirectory())) return undefined;
   try {
     return await get<Settings>(`${await deploymentPath(name)}/settings`);
   } catch (error) {

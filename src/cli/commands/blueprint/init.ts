@@ -22,7 +22,7 @@ createServer((request, response) => {
 function starter(name: string): string {
   return `# yaml-language-server: $schema=./${SCHEMA_FILE}
 name: ${name}
-# Each machine is a folder on this host, unless the first deploy names another place: --location ssh:a,b
+# Each machine is a directory on this host, unless the first deploy names another place: --location ssh:a,b
 
 inputs:
   greeting: { default: Hello } # change it with --input greeting=Hi
@@ -34,7 +34,7 @@ applications:
       greeting: "{{ inputs.greeting }}"
     ports: { http: 8080 }
     resources:
-      - file: server.cjs # in the unit's own folder
+      - file: server.cjs # in the unit's own directory
         source: server.cjs # beside this blueprint
         notify: service # restart it when the file changes
     service:
@@ -43,26 +43,29 @@ applications:
 `;
 }
 
-export async function init(folder: string | undefined = '.'): Promise<void> {
-  const name = nameFrom(folder);
-  const blueprint = join(folder, 'blueprint.yaml');
+export async function init(directory: string | undefined = '.'): Promise<void> {
+  const name = nameFrom(directory);
+  const blueprint = join(directory, 'blueprint.yaml');
   const files = new Map([
     [blueprint, starter(name)],
-    [join(folder, 'server.cjs'), SERVER],
-    [join(folder, SCHEMA_FILE), `${JSON.stringify(await jsonSchema(LOCATION_TYPES.all))}\n`],
+    [join(directory, 'server.cjs'), SERVER],
+    [join(directory, SCHEMA_FILE), `${JSON.stringify(await jsonSchema(LOCATION_TYPES.all))}\n`],
   ]);
   try {
-    mkdirSync(folder, { recursive: true });
+    mkdirSync(directory, { recursive: true });
     const taken = [...files.keys()].find((path) => lstatSync(path, { throwIfNoEntry: false }));
     if (taken)
       throw new BilletError(
         'conflict',
-        `cannot write ${taken}: it exists; name another folder, as in "billet init demo"`,
+        `cannot write ${taken}: it exists; name another directory, as in "billet init demo"`,
       );
     for (const [path, content] of files) writeFileSync(path, content, { flag: 'wx' });
   } catch (error) {
     if (!errnoOf(error)) throw error;
-    throw new BilletError('failed', `cannot write a starter in ${folder}: ${messageOf(error)}; name another folder`);
+    throw new BilletError(
+      'failed',
+      `cannot write a starter in ${directory}: ${messageOf(error)}; name another directory`,
+    );
   }
   const next = [`plan ${shellWord(blueprint)}`, `deploy ${shellWord(blueprint)}`, `status ${name}`];
   const commands = next.map((command) => `  billet ${command}\n`).join('');

@@ -28,7 +28,7 @@ export function jobCommands(): Command[] {
       ),
     command(
       'exec',
-      "run a command in units' folders, as their user",
+      "run a command in units' directories, as their user",
       'exec web -- ls -l',
       deploymentFlags(),
       operationFlags(),

@@ -25,8 +25,8 @@ import { replaceFile, syncPath } from '../../../system/files/files.ts';
 import { tryLock } from '../../../system/files/lock.ts';
 import { membershipFile } from '../../../system/home/membership.ts';
 import { controllerName, keyFingerprint, keyPath, sqlitePath } from '../../../system/home/store-files.ts';
-import { ownControllerFolder, stopController } from '../../client/controller-process.ts';
-import { type DatabaseAddress, deploymentsIn, makeControllerFolder, withDatabase } from '../../client/databases.ts';
+import { ownControllerDirectory, stopController } from '../../client/controller-process.ts';
+import { type DatabaseAddress, deploymentsIn, makeControllerDirectory, withDatabase } from '../../client/databases.ts';
 import { confirm } from '../../confirm.ts';
 import type { JsonFlags } from '../../flags.ts';
 import { print, printJson } from '../../output.ts';
@@ -39,18 +39,18 @@ const SQLITE_FILES = ['', '-wal', '-shm'];
  * The database to back up. A home on SQLite is backed up whatever BILLET_DATABASE_URL says, since a backup is the first
  * step of moving to PostgreSQL.
  */
-function sourceOf(folder: string): DatabaseAddress {
-  const known = membershipFile(folder).read();
-  if (!known && existsSync(sqlitePath(folder))) return { folder };
+function sourceOf(directory: string): DatabaseAddress {
+  const known = membershipFile(directory).read();
+  if (!known && existsSync(sqlitePath(directory))) return { directory };
   const url = process.env.BILLET_DATABASE_URL || known?.url;
   if (url) return { url };
-  throw new BilletError('not-found', `there is nothing to back up in ${folder}`);
+  throw new BilletError('not-found', `there is nothing to back up in ${directory}`);
 }
 
 export async function backup(file: string, { json }: JsonFlags): Promise<void> {
-  const folder = ownControllerFolder();
-  const source = sourceOf(folder);
-  const path = keyPath(folder);
+  const directory = ownControllerDirectory();
+  const source = sourceOf(directory);
+  const path = keyPath(directory);
   const partial = `${file}.${process.pid}.partial`;
   try {
     await withDatabase(source, async (db) => {
@@ -78,37 +78,37 @@ export async function backup(file: string, { json }: JsonFlags): Promise<void> {
 }
 
 export async function restore(file: string, flags: RestoreFlags): Promise<void> {
-  const folder = ownControllerFolder();
+  const directory = ownControllerDirectory();
   const header = await readBackup(file, readHeader);
-  const key = readKey(header, flags.key, folder);
+  const key = readKey(header, flags.key, directory);
   const fill = (db: Database, leaseHolder?: string): Promise<void> =>
     readBackup(file, async (lines) =>
       load(db, await readHeader(lines), lines, { leaseHolder, now: Date.now(), pinsLease: LOCATION_TYPES.pinsLease }),
     );
-  makeControllerFolder(folder);
-  const url = process.env.BILLET_DATABASE_URL || membershipFile(folder).read()?.url;
-  await (url ? intoPostgres(url, { folder, key, fill }, flags) : intoSqlite({ folder, key, fill }, flags));
+  makeControllerDirectory(directory);
+  const url = process.env.BILLET_DATABASE_URL || membershipFile(directory).read()?.url;
+  await (url ? intoPostgres(url, { directory, key, fill }, flags) : intoSqlite({ directory, key, fill }, flags));
   if (flags.json) printJson({ deployments: header.deployments });
   else
     print(`Restored ${header.deployments.join(', ') || 'no deployments'}. The next command takes over the machines.`);
 }
 
 interface Restore {
-  folder: string;
+  directory: string;
   key: Buffer;
   fill(db: Database, leaseHolder?: string): Promise<void>;
 }
 
-async function intoSqlite({ folder, key, fill }: Restore, flags: RestoreFlags): Promise<void> {
+async function intoSqlite({ directory, key, fill }: Restore, flags: RestoreFlags): Promise<void> {
   // The new database is built beside the old, which is not touched until the whole backup has been read.
-  const staged = join(folder, `restore.${process.pid}.db`);
+  const staged = join(directory, `restore.${process.pid}.db`);
   writeFileSync(staged, '', { mode: 0o600 });
   try {
     await withDatabase({ path: staged }, (db) => fill(db).then(() => flushLog(db)));
-    await confirmReplacement(folder, flags);
-    await setStoreAside(folder, key);
-    renameSync(staged, sqlitePath(folder));
-    syncPath(folder);
+    await confirmReplacement(directory, flags);
+    await setStoreAside(directory, key);
+    renameSync(staged, sqlitePath(directory));
+    syncPath(directory);
   } finally {
     for (const suffix of SQLITE_FILES) rmSync(staged + suffix, { force: true });
   }
@@ -117,21 +117,21 @@ async function intoSqlite({ folder, key, fill }: Restore, flags: RestoreFlags): 
 /**
  * Restores into an empty database only: existing tables cannot be set aside, and other controllers may be using them.
  */
-async function intoPostgres(url: string, { folder, key, fill }: Restore, flags: RestoreFlags): Promise<void> {
+async function intoPostgres(url: string, { directory, key, fill }: Restore, flags: RestoreFlags): Promise<void> {
   checkStandsAlone(url, process.env);
-  const file = membershipFile(folder);
-  const name = file.read()?.name ?? controllerName(folder);
+  const file = membershipFile(directory);
+  const name = file.read()?.name ?? controllerName(directory);
   const store = await withDatabase({ url }, async (db) => {
     if ((await db.introspection.getTables()).length > 0)
       throw new BilletError(
         'conflict',
         `cannot restore into ${describe(url)}: it has tables; create an empty database`,
       );
-    await confirmReplacement(folder, flags, url);
+    await confirmReplacement(directory, flags, url);
     await fill(db, name);
     return (await Store.open(db)).identity.id;
   });
-  await setStoreAside(folder, key);
+  await setStoreAside(directory, key);
   file.write({ url, store, name });
 }
 
@@ -139,25 +139,25 @@ async function intoPostgres(url: string, { folder, key, fill }: Restore, flags: 
  * Asks before the home's store is replaced. An unreadable database is the usual reason for a restore, so it is set
  * aside without an error.
  */
-async function confirmReplacement(folder: string, { yes }: RestoreFlags, url?: string): Promise<void> {
-  const known = membershipFile(folder).read();
+async function confirmReplacement(directory: string, { yes }: RestoreFlags, url?: string): Promise<void> {
+  const known = membershipFile(directory).read();
   if (known && known.url !== url && !yes) await confirm(`this would take this home out of ${describe(known.url)}`);
-  const present = await deploymentsIn(folder).catch(() => []);
+  const present = await deploymentsIn(directory).catch(() => []);
   if (present.length > 0 && !yes) await confirm(`this would replace what this home knows of ${present.join(', ')}`);
 }
 
 /** Stops the controller, sets the home's store aside, and puts the key in place. */
-async function setStoreAside(folder: string, key: Buffer): Promise<void> {
+async function setStoreAside(directory: string, key: Buffer): Promise<void> {
   // While this process holds the lock, no command can start a controller on half of the files.
-  while (!tryLock(folder)) await stopController();
-  const earlier = join(folder, `before-restore.${Date.now()}`);
-  const database = SQLITE_FILES.map((suffix) => sqlitePath(folder) + suffix);
-  for (const path of [keyPath(folder), membershipFile(folder).path, ...database]) {
+  while (!tryLock(directory)) await stopController();
+  const earlier = join(directory, `before-restore.${Date.now()}`);
+  const database = SQLITE_FILES.map((suffix) => sqlitePath(directory) + suffix);
+  for (const path of [keyPath(directory), membershipFile(directory).path, ...database]) {
     if (!existsSync(path)) continue;
     mkdirSync(earlier, { recursive: true });
     renameSync(path, join(earlier, basename(path)));
   }
-  replaceFile(keyPath(folder), key);
+  replaceFile(keyPath(directory), key);
 }
 
 async function readBackup<T>(file: string, use: (lines: AsyncIterableIterator<string>) => Promise<T>): Promise<T> {
@@ -184,8 +184,10 @@ async function* linesIn(texts: AsyncIterable<string>): AsyncGenerator<string> {
   if (rest) yield rest;
 }
 
-function readKey({ key }: BackupHeader, given: string | undefined, folder: string): Buffer {
-  const path = (given ? [given] : [key.path, keyPath(folder)]).find((one) => keyFingerprint(one) === key.fingerprint);
+function readKey({ key }: BackupHeader, given: string | undefined, directory: string): Buffer {
+  const path = (given ? [given] : [key.path, keyPath(directory)]).find(
+    (one) => keyFingerprint(one) === key.fingerprint,
+  );
   if (path) return readFileSync(path);
   const found = given ? `${given} is not that key` : 'it is not there now';
   throw new BilletError(

@@ -5,7 +5,7 @@ import { pathToFileURL } from 'node:url';
 import type { Command } from 'commander';
 import { replaceFile } from '../../../system/files/files.ts';
 import { post } from '../../client/client.ts';
-import { ownControllerFolder } from '../../client/controller-process.ts';
+import { ownControllerDirectory } from '../../client/controller-process.ts';
 import { remoteController } from '../../client/remote.ts';
 import { command, type JsonFlags, jsonFlags } from '../../flags.ts';
 import { print, printJson, tell } from '../../output.ts';
@@ -27,8 +27,8 @@ export function consoleCommand(): Command {
 function openInBrowser(link: string): void {
   const { BROWSER, DISPLAY, WAYLAND_DISPLAY } = process.env;
   if (!BROWSER && !DISPLAY && !WAYLAND_DISPLAY) return;
-  mkdirSync(ownControllerFolder(), { recursive: true, mode: 0o700 });
-  const page = join(ownControllerFolder(), 'console-link.html');
+  mkdirSync(ownControllerDirectory(), { recursive: true, mode: 0o700 });
+  const page = join(ownControllerDirectory(), 'console-link.html');
   replaceFile(page, `<!doctype html><meta http-equiv="refresh" content="0;url=${encodeURI(link)}">`, {
     durable: false,
   });

@@ -5,7 +5,7 @@ import { ensureController, runningController } from '../../client/client.ts';
 import {
   disableController,
   enableController,
-  ownControllerFolder,
+  ownControllerDirectory,
   stopController,
 } from '../../client/controller-process.ts';
 import { remoteController } from '../../client/remote.ts';
@@ -50,7 +50,7 @@ async function stop(flags: JsonFlags): Promise<void> {
   else show(undefined, flags);
   // Loaded here, since it needs node:crypto, which would slow every other verb.
   const { sqliteFiles } = await import('../../../system/home/store-files.ts');
-  const { path, hasLog } = sqliteFiles(ownControllerFolder());
+  const { path, hasLog } = sqliteFiles(ownControllerDirectory());
   if (hasLog) tell(`The latest changes are still in ${path}-wal. If you copy the database, copy that file too.`);
 }
 

@@ -8,7 +8,7 @@ import { coloursFor, oneLine, print, printJson, table } from '../../output.ts';
 
 export function machineCommands(): Command[] {
   return [
-    command('ssh', "open a shell on a machine, or in a unit's folder", 'ssh web/0', deploymentFlags())
+    command('ssh', "open a shell on a machine, or in a unit's directory", 'ssh web/0', deploymentFlags())
       .argument('<target>', 'a machine, a unit, or an application that has one unit')
       .argument('[command...]', 'a program to run instead, after --; a single word goes to sh -c')
       .action(ssh),

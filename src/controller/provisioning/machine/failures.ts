@@ -54,7 +54,9 @@ export async function recordFailure(
   state.agents.markContacted(id);
 }
 
-/** For a machine that is being released: goes on without its agent, or abandons it, where that is allowed. True if so. */
+/**
+ * For a machine that is being released: goes on without its agent, or abandons it, where that is allowed. True if so.
+ */
 export async function releaseWithoutAgent(context: Context, id: string, why: string): Promise<boolean> {
   const { state, env } = context;
   const machine = state.get('machines', id);

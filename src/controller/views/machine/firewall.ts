@@ -1,4 +1,5 @@
-// What a cloud machine's firewall should allow: the ports that its units expose, and SSH from the location's `ssh-from`.
+// What a cloud machine's firewall should allow: the ports that its units expose, and SSH from the location's
+// `ssh-from`.
 import type { Location } from '../../../model/blueprint/blueprint.ts';
 import { same } from '../../../model/value.ts';
 import type { MachineRecord } from '../../../store/records.ts';

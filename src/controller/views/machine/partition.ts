@@ -9,7 +9,9 @@ function isInService({ agent, releasing }: MachineRecord): boolean {
   return agent !== undefined && !releasing;
 }
 
-/** Whether most machines look lost, or some have not been tried yet. The fault is then likely on the controller's side. */
+/**
+ * Whether most machines look lost, or some have not been tried yet. The fault is then likely on the controller's side.
+ */
 export function looksPartitioned(state: State): boolean {
   if (state.agents.hasUncontacted()) return true;
   const failing = state.where(MACHINES_WITH_ERRORS);

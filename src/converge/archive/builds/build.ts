@@ -1,11 +1,11 @@
-// What an exec made in an archive's folder. If nothing has written there since, it is a build, which each release makes
-// again. Otherwise it is the service's data, as after `initdb`, and is left alone.
+// What an exec made in an archive's directory. If nothing has written there since, it is a build, which each release
+// makes again. Otherwise it is the service's data, as after `initdb`, and is left alone.
 import { createHash } from 'node:crypto';
 import { existsSync, realpathSync, type Stats } from 'node:fs';
 import { dirname, join, relative } from 'node:path';
 import { StateFile } from '../../../system/files/files.ts';
 import { mountWithin } from '../../../system/files/mounts.ts';
-import { Folder, openFolder } from '../../disk/folder.ts';
+import { Directory, openDirectory } from '../../disk/directory.ts';
 import { isWithin } from '../../disk/paths.ts';
 import type { RunContext } from '../../resource/run-context.ts';
 import { atPath } from '../tree.ts';
@@ -35,7 +35,7 @@ export interface Target {
 export class Build {
   readonly #archive: string;
   readonly #target: Target;
-  /** The `creates` path, relative to the archive's folder as all outputs are. */
+  /** The `creates` path, relative to the archive's directory as all outputs are. */
   readonly #path: string;
   readonly #file: StateFile<BuildRecord>;
   readonly #context: RunContext;
@@ -49,7 +49,9 @@ export class Build {
     this.#context = context;
   }
 
-  /** Records that what exists now belongs to `release`, for a folder in which 0.1.0 ran commands without a record. */
+  /**
+   * Records that what exists now belongs to `release`, for a directory in which 0.1.0 ran commands without a record.
+   */
   inherit(release: string): void {
     if (existsSync(this.#target.creates) && !this.#file.read()) this.#file.write({ release });
   }
@@ -68,7 +70,9 @@ export class Build {
     return 'data';
   }
 
-  /** Whether the outputs are as the command left them. One that has been deleted holds no data, so it does not count. */
+  /**
+   * Whether the outputs are as the command left them. One that has been deleted holds no data, so it does not count.
+   */
   async isUntouched(): Promise<boolean> {
     const { outputs = {} } = this.#file.read() ?? {};
     const paths = Object.keys(outputs);
@@ -154,7 +158,7 @@ export class Build {
 
   async #remove(output: string): Promise<void> {
     if (mountWithin(join(realpathSync.native(this.#archive), output))) return;
-    const removeFrom = (folder: Folder, name: string): Promise<void> => folder.remove(name, this.#context);
+    const removeFrom = (directory: Directory, name: string): Promise<void> => directory.remove(name, this.#context);
     if (existsSync(dirname(join(this.#archive, output))))
       await this.#inArchive((top) => atPath(top, output, removeFrom));
   }
@@ -163,8 +167,8 @@ export class Build {
     return this.#inArchive((top) => walk(top, '.', visit, this.#context));
   }
 
-  async #inArchive<T>(use: (top: Folder) => Promise<T>): Promise<T> {
-    const top = openFolder(this.#context, this.#archive) ?? new Folder(this.#archive);
+  async #inArchive<T>(use: (top: Directory) => Promise<T>): Promise<T> {
+    const top = openDirectory(this.#context, this.#archive) ?? new Directory(this.#archive);
     try {
       return await use(top);
     } finally {

@@ -1,4 +1,4 @@
-// Connects the archives of a run to the execs whose `creates` lies in their folders.
+// Connects the archives of a run to the execs whose `creates` lies in their directories.
 import { isWithin } from '../../disk/paths.ts';
 import type { RunContext } from '../../resource/run-context.ts';
 import { Build, type Target } from './build.ts';
@@ -6,7 +6,7 @@ import { Build, type Target } from './build.ts';
 /** Shared by the resources of one run. */
 export class Builds {
   readonly #targets = new Map<string, { target: Target; context: RunContext }>();
-  /** The digest of each archive that has been evaluated so far, by its folder. */
+  /** The digest of each archive that has been evaluated so far, by its directory. */
   readonly #releases = new Map<string, string>();
 
   declare(target: Target, context: RunContext): void {
@@ -17,14 +17,14 @@ export class Builds {
     this.#releases.set(archive, release);
   }
 
-  /** Records that whatever the execs have made in a folder that 0.1.0 unpacked was made for `release`. */
+  /** Records that whatever the execs have made in a directory that 0.1.0 unpacked was made for `release`. */
   inherit(archive: string, release: string): void {
     for (const { target, context } of this.#targets.values()) {
       if (isWithin(archive, target.creates)) new Build(archive, target, context).inherit(release);
     }
   }
 
-  /** A path outside every archive's folder is always current. */
+  /** A path outside every archive's directory is always current. */
   async check(creates: string): Promise<'current' | 'outdated' | 'data'> {
     const found = this.#find(creates);
     return found ? found.build.check(found.release) : 'current';

@@ -1,27 +1,27 @@
-// Lists and fingerprints what commands make in an archive's folder. It reads sizes and times, and never content.
+// Lists and fingerprints what commands make in an archive's directory. It reads sizes and times, and never content.
 import { createHash } from 'node:crypto';
 import type { Stats } from 'node:fs';
 import { errnoOf } from '../../../model/errors.ts';
+import type { Directory } from '../../disk/directory.ts';
 import { isMissing } from '../../disk/errors.ts';
-import type { Folder } from '../../disk/folder.ts';
 import type { RunContext } from '../../resource/run-context.ts';
 import { atPath } from '../tree.ts';
 
-/** Returns whether to go on into the entry, if it is a folder. `path` is relative to the archive's folder. */
+/** Returns whether to go on into the entry, if it is a directory. `path` is relative to the archive's directory. */
 type Visitor = (path: string, stats: Stats) => boolean;
 
 /** Visits the entry at `start` and what is below it, following no link. It skips what vanishes or cannot be read. */
-export async function walk(top: Folder, start: string, visit: Visitor, context: RunContext): Promise<void> {
+export async function walk(top: Directory, start: string, visit: Visitor, context: RunContext): Promise<void> {
   const unlessGone = (error: unknown): void => {
     if (!isMissing(error) && errnoOf(error) !== 'EACCES') throw error;
   };
-  async function enter(parent: Folder, name: string, path: string): Promise<void> {
+  async function enter(parent: Directory, name: string, path: string): Promise<void> {
     await context.yieldIfDue();
     const stats = parent.stat(name);
     if (!stats || !visit(path, stats) || !stats.isDirectory()) return;
-    await parent.within(name, async (folder) => {
-      for (const entry of folder.list()) {
-        await enter(folder, entry, path === '.' ? entry : `${path}/${entry}`).catch(unlessGone);
+    await parent.within(name, async (directory) => {
+      for (const entry of directory.list()) {
+        await enter(directory, entry, path === '.' ? entry : `${path}/${entry}`).catch(unlessGone);
       }
     });
   }
@@ -30,7 +30,7 @@ export async function walk(top: Folder, start: string, visit: Visitor, context: 
 
 /** The entries below `start`, with itself, apart from declared files and from names below it that match `ignored`. */
 export async function entriesOf(
-  top: Folder,
+  top: Directory,
   start: string,
   ignored: RegExp,
   context: RunContext,

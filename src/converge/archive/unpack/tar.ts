@@ -41,7 +41,7 @@ export async function* tarEntries(path: string, magic: string): AsyncGenerator<A
         yield { ...entry, kind: 'file', bytes: member as AsyncIterable<Buffer> };
       else if (type === 'symlink') yield { ...entry, kind: 'link', target: linkname ?? '' };
       else if (type === 'link') yield { ...entry, kind: 'hard link', target: linkname ?? '' };
-      else yield { ...entry, kind: type === 'directory' ? 'folder' : 'special file' };
+      else yield { ...entry, kind: type === 'directory' ? 'directory' : 'special file' };
       if (!member.destroyed) member.resume();
     }
   } catch (error) {

@@ -1,6 +1,6 @@
 import { closeSync, futimesSync, linkSync, openSync, symlinkSync, unlinkSync, writeFileSync } from 'node:fs';
-import type { Ownership } from '../../disk/folder.ts';
-import { type Folder, setPermissions } from '../../disk/folder.ts';
+import type { Ownership } from '../../disk/directory.ts';
+import { type Directory, setPermissions } from '../../disk/directory.ts';
 import type { RunContext } from '../../resource/run-context.ts';
 import type { ArchiveEntry } from './archive-entry.ts';
 
@@ -10,7 +10,7 @@ const SAFE_BITS = 0o755;
 /** Splits a member's path and drops `strip` components. As with tar, a leading `.` counts as a component. */
 function stepsOf(path: string, strip: number): string[] {
   const steps = path.split('/');
-  if (path.startsWith('/') || steps.includes('..')) throw new Error(`its member "${path}" leads out of the folder`);
+  if (path.startsWith('/') || steps.includes('..')) throw new Error(`its member "${path}" leads out of the directory`);
   return steps
     .filter(Boolean)
     .slice(strip)
@@ -18,24 +18,24 @@ function stepsOf(path: string, strip: number): string[] {
 }
 
 /**
- * Writes entries into an empty folder that nobody else can enter, and returns the paths that it created. Links are kept
- * as they are, but nothing is ever written through a link.
+ * Writes entries into an empty directory that nobody else can enter, and returns the paths that it created. Links are
+ * kept as they are, but nothing is ever written through a link.
  */
 export async function unpack(
   entries: Iterable<ArchiveEntry> | AsyncIterable<ArchiveEntry>,
-  into: Folder,
+  into: Directory,
   { strip, ownership, context }: { strip: number; ownership: Ownership; context: RunContext },
 ): Promise<string[]> {
   const made = new Map<string, ArchiveEntry['kind']>();
 
-  function makeFolders(steps: string[], member: string): void {
+  function makeDirectories(steps: string[], member: string): void {
     let path = '';
     for (const step of steps) {
       path = path ? `${path}/${step}` : step;
       const kind = made.get(path);
-      if (kind && kind !== 'folder') throw new Error(`its member "${member}" goes through the ${kind} "${path}"`);
-      if (!kind) into.makeFolder(path, ownership);
-      made.set(path, 'folder');
+      if (kind && kind !== 'directory') throw new Error(`its member "${member}" goes through the ${kind} "${path}"`);
+      if (!kind) into.makeDirectory(path, ownership);
+      made.set(path, 'directory');
     }
   }
 
@@ -58,13 +58,14 @@ export async function unpack(
     const steps = stepsOf(entry.path, strip);
     const path = steps.join('/');
     if (!path) continue;
-    if (entry.kind === 'folder') {
-      makeFolders(steps, entry.path);
+    if (entry.kind === 'directory') {
+      makeDirectories(steps, entry.path);
       into.setPermissions(path, { mode: (entry.mode & SAFE_BITS) | 0o700 });
       continue;
     }
-    makeFolders(steps.slice(0, -1), entry.path);
-    if (made.get(path) === 'folder') throw new Error(`its member "${entry.path}" is both a folder and a ${entry.kind}`);
+    makeDirectories(steps.slice(0, -1), entry.path);
+    if (made.get(path) === 'directory')
+      throw new Error(`its member "${entry.path}" is both a directory and a ${entry.kind}`);
     if (made.delete(path)) unlinkSync(into.at(path));
     if (entry.kind === 'file') await writeFile(path, entry);
     else if (entry.kind === 'link') {

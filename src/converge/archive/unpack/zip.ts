@@ -34,10 +34,10 @@ export async function* zipEntries(path: string): AsyncGenerator<ArchiveEntry> {
       zip.readEntry();
       const [member] = (await next) as [Entry];
       const unixMode = member.externalFileAttributes >>> 16;
-      const isFolder = nameOf(member).endsWith('/');
-      const mode = unixMode & 0o777 || (isFolder ? 0o755 : 0o644);
+      const isDirectory = nameOf(member).endsWith('/');
+      const mode = unixMode & 0o777 || (isDirectory ? 0o755 : 0o644);
       const entry = { path: nameOf(member), mode, modified: member.getLastModDate() };
-      if (isFolder) yield { ...entry, kind: 'folder' };
+      if (isDirectory) yield { ...entry, kind: 'directory' };
       else if ((unixMode & constants.S_IFMT) === constants.S_IFLNK && member.uncompressedSize <= LONGEST_TARGET) {
         const pieces = [];
         for await (const piece of bytesOf(zip, member)) pieces.push(piece);

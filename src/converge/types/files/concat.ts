@@ -55,11 +55,11 @@ async function bytesOf({ name, content, sources }: Fragment, context: RunContext
     let origin: SourceEntry | undefined;
     try {
       origin = await openSource(source, true, context);
-      if (origin) return Buffer.concat([...contentAt(origin.folder, origin.name, origin.stats.size).chunks()]);
+      if (origin) return Buffer.concat([...contentAt(origin.directory, origin.name, origin.stats.size).chunks()]);
     } catch (error) {
       throw explain(error, `read ${formatSource(source)}, for the fragment "${name}"`);
     } finally {
-      origin?.folder.close();
+      origin?.directory.close();
     }
   }
   const tried = sources.map(formatSource).join(' or ');

@@ -4,9 +4,9 @@ import { BilletError, errnoOf } from '../../../model/errors.ts';
 import { shellWord } from '../../../model/util/shell.ts';
 import { isRoot } from '../../../system/processes/users.ts';
 import { type Content, contentAt, contentOf, diffOf, hasContent, writeContent } from '../../disk/content.ts';
+import type { Ownership } from '../../disk/directory.ts';
+import { type Directory, missingDirectory, type Permissions, setPermissions } from '../../disk/directory.ts';
 import { explain } from '../../disk/errors.ts';
-import type { Ownership } from '../../disk/folder.ts';
-import { type Folder, missingFolder, type Permissions, setPermissions } from '../../disk/folder.ts';
 import { formatMode, type ModeRule } from '../../disk/mode.ts';
 import { type Privacy, restrictAccess } from '../../disk/private-files.ts';
 import { commandFailure, userEnv } from '../../os/commands.ts';
@@ -39,7 +39,7 @@ interface FileSettings {
 }
 
 interface Entry {
-  folder: Folder;
+  directory: Directory;
   name: string;
   stats: Stats | undefined;
   wanted: Wanted;
@@ -77,11 +77,11 @@ export class EntrySync {
     this.#evaluation = evaluation;
   }
 
-  async sync(folder: Folder, name: string, wanted: Wanted): Promise<void> {
-    const stats = wanted.kind === 'absent' ? folder.stat(name) : this.makePrivate(folder, name);
-    const entry = { folder, name, stats, wanted };
+  async sync(directory: Directory, name: string, wanted: Wanted): Promise<void> {
+    const stats = wanted.kind === 'absent' ? directory.stat(name) : this.makePrivate(directory, name);
+    const entry = { directory, name, stats, wanted };
     const found = kindOf(stats);
-    const target = found === 'link' ? readlinkSync(folder.at(name)) : undefined;
+    const target = found === 'link' ? readlinkSync(directory.at(name)) : undefined;
     if (!this.#labelOf(entry)) {
       this.#evaluation.found = stats
         ? { ensure: found, mode: formatMode(stats.mode), owner: stats.uid, group: stats.gid }
@@ -100,9 +100,9 @@ export class EntrySync {
     if (!stats) return;
     const { content } = wanted;
     if (content && found !== 'file') this.#evaluation.warnings.push(`it is a ${found}, so its content is left alone`);
-    else if (content && !(await hasContent(folder, name, stats.size, content, this.#context))) {
+    else if (content && !(await hasContent(directory, name, stats.size, content, this.#context))) {
       const shows = this.#context.showDiff && this.#settings.attributes.show_diff !== false;
-      const diff = shows ? await diffOf(contentAt(folder, name, stats.size), content) : undefined;
+      const diff = shows ? await diffOf(contentAt(directory, name, stats.size), content) : undefined;
       return this.#put(entry, 'file', wanted.summary ?? 'replace content', diff);
     }
     return this.#adjust(entry, stats);
@@ -118,16 +118,16 @@ export class EntrySync {
    * Makes an existing file private before a secret goes into it or its backup, and returns its new stats. This is not
    * reported as a change, since the service that the resource notifies has nothing new to read.
    */
-  makePrivate(folder: Folder, name: string): Stats | undefined {
-    const stats = folder.stat(name);
+  makePrivate(directory: Directory, name: string): Stats | undefined {
+    const stats = directory.stat(name);
     const privacy = this.#privacy;
     if (!privacy || !stats?.isFile() || this.#evaluation.noop) return stats;
     const before = { uid: stats.uid, gid: stats.gid, mode: stats.mode & 0o7777 };
     const { gid, mode } = restrictAccess(before, privacy, this.#context.unit?.owner);
     if (gid === before.gid && mode === before.mode) return stats;
-    folder.setPermissions(name, { gid: gid === before.gid ? undefined : gid, mode });
-    this.#evaluation.warnings.push(`${folder.pathOf(name)} gets a secret, so its mode is now ${formatMode(mode)}`);
-    return folder.stat(name);
+    directory.setPermissions(name, { gid: gid === before.gid ? undefined : gid, mode });
+    this.#evaluation.warnings.push(`${directory.pathOf(name)} gets a secret, so its mode is now ${formatMode(mode)}`);
+    return directory.stat(name);
   }
 
   /** The permissions of a file that is about to be written, made private if it holds a secret. */
@@ -140,9 +140,9 @@ export class EntrySync {
   }
 
   /** The prefix for a message about an entry below the resource's own path. Empty for that path itself. */
-  #labelOf({ folder, name }: Entry): string {
+  #labelOf({ directory, name }: Entry): string {
     const { path } = this.#settings;
-    const below = name === '.' ? '' : folder.pathOf(name).slice(path === '/' ? 1 : path.length + 1);
+    const below = name === '.' ? '' : directory.pathOf(name).slice(path === '/' ? 1 : path.length + 1);
     return below && `${below}: `;
   }
 
@@ -151,20 +151,20 @@ export class EntrySync {
       try {
         await act();
       } catch (error) {
-        const { folder, name } = entry;
-        if (errnoOf(error) === 'ENOENT' && !folder.stat('.')) throw missingFolder(folder, name);
-        throw explain(error, `change ${folder.pathOf(name)}`);
+        const { directory, name } = entry;
+        if (errnoOf(error) === 'ENOENT' && !directory.stat('.')) throw missingDirectory(directory, name);
+        throw explain(error, `change ${directory.pathOf(name)}`);
       }
     });
   }
 
   /** The permissions that the resource and its source ask of an entry whose mode is `current`. */
-  #asked({ kept }: Wanted, current: number | undefined, isFolder: boolean): Permissions {
+  #asked({ kept }: Wanted, current: number | undefined, isDirectory: boolean): Permissions {
     const { mode, ownership } = this.#settings;
     return {
       uid: ownership.uid ?? kept?.uid,
       gid: ownership.gid ?? kept?.gid,
-      mode: mode?.(current ?? (isFolder ? 0o755 : 0o644), isFolder) ?? kept?.mode,
+      mode: mode?.(current ?? (isDirectory ? 0o755 : 0o644), isDirectory) ?? kept?.mode,
     };
   }
 
@@ -183,7 +183,7 @@ export class EntrySync {
     const asked = this.#asked(entry.wanted, stats.mode, kindOf(stats) === 'directory');
     const differences = this.#differences(stats, asked);
     if (differences.length === 0) return undefined;
-    return this.#change(entry, differences.join(', '), () => entry.folder.setPermissions(entry.name, asked));
+    return this.#change(entry, differences.join(', '), () => entry.directory.setPermissions(entry.name, asked));
   }
 
   async #remove(entry: Entry): Promise<void> {
@@ -197,22 +197,22 @@ export class EntrySync {
     });
   }
 
-  async #clear({ folder, name, stats }: Entry): Promise<void> {
+  async #clear({ directory, name, stats }: Entry): Promise<void> {
     if (stats?.isDirectory()) this.#evaluation.altered = true;
-    await folder.remove(name, this.#context);
-    if (stats) this.#context.fsyncs.add(folder.pathOf(name), stats.dev);
+    await directory.remove(name, this.#context);
+    if (stats) this.#context.fsyncs.add(directory.pathOf(name), stats.dev);
   }
 
   /** Creates or replaces the entry. It is built under a temporary name, and then renamed into place. */
   async #put(entry: Entry, kind: 'file' | 'directory' | 'link', message: string, diff?: string): Promise<void> {
-    const { folder, name, stats, wanted } = entry;
+    const { directory, name, stats, wanted } = entry;
     if (stats?.isDirectory() && !this.#settings.attributes.force) {
       const why = `it is a directory; set force to replace it with a ${kind}`;
-      throw new BilletError('failed', `cannot change ${folder.pathOf(name)}: ${why}`);
+      throw new BilletError('failed', `cannot change ${directory.pathOf(name)}: ${why}`);
     }
     const old = kindOf(stats) === kind ? stats : undefined;
     const asked = this.#asked(wanted, old?.mode, kind === 'directory');
-    const unitOwner = this.#context.isInUnit(folder.path) ? this.#context.unit?.owner : undefined;
+    const unitOwner = this.#context.isInUnit(directory.path) ? this.#context.unit?.owner : undefined;
     const previous = old && (isRoot() || old.uid === process.getuid?.()) ? old : undefined;
     const permissions = {
       uid: asked.uid ?? previous?.uid ?? wanted.initial?.uid ?? unitOwner?.uid,
@@ -221,12 +221,12 @@ export class EntrySync {
     };
     const build = (temporary: string): Promise<void> | void => {
       if (kind === 'file') return this.#write(entry, temporary, wanted.content, this.#restricted(permissions), true);
-      if (kind === 'directory') return folder.makeFolder(temporary, permissions);
-      symlinkSync(wanted.target ?? '', folder.at(temporary));
-      if ((permissions.uid ?? permissions.gid) !== undefined) folder.setPermissions(temporary, permissions);
+      if (kind === 'directory') return directory.makeDirectory(temporary, permissions);
+      symlinkSync(wanted.target ?? '', directory.at(temporary));
+      if ((permissions.uid ?? permissions.gid) !== undefined) directory.setPermissions(temporary, permissions);
     };
     const replace = (): Promise<void> =>
-      this.#renameIntoPlace(folder, name, async (temporary) => {
+      this.#renameIntoPlace(directory, name, async (temporary) => {
         await build(temporary);
         await this.#backUp(entry);
         if (stats && (stats.isDirectory() || kind === 'directory')) await this.#clear(entry);
@@ -236,56 +236,60 @@ export class EntrySync {
     await this.#change(entry, text, replace, diff);
   }
 
-  async #renameIntoPlace(folder: Folder, name: string, build: (temporary: string) => Promise<void>): Promise<void> {
-    const temporary = await folder.temporaryName(this.#context);
+  async #renameIntoPlace(
+    directory: Directory,
+    name: string,
+    build: (temporary: string) => Promise<void>,
+  ): Promise<void> {
+    const temporary = await directory.temporaryName(this.#context);
     try {
       await build(temporary);
-      renameSync(folder.at(temporary), folder.at(name));
+      renameSync(directory.at(temporary), directory.at(name));
     } catch (error) {
-      await folder.remove(temporary);
+      await directory.remove(temporary);
       throw error;
     }
   }
 
   async #write(
-    { folder, name }: Entry,
+    { directory, name }: Entry,
     temporary: string,
     content: Content | undefined,
     permissions: Permissions,
     validate: boolean,
   ): Promise<void> {
-    const fd = openSync(folder.at(temporary), 'wx', 0o600);
+    const fd = openSync(directory.at(temporary), 'wx', 0o600);
     try {
       await writeContent(fd, content ?? contentOf(''), this.#context);
       setPermissions(fd, { ...permissions, mode: permissions.mode ?? 0o644 });
-      this.#context.fsyncs.add(folder.pathOf(name), fstatSync(fd).dev);
+      this.#context.fsyncs.add(directory.pathOf(name), fstatSync(fd).dev);
     } finally {
       closeSync(fd);
     }
     const { validate_cmd: command, validate_replacement: placeholder = '%' } = this.#settings.attributes;
     if (!validate || !command || !content) return;
-    const result = await this.#evaluation.run(withPath(command, placeholder, folder.pathOf(temporary)), {
+    const result = await this.#evaluation.run(withPath(command, placeholder, directory.pathOf(temporary)), {
       cwd: this.#context.unit?.dir,
       env: userEnv(this.#context),
       timeout: VALIDATE_TIMEOUT_MS,
     });
-    if (result.code !== 0) throw commandFailure(`cannot use the new ${folder.pathOf(name)}: validate_cmd`, result);
+    if (result.code !== 0) throw commandFailure(`cannot use the new ${directory.pathOf(name)}: validate_cmd`, result);
   }
 
   async #backUp(entry: Entry): Promise<void> {
-    const { folder, name, stats } = entry;
+    const { directory, name, stats } = entry;
     const { backup = 'false' } = this.#settings.attributes;
     if (backup === 'false' || !stats || stats.isSymbolicLink()) return;
     if (!stats.isFile()) {
-      await folder.remove(name + backup, this.#context);
-      return renameSync(folder.at(name), folder.at(name + backup));
+      await directory.remove(name + backup, this.#context);
+      return renameSync(directory.at(name), directory.at(name + backup));
     }
     const permissions = { mode: stats.mode & 0o7777, ...(isRoot() && { uid: stats.uid, gid: stats.gid }) };
-    await this.#renameIntoPlace(folder, name + backup, (temporary) =>
+    await this.#renameIntoPlace(directory, name + backup, (temporary) =>
       this.#write(
         { ...entry, name: name + backup },
         temporary,
-        contentAt(folder, name, stats.size),
+        contentAt(directory, name, stats.size),
         permissions,
         false,
       ),

@@ -4,8 +4,8 @@ import { BilletError } from '../../../model/errors.ts';
 import { isRoot } from '../../../system/processes/users.ts';
 import { globOf } from '../../../system/ruby/glob.ts';
 import { contentAt } from '../../disk/content.ts';
+import type { Directory } from '../../disk/directory.ts';
 import { explain } from '../../disk/errors.ts';
-import type { Folder } from '../../disk/folder.ts';
 import { isWithin } from '../../disk/paths.ts';
 import type { AttributesOf } from '../../resource/attributes.ts';
 import type { Evaluation } from '../../resource/evaluation.ts';
@@ -15,22 +15,26 @@ import type { EntrySync, Wanted } from './entry-sync.ts';
 
 type Attributes = AttributesOf<'file'>;
 
-export function wantedFrom({ folder, name, stats }: SourceEntry, attributes: Attributes, context: RunContext): Wanted {
+export function wantedFrom(
+  { directory, name, stats }: SourceEntry,
+  attributes: Attributes,
+  context: RunContext,
+): Wanted {
   const use = attributes.source_permissions;
   const permissions = { mode: stats.mode & 0o7777, ...(isRoot() && { uid: stats.uid, gid: stats.gid }) };
   // A script that ships with a blueprint arrives ready to run.
   const runnable = context.unit && !use && stats.isFile() && stats.mode & 0o100 ? { mode: 0o755 } : undefined;
   const copied =
     use === 'use' ? { kept: permissions } : { initial: use === 'use_when_creating' ? permissions : runnable };
-  if (stats.isFile()) return { kind: 'file', content: contentAt(folder, name, stats.size), ...copied };
+  if (stats.isFile()) return { kind: 'file', content: contentAt(directory, name, stats.size), ...copied };
   if (stats.isDirectory()) return { kind: 'directory', ...copied };
-  if (stats.isSymbolicLink()) return { kind: 'link', target: readlinkSync(folder.at(name)), ...copied };
-  throw new BilletError('failed', `cannot copy ${folder.pathOf(name)}: it is not a file, a directory or a link`);
+  if (stats.isSymbolicLink()) return { kind: 'link', target: readlinkSync(directory.at(name)), ...copied };
+  throw new BilletError('failed', `cannot copy ${directory.pathOf(name)}: it is not a file, a directory or a link`);
 }
 
 /**
- * The folders above the current entry, in the sources and the target. A source that reaches one again would recurse for
- * ever.
+ * The directories above the current entry, in the sources and the target. A source that reaches one again would recurse
+ * for ever.
  */
 interface Trail {
   depth: number;
@@ -42,7 +46,7 @@ function inodeOf({ dev, ino }: Stats): string {
 }
 
 interface Tree {
-  /** The top folder as the catalog names it, which may be through a link. */
+  /** The top directory as the catalog names it, which may be through a link. */
   declaredPath: string;
   entries: EntrySync;
   attributes: Attributes;
@@ -50,8 +54,8 @@ interface Tree {
   evaluation: Evaluation;
 }
 
-/** Syncs what lies below a folder. One entry's failure does not stop the others. */
-export async function syncTree(tree: Tree, top: Folder, topName: string, topOrigins: SourceEntry[]): Promise<void> {
+/** Syncs what lies below a directory. One entry's failure does not stop the others. */
+export async function syncTree(tree: Tree, top: Directory, topName: string, topOrigins: SourceEntry[]): Promise<void> {
   const { declaredPath, entries, attributes, context, evaluation } = tree;
   const { recurse, recurselimit = Infinity, purge, force, links } = attributes;
   const ignored = (attributes.ignore ?? []).map((pattern) => globOf(pattern));
@@ -63,44 +67,44 @@ export async function syncTree(tree: Tree, top: Folder, topName: string, topOrig
   const holdsManaged = (path: string): boolean =>
     spellingsOf(path).some((each) => [...context.managedPaths].some((other) => isWithin(each, other)));
 
-  async function syncEntry(folder: Folder, name: string, sources: Folder[], trail: Trail): Promise<void> {
+  async function syncEntry(directory: Directory, name: string, sources: Directory[], trail: Trail): Promise<void> {
     const origins = sources.flatMap((source) => findSourceEntry(source, name, links === 'follow', context) ?? []);
     const [origin] = origins;
-    if (origin) await entries.sync(folder, name, wantedFrom(origin, attributes, context));
-    else if (!purge || (folder.stat(name)?.isDirectory() && holdsManaged(folder.pathOf(name)))) {
-      await entries.sync(folder, name, {});
+    if (origin) await entries.sync(directory, name, wantedFrom(origin, attributes, context));
+    else if (!purge || (directory.stat(name)?.isDirectory() && holdsManaged(directory.pathOf(name)))) {
+      await entries.sync(directory, name, {});
     } else {
-      await entries.sync(folder, name, { kind: 'absent' });
+      await entries.sync(directory, name, { kind: 'absent' });
       if (force) return;
     }
-    await descend(folder, name, origins, trail);
+    await descend(directory, name, origins, trail);
   }
 
-  async function descend(parent: Folder, name: string, origins: SourceEntry[], trail: Trail): Promise<void> {
+  async function descend(parent: Directory, name: string, origins: SourceEntry[], trail: Trail): Promise<void> {
     const stats = parent.stat(name);
     if (trail.depth >= recurselimit || !stats?.isDirectory()) return;
-    const folders = origins.filter((origin) => origin.stats.isDirectory());
-    const read = folders.map((origin) => inodeOf(origin.stats));
+    const directories = origins.filter((origin) => origin.stats.isDirectory());
+    const read = directories.map((origin) => inodeOf(origin.stats));
     if (read.some((inode) => trail.inodes.includes(inode))) {
       throw new BilletError('failed', `cannot copy into ${parent.pathOf(name)}: the source leads back into itself`);
     }
     const below = { depth: trail.depth + 1, inodes: [...trail.inodes, ...read, inodeOf(stats)] };
-    const opened: Folder[] = [];
+    const opened: Directory[] = [];
     try {
-      for (const origin of folders) opened.push(origin.folder.enter(origin.name));
+      for (const origin of directories) opened.push(origin.directory.enter(origin.name));
       const sources = [...opened];
-      const folder = parent.enter(name);
-      opened.push(folder);
-      const names = new Set([...sources, ...(recurse === 'remote' ? [] : [folder])].flatMap((each) => each.list()));
+      const directory = parent.enter(name);
+      opened.push(directory);
+      const names = new Set([...sources, ...(recurse === 'remote' ? [] : [directory])].flatMap((each) => each.list()));
       for (const child of [...names].sort()) {
-        if (ignored.some((glob) => glob.test(child)) || isManaged(folder.pathOf(child))) continue;
+        if (ignored.some((glob) => glob.test(child)) || isManaged(directory.pathOf(child))) continue;
         await context.yieldIfDue();
-        await syncEntry(folder, child, sources, below).catch((error) =>
-          evaluation.fail(explain(error, `manage ${folder.pathOf(child)}`)),
+        await syncEntry(directory, child, sources, below).catch((error) =>
+          evaluation.fail(explain(error, `manage ${directory.pathOf(child)}`)),
         );
       }
     } finally {
-      for (const folder of opened) folder.close();
+      for (const directory of opened) directory.close();
     }
   }
 

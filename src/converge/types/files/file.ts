@@ -4,8 +4,8 @@ import type { Reference } from '../../../model/catalog/catalog.ts';
 import { SELINUX_LABELS } from '../../../model/catalog/resource-types.ts';
 import { BilletError } from '../../../model/errors.ts';
 import { type Content, contentAt, contentOf, digestOf } from '../../disk/content.ts';
+import { type Directory, openDirectory } from '../../disk/directory.ts';
 import { explain } from '../../disk/errors.ts';
-import { type Folder, openFolder } from '../../disk/folder.ts';
 import { type ModeRule, parseMode } from '../../disk/mode.ts';
 import { entryName } from '../../disk/paths.ts';
 import { ownershipOf } from '../../os/accounts.ts';
@@ -102,24 +102,24 @@ export class File implements PreparedResource {
     const context = this.#context;
     const { owner, group } = this.#attributes;
     const removing = this.#wanted.kind === 'absent';
-    const opened: Folder[] = [];
+    const opened: Directory[] = [];
     try {
       const named = !removing && (owner !== undefined || group !== undefined);
       const ownership = named ? await ownershipOf(context, this.#attributes, evaluation.noop) : {};
       const path = this.#realPath();
       const name = entryName(path);
-      let folder = openFolder(context, dirname(path));
-      if (folder) opened.push(folder);
-      const origins = removing || this.#sources.length === 0 ? [] : await this.#findSources(folder, name, opened);
+      let directory = openDirectory(context, dirname(path));
+      if (directory) opened.push(directory);
+      const origins = removing || this.#sources.length === 0 ? [] : await this.#findSources(directory, name, opened);
       let wanted = this.#wanted;
       if (origins[0]) wanted = wantedFrom(origins[0], this.#attributes, context);
       else if (content) wanted = { ...wanted, content };
-      if (!folder) {
+      if (!directory) {
         evaluation.found = { ensure: 'absent' };
         if (removing || !wanted.kind) return;
         if (evaluation.noop) return await evaluation.changed('create');
-        folder = openFolder(context, dirname(path), true) as Folder;
-        opened.push(folder);
+        directory = openDirectory(context, dirname(path), true) as Directory;
+        opened.push(directory);
       }
       const privacy = removing ? undefined : context.privateFiles.privacyOf(this.identity);
       const mode = this.#mode ?? (privacy ? privacy.mode : this.#defaultMode);
@@ -128,14 +128,14 @@ export class File implements PreparedResource {
         context,
         evaluation,
       );
-      await entries.sync(folder, name, wanted);
+      await entries.sync(directory, name, wanted);
       if (!this.#recurses || removing) return;
       const tree = { declaredPath: this.identity, entries, attributes: this.#attributes, context, evaluation };
-      await syncTree(tree, folder, name, origins);
+      await syncTree(tree, directory, name, origins);
     } catch (error) {
       throw explain(error, `manage ${this.identity}`);
     } finally {
-      for (const folder of opened) folder.close();
+      for (const directory of opened) directory.close();
     }
   }
 
@@ -152,12 +152,12 @@ export class File implements PreparedResource {
   }
 
   /** The sources that exist: the first, or with `sourceselect => all`, every one. */
-  async #findSources(target: Folder | undefined, name: string, opened: Folder[]): Promise<SourceEntry[]> {
+  async #findSources(target: Directory | undefined, name: string, opened: Directory[]): Promise<SourceEntry[]> {
     const { sourceselect, links, replace, checksum_value } = this.#attributes;
     const stats = target?.stat(name);
     if (target && stats?.isFile() && this.#sources.some(isUrl)) {
       // Skip the download if the existing file has the right checksum, or may not be replaced.
-      const here = { folder: target, name, stats };
+      const here = { directory: target, name, stats };
       const isRight = checksum_value && (await this.#checksumOf(here)) === checksum_value.toLowerCase();
       if (replace === false || isRight) return [here];
     }
@@ -165,7 +165,7 @@ export class File implements PreparedResource {
     for (const source of this.#sources) {
       const origin = await openSource(source, links === 'follow', this.#context);
       if (!origin) continue;
-      opened.push(origin.folder);
+      opened.push(origin.directory);
       await this.#verify(origin, source);
       origins.push(origin);
       if (sourceselect !== 'all') break;
@@ -174,17 +174,17 @@ export class File implements PreparedResource {
     throw new BilletError('not-found', `cannot find the source ${this.#sources.map(formatSource).join(' or ')}`);
   }
 
-  async #checksumOf({ folder, name, stats }: SourceEntry): Promise<string | undefined> {
+  async #checksumOf({ directory, name, stats }: SourceEntry): Promise<string | undefined> {
     const { checksum = 'sha256', checksum_value } = this.#attributes;
     if (checksum_value === undefined || !stats.isFile()) return undefined;
-    return digestOf(contentAt(folder, name, stats.size), checksum, this.#context);
+    return digestOf(contentAt(directory, name, stats.size), checksum, this.#context);
   }
 
   async #verify(origin: SourceEntry, source: string): Promise<void> {
     const { checksum = 'sha256', checksum_value } = this.#attributes;
     const actual = await this.#checksumOf(origin);
     if (actual === checksum_value?.toLowerCase()) return;
-    if (isUrl(source)) discardDownload(origin.folder.pathOf(origin.name));
+    if (isUrl(source)) discardDownload(origin.directory.pathOf(origin.name));
     const message = `cannot use ${formatSource(source)}: its ${checksum} is ${actual}, not ${checksum_value}`;
     throw new BilletError('failed', message);
   }

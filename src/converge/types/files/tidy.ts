@@ -1,9 +1,9 @@
 import { rmdirSync, type Stats } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { globOf } from '../../../system/ruby/glob.ts';
+import { type Directory, openDirectory } from '../../disk/directory.ts';
 import { explain, isMissing } from '../../disk/errors.ts';
-import { type Folder, openFolder } from '../../disk/folder.ts';
-import { followToFolder } from '../../disk/follow-links.ts';
+import { followToDirectory } from '../../disk/follow-links.ts';
 import { entryName } from '../../disk/paths.ts';
 import { type AttributesOf, refuse } from '../../resource/attributes.ts';
 import type { Evaluation } from '../../resource/evaluation.ts';
@@ -56,15 +56,15 @@ export const tidy: ResourceType<Attributes> = {
     /**
      * Tidies an entry, and returns whether it is removed. `here` is its path as written, which may go through a link.
      */
-    async function sweep(folder: Folder, here: string, level: number, evaluation: Evaluation): Promise<boolean> {
+    async function sweep(directory: Directory, here: string, level: number, evaluation: Evaluation): Promise<boolean> {
       await context.yieldIfDue();
       const name = entryName(here);
-      const stats = folder.stat(name);
+      const stats = directory.stat(name);
       if (!stats) return true;
-      const due = isDue(name, stats) && ![here, folder.pathOf(name)].some((each) => context.managedPaths.has(each));
+      const due = isDue(name, stats) && ![here, directory.pathOf(name)].some((each) => context.managedPaths.has(each));
       try {
         if (stats.isDirectory() && (due || level < depth)) {
-          const emptied = await folder.within(name, async (inside) => {
+          const emptied = await directory.within(name, async (inside) => {
             let empty = true;
             for (const entry of inside.list())
               if (level >= depth || !(await sweep(inside, join(here, entry), level + 1, evaluation))) empty = false;
@@ -72,7 +72,7 @@ export const tidy: ResourceType<Attributes> = {
           });
           if (!emptied) return false;
         }
-        const remove = (): unknown => (stats.isDirectory() ? rmdirSync(folder.at(name)) : folder.remove(name));
+        const remove = (): unknown => (stats.isDirectory() ? rmdirSync(directory.at(name)) : directory.remove(name));
         if (due) await evaluation.change(`remove ${here}`, remove);
         return due;
       } catch (error) {
@@ -85,8 +85,8 @@ export const tidy: ResourceType<Attributes> = {
     return {
       async sync(evaluation) {
         const above = dirname(path);
-        const folder = context.isInUnit(above) ? openFolder(context, above) : followToFolder(above);
-        if (folder) await sweep(folder, path, 0, evaluation).finally(() => folder.close());
+        const directory = context.isInUnit(above) ? openDirectory(context, above) : followToDirectory(above);
+        if (directory) await sweep(directory, path, 0, evaluation).finally(() => directory.close());
       },
     };
   },

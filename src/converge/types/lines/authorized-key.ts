@@ -1,7 +1,7 @@
 import { dirname } from 'node:path';
 import { BilletError } from '../../../model/errors.ts';
-import { type Folder, openBelow } from '../../disk/folder.ts';
-import { followToFolder } from '../../disk/follow-links.ts';
+import { type Directory, openBelow } from '../../disk/directory.ts';
+import { followToDirectory } from '../../disk/follow-links.ts';
 import { isWithin } from '../../disk/paths.ts';
 import { lookUp } from '../../os/accounts.ts';
 import { type AttributesOf, refuse } from '../../resource/attributes.ts';
@@ -72,10 +72,10 @@ export const authorizedKey: ResourceType<Attributes> = {
         if (holdsSecret && ensure !== 'absent') context.privateFiles.add(path, 'edited');
         const owner = { uid: Number(uid), gid: Number(gid) };
         // The user could have planted a link in their home, to lead root to another file.
-        const open = (make: boolean): Folder | undefined =>
+        const open = (make: boolean): Directory | undefined =>
           isWithin(home, path)
             ? openBelow(home, dirname(path), make ? { ...owner, mode: 0o700 } : undefined)
-            : followToFolder(dirname(path));
+            : followToDirectory(dirname(path));
         const edit = {
           path,
           change,

@@ -6,8 +6,8 @@ import { dirname } from 'node:path';
 import { BilletError } from '../../../model/errors.ts';
 import { mountPoints } from '../../../system/files/mounts.ts';
 import { contentAt, contentOfBytes } from '../../disk/content.ts';
+import { Directory, missingDirectory, openDirectory, type Permissions } from '../../disk/directory.ts';
 import { explain } from '../../disk/errors.ts';
-import { Folder, missingFolder, openFolder, type Permissions } from '../../disk/folder.ts';
 import { followLinks } from '../../disk/follow-links.ts';
 import { entryName } from '../../disk/paths.ts';
 import { sharedFileLock } from '../../os/locks.ts';
@@ -29,8 +29,8 @@ interface Edit {
   /** The permissions for a new file. Without them, a missing file is a failure unless it needs no change. */
   create?: Permissions;
   showDiff?: boolean | undefined;
-  /** Opens the file's folder, for a path in which no link may be followed. */
-  open?(make: boolean): Folder | undefined;
+  /** Opens the file's directory, for a path in which no link may be followed. */
+  open?(make: boolean): Directory | undefined;
 }
 
 export function checkOneLine(attributes: Record<string, string | string[] | undefined>): void {
@@ -39,12 +39,12 @@ export function checkOneLine(attributes: Record<string, string | string[] | unde
   }
 }
 
-function read(folder: Folder | undefined, name: string): Buffer | undefined {
-  const stats = folder?.stat(name);
-  if (!folder || !stats) return undefined;
-  if (stats.isFile()) return Buffer.concat([...contentAt(folder, name, stats.size).chunks()]);
+function read(directory: Directory | undefined, name: string): Buffer | undefined {
+  const stats = directory?.stat(name);
+  if (!directory || !stats) return undefined;
+  if (stats.isFile()) return Buffer.concat([...contentAt(directory, name, stats.size).chunks()]);
   const what = stats.isSymbolicLink() ? 'a link, and none is followed here' : 'not a plain file';
-  throw new BilletError('failed', `cannot edit ${folder.pathOf(name)}: it is ${what}; name the real file`);
+  throw new BilletError('failed', `cannot edit ${directory.pathOf(name)}: it is ${what}; name the real file`);
 }
 
 /** Applies an edit to a file's bytes, and keeps the file's encoding and its kind of line end. */
@@ -68,15 +68,15 @@ function apply(bytes: Buffer, { change, path }: Edit): { bytes: Buffer; summary:
 
 export function editFile(edit: Edit, context: RunContext, evaluation: Evaluation): Promise<void> {
   return sharedFileLock.run(async () => {
-    let folder: Folder | undefined;
+    let directory: Directory | undefined;
     try {
-      const inUnit = (make: boolean): Folder | undefined => openFolder(context, dirname(edit.path), make);
+      const inUnit = (make: boolean): Directory | undefined => openDirectory(context, dirname(edit.path), make);
       const open = edit.open ?? (context.isInUnit(edit.path) ? inUnit : undefined);
       const resolved = open ? undefined : followLinks(edit.path);
-      folder = resolved?.folder ?? open?.(false);
+      directory = resolved?.directory ?? open?.(false);
       const name = resolved?.name ?? entryName(edit.path);
-      const path = folder?.pathOf(name) ?? edit.path;
-      const old = read(folder, name);
+      const path = directory?.pathOf(name) ?? edit.path;
+      const old = read(directory, name);
       const privacy = context.privateFiles.privacyOf(edit.path);
       const attributes = { show_diff: edit.showDiff };
       const entries = new EntrySync(
@@ -85,7 +85,7 @@ export function editFile(edit: Edit, context: RunContext, evaluation: Evaluation
         evaluation,
       );
       // The file may hold the secret already, so make it private even if no line changes.
-      if (folder && old) entries.makePrivate(folder, name);
+      if (directory && old) entries.makePrivate(directory, name);
       const edited = apply(old ?? Buffer.alloc(0), edit);
       if (!edited) return;
       const { bytes, summary } = edited;
@@ -96,14 +96,14 @@ export function editFile(edit: Edit, context: RunContext, evaluation: Evaluation
       // Nothing can be renamed over a mount point, such as a container's /etc/hosts.
       if (old && mountPoints().includes(path))
         return await evaluation.change(summary, () => writeFileSync(path, bytes));
-      folder ??= open?.(true);
-      if (!folder) throw missingFolder(new Folder(dirname(path)), name);
+      directory ??= open?.(true);
+      if (!directory) throw missingDirectory(new Directory(dirname(path)), name);
       const wanted = { kind: 'file', content: contentOfBytes(bytes), summary, initial: edit.create } as const;
-      await entries.sync(folder, name, wanted);
+      await entries.sync(directory, name, wanted);
     } catch (error) {
       throw explain(error, `edit ${edit.path}`);
     } finally {
-      folder?.close();
+      directory?.close();
     }
   }, context.signal);
 }

@@ -59,7 +59,7 @@ export class InitProvider implements ServiceProvider {
     const enabled = [...'S2345']
       .map((level) => `/etc/rc${level}.d`)
       .filter(existsSync)
-      .some((folder) => readdirSync(folder).some((link) => link.startsWith('S') && link.slice(3) === this.#name));
+      .some((directory) => readdirSync(directory).some((link) => link.startsWith('S') && link.slice(3) === this.#name));
     evaluation.found.enable = enabled ? 'enabled' : 'disabled';
     if (String(enabled) === wanted) return;
     const verb = enabled ? 'disable' : 'enable';

@@ -19,10 +19,10 @@ import type { BlobCache } from '../../../agent/blob-cache.ts';
 import { layOutSources } from '../../../agent/workspace/sources.ts';
 import type { Workspace } from '../../../agent/workspace/workspace.ts';
 import type { ArchiveEntry } from '../../../converge/archive/unpack/archive-entry.ts';
-import { folderEntries } from '../../../converge/archive/unpack/entries.ts';
+import { directoryEntries } from '../../../converge/archive/unpack/entries.ts';
 import { unpack } from '../../../converge/archive/unpack/unpack.ts';
 import { zipEntries } from '../../../converge/archive/unpack/zip.ts';
-import { Folder } from '../../../converge/disk/folder.ts';
+import { Directory } from '../../../converge/disk/directory.ts';
 import { RunContext } from '../../../converge/resource/run-context.ts';
 import type { Charm } from '../../../model/blueprint/charm.ts';
 import { canonical } from '../../../model/value.ts';
@@ -40,7 +40,7 @@ interface Manifest {
 const PROGRAM = /^(dispatch|src\/charm\.py|(hooks|actions)\/[^/]+)$/;
 
 export class CharmFiles {
-  readonly folder: string;
+  readonly directory: string;
   readonly #workspace: Workspace;
   readonly #blobs: BlobCache;
   readonly #file: MirroredFile<Manifest>;
@@ -48,7 +48,7 @@ export class CharmFiles {
   readonly #keys = new WeakMap<Charm, string>();
 
   constructor(workspace: Workspace, blobs: BlobCache) {
-    this.folder = join(workspace.identity.dir, 'charm');
+    this.directory = join(workspace.identity.dir, 'charm');
     this.#workspace = workspace;
     this.#blobs = blobs;
     this.#file = new MirroredFile(
@@ -75,7 +75,7 @@ export class CharmFiles {
 
   /** The program for `hooks/NAME` or `actions/NAME`, if the charm has one. */
   programFor(path: string): string | undefined {
-    return ['dispatch', path].map((name) => join(this.folder, name)).find((program) => existsSync(program));
+    return ['dispatch', path].map((name) => join(this.directory, name)).find((program) => existsSync(program));
   }
 
   resourcePath(name: string, filename: string): string {
@@ -98,23 +98,23 @@ export class CharmFiles {
     await rm(staging, { recursive: true, force: true });
     mkdirSync(staging, { mode: 0o700 });
     try {
-      const paths = await unpack(entriesOf(source, charm.additions), new Folder(staging), {
+      const paths = await unpack(entriesOf(source, charm.additions), new Directory(staging), {
         strip: 0,
         ownership: {},
         context,
       });
       const earlier = this.#manifest.paths;
       this.#writeManifest({ paths: [...new Set([...earlier, ...paths])] });
-      mkdirSync(this.folder, { recursive: true });
+      mkdirSync(this.directory, { recursive: true });
       const kept = new Set(paths);
-      for (const path of earlier.toReversed()) if (!kept.has(path)) discard(this.folder, path);
+      for (const path of earlier.toReversed()) if (!kept.has(path)) discard(this.directory, path);
       // This part ignores `signal`, because a unit that is being removed needs a whole charm for its last hooks.
       const unabortable = new RunContext({ stateDir });
       for (const path of paths) {
         await unabortable.yieldIfDue();
-        moveIn(join(staging, path), join(this.folder, path), PROGRAM.test(path));
+        moveIn(join(staging, path), join(this.directory, path), PROGRAM.test(path));
       }
-      for (const folder of new Set(paths.map(dirname))) syncPath(join(this.folder, folder));
+      for (const directory of new Set(paths.map(dirname))) syncPath(join(this.directory, directory));
       await this.#replaceResources(resources);
       this.#writeManifest({ key: this.#keyOf(charm), paths });
     } finally {
@@ -151,21 +151,21 @@ export class CharmFiles {
 }
 
 async function* entriesOf(source: string, additions: Record<string, string>): AsyncGenerator<ArchiveEntry> {
-  if (statSync(source).isDirectory()) yield* folderEntries(new Folder(dirname(source)), basename(source));
+  if (statSync(source).isDirectory()) yield* directoryEntries(new Directory(dirname(source)), basename(source));
   else yield* zipEntries(source);
   for (const [path, text] of Object.entries(additions))
     yield { path, mode: 0o644, kind: 'file', bytes: [Buffer.from(text)] };
 }
 
-/** Deletes a path of the old charm. Follows no link, and keeps a folder in which the charm has put files. */
-function discard(folder: string, path: string): void {
-  const target = join(realpathSync(folder), path);
+/** Deletes a path of the old charm. Follows no link, and keeps a directory in which the charm has put files. */
+function discard(directory: string, path: string): void {
+  const target = join(realpathSync(directory), path);
   if (!existsSync(dirname(target)) || realpathSync(dirname(target)) !== dirname(target)) return;
-  const isFolder = lstatSync(target, { throwIfNoEntry: false })?.isDirectory();
-  if (!isFolder || readdirSync(target).length === 0) rmSync(target, { recursive: true, force: true });
+  const isDirectory = lstatSync(target, { throwIfNoEntry: false })?.isDirectory();
+  if (!isDirectory || readdirSync(target).length === 0) rmSync(target, { recursive: true, force: true });
 }
 
-/** Moves one path into place. Folders are moved before their contents, so no link remains on the way to `to`. */
+/** Moves one path into place. Directories are moved before their contents, so no link remains on the way to `to`. */
 function moveIn(from: string, to: string, isProgram: boolean): void {
   const stats = lstatSync(from);
   if (stats.isDirectory() && lstatSync(to, { throwIfNoEntry: false })?.isDirectory()) return;

@@ -19,12 +19,12 @@ export function installJujudStub(unit: string, charmPaths: string[]): void {
 }
 
 export function removeJujudStub(unit: string): void {
-  const folder = join(TOOLS, PREFIX + unit);
-  if (!existsSync(folder)) return;
-  rmSync(folder, { recursive: true, force: true });
+  const directory = join(TOOLS, PREFIX + unit);
+  if (!existsSync(directory)) return;
+  rmSync(directory, { recursive: true, force: true });
   try {
     for (const parent of [TOOLS, dirname(TOOLS)]) rmdirSync(parent);
   } catch {
-    // The parent folder holds something else, and stays.
+    // The parent directory holds something else, and stays.
   }
 }

@@ -1,4 +1,4 @@
-// Runs one hook, action or command in a charm's folder, and keeps what it wrote if it succeeds.
+// Runs one hook, action or command in a charm's directory, and keeps what it wrote if it succeeds.
 import { randomUUID } from 'node:crypto';
 import type { JobEnd, JobOptions } from '../../../agent/unit.ts';
 import type { Workspace } from '../../../agent/workspace/workspace.ts';
@@ -151,11 +151,11 @@ export class Runner {
       const env = {
         ...base.env,
         ...variables,
-        ...jujuEnvironment(context, files.folder),
+        ...jujuEnvironment(context, files.directory),
         PATH: `${bin}:${base.env.PATH}`,
       };
       const run = context.hook || context.action ? runLogged : runInUnit;
-      return run(command, { ...base, dir: files.folder, env }, { ...options, onSpawn: workspace.step.record });
+      return run(command, { ...base, dir: files.directory, env }, { ...options, onSpawn: workspace.step.record });
     });
   }
 }

@@ -1,4 +1,5 @@
-// What hooks write: relation data, secrets and leader settings. It is sealed, since relation data often holds passwords.
+// What hooks write: relation data, secrets and leader settings. It is sealed, since relation data often holds
+// passwords.
 import { setUnitAttributes } from '../../../controller/transitions/unit.ts';
 import { reseal } from '../../../controller/views/secrets.ts';
 import { type ApplicationCharmData, NO_APPLICATION_DATA, type UnitCharmData } from '../../../model/blueprint/charm.ts';
@@ -30,7 +31,9 @@ export function applicationData(vault: Vault, application: Owner | undefined): A
   return open(vault, application) ?? NO_APPLICATION_DATA;
 }
 
-/** Runs in the commit that records the unit as idle, so nothing looks settled while the unit's writes are on their way. */
+/**
+ * Runs in the commit that records the unit as idle, so nothing looks settled while the unit's writes are on their way.
+ */
 export function recordCharmData(tx: Transaction, vault: Vault, unit: UnitRecord, { published }: UnitReport): void {
   if (!published) return;
   setUnitAttributes(tx, unit.id, { holdings: reseal(vault, unit.holdings, published.unit) });

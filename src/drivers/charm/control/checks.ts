@@ -8,7 +8,7 @@ import type { View } from '../../../store/state/transaction.ts';
 import { desiredCharm } from './relations.ts';
 
 const HOW_TO_GET =
-  'billet does not contact Charmhub: get each with "juju download NAME" or "charmcraft pack", or as a source folder; then put it at the path that the file gives, or in a folder that you name with --charms';
+  'billet does not contact Charmhub: get each with "juju download NAME" or "charmcraft pack", or as a source directory; then put it at the path that the file gives, or in a directory that you name with --charms';
 
 /** A blueprint with a missing charm can be planned, but not deployed. */
 export function checkBlueprint(

@@ -54,7 +54,9 @@ function labelOf(charm: Charm | undefined): string {
   return charm.subordinate ? 'a subordinate charm' : 'a charm';
 }
 
-/** In the terms of billet's own actions, where a parameter with no default is required and an empty one is not given. */
+/**
+ * In the terms of billet's own actions, where a parameter with no default is required and an empty one is not given.
+ */
 function describeActions(charm: Charm | undefined): ApplicationDetail['actions'] {
   return mapValues(charm?.actions ?? {}, ({ description, properties = {}, required = [] }) => ({
     description,

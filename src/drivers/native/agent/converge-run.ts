@@ -21,7 +21,7 @@ import type { NativeStore } from './store.ts';
 const EXPORT_TIMEOUT_MS = 60_000;
 const INSTALL_STEP = 'install hook';
 
-/** One attempt to make a unit match its assignment: folder, resources, hooks, service and exports, in that order. */
+/** One attempt to make a unit match its assignment: directory, resources, hooks, service and exports, in that order. */
 export class ConvergeRun {
   readonly assignment: Assignment;
   /** Whether this run repairs drift on a timer. No operation waits for such a run. */

@@ -23,7 +23,7 @@ export function classifyChange(
 export type RunPlan =
   /** Stop the service, and touch nothing else. */
   | { kind: 'stop' }
-  /** Create the folder of a unit that has nothing to run. */
+  /** Create the directory of a unit that has nothing to run. */
   | { kind: 'prepare'; spec: UnitSpec }
   /** The resources have converged already, as for `billet start` and `billet restart`, so only the service is due. */
   | { kind: 'service'; spec: UnitSpec; workload: Workload }

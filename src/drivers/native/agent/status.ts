@@ -19,7 +19,7 @@ interface UnitFacts {
   busy: boolean;
   /** The name of the step under way. */
   step?: string;
-  /** The message for a protected folder that has vanished or been emptied. */
+  /** The message for a protected directory that has vanished or been emptied. */
   loss?: string;
   /** Why the service is down and is not being started. */
   hold?: string;

@@ -23,7 +23,7 @@ export interface NativeProgress extends Progress {
   /** The last failure of the `migrate` hook, with the assignment's `attempt` counter at that time. */
   failedMigration?: { revision: number; attempt: number; message: string; output: string[] };
   /**
-   * The folder may hold code whose migration has not succeeded. This outlasts the assignment that brought the code,
+   * The directory may hold code whose migration has not succeeded. This outlasts the assignment that brought the code,
    * until a converge run has migrated or has put other code in place.
    */
   unmigratedCode?: boolean;

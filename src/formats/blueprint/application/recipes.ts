@@ -56,16 +56,16 @@ export class Recipes {
     const text = textOf(reference);
     if (text === undefined) return undefined;
     const isBuiltIn = NAME.test(text);
-    const folder = isBuiltIn ? join(this.#builtIn, text) : pathFrom(reference, text);
-    const path = /\.ya?ml$/.test(folder) ? folder : join(folder, RECIPE_FILE);
+    const directory = isBuiltIn ? join(this.#builtIn, text) : pathFrom(reference, text);
+    const path = /\.ya?ml$/.test(directory) ? directory : join(directory, RECIPE_FILE);
     if (this.#files.kindOf(path) === 'file') return path;
     if (!isBuiltIn) return this.#problems.add(reference, `cannot find the recipe ${quote(text)}: there is no ${path}`);
-    const advice = `for a folder, write ./${text}`;
+    const advice = `for a directory, write ./${text}`;
     if (this.#files.kindOf(pathFrom(reference, text))) {
       return this.#problems.add(reference, `no recipe ${quote(text)} is built in; ${advice}`);
     }
-    const folders = this.#files.kindOf(this.#builtIn) ? this.#files.list(this.#builtIn) : [];
-    const names = folders.filter((name) => this.#files.kindOf(join(this.#builtIn, name, RECIPE_FILE)));
+    const directories = this.#files.kindOf(this.#builtIn) ? this.#files.list(this.#builtIn) : [];
+    const names = directories.filter((name) => this.#files.kindOf(join(this.#builtIn, name, RECIPE_FILE)));
     return this.#problems.add(reference, unknown('recipe', text, names, advice));
   }
 

@@ -88,7 +88,7 @@ const action = keys({ run: command, description: text, params, env, timeout: tim
 function applicationKeys(resource: z.ZodType): Record<string, z.ZodType> {
   return {
     description: text,
-    recipe: text.describe('A built-in recipe, or ./a/folder that holds recipe.yaml.'),
+    recipe: text.describe('A built-in recipe, or ./a/directory that holds recipe.yaml.'),
     units: computed(units).describe('Default: the length of `to`, else 1.'),
     to: either('a placement, or a list', text, z.array(z.unknown())).describe('For each slot: 0, new, db/1, lxd:0.'),
     constraints: text.describe('For the machines made for its units: cores=2 mem=4G.'),
@@ -96,7 +96,7 @@ function applicationKeys(resource: z.ZodType): Record<string, z.ZodType> {
     options: z.record(option, z.unknown()).describe('Values for templates.'),
     env: env.describe('Variables for commands.'),
     shell: computed(shell).describe('What runs its commands that are written as text, as in "bash -e". Default: sh.'),
-    user: text.describe("Owns the unit's folder and runs its service."),
+    user: text.describe("Owns the unit's directory and runs its service."),
     ports: named(computed(port)).describe(
       "Named ports. The first is the service's own. 8080+ is the first free one from 8080.",
     ),
@@ -106,7 +106,7 @@ function applicationKeys(resource: z.ZodType): Record<string, z.ZodType> {
     resources: z.array(resource).describe('What to converge. The first key of each gives its type and title.'),
     manifest: text.describe('A Puppet manifest to converge as well.'),
     modulepath: texts,
-    'hiera-config': text.describe("The manifest's hiera.yaml. Its whole folder goes to the machine."),
+    'hiera-config': text.describe("The manifest's hiera.yaml. Its whole directory goes to the machine."),
     repair: either('off, or a mapping with "every"', off, keys({ every: time })).describe(
       'How often to converge again, to fix drift.',
     ),

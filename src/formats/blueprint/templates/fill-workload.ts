@@ -6,7 +6,9 @@ import { BilletError } from '../../../model/errors.ts';
 import { fill, formatPath, type Path } from '../../template/template.ts';
 import { exposure } from './exposure.ts';
 
-/** These types pass their attributes to programs such as `apt-get` and `useradd`. A user's password goes another way. */
+/**
+ * These types pass their attributes to programs such as `apt-get` and `useradd`. A user's password goes another way.
+ */
 const ARGUMENT_TYPES = ['package', 'user', 'group', 'service'];
 
 /**

@@ -85,10 +85,13 @@ function checkPath({ node, resource: { type, title, parameters } }: Written, sco
   if (first === '..') {
     scope.problems.add(
       place,
-      `${quote(path)} leads out of the unit's folder; use a path inside it, or an absolute one`,
+      `${quote(path)} leads out of the unit's directory; use a path inside it, or an absolute one`,
     );
   } else if (first === '.' && type === 'archive') {
-    scope.problems.add(place, "an archive replaces its whole folder, so it cannot be the unit's own; name one inside");
+    scope.problems.add(
+      place,
+      "an archive replaces its whole directory, so it cannot be the unit's own; name one inside",
+    );
   }
 }
 

@@ -85,13 +85,13 @@ function readExport({ value: node }: Entry, scope: Scope): Templated<Workload['e
 
 function readManifest(body: Node, scope: Scope, files: Files): Workload['manifest'] {
   const manifest = get(body, 'manifest');
-  const folders = get(body, 'modulepath');
+  const directories = get(body, 'modulepath');
   const config = get(body, 'hiera-config');
   if (!manifest) {
     if (config) scope.problems.add(config, '"hiera-config" goes only with "manifest"');
-    return folders && scope.problems.add(folders, '"modulepath" goes only with "manifest"');
+    return directories && scope.problems.add(directories, '"modulepath" goes only with "manifest"');
   }
-  const modulepath = itemsOf(scope.resolveStatic(folders, 'modulepath')).flatMap((item) =>
+  const modulepath = itemsOf(scope.resolveStatic(directories, 'modulepath')).flatMap((item) =>
     (textOf(item)?.split(':') ?? []).flatMap((path) => takeSource(item, path, scope, files) ?? []),
   );
   const path = scope.staticValue(manifest, 'manifest', text);
@@ -100,12 +100,12 @@ function readManifest(body: Node, scope: Scope, files: Files): Workload['manifes
   return main && { main, modulepath, ...(hiera && { hiera }) };
 }
 
-/** Takes the whole folder of hiera.yaml, since only the machine's facts decide which data files are read. */
+/** Takes the whole directory of hiera.yaml, since only the machine's facts decide which data files are read. */
 function readHiera(node: Node, scope: Scope, files: Files): NonNullable<Workload['manifest']>['hiera'] {
   const path = scope.staticValue(node, 'hiera-config', text);
   if (path === undefined || !scope.problems.attempt(node, () => files.read(pathFrom(node, path)))) return undefined;
-  const folder = takeSource(node, dirname(path), scope, files);
-  return folder && { folder, file: basename(path) };
+  const directory = takeSource(node, dirname(path), scope, files);
+  return directory && { folder: directory, file: basename(path) };
 }
 
 export function readWorkload(body: Node, scope: Scope, files: Files): Templated<Workload> {

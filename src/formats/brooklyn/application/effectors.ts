@@ -102,12 +102,12 @@ export class Effectors {
 
   #script(attachment: Attachment, settings: string[], env: Variables, wrap?: Wrap): Tree {
     const software = this.#software;
-    const folder = settingOf(software.view, attachment, 'executionDir');
+    const directory = settingOf(software.view, attachment, 'executionDir');
     const lines = [...settings, software.enter('run')];
-    if (folder) {
-      const [first, ...rest] = partsOf(folder.result);
+    if (directory) {
+      const [first, ...rest] = partsOf(directory.result);
       const path = [typeof first === 'string' ? first.replace(/^~(?=\/|$)/, '$HOME') : (first ?? ''), ...rest];
-      lines.push(env.script(['mkdir -p "', ...path, '" && cd "$_"\n'], folder.place));
+      lines.push(env.script(['mkdir -p "', ...path, '" && cd "$_"\n'], directory.place));
     }
     return software.script(this.#required(attachment, 'command'), lines.join(''), env, wrap) ?? 'true';
   }

@@ -67,13 +67,13 @@ export class Software {
     return at(place, preamble + wrap(script));
   }
 
-  /** The line that takes a script from the unit's folder to where Brooklyn runs it. */
-  enter(folder: 'run' | 'install' | 'home'): string {
-    if (folder === 'run') return this.has('run.dir') ? 'cd "$RUN_DIR"\n' : '';
-    return folder === 'home' ? 'cd ~\n' : 'cd "$INSTALL_DIR"\n';
+  /** The line that takes a script from the unit's directory to where Brooklyn runs it. */
+  enter(directory: 'run' | 'install' | 'home'): string {
+    if (directory === 'run') return this.has('run.dir') ? 'cd "$RUN_DIR"\n' : '';
+    return directory === 'home' ? 'cd ~\n' : 'cd "$INSTALL_DIR"\n';
   }
 
-  command(key: string, folder: 'run' | 'install' | 'home'): Tree {
-    return this.read(key, (found) => this.script(found, this.enter(folder)));
+  command(key: string, directory: 'run' | 'install' | 'home'): Tree {
+    return this.read(key, (found) => this.script(found, this.enter(directory)));
   }
 }

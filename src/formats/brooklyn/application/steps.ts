@@ -11,12 +11,12 @@ import { attempt, refuse } from '../refusal.ts';
 import { type Found, findConfig, flagIn, mappingAt, textIn } from '../values/config.ts';
 import { fillTemplate } from '../values/evaluate.ts';
 import { known, partsOf, templateOf } from '../values/results.ts';
-import { INSTALL_FOLDER } from '../values/sensors.ts';
+import { INSTALL_DIRECTORY } from '../values/sensors.ts';
 import type { Software } from './software.ts';
 
-const UNPACKED = `${INSTALL_FOLDER}/.unpacked`;
+const UNPACKED = `${INSTALL_DIRECTORY}/.unpacked`;
 
-function folderIn(found: Found): string | undefined {
+function directoryIn(found: Found): string | undefined {
   const path = textIn(found);
   return path === undefined || isAbsolute(path) ? path : refuse(found.place, 'this must be an absolute path');
 }
@@ -26,34 +26,34 @@ class Steps {
   readonly #software: Software;
   readonly #installDir: string;
   readonly #runDir: string;
-  readonly #folders = new Set<string>();
+  readonly #directories = new Set<string>();
   /** The last command, and the files since it. Each step requires these, so that it is skipped if one of them fails. */
   #last: string[] = [];
   #since: string[] = [];
 
   constructor(software: Software) {
     this.#software = software;
-    this.#installDir = software.read('install.dir', folderIn) ?? INSTALL_FOLDER;
-    this.#runDir = software.read('run.dir', folderIn) ?? '.';
-    this.#makeFolder(this.#installDir);
-    this.#makeFolder(this.#runDir);
+    this.#installDir = software.read('install.dir', directoryIn) ?? INSTALL_DIRECTORY;
+    this.#runDir = software.read('run.dir', directoryIn) ?? '.';
+    this.#makeDirectory(this.#installDir);
+    this.#makeDirectory(this.#runDir);
   }
 
   /**
-   * Adds a command that runs once. Creating the install folder refreshes it, and the refresh stays pending until the
+   * Adds a command that runs once. Creating the install directory refreshes it, and the refresh stays pending until the
    * command succeeds.
    */
   run(title: string, command: Tree): void {
     if (command === undefined) return;
     const require = [...this.#last, ...this.#since];
-    const once = { refreshonly: true, subscribe: `file:${INSTALL_FOLDER}` };
+    const once = { refreshonly: true, subscribe: `file:${INSTALL_DIRECTORY}` };
     this.list.push({ exec: title, command, timeout: 0, ...once, require });
     this.#last = [`exec:${title}`];
     this.#since = [];
   }
 
-  command(key: string, folder: 'run' | 'install' | 'home'): void {
-    this.run(key.replace('.command', '').replace('.', '-'), this.#software.command(key, folder));
+  command(key: string, directory: 'run' | 'install' | 'home'): void {
+    this.run(key.replace('.command', '').replace('.', '-'), this.#software.command(key, directory));
   }
 
   files(stage: string): void {
@@ -64,13 +64,18 @@ class Steps {
         attempt(problems, () => {
           const target = textIn({ result: get(), place }) ?? refuse(place, 'say where this file goes');
           if (target.startsWith('~')) refuse(place, 'a file cannot go to "~"; write a relative or an absolute path');
-          const folder = isRuntime ? this.#runDir : this.#installDir;
+          const directory = isRuntime ? this.#runDir : this.#installDir;
           const content = kind === 'files' ? { source: this.#source(url, place) } : this.#template(url, place);
           // The commands of an earlier stage run once, and may have edited their files.
           const keeping = isRuntime
             ? { notify: this.#software.hasService ? 'service' : undefined }
             : { replace: false };
-          this.#put('file', target.startsWith('/') ? target : join(folder, target), { ...content, ...keeping }, place);
+          this.#put(
+            'file',
+            target.startsWith('/') ? target : join(directory, target),
+            { ...content, ...keeping },
+            place,
+          );
         });
       }
     }
@@ -105,15 +110,18 @@ class Steps {
     };
   }
 
-  /** Adds a step that makes an absolute folder. Inside the unit's folder, billet makes missing folders by itself. */
-  #makeFolder(path: string): void {
-    if (!isAbsolute(path) || this.#folders.has(path)) return;
-    this.#folders.add(path);
+  /**
+   * Adds a step that makes an absolute directory. Inside the unit's directory, billet makes missing directories by
+   * itself.
+   */
+  #makeDirectory(path: string): void {
+    if (!isAbsolute(path) || this.#directories.has(path)) return;
+    this.#directories.add(path);
     this.run(`make ${path}`, `mkdir -p ${shellWord(path)}`);
   }
 
   #put(type: 'file' | 'archive', path: string, attributes: Record<string, Tree>, place: Place): void {
-    this.#makeFolder(dirname(path));
+    this.#makeDirectory(dirname(path));
     const title = literalTemplate(path);
     this.list.push(at(place, { [type]: title, ...attributes, require: this.#last }));
     this.#since.push(`${type}:${title}`);
@@ -159,6 +167,6 @@ export function resourcesOf(software: Software): Tree[] {
     steps.command('post.launch.command', 'home');
   }
   return steps.list.length > 0 || software.namesInstallDir
-    ? [{ file: INSTALL_FOLDER, ensure: 'directory' }, ...steps.list]
+    ? [{ file: INSTALL_DIRECTORY, ensure: 'directory' }, ...steps.list]
     : [];
 }

@@ -19,7 +19,7 @@ export interface Layer {
 }
 
 export const TYPE_KEYS = ['type', 'serviceType', 'service_type', 'policyType', 'policy_type', 'enricherType'];
-const RESOURCE_FOLDERS = ['.', 'resources', 'src/main/resources', '..'];
+const RESOURCE_DIRECTORIES = ['.', 'resources', 'src/main/resources', '..'];
 
 export function typeOf(body: Node): Node | undefined {
   return body.kind === 'scalar' ? body : TYPE_KEYS.map((key) => get(body, key)).find(Boolean);
@@ -41,7 +41,7 @@ export class Catalog {
   readonly items: Item[] = [];
   readonly files: Files;
   readonly #problems: Problems;
-  readonly #folders = new Set<string>();
+  readonly #directories = new Set<string>();
   readonly #named = new Map<string, Item | undefined>();
   readonly #loaded = new Set<string>();
 
@@ -51,7 +51,7 @@ export class Catalog {
   }
 
   load(path: string, from?: Place): void {
-    const file = this.files.kindOf(path) === 'folder' ? join(path, 'catalog.bom') : path;
+    const file = this.files.kindOf(path) === 'directory' ? join(path, 'catalog.bom') : path;
     if (this.#loaded.has(resolve(file))) return;
     this.#loaded.add(resolve(file));
     for (const document of this.#problems.attempt(from, () => readYaml(this.files, file, this.#problems)) ?? []) {
@@ -61,7 +61,7 @@ export class Catalog {
   }
 
   add(document: Node): void {
-    this.#folders.add(dirname(document.origin.file));
+    this.#directories.add(dirname(document.origin.file));
     this.#loaded.add(resolve(document.origin.file));
     const section = get(document, 'brooklyn.catalog');
     // In the oldest layout, the blueprint stands beside the catalog section, and is that section's item.
@@ -99,9 +99,9 @@ export class Catalog {
     // A bundle's name may come before the path.
     const path = url.replace(/^classpath:\/*([\w.-]+:)*/i, '');
     if (url.startsWith('/') && this.files.kindOf(url)) return url;
-    const folders = [dirname(place.origin.file), ...this.#folders];
-    return RESOURCE_FOLDERS.flatMap((inner) => folders.map((folder) => join(folder, inner, path))).find((each) =>
-      this.files.kindOf(each),
+    const directories = [dirname(place.origin.file), ...this.#directories];
+    return RESOURCE_DIRECTORIES.flatMap((inner) => directories.map((directory) => join(directory, inner, path))).find(
+      (each) => this.files.kindOf(each),
     );
   }
 

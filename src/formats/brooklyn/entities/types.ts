@@ -114,7 +114,7 @@ const MACHINE: Keys = {
   'skip.start.ifRunning': ['entity.running', 'skipStartIfRunning'],
   'required.ports': ['requiredOpenLoginPorts'],
   'inboundPorts.autoInfer': [],
-  // These tune Brooklyn's own SSH sessions, folders and polling, and have nothing to act on here.
+  // These tune Brooklyn's own SSH sessions, directories and polling, and have nothing to act on here.
   ...plain('dontRequireTtyForSudo', 'sshMonitoring.enabled', 'install.unique_label', 'onbox.base.dir'),
   ...plain('onbox.base.dir.skipResolution', 'metrics.usage.retrieve'),
 };

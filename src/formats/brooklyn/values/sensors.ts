@@ -13,8 +13,8 @@ import { enriched, targetOf } from './enrichers.ts';
 import { holeIn, known, late, partsOf, type Result, textFrom } from './results.ts';
 import type { View } from './view.ts';
 
-/** Brooklyn's install directory. It is inside the unit's folder, which is Brooklyn's run directory. */
-export const INSTALL_FOLDER = '.install';
+/** Brooklyn's install directory. It is inside the unit's directory, which is Brooklyn's run directory. */
+export const INSTALL_DIRECTORY = '.install';
 
 interface SensorQuery {
   view: View;
@@ -50,7 +50,7 @@ function address(query: SensorQuery): Result {
   return unitField(query, 'unit.address', 'address');
 }
 
-function folder(key: string, inner: string): (query: SensorQuery) => Result {
+function directory(key: string, inner: string): (query: SensorQuery) => Result {
   return (query) => {
     const { view, entity } = query;
     if (!view.isSelf(applicationOf(query))) return imported(query, false);
@@ -99,7 +99,7 @@ function isFirstMember(query: SensorQuery): Result | undefined {
   return textFrom([{ name: query.sensor, template }]);
 }
 
-const installFolder = folder('install.dir', `/${INSTALL_FOLDER}`);
+const installDirectory = directory('install.dir', `/${INSTALL_DIRECTORY}`);
 const BUILT_IN: Record<string, (query: SensorQuery) => Result | undefined> = {
   ...Object.fromEntries(
     ['name', 'address', 'subnet.hostname', 'subnet.address'].map((end) => [`host.${end}`, address]),
@@ -108,9 +108,9 @@ const BUILT_IN: Record<string, (query: SensorQuery) => Result | undefined> = {
   'service.process.isRunning': whenUp(true),
   'service.state': whenUp('RUNNING'),
   'cluster.one_and_all.members.up': whenUp(true),
-  'run.dir': folder('run.dir', ''),
-  'install.dir': installFolder,
-  'expandedinstall.dir': installFolder,
+  'run.dir': directory('run.dir', ''),
+  'install.dir': installDirectory,
+  'expandedinstall.dir': installDirectory,
   'entity.id': entityId,
   'application.id': ({ sensor }) => late(sensor, 'deployment.name'),
   'cluster.member.id': memberId,

@@ -14,15 +14,15 @@ import { inferRelations, type Known } from './relations.ts';
 
 interface Context {
   /** The value of --charms. */
-  folder: string | undefined;
+  directory: string | undefined;
   files: Files;
   problems: Problems;
 }
 
 export function attachCharms(root: Node, contents: Contents, context: Context): Contents {
-  const { folder, files, problems } = context;
-  if (folder !== undefined && files.kindOf(folder) !== 'folder')
-    problems.stop(undefined, `cannot read --charms ${folder}: there is no such folder`);
+  const { directory, files, problems } = context;
+  if (directory !== undefined && files.kindOf(directory) !== 'directory')
+    problems.stop(undefined, `cannot read --charms ${directory}: there is no such directory`);
   const known: Known = new Map();
   const byPath = new Map<string, Metadata>();
 
@@ -32,7 +32,7 @@ export function attachCharms(root: Node, contents: Contents, context: Context): 
     if (definition.kind !== 'charm' || !entry) return application;
     const place = get(entry.value, 'charm') ?? entry.key;
     const metadata = problems.attempt(place, () => {
-      const path = findCharm(definition.charm, place, folder, files);
+      const path = findCharm(definition.charm, place, directory, files);
       if (!path) return undefined;
       if (files.isZipped?.(path)) {
         problems.warn(place, `the charm of ${name} is inside a zip; to deploy it, unpack the zip first`);
@@ -93,7 +93,7 @@ function readResources(
       return undefined;
     }
     const path = pathFrom(value, written);
-    if (files.kindOf(path) === 'folder') return problems.add(value, `the resource ${quote(name)} must be a file`);
+    if (files.kindOf(path) === 'directory') return problems.add(value, `the resource ${quote(name)} must be a file`);
     return problems.attempt(value, () => ({ ...files.source(path), name: filename }));
   });
 }

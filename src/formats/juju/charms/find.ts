@@ -11,24 +11,29 @@ import { isPath, storeName } from '../charm-name.ts';
 const MAX_CHARM_BYTES = 1 << 30;
 
 /** Returns the charm's path, or undefined if it is not on disk. A missing charm can still be planned. */
-export function findCharm(written: string, place: Place, folder: string | undefined, files: Files): string | undefined {
+export function findCharm(
+  written: string,
+  place: Place,
+  directory: string | undefined,
+  files: Files,
+): string | undefined {
   if (isPath(written)) return files.kindOf(pathFrom(place, written)) && pathFrom(place, written);
   const name = storeName(written);
-  if (folder === undefined || name === undefined) return undefined;
+  if (directory === undefined || name === undefined) return undefined;
   // These are the names that `git clone`, `charmcraft pack` and `juju download` leave.
   const fits = (entry: string): boolean =>
     entry === name || entry === `charm-${name}` || /^([^_]+)(_.*)?\.charm$/.exec(entry)?.[1] === name;
-  const [found, ...others] = files.list(folder).filter(fits);
-  if (others.length === 0) return found && join(folder, found);
+  const [found, ...others] = files.list(directory).filter(fits);
+  if (others.length === 0) return found && join(directory, found);
   const all = [found, ...others].join(', ');
-  throw new BilletError('invalid', `cannot choose the charm ${name}: ${folder} has ${all}; keep one`);
+  throw new BilletError('invalid', `cannot choose the charm ${name}: ${directory} has ${all}; keep one`);
 }
 
-/** Returns Files in which `path` is a folder, even if it is an archive. */
+/** Returns Files in which `path` is a directory, even if it is an archive. */
 export function openCharm(path: string, files: Files): Files {
-  if (files.kindOf(path) === 'folder') return files;
+  if (files.kindOf(path) === 'directory') return files;
   const zip = new Zip(path, files, MAX_CHARM_BYTES);
   const stray = zip.writtenNames.find((name) => /^[/\\]|(^|[/\\])\.\.([/\\]|$)/.test(name));
   if (stray === undefined) return zip;
-  throw new BilletError('invalid', `cannot use ${path}: its member ${quote(stray)} leads out of the charm's folder`);
+  throw new BilletError('invalid', `cannot use ${path}: its member ${quote(stray)} leads out of the charm's directory`);
 }

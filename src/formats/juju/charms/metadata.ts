@@ -122,6 +122,6 @@ function readFilenames(section: Node | undefined, problems: Problems): Record<st
     if ((textOf(get(value, 'type')) ?? 'file') !== 'file') return undefined;
     const filename = textOf(get(value, 'filename')) ?? name;
     if (!/^\.{0,2}$|\//.test(filename)) return isSafe(name, key, problems) ? filename : undefined;
-    return problems.add(get(value, 'filename') ?? key, `${quote(filename)} must be a file's name, with no folder`);
+    return problems.add(get(value, 'filename') ?? key, `${quote(filename)} must be a file's name, with no directory`);
   });
 }

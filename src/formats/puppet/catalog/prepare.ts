@@ -136,7 +136,7 @@ export function locateSource(source: Val, compiler: CompilerContext): Val {
     refuse(`sources on a Puppet server, such as ${source}`, 'use puppet:///modules/MODULE/FILE');
   if (rest.includes('..')) fail(`the source ${source} leads out of its module`);
   return join(
-    modules.folderOf(module) ?? join(modules.path[0] ?? '/etc/puppet/code/modules', module),
+    modules.directoryOf(module) ?? join(modules.path[0] ?? '/etc/puppet/code/modules', module),
     'files',
     ...rest,
   );

@@ -76,7 +76,7 @@ export class Globals {
       .set('clientversion', () => PUPPET_VERSION)
       .set('facterversion', () => '4.3.0')
       .set('clientcert', () => this.certname);
-    if (this.#modules.folderOf('stdlib'))
+    if (this.#modules.directoryOf('stdlib'))
       for (const [name, gather] of Object.entries(STDLIB_FACTS)) gatherers.set(name, gather);
     for (const [name, value] of site.read()) gatherers.set(name, () => value);
     for (const variable of Object.keys(process.env)) {

@@ -16,7 +16,7 @@ import { findSupplied, loadJavaScript } from './supplied.ts';
 const REFUSED = new Map([
   ['annotate', 'keep the data in a hash'],
   ['generate', 'compiling runs no commands; use an exec resource'],
-  ['import', 'nor does Puppet any more; put the code in a module, or apply a folder'],
+  ['import', 'nor does Puppet any more; put the code in a module, or apply a directory'],
 ]);
 
 /** Every function of Puppet itself, by name. */

@@ -10,7 +10,7 @@ const LOCATIONS = ['path', 'paths', 'glob', 'globs', 'mapped_paths'];
 const BACKENDS = ['data_hash', 'lookup_key', 'data_dig', 'hiera3_backend'];
 
 export interface Level {
-  /** The folder of the hiera.yaml. */
+  /** The directory of the hiera.yaml. */
   root: string;
   datadir: string;
   format: 'yaml' | 'json';

@@ -86,8 +86,8 @@ export class Hiera {
 
   #configOf(module: string): Config | undefined {
     if (!this.#configs.has(module)) {
-      const folder = this.#modules.folderOf(module);
-      const path = folder && join(folder, 'hiera.yaml');
+      const directory = this.#modules.directoryOf(module);
+      const path = directory && join(directory, 'hiera.yaml');
       this.#configs.set(module, path && kindOfPath(path) ? readConfig(path) : undefined);
     }
     return this.#configs.get(module);

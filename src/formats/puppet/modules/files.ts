@@ -7,7 +7,7 @@ import { Source } from '../syntax/source.ts';
 const REASONS: Record<string, string> = {
   ENOENT: 'there is no such file',
   EACCES: 'permission denied',
-  EISDIR: 'it is a folder',
+  EISDIR: 'it is a directory',
 };
 
 function reading<T>(path: string, read: () => T): T {
@@ -22,9 +22,9 @@ export function readBytes(path: string): Buffer {
   return reading(path, () => readFileSync(path));
 }
 
-/** The sorted names in a folder; empty if there is no such folder. */
-export function namesIn(folder: string): string[] {
-  return kindOfPath(folder) === 'folder' ? reading(folder, () => readdirSync(folder).sort()) : [];
+/** The sorted names in a directory; empty if there is no such directory. */
+export function namesIn(directory: string): string[] {
+  return kindOfPath(directory) === 'directory' ? reading(directory, () => readdirSync(directory).sort()) : [];
 }
 
 /** Reads a UTF-8 file. It never guesses another encoding, since a wrong guess would end up in the managed files. */
@@ -42,10 +42,10 @@ export function readSource(path: string): Source {
   return source;
 }
 
-export function kindOfPath(path: string): 'file' | 'folder' | undefined {
+export function kindOfPath(path: string): 'file' | 'directory' | undefined {
   try {
     const stats = statSync(path, { throwIfNoEntry: false });
-    return stats && (stats.isDirectory() ? 'folder' : 'file');
+    return stats && (stats.isDirectory() ? 'directory' : 'file');
   } catch (error) {
     // Treating an unreadable path as absent would silently choose other data or another source.
     if (errnoOf(error) === 'EACCES') fail(`cannot read ${path}: permission denied`);

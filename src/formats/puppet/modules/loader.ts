@@ -9,7 +9,7 @@ import type { Modules } from './modules.ts';
 
 type Kind = Exclude<Definition['kind'], 'node'>;
 
-const FOLDERS: Record<Kind, string> = {
+const DIRECTORIES: Record<Kind, string> = {
   class: 'manifests',
   define: 'manifests',
   function: 'functions',
@@ -19,7 +19,7 @@ const FOLDERS: Record<Kind, string> = {
 /** Knows every definition, and reads a module's files when a name first calls for them. */
 export class Loader {
   readonly #modules: Modules;
-  /** By folder and name, so that a class and a defined type cannot share a name. */
+  /** By directory and name, so that a class and a defined type cannot share a name. */
   readonly #definitions = new Map<string, Definition>();
   readonly #nodes = new Map<string, [host: string | Regexp, definition: Definition]>();
   readonly #tried = new Set<string>();
@@ -35,7 +35,7 @@ export class Loader {
       definition.module = module;
       if (definition.kind === 'node') this.#addNode(definition);
       else {
-        const key = `${FOLDERS[definition.kind]}/${definition.name.toLowerCase()}`;
+        const key = `${DIRECTORIES[definition.kind]}/${definition.name.toLowerCase()}`;
         checkFirst(definition.name, this.#definitions.get(key), definition);
         this.#definitions.set(key, definition);
       }
@@ -52,13 +52,13 @@ export class Loader {
 
   /** Finds a definition by its lower-case name, and loads the module files that could hold it. */
   find(kind: Kind, name: string): Definition | undefined {
-    const key = `${FOLDERS[kind]}/${name}`;
+    const key = `${DIRECTORIES[kind]}/${name}`;
     if (!this.#definitions.has(key) && /^[a-z]\w*(::[a-z]\w*)*$/.test(name)) {
       const [module = '', ...rest] = name.split('::');
       // A class may also be defined in the file of a class whose namespace it is in.
-      const shortest = FOLDERS[kind] === 'manifests' ? 0 : Math.max(rest.length, 1);
+      const shortest = DIRECTORIES[kind] === 'manifests' ? 0 : Math.max(rest.length, 1);
       for (let length = rest.length; length >= shortest && !this.#definitions.has(key); length--) {
-        this.#load(module, `${FOLDERS[kind]}/${rest.slice(0, length).join('/') || 'init'}.pp`);
+        this.#load(module, `${DIRECTORIES[kind]}/${rest.slice(0, length).join('/') || 'init'}.pp`);
       }
     }
     const found = this.#definitions.get(key);
@@ -66,8 +66,8 @@ export class Loader {
   }
 
   #load(module: string, file: string): void {
-    const folder = this.#modules.folderOf(module);
-    const path = folder && join(folder, file);
+    const directory = this.#modules.directoryOf(module);
+    const path = directory && join(directory, file);
     if (!path || this.#tried.has(path)) return;
     this.#tried.add(path);
     if (kindOfPath(path) !== 'file') return;
@@ -78,8 +78,8 @@ export class Loader {
   /** Why a class or a defined type was not found. */
   explainMissing(name: string): string {
     const [module = '', ...rest] = name.split('::');
-    const folder = this.#modules.folderOf(module);
-    if (folder) return `it should be defined in ${join(folder, 'manifests', `${rest.join('/') || 'init'}.pp`)}`;
+    const directory = this.#modules.directoryOf(module);
+    if (directory) return `it should be defined in ${join(directory, 'manifests', `${rest.join('/') || 'init'}.pp`)}`;
     const { path } = this.#modules;
     return `the manifest does not define it, and ${path.length > 0 ? `there is no module "${module}" in ${path.join(':')}` : 'there is no module path'}`;
   }

@@ -13,19 +13,19 @@ import { type Entry, Hash, type Val } from '../values/value.ts';
 import { kindOfPath, namesIn, readBytes, readSource } from './files.ts';
 import type { Modules } from './modules.ts';
 
-const SYSTEM_FOLDERS = ['/etc/facter/facts.d', '/etc/puppetlabs/facter/facts.d', '/opt/puppetlabs/facter/facts.d'];
-const HOME_FOLDERS = ['.facter/facts.d', '.puppetlabs/opt/facter/facts.d'];
+const SYSTEM_DIRECTORIES = ['/etc/facter/facts.d', '/etc/puppetlabs/facter/facts.d', '/opt/puppetlabs/facter/facts.d'];
+const HOME_DIRECTORIES = ['.facter/facts.d', '.puppetlabs/opt/facter/facts.d'];
 
-function facterFolders(): string[] {
-  if (isRoot()) return SYSTEM_FOLDERS;
+function facterDirectories(): string[] {
+  if (isRoot()) return SYSTEM_DIRECTORIES;
   const { HOME } = process.env;
-  // After a change of user, HOME may still be a folder that this one cannot enter.
-  return HOME ? HOME_FOLDERS.map((folder) => join(HOME, folder)).filter(existsSync) : [];
+  // After a change of user, HOME may still be a directory that this one cannot enter.
+  return HOME ? HOME_DIRECTORIES.map((directory) => join(HOME, directory)).filter(existsSync) : [];
 }
 
-function filesIn(folders: string[]): string[] {
-  return folders
-    .flatMap((folder) => namesIn(folder).map((name) => join(folder, name)))
+function filesIn(directories: string[]): string[] {
+  return directories
+    .flatMap((directory) => namesIn(directory).map((name) => join(directory, name)))
     .filter((path) => kindOfPath(path) === 'file');
 }
 
@@ -87,7 +87,7 @@ export class SiteFacts {
 
   constructor(modules: Modules) {
     this.#modules = modules;
-    this.#external = filesIn([...facterFolders(), ...modules.inEach('facts.d')]);
+    this.#external = filesIn([...facterDirectories(), ...modules.inEach('facts.d')]);
   }
 
   /** Reads the external facts. Of two facts with the same name, the later wins. */

@@ -104,8 +104,8 @@ class Checker {
     const { module = '', parent, at } = definition;
     this.#queue.push([definition, module]);
     if (parent) this.#follow(this.#find('class', parent, at));
-    const folder = this.#compiler.modules.folderOf(module);
-    const config = folder && join(folder, 'hiera.yaml');
+    const directory = this.#compiler.modules.directoryOf(module);
+    const config = directory && join(directory, 'hiera.yaml');
     if (config && this.#isNew(config) && kindOfPath(config)) this.#findings.attempt(at, () => readConfig(config));
   }
 
@@ -178,11 +178,11 @@ class Checker {
     const [start = ''] = name.split(ANYTHING);
     return this.#compiler.modules
       .inEach(within)
-      .map((folder) => [folder, basename(dirname(folder))] as const)
+      .map((directory) => [directory, basename(dirname(directory))] as const)
       .filter(([, module]) => start.startsWith(`${module}/`) || module.startsWith(start))
-      .flatMap(([folder, module]) =>
-        expandGlob(join(folder, '**/*'))
-          .filter((path) => join(module, relative(folder, path)).startsWith(start))
+      .flatMap(([directory, module]) =>
+        expandGlob(join(directory, '**/*'))
+          .filter((path) => join(module, relative(directory, path)).startsWith(start))
           .map((path): [string, string] => [path, module]),
       );
   }

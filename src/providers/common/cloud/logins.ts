@@ -69,9 +69,9 @@ export class Logins {
   }
 
   #file(name: string, content: () => string): string {
-    const path = join(this.connections.folder, name);
+    const path = join(this.connections.directory, name);
     if (existsSync(path)) return path;
-    mkdirSync(this.connections.folder, { recursive: true, mode: 0o700 });
+    mkdirSync(this.connections.directory, { recursive: true, mode: 0o700 });
     writeFileSync(path, content(), { mode: 0o600 });
     return path;
   }

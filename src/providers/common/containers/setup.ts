@@ -6,8 +6,8 @@ import { SOCKETS } from '../lxd/lxc.ts';
 import { type ContainerHost, nameOfHost, runScript } from './remote.ts';
 
 /**
- * The start of both scripts, which take the agent's folder. A marker file is written there before any create, so a host
- * without the marker has no container to release.
+ * The start of both scripts, which take the agent's directory. A marker file is written there before any create, so a
+ * host without the marker has no container to release.
  */
 const COMMON = `
 note=$1/uses-lxd

@@ -79,8 +79,8 @@ export async function createInstance(
 }
 
 function instanceOf(id: string, address: string): Instance {
-  const folders = { agentDir: `${HOME}/agent`, unitsDir: `${HOME}/units`, runtimesDir: `${HOME}/runtimes` };
-  return { id, address, sharesHost: false, boots: true, ...folders };
+  const directories = { agentDir: `${HOME}/agent`, unitsDir: `${HOME}/units`, runtimesDir: `${HOME}/runtimes` };
+  return { id, address, sharesHost: false, boots: true, ...directories };
 }
 
 async function createAndStart(api: Api, request: MachineRequest, target: LxdTarget): Promise<string> {

@@ -44,20 +44,20 @@ interface Connection {
 
 export class Connections {
   /**
-   * Holds the sockets and keys, which last no longer than the controller. ssh runs in this folder, since a socket's
+   * Holds the sockets and keys, which last no longer than the controller. ssh runs in this directory, since a socket's
    * whole path may be too long.
    */
-  readonly folder: string;
+  readonly directory: string;
   readonly #open = new Map<string, Connection>();
   /** Limits the logins under way through each jump host or proxy command. */
   readonly #loginSlots = new Map<string, Semaphore>();
   readonly #keyring: Keyring | undefined;
   #nextSocket = 0;
 
-  constructor(folder: string, keyring?: Keyring) {
+  constructor(directory: string, keyring?: Keyring) {
     this.#keyring = keyring;
-    this.folder = folder;
-    rmSync(folder, { recursive: true, force: true });
+    this.directory = directory;
+    rmSync(directory, { recursive: true, force: true });
   }
 
   /**
@@ -92,7 +92,7 @@ export class Connections {
       channel.stdout.end(printed);
     };
     const session = async ({ client: masterClient, args }: Master): Promise<void> => {
-      const client = new Client(args, this.folder, agent);
+      const client = new Client(args, this.directory, agent);
       const { child } = client;
       channel.stdout.on('close', () => {
         child.kill();
@@ -149,10 +149,10 @@ export class Connections {
   }
 
   async #connect(login: Login, agent: string | undefined): Promise<Master> {
-    mkdirSync(this.folder, { recursive: true, mode: 0o700 });
+    mkdirSync(this.directory, { recursive: true, mode: 0o700 });
     const loginError = ({ stderr }: Client): Unreachable =>
       new Unreachable(login, explain(stderr, login, agent), stderr);
-    const asked = new Client(['-G', ...destination(login)], this.folder, agent);
+    const asked = new Client(['-G', ...destination(login)], this.directory, agent);
     const settings = (await asked.child.stdout.toArray()).join('');
     if ((await asked.ended) !== 0) throw loginError(asked);
 
@@ -167,14 +167,14 @@ export class Connections {
     ];
     const logIn = (overrides: string[]): Promise<Master> =>
       this.#throttled(/^proxy(?:jump|command) (.*)/m.exec(settings)?.[1], async () => {
-        const client = new Client(['-oControlMaster=yes', ...overrides, ...args], this.folder, agent);
+        const client = new Client(['-oControlMaster=yes', ...overrides, ...args], this.directory, agent);
         if (!(await client.begin(COMMAND_LOOP))) throw loginError(client);
         client.child.stdout.resume();
         return { client, args: ['-oControlMaster=no', ...overrides, ...args] };
       });
     if (!this.#keyring || login.pinned) return logIn([]);
     const undo = ({ client }: Master): void => void client.child.kill();
-    return logInShared(this.#keyring, { login, settings, folder: this.folder, logIn, undo });
+    return logInShared(this.#keyring, { login, settings, directory: this.directory, logIn, undo });
   }
 
   #throttled<T>(proxy: string | undefined, logIn: () => Promise<T>): Promise<T> {

@@ -1,4 +1,4 @@
-// What billet does on a host itself, outside the agent. Each machine there is a folder with a claim in it.
+// What billet does on a host itself, outside the agent. Each machine there is a directory with a claim in it.
 
 import { BilletError } from '../../../model/errors.ts';
 import { architectureOf } from '../../../model/machines/architectures.ts';
@@ -30,7 +30,7 @@ export interface HostFacts {
   /** The host's end of the SSH connection, which is its own address even behind NAT or an alias. */
   address: string;
   hardware: Hardware;
-  claims: (Claim & { folder: string; protectedUnits: string[] })[];
+  claims: (Claim & { directory: string; protectedUnits: string[] })[];
 }
 
 const SUDO = 'sudo -n -H --';
@@ -70,22 +70,24 @@ halt() {
  * Claims the host. The claim is written before the others are read, so of two simultaneous claims, at least one sees
  * the other.
  */
-const CLAIM = `folder=$base/machines/$1
+const CLAIM = `directory=$base/machines/$1
 [ -z "$3" ] || grep -qs -e "-- $3\\$" /proc/net/fib_trie || [ ! -s /proc/net/fib_trie ] ||
   fail "it does not have the address $3; correct its private-address"
-mkdir -p "$folder/units" && { [ -d "$folder/agent" ] || mkdir -m 700 "$folder/agent"; } &&
-  printf '%s\\n' "$2" | cat >"$folder/claim.new" && mv "$folder/claim.new" "$folder/claim" || exit
+mkdir -p "$directory/units" && { [ -d "$directory/agent" ] || mkdir -m 700 "$directory/agent"; } &&
+  printf '%s\\n' "$2" | cat >"$directory/claim.new" && mv "$directory/claim.new" "$directory/claim" || exit
 look`;
 
 /** Stops another controller's machines. The file `evicted` keeps that controller from starting their agents again. */
 const EVICT = `note=$1
 shift
-for folder; do
-  printf '%s\\n' "$note" >"$folder/agent/evicted" && halt "$folder" && rm "$folder/claim" || exit
+for directory; do
+  printf '%s\\n' "$note" >"$directory/agent/evicted" && halt "$directory" && rm "$directory/claim" || exit
 done
 say`;
 
-/** Lists the running LXD instances that a store made. `lxc` runs only if a daemon is there, since it may install one. */
+/**
+ * Lists the running LXD instances that a store made. `lxc` runs only if a daemon is there, since it may install one.
+ */
 const CONTAINERS = `${FULL_PATH}
 names=
 for socket in ${SOCKETS.join(' ')}; do
@@ -99,14 +101,14 @@ say "$*"`;
  * host's last machine.
  */
 const RELEASE = `for base in "$system" "$personal"; do
-  folder=$base/machines/$1
-  [ -d "$folder" ] || continue
-  [ -w "$folder" ] || fail "$folder is root's, and sudo now asks for a password"
-  halt "$folder" || exit
+  directory=$base/machines/$1
+  [ -d "$directory" ] || continue
+  [ -w "$directory" ] || fail "$directory is root's, and sudo now asks for a password"
+  halt "$directory" || exit
   mounted=$(cut -d' ' -f5 /proc/self/mountinfo | grep -F "/machines/$1/" | head -n 1)
   [ -z "$mounted" ] || fail "a file system is mounted at $mounted; unmount it"
-  rm -rf "$folder/units" 2>/dev/null || chmod -R u+rwX "$folder/units"
-  rm -rf "$folder/units" "$folder/agent" && rm -rf "$folder" || exit
+  rm -rf "$directory/units" 2>/dev/null || chmod -R u+rwX "$directory/units"
+  rm -rf "$directory/units" "$directory/agent" && rm -rf "$directory" || exit
   rmdir "$base/machines" 2>/dev/null && rm -rf "$base/runtimes" && rmdir "$base" 2>/dev/null
 done
 say`;
@@ -122,11 +124,11 @@ function parseFacts(answer: string): HostFacts {
   };
   const claims: HostFacts['claims'] = [];
   while (fields.length > 0) {
-    const [folder = '', text = '', units = ''] = fields.splice(0, 3);
+    const [directory = '', text = '', units = ''] = fields.splice(0, 3);
     try {
-      claims.push({ ...(JSON.parse(text) as Claim), folder, protectedUnits: units.split(' ').filter(Boolean) });
+      claims.push({ ...(JSON.parse(text) as Claim), directory, protectedUnits: units.split(' ').filter(Boolean) });
     } catch {
-      throw new BilletError('failed', `${folder}/claim is damaged; if nothing runs from that folder, delete it`);
+      throw new BilletError('failed', `${directory}/claim is damaged; if nothing runs from that directory, delete it`);
     }
   }
   return { sudo: sudo === 'sudo', base, address, hardware, claims };
@@ -134,8 +136,13 @@ function parseFacts(answer: string): HostFacts {
 
 /** Where a machine keeps its files on a host. */
 export function placeOn(base: string, id: string): Pick<Instance, 'agentDir' | 'unitsDir' | 'runtimesDir' | 'boots'> {
-  const folder = `${base}/machines/${id}`;
-  return { agentDir: `${folder}/agent`, unitsDir: `${folder}/units`, runtimesDir: `${base}/runtimes`, boots: true };
+  const directory = `${base}/machines/${id}`;
+  return {
+    agentDir: `${directory}/agent`,
+    unitsDir: `${directory}/units`,
+    runtimesDir: `${base}/runtimes`,
+    boots: true,
+  };
 }
 
 /** The line that runs a command with the agent's privileges. */
@@ -171,9 +178,9 @@ export class SshHost {
     return parseFacts(await this.#runScript(CLAIM, id, JSON.stringify(claim), ipv4));
   }
 
-  /** Ends the agents and the services of the machines in these folders, and leaves their files. */
-  async evict(folders: string[], note: string): Promise<void> {
-    await this.#runScript(EVICT, note, ...folders);
+  /** Ends the agents and the services of the machines in these directories, and leaves their files. */
+  async evict(directories: string[], note: string): Promise<void> {
+    await this.#runScript(EVICT, note, ...directories);
   }
 
   async release(id: string): Promise<void> {

@@ -21,18 +21,18 @@ interface Attempt<Result> {
   login: Login;
   /** The output of `ssh -G` for the login. */
   settings: string;
-  /** A private folder, which is emptied at the controller's next start. */
-  folder: string;
+  /** A private directory, which is emptied at the controller's next start. */
+  directory: string;
   /** `overrides` come before all other options. */
   logIn(overrides: string[]): Promise<Result>;
   undo(result: Result): void;
 }
 
 export async function logInShared<Result>(keyring: Keyring, attempt: Attempt<Result>): Promise<Result> {
-  const { login, settings, folder } = attempt;
+  const { login, settings, directory } = attempt;
   const { name, identity } = login;
   const file = (content: string): string => {
-    const path = join(folder, createHash('sha256').update(content).digest('hex'));
+    const path = join(directory, createHash('sha256').update(content).digest('hex'));
     if (!existsSync(path)) writeFileSync(path, content, { mode: 0o600 });
     return pathOption(path);
   };

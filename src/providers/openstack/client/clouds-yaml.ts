@@ -71,7 +71,7 @@ export function valuesIn(variables: Credentials): CloudValues {
 export function readCloudEntry(name: string, variables: Credentials): CloudValues {
   const { OS_CLIENT_CONFIG_FILE: file, OS_CLIENT_SECURE_FILE: secureFile } = variables;
   if (!file) {
-    const where = 'put one in this folder or in ~/.config/openstack, or name it in OS_CLIENT_CONFIG_FILE';
+    const where = 'put one in this directory or in ~/.config/openstack, or name it in OS_CLIENT_CONFIG_FILE';
     const advice = `${where}; with BILLET_URL, also set OS_CLOUD=${name}`;
     throw unusable(`the cloud "${name}"`, `the command found no clouds.yaml; ${advice}`);
   }

@@ -11,7 +11,7 @@
 # The numbers are Linux's. Loading the Socket module would take longer than all the rest.
 my ($AF_UNIX, $SOCK_STREAM) = (1, 1);
 my ($name) = $0 =~ m{([^/]+)$};
-my ($held_folder, $agent);
+my ($held_directory, $agent);
 
 sub quit {
   print STDERR "ERROR cannot run $name: $_[0]\n";
@@ -35,12 +35,12 @@ sub file_reply {
   return '+' . <$file>;
 }
 
-my ($folder) = $ENV{JUJU_AGENT_SOCKET_ADDRESS} =~ m{^(.*)/socket$} or quit 'it works only inside a hook';
+my ($directory) = $ENV{JUJU_AGENT_SOCKET_ADDRESS} =~ m{^(.*)/socket$} or quit 'it works only inside a hook';
 
-# A socket's path may have only 107 bytes, so connect through a descriptor of its folder.
-open($held_folder, '<', $folder)
+# A socket's path may have only 107 bytes, so connect through a descriptor of its directory.
+open($held_directory, '<', $directory)
   && socket($agent, $AF_UNIX, $SOCK_STREAM, 0)
-  && connect($agent, pack('S Z*', $AF_UNIX, '/proc/self/fd/' . fileno($held_folder) . '/socket'))
+  && connect($agent, pack('S Z*', $AF_UNIX, '/proc/self/fd/' . fileno($held_directory) . '/socket'))
   or quit "the agent does not answer: $!";
 binmode $_ for $agent, STDIN, STDOUT, STDERR;
 

@@ -12,18 +12,18 @@ import { COMMAND_NAMES, type Outcome, runCommand } from './commands.ts';
 const ENDED = 'the hook that it belongs to has ended';
 
 export class HookCommandServer {
-  readonly #folder: string;
+  readonly #directory: string;
   readonly #client: string;
   readonly #contexts = new Map<string, HookContext>();
   #listening: Promise<void> | undefined;
 
   /** `client` is the source of the program that every hook command runs. */
-  constructor(folder: string, client: string) {
-    this.#folder = folder;
+  constructor(directory: string, client: string) {
+    this.#directory = directory;
     this.#client = client;
   }
 
-  /** Answers hook commands for `context` while `work` runs. `work` gets the commands' folder and their variables. */
+  /** Answers hook commands for `context` while `work` runs. `work` gets the commands' directory and their variables. */
   async serve<T>(context: HookContext, work: (bin: string, env: Record<string, string>) => Promise<T>): Promise<T> {
     this.#listening ??= this.#listen().catch((error) => {
       this.#listening = undefined;
@@ -33,9 +33,9 @@ export class HookCommandServer {
     const id = randomBytes(12).toString('hex');
     this.#contexts.set(id, context);
     try {
-      return await work(join(this.#folder, 'bin'), {
+      return await work(join(this.#directory, 'bin'), {
         JUJU_CONTEXT_ID: id,
-        JUJU_AGENT_SOCKET_ADDRESS: join(this.#folder, 'socket'),
+        JUJU_AGENT_SOCKET_ADDRESS: join(this.#directory, 'socket'),
         JUJU_AGENT_SOCKET_NETWORK: 'unix',
         // Keeps Perl from warning about a locale that the machine lacks.
         PERL_BADLANG: '0',
@@ -49,15 +49,15 @@ export class HookCommandServer {
     const [, perl = ''] = /^#!(\S+)/.exec(this.#client) ?? [];
     if (!existsSync(perl))
       throw new BilletError('failed', `cannot run hook commands: they need ${perl}; install Perl on this machine`);
-    const bin = join(this.#folder, 'bin');
-    const client = join(this.#folder, 'client');
-    for (const stale of [bin, client, join(this.#folder, 'socket')]) rmSync(stale, { recursive: true, force: true });
+    const bin = join(this.#directory, 'bin');
+    const client = join(this.#directory, 'client');
+    for (const stale of [bin, client, join(this.#directory, 'socket')]) rmSync(stale, { recursive: true, force: true });
     mkdirSync(bin, { recursive: true });
     writeFileSync(client, this.#client, { mode: 0o755 });
     for (const name of COMMAND_NAMES) symlinkSync(client, join(bin, name));
     // If the client disconnects, there is nobody to report an error to.
     const server = createServer((socket) => void this.#answer(socket).catch(() => socket.destroy()));
-    await withSocketPath(this.#folder, (path) => once(server.listen(path), 'listening'));
+    await withSocketPath(this.#directory, (path) => once(server.listen(path), 'listening'));
   }
 
   async #answer(socket: Socket): Promise<void> {

@@ -10,20 +10,20 @@ import { display } from '../../values/display.ts';
 import { Binary, flatten, type Hash, Sensitive, type Val } from '../../values/value.ts';
 import { type Functions, scoped } from '../define.ts';
 
-type Folder = 'files' | 'templates';
+type Directory = 'files' | 'templates';
 
-function findFirst({ scope }: Call, names: Val, within: Folder): string | undefined {
+function findFirst({ scope }: Call, names: Val, within: Directory): string | undefined {
   return flatten(names)
     .map((name) => scope.compiler.modules.findFile(display(name), within))
     .find(Boolean);
 }
 
-function need(call: Call, names: Val, within: Folder): string {
-  const advice = `give an absolute path, or MODULE/NAME for a file in that module's ${within} folder`;
+function need(call: Call, names: Val, within: Directory): string {
+  const advice = `give an absolute path, or MODULE/NAME for a file in that module's ${within} directory`;
   return findFirst(call, names, within) ?? fail(`cannot find ${flatten(names).map(display).join(' or ')}; ${advice}`);
 }
 
-const finder = (within: Folder): BuiltIn =>
+const finder = (within: Directory): BuiltIn =>
   scoped(
     'Variant[String, Array[String]] *$names',
     (call: Call, names: Val[]) => findFirst(call, names, within) ?? null,
@@ -55,7 +55,7 @@ export const FILES: Functions = {
     'Variant[String, Array[String]] *$names',
     ({ scope }: Call, names: Val[]) =>
       flatten(names)
-        .map((name) => scope.compiler.modules.folderOf(display(name)))
+        .map((name) => scope.compiler.modules.directoryOf(display(name)))
         .find(Boolean) ?? null,
   ),
   template: scoped('String *$names', (call: Call, names: string[]) => {

@@ -32,8 +32,8 @@ const ofFile = (path: string): Source =>
     ? refuse('loading data from a URL', 'compiling uses no network; give a path')
     : readSource(path);
 
-function folderOf({ scope }: Call, module: string): string {
-  return scope.compiler.modules.folderOf(module) ?? fail(`cannot find the module ${module} in the module path`);
+function directoryOf({ scope }: Call, module: string): string {
+  return scope.compiler.modules.directoryOf(module) ?? fail(`cannot find the module ${module} in the module path`);
 }
 
 function hasInterfaceWith({ scope }: Call, kind: string, value: string | null): boolean {
@@ -69,7 +69,7 @@ export const DATA: Functions = {
       return typeof source === 'string' ? rotated.join('') : rotated;
     },
   ),
-  get_module_path: scoped('String $module', folderOf),
+  get_module_path: scoped('String $module', directoryOf),
   has_interface_with: scoped('String $kind, Optional[String] $value = undef', hasInterfaceWith),
   has_ip_address: scoped('String $address', (call: Call, address: string) =>
     hasInterfaceWith(call, 'ipaddress', address),
@@ -80,7 +80,7 @@ export const DATA: Functions = {
   load_module_metadata: scoped(
     'String $module, Boolean $allow_missing = false',
     (call: Call, module: string, optional: boolean) => {
-      const path = join(folderOf(call, module), 'metadata.json');
+      const path = join(directoryOf(call, module), 'metadata.json');
       return optional && !kindOfPath(path) ? new Hash() : parseData(readSource(path), 'json');
     },
   ),

@@ -1,4 +1,4 @@
-// Creates and removes a unit's folder, and creates the user who owns it.
+// Creates and removes a unit's directory, and creates the user who owns it.
 import { lstatSync, mkdirSync, realpathSync, statSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { BilletError } from '../../model/errors.ts';
@@ -13,10 +13,10 @@ export function userFor(name: string | undefined): User | undefined {
   return user?.uid === 0 ? undefined : user;
 }
 
-/** Creates the user and the folder if they are missing, and gives the folder to the user. */
-export async function prepareFolder(dir: string, userName: string | undefined): Promise<User | undefined> {
+/** Creates the user and the directory if they are missing, and gives the directory to the user. */
+export async function prepareDirectory(dir: string, userName: string | undefined): Promise<User | undefined> {
   if (userName !== undefined && isRoot() && !findUser(userName)) {
-    // The user gets no home, because unit folders come and go. It gets a shell, because start scripts call `su`.
+    // The user gets no home, because unit directories come and go. It gets a shell, because start scripts call `su`.
     const flags = ['--system', '--user-group', '--no-create-home', '--home-dir', '/nonexistent', '--shell', '/bin/sh'];
     // useradd checks the name before it takes its lock, so without flock a concurrent call could change the user's uid.
     const { output } = await system(['flock', '/etc/.pwd.lock', 'useradd', ...flags, '--', userName]);
@@ -38,7 +38,7 @@ async function changeOwner(dir: string, { uid, gid }: { uid: number; gid: number
   if (code !== 0) throw new BilletError('failed', `cannot change the owner of ${dir}`, output);
 }
 
-/** Throws if a parent folder's mode keeps the user out of `dir`. */
+/** Throws if a parent directory's mode keeps the user out of `dir`. */
 async function checkAccess(dir: string, user: User): Promise<void> {
   let closed: string | undefined;
   for (let path = dirname(dir); path !== '/'; path = dirname(path))
@@ -48,13 +48,13 @@ async function checkAccess(dir: string, user: User): Promise<void> {
   throw new BilletError('failed', `the user ${user.name} cannot reach ${dir}, since ${closed} is closed; ${advice}`);
 }
 
-/** Deletes a unit's folder. It uses `rm`, which is safe against a folder being swapped for a link meanwhile. */
-export async function removeFolder(dir: string): Promise<void> {
+/** Deletes a unit's directory. It uses `rm`, which is safe against a directory being swapped for a link meanwhile. */
+export async function removeDirectory(dir: string): Promise<void> {
   const mounted = lstatSync(dir, { throwIfNoEntry: false })?.isDirectory() && mountWithin(realpathSync.native(dir));
   if (mounted)
     throw new BilletError('failed', `cannot remove ${dir}: a file system is mounted at ${mounted}; unmount it`);
   if ((await system(['rm', '-rf', '--', dir])).code === 0) return;
-  // Build tools leave read-only folders, which stop anyone but root.
+  // Build tools leave read-only directories, which stop anyone but root.
   if (!isRoot()) await system(['chmod', '-R', 'u+rwX', '--', dir]);
   const { code, output } = await system(['rm', '-rf', '--', dir]);
   if (code !== 0) throw new BilletError('failed', `cannot remove ${dir}: ${output[0]}`);

@@ -22,8 +22,8 @@ import { isMissing } from './errors.ts';
 const O_PATH = 0o10000000;
 const TEMPORARY = /^\.billet-(\d+)-[a-z0-9]+$/;
 
-/** The folders that this run has cleared of the temporary files of killed runs. */
-class SweptFolders extends Set<string> {}
+/** The directories that this run has cleared of the temporary files of killed runs. */
+class SweptDirectories extends Set<string> {}
 
 export interface Ownership {
   uid?: number;
@@ -41,10 +41,10 @@ export function setPermissions(fd: number, { uid = -1, gid = -1, mode }: Permiss
 }
 
 /**
- * A folder to work in. A folder that was entered from another is held open and addressed through /proc, so that a user
- * who can write to its parent cannot swap it for a link meanwhile.
+ * A directory to work in. A directory that was entered from another is held open and addressed through /proc, so that a
+ * user who can write to its parent cannot swap it for a link meanwhile.
  */
-export class Folder {
+export class Directory {
   readonly path: string;
   readonly #fd: number | undefined;
 
@@ -78,17 +78,17 @@ export class Folder {
     return readdirSync(this.at('.')).sort();
   }
 
-  enter(name: string): Folder {
-    return new Folder(this.pathOf(name), this.#hold(name, constants.O_DIRECTORY));
+  enter(name: string): Directory {
+    return new Directory(this.pathOf(name), this.#hold(name, constants.O_DIRECTORY));
   }
 
-  /** Enters a subfolder, calls `act`, and closes the subfolder again. */
-  async within<T>(name: string, act: (folder: Folder) => Promise<T>): Promise<T> {
-    const folder = this.enter(name);
+  /** Enters a subdirectory, calls `act`, and closes the subdirectory again. */
+  async within<T>(name: string, act: (directory: Directory) => Promise<T>): Promise<T> {
+    const directory = this.enter(name);
     try {
-      return await act(folder);
+      return await act(directory);
     } finally {
-      folder.close();
+      directory.close();
     }
   }
 
@@ -106,10 +106,10 @@ export class Folder {
     }
   }
 
-  makeFolder(name: string, permissions: Permissions): void {
+  makeDirectory(name: string, permissions: Permissions): void {
     mkdirSync(this.at(name), 0o700);
     try {
-      // A folder takes the set-gid bit of its parent.
+      // A directory takes the set-gid bit of its parent.
       const inherited = (this.stat(name)?.mode ?? 0) & 0o2000;
       this.setPermissions(name, { ...permissions, mode: permissions.mode ?? 0o755 | inherited });
     } catch (error) {
@@ -123,10 +123,10 @@ export class Folder {
     const stats = this.stat(name);
     if (!stats) return;
     if (!stats.isDirectory()) return unlinkSync(this.at(name));
-    await this.within(name, async (folder) => {
-      for (const entry of folder.list()) {
+    await this.within(name, async (directory) => {
+      for (const entry of directory.list()) {
         await context.yieldIfDue();
-        await folder.remove(entry, context);
+        await directory.remove(entry, context);
       }
     });
     rmdirSync(this.at(name));
@@ -134,7 +134,7 @@ export class Folder {
 
   /** A name under which to build an entry before renaming it into place. First removes what killed runs left here. */
   async temporaryName(context: RunContext): Promise<string> {
-    const swept = context.shared(SweptFolders);
+    const swept = context.shared(SweptDirectories);
     if (!swept.has(this.path)) {
       swept.add(this.path);
       // A failure to clean up must not fail the resource.
@@ -160,26 +160,26 @@ export class Folder {
 }
 
 /**
- * Opens a folder, which the caller closes. Inside a unit's folder no link is followed, and a missing folder on the way
- * gives `undefined`, or is created if `make` is set.
+ * Opens a directory, which the caller closes. Inside a unit's directory no link is followed, and a missing directory on
+ * the way gives `undefined`, or is created if `make` is set.
  */
-export function openFolder(context: RunContext, path: string, make = false): Folder | undefined {
+export function openDirectory(context: RunContext, path: string, make = false): Directory | undefined {
   const { unit } = context;
-  if (!unit || !context.isInUnit(path)) return new Folder(path);
+  if (!unit || !context.isInUnit(path)) return new Directory(path);
   return openBelow(unit.dir, path, make ? (unit.owner ?? {}) : undefined);
 }
 
 /**
- * Walks from `top` down to `path`, following no link. Missing folders are created with the permissions in `make`, if
- * given.
+ * Walks from `top` down to `path`, following no link. Missing directories are created with the permissions in `make`,
+ * if given.
  */
-export function openBelow(top: string, path: string, make?: Permissions): Folder | undefined {
-  let folder = new Folder(top);
+export function openBelow(top: string, path: string, make?: Permissions): Directory | undefined {
+  let directory = new Directory(top);
   for (const name of path.slice(top.length).split('/').filter(Boolean)) {
-    const above = folder;
+    const above = directory;
     try {
-      if (make && !above.stat(name)) above.makeFolder(name, make);
-      folder = above.enter(name);
+      if (make && !above.stat(name)) above.makeDirectory(name, make);
+      directory = above.enter(name);
     } catch (error) {
       if (errnoOf(error) === 'ENOTDIR' && above.stat(name)?.isSymbolicLink()) throw linkRefusal(above.pathOf(name));
       if (isMissing(error) && !make) return undefined;
@@ -188,15 +188,15 @@ export function openBelow(top: string, path: string, make?: Permissions): Folder
       above.close();
     }
   }
-  return folder;
+  return directory;
 }
 
 export function linkRefusal(path: string): BilletError {
-  const message = `cannot go through ${path}: it is a link, and none is followed inside a unit's folder or a user's home; name the real path, or remove the link`;
+  const message = `cannot go through ${path}: it is a link, and none is followed inside a unit's directory or a user's home; name the real path, or remove the link`;
   return new BilletError('failed', message);
 }
 
-export function missingFolder(folder: Folder, name: string): BilletError {
-  const why = `the folder ${folder.path} does not exist; declare it as well`;
-  return new BilletError('failed', `cannot create ${folder.pathOf(name)}: ${why}`);
+export function missingDirectory(directory: Directory, name: string): BilletError {
+  const why = `the directory ${directory.path} does not exist; declare it as well`;
+  return new BilletError('failed', `cannot create ${directory.pathOf(name)}: ${why}`);
 }
