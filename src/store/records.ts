@@ -189,6 +189,11 @@ export interface UnitRecord {
   listed: boolean;
   /** It runs a revision that is newer than the restored store, and is left alone until the next deploy. */
   ahead?: true;
+  /**
+   * While it runs a migration: the applications that the hook may use, whose services are kept up meanwhile. They are
+   * recorded here because the unit outlives its application and its relations.
+   */
+  migrationUses?: { revision: number; applications: string[] };
 
   // What has been observed
 

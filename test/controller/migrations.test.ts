@@ -1,7 +1,9 @@
 import { expect, test } from 'vitest';
+import { nextDrainAction } from '../../src/controller/agents/drain.ts';
 import { nextUnitAction } from '../../src/controller/agents/unit-reconciler.ts';
 import { advanceRollouts } from '../../src/controller/rollouts/rule.ts';
-import { after, draining, FAILED, lifecycles, lostFor, progressOf, server, stateOf } from './support.ts';
+import { observeUnit } from '../../src/controller/transitions/unit.ts';
+import { after, draining, FAILED, lifecycles, lostFor, NOW, progressOf, server, stateOf } from './support.ts';
 
 /** web reaches db through a pool. other has nothing to do with them. */
 const shop = (hooks) => ({
@@ -20,6 +22,7 @@ const revisions = [shop({}), shop({ migrate: 'migrate' })];
 const CHOSEN = { unit: 'web/0', revision: 2, done: false };
 const RUNNING = { ...CHOSEN, running: true };
 const MIGRATING = { revision: 2, turn: 'changing', report: { busy: true, migrating: 2 } };
+const HOLDING = { ...MIGRATING, migrationUses: { revision: 2, applications: ['pool', 'db'] } };
 const RESTARTING = { turn: 'changing', ...draining(true), restart: 1, restartsAsked: 1, report: { restart: 0 } };
 
 const stateWith = (migration, units, rest) =>
@@ -39,6 +42,20 @@ test.for([
   ['is not chosen while paused', undefined, {}, { deployment: { paused: { by: 'person' } } }, undefined],
   ['begins when its unit asks', CHOSEN, { 'web/0': MIGRATING }, {}, RUNNING],
   ['does not begin while its database restarts', CHOSEN, { 'web/0': MIGRATING, 'db/0': RESTARTING }, {}, CHOSEN],
+  [
+    'does not begin while its database drains',
+    CHOSEN,
+    { 'web/0': MIGRATING, 'db/0': { turn: 'draining', ...draining() } },
+    {},
+    CHOSEN,
+  ],
+  [
+    'does not begin just before its database drains',
+    CHOSEN,
+    { 'web/0': MIGRATING, 'db/0': { restartsAsked: 1 } },
+    {},
+    CHOSEN,
+  ],
   ['begins while another application restarts', CHOSEN, { 'web/0': MIGRATING, 'other/0': RESTARTING }, {}, RUNNING],
   ['is not running once its unit says so', RUNNING, { 'web/0': { ...MIGRATING, report: {} } }, {}, CHOSEN],
 ])('a migration %s', async ([, migration, units, rest, expected]) => {
@@ -61,19 +78,47 @@ const INTERRUPTIONS = {
 };
 
 test.for(Object.keys(INTERRUPTIONS))('a %s of what a migration uses waits for it', async (kind) => {
-  const units = { 'web/0': MIGRATING, 'db/0': INTERRUPTIONS[kind], 'other/0': INTERRUPTIONS[kind] };
+  const units = { 'web/0': HOLDING, 'db/0': INTERRUPTIONS[kind], 'other/0': INTERRUPTIONS[kind] };
   const during = await stateWith(RUNNING, units);
   expect(nextUnitAction(during, 'db/0')).toBeUndefined();
   expect(progressOf(during.units, 'db/0')).toMatch(/, blocked, waiting for the migration on web\/0$/);
   expect(nextUnitAction(during, 'other/0')).toBeDefined();
 
-  const ended = await stateWith(RUNNING, { ...units, 'web/0': { ...MIGRATING, report: { migrated: 2 } } });
-  expect(nextUnitAction(ended, 'db/0')).toBeDefined();
+  // The hold outlasts the migrating application and its relations, and ends with the unit's report.
+  await during.update((tx) => {
+    tx.delete('applications', 'web');
+    tx.patch('deployments', 'shop', { relations: [] });
+  });
+  expect(nextUnitAction(during, 'db/0')).toBeUndefined();
+  const unit = during.get('units', 'web/0');
+  await during.update((tx) => observeUnit(tx, unit, { report: { ...unit.report, migrating: undefined } }));
+  expect(nextUnitAction(during, 'db/0')).toBeDefined();
 });
 
 test('a migration on a lost machine holds its database only until its unit is removed', async () => {
   const withUnit = (unit) =>
     stateWith(RUNNING, { 'web/0': unit, 'db/0': INTERRUPTIONS.removal }, { machines: { 0: lostFor(1) } });
-  expect(nextUnitAction(await withUnit(MIGRATING), 'db/0')).toBeUndefined();
-  expect(nextUnitAction(await withUnit({ ...MIGRATING, removing: true }), 'db/0')).toEqual({ kind: 'remove' });
+  expect(nextUnitAction(await withUnit(HOLDING), 'db/0')).toBeUndefined();
+  expect(nextUnitAction(await withUnit({ ...HOLDING, removing: true }), 'db/0')).toEqual({ kind: 'remove' });
+});
+
+test('a migration holds all that its application needs, from when it begins', async () => {
+  const tx = after(await stateWith(CHOSEN, { 'web/0': MIGRATING }), advanceRollouts);
+  expect(tx.get('units', 'web/0').migrationUses).toEqual(HOLDING.migrationUses);
+});
+
+test('a database that is down is not held, so that it can be brought back', async () => {
+  const db = { ...RESTARTING, report: { ...FAILED, restart: 0 } };
+  expect(nextUnitAction(await stateWith(RUNNING, { 'web/0': HOLDING, 'db/0': db }), 'db/0').kind).toBe('send');
+});
+
+test('a database that is to be restarted stays in service until the migration has ended', async () => {
+  const state = await stateWith(RUNNING, { 'web/0': HOLDING, 'db/0': { restartsAsked: 1 } });
+  expect(lifecycles(after(state, advanceRollouts), 'db')).toEqual(['steady@1']);
+  expect(progressOf(state.units, 'db/0')).toBe('ready, blocked, waiting for the migration on web/0');
+});
+
+test("a database's drain does not wait for a consumer that is waiting to migrate", async () => {
+  const units = { 'web/0': MIGRATING, 'pool/0': { turn: 'draining', ...draining() } };
+  expect(nextDrainAction(await stateWith(CHOSEN, units), 'pool/0', NOW).kind).toBe('await-connections');
 });

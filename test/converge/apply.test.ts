@@ -11,7 +11,7 @@ test.for([
   [`exec { '/bin/true': schedule => 'daily' }`, 'schedule'],
   [`package { 'rake': provider => gem }`, 'the provider "gem" is not supported'],
   [`file { '@/x': backup => 'puppet' }`, 'file bucket'],
-  [`file { '@/x': ensure => directory }`, 'ensure must be file, directory'],
+  [`file { '@/x': ensure => folder }`, 'ensure must be file, directory'],
   [`file { '@/x': ensure => '/etc', content => 'a' }`, 'takes no content'],
   [`class box { file { '@/x': content => '' } } class { 'box': noop => 'ture' }`, 'noop must be true or false'],
   [`file { '@/x': content => false }`, 'content must be a string'],

@@ -54,7 +54,7 @@ export class DataInvariants {
     const { cloud, invariants: records } = this.#simulation;
     for (const { hook, orders } of cloud.running().flatMap(({ agent }) => [...agent.units.values()])) {
       const unit = hook && records.get('units', orders.name);
-      if (unit?.uid !== orders.id || !records.get('applications', 'web')) continue;
+      if (unit?.uid !== orders.id) continue;
       const isAbandoned = unit.removing && records.get('machines', unit.machine)?.trouble;
       if (!isAbandoned) this.#fail(`${name} was stopped under the migration on ${orders.name}`);
     }

@@ -38,9 +38,9 @@ export const SAFEGUARDS = {
   },
   // A database is stopped or restarted under the migration that uses it.
   'migration-hold': {
-    file: 'src/controller/views/rollout.ts',
-    find: /\) return migration\.unit/,
-    put: ') return undefined',
+    file: 'src/controller/rollouts/migration.ts',
+    find: /holdForMigration\(tx,/,
+    put: 'void (tx,',
   },
   // The store takes a commit whatever lease it was made under.
   fence: {

@@ -5,7 +5,7 @@ import type { UnitFlags, UnitIdentity } from '../../model/unit.ts';
 
 const CHECK_INTERVAL_MS = 2000;
 /** Names that are no sign of data: a new file system has the first, and the others come and go with a service. */
-const NOT_DATA = /^lost\+found$|\.(pid|sock|lock)$/;
+const NOT_DATA = /^lost\+found$|\.(pid|sock|socket|lock)$/;
 
 /**
  * Watches a protected unit's directory. If the directory vanishes, or is found empty as an unmounted disk leaves it,
@@ -34,7 +34,7 @@ export class DataGuard {
     const advice = `and run "billet restart ${name}", or give up its data with "billet remove-unit ${name} --delete-data"`;
     if (!existsSync(dir)) return `it is protected, and its directory ${dir} has vanished; put it back ${advice}`;
     if (!this.#hadFiles || !isEmpty(dir)) return undefined;
-    return `it is protected, and its directory ${dir} has been emptied; mount its disk or put its files back ${advice}`;
+    return `it is protected, and its directory ${dir} has been emptied; mount its disk or put its files back (any file will do, if it is rightly empty) ${advice}`;
   }
 
   check(): void {
@@ -96,7 +96,7 @@ function isEmpty(dir: string): boolean {
     const entries = opendirSync(dir);
     try {
       for (let entry = entries.readSync(); entry; entry = entries.readSync())
-        if (!NOT_DATA.test(entry.name)) return false;
+        if (!entry.isSocket() && !entry.isFIFO() && !NOT_DATA.test(entry.name)) return false;
     } finally {
       entries.closeSync();
     }

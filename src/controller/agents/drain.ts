@@ -37,6 +37,8 @@ function isCatchingUp(state: State, consumer: UnitRecord): boolean {
   const { report, removing, stopped, trouble } = consumer;
   if (!report || !hasStarted(consumer) || report.state === 'failed' || removing || stopped || trouble) return false;
   if (machineOf(state, consumer).trouble) return false;
+  // A consumer that is about to migrate is itself waiting for this drain.
+  if (report.migrating !== undefined && !consumer.migrationUses) return false;
   const { assignment, isHeld } = desiredOf(state, consumer.id);
   return isHeld === true || (assignment !== undefined && (report.digest !== assignment.digest || report.busy));
 }

@@ -6,7 +6,7 @@ import type { ApplicationRecord, UnitRecord } from '../../store/records.ts';
 import type { Transaction } from '../../store/state/transaction.ts';
 import { beginUpdate, drainForUpdate, finishUpdate, setRevision } from '../transitions/unit.ts';
 import { existingDeployment, pauseOf } from '../views/records.ts';
-import { unmetPrecondition } from '../views/rollout.ts';
+import { migrationUsing, unmetPrecondition } from '../views/rollout.ts';
 import type { State, UnitSummary } from '../views/state.ts';
 import { inSlotOrder, unitsThat } from '../views/summaries.ts';
 import { desiredOf } from '../views/unit/assignment.ts';
@@ -114,7 +114,8 @@ function fillBatch(rollout: Rollout): void {
     update(rollout, unit.record, change.moves);
     inBatch += 1;
   }
-  if (inBatch >= batch) return;
+  // A unit that a migration is using would only sit out of service until that has ended.
+  if (inBatch >= batch || migrationUsing(state, record.id)) return;
   for (const unit of inSlotOrder(state, WAITING_UP, record.id)) {
     const change = pendingChange(rollout, unit);
     if (!change) continue;

@@ -2,6 +2,7 @@
 import type { Application } from '../../model/blueprint/blueprint.ts';
 import type { ApplicationRecord, UnitRecord } from '../../store/records.ts';
 import type { Transaction } from '../../store/state/transaction.ts';
+import { holdForMigration } from '../transitions/unit.ts';
 import { machineOf, membersOf } from '../views/records.ts';
 import { dependenciesOf, isMigrationActive } from '../views/rollout.ts';
 import type { State } from '../views/state.ts';
@@ -9,12 +10,10 @@ import { summaryOf, unitsThat } from '../views/summaries.ts';
 import { lifecycleOf } from '../views/unit/lifecycle.ts';
 import { isRolledOut } from './evaluate.ts';
 
-/** The units whose service is being restarted, stopped or removed. A unit that is itself to migrate does not count. */
+/** The units that are on their way through an update, a stop or a removal. One that is itself to migrate does not count. */
 const BEING_INTERRUPTED = unitsThat(
   ({ record, progress }) =>
-    progress.phase === 'busy' &&
-    record.report?.migrating === undefined &&
-    ['updating', 'stopped', 'removing'].includes(lifecycleOf(record)),
+    progress.phase === 'busy' && lifecycleOf(record) !== 'steady' && record.report?.migrating === undefined,
 );
 
 /** Chooses the unit that runs the migration, and records when all preconditions of the revision are met. */
@@ -51,25 +50,31 @@ function chooseMigratingUnit(state: State, { id, migration }: ApplicationRecord)
   return unfinished ?? able.find((unit) => summaryOf(state, unit).progress.state !== 'ready') ?? able[0];
 }
 
-/**
- * Lets the chosen unit begin its migration when it asks to, and records the end. Returns true while the hook may be
- * running. The hook begins only once that is on record, so no rollback is decided without knowing of it.
- */
-export function trackMigration(state: State, tx: Transaction, record: ApplicationRecord): boolean {
-  const { id, revision, cleared, migration } = record;
-  if (!migration) return false;
-  if (!isMigrationActive(state, migration)) {
-    if (migration.running) tx.patch('applications', id, { migration: { ...migration, running: undefined } });
-    return false;
-  }
-  if (migration.running) return true;
+/** Records the end of a migration. Returns true while its hook may be running. */
+export function trackMigration(state: State, tx: Transaction, { id, migration }: ApplicationRecord): boolean {
+  if (!migration?.running) return false;
+  if (isMigrationActive(state, migration)) return true;
+  tx.patch('applications', id, { migration: { ...migration, running: undefined } });
+  return false;
+}
 
+/**
+ * Lets the chosen unit begin its migration, once it asks to. The hook begins only when that is on record, so no rollback
+ * is decided without knowing of it.
+ */
+export function allowMigration(
+  state: State,
+  tx: Transaction,
+  { id, revision, cleared, migration }: ApplicationRecord,
+): void {
+  if (!migration || migration.running || migration.done || !isMigrationActive(state, migration)) return;
   const unit = state.get('units', migration.unit);
   // After a rollback, or a newer revision with no migration, nothing waits for this one.
   const isSuperseded = migration.revision !== revision && cleared === revision;
-  if (migration.done || isSuperseded || unit?.stopped || unit?.removing) return false;
-  // The migration's database must not go down under it. Once it runs, such interruptions wait for it in turn.
-  if (dependenciesOf(state, id).some((name) => state.units.count(BEING_INTERRUPTED, name) > 0)) return false;
+  if (isSuperseded || unit?.stopped || unit?.removing) return;
+  // What the migration uses is updated first, since the hook may need that, as after a change of password.
+  const dependencies = dependenciesOf(state, id);
+  if (dependencies.some((name) => state.units.count(BEING_INTERRUPTED, name) > 0)) return;
   tx.patch('applications', id, { migration: { ...migration, running: true }, migrated: true });
-  return true;
+  holdForMigration(tx, migration.unit, migration.revision, dependencies);
 }

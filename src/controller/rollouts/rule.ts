@@ -2,7 +2,7 @@ import type { Rule } from '../engine/reconciler.ts';
 import { applicationAt, deploymentOf } from '../views/records.ts';
 import { advanceBatches } from './batches.ts';
 import { failOnFailedUnit, markGoodRevisions } from './evaluate.ts';
-import { meetPreconditions, trackMigration } from './migration.ts';
+import { allowMigration, meetPreconditions, trackMigration } from './migration.ts';
 
 /** Makes every move of a rollout that is due. It must be the first rule, since it decides from the committed state. */
 export const advanceRollouts: Rule = (state, tx) => {
@@ -17,4 +17,7 @@ export const advanceRollouts: Rule = (state, tx) => {
     if (!deployment.paused && !isMigrating) meetPreconditions(state, tx, record, application);
     advanceBatches(state, tx, record, application);
   }
+  // A migration begins only in a step in which nothing else moves, and so never between two batches of its database.
+  if (tx.writes().length > 0) return;
+  for (const record of state.all('applications')) allowMigration(state, tx, record);
 };

@@ -56,12 +56,14 @@ type Observation = Pick<UnitRecord, 'report' | 'lastEvent' | 'exports' | 'export
 export function observeUnit(tx: Transaction, unit: UnitRecord, observation: Observation): void {
   const listed = canServe({ ...unit, ...observation });
   if (!listed) deregister(tx, unit.id);
-  tx.patch('units', unit.id, { ...observation, listed, ...(observation.report?.hasRun && { hasRun: true }) });
+  const { report } = observation;
+  const migrationUses = unit.migrationUses?.revision === report?.migrating ? unit.migrationUses : undefined;
+  tx.patch('units', unit.id, { ...observation, listed, migrationUses, ...(report?.hasRun && { hasRun: true }) });
 }
 
 /** For a unit that its agent does not know, as after the machine was reinstalled. */
 export function forgetReport(tx: Transaction, name: string): void {
-  tx.patch('units', name, { report: undefined, listed: false, lastEvent: 0 });
+  tx.patch('units', name, { report: undefined, listed: false, lastEvent: 0, migrationUses: undefined });
 }
 
 /** After a restore: takes on the agent's restart count, and notes whether it runs a revision that the store lacks. */
@@ -154,6 +156,11 @@ export function finishUpdate(tx: Transaction, name: string): void {
  */
 export function setRevision(tx: Transaction, name: string, revision: number): void {
   move(tx, name, ({ restartsAsked }) => ({ revision, restart: restartsAsked }));
+}
+
+/** Holds these applications' services until the unit reports that its migration of this revision has ended. */
+export function holdForMigration(tx: Transaction, name: string, revision: number, applications: string[]): void {
+  tx.patch('units', name, { migrationUses: { revision, applications } });
 }
 
 // Removal

@@ -1,14 +1,13 @@
 // Where an application is in its rollout.
 import type { Drivers } from '../../drivers/driver.ts';
 import type { Application } from '../../model/blueprint/blueprint.ts';
-import type { ApplicationRecord } from '../../store/records.ts';
-import { selector } from '../../store/state/indexes.ts';
-import { memoized } from '../../store/state/tracking.ts';
+import type { ApplicationRecord, UnitRecord } from '../../store/records.ts';
+import { filterIndex } from '../../store/state/indexes.ts';
 import type { View } from '../../store/state/transaction.ts';
-import { machineOf } from './records.ts';
+import { hasError } from './records.ts';
 import { relatedApplications } from './relations.ts';
 
-const MIGRATION = selector('applications', ({ migration }) => migration);
+const MIGRATING = filterIndex('units', ({ migrationUses }) => migrationUses);
 
 /** Whether it is moving from one revision to another. A first revision does not count: it has nothing to go back to. */
 export function isRollingOut({ good, revision }: ApplicationRecord): boolean {
@@ -32,9 +31,7 @@ export function unmetPrecondition(
 /** Whether the unit that was chosen for the migration is running its hook, or is waiting to be allowed to. */
 export function isMigrationActive(view: View, migration: NonNullable<ApplicationRecord['migration']>): boolean {
   const unit = view.get('units', migration.unit);
-  if (unit?.report?.migrating !== migration.revision) return false;
-  // Nothing more will be heard from a unit that is being removed from a lost machine.
-  return !(unit.removing && machineOf(view, unit).trouble);
+  return unit?.report?.migrating === migration.revision && !isAbandoned(view, unit);
 }
 
 /** The other applications that this one needs, directly or through others. Its migration may use any of them. */
@@ -48,11 +45,13 @@ export function dependenciesOf(view: View, application: string): string[] {
 }
 
 /** A unit that is running a migration which may use this application, such as its database. */
-export const migrationUsing = memoized((view: View, application: string): string | undefined => {
-  for (const consumer of new Set(relatedApplications(view).map((relation) => relation.consumer))) {
-    const migration = view.select(MIGRATION, consumer);
-    if (!migration?.running || !isMigrationActive(view, migration)) continue;
-    if (dependenciesOf(view, consumer).includes(application)) return migration.unit;
-  }
-  return undefined;
-});
+export function migrationUsing(view: View, application: string): string | undefined {
+  return view
+    .where(MIGRATING)
+    .find((unit) => unit.migrationUses?.applications.includes(application) && !isAbandoned(view, unit))?.id;
+}
+
+/** Nothing more will be heard from a unit that is being removed from a lost machine. */
+function isAbandoned(view: View, unit: UnitRecord): boolean {
+  return unit.removing && hasError(view, unit.machine);
+}

@@ -56,8 +56,8 @@ export const desiredOf = memoized((state: State, name: string): Desired => {
   if (!stopped && lifecycleOf(unit) !== 'updating' && mayRestart(unit, rendering)) return { isHeld: true };
 
   const { restart, attempt } = unit;
-  const interrupts = hasStarted(unit) && (stopped || restart !== unit.report?.restart || mayRestart(unit, rendering));
-  const heldFor = interrupts ? migrationUsing(state, applicationOf(name)) : undefined;
+  const interrupts = stopped || restart !== unit.report?.restart || mayRestart(unit, rendering);
+  const heldFor = interrupts ? interruptionHeldFor(state, unit) : undefined;
   if (heldFor) return { heldFor };
 
   // A unit that keeps its old spec still owes that spec's migration.
@@ -79,9 +79,9 @@ export const desiredOf = memoized((state: State, name: string): Desired => {
   return { obstacle, assignment };
 });
 
-/** As `heldFor`, for a unit that is being removed. */
-export function removalHeldFor(state: State, unit: UnitRecord): string | undefined {
-  return hasStarted(unit) ? migrationUsing(state, applicationOf(unit.id)) : undefined;
+/** The migrating unit for which a stop, restart or removal of this unit must wait. A service that is down is not held. */
+export function interruptionHeldFor(state: State, unit: UnitRecord): string | undefined {
+  return unit.report?.serving ? migrationUsing(state, applicationOf(unit.id)) : undefined;
 }
 
 const REMOVING_ON: TableIndex<'units'> = {

@@ -6,12 +6,10 @@ import type { View } from '../../../store/state/transaction.ts';
 import { machineProgress } from '../machine/progress.ts';
 import { desiredRevision, hasAgent, hasError } from '../records.ts';
 import type { Progress, State } from '../state.ts';
-import { type Desired, desiredOf, predecessorOf, removalHeldFor } from './assignment.ts';
+import { type Desired, desiredOf, interruptionHeldFor, predecessorOf } from './assignment.ts';
 import { awaitsRestart, lifecycleOf } from './lifecycle.ts';
 
 type UnitProgress = Progress<UnitState>;
-
-const AWAITING_BATCH = { message: 'waiting for its batch', awaitsBatch: true };
 
 /** Whether a new revision or a restart has yet to reach the unit. */
 export function isBehind(view: View, unit: UnitRecord): boolean {
@@ -29,7 +27,7 @@ export function unitProgress(state: State, unit: UnitRecord): UnitProgress {
     const failure = unreachable?.phase === 'failed' && hasAgent(state, machine) ? loss : unit.trouble;
     if (failure) return { state: 'removing', phase: 'failed', message: failure };
     if (lifecycle === 'draining-to-remove') return { state: 'removing', phase: 'busy', message: 'draining' };
-    const heldFor = removalHeldFor(state, unit);
+    const heldFor = interruptionHeldFor(state, unit);
     return heldFor ? awaitingMigration('removing', heldFor) : { state: 'removing', phase: 'busy', message: '' };
   }
   if (unreachable?.state === 'lost') return { state: 'lost', phase: unreachable.phase, message: loss };
@@ -64,7 +62,7 @@ function asReported(
   const { state, message, output, steps } = report;
   if (unit.ahead) return { state, phase: 'blocked', message: obstacle?.message ?? '' };
   if (heldFor) return awaitingMigration(state, heldFor);
-  if (isHeld) return { state, phase: report.busy ? 'busy' : 'blocked', ...AWAITING_BATCH };
+  if (isHeld) return { ...awaitingBatch(view, unit, state), phase: report.busy ? 'busy' : 'blocked' };
 
   // A unit that reports `waiting` has done all that it was told, so it counts as up.
   const isUp = state === 'ready' || state === 'waiting';
@@ -74,10 +72,16 @@ function asReported(
   if (report.busy || awaitsMachine(view, unit)) return { state, phase: 'busy', message, steps };
   if (obstacle && !unit.stopped)
     return { state: report.stopped ? 'waiting' : state, phase: 'blocked', message: obstacle.message };
-  if (isUp && isBehind(view, unit)) return { state, phase: 'blocked', ...AWAITING_BATCH };
+  if (isUp && isBehind(view, unit)) return awaitingBatch(view, unit, state);
 
   if (state === 'failed') return { state, phase: 'failed', message, output, steps };
   return { state, phase: isUp || state === 'stopped' ? 'done' : 'busy', message, output, steps };
+}
+
+function awaitingBatch(view: State, unit: UnitRecord, state: UnitState): UnitProgress {
+  const heldFor = interruptionHeldFor(view, unit);
+  if (heldFor) return awaitingMigration(state, heldFor);
+  return { state, phase: 'blocked', message: 'waiting for its batch', awaitsBatch: true };
 }
 
 function awaitingMigration(state: UnitState, migrating: string): UnitProgress {
