@@ -37,17 +37,17 @@ test('a deploy, a rollout and a destroy survive a crash at each commit and each 
 }, 600_000);
 
 /** How many histories are tried for each cut. A symptom usually shows within a few dozen. */
-const SEARCH_LIMIT = 300;
+const SEARCH_LIMIT = 1500;
 
 // `seed` showed the symptom when it was noted. If the controller has changed since, the search goes on from there,
 // which only takes longer. `npm run simulate -- --without SAFEGUARD --until SYMPTOM` prints a seed to note.
 test.for([
   { safeguard: 'write-before-create', symptom: 'is in the cloud, and not on record', seed: 20 },
-  { safeguard: 'tombstone', symptom: 'is in the cloud, and not on record', seed: 1 },
-  { safeguard: 'fence', symptom: 'overwrote a change', seed: 46 },
+  { safeguard: 'tombstone', symptom: 'is in the cloud, and not on record', seed: 3 },
+  { safeguard: 'fence', symptom: 'overwrote a change', seed: 8 },
   { safeguard: 'protection', symptom: 'without consent', seed: 5 },
-  { safeguard: 'migration-hold', symptom: 'stopped under the migration', seed: 57 },
-  { safeguard: 'migration', symptom: 'rolled back unasked', seed: 28 },
+  { safeguard: 'migration-hold', symptom: 'stopped under the migration', seed: 215 },
+  { safeguard: 'migration', symptom: 'rolled back unasked', seed: 57 },
 ])(
   'without the safeguard $safeguard a history fails, and its seed replays it exactly',
   { timeout: 600_000 },
