@@ -22,8 +22,8 @@ function treeOf(directory: string, prefix = ''): Record<string, string> {
   return tree;
 }
 
-function application() {
-  const { one, run, root, path, stateDir } = unit();
+function application(rules = {}) {
+  const { one, run, root, path, stateDir } = unit(rules);
   const besides = () => fs.readdirSync(root).filter((name) => name !== 'app');
   return {
     one,
@@ -326,8 +326,8 @@ test('a directory with no manifest, whose source has gone, loses nothing', async
     state: 'unchanged',
     warnings: warned('cannot list'),
   });
-  expect((await app.release({ v: '2' })).warnings).toEqual(warned('nothing was removed'));
-  expect(app.live()).toEqual({ v: '2', old: '1', upload: 'mine' });
+  expect((await app.release({ v: '2' })).warnings).toEqual(warned('may have stayed'));
+  expect(app.live()).toEqual({ v: '2', upload: 'mine' });
 });
 
 test('a directory with no manifest takes a new release at once, and can roll back', async () => {
@@ -351,10 +351,10 @@ const exec = (command: string, creates?: string) => [
 
 test.for(['out', 'out/v'])('an exec that creates %s builds again for each release and rollback', async (creates) => {
   const app = application();
-  const build = [exec('mkdir -p log && mkdir out && cp v out', creates), exec('cp v out/more')];
+  const build = [exec('mkdir -p log && mkdir out && cp v out && ln -s v link', creates)];
   for (const v of ['1', '2', '1']) {
     await app.releaseWith({ v }, ...build);
-    expect(app.live()).toMatchObject({ 'out/v': v, 'out/more': v });
+    expect(app.live()).toMatchObject({ 'out/v': v, link: '-> v' });
     app.write({ 'out/.cache/x': v, 'log/x': `${v}${v}`, upload: 'mine' });
     expect((await app.releaseWith({ v }, build[0])).state).toBe('unchanged');
   }
@@ -365,7 +365,6 @@ test.for([
   ['mkdir db && echo >db/rows', 'db', 'db/rows'],
   ['mkdir db && echo >db/version', 'db/version', 'db/rows'],
   ['mkdir db', 'db', 'db/rows'],
-  ['echo >rows && touch done', 'done', 'rows'],
   ['mkdir -p ../data && ln -sfn ../data link && echo >link/version', 'link/version', 'link/rows'],
 ])('what "%s" made is data once the service has written there', async ([command, creates, file]) => {
   const app = application();
@@ -375,7 +374,7 @@ test.for([
   expect(fs.readFileSync(app.path(`app/${file}`), 'utf8')).toBe('mine');
 });
 
-test('a build that failed halfway is made again by the rollback', async () => {
+test('a build that failed halfway gives way to the last one', async () => {
   const app = application();
   const build = exec('mkdir out && grep -q good v && cp v out', 'out');
   await app.releaseWith({ v: 'good' }, build);
@@ -384,15 +383,82 @@ test('a build that failed halfway is made again by the rollback', async () => {
   expect(app.live()['out/v']).toBe('good');
 });
 
-test('what an exec made under 0.1.0 is built over and never deleted, unless it was written to later', async () => {
+test.for(['mkdir up', 'mkdir up && touch up/.keep'])('what another exec writes after "%s" stays', async (command) => {
   const app = application();
-  const execs = [exec('mkdir -p out && cp v out', 'out'), exec('echo >rows', 'rows')];
-  await app.releaseWith({ v: '1' }, ...execs);
+  await app.releaseWith({ v: '1' }, exec(command, 'up'), exec('echo pic >up/pic && touch done', 'done'));
+  await app.releaseWith({ v: '2' }, exec(command, 'up'));
+  expect(app.live()['up/pic']).toBe('pic\n');
+});
+
+test('an upload that arrives during a build outlives the next build', async () => {
+  const app = application();
+  await app.releaseWith({ v: '1' }, exec('cp v out && echo pic >upload', 'out'));
+  await app.releaseWith({ v: '2' }, exec('cp v out', 'out'));
+  expect([app.live(), app.besides()]).toEqual([{ v: '2', out: '2', upload: 'pic\n' }, []]);
+});
+
+test('an output that is open for writing is data', async () => {
+  const app = application();
+  await app.releaseWith({ v: '1' }, exec('cp v db', 'db'));
+  const fd = fs.openSync(app.path('app/db'), 'a');
+  onTestFinished(() => fs.closeSync(fd));
+  const { warnings } = await app.releaseWith({ v: '2' }, exec('cp v db', 'db'));
+  expect([app.live().db, warnings]).toEqual(['1', [expect.stringContaining('app/db')]]);
+});
+
+test.for([
+  ['mkdir -p up && cp v out', 'up/pic', 'changed', '2'],
+  ['echo >rows && cp v out', 'rows', 'failed', '1'],
+])('after "%s", the service writes %s beside the build', async ([command, file, state, out]) => {
+  const app = application();
+  await app.releaseWith({ v: '1' }, exec(command, 'out'));
+  app.write({ [file]: 'mine' });
+  expect((await app.releaseWith({ v: '2' }, exec(command, 'out'))).state).toBe(state);
+  expect(app.live()).toEqual({ v: '2', out, [file]: 'mine' });
+  expect((await app.releaseWith({ v: '1' }, exec(command, 'out'))).state).not.toBe('failed');
+});
+
+test("an archive's file that a build rewrites is replaced, until the service writes to it", async () => {
+  const app = application();
+  const build = exec('echo built >>lock && cp v out', 'out');
+  for (const lock of ['1', '2']) await app.releaseWith({ v: lock, lock }, build);
+  expect(app.live()).toEqual({ v: '2', out: '2', lock: '2built\n' });
+  app.write({ lock: 'mine' });
+  await app.releaseWith({ v: '3', lock: '2' }, build);
+  expect((await app.release({ v: '4', lock: '4' })).message).toContain('wrote: lock;');
+});
+
+test('an exec that subscribes to the archive starts clean, after a failure too', async () => {
+  const app = application();
+  const subscribe = [{ type: 'archive', title: 'app' }];
+  const build = ['exec', 'cd app && mkdir out && cp v out && grep -qv bad v', { refreshonly: true }, { subscribe }];
+  const states = [];
+  for (const v of ['1', '2', 'bad', '2']) states.push((await app.releaseWith({ v }, build)).state);
+  expect([states, app.live()]).toEqual([['changed', 'changed', 'failed', 'changed'], { v: '2', 'out/v': '2' }]);
+});
+
+test('what 0.1.0 built is made again, and a copy is kept', async () => {
+  const app = application();
+  const build = exec('mkdir out && cp v out', 'out');
+  await app.releaseWith({ v: '1' }, build);
   app.forgetManifest();
-  app.write({ 'out/extra': 'mine', rows: 'mine' });
-  app.age('rows');
-  await app.releaseWith({ v: '2' }, ...execs);
-  expect(app.live()).toEqual({ v: '2', 'out/v': '2', 'out/extra': 'mine', rows: 'mine' });
+  const { warnings } = await app.releaseWith({ v: '2' }, build);
+  expect([app.live()['out/v'], warnings]).toEqual(['2', [expect.stringContaining('kept the last build')]]);
+  expect(app.besides().flatMap((name) => Object.values(treeOf(app.path(name))))).toEqual(['1']);
+});
+
+test('what an exec made under 0.1.0, and was written after the service started, fails the release', async () => {
+  const rules = { serviceStartedAt: 0 };
+  const app = application(rules);
+  const schema = exec('echo >rows', 'rows');
+  await app.releaseWith({ v: '1' }, schema);
+  app.forgetManifest();
+  rules.serviceStartedAt = Date.now();
+  app.write({ rows: 'mine' });
+  fs.utimesSync(app.path('app/rows'), new Date(), new Date(rules.serviceStartedAt + 50));
+  expect((await app.releaseWith({ v: '2' }, schema)).message).toContain('app/rows being made');
+  expect((await app.releaseWith({ v: '1' }, schema)).state).toBe('unchanged');
+  expect(app.live()).toEqual({ v: '1', rows: 'mine' });
 });
 
 test('a file resource that copies a directory keeps what the service wrote there', async () => {

@@ -17,6 +17,8 @@ export interface History {
   interrupted: Manifest[];
   /** The digest of each archive that has been unpacked whole here. Returning to one of them is a rollback. */
   releases: string[];
+  /** The fingerprints that builds have given to files of `last` by rewriting them. */
+  edited?: Manifest;
   /** If `last` is not known since 0.1.0 unpacked the directory: a time, in milliseconds, by which it had finished. */
   unpackedBy?: number;
 }

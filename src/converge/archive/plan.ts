@@ -140,10 +140,13 @@ export async function planUpdate(live: Directory, comparison: Comparison): Promi
     if (isDirectory(found)) return planExistingDirectory(directory, name, path, found);
 
     const isInUse = isOpenForWriting(checked);
+    const isBuilt = history.edited?.get(path) === found;
     if (found === wanted) {
       const asked = await atPath(staged, path, (source) => source.stat(name));
       if (!samePermissions(checked, asked) && !isInUse) steps.push({ path, action: 'replace', checked });
-    } else if (isInUse || !(wasBrought(history, path, found) || wasEditedByCatalog(path))) {
+    } else if (isBuilt && isSameAsLast(path)) {
+      // The build's edit stays, since the build may not run again.
+    } else if (isInUse || !(wasBrought(history, path, found) || isBuilt || wasEditedByCatalog(path))) {
       leave(path);
     } else if (wanted && !isDirectory(wanted)) {
       steps.push({ path, action: 'replace', checked });

@@ -86,7 +86,9 @@ export async function updateDirectory(name: string, release: Release, options: U
     const plan = await planUpdate(live, { staged, manifest, history, declaredBefore, isRollback, context });
     if (plan.conflicts.length > 0 && !isRollback) throw conflictError(plan.conflicts, history);
     if (isUnlisted && live.list().length > 0) {
-      warn(`no list says what an archive brought to ${live.path}, so nothing was removed; look for old files there`);
+      warn(
+        `no list says which files an archive brought to ${live.path}, so some may have stayed; look for old files there`,
+      );
     }
     begin(history);
     live.setPermissions('.', ownership);
@@ -98,5 +100,11 @@ export async function updateDirectory(name: string, release: Release, options: U
 
   if (!parent.stat(name)?.isDirectory()) await create();
   else await parent.within(name, (live) => staging.within(name, (staged) => merge(live, staged)));
-  historyFile.write({ last: manifest, interrupted: [], releases: isRollback ? releases : [...releases, digest] });
+  const edited = new Map([...(options.history.edited ?? [])].filter(([path]) => manifest.has(path)));
+  historyFile.write({
+    last: manifest,
+    edited,
+    interrupted: [],
+    releases: isRollback ? releases : [...releases, digest],
+  });
 }

@@ -152,7 +152,7 @@ export class Runner {
     try {
       // As in Puppet, a refresh is an event for its own subscribers even when it finds nothing to do.
       await evaluation.beginChange();
-      const outcome = await work.prepared.refresh?.(evaluation);
+      const outcome = await work.prepared.refresh?.(evaluation, causes);
       const others = causes.length > 1 ? ` and ${causes.length - 1} more` : '';
       await evaluation.changed(`refresh, for ${causes[0]}${others}${outcome ? `: ${outcome}` : ''}`);
       if (evaluation.refreshUndecided && this.#journal.isPersistent) return 'owed';

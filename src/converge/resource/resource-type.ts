@@ -24,7 +24,7 @@ export interface PreparedResource {
   /**
    * Handles a notification, and may describe how: "restart". A resource without this method passes no notification on.
    */
-  refresh?(evaluation: Evaluation): Promise<string | undefined> | Promise<void>;
+  refresh?(evaluation: Evaluation, causes: string[]): Promise<string | undefined> | Promise<void>;
 }
 
 /** One of several resources that are synced together. */

@@ -29,6 +29,10 @@ interface UnitRules {
   mask?: Mask;
   /** Wraps every command that a resource runs. Returns the command to run instead, and variables to add. */
   wrap?(command: Command): { command: Command; env: Record<string, string> };
+  /** When the service was last told to start, in milliseconds, unless it is stopped. */
+  serviceStartedAt?: number;
+  /** Writes a line to the unit's log. */
+  note?(line: string): void;
   onSpawn?: (pid: number) => void;
   recorder?: CommandRecorder;
 }

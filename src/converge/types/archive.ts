@@ -18,6 +18,7 @@ import { explain } from '../disk/errors.ts';
 import { FsyncBatch } from '../disk/fsync-batch.ts';
 import { entryName, isWithin } from '../disk/paths.ts';
 import { ownershipOf } from '../os/accounts.ts';
+import { formatReference } from '../report.ts';
 import { type AttributesOf, refuse } from '../resource/attributes.ts';
 import { accountsNamed, creatorsOf, parentOf } from '../resource/autorequire.ts';
 import type { Evaluation } from '../resource/evaluation.ts';
@@ -48,6 +49,7 @@ interface Stamp extends Version {
 
 class Archive implements PreparedResource {
   readonly identity: string;
+  readonly #reference: string;
   readonly #attributes: Attributes;
   readonly #source: string;
   readonly #sha256: string | undefined;
@@ -58,6 +60,7 @@ class Archive implements PreparedResource {
     const [only, ...others] = source;
     if (only === undefined || others.length > 0) refuse('it needs one source: a URL, an archive or a directory');
     this.identity = context.absolute('path', path);
+    this.#reference = formatReference({ type: 'archive', title });
     this.#attributes = attributes;
     this.#source = readSource(only, context);
     this.#sha256 = sha256?.toLowerCase();
@@ -104,19 +107,20 @@ class Archive implements PreparedResource {
     evaluation.found = { ensure: found, digest: stamp.digest ?? null };
 
     const builds = context.shared(Builds);
+    const unpacked = { directory: this.identity, reference: this.#reference, historyFile };
     // 0.1.0 wrote a stamp and no history.
     const unlisted: History | undefined =
       stamp.digest !== undefined && !existsSync(historyFile.path)
         ? { last: new Map(), interrupted: [], releases: [stamp.digest], unpackedBy: statSync(record.path).mtimeMs }
         : undefined;
-    if (unlisted && !evaluation.noop) builds.inherit(this.identity, stamp.digest as string);
+    if (unlisted && !evaluation.noop) await builds.inherit({ ...unpacked, release: stamp.digest as string }, context);
 
     const version = await this.#version(stamp);
     const declared = context.declaredContent.below(this.identity);
     const declaredBefore = stamp.declared ?? [];
     const intact = found === 'present' || (found === 'empty' && stamp.empty);
     if (intact && stamp.digest === version.digest && same(stamp.settings, settings)) {
-      builds.setRelease(this.identity, version.digest);
+      builds.addArchive({ ...unpacked, release: version.digest });
       if (evaluation.noop) return;
       if (unlisted) historyFile.write(await this.#recoverManifest(unlisted, settings, evaluation));
       if (stamp.signature !== version.signature || !same(declared, declaredBefore)) {
@@ -147,7 +151,7 @@ class Archive implements PreparedResource {
           });
           record.write({ ...version, settings, empty: release.manifest.size === 0, declared });
         });
-        builds.setRelease(this.identity, version.digest);
+        builds.addArchive({ ...unpacked, release: version.digest });
       },
     );
   }

@@ -5,9 +5,10 @@ import type { Command } from '../../model/blueprint/workload.ts';
 import type { Reference } from '../../model/catalog/catalog.ts';
 import { BilletError } from '../../model/errors.ts';
 import { argvOf, describeEnd, type RunResult } from '../../system/processes/run.ts';
-import { Builds } from '../archive/builds/builds.ts';
+import type { Build } from '../archive/builds/build.ts';
+import { Builds, trackBuilds } from '../archive/builds/builds.ts';
 import { openDirectory } from '../disk/directory.ts';
-import { secretVariables } from '../disk/private-unit.ts';
+import { guardedVariables } from '../disk/private-unit.ts';
 import { idOf, lookUp } from '../os/accounts.ts';
 import { commandFailure, findProgram, formatCommand, requireRoot, userEnv } from '../os/commands.ts';
 import type { GuardResult } from '../report.ts';
@@ -64,12 +65,12 @@ class Exec implements PreparedResource {
     this.#creates = creates.map((file) => (context.unit ? resolve(context.unit.dir, file) : file));
     this.#needsProgram = !context.unit && provider !== 'shell';
     const timeoutMs = ((attributes.timeout ?? DEFAULT_TIMEOUT_SECONDS) || ASSUMED_TIMEOUT_SECONDS) * 1000;
-    for (const each of this.#creates) context.shared(Builds).declare({ creates: each, timeoutMs }, context);
+    for (const each of this.#creates) context.shared(Builds).declare(each, timeoutMs);
 
     const text = this.#commands()
       .flatMap(([, each]) => each)
       .join('\n');
-    this.#usesSecret = holdsSecret === true || secretVariables(context).some((name) => namesVariable(text, name));
+    this.#usesSecret = holdsSecret === true || guardedVariables(context).some((name) => namesVariable(text, name));
 
     if (umask !== undefined && !/^0?[0-7]{1,4}$/.test(umask)) refuse(`umask must be like '022', and "${umask}" is not`);
     if (!Number.isInteger(tries) || tries < 1) refuse('tries must be a whole number, 1 or more');
@@ -113,7 +114,7 @@ class Exec implements PreparedResource {
     if (this.#attributes.refreshonly || (await this.#veto(evaluation, 'sync'))) return;
     await evaluation.change('run', async () => {
       try {
-        await this.#tracked(() => this.#runCommand(evaluation));
+        await this.#tracked(evaluation, [], () => this.#runCommand(evaluation));
       } catch (error) {
         // If the command got far enough to satisfy a guard, no later run will repeat it, so its refreshes must stay
         // owed.
@@ -124,15 +125,15 @@ class Exec implements PreparedResource {
     });
   }
 
-  async refresh(evaluation: Evaluation): Promise<string> {
+  async refresh(evaluation: Evaluation, causes: string[]): Promise<string> {
     const veto = await this.#veto(evaluation, 'refresh');
     if (veto) return `held back by ${veto}`;
     const { refresh } = this.#attributes;
     if (!refresh) {
-      await this.#tracked(() => this.#runCommand(evaluation));
+      await this.#tracked(evaluation, causes, () => this.#runCommand(evaluation));
       return 'run';
     }
-    const result = await this.#tracked(() => this.#run(evaluation, 'refresh', refresh));
+    const result = await this.#tracked(evaluation, causes, () => this.#run(evaluation, 'refresh', refresh));
     if (result.timedOut) throw commandFailure('refresh', result);
     // Puppet ignores the exit status of a refresh command.
     if (result.code !== 0) evaluation.warnings.push(`refresh ${describeEnd(result)}`);
@@ -145,10 +146,14 @@ class Exec implements PreparedResource {
     if (this.#hasInheritedResult()) return undefined;
     for (const subject of this.#creates) {
       const exists = existsSync(subject);
-      const state = exists && !evaluation.noop ? await this.#context.shared(Builds).check(subject) : 'current';
+      const build = exists && !evaluation.noop ? this.#context.shared(Builds).at(subject, this.#context) : undefined;
+      const state = (await build?.check()) ?? 'current';
       if (state === 'data') {
-        const advice = 'if it is a build, give the exec "refreshonly" and "subscribe" in place of "creates"';
-        evaluation.warnings.push(`not run for this release, since what it made has been written to; ${advice}`);
+        const advice =
+          'if it is a build, delete it, or give the exec "refreshonly" and "subscribe" in place of "creates"';
+        evaluation.warnings.push(
+          `not run for this release, since others write to what it made at ${subject}; ${advice}`,
+        );
       }
       const vetoed = exists && state !== 'outdated';
       const detail = state === 'outdated' ? "is another release's" : 'is missing';
@@ -171,10 +176,25 @@ class Exec implements PreparedResource {
     return undefined;
   }
 
-  #tracked<T>(run: () => Promise<T>): Promise<T> {
+  /** What the command builds in archives' directories. `causes` are the resources that refreshed the exec. */
+  #builds(causes: string[]): Build[] {
+    const context = this.#context;
+    const builds = context.shared(Builds);
+    if (this.#creates.length === 0 && this.#attributes.refreshonly) {
+      return builds.refreshedBy(causes, this.#title, this.#cwd ?? '/', context);
+    }
+    return this.#creates.map((path) => builds.at(path, context)).filter((build) => build !== undefined);
+  }
+
+  async #tracked<T>(evaluation: Evaluation, causes: string[], run: () => Promise<T>): Promise<T> {
+    const builds = this.#builds(causes);
+    if (!this.#hasInheritedResult()) {
+      return trackBuilds(builds, run, this.#context, (message) => evaluation.warnings.push(message));
+    }
     // A command that has ended already would seem to have made nothing.
-    if (this.#hasInheritedResult()) return run();
-    return this.#context.shared(Builds).track(this.#creates, run);
+    const result = await run();
+    for (const build of builds) await build.adopt();
+    return result;
   }
 
   /** Whether the command began in a run that was cut short, and its outcome is waiting to be taken. */

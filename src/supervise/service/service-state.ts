@@ -1,4 +1,4 @@
-import { existsSync, mkdirSync, rmSync } from 'node:fs';
+import { existsSync, mkdirSync, rmSync, statSync } from 'node:fs';
 import { open } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { errnoOf } from '../../model/errors.ts';
@@ -41,6 +41,11 @@ const OBSERVED_FILE = 'service-runs.jsonl';
 /** Whether the service whose state is in this directory has ever been started. */
 export function wasStarted(directory: string): boolean {
   return [WANTED_FILE, OBSERVED_FILE].some((name) => existsSync(join(directory, name)));
+}
+
+/** When the service whose state is in this directory was last told to start, unless it is to stay stopped. */
+export function lastStartTime(directory: string): number | undefined {
+  return statSync(join(directory, WANTED_FILE), { throwIfNoEntry: false })?.mtimeMs;
 }
 
 /**

@@ -1,66 +1,68 @@
-// Connects the archives of a run to the execs whose `creates` lies in their directories.
+// Connects the archives of a run to the execs that build in their directories.
 import { isWithin } from '../../disk/paths.ts';
 import type { RunContext } from '../../resource/run-context.ts';
-import { Build, type Target } from './build.ts';
+import { Build, type Unpacked } from './build.ts';
+import { watchEdits } from './edits.ts';
 
 /** Shared by the resources of one run. */
 export class Builds {
-  readonly #targets = new Map<string, { target: Target; context: RunContext }>();
-  /** The digest of each archive that has been evaluated so far, by its directory. */
-  readonly #releases = new Map<string, string>();
+  /** The timeout of each exec, by its `creates`. */
+  readonly #timeouts = new Map<string, number>();
+  readonly #archives: Unpacked[] = [];
 
-  declare(target: Target, context: RunContext): void {
-    this.#targets.set(target.creates, { target, context });
+  declare(creates: string, timeoutMs: number): void {
+    this.#timeouts.set(creates, timeoutMs);
   }
 
-  setRelease(archive: string, release: string): void {
-    this.#releases.set(archive, release);
+  addArchive(archive: Unpacked): void {
+    this.#archives.push(archive);
   }
 
-  /** Records that whatever the execs have made in a directory that 0.1.0 unpacked was made for `release`. */
-  inherit(archive: string, release: string): void {
-    for (const { target, context } of this.#targets.values()) {
-      if (isWithin(archive, target.creates)) new Build(archive, target, context).inherit(release);
+  /** Records that whatever the execs have made in a directory that 0.1.0 unpacked was made for that release. */
+  async inherit(archive: Unpacked, context: RunContext): Promise<void> {
+    for (const [creates, timeoutMs] of this.#timeouts) {
+      if (holds(archive, creates)) await new Build(archive, { creates, timeoutMs }, context).inherit();
     }
   }
 
-  /** A path outside every archive's directory is always current. */
-  async check(creates: string): Promise<'current' | 'outdated' | 'data'> {
-    const found = this.#find(creates);
-    return found ? found.build.check(found.release) : 'current';
+  /** The build of a `creates` path, in the innermost archive that holds it. */
+  at(creates: string, context: RunContext): Build | undefined {
+    const [innermost] = this.#archives
+      .filter((archive) => holds(archive, creates))
+      .sort((a, b) => b.directory.length - a.directory.length);
+    return innermost && new Build(innermost, { creates, timeoutMs: this.#timeouts.get(creates) ?? 0 }, context);
   }
 
-  /** Runs the command of an exec with these `creates`, and records what it does to its own and other execs' builds. */
-  async track<T>(own: string[], run: () => Promise<T>): Promise<T> {
-    const untouched: Build[] = [];
-    const endings: ((succeeded: boolean) => Promise<void>)[] = [];
-    for (const creates of this.#targets.keys()) {
-      const other = own.includes(creates) ? undefined : this.#find(creates)?.build;
-      if (other && (await other.isUntouched())) untouched.push(other);
-    }
-    for (const creates of own) {
-      const found = this.#find(creates);
-      if (found) endings.push(await found.build.begin(found.release));
-    }
-    let succeeded = false;
-    try {
-      const result = await run();
-      succeeded = true;
-      return result;
-    } finally {
-      for (const end of endings) await end(succeeded);
-      for (const other of untouched) await other.acceptChanges();
-    }
+  /** The builds of a `refreshonly` exec: one in each archive that caused the refresh, or in which the exec runs. */
+  refreshedBy(causes: string[], title: string, cwd: string, context: RunContext): Build[] {
+    return this.#archives
+      .filter(({ reference, directory }) => causes.includes(reference) || isWithin(directory, cwd))
+      .map((archive) => new Build(archive, { title }, context));
   }
+}
 
-  /** The build of a path in the innermost archive that holds it. */
-  #find(creates: string): { build: Build; release: string } | undefined {
-    const declared = this.#targets.get(creates);
-    const [innermost] = [...this.#releases]
-      .filter(([archive]) => archive !== creates && isWithin(archive, creates))
-      .sort(([a], [b]) => b.length - a.length);
-    if (!declared || !innermost) return undefined;
-    const [archive, release] = innermost;
-    return { build: new Build(archive, declared.target, declared.context), release };
+function holds({ directory }: Unpacked, path: string): boolean {
+  return directory !== path && isWithin(directory, path);
+}
+
+/** Runs an exec's command in place of its earlier outputs, and records what the command makes and edits. */
+export async function trackBuilds<T>(
+  builds: Build[],
+  run: () => Promise<T>,
+  context: RunContext,
+  warn: (message: string) => void,
+): Promise<T> {
+  const endings: ((succeeded: boolean) => Promise<void>)[] = [];
+  let succeeded = false;
+  try {
+    for (const { directory, historyFile } of new Set(builds.map(({ archive }) => archive))) {
+      endings.push(await watchEdits(directory, historyFile, context));
+    }
+    for (const build of builds) endings.push(await build.begin(warn));
+    const result = await run();
+    succeeded = true;
+    return result;
+  } finally {
+    for (const end of endings.reverse()) await end(succeeded);
   }
 }

@@ -2,7 +2,7 @@
 import { createHash } from 'node:crypto';
 import type { Stats } from 'node:fs';
 import { errnoOf } from '../../../model/errors.ts';
-import type { Directory } from '../../disk/directory.ts';
+import { Directory, openDirectory } from '../../disk/directory.ts';
 import { isMissing } from '../../disk/errors.ts';
 import type { RunContext } from '../../resource/run-context.ts';
 import { atPath } from '../tree.ts';
@@ -53,4 +53,17 @@ export function digestOfEntries(entries: Map<string, Stats>): string | undefined
     hash.update(stats.isDirectory() ? `${path}\0` : `${path}\0${stats.size} ${stats.mtimeMs}\0`);
   }
   return hash.digest('hex');
+}
+
+export async function inArchive<T>(
+  archive: string,
+  context: RunContext,
+  use: (top: Directory) => Promise<T>,
+): Promise<T> {
+  const top = openDirectory(context, archive) ?? new Directory(archive);
+  try {
+    return await use(top);
+  } finally {
+    top.close();
+  }
 }

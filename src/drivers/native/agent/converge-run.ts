@@ -10,6 +10,7 @@ import type { Reference } from '../../../model/catalog/catalog.ts';
 import { BilletError } from '../../../model/errors.ts';
 import type { Assignment, UnitSpec } from '../../../model/unit.ts';
 import { runInUnit } from '../../../supervise/commands.ts';
+import { lastStartTime } from '../../../supervise/service/service-state.ts';
 import { describeEnd } from '../../../system/processes/run.ts';
 import { type Contents, catalogFor, SERVICE } from './catalog.ts';
 import { addRefresh, planMigration, planRun, planService } from './decisions.ts';
@@ -127,6 +128,8 @@ export class ConvergeRun {
         env,
         owner: user,
         mask: workspace.mask,
+        serviceStartedAt: lastStartTime(join(workspace.stateDir, 'service')),
+        note: workspace.note,
         wrap: workspace.track,
         onSpawn: workspace.step.record,
         recorder: {
