@@ -104,6 +104,7 @@ test('files and directories reach the unit whole, and a changed one is sent agai
     { file: 'large.bin', source: 'my files/large.bin' },
     { file: 'empty', source: 'my files/empty' },
     { archive: 'site', source: 'my files/site' },
+    { exec: 'echo schema >site/db', creates: 'site/db' },
   ];
   const home = newHome({
     ...blueprint({ web: { resources } }),
@@ -117,9 +118,12 @@ test('files and directories reach the unit whole, and a changed one is sent agai
   expect(readIn(unit, 'empty')).toBe('');
   expect(statSync(join(unit.dir, 'site/bin/tool')).mode & 0o100).toBe(0o100);
 
-  home.write({ 'my files/empty': 'no longer' });
+  writeFileSync(join(unit.dir, 'site/db'), 'rows');
+  home.write({ 'my files/empty': 'no longer', 'my files/site/bin/tool': '#!/bin/sh\ntrue\n' });
   expect((await home.json('deploy', 'app.yaml')).changes).toEqual([{ kind: 'update-application', application: 'web' }]);
-  expect(readIn(unit, 'empty')).toBe('no longer');
+  expect([readIn(unit, 'empty'), readIn(unit, 'site/db')]).toEqual(['no longer', 'rows']);
+  // A command that a release did not run again is named where the operator looks.
+  expect((await home.unit('web/0')).message).toMatch(/^exec echo schema.*site\/db/);
 });
 
 test('a deployment remembers its inputs, and never reads a value as a template or as shell code', async () => {

@@ -28,6 +28,8 @@ export class ConvergeRun {
   /** Whether this run repairs drift on a timer. No operation waits for such a run. */
   readonly isRepair: boolean;
   readonly steps: Steps;
+  /** The first warning of a resource, such as that a build was not run again. The unit's log has them all. */
+  warning: string | undefined;
   readonly #workspace: Workspace;
   readonly #store: NativeStore;
   readonly #blobs: BlobCache;
@@ -113,6 +115,7 @@ export class ConvergeRun {
     const onResult = (result: ResourceResult): void => {
       const { type, state, message, output, warnings } = result;
       for (const warning of warnings) workspace.note(`${nameOf(result)}: warning: ${warning}`);
+      if (warnings.length > 0) this.warning ??= `${nameOf(result)}: ${warnings[0]}`;
       if (type === UNIT_TYPE) return;
       if (state === 'changed') workspace.guard.acceptContents();
       if (state === 'failed') steps.end(nameOf(result), 'failed', message, output);

@@ -242,9 +242,9 @@ export class NativeUnit implements Unit {
     this.#onChange();
   }
 
-  #recordRun({ assignment, steps: { failure, list } }: ConvergeRun): void {
+  #recordRun({ assignment, warning, steps: { failure, list } }: ConvergeRun): void {
     const established = this.#store.progress.established || (!failure && !assignment.stopped);
-    this.#store.tryUpdate({ finished: assignment.digest, failure, warning: undefined, established, steps: list });
+    this.#store.tryUpdate({ finished: assignment.digest, failure, warning, established, steps: list });
   }
 
   #recordRepair({ steps: { failure, list } }: ConvergeRun): void {

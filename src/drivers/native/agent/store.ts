@@ -12,7 +12,7 @@ export type Refresh = 'restart' | 'reload';
 export interface NativeProgress extends Progress {
   /** The hash of the spec to which the resources have converged. Unset while they match no spec. */
   converged?: string;
-  /** Why the last drift repair failed. The service still runs, so the unit has not failed. */
+  /** A resource's warning, or why the last drift repair failed. The service still runs, so the unit has not failed. */
   warning?: string;
   /** The `install` hook has run, or there was none. */
   installed: boolean;
