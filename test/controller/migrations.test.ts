@@ -122,3 +122,10 @@ test("a database's drain does not wait for a consumer that is waiting to migrate
   const units = { 'web/0': MIGRATING, 'pool/0': { turn: 'draining', ...draining() } };
   expect(nextDrainAction(await stateWith(CHOSEN, units), 'pool/0', NOW).kind).toBe('await-connections');
 });
+
+test('a new unit that waits for the migration does not keep the migrating unit out of the batch', async () => {
+  const rolling = [shop({}), shop({ migrate: 'migrate' })];
+  rolling[1].applications.web.env = { VERSION: '2' };
+  const state = await stateWith(CHOSEN, { 'web/1': { revision: 2, report: null } }, { revisions: rolling });
+  expect(lifecycles(after(state, advanceRollouts))).toEqual(['draining-to-update@1', 'steady@2']);
+});

@@ -23,6 +23,7 @@ interface Rollout {
 
 const IN_BATCH = unitsThat(({ record }) => isInBatch(record));
 const DOWN = unitsThat((unit) => !unit.record.removing && (isInBatch(unit.record) || !isUp(unit)));
+const NEVER_STARTED = unitsThat(({ record }) => !record.removing && !record.report);
 const FAILED_AT_REVISION = unitsThat(
   ({ record, progress, isCurrent }) => isCurrent && progress.state === 'failed' && !record.ahead,
 );
@@ -107,6 +108,9 @@ function fillBatch(rollout: Rollout): void {
   const { batch } = application.rollout ?? DEFAULT_ROLLOUT;
   let inBatch = state.units.count(IN_BATCH, record.id);
   let down = state.units.count(DOWN, record.id);
+  // New units cannot start before the migration, so they must not keep the migrating unit out of the batch.
+  const awaitsMigration = record.cleared !== record.revision && record.migration?.revision === record.revision;
+  if (awaitsMigration) down -= state.units.count(NEVER_STARTED, record.id);
 
   for (const unit of inSlotOrder(state, WAITING_DOWN, record.id)) {
     const change = pendingChange(rollout, unit);
