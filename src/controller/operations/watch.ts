@@ -1,5 +1,6 @@
 import type { OperationEvent, OperationReader } from '../../model/api/operation.ts';
 import { BilletError, messageOf } from '../../model/errors.ts';
+import type { TaskRecord } from '../../store/records.ts';
 import { TASKS_OF } from '../../store/state/indexes.ts';
 import { Mutex } from '../../system/mutex.ts';
 import type { Context } from '../engine/context.ts';
@@ -18,25 +19,30 @@ export function watchOperation(
 ): Promise<void> {
   const { state } = context;
   const inOrder = new Mutex();
-  const send: OperationReader = (event) => inOrder.run(() => reader(event));
+  // A commit's events go together, since the mutex is slow with a queue of thousands.
+  const send = (events: OperationEvent[]): Promise<void> =>
+    inOrder.run(async () => {
+      for (const event of events) await reader(event);
+    });
   const subscriptions: (() => void)[] = [];
 
   return new Promise<void>((resolve, reject) => {
-    const pass = (event: OperationEvent): void => void send(event).catch(reject);
-    const finish = (event: OperationEvent): void => void send(event).then(resolve, reject);
+    const pass = (tasks: TaskRecord[]): void =>
+      void send(tasks.map(({ task }) => ({ kind: 'task', task }))).catch(reject);
+    const finish = (event: OperationEvent): void => void send([event]).then(resolve, reject);
     const onClosing = (): void => finish({ kind: 'closing' });
     signal.addEventListener('abort', () => resolve());
     context.signal.addEventListener('abort', onClosing);
 
-    for (const { task } of state.where(TASKS_OF, id)) pass({ kind: 'task', task });
+    pass(state.where(TASKS_OF, id));
     subscriptions.push(
       () => context.signal.removeEventListener('abort', onClosing),
-      readOutput(id, send),
+      readOutput(id, (event) => send([event])),
       state.subscribe({
         committed(writes) {
-          for (const { table, after } of writes) {
-            if (table === 'tasks' && after?.operation === id) pass({ kind: 'task', task: after.task });
-          }
+          const tasks: TaskRecord[] = [];
+          for (const { table, after } of writes) if (table === 'tasks' && after?.operation === id) tasks.push(after);
+          pass(tasks);
           for (const { table, after } of writes) {
             if (table === 'operations' && after?.id === id && after.state !== 'running')
               finish({ kind: 'end', operation: publicOperation(after) });

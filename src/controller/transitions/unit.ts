@@ -37,8 +37,9 @@ type NewUnit = Pick<UnitRecord, 'id' | 'uid' | 'machine' | 'slot' | 'revision'> 
   Partial<Pick<UnitRecord, 'principal' | 'stopped' | 'removing'>>;
 
 export function addUnit(tx: Transaction, unit: NewUnit): void {
+  const { id, uid, machine, slot, revision, principal, stopped = false, removing = false } = unit;
   const counters = { restart: 0, restartsAsked: 0, attempt: 0, lastEvent: 0 };
-  tx.put('units', { ...counters, stopped: false, removing: false, listed: false, ...unit });
+  tx.put('units', { id, uid, machine, slot, revision, principal, ...counters, stopped, removing, listed: false });
 }
 
 type Attributes = Pick<UnitRecord, 'slot' | 'ports' | 'portsTentative' | 'holdings' | 'trouble' | 'unwellSince'>;
@@ -54,11 +55,12 @@ type Observation = Pick<UnitRecord, 'report' | 'lastEvent' | 'exports' | 'export
 
 /** Records what the agent reports, and puts the unit in service or takes it out accordingly. */
 export function observeUnit(tx: Transaction, unit: UnitRecord, observation: Observation): void {
-  const listed = canServe({ ...unit, ...observation });
+  const { report, lastEvent, exports, exportSecrets } = observation;
+  const listed = canServe({ ...unit, report });
   if (!listed) deregister(tx, unit.id);
-  const { report } = observation;
   const migrationUses = unit.migrationUses?.revision === report?.migrating ? unit.migrationUses : undefined;
-  tx.patch('units', unit.id, { ...observation, listed, migrationUses, ...(report?.hasRun && { hasRun: true }) });
+  const hasRun = unit.hasRun ?? (report?.hasRun || undefined);
+  tx.patch('units', unit.id, { report, lastEvent, exports, exportSecrets, listed, migrationUses, hasRun });
 }
 
 /** For a unit that its agent does not know, as after the machine was reinstalled. */

@@ -21,16 +21,16 @@ export type ReadonlyCollection<Item> = Omit<Collection<Item>, 'set'>;
 interface BuiltIndex<Item> {
   groups: Groups<Item>;
   /** By group. `undefined` stands for every group. */
-  readers: Readers<string | undefined>;
+  readers: Readers;
 }
 
 /** Items by id, with indexes. Every read is tracked; see tracking.ts. */
 export class Collection<Item> {
   readonly #items = new Map<string, Item>();
   /** By id. `undefined` stands for every item. */
-  readonly #readers = new Readers<string | undefined>();
+  readonly #readers = new Readers();
   readonly #indexes = new Map<Index<Item>, BuiltIndex<Item>>();
-  readonly #selectors = new Map<Selector<Item, unknown>, Readers<string>>();
+  readonly #selectors = new Map<Selector<Item, unknown>, Readers>();
   readonly #listeners = new Set<(id: string) => void>();
 
   get(id: string): Item | undefined {

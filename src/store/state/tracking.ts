@@ -15,15 +15,25 @@ function withTracking<Result>(tracking: boolean, run: () => Result): Result {
   }
 }
 
+type Key = string | undefined;
+
+/** Drops a signal that nothing watches any more. Signals share this function, since a closure for each costs memory. */
+function forgetIn(signals: Map<Key, unknown>): (this: { name?: string }) => void {
+  return function () {
+    signals.delete(this.name);
+  };
+}
+
 /** The keys of some mutable data that are being watched. The owner of the data reports each read and each change. */
-export class Readers<Key> {
+export class Readers {
   readonly #signals = new Map<Key, Signal<number>>();
+  readonly #forget = forgetIn(this.#signals);
 
   read(key: Key): void {
     if (!isTracking) return;
     let version = this.#signals.get(key);
     if (!version) {
-      version = signal(0, { unwatched: () => this.#signals.delete(key) });
+      version = signal(0, { name: key, unwatched: this.#forget });
       this.#signals.set(key, version);
     }
     void version.value;

@@ -63,8 +63,11 @@ export const desiredOf = memoized((state: State, name: string): Desired => {
   // A unit that keeps its old spec still owes that spec's migration.
   const revision = spec?.revision ?? unit.report?.revision;
   const migrate = application?.migration?.unit === name && application.migration.revision === revision;
+  const { id, dir } = identityOf(unit, instance);
   const assignment: Assignment = {
-    ...identityOf(unit, instance),
+    id,
+    name,
+    dir,
     spec,
     stopped,
     restart,

@@ -53,7 +53,7 @@ export function renderSpec(view: View, { drivers, vault }: DecisionEnv, unit: Sp
   const restartKey = restartCauses === undefined ? '' : vault.digest(canonical(restartCauses));
   // The same records give the same order of keys, so the keys need not be sorted.
   const digest = vault.digest(JSON.stringify(filled) + JSON.stringify(secrets));
-  return { kind: 'spec', spec: { ...filled, restartKey, secrets }, digest };
+  return { kind: 'spec', spec: Object.assign(filled, { restartKey, secrets }), digest };
 }
 
 /** Whether the unit's service runs, and taking on this spec may restart it. */
