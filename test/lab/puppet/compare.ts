@@ -22,6 +22,8 @@ export function confineFacter(root = '') {
 /** Has Puppet compile each NAME.pp in `directory`, for `puppetsCatalog` to read. */
 export function compileWithPuppet(modulepath, directory) {
   confineFacter();
+  // Other tests add and remove bridges meanwhile, so the real address may change before billet compiles.
+  writeFileSync('/etc/facter/facts.d/address.yaml', 'ipaddress: 192.0.2.10\n');
   execFileSync('ruby', ['test/lab/puppet/compile.rb', modulepath, directory], {
     stdio: 'inherit',
     env: { ...process.env, LANG: 'C.UTF-8' },
