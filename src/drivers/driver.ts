@@ -1,6 +1,6 @@
 // What the controller asks of a kind of unit. Every member is pure: it reads records, or writes to a transaction.
 import type { ApplicationDetail } from '../model/api/details.ts';
-import type { Blueprint, Definition } from '../model/blueprint/blueprint.ts';
+import type { Application, Blueprint, Definition } from '../model/blueprint/blueprint.ts';
 import type { Ports } from '../model/blueprint/workload.ts';
 import type { Problem } from '../model/errors.ts';
 import type { Edit } from '../model/plan/plan.ts';
@@ -54,6 +54,8 @@ export interface Driver<D extends Definition = Definition> {
   pinSecrets?(definition: D, versions: Record<string, number>): D;
   /** Errors refuse a deploy. Warnings are shown with its plan. */
   checkBlueprint?(blueprint: Blueprint, location: LocationTraits): { errors: Problem[]; warnings: string[] };
+  /** What a plan must say about updating these units, which exist already, from one definition to another. */
+  updateWarning?(name: string, before: D, after: Application & { definition: D }, units: string[]): string | undefined;
   /** Throws if the edit makes no sense for units of this kind. */
   checkEdit?(view: View, edit: Edit): void;
   /** Why a failed rollout of the application must pause and not roll back, if it must. */

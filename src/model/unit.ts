@@ -23,6 +23,8 @@ export interface UnitSpec {
   /** A unit has either `workload` or `charm`, or neither for the built-in `ubuntu` charm, which does nothing. */
   workload?: Workload;
   charm?: CharmSpec;
+  /** The `install` hook as written, if it has templates. What they are filled in with does not make it another hook. */
+  installTemplate?: string;
   /** Differs between two specs if going from one to the other may restart the service. Empty with no service. */
   restartKey: string;
   /** Every form in which a secret appears in this spec. The agent masks these in output. */
@@ -53,9 +55,13 @@ export function flagsOf(flags: UnitFlags | undefined): Required<UnitFlags> {
   };
 }
 
-/** A key that is equal for an assignment and a report once the agent has that assignment, flags included. */
-export function versionOf(assignment: UnitFlags & { digest: string }): string {
-  return [assignment.digest, ...Object.values(flagsOf(assignment))].join(' ');
+/**
+ * A key that is equal for an assignment and a report once the agent has that assignment. It includes what the digest
+ * leaves out: the flags, and the restart key, which a newer billet may compute otherwise for the same spec.
+ */
+export function versionOf(told: Assignment | UnitReport): string {
+  const restartKey = 'restartKey' in told ? told.restartKey : told.spec?.restartKey;
+  return [told.digest, restartKey, ...Object.values(flagsOf(told))].join(' ');
 }
 
 /** What the controller wants of one unit. */

@@ -43,7 +43,12 @@ test.for([
   ],
   ['is behind its application', {}, { revisions: [ONE, TWO] }, 'ready, blocked, waiting for its batch'],
   ['is to be restarted', { restartsAsked: 1 }, {}, 'ready, blocked, waiting for its batch'],
-  ['has a spec that is held back', { report: { restartKey: 'old' } }, {}, 'ready, blocked, waiting for its batch'],
+  [
+    'has a spec that is held back',
+    { report: { digest: 'old', restartKey: 'old' } },
+    {},
+    'ready, blocked, waiting for its batch',
+  ],
   ['is draining for an update', { turn: 'draining', ...draining() }, {}, 'stopping, busy, draining'],
   ['is draining for a stop', { stopped: true, ...draining() }, {}, 'stopping, busy, draining'],
   ['has stopped', { stopped: true, ...draining(true), report: STOPPED }, {}, 'stopped, done'],

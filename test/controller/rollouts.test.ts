@@ -68,7 +68,7 @@ test.for([
   ],
   [
     'a restart that endpoints cause keeps to the batch, with no drain',
-    [{ report: { restartKey: 'old' } }, { report: { restartKey: 'old' } }],
+    [{ report: { digest: 'old', restartKey: 'old' } }, { report: { digest: 'old', restartKey: 'old' } }],
     { revisions: [ONE] },
     'updating@1 steady@1',
   ],

@@ -37,6 +37,14 @@ describe.for(RELEASES)('release %s', (release) => {
     expect((await home.operations()).map(({ summary }) => summary)).toEqual(
       expect.arrayContaining(['deploy revision 1', 'deploy revision 2']),
     );
+    // The release did not count the install hook among the causes of a restart.
+    const { pid } = await home.unit('web/0');
+    const state = Object.keys(JSON.parse(read('files.json', home))).find((name) => name.endsWith('/orders.json'));
+    const keyIn = (text) => JSON.parse(text).state.spec.restartKey;
+    const keyBefore = keyIn(JSON.parse(read('files.json', home))[state]);
+    if (release === '0.1.0')
+      await expect.poll(() => keyIn(readFileSync(join(home.directory, state), 'utf8'))).not.toBe(keyBefore);
+    expect(await home.unit('web/0')).toMatchObject({ pid, state: 'ready', message: '' });
     await home.ok('rollback');
     await expect.poll(serving).toBe('opensesame first\n');
     expect(readFileSync(join(served, '../trace'), 'utf8')).toBe('installed\n');

@@ -9,7 +9,7 @@ import { scratch } from '../support/billet.ts';
 function specOf(parameters, rest = {}, secrets = []) {
   const notify = [{ type: 'unit', title: 'service' }];
   const resources = [{ type: 'file', title: 'a', parameters: { content: 'secret', ...parameters }, notify, ...rest }];
-  const workload = { service: { start: 'run' }, resources };
+  const workload = { service: { start: 'run' }, resources, hooks: {} };
   return { revision: 1, address: '127.0.0.1', ports: [], options: {}, workload, secrets };
 }
 
@@ -17,7 +17,7 @@ const UNIT = { id: 'a', name: 'web/0', dir: '/srv/web', digest: 'a', stopped: fa
 const MARKED = specOf({}, { holdsSecret: true }, ['secret']);
 
 test("a resource's mark is no cause for a restart", () => {
-  expect(canonical(restartCauses(MARKED))).toBe(canonical(restartCauses(specOf({}))));
+  expect(canonical(restartCauses(MARKED, '/'))).toBe(canonical(restartCauses(specOf({}), '/')));
 });
 
 test.each([

@@ -2,9 +2,11 @@
 import type { DeployRequest } from '../../model/api/requests.ts';
 import type { Application, Blueprint } from '../../model/blueprint/blueprint.ts';
 import { BilletError, type Problem } from '../../model/errors.ts';
+import type { Plan } from '../../model/plan/plan.ts';
+import { own } from '../../model/value.ts';
 import type { View } from '../../store/state/transaction.ts';
 import { checkLocationChange } from '../location/changes.ts';
-import { changeableDeployment, deploymentOf, desiredApplication } from '../views/records.ts';
+import { changeableDeployment, deploymentOf, desiredApplication, membersOf } from '../views/records.ts';
 import type { DecisionEnv } from '../views/state.ts';
 
 /** Refuses a file that only happens to have the deployment's name, and a location that would move the deployment. */
@@ -42,4 +44,22 @@ export function checkKinds(view: View, env: DecisionEnv, blueprint: Blueprint): 
     errors.push({ message: `cannot turn ${name} from ${labelOf(before)} into ${labelOf(application)}; ${advice}` });
   }
   if (errors.length > 0) throw new BilletError('invalid', errors);
+}
+
+/** What the drivers say of the plan's updates to units that exist already. */
+export function updateWarnings(view: View, env: DecisionEnv, blueprint: Blueprint, { changes }: Plan): string[] {
+  const leaving = new Set(changes.filter((change) => change.kind === 'remove-unit').map(({ unit }) => unit));
+  const warnings: string[] = [];
+  for (const change of changes) {
+    if (change.kind !== 'update-application') continue;
+    const name = change.application;
+    const before = desiredApplication(view, name)?.definition;
+    const after = own(blueprint.applications, name);
+    if (!after || before?.kind !== after.definition.kind) continue;
+    const units = membersOf(view, name).filter(({ id, report }) => report && !leaving.has(id));
+    const names = units.map(({ id }) => id);
+    const warning = env.drivers.of(before).updateWarning?.(name, before, after, names);
+    if (warning) warnings.push(warning);
+  }
+  return warnings;
 }

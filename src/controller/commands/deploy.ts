@@ -14,7 +14,7 @@ import { unprotectedBy } from '../views/protection.ts';
 import { deploymentOf } from '../views/records.ts';
 import { resolveSecrets } from '../views/secrets.ts';
 import type { DecisionEnv } from '../views/state.ts';
-import { checkIdentity, checkKinds, driverFindings } from './checks.ts';
+import { checkIdentity, checkKinds, driverFindings, updateWarnings } from './checks.ts';
 import { confirmationFor, unlessUnconfirmed } from './confirmation.ts';
 import { hostsForDeploy, planFor, submit } from './submit.ts';
 
@@ -52,7 +52,7 @@ export function planDeploy(view: View, env: DecisionEnv, request: DeployRequest,
   const unprotects = unprotectedBy(view, blueprint);
   for (const name of unprotects)
     plan.warnings.push(`this ends the protection of ${name}, since the blueprint does not say "protect: true" for it`);
-  plan.warnings.push(...driverFindings(env, blueprint).warnings);
+  plan.warnings.push(...driverFindings(env, blueprint).warnings, ...updateWarnings(view, env, blueprint, plan));
   return { blueprint, secrets, hosts, plan, unprotects };
 }
 

@@ -8,7 +8,7 @@ import { revisionFor } from '../transitions/revisions.ts';
 import { blueprintAt, changeableDeployment } from '../views/records.ts';
 import { resolveSecrets } from '../views/secrets.ts';
 import type { State } from '../views/state.ts';
-import { checkKinds } from './checks.ts';
+import { checkKinds, updateWarnings } from './checks.ts';
 import { confirmationFor, unlessUnconfirmed } from './confirmation.ts';
 import { hostsForDeploy, planFor, submit } from './submit.ts';
 
@@ -30,6 +30,7 @@ export async function rollback(
     changeableDeployment(tx);
     const { blueprint } = resolveSecrets(tx, env, written, {});
     const plan = planFor(tx, blueprint, options, hosts);
+    plan.warnings.push(...updateWarnings(tx, env, blueprint, plan));
     return unlessUnconfirmed(tx, confirmationFor(plan.changes, options), (inner) => {
       // With today's secrets and location, the blueprint may be one that no revision has had.
       const revision = revisionFor(inner, env, blueprint, target);

@@ -43,6 +43,26 @@ export function reachableFrom(starts: Reference[], edges: [Reference, Reference]
   return (resource) => reached.has(keyOf(resource));
 }
 
+/** The ordering edges between resources, each as [earlier, later]. */
+export function orderEdges(resources: Resource[]): [Reference, Reference][] {
+  const edges: [Reference, Reference][] = [];
+  for (const resource of resources) {
+    for (const earlier of [...(resource.require ?? []), ...(resource.subscribe ?? [])]) edges.push([earlier, resource]);
+    for (const later of [...(resource.before ?? []), ...(resource.notify ?? [])]) edges.push([resource, later]);
+  }
+  return edges;
+}
+
+/** The resources whose change is passed on to one of `receivers`, directly or through others. */
+export function notifiersOf(resources: Resource[], receivers: Reference[]): Resource[] {
+  const backwards: [Reference, Reference][] = [];
+  for (const resource of resources) {
+    for (const receiver of resource.notify ?? []) backwards.push([receiver, resource]);
+    for (const sender of resource.subscribe ?? []) backwards.push([resource, sender]);
+  }
+  return resources.filter(reachableFrom(receivers, backwards));
+}
+
 /** `apache::vhost` is written `Apache::Vhost` in a reference. */
 export function capitalizeSegments(name: string): string {
   return name.replace(/(?<=^|::)[a-z]/g, (letter) => letter.toUpperCase());

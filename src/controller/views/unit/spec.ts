@@ -58,6 +58,8 @@ export function renderSpec(view: View, { drivers, vault }: DecisionEnv, unit: Sp
 
 /** Whether the unit's service runs, and taking on this spec may restart it. */
 export function mayRestart(unit: UnitRecord, rendering: Rendering): boolean {
-  const running = hasStarted(unit) ? unit.report?.restartKey : undefined;
-  return Boolean(running) && rendering.kind === 'spec' && rendering.spec.restartKey !== running;
+  const { report } = unit;
+  if (!hasStarted(unit) || !report?.restartKey || rendering.kind !== 'spec') return false;
+  // The unit may have this very spec under another key, as after an upgrade of billet.
+  return rendering.spec.restartKey !== report.restartKey && !report.digest.startsWith(`${rendering.digest}.`);
 }

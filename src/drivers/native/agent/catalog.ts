@@ -1,7 +1,13 @@
 // Builds one resource graph from a unit's resources, its Puppet manifest and its service.
 
 import { UNIT_TYPE } from '../../../model/blueprint/workload.ts';
-import { type Catalog, type Reference, type Resource, reachableFrom } from '../../../model/catalog/catalog.ts';
+import {
+  type Catalog,
+  orderEdges,
+  type Reference,
+  type Resource,
+  reachableFrom,
+} from '../../../model/catalog/catalog.ts';
 import { formatProblem } from '../../../model/errors.ts';
 
 /** What a workload converges, with its sources replaced by paths. */
@@ -77,14 +83,4 @@ function forRepair(resource: Resource): Resource {
   if (resource.type === 'notify') return { ...resource, parameters: { ...resource.parameters, noop: true } };
   if (resource.type !== 'exec' || GUARDS.some((guard) => guard in resource.parameters)) return resource;
   return { ...resource, parameters: { ...resource.parameters, refreshonly: true } };
-}
-
-/** The ordering edges between resources, each as [earlier, later]. */
-function orderEdges(resources: Resource[]): [Reference, Reference][] {
-  const edges: [Reference, Reference][] = [];
-  for (const resource of resources) {
-    for (const earlier of [...(resource.require ?? []), ...(resource.subscribe ?? [])]) edges.push([earlier, resource]);
-    for (const later of [...(resource.before ?? []), ...(resource.notify ?? [])]) edges.push([resource, later]);
-  }
-  return edges;
 }

@@ -5,6 +5,7 @@ import { layOutSources } from '../../../agent/workspace/sources.ts';
 import type { Workspace } from '../../../agent/workspace/workspace.ts';
 import { converge, type ResourceResult } from '../../../converge/converge.ts';
 import type { ResourceType } from '../../../converge/resource/resource-type.ts';
+import { withImpliedRestarts } from '../../../model/blueprint/implied-restarts.ts';
 import { UNIT_TYPE, type Workload } from '../../../model/blueprint/workload.ts';
 import type { Reference } from '../../../model/catalog/catalog.ts';
 import { BilletError } from '../../../model/errors.ts';
@@ -15,6 +16,7 @@ import { describeEnd } from '../../../system/processes/run.ts';
 import { type Contents, catalogFor, SERVICE } from './catalog.ts';
 import { addRefresh, planMigration, planRun, planService } from './decisions.ts';
 import { runHook } from './hooks.ts';
+import { installHookOf, isInstallDue } from './install-hook.ts';
 import { MIGRATE_STEP, type Migration } from './migration.ts';
 import { RESTART_STEP, START_STEP } from './status.ts';
 import type { NativeStore } from './store.ts';
@@ -99,7 +101,7 @@ export class ConvergeRun {
     if (step.isInherited)
       await this.steps.run("await the last agent's command", () => step.awaitInherited(this.#abort.signal));
     // Store this now, because the resources come before the hook, and their commands replace the record of it.
-    if (step.inheritedResult(INSTALL_STEP)?.code === 0) this.#store.update({ installed: true });
+    if (step.inheritedResult(INSTALL_STEP)?.code === 0) this.#recordInstalled();
   }
 
   async #converge(spec: UnitSpec, workload: Workload, hash: string): Promise<void> {
@@ -107,9 +109,9 @@ export class ConvergeRun {
     const { steps, isRepair } = this;
     if (!isRepair) this.#store.update({ converged: undefined });
     if (planMigration(this.assignment, this.#store.progress) !== 'none') this.#store.update({ unmigratedCode: true });
-    const { resources, manifest } = workload;
-    const laidOut = await layOutSources<Contents>({ resources, manifest }, workspace.sourcesDir, this.#blobs);
     const { dir, env, user } = workspace.context(spec);
+    const contents = { resources: withImpliedRestarts(workload, dir), manifest: workload.manifest };
+    const laidOut = await layOutSources<Contents>(contents, workspace.sourcesDir, this.#blobs);
     const nameOf = ({ type, title }: Reference): string => `${type} ${title}`;
     const begun = new Set<string>();
     const onResult = (result: ResourceResult): void => {
@@ -179,7 +181,8 @@ export class ConvergeRun {
     const store = this.#store;
     const { service } = workspace;
     const { signal } = this.#abort;
-    await this.#runHooks(spec, workload);
+    await this.#install(spec, workload);
+    await this.#migrate(spec, workload);
     store.update({ unmigratedCode: undefined, failedMigration: undefined });
     if (!workload.service) {
       await this.#stopService();
@@ -234,15 +237,27 @@ export class ConvergeRun {
     }
   }
 
-  async #runHooks(spec: UnitSpec, { hooks: { install, migrate } }: Workload): Promise<void> {
+  async #install(spec: UnitSpec, { hooks: { install } }: Workload): Promise<void> {
+    const store = this.#store;
+    if (!install) return store.update({ installed: true });
+    const isDue = isInstallDue(spec, store.progress);
+    store.update({ installHook: installHookOf(spec), installing: isDue || undefined });
+    if (!isDue) return;
+    const onSuccess = (): void => this.#recordInstalled();
+    const options = { name: INSTALL_STEP, subject: 'it', signal: this.#abort.signal, onSuccess };
+    await this.steps.run(INSTALL_STEP, () => runHook(this.#workspace, spec, install, options));
+  }
+
+  /** The hook may have replaced what a running service runs, so the service is owed a restart. */
+  #recordInstalled(): void {
+    const { state } = this.#workspace.service.status;
+    const owed = addRefresh('restart', { state, pending: this.#store.progress.owed, canReload: false });
+    this.#store.update({ installed: true, installing: undefined, owed });
+  }
+
+  async #migrate(spec: UnitSpec, { hooks: { migrate } }: Workload): Promise<void> {
     const store = this.#store;
     const { signal } = this.#abort;
-    if (!store.progress.installed) {
-      const onSuccess = (): void => store.update({ installed: true });
-      const options = { name: INSTALL_STEP, subject: 'it', signal, onSuccess };
-      if (install) await this.steps.run(INSTALL_STEP, () => runHook(this.#workspace, spec, install, options));
-      else onSuccess();
-    }
     if (migrate && planMigration(this.assignment, store.progress) !== 'none') {
       await this.steps.run(MIGRATE_STEP, async () => {
         const migration = this.#migration;

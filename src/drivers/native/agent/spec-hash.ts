@@ -4,8 +4,8 @@ import type { Resource } from '../../../model/catalog/catalog.ts';
 import type { UnitSpec } from '../../../model/unit.ts';
 import { canonical, same } from '../../../model/value.ts';
 
-export function hashOf(spec: UnitSpec): string {
-  return createHash('sha256').update(canonical(spec)).digest('hex');
+export function hashOf(value: unknown): string {
+  return createHash('sha256').update(canonical(value)).digest('hex');
 }
 
 /**
@@ -17,14 +17,16 @@ function unmarked({ holdsSecret: _, ...resource }: Resource): Resource {
   return mode === '0600' ? { ...resource, parameters } : resource;
 }
 
-function withoutMarks({ secrets: _, workload, ...spec }: UnitSpec): unknown {
+function withoutMarks(marked: UnitSpec): unknown {
+  const { secrets: _secrets, restartKey: _key, installTemplate: _template, workload, ...spec } = marked;
   return { ...spec, workload: workload && { ...workload, resources: workload.resources.map(unmarked) } };
 }
 
 /**
- * Whether two specs differ at most in what they mark as secret. That is no reason to converge again, which would run
- * every `exec` without a guard and restart the service that it notifies. The next repair makes the files private.
+ * Whether two specs differ at most in what the controller notes about their content, such as what is secret. An upgrade
+ * of billet changes that. It is no reason to converge again, which would run every `exec` without a guard and restart
+ * the service that it notifies. The next repair makes the files private.
  */
-export function differOnlyInSecretMarks(a: UnitSpec, b: UnitSpec): boolean {
+export function differOnlyInMarks(a: UnitSpec, b: UnitSpec): boolean {
   return a.revision === b.revision && same(withoutMarks(a), withoutMarks(b));
 }

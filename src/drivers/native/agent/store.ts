@@ -5,17 +5,16 @@ import type { Task } from '../../../model/api/operation.ts';
 import type { Assignment, UnitEvent } from '../../../model/unit.ts';
 import { wasStarted } from '../../../supervise/service/service-state.ts';
 import type { Shape } from '../../../system/files/json-shape.ts';
-import { differOnlyInSecretMarks, hashOf } from './spec-hash.ts';
+import { type InstallProgress, installHookOf } from './install-hook.ts';
+import { differOnlyInMarks, hashOf } from './spec-hash.ts';
 
 export type Refresh = 'restart' | 'reload';
 
-export interface NativeProgress extends Progress {
+export interface NativeProgress extends Progress, InstallProgress {
   /** The hash of the spec to which the resources have converged. Unset while they match no spec. */
   converged?: string;
   /** A resource's warning, or why the last drift repair failed. The service still runs, so the unit has not failed. */
   warning?: string;
-  /** The `install` hook has run, or there was none. */
-  installed: boolean;
   /** The last revision whose `migrate` hook succeeded. */
   migrated?: number;
   /** The revision whose `migrate` hook has started and has not ended. */
@@ -66,14 +65,22 @@ export class NativeStore extends UnitStore<NativeProgress> {
     const canReset = (assignment: Assignment | undefined): boolean =>
       wasStarted(join(stateDir, 'service')) || (assignment !== undefined && !assignment.spec?.workload?.hooks.install);
     super(stateDir, { initial: INITIAL, shape: SHAPE, canReset });
+    this.#assumeInstallHook();
   }
 
-  /** Stores an assignment. A converged unit stays converged if the new spec only marks other values as secret. */
+  /** Stores an assignment. A converged unit stays converged if the new spec differs only in its marks. */
   override accept(assignment: Assignment): void {
     const before = this.assignment?.spec;
     const after = assignment.spec;
     super.accept(assignment);
-    if (before && after && differOnlyInSecretMarks(before, after) && this.progress.converged === hashOf(before))
+    this.#assumeInstallHook();
+    if (before && after && differOnlyInMarks(before, after) && this.progress.converged === hashOf(before))
       this.update({ converged: hashOf(after) });
+  }
+
+  /** Progress that 0.1.0 stored, or that was lost, does not say which hook ran. It is taken to be the present one. */
+  #assumeInstallHook(): void {
+    const spec = this.assignment?.spec;
+    if (spec && !this.progress.installHook) this.tryUpdate({ installHook: installHookOf(spec) });
   }
 }

@@ -5,6 +5,7 @@ import type { ApplicationDetail } from '../../../model/api/details.ts';
 import type { NativeDefinition } from '../../../model/blueprint/blueprint.ts';
 import { mapValues, own } from '../../../model/value.ts';
 import type { Driver } from '../../driver.ts';
+import { installHookWarning } from './install-hook.ts';
 import { Renderer } from './render.ts';
 
 export const native: Driver<NativeDefinition> = {
@@ -25,6 +26,8 @@ export const native: Driver<NativeDefinition> = {
     withChosenPorts(ports, unit)
       .filter(({ name }) => expose.includes(name))
       .map(({ port }) => port),
+
+  updateWarning: installHookWarning,
 
   pinSecrets: (definition, versions) => ({
     ...definition,

@@ -8,7 +8,7 @@ import { identityOf } from '../../../controller/views/unit/spec.ts';
 import { fillWorkload } from '../../../formats/blueprint/templates/fill-workload.ts';
 import { secretForms, taint, untaint } from '../../../formats/template/taint/value.ts';
 import { fillMarked } from '../../../formats/template/template.ts';
-import type { NativeDefinition } from '../../../model/blueprint/blueprint.ts';
+import { isTemplate, type NativeDefinition } from '../../../model/blueprint/blueprint.ts';
 import { BilletError, messageOf } from '../../../model/errors.ts';
 import { applicationOf } from '../../../model/names.ts';
 import { Mask, MIN_SECRET_LENGTH } from '../../../model/util/mask.ts';
@@ -17,6 +17,7 @@ import type { Vault } from '../../../model/vault.ts';
 import { selector } from '../../../store/state/indexes.ts';
 import type { View } from '../../../store/state/transaction.ts';
 import type { NoSpec, RenderedSpec, SpecInputs } from '../../driver.ts';
+import { installHookAsWritten } from './install-hook.ts';
 import { restartCauses } from './restart-causes.ts';
 
 /** The unit whose templates are being filled in, with its machine's address and facts. */
@@ -79,9 +80,12 @@ export class Renderer {
       const scope = this.#scope(unit, definition, 0);
       const { workload, forms } = fillWorkload(definition.workload, scope);
       const options = untaint(scope.options) as Record<string, Value>;
-      const spec = { ports: withChosenPorts(definition.ports, unit), options, workload };
+      const spec: RenderedSpec['spec'] = { ports: withChosenPorts(definition.ports, unit), options, workload };
+      const install = definition.workload.hooks.install?.run;
+      if (Array.isArray(install) && install.some(isTemplate)) spec.installTemplate = installHookAsWritten(definition);
       const secrets = this.#worthMasking([...forms, ...secretForms(scope.options)]);
-      return { kind: 'spec', spec, secrets, restartCauses: restartCauses({ ...spec, revision: unit.revision }) };
+      const dir = unit.instance ? identityOf(unit, unit.instance).dir : '/';
+      return { kind: 'spec', spec, secrets, restartCauses: restartCauses({ ...spec, revision: unit.revision }, dir) };
     } catch (error) {
       const message = new Mask(this.#secrets).apply(messageOf(error));
       return { kind: 'failed', message, providers: [...this.#providers] };
