@@ -19,7 +19,7 @@ async function prepare(): Promise<Server> {
 
 async function attach(): Promise<void> {
   const { stdin, stdout } = process;
-  const socket = await reachDaemon(directory, () => [program, 'serve', directory], unit);
+  const socket = await reachDaemon(directory, () => [process.execPath, program, 'serve', directory], unit);
   const leave = (): void => void stdout.write('', () => process.exit(0));
   stdout.on('error', () => process.exit(0)).write(`\n${ATTACHED}\n`);
   stdin.on('end', leave).pipe(socket).on('close', leave).pipe(stdout, { end: false });

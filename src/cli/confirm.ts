@@ -1,4 +1,3 @@
-import { createInterface } from 'node:readline';
 import type { ConfirmationRequired, Consent, Started } from '../model/api/requests.ts';
 import { BilletError } from '../model/errors.ts';
 import { nameOf } from '../model/plan/changes.ts';
@@ -37,7 +36,8 @@ function describe(removals: Change[]): string[] {
   });
 }
 
-function ask(question: string): Promise<boolean> {
+async function ask(question: string): Promise<boolean> {
+  const { createInterface } = await import('node:readline');
   const terminal = createInterface({ input: process.stdin, output: process.stderr });
   return new Promise((resolve) => {
     terminal

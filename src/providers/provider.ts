@@ -1,5 +1,5 @@
 // What the controller asks of an opened location. Only `machines` is required; the rest are optional capabilities.
-import type { Readable, Writable } from 'node:stream';
+import type { Duplex, Readable, Writable } from 'node:stream';
 import type { Location } from '../model/blueprint/blueprint.ts';
 import type { Credentials } from '../model/machines/credentials.ts';
 import type { HostAvailability } from '../model/machines/hosts.ts';
@@ -117,6 +117,11 @@ export interface Machines extends Provisioner<MachineSpec, Instance> {
    * The command line with which a user on the controller's host runs `argv` on the machine, with the same privileges.
    */
   shell(instance: Instance, argv: string[], terminal: boolean): string[];
+  /**
+   * Connects to the agent's socket, and first starts the agent from `program` if none runs. Only a machine on the
+   * controller's own host can offer this. Any other is reached through a relay, which `exec` runs. An abort disconnects.
+   */
+  reachAgent?(instance: Instance, program: string, signal: AbortSignal): Promise<Duplex>;
   /** Whether a release ends all that runs on the machine, as deleting a container does, and so needs no agent. */
   isDisposable?(request: MachineRequest): boolean;
   /** Asks the cloud why a host does not answer. Resolves to nothing if the cloud knows no reason. */

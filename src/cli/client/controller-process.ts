@@ -59,7 +59,8 @@ async function followDatabaseUrl(): Promise<void> {
 
 function programFor(home: string): string[] {
   const flags = process.env.BILLET_HOME ? ['--self-contained'] : [];
-  return [join(installCopy(home), 'controller.cjs'), '--home', home, '--package', distPath('billet.cjs'), ...flags];
+  const program = join(installCopy(home), 'controller.cjs');
+  return [process.execPath, program, '--home', home, '--package', distPath('billet.cjs'), ...flags];
 }
 
 /** A home's systemd unit. The hash must not change, since installed units are named by it. */

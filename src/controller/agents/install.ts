@@ -1,5 +1,5 @@
 // Puts a Node and the agent's program on a machine that may have nothing but a shell.
-import { Readable } from 'node:stream';
+import { type Duplex, Readable } from 'node:stream';
 import { BilletError, messageOf } from '../../model/errors.ts';
 import type { Channel } from '../../providers/provider.ts';
 import { answerOf, script } from '../../providers/script.ts';
@@ -18,7 +18,7 @@ const IS_NODE = `is_node() {
 
 /** Leaves the link `node` in the agent's directory. The program is named by its content, so it is sent once. */
 const ATTACH = `${IS_NODE}
-directory=$1 runtimes=$2 program=$1/agent-$3.cjs size=$4 machine=$5 claim=$6
+directory=$1 runtimes=$2 program=$3 size=$4 machine=$5 claim=$6 relay=$7
 [ ! -f "$directory/evicted" ] || fail "$(cat "$directory/evicted")"
 [ -z "$claim" ] || [ -f "$claim" ] || { say no-claim; exit; }
 for node in "$(command -v node)" "$(command -v nodejs)" \${runtimes:+"$runtimes"/*/bin/node} ''; do
@@ -30,6 +30,7 @@ umask 022
 umask 077
 [ "$directory/node" -ef "$node" ] || ln -sf "$node" "$directory/node" || exit
 [ -f "$program" ] || receive "$program" "$size"
+[ -n "$relay" ] || { say installed; exit; }
 exec "$node" "$program" attach "$directory" "$machine"`;
 
 /** Says why a runtime will not do, as far as that is known before it is sent. */
@@ -63,18 +64,25 @@ else
   say "does not run there: $(cat "$home.unfit")"
 fi`;
 
-/** Gives a channel that leads to the machine's agent, and lasts until `signal` is aborted. */
-export async function attach(env: Env, target: AgentTarget, signal: AbortSignal): Promise<Channel> {
+/** The streams that lead to an agent. */
+type AgentStreams = Pick<Channel, 'stdin' | 'stdout'>;
+
+/** Gives streams that lead to the machine's agent, and last until `signal` is aborted. */
+export async function attach(env: Env, target: AgentTarget, signal: AbortSignal): Promise<AgentStreams> {
   const { build, code } = env.agent;
+  const { machines } = target.provider;
   const { id, agentDir, runtimesDir = '', boots, claim = '' } = target.instance;
-  const program = [build.id, String(code.length), boots ? id : '', claim];
-  const argv = script(ATTACH, agentDir, runtimesDir, ...program);
+  const program = `${agentDir}/agent-${build.id}.cjs`;
+  const relay = machines.reachAgent ? '' : 'relay';
+  const argv = script(ATTACH, agentDir, runtimesDir, program, String(code.length), boots ? id : '', claim, relay);
   const payload = (): Readable => Readable.from([code]);
   const lacked = new Set<string>();
   for (;;) {
     const { channel, answer } = await runScript(env, target, argv, signal, payload);
-    if (answer !== 'no-node' && answer !== 'no-claim') return channel;
+    if (!['installed', 'no-node', 'no-claim'].includes(answer)) return channel;
     channel.stdin.end();
+    if (answer === 'installed' && machines.reachAgent)
+      return untilReached(env, machines.reachAgent(target.instance, program, signal), signal);
     if (answer === 'no-claim') {
       if (lacked.has(answer))
         throw new BilletError('failed', `${claim} is gone; give the login the rights that it had`);
@@ -85,6 +93,18 @@ export async function attach(env: Env, target: AgentTarget, signal: AbortSignal)
     }
     lacked.add(answer);
   }
+}
+
+/** Waits for an agent's socket, with the limits and the errors of a script that relays to it. */
+function untilReached({ clock }: Env, reaching: Promise<Duplex>, signal: AbortSignal): Promise<AgentStreams> {
+  return new Promise((resolve, reject) => {
+    const cancelTimer = clock.after(SILENCE_TIMEOUT_MS, () => reject(new BilletError('failed', 'it does not answer')));
+    signal.addEventListener('abort', () => reject(signal.reason));
+    reaching
+      .then((socket) => resolve({ stdin: socket, stdout: socket }))
+      .catch((error) => reject(new BilletError('failed', messageOf(error))))
+      .finally(cancelTimer);
+  });
 }
 
 async function sendRuntime(env: Env, target: AgentTarget, signal: AbortSignal): Promise<void> {

@@ -1,4 +1,3 @@
-import { createHash } from 'node:crypto';
 import { closeSync, lstatSync, openSync, readdirSync, readlinkSync, readSync, type Stats, statSync } from 'node:fs';
 import { basename, join, resolve } from 'node:path';
 import { getSystemErrorMap } from 'node:util';
@@ -80,6 +79,8 @@ export class Disk implements Files {
     }
     if (!stats.isFile())
       throw new BilletError('invalid', `cannot read ${path}: it is not a file, a directory or a link`);
+    // Loaded on first use, since many blueprints name no file.
+    const { createHash }: typeof import('node:crypto') = require('node:crypto');
     const hash = createHash('sha256');
     this.#stream(path, (piece) => hash.update(piece));
     const sha256 = hash.digest('hex');

@@ -2,7 +2,6 @@ import { NAME } from '../../model/names.ts';
 import type { Format } from '../format.ts';
 import { get, textOf } from '../yaml/node.ts';
 import { deployerBundle, isBare, isBundle, mergeBundle, refuseDeployerLayout } from './layout.ts';
-import { readBundle } from './read.ts';
 
 /** Juju bundles. A juju-deployer file is recognized only to be refused with advice. */
 export const bundleFormat: Format = {
@@ -10,6 +9,7 @@ export const bundleFormat: Format = {
   recognizes: (document) => deployerBundle(document) !== undefined || isBundle(document),
   takesCatalogs: false,
   async open({ base, overlays, problems }) {
+    const { readBundle } = await import('./read.ts');
     refuseDeployerLayout(base, problems);
     const root = mergeBundle(base, overlays, problems);
     const name = get(root, 'name');

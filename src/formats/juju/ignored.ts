@@ -3,7 +3,8 @@ import { own } from '../../model/value.ts';
 import { type Problems, quote } from '../problems/problems.ts';
 import { nearest } from '../problems/suggest.ts';
 import { entriesOf, get, isNull, type Node, type Place } from '../yaml/node.ts';
-import { APPLICATION_KEYS, MACHINE_KEYS, TOP_LEVEL_KEYS } from './schema.ts';
+import { TOP_LEVEL_KEYS } from './layout.ts';
+import { APPLICATION_KEYS, MACHINE_KEYS } from './schema.ts';
 
 const IMAGE = "machines run their location's image";
 const STORE = 'billet fetches no charms';

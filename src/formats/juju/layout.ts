@@ -3,8 +3,19 @@
 import { type Problems, quote } from '../problems/problems.ts';
 import { byKey, overlaying, without } from '../yaml/merge.ts';
 import { type Entry, entriesOf, entryOf, get, mappingOf, type Node, textOf } from '../yaml/node.ts';
-import { TOP_LEVEL_KEYS } from './schema.ts';
 
+const DESCRIPTIVE_KEYS = ['name', 'description', 'tags', 'docs', 'issues', 'source', 'website', 'variables'];
+export const TOP_LEVEL_KEYS = [
+  'applications',
+  'services',
+  'machines',
+  'relations',
+  'saas',
+  'series',
+  'default-base',
+  'bundle',
+  ...DESCRIPTIVE_KEYS,
+];
 const BLUEPRINT_KEYS = ['units', 'recipe', 'service', 'ports', 'needs', 'hooks', 'env', 'manifest', 'protect'];
 const MAPPINGS = [
   'options',

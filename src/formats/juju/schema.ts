@@ -3,6 +3,7 @@ import * as z from 'zod';
 import { MAX_UNITS } from '../../model/plan/plan.ts';
 import { mapValues } from '../../model/value.ts';
 import { flag, machineId, name, text, whole } from '../yaml/scalars.ts';
+import { TOP_LEVEL_KEYS } from './layout.ts';
 
 const anything = z.unknown();
 const mapping = z.record(z.string(), anything);
@@ -38,20 +39,16 @@ function loose(shape: Record<string, z.ZodType>): z.ZodType {
   );
 }
 
-const DESCRIPTIVE = ['name', 'description', 'tags', 'docs', 'issues', 'source', 'website', 'variables'];
 const TOP_LEVEL = {
+  ...Object.fromEntries(TOP_LEVEL_KEYS.map((key) => [key, anything])),
   applications: z.record(name, loose(APPLICATION).nullable()),
-  services: anything,
   machines: z.record(machineId, loose(MACHINE).nullable()),
   relations: z.array(anything),
   saas: z.record(name, loose({ url: text }).nullable()),
   series: text,
   'default-base': text,
-  bundle: anything,
-  ...Object.fromEntries(DESCRIPTIVE.map((key) => [key, anything])),
 };
 
 export const bundleSchema = loose(TOP_LEVEL);
-export const TOP_LEVEL_KEYS = Object.keys(TOP_LEVEL);
 export const MACHINE_KEYS = Object.keys(MACHINE);
 export const APPLICATION_KEYS = Object.keys(APPLICATION);

@@ -1,14 +1,15 @@
 // Renders Liquid templates, with no access to files and with limits on time and memory.
-import { Context, Liquid, LiquidError, Output, type Template as Parsed, toValue, toValueSync } from 'liquidjs';
+import type { Context, Liquid, Template as Parsed } from 'liquidjs';
 import { isTemplate, type Template, type Templated } from '../../model/blueprint/blueprint.ts';
 import { BilletError, isBilletError, messageOf } from '../../model/errors.ts';
 import { isRecord, mapValues, type Value } from '../../model/value.ts';
 import { MAX_TEMPLATE_BYTES, MAX_TEMPLATE_MS } from '../common/limits.ts';
 import { nearest } from '../problems/suggest.ts';
+import { liquidjs } from './library.ts';
 import { trackFilters } from './taint/filters.ts';
 import { Printed, renderText, trackTags } from './taint/output.ts';
 import { trackRanges } from './taint/ranges.ts';
-import { isTainted, secretForms, untaint } from './taint/value.ts';
+import { isTainted, secretForms, trackValues, untaint } from './taint/value.ts';
 
 const MAX_CACHED = 2000;
 const cache = new Map<string, Parsed[]>();
@@ -18,7 +19,7 @@ let engine: Liquid | undefined;
 const TYPED = 'typed';
 
 function holdsMapping(value: unknown): boolean {
-  return Array.isArray(value) ? value.some(holdsMapping) : isRecord(toValue(value));
+  return Array.isArray(value) ? value.some(holdsMapping) : isRecord(liquidjs().toValue(value));
 }
 
 /** Wraps each output value. Refuses a mapping, which Liquid would write as "[object Object]". */
@@ -31,6 +32,7 @@ function printable(this: { context: Context }, value: unknown): string {
 
 function liquid(): Liquid {
   if (engine) return engine;
+  const { Liquid } = liquidjs();
   engine = new Liquid({
     strictVariables: true,
     strictFilters: true,
@@ -44,6 +46,7 @@ function liquid(): Liquid {
     renderLimit: MAX_TEMPLATE_MS,
   });
   for (const tag of ['include', 'render', 'layout']) delete engine.tags[tag];
+  trackValues();
   trackFilters(engine);
   trackTags(engine);
   trackRanges();
@@ -81,7 +84,7 @@ export function faultOf(error: unknown): { cause: string; offset: number } {
     .replace(/, line:\d+, col:\d+$/, '')
     .replace(/^undefined variable: (.*)/, '"$1" is not defined')
     .replace(/^undefined filter: (.*)/, (_all, name) => unknownFilter(name));
-  return { cause, offset: LiquidError.is(error) ? error.token.begin : 0 };
+  return { cause, offset: liquidjs().LiquidError.is(error) ? error.token.begin : 0 };
 }
 
 export interface Variable {
@@ -106,7 +109,7 @@ export function variablesIn(text: string): Variable[] {
 /** A value as it would be after a round trip through JSON, but with its secrets still marked. */
 function normalized(value: unknown): unknown {
   if (isTainted(value)) return value;
-  if (secretForms(value).length === 0) return JSON.parse(JSON.stringify(toValue(value) ?? null));
+  if (secretForms(value).length === 0) return JSON.parse(JSON.stringify(liquidjs().toValue(value) ?? null));
   if (Array.isArray(value)) return value.map(normalized);
   const entries = Object.entries(value as object).filter(([, item]) => item !== undefined);
   return Object.fromEntries(entries.map(([key, item]) => [key, normalized(item)]));
@@ -114,6 +117,7 @@ function normalized(value: unknown): unknown {
 
 /** Renders a template, and marks the parts of the result that come from a secret in `scope`. */
 function renderMarked({ $template, typed }: Template, scope: object): unknown {
+  const { Context, Output, toValueSync } = liquidjs();
   const parsed = parse($template);
   const [only] = parsed;
   const context = new Context(scope, liquid().options, { sync: true }, { liquid: liquid() });
@@ -156,7 +160,7 @@ function fillAt(path: Path, value: unknown, scope: object, finish: (filled: unkn
   try {
     return finish(renderMarked(value, scope), path);
   } catch (error) {
-    const original = LiquidError.is(error) ? error.originalError : error;
+    const original = liquidjs().LiquidError.is(error) ? error.originalError : error;
     if (isBilletError(original)) throw original;
     throw new BilletError('invalid', `cannot fill in ${formatPath(path) || 'the template'}: ${faultOf(error).cause}`);
   }

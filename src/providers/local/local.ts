@@ -1,11 +1,13 @@
 import { spawn } from 'node:child_process';
-import { chmodSync, existsSync, mkdirSync, renameSync, statSync } from 'node:fs';
+import { chmodSync, existsSync, mkdirSync, readlinkSync, renameSync, statSync } from 'node:fs';
 import { readdir, rm } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
+import { addAbortSignal, type Duplex } from 'node:stream';
 import { BilletError, messageOf } from '../../model/errors.ts';
 import type { Instance } from '../../model/machines/instance.ts';
 import { endLockHolder } from '../../system/files/lock.ts';
 import { mountPoints } from '../../system/files/mounts.ts';
+import { reachDaemon } from '../../system/processes/daemon.ts';
 import { baseEnvironment } from '../../system/processes/environment.ts';
 import { run } from '../../system/processes/run.ts';
 import { isRoot } from '../../system/processes/users.ts';
@@ -74,6 +76,16 @@ class LocalMachines implements Machines {
   exec(_instance: Instance, [program = '', ...args]: string[], signal: AbortSignal): Channel {
     const child = spawn(program, args, { cwd: '/', env: baseEnvironment(), signal });
     return child.on('error', (error) => child.stdout.destroy(error));
+  }
+
+  async reachAgent({ agentDir }: Instance, program: string, signal: AbortSignal): Promise<Duplex> {
+    const command = (): string[] => {
+      // No agent may start once a release has begun to stop the machine's units.
+      signal.throwIfAborted();
+      // The link leads to a Node that runs, even if an upgrade has removed the controller's own.
+      return [readlinkSync(join(agentDir, 'node')), program, 'serve', agentDir];
+    };
+    return addAbortSignal(signal, await reachDaemon(agentDir, command));
   }
 
   shell(_instance: Instance, argv: string[]): string[] {

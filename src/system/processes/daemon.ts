@@ -54,8 +54,8 @@ export async function connectToDaemon(directory: string): Promise<Socket | undef
 }
 
 /**
- * Connects to the directory's daemon. If none runs, starts Node with the arguments from `prepare`, under `unit` if that
- * is given.
+ * Connects to the directory's daemon. If none runs, starts the command that `prepare` gives, under `unit` if that is
+ * given.
  */
 export async function reachDaemon(directory: string, prepare: () => string[], unit?: SystemdUnit): Promise<Socket> {
   const deadline = Date.now() + START_TIMEOUT_MS;
@@ -90,13 +90,13 @@ function freshLog(directory: string): string {
 }
 
 /** Has systemd start the daemon at boot. */
-export function installDaemon(directory: string, args: string[], unit: SystemdUnit): Promise<void> {
-  return unit.install([process.execPath, ...args], join(directory, 'log'));
+export function installDaemon(directory: string, argv: string[], unit: SystemdUnit): Promise<void> {
+  return unit.install(argv, join(directory, 'log'));
 }
 
-async function startUnit(directory: string, args: string[], unit: SystemdUnit): Promise<void> {
+async function startUnit(directory: string, argv: string[], unit: SystemdUnit): Promise<void> {
   const logPath = freshLog(directory);
-  await installDaemon(directory, args, unit);
+  await installDaemon(directory, argv, unit);
   await unit.start();
   for (let polls = 1; !lockHolder(directory) || !existsSync(join(directory, 'socket')); polls++) {
     await sleep(10);
@@ -106,10 +106,10 @@ async function startUnit(directory: string, args: string[], unit: SystemdUnit): 
   }
 }
 
-async function startDaemon(directory: string, args: string[]): Promise<void> {
+async function startDaemon(directory: string, [program = '', ...args]: string[]): Promise<void> {
   const logPath = freshLog(directory);
   const log = openSync(logPath, 'a', 0o600);
-  const child = spawn(process.execPath, args, {
+  const child = spawn(program, args, {
     cwd: '/',
     env: baseEnvironment(),
     detached: true,

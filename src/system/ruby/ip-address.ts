@@ -9,7 +9,7 @@ export interface Address {
   prefix: number;
 }
 
-/** Loads the library on first use, since few manifests need it. `import()` cannot be used: compiling is synchronous. */
+/** Loaded on first use, since few manifests need it. */
 function library(): typeof import('ipaddr.js') {
   return require('ipaddr.js');
 }

@@ -1,7 +1,6 @@
 // The jobs that a unit runs beside its service: scheduled actions and metrics.
 import { mkdirSync } from 'node:fs';
 import { join } from 'node:path';
-import { Cron } from 'croner';
 import type { Inspection } from '../../../model/api/details.ts';
 import type { Action, Metric } from '../../../model/blueprint/workload.ts';
 import { messageOf } from '../../../model/errors.ts';
@@ -118,6 +117,8 @@ export class PeriodicJobs {
 
   /** Runs an action on its schedule. Runs never overlap: a scheduled time that passes during a run is skipped. */
   async #keepSchedule(name: string, schedule: string, signal: AbortSignal): Promise<void> {
+    // Loaded on first use, since few units have a schedule.
+    const { Cron }: typeof import('croner') = require('croner');
     const cron = new Cron(schedule);
     for (let due = cron.nextRun(); due; due = cron.nextRun()) {
       while (Date.now() < due.getTime())

@@ -1,5 +1,4 @@
 import { basename, dirname } from 'node:path';
-import { Cron } from 'croner';
 import type { Templated } from '../../../model/blueprint/blueprint.ts';
 import type { Action, Metric, TimedCommand, Workload } from '../../../model/blueprint/workload.ts';
 import { messageOf } from '../../../model/errors.ts';
@@ -39,6 +38,8 @@ function readSchedule(node: Node | undefined, scope: Scope): string | undefined 
   if (!/^(@[a-z]+|[^\s:]+(\s+[^\s:]+){4})$/.test(schedule)) {
     return refuse('write five fields (minute, hour, day, month, weekday), as in "0 3 * * *"');
   }
+  // Loaded on first use, since few blueprints have a schedule.
+  const { Cron }: typeof import('croner') = require('croner');
   try {
     return new Cron(schedule).nextRun() ? schedule : refuse('that day never comes');
   } catch (error) {

@@ -1,6 +1,7 @@
 // Carries the mark of a secret through Liquid's filters, whichever they are.
-import { type FilterImplOptions, type Liquid, toValueSync } from 'liquidjs';
+import type { FilterImplOptions, Liquid } from 'liquidjs';
 import { MIN_SECRET_LENGTH } from '../../../model/util/mask.ts';
+import { liquidjs } from '../library.ts';
 import { isTainted, leavesOf, Tainted, taint, untaint } from './value.ts';
 
 type FilterHandler = Exclude<FilterImplOptions, { handler: unknown }>;
@@ -58,7 +59,8 @@ function tracked(name: string, filter: FilterImplOptions): FilterImplOptions {
 
     const plain = (value: unknown): unknown =>
       isJson ? untaint(value) : mapLeaves(value, (leaf) => (isTainted(leaf) ? leaf.valueOf() : leaf));
-    const run = (value: unknown): unknown => toValueSync(handler.call(this, plain(value), ...args.map(plain)));
+    const run = (value: unknown): unknown =>
+      liquidjs().toValueSync(handler.call(this, plain(value), ...args.map(plain)));
     const result = run(subject);
     if (COUNTING_FILTERS.has(name)) return result;
     const filterAlone = (form: string): unknown => {

@@ -1,21 +1,8 @@
 // Carries the mark of a secret through what Liquid writes, and through the tags that would drop it.
-import {
-  CaptureTag,
-  type Context,
-  CycleTag,
-  EchoTag,
-  type Emitter,
-  evalToken,
-  ForTag,
-  type Liquid,
-  TablerowTag,
-  type Template,
-  toValue,
-  toValueSync,
-  Value,
-} from 'liquidjs';
+import type { CaptureTag, Context, CycleTag, EchoTag, Emitter, ForTag, Liquid, TablerowTag, Template } from 'liquidjs';
 import { MIN_SECRET_LENGTH } from '../../../model/util/mask.ts';
 import { same } from '../../../model/value.ts';
+import { liquidjs } from '../library.ts';
 import { isTainted, leavesOf, secretForms, Tainted, taint, untaint } from './value.ts';
 
 /** Carries a value to the emitter with its marks, since Liquid would unwrap a Drop on the way. */
@@ -46,7 +33,7 @@ class TaintEmitter implements Emitter {
 
   write(written: unknown): void {
     for (const leaf of leavesOf(written instanceof Printed ? written.value : written, false)) {
-      const text = String(toValue(leaf) ?? '');
+      const text = String(liquidjs().toValue(leaf) ?? '');
       this.buffer += text;
       if (isTainted(leaf)) this.#note(text, Tainted.formsOf(leaf));
     }
@@ -67,7 +54,7 @@ class TaintEmitter implements Emitter {
 /** Renders to text, which is marked if a secret was written into it. */
 export function renderText(liquid: Liquid, templates: Template[], context: Context): unknown {
   const emitter = new TaintEmitter();
-  toValueSync(liquid.renderer.renderTemplates(templates, context, emitter));
+  liquidjs().toValueSync(liquid.renderer.renderTemplates(templates, context, emitter));
   return emitter.result;
 }
 
@@ -76,6 +63,7 @@ export function renderText(liquid: Liquid, templates: Template[], context: Conte
  */
 function withMarks(printed: unknown, tag: EchoTag | CycleTag, context: Context): unknown {
   if (!(printed instanceof Printed)) return printed;
+  const { evalToken, toValueSync, Value } = liquidjs();
   for (const argument of tag.arguments()) {
     const value = toValueSync(
       argument instanceof Value ? argument.value(context, true) : evalToken(argument, context, true),
@@ -90,44 +78,50 @@ function withMarks(printed: unknown, tag: EchoTag | CycleTag, context: Context):
  * text.
  */
 function withMarkedCollection<Loop extends ForTag | TablerowTag>(tag: Loop, context: Context): Loop {
+  const { evalToken, toValueSync } = liquidjs();
   const collection = toValueSync(evalToken(tag.collection, context));
   if (!isTainted(collection) || typeof collection.valueOf() !== 'string') return tag;
   const literal = Object.create(tag.collection, { content: { value: [collection] } });
   return Object.create(tag, { collection: { value: literal } });
 }
 
-class Capture extends CaptureTag {
-  // biome-ignore lint/correctness/useYield: the tag that it extends is a generator.
-  override *render(context: Context): ReturnType<CaptureTag['render']> {
-    Object.assign(context.bottom(), { [this.variable]: renderText(this.liquid, this.templates, context) });
-  }
-}
-
-class Echo extends EchoTag {
-  override render(context: Context, emitter: Emitter): ReturnType<EchoTag['render']> {
-    return super.render(context, { buffer: '', write: (printed) => emitter.write(withMarks(printed, this, context)) });
-  }
-}
-
-class Cycle extends CycleTag {
-  override *render(context: Context, emitter: Emitter): ReturnType<CycleTag['render']> {
-    return withMarks(yield* super.render(context, emitter), this, context);
-  }
-}
-
-class For extends ForTag {
-  override render(context: Context, emitter: Emitter): ReturnType<ForTag['render']> {
-    return super.render.call(withMarkedCollection(this, context), context, emitter);
-  }
-}
-
-class Tablerow extends TablerowTag {
-  override render(context: Context, emitter: Emitter): ReturnType<TablerowTag['render']> {
-    return super.render.call(withMarkedCollection(this, context), context, emitter);
-  }
-}
-
 export function trackTags(liquid: Liquid): void {
+  const { CaptureTag, CycleTag, EchoTag, ForTag, TablerowTag } = liquidjs();
+
+  class Capture extends CaptureTag {
+    // biome-ignore lint/correctness/useYield: the tag that it extends is a generator.
+    override *render(context: Context): ReturnType<CaptureTag['render']> {
+      Object.assign(context.bottom(), { [this.variable]: renderText(this.liquid, this.templates, context) });
+    }
+  }
+
+  class Echo extends EchoTag {
+    override render(context: Context, emitter: Emitter): ReturnType<EchoTag['render']> {
+      return super.render(context, {
+        buffer: '',
+        write: (printed) => emitter.write(withMarks(printed, this, context)),
+      });
+    }
+  }
+
+  class Cycle extends CycleTag {
+    override *render(context: Context, emitter: Emitter): ReturnType<CycleTag['render']> {
+      return withMarks(yield* super.render(context, emitter), this, context);
+    }
+  }
+
+  class For extends ForTag {
+    override render(context: Context, emitter: Emitter): ReturnType<ForTag['render']> {
+      return super.render.call(withMarkedCollection(this, context), context, emitter);
+    }
+  }
+
+  class Tablerow extends TablerowTag {
+    override render(context: Context, emitter: Emitter): ReturnType<TablerowTag['render']> {
+      return super.render.call(withMarkedCollection(this, context), context, emitter);
+    }
+  }
+
   const tags = { capture: Capture, echo: Echo, cycle: Cycle, for: For, tablerow: Tablerow };
   for (const [name, tag] of Object.entries(tags)) liquid.registerTag(name, tag);
 }

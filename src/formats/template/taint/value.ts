@@ -1,14 +1,14 @@
 // A value that a template made from a secret is wrapped, and says which parts of its text are secret.
-import { type Context, Drop } from 'liquidjs';
+import type { Context } from 'liquidjs';
 import { isRecord, replaceParts } from '../../../model/value.ts';
+import { liquidjs } from '../library.ts';
 
-/** Text or a number that holds a secret. To Liquid's conditions it is its plain value. */
-export class Tainted extends Drop {
+/** Text or a number that holds a secret. To Liquid it is a Drop, which conditions take for its plain value. */
+export class Tainted {
   readonly #value: string | number;
   readonly #forms: string[];
 
   constructor(value: string | number, forms: string[]) {
-    super();
     this.#value = value;
     this.#forms = forms;
   }
@@ -18,18 +18,31 @@ export class Tainted extends Drop {
     return tainted.#forms;
   }
 
-  override valueOf(): string | number {
+  valueOf(): string | number {
     return this.#value;
   }
 
-  override toString(): string {
+  toString(): string {
     return String(this.#value);
   }
 
-  override liquidMethodMissing(key: string | number, context: Context): unknown {
+  liquidMethodMissing(key: string | number, context: Context): unknown {
     const part: unknown = context.readProperty(this.#value as never, key);
     return typeof part === 'string' ? taint(part) : part;
   }
+}
+
+/** Liquid's class of objects that stand for a value. There are none until Liquid has been loaded. */
+let Drop: (abstract new () => object) | undefined;
+
+/** Makes `Tainted` a Drop. It cannot be declared as one, since that would load Liquid with this module. */
+export function trackValues(): void {
+  Drop = liquidjs().Drop;
+  Object.setPrototypeOf(Tainted.prototype, Drop.prototype);
+}
+
+function isDrop(value: unknown): boolean {
+  return isTainted(value) || (Drop !== undefined && value instanceof Drop);
 }
 
 export function isTainted(value: unknown): value is Tainted {
@@ -57,6 +70,6 @@ export function secretForms(value: unknown): string[] {
  */
 export function leavesOf(value: unknown, inMappings: boolean): unknown[] {
   if (Array.isArray(value)) return value.flatMap((item) => leavesOf(item, inMappings));
-  if (inMappings && isRecord(value) && !(value instanceof Drop)) return leavesOf(Object.values(value), true);
+  if (inMappings && isRecord(value) && !isDrop(value)) return leavesOf(Object.values(value), true);
   return [value];
 }

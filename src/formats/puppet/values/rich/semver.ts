@@ -3,15 +3,18 @@ import type { Range, SemVer as Version } from 'semver';
 import { fail } from '../../errors.ts';
 import { Rich } from '../value.ts';
 
-// The library is loaded on first use, since few manifests need it. `import()` cannot be used: compiling is synchronous.
+/** Loaded on first use, since few manifests need it. */
+function library(): typeof import('semver') {
+  return require('semver');
+}
+
 function parseVersion(text: string): Version | null {
-  const parse: typeof import('semver/functions/parse.js') = require('semver/functions/parse.js');
   // The library also accepts a leading "v" and surrounding space, and Puppet does not.
-  return /^\d\S*$/.test(text) ? parse(text) : null;
+  return /^\d\S*$/.test(text) ? library().parse(text) : null;
 }
 
 function parseRange(text: string): Range | null {
-  const RangeClass: typeof Range = require('semver/classes/range.js');
+  const { Range: RangeClass } = library();
   try {
     return new RangeClass(text);
   } catch {
