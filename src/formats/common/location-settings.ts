@@ -1,6 +1,6 @@
 // How a type of location declares its settings, and the reader of those settings. The types are in src/providers.
 import { resolve } from 'node:path';
-import * as z from 'zod';
+import * as z from 'zod/mini';
 import type { Value } from '../../model/value.ts';
 import { pathFrom } from '../files/files.ts';
 import type { Problems } from '../problems/problems.ts';
@@ -14,7 +14,7 @@ export interface SettingsSyntax {
   /**
    * The schema of each key, besides `type` and `runtime`. Any key may be left out. A result must read the same again.
    */
-  keys: Record<string, z.ZodType>;
+  keys: Record<string, z.ZodMiniType>;
   /** Reads the text after the colon in `TYPE:TEXT`. It throws a BilletError for text that it cannot read. */
   parseShortForm?(text: string): Settings;
   /** Runs once the schemas have passed. It reports what they cannot see, and returns the settings to store. */
@@ -22,7 +22,7 @@ export interface SettingsSyntax {
 }
 
 /** The schema of text for which `holds` is true. `expected` follows "must be" in the message for any other text. */
-export function textThat(expected: string, holds: (written: string) => boolean): z.ZodType<string> {
+export function textThat(expected: string, holds: (written: string) => boolean): z.ZodMiniType<string> {
   return scalar(expected, { type: 'string' }, (written) => (holds(written) ? written : undefined));
 }
 
@@ -65,7 +65,7 @@ export function readSettings(syntax: SettingsSyntax, node: Node, problems: Probl
 }
 
 /** The schema of a location's mapping, for an editor. */
-export function editorSchema(syntax: SettingsSyntax | undefined): z.ZodType {
+export function editorSchema(syntax: SettingsSyntax | undefined): z.ZodMiniType {
   const type = z.unknown();
-  return syntax ? keys(syntax.keys).extend({ type, runtime: runtime.optional() }) : z.strictObject({ type });
+  return syntax ? z.extend(keys(syntax.keys), { type, runtime: z.optional(runtime) }) : z.strictObject({ type });
 }

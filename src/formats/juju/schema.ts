@@ -1,5 +1,5 @@
 // The keys of a bundle. As in Juju, an unknown key is only a warning.
-import * as z from 'zod';
+import * as z from 'zod/mini';
 import { MAX_UNITS } from '../../model/plan/plan.ts';
 import { mapValues } from '../../model/value.ts';
 import { flag, machineId, name, text, whole } from '../yaml/scalars.ts';
@@ -21,7 +21,7 @@ const APPLICATION = {
   to: anything,
   placement: anything,
   options: mapping,
-  bindings: z.record(z.string(), text.nullable()),
+  bindings: z.record(z.string(), z.nullable(text)),
   expose: flag,
   'exposed-endpoints': mapping,
   storage: mapping,
@@ -32,19 +32,19 @@ const APPLICATION = {
   plan: text,
 };
 
-function loose(shape: Record<string, z.ZodType>): z.ZodType {
+function loose(shape: Record<string, z.ZodMiniType>): z.ZodMiniType {
   return z.looseObject(
-    mapValues(shape, (schema) => schema.nullish()),
+    mapValues(shape, (schema) => z.nullish(schema)),
     { error: 'a mapping' },
   );
 }
 
 const TOP_LEVEL = {
   ...Object.fromEntries(TOP_LEVEL_KEYS.map((key) => [key, anything])),
-  applications: z.record(name, loose(APPLICATION).nullable()),
-  machines: z.record(machineId, loose(MACHINE).nullable()),
+  applications: z.record(name, z.nullable(loose(APPLICATION))),
+  machines: z.record(machineId, z.nullable(loose(MACHINE))),
   relations: z.array(anything),
-  saas: z.record(name, loose({ url: text }).nullable()),
+  saas: z.record(name, z.nullable(loose({ url: text }))),
   series: text,
   'default-base': text,
 };

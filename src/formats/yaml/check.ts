@@ -1,11 +1,15 @@
 // Checks nodes against a zod schema, and words what is wrong for the person who wrote the file.
-import * as z from 'zod';
+// The readers use zod/mini, since every deploy loads them, and the whole of zod takes twice as long to load and set up.
+import * as z from 'zod/mini';
+import english from 'zod/v4/locales/en.js';
 import { mapValues, own } from '../../model/value.ts';
 import { type Problems, quote } from '../problems/problems.ts';
 import { unknown } from '../problems/suggest.ts';
 import { entryOf, isEmptyCollection, type Node, type Place, toValue } from './node.ts';
 
 type Issue = z.core.$ZodIssue;
+
+z.config(english());
 
 /**
  * The schema of a single value. `read` returns undefined for text that is not `expected`. `json` describes the value to
@@ -15,22 +19,25 @@ export function scalar<T>(
   expected: string,
   json: z.core.JSONSchema.BaseSchema,
   read: (text: string) => T | undefined,
-): z.ZodType<T> {
-  return z
-    .unknown()
-    .meta(json as z.GlobalMeta)
-    .transform((input, context) => {
-      const value = typeof input === 'object' ? undefined : read(String(input));
-      if (value === undefined) context.issues.push({ code: 'custom', message: expected, input });
-      return value as T;
-    });
+): z.ZodMiniType<T> {
+  const convert = z.transform((input, context) => {
+    const value = typeof input === 'object' ? undefined : read(String(input));
+    if (value === undefined) context.issues.push({ code: 'custom', message: expected, input });
+    return value as T;
+  });
+  return z.pipe(z.unknown().register(z.globalRegistry, json as z.core.GlobalMeta), convert);
+}
+
+/** The same schema, with a description for editors. */
+export function described(schema: z.ZodMiniType, description: string): z.ZodMiniType {
+  return schema.clone().register(z.globalRegistry, { description });
 }
 
 /** A mapping with these keys and no others. Each may be left out or left empty. */
-export function keys(shape: Record<string, z.ZodType>): z.ZodObject {
+export function keys(shape: Record<string, z.ZodMiniType>): z.ZodMiniObject {
   const known = Object.keys(shape);
   return z.strictObject(
-    mapValues(shape, (schema) => schema.nullish()),
+    mapValues(shape, (schema) => z.nullish(schema)),
     {
       error: (issue) =>
         issue.code === 'unrecognized_keys'
@@ -41,7 +48,7 @@ export function keys(shape: Record<string, z.ZodType>): z.ZodObject {
 }
 
 /** One of several shapes, which differ in being a single value, a list or a mapping. */
-export function either(expected: string, ...shapes: z.ZodType[]): z.ZodType {
+export function either(expected: string, ...shapes: z.ZodMiniType[]): z.ZodMiniType {
   return z.union(shapes, { error: expected });
 }
 
@@ -99,7 +106,7 @@ function report(issue: Issue, root: Node, rootName: string, problems: Problems):
 }
 
 /** Returns what the schema makes of the node, or reports why it fails. `name` is what messages call the node. */
-export function check<T>(schema: z.ZodType<T>, node: Node, name: string, problems: Problems): T | undefined {
+export function check<T>(schema: z.ZodMiniType<T>, node: Node, name: string, problems: Problems): T | undefined {
   // Compiling a schema costs more than the few uses that it gets.
   const result = schema.safeParse(toValue(node), { jitless: true });
   if (result.success) return result.data;

@@ -1,5 +1,5 @@
 // Schemas for the single values that the formats share. Quotes make no difference to any of them.
-import * as z from 'zod';
+import * as z from 'zod/mini';
 import { NAME } from '../../model/names.ts';
 import { MAX_DAYS, readDuration } from '../../model/util/duration.ts';
 import { scalar } from './check.ts';
@@ -14,14 +14,14 @@ export function readNumber(digits: string): number | undefined {
   return Number.isFinite(value) ? value : undefined;
 }
 
-export function whole(minimum: number, maximum: number, what = 'a whole number'): z.ZodType<number> {
+export function whole(minimum: number, maximum: number, what = 'a whole number'): z.ZodMiniType<number> {
   return scalar(`${what} from ${minimum} to ${maximum}`, { type: 'integer', minimum, maximum }, (digits) => {
     const value = readNumber(digits) ?? Number.NaN;
     return Number.isInteger(value) && value >= minimum && value <= maximum ? value : undefined;
   });
 }
 
-export function oneOf<Word extends string>(words: readonly Word[]): z.ZodType<Word> {
+export function oneOf<Word extends string>(words: readonly Word[]): z.ZodMiniType<Word> {
   const flags = words.filter((word) => word === 'true' || word === 'false').map((word) => word === 'true');
   return scalar(`one of ${words.join(', ')}`, { enum: [...words, ...flags] }, (written) =>
     words.find((word) => word === written || word === readFlag(written)?.toString()),
@@ -38,5 +38,7 @@ export const duration = scalar(
 );
 
 export const NAME_RULE = 'start with a letter, and use up to 63 letters, digits, "-" and "_"';
-export const name = z.string().regex(NAME, NAME_RULE);
-export const machineId = z.string().regex(/^(0|[1-9]\d{0,8})$/, 'a machine is named by a number, with no leading zero');
+export const name = z.string().check(z.regex(NAME, NAME_RULE));
+export const machineId = z
+  .string()
+  .check(z.regex(/^(0|[1-9]\d{0,8})$/, 'a machine is named by a number, with no leading zero'));

@@ -1,4 +1,4 @@
-import * as z from 'zod';
+import * as z from 'zod/mini';
 import { type SettingsSyntax, textThat } from '../../formats/common/location-settings.ts';
 import { either, scalar } from '../../formats/yaml/check.ts';
 import { text } from '../../formats/yaml/scalars.ts';

@@ -1,6 +1,6 @@
 // Finds an application's recipe, and merges the application over it.
 import { join, resolve } from 'node:path';
-import type * as z from 'zod';
+import type * as z from 'zod/mini';
 import { NAME } from '../../../model/names.ts';
 import { type Files, pathFrom, readYaml } from '../../files/files.ts';
 import { type Problems, quote } from '../../problems/problems.ts';
@@ -36,7 +36,7 @@ export class Recipes {
   readonly #problems: Problems;
   /** Recipes by path. A recipe that cannot be read is undefined. */
   readonly #read = new Map<string, Expanded | 'reading' | undefined>();
-  #schema: z.ZodType | undefined;
+  #schema: z.ZodMiniType | undefined;
 
   constructor(builtIn: string, files: Files, problems: Problems) {
     this.#builtIn = builtIn;

@@ -1,6 +1,6 @@
 // The blueprint format as JSON Schema, for editors.
 
-import * as z from 'zod';
+import * as z from 'zod/mini';
 import type { LocationSyntax } from '../../common/location.ts';
 import { editorSchema } from '../../common/location-settings.ts';
 import { resourceSchema, TYPES } from './resource-schema.ts';
@@ -8,7 +8,7 @@ import { blueprintSchema, TEMPLATE_PATTERN } from './schema.ts';
 
 type Json = z.core.JSONSchema.BaseSchema;
 
-function toJson(schema: z.ZodType, adjust?: (part: Json) => void): Json {
+function toJson(schema: z.ZodMiniType, adjust?: (part: Json) => void): Json {
   const { $schema: _, ...json } = z.toJSONSchema(schema, {
     io: 'input',
     override: ({ jsonSchema }) => adjust?.(jsonSchema),

@@ -1,5 +1,5 @@
 // The shape of each type of resource in a blueprint, made from the table that the engine checks catalogs with.
-import * as z from 'zod';
+import * as z from 'zod/mini';
 import {
   type AttributeKind,
   MANIFEST_ONLY_TYPES,
@@ -30,14 +30,17 @@ const seconds = scalar('a number of seconds, or a time such as 5m', { type: ['st
 });
 
 /** The schema of an attribute that is not free text, whose value must be known when the file is read. */
-export function staticSchema(attribute: string, kind: AttributeKind): z.ZodType<string | number | boolean> | undefined {
+export function staticSchema(
+  attribute: string,
+  kind: AttributeKind,
+): z.ZodMiniType<string | number | boolean> | undefined {
   if (typeof kind !== 'string') return oneOf(kind);
   if (kind === 'number' || kind === 'numbers') return ['timeout', 'try_sleep'].includes(attribute) ? seconds : number;
   if (kind === 'boolean') return flag;
   return kind === 'mode' ? mode : undefined;
 }
 
-function attributeSchema(kind: AttributeKind, attribute: string): z.ZodType {
+function attributeSchema(kind: AttributeKind, attribute: string): z.ZodMiniType {
   const schema = staticSchema(attribute, kind);
   if (kind === 'numbers') return either('a number, or a list', computed(number), z.array(computed(number)));
   if (schema) return computed(schema);
@@ -46,16 +49,22 @@ function attributeSchema(kind: AttributeKind, attribute: string): z.ZodType {
   return kind === 'texts' ? texts : text;
 }
 
-const schemas = new Map<string, z.ZodObject>();
+const schemas = new Map<string, z.ZodMiniObject>();
 
-export function resourceSchema(type: string): z.ZodObject {
+export function resourceSchema(type: string): z.ZodMiniObject {
   const schema =
     schemas.get(type) ??
-    keys({
-      ...mapValues<AttributeKind, z.ZodType>({ ...schemaOf(type)?.attributes, ...META_ATTRIBUTES }, attributeSchema),
-      ...Object.fromEntries(LINKS.map((link) => [link, texts])),
-      ...(HAVE_CONTENT.includes(type) && { template: text }),
-    }).extend({ [type]: text });
+    z.extend(
+      keys({
+        ...mapValues<AttributeKind, z.ZodMiniType>(
+          { ...schemaOf(type)?.attributes, ...META_ATTRIBUTES },
+          attributeSchema,
+        ),
+        ...Object.fromEntries(LINKS.map((link) => [link, texts])),
+        ...(HAVE_CONTENT.includes(type) && { template: text }),
+      }),
+      { [type]: text },
+    );
   schemas.set(type, schema);
   return schema;
 }

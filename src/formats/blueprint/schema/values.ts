@@ -1,5 +1,5 @@
 // The values of inputs and options, which may be of any type.
-import * as z from 'zod';
+import * as z from 'zod/mini';
 import type { Value } from '../../../model/value.ts';
 import { type Problems, quote } from '../../problems/problems.ts';
 import { check, scalar } from '../../yaml/check.ts';

@@ -1,6 +1,6 @@
 // Checks templates against the names that they may use, and fills in the static ones, whose values are known while the
 // file is read.
-import type * as z from 'zod';
+import type * as z from 'zod/mini';
 import type { Template, Templated } from '../../../model/blueprint/blueprint.ts';
 import type { Command } from '../../../model/blueprint/workload.ts';
 import { own, type Value } from '../../../model/value.ts';
@@ -145,11 +145,11 @@ export class Scope {
   }
 
   /** The static value under `key`, checked against `schema`. */
-  setting<T>(parent: Node | undefined, key: string, schema: z.ZodType<T>): T | undefined {
+  setting<T>(parent: Node | undefined, key: string, schema: z.ZodMiniType<T>): T | undefined {
     return this.staticValue(get(parent, key), key, schema);
   }
 
-  staticValue<T>(node: Node | undefined, name: string, schema: z.ZodType<T>): T | undefined {
+  staticValue<T>(node: Node | undefined, name: string, schema: z.ZodMiniType<T>): T | undefined {
     const filled = this.resolveStatic(node, name);
     if (!filled || isNull(filled)) return undefined;
     const written = filled.kind === 'scalar' ? scalarOf(filled, filled.text) : filled;

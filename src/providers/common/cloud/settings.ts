@@ -1,6 +1,6 @@
 // The settings that every cloud has.
 import { isIPv4 } from 'node:net';
-import * as z from 'zod';
+import * as z from 'zod/mini';
 import { type SettingsSyntax, textThat } from '../../../formats/common/location-settings.ts';
 import { either } from '../../../formats/yaml/check.ts';
 import { text } from '../../../formats/yaml/scalars.ts';
@@ -13,9 +13,12 @@ const range = textThat('an IPv4 range, such as 192.0.2.0/24', (written) => {
 });
 
 /** One item or a list of items, which are both stored as a list. */
-export function oneOrMore(expected: string, item: z.ZodType<string>): z.ZodType {
-  const one = item.transform((value) => [value]);
-  return either(expected, one, z.array(item).min(1));
+export function oneOrMore(expected: string, item: z.ZodMiniType<string>): z.ZodMiniType {
+  const one = z.pipe(
+    item,
+    z.transform((value) => [value]),
+  );
+  return either(expected, one, z.array(item).check(z.minLength(1)));
 }
 
 /** Adds the common settings to a cloud's own. */
