@@ -32,7 +32,15 @@ export default defineConfig({
           ...patience,
         },
       },
-      { test: { name: 'lab', include: ['test/lab/**/*.test.ts'], ...patience, testTimeout: 300_000 } },
+      {
+        test: {
+          name: 'lab',
+          include: ['test/lab/**/*.test.ts'],
+          env: { TEST_COMMANDS: 'fresh' },
+          ...patience,
+          testTimeout: 300_000,
+        },
+      },
       { test: { name: 'shared', include: ['test/shared/**/*.test.ts'], ...patience } },
     ],
   },

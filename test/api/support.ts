@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { request } from 'node:http';
 import { createInterface } from 'node:readline';
 import { onTestFinished } from 'vitest';
-import { launch } from '../support/billet.ts';
+import { billet } from '../support/billet.ts';
 
 /** Gives the response as soon as its head has come. A body that is not text or bytes goes as JSON. */
 export async function open(url, at, { token, headers = {}, body } = {}) {
@@ -36,8 +36,7 @@ export async function listening(home) {
     ask: (at, body, token = operator) => ask(url, at, { token, body }),
     /** The command line of a user on another host, who has no home here. */
     remote: (token, ...args) =>
-      launch(args, { cwd: home.directory, env: { BILLET_URL: url, BILLET_TOKEN: token, BILLET_HOME: '/nonexistent' } })
-        .done,
+      billet(args, { cwd: home.directory, env: { BILLET_URL: url, BILLET_TOKEN: token, BILLET_HOME: '/nonexistent' } }),
   };
 }
 

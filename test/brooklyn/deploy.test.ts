@@ -3,8 +3,10 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { dedent } from '../formats/support.ts';
-import { httpText, newHome } from '../support/home.ts';
+import { httpText, shareController } from '../support/home.ts';
 import { PROCESS, web } from './support.ts';
+
+const sharedHome = shareController();
 
 const linesOf = (path) => readFileSync(path, 'utf8').trim().split('\n');
 
@@ -31,7 +33,7 @@ test("the steps run once, in Brooklyn's order and directories, and go on from on
         post.launch.command: ${note('post-launch')}
         stop.command: ${note('stop')}; kill $(cat $PID_FILE)
     `);
-  const home = newHome({
+  const home = sharedHome({
     'app.yaml': blueprint('test -f absent'),
     'a.txt': '',
     'packed.txt': '',
@@ -67,7 +69,7 @@ test("the steps run once, in Brooklyn's order and directories, and go on from on
 });
 
 test("entities get each other's addresses, ports and sensors", async () => {
-  const home = newHome({
+  const home = sharedHome({
     'server.cjs': `require('http')
       .createServer((_, answer) => answer.end(JSON.stringify({ front: process.env.FRONT, sizes: [7] })))
       .listen(process.env.PORT, process.env.HOST)`,
@@ -141,7 +143,7 @@ test("entities get each other's addresses, ports and sensors", async () => {
 });
 
 test('a polled sensor is waited for until it has a value', async () => {
-  const home = newHome({
+  const home = sharedHome({
     'app.yaml': web(
       `
         launch.command: ''
@@ -162,7 +164,7 @@ test('a polled sensor is waited for until it has a value', async () => {
 });
 
 test('a process that dies at once fails the deploy, with no wait for the time-out', async () => {
-  const home = newHome({ 'app.yaml': web('launch.command: false & echo $! >$PID_FILE; wait') });
+  const home = sharedHome({ 'app.yaml': web('launch.command: false & echo $! >$PID_FILE; wait') });
   expect(await home.run('deploy', 'app.yaml')).toMatchObject({
     code: 1,
     stderr: expect.stringContaining('the start command left no process running'),

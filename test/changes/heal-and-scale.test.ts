@@ -2,7 +2,9 @@ import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { blueprint, cutOff, server } from '../deploy/support.ts';
-import { isRunning, kill, newHome } from '../support/home.ts';
+import { isRunning, kill, shareController } from '../support/home.ts';
+
+const sharedHome = shareController();
 
 const heal = { after: '200ms' };
 const places = async (home) =>
@@ -11,7 +13,7 @@ const decisions = async (home, wanted) => (await home.operations()).filter(({ ki
 
 test('a unit that stays failed is replaced in its slot, unless it is protected', async () => {
   const service = { start: '[ ! -e spoilt ] && exec node server.cjs', restart: { max: 1 } };
-  const home = newHome(
+  const home = sharedHome(
     blueprint({ db: server({ heal, service, protect: true }), web: server({ units: 2, heal, service }) }),
   );
   await home.ok('deploy', 'app.yaml');
@@ -27,7 +29,7 @@ test('a unit that stays failed is replaced in its slot, unless it is protected',
 });
 
 test('a lost machine is replaced with all that belongs on it, and runs no duplicate when it comes back', async () => {
-  const home = newHome(blueprint({ helper: { units: 3, to: ['web'] }, web: server({ units: 3, heal }) }));
+  const home = sharedHome(blueprint({ helper: { units: 3, to: ['web'] }, web: server({ units: 3, heal }) }));
   await home.ok('deploy', 'app.yaml');
   const before = await home.unit('web/1');
   const restore = await cutOff(home, '1');
@@ -43,7 +45,7 @@ test('a lost machine is replaced with all that belongs on it, and runs no duplic
 });
 
 test('nothing is replaced while most machines look lost, or while paused', async () => {
-  const home = newHome(blueprint({ web: { units: 3, heal } }));
+  const home = sharedHome(blueprint({ web: { units: 3, heal } }));
   await home.ok('deploy', 'app.yaml');
   await home.ok('pause');
   const restores = [await cutOff(home, '0'), await cutOff(home, '1')];
@@ -58,7 +60,7 @@ test('nothing is replaced while most machines look lost, or while paused', async
 });
 
 test('scaling follows a metric within its bounds, says why, and is not undone by a redeploy', async () => {
-  const home = newHome();
+  const home = sharedHome();
   const scale = { min: 1, max: 3, metric: 'load', above: 10, below: 2, cooldown: '100ms' };
   home.write(
     blueprint({ web: { scale, metrics: { load: { command: `cat '${home.directory}/load'`, every: '100ms' } } } }),

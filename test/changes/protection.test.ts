@@ -3,7 +3,9 @@ import { dirname, join } from 'node:path';
 import { expect, test } from 'vitest';
 import { test as charmTest, newCharmHome } from '../charms/support.ts';
 import { blueprint } from '../deploy/support.ts';
-import { kill, newHome } from '../support/home.ts';
+import { kill, shareController } from '../support/home.ts';
+
+const sharedHome = shareController();
 
 const refusal = (pattern) => ({ code: 1, stderr: expect.stringMatching(pattern) });
 const PROTECTED = refusal(/cannot remove db\/.*protected.*--delete-data/);
@@ -14,7 +16,7 @@ function write(home, db, web = {}) {
 }
 
 test('protection starts with the deploy that says so, and ends only with one that does not', async () => {
-  const home = newHome();
+  const home = sharedHome();
   write(home, {});
   await home.ok('deploy', 'app.yaml');
 
@@ -48,7 +50,7 @@ test('protection starts with the deploy that says so, and ends only with one tha
 });
 
 test('a protected unit keeps its slot, unless its data is given up', async () => {
-  const home = newHome();
+  const home = sharedHome();
   write(home, { protect: true });
   await home.ok('deploy', 'app.yaml');
 
@@ -72,7 +74,7 @@ test('a protected unit keeps its slot, unless its data is given up', async () =>
 });
 
 test('a protected unit whose directory has vanished or been emptied fails, and is not made again', async () => {
-  const home = newHome();
+  const home = sharedHome();
   write(home, { protect: true, resources: [{ file: 'settings', content: 'x' }] });
   await home.ok('deploy', 'app.yaml');
   const { dir } = await home.unit('db/0');
@@ -100,7 +102,7 @@ test('a protected unit whose directory has vanished or been emptied fails, and i
 });
 
 charmTest('a protected subordinate goes only with --delete-data, whatever would take it along', async () => {
-  const home = newCharmHome();
+  const home = newCharmHome(sharedHome);
   home.charm('db', { subordinate: true, requires: { host: { interface: 'juju-info', scope: 'container' } } });
   const applications = { web: { charm: 'ubuntu' }, db: { charm: './db', protect: true } };
   home.write(blueprint(applications, { relations: [['db', 'web']] }));

@@ -3,7 +3,9 @@ import { join, relative } from 'node:path';
 import { gunzipSync } from 'node:zlib';
 import { expect, test } from 'vitest';
 import { blueprint, server } from '../deploy/support.ts';
-import { kill, newHome } from '../support/home.ts';
+import { kill, newHome, shareController } from '../support/home.ts';
+
+const sharedHome = shareController();
 
 const [OLD, NEW] = ['planted-0ld-s3cret', 'planted-new-s3cret'];
 
@@ -87,7 +89,7 @@ test('a secret is hidden in whatever form it takes, and closes whatever file it 
       { file: 'size', content: '{{ inputs.token | size }}\n' },
     ],
   };
-  const home = newHome({ ...blueprint({ web }, INPUTS), 'file.liquid': 'loud {{ options.shouted }}\n' });
+  const home = sharedHome({ ...blueprint({ web }, INPUTS), 'file.liquid': 'loud {{ options.shouted }}\n' });
   await home.ok('deploy', 'app.yaml', '--input', 'token=pass&"word');
   const { dir } = await home.unit('web/0');
   const files = ['escaped', 'templated', 'joined', 'ini', 'size'];
@@ -117,7 +119,7 @@ test('a secret that an export command prints reaches no command line, however fa
     ];
     return blueprint(applications, { ...INPUTS, relations });
   };
-  const home = newHome(files('port'));
+  const home = sharedHome(files('port'));
   await home.ok('deploy', 'app.yaml', '--input', 'token=planted&secret');
   const { dir } = await home.unit('web/0');
   home.write(files('url'));
@@ -129,7 +131,7 @@ test('a secret that an export command prints reaches no command line, however fa
 
 test("a secret of short lines is in no failed step's output, nor in what is stored of that", async () => {
   const web = { env: { TOKEN: '{{ inputs.token }}' }, hooks: { install: 'echo "it is $TOKEN"; exit 1' } };
-  const home = newHome({ ...blueprint({ web }, INPUTS), token: 'Z~1\nZ~2\r\nZ~3' });
+  const home = sharedHome({ ...blueprint({ web }, INPUTS), token: 'Z~1\nZ~2\r\nZ~3' });
   const { stdout, stderr } = await home.run('deploy', 'app.yaml', '--input', 'token=@token');
   expect(stdout + stderr).toContain('| it is ***');
   const holders = readdirSync(home.path, { recursive: true, withFileTypes: true })

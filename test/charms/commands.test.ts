@@ -2,7 +2,10 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { zipSync } from 'fflate';
 import { expect } from 'vitest';
+import { shareController } from '../support/home.ts';
 import { newCharmHome, test } from './support.ts';
+
+const sharedHome = shareController();
 
 /** Each is shell code, and what it prints on either stream. They run in order, in one hook's context. */
 const CALLS = [
@@ -104,7 +107,7 @@ function zip(members) {
 }
 
 test('a packed charm with hooks/ and actions/ gets the answers that Juju gives', async () => {
-  const home = newCharmHome();
+  const home = newCharmHome(sharedHome);
   const options = {
     title: { type: 'string' },
     count: { type: 'int', default: 1 },
@@ -166,7 +169,7 @@ test('a packed charm with hooks/ and actions/ gets the answers that Juju gives',
 });
 
 test('an archive writes nothing outside its directory', async () => {
-  const home = newCharmHome();
+  const home = newCharmHome(sharedHome);
   const metadata = { 'metadata.yaml': 'name: web' };
   home.bundle({ web: { charm: './web.charm' } });
   home.write({ 'web.charm': zip({ ...metadata, '../../escaped': '' }), 'outside/kept': '' });

@@ -2,13 +2,15 @@ import { existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'no
 import { join } from 'node:path';
 import { expect } from 'vitest';
 import { expectNothingLeft } from '../deploy/support.ts';
-import { kill } from '../support/home.ts';
+import { kill, shareController } from '../support/home.ts';
 import { newCharmHome, test } from './support.ts';
+
+const sharedHome = shareController();
 
 const FIRST_HOOKS = ['install', 'leader-elected', 'config-changed', 'start'];
 
 test('a charm is installed, configured, upgraded, stopped and removed', async () => {
-  const home = newCharmHome();
+  const home = newCharmHome(sharedHome);
   const description = {
     options: { mood: { type: 'string', default: 'active' } },
     resources: { page: { type: 'file', filename: 'index.html' } },
@@ -62,7 +64,7 @@ test('a charm is installed, configured, upgraded, stopped and removed', async ()
 });
 
 test('a hook that fails or is cut short keeps none of its writes, and is run again', async () => {
-  const home = newCharmHome();
+  const home = newCharmHome(sharedHome);
   home.charm('web', {
     on: {
       install: `note "had [$(state-get try)]"; state-set try=1; juju-log -l ERROR no disk; test -e ${home.directory}/mended`,
@@ -109,7 +111,7 @@ test('a hook that fails or is cut short keeps none of its writes, and is run aga
 });
 
 test('options that make a hook fail are rolled back, but a charm that has begun to upgrade is not', async () => {
-  const home = newCharmHome();
+  const home = newCharmHome(sharedHome);
   const description = {
     options: { size: { type: 'int', default: 1 } },
     on: { 'config-changed': 'note size $(config-get size); [ $(config-get size) != 13 ]' },

@@ -4,13 +4,15 @@ import { gunzipSync } from 'node:zlib';
 import Database from 'libsql';
 import { expect } from 'vitest';
 import { cutOff } from '../deploy/support.ts';
-import { kill } from '../support/home.ts';
+import { kill, shareController } from '../support/home.ts';
 import { newCharmHome, test } from './support.ts';
+
+const sharedHome = shareController();
 
 const about = (endpoint, lines) => lines.filter((line) => line.startsWith(`${endpoint}-relation-`));
 
 test('relations carry unit and application data, and end on both sides', async () => {
-  const home = newCharmHome();
+  const home = newCharmHome(sharedHome);
   home.charm('db', {
     provides: { sql: 'pgsql' },
     on: {
@@ -83,7 +85,7 @@ test('relations carry unit and application data, and end on both sides', async (
 });
 
 test('a leader that has been lost for five minutes is replaced, and follows once it is back', async () => {
-  const home = newCharmHome();
+  const home = newCharmHome(sharedHome);
   home.charm('web', { on: { 'leader-elected': 'leader-set leader=$JUJU_UNIT_NAME' } });
   home.bundle({ web: { num_units: 2, to: [0, 'new'] } });
   await home.ok('deploy', 'bundle.yaml');
@@ -106,7 +108,7 @@ test('a leader that has been lost for five minutes is replaced, and follows once
 });
 
 test('a subordinate has a unit beside each of its principals, and sees only that one', async () => {
-  const home = newCharmHome();
+  const home = newCharmHome(sharedHome);
   home.charm('web');
   home.charm('logs', {
     subordinate: true,
@@ -148,7 +150,7 @@ test('a subordinate has a unit beside each of its principals, and sees only that
 });
 
 test('a secret is granted, revised, expired and revoked, and is in no log or record', async () => {
-  const home = newCharmHome();
+  const home = newCharmHome(sharedHome);
   home.charm('db', {
     provides: { sql: 'pgsql' },
     on: {
@@ -192,7 +194,7 @@ test('a secret is granted, revised, expired and revoked, and is in no log or rec
 });
 
 test('a secret stays hidden in what is kept of an action, and under a new agent', async () => {
-  const home = newCharmHome();
+  const home = newCharmHome(sharedHome);
   home.charm('db', {
     actions: { tell: {} },
     on: {

@@ -45,8 +45,8 @@ export function bundle(applications, relations = []) {
 }
 
 /** A home that writes charms, and reads their journals. */
-export function newCharmHome() {
-  const home = newHome();
+export function newCharmHome(openHome = newHome) {
+  const home = openHome();
   const read = new Map();
   const journal = (unit) => {
     const path = join(home.directory, `${unit.replace('/', '-')}.journal`);

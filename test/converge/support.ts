@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { onTestFinished } from 'vitest';
 import { converge } from '../../src/converge/converge.ts';
 import { applyInProcess } from '../support/apply.ts';
-import { launch, scratch } from '../support/billet.ts';
+import { billet, launch, scratch } from '../support/billet.ts';
 
 function reader(root) {
   const path = (name) => join(root, name);
@@ -18,12 +18,14 @@ export function site(files = {}) {
   const own = scratch();
   const home = join(own, 'home');
   const manifest = join(own, 'site.pp');
-  const start = (code, flags = [], { env, ...options } = {}) => {
-    writeFileSync(manifest, code.replaceAll('@/', `${root}/`));
-    const args = ['apply', '--detailed-exitcodes', ...flags, manifest];
-    return launch(args, { ...options, env: { BILLET_HOME: home, ...env } });
-  };
-  const apply = (...args) => start(...args).done;
+  const by =
+    (run) =>
+    (code, flags = [], { env, ...options } = {}) => {
+      writeFileSync(manifest, code.replaceAll('@/', `${root}/`));
+      const args = ['apply', '--detailed-exitcodes', ...flags, manifest];
+      return run(args, { ...options, env: { BILLET_HOME: home, ...env } });
+    };
+  const [start, apply] = [by(launch), by(billet)];
   const report = async (code, flags = []) => JSON.parse((await apply(code, ['--json', ...flags])).stdout);
   /** Applies the last manifest again in this process, with the state that the command has kept for it. */
   const applyAgain = () => {

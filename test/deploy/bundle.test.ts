@@ -1,9 +1,11 @@
 import { expect, test } from 'vitest';
-import { newHome } from '../support/home.ts';
+import { newHome, shareController } from '../support/home.ts';
 import { BUNDLE, expectNothingLeft } from './support.ts';
 
+const sharedHome = shareController();
+
 test('units meant to be together stay together', async () => {
-  const home = newHome({ 'bundle.yaml': BUNDLE });
+  const home = sharedHome({ 'bundle.yaml': BUNDLE });
   const places = async () =>
     Object.entries(await home.units()).map(([name, { machine, state }]) => `${name} ${machine} ${state}`);
   await home.ok('deploy', 'bundle.yaml');
@@ -40,7 +42,7 @@ test('plan --against needs no controller, takes {} for an empty model, and joins
 });
 
 test('a charm that is missing is refused before anything changes', async () => {
-  const home = newHome({ 'bundle.yaml': 'applications: { db: { charm: mysql, num_units: 1 } }' });
+  const home = sharedHome({ 'bundle.yaml': 'applications: { db: { charm: mysql, num_units: 1 } }' });
   expect((await home.json('plan', 'bundle.yaml')).changes).toHaveLength(3);
   expect(await home.run('deploy', 'bundle.yaml')).toMatchObject({
     code: 1,

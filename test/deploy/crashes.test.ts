@@ -1,11 +1,13 @@
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { httpText, isRunning, kill, newHome } from '../support/home.ts';
+import { httpText, isRunning, kill, shareController } from '../support/home.ts';
 import { blueprint, cutOff, expectNothingLeft, gate, pidsOf, readIn, server } from './support.ts';
 
+const sharedHome = shareController();
+
 test('a killed service comes back, also while the controller is dead', async () => {
-  const home = newHome(blueprint({ web: server() }));
+  const home = sharedHome(blueprint({ web: server() }));
   await home.ok('deploy', 'app.yaml');
   await kill((await home.unit('web/0')).pid);
   await expect
@@ -22,7 +24,7 @@ test('a killed service comes back, also while the controller is dead', async () 
 });
 
 test('killing the agent, the controller or both restarts no service', async () => {
-  const home = newHome(
+  const home = sharedHome(
     blueprint({ web: server({ units: 2, resources: [{ exec: 'count', command: 'echo ran >>runs' }] }) }),
   );
   await home.ok('deploy', 'app.yaml');
@@ -47,7 +49,7 @@ test('killing the agent, the controller or both restarts no service', async () =
 });
 
 test('a deploy carries on through the death of its controller and of its agent', async () => {
-  const home = newHome();
+  const home = sharedHome();
   home.write(blueprint({ web: server({ resources: [{ exec: 'wait', command: gate(home) }] }) }));
   const deploy = home.launch('deploy', 'app.yaml');
   await expect.poll(() => deploy.result.stderr).toContain('exec wait');
@@ -70,7 +72,7 @@ test.for([
     status: 1,
   },
 ])('$step outlives its agent, and the next agent takes its outcome', async ({ shape, status }) => {
-  const home = newHome();
+  const home = sharedHome();
   home.write(
     blueprint({ web: shape(`echo begin >>runs; ${gate(home)}; seq 99999 && echo end >>runs; exit ${status}`) }),
   );
@@ -84,7 +86,7 @@ test.for([
 });
 
 test('a restart that is owed survives the death of the agent', async () => {
-  const home = newHome({ open: '' });
+  const home = sharedHome({ open: '' });
   const files = (content) =>
     blueprint({
       web: server({
@@ -110,7 +112,7 @@ test('a restart that is owed survives the death of the agent', async () => {
 });
 
 test('a machine whose agent cannot start is lost, stays on record through a destroy, and goes once it can', async () => {
-  const home = newHome(blueprint({ web: server({ units: 2 }) }));
+  const home = sharedHome(blueprint({ web: server({ units: 2 }) }));
   await home.ok('deploy', 'app.yaml');
   const before = await home.units();
   let restore = await cutOff(home, '0');

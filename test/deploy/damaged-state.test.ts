@@ -2,8 +2,10 @@ import { existsSync, readdirSync, readFileSync, rmSync, truncateSync, writeFileS
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { test as charmTest, newCharmHome } from '../charms/support.ts';
-import { httpText, isRunning, kill, newHome } from '../support/home.ts';
+import { httpText, isRunning, kill, shareController } from '../support/home.ts';
 import { blueprint, expectNothingLeft, readIn, server } from './support.ts';
+
+const sharedHome = shareController();
 
 const DAMAGES = {
   truncated: (path) => truncateSync(path, 10),
@@ -35,7 +37,7 @@ async function agentOf(home) {
 }
 
 async function deployed(web = server({ hooks })) {
-  const home = newHome(blueprint({ web }));
+  const home = sharedHome(blueprint({ web }));
   await home.ok('deploy', 'app.yaml');
   // A restart that is forgotten would be done again.
   await home.ok('restart', 'web');
@@ -108,7 +110,7 @@ test('where nothing tells whether the install hook has run, the unit fails, and 
 });
 
 charmTest('a charm whose state is damaged runs no hook again', async () => {
-  const home = newCharmHome();
+  const home = newCharmHome(sharedHome);
   home.charm('db');
   home.bundle({ db: {} });
   await home.ok('deploy', 'bundle.yaml');

@@ -1,11 +1,13 @@
 import { existsSync } from 'node:fs';
 import { createServer } from 'node:net';
 import { expect, onTestFinished, test } from 'vitest';
-import { httpText, newHome } from '../support/home.ts';
+import { httpText, newHome, shareController } from '../support/home.ts';
 import { blueprint, expectNothingLeft, readIn, server } from './support.ts';
 
+const sharedHome = shareController();
+
 test('a failed deploy names the unit, the step and its output, and the next retries it', async () => {
-  const home = newHome();
+  const home = sharedHome();
   const resources = [
     {
       exec: 'build',
@@ -40,7 +42,9 @@ test('a failed deploy names the unit, the step and its output, and the next retr
 });
 
 test('a service that exits at once fails the deploy with what it printed', async () => {
-  const home = newHome(blueprint({ web: { ports: { http: 8080 }, service: { start: 'echo bad setting; exit 2' } } }));
+  const home = sharedHome(
+    blueprint({ web: { ports: { http: 8080 }, service: { start: 'echo bad setting; exit 2' } } }),
+  );
   const { code, stderr } = await home.run('deploy', 'app.yaml');
   expect(code).toBe(1);
   expect(stderr).toMatch(/unit web\/0 failed: start service: .*status 2\n.*\| bad setting/s);
@@ -49,7 +53,7 @@ test('a service that exits at once fails the deploy with what it printed', async
 });
 
 test('a taken port is an error that names its holder, and the unit starts once it is free', async () => {
-  const home = newHome(blueprint({ web: server({ units: 0 }) }, { machines: { 0: {} } }));
+  const home = sharedHome(blueprint({ web: server({ units: 0 }) }, { machines: { 0: {} } }));
   await home.ok('deploy', 'app.yaml');
   const stranger = createServer().listen(8080, (await home.status()).machines[0].address);
   onTestFinished(() => stranger.close());
@@ -63,7 +67,7 @@ test('a taken port is an error that names its holder, and the unit starts once i
 });
 
 test('a template that cannot be filled in fails its unit, and leaves the running service alone', async () => {
-  const home = newHome(blueprint({ web: server() }));
+  const home = sharedHome(blueprint({ web: server() }));
   await home.ok('deploy', 'app.yaml');
   const before = await home.unit('web/0');
   home.write(blueprint({ web: server({ env: { OTHER: '{{ peers[3].address }}' } }) }));
@@ -76,7 +80,7 @@ test('a template that cannot be filled in fails its unit, and leaves the running
 });
 
 test('nothing is removed without --yes, and protected units only with --delete-data', async () => {
-  const home = newHome(blueprint({ db: { protect: true, hooks: { remove: 'exit 4' } }, web: {} }));
+  const home = sharedHome(blueprint({ db: { protect: true, hooks: { remove: 'exit 4' } }, web: {} }));
   await home.ok('deploy', 'app.yaml');
   const before = await home.status();
   home.write({ 'less.yaml': blueprint({ web: {} })['app.yaml'] });
@@ -112,7 +116,7 @@ test('nothing is removed without --yes, and protected units only with --delete-d
 
 test('a deployment is not taken over by another file of the same name, or moved to another location', async () => {
   const text = 'applications: { web: { units: 0 } }';
-  const home = newHome({ 'a/shop.yaml': text, 'b/shop.yaml': text });
+  const home = sharedHome({ 'a/shop.yaml': text, 'b/shop.yaml': text });
   await home.ok('deploy', 'a/shop.yaml');
   expect(await home.run('deploy', 'b/shop.yaml')).toMatchObject({
     code: 1,

@@ -1,8 +1,10 @@
 import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { kill, newHome } from '../support/home.ts';
+import { kill, newHome, shareController } from '../support/home.ts';
 import { blueprint, expectNothingLeft, gate, server } from './support.ts';
+
+const sharedHome = shareController();
 
 const stuck = (home) =>
   blueprint({
@@ -14,7 +16,7 @@ const stuck = (home) =>
 test.for(['machine 0: ', 'unit web/0: pending\n', 'exec wait', 'unit starting/0: starting'])(
   'no machine is leaked by a destroy at "%s"',
   async (moment) => {
-    const home = newHome();
+    const home = sharedHome();
     home.write(stuck(home));
     const deploy = home.launch('deploy', 'app.yaml');
     await expect.poll(() => deploy.result.stderr).toMatch(new RegExp(`${moment}|web/0: ready`));
@@ -25,7 +27,7 @@ test.for(['machine 0: ', 'unit web/0: pending\n', 'exec wait', 'unit starting/0:
 );
 
 test('no machine is leaked when the controller is killed while it makes and releases them', async () => {
-  const home = newHome(blueprint({ web: server({ units: 3, to: ['lxd:new'] }) }));
+  const home = sharedHome(blueprint({ web: server({ units: 3, to: ['lxd:new'] }) }));
   await home.ok('controller', 'start');
   for (const command of [
     ['deploy', 'app.yaml'],
@@ -42,15 +44,17 @@ test('no machine is leaked when the controller is killed while it makes and rele
 
 test('commands that race start one controller, and each sees what the others did', async () => {
   const home = newHome(blueprint({ web: { units: 2 } }));
-  const deploys = await Promise.all([1, 2, 3].map(() => home.json('deploy', 'app.yaml')));
-  expect(deploys.map(({ changes }) => changes.length).sort()).toEqual([0, 0, 5]);
+  // Each has a new process, so that none has a head start.
+  const deploys = await Promise.all([1, 2, 3].map(() => home.launch('deploy', 'app.yaml', '--json').done));
+  expect(deploys).toMatchObject([{ code: 0 }, { code: 0 }, { code: 0 }]);
+  expect(deploys.map(({ stdout }) => JSON.parse(stdout).changes.length).sort()).toEqual([0, 0, 5]);
   expect(readdirSync(join(home.path, 'controller')).filter((name) => name.startsWith('lock.'))).toEqual(['lock.1']);
 
   const results = await Promise.all([
-    home.run('add-unit', 'web'),
-    home.run('remove-unit', 'web/0', '--yes'),
-    home.run('remove-unit', 'web/0', '--yes'),
-    home.run('add-unit', 'web'),
+    home.launch('add-unit', 'web').done,
+    home.launch('remove-unit', 'web/0', '--yes').done,
+    home.launch('remove-unit', 'web/0', '--yes').done,
+    home.launch('add-unit', 'web').done,
   ]);
   expect(results.map(({ code }) => code).sort()).toEqual([0, 0, 0, 1]);
   const units = await home.units();
@@ -60,7 +64,7 @@ test('commands that race start one controller, and each sees what the others did
 });
 
 test('Ctrl-C and --timeout end the watching, not the operation', async () => {
-  const home = newHome();
+  const home = sharedHome();
   home.write(blueprint({ web: { resources: [{ exec: 'wait', command: gate(home) }] } }));
   const deploy = home.launch('deploy', 'app.yaml');
   await expect.poll(() => deploy.result.stderr).toContain('exec wait');
@@ -79,7 +83,7 @@ test('Ctrl-C and --timeout end the watching, not the operation', async () => {
 });
 
 test('a newer deploy ends a command that the last one is stuck in', async () => {
-  const home = newHome(blueprint({ web: { resources: [{ exec: 'step', command: 'sleep 1000' }] } }));
+  const home = sharedHome(blueprint({ web: { resources: [{ exec: 'step', command: 'sleep 1000' }] } }));
   const first = home.launch('deploy', 'app.yaml');
   await expect.poll(() => first.result.stderr).toContain('exec step');
   home.write(blueprint({ web: { resources: [{ exec: 'step', command: 'true' }] } }));
@@ -89,7 +93,7 @@ test('a newer deploy ends a command that the last one is stuck in', async () => 
 });
 
 test('a cancelled deploy gives back the machines that it has not used', async () => {
-  const home = newHome();
+  const home = sharedHome();
   const applications = { db: server({ hooks: { install: gate(home) } }), web: { needs: { db: 'required' } } };
   home.write(blueprint(applications, { relations: [['web:db', 'db:http']] }));
   const { operation } = await home.json('deploy', 'app.yaml', '--detach');

@@ -2,8 +2,10 @@ import { chmodSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:f
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { ROOT } from '../support/billet.ts';
-import { httpText, newHome } from '../support/home.ts';
+import { httpText, newHome, shareController } from '../support/home.ts';
 import { blueprint, expectNothingLeft, pidsOf, readIn, server } from './support.ts';
+
+const sharedHome = shareController();
 
 const DEMO = join(ROOT, 'examples/demo/blueprint.yaml');
 
@@ -39,7 +41,7 @@ test('the demo deploys, balances, changes nothing a second time, and is destroye
 });
 
 test('what init writes deploys, and its saved status plans to nothing', async () => {
-  const home = newHome();
+  const home = sharedHome();
   await home.ok('init', 'my shop');
   await home.ok('deploy', 'my shop/blueprint.yaml');
   expect(await httpText(await home.unit('web/0'))).toBe('Hello from web/0\n');
@@ -60,7 +62,7 @@ test('a change restarts only what it must, and a notified exec runs once', async
         ],
       }),
     });
-  const home = newHome();
+  const home = sharedHome();
   const deploy = async (settings) => {
     home.write(files(settings));
     await home.ok('deploy', 'app.yaml');
@@ -81,7 +83,7 @@ test('a change restarts only what it must, and a notified exec runs once', async
 
 test('resources come before the install hook and the service, unless they require it', async () => {
   const note = (word) => `echo ${word} >>order`;
-  const home = newHome(
+  const home = sharedHome(
     blueprint({
       web: server({
         hooks: { install: note('install'), 'post-start': note('started') },
@@ -106,7 +108,7 @@ test('files and directories reach the unit whole, and a changed one is sent agai
     { archive: 'site', source: 'my files/site' },
     { exec: 'echo schema >site/db', creates: 'site/db' },
   ];
-  const home = newHome({
+  const home = sharedHome({
     ...blueprint({ web: { resources } }),
     'my files/large.bin': large,
     'my files/empty': '',
@@ -137,7 +139,7 @@ test('a deployment remembers its inputs, and never reads a value as a template o
       { exec: 'echo', command: 'printf %s "$BILLET_OPTION_TEXT" >echoed' },
     ],
   };
-  const home = newHome(blueprint({ web }, { inputs }));
+  const home = sharedHome(blueprint({ web }, { inputs }));
   await home.ok('deploy', 'app.yaml', '--input', `text=${hostile}`);
   const unit = await home.unit('web/0');
   expect([readIn(unit, 'text'), readIn(unit, 'echoed'), readIn(unit, 'planted')]).toEqual([
@@ -161,7 +163,7 @@ test('drift is repaired on a timer, shows as an operation, and runs no unguarded
     { file: 'config', content: 'right', mode: '0640' },
     { exec: 'once', command: 'echo ran >>runs' },
   ];
-  const home = newHome({
+  const home = sharedHome({
     ...blueprint({ web: { resources, manifest: 'site.pp', repair: { every: '200ms' } } }),
     'site.pp':
       "notify { 'hello': } ~> exec { '/bin/echo told >>told': refreshonly => true }\nexec { '/bin/echo also >>also': }",
@@ -182,7 +184,7 @@ test('drift is repaired on a timer, shows as an operation, and runs no unguarded
 });
 
 test('units are added, scaled and removed, and a redeploy restores what is missing', async () => {
-  const home = newHome(
+  const home = sharedHome(
     blueprint({ web: server({ units: 2, to: ['0'] }), idle: { to: ['0'] } }, { machines: { 0: {} } }),
   );
   const places = async () =>
@@ -208,7 +210,7 @@ test('units are added, scaled and removed, and a redeploy restores what is missi
 });
 
 test('logs shows what a service printed, and follows it', async () => {
-  const home = newHome(blueprint({ web: server({ units: 2 }) }));
+  const home = sharedHome(blueprint({ web: server({ units: 2 }) }));
   await home.ok('deploy', 'app.yaml');
   await expect
     .poll(async () => (await home.ok('logs')).stdout)
@@ -225,7 +227,7 @@ test('logs shows what a service printed, and follows it', async () => {
 });
 
 test("a manifest is compiled with the machine's facts, and converged before the service starts", async () => {
-  const home = newHome({ 'modules/motd/templates/motd.epp': '<%= $facts["kernel"] %> <%= $word %>' });
+  const home = sharedHome({ 'modules/motd/templates/motd.epp': '<%= $facts["kernel"] %> <%= $word %>' });
   const target = join(home.directory, 'motd');
   home.write({
     ...blueprint({
@@ -255,7 +257,7 @@ test("a manifest is compiled with the machine's facts, and converged before the 
 });
 
 test('a blueprint joins fragments, and edits lines, in the directory of its unit', async () => {
-  const home = newHome({ 'head.liquid': '[{{ unit.name }}]', 'tail.ini': 'port = 1\n' });
+  const home = sharedHome({ 'head.liquid': '[{{ unit.name }}]', 'tail.ini': 'port = 1\n' });
   home.write(
     blueprint({
       web: {

@@ -1,13 +1,15 @@
 import { expect, test } from 'vitest';
-import { kill, newHome } from '../support/home.ts';
+import { kill, shareController } from '../support/home.ts';
 import { blueprint, gate, readIn, server } from './support.ts';
+
+const sharedHome = shareController();
 
 const list = (need) => `{% for u in needs.${need} %}{{ u.name }}@{{ u.address }}:{{ u.port }} {% endfor %}`;
 const entries = (units, ...names) => names.map((name) => `${name}@${units[name].address}:8080 `).join('');
 
 test('every command returns with the lists settled, in slot order', async () => {
   const lb = { needs: { backends: 'optional' }, resources: [{ file: 'list', content: list('backends') }] };
-  const home = newHome(blueprint({ web: server({ units: 2 }), lb }, { relations: [['lb:backends', 'web:http']] }));
+  const home = sharedHome(blueprint({ web: server({ units: 2 }), lb }, { relations: [['lb:backends', 'web:http']] }));
   const after = async (command, ...listed) => {
     await home.ok(...command);
     const text = readIn(consumer, 'list');
@@ -25,7 +27,7 @@ test('every command returns with the lists settled, in slot order', async () => 
 });
 
 test('a unit waits for a required need, reads its exports, and keeps it through an outage', async () => {
-  const home = newHome();
+  const home = sharedHome();
   const db = server({
     hooks: { install: gate(home) },
     exports: { owner: '{{ unit.name }}', key: { command: 'echo "key of $BILLET_UNIT"' } },
@@ -71,7 +73,7 @@ test('a unit that restarts for its own list stays in the lists of others', async
     ['mid:back', 'back:http'],
     ['front:mid', 'mid:http'],
   ];
-  const home = newHome(
+  const home = sharedHome(
     blueprint(
       {
         back: server(),
@@ -96,7 +98,7 @@ test('a unit that restarts for its own list stays in the lists of others', async
 });
 
 test('a balancer that is not ready without backends gets them', async () => {
-  const home = newHome();
+  const home = sharedHome();
   const lb = {
     needs: { backends: 'optional' },
     resources: [{ file: 'list', content: list('backends') }],
@@ -113,7 +115,7 @@ test('a balancer that is not ready without backends gets them', async () => {
 
 test('peers are all known before any of them starts', async () => {
   const content = '{% for p in peers %}{{ p.slot }}={{ p.address }} {% endfor %}';
-  const home = newHome(
+  const home = sharedHome(
     blueprint({ node: { units: 3, resources: [{ file: 'peers', content }], hooks: { install: 'cp peers first' } } }),
   );
   await home.ok('deploy', 'app.yaml');

@@ -1,7 +1,9 @@
 // Removals and redeploys on a live deployment on `local`.
 import { expect, test } from 'vitest';
-import { newHome } from '../support/home.ts';
+import { shareController } from '../support/home.ts';
 import { brief } from './support.ts';
+
+const sharedHome = shareController();
 
 const OPENSTACK = `
 machines: {0: {}, 1: {}, 2: {}}
@@ -28,7 +30,7 @@ async function layout(home) {
 }
 
 test('deploying again repairs exactly what is missing, also when the third host is machine 12', async () => {
-  const home = newHome({ 'openstack.yaml': OPENSTACK });
+  const home = sharedHome({ 'openstack.yaml': OPENSTACK });
   await home.ok('deploy', 'openstack.yaml');
   // Uses up the ids from 3 to 11.
   await home.ok('scale', 'ceilometer', '12', '--detach');
@@ -53,7 +55,7 @@ test('deploying again repairs exactly what is missing, also when the third host 
 });
 
 test('a misplaced unit is reported while its slot is filled, and goes with --prune', async () => {
-  const home = newHome({ 'openstack.yaml': OPENSTACK });
+  const home = sharedHome({ 'openstack.yaml': OPENSTACK });
   await home.ok('deploy', 'openstack.yaml');
   await home.ok('remove-unit', 'ceilometer/0', '--yes');
   await home.ok('add-unit', 'ceilometer', '--to', 'lxd:1');
@@ -74,7 +76,7 @@ test('a misplaced unit is reported while its slot is filled, and goes with --pru
 });
 
 test('units that belong together stay together, whichever is removed or renumbered', async () => {
-  const home = newHome({ 'pair.yaml': COLOCATED });
+  const home = sharedHome({ 'pair.yaml': COLOCATED });
   const after = async (...removal) => {
     await home.ok(...removal, '--yes');
     await home.ok('deploy', 'pair.yaml');
@@ -93,7 +95,7 @@ test('units that belong together stay together, whichever is removed or renumber
 });
 
 test('a pin is recorded, even by a deploy that has nothing to add', async () => {
-  const home = newHome({ 'two.yaml': 'machines: {0: {}, 1: {}}\napplications:\n  web: {to: [0, 1]}\n' });
+  const home = sharedHome({ 'two.yaml': 'machines: {0: {}, 1: {}}\napplications:\n  web: {to: [0, 1]}\n' });
   await home.ok('deploy', 'two.yaml');
   await home.ok('deploy', 'two.yaml', '--map-machines', '0=1');
   expect((await home.status()).machines).toMatchObject({ 0: { label: '1' }, 1: { label: '0' } });
@@ -103,7 +105,7 @@ test('a pin is recorded, even by a deploy that has nothing to add', async () => 
 
 test('"to: all" follows the hosts as they come and go, and --prune removes what the file has lost', async () => {
   const monitored = (rest) => `name: fleet\napplications:\n  monitor: {to: all, env: {A: b}}\n  ${rest}\n`;
-  const home = newHome({ 'fleet.yaml': monitored('web: {to: [new, "lxd:new"], env: {A: b}}') });
+  const home = sharedHome({ 'fleet.yaml': monitored('web: {to: [new, "lxd:new"], env: {A: b}}') });
   await home.ok('deploy', 'fleet.yaml');
   expect(await layout(home)).toEqual({ 0: 'monitor/0 web/0', 1: 'monitor/1', '1/lxd/0': 'web/1' });
 
@@ -118,7 +120,7 @@ test('"to: all" follows the hosts as they come and go, and --prune removes what 
 });
 
 test('an edit that cannot work is refused, and changes nothing', async () => {
-  const home = newHome({
+  const home = sharedHome({
     'shop.yaml':
       'applications:\n  db: {ports: {sql: 5432}}\n  web: {needs: {db: required}}\nrelations: [[web:db, db:sql]]\n',
   });

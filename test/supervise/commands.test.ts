@@ -3,15 +3,17 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { scratch } from '../support/billet.ts';
-import { isRunning, kill, newHome } from '../support/home.ts';
+import { isRunning, kill, shareController } from '../support/home.ts';
 import { webUnit } from './daemons.ts';
 import { processesIn, SERVE } from './support.ts';
+
+const sharedHome = shareController();
 
 test('hooks run in order through a restart, a crash, a stop and a removal', async () => {
   const trace = join(scratch(), 'trace');
   const names = ['install', 'pre-start', 'post-start', 'pre-stop', 'post-stop', 'remove'];
   const hooks = Object.fromEntries(names.map((name) => [name, `echo ${name} $BILLET_PID >>${trace}`]));
-  const unit = await (await webUnit(newHome, { start: SERVE }, { hooks })).deploy();
+  const unit = await (await webUnit(sharedHome, { start: SERVE }, { hooks })).deploy();
   const { home, pid: first } = unit;
   await home.ok('restart', 'web');
   const second = await unit.serves(0);
@@ -34,7 +36,7 @@ test('hooks run in order through a restart, a crash, a stop and a removal', asyn
 
 test('a failing hook fails the deploy with its output, and leaves no service running', async () => {
   const unit = await webUnit(
-    newHome,
+    sharedHome,
     { start: SERVE },
     { hooks: { 'post-start': 'echo $BILLET_PID >>pids; echo no seat; exit 2' } },
   );
@@ -54,7 +56,7 @@ test('actions, exec and metrics', async () => {
     stuck: { run: 'sleep 601', timeout: '200ms' },
   };
   const metrics = { level: { command: 'cat level', every: '100ms' } };
-  const unit = await (await webUnit(newHome, { start: SERVE }, { actions, metrics })).deploy();
+  const unit = await (await webUnit(sharedHome, { start: SERVE }, { actions, metrics })).deploy();
   const { home } = unit;
   const failure = async (...args) => {
     const { code, stderr } = await home.run(...args);

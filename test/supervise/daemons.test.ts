@@ -1,6 +1,6 @@
 import { describe } from 'vitest';
 import { testDaemons } from './daemons.ts';
-import { UNPRIVILEGED, unprivilegedHome } from './support.ts';
+import { shareUnprivilegedController, UNPRIVILEGED } from './support.ts';
 
 describe('a service is up when it is really up, without root or cgroups', () =>
-  testDaemons(unprivilegedHome, UNPRIVILEGED));
+  testDaemons(shareUnprivilegedController(), UNPRIVILEGED));

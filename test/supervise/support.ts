@@ -7,7 +7,7 @@ import { onTestFinished } from 'vitest';
 import { UnitLog } from '../../src/supervise/log/log.ts';
 import { Service } from '../../src/supervise/service/service.ts';
 import { BILLET, ROOT, scratch, writeFiles } from '../support/billet.ts';
-import { attempt, newHome } from '../support/home.ts';
+import { attempt, newHome, shareController } from '../support/home.ts';
 
 export const SERVER = readFileSync(join(ROOT, 'test/supervise/fixtures/server.cjs'), 'utf8');
 /** The start of a shell command that runs the fixture on the unit's port. */
@@ -20,24 +20,29 @@ const NOBODY = { uid: 65_534, gid: 65_534 };
 export const UNPRIVILEGED =
   process.getuid() === 0 && spawnSync(process.execPath, ['-v'], NOBODY).status === 0 ? NOBODY : {};
 
-/** A home whose commands, controller and agents are not root, and so have no cgroups. */
-export function unprivilegedHome(files, options = {}) {
-  if (!UNPRIVILEGED.uid) return newHome(files, options);
-  const copy = scratch();
+/** The options for commands that are not root's. They run from a copy of the package, which this puts in `copy`. */
+function unprivilegedCommands(copy) {
+  if (!UNPRIVILEGED.uid) return {};
   for (const part of ['dist', 'recipes', 'package.json'])
     cpSync(join(ROOT, part), join(copy, part), { recursive: true });
   // The checkout may be in a directory that only root can enter.
   for (const part of ['libsql', '@libsql', '@neon-rs', 'detect-libc']) {
     cpSync(join(ROOT, 'node_modules', part), join(copy, 'node_modules', part), { recursive: true, dereference: true });
   }
-  const home = newHome(files, {
-    ...options,
-    ...UNPRIVILEGED,
-    program: BILLET.replace(ROOT, `${copy}/`),
-    env: { HOME: copy },
-  });
-  chownSync(home.directory, UNPRIVILEGED.uid, UNPRIVILEGED.gid);
+  chownSync(copy, UNPRIVILEGED.uid, UNPRIVILEGED.gid);
+  return { ...UNPRIVILEGED, program: BILLET.replace(ROOT, `${copy}/`), env: { HOME: copy } };
+}
+
+/** A home whose commands, controller and agents are not root, and so have no cgroups. */
+export function unprivilegedHome(files, options = {}) {
+  const home = newHome(files, { ...options, ...unprivilegedCommands(scratch()) });
+  if (UNPRIVILEGED.uid) chownSync(home.directory, UNPRIVILEGED.uid, UNPRIVILEGED.gid);
   return home;
+}
+
+/** As `shareController`, for homes like `unprivilegedHome`. */
+export function shareUnprivilegedController() {
+  return shareController(unprivilegedCommands);
 }
 
 /** The body, or else the status or the error's code. */

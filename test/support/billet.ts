@@ -4,6 +4,7 @@ import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { onTestFinished } from 'vitest';
+import { runInRunner } from './runner.ts';
 
 export const ROOT = fileURLToPath(new URL('../..', import.meta.url));
 export const BILLET = join(ROOT, 'dist/billet.cjs');
@@ -15,20 +16,30 @@ export function writeFiles(directory, files) {
   }
 }
 
-/** A directory with these files in it, removed when the test ends. */
-export function scratch(files = {}) {
+/** An empty directory that other users can enter. The caller removes it. */
+export function temporaryDirectory() {
   const directory = mkdtempSync(join(tmpdir(), 'billet-test-'));
   chmodSync(directory, 0o755);
+  return directory;
+}
+
+/** A directory with these files in it, removed when the test ends. */
+export function scratch(files = {}) {
+  const directory = temporaryDirectory();
   onTestFinished(() => rmSync(directory, { recursive: true, force: true }));
   writeFiles(directory, files);
   return directory;
 }
 
-/** Starts the built command. `result` fills as it prints, and `done` gives it once the command has ended. */
+function commandEnvironment(env = {}) {
+  return { PATH: process.env.PATH, HOME: process.env.HOME, TMPDIR: process.env.TMPDIR, ...env };
+}
+
+/** Starts the built command in a new process. `result` fills as it prints, and `done` gives it once the command has ended. */
 export function launch(args, { env = {}, program = BILLET, ...options } = {}) {
   const child = spawn(process.execPath, [program, ...args], {
     ...options,
-    env: { PATH: process.env.PATH, HOME: process.env.HOME, TMPDIR: process.env.TMPDIR, ...env },
+    env: commandEnvironment(env),
     stdio: ['ignore', 'pipe', 'pipe'],
   });
   const result = { code: undefined, stdout: '', stderr: '' };
@@ -41,7 +52,18 @@ export function launch(args, { env = {}, program = BILLET, ...options } = {}) {
   return { child, result, done };
 }
 
-/** Runs the built command to its end, and gives `{ code, stdout, stderr }`. */
-export function billet(args, options) {
-  return launch(args, options).done;
+/** `TEST_COMMANDS=fresh` gives every command a new process, as in the lab. */
+const REUSES_PROCESSES = process.env.TEST_COMMANDS !== 'fresh';
+
+/** The variables that Node reads only as it starts. */
+const READ_AT_START = /^(NODE_|LC_|LANG)/;
+
+/**
+ * Runs the built command to its end, and gives `{ code, stdout, stderr }`. It reuses a process, unless the command needs
+ * a new one for an option such as `uid` or `program`, or for a variable.
+ */
+export function billet(args, { cwd, env = {}, signal, ...options } = {}) {
+  const needsNewProcess = Object.keys(options).length > 0 || Object.keys(env).some((name) => READ_AT_START.test(name));
+  if (needsNewProcess || !REUSES_PROCESSES) return launch(args, { cwd, env, ...options }).done;
+  return runInRunner(BILLET, args, { cwd, env: commandEnvironment(env), signal });
 }

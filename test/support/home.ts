@@ -1,7 +1,7 @@
-import { existsSync, readdirSync, readFileSync, readlinkSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync, readlinkSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
-import { expect, onTestFinished } from 'vitest';
-import { launch, scratch, writeFiles } from './billet.ts';
+import { afterAll, expect, onTestFinished, vi } from 'vitest';
+import { billet, launch, scratch, temporaryDirectory, writeFiles } from './billet.ts';
 import { askController } from './socket.ts';
 
 /** Gives '' for what has gone meanwhile, as anything under /proc may. */
@@ -38,16 +38,79 @@ export function processesUnder(directory) {
     });
 }
 
+async function killAllUnder(path) {
+  // Again at each look, since a controller starts a new agent for one that dies before it.
+  const killAll = () => {
+    const found = processesUnder(path);
+    for (const { pid } of found) attempt(() => process.kill(pid, 'SIGKILL'));
+    expect(found).toEqual([]);
+  };
+  await vi.waitFor(killAll, { interval: 20, timeout: 60_000 });
+}
+
 /**
  * A directory with these files, and a BILLET_HOME of its own. When the test ends, everything in it is destroyed.
  * `options` go to each command; `path` names the home inside the directory.
- *
- * `run`, `ok` and `json` start the built command. `status`, `units`, `unit`, `list`, `operations` and `controllerPid`
- * give what the command would, but ask the controller's socket, so they are cheap enough to poll.
  */
 export function newHome(files = {}, { path: name = 'home', ...options } = {}) {
   const directory = scratch(files);
   const path = join(directory, name);
+  const { home, destroyAll } = openHome(directory, path, options);
+  onTestFinished(async () => {
+    if (attempt(() => readdirSync(join(path, 'machines'))).length > 0) await destroyAll();
+    await killAllUnder(path);
+  });
+  return home;
+}
+
+/**
+ * Gives a function like `newHome`, whose homes have one BILLET_HOME, and so one controller, for the tests of this file.
+ * Each test has its own directory, and starts with no deployment. Other things outlast a test: tokens, the TCP listener,
+ * the controller's log, and what `billet operations` lists.
+ *
+ * `prepare` is given the directory that will hold the BILLET_HOME, and returns the options for each command.
+ */
+export function shareController(prepare = (_parent) => ({})) {
+  let shared;
+  async function discard() {
+    if (!shared) return;
+    const { parent, path } = shared;
+    shared = undefined;
+    await killAllUnder(path);
+    rmSync(parent, { recursive: true, force: true });
+  }
+  afterAll(discard);
+
+  return (files = {}) => {
+    if (!shared) {
+      const parent = temporaryDirectory();
+      shared = { parent, path: join(parent, 'home'), options: prepare(parent) };
+    }
+    const { home, destroyAll } = openHome(scratch(files), shared.path, shared.options, Date.now());
+    onTestFinished(async ({ task }) => {
+      let isClean = false;
+      try {
+        await destroyAll();
+        isClean = task.result.state !== 'fail' && (await home.list()).length === 0;
+        for (const { pid } of home.processes()) attempt(() => process.kill(pid, 'SIGKILL'));
+      } finally {
+        // What a test could not clear away must not reach the next.
+        if (!isClean) await discard();
+      }
+    });
+    return home;
+  };
+}
+
+/**
+ * `run`, `ok` and `json` run the built command, and `launch` starts it in a new process. `status`, `units`, `unit`, `list`,
+ * `operations` and `controllerPid` give what the command would, but ask the controller's socket, so they are cheap enough
+ * to poll. `operations` leaves out those that started before `since`.
+ */
+function openHome(directory, path, options, since = 0) {
+  const ended = new AbortController();
+  onTestFinished(() => ended.abort());
+  const commandOptions = { cwd: directory, ...options, env: { BILLET_HOME: path, ...options.env } };
   // A command forwards the cloud credentials that it finds with each request, so a home that has any uses the command.
   const hasCredentials = () =>
     existsSync(join(directory, 'clouds.yaml')) || Object.keys(options.env ?? {}).some((key) => /^(AWS|OS)_/.test(key));
@@ -60,9 +123,9 @@ export function newHome(files = {}, { path: name = 'home', ...options } = {}) {
     directory,
     path,
     write: (more) => writeFiles(directory, more),
-    launch: (...args) => launch(args, { cwd: directory, ...options, env: { BILLET_HOME: path, ...options.env } }),
+    launch: (...args) => launch(args, commandOptions),
     /** Gives `{ code, stdout, stderr }`. */
-    run: (...args) => home.launch(...args).done,
+    run: (...args) => billet(args, { ...commandOptions, signal: ended.signal }),
     /** As `run`, but the command must succeed. */
     async ok(...args) {
       const result = await home.run(...args);
@@ -78,7 +141,10 @@ export function newHome(files = {}, { path: name = 'home', ...options } = {}) {
       return all?.length === 1 ? home.status(all[0].name) : home.json('status');
     },
     /** The latest operations, or the one with this id. */
-    operations: (id?) => (id ? look(`/operations/${id}`, 'operations', id) : look('/operations', 'operations')),
+    async operations(id?) {
+      if (id) return look(`/operations/${id}`, 'operations', id);
+      return (await look('/operations', 'operations')).filter(({ startedAt }) => startedAt >= since);
+    },
     /** Every unit's status, by its name. */
     async units(deployment?) {
       const { applications } = await home.status(deployment);
@@ -94,18 +160,16 @@ export function newHome(files = {}, { path: name = 'home', ...options } = {}) {
     const started = await ask('POST', `/deployments/${deployment}/destroy`, { approve: true, deleteData: true });
     // The stream of an operation's events ends when the operation does.
     if (started) await ask('GET', `/operations/${JSON.parse(started).operation}/events`);
-    else await home.run('destroy', deployment, '--yes', '--delete-data', '--timeout', '60s');
+    else await billet(['destroy', deployment, '--yes', '--delete-data', '--timeout', '60s'], commandOptions);
   }
 
-  onTestFinished(async () => {
-    if (attempt(() => readdirSync(join(path, 'machines'))).length > 0) {
-      const deployments = (await get('/deployments')) ?? JSON.parse((await home.run('list', '--json')).stdout || '[]');
-      for (const { name } of deployments) await destroy(name);
-    }
-    for (const { pid } of processesUnder(path)) attempt(() => process.kill(pid, 'SIGKILL'));
-    await expect.poll(() => processesUnder(path)).toEqual([]);
-  });
-  return home;
+  async function destroyAll() {
+    const deployments =
+      (await get('/deployments')) ?? JSON.parse((await billet(['list', '--json'], commandOptions)).stdout || '[]');
+    for (const { name } of deployments) await destroy(name);
+  }
+
+  return { home, destroyAll };
 }
 
 /** The body of a GET on one of a unit's ports, or nothing if it does not answer. */
