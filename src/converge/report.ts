@@ -29,6 +29,14 @@ export interface RefreshResult {
   state: 'done' | 'needless' | 'failed' | 'owed' | 'pending';
 }
 
+/** Something that stays although it is no longer declared. */
+export interface Kept {
+  /** Says what stays, and why. */
+  message: string;
+  /** Whether it was never this unit's to undo. Otherwise somebody may want to remove it by hand. */
+  isExpected: boolean;
+}
+
 export interface ResourceResult extends Reference {
   /**
    * `pending`: the resource would change, but for noop. `skipped`: a dependency failed. `excluded`: left out by tags.
@@ -44,6 +52,9 @@ export interface ResourceResult extends Reference {
   guards: GuardResult[];
   refresh?: RefreshResult;
   warnings: string[];
+  /** Set if the catalog no longer has this resource, and the result is that of undoing it. */
+  isDropped?: true;
+  kept?: Kept[];
   loglevel?: string;
   position?: Position;
   ms: number;

@@ -171,8 +171,8 @@ test.for(['/opt', '/usr/local/', '/usr/local/bin', '/var/lib', '/home/someone'])
 );
 
 test('leaves a file that is where its directory should be', async () => {
-  const { one, read } = unit();
-  await one('file', 'app', { content: 'mine' });
+  const { one, path, read } = unit();
+  writeFileSync(path('app'), 'mine');
   const { message } = await one('archive', 'app', { source: scratch({ a: '' }) });
   expect([message, read('app')]).toEqual([expect.stringContaining('a file is in the way'), 'mine']);
 });

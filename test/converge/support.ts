@@ -47,7 +47,12 @@ export function unit(rules = {}) {
       { resources: resources.map(([type, title, parameters = {}, rest]) => ({ type, title, parameters, ...rest })) },
       { stateDir, unit: { dir, env: {}, ...rules }, ...options },
     );
-  return { ...reader(dir), stateDir, run, one: async (...resource) => (await run([resource])).results[0] };
+  return {
+    ...reader(dir),
+    stateDir,
+    run,
+    one: async (...resource) => (await run([resource])).results.find(({ isDropped }) => !isDropped),
+  };
 }
 
 /** Serves on loopback until the test ends, and gives the base URL. */

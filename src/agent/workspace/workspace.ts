@@ -64,9 +64,10 @@ export class Workspace {
     this.#account = { name, user: await prepareDirectory(this.identity.dir, name) };
   }
 
-  /** Ends all of the unit's processes, and deletes its directory and its state. */
-  async remove(): Promise<void> {
+  /** Ends all of the unit's processes, calls `cleanUp`, and deletes the unit's directory and its state. */
+  async remove(cleanUp?: () => Promise<void>): Promise<void> {
     await this.service.remove();
+    await cleanUp?.();
     await removeDirectory(this.identity.dir);
     await rm(this.stateDir, { recursive: true, force: true });
   }

@@ -4,11 +4,12 @@
 import { renameSync, type Stats, unlinkSync } from 'node:fs';
 import type { Directory, Ownership } from '../disk/directory.ts';
 import { FsyncBatch } from '../disk/fsync-batch.ts';
+import { DIRECTORY } from '../inventory/records.ts';
 import type { RunContext } from '../resource/run-context.ts';
 import { applySteps } from './apply.ts';
 import type { HistoryFile } from './history-file.ts';
 import type { History, Manifest } from './manifest.ts';
-import { planUpdate } from './plan.ts';
+import { planUpdate, type Step } from './plan.ts';
 import { inferManifest } from './unlisted.ts';
 
 /** An archive that is unpacked, but not yet in its place. */
@@ -23,6 +24,14 @@ export interface Release {
   manifest: Manifest;
 }
 
+export interface Update {
+  live: Directory;
+  staged: Directory;
+  before: Manifest;
+  after: Manifest;
+  steps: Step[];
+}
+
 interface UpdateOptions {
   /** Identifies the new release. */
   digest: string;
@@ -33,6 +42,8 @@ interface UpdateOptions {
   ownership: Ownership;
   context: RunContext;
   beforeChange(): void;
+  /** Called before an existing directory is updated. */
+  beforeSteps(update: Update): Promise<void>;
   warn(message: string): void;
 }
 
@@ -66,6 +77,7 @@ export async function updateDirectory(name: string, release: Release, options: U
 
   async function create(): Promise<void> {
     begin(options.history);
+    context.inventory?.putHolder(parent.pathOf(name), DIRECTORY);
     if (parent.stat(name)?.isSymbolicLink()) {
       unlinkSync(parent.at(name));
       warn(`replaced the link ${parent.pathOf(name)} with a directory; what it led to is untouched`);
@@ -91,6 +103,7 @@ export async function updateDirectory(name: string, release: Release, options: U
       );
     }
     begin(history);
+    await options.beforeSteps({ live, staged, before: history.last, after: manifest, steps: plan.steps });
     live.setPermissions('.', ownership);
     const lateConflicts = await applySteps(plan.steps, live, staged);
     if (lateConflicts.length > 0 && !isRollback) throw conflictError(lateConflicts, history);

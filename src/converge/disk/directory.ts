@@ -15,6 +15,7 @@ import {
 import { dirname } from 'node:path';
 import { BilletError, errnoOf } from '../../model/errors.ts';
 import { readProcess } from '../../system/processes/processes.ts';
+import { DIRECTORY } from '../inventory/records.ts';
 import type { RunContext } from '../resource/run-context.ts';
 import { isMissing } from './errors.ts';
 
@@ -166,19 +167,28 @@ export class Directory {
 export function openDirectory(context: RunContext, path: string, make = false): Directory | undefined {
   const { unit } = context;
   if (!unit || !context.isInUnit(path)) return new Directory(path);
-  return openBelow(unit.dir, path, make ? (unit.owner ?? {}) : undefined);
+  const beforeMake = (made: string): void => context.inventory?.putHolder(made, DIRECTORY);
+  return openBelow(unit.dir, path, make ? (unit.owner ?? {}) : undefined, beforeMake);
 }
 
 /**
  * Walks from `top` down to `path`, following no link. Missing directories are created with the permissions in `make`,
  * if given.
  */
-export function openBelow(top: string, path: string, make?: Permissions): Directory | undefined {
+export function openBelow(
+  top: string,
+  path: string,
+  make?: Permissions,
+  beforeMake?: (path: string) => void,
+): Directory | undefined {
   let directory = new Directory(top);
   for (const name of path.slice(top.length).split('/').filter(Boolean)) {
     const above = directory;
     try {
-      if (make && !above.stat(name)) above.makeDirectory(name, make);
+      if (make && !above.stat(name)) {
+        beforeMake?.(above.pathOf(name));
+        above.makeDirectory(name, make);
+      }
       directory = above.enter(name);
     } catch (error) {
       if (errnoOf(error) === 'ENOTDIR' && above.stat(name)?.isSymbolicLink()) throw linkRefusal(above.pathOf(name));

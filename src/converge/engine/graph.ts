@@ -25,6 +25,8 @@ export interface Node {
   work?: Work;
   /** The formatted reference, such as `File[/etc/motd]`, cached on first use. */
   name?: string;
+  /** Set if the catalog no longer has this resource, and the work is to undo it. */
+  isDropped?: true;
   next: Node[];
   /** The nodes in `next` that are notified when this resource changes. */
   notifies: Node[];
@@ -38,6 +40,11 @@ interface Span {
 
 const NO_ATTRIBUTES = { nameAttribute: 'name', attributes: {} };
 const EDGE_KINDS = ['parents', 'require', 'subscribe', 'before', 'notify'] as const;
+
+export function nameOf(node: Node): string {
+  node.name ??= formatReference(node.resource);
+  return node.name;
+}
 
 function connect(from: Node, to: Node, notifies: boolean): void {
   from.next.push(to);

@@ -1,8 +1,8 @@
 import type { Reference, Resource } from '../../model/catalog/catalog.ts';
-import { formatReference, type RefreshResult, type Report, type ResourceResult } from '../report.ts';
+import type { RefreshResult, Report, ResourceResult } from '../report.ts';
 import { Evaluation } from '../resource/evaluation.ts';
 import type { RunContext } from '../resource/run-context.ts';
-import { type Node, receiversOf, type Work } from './graph.ts';
+import { type Node, nameOf, receiversOf, type Work } from './graph.ts';
 import type { RefreshJournal } from './refresh-journal.ts';
 
 export interface RunnerOptions {
@@ -15,11 +15,6 @@ export interface RunnerOptions {
   onStart?(resource: Reference): void;
   onOutput?(resource: Reference, text: string): void;
   onResult?(result: ResourceResult): void;
-}
-
-function nameOf(node: Node): string {
-  node.name ??= formatReference(node.resource);
-  return node.name;
 }
 
 function hasTag({ type, title, tags = [], parameters }: Resource, wanted: string[]): boolean {
@@ -56,6 +51,7 @@ export class Runner {
       if (node.work) {
         await this.#context.yieldIfDue();
         const result = await this.#evaluate(node, node.work, position);
+        if (node.isDropped) result.isDropped = true;
         if (result.state === 'failed') this.#blocked.set(node, node);
         results.push(result);
         this.#options.onResult?.(result);
@@ -101,7 +97,7 @@ export class Runner {
     const beforeChange = async (): Promise<boolean> => {
       const receivers = this.#owedReceivers(node);
       await this.#journal.add(receivers, nameOf(node));
-      onStart?.(node.resource);
+      if (!node.isDropped) onStart?.(node.resource);
       return receivers.length > 0 && this.#journal.isPersistent;
     };
     return new Evaluation(node.resource, node.work?.noop ?? noop, this.#context, { beforeChange, onOutput });

@@ -3,7 +3,7 @@ import type { Resource } from '../../model/catalog/catalog.ts';
 import { isBilletError, messageOf } from '../../model/errors.ts';
 import type { Value } from '../../model/value.ts';
 import { type RecordingOptions, type RunOptions, type RunResult, run } from '../../system/processes/run.ts';
-import type { Change, GuardResult, RefreshResult, ResourceResult } from '../report.ts';
+import type { Change, GuardResult, Kept, RefreshResult, ResourceResult } from '../report.ts';
 import { redactResult } from './redact.ts';
 import type { RunContext } from './run-context.ts';
 
@@ -22,6 +22,7 @@ export class Evaluation {
   readonly changes: Change[] = [];
   readonly guards: GuardResult[] = [];
   readonly warnings: string[] = [];
+  readonly kept: Kept[] = [];
   /** Set when a change failed partway, so that the resource's subscribers are still owed their refresh. */
   altered = false;
   /** Set when a change has done what a refresh would: a service that has just started needs no restart. */
@@ -145,6 +146,7 @@ export class Evaluation {
       position,
       ms: Math.round((process.uptime() - this.#started) * 1e5) / 100,
     };
+    if (this.kept.length > 0) result.kept = this.kept;
     return sensitive?.length ? redactResult(result, this.#resource) : result;
   }
 }

@@ -1,4 +1,6 @@
 import type { Reference } from '../../model/catalog/catalog.ts';
+import type { Claim, Declaration } from '../inventory/records.ts';
+import type { Undoing } from '../undo/undoing.ts';
 import type { Evaluation } from './evaluation.ts';
 import type { RunContext } from './run-context.ts';
 
@@ -17,6 +19,8 @@ export type IsDeclared = (reference: Reference) => boolean;
 export interface PreparedResource {
   /** The name of what the resource manages. References may use it, and no two resources of a type may share it. */
   identity?: string;
+  /** What the resource manages, if its type can `undo` that. */
+  claim?: Claim;
   /** The resources that this one comes after, if the catalog has them and does not order them the other way. */
   autorequires?(isDeclared: IsDeclared): Reference[];
   /** Reads, compares, and changes what differs, through `evaluation.change`. Throws to fail. */
@@ -36,6 +40,8 @@ export interface BatchMember<Attributes> {
 export interface ResourceType<Attributes = Record<string, unknown>> {
   /** Checks a declaration, and throws a BilletError if its attributes make no sense. Changes nothing on the machine. */
   prepare(declared: DeclaredResource<Attributes>, context: RunContext): PreparedResource;
+  /** Takes back what the inventory has recorded for a claim that the catalog no longer makes. Safe to repeat. */
+  undo?(dropped: Declaration, undoing: Undoing): Promise<void>;
   /** Turns another spelling of a name into an identity. */
   identify?(name: string, context: RunContext): string | undefined;
   /**

@@ -7,6 +7,7 @@ import { DeclaredContent } from '../disk/declared-content.ts';
 import { FsyncBatch } from '../disk/fsync-batch.ts';
 import { isWithin } from '../disk/paths.ts';
 import { PrivateFiles } from '../disk/private-files.ts';
+import type { Inventory } from '../inventory/inventory.ts';
 import { refuse } from './attributes.ts';
 
 /** Keeps the outcome of a named command for the next run, in case this process dies while the command is running. */
@@ -35,6 +36,8 @@ interface UnitRules {
   note?(line: string): void;
   onSpawn?: (pid: number) => void;
   recorder?: CommandRecorder;
+  /** The `stateDir` of each other unit on this host. */
+  neighbours?(): string[];
 }
 
 export interface RunContextOptions {
@@ -61,6 +64,8 @@ export class RunContext {
   readonly managedPaths = new Set<string>();
   readonly declaredContent = new DeclaredContent();
   readonly privateFiles = new PrivateFiles();
+  /** What the unit's resources have made or replaced. `billet apply` has none, and so undoes nothing. */
+  inventory: Inventory | undefined;
   readonly #shared = new Map<new () => unknown, unknown>();
   readonly #cache = new Map<string, Promise<unknown>>();
   #sliceEnd = Date.now() + TIME_SLICE_MS;

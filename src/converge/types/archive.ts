@@ -1,4 +1,4 @@
-import { existsSync, mkdirSync, statSync } from 'node:fs';
+import { existsSync, mkdirSync, rmSync, statSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import type { Reference } from '../../model/catalog/catalog.ts';
 import { BilletError, isBilletError, messageOf } from '../../model/errors.ts';
@@ -17,6 +17,7 @@ import { type Directory, missingDirectory, openDirectory } from '../disk/directo
 import { explain } from '../disk/errors.ts';
 import { FsyncBatch } from '../disk/fsync-batch.ts';
 import { entryName, isWithin } from '../disk/paths.ts';
+import { type Claim, type Declaration, DIRECTORY } from '../inventory/records.ts';
 import { ownershipOf } from '../os/accounts.ts';
 import { formatReference } from '../report.ts';
 import { type AttributesOf, refuse } from '../resource/attributes.ts';
@@ -27,6 +28,8 @@ import type { RunContext } from '../resource/run-context.ts';
 import { discardDownload } from '../sources/download.ts';
 import { openSource, readSource, type SourceEntry } from '../sources/open.ts';
 import { formatSource, isUrl } from '../sources/url.ts';
+import { rebaseRecords, undoArchive } from '../undo/archive.ts';
+import type { Undoing } from '../undo/undoing.ts';
 
 type Attributes = AttributesOf<'archive'>;
 
@@ -47,8 +50,26 @@ interface Stamp extends Version {
   declared: string[];
 }
 
+async function stateOf(
+  directory: string,
+  context: RunContext,
+): Promise<{ record: StateFile<Partial<Stamp>>; historyFile: HistoryFile }> {
+  const name = join(context.stateDir, `archive-${await digestOf(contentOf(directory), 'sha256', context)}`);
+  return { record: new StateFile(`${name}.json`, 1), historyFile: new HistoryFile(`${name}.files.json`) };
+}
+
+async function undo(dropped: Declaration, undoing: Undoing): Promise<void> {
+  const path = dropped.path as string;
+  if (undoing.handOver(dropped, undoing.inventory.path(path))) return undoing.keep(undoing.nameOf(path), 'shared');
+  const { record, historyFile } = await stateOf(path, undoing.context);
+  // 0.1.0 wrote a stamp and no list of files.
+  if (!existsSync(historyFile.path) && existsSync(record.path)) return undoing.keep(undoing.nameOf(path), 'unknown');
+  await undoArchive(path, historyFile, () => rmSync(record.path, { force: true }), undoing);
+}
+
 class Archive implements PreparedResource {
   readonly identity: string;
+  readonly claim: Claim;
   readonly #reference: string;
   readonly #attributes: Attributes;
   readonly #source: string;
@@ -60,6 +81,7 @@ class Archive implements PreparedResource {
     const [only, ...others] = source;
     if (only === undefined || others.length > 0) refuse('it needs one source: a URL, an archive or a directory');
     this.identity = context.absolute('path', path);
+    this.claim = { key: `archive:${this.identity}`, covers: 'archive', path: this.identity };
     this.#reference = formatReference({ type: 'archive', title });
     this.#attributes = attributes;
     this.#source = readSource(only, context);
@@ -99,12 +121,14 @@ class Archive implements PreparedResource {
     const unitOwner = context.isInUnit(this.identity) ? context.unit?.owner : undefined;
     const { strip = 0 } = this.#attributes;
     const settings = { strip, uid: named.uid ?? unitOwner?.uid, gid: named.gid ?? unitOwner?.gid };
-    const stateName = join(context.stateDir, `archive-${await this.#hash(this.identity)}`);
-    const record = new StateFile<Partial<Stamp>>(`${stateName}.json`, 1);
-    const historyFile = new HistoryFile(`${stateName}.files.json`);
+    const { record, historyFile } = await stateOf(this.identity, context);
     const stamp = record.read() ?? {};
     const found = await this.#look();
     evaluation.found = { ensure: found, digest: stamp.digest ?? null };
+    if (context.inventory?.isAdopting) {
+      if (found !== 'absent' && context.isInUnit(this.identity)) context.inventory.putHolder(this.identity, DIRECTORY);
+      return;
+    }
 
     const builds = context.shared(Builds);
     const unpacked = { directory: this.identity, reference: this.#reference, historyFile };
@@ -147,6 +171,7 @@ class Archive implements PreparedResource {
             ownership: { uid: settings.uid, gid: settings.gid },
             context,
             beforeChange,
+            beforeSteps: (update) => rebaseRecords(update, context),
             warn: (message) => evaluation.warnings.push(message),
           });
           record.write({ ...version, settings, empty: release.manifest.size === 0, declared });
@@ -290,5 +315,6 @@ class Archive implements PreparedResource {
 
 export const archive: ResourceType<Attributes> = {
   prepare: (declared, context) => new Archive(declared, context),
+  undo,
   identify: (name, context) => context.locate(name),
 };

@@ -7,6 +7,7 @@ import type { RunContext } from '../../resource/run-context.ts';
 import { openSource, readSource, type SourceEntry } from '../../sources/open.ts';
 import { formatSource } from '../../sources/url.ts';
 import { File } from './file.ts';
+import { undoFile } from './undo-file.ts';
 
 type Tagged = { tag?: string[] };
 type Attributes = AttributesOf<'concat'> & Tagged;
@@ -93,6 +94,7 @@ function concatType(defaults: Attributes, byTag: boolean, defaultMode?: string):
       const header = warn === 'true' ? '# This file is managed by Puppet. DO NOT EDIT.\n' : warn;
       return {
         identity: file.identity,
+        claim: file.claim,
         autorequires: (isDeclared) => [...file.autorequires(isDeclared), { type: 'file', title: file.identity }],
         async sync(evaluation) {
           if (ensure === 'absent') return file.sync(evaluation);
@@ -115,6 +117,7 @@ function concatType(defaults: Attributes, byTag: boolean, defaultMode?: string):
         },
       };
     },
+    undo: undoFile,
     identify: (name, context) => context.locate(name),
   };
 }

@@ -3,16 +3,19 @@ import type { Command } from '../../../model/blueprint/workload.ts';
 import { BilletError, errnoOf } from '../../../model/errors.ts';
 import { shellWord } from '../../../model/util/shell.ts';
 import { isRoot } from '../../../system/processes/users.ts';
-import { type Content, contentAt, contentOf, diffOf, hasContent, writeContent } from '../../disk/content.ts';
+import { type Content, contentAt, contentOf, diffOf, digestOf, hasContent, writeContent } from '../../disk/content.ts';
 import type { Ownership } from '../../disk/directory.ts';
 import { type Directory, missingDirectory, type Permissions, setPermissions } from '../../disk/directory.ts';
 import { explain } from '../../disk/errors.ts';
 import { formatMode, type ModeRule } from '../../disk/mode.ts';
 import { type Privacy, restrictAccess } from '../../disk/private-files.ts';
+import { accessToRestore, type PathRecorder } from '../../inventory/path-recorder.ts';
+import { ABSENT, DIRECTORY, EMPTY_FILE } from '../../inventory/records.ts';
 import { commandFailure, userEnv } from '../../os/commands.ts';
 import type { AttributesOf } from '../../resource/attributes.ts';
 import type { Evaluation } from '../../resource/evaluation.ts';
 import type { RunContext } from '../../resource/run-context.ts';
+import { undoUnwanted } from './undo-file.ts';
 
 /** The state that one entry should be in. */
 export interface Wanted {
@@ -36,6 +39,10 @@ interface FileSettings {
   ownership: Ownership;
   /** Set for a file that holds a secret. */
   privacy?: Privacy;
+  /** Set if the changes are to be undone when the resource is dropped. */
+  recorder?: PathRecorder;
+  /** Set if another resource declares the path too, and may set what this one leaves out. */
+  isShared?: boolean;
 }
 
 interface Entry {
@@ -43,6 +50,8 @@ interface Entry {
   name: string;
   stats: Stats | undefined;
   wanted: Wanted;
+  /** Unset for an entry that only lies in a managed directory. It may be the service's, and is never undone. */
+  recorder: PathRecorder | undefined;
 }
 
 const VALIDATE_TIMEOUT_MS = 300_000;
@@ -78,8 +87,27 @@ export class EntrySync {
   }
 
   async sync(directory: Directory, name: string, wanted: Wanted): Promise<void> {
+    const path = directory.pathOf(name);
+    const recorder = wanted.kind || path === this.#settings.path ? this.#settings.recorder : undefined;
+    recorder?.visit(path);
+    const record = this.#settings.isShared ? undefined : recorder?.inventory.path(path);
+    if (recorder && record && this.#settings.attributes.replace !== false) {
+      const { kind, content } = wanted;
+      await undoUnwanted(
+        recorder,
+        record,
+        { kind, hasContent: content !== undefined },
+        this.#context,
+        this.#evaluation,
+      );
+    }
     const stats = wanted.kind === 'absent' ? directory.stat(name) : this.makePrivate(directory, name);
-    const entry = { directory, name, stats, wanted };
+    await this.#sync({ directory, name, stats, wanted, recorder });
+    if (record?.access && !this.#evaluation.noop) recorder?.afterAccess(path, this.#asked(wanted, undefined, false));
+  }
+
+  async #sync(entry: Entry): Promise<void> {
+    const { directory, name, stats, wanted, recorder } = entry;
     const found = kindOf(stats);
     const target = found === 'link' ? readlinkSync(directory.at(name)) : undefined;
     if (!this.#labelOf(entry)) {
@@ -105,6 +133,8 @@ export class EntrySync {
       const diff = shows ? await diffOf(contentAt(directory, name, stats.size), content) : undefined;
       return this.#put(entry, 'file', wanted.summary ?? 'replace content', diff);
     }
+    const isAsDeclared = content ? found === 'file' : kind === 'link' || kind === 'directory';
+    if (recorder?.inventory.isAdopting && isAsDeclared) await recorder.adopt(directory, name);
     return this.#adjust(entry, stats);
   }
 
@@ -125,6 +155,7 @@ export class EntrySync {
     const before = { uid: stats.uid, gid: stats.gid, mode: stats.mode & 0o7777 };
     const { gid, mode } = restrictAccess(before, privacy, this.#context.unit?.owner);
     if (gid === before.gid && mode === before.mode) return stats;
+    this.#context.inventory?.putBeforeSecret(directory.pathOf(name), this.#settings.recorder?.claim, before);
     directory.setPermissions(name, { gid: gid === before.gid ? undefined : gid, mode });
     this.#evaluation.warnings.push(`${directory.pathOf(name)} gets a secret, so its mode is now ${formatMode(mode)}`);
     return directory.stat(name);
@@ -168,6 +199,13 @@ export class EntrySync {
     };
   }
 
+  /** Adds to `asked` the permissions that go back, since the resource no longer sets them. */
+  #withRestored({ directory, name, recorder }: Entry, stats: Stats, asked: Permissions): Permissions {
+    const record = recorder?.inventory.path(directory.pathOf(name));
+    if (!record?.access || this.#settings.privacy || this.#settings.isShared) return asked;
+    return { ...asked, ...accessToRestore(record, stats, asked) };
+  }
+
   #differences(stats: Stats, { uid = stats.uid, gid = stats.gid, mode }: Permissions): string[] {
     const { owner, group } = this.#settings.attributes;
     const differences = [];
@@ -180,10 +218,15 @@ export class EntrySync {
   }
 
   #adjust(entry: Entry, stats: Stats): Promise<void> | undefined {
-    const asked = this.#asked(entry.wanted, stats.mode, kindOf(stats) === 'directory');
+    const { directory, name, wanted, recorder } = entry;
+    const declared = this.#asked(wanted, stats.mode, kindOf(stats) === 'directory');
+    const asked = this.#withRestored(entry, stats, declared);
     const differences = this.#differences(stats, asked);
     if (differences.length === 0) return undefined;
-    return this.#change(entry, differences.join(', '), () => entry.directory.setPermissions(entry.name, asked));
+    return this.#change(entry, differences.join(', '), () => {
+      recorder?.beforeAccess(directory.pathOf(name), stats, declared);
+      directory.setPermissions(name, asked);
+    });
   }
 
   async #remove(entry: Entry): Promise<void> {
@@ -192,6 +235,7 @@ export class EntrySync {
       return this.#change(entry, 'keep directory, since only force removes one', () => {});
     }
     await this.#change(entry, `remove ${kindOf(entry.stats)}`, async () => {
+      await entry.recorder?.beforeReplace(entry.directory, entry.name, ABSENT);
       await this.#backUp(entry);
       await this.#clear(entry);
     });
@@ -211,13 +255,19 @@ export class EntrySync {
       throw new BilletError('failed', `cannot change ${directory.pathOf(name)}: ${why}`);
     }
     const old = kindOf(stats) === kind ? stats : undefined;
-    const asked = this.#asked(wanted, old?.mode, kind === 'directory');
+    const declared = this.#asked(wanted, old?.mode, kind === 'directory');
+    const asked = old ? this.#withRestored(entry, old, declared) : declared;
     const unitOwner = this.#context.isInUnit(directory.path) ? this.#context.unit?.owner : undefined;
     const previous = old && (isRoot() || old.uid === process.getuid?.()) ? old : undefined;
+    const unasked = {
+      uid: previous?.uid ?? wanted.initial?.uid ?? unitOwner?.uid,
+      gid: previous?.gid ?? wanted.initial?.gid ?? unitOwner?.gid,
+      mode: old ? old.mode & 0o7777 : wanted.initial?.mode,
+    };
     const permissions = {
-      uid: asked.uid ?? previous?.uid ?? wanted.initial?.uid ?? unitOwner?.uid,
-      gid: asked.gid ?? previous?.gid ?? wanted.initial?.gid ?? unitOwner?.gid,
-      mode: asked.mode ?? (old ? old.mode & 0o7777 : wanted.initial?.mode),
+      uid: asked.uid ?? unasked.uid,
+      gid: asked.gid ?? unasked.gid,
+      mode: asked.mode ?? unasked.mode,
     };
     const build = (temporary: string): Promise<void> | void => {
       if (kind === 'file') return this.#write(entry, temporary, wanted.content, this.#restricted(permissions), true);
@@ -228,12 +278,26 @@ export class EntrySync {
     const replace = (): Promise<void> =>
       this.#renameIntoPlace(directory, name, async (temporary) => {
         await build(temporary);
+        await this.#recordPut(entry, kind, declared, unasked);
         await this.#backUp(entry);
         if (stats && (stats.isDirectory() || kind === 'directory')) await this.#clear(entry);
       });
     const details = kind === 'link' && !old ? [`to ${wanted.target}`] : [];
     const text = [[message, ...details].join(' '), ...(old ? this.#differences(old, asked) : [])].join(', ');
     await this.#change(entry, text, replace, diff);
+  }
+
+  async #recordPut(entry: Entry, kind: string, asked: Permissions, unasked: Permissions): Promise<void> {
+    const { directory, name, wanted, recorder } = entry;
+    if (!recorder) return;
+    if (kind === 'directory') return recorder.beforeReplace(directory, name, DIRECTORY);
+    if (kind === 'link') return recorder.beforeReplace(directory, name, `link ${wanted.target}`);
+    if (!wanted.content) return recorder.beforeReplace(directory, name, EMPTY_FILE);
+    const fingerprint = `file ${await digestOf(wanted.content, 'sha256', this.#context)}`;
+    // A file that the service is to fill keeps its permissions when the resource stops setting them.
+    if (this.#settings.attributes.replace === false) return recorder.beforeReplace(directory, name, fingerprint);
+    const { uid = process.geteuid?.(), gid = process.getegid?.(), mode = 0o644 } = unasked;
+    return recorder.beforeReplace(directory, name, fingerprint, { asked, unasked: { uid, gid, mode } });
   }
 
   async #renameIntoPlace(

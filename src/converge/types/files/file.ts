@@ -3,11 +3,14 @@ import { dirname } from 'node:path';
 import type { Reference } from '../../../model/catalog/catalog.ts';
 import { SELINUX_LABELS } from '../../../model/catalog/resource-types.ts';
 import { BilletError } from '../../../model/errors.ts';
+import { increase } from '../../../model/util/collections.ts';
 import { type Content, contentAt, contentOf, digestOf } from '../../disk/content.ts';
 import { type Directory, openDirectory } from '../../disk/directory.ts';
 import { explain } from '../../disk/errors.ts';
 import { type ModeRule, parseMode } from '../../disk/mode.ts';
 import { entryName } from '../../disk/paths.ts';
+import { PathRecorder } from '../../inventory/path-recorder.ts';
+import type { Claim } from '../../inventory/records.ts';
 import { ownershipOf } from '../../os/accounts.ts';
 import { type AttributesOf, refuse } from '../../resource/attributes.ts';
 import { accountsNamed, creatorsOf, parentOf } from '../../resource/autorequire.ts';
@@ -19,6 +22,7 @@ import { openSource, readSource, type SourceEntry } from '../../sources/open.ts'
 import { formatSource, isUrl } from '../../sources/url.ts';
 import { EntrySync, type Wanted } from './entry-sync.ts';
 import { syncTree, wantedFrom } from './file-tree.ts';
+import { undoFile, undoLeftOvers } from './undo-file.ts';
 
 type Attributes = AttributesOf<'file'>;
 
@@ -46,8 +50,12 @@ function readWanted({ ensure, content, target, source }: Attributes): Wanted {
   return content === undefined ? { kind } : { kind: kind ?? 'file', content: contentOf(content) };
 }
 
+/** How many resources declare each path. A `file` may give the permissions of a `concat`. */
+class DeclarationCounts extends Map<string, number> {}
+
 export class File implements PreparedResource {
   readonly identity: string;
+  readonly claim: Claim;
   readonly #attributes: Attributes;
   readonly #context: RunContext;
   readonly #wanted: Wanted;
@@ -81,7 +89,11 @@ export class File implements PreparedResource {
     if (label && existsSync('/sys/fs/selinux/enforce'))
       refuse(`${label} is not supported where SELinux is on; use an exec`);
     context.managedPaths.add(this.identity);
+    increase(context.shared(DeclarationCounts), this.identity);
     const { kind, content } = this.#wanted;
+    let covers: Claim['covers'] = kind === 'directory' ? 'directory' : 'entry';
+    if (this.#recurses && source.length > 0) covers = 'tree';
+    this.claim = { key: `file:${this.identity}`, covers, path: this.identity };
     if (attributes.replace !== false && (content || source.length > 0 || kind === 'link' || kind === 'absent')) {
       context.declaredContent[this.#recurses ? 'copied' : 'written'].add(this.identity);
     }
@@ -123,15 +135,20 @@ export class File implements PreparedResource {
       }
       const privacy = removing ? undefined : context.privateFiles.privacyOf(this.identity);
       const mode = this.#mode ?? (privacy ? privacy.mode : this.#defaultMode);
+      const recorder = context.inventory && new PathRecorder(context.inventory, this.claim.key, context);
+      const isShared = context.shared(DeclarationCounts).get(this.identity) !== 1;
       const entries = new EntrySync(
-        { path, attributes: this.#attributes, mode, ownership, privacy },
+        { path, attributes: this.#attributes, mode, ownership, privacy, recorder, isShared },
         context,
         evaluation,
       );
       await entries.sync(directory, name, wanted);
-      if (!this.#recurses || removing) return;
-      const tree = { declaredPath: this.identity, entries, attributes: this.#attributes, context, evaluation };
-      await syncTree(tree, directory, name, origins);
+      if (this.#recurses && !removing) {
+        const tree = { declaredPath: this.identity, entries, attributes: this.#attributes, context, evaluation };
+        await syncTree(tree, directory, name, origins);
+      }
+      const removes = removing || (this.#recurses && this.#attributes.purge === true);
+      if (recorder && !evaluation.failed) await undoLeftOvers(recorder, removes, context, evaluation);
     } catch (error) {
       throw explain(error, `manage ${this.identity}`);
     } finally {
@@ -192,5 +209,6 @@ export class File implements PreparedResource {
 
 export const file: ResourceType<Attributes> = {
   prepare: (declared, context) => new File(declared, context),
+  undo: undoFile,
   identify: (name, context) => context.locate(name),
 };

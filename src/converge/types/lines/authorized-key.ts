@@ -1,13 +1,16 @@
 import { dirname } from 'node:path';
 import { BilletError } from '../../../model/errors.ts';
-import { type Directory, openBelow } from '../../disk/directory.ts';
+import { type Directory, type Ownership, openBelow } from '../../disk/directory.ts';
 import { followToDirectory } from '../../disk/follow-links.ts';
 import { isWithin } from '../../disk/paths.ts';
 import { lookUp } from '../../os/accounts.ts';
 import { type AttributesOf, refuse } from '../../resource/attributes.ts';
 import { accountsNamed, creatorsOf, parentOf } from '../../resource/autorequire.ts';
 import type { ResourceType } from '../../resource/resource-type.ts';
-import { checkOneLine, type Edited, editFile, setEntry } from './edit.ts';
+import type { RunContext } from '../../resource/run-context.ts';
+import { claimEntry, type Edited, type EntryFormat, numbersOf, planEntry } from '../../undo/lines.ts';
+import { checkOneLine, type Edit, editFile, setEntry } from './edit.ts';
+import { undoFileEntry } from './undo-edit.ts';
 
 type Attributes = AttributesOf<'ssh_authorized_key'>;
 
@@ -47,6 +50,23 @@ function changeOf(
   };
 }
 
+const FORMAT: EntryFormat = { find: (lines, { name }) => numbersOf(lines, (line) => ENTRY.exec(line)?.[4] === name) };
+
+/** Where a user's keys are. The user could have planted a link in their home, to lead root to another file. */
+function fileOf(
+  home: string,
+  target: string | undefined,
+  owner: Ownership,
+  context: RunContext,
+): Pick<Edit, 'path' | 'open'> {
+  const path = target ?? `${home}/.ssh/authorized_keys`;
+  const open = (make: boolean): Directory | undefined =>
+    isWithin(home, path)
+      ? openBelow(home, dirname(path), make ? { ...owner, mode: 0o700 } : undefined)
+      : followToDirectory(dirname(path));
+  return { path, open: target && context.isInUnit(target) ? undefined : open };
+}
+
 /** One line of a user's authorized_keys, known by its comment. */
 export const authorizedKey: ResourceType<Attributes> = {
   prepare({ title, attributes, holdsSecret }, context) {
@@ -54,8 +74,10 @@ export const authorizedKey: ResourceType<Attributes> = {
     const target = attributes.target === undefined ? undefined : context.absolute('target', attributes.target);
     const change = changeOf(name.trim(), attributes);
     if (target !== undefined) context.declaredContent.edited.add(target);
+    const claim = claimEntry(['ssh_authorized_key', target ?? user, name.trim()], target, context);
     return {
       identity: name,
+      claim,
       autorequires: (isDeclared) => [
         ...accountsNamed(user, undefined),
         ...(target ? [...creatorsOf(target), ...parentOf(target, isDeclared)] : []),
@@ -68,22 +90,19 @@ export const authorizedKey: ResourceType<Attributes> = {
           if (evaluation.noop) return evaluation.changed('add');
           throw new BilletError('not-found', `there is no user "${user}" with a home; declare it, or correct the name`);
         }
-        const path = target ?? `${home}/.ssh/authorized_keys`;
-        if (holdsSecret && ensure !== 'absent') context.privateFiles.add(path, 'edited');
         const owner = { uid: Number(uid), gid: Number(gid) };
-        // The user could have planted a link in their home, to lead root to another file.
-        const open = (make: boolean): Directory | undefined =>
-          isWithin(home, path)
-            ? openBelow(home, dirname(path), make ? { ...owner, mode: 0o700 } : undefined)
-            : followToDirectory(dirname(path));
-        const edit = {
-          path,
-          change,
-          create: { ...owner, mode: 0o600 },
-          open: context.isInUnit(path) && target ? undefined : open,
-        };
-        await editFile(edit, context, evaluation);
+        const file = fileOf(home, target, owner, context);
+        if (holdsSecret && ensure !== 'absent') context.privateFiles.add(file.path, 'edited');
+        // A key that was revoked must not come back when its resource is dropped.
+        const isFinal = ensure === 'absent';
+        const entry = { claim, format: FORMAT, subject: { name: name.trim(), home }, attributes, change, isFinal };
+        const plan: Edit['plan'] = (lines) => planEntry(entry, lines, context);
+        await editFile({ ...file, plan, create: { ...owner, mode: 0o600 } }, context, evaluation);
       },
     };
   },
+  undo: (dropped, undoing) =>
+    undoFileEntry(dropped, FORMAT, undoing, ({ subject }) =>
+      fileOf(subject.home as string, dropped.path, {}, undoing.context),
+    ),
 };

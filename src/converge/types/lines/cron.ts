@@ -1,5 +1,6 @@
 import type { Command } from '../../../model/blueprint/workload.ts';
 import { BilletError } from '../../../model/errors.ts';
+import { isRoot } from '../../../system/processes/users.ts';
 import { lookUp } from '../../os/accounts.ts';
 import { commandFailure, findProgram, TOOL_ENV } from '../../os/commands.ts';
 import { sharedFileLock } from '../../os/locks.ts';
@@ -8,7 +9,9 @@ import { accountsNamed } from '../../resource/autorequire.ts';
 import type { Evaluation } from '../../resource/evaluation.ts';
 import type { ResourceType } from '../../resource/resource-type.ts';
 import type { RunContext } from '../../resource/run-context.ts';
-import { checkOneLine, type Edited } from './edit.ts';
+import { claimEntry, type Edited, type EntryFormat, planEntry } from '../../undo/lines.ts';
+import { checkOneLine, type Edit } from './edit.ts';
+import { undoEntry } from './undo-edit.ts';
 
 type Attributes = AttributesOf<'cron'>;
 
@@ -106,32 +109,76 @@ async function whyNoTable(context: RunContext, user: string | undefined): Promis
   return undefined;
 }
 
+/** The entry is the comment, the variables below it, and the job. Without the comment, it is the same job written by hand. */
+const FORMAT: EntryFormat = {
+  find(lines, { name, handWritten }) {
+    const start = lines.indexOf(`${MARK}${name}`);
+    if (start < 0) return handWritten !== undefined && lines.includes(handWritten) ? [lines.indexOf(handWritten)] : [];
+    let end = start + 1;
+    while (VARIABLE.test(lines[end] ?? '')) end++;
+    if (JOB.test(lines[end] ?? '')) end++;
+    return [...lines.keys()].slice(start, end);
+  },
+};
+
+/** The job written by hand that an edit has put under billet's comment, if any. */
+function adoptedJob(name: string, before: string[], after: string[] = []): string | undefined {
+  if (before.includes(MARK + name)) return undefined;
+  return before[after.indexOf(MARK + name)];
+}
+
+function editTable(
+  user: string | undefined,
+  plan: Edit['plan'],
+  context: RunContext,
+  evaluation: Evaluation,
+): Promise<void> {
+  const whose = user === undefined ? [] : ['-u', user];
+  return sharedFileLock.run(async () => {
+    const edited = plan(await readTable(evaluation, whose));
+    if (!edited) return;
+    const install = async (): Promise<void> => {
+      const env = { ...TOOL_ENV, TABLE: edited.lines.map((line) => `${line}\n`).join('') };
+      const command = ['sh', '-c', 'printf %s "$TABLE" | crontab "$@" -', 'sh', ...whose];
+      const result = await evaluation.run(command, { env, signal: undefined });
+      if (result.code !== 0) throw commandFailure('crontab', result);
+    };
+    await evaluation.change(edited.summary, () => edited.record(install));
+  }, context.signal);
+}
+
 /** One job in a user's crontab. */
 export const cron: ResourceType<Attributes> = {
   prepare({ title, attributes }, context) {
     const { name = title, target, user = target, ensure } = attributes;
     if (target !== undefined && target !== user) refuse('target must be the same as user');
     const change = changeOf(name, attributes);
-    const whose = user === undefined ? [] : ['-u', user];
+    const claim = claimEntry(['cron', user ?? (isRoot() ? 'root' : ''), name], undefined, context);
+    const plan: Edit['plan'] = (lines) => {
+      const handWritten =
+        context.inventory?.lines(claim.key)?.subject.handWritten ?? adoptedJob(name, lines, change(lines)?.lines);
+      const subject = { name, user, handWritten };
+      // A job under the comment was billet's or Puppet's, and must not run again once a resource has removed it.
+      const isFinal = ensure === 'absent';
+      return planEntry({ claim, format: FORMAT, subject, attributes, change, isFinal, isMarked: true }, lines, context);
+    };
     return {
       identity: name,
+      claim,
       autorequires: () => [...accountsNamed(user, undefined), { type: 'package', title: 'cron' }],
       async sync(evaluation) {
         const reason = await whyNoTable(context, user);
         if (reason && ensure === 'absent') return;
         if (reason && evaluation.noop) return evaluation.changed('add');
         if (reason) throw new BilletError('not-found', `cannot add the job: ${reason}`);
-        await sharedFileLock.run(async () => {
-          const edited = change(await readTable(evaluation, whose));
-          if (!edited) return;
-          await evaluation.change(edited.summary, async () => {
-            const env = { ...TOOL_ENV, TABLE: edited.lines.map((line) => `${line}\n`).join('') };
-            const install = ['sh', '-c', 'printf %s "$TABLE" | crontab "$@" -', 'sh', ...whose];
-            const result = await evaluation.run(install, { env, signal: undefined });
-            if (result.code !== 0) throw commandFailure('crontab', result);
-          });
-        }, context.signal);
+        await editTable(user, plan, context, evaluation);
       },
     };
+  },
+  async undo(dropped, undoing) {
+    const { context, evaluation } = undoing;
+    await undoEntry(dropped, FORMAT, undoing, async (plan, { subject: { user } }) => {
+      if (!(await whyNoTable(context, user))) await editTable(user, plan, context, evaluation);
+    });
   },
 };

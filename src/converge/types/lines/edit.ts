@@ -10,25 +10,22 @@ import { Directory, missingDirectory, openDirectory, type Permissions } from '..
 import { explain } from '../../disk/errors.ts';
 import { followLinks } from '../../disk/follow-links.ts';
 import { entryName } from '../../disk/paths.ts';
+import { EMPTY_FILE } from '../../inventory/records.ts';
 import { sharedFileLock } from '../../os/locks.ts';
 import { refuse } from '../../resource/attributes.ts';
 import type { Evaluation } from '../../resource/evaluation.ts';
 import type { RunContext } from '../../resource/run-context.ts';
+import type { Edited, EntryChange } from '../../undo/lines.ts';
 import { EntrySync } from '../files/entry-sync.ts';
 
-export interface Edited {
-  lines: string[];
-  /** What was done, for the report. */
-  summary: string;
-}
-
-interface Edit {
+export interface Edit {
   path: string;
-  /** Takes the file's lines, without line ends. Returns `undefined` if they need no change. */
-  change(lines: string[]): Edited | undefined;
+  plan(lines: string[]): EntryChange | undefined;
   /** The permissions for a new file. Without them, a missing file is a failure unless it needs no change. */
   create?: Permissions;
   showDiff?: boolean | undefined;
+  /** Set if the edit takes an earlier one back. A file that has been deleted then needs no change. */
+  isUndo?: boolean;
   /** Opens the file's directory, for a path in which no link may be followed. */
   open?(make: boolean): Directory | undefined;
 }
@@ -48,7 +45,7 @@ function read(directory: Directory | undefined, name: string): Buffer | undefine
 }
 
 /** Applies an edit to a file's bytes, and keeps the file's encoding and its kind of line end. */
-function apply(bytes: Buffer, { change, path }: Edit): { bytes: Buffer; summary: string } | undefined {
+function apply(bytes: Buffer, { plan, path }: Edit): (EntryChange & { bytes: Buffer }) | undefined {
   const encoding = isUtf8(bytes) ? 'utf8' : 'latin1';
   const whole = bytes.toString(encoding);
   if (whole.includes('\0'))
@@ -58,16 +55,18 @@ function apply(bytes: Buffer, { change, path }: Edit): { bytes: Buffer; summary:
   const end = text.includes('\r\n') && !/(?<!\r)\n/.test(text) ? '\r\n' : '\n';
   const lines = text.split(end);
   if (lines.at(-1) === '') lines.pop();
-  const edited = change(lines);
+  const edited = plan(lines);
   if (!edited) return undefined;
   const result = mark + edited.lines.map((line) => line + end).join('');
   if (encoding === 'latin1' && /[^\0-\xff]/.test(result))
     throw new BilletError('failed', `cannot edit ${path}: it is not UTF-8, and the new text needs that; convert it`);
-  return { bytes: Buffer.from(result, encoding), summary: edited.summary };
+  return { ...edited, bytes: Buffer.from(result, encoding) };
 }
 
-export function editFile(edit: Edit, context: RunContext, evaluation: Evaluation): Promise<void> {
-  return sharedFileLock.run(async () => {
+/** Makes an edit, and returns the file's path with its links followed. */
+export async function editFile(edit: Edit, context: RunContext, evaluation: Evaluation): Promise<string> {
+  let { path } = edit;
+  await sharedFileLock.run(async () => {
     let directory: Directory | undefined;
     try {
       const inUnit = (make: boolean): Directory | undefined => openDirectory(context, dirname(edit.path), make);
@@ -75,8 +74,9 @@ export function editFile(edit: Edit, context: RunContext, evaluation: Evaluation
       const resolved = open ? undefined : followLinks(edit.path);
       directory = resolved?.directory ?? open?.(false);
       const name = resolved?.name ?? entryName(edit.path);
-      const path = directory?.pathOf(name) ?? edit.path;
+      path = directory?.pathOf(name) ?? edit.path;
       const old = read(directory, name);
+      if (!old && edit.isUndo) return;
       const privacy = context.privateFiles.privacyOf(edit.path);
       const attributes = { show_diff: edit.showDiff };
       const entries = new EntrySync(
@@ -89,23 +89,27 @@ export function editFile(edit: Edit, context: RunContext, evaluation: Evaluation
       const edited = apply(old ?? Buffer.alloc(0), edit);
       if (!edited) return;
       const { bytes, summary } = edited;
+      const record = evaluation.noop ? (write: () => Promise<void>) => write() : edited.record;
       // Under noop, an earlier resource may not have created the file.
       if (!old && evaluation.noop) return await evaluation.changed(summary);
       if (!old && !edit.create)
         throw new BilletError('not-found', `cannot edit ${path}: there is no such file; declare it as well`);
       // Nothing can be renamed over a mount point, such as a container's /etc/hosts.
       if (old && mountPoints().includes(path))
-        return await evaluation.change(summary, () => writeFileSync(path, bytes));
+        return await record(() => evaluation.change(summary, () => writeFileSync(path, bytes)));
       directory ??= open?.(true);
       if (!directory) throw missingDirectory(new Directory(dirname(path)), name);
       const wanted = { kind: 'file', content: contentOfBytes(bytes), summary, initial: edit.create } as const;
-      await entries.sync(directory, name, wanted);
+      if (!old) context.inventory?.putHolder(path, EMPTY_FILE);
+      const parent = directory;
+      await record(() => entries.sync(parent, name, wanted));
     } catch (error) {
       throw explain(error, `edit ${edit.path}`);
     } finally {
       directory?.close();
     }
   }, context.signal);
+  return path;
 }
 
 /**

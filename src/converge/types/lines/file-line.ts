@@ -3,7 +3,9 @@ import { translate } from '../../../system/ruby/regexp.ts';
 import { type AttributesOf, refuse } from '../../resource/attributes.ts';
 import { creatorsOf } from '../../resource/autorequire.ts';
 import type { ResourceType } from '../../resource/resource-type.ts';
-import { type Edited, editFile } from './edit.ts';
+import { claimEntry, type Edited, type EntryFormat, numbersOf, planEntry } from '../../undo/lines.ts';
+import { editFile } from './edit.ts';
+import { undoFileEntry } from './undo-edit.ts';
 
 type Attributes = AttributesOf<'file_line'>;
 type Test = (line: string) => boolean;
@@ -50,6 +52,19 @@ function add(lines: string[], attributes: Attributes, matches: Test, precedes: T
   return { lines: lines.flatMap((each) => (precedes(each) ? [each, line] : each)), summary: 'add line' };
 }
 
+/** The entry is each place where the file has `line`, which may be several lines, and each line that `match` matches. */
+const FORMAT: EntryFormat = {
+  find(lines, { line, match }) {
+    const numbers = new Set(numbersOf(lines, testOf(match)));
+    const block = line?.replace(/\n$/, '').split('\n') ?? [];
+    for (const start of numbersOf(lines, (each) => each === block[0])) {
+      if (!block.every((each, offset) => lines[start + offset] === each)) continue;
+      for (const offset of block.keys()) numbers.add(start + offset);
+    }
+    return [...numbers].sort((a, b) => a - b);
+  },
+};
+
 export const fileLine: ResourceType<Attributes> = {
   prepare({ title, attributes, holdsSecret }, context) {
     const { name = title, ensure, line, match, after, match_for_absence } = attributes;
@@ -60,10 +75,18 @@ export const fileLine: ResourceType<Attributes> = {
     const [matches, precedes] = [testOf(match), testOf(after)];
     const change = (lines: string[]): Edited | undefined =>
       ensure === 'absent' ? remove(lines, attributes, matches) : add(lines, attributes, matches, precedes);
+    const subject = { line, match: ensure === 'absent' && !match_for_absence ? undefined : match };
+    const claim = claimEntry(['file_line', path, subject.match ?? line], path, context);
+    if (ensure !== 'absent') claim.line = line;
+    const entry = { claim, format: FORMAT, subject, attributes, change };
     return {
       identity: name,
+      claim,
       autorequires: () => creatorsOf(path),
-      sync: (evaluation) => editFile({ path, change }, context, evaluation),
+      async sync(evaluation) {
+        await editFile({ path, plan: (lines) => planEntry(entry, lines, context) }, context, evaluation);
+      },
     };
   },
+  undo: (dropped, undoing) => undoFileEntry(dropped, FORMAT, undoing),
 };

@@ -3,7 +3,9 @@ import { BilletError } from '../../../model/errors.ts';
 import { type AttributesOf, refuse } from '../../resource/attributes.ts';
 import { creatorsOf } from '../../resource/autorequire.ts';
 import type { ResourceType } from '../../resource/resource-type.ts';
-import { checkOneLine, type Edited, editFile, setEntry } from './edit.ts';
+import { claimEntry, type Edited, type EntryFormat, numbersOf, planEntry } from '../../undo/lines.ts';
+import { checkOneLine, editFile, setEntry } from './edit.ts';
+import { undoFileEntry } from './undo-edit.ts';
 
 interface Entry {
   ip: string | undefined;
@@ -21,6 +23,8 @@ function parse(line: string): Entry {
 function format({ ip, name, aliases, comment }: Entry): string {
   return [ip, name, aliases.join(' '), comment && `# ${comment}`].filter(Boolean).join('\t');
 }
+
+const FORMAT: EntryFormat = { find: (lines, { name }) => numbersOf(lines, (line) => parse(line).name === name) };
 
 /** One line of /etc/hosts, known by its first name. */
 export const hostEntry: ResourceType<AttributesOf<'host'>> = {
@@ -51,10 +55,16 @@ export const hostEntry: ResourceType<AttributesOf<'host'>> = {
       });
       return line === format(old) ? undefined : setEntry(lines, (each) => each === current, line);
     };
+    const claim = claimEntry(['host', path, name], path, context);
+    const entry = { claim, format: FORMAT, subject: { name }, attributes, change };
     return {
       identity: name,
+      claim,
       autorequires: () => creatorsOf(path),
-      sync: (evaluation) => editFile({ path, change, create: {} }, context, evaluation),
+      async sync(evaluation) {
+        await editFile({ path, plan: (lines) => planEntry(entry, lines, context), create: {} }, context, evaluation);
+      },
     };
   },
+  undo: (dropped, undoing) => undoFileEntry(dropped, FORMAT, undoing),
 };

@@ -1,9 +1,11 @@
 import { type AttributesOf, refuse } from '../../resource/attributes.ts';
 import { creatorsOf, parentOf } from '../../resource/autorequire.ts';
 import type { ResourceType } from '../../resource/resource-type.ts';
-import { checkOneLine, type Edited, editFile } from './edit.ts';
+import { claimEntry, type Edited, type EntryFormat, planEntry } from '../../undo/lines.ts';
+import { checkOneLine, editFile } from './edit.ts';
+import { undoFileEntry } from './undo-edit.ts';
 
-type Attributes = AttributesOf<'ini_setting'> & { setting: string };
+type Attributes = AttributesOf<'ini_setting'>;
 
 const escaped = (text: string): string => text.replace(/[.*+?^${}()|[\]\\]/g, '\\$&');
 
@@ -26,10 +28,22 @@ function findSection(lines: string[], attributes: Attributes): { heading: number
   return { heading, body };
 }
 
-function change(lines: string[], attributes: Attributes): Edited | undefined {
-  const { ensure, section = '', setting, value, key_val_separator: separator = ' = ' } = attributes;
+/** Matches the setting's line, and captures what comes before the value, and the value. */
+function patternOf({ setting = '', key_val_separator: separator = ' = ' }: Attributes): RegExp {
   const between = separator.trim() ? `\\s*${escaped(separator.trim())}[ \\t]*` : '(?:\\s+|$)';
-  const pattern = new RegExp(`^(\\s*${escaped(setting)}${between})(.*?)\\s*$`);
+  return new RegExp(`^(\\s*${escaped(setting)}${between})(.*?)\\s*$`);
+}
+
+/** Adds a section with these lines at the end of the file. */
+function addSection(lines: string[], attributes: Attributes, body: string[]): string[] {
+  const { section = '', section_prefix = '[', section_suffix = ']' } = attributes;
+  const gap = lines.at(-1)?.trim() ? [''] : [];
+  return [...lines, ...gap, section_prefix + section + section_suffix, ...body];
+}
+
+function change(lines: string[], attributes: Attributes): Edited | undefined {
+  const { ensure, setting, value, key_val_separator: separator = ' = ' } = attributes;
+  const pattern = patternOf(attributes);
   const { heading, body } = findSection(lines, attributes);
   const at = (index: number): string => lines[index] as string;
   const found = body.filter((index) => pattern.test(at(index)));
@@ -52,10 +66,8 @@ function change(lines: string[], attributes: Attributes): Edited | undefined {
   const { indent_char = ' ', indent_width = indents.length > 0 ? Math.min(...indents) : 0 } = attributes;
   const line = `${indent_char.repeat(indent_width)}${setting}${separator}${wanted ?? ''}`;
   if (heading === undefined) {
-    const { section_prefix = '[', section_suffix = ']', force_new_section_creation = true } = attributes;
-    if (!force_new_section_creation) return undefined;
-    const gap = lines.at(-1)?.trim() ? [''] : [];
-    return { lines: [...lines, ...gap, section_prefix + section + section_suffix, line], summary };
+    if (attributes.force_new_section_creation === false) return undefined;
+    return { lines: addSection(lines, attributes, [line]), summary };
   }
   // A new setting goes below its commented-out default, if the file has that.
   const comment = body.find((index) => /^\s*[#;]/.test(at(index)) && pattern.test(at(index).replace(/[#;]+/, '')));
@@ -63,6 +75,32 @@ function change(lines: string[], attributes: Attributes): Edited | undefined {
   const gap = heading < 0 && body.length === 0 && lines.length > 0 ? [''] : [];
   return { lines: lines.toSpliced(end + 1, 0, line, ...gap), summary };
 }
+
+const FORMAT: EntryFormat = {
+  find(lines, subject) {
+    const pattern = patternOf(subject);
+    return findSection(lines, subject).body.filter((index) => pattern.test(lines[index] as string));
+  },
+  section: {
+    exists(lines, subject) {
+      const { heading, body } = findSection(lines, subject);
+      return subject.section ? heading !== undefined : body.length > 0;
+    },
+    insert(lines, subject, entry, above) {
+      const { heading, body } = findSection(lines, subject);
+      if (heading === undefined) return addSection(lines, subject, entry);
+      return lines.toSpliced((body.find((index) => lines[index] === above) ?? heading) + 1, 0, ...entry);
+    },
+    removeIfEmpty(lines, subject) {
+      const { heading, body } = findSection(lines, subject);
+      if (heading === undefined || body.some((index) => lines[index]?.trim())) return lines;
+      // The blank line between two sections is in the first one's body, so the last section takes the one above it.
+      const isLast = (body.at(-1) ?? heading) === lines.length - 1;
+      const gone = [heading, ...body, ...(isLast && lines[heading - 1] === '' ? [heading - 1] : [])];
+      return lines.filter((_, index) => !gone.includes(index));
+    },
+  },
+};
 
 export const iniSetting: ResourceType<AttributesOf<'ini_setting'>> = {
   prepare({ title, attributes, holdsSecret }, context) {
@@ -72,11 +110,25 @@ export const iniSetting: ResourceType<AttributesOf<'ini_setting'>> = {
     checkOneLine({ section, setting, value: value?.trim() });
     context.declaredContent.edited.add(path);
     if (holdsSecret && attributes.ensure !== 'absent') context.privateFiles.add(path, 'edited');
-    const edit = { path, create: {}, showDiff, change: (lines: string[]) => change(lines, { ...attributes, setting }) };
+    const { section_prefix, section_suffix, key_val_separator } = attributes;
+    const subject = { section: section ?? '', setting, section_prefix, section_suffix, key_val_separator };
+    const claim = claimEntry(['ini_setting', path, subject.section, setting], path, context);
+    const entry = {
+      claim,
+      format: FORMAT,
+      subject,
+      attributes,
+      change: (lines: string[]) => change(lines, { ...attributes, setting }),
+    };
+    const edit = { path, create: {}, showDiff, plan: (lines: string[]) => planEntry(entry, lines, context) };
     return {
       identity: name,
+      claim,
       autorequires: (isDeclared) => [...creatorsOf(path), ...parentOf(path, isDeclared)],
-      sync: (evaluation) => editFile(edit, context, evaluation),
+      async sync(evaluation) {
+        await editFile(edit, context, evaluation);
+      },
     };
   },
+  undo: (dropped, undoing) => undoFileEntry(dropped, FORMAT, undoing),
 };

@@ -7,7 +7,6 @@ import { converge, type ResourceResult } from '../../../converge/converge.ts';
 import type { ResourceType } from '../../../converge/resource/resource-type.ts';
 import { withImpliedRestarts } from '../../../model/blueprint/implied-restarts.ts';
 import { UNIT_TYPE, type Workload } from '../../../model/blueprint/workload.ts';
-import type { Reference } from '../../../model/catalog/catalog.ts';
 import { BilletError } from '../../../model/errors.ts';
 import type { Assignment, UnitSpec } from '../../../model/unit.ts';
 import { runInUnit } from '../../../supervise/commands.ts';
@@ -17,6 +16,7 @@ import { type Contents, catalogFor, SERVICE } from './catalog.ts';
 import { addRefresh, planMigration, planRun, planService } from './decisions.ts';
 import { runHook } from './hooks.ts';
 import { installHookOf, isInstallDue } from './install-hook.ts';
+import { convergeStateOf, stepNameOf as nameOf, neighboursOf, stepMessageOf, warningsOf } from './inventory.ts';
 import { MIGRATE_STEP, type Migration } from './migration.ts';
 import { RESTART_STEP, START_STEP } from './status.ts';
 import type { NativeStore } from './store.ts';
@@ -112,20 +112,21 @@ export class ConvergeRun {
     const { dir, env, user } = workspace.context(spec);
     const contents = { resources: withImpliedRestarts(workload, dir), manifest: workload.manifest };
     const laidOut = await layOutSources<Contents>(contents, workspace.sourcesDir, this.#blobs);
-    const nameOf = ({ type, title }: Reference): string => `${type} ${title}`;
     const begun = new Set<string>();
     const onResult = (result: ResourceResult): void => {
-      const { type, state, message, output, warnings } = result;
+      const { type, state, message, output } = result;
+      const warnings = warningsOf(result);
       for (const warning of warnings) workspace.note(`${nameOf(result)}: warning: ${warning}`);
       if (warnings.length > 0) this.warning ??= `${nameOf(result)}: ${warnings[0]}`;
       if (type === UNIT_TYPE) return;
       if (state === 'changed') workspace.guard.acceptContents();
       if (state === 'failed') steps.end(nameOf(result), 'failed', message, output);
       else if (state === 'skipped') steps.end(nameOf(result), 'cancelled', `skipped, since ${message}`);
-      else if (state === 'changed' || begun.has(nameOf(result))) steps.end(nameOf(result), 'done', message);
+      else if (state === 'changed' || result.kept || begun.has(nameOf(result)))
+        steps.end(nameOf(result), 'done', stepMessageOf(result));
     };
     const report = await converge(await catalogFor(laidOut, { isRepair, note: workspace.note }), {
-      stateDir: join(workspace.stateDir, 'converge'),
+      stateDir: convergeStateOf(workspace.stateDir),
       signal: this.#abort.signal,
       types: { [UNIT_TYPE]: this.#unitType(spec, workload) },
       unit: {
@@ -135,6 +136,7 @@ export class ConvergeRun {
         mask: workspace.mask,
         serviceStartedAt: lastStartTime(join(workspace.stateDir, 'service')),
         note: workspace.note,
+        neighbours: () => neighboursOf(workspace),
         wrap: workspace.track,
         onSpawn: workspace.step.record,
         recorder: {

@@ -1,6 +1,7 @@
 import { join } from 'node:path';
 import type { BlobCache } from '../../../agent/blob-cache.ts';
 import { redact } from '../../../agent/progress/redact.ts';
+import { Steps } from '../../../agent/progress/steps.ts';
 import type { JobEnd, JobOptions, Removal, Unit, UnitOptions } from '../../../agent/unit.ts';
 import { Workspace } from '../../../agent/workspace/workspace.ts';
 import type { Inspection } from '../../../model/api/details.ts';
@@ -16,6 +17,7 @@ import { runAction } from './actions.ts';
 import { ConvergeRun } from './converge-run.ts';
 import { classifyChange, planMigration, whyServiceHeld } from './decisions.ts';
 import { runHook } from './hooks.ts';
+import { adoptResources, undoResources } from './inventory.ts';
 import { Migration } from './migration.ts';
 import { PeriodicJobs } from './periodic-jobs.ts';
 import { conditionOf, isStartStep } from './status.ts';
@@ -32,6 +34,8 @@ export class NativeUnit implements Unit {
   readonly #migration: Migration;
   readonly #blobs: BlobCache;
   readonly #onChange: () => void;
+  /** Settles once a unit that an older agent set up has an inventory. */
+  readonly #adoption: Promise<void> | undefined;
   #run: ConvergeRun | undefined;
   #working: Promise<void> = Promise.resolve();
   #repairTimer: NodeJS.Timeout | undefined;
@@ -63,6 +67,7 @@ export class NativeUnit implements Unit {
     });
     this.workspace.hide(this.spec?.secrets ?? []);
     this.workspace.guard.set(this.#store.assignment, onChange);
+    if (this.spec) this.#adoption = adoptResources(this.workspace, this.spec, blobs);
     this.#recoverLostState();
     this.#scheduleBackgroundWork();
     this.#serviceChanged();
@@ -135,8 +140,17 @@ export class NativeUnit implements Unit {
       );
       this.#store.tryUpdate({ installed: false });
     }
-    await workspace.remove();
-    return { warnings };
+    await this.#adoption;
+    const steps = new Steps(
+      () => {},
+      () => {},
+      workspace.sourcesDir,
+    );
+    await workspace.remove(async () => {
+      warnings.push(...(await undoResources(workspace, spec, steps)));
+      this.#store.tryUpdate({ steps: steps.list });
+    });
+    return { warnings, finalUpdate: steps.list.length > 0 ? this.statusUpdate() : undefined };
   }
 
   statusUpdate(): UnitUpdate {
@@ -231,6 +245,7 @@ export class NativeUnit implements Unit {
       this.#run = run;
       // Forget the finished digest: if this run is cut short and the previous assignment returns, it needs a run again.
       if (!isRepair) this.#store.tryUpdate({ finished: undefined });
+      await this.#adoption;
       await run.run();
       if (run.aborted) continue;
       if (isRepair) this.#recordRepair(run);

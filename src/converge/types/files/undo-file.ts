@@ -1,0 +1,81 @@
+// Undoes a `file` or a `concat` that is dropped, and the parts that one which is still declared no longer asks for.
+import { entryName, isWithin } from '../../disk/paths.ts';
+import type { PathRecorder } from '../../inventory/path-recorder.ts';
+import { ABSENT, type Declaration, DIRECTORY, EMPTY_FILE, type PathRecord } from '../../inventory/records.ts';
+import type { Evaluation } from '../../resource/evaluation.ts';
+import type { RunContext } from '../../resource/run-context.ts';
+import { lacksDirectory, openParent, releaseHolder, undoPaths } from '../../undo/paths.ts';
+import { Undoing } from '../../undo/undoing.ts';
+
+/** Leaves out the records of paths that another resource of this unit now declares, and gives them to that resource. */
+function undeclared(records: PathRecord[], { inventory }: Undoing): PathRecord[] {
+  return records.filter((record) => {
+    const owner = inventory.declaredAt(record.key).find(({ key }) => key === `file:${record.key}`);
+    if (!owner || owner.key === record.claim) return true;
+    inventory.put({ ...record, claim: owner.key });
+    return false;
+  });
+}
+
+export async function undoFile(dropped: Declaration, undoing: Undoing): Promise<void> {
+  const { inventory, context } = undoing;
+  const path = dropped.path as string;
+  const records = inventory.recordsOf(dropped.key) as PathRecord[];
+  await undoPaths(undeclared(records, undoing), undoing);
+  if (records.length > 0) return;
+  await releaseHolder(path, undoing);
+  const parent = openParent(path, context);
+  try {
+    if (!parent?.stat(entryName(path)) || inventory.path(path) || inventory.declaresBelow(path)) return;
+    undoing.keep(undoing.nameOf(path), undoing.handOver(dropped) ? 'shared' : 'foreign');
+  } finally {
+    parent?.close();
+  }
+}
+
+/** Undoes those of a declared resource's records that pass a test. */
+async function undoPart(
+  { inventory, claim }: PathRecorder,
+  test: (record: PathRecord) => boolean,
+  context: RunContext,
+  evaluation: Evaluation,
+): Promise<void> {
+  const records = (inventory.recordsOf(claim) as PathRecord[]).filter(test);
+  if (records.length === 0 || evaluation.noop) return;
+  await Undoing.run(context, evaluation, (undoing) => undoPaths(undeclared(records, undoing), undoing));
+}
+
+/**
+ * Undoes what billet wrote at a path that is still declared, if it is not wanted there any more: content that the
+ * resource no longer sets, or a directory in the place of which something else is to be.
+ */
+export async function undoUnwanted(
+  recorder: PathRecorder,
+  { key: path, written }: PathRecord,
+  { kind, hasContent }: { kind: string | undefined; hasContent: boolean },
+  context: RunContext,
+  evaluation: Evaluation,
+): Promise<void> {
+  const last = written.at(-1);
+  if (last === undefined || last === EMPTY_FILE) return;
+  const setsNoContent = !hasContent && (kind === undefined || kind === 'present' || kind === 'file');
+  const isUnwanted = last === DIRECTORY ? kind === 'file' || kind === 'link' : setsNoContent;
+  if (isUnwanted) await undoPart(recorder, ({ key }) => isWithin(path, key), context, evaluation);
+}
+
+/**
+ * Undoes the entries that a resource has not asked for in this run, such as those that are gone from its source. What it
+ * has removed stays away while it still `removes`.
+ */
+export function undoLeftOvers(
+  recorder: PathRecorder,
+  removes: boolean,
+  context: RunContext,
+  evaluation: Evaluation,
+): Promise<void> {
+  const isLeftOver = (record: PathRecord): boolean => {
+    if (recorder.inventory.visited.has(record.key) || lacksDirectory(record)) return false;
+    return !removes || record.written.at(-1) !== ABSENT || record.original?.fingerprint === ABSENT;
+  };
+  return undoPart(recorder, isLeftOver, context, evaluation);
+}
