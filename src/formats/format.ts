@@ -1,5 +1,6 @@
 // The interface that each format's directory implements. The table of formats is in read.ts.
 import type { Blueprint } from '../model/blueprint/blueprint.ts';
+import type { StoredSource } from '../model/blueprint/source.ts';
 import type { Value } from '../model/value.ts';
 import type { Binding } from './blueprint/templates/scope.ts';
 import type { Files } from './files/files.ts';
@@ -62,6 +63,8 @@ export interface Merged {
 
 export interface ReadContext {
   inputs: Map<string, Binding>;
+  /** The sources that the deployment's last deploy stored. */
+  storedSources: StoredSource[];
   /** The directory that holds a directory for each built-in recipe. */
   builtInRecipes: string;
   /** The names of the types of location. */

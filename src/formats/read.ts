@@ -124,6 +124,7 @@ export async function readBlueprint(request: Request, outside: Files): Promise<R
   const inputs = readInputs(get(root, 'inputs'), sources, files, problems);
   const { location: locationNode, ...plain } = opened.read(root, {
     inputs: inputs.bindings,
+    storedSources: remembered?.sources ?? [],
     builtInRecipes: request.builtInRecipes,
     locationTypes: locationTypes.map(({ name }) => name),
     files,

@@ -1,4 +1,5 @@
 import { once } from 'node:events';
+import { rmSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
@@ -10,23 +11,31 @@ import { listening } from './support.ts';
 test('BILLET_URL deploys through another controller, uploads the files, and records who asked', async () => {
   const home = newHome({
     'site/index.html': 'uploaded',
+    'site/motto': 'kept',
     ...blueprint(
       {
         web: {
           resources: [
-            { file: 'index.html', source: 'site/index.html' },
+            { file: 'index.html', source: '{{ inputs.site }}/index.html' },
             { file: 'motto', content: '{{ inputs.motto }}' },
           ],
         },
       },
-      { inputs: { motto: {} } },
+      { inputs: { site: {}, motto: {} } },
     ),
   });
   const api = await listening(home);
   const remote = (...args) => api.remote(api.operator, ...args);
-  expect(await remote('deploy', 'app.yaml', '--input', 'motto=kept')).toMatchObject({ code: 0 });
+  expect(await remote('deploy', 'app.yaml', '--input', 'site=site', '--input', 'motto=@site/motto')).toMatchObject({
+    code: 0,
+  });
   expect(readIn(await home.unit('web/0'), 'index.html')).toBe('uploaded');
-  expect(JSON.parse((await remote('plan', 'app.yaml', '--json')).stdout).changes).toEqual([]);
+  // As in a fresh checkout, what the remembered inputs came from is gone.
+  rmSync(join(home.directory, 'site'), { recursive: true });
+  expect(JSON.parse((await remote('plan', 'app.yaml', '--json')).stdout)).toMatchObject({
+    changes: [],
+    warnings: [expect.stringContaining('the copy that the controller has')],
+  });
   expect(await remote('exec', 'web/0', '--', 'cat', 'motto')).toMatchObject({ code: 0, stdout: 'kept' });
   await home.ok('scale', 'web', '2');
   const asked = (await home.json('operations')).map(({ kind, by }) => [kind, by]);

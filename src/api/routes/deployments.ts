@@ -69,7 +69,7 @@ export function deploymentRoutes(controller: Controller): Route[] {
     route({
       at: 'GET /deployments/:name/settings',
       name: 'getSettings',
-      summary: 'Show the location and the inputs that a deployment keeps for its next deploy',
+      summary: 'Show the location, the inputs and the sources that a deployment keeps for its next deploy',
       access: 'operator',
       response: 'Settings',
       json: async (request) => (await deploymentOf(controller, request)).settings(),

@@ -138,7 +138,14 @@ export const responses = {
     applications: byName(z.object({ units: byName(Unit) })),
   }),
   Locations: z.array(z.looseObject({ type: text })),
-  Settings: z.object({ location: z.looseObject({ type: text }), inputs: byName(z.unknown()), secrets: texts }),
+  Settings: z.object({
+    location: z.looseObject({ type: text }),
+    inputs: byName(z.unknown()),
+    secrets: texts,
+    sources: z.array(
+      z.object({ application: text, title: z.unknown().optional(), source: z.looseObject({ name: text }) }),
+    ),
+  }),
   Application: z.object({
     name: text,
     units: texts,

@@ -1,6 +1,7 @@
 // What the API shows of a deployment besides its status: an application, the revisions, and the settings that it keeps.
 import type { ApplicationDetail } from '../../model/api/details.ts';
 import type { RevisionSummary, Settings } from '../../model/api/requests.ts';
+import { sourcesOf } from '../../model/blueprint/blueprint.ts';
 import { BilletError } from '../../model/errors.ts';
 import { mapValues, own, same } from '../../model/value.ts';
 import { UNITS_OF } from '../../store/state/indexes.ts';
@@ -43,5 +44,8 @@ export function historyOf(view: View): RevisionSummary[] {
 export function settingsOf(view: View): Settings {
   const { location, revision } = existingDeployment(view);
   const waiting = view.find('operations', ({ queued }) => queued)?.queued?.revision;
-  return { location, inputs: blueprintAt(view, waiting ?? revision).inputs, secrets: secretNames(view) };
+  const blueprint = blueprintAt(view, waiting ?? revision);
+  const { inputs } = blueprint;
+  const sources = Object.keys(inputs).length > 0 ? sourcesOf(blueprint) : [];
+  return { location, inputs, secrets: secretNames(view), sources };
 }

@@ -125,7 +125,8 @@ export function readInputs(section: Node | undefined, sources: InputSources, fil
     const value = chosen ? read(chosen) : byDefault;
     if (!chosen && !fallback && !generate) missing(sources.required !== 'none');
     if (chosen && value !== undefined) inputs.given[name] = value;
-    inputs.bindings.set(name, { value });
+    const origin = now === undefined ? { remembered: name } : { given: name };
+    inputs.bindings.set(name, chosen ? { value, ...origin } : { value });
   }
   return inputs;
 }

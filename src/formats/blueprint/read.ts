@@ -14,7 +14,7 @@ import { Scope } from './templates/scope.ts';
 
 export function readNative(
   root: Node,
-  { inputs, builtInRecipes, locationTypes, files, problems }: ReadContext,
+  { inputs, storedSources, builtInRecipes, locationTypes, files, problems }: ReadContext,
 ): Contents {
   const section = get(root, 'applications');
   const entries = entriesOf(section);
@@ -30,7 +30,8 @@ export function readNative(
   }));
   const applications = new Set(entries.map(({ name }) => name));
   const recipes = new Recipes(builtInRecipes, files, problems);
-  const declared = entries.map((entry) => readApplication(entry, { inputs, applications, recipes, files, problems }));
+  const context = { inputs, storedSources, applications, recipes, files, problems };
+  const declared = entries.map((entry) => readApplication(entry, context));
   if (checkPlacements(declared, machines, problems)) checkPortClaims(declared, machines, problems);
   checkRolloutOrder(new Map(declared.map(({ entry, body }) => [entry.name, body])), problems);
   const location = scope.resolveStatic(get(root, 'location'), 'location');

@@ -1,5 +1,6 @@
 // The API's requests and responses.
 import type { Blueprint, Location } from '../blueprint/blueprint.ts';
+import type { StoredSource } from '../blueprint/source.ts';
 import type { Problem } from '../errors.ts';
 import type { Change, Edit, Model, Plan } from '../plan/plan.ts';
 import type { Value } from '../value.ts';
@@ -134,6 +135,8 @@ export interface Settings {
   inputs: Record<string, Value>;
   /** The names of the secret inputs that have a value. */
   secrets: string[];
+  /** The files that the inputs may name, for a deploy from where they are not. */
+  sources: StoredSource[];
 }
 
 export interface LogLines {

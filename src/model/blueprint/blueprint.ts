@@ -4,6 +4,7 @@ import type { ContainerType } from '../names.ts';
 import { isRecord, type Value } from '../value.ts';
 import type { Charm } from './charm.ts';
 import type { Policies } from './policies.ts';
+import { isSource, type StoredSource } from './source.ts';
 import type { Ports, Workload } from './workload.ts';
 
 /** Liquid text still to be filled in. Plain strings are never read as templates. */
@@ -117,6 +118,20 @@ export interface Blueprint {
 
 export function charmOf({ definition }: Application): Charm | undefined {
   return definition.kind === 'charm' ? definition.package : undefined;
+}
+
+/** The sources of a blueprint's resources and manifests. */
+export function sourcesOf({ applications }: Blueprint): StoredSource[] {
+  const found: StoredSource[] = [];
+  for (const [application, { definition }] of Object.entries(applications)) {
+    if (definition.kind !== 'native') continue;
+    const { resources, manifest } = definition.workload;
+    for (const { title, parameters } of resources)
+      if (isSource(parameters.source)) found.push({ application, title, source: parameters.source });
+    for (const source of [manifest?.main, ...(manifest?.modulepath ?? [])])
+      if (isSource(source)) found.push({ application, source });
+  }
+  return found;
 }
 
 export function splitEndpoint(endpoint: string): { application: string; name?: string } {

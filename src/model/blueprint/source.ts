@@ -17,6 +17,13 @@ export interface SourceDirectory {
  */
 export type Source = { $source: SourceFile | SourceDirectory; name: string };
 
+/** A source that a revision holds, with the application that uses it, and the title of its resource if it has one. */
+export interface StoredSource {
+  application: string;
+  title?: unknown;
+  source: Source;
+}
+
 export function isSource(value: unknown): value is Source {
   return isRecord(value) && '$source' in value;
 }

@@ -4,6 +4,7 @@ import {
   type NativeDefinition,
   NEEDS,
 } from '../../../model/blueprint/blueprint.ts';
+import type { StoredSource } from '../../../model/blueprint/source.ts';
 import type { Ports } from '../../../model/blueprint/workload.ts';
 import type { Value } from '../../../model/value.ts';
 import { type Declared, readConstraints, readPlacements } from '../../common/placements.ts';
@@ -23,6 +24,7 @@ import type { Recipes } from './recipes.ts';
 interface Context {
   inputs: Map<string, Binding>;
   applications: ReadonlySet<string>;
+  storedSources: StoredSource[];
   recipes: Recipes;
   files: Files;
   problems: Problems;
@@ -111,6 +113,7 @@ export function readApplication(entry: Entry, context: Context): NativeDeclared 
   const expanded = context.recipes.expand(entry.value);
   const body = expanded?.body ?? entry.value;
   const scope = new Scope(context.inputs, body, problems);
+  scope.stored = { application: entry.name, sources: context.storedSources };
   const application: Application = {
     units: 1,
     to: [],

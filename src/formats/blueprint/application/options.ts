@@ -35,7 +35,7 @@ export function readOptions(application: Entry, { body, declarations }: Expanded
     const type = declaredType(declaration);
     const known = scope.known(node);
     const value = known && typedValue(known, type, `option ${quote(name)}`, problems);
-    bindings.set(name, known ? { value } : scope.uses(node));
+    bindings.set(name, known ? { ...scope.uses(node), value } : scope.uses(node));
     if (known) options.set(name, value ?? null);
     else if (type === 'string') options.set(name, scope.text(node) ?? null);
     else options.set(name, scope.value(node));

@@ -2,6 +2,7 @@
 // file is read.
 import type * as z from 'zod/mini';
 import type { Template, Templated } from '../../../model/blueprint/blueprint.ts';
+import type { StoredSource } from '../../../model/blueprint/source.ts';
 import type { Command } from '../../../model/blueprint/workload.ts';
 import { own, type Value } from '../../../model/value.ts';
 import { type Problems, quote } from '../../problems/problems.ts';
@@ -23,8 +24,12 @@ import {
 } from '../../yaml/node.ts';
 import { exposure } from './exposure.ts';
 
-/** What a value depends on, besides the file and its plain inputs. */
+/** What a value depends on, besides the file. */
 interface Uses {
+  /** A plain input that this deploy gives. */
+  given?: string;
+  /** A plain input that an earlier deploy gave. */
+  remembered?: string;
   /** A secret input. */
   secret?: string;
   /** A name whose value only the controller knows. */
@@ -67,6 +72,8 @@ export class Scope {
   options: Map<string, Binding> | undefined;
   /** The program and flags that run a command written as text, in place of `sh`. */
   shell: string[] | undefined;
+  /** The application's name, and the sources that the deployment's last deploy stored. */
+  stored: { application?: string; sources: StoredSource[] } = { sources: [] };
   /** The inputs that the controller will need, for the templates that are left. */
   readonly lateInputs = new Set<string>();
   /** The exports that appear in a command line, which is safe only if they are not secret. */
@@ -193,7 +200,7 @@ export class Scope {
     const parts = variables?.flatMap((variable) => this.#resolve(variable, node)) ?? [{}];
     const exports = Array.from(node.text.matchAll(/\bexports(?:\.|\[["'])([\w-]+)/g), ([, name]) => name ?? '');
     const isKnown = parts.every(({ value }) => value !== undefined);
-    binding = isKnown ? { value: true } : combine([...parts, { exports }]);
+    binding = isKnown ? { ...combine(parts), value: true } : combine([...parts, { exports }]);
     if (!isKnown && variables) this.#noteLateInputs(variables);
     this.#bindings.set(node, binding);
     return binding;
@@ -251,6 +258,8 @@ export class Scope {
 
 function combine(parts: Uses[]): Uses {
   return {
+    given: parts.find(({ given }) => given)?.given,
+    remembered: parts.find(({ remembered }) => remembered)?.remembered,
     secret: parts.find(({ secret }) => secret)?.secret,
     late: parts.find(({ late }) => late)?.late,
     exports: parts.flatMap(({ exports = [] }) => exports),

@@ -1,7 +1,6 @@
 // Reads one resource. What links resources to each other is in references.ts.
 import { isAbsolute, normalize } from 'node:path';
 import type { Template, Templated } from '../../../model/blueprint/blueprint.ts';
-import type { Source } from '../../../model/blueprint/source.ts';
 import type { Resource } from '../../../model/catalog/catalog.ts';
 import { type AttributeKind, holdsCommands, kindOf, schemaOf } from '../../../model/catalog/resource-types.ts';
 import type { Value } from '../../../model/value.ts';
@@ -14,6 +13,7 @@ import { text } from '../../yaml/scalars.ts';
 import { HAVE_CONTENT, resourceSchema, staticSchema, TYPES } from '../schema/resource-schema.ts';
 import type { Scope } from '../templates/scope.ts';
 import { kindIn } from './service.ts';
+import { takeSource } from './sources.ts';
 
 const FILE_STATES = ['present', 'absent', 'file', 'directory', 'link', 'false'];
 
@@ -22,16 +22,12 @@ export interface Written {
   resource: Templated<Omit<Resource, 'parameters'>> & Pick<Resource, 'type' | 'parameters'>;
 }
 
-export function takeSource(node: Node, path: string, scope: Scope, files: Files): Source | undefined {
-  if (!path.trim()) return scope.problems.add(node, 'the path is empty');
-  return scope.problems.attempt(node, () => files.source(pathFrom(node, path)));
-}
-
-function readSource(node: Node, scope: Scope, files: Files): Value | undefined {
+function readSource(node: Node, title: string | Template, scope: Scope, files: Files): Value | undefined {
   const path = scope.staticValue(node, 'source', text);
   if (path === undefined || /^https?:\/\//i.test(path)) return path;
   if (path.startsWith('file:///')) return path.slice('file://'.length);
-  if (!/^[a-z][\w+.-]*:\/\//i.test(path)) return takeSource(node, path, scope, files) as Value | undefined;
+  if (!/^[a-z][\w+.-]*:\/\//i.test(path))
+    return takeSource({ written: node, title }, path, scope, files) as Value | undefined;
   return scope.problems.add(node, `cannot fetch ${quote(path)}: a source is a path, or an http, https or file URL`);
 }
 
@@ -45,7 +41,7 @@ function templateFile(node: Node, scope: Scope, files: Files): Scalar | undefine
 }
 
 function readAttribute(
-  type: string,
+  { type, title }: { type: string; title: string | Template },
   name: string,
   node: Node,
   kind: AttributeKind,
@@ -56,7 +52,7 @@ function readAttribute(
     node.kind === 'list' ? node.items.map((item) => read(item) ?? null) : read(node);
   const schema = staticSchema(name, kind);
   if (schema) return scope.problems.has(node) ? undefined : each((item) => scope.staticValue(item, name, schema));
-  if (kind === 'source') return readSource(node, scope, files);
+  if (kind === 'source') return readSource(node, title, scope, files);
   if (kind === 'value') return scope.value(node);
   if (kind === 'command') return scope.command(node, { plainShell: type !== 'exec' });
   if (kind !== 'commands') return each((item) => scope.text(item));
@@ -124,6 +120,7 @@ export function readResource(node: Node, scope: Scope, files: Files): Written | 
     kindIn(node, ['content', 'source', 'template'], scope, { required: type !== 'file' });
   if (type === 'archive') kindIn(node, ['source'], scope, { required: true });
 
+  const title = readTitle(first, node, scope);
   const parameters: Record<string, Value> = {};
   const sensitive: string[] = [];
   for (const entry of rest) {
@@ -132,13 +129,12 @@ export function readResource(node: Node, scope: Scope, files: Files): Written | 
     const kind = kindOf(schema, name);
     const written = itemsOf(entry.value).length > 0 ? entry.value : undefined;
     const value = written && isTemplate ? templateFile(written, scope, files) : written;
-    const parameter = kind && value && readAttribute(type, name, value, kind, scope, files);
+    const parameter = kind && value && readAttribute({ type, title }, name, value, kind, scope, files);
     if (parameter === undefined) continue;
     parameters[name] = parameter;
     const { secret, exports } = holdsCommands(kind) ? {} : scope.uses(value);
     if (secret || exports?.length) sensitive.push(name);
   }
-  const title = readTitle(first, node, scope);
   if (type === 'exec' && scope.shell) parameters.command ??= scope.command(first.value) ?? null;
   const written = { node, resource: { type, title, parameters, ...(sensitive.length > 0 && { sensitive }) } };
   if (schema.nameAttribute === 'path') checkPath(written, scope);

@@ -10,8 +10,9 @@ import { shell } from '../schema/schema.ts';
 import { checkFreeValue } from '../schema/values.ts';
 import type { Scope } from '../templates/scope.ts';
 import { linkResources } from './references.ts';
-import { readResource, takeSource } from './resources.ts';
+import { readResource } from './resources.ts';
 import { kindIn, readService } from './service.ts';
+import { takeSource } from './sources.ts';
 
 const MINUTE = 60_000;
 const HOOK_TIMEOUT_MS = 10 * MINUTE;
@@ -92,11 +93,13 @@ function readManifest(body: Node, scope: Scope, files: Files): Workload['manifes
     if (config) scope.problems.add(config, '"hiera-config" goes only with "manifest"');
     return directories && scope.problems.add(directories, '"modulepath" goes only with "manifest"');
   }
-  const modulepath = itemsOf(scope.resolveStatic(directories, 'modulepath')).flatMap((item) =>
-    (textOf(item)?.split(':') ?? []).flatMap((path) => takeSource(item, path, scope, files) ?? []),
+  const modulepath = itemsOf(directories).flatMap((written) =>
+    itemsOf(scope.resolveStatic(written, 'modulepath'))
+      .flatMap((item) => textOf(item)?.split(':') ?? [])
+      .flatMap((path) => takeSource({ written }, path, scope, files) ?? []),
   );
   const path = scope.staticValue(manifest, 'manifest', text);
-  const main = path === undefined ? undefined : takeSource(manifest, path, scope, files);
+  const main = path === undefined ? undefined : takeSource({ written: manifest }, path, scope, files);
   const hiera = config && readHiera(config, scope, files);
   return main && { main, modulepath, ...(hiera && { hiera }) };
 }
@@ -105,7 +108,7 @@ function readManifest(body: Node, scope: Scope, files: Files): Workload['manifes
 function readHiera(node: Node, scope: Scope, files: Files): NonNullable<Workload['manifest']>['hiera'] {
   const path = scope.staticValue(node, 'hiera-config', text);
   if (path === undefined || !scope.problems.attempt(node, () => files.read(pathFrom(node, path)))) return undefined;
-  const directory = takeSource(node, dirname(path), scope, files);
+  const directory = takeSource({ written: node }, dirname(path), scope, files);
   return directory && { folder: directory, file: basename(path) };
 }
 
