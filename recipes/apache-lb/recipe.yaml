@@ -10,6 +10,7 @@ resources:
 
 service:
   start: exec apache2 -d "$BILLET_DIR" -f apache.conf -D FOREGROUND
-  reload: apache2 -d "$BILLET_DIR" -f apache.conf -t && ./reload.sh USR1
+  check: apache2 -d "$BILLET_DIR" -f apache.conf -t
+  reload: ./reload.sh USR1
   stop: kill -s WINCH "$BILLET_PID"
   locator: { pidfile: apache.pid }

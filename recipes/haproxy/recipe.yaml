@@ -9,7 +9,8 @@ resources:
 
 service:
   start: exec haproxy -W -db -f haproxy.cfg -p haproxy.pid
-  reload: haproxy -c -q -f haproxy.cfg && ./reload.sh USR2
+  check: haproxy -c -f haproxy.cfg
+  reload: ./reload.sh USR2
   stop: kill -s USR1 "$BILLET_PID"
   # Only its worker holds the port, but signals are for the master.
   locator: { pidfile: haproxy.pid }

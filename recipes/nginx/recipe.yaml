@@ -15,8 +15,8 @@ resources:
 
 service:
   start: exec nginx -p "$BILLET_DIR" -c nginx.conf
-  reload: |
-    # The check opens /dev/stdout, which this way is a pipe.
+  check: |
+    # nginx opens /dev/stdout, which this way is a pipe.
     errors=$(nginx -p "$BILLET_DIR" -c nginx.conf -t 2>&1) || { echo "$errors" >&2; exit 1; }
-    ./reload.sh HUP
+  reload: ./reload.sh HUP
   stop: kill -s QUIT "$BILLET_PID"

@@ -50,6 +50,8 @@ hooks:
 
 service:
   start: exec ./pg postgres -D data -c config_file="$BILLET_DIR/postgresql.conf" -c hba_file="$BILLET_DIR/pg_hba.conf"
+  # Printing a setting reads them all. With no data yet, there is no server to lose.
+  check: '[ ! -e data/PG_VERSION ] || ./pg postgres -D data -c config_file="$BILLET_DIR/postgresql.conf" -C port >/dev/null'
   reload: kill -s HUP "$BILLET_PID"
   stop: kill -s INT "$BILLET_PID"
   stop-timeout: 2m

@@ -34,6 +34,8 @@ export interface Unit {
   /** Aborted when the unit's removal begins. */
   readonly leaving: AbortController;
   readonly spec: UnitSpec | undefined;
+  /** An earlier spec that the unit may go back to by itself, so its files must stay in the cache. */
+  readonly fallbackSpec?: UnitSpec | undefined;
   readonly metrics: Record<string, number>;
   inspect(): Inspection;
   /** Stores an assignment and begins work on it. Returns once the assignment is on disk. */

@@ -37,7 +37,8 @@ export class Units {
     this.#options = options;
     this.#directory = join(options.agentDir, 'units');
     mkdirSync(this.#directory, { recursive: true });
-    const prune = (): void => options.blobs.prune(new Set(hashesIn(this.all().map(({ spec }) => spec))));
+    const prune = (): void =>
+      options.blobs.prune(new Set(hashesIn(this.all().map(({ spec, fallbackSpec }) => [spec, fallbackSpec]))));
     setInterval(prune, PRUNE_INTERVAL_MS).unref();
   }
 

@@ -1,10 +1,12 @@
 // Runs one native unit in process, with real commands and no controller.
-import { createHash, randomBytes } from 'node:crypto';
+import { randomBytes } from 'node:crypto';
 import { copyFileSync, existsSync, mkdirSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished } from 'vitest';
 import { BlobCache } from '../../src/agent/blob-cache.ts';
 import { NativeUnit } from '../../src/drivers/native/agent/native-unit.ts';
+import { hashOf } from '../../src/drivers/native/agent/spec-hash.ts';
+import { restartCauses } from '../../src/drivers/native/control/restart-causes.ts';
 import { read } from '../formats/support.ts';
 import { scratch } from '../support/billet.ts';
 
@@ -38,11 +40,12 @@ export function newUnit() {
       for (const [hash, file] of paths) copyFileSync(file, join(root, 'blobs', hash));
       const { workload } = applications.web.definition;
       const place = { address: '127.0.0.1', sharesHost: true, ports: [] };
-      return { revision, ...place, options: {}, workload, restartKey: `key ${revision}`, secrets: [] };
+      const spec = { revision, ...place, options: {}, workload };
+      return { ...spec, restartKey: hashOf(restartCauses(spec, identity.dir) ?? ''), secrets: [] };
     },
     send(spec, rest = {}) {
       const assignment = { ...identity, spec, stopped: false, restart: 0, attempt: 0, migrate: false, ...rest };
-      unit.ensure({ ...assignment, digest: createHash('sha256').update(JSON.stringify(assignment)).digest('hex') });
+      unit.ensure({ ...assignment, digest: hashOf(assignment) });
     },
     async settled() {
       await expect.poll(() => report().busy, { interval: 10 }).toBe(false);

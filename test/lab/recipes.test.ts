@@ -22,6 +22,13 @@ async function deploy(home, blueprint, ...flags) {
   return home.units();
 }
 
+/** The blueprint has the word `nonsense` where the program's own check finds it. */
+async function expectRefused(home, blueprint) {
+  home.write({ 'app.yaml': JSON.stringify(blueprint) });
+  const { code, stderr } = await home.run('deploy', 'app.yaml');
+  expect([code, stderr]).toEqual([1, expect.stringMatching(/check service: it exited.*nonsense/s)]);
+}
+
 async function crash(home, name) {
   const { pid, dir } = await home.unit(name);
   const before = processesIn(dir);
@@ -98,6 +105,10 @@ describe.each([
     expect(answers.length).toBeGreaterThan(50);
     expect(answers.filter((answer) => typeof answer !== 'string' || !Number(answer))).toEqual([]);
     await scaleTo(1);
+    await expectRefused(home, {
+      ...shop,
+      applications: { ...shop.applications, lb: { ...balancer, options: { config: 'nonsense;' } } },
+    });
     expect(await home.unit('lb/0')).toMatchObject({ state: 'ready', pid: lb.pid, restarts: 0 });
 
     await crash(home, 'lb/0');
@@ -135,6 +146,10 @@ describe.each([
     sql('CREATE TABLE stock AS SELECT 7 AS count');
     expect(sql('SHOW work_mem')).toBe('9MB');
     expect(() => sql('SELECT 1', 'wrong')).toThrow('password authentication failed');
+
+    const mistaken = { ...options, settings: { work_mem: 'nonsense' } };
+    await expectRefused(home, { applications: { db: { recipe: 'postgresql', options: mistaken } } });
+    expect(await home.unit('db/0')).toMatchObject({ state: 'ready', pid: db.pid });
 
     await crash(home, 'db/0');
     const [dump] = /\/.*\.dump/.exec((await home.ok('run', 'db/0', 'backup')).stdout);

@@ -27,6 +27,7 @@ test("an application's user is made, owns its directory and runs its service and
     server({
       user,
       hooks: { install: 'id -un >hook' },
+      service: { start: 'exec node server.cjs', check: 'id -un >check' },
       resources: [
         { exec: 'who', command: 'id -un >resource' },
         { file: 'private', content: 'mine', mode: '0600' },
@@ -37,6 +38,7 @@ test("an application's user is made, owns its directory and runs its service and
   const unit = await home.unit('web/0');
   expect([statSync(unit.dir).uid, runsAs(unit)]).toEqual([uidOf('billet-first'), uidOf('billet-first')]);
   expect([readIn(unit, 'hook'), readIn(unit, 'resource')]).toEqual(['billet-first\n', 'root\n']);
+  expect(readIn(unit, 'check')).toBe('billet-first\n');
   expect(await httpText(unit, '/private')).toBe('mine');
   for (const closed of [join(unit.dir, '../../agent'), join(home.path, 'controller')]) {
     expect((await home.run('exec', 'web', '--', 'ls', closed)).stderr).toContain('Permission denied');

@@ -28,6 +28,14 @@ type Note = (message: string) => void;
 
 const FORMAT = 1;
 
+export const SPEC_SHAPE: Shape = {
+  revision: 'number',
+  address: 'string',
+  ports: [{}],
+  options: {},
+  secrets: ['string'],
+};
+
 const ASSIGNMENT_SHAPE: Shape = {
   id: 'string',
   name: 'string',
@@ -35,7 +43,7 @@ const ASSIGNMENT_SHAPE: Shape = {
   digest: 'string',
   stopped: 'boolean',
   restart: 'number',
-  'spec?': { revision: 'number', address: 'string', ports: [{}], options: {}, secrets: ['string'] },
+  'spec?': SPEC_SHAPE,
 };
 
 function assignmentFile(stateDir: string, note: Note): MirroredFile<Assignment> {

@@ -36,8 +36,8 @@ const WAITING_DOWN = unitsThat((unit) => awaitsBatch(unit) && !isUp(unit));
 
 function isUp({ record: { listed, report }, progress: { state } }: UnitSummary): boolean {
   if (state === 'waiting') return report?.state === 'waiting';
-  // A unit whose next spec cannot be rendered shows as failed, but goes on serving with its last.
-  if (state === 'failed') return listed && report?.state === 'ready';
+  // A unit whose next spec cannot be rendered, or has failed its check, shows as failed but goes on serving with its last.
+  if (state === 'failed') return listed && report?.serving === true;
   return state === 'ready';
 }
 

@@ -22,7 +22,7 @@ export const mergeApplications = byKey(
     options: byKey(),
     exports: byKey(),
     metrics: byKey({}, choosing(['command', 'url'])),
-    service: byKey({ ready: probe, alive: probe, restart: deep }),
+    service: byKey({ ready: probe, alive: probe, restart: deep, check: deep }),
     resources: appending((resource) => {
       const [first] = entriesOf(resource);
       return `${first?.name}:${textOf(first?.value)}`;

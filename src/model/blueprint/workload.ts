@@ -39,6 +39,8 @@ export interface ServiceSettings {
   stop?: Command;
   stopTimeout: number;
   reload?: Command;
+  /** Must pass on the new files before the service is started, restarted or reloaded. */
+  check?: TimedCommand;
   /** Relative to the unit's directory, unless absolute. */
   cwd?: string;
   /**

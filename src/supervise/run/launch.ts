@@ -1,4 +1,7 @@
+import { existsSync } from 'node:fs';
+import { resolve } from 'node:path';
 import type { Hooks, Ports, ServiceSettings } from '../../model/blueprint/workload.ts';
+import { BilletError } from '../../model/errors.ts';
 import { same } from '../../model/value.ts';
 import type { Shape } from '../../system/files/json-shape.ts';
 import type { User } from '../../system/processes/users.ts';
@@ -32,6 +35,14 @@ export const LAUNCH_SHAPE: Shape = {
 export function needsRestart(before: Launch, after: Launch): boolean {
   const fixed = ({ service, env, user, ports }: Launch): unknown => [service.start, service.cwd, env, user, ports];
   return !same(fixed(before), fixed(after));
+}
+
+/** The directory in which the service runs. Throws if it is missing. */
+export function workingDirectory(dir: string, cwd = '.'): string {
+  const path = resolve(dir, cwd);
+  if (!existsSync(path))
+    throw new BilletError('failed', `the directory ${path} does not exist; make it, or change "cwd"`);
+  return path;
 }
 
 export function portNumber({ ports }: Launch, name: string): number {

@@ -1,13 +1,12 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { closeSync, existsSync } from 'node:fs';
+import { closeSync } from 'node:fs';
 import { constants } from 'node:os';
-import { resolve } from 'node:path';
 import { BilletError, messageOf } from '../../model/errors.ts';
 import { argvOf } from '../../system/processes/run.ts';
 import { type CommandContext, prepare } from '../commands.ts';
 import { lookUp, type ProcessEntry } from '../processes/process-table.ts';
-import type { Launch } from './launch.ts';
+import { type Launch, workingDirectory } from './launch.ts';
 
 export interface Exit {
   code: number | null;
@@ -27,9 +26,7 @@ interface Launcher {
 const GATE = 'read -r _ && cd "$1" && shift && unset OLDPWD && exec "$@" </dev/null';
 
 export async function spawnLauncher({ service, dir }: Launch, context: CommandContext): Promise<Launcher> {
-  const cwd = resolve(dir, service.cwd ?? '.');
-  if (!existsSync(cwd))
-    throw new BilletError('failed', `the directory ${cwd} does not exist; make it, or change "cwd"`);
+  const cwd = workingDirectory(dir, service.cwd);
   const { command, env, user } = prepare(['/bin/sh', '-c', GATE, 'billet', cwd, ...argvOf(service.start)], context);
   const [program = '', ...args] = argvOf(command);
   const output = await context.log.pipe.open();

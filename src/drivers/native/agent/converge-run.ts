@@ -13,11 +13,13 @@ import { runInUnit } from '../../../supervise/commands.ts';
 import { lastStartTime } from '../../../supervise/service/service-state.ts';
 import { describeEnd } from '../../../system/processes/run.ts';
 import { type Contents, catalogFor, SERVICE } from './catalog.ts';
+import { beginChange, CHECK_STEP, isChecked, recordChecked, recordReturn, runCheck } from './check.ts';
 import { addRefresh, planMigration, planRun, planService } from './decisions.ts';
 import { runHook } from './hooks.ts';
 import { installHookOf, isInstallDue } from './install-hook.ts';
 import { convergeStateOf, stepNameOf as nameOf, neighboursOf, stepMessageOf, warningsOf } from './inventory.ts';
 import { MIGRATE_STEP, type Migration } from './migration.ts';
+import { hashOf } from './spec-hash.ts';
 import { RESTART_STEP, START_STEP } from './status.ts';
 import type { NativeStore } from './store.ts';
 
@@ -40,6 +42,8 @@ export class ConvergeRun {
   #outdated = false;
   /** The run is waiting for the service or the controller, and is running no command. */
   #waiting = false;
+  /** The run has failed, and is converging the checked spec again. */
+  #goingBack = false;
 
   constructor(
     parts: { workspace: Workspace; store: NativeStore; blobs: BlobCache; migration: Migration; onChange(): void },
@@ -81,6 +85,8 @@ export class ConvergeRun {
       const plan = planRun(this.assignment, this.#store.progress.converged, this.isRepair);
       if (plan.kind === 'stop') return await this.#stopService();
       await this.#awaitInheritedCommand();
+      if (plan.kind === 'converge' && !this.isRepair)
+        beginChange(this.#store, plan.spec, this.#workspace.service.status.state);
       await this.#workspace.prepare(plan.spec);
       if (plan.kind === 'prepare') return await this.#stopService();
 
@@ -94,6 +100,27 @@ export class ConvergeRun {
     }
     // An inherited outcome that this run did not reach must not stand in for a later retry or repair.
     if (!this.aborted && stage === 'converge') this.#workspace.step.forget();
+    if (!this.aborted && this.steps.failure) await this.#goBack();
+  }
+
+  /** Puts back the files that failed before they had passed the check. The service is not touched. */
+  async #goBack(): Promise<void> {
+    const store = this.#store;
+    const { checked } = store;
+    const workload = checked?.workload;
+    if (workload && store.progress.unchecked) {
+      this.#goingBack = true;
+      const restore = async (): Promise<void> => {
+        await this.#workspace.prepare(checked);
+        await this.#converge(checked, workload, hashOf(checked));
+        if (store.progress.unchecked) throw new BilletError('failed', 'some files may still be the new ones');
+      };
+      // The step has recorded any error.
+      await this.steps.run(`go back to the files of revision ${checked.revision}`, restore).catch(() => undefined);
+    }
+    if (this.aborted) return;
+    // If the files cannot go back, a service that is down is better tried on them than held for ever.
+    store.tryUpdate({ wentBack: this.#goingBack && !store.progress.unchecked, unchecked: undefined });
   }
 
   async #awaitInheritedCommand(): Promise<void> {
@@ -163,7 +190,9 @@ export class ConvergeRun {
     return {
       prepare: ({ title }) => ({
         sync: async (evaluation) => {
-          if (title === SERVICE.title && (await this.#bringUp(spec, workload))) await evaluation.changed('started');
+          if (title !== SERVICE.title) return;
+          if (this.#goingBack) await this.#settleFiles(spec, workload);
+          else if (await this.#bringUp(spec, workload)) await evaluation.changed('started');
         },
         refresh: async () => {
           const owed = addRefresh(title === 'reload' ? 'reload' : 'restart', {
@@ -183,7 +212,8 @@ export class ConvergeRun {
     const store = this.#store;
     const { service } = workspace;
     const { signal } = this.#abort;
-    await this.#install(spec, workload);
+    await this.#settleFiles(spec, workload);
+    await this.#check(spec, workload);
     await this.#migrate(spec, workload);
     store.update({ unmigratedCode: undefined, failedMigration: undefined });
     if (!workload.service) {
@@ -196,12 +226,7 @@ export class ConvergeRun {
     const { dir, env, user } = workspace.context(spec);
     const launch = { service: workload.service, hooks: workload.hooks, dir, env, user, address, ports, sharesHost };
     const { state } = service.status;
-    const action = planService({
-      state,
-      pending: store.progress.owed,
-      restartRequested: restart > store.progress.restart,
-      isRepair: this.isRepair,
-    });
+    const action = this.#planService();
     if (action === 'none') return false;
     if (this.#outdated) this.abort();
     signal.throwIfAborted();
@@ -214,7 +239,7 @@ export class ConvergeRun {
       await this.steps.run(action === 'start' ? START_STEP : RESTART_STEP, async () => {
         await service.stop();
         // The restart counts as done once the old processes are gone, since any agent would now start new ones.
-        store.update({ owed: undefined, restart });
+        store.update({ owed: undefined, refreshDropped: undefined, restart });
         await start();
       });
       return true;
@@ -226,6 +251,32 @@ export class ConvergeRun {
     if (action === 'reload' && !started) await this.steps.run('reload service', () => service.reload(signal));
     store.update({ owed: undefined });
     return started || action === 'reload';
+  }
+
+  #planService(): ReturnType<typeof planService> {
+    const { owed, restart } = this.#store.progress;
+    const { state } = this.#workspace.service.status;
+    return planService({
+      state,
+      pending: owed,
+      restartRequested: this.assignment.restart > restart,
+      isRepair: this.isRepair,
+    });
+  }
+
+  /** Runs the `install` hook, which is the last change to the files, and notes if that has brought them back. */
+  async #settleFiles(spec: UnitSpec, workload: Workload): Promise<void> {
+    await this.#install(spec, workload);
+    if (isChecked(this.#store, spec)) recordReturn(this.#store);
+  }
+
+  /** Runs the service's check if the spec is new, or if the service is about to be started, restarted or reloaded. */
+  async #check(spec: UnitSpec, { service }: Workload): Promise<void> {
+    const check = service?.check;
+    const isDue = this.#store.progress.unchecked || !['none', 'update'].includes(this.#planService());
+    if (check && isDue)
+      await this.steps.run(CHECK_STEP, () => runCheck(this.#workspace, spec, check, this.#abort.signal));
+    recordChecked(this.#store, spec);
   }
 
   /** Runs a wait that any newer assignment ends, even one that changes only endpoints. */

@@ -55,9 +55,17 @@ export function planMigration(
   return failed?.revision === spec.revision && failed.attempt === assignment.attempt ? 'refuse' : 'run';
 }
 
-/** Why the supervisor may not start the service: it would start the new code on data that has not been migrated. */
-export function whyServiceHeld(assignment: Assignment | undefined, progress: MigrationProgress): string | undefined {
-  if (!progress.unmigratedCode && planMigration(assignment, progress) === 'none') return undefined;
+/**
+ * Why the supervisor may not start the service: it would start on files that have not been checked, or start the new
+ * code on data that has not been migrated.
+ */
+export function whyServiceHeld(
+  assignment: Assignment | undefined,
+  progress: MigrationProgress & Pick<NativeProgress, 'unchecked' | 'wentBack'>,
+): string | undefined {
+  if (progress.unchecked) return 'the service is down, and is not started on files that have not passed its check';
+  const awaitsMigration = !progress.wentBack && planMigration(assignment, progress) !== 'none';
+  if (!progress.unmigratedCode && !awaitsMigration) return undefined;
   return 'the service is down, and is not started on code whose migration has not succeeded';
 }
 

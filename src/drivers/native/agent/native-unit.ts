@@ -77,6 +77,10 @@ export class NativeUnit implements Unit {
     return this.#store.assignment?.spec;
   }
 
+  get fallbackSpec(): UnitSpec | undefined {
+    return this.#store.checked;
+  }
+
   get metrics(): Record<string, number> {
     return this.#periodicJobs.metrics;
   }
@@ -171,6 +175,10 @@ export class NativeUnit implements Unit {
       jobWarning: this.#periodicJobs.warning,
     });
     const isRestarting = condition.state === 'starting' || condition.state === 'stopping';
+    // A service that never saw a change that failed is as fit to serve as before.
+    const isUnharmed =
+      progress.wentBack === true && service.status.state === 'ready' && !assignment?.stopped && !guard.loss;
+    const runningSpec = progress.wentBack ? this.#store.checked : undefined;
     const report: UnitReport = {
       id,
       name,
@@ -179,14 +187,14 @@ export class NativeUnit implements Unit {
       ...flagsOf(assignment),
       restart: assignment?.restart ?? 0,
       revision: this.spec?.revision ?? 0,
-      restartKey: this.spec?.restartKey ?? '',
+      restartKey: (runningSpec ?? this.spec)?.restartKey ?? '',
       migrated: progress.migrated,
       migrating: this.#migration.revision,
       migrationFailed: planMigration(assignment, progress) === 'refuse' || undefined,
       hasRun: progress.established,
       busy,
       ...redact(condition, mask),
-      serving: condition.state === 'ready' || (this.#staysInService && isRestarting),
+      serving: condition.state === 'ready' || isUnharmed || (this.#staysInService && isRestarting),
       pid,
       restarts,
       exports: progress.exports,

@@ -1,9 +1,12 @@
 // What a native unit keeps on disk.
+import { rmSync } from 'node:fs';
 import { join } from 'node:path';
-import { type Progress, UnitStore } from '../../../agent/progress/unit-store.ts';
+import { type Progress, SPEC_SHAPE, UnitStore } from '../../../agent/progress/unit-store.ts';
 import type { Task } from '../../../model/api/operation.ts';
-import type { Assignment, UnitEvent } from '../../../model/unit.ts';
+import type { Assignment, UnitEvent, UnitSpec } from '../../../model/unit.ts';
+import { same } from '../../../model/value.ts';
 import { wasStarted } from '../../../supervise/service/service-state.ts';
+import { StateFile } from '../../../system/files/files.ts';
 import type { Shape } from '../../../system/files/json-shape.ts';
 import { type InstallProgress, installHookOf } from './install-hook.ts';
 import { differOnlyInMarks, hashOf } from './spec-hash.ts';
@@ -30,6 +33,15 @@ export interface NativeProgress extends Progress, InstallProgress {
   established: boolean;
   /** The pending refresh: what notifications have asked of the service, and has not been done yet. */
   owed?: Refresh;
+  /**
+   * The files have begun to change, and have not passed the service's check. This holds what was pending before, which
+   * is all that will be if they go back.
+   */
+  unchecked?: { owed?: Refresh; unmigratedCode?: boolean };
+  /** The last converge run failed and put the files back, so the service still runs the checked spec. */
+  wentBack?: boolean;
+  /** Files have gone back since the service last started, and the refresh that they had asked for was dropped. */
+  refreshDropped?: boolean;
   /** The assignment's `restart` counter at the last restart. */
   restart: number;
   exports: Record<string, string>;
@@ -59,23 +71,45 @@ const SHAPE: Shape = {
 };
 
 export class NativeStore extends UnitStore<NativeProgress> {
+  readonly #checkedFile: StateFile<UnitSpec>;
+  #checked: UnitSpec | undefined;
+
   constructor(stateDir: string) {
     // Running an install hook twice may destroy data. So the progress is reset only if a started service proves that
     // the hook has run, or if the unit has no such hook.
     const canReset = (assignment: Assignment | undefined): boolean =>
       wasStarted(join(stateDir, 'service')) || (assignment !== undefined && !assignment.spec?.workload?.hooks.install);
     super(stateDir, { initial: INITIAL, shape: SHAPE, canReset });
+    this.#checkedFile = new StateFile(join(stateDir, 'checked.json'), 1, SPEC_SHAPE);
+    this.#checked = this.#checkedFile.readOrSetAside((message) => this.repairs.push(message));
     this.#assumeInstallHook();
+  }
+
+  /** For a service with a check: the last spec whose files it was given, to which they go back if the next fails. */
+  get checked(): UnitSpec | undefined {
+    return this.#checked;
+  }
+
+  setChecked(spec: UnitSpec | undefined): void {
+    if (same(spec, this.#checked)) return;
+    if (spec) this.#checkedFile.write(spec);
+    else rmSync(this.#checkedFile.path, { force: true });
+    this.#checked = spec;
   }
 
   /** Stores an assignment. A converged unit stays converged if the new spec differs only in its marks. */
   override accept(assignment: Assignment): void {
     const before = this.assignment?.spec;
     const after = assignment.spec;
+    const isConverged = (spec: UnitSpec): boolean => this.progress.converged === hashOf(spec);
+    // The spec that a check is added to has passed none, but it is what the service runs.
+    if (before && after?.workload?.service?.check && isConverged(before)) this.setChecked(before);
     super.accept(assignment);
     this.#assumeInstallHook();
-    if (before && after && differOnlyInMarks(before, after) && this.progress.converged === hashOf(before))
+    if (!after) return;
+    if ([before, this.#checked].some((spec) => spec && differOnlyInMarks(spec, after) && isConverged(spec)))
       this.update({ converged: hashOf(after) });
+    if (this.#checked && differOnlyInMarks(this.#checked, after)) this.setChecked(after);
   }
 
   /** Progress that 0.1.0 stored, or that was lost, does not say which hook ran. It is taken to be the present one. */

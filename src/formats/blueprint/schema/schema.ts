@@ -65,12 +65,15 @@ const probe = {
   command,
 };
 
+const hook = either('a command, or a mapping with "run"', text, z.array(text), keys({ run: command, timeout: time }));
+
 const service = keys({
   start: described(command, 'May stay in the foreground, or launch a daemon and return.'),
   detaches: described(computed(flag), 'The start command returns, and the service is not ready before that.'),
   stop: described(command, 'Default: TERM to all its processes, then KILL.'),
   'stop-timeout': time,
   reload: described(command, 'Run for `notify: reload`.'),
+  check: described(hook, 'Must pass on the new files before the service is touched, or they go back.'),
   cwd: text,
   ready: described(keys({ ...probe, timeout: time }), 'How to tell that it has started.'),
   alive: described(keys({ ...probe, every: time, failures: computed(failures) }), 'How to tell that it still works.'),
@@ -85,7 +88,6 @@ const service = keys({
   restart: keys({ max: computed(restarts), window: time }),
 });
 
-const hook = either('a command, or a mapping with "run"', text, z.array(text), keys({ run: command, timeout: time }));
 const params = named(keys({ default: z.unknown(), description: text }));
 const env = z.record(variable, z.nullable(text));
 const action = keys({ run: command, description: text, params, env, timeout: time, schedule: text });

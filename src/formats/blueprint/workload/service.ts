@@ -1,9 +1,9 @@
 import type { Template, Templated } from '../../../model/blueprint/blueprint.ts';
-import type { Locator, Probe, ServiceSettings } from '../../../model/blueprint/workload.ts';
+import type { Locator, Probe, ServiceSettings, TimedCommand } from '../../../model/blueprint/workload.ts';
 import { messageOf } from '../../../model/errors.ts';
 import { quote } from '../../problems/problems.ts';
 import { unknown } from '../../problems/suggest.ts';
-import { entryOf, get, isEmptyCollection, itemsOf, mapEntries, type Node, textOf } from '../../yaml/node.ts';
+import { entryOf, get, isEmptyCollection, isNull, itemsOf, mapEntries, type Node, textOf } from '../../yaml/node.ts';
 import { duration, flag, text } from '../../yaml/scalars.ts';
 import { failures, httpStatus, restarts } from '../schema/schema.ts';
 import type { Scope } from '../templates/scope.ts';
@@ -25,6 +25,18 @@ export function kindIn<Kind extends string>(
     scope.problems.add(node, `${kinds.length > 1 ? `one of ${kinds.join(', ')}` : `"${kinds[0]}"`} is missing here`);
   }
   return kind;
+}
+
+/** Reads a command, or a mapping with `run` and `timeout`. */
+export function timedCommand(
+  node: Node | undefined,
+  timeout: number,
+  scope: Scope,
+): Templated<TimedCommand> | undefined {
+  if (!node || isNull(node)) return undefined;
+  kindIn(node, ['run'], scope, { required: true });
+  const run = scope.command(node.kind === 'mapping' ? get(node, 'run') : node) ?? '';
+  return { run, timeout: scope.setting(node, 'timeout', duration) ?? timeout };
 }
 
 export function portName(node: Node | undefined, scope: Scope): string {
@@ -113,6 +125,7 @@ export function readService(node: Node | undefined, scope: Scope): Templated<Ser
     stop: scope.command(get(node, 'stop')),
     stopTimeout: scope.setting(node, 'stop-timeout', duration) ?? 10 * SECOND,
     reload: scope.command(get(node, 'reload')),
+    check: timedCommand(get(node, 'check'), MINUTE, scope),
     cwd: scope.text(get(node, 'cwd')),
     ready: { probe: readProbe(ready, scope, false), timeout: scope.setting(ready, 'timeout', duration) ?? 5 * MINUTE },
     alive: aliveProbe && {

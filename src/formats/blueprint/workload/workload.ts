@@ -1,6 +1,6 @@
 import { basename, dirname } from 'node:path';
 import type { Templated } from '../../../model/blueprint/blueprint.ts';
-import type { Action, Metric, TimedCommand, Workload } from '../../../model/blueprint/workload.ts';
+import type { Action, Metric, Workload } from '../../../model/blueprint/workload.ts';
 import { messageOf } from '../../../model/errors.ts';
 import { type Files, pathFrom } from '../../files/files.ts';
 import { quote } from '../../problems/problems.ts';
@@ -11,7 +11,7 @@ import { checkFreeValue } from '../schema/values.ts';
 import type { Scope } from '../templates/scope.ts';
 import { linkResources } from './references.ts';
 import { readResource } from './resources.ts';
-import { kindIn, readService } from './service.ts';
+import { kindIn, readService, timedCommand } from './service.ts';
 import { takeSource } from './sources.ts';
 
 const MINUTE = 60_000;
@@ -21,14 +21,6 @@ const MIGRATE_TIMEOUT_MS = 24 * 60 * MINUTE;
 const ACTION_TIMEOUT_MS = 60 * MINUTE;
 const METRIC_INTERVAL_MS = 30_000;
 const REPAIR_INTERVAL_MS = 5 * MINUTE;
-
-/** Reads a command, or a mapping with `run` and `timeout`. */
-function timedCommand(node: Node, timeout: number, scope: Scope): Templated<TimedCommand> | undefined {
-  if (isNull(node)) return undefined;
-  kindIn(node, ['run'], scope, { required: true });
-  const run = scope.command(node.kind === 'mapping' ? get(node, 'run') : node) ?? '';
-  return { run, timeout: scope.setting(node, 'timeout', duration) ?? timeout };
-}
 
 /** Reads a cron schedule. An empty schedule means none, so that an option can turn it off. */
 function readSchedule(node: Node | undefined, scope: Scope): string | undefined {
