@@ -27,4 +27,4 @@ process.stdout.on('error', (error) => {
   process.exit();
 });
 process.stderr.on('error', () => {});
-program().parseAsync().catch(printError);
+program(process.argv[2]).parseAsync().catch(printError);

@@ -20,10 +20,11 @@ import { cancelCommand, operationsCommand } from './commands/inspect/operations.
 import { secretCommand } from './commands/inspect/secret.ts';
 import { statusCommand } from './commands/inspect/status.ts';
 
-export function program(): Command {
-  const groups = {
-    'Deploy:': [...deployCommands(), rollbackCommand(), destroyCommand()],
-    'Look:': [
+/** `wanted` is the first argument. If it names a command, the groups after that command's are not built. */
+export function program(wanted: string | undefined): Command {
+  const groups: Record<string, () => Command[]> = {
+    'Deploy:': () => [...deployCommands(), rollbackCommand(), destroyCommand()],
+    'Look:': () => [
       listCommand(),
       statusCommand(),
       consoleCommand(),
@@ -33,16 +34,16 @@ export function program(): Command {
       secretCommand(),
       ...machineCommands(),
     ],
-    'Change a live deployment:': [
+    'Change a live deployment:': () => [
       ...editCommands(),
       ...serviceCommands(),
       ...jobCommands(),
       ...pauseCommands(),
       cancelCommand(),
     ],
-    'Write blueprints:': authoringCommands(),
-    'The controller:': [withBackupCommands(controllerCommand()), tokenCommand()],
-    'This host:': [applyCommand(), completionCommand()],
+    'Write blueprints:': () => authoringCommands(),
+    'The controller:': () => [withBackupCommands(controllerCommand()), tokenCommand()],
+    'This host:': () => [applyCommand(), completionCommand()],
   };
   const root = new Command('billet')
     .description('Deploys applications onto machines from a YAML blueprint, and keeps them running.')
@@ -51,7 +52,8 @@ export function program(): Command {
     .addHelpText('after', '\nExample:\n  billet init shop && billet deploy shop');
   for (const [heading, commands] of Object.entries(groups)) {
     root.commandsGroup(heading);
-    for (const command of commands) root.addCommand(command);
+    for (const command of commands()) root.addCommand(command);
+    if (root.commands.some((command) => command.name() === wanted)) break;
   }
   return root.helpCommand(false);
 }

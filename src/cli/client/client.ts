@@ -7,7 +7,7 @@ import type { ControllerInfo, DeployRequest } from '../../model/api/requests.ts'
 import type { DeploymentSummary } from '../../model/api/status.ts';
 import type { Location } from '../../model/blueprint/blueprint.ts';
 import { BilletError, type Failure, isBilletError } from '../../model/errors.ts';
-import { CREDENTIALS_HEADER } from '../../model/machines/credentials.ts';
+import { CREDENTIALS_HEADER, type Credentials } from '../../model/machines/credentials.ts';
 import { connectToDaemon } from '../../system/processes/daemon.ts';
 import { tell } from '../output.ts';
 import { ownBuild, ownControllerDirectory, reachController, stopController } from './controller-process.ts';
@@ -40,11 +40,19 @@ async function locationsOf(transport: Transport, deployment: string | undefined)
   }
 }
 
+let forwarded: Promise<Credentials> | undefined;
+
+/** Found once for all of a command's requests, since that searches the environment and several directories. */
+function localCredentials(): Promise<Credentials> {
+  forwarded ??= credentialsToForward(false);
+  return forwarded;
+}
+
 /** Sends a request with this command's credentials. Any response but 200 is thrown as an error. */
 async function send(transport: Transport, { planned, ...request }: ApiRequest): Promise<IncomingMessage> {
   const credentials = remoteController()
     ? await credentialsForRemote(request.path, planned, (deployment) => locationsOf(transport, deployment))
-    : await credentialsToForward(false);
+    : await localCredentials();
   const headers = { [CREDENTIALS_HEADER]: new URLSearchParams(credentials).toString() };
   const response = await transport({ ...request, path: `/v1${request.path}`, headers }).catch((error) => {
     // A file that cannot be read for an upload is no fault of the controller's.

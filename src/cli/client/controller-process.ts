@@ -126,10 +126,10 @@ function installCopy(home: string): string {
   try {
     makeDirectory(join(partial, 'controller'), 0o700);
     const names = readdirSync(distPath('.'), { recursive: true, encoding: 'utf8' });
-    for (const name of names.filter((file) => RUNTIME_FILES.test(file))) {
-      copyFileSync(distPath(name), join(partial, name));
-      syncPath(join(partial, name));
-    }
+    const files = names.filter((name) => RUNTIME_FILES.test(name));
+    for (const name of files) copyFileSync(distPath(name), join(partial, name));
+    // The files are synced together, since a sync after each copy takes three times as long.
+    for (const name of files) syncPath(join(partial, name));
     renameSync(partial, copy);
   } catch (error) {
     rmSync(partial, { recursive: true, force: true });

@@ -56,6 +56,7 @@ const INITIAL: NativeProgress = {
   restart: 0,
   removing: false,
   exports: {},
+  exportSecrets: [],
   steps: [],
   events: [],
 };
