@@ -2,7 +2,7 @@ import { defineConfig } from 'vitest/config';
 import { BaseSequencer } from 'vitest/node';
 
 // Tests wait for conditions, so a time-out only ends one that is stuck.
-const patience = { testTimeout: 120_000, hookTimeout: 120_000, expect: { poll: { timeout: 60_000, interval: 50 } } };
+const patience = { testTimeout: 120_000, hookTimeout: 120_000, expect: { poll: { timeout: 60_000, interval: 100 } } };
 
 /** Files that are short to read and long to run. Vitest goes by size until it has times from an earlier run. */
 const SLOW = /\/test\/(simulation|changes|deploy)\/|\/(daemons|refresh)\.test\.ts$/;
@@ -17,7 +17,8 @@ class SlowFirst extends BaseSequencer {
 
 export default defineConfig({
   test: {
-    maxWorkers: 3,
+    // More than the cores of a small machine, since a test of a deployment spends over half its time waiting.
+    maxWorkers: 5,
     sequence: { sequencer: SlowFirst },
     projects: [
       {

@@ -6,7 +6,7 @@ import { expect, onTestFinished, test } from 'vitest';
 import { ATTACHED } from '../src/protocol/messages.ts';
 import { Peer } from '../src/protocol/peer.ts';
 import { endLockHolder } from '../src/system/files/lock.ts';
-import { billet, ROOT, scratch } from './support/billet.ts';
+import { billet, launch, ROOT, scratch } from './support/billet.ts';
 
 test('a command whose chunk an upgrade has removed says what to do', async () => {
   const dist = join(scratch(), 'dist');
@@ -14,7 +14,7 @@ test('a command whose chunk an upgrade has removed says what to do', async () =>
   const chunk = readdirSync(join(dist, 'cli')).find((name) => name.startsWith('schema-'));
   rmSync(join(dist, 'cli', chunk));
 
-  expect(await billet(['schema'], { program: join(dist, 'billet.cjs') })).toEqual({
+  expect(await launch(['schema'], { program: join(dist, 'billet.cjs') }).done).toEqual({
     code: 1,
     stdout: '',
     stderr: `error: Cannot find module './${chunk}'; if billet has just been upgraded, run the command again, or else reinstall billet\n`,

@@ -59,11 +59,11 @@ const REUSES_PROCESSES = process.env.TEST_COMMANDS !== 'fresh';
 const READ_AT_START = /^(NODE_|LC_|LANG)/;
 
 /**
- * Runs the built command to its end, and gives `{ code, stdout, stderr }`. It reuses a process, unless the command needs
- * a new one for an option such as `uid` or `program`, or for a variable.
+ * Runs the built command to its end, and gives `{ code, stdout, stderr }`. It reuses a process, unless a variable or
+ * another of `spawn`'s options needs a new one.
  */
-export function billet(args, { cwd, env = {}, signal, ...options } = {}) {
-  const needsNewProcess = Object.keys(options).length > 0 || Object.keys(env).some((name) => READ_AT_START.test(name));
-  if (needsNewProcess || !REUSES_PROCESSES) return launch(args, { cwd, env, ...options }).done;
-  return runInRunner(BILLET, args, { cwd, env: commandEnvironment(env), signal });
+export function billet(args, { program = BILLET, cwd, env = {}, uid, gid, signal, ...others } = {}) {
+  const needsNewProcess = Object.keys(others).length > 0 || Object.keys(env).some((name) => READ_AT_START.test(name));
+  if (needsNewProcess || !REUSES_PROCESSES) return launch(args, { program, cwd, env, uid, gid, ...others }).done;
+  return runInRunner(program, args, { cwd, env: commandEnvironment(env), uid, gid, signal });
 }

@@ -1,4 +1,4 @@
-// Runs the built command many times in one process, for runner.ts: node runner.cjs END
+// Runs the built command many times in one process, for runner.ts: node runner.cjs END [UID GID]
 // Each run evaluates the program's modules afresh, so only their compiled code is carried from one run to the next.
 // A run ends when Node would have exited. Then END and the exit code are written to both output streams.
 const fs = require('node:fs');
@@ -6,7 +6,13 @@ const { createRequire } = require('node:module');
 const { dirname } = require('node:path');
 const { compileFunction } = require('node:vm');
 
-const [node, , end] = process.argv;
+const [node, , end, uid, gid] = process.argv;
+// The user changes here and not at the start, since this file may be in a directory that only root can enter.
+if (uid) {
+  process.setgroups([]);
+  process.setgid(Number(gid));
+  process.setuid(Number(uid));
+}
 const umask = process.umask();
 const compiled = new Map();
 

@@ -1,5 +1,5 @@
 // Runs the built command in a process that has run it before. Most of a command's cost is starting Node and compiling.
-import { spawn } from 'node:child_process';
+import { type ChildProcess, spawn } from 'node:child_process';
 import { randomUUID } from 'node:crypto';
 import { join } from 'node:path';
 
@@ -11,15 +11,19 @@ const idle = new Set<Runner>();
 
 /** One process of runner.cjs. It ends with the test's worker, or when a command calls `process.exit`. */
 class Runner {
-  readonly #child = spawn(process.execPath, [join(import.meta.dirname, 'runner.cjs'), END], {
-    cwd: '/',
-    env: {},
-    stdio: ['ignore', 'pipe', 'pipe', 'ipc'],
-  });
+  /** Its uid and gid, or nothing for the test's own. */
+  readonly user: string[];
+  readonly #child: ChildProcess;
   #output = { stdout: '', stderr: '' };
   #finish = (_code: number | null) => {};
 
-  constructor() {
+  constructor(user: string[]) {
+    this.user = user;
+    this.#child = spawn(process.execPath, [join(import.meta.dirname, 'runner.cjs'), END, ...user], {
+      cwd: '/',
+      env: {},
+      stdio: ['ignore', 'pipe', 'pipe', 'ipc'],
+    });
     for (const stream of STREAMS) {
       this.#child[stream].setEncoding('utf8').on('data', (text) => {
         this.#output[stream] += text;
@@ -51,7 +55,8 @@ class Runner {
 }
 
 /** Runs a program of dist/ to its end, and gives `{ code, stdout, stderr }`. `signal` kills it. */
-export function runInRunner(program, args, { cwd = process.cwd(), env, signal }) {
-  const [runner = new Runner()] = idle;
+export function runInRunner(program, args, { cwd = process.cwd(), env, uid, gid, signal }) {
+  const user = uid === undefined ? [] : [String(uid), String(gid)];
+  const runner = [...idle].find((each) => each.user.join() === user.join()) ?? new Runner(user);
   return runner.run({ program, args, cwd, env }, signal);
 }
