@@ -14,7 +14,10 @@ const decisions = async (home, wanted) => (await home.operations()).filter(({ ki
 test('a unit that stays failed is replaced in its slot, unless it is protected', async () => {
   const service = { start: '[ ! -e spoilt ] && exec node server.cjs', restart: { max: 1 } };
   const home = sharedHome(
-    blueprint({ db: server({ heal, service, protect: true }), web: server({ units: 2, heal, service }) }),
+    blueprint({
+      db: server({ heal, service, protect: true, to: ['web/1'], ports: { http: 8081 } }),
+      web: server({ units: 2, heal, service }),
+    }),
   );
   await home.ok('deploy', 'app.yaml');
   for (const name of ['db/0', 'web/0']) {
@@ -22,7 +25,7 @@ test('a unit that stays failed is replaced in its slot, unless it is protected',
     await kill((await home.unit(name)).pid);
     if (name === 'db/0') await expect.poll(async () => (await home.unit(name)).state).toBe('failed');
   }
-  await expect.poll(() => places(home)).toEqual(['db/0:0@0 failed', 'web/1:1@2 ready', 'web/2:0@3 ready']);
+  await expect.poll(() => places(home)).toEqual(['db/0:0@1 failed', 'web/1:1@1 ready', 'web/2:0@2 ready']);
   expect(await decisions(home, 'heal')).toMatchObject([
     { summary: expect.stringMatching(/^replace web\/0, failed for/) },
   ]);
@@ -36,27 +39,13 @@ test('a lost machine is replaced with all that belongs on it, and runs no duplic
   await expect
     .poll(() => places(home))
     .toEqual(expect.arrayContaining(['helper/3:1@3 ready', 'web/3:1@3 ready', 'web/1:1@1 removing']));
+  expect(await decisions(home, 'heal')).toMatchObject([{ summary: expect.stringContaining('web/1') }]);
   expect(isRunning(before.pid)).toBe(true);
   expect((await home.json('deploy', 'app.yaml')).changes).toEqual([]);
 
   restore();
   await expect.poll(async () => Object.keys((await home.status()).machines)).toEqual(['0', '2', '3']);
   expect(isRunning(before.pid)).toBe(false);
-});
-
-test('nothing is replaced while most machines look lost, or while paused', async () => {
-  const home = sharedHome(blueprint({ web: { units: 3, heal } }));
-  await home.ok('deploy', 'app.yaml');
-  await home.ok('pause');
-  const restores = [await cutOff(home, '0'), await cutOff(home, '1')];
-  await home.run('resume');
-  expect(await places(home)).toEqual(['web/0:0@0 lost', 'web/1:1@1 lost', 'web/2:2@2 ready']);
-
-  // With one back, the other is no longer most, and its replacement shows that healing was at work all along.
-  restores[0]();
-  await expect.poll(() => places(home)).toContain('web/3:1@3 ready');
-  expect(await decisions(home, 'heal')).toMatchObject([{ summary: expect.stringContaining('web/1') }]);
-  restores[1]();
 });
 
 test('scaling follows a metric within its bounds, says why, and is not undone by a redeploy', async () => {

@@ -31,6 +31,9 @@ test.for([
   ['is lost and protected', unhealthy(9), { ...lost(0), ...PROTECTED }, undefined],
   ['is lost with its host', { ...unhealthy(9), machine: '0/lxd/0' }, lost(0, '0/lxd/0'), replace([], ['0'])],
   ['is lost with most others', unhealthy(9), lost(0, 1), clocks([], ['web/0'])],
+  ['is lost with most others, and has no clock', {}, lost(0, 1), undefined],
+  ['is lost, now that the others are back', {}, lost(0), clocks(['web/0'], [])],
+  ['is lost while paused', unhealthy(9), { ...lost(0), ...PAUSED }, undefined],
   [
     'has failed after five replacements in the hour',
     failed(9),

@@ -16,7 +16,11 @@ test('a failed deploy names the unit, the step and its output, and the next retr
     { file: 'after', content: '', require: 'exec:build' },
     { file: 'apart', content: '' },
   ];
-  const applications = { db: server({ resources }), web: { needs: { db: 'required' } }, other: server() };
+  const applications = {
+    db: server({ resources }),
+    web: { needs: { db: 'required' }, to: ['db'] },
+    other: server({ to: ['db'], ports: { http: 8081 } }),
+  };
   home.write(blueprint(applications, { relations: [['web:db', 'db:http']] }));
 
   const { code, stdout, stderr } = await home.run('deploy', 'app.yaml');
@@ -80,7 +84,7 @@ test('a template that cannot be filled in fails its unit, and leaves the running
 });
 
 test('nothing is removed without --yes, and protected units only with --delete-data', async () => {
-  const home = sharedHome(blueprint({ db: { protect: true, hooks: { remove: 'exit 4' } }, web: {} }));
+  const home = sharedHome(blueprint({ db: { protect: true, hooks: { remove: 'exit 4' } }, web: { to: ['db'] } }));
   await home.ok('deploy', 'app.yaml');
   const before = await home.status();
   home.write({ 'less.yaml': blueprint({ web: {} })['app.yaml'] });

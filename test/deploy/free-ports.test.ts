@@ -20,6 +20,7 @@ test("a free port is not a stranger's, and others are told only the final number
           service:
             start: [node, -e, "http.createServer((_, r) => r.end('hi')).listen({{ ports.http }}, '{{ unit.address }}')"]
         client:
+          to: [web/0]
           needs: { web: placed }
           env: { PORTS: "{{ needs.web | map: 'ports.http' | join }}" }
           hooks: { install: echo "told $PORTS." >first }

@@ -79,6 +79,7 @@ test('a unit that restarts for its own list stays in the lists of others', async
         back: server(),
         mid: server({ needs: { back: 'required' }, env: { BACK: list('back') } }),
         front: {
+          to: ['mid'],
           needs: { mid: 'optional' },
           resources: [
             { file: 'list', content: list('mid'), notify: 'exec:count' },
@@ -100,6 +101,7 @@ test('a unit that restarts for its own list stays in the lists of others', async
 test('a balancer that is not ready without backends gets them', async () => {
   const home = sharedHome();
   const lb = {
+    to: ['web'],
     needs: { backends: 'optional' },
     resources: [{ file: 'list', content: list('backends') }],
     service: { start: 'exec sleep 1000', ready: { command: 'test -s list' } },

@@ -7,6 +7,15 @@ import { billet, ROOT, scratch } from '../support/billet.ts';
 import { newHome } from '../support/home.ts';
 import { web } from './support.ts';
 
+const validators = new Map();
+
+/** The validator of a schema's text. It is kept, since compiling the blueprint's schema takes most of a second. */
+function validatorOf(text) {
+  const key = JSON.stringify(JSON.parse(text));
+  if (!validators.has(key)) validators.set(key, new Ajv2020({ strict: false }).compile(JSON.parse(text)));
+  return validators.get(key);
+}
+
 function examplesIn(page) {
   const text = readFileSync(join(ROOT, 'docs', page), 'utf8');
   return Array.from(text.matchAll(/^```yaml\n(.*?)^```/gms), ([, example]) => example);
@@ -29,10 +38,10 @@ describe('init', () => {
     await billet(['init'], { cwd });
     const text = readFileSync(join(cwd, 'blueprint.yaml'), 'utf8');
     const [, path] = /^# yaml-language-server: \$schema=(.*)/.exec(text);
-    const schema = JSON.parse(readFileSync(join(cwd, path), 'utf8'));
-    expect(new Ajv2020({ strict: false }).validate(schema, load(text))).toBe(true);
+    const accepts = validatorOf(readFileSync(join(cwd, path), 'utf8'));
+    expect(accepts(load(text))).toBe(true);
     for (const key of ['private-address', 'profiles', 'subnets', 'floating-network', 'sha256'])
-      expect(JSON.stringify(schema.properties.location)).toContain(`"${key}":`);
+      expect(JSON.stringify(accepts.schema.properties.location)).toContain(`"${key}":`);
   });
 
   test('writes a starter that serves', async () => {
@@ -94,7 +103,7 @@ describe('validate', () => {
 });
 
 test('the schema accepts the documented examples, and refuses a misspelt key', async () => {
-  const accepts = new Ajv2020({ strict: false }).compile(JSON.parse((await billet(['schema'])).stdout));
+  const accepts = validatorOf((await billet(['schema'])).stdout);
   for (const example of examplesIn('blueprint.md')) expect(accepts(load(example)), example).toBe(true);
   for (const keys of [
     'unitz: 2',
@@ -107,8 +116,7 @@ test('the schema accepts the documented examples, and refuses a misspelt key', a
 });
 
 test('the schema names the key that is wrong in a resource or a location, and nothing else', async () => {
-  const schema = JSON.parse((await billet(['schema'])).stdout);
-  const accepts = new Ajv2020({ strict: false }).compile(schema);
+  const accepts = validatorOf((await billet(['schema'])).stdout);
   const strays = (text) =>
     accepts(load(text)) ? [] : accepts.errors.flatMap(({ params }) => params.additionalProperty ?? []);
   expect(strays(web('resources: [{ exec: a, user: b, notify: service, mode: 0644 }]'))).toEqual(['mode']);
@@ -116,7 +124,7 @@ test('the schema names the key that is wrong in a resource or a location, and no
   expect(strays('location: { type: ec2, regon: a }')).toEqual(['regon']);
   expect(accepts(load('location: { type: ssh, hosts: [{ address: a, port: "{{ inputs.port }}" }] }'))).toBe(true);
   // An editor would mark the key of machine `0:`, which it takes for a number.
-  expect(schema.properties.machines.anyOf[0].propertyNames).toEqual({ pattern: expect.any(String) });
+  expect(accepts.schema.properties.machines.anyOf[0].propertyNames).toEqual({ pattern: expect.any(String) });
 });
 
 test('a converted bundle plans the same', async () => {

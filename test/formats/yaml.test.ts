@@ -137,7 +137,7 @@ test('whatever stands in place of a value, the answer is a blueprint or errors w
       inputs: { a: { default: 1, type: 'integer' }, b: { secret: true, generate: true } },
       machines: { 0: { constraints: 'cores=1' } },
       applications: {
-        db: { recipe: 'postgresql', options: { password: '{{ inputs.b }}' }, to: [0], units: 1 },
+        db: { ports: { sql: 2 }, to: [0], units: 1 },
         web: {
           ports: { a: 1 },
           expose: ['a'],
@@ -156,6 +156,11 @@ test('whatever stands in place of a value, the answer is a blueprint or errors w
         },
       },
       relations: [['web:db', 'db:sql']],
+    },
+    // A recipe is slow to read, so it has a small sample of its own.
+    {
+      inputs: { a: { default: 1 }, b: { secret: true, generate: true } },
+      applications: { db: { recipe: 'postgresql', options: { password: '{{ inputs.b }}' }, units: 1 } },
     },
     {
       machines: { 0: { annotations: { a: 1 } } },

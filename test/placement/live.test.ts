@@ -1,5 +1,6 @@
 // Removals and redeploys on a live deployment on `local`.
 import { expect, test } from 'vitest';
+import { BUNDLE, expectNothingLeft } from '../deploy/support.ts';
 import { shareController } from '../support/home.ts';
 import { brief } from './support.ts';
 
@@ -11,13 +12,7 @@ applications:
   ceilometer: {charm: "cs:ubuntu", num_units: 3, to: ["lxd:0", "lxd:1", "lxd:2"]}
 `;
 
-const COLOCATED = `
-machines: {0: {}, 1: {}}
-applications:
-  base: {charm: "cs:ubuntu", num_units: 2, to: [0, 1]}
-  foo:  {charm: "cs:ubuntu", num_units: 2, to: ["lxd:0", "lxd:1"]}
-  bar:  {charm: "cs:ubuntu", num_units: 2, to: [foo/0, foo/1]}
-`;
+const TWO_HOSTS = 'machines: {0: {}, 1: {}}\napplications:\n  web: {to: [0, 1]}\n';
 
 /** The units on each machine, all of which must be ready. */
 async function layout(home) {
@@ -29,15 +24,12 @@ async function layout(home) {
   return Object.fromEntries(ids.map((id) => [id, on(id).sort().join(' ')]));
 }
 
-test('deploying again repairs exactly what is missing, also when the third host is machine 12', async () => {
+test('deploying again repairs exactly what is missing, also when a host has been replaced', async () => {
   const home = sharedHome({ 'openstack.yaml': OPENSTACK });
   await home.ok('deploy', 'openstack.yaml');
-  // Uses up the ids from 3 to 11.
-  await home.ok('scale', 'ceilometer', '12', '--detach');
-  await home.ok('scale', 'ceilometer', '3', '--yes');
   await home.ok('remove-machine', '2', '--force', '--yes');
   await home.ok('deploy', 'openstack.yaml');
-  const others = { 0: '', 1: '', '1/lxd/0': 'ceilometer/1', 12: '', '12/lxd/0': 'ceilometer/12' };
+  const others = { 0: '', 1: '', '1/lxd/0': 'ceilometer/1', 3: '', '3/lxd/0': 'ceilometer/3' };
   expect(await layout(home)).toEqual({ ...others, '0/lxd/0': 'ceilometer/0' });
 
   await home.ok('remove-unit', 'ceilometer/0', '--yes');
@@ -50,52 +42,58 @@ test('deploying again repairs exactly what is missing, also when the third host 
   });
 
   await home.ok('deploy', 'openstack.yaml');
-  expect(await layout(home)).toEqual({ ...others, '0/lxd/1': 'ceilometer/13' });
+  expect(await layout(home)).toEqual({ ...others, '0/lxd/1': 'ceilometer/4' });
   expect(await home.json('plan', 'openstack.yaml')).toMatchObject({ changes: [], warnings: [] });
 });
 
 test('a misplaced unit is reported while its slot is filled, and goes with --prune', async () => {
-  const home = sharedHome({ 'openstack.yaml': OPENSTACK });
-  await home.ok('deploy', 'openstack.yaml');
-  await home.ok('remove-unit', 'ceilometer/0', '--yes');
-  await home.ok('add-unit', 'ceilometer', '--to', 'lxd:1');
+  const home = sharedHome({ 'two.yaml': TWO_HOSTS });
+  await home.ok('deploy', 'two.yaml');
+  await home.ok('remove-unit', 'web/0', '--yes');
+  await home.ok('add-unit', 'web', '--to', 'lxd:1');
 
-  const { stderr } = await home.ok('deploy', 'openstack.yaml');
-  expect(stderr).toContain('ceilometer/3 (on 1/lxd/1) is surplus');
-  const fixed = {
-    0: '',
-    '0/lxd/1': 'ceilometer/4',
-    1: '',
-    '1/lxd/0': 'ceilometer/1',
-    2: '',
-    '2/lxd/0': 'ceilometer/2',
-  };
-  expect(await layout(home)).toEqual({ ...fixed, '1/lxd/1': 'ceilometer/3' });
-  await home.ok('deploy', 'openstack.yaml', '--prune', '--yes');
+  const { stderr } = await home.ok('deploy', 'two.yaml');
+  expect(stderr).toContain('web/2 (on 1/lxd/0) is surplus');
+  const fixed = { 0: 'web/3', 1: 'web/1' };
+  expect(await layout(home)).toEqual({ ...fixed, '1/lxd/0': 'web/2' });
+  await home.ok('deploy', 'two.yaml', '--prune', '--yes');
   expect(await layout(home)).toEqual(fixed);
 });
 
-test('units that belong together stay together, whichever is removed or renumbered', async () => {
-  const home = sharedHome({ 'pair.yaml': COLOCATED });
+test('units meant to be together stay together, whichever is removed or renumbered', async () => {
+  const home = sharedHome({ 'bundle.yaml': BUNDLE });
+  const containers = async () => {
+    const { 0: first, 1: second, ...rest } = await layout(home);
+    expect([first, second]).toEqual(['base/0', 'base/1']);
+    return rest;
+  };
   const after = async (...removal) => {
     await home.ok(...removal, '--yes');
-    await home.ok('deploy', 'pair.yaml');
-    const { 0: first, 1: second, ...containers } = await layout(home);
-    expect([first, second]).toEqual(['base/0', 'base/1']);
-    return containers;
+    await home.ok('deploy', 'bundle.yaml');
+    return containers();
   };
-  await home.ok('deploy', 'pair.yaml');
-  expect(await after('remove-application', 'foo')).toEqual({ '0/lxd/0': 'bar/0 foo/2', '1/lxd/0': 'bar/1 foo/3' });
-  expect(await after('remove-application', 'bar')).toEqual({ '0/lxd/0': 'bar/2 foo/2', '1/lxd/0': 'bar/3 foo/3' });
-  expect(await after('remove-unit', 'foo/2', 'bar/2', 'bar/3')).toEqual({
-    '0/lxd/1': 'bar/4 foo/4',
-    '1/lxd/0': 'bar/5 foo/3',
+  await home.ok('deploy', 'bundle.yaml');
+  expect(await containers()).toEqual({ '0/lxd/0': 'bar/0 foo/0', '1/lxd/0': 'bar/1 foo/1' });
+
+  await home.ok('remove-unit', 'foo/0', '--yes');
+  expect((await home.json('deploy', 'bundle.yaml')).changes).toMatchObject([{ kind: 'add-unit', unit: 'foo/2' }]);
+  expect(await containers()).toEqual({ '0/lxd/0': 'bar/0 foo/2', '1/lxd/0': 'bar/1 foo/1' });
+  expect((await home.json('plan', 'bundle.yaml')).changes).toEqual([]);
+
+  expect(await after('remove-application', 'foo')).toEqual({ '0/lxd/0': 'bar/0 foo/3', '1/lxd/0': 'bar/1 foo/4' });
+  expect(await after('remove-application', 'bar')).toEqual({ '0/lxd/0': 'bar/2 foo/3', '1/lxd/0': 'bar/3 foo/4' });
+  expect(await after('remove-unit', 'foo/3', 'bar/2', 'bar/3')).toEqual({
+    '0/lxd/1': 'bar/4 foo/5',
+    '1/lxd/0': 'bar/5 foo/4',
   });
-  expect(await home.json('plan', 'pair.yaml')).toMatchObject({ changes: [], warnings: [] });
+  expect(await home.json('plan', 'bundle.yaml')).toMatchObject({ changes: [], warnings: [] });
+
+  await home.ok('destroy', 'bundle', '--yes');
+  await expectNothingLeft(home);
 });
 
 test('a pin is recorded, even by a deploy that has nothing to add', async () => {
-  const home = sharedHome({ 'two.yaml': 'machines: {0: {}, 1: {}}\napplications:\n  web: {to: [0, 1]}\n' });
+  const home = sharedHome({ 'two.yaml': TWO_HOSTS });
   await home.ok('deploy', 'two.yaml');
   await home.ok('deploy', 'two.yaml', '--map-machines', '0=1');
   expect((await home.status()).machines).toMatchObject({ 0: { label: '1' }, 1: { label: '0' } });
@@ -122,7 +120,7 @@ test('"to: all" follows the hosts as they come and go, and --prune removes what 
 test('an edit that cannot work is refused, and changes nothing', async () => {
   const home = sharedHome({
     'shop.yaml':
-      'applications:\n  db: {ports: {sql: 5432}}\n  web: {needs: {db: required}}\nrelations: [[web:db, db:sql]]\n',
+      'applications:\n  db: {ports: {sql: 5432}}\n  web: {needs: {db: required}, to: [db]}\nrelations: [[web:db, db:sql]]\n',
   });
   await home.ok('deploy', 'shop.yaml');
   const before = await layout(home);
