@@ -10,6 +10,7 @@ import type {
   LogLines,
   PlanAnswer,
   RevisionSummary,
+  RollbackPlan,
   RollbackRequest,
   ServicesRequest,
   Settings,
@@ -28,7 +29,7 @@ import { destroy } from './commands/destroy.ts';
 import { edit } from './commands/edit.ts';
 import { pause, resume } from './commands/pause.ts';
 import { plan } from './commands/plan.ts';
-import { rollback } from './commands/rollback.ts';
+import { planRollback, rollback } from './commands/rollback.ts';
 import { switchServices } from './commands/services.ts';
 import { type ShellRequest, shellCommand } from './commands/shell.ts';
 import type { Context } from './engine/context.ts';
@@ -123,6 +124,10 @@ export class Deployment {
 
   edit(request: EditRequest): StartedOrUnconfirmed {
     return edit(this.context, request);
+  }
+
+  planRollback(request: RollbackRequest): Promise<RollbackPlan> {
+    return planRollback(this.context, request);
   }
 
   rollback(request: RollbackRequest): StartedOrUnconfirmed {

@@ -4,6 +4,7 @@ import { drainReconciler } from './agents/drain.ts';
 import { readMetrics } from './agents/inspect.ts';
 import type { Jobs } from './agents/jobs.ts';
 import { unitReconciler } from './agents/unit-reconciler.ts';
+import { watchReconciler } from './agents/watch.ts';
 import type { Context } from './engine/context.ts';
 import { type Rule, startReconciler, startRules } from './engine/reconciler.ts';
 import { operationsRule } from './operations/rule.ts';
@@ -13,6 +14,7 @@ import { scalingReconciler } from './policies/scaling.ts';
 import { networkReconciler } from './provisioning/machine/network.ts';
 import { machineReconciler } from './provisioning/machine/reconciler.ts';
 import { tombstoneReconciler } from './provisioning/tombstones.ts';
+import { concludeRollout } from './rollouts/evaluate.ts';
 import { advanceRollouts } from './rollouts/rule.ts';
 import { deploymentOf } from './views/records.ts';
 
@@ -24,7 +26,8 @@ const reconcileDrivers: Rule = ({ env }, tx) => {
 /** Returns the function to call when the deployment's credentials have changed. */
 export function startParts(context: Context, jobs: Jobs): () => void {
   const { state } = context;
-  startRules(context, [advanceRollouts, reconcileDrivers, operationsRule(state, (id) => jobs.isRunning(id))]);
+  const followOperations = operationsRule(state, (id) => jobs.isRunning(id));
+  startRules(context, [advanceRollouts, reconcileDrivers, concludeRollout, followOperations]);
 
   const callingProviders = [
     startReconciler(
@@ -38,6 +41,7 @@ export function startParts(context: Context, jobs: Jobs): () => void {
     ...callingProviders,
     startReconciler(context, unitReconciler(context)),
     startReconciler(context, drainReconciler(context)),
+    startReconciler(context, watchReconciler(context)),
     startReconciler(context, lostEndpointsReconciler(context)),
     startReconciler(context, healingReconciler(context)),
     startReconciler(

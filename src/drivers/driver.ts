@@ -7,7 +7,7 @@ import type { Edit } from '../model/plan/plan.ts';
 import type { UnitReport, UnitSpec } from '../model/unit.ts';
 import type { Vault } from '../model/vault.ts';
 import type { LocationTraits } from '../providers/traits.ts';
-import type { ApplicationRecord, UnitRecord } from '../store/records.ts';
+import type { UnitRecord } from '../store/records.ts';
 import type { Transaction, View } from '../store/state/transaction.ts';
 
 /** The fields of a unit that its own spec may depend on. Its reports are left out, since they change so often. */
@@ -36,6 +36,10 @@ export interface Declarations {
   actions: ApplicationDetail['actions'];
   /** By name: how often each metric is sampled, in milliseconds. */
   metrics: Record<string, { every: number }>;
+  /** The needs that its units cannot run without. */
+  requires: string[];
+  /** By name: the version of each secret input that it uses. */
+  secrets: Record<string, number>;
   /** One unit must run a migration before any other starts a new revision. */
   migrates: boolean;
   /** Its units react to changes of their consumers, and not only of their providers. */
@@ -58,8 +62,8 @@ export interface Driver<D extends Definition = Definition> {
   updateWarning?(name: string, before: D, after: Application & { definition: D }, units: string[]): string | undefined;
   /** Throws if the edit makes no sense for units of this kind. */
   checkEdit?(view: View, edit: Edit): void;
-  /** Why a failed rollout of the application must pause and not roll back, if it must. */
-  whyNoRollback?(view: View, application: ApplicationRecord): string | undefined;
+  /** Why a failed rollout of the application must pause and not go back to the revision `from`, if it must. */
+  whyNoRollback?(view: View, application: string, from: number): string | undefined;
   /** Records what only this kind reports, in the transaction that records the report. */
   onReport?(tx: Transaction, vault: Vault, unit: UnitRecord, report: UnitReport): void;
   /** Keeps up the records that follow from others, such as leaders. It runs after every change. */

@@ -77,4 +77,6 @@ export interface ReadContext {
 export interface Contents extends Pick<Blueprint, 'machines' | 'applications' | 'relations'> {
   /** The file's location, with its templates filled in. The caller reads it, since that loads its type's settings. */
   location?: Node;
+  /** The applications that read an input. */
+  usersOf?(input: string): string[];
 }

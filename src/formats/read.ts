@@ -4,6 +4,7 @@ import type { Settings } from '../model/api/requests.ts';
 import type { Blueprint } from '../model/blueprint/blueprint.ts';
 import { BilletError, type Problem } from '../model/errors.ts';
 import { NAME } from '../model/names.ts';
+import { mapValues } from '../model/value.ts';
 import { blueprintFormat } from './blueprint/format.ts';
 import { type InputSources, readInputs } from './blueprint/inputs.ts';
 import { brooklynFormat } from './brooklyn/format.ts';
@@ -122,7 +123,11 @@ export async function readBlueprint(request: Request, outside: Files): Promise<R
   });
 
   const inputs = readInputs(get(root, 'inputs'), sources, files, problems);
-  const { location: locationNode, ...plain } = opened.read(root, {
+  const {
+    location: locationNode,
+    usersOf,
+    ...plain
+  } = opened.read(root, {
     inputs: inputs.bindings,
     storedSources: remembered?.sources ?? [],
     builtInRecipes: request.builtInRecipes,
@@ -141,10 +146,12 @@ export async function readBlueprint(request: Request, outside: Files): Promise<R
       })
     : plain;
   problems.throwIfAny();
+  const hasInputs = Object.keys(inputs.given).length > 0;
   const blueprint: Blueprint = {
     name,
     location: forced ?? location ?? fallback,
     inputs: inputs.given,
+    ...(usersOf && hasInputs && { inputUsers: mapValues(inputs.given, (_, input) => usersOf(input)) }),
     secrets: inputs.secrets,
     ...contents,
   };

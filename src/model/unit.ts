@@ -83,6 +83,8 @@ export interface Assignment extends UnitIdentity, UnitFlags {
 export interface UnitEvent {
   sequence: number;
   kind: 'recover' | 'repair' | 'run';
+  /** The revision that the unit had last been brought up at, which may be older than its assignment's. */
+  revision?: number;
   task: Task;
 }
 
@@ -112,7 +114,10 @@ export interface UnitReport extends UnitFlags {
   /** Whether the unit belongs in its consumers' endpoints. */
   serving: boolean;
   pid?: number;
+  /** How often the service has died. */
   restarts: number;
+  /** How often a converge run has started, restarted or reloaded the service. */
+  starts?: number;
   /** The values of the exports that are commands. */
   exports: Record<string, string>;
   /** The parts of the `exports` values that are among the unit's secrets. */

@@ -19,7 +19,8 @@ interface PlanOptions extends AvailableHosts {
   prune?: boolean;
 }
 
-function differs(a: Application, b: Application): boolean {
+/** Whether going from one to the other updates the application. Its count and its placement are planned apart. */
+export function isUpdate(a: Application, b: Application): boolean {
   return !same({ ...a, units: 0, to: [] }, { ...b, units: 0, to: [] });
 }
 
@@ -68,7 +69,7 @@ export function plan(blueprint: Blueprint, model: Model, options: PlanOptions = 
   for (const [application, wanted] of applications) {
     const current = own(model.applications, application);
     if (current === undefined) builder.record({ kind: 'add-application', application });
-    else if (current && differs(current, wanted)) builder.record({ kind: 'update-application', application });
+    else if (current && isUpdate(current, wanted)) builder.record({ kind: 'update-application', application });
     if (wanted.to === 'all') builder.cover(application, hosts);
   }
   for (const endpoints of relations.missing) builder.record({ kind: 'add-relation', endpoints });

@@ -19,8 +19,12 @@ export interface DeploymentRecord {
   revision: number;
   /** The highest number given to a revision. */
   lastRevision: number;
-  /** The revisions that were rolled out whole. The last is where a failed rollout goes back to. */
+  /** The revisions that have run, in the order in which they last became good. */
   goodRevisions: number[];
+  /** There is at most one, since a newer deploy takes over from the last. */
+  rollout?: RolloutRecord;
+  /** By name: the version of each secret's value that the next deploy keeps. */
+  secrets: Record<string, number>;
   relations: Relation[];
   /** The numbers by which charms know their relations, peer relations included. */
   relationNumbers?: { next: number; given: Record<string, number> };
@@ -29,10 +33,37 @@ export interface DeploymentRecord {
   lastDeployFailed: boolean;
   /** It was deployed with forwarded cloud credentials, and waits for them to be forwarded again after a restart. */
   borrows?: boolean;
-  /** A pause that a failure caused is lifted by the next deploy; a person's is not. */
-  paused?: { by: 'person' | 'failure'; message: string };
+  /** A person has paused it. A rollout that pauses itself says so in its own record. */
+  paused?: true;
   /** When units were last replaced, to limit the rate. */
   healedAt: number[];
+}
+
+/**
+ * The move to the deployment's revision, from the deploy or rollback that asks for it until it has succeeded or has
+ * gone back. Only controller/transitions/rollout.ts writes it.
+ */
+export interface RolloutRecord {
+  /** `running` and `rolling-back` have an operation. `failed` and `canary` are paused, and wait for a person. */
+  state: 'running' | 'rolling-back' | 'failed' | 'canary';
+  operation?: string;
+  /** Why it is paused. */
+  message?: string;
+  /** What the deployment had before, and goes back to. The revision is 0 before the first deploy. */
+  from: { revision: number; secrets: Record<string, number> };
+  /** The applications that it changes or adds, by name. */
+  applications: Record<string, RolloutApplication>;
+  /** The units that were failing when its operation began, and so are not held against the revision. */
+  failingBefore: string[];
+  /** The first crash of a service at the new revision. */
+  crash?: { unit: string; message: string; output?: string[] };
+}
+
+export interface RolloutApplication {
+  /** The revision that it goes back to. None if it has never run. */
+  from?: number;
+  /** How many units may change until a person promotes them. */
+  canary?: number;
 }
 
 /** Never changed once written. */
@@ -50,7 +81,7 @@ export interface ApplicationRecord {
   id: string;
   /** New units start at this revision, and a rollout moves the others to it. */
   revision: number;
-  /** The last revision at which all its units were ready. While `revision` is another, a rollout is in progress. */
+  /** The last revision at which its units were ready, and stayed so for `stable-for` if they restarted. */
   good?: number;
   /** The last revision whose preconditions (`after` and the migration) were met, so that any unit may start it. */
   cleared?: number;
@@ -187,6 +218,11 @@ export interface UnitRecord {
   drain?: { deadline: number; done: boolean };
   /** It is in service: among its consumers' endpoints. */
   listed: boolean;
+  /**
+   * How its service has taken the last change of revision. `starts` is its report's count from before the change. A
+   * service that restarted or reloaded, and is ready, must stay so until `deadline`.
+   */
+  watch?: { starts: number; deadline?: number; result?: 'stable' | 'not-needed' };
   /** It runs a revision that is newer than the restored store, and is left alone until the next deploy. */
   ahead?: true;
   /**
@@ -234,10 +270,24 @@ export interface OperationRecord extends Operation {
   scope?: 'all' | { machines: string[]; units: string[]; applications?: string[] };
   /** The machines that it asked for, which a cancel may give back. */
   addedMachines: string[];
+  /** The tasks whose failure is not its own, since they were failing before and it does not change them. */
+  excused?: string[];
   /** It has failed, and is only waiting for the rollback to settle. */
   failure?: string;
   /** A deploy that waits for `resume`, and has changed nothing yet. */
-  queued?: { revision: number; options: DeployOptions; unprotects?: string[] };
+  queued?: Submission;
+}
+
+/** What a deploy or a rollback asks for. */
+export interface Submission {
+  revision: number;
+  options: DeployOptions;
+  /** The versions of its secrets. */
+  secrets: Record<string, number>;
+  /** The applications whose protection it ends. A rollback has none. */
+  unprotects?: string[];
+  /** The only application that a rollback takes back. */
+  application?: string;
 }
 
 export interface TaskRecord {

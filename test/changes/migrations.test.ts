@@ -2,12 +2,14 @@ import { readdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { gate } from '../deploy/support.ts';
-import { kill, newHome } from '../support/home.ts';
+import { kill, shareController } from '../support/home.ts';
 import { journal, revisions, site } from './support.ts';
+
+const sharedHome = shareController();
 
 /** Web units at version one. Every later migration waits halfway until the test calls `release`. */
 async function deployed({ units = 2 } = {}) {
-  const home = newHome({ open: '' });
+  const home = sharedHome({ open: '' });
   const log = journal(home);
   const migrate = `${log.note('begin $VERSION')}; ${gate(home)}; ${log.note('end $VERSION')}`;
   const write = (version, more = {}) => site(home, version, { units, hooks: { migrate }, ...more });
@@ -106,7 +108,7 @@ test('a cancel that comes before the migration goes back, and the migration neve
 });
 
 test('a migration that fails may have done half its work, so only a person goes back', async () => {
-  const home = newHome();
+  const home = sharedHome();
   const log = journal(home);
   const web = { units: 1, hooks: { migrate: `${log.note('migrate $VERSION')}; [ $VERSION = one ]` } };
   site(home, 'one', web);

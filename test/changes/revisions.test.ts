@@ -2,8 +2,10 @@ import { rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { blueprint, readIn } from '../deploy/support.ts';
-import { newHome } from '../support/home.ts';
+import { shareController } from '../support/home.ts';
 import { journal, revisions, site } from './support.ts';
+
+const sharedHome = shareController();
 
 test("rollback needs no original file, walks back through the good revisions, and keeps today's secrets", async () => {
   const resources = [
@@ -11,13 +13,13 @@ test("rollback needs no original file, walks back through the good revisions, an
     { file: 'settings', content: '{{ inputs.colour }} {{ inputs.key }}' },
   ];
   const inputs = { colour: { default: 'red' }, key: { secret: true } };
-  const home = newHome(blueprint({ web: { resources } }, { inputs }));
+  const home = sharedHome(blueprint({ web: { resources } }, { inputs }));
   const deploy = async (code, ...flags) => {
     home.write({ code });
     await home.ok('deploy', 'app.yaml', ...flags);
   };
   await deploy('one', '--input', 'key=first-key');
-  expect((await home.run('rollback')).stderr).toContain('no revision before 1');
+  expect((await home.run('rollback')).stderr).toContain('no good revision before 1');
   await deploy('two', '--input', 'colour=green');
   await deploy('three', '--input', 'colour=blue');
   const unit = await home.unit('web/0');
@@ -41,14 +43,14 @@ test("rollback needs no original file, walks back through the good revisions, an
 
 test('a revision that changes no application is not good while one has never run', async () => {
   const inputs = { note: { default: 'one' } };
-  const home = newHome(blueprint({ web: { hooks: { install: 'false' } } }, { inputs }));
+  const home = sharedHome(blueprint({ web: { hooks: { install: 'false' } } }, { inputs }));
   for (const note of ['one', 'two'])
     expect((await home.run('deploy', 'app.yaml', '--input', `note=${note}`)).code).toBe(1);
   expect(await home.json('history')).toMatchObject([{ good: false }, { good: false, changed: [] }]);
 });
 
 test('a migration runs once for each revision, on one unit, before any starts the new code', async () => {
-  const home = newHome();
+  const home = sharedHome();
   const log = journal(home);
   const write = (version) =>
     site(
@@ -98,7 +100,7 @@ test('a migration runs once for each revision, on one unit, before any starts th
 });
 
 test('with on-failure: pause, resume tries again and carries on', async () => {
-  const home = newHome({ mended: '' });
+  const home = sharedHome({ mended: '' });
   const web = {
     units: 2,
     rollout: { 'on-failure': 'pause' },
@@ -118,7 +120,7 @@ test('with on-failure: pause, resume tries again and carries on', async () => {
 
 test('while paused, drift stays and a deploy waits', async () => {
   const web = (content, units) => ({ units, repair: { every: '50ms' }, resources: [{ file: 'text', content }] });
-  const home = newHome(blueprint({ web: web('one', 1) }));
+  const home = sharedHome(blueprint({ web: web('one', 1) }));
   await home.ok('deploy', 'app.yaml');
   const unit = await home.unit('web/0');
   await home.ok('pause');

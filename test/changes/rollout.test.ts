@@ -2,9 +2,11 @@ import { rmSync } from 'node:fs';
 import { connect } from 'node:net';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
-import { blueprint, pidsOf, readIn, server } from '../deploy/support.ts';
-import { kill, newHome } from '../support/home.ts';
+import { blueprint, cutOff, pidsOf, readIn, server } from '../deploy/support.ts';
+import { kill, shareController } from '../support/home.ts';
 import { journal, revisions, site } from './support.ts';
+
+const sharedHome = shareController();
 
 const ONE_BY_ONE = [
   ...['lb/0 has web/1 web/2', 'web/0 stop'],
@@ -14,7 +16,7 @@ const ONE_BY_ONE = [
 const stopsIn = (lines) => lines.filter((line) => !/ start |has web\/0 web\/1 web\/2/.test(line));
 
 async function deployed(web, others) {
-  const home = newHome();
+  const home = sharedHome();
   const log = journal(home);
   site(home, 'one', web, others);
   await home.ok('deploy', 'app.yaml');
@@ -78,18 +80,46 @@ test('a batch goes together, and no more than a batch', async () => {
   expect((await deploy.done).code).toBe(0);
 });
 
-test('a ready unit is not taken down while another is not ready', async () => {
-  const { home, log } = await deployed({ units: 2 });
-  await home.ok('stop', 'web/1');
-  log.take();
-  site(home, 'two', { units: 2 });
-  expect(await home.run('deploy', 'app.yaml')).toMatchObject({
-    code: 1,
-    stderr: expect.stringContaining('while web/1 is stopped'),
-  });
-  expect(log.take()).toEqual([]);
+test('a stopped unit holds up a rollout only if no other would be left, and catches up when it starts', async () => {
+  const hooks = { migrate: 'true' };
+  const { home, log } = await deployed({ hooks });
+  await home.ok('stop', 'web/1', 'web/2');
+  site(home, 'two', { hooks });
+  const refusal = 'that would restart web/0, its last ready unit, while web/1, web/2 are stopped';
+  expect((await home.json('plan', 'app.yaml')).warnings).toEqual([expect.stringContaining(refusal)]);
+  expect(await home.run('deploy', 'app.yaml')).toMatchObject({ code: 1, stderr: expect.stringContaining(refusal) });
+  expect(await home.json('history')).toHaveLength(1);
+
   await home.ok('start', 'web/1');
-  await expect.poll(() => ofWeb(log.lines())).toEqual(['web/1 start two', 'web/0 stop', 'web/0 start two']);
+  log.take();
+  await home.ok('deploy', 'app.yaml');
+  await home.ok('start', 'web/2');
+  expect(ofWeb(log.take())).toEqual([
+    'web/0 stop',
+    'web/0 start two',
+    'web/1 stop',
+    'web/1 start two',
+    'web/2 start two',
+  ]);
+});
+
+test('with a host down, a rollout goes ahead within its batch, and the lost unit catches up', async () => {
+  const { home, log } = await deployed();
+  const restore = await cutOff(home, (await home.unit('web/2')).machine);
+  site(home, 'two');
+  expect((await home.run('deploy', 'app.yaml')).stderr).toContain(
+    'web/2 is lost, and "rollout.batch" lets only 1 be down',
+  );
+  site(home, 'two', { rollout: { batch: 2 } });
+  expect((await home.ok('deploy', 'app.yaml')).stderr).toMatch(/warning: unit web\/2 was not ready before/);
+  expect(await revisions(home)).toEqual([2, 2, 1]);
+
+  log.take();
+  restore();
+  await home.ok('controller', 'stop');
+  await expect.poll(async () => (await home.operations())[0]).toMatchObject({ kind: 'catch-up', state: 'done' });
+  expect(stopsIn(log.take())).toEqual(['lb/0 has web/0 web/1', 'web/2 stop']);
+  expect(await revisions(home)).toEqual([2, 2, 2]);
 });
 
 test('a planned stop waits for connections to end, but not past the drain time-out', async () => {
@@ -131,6 +161,10 @@ test('a broken revision is rolled back, and the deploy says why', async () => {
   expect(await home.json('history')).toMatchObject([
     { revision: 1, current: true, good: true },
     { revision: 2, current: false, good: false, changed: ['other', 'web'] },
+  ]);
+  expect((await home.operations()).slice(0, 2)).toMatchObject([
+    { kind: 'rollback', state: 'done', summary: expect.stringMatching(/^roll back to revision 1, since unit web\/0/) },
+    { kind: 'deploy', state: 'failed' },
   ]);
 });
 
@@ -186,7 +220,7 @@ test('a newer deploy takes over from one under way, and a cancelled one is taken
 });
 
 test('a restart that a list causes keeps to the batch', async () => {
-  const home = newHome();
+  const home = sharedHome();
   const log = journal(home);
   const web = server({
     units: 2,

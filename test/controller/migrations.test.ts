@@ -39,7 +39,7 @@ test.for([
   ['skips a lost unit', undefined, {}, { machines: { 0: lostFor(1) } }, { ...CHOSEN, unit: 'web/1' }],
   ['stays with its unit when that is lost', CHOSEN, {}, { machines: { 0: lostFor(1) } }, CHOSEN],
   ['passes on when its unit is removed', CHOSEN, { 'web/0': { removing: true } }, {}, { ...CHOSEN, unit: 'web/1' }],
-  ['is not chosen while paused', undefined, {}, { deployment: { paused: { by: 'person' } } }, undefined],
+  ['is not chosen while paused', undefined, {}, { deployment: { paused: true } }, undefined],
   ['begins when its unit asks', CHOSEN, { 'web/0': MIGRATING }, {}, RUNNING],
   ['does not begin while its database restarts', CHOSEN, { 'web/0': MIGRATING, 'db/0': RESTARTING }, {}, CHOSEN],
   [

@@ -9,6 +9,7 @@ const shop = (env) => ({
 const BUSY = { report: { busy: true } };
 const restart = { kind: 'restart', scope: { units: ['web/0'], machines: [] } };
 const behind = { revisions: [shop(), shop({ A: '1' })] };
+const OTHER_FAILED = { 'other/0': { report: FAILED } };
 
 test.for([
   ['a deploy ends once all is ready', {}, {}, {}, 'done'],
@@ -26,16 +27,25 @@ test.for([
     'a deploy says why no batch starts',
     {},
     { 'web/1': { stopped: true, revision: 2, report: { stopped: true, state: 'stopped' } } },
-    behind,
+    { ...behind, rollout: null },
     'failed: unit web/0: waiting for its batch, which does not start while web/1 is stopped',
   ],
+  ['a deploy that a person has paused waits', {}, {}, { ...behind, deployment: { paused: true } }, 'running'],
   [
-    'a deploy that a person has paused waits',
+    'a deploy lasts as long as its rollout',
     {},
-    {},
-    { ...behind, deployment: { paused: { by: 'person' } } },
+    { 'web/0': { revision: 2 }, 'web/1': { revision: 2 } },
+    behind,
     'running',
   ],
+  [
+    'a deploy ends well when it holds for canaries',
+    {},
+    { 'web/0': { revision: 2 } },
+    { ...behind, rollout: { state: 'canary', operation: undefined, message: 'held' } },
+    'done: held',
+  ],
+  ['a deploy does not fail with what is excused', { excused: ['unit other/0'] }, OTHER_FAILED, {}, 'done'],
   ['a deploy that was rolled back fails once all is ready', { failure: 'rolled back' }, {}, {}, 'failed: rolled back'],
   [
     'a deploy ignores what could not be removed earlier',
@@ -76,4 +86,14 @@ test('an operation does not end in a step in which another rule has written', as
     operationsRule(live, () => false)(state, tx);
   });
   expect(tx.get('operations', 'op0').state).toBe('running');
+});
+
+test('a restart that could not begin does not happen later', async () => {
+  const units = { 'web/0': { restartsAsked: 1 }, 'web/1': {} };
+  const live = await stateOf({ revisions: [shop()], units, machines: { 1: lostFor(1) }, operations: [restart] });
+  const tx = after(
+    live,
+    operationsRule(live, () => false),
+  );
+  expect([tx.get('operations', 'op0').state, tx.get('units', 'web/0').restartsAsked]).toEqual(['failed', 0]);
 });

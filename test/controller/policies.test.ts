@@ -12,7 +12,7 @@ const lost = (...ids) => ({ machines: Object.fromEntries(ids.map((id) => [id, lo
 const clocks = (start, stop) => ({ kind: 'set-clocks', start, stop });
 const replace = (units, machines) => ({ kind: 'replace', unit: 'web/0', edit: { kind: 'replace', units, machines } });
 const PROTECTED = { applications: { web: { protected: true } } };
-const PAUSED = { deployment: { paused: { by: 'person' } } };
+const PAUSED = { deployment: { paused: true } };
 
 test.for([
   ['is ready', {}, {}, undefined],

@@ -128,8 +128,8 @@ test.for([
   ['failed', [{ report: FAILED }, { report: FAILED }], {}],
   ['deploying', [{}, {}], { operations: [{}] }],
   ['ready', [{}, {}], { operations: [{ kind: 'exec', scope: undefined }] }],
-  ['paused', [{}, {}], { deployment: { paused: { by: 'person' } }, operations: [{}] }],
-  ['destroying', [{}, {}], { deployment: { destroying: true, paused: { by: 'person' } } }],
+  ['paused', [{}, {}], { deployment: { paused: true }, operations: [{}] }],
+  ['destroying', [{}, {}], { deployment: { destroying: true, paused: true } }],
 ])('a deployment is %s (case %#)', async ([expected, [first, second], rest]) => {
   const state = await stateOf({ revisions: [ONE], units: { 'web/0': first, 'web/1': second }, ...rest });
   expect(deploymentState(state)).toBe(expected);

@@ -1,6 +1,8 @@
 import { expect, test } from 'vitest';
+import { nextWatchAction } from '../../src/controller/agents/watch.ts';
 import { advanceRollouts } from '../../src/controller/rollouts/rule.ts';
-import { after, draining, FAILED, lifecycles, lostFor, server, stateOf } from './support.ts';
+import { observeUnit } from '../../src/controller/transitions/unit.ts';
+import { after, draining, FAILED, lifecycles, lostFor, NOW, STOPPED, server, stateOf } from './support.ts';
 
 const web = (rest) => ({ applications: { web: server({ units: 3, ...rest }) } });
 const ONE = web();
@@ -9,6 +11,15 @@ const TWO = restarting();
 const QUIET = web({ resources: [{ file: 'note', content: 'new' }] });
 
 const UPDATING = { revision: 2, turn: 'changing', ...draining(true) };
+const watched = (watch, report) => ({ revision: 2, watch: { starts: 0, ...watch }, report: { starts: 1, ...report } });
+const WATCHED = watched({ deadline: NOW + 1 });
+const STABLE = watched({ deadline: NOW, result: 'stable' });
+const UNDISTURBED = watched({ result: 'not-needed' }, { starts: 0 });
+const BY_TWO = { revisions: [ONE, restarting({ rollout: { batch: 2 } })] };
+const QUIET_BY_TWO = {
+  revisions: [ONE, web({ resources: [{ file: 'note', content: 'new' }], rollout: { batch: 2 } })],
+};
+const canaries = (canary, rest = BY_TWO) => ({ ...rest, rollout: { applications: { web: { from: 1, canary } } } });
 const unitsOf = (units) => Object.fromEntries(units.map((unit, slot) => [`web/${slot}`, unit]));
 const step = async (units, rest) =>
   after(await stateOf({ revisions: [ONE, TWO], units: unitsOf(units), ...rest }), advanceRollouts);
@@ -18,7 +29,7 @@ test.for([
   [
     'a batch drains together',
     [{}, {}, {}],
-    { revisions: [ONE, restarting({ rollout: { batch: 2 } })] },
+    { revisions: [ONE, restarting({ rollout: { batch: 2, 'stable-for': 0 } })] },
     'draining-to-update@1 draining-to-update@1 steady@1',
   ],
   ['a change that restarts nothing needs no drain', [{}, {}], { revisions: [ONE, QUIET] }, 'updating@2 steady@1'],
@@ -37,7 +48,7 @@ test.for([
     'updating@2 steady@1',
   ],
   ['a ready unit leaves the batch before the next joins', [UPDATING, {}], {}, 'steady@2 steady@1'],
-  ['the next slot follows', [{ revision: 2 }, {}, {}], {}, 'steady@2 draining-to-update@1 steady@1'],
+  ['the next slot follows', [STABLE, {}, {}], {}, 'steady@2 draining-to-update@1 steady@1'],
   ['a unit that is down goes first, and alone', [{}, { report: FAILED }], {}, 'steady@1 updating@2'],
   [
     'no ready unit is taken down while a machine is lost',
@@ -46,17 +57,12 @@ test.for([
     'steady@1 steady@1',
   ],
   ['a unit that has never started moves at once', [{ revision: 2 }, { report: null }], {}, 'steady@2 steady@2'],
-  [
-    'a stopped unit moves and stays stopped',
-    [{ stopped: true, report: { stopped: true, state: 'stopped', serving: false } }],
-    {},
-    'stopped@2',
-  ],
-  ['nothing moves while paused', [{}, {}], { deployment: { paused: { by: 'person' } } }, 'steady@1 steady@1'],
+  ['a stopped unit moves and stays stopped', [STOPPED], {}, 'stopped@2'],
+  ['nothing moves while paused', [{}, {}], { deployment: { paused: true } }, 'steady@1 steady@1'],
   [
     'a restart goes ahead while paused, at the old revision',
     [{ turn: 'draining', restartsAsked: 1, ...draining(true) }],
-    { deployment: { paused: { by: 'person' } } },
+    { deployment: { paused: true } },
     'updating@1',
   ],
   ['nothing moves until every agent has been tried', [{}, {}], { uncontacted: ['1'] }, 'steady@1 steady@1'],
@@ -78,6 +84,55 @@ test.for([
     { revisions: [ONE, TWO, web({ env: { VERSION: '3' } })] },
     'updating@3 steady@1',
   ],
+  ['the first unit to restart goes alone', [{}, {}, {}], BY_TWO, 'draining-to-update@1 steady@1 steady@1'],
+  ['the next waits until it has stayed ready', [WATCHED, {}, {}], BY_TWO, 'steady@2 steady@1 steady@1'],
+  ['then whole batches follow', [STABLE, {}, {}], BY_TWO, 'steady@2 draining-to-update@1 draining-to-update@1'],
+  ['and those wait for nobody', [STABLE, WATCHED, {}], {}, 'steady@2 steady@2 draining-to-update@1'],
+  ['a unit that may reload goes alone too', [{}, {}, {}], QUIET_BY_TWO, 'updating@2 steady@1 steady@1'],
+  ['one that did reload holds up the next', [WATCHED, {}, {}], QUIET_BY_TWO, 'steady@2 steady@1 steady@1'],
+  ['one that did not holds up none', [UNDISTURBED, {}, {}], QUIET_BY_TWO, 'steady@2 updating@2 updating@2'],
+  [
+    'new endpoints reach a unit that waits',
+    [WATCHED, { report: { restartKey: 'old', digest: 'old' } }],
+    {},
+    'steady@2 updating@1',
+  ],
+  [
+    'a rollback waits for no unit to stay ready',
+    [{ revision: 2 }, { revision: 2 }],
+    { revisions: [web({ rollout: { batch: 2 } }), TWO], applications: { web: { revision: 1, cleared: 1 } } },
+    'draining-to-update@2 draining-to-update@2',
+  ],
+  ['a batch is cut down to the canaries', [STABLE, {}, {}], canaries(2), 'steady@2 draining-to-update@1 steady@1'],
+  [
+    'a canary that is draining counts',
+    [STABLE, { turn: 'draining', ...draining() }, {}],
+    canaries(2),
+    'steady@2 draining-to-update@1 steady@1',
+  ],
+  ['no unit follows the canaries', [STABLE, {}], canaries(1), 'steady@2 steady@1'],
+  [
+    'not even one that is down, new or stopped',
+    [STABLE, { report: FAILED }, { report: null }, STOPPED],
+    canaries(1),
+    'steady@2 steady@1 steady@1 stopped@1',
+  ],
+  ['a stopped unit does not use up the batch', [{}, {}, STOPPED], {}, 'draining-to-update@1 steady@1 stopped@2'],
+  ['the last ready unit stays while another is stopped', [{}, STOPPED], {}, 'steady@1 stopped@2'],
+  ['and while another is lost', [{}, {}], { ...BY_TWO, machines: { 1: lostFor(1) } }, 'steady@1 steady@1'],
+  [
+    'a batch leaves one up while another is stopped',
+    [{ ...STABLE, ...STOPPED }, {}, {}],
+    BY_TWO,
+    'stopped@2 draining-to-update@1 steady@1',
+  ],
+  [
+    'the last ready unit takes a change that restarts nothing',
+    [{}, STOPPED],
+    { revisions: [ONE, QUIET] },
+    'updating@2 stopped@2',
+  ],
+  ['the only unit restarts', [{}], {}, 'draining-to-update@1'],
 ])('%s', async ([, units, rest, expected]) => {
   expect(lifecycles(await step(units, rest)).join(' ')).toBe(expected);
 });
@@ -87,56 +142,45 @@ test('a unit is out of service from its drain until it is ready again', async ()
   expect((await step([UPDATING])).get('units', 'web/0')).toMatchObject({ listed: true, drain: undefined });
 });
 
-const BROKE = { ...UPDATING, report: FAILED };
-const outcomeOf = (tx) => {
-  const { revision, goodRevisions, paused } = tx.get('deployments', 'shop');
-  return { revision, good: goodRevisions.at(-1), paused: paused?.by, failure: tx.get('operations', 'op0').failure };
-};
-const why = (text) => expect.stringMatching(new RegExp(`^unit web/0: it exited; ${text}`));
-
 test.for([
-  ['is good once every unit is ready', [{ revision: 2 }, { revision: 2 }], {}, { revision: 2, good: 2 }],
-  ['is not good while a unit is behind', [{ revision: 2 }, {}], {}, { revision: 2, good: 1 }],
+  ['that restarted must stay ready for stable-for', { starts: 1 }, {}, { deadline: NOW + 10_000 }],
+  ['that did not restart need not', { starts: 0 }, {}, { result: 'not-needed' }],
   [
-    'is rolled back when a unit fails',
-    [BROKE, {}],
-    {},
-    { revision: 1, good: 1, failure: why('rolled back to revision 1') },
+    'need not at a revision that is good',
+    { starts: 1 },
+    { applications: { web: { good: 2 } } },
+    { result: 'not-needed' },
   ],
-  ['is not to blame for a failure at the old revision', [{ report: FAILED }], {}, { revision: 2, good: 1 }],
-  ['is not to blame for a lost machine', [UPDATING, {}], { machines: { 0: lostFor(1) } }, { revision: 2, good: 1 }],
-  [
-    'is paused where the blueprint says so',
-    [BROKE],
-    { revisions: [ONE, restarting({ rollout: { 'on-failure': 'pause' } })] },
-    { revision: 2, good: 1, paused: 'failure', failure: why('the rollout is paused:') },
-  ],
-  [
-    'is paused once a migration has begun',
-    [BROKE],
-    { applications: { web: { migrated: true } } },
-    { revision: 2, good: 1, paused: 'failure', failure: why('the rollout is paused, since a migration has begun') },
-  ],
-  [
-    'is rolled back past a migration where the blueprint says so',
-    [BROKE],
-    {
-      revisions: [ONE, restarting({ rollout: { 'on-failure': 'rollback' } })],
-      applications: { web: { migrated: true } },
-    },
-    { revision: 1, good: 1, failure: why('rolled back') },
-  ],
-])('a revision %s', async ([, units, rest, expected]) => {
-  expect(outcomeOf(await step(units, { operations: [{}], ...rest }))).toEqual(expected);
+  ['has no deadline before it is ready', { starts: 1, busy: true }, {}, {}],
+])('a unit %s', async ([, report, rest, expected]) => {
+  const tx = await step([{ ...UPDATING, ...watched({}, report) }], rest);
+  expect(tx.get('units', 'web/0').watch).toEqual({ starts: 0, ...expected });
 });
 
-test('an application is not good before the others that the same revision changes', async () => {
-  const both = (env) => ({ applications: { web: server({ env }), api: server({ env }) } });
-  const state = await stateOf({
-    revisions: [both({}), both({ A: '1' })],
-    units: { 'web/0': { revision: 2 }, 'api/0': {} },
-  });
-  expect(after(state, advanceRollouts).get('applications', 'web').good).toBe(1);
+test.for([
+  ['waits for its deadline', NOW, {}, { kind: 'wait', until: NOW + 1 }],
+  ['then asks the agent', NOW + 1, {}, { kind: 'confirm', deadline: NOW + 1 }],
+  ['does not end while the agent is away', NOW + 1, { disconnected: ['0'] }, undefined],
+])('a watch %s', async ([, now, rest, expected]) => {
+  const state = await stateOf({ revisions: [ONE, TWO], units: unitsOf([WATCHED]), ...rest });
+  expect(nextWatchAction(state, 'web/0', now)).toEqual(expected);
+});
+
+test.for([
+  ['goes on through a report that is ready', {}, NOW + 1],
+  ['begins again after one that is not', { state: 'starting' }, undefined],
+  ['begins again after a death, however short', { restarts: 1 }, undefined],
+])('a watch %s', async ([, report, deadline]) => {
+  const state = await stateOf({ revisions: [ONE, TWO], units: unitsOf([WATCHED]) });
+  const unit = state.get('units', 'web/0');
+  const tx = after(state, (_, tx) => observeUnit(tx, unit, { report: { ...unit.report, ...report } }));
+  expect(tx.get('units', 'web/0').watch.deadline).toBe(deadline);
+});
+
+test('a unit that missed a rollout catches up in an operation of its own', async () => {
+  const tx = await step([{ revision: 2 }, {}], { rollout: null, applications: { web: { good: 2 } } });
+  expect(lifecycles(tx)).toEqual(['steady@2', 'draining-to-update@1']);
+  expect(tx.all('operations')).toMatchObject([{ kind: 'catch-up', summary: 'bring web/1 to revision 2' }]);
 });
 
 test.for([

@@ -5,11 +5,11 @@ import { LiveState } from '../../src/controller/engine/live-state.ts';
 import { desiredOf } from '../../src/controller/views/unit/assignment.ts';
 import { lifecycleOf } from '../../src/controller/views/unit/lifecycle.ts';
 import { DRIVERS } from '../../src/drivers/control-drivers.ts';
-import { readBlueprint } from '../../src/formats/read.ts';
 import { applicationOf, numberOf } from '../../src/model/names.ts';
 import { flagsOf, versionOf } from '../../src/model/unit.ts';
 import { LocationRegistry } from '../../src/providers/traits.ts';
 import { Transaction } from '../../src/store/state/transaction.ts';
+import { readWritten } from '../support/blueprint.ts';
 
 export const NOW = 10_000_000;
 export const MINUTE = 60_000;
@@ -19,6 +19,7 @@ export const server = (rest = {}) => ({ ports: { main: 8080 }, service: { start:
 /** A machine's last error, from that long ago. */
 export const lostFor = (ms) => ({ trouble: { message: 'no route', since: NOW - ms, tried: NOW, refused: false } });
 export const draining = (done = false) => ({ listed: false, drain: { deadline: NOW + 1000, done } });
+export const STOPPED = { stopped: true, report: { stopped: true, state: 'stopped', serving: false } };
 export const FAILED = { state: 'failed', message: 'it exited', serving: false };
 
 export function envOf(overrides = {}) {
@@ -45,22 +46,12 @@ export function envOf(overrides = {}) {
 
 /** Reads a blueprint that is written as an object. One that is already read, and so has a location, is left as it is. */
 export async function blueprintOf(written) {
-  if (written.location) return written;
-  const text = JSON.stringify({ name: 'shop', ...written });
-  const request = {
-    file: 'shop.yaml',
-    overlays: [],
-    inputs: { pairs: [], env: {}, required: 'all' },
-    builtInRecipes: '',
-    locationTypes: [],
-  };
-  const { blueprint } = await readBlueprint(request, { kindOf: () => 'file', read: () => Buffer.from(text) });
-  return { ...blueprint, location: LOCATION };
+  return written.location ? written : readWritten({ name: 'shop', ...written }, LOCATION);
 }
 
 /**
  * `revisions` are blueprints, numbered from 1. The other keys give what differs from a healthy deployment, in which the
- * last revision is wanted, the first is good, and each unit is ready at the first on a connected machine of its own.
+ * last revision is being rolled out by `op0`, the first is good, and each unit is ready at the first on a connected machine of its own.
  * A unit's `report` is laid over the report of such a unit, and `null` stands for none.
  */
 export async function stateOf(given) {
@@ -89,7 +80,7 @@ export async function stateOf(given) {
 }
 
 function recordsBesideUnits(given, blueprints, units) {
-  const { deployment, applications = {}, machines = {}, operations = [], tombstones = [] } = given;
+  const { deployment, applications = {}, machines = {}, tombstones = [] } = given;
   const revision = blueprints.length;
   const latest = blueprints.at(-1);
   const counters = { machines: 10, containers: {}, units: {} };
@@ -100,15 +91,36 @@ function recordsBesideUnits(given, blueprints, units) {
     const wanted = isChanged ? revision : 1;
     return { id, revision: wanted, good: before && 1, cleared: wanted, ...applications[id] };
   };
+  const applicationRecords = Object.keys(latest.applications).map(application);
+  const changed = applicationRecords.filter((one) => one.revision !== one.good);
+  const rollout = revision > 1 && given.rollout !== null ? rolloutRecord(changed, given.rollout) : undefined;
+  const { operations = rollout?.operation ? [{}] : [] } = given;
   const machineIds = new Set([...units.map(({ machine }) => machine), ...Object.keys(machines)]);
   return {
-    deployments: [{ ...record, relations: latest.relations, counters, destroying: false, healedAt: [], ...deployment }],
+    deployments: [
+      {
+        ...record,
+        relations: latest.relations,
+        counters,
+        destroying: false,
+        healedAt: [],
+        secrets: {},
+        rollout,
+        ...deployment,
+      },
+    ],
     revisions: blueprints.map((blueprint, index) => ({ id: String(index + 1), blueprint, createdAt: 0 })),
-    applications: Object.keys(latest.applications).map(application),
+    applications: applicationRecords,
     machines: [...machineIds].map((id) => ({ ...machineRecord(id), ...machines[id] })),
     operations: operations.map((operation, index) => ({ ...RUNNING, id: `op${index}`, ...operation })),
     tombstones,
   };
+}
+
+function rolloutRecord(changed, fields) {
+  const applications = Object.fromEntries(changed.map(({ id, good }) => [id, { from: good }]));
+  const from = { revision: 1, secrets: {} };
+  return { state: 'running', operation: 'op0', from, applications, failingBefore: [], ...fields };
 }
 
 const RUNNING = { kind: 'deploy', state: 'running', scope: 'all', startedAt: NOW, warnings: [], addedMachines: [] };
@@ -121,7 +133,8 @@ export function machineRecord(id) {
 function unitRecord(id, machine, fields) {
   const flags = { stopped: false, removing: false, listed: fields.report !== null && fields.report?.serving !== false };
   const counts = { restart: 0, restartsAsked: 0, attempt: 0, lastEvent: 0 };
-  return { id, uid: `uid-${id}`, machine, slot: numberOf(id), revision: 1, ...counts, ...flags, ...fields };
+  const hasRun = fields.report !== null || undefined;
+  return { id, uid: `uid-${id}`, machine, slot: numberOf(id), revision: 1, hasRun, ...counts, ...flags, ...fields };
 }
 
 function asLastReported({ report, ...unit }) {

@@ -1,6 +1,7 @@
 import { existsSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'vitest';
+import { mapValues } from '../../src/model/value.ts';
 import { kill } from '../support/home.ts';
 
 /** Answers with the file that the path names, or with its unit's name. */
@@ -20,6 +21,9 @@ applications:
   bar:  {charm: "cs:ubuntu", num_units: 2, to: [foo/0, foo/1]}
 `;
 
+/** A `rollout` that does not wait to see whether a restarted service stays ready. */
+export const AT_ONCE = { 'stable-for': '0s' };
+
 /** An application that runs SERVER. */
 export function server({ resources = [], ...rest } = {}) {
   return {
@@ -30,8 +34,11 @@ export function server({ resources = [], ...rest } = {}) {
   };
 }
 
-/** The files of a blueprint named app. JSON is YAML too. */
-export function blueprint(applications, rest = {}) {
+/** The files of a blueprint named app. JSON is YAML too. A restarted service is not watched, unless a test says so. */
+export function blueprint(written, rest = {}) {
+  const applications = mapValues(written, (one) =>
+    one.service ? { ...one, rollout: { ...AT_ONCE, ...one.rollout } } : one,
+  );
   return { 'app.yaml': JSON.stringify({ name: 'app', applications, ...rest }) };
 }
 

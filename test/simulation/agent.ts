@@ -15,22 +15,33 @@ export interface Habitat {
   /** The unit's running service is about to be stopped, restarted or removed. */
   onInterrupt?(name: string): void;
   onMigrate?(name: string, revision: number): void;
+  /** The unit has come up at this revision, after a restart or without one. */
+  onReady?(unit: Unit, revision: number, isRestart: boolean): void;
+  onDeath?(unit: Unit): void;
 }
 
-interface Unit {
+export interface Unit {
   orders: Assignment;
   condition: Pick<
     UnitReport,
-    'busy' | 'state' | 'serving' | 'restarts' | 'migrated' | 'migrating' | 'hasRun' | 'steps'
+    'busy' | 'state' | 'serving' | 'restarts' | 'starts' | 'migrated' | 'migrating' | 'hasRun' | 'steps'
   >;
   events: UnitEvent[];
+  /** The revision that it was last brought up at, and how often it had been started by then. */
+  broughtUp?: { revision: number; starts: number };
   /** No pass succeeds any more. */
   ruined?: boolean;
+  /** How often the version `flaky` has crashed since the last assignment. */
+  crashes?: number;
   /** Resolves when the `migrate` hook that is running has ended. */
   hook?: Promise<void>;
 }
 
 const NEWS_DELAY = 2;
+/** How long the version `flaky` runs before it crashes. */
+export const FLAKY_LIFE = 400;
+/** After so many crashes it stays down, so that a history comes to rest. */
+const FLAKY_CRASHES = 2;
 /** In passes, so that commands often meet a migration under way. */
 const MIGRATION_EFFORT = 8;
 
@@ -88,7 +99,9 @@ export class Agent {
     const { condition, events, orders } = unit;
     if (condition.state !== 'ready' || condition.busy) return;
     const task = { name: 'service died', state: 'done', message: '', startedAt: Date.now() } as const;
-    unit.events = [...events.slice(-9), { sequence: (events.at(-1)?.sequence ?? 0) + 1, kind: 'recover', task }];
+    const sequence = (events.at(-1)?.sequence ?? 0) + 1;
+    unit.events = [...events.slice(-9), { sequence, kind: 'recover', revision: unit.broughtUp?.revision, task }];
+    this.#habitat.onDeath?.(unit);
     unit.ruined = ruined;
     this.#set(unit, { state: 'starting', serving: false, restarts: condition.restarts + 1 });
     this.#finishLater(unit, orders);
@@ -108,14 +121,15 @@ export class Agent {
     }
     if (!unit.hook) this.#set(unit, { migrating: undefined });
 
-    const { state, serving } = unit.condition;
+    const { state, serving, starts = 0 } = unit.condition;
     const restarts = before?.restart !== orders.restart || before?.spec?.restartKey !== orders.spec?.restartKey;
     const onlyLists = before?.restart === orders.restart && before.spec?.revision === orders.spec?.revision;
     const steps = [{ name: 'start the service', state: 'running', message: '', startedAt: Date.now() }];
     if (state === 'ready' && (orders.stopped || restarts)) this.#habitat.onInterrupt?.(orders.name);
     if (orders.stopped) this.#set(unit, { busy: true, state: 'stopping', serving: false, steps: [] });
     else if (state === 'ready' && !restarts) this.#set(unit, { busy: true, steps: [] });
-    else this.#set(unit, { busy: true, state: 'starting', serving: serving && onlyLists, steps });
+    else this.#set(unit, { busy: true, state: 'starting', serving: serving && onlyLists, steps, starts: starts + 1 });
+    unit.crashes = 0;
     this.#finishLater(unit, orders);
   }
 
@@ -127,12 +141,28 @@ export class Agent {
         this.#set(unit, { migrating: spec?.revision });
         return this.#migrateIfAllowed(unit);
       }
-      const fails = unit.ruined || spec?.workload?.env.VERSION === 'broken';
+      const version = spec?.workload?.env.VERSION;
+      const fails = unit.ruined || version === 'broken' || unit.crashes >= FLAKY_CRASHES;
       const state = stopped ? 'stopped' : fails ? 'failed' : 'ready';
       const ending = { state: fails ? 'failed' : 'done', endedAt: Date.now() };
       const steps = unit.condition.steps.map((step) => ({ ...step, ...ending }));
       const hasRun = unit.condition.hasRun || state === 'ready';
       this.#set(unit, { busy: false, state, serving: state === 'ready', hasRun, steps });
+      if (state === 'ready') this.#cameUp(unit, spec.revision, version === 'flaky');
+    });
+  }
+
+  #cameUp(unit: Unit, revision: number, isFlaky: boolean): void {
+    const { starts = 0 } = unit.condition;
+    const before = unit.broughtUp;
+    const broughtUp = { revision, starts };
+    unit.broughtUp = broughtUp;
+    this.#habitat.onReady?.(unit, revision, before !== undefined && before.starts !== starts);
+    if (!isFlaky) return;
+    this.#habitat.after(FLAKY_LIFE, () => {
+      if (unit.broughtUp !== broughtUp || unit.condition.busy || !this.units.has(unit.orders.id)) return;
+      unit.crashes += 1;
+      this.kill(unit);
     });
   }
 

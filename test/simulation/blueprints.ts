@@ -1,14 +1,16 @@
 // The blueprints that histories deploy: a database, some web units that need it, and a balancer that lists them.
-import { readBlueprint } from '../../src/formats/read.ts';
 import type { Blueprint } from '../../src/model/blueprint/blueprint.ts';
+import { readWritten } from '../support/blueprint.ts';
 import type { Random } from './scheduler.ts';
 import { NAME } from './simulation.ts';
 
 export interface Shop {
-  /** Of web. `broken` does not start. */
+  /** Of web. `broken` does not start, and `flaky` crashes soon after it has. */
   version: string;
   units: number;
   batch: number;
+  /** 0 for none. */
+  canary: number;
   migrates: boolean;
   /** Of db. */
   protect: boolean;
@@ -18,10 +20,13 @@ export interface Shop {
   to: string;
 }
 
+export const STABLE_FOR = 1000;
+
 const CHOICES: { [Key in keyof Shop]: Shop[Key][] } = {
-  version: ['one', 'two', 'three', 'broken'],
+  version: ['one', 'two', 'three', 'broken', 'flaky'],
   units: [1, 2, 3],
   batch: [1, 2],
+  canary: [0, 0, 0, 1, 2],
   migrates: [false, true],
   protect: [false, true],
   home: [0, 0, 0, 0, 0, 1],
@@ -35,26 +40,23 @@ export function drawShop(random: Random): Shop {
 const read = new Map<string, Promise<Blueprint>>();
 
 export function blueprintOf(shop: Shop): Promise<Blueprint> {
-  const text = JSON.stringify(write(shop));
-  const files = { kindOf: () => 'file', read: () => Buffer.from(text) };
-  const request = {
-    file: 'shop.yaml',
-    overlays: [],
-    inputs: { pairs: [], env: {}, required: 'all' },
-    builtInRecipes: '',
-    locationTypes: [],
-  };
-  if (!read.has(text)) {
-    // The reader knows no such location, and one that it knows would bring its own rules.
-    const located = ({ blueprint }) => ({ ...blueprint, location: { type: 'simulated' } });
-    read.set(text, readBlueprint(request, files).then(located));
-  }
-  return read.get(text);
+  const key = JSON.stringify(shop);
+  // The reader knows no such location, and one that it knows would bring its own rules.
+  if (!read.has(key)) read.set(key, readWritten(write(shop), { type: 'simulated' }));
+  return read.get(key);
 }
 
-function write({ version, units, batch, migrates, protect, home, to }: Shop): object {
+function write({ version, units, batch, canary, migrates, protect, home, to }: Shop): object {
   const service = { start: 'serve' };
-  const db = { to: [home], protect, ports: { sql: 5432 }, env: { PASSWORD: '{{ inputs.password }}' }, service };
+  const rollout = { 'stable-for': `${STABLE_FOR}ms` };
+  const db = {
+    to: [home],
+    protect,
+    rollout,
+    ports: { sql: 5432 },
+    env: { PASSWORD: '{{ inputs.password }}' },
+    service,
+  };
   const web = {
     units,
     to: ['db/0'],
@@ -63,7 +65,7 @@ function write({ version, units, batch, migrates, protect, home, to }: Shop): ob
     needs: { db: 'required' },
     env: { VERSION: version, DB: '{{ needs.db[0].address }}' },
     hooks: migrates ? { migrate: 'migrate' } : {},
-    rollout: { batch, 'drain-timeout': '1s' },
+    rollout: { ...rollout, batch, ...(canary > 0 && { canary }), 'drain-timeout': '1s' },
     heal: { after: '5s' },
     service,
   };

@@ -70,6 +70,8 @@ export class Cloud {
         effort: () => random.between(1, 400),
         onRemove: (id, name) => simulation.invariants.beforeRemoval(id, name),
         onInterrupt: (name) => simulation.invariants.data.beforeInterruption(name),
+        onReady: (unit, revision, isRestart) => simulation.invariants.rollouts.cameUp(unit, revision, isRestart),
+        onDeath: (unit) => simulation.invariants.rollouts.wentDown(unit),
         onMigrate: (name, revision) => simulation.invariants.data.migrationBegins(name, revision),
       }),
     };

@@ -22,14 +22,14 @@ export function randomHistory(seed: number, print?: Print): Promise<Simulation> 
       for (const process of simulation.processes.values()) process.crash('at rest');
       await rest(simulation);
     }
-    if (random.chance(0.4)) await mend(simulation, { ...drawShop(random), version: 'last' });
+    if (random.chance(0.4)) await mend(simulation, { ...drawShop(random), version: 'last', canary: 0 });
     if (random.chance(0.5)) await destroyAll(simulation);
   });
 }
 
 /** The same short life for every `crashAt`, with no fault but that one. */
 export function crashHistory(setting: Setting, print?: Print): Promise<Simulation> {
-  const shop = { version: 'one', units: 1, batch: 1, migrates: true, protect: true, home: 0, to: 'web/0' };
+  const shop = { version: 'one', units: 1, batch: 1, canary: 0, migrates: true, protect: true, home: 0, to: 'web/0' };
   return play(new Scheduler(0, print), setting, async (simulation) => {
     for (const version of ['one', 'two']) {
       await succeed(simulation, () => deployShop(simulation, { ...shop, version }, {}));
@@ -105,7 +105,7 @@ async function succeed(simulation: Simulation, give: () => Promise<Started | und
 async function mend(simulation: Simulation, shop: Shop): Promise<void> {
   const { invariants: records, cloud } = simulation;
   await outlastFaults(simulation);
-  if (records.get('deployments', NAME)?.paused?.by === 'person')
+  if (records.get('deployments', NAME)?.paused)
     await command(simulation, 'resume', {}, (deployment) => deployment.resume());
   const ruined = cloud.running().flatMap(({ agent }) => [...agent.units.values()].filter((unit) => unit.ruined));
   for (const unit of ruined) unit.ruined = false;

@@ -9,6 +9,7 @@ import { Groups } from '../../src/store/state/groups.ts';
 import { Transaction } from '../../src/store/state/transaction.ts';
 import type { Server } from './cloud.ts';
 import { DataInvariants } from './data.ts';
+import { RolloutInvariants } from './rollouts.ts';
 import type { Simulation } from './simulation.ts';
 
 export class Invariants {
@@ -17,6 +18,7 @@ export class Invariants {
   /** The operations that a person was told of. */
   readonly acknowledged: string[] = [];
   readonly data: DataInvariants;
+  readonly rollouts: RolloutInvariants;
   readonly #simulation: Simulation;
   /** What the store has taken, which is quicker to read here. Each history ends by comparing the two. */
   readonly #records = new Groups<unknown>();
@@ -25,6 +27,7 @@ export class Invariants {
   constructor(simulation: Simulation) {
     this.#simulation = simulation;
     this.data = new DataInvariants(simulation);
+    this.rollouts = new RolloutInvariants(simulation);
   }
 
   get<T extends Table>(table: T, id: string): Records[T] | undefined {
@@ -47,6 +50,7 @@ export class Invariants {
       else this.#records.delete(table, id);
     }
     this.data.committed(writes);
+    this.rollouts.committed(writes);
     this.#simulation.counts.commit = (this.#simulation.counts.commit ?? 0) + 1;
     this.changed();
   }

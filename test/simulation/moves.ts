@@ -98,11 +98,14 @@ export function movesIn(simulation: Simulation): (() => unknown)[] {
       2,
       () =>
         command(simulation, 'rollback', undefined, (deployment) =>
-          deployment.rollback(consentOf({ ...flags(), prune: random.chance(0.3) })),
+          deployment.rollback({
+            ...consentOf({ ...flags(), prune: random.chance(0.3) }),
+            application: random.chance(0.2) ? 'web' : undefined,
+          }),
         ),
     ],
     [1, () => command(simulation, 'pause', undefined, (deployment) => deployment.pause())],
-    [1, () => command(simulation, 'resume', undefined, (deployment) => deployment.resume())],
+    [2, () => command(simulation, 'resume', undefined, (deployment) => deployment.resume())],
     [3, () => destroyShop(simulation, { deleteData: random.chance(0.7), force: random.chance(0.3) })],
     [
       4,

@@ -31,8 +31,9 @@ export function* unrest(simulation: Simulation): Generator<string> {
   if (simulation.listening().length < processes.size) yield 'a controller is down';
   const record = records.get('deployments', NAME);
   for (const id of records.acknowledged) if (!records.get('operations', id)) yield `the operation ${id} is lost`;
+  if (record?.rollout?.operation && !record.paused) yield 'a rollout has not ended';
   for (const { id, kind, state } of records.all('operations'))
-    if (state === 'running' && record?.paused?.by !== 'person') yield `the ${kind} ${id} has not ended`;
+    if (state === 'running' && !record?.paused) yield `the ${kind} ${id} has not ended`;
   if (record?.destroying) yield 'the deployment has not gone';
 
   const machines = records.all('machines');

@@ -42,6 +42,36 @@ export const SAFEGUARDS = {
     find: /holdForMigration\(tx,/,
     put: 'void (tx,',
   },
+  // A service that has restarted counts as good at once.
+  'stable-for': {
+    file: 'src/controller/rollouts/stability.ts',
+    find: /stableFor > 0 && hasRestarted\(unit\)/,
+    put: 'false',
+  },
+  // A revision is good although every unit is stopped.
+  'has-run': {
+    file: 'src/controller/rollouts/good.ts',
+    find: /count\(RUNNING_REVISION, application\) > 0/,
+    put: 'count(RUNNING_REVISION, application) >= 0',
+  },
+  // A unit that missed a rollout changes later, with no record.
+  'catch-up': {
+    file: 'src/controller/rollouts/batches.ts',
+    find: /openOperation\(tx,/,
+    put: 'void (tx,',
+  },
+  // A ready unit is taken down however many are down.
+  batch: {
+    file: 'src/controller/rollouts/batches.ts',
+    find: /down >= batch\) return/,
+    put: 'false) return',
+  },
+  // A rollout that is stuck waits for ever.
+  'rollout-end': {
+    file: 'src/controller/rollouts/evaluate.ts',
+    find: /if \(paused \|\| !first\) return/,
+    put: 'return',
+  },
   // The store takes a commit whatever lease it was made under.
   fence: {
     file: 'src/store/store.ts',

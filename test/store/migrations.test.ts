@@ -13,7 +13,7 @@ async function upgraded(written, application, units) {
   onTestFinished(() => db.destroy());
   await migrate(db, { to: '001' });
   const rows = {
-    deployments: [{ id: 'shop' }],
+    deployments: [{ id: 'shop', goodRevisions: [] }],
     revisions: written.map((one, index) => ({ id: `${index + 1}`, blueprint: { applications: { db: one } } })),
     applications: [{ id: 'db', ...application }],
     units: units.map((revision, index) => ({ id: `db/${index}`, revision, listed: true })),

@@ -23,6 +23,7 @@ type Forwarder = (relay: Relay, dispatch: UnaddressedDispatch) => Promise<unknow
  */
 const FORWARDERS: Record<string, Forwarder> = {
   plan: (relay, dispatch) => sendToNamed(relay, { ...dispatch, needsLease: true, readOnly: true }),
+  planRollback: (relay, dispatch) => sendToNamed(relay, { ...dispatch, readOnly: true }),
   deploy: (relay, dispatch) => sendToNamed(relay, { ...dispatch, needsLease: true }),
   cancel: async (relay, dispatch) =>
     relay.sendToOwner({ ...dispatch, needsLease: true, deployment: (await operationOf(relay, dispatch)).deployment }),

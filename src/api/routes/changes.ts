@@ -40,6 +40,15 @@ export function changeRoutes(controller: Controller): Route[] {
       json: handler((deployment, body) => deployment.startJob(body)),
     }),
     route({
+      at: 'POST /deployments/:name/rollback/plan',
+      name: 'planRollback',
+      summary: 'Show what a rollback would change',
+      access: 'operator',
+      body: requests.rollbackRequest,
+      response: 'RollbackPlan',
+      json: handler((deployment, body) => deployment.planRollback(body)),
+    }),
+    route({
       at: 'POST /deployments/:name/rollback',
       name: 'rollback',
       summary: 'Go back to an earlier revision',

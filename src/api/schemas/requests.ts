@@ -25,6 +25,10 @@ const consentFields = {
   deleteData: z.boolean().optional(),
 };
 
+const ifPlan = z
+  .string()
+  .optional()
+  .describe('The "id" of a plan. The request is refused unless that plan still holds.');
 const port = z.int().min(0).max(MAX_PORT);
 
 /**
@@ -69,12 +73,16 @@ export const deployRequest: z.ZodType<DeployRequest> = z.object({
   mapMachines: z.string().optional(),
   prune: z.boolean().optional(),
   takeOver: z.boolean().optional(),
+  ifPlan,
 });
 
 export const rollbackRequest: z.ZodType<RollbackRequest> = z.object({
   ...consentFields,
   revision: count.optional(),
+  application: z.string().optional().describe('Take back only this one'),
+  withSecrets: z.boolean().optional(),
   prune: z.boolean().optional(),
+  ifPlan,
 });
 
 export const editRequest: z.ZodType<EditRequest> = z.object({

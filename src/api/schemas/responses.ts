@@ -107,6 +107,14 @@ const event = <Kind extends string, Shape extends z.ZodRawShape>(
   shape: Shape,
 ): z.ZodObject<{ kind: z.ZodLiteral<Kind> } & Shape> => z.object({ kind: z.literal(kind), ...shape });
 const internal = z.unknown().describe("For billet's own clients. Its form may change.");
+const Plan = z.object({
+  id: text.describe('Send it as "ifPlan", to go ahead only while this plan holds'),
+  model: internal,
+  plan: z.object({ changes: z.array(Change), warnings: texts }).meta({ additionalProperties: true }),
+  diffs: byName(texts).optional(),
+  restarts: texts.optional(),
+  needsDeleteData: z.literal(true).optional(),
+});
 
 export const responses = {
   Problem,
@@ -184,13 +192,8 @@ export const responses = {
     namedByFile: z.boolean(),
     warnings: z.array(Problem),
   }),
-  Plan: z.object({
-    model: internal,
-    plan: z.object({ changes: z.array(Change), warnings: texts }).meta({ additionalProperties: true }),
-    diffs: byName(texts).optional(),
-    restarts: texts.optional(),
-    needsDeleteData: z.literal(true).optional(),
-  }),
+  Plan,
+  RollbackPlan: Plan.extend({ revision: whole }),
   StartedOrQuestion: z.union([Started, Question]),
   Cancelled: z.object({ released: texts }),
   Operations: z.array(Operation),

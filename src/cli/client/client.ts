@@ -202,11 +202,17 @@ export async function* follow<T>(path: string): AsyncGenerator<T> {
   }
 }
 
+/** The name that was given, or that of the only deployment. */
+export async function chooseDeployment(name: string | undefined): Promise<string> {
+  if (name) return name;
+  const names = (await get<DeploymentSummary[]>('/deployments')).map((deployment) => deployment.name);
+  const [first, second] = names;
+  if (!first) throw new BilletError('not-found', 'there is no deployment; "billet deploy FILE" makes one');
+  if (second) throw new BilletError('invalid', `there are several deployments; pick one with -d: ${names.join(', ')}`);
+  return first;
+}
+
 /** The API's path to the named deployment, or to the only one. */
 export async function deploymentPath(name: string | undefined): Promise<string> {
-  if (name) return `/deployments/${encodeURIComponent(name)}`;
-  const names = (await get<DeploymentSummary[]>('/deployments')).map((deployment) => deployment.name);
-  if (names.length === 1) return deploymentPath(names[0]);
-  if (names.length === 0) throw new BilletError('not-found', 'there is no deployment; "billet deploy FILE" makes one');
-  throw new BilletError('invalid', `there are several deployments; pick one with -d: ${names.join(', ')}`);
+  return `/deployments/${encodeURIComponent(await chooseDeployment(name))}`;
 }

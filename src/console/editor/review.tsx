@@ -42,7 +42,7 @@ export function Review({ draft, read }: { draft: Draft; read: ReadAnswer | undef
         await start({
           deployment: name,
           route: 'deploy',
-          body: { ...body, deleteData: Boolean(guarded) && deleteData },
+          body: { ...body, ifPlan: planned.id, deleteData: Boolean(guarded) && deleteData },
           what: `deploy ${name}`,
           onStarted,
         });

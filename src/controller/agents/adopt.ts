@@ -22,7 +22,10 @@ export function adopt(tx: Transaction, env: DecisionEnv, machine: string, report
   const stored = tx.get('revisions', String(report.revision));
   const runsKnownRevision =
     stored !== undefined && !stored.standIn && own(stored.blueprint.applications, name) !== undefined;
-  if (known && (runsKnownRevision || report.revision === 0) && report.restart <= known.restart) return known;
+  // A unit that has been out of reach for long may run a revision so old that the store has dropped it.
+  const isBehind = known !== undefined && !known.ahead && report.revision < known.revision;
+  if (known && (runsKnownRevision || isBehind || report.revision === 0) && report.restart <= known.restart)
+    return known;
 
   const { counters, lastRevision, destroying } = deployment;
   const nextNumber = Math.max(own(counters.units, name) ?? 0, numberOf(report.name) + 1);

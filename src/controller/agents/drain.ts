@@ -5,7 +5,7 @@ import { filterIndex, UNITS_OF } from '../../store/state/indexes.ts';
 import type { Context } from '../engine/context.ts';
 import type { Reconciler, Wait } from '../engine/reconciler.ts';
 import { finishDrain } from '../transitions/unit.ts';
-import { machineOf } from '../views/records.ts';
+import { hasError } from '../views/records.ts';
 import { relatedApplications } from '../views/relations.ts';
 import type { State } from '../views/state.ts';
 import { desiredOf } from '../views/unit/assignment.ts';
@@ -20,7 +20,7 @@ export function nextDrainAction(state: State, name: string, now: number): DrainA
   const unit = state.get('units', name);
   if (!unit?.drain || unit.drain.done) return undefined;
   const { deadline } = unit.drain;
-  if (now >= deadline || machineOf(state, unit).trouble) return { kind: 'finish', deadline };
+  if (now >= deadline || hasError(state, unit.machine)) return { kind: 'finish', deadline };
   if (!state.agents.isConnected(unit.machine) || isAnyConsumerBehind(state, name))
     return { kind: 'wait', until: deadline };
   return { kind: 'await-connections', deadline };
@@ -36,7 +36,7 @@ function isAnyConsumerBehind(state: State, unit: string): boolean {
 function isCatchingUp(state: State, consumer: UnitRecord): boolean {
   const { report, removing, stopped, trouble } = consumer;
   if (!report || !hasStarted(consumer) || report.state === 'failed' || removing || stopped || trouble) return false;
-  if (machineOf(state, consumer).trouble) return false;
+  if (hasError(state, consumer.machine)) return false;
   // A consumer that is about to migrate is itself waiting for this drain.
   if (report.migrating !== undefined && !consumer.migrationUses) return false;
   const { assignment, isHeld } = desiredOf(state, consumer.id);

@@ -5,6 +5,7 @@ import type { UnitUpdate } from '../../protocol/messages.ts';
 import type { UnitRecord } from '../../store/records.ts';
 import type { Transaction } from '../../store/state/transaction.ts';
 import { openOperation, putTask } from '../transitions/operation.ts';
+import { noteCrash } from '../transitions/rollout.ts';
 import { observeUnit } from '../transitions/unit.ts';
 import { applicationFor } from '../views/records.ts';
 import { reseal } from '../views/secrets.ts';
@@ -31,7 +32,10 @@ function recordReport(tx: Transaction, env: DecisionEnv, unit: UnitRecord, updat
     exportSecrets: hasExports && exportSecrets ? reseal(vault, unit.exportSecrets, exportSecrets) : undefined,
   });
   drivers.of(applicationFor(tx, unit).definition).onReport?.(tx, vault, unit, update.report);
-  for (const event of events) recordEvent(tx, env, unit, event);
+  for (const event of events) {
+    recordEvent(tx, env, unit, event);
+    if (event.kind === 'recover') noteCrash(tx, unit.id, event);
+  }
 
   const { id = '', migration } = tx.get('applications', applicationOf(unit.id)) ?? {};
   if (migration && migration.revision === report.migrated)

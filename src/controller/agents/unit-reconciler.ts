@@ -12,7 +12,8 @@ import { deleteUnit, setUnitAttributes } from '../transitions/unit.ts';
 import { covers } from '../views/operations.ts';
 import { machineOf } from '../views/records.ts';
 import type { State } from '../views/state.ts';
-import { desiredOf, interruptionHeldFor, predecessorOf } from '../views/unit/assignment.ts';
+import { desiredOf, predecessorOf } from '../views/unit/assignment.ts';
+import { interruptionHold } from '../views/unit/holds.ts';
 import { lifecycleOf } from '../views/unit/lifecycle.ts';
 import { identityOf } from '../views/unit/spec.ts';
 
@@ -27,7 +28,7 @@ export function nextUnitAction(state: State, name: string): UnitAction | undefin
   if (lifecycle === 'removing') {
     // A machine that never had an agent has nothing of the unit. Any other is asked, whatever it has reported.
     if (!machineOf(state, unit).agent) return { kind: 'remove' };
-    return isConnected && !interruptionHeldFor(state, unit) ? { kind: 'remove' } : undefined;
+    return isConnected && !interruptionHold(state, unit) ? { kind: 'remove' } : undefined;
   }
   if (!isConnected) return undefined;
   if (unit.portsTentative) return { kind: 'check-ports' };

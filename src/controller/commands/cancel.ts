@@ -8,8 +8,8 @@ import { releaseMachine } from '../transitions/machine.ts';
 import { endOperation } from '../transitions/operation.ts';
 import { failRollout } from '../transitions/rollout.ts';
 import { cancelRestart, removeUnits } from '../transitions/unit.ts';
-import { covers } from '../views/operations.ts';
-import { pauseOf } from '../views/records.ts';
+import { covers, followsRollout } from '../views/operations.ts';
+import { rolloutOf } from '../views/rollout.ts';
 
 export function cancel({ state, env }: Context, id: string, by?: string): Promise<{ released: string[] }> {
   return state.update((tx) => {
@@ -21,8 +21,9 @@ export function cancel({ state, env }: Context, id: string, by?: string): Promis
     endOperation(tx, env, id, 'cancelled', by ? `on request of ${by}` : 'on request');
 
     // The units that the operation has not reached yet must not get its change.
-    if (operation.scope === 'all' && !operation.queued && !pauseOf(tx))
-      failRollout(tx, env, { why: `${operation.summary} was cancelled` });
+    const rollout = rolloutOf(tx);
+    if (rollout?.operation === id || (rollout?.state === 'running' && followsRollout(operation) && !operation.queued))
+      failRollout(state, tx, { why: `${operation.summary} was cancelled` });
     if (operation.kind === 'restart') {
       for (const unit of tx.all('units')) if (covers(operation, unit.id)) cancelRestart(tx, unit.id);
     }

@@ -3,20 +3,21 @@ import type { ConfirmationRequired, DeployRequest, Started } from '../../model/a
 import type { Blueprint } from '../../model/blueprint/blueprint.ts';
 import { hashesIn } from '../../model/blueprint/source.ts';
 import { BilletError } from '../../model/errors.ts';
-import { emptyModel, type Plan } from '../../model/plan/plan.ts';
+import { emptyModel } from '../../model/plan/plan.ts';
 import type { AvailableHosts } from '../../planner/allocate.ts';
-import type { DeploymentRecord, SecretRecord } from '../../store/records.ts';
+import type { DeploymentRecord } from '../../store/records.ts';
 import type { Transaction, View } from '../../store/state/transaction.ts';
 import type { Context } from '../engine/context.ts';
 import { abandonDroppedHosts } from '../transitions/machine.ts';
 import { revisionFor } from '../transitions/revisions.ts';
 import { unprotectedBy } from '../views/protection.ts';
 import { deploymentOf } from '../views/records.ts';
-import { resolveSecrets } from '../views/secrets.ts';
+import { keptVersions, resolveSecrets, versionsOf } from '../views/secrets.ts';
 import type { DecisionEnv } from '../views/state.ts';
 import { checkIdentity, checkKinds, driverFindings, updateWarnings } from './checks.ts';
 import { confirmationFor, unlessUnconfirmed } from './confirmation.ts';
-import { hostsForDeploy, planFor, submit } from './submit.ts';
+import { hostsForDeploy, type Planned, planFor, requirePlan } from './planning.ts';
+import { submit } from './submit.ts';
 
 export async function deploy(context: Context, request: DeployRequest): Promise<Started | ConfirmationRequired> {
   const { state, env } = context;
@@ -31,18 +32,14 @@ export async function deploy(context: Context, request: DeployRequest): Promise<
   return state.update((tx) => {
     checkIdentity(tx, env, request);
     const planned = planDeploy(tx, env, request, hosts);
+    requirePlan(tx, planned, request);
     return unlessUnconfirmed(tx, confirmationFor(planned.plan.changes, request), (inner) =>
       recordDeploy(inner, context, request, planned),
     );
   });
 }
 
-export interface PlannedDeploy {
-  /** With the versions of its secrets. */
-  blueprint: Blueprint;
-  secrets: SecretRecord[];
-  hosts: AvailableHosts;
-  plan: Plan;
+interface PlannedDeploy extends Planned {
   unprotects: string[];
 }
 
@@ -58,12 +55,13 @@ export function planDeploy(view: View, env: DecisionEnv, request: DeployRequest,
 
 export function recordDeploy(
   tx: Transaction,
-  { env, credentials }: Context,
+  { state, env, credentials }: Context,
   request: DeployRequest,
   { blueprint, secrets, hosts, plan, unprotects }: PlannedDeploy,
 ): Started {
   const { blueprint: _written, secrets: _given, origin, namedByFile: _named, ...options } = request;
   const { location } = blueprint;
+  const versions = { ...keptVersions(tx), ...versionsOf(secrets) };
   const abandoned = abandonDroppedHosts(tx, env, location);
   for (const secret of secrets) tx.put('secrets', secret);
   for (const id of hashesIn(blueprint.applications)) tx.put('blob_uses', { id });
@@ -74,8 +72,8 @@ export function recordDeploy(
   tx.put('deployments', { ...record, origin, borrows });
 
   const revision = revisionFor(tx, env, blueprint, record.revision);
-  const summary = `deploy revision ${revision}`;
-  const started = submit(tx, env, { kind: 'deploy', summary, revision, plan, hosts, options, unprotects });
+  const heading = { kind: 'deploy', summary: `deploy revision ${revision}` } as const;
+  const started = submit(state, tx, heading, { revision, options, secrets: versions, unprotects }, { plan, hosts });
   return { ...started, warnings: [...started.warnings, ...abandoned] };
 }
 
@@ -87,6 +85,7 @@ function newDeployment({ name, location }: Blueprint): Omit<DeploymentRecord, 'o
     revision: 0,
     lastRevision: 0,
     goodRevisions: [],
+    secrets: {},
     relations,
     counters,
     destroying: false,

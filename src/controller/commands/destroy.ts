@@ -5,6 +5,7 @@ import type { Transaction } from '../../store/state/transaction.ts';
 import type { Context } from '../engine/context.ts';
 import { releaseMachine } from '../transitions/machine.ts';
 import { endOperation, openOperation } from '../transitions/operation.ts';
+import { endRollout } from '../transitions/rollout.ts';
 import { removeUnits } from '../transitions/unit.ts';
 import { modelOf } from '../views/model.ts';
 import { existingDeployment } from '../views/records.ts';
@@ -34,6 +35,7 @@ function markDestroyed(tx: Transaction, env: DecisionEnv, { deleteData, force, b
   for (const { id, kind } of tx.all('operations')) {
     if (kind !== 'destroy') endOperation(tx, env, id, 'cancelled', 'the deployment is being destroyed');
   }
+  endRollout(tx);
   const units = tx.all('units').map(({ id }) => id);
   removeUnits(tx, units, { deleteData });
   for (const { id } of tx.all('machines')) releaseMachine(tx, id, force);

@@ -10,10 +10,11 @@ import type { Context } from '../engine/context.ts';
 import { availableHosts } from '../location/available-hosts.ts';
 import { endOperation, openOperation } from '../transitions/operation.ts';
 import { applyPlan } from '../transitions/plan.ts';
+import { excusedFrom, responsibilityFor } from '../views/failures.ts';
 import { modelOf } from '../views/model.ts';
 import { blueprintAt, changeableDeployment, desiredApplication, existingDeployment } from '../views/records.ts';
 import { watchesConsumers } from '../views/relations.ts';
-import type { DecisionEnv } from '../views/state.ts';
+import type { DecisionEnv, State } from '../views/state.ts';
 import { confirmationFor, unlessUnconfirmed } from './confirmation.ts';
 
 /** How the edit's operation is listed. */
@@ -31,7 +32,7 @@ export async function edit(context: Context, request: EditRequest): Promise<Star
     const plan = planOf(tx, env, edit, hosts);
     const heading = { kind: edit.kind, summary: describe(edit), by };
     return unlessUnconfirmed(tx, confirmationFor(plan.changes, request), (inner) =>
-      applyEdit(inner, env, edit, plan, heading, request),
+      applyEdit(state, inner, edit, plan, heading, request),
     );
   });
 }
@@ -50,14 +51,15 @@ export async function hostsForEdit(context: Context, edit: Edit): Promise<Availa
  * it.
  */
 export function recordAutomaticEdit(
+  state: State,
   tx: Transaction,
-  env: DecisionEnv,
   edit: Edit,
   hosts: AvailableHosts,
   heading: Heading,
 ): void {
+  const { env } = state;
   try {
-    tx.savepoint((inner) => applyEdit(inner, env, edit, planOf(inner, env, edit, hosts), heading, {}));
+    tx.savepoint((inner) => applyEdit(state, inner, edit, planOf(inner, env, edit, hosts), heading, {}));
   } catch (error) {
     if (!isBilletError(error)) throw error;
     endOperation(tx, env, openOperation(tx, env, heading), 'failed', error.message);
@@ -71,14 +73,8 @@ function planOf(view: View, { drivers }: DecisionEnv, edit: Edit, hosts: Availab
   return planEdit({ ...blueprintAt(view, revision), location }, modelOf(view), edit, hosts);
 }
 
-function applyEdit(
-  tx: Transaction,
-  env: DecisionEnv,
-  edit: Edit,
-  plan: Plan,
-  heading: Heading,
-  consent: Consent,
-): Started {
+function applyEdit(state: State, tx: Transaction, edit: Edit, plan: Plan, heading: Heading, consent: Consent): Started {
+  const { env } = state;
   const { changes } = plan;
   const warnings = [...plan.warnings, ...boundsWarnings(tx, edit)];
   const applications = reactingToRemovedRelations(tx, env, changes);
@@ -94,7 +90,9 @@ function applyEdit(
     else if ('machine' in change) machines.push(change.machine);
   }
   const addedMachines = machines.filter((id) => !tx.get('machines', id)?.releasing);
-  const operation = openOperation(tx, env, { ...heading, scope: { units, machines, applications }, addedMachines });
+  const scope = { units, machines, applications };
+  const excused = excusedFrom(state, responsibilityFor(scope));
+  const operation = openOperation(tx, env, { ...heading, scope, excused, addedMachines });
   return { operation, changes, warnings };
 }
 

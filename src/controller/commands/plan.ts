@@ -13,20 +13,33 @@ import type { State } from '../views/state.ts';
 import { hasStarted } from '../views/unit/lifecycle.ts';
 import { mayRestart, renderSpec } from '../views/unit/spec.ts';
 import { checkIdentity } from './checks.ts';
-import { type PlannedDeploy, planDeploy, recordDeploy } from './deploy.ts';
-import { hostsForDeploy } from './submit.ts';
+import { planDeploy, recordDeploy } from './deploy.ts';
+import { OutageError } from './outage.ts';
+import { hostsForDeploy, type Planned, planId } from './planning.ts';
 
 export async function plan(context: Context, request: DeployRequest): Promise<PlanAnswer> {
   const { state, env } = context;
   checkIdentity(state, env, request);
   const planned = planDeploy(state, env, request, await hostsForDeploy(context, request.blueprint, request));
-  const answer: PlanAnswer = { model: modelOf(state), plan: planned.plan };
+  return describePlan(state, planned, 'deploy', (tx) =>
+    recordDeploy(tx, context, { ...request, deleteData: false }, planned),
+  );
+}
+
+/** `record` does what the command would, without `--delete-data`. It is given a transaction that is never committed. */
+export function describePlan(
+  state: State,
+  planned: Planned,
+  command: string,
+  record: (tx: Transaction) => unknown,
+): PlanAnswer {
+  const answer: PlanAnswer = { id: planId(state, planned), model: modelOf(state), plan: planned.plan };
   try {
-    recordDeploy(new Transaction(state), context, { ...request, deleteData: false }, planned);
+    record(new Transaction(state));
   } catch (error) {
-    if (!(error instanceof ProtectedError)) throw error;
-    answer.plan.warnings.push(`a deploy would be refused: ${error.message}`);
-    answer.needsDeleteData = true;
+    if (!(error instanceof ProtectedError || error instanceof OutageError)) throw error;
+    answer.plan.warnings.push(`a ${command} would be refused: ${error.message}`);
+    if (error instanceof ProtectedError) answer.needsDeleteData = true;
   }
 
   const updated = answer.plan.changes
@@ -39,7 +52,7 @@ export async function plan(context: Context, request: DeployRequest): Promise<Pl
   return { ...answer, diffs, restarts: unitsToRestart(state, planned, new Set(updated)) };
 }
 
-function unitsToRestart(state: State, { blueprint, secrets, plan }: PlannedDeploy, updated: Set<string>): string[] {
+function unitsToRestart(state: State, { blueprint, secrets, plan }: Planned, updated: Set<string>): string[] {
   // This transaction is never committed. It has today's units, each at the revision that it would get.
   const future = new Transaction(state);
   const revision = existingDeployment(state).lastRevision + 1;

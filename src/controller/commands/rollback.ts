@@ -1,61 +1,68 @@
 // `rollback`. A revision holds its blueprint, inputs and files, so going back needs none of the original files.
-import type { ConfirmationRequired, RollbackRequest, Started } from '../../model/api/requests.ts';
-import { BilletError } from '../../model/errors.ts';
-import { same } from '../../model/value.ts';
-import type { DeploymentRecord } from '../../store/records.ts';
+import type { ConfirmationRequired, RollbackPlan, RollbackRequest, Started } from '../../model/api/requests.ts';
+import type { AvailableHosts } from '../../planner/allocate.ts';
+import type { Transaction, View } from '../../store/state/transaction.ts';
 import type { Context } from '../engine/context.ts';
 import { revisionFor } from '../transitions/revisions.ts';
-import { blueprintAt, changeableDeployment } from '../views/records.ts';
-import { resolveSecrets } from '../views/secrets.ts';
-import type { State } from '../views/state.ts';
+import { existingDeployment } from '../views/records.ts';
+import { resolveSecrets, versionsOf } from '../views/secrets.ts';
+import type { DecisionEnv, State } from '../views/state.ts';
 import { checkKinds, updateWarnings } from './checks.ts';
 import { confirmationFor, unlessUnconfirmed } from './confirmation.ts';
-import { hostsForDeploy, planFor, submit } from './submit.ts';
+import { describePlan } from './plan.ts';
+import { hostsForDeploy, type Planned, planFor, requirePlan } from './planning.ts';
+import { type RollbackTarget, rollbackTarget } from './rollback-target.ts';
+import { submit } from './submit.ts';
 
-export async function rollback(
-  context: Context,
-  { revision: asked, ...options }: RollbackRequest,
-): Promise<Started | ConfirmationRequired> {
+interface PlannedRollback extends Planned {
+  target: RollbackTarget;
+}
+
+export async function planRollback(context: Context, request: RollbackRequest): Promise<RollbackPlan> {
   const { state, env } = context;
-  const deployment = changeableDeployment(state);
-  const target = asked ?? defaultTarget(state, deployment);
-  const stored = state.get('revisions', String(target));
-  if (!stored || stored.standIn)
-    throw new BilletError('not-found', `there is no revision ${target}; "billet history" lists them`);
-  // The location does not go back, since hosts may have joined its pool and have machines on them.
-  const written = { ...stored.blueprint, location: deployment.location };
-  checkKinds(state, env, written);
-  const hosts = await hostsForDeploy(context, written, options);
+  const planned = planBack(state, env, request, await hostsForRollback(context, request));
+  const dryRun = (tx: Transaction): Started => recordRollback(state, tx, { ...request, deleteData: false }, planned);
+  return { ...describePlan(state, planned, 'rollback', dryRun), revision: planned.target.revision };
+}
+
+export async function rollback(context: Context, request: RollbackRequest): Promise<Started | ConfirmationRequired> {
+  const { state, env } = context;
+  const hosts = await hostsForRollback(context, request);
   return state.update((tx) => {
-    changeableDeployment(tx);
-    const { blueprint } = resolveSecrets(tx, env, written, {});
-    const plan = planFor(tx, blueprint, options, hosts);
-    plan.warnings.push(...updateWarnings(tx, env, blueprint, plan));
-    return unlessUnconfirmed(tx, confirmationFor(plan.changes, options), (inner) => {
-      // With today's secrets and location, the blueprint may be one that no revision has had.
-      const revision = revisionFor(inner, env, blueprint, target);
-      const summary = `roll back to revision ${target}${revision === target ? '' : `, as revision ${revision}`}`;
-      // A revision past every good one is a step forward, which must not skip its migration.
-      const kind = deployment.goodRevisions.some((good) => good >= target) ? 'rollback' : 'deploy';
-      return submit(inner, env, { kind, summary, revision, plan, hosts, options });
-    });
+    const planned = planBack(tx, env, request, hosts);
+    requirePlan(tx, planned, request);
+    return unlessUnconfirmed(tx, confirmationFor(planned.plan.changes, request), (inner) =>
+      recordRollback(state, inner, request, planned),
+    );
   });
 }
 
-/** From a revision that is not good, the last one that was. From a good revision, the good one before it. */
-function defaultTarget(state: State, { revision, goodRevisions, location }: DeploymentRecord): number {
-  let target = goodRevisions.at(-1);
-  if (target === revision) {
-    const current = { ...blueprintAt(state, revision), location };
-    // Secrets do not go back, so a revision that differs only in them would be no step at all.
-    const differs = (good: number): boolean =>
-      !same(resolveSecrets(state, state.env, { ...blueprintAt(state, good), location }, {}).blueprint, current);
-    const earlier = goodRevisions.filter((good) => good < revision);
-    target = earlier.sort((a, b) => b - a).find(differs);
-  }
-  if (target) return target;
-  throw new BilletError(
-    'conflict',
-    `cannot roll back: no revision before ${revision} was rolled out whole and differs in more than secrets; name one from "billet history"`,
-  );
+function hostsForRollback(context: Context, request: RollbackRequest): Promise<AvailableHosts> {
+  const { state, env } = context;
+  const { blueprint } = rollbackTarget(state, env, request);
+  checkKinds(state, env, blueprint);
+  return hostsForDeploy(context, blueprint, request);
+}
+
+function planBack(view: View, env: DecisionEnv, request: RollbackRequest, hosts: AvailableHosts): PlannedRollback {
+  const target = rollbackTarget(view, env, request);
+  const { blueprint, secrets } = resolveSecrets(view, env, target.blueprint, {}, target.secrets);
+  const plan = planFor(view, blueprint, request, hosts);
+  plan.warnings.push(...target.warnings, ...updateWarnings(view, env, blueprint, plan));
+  return { blueprint, secrets, hosts, plan, target };
+}
+
+function recordRollback(state: State, tx: Transaction, request: RollbackRequest, planned: PlannedRollback): Started {
+  const { revision: _asked, withSecrets: _withSecrets, application, ...options } = request;
+  const { blueprint, target } = planned;
+  const secrets = { ...target.secrets, ...versionsOf(planned.secrets) };
+  for (const secret of planned.secrets) tx.put('secrets', secret);
+  // With today's secrets and location, the blueprint may be one that no revision has had.
+  const revision = revisionFor(tx, state.env, blueprint, target.revision);
+  const renumbered = revision === target.revision ? '' : `, as revision ${revision}`;
+  const summary = `roll ${application ? `${application} ` : ''}back to revision ${target.revision}${renumbered}`;
+  // A revision past all that have run is a step forward, which must not skip its migration.
+  const { goodRevisions, rollout } = existingDeployment(tx);
+  const kind = target.revision <= Math.max(rollout?.from.revision ?? 0, ...goodRevisions) ? 'rollback' : 'deploy';
+  return submit(state, tx, { kind, summary }, { revision, options, secrets, application }, planned);
 }

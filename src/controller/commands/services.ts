@@ -3,6 +3,7 @@ import type { ServicesRequest, Started } from '../../model/api/requests.ts';
 import type { Context } from '../engine/context.ts';
 import { openOperation } from '../transitions/operation.ts';
 import { requestRestart, retryUnit, startUnit, stopUnit } from '../transitions/unit.ts';
+import { excusedFrom, responsibilityFor } from '../views/failures.ts';
 import { changeableDeployment } from '../views/records.ts';
 import { targetUnits } from '../views/unit/targets.ts';
 
@@ -19,6 +20,11 @@ export function switchServices({ state, env }: Context, { verb, targets, by }: S
     }
     const scope = { units: units.map(({ id }) => id), machines: [] };
     const summary = `${verb} ${targets.join(' ') || '--all'}`;
-    return { operation: openOperation(tx, env, { kind: verb, summary, scope, by }), changes: [], warnings: [] };
+    const excused = excusedFrom(state, responsibilityFor(scope));
+    return {
+      operation: openOperation(tx, env, { kind: verb, summary, scope, excused, by }),
+      changes: [],
+      warnings: [],
+    };
   });
 }

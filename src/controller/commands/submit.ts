@@ -1,127 +1,129 @@
-// What `deploy`, `rollback` and `resume` share: planning a revision, and making it the one that is wanted.
-import type { DeployOptions, Started } from '../../model/api/requests.ts';
+// What `deploy`, `rollback` and `resume` share: making a planned revision the one that is wanted.
+import type { Started } from '../../model/api/requests.ts';
 import type { Blueprint } from '../../model/blueprint/blueprint.ts';
 import type { Plan } from '../../model/plan/plan.ts';
-import { mapValues } from '../../model/value.ts';
+import { own } from '../../model/value.ts';
 import type { AvailableHosts } from '../../planner/allocate.ts';
-import { plan as makePlan } from '../../planner/plan.ts';
-import { Transaction, type View } from '../../store/state/transaction.ts';
-import type { Context } from '../engine/context.ts';
-import { availableHosts } from '../location/available-hosts.ts';
+import { isUpdate } from '../../planner/plan.ts';
+import type { Submission } from '../../store/records.ts';
+import { Transaction } from '../../store/state/transaction.ts';
 import { releaseTerminated } from '../transitions/machine.ts';
 import { endOperation, openOperation } from '../transitions/operation.ts';
 import { applyPlan } from '../transitions/plan.ts';
 import { endProtection, startProtection } from '../transitions/protection.ts';
+import { beginRollout } from '../transitions/rollout.ts';
 import { retryUnit } from '../transitions/unit.ts';
-import { modelWithoutTerminated } from '../views/model.ts';
+import { excusedFrom, type Responsibility, responsibilityInRollout } from '../views/failures.ts';
 import { followsRollout } from '../views/operations.ts';
 import { refuseTakeOver } from '../views/protection.ts';
-import { blueprintAt, existingDeployment } from '../views/records.ts';
-import type { DecisionEnv } from '../views/state.ts';
+import { applicationAt, blueprintAt, existingDeployment } from '../views/records.ts';
+import { changedByRollout } from '../views/rollout.ts';
+import type { State } from '../views/state.ts';
+import { refuseOutage } from './outage.ts';
+import { keptCount } from './planning.ts';
 
-export function hostsForDeploy(
-  context: Context,
-  blueprint: Blueprint,
-  options: DeployOptions,
-): Promise<AvailableHosts> {
-  const dryRun = (hosts: AvailableHosts): Plan => planFor(context.state, blueprint, options, hosts);
-  return availableHosts(context, blueprint.location, { takeOver: options.takeOver, dryRun });
-}
-
-export function planFor(
-  view: View,
-  blueprint: Blueprint,
-  { mapMachines, prune }: DeployOptions,
-  hosts: AvailableHosts,
-): Plan {
-  return makePlan(withScaledCounts(view, blueprint), modelWithoutTerminated(view), { ...hosts, mapMachines, prune });
-}
-
-/**
- * A redeploy does not undo what scaling has chosen, though it keeps every slot that another application is placed by.
- */
-function withScaledCounts(view: View, blueprint: Blueprint): Blueprint {
-  const placements = Object.values(blueprint.applications).flatMap(({ to }) => (to === 'all' ? [] : to));
-  const applications = mapValues(blueprint.applications, (application, name) => {
-    const { scale, to } = application;
-    const chosen = view.get('applications', name)?.scaledTo;
-    if (!scale || chosen === undefined || to === 'all') return application;
-    let units = Math.max(Math.min(chosen, scale.max), scale.min);
-    for (const placement of placements) {
-      if (placement.kind === 'slot' && placement.application === name) units = Math.max(units, placement.slot + 1);
-    }
-    return { ...application, units, to: to.slice(0, units) };
-  });
-  return { ...blueprint, applications };
-}
-
-interface PlannedRevision {
-  revision: number;
-  plan: Plan;
-  hosts: AvailableHosts;
-  options: DeployOptions;
-  /** The applications whose protection it ends. A rollback has none. */
-  unprotects?: string[];
-}
-
-interface Submission extends PlannedRevision {
+interface Heading {
   kind: 'deploy' | 'rollback';
   summary: string;
+}
+
+interface PlanAndHosts {
+  plan: Plan;
+  hosts: AvailableHosts;
 }
 
 /**
  * Opens the operation, which takes over from an earlier one. It is applied now, or at `resume` if a person has paused.
  */
-export function submit(tx: Transaction, env: DecisionEnv, submission: Submission): Started {
-  const { kind, summary, revision, plan, options, unprotects } = submission;
+export function submit(
+  state: State,
+  tx: Transaction,
+  heading: Heading,
+  submission: Submission,
+  planned: PlanAndHosts,
+): Started {
+  const { env } = state;
+  const { revision, options } = submission;
   startProtection(tx, blueprintAt(tx, revision));
   const deployment = existingDeployment(tx);
-  const waits = deployment.paused?.by === 'person';
+  const waits = deployment.paused === true;
   const changesRevision = !waits && revision !== deployment.revision;
   for (const earlier of tx.all('operations')) {
     if (earlier.queued || (changesRevision && followsRollout(earlier)))
-      endOperation(tx, env, earlier.id, 'cancelled', `"${summary}" took over`);
+      endOperation(tx, env, earlier.id, 'cancelled', `"${heading.summary}" took over`);
   }
-  const operation = openOperation(tx, env, { kind, summary, scope: 'all', by: options.by });
+  const operation = openOperation(tx, env, { ...heading, scope: 'all', by: options.by });
   // A submission that waits gets a dry run, so that it is refused now and not at `resume`.
-  applyRevision(waits ? new Transaction(tx) : tx, env, operation, submission);
-  if (waits) tx.patch('operations', operation, { queued: { revision, options, unprotects } });
+  applyRevision(state, waits ? new Transaction(tx) : tx, operation, submission, planned);
+  if (waits) tx.patch('operations', operation, { queued: submission });
 
-  const warnings = [...plan.warnings];
+  const { changes } = planned.plan;
+  const warnings = [...planned.plan.warnings];
   const stopped = tx.all('units').filter((unit) => unit.stopped && !unit.removing);
   if (stopped.length > 0)
     warnings.push(`stopped units stay stopped until "billet start": ${stopped.map(({ id }) => id).join(', ')}`);
   if (waits) warnings.push(`${tx.name} is paused, so this waits for "billet resume"`);
-  return { operation, changes: plan.changes, warnings };
+  return { operation, changes, warnings };
 }
 
-export function applyRevision(tx: Transaction, env: DecisionEnv, operation: string, planned: PlannedRevision): void {
-  const { revision, plan, hosts, options, unprotects = [] } = planned;
+export function applyRevision(
+  state: State,
+  tx: Transaction,
+  operation: string,
+  { revision, options, secrets, unprotects = [], application }: Submission,
+  { plan, hosts }: PlanAndHosts,
+): void {
+  const { env } = state;
   const blueprint = blueprintAt(tx, revision);
+  const isRollback = tx.get('operations', operation)?.kind === 'rollback';
+  const isRetry = plan.changes.length === 0 && revision === existingDeployment(tx).revision;
   if (options.takeOver && !options.deleteData) refuseTakeOver(blueprint, plan, hosts.hosts?.() ?? {});
   retryFailures(tx);
   releaseTerminated(tx, options.deleteData);
+  for (const [name, next] of Object.entries(blueprint.applications))
+    tx.patch('applications', name, { scaledTo: keptCount(tx, name, next) });
+  beginRollout(state, tx, operation, revision, plan);
   const { location } = blueprint;
-  applyPlan(
-    tx,
-    env,
-    { ...existingDeployment(tx), location, revision, paused: undefined, lastDeployFailed: false },
-    plan,
-    options,
-  );
+  const record = { ...existingDeployment(tx), location, revision, secrets, lastDeployFailed: false };
+  applyPlan(tx, env, record, plan, options);
   startProtection(tx, blueprint);
   endProtection(tx, unprotects);
+  if (isRollback) goStraightBack(tx, application);
+  refuseOutage(tx, env);
 
-  if (tx.get('operations', operation)?.kind === 'rollback') {
-    // Going back needs no migration, and waits for no other application.
-    for (const application of tx.all('applications'))
-      tx.patch('applications', application.id, { cleared: application.revision, migrated: undefined });
-  }
   if (options.takeOver) {
     for (const { id, instance } of tx.all('machines')) if (!instance) tx.patch('machines', id, { takeOver: true });
   }
   const addedMachines = plan.changes.filter((change) => change.kind === 'add-machine').map(({ machine }) => machine);
-  tx.patch('operations', operation, { addedMachines, queued: undefined });
+  const responsibility = isRollback ? responsibilityInRollout(tx) : responsibilityOfDeploy(tx, blueprint, isRetry);
+  tx.patch('operations', operation, { addedMachines, excused: excusedFrom(state, responsibility), queued: undefined });
+}
+
+/** Going back needs no migration, and waits for no other application. `only` is the one that goes back, if not all do. */
+function goStraightBack(tx: Transaction, only: string | undefined): void {
+  // Where the rollback only undoes a rollout, the units that the rollout has not reached need not change at all.
+  for (const { id, from } of changedByRollout(tx)) {
+    const [before, wanted] = [from, tx.get('applications', id)?.revision ?? from].map((at) =>
+      applicationAt(tx, id, at),
+    );
+    if (before && wanted && !isUpdate(before, wanted)) tx.patch('applications', id, { revision: from });
+  }
+  for (const { id, revision } of tx.all('applications')) {
+    if (only === undefined || id === only) tx.patch('applications', id, { cleared: revision, migrated: undefined });
+  }
+}
+
+/**
+ * A deploy answers for what it changes, and for whatever its blueprint has that has never run. One that changes
+ * nothing is a request to try again, and answers for all that its blueprint has.
+ */
+function responsibilityOfDeploy(tx: Transaction, { applications }: Blueprint, isRetry: boolean): Responsibility {
+  const inRollout = responsibilityInRollout(tx);
+  return {
+    machine: (machine) => isRetry || !machine.record.agent || inRollout.machine(machine),
+    unit: (unit) =>
+      inRollout.unit(unit) || (own(applications, unit.application) !== undefined && (isRetry || !unit.record.hasRun)),
+  };
 }
 
 /** Has the failures that are not retried by themselves tried again: rejected machines, and failed units. */

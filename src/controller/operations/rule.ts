@@ -1,24 +1,28 @@
 // An operation does no work. It follows its machines and units, keeps their tasks, and ends once they have settled.
-import { compareTasks } from '../../model/api/operation.ts';
+import { compareTasks, type Task } from '../../model/api/operation.ts';
 import { applicationOf } from '../../model/names.ts';
 import type { OperationRecord } from '../../store/records.ts';
-import { filterIndex, UNITS_OF } from '../../store/state/indexes.ts';
 import type { Transaction } from '../../store/state/transaction.ts';
 import type { LiveState } from '../engine/live-state.ts';
 import type { Rule } from '../engine/reconciler.ts';
 import { endOperation } from '../transitions/operation.ts';
-import { taskId } from '../views/operations.ts';
-import { byId, deploymentOf, pauseOf } from '../views/records.ts';
+import { cancelRestart } from '../transitions/unit.ts';
+import { BUSY, explain, UNSETTLED, WAITING } from '../views/failures.ts';
+import { followsRollout, taskId } from '../views/operations.ts';
+import { byId, deploymentOf } from '../views/records.ts';
 import { findResource } from '../views/resources.ts';
-import type { State } from '../views/state.ts';
-import { summariesThat, summaryOf } from '../views/summaries.ts';
-import { subjectOf, subjectsIn, summaryOfTask, TaskKeeper, UNSETTLED } from './tasks.ts';
+import { rolloutOf } from '../views/rollout.ts';
+import type { Progress, State } from '../views/state.ts';
+import { subjectOf, subjectsIn, summaryOfTask, TaskKeeper } from './tasks.ts';
 
 /** How many reasons a failed operation's message gives. */
 const REASONS_SHOWN = 3;
 
-const BUSY = summariesThat(({ progress }) => progress.phase === 'busy');
-const WAITING = filterIndex('units', ({ report, removing }) => report?.state === 'waiting' && !removing);
+interface Unsettled {
+  /** The name of its task. */
+  name: string;
+  progress: Progress;
+}
 
 /** This must be the last rule, so that no operation takes the moment between two batches for the end of its rollout. */
 export function operationsRule(live: LiveState, isJobRunning: (operation: string) => boolean): Rule {
@@ -40,61 +44,74 @@ export function operationsRule(live: LiveState, isJobRunning: (operation: string
 
 function endIfSettled(state: State, tx: Transaction, operation: OperationRecord): void {
   const { id, kind, scope, failure } = operation;
-  const unsettled = unsettledReasons(state, tx, operation);
+  const rollout = followsRollout(operation) ? rolloutOf(state) : undefined;
+  if (rollout?.operation) return;
+  const unsettled = unsettledTasks(state, tx, operation);
   if (!unsettled) return;
-  // A unit that reports `waiting` has done all that it was told, but a deploy that leaves one has not succeeded.
-  if (scope === 'all' && unsettled.length === 0) {
-    for (const unit of tx.where(WAITING).sort(byId)) unsettled.push(`unit ${unit.id}: ${unit.report?.message}`);
-  }
-  // A failure that paused the rollout is still among the unsettled, and need not be given twice.
-  let reasons = unsettled;
-  if (failure) reasons = pauseOf(tx) ? [failure] : [failure, ...unsettled];
 
-  const shown = reasons.slice(0, REASONS_SHOWN);
-  if (reasons.length > shown.length) shown.push(`and ${reasons.length - shown.length} more`);
+  const excused = new Set(operation.excused);
+  const causes = causesAmong(state, operation, unsettled, excused);
+  const describe = ({ name, progress }: Unsettled): string => `${name}: ${explain(state, subjectOf(name), progress)}`;
+  const reasons = causes.slice(0, REASONS_SHOWN).map(describe);
+  if (causes.length > reasons.length) reasons.push(`and ${causes.length - reasons.length} more`);
   if (kind === 'destroy' && reasons.length > 0)
-    shown.push('what is left stays on record and is tried again, unless you abandon it with --force');
-  endOperation(tx, state.env, id, reasons.length > 0 ? 'failed' : 'done', shown.join('; '));
+    reasons.push('what is left stays on record and is tried again, unless you abandon it with --force');
+  // The failure of a rollout may still be among the unsettled, and need not be given twice.
+  const shown = failure ? [failure, ...reasons.filter((reason) => !failure.includes(reason))] : reasons;
+  const hasFailed = shown.length > 0;
 
-  if (scope === 'all') tx.patch('deployments', tx.name, { lastDeployFailed: reasons.length > 0 });
-  else if (kind === 'scale') {
-    for (const unit of scope?.units ?? [])
-      tx.patch('applications', applicationOf(unit), { scaledAt: state.env.clock.now() });
+  const others = unsettled.filter(({ name }) => excused.has(name)).slice(0, REASONS_SHOWN);
+  const warnings = others.map(
+    ({ name, progress }) => `${name} was not ready before, and still is not: ${progress.message}`,
+  );
+  tx.patch('operations', id, { warnings: [...operation.warnings, ...warnings], excused: undefined });
+  endOperation(
+    tx,
+    state.env,
+    id,
+    hasFailed ? 'failed' : 'done',
+    hasFailed ? shown.join('; ') : (rollout?.message ?? ''),
+  );
+
+  if (scope === 'all') {
+    if (hasFailed) tx.patch('deployments', tx.name, { lastDeployFailed: true });
+    return;
+  }
+  for (const unit of scope?.units ?? []) {
+    if (kind === 'scale') tx.patch('applications', applicationOf(unit), { scaledAt: state.env.clock.now() });
+    // A restart that could not begin must not happen later, when nobody expects it.
+    if (kind === 'restart') cancelRestart(tx, unit);
   }
 }
 
-/** Why the operation's failed or blocked tasks are so. None while any of its tasks may still move. */
-function unsettledReasons(state: State, tx: Transaction, { id, kind, scope }: OperationRecord): string[] | undefined {
+/** The operation's failed and blocked tasks. None while any of its tasks may still move. */
+function unsettledTasks(state: State, tx: Transaction, { id }: OperationRecord): Unsettled[] | undefined {
   let isAnythingBusy = false;
   for (const name of subjectsIn(state, BUSY)) {
     if (tx.get('tasks', taskId(id, name))) return undefined;
     isAnythingBusy = true;
   }
-  const unsettled = [];
+  const unsettled: (Unsettled & { task: Task })[] = [];
   for (const name of subjectsIn(state, UNSETTLED)) {
     const task = tx.get('tasks', taskId(id, name))?.task;
     const progress = summaryOfTask(state, name)?.progress;
-    if (task && progress) unsettled.push({ task, ...progress });
+    if (task && progress) unsettled.push({ name, task, progress });
   }
-  const waitsForResume = pauseOf(tx)?.by === 'person' && scope === 'all' && kind !== 'destroy';
-  if (unsettled.some(({ phase }) => phase === 'blocked') && (waitsForResume || isAnythingBusy)) return undefined;
-
-  // What is blocked is usually so because of what has failed.
-  const failed = unsettled.filter(({ phase }) => phase === 'failed');
-  const causes = (failed.length > 0 ? failed : unsettled).sort((a, b) => compareTasks(a.task, b.task));
-  return causes.map(({ task: { name }, message, awaitsBatch }, index) => {
-    const why = awaitsBatch && index < REASONS_SHOWN ? whyNoBatch(state, subjectOf(name)) : '';
-    return `${name}: ${message}${why}`;
-  });
+  if (isAnythingBusy && unsettled.some(({ progress }) => progress.phase === 'blocked')) return undefined;
+  return unsettled.sort((a, b) => compareTasks(a.task, b.task));
 }
 
-function whyNoBatch(state: State, name: string): string {
-  for (const unit of state.where(UNITS_OF, applicationOf(name))) {
-    const { progress } = summaryOf(state, unit);
-    if (!unit.removing && progress.state !== 'ready')
-      return `, which does not start while ${unit.id} is ${progress.state}`;
-  }
-  return '';
+/** What makes the operation fail, if anything does. */
+function causesAmong(state: State, operation: OperationRecord, all: Unsettled[], excused: Set<string>): Unsettled[] {
+  const unsettled = all.filter(({ name }) => !excused.has(name));
+  // What is blocked is usually so because of what has failed, or because the rollout has paused.
+  const failed = unsettled.filter(({ progress }) => progress.phase === 'failed');
+  if (failed.length > 0 || (followsRollout(operation) && rolloutOf(state))) return failed;
+  if (unsettled.length > 0 || operation.scope !== 'all') return unsettled;
+  const waiting = [...state.units.where(WAITING)].sort((a, b) => byId(a.record, b.record));
+  return waiting
+    .map(({ record, progress }) => ({ name: `unit ${record.id}`, progress }))
+    .filter(({ name }) => !excused.has(name));
 }
 
 /** A deployment goes with its last resource, and not before. Its operations and tombstones stay. */

@@ -7,10 +7,10 @@ import { TASKS_OF } from '../../store/state/indexes.ts';
 import type { Transaction } from '../../store/state/transaction.ts';
 import type { LiveState } from '../engine/live-state.ts';
 import { putTask } from '../transitions/operation.ts';
+import { UNSETTLED } from '../views/failures.ts';
 import { taskId } from '../views/operations.ts';
 import { relatedApplications, watchesConsumers } from '../views/relations.ts';
 import type { Progress, State, Summary } from '../views/state.ts';
-import { summariesThat } from '../views/summaries.ts';
 
 type AnySummary = Summary<unknown, string>;
 
@@ -19,8 +19,6 @@ interface Scope {
   tasks: Set<string>;
   applications: Set<string>;
 }
-
-export const UNSETTLED = summariesThat(({ progress }) => progress.phase !== 'done');
 
 const GONE: Progress = { state: 'gone', phase: 'done', message: '' };
 const TASK_STATES = { busy: 'running', blocked: 'running', done: 'done', failed: 'failed' } as const;

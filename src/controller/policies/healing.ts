@@ -10,8 +10,7 @@ import type { Reconciler, Wait } from '../engine/reconciler.ts';
 import { setUnitAttributes } from '../transitions/unit.ts';
 import { looksPartitioned } from '../views/machine/partition.ts';
 import { holdsProtectedData, isProtected } from '../views/protection.ts';
-import { applicationAt, deploymentOf, existingDeployment, isChanging } from '../views/records.ts';
-import { isRollingOut } from '../views/rollout.ts';
+import { applicationAt, deploymentOf, existingDeployment, isChanging, pauseOf } from '../views/records.ts';
 import type { State, UnitSummary } from '../views/state.ts';
 import { inSlotOrder, unitsThat } from '../views/summaries.ts';
 import { desiredOf } from '../views/unit/assignment.ts';
@@ -49,7 +48,7 @@ export function nextHealingAction(state: State, _: string, now: number): Healing
   if (start.length + stop.length > 0) return { kind: 'set-clocks', start, stop };
 
   // There is one replacement at a time, and none while a person or a rollout is at work.
-  if (isChanging(state) || deployment.paused || isPartitioned) return undefined;
+  if (isChanging(state) || pauseOf(state) || isPartitioned) return undefined;
   let first: { unit: string; edit: Replacement; due: number } | undefined;
   for (const { unit, after } of suspects) {
     const { id, unwellSince } = unit.record;
@@ -90,8 +89,8 @@ function recentReplacements(state: State, now: number): number[] {
 /** None if the failure is not the unit's own, or if something protected would go with it. */
 function replacementOf(state: State, { record: unit, progress, application }: UnitSummary): Replacement | undefined {
   if (progress.state === 'failed') {
-    const record = state.get('applications', application);
-    const isBlameless = (record && isRollingOut(record)) || desiredOf(state, unit.id).obstacle;
+    const { good, revision } = state.get('applications', application) ?? {};
+    const isBlameless = (good !== undefined && good !== revision) || desiredOf(state, unit.id).obstacle;
     return isBlameless || holdsProtectedData(state, unit)
       ? undefined
       : { kind: 'replace', units: [unit.id], machines: [] };
@@ -137,7 +136,7 @@ async function replace(context: Context, action: Extract<HealingAction, { kind: 
 
     const { record, progress } = summary;
     const why = `${progress.state} for ${Math.round((now - (record.unwellSince ?? now)) / 1000)}s: ${progress.message}`;
-    recordAutomaticEdit(tx, env, edit, hosts, { kind: 'heal', summary: `replace ${unit}, ${why}` });
+    recordAutomaticEdit(state, tx, edit, hosts, { kind: 'heal', summary: `replace ${unit}, ${why}` });
     tx.patch('deployments', tx.name, { healedAt: [...recentReplacements(state, now), now] });
     // If the edit was refused, as for want of a spare host, trying again at once would use up the hour's replacements.
     const leaving = edit.machines.flatMap((machine) => unitsWithin(state, machine));

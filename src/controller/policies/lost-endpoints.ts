@@ -4,7 +4,7 @@ import type { Context } from '../engine/context.ts';
 import type { Reconciler, Wait } from '../engine/reconciler.ts';
 import { deregister } from '../transitions/unit.ts';
 import { looksPartitioned } from '../views/machine/partition.ts';
-import { machineOf } from '../views/records.ts';
+import { hasError } from '../views/records.ts';
 import type { State } from '../views/state.ts';
 
 type Deregistration = { kind: 'deregister'; units: string[] };
@@ -37,7 +37,7 @@ export function lostEndpointsReconciler({ state }: Context): Reconciler<Deregist
         for (const name of units) {
           const unit = tx.get('units', name);
           // The machine's return may be in this very commit.
-          if (unit && machineOf(tx, unit).trouble) deregister(tx, name);
+          if (unit && hasError(tx, unit.machine)) deregister(tx, name);
         }
       }),
   };

@@ -6,8 +6,7 @@ import { hostsForEdit, recordAutomaticEdit } from '../commands/edit.ts';
 import type { Context } from '../engine/context.ts';
 import type { Reconciler, Wait } from '../engine/reconciler.ts';
 import { holdsProtectedData } from '../views/protection.ts';
-import { applicationAt, deploymentOf, isChanging, membersOf } from '../views/records.ts';
-import { isRollingOut } from '../views/rollout.ts';
+import { applicationAt, deploymentOf, isChanging, membersOf, pauseOf } from '../views/records.ts';
 import type { State } from '../views/state.ts';
 import type { Metrics } from '../views/status.ts';
 import { summaryOf } from '../views/summaries.ts';
@@ -26,9 +25,9 @@ export function nextScalingAction(state: State, name: string, now: number): Scal
   const record = state.get('applications', name);
   if (!record) return undefined;
   const { scale, definition } = applicationAt(state, name, record.revision);
-  if (!scale || isRollingOut(record)) return undefined;
+  if (!scale) return undefined;
   const deployment = deploymentOf(state);
-  if (!deployment || deployment.destroying || deployment.paused) return undefined;
+  if (!deployment || deployment.destroying || pauseOf(state)) return undefined;
   if (isChanging(state) || state.agents.hasUncontacted()) return undefined;
   const cooledDown = (record.scaledAt ?? 0) + scale.cooldown;
   if (now < cooledDown) return { kind: 'wait', until: cooledDown };
@@ -83,7 +82,7 @@ export function scalingReconciler(
         // Something else may have begun while the metrics were read and the hosts probed.
         if (isChanging(tx) || !same(nextScalingAction(state, name, env.clock.now()), action)) return;
         const summary = `scale ${name} ${decision.count}: ${decision.why}`;
-        recordAutomaticEdit(tx, env, edit, hosts, { kind: 'scale', summary });
+        recordAutomaticEdit(state, tx, edit, hosts, { kind: 'scale', summary });
       });
       return action.interval;
     },

@@ -4,14 +4,18 @@ import type { Application } from '../../model/blueprint/blueprint.ts';
 import { DEFAULT_ROLLOUT } from '../../model/blueprint/policies.ts';
 import type { ApplicationRecord, UnitRecord } from '../../store/records.ts';
 import type { Transaction } from '../../store/state/transaction.ts';
+import { openOperation } from '../transitions/operation.ts';
 import { beginUpdate, drainForUpdate, finishUpdate, setRevision } from '../transitions/unit.ts';
-import { existingDeployment, pauseOf } from '../views/records.ts';
-import { migrationUsing, unmetPrecondition } from '../views/rollout.ts';
+import { covers } from '../views/operations.ts';
+import { desiredApplication, existingDeployment, pauseOf } from '../views/records.ts';
+import { applicationsRequiring } from '../views/relations.ts';
+import { migrationUsing, partInRollout, unmetPrecondition } from '../views/rollout.ts';
 import type { State, UnitSummary } from '../views/state.ts';
 import { inSlotOrder, unitsThat } from '../views/summaries.ts';
-import { desiredOf } from '../views/unit/assignment.ts';
+import { isReady } from '../views/unit/assignment.ts';
 import { awaitsRestart, hasStarted, isDraining, isInBatch, lifecycleOf } from '../views/unit/lifecycle.ts';
 import { mayRestart, renderSpec } from '../views/unit/spec.ts';
+import { stabilityLimit } from './stability.ts';
 
 /** One application's rollout, while the rule runs. */
 interface Rollout {
@@ -19,11 +23,21 @@ interface Rollout {
   tx: Transaction;
   record: ApplicationRecord;
   application: Application;
+  /** How many more units may get the revision in this step. */
+  room: number;
 }
 
+const isActive = ({ record }: UnitSummary): boolean => !record.removing && !record.stopped;
+
 const IN_BATCH = unitsThat(({ record }) => isInBatch(record));
-const DOWN = unitsThat((unit) => !unit.record.removing && (isInBatch(unit.record) || !isUp(unit)));
-const NEVER_STARTED = unitsThat(({ record }) => !record.removing && !record.report);
+const LOST_IN_BATCH = unitsThat(({ record, progress }) => isInBatch(record) && progress.state === 'lost');
+const UP = unitsThat((unit) => isActive(unit) && !isInBatch(unit.record) && isUp(unit));
+/** A unit that was stopped on purpose does not use up the batch. */
+const DOWN = unitsThat((unit) => isActive(unit) && (isInBatch(unit.record) || !isUp(unit)));
+const AWAY = unitsThat(({ record, progress }) => !record.removing && (record.stopped || progress.state === 'lost'));
+const UNSTARTED = unitsThat((unit) => isActive(unit) && !hasStarted(unit.record));
+const CANARIES = unitsThat((unit) => isActive(unit) && unit.isCurrent);
+const DRAINING = unitsThat(({ record, isCurrent }) => !isCurrent && lifecycleOf(record) === 'draining-to-update');
 const FAILED_AT_REVISION = unitsThat(
   ({ record, progress, isCurrent }) => isCurrent && progress.state === 'failed' && !record.ahead,
 );
@@ -33,6 +47,12 @@ const BEHIND_AND_UNSTARTED = unitsThat(
 );
 const WAITING_UP = unitsThat((unit) => awaitsBatch(unit) && isUp(unit));
 const WAITING_DOWN = unitsThat((unit) => awaitsBatch(unit) && !isUp(unit));
+const AWAITING_RESTART = unitsThat((unit) => awaitsBatch(unit) && awaitsRestart(unit.record));
+/** A unit that is to migrate may itself be waiting for the restart of its database. */
+const RESTARTING = unitsThat(
+  ({ record, progress: { phase } }) =>
+    isInBatch(record) && (phase === 'busy' || phase === 'done') && record.report?.migrating === undefined,
+);
 
 function isUp({ record: { listed, report }, progress: { state } }: UnitSummary): boolean {
   if (state === 'waiting') return report?.state === 'waiting';
@@ -46,30 +66,59 @@ function awaitsBatch({ record, isConnected, isBehind, isHeld }: UnitSummary): bo
   return record.ahead ?? (hasStarted(record) && (isBehind || isHeld));
 }
 
+function batchOf(application: Application | undefined): number {
+  return (application?.rollout ?? DEFAULT_ROLLOUT).batch;
+}
+
 export function advanceBatches(
   state: State,
   tx: Transaction,
   record: ApplicationRecord,
   application: Application,
 ): void {
-  const rollout = { state, tx, record, application };
+  const { canary } = partInRollout(state, record.id) ?? {};
+  const room = canary === undefined ? Number.POSITIVE_INFINITY : canary - state.units.count(CANARIES, record.id);
+  const rollout = { state, tx, record, application, room };
   for (const { record: unit } of inSlotOrder(state, IN_BATCH, record.id)) {
     if (lifecycleOf(unit) === 'updating') continueUpdate(rollout, unit);
     else if (!isDraining(unit)) update(rollout, unit, mayMove(rollout, unit));
   }
-  // A unit that runs nothing has nothing to roll. Its preconditions are checked when it starts.
-  for (const { record: unit } of state.units.where(BEHIND_AND_UNSTARTED, record.id))
-    setRevision(tx, unit.id, record.revision);
+  // A unit that runs nothing has nothing to roll, and is no canary. Its preconditions are checked when it starts.
+  for (const { record: unit } of state.units.where(BEHIND_AND_UNSTARTED, record.id)) {
+    const revision = canary === undefined ? record.revision : unit.revision;
+    if (revision !== unit.revision) ensureOperation(rollout, unit);
+    setRevision(tx, unit.id, revision);
+  }
   fillBatch(rollout);
 }
 
 /** Whether the unit may be given the application's revision now. Restarts and held specs do not wait for this. */
-function mayMove({ state, record, application }: Rollout, unit: UnitRecord): boolean {
-  return !pauseOf(state) && !unmetPrecondition(state.env.drivers, record, application, unit.id);
+function mayMove({ state, record, application, room }: Rollout, unit: UnitRecord): boolean {
+  return room > 0 && !pauseOf(state) && !unmetPrecondition(state.env.drivers, record, application, unit.id);
 }
 
-function update({ tx, record }: Rollout, unit: UnitRecord, moves: boolean): void {
-  beginUpdate(tx, unit.id, moves ? record.revision : undefined);
+/** A unit that missed a rollout, as one on a lost machine does, gets the revision in an operation of its own. */
+function ensureOperation({ state, tx, record }: Rollout, { id }: UnitRecord): void {
+  if (tx.find('operations', (operation) => operation.state === 'running' && !operation.queued && covers(operation, id)))
+    return;
+  const summary = `bring ${id} to revision ${record.revision}`;
+  openOperation(tx, state.env, { kind: 'catch-up', summary, scope: { units: [id], machines: [] } });
+}
+
+function drain(rollout: Rollout, unit: UnitRecord, moves: boolean): void {
+  if (moves) takeRoom(rollout, unit);
+  drainForUpdate(rollout.tx, rollout.state.env, unit.id);
+}
+
+function update(rollout: Rollout, unit: UnitRecord, moves: boolean): void {
+  if (moves) takeRoom(rollout, unit);
+  beginUpdate(rollout.tx, unit.id, moves ? rollout.record.revision : undefined);
+}
+
+function takeRoom(rollout: Rollout, unit: UnitRecord): void {
+  if (unit.revision === rollout.record.revision) return;
+  rollout.room -= 1;
+  ensureOperation(rollout, unit);
 }
 
 function continueUpdate(rollout: Rollout, unit: UnitRecord): void {
@@ -82,13 +131,8 @@ function continueUpdate(rollout: Rollout, unit: UnitRecord): void {
   const hasNewerChange = awaitsRestart(unit) || (moves && unit.revision !== record.revision);
   if (!hasNewerChange) return;
   // If the last change left the unit in service, it is drained before the newer one restarts it.
-  if (unit.listed && (awaitsRestart(unit) || dryRun(rollout, unit).restarts)) drainForUpdate(tx, state.env, unit.id);
+  if (unit.listed && (awaitsRestart(unit) || dryRun(rollout, unit).restarts)) drain(rollout, unit, moves);
   else update(rollout, unit, moves);
-}
-
-function isReady(state: State, { id, report }: UnitRecord): boolean {
-  if (!report || report.busy || (report.state !== 'ready' && report.state !== 'waiting')) return false;
-  return report.digest === desiredOf(state, id).assignment?.digest;
 }
 
 /**
@@ -104,13 +148,15 @@ function dryRun({ state, record }: Rollout, unit: UnitRecord): { restarts: boole
 
 /** Admits the waiting units in slot order. Those that are down anyway go first, and need no room in the batch. */
 function fillBatch(rollout: Rollout): void {
-  const { state, tx, record, application } = rollout;
-  const { batch } = application.rollout ?? DEFAULT_ROLLOUT;
-  let inBatch = state.units.count(IN_BATCH, record.id);
-  let down = state.units.count(DOWN, record.id);
-  // New units cannot start before the migration, so they must not keep the migrating unit out of the batch.
-  const awaitsMigration = record.cleared !== record.revision && record.migration?.revision === record.revision;
-  if (awaitsMigration) down -= state.units.count(NEVER_STARTED, record.id);
+  const { state, record, application } = rollout;
+  const count = (index: typeof UP): number => state.units.count(index, record.id);
+  const batch = batchOf(application);
+  rollout.room -= count(DRAINING);
+  let inBatch = count(IN_BATCH) - count(LOST_IN_BATCH);
+  let up = count(UP);
+  let down = count(DOWN);
+  // Units that cannot start before the migration must not keep the migrating unit out of the batch.
+  if (record.cleared !== record.revision && record.migration?.revision === record.revision) down -= count(UNSTARTED);
 
   for (const unit of inSlotOrder(state, WAITING_DOWN, record.id)) {
     const change = pendingChange(rollout, unit);
@@ -119,18 +165,38 @@ function fillBatch(rollout: Rollout): void {
     inBatch += 1;
   }
   // A unit that a migration is using would only sit out of service until that has ended.
-  if (inBatch >= batch || migrationUsing(state, record.id)) return;
+  if (inBatch >= batch || count(WAITING_UP) === 0 || migrationUsing(state, record.id)) return;
+  if (count(AWAITING_RESTART) > 0 && isConsumerRestarting(state, record.id)) return;
   for (const unit of inSlotOrder(state, WAITING_UP, record.id)) {
-    const change = pendingChange(rollout, unit);
+    let change = pendingChange(rollout, unit);
+    if (change?.moves) {
+      const isLastReady = change.drains && up === 1 && count(AWAY) > 0 && !awaitsRestart(unit.record);
+      if (isLastReady || inBatch >= stabilityLimit(state, record.id, application, change.drains)) {
+        // No more units move in this step, but restarts and new endpoints still reach them.
+        rollout.room = 0;
+        change = pendingChange(rollout, unit);
+      }
+    }
     if (!change) continue;
-    if ((change.drains || unit.isHeld) && down >= batch) return;
+    const { moves, drains } = change;
+    if ((drains || unit.isHeld) && down >= batch) return;
     // A restart that a change of endpoints causes does not drain, or one outage would run through every relation.
-    if (change.drains) drainForUpdate(tx, state.env, unit.record.id);
-    else update(rollout, unit.record, change.moves);
+    if (drains) drain(rollout, unit.record, moves);
+    else update(rollout, unit.record, moves);
     inBatch += 1;
+    up -= 1;
     down += 1;
     if (inBatch >= batch) return;
   }
+}
+
+/** Units that require the application restart before it does, for as long as they make headway. */
+function isConsumerRestarting(state: State, application: string): boolean {
+  const { units, env } = state;
+  return applicationsRequiring(state, env.drivers, application).some((name) => {
+    const hasRoom = units.count(DOWN, name) < batchOf(desiredApplication(state, name));
+    return units.count(RESTARTING, name) > 0 || (hasRoom && units.count(AWAITING_RESTART, name) > 0);
+  });
 }
 
 /** What a waiting unit would get in a batch now: whether a new revision, and whether a drain. None if nothing. */

@@ -3,18 +3,21 @@ import type { Application } from '../../model/blueprint/blueprint.ts';
 import type { ApplicationRecord, UnitRecord } from '../../store/records.ts';
 import type { Transaction } from '../../store/state/transaction.ts';
 import { holdForMigration } from '../transitions/unit.ts';
-import { machineOf, membersOf } from '../views/records.ts';
-import { dependenciesOf, isMigrationActive } from '../views/rollout.ts';
+import { hasError, membersOf } from '../views/records.ts';
+import { dependenciesOf, isMigrationActive, partInRollout } from '../views/rollout.ts';
+import { isRolledOut } from '../views/rollout-progress.ts';
 import type { State } from '../views/state.ts';
 import { summaryOf, unitsThat } from '../views/summaries.ts';
-import { lifecycleOf } from '../views/unit/lifecycle.ts';
-import { isRolledOut } from './evaluate.ts';
+import { isWatched, lifecycleOf } from '../views/unit/lifecycle.ts';
 
-/** The units that are on their way through an update, a stop or a removal. One that is itself to migrate does not count. */
-const BEING_INTERRUPTED = unitsThat(
-  ({ record, progress }) =>
-    progress.phase === 'busy' && lifecycleOf(record) !== 'steady' && record.report?.migrating === undefined,
-);
+/**
+ * The units that are on their way through an update, a stop or a removal, or have yet to stay ready after an update.
+ * One that is itself to migrate does not count.
+ */
+const BEING_INTERRUPTED = unitsThat(({ record, progress }) => {
+  if (progress.phase !== 'busy' || record.report?.migrating !== undefined) return false;
+  return lifecycleOf(record) !== 'steady' || isWatched(record);
+});
 
 /** Chooses the unit that runs the migration, and records when all preconditions of the revision are met. */
 export function meetPreconditions(
@@ -26,11 +29,7 @@ export function meetPreconditions(
   const { id, revision, cleared, migration } = record;
   if (cleared === revision) return;
   const hasBegun = migration?.revision === revision;
-  if (
-    !hasBegun &&
-    !(application.rollout?.after ?? []).every((name) => !state.get('applications', name) || isRolledOut(state, name))
-  )
-    return;
+  if (!hasBegun && !(application.rollout?.after ?? []).every((name) => hasFinished(state, name))) return;
   if (!state.env.drivers.declarations(application.definition).migrates || (hasBegun && migration.done)) {
     tx.patch('applications', id, { cleared: revision });
     return;
@@ -42,8 +41,13 @@ export function meetPreconditions(
   if (chosen) tx.patch('applications', id, { migration: { unit: chosen.id, revision, done: false } });
 }
 
+function hasFinished(state: State, application: string): boolean {
+  if (!state.get('applications', application)) return true;
+  return isRolledOut(state, application) && partInRollout(state, application)?.canary === undefined;
+}
+
 function chooseMigratingUnit(state: State, { id, migration }: ApplicationRecord): UnitRecord | undefined {
-  const able = membersOf(state, id).filter((unit) => !unit.stopped && !machineOf(state, unit).trouble);
+  const able = membersOf(state, id).filter((unit) => !unit.stopped && !hasError(state, unit.machine));
   // The unit of an unfinished migration would otherwise start that revision's code without it.
   const unfinished = able.find((unit) => unit.id === migration?.unit && !migration.done);
   // A unit that is not ready would otherwise use up the batch while it waits for another's migration.

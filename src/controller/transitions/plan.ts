@@ -6,7 +6,7 @@ import { same } from '../../model/value.ts';
 import type { DeploymentRecord } from '../../store/records.ts';
 import type { Transaction } from '../../store/state/transaction.ts';
 import { refuseDisplacement } from '../views/protection.ts';
-import { desiredRevision } from '../views/records.ts';
+import { startingRevision } from '../views/rollout.ts';
 import type { DecisionEnv } from '../views/state.ts';
 import { addMachine, releaseMachine } from './machine.ts';
 import { choosePorts } from './ports.ts';
@@ -63,7 +63,7 @@ export function applyPlan(
       uid: env.random(16),
       machine,
       slot,
-      revision: desiredRevision(tx, applicationOf(id)) ?? revision,
+      revision: startingRevision(tx, applicationOf(id)) ?? revision,
     });
   }
   for (const [unit, slot] of Object.entries(plan.slots)) setUnitAttributes(tx, unit, { slot });

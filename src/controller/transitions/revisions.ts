@@ -32,6 +32,8 @@ export function dropOldRevisions(tx: Transaction, record: DeploymentRecord): voi
   const used = new Set([
     record.revision,
     ...record.goodRevisions.slice(-2),
+    record.rollout?.from.revision,
+    ...Object.values(record.rollout?.applications ?? {}).map(({ from }) => from),
     ...applications.flatMap(({ revision, good, cleared }) => [revision, good, cleared]),
     ...units.flatMap(({ revision, report }) => [revision, report?.revision]),
     ...tx.all('operations').map(({ queued }) => queued?.revision),

@@ -6,7 +6,7 @@ import type { Transaction } from '../../store/state/transaction.ts';
 import { refuseProtected, withSubordinates } from '../views/protection.ts';
 import { applicationFor, desiredApplication, machineOf } from '../views/records.ts';
 import type { DecisionEnv } from '../views/state.ts';
-import { canServe, hasStarted, type Lifecycle, lifecycleOf } from '../views/unit/lifecycle.ts';
+import { canServe, hasStarted, isWatched, type Lifecycle, lifecycleOf } from '../views/unit/lifecycle.ts';
 
 const STOP: Lifecycle[] = ['draining-to-stop', 'stopped'];
 const REMOVE: Lifecycle[] = ['draining-to-remove', 'removing'];
@@ -53,14 +53,19 @@ export function setUnitAttributes(tx: Transaction, name: string, attributes: Par
 
 type Observation = Pick<UnitRecord, 'report' | 'lastEvent' | 'exports' | 'exportSecrets'>;
 
-/** Records what the agent reports, and puts the unit in service or takes it out accordingly. */
+/**
+ * Records what the agent reports, and puts the unit in service or takes it out accordingly. A watched service that is
+ * not ready loses its deadline, and gets a new one when it is ready again.
+ */
 export function observeUnit(tx: Transaction, unit: UnitRecord, observation: Observation): void {
   const { report, lastEvent, exports, exportSecrets } = observation;
   const listed = canServe({ ...unit, report });
   if (!listed) deregister(tx, unit.id);
   const migrationUses = unit.migrationUses?.revision === report?.migrating ? unit.migrationUses : undefined;
   const hasRun = unit.hasRun ?? (report?.hasRun || undefined);
-  tx.patch('units', unit.id, { report, lastEvent, exports, exportSecrets, listed, migrationUses, hasRun });
+  const hasFaltered = report?.state !== 'ready' || report.restarts !== unit.report?.restarts;
+  const watch = unit.watch && hasFaltered && isWatched(unit) ? { starts: unit.watch.starts } : unit.watch;
+  tx.patch('units', unit.id, { report, lastEvent, exports, exportSecrets, listed, migrationUses, hasRun, watch });
 }
 
 /** For a unit that its agent does not know, as after the machine was reinstalled. */
@@ -142,11 +147,17 @@ export function drainForUpdate(tx: Transaction, env: DecisionEnv, name: string):
 
 /** Releases the unit's pending restart and held spec. With a revision, it also moves the unit to that. */
 export function beginUpdate(tx: Transaction, name: string, revision: number | undefined): void {
-  move(tx, name, ({ restartsAsked }) => ({
+  move(tx, name, (unit) => ({
     turn: 'changing',
-    restart: restartsAsked,
-    ...(revision !== undefined && { revision, ahead: undefined }),
+    restart: unit.restartsAsked,
+    ...(revision !== undefined && { ...atRevision(unit, revision), ahead: undefined }),
   }));
+}
+
+/** A unit that has run is watched at its new revision. A first start is not. */
+function atRevision(unit: UnitRecord, revision: number): Partial<UnitRecord> {
+  if (revision === unit.revision) return {};
+  return { revision, watch: unit.hasRun && { starts: unit.report?.starts ?? 0 } };
 }
 
 export function finishUpdate(tx: Transaction, name: string): void {
@@ -157,7 +168,19 @@ export function finishUpdate(tx: Transaction, name: string): void {
  * Moves a unit with no place in a batch, which is safe only if the unit runs nothing or the transaction is a dry run.
  */
 export function setRevision(tx: Transaction, name: string, revision: number): void {
-  move(tx, name, ({ restartsAsked }) => ({ revision, restart: restartsAsked }));
+  move(tx, name, (unit) => ({ ...atRevision(unit, revision), restart: unit.restartsAsked }));
+}
+
+/** For a watched unit that has become ready: it must stay so until the deadline. With none, it need not. */
+export function setWatchDeadline(tx: Transaction, name: string, deadline: number | undefined): void {
+  move(tx, name, ({ watch }) => ({
+    watch: watch && { ...watch, ...(deadline ? { deadline } : { result: 'not-needed' }) },
+  }));
+}
+
+/** Ends the watch with this deadline. A later watch of the same unit is left alone. */
+export function markStable(tx: Transaction, name: string, deadline: number): void {
+  move(tx, name, ({ watch }) => (watch?.deadline === deadline ? { watch: { ...watch, result: 'stable' } } : {}));
 }
 
 /** Holds these applications' services until the unit reports that its migration of this revision has ended. */

@@ -19,6 +19,7 @@ export function followsRollout({ kind }: OperationRecord): boolean {
 export function publicOperation({
   scope: _scope,
   addedMachines: _added,
+  excused: _excused,
   failure: _failure,
   queued: _queued,
   ...operation

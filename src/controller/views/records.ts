@@ -7,8 +7,17 @@ import type { DeploymentRecord, MachineRecord, UnitRecord } from '../../store/re
 import { CONTAINERS_ON, selector, UNITS_OF, UNITS_ON } from '../../store/state/indexes.ts';
 import type { View } from '../../store/state/transaction.ts';
 
+/** The next deploy lifts a pause that a rollout caused. It waits for a person's to be lifted. */
+interface Pause {
+  by: 'person' | 'rollout';
+  message: string;
+}
+
 const LOCATION = selector('deployments', ({ location }) => location);
-const PAUSE = selector('deployments', ({ paused }) => paused);
+const PAUSE = selector('deployments', ({ paused, rollout }): Pause | undefined => {
+  if (paused) return { by: 'person', message: 'paused on request; "billet resume" carries on' };
+  return rollout?.message === undefined ? undefined : { by: 'rollout', message: rollout.message };
+});
 const HAS_AGENT = selector('machines', ({ agent }) => agent !== undefined);
 const HAS_ERROR = selector('machines', ({ trouble }) => trouble !== undefined);
 const REVISION = selector('applications', ({ revision }) => revision);
@@ -39,7 +48,7 @@ export function locationOf(view: View): Location | undefined {
   return view.select(LOCATION, view.name);
 }
 
-export function pauseOf(view: View): DeploymentRecord['paused'] {
+export function pauseOf(view: View): Pause | undefined {
   return view.select(PAUSE, view.name);
 }
 

@@ -43,6 +43,20 @@ export function relatedApplications(view: View): { consumer: string; provider: s
   }));
 }
 
+/** The applications that cannot run without this one, directly or through others. */
+export function applicationsRequiring(view: View, drivers: Drivers, application: string): string[] {
+  const found = new Set([application]);
+  for (const provider of found) {
+    for (const [from, to] of relationsOf(view)) {
+      if (splitEndpoint(to).application !== provider) continue;
+      const { application: consumer, name: need = '' } = splitEndpoint(from);
+      const wanted = desiredApplication(view, consumer);
+      if (wanted && drivers.declarations(wanted.definition).requires.includes(need)) found.add(consumer);
+    }
+  }
+  return [...found].slice(1);
+}
+
 /** Whether an application's units react to changes at either end of their relations, as a charm's do. */
 export function watchesConsumers(view: View, drivers: Drivers, name: string): boolean {
   const application = desiredApplication(view, name);

@@ -1,17 +1,50 @@
-// Where an application is in its rollout.
+// What a deployment's rollout changes, and what an application's units must wait for in it.
 import type { Drivers } from '../../drivers/driver.ts';
 import type { Application } from '../../model/blueprint/blueprint.ts';
-import type { ApplicationRecord, UnitRecord } from '../../store/records.ts';
-import { filterIndex } from '../../store/state/indexes.ts';
+import { DEFAULT_STABLE_FOR_MS } from '../../model/blueprint/policies.ts';
+import { own } from '../../model/value.ts';
+import type { ApplicationRecord, RolloutApplication, RolloutRecord, UnitRecord } from '../../store/records.ts';
+import { filterIndex, selector } from '../../store/state/indexes.ts';
 import type { View } from '../../store/state/transaction.ts';
-import { hasError } from './records.ts';
+import { desiredRevision, hasError } from './records.ts';
 import { relatedApplications } from './relations.ts';
 
+const ROLLOUT = selector('deployments', ({ rollout }) => rollout);
 const MIGRATING = filterIndex('units', ({ migrationUses }) => migrationUses);
 
-/** Whether it is moving from one revision to another. A first revision does not count: it has nothing to go back to. */
-export function isRollingOut({ good, revision }: ApplicationRecord): boolean {
-  return good !== undefined && good !== revision;
+export function rolloutOf(view: View): RolloutRecord | undefined {
+  return view.select(ROLLOUT, view.name);
+}
+
+/** None unless the rollout changes or adds the application. */
+export function partInRollout(view: View, application: string): RolloutApplication | undefined {
+  return own(rolloutOf(view)?.applications ?? {}, application);
+}
+
+/** Whether the rollout takes the application from one revision to another. One that has never run does not count. */
+export function isRollingOut(view: View, application: string): boolean {
+  const { from } = partInRollout(view, application) ?? {};
+  const revision = desiredRevision(view, application);
+  return from !== undefined && revision !== undefined && from !== revision;
+}
+
+/** The applications that a failure of the rollout would take back, each with the revision that it would go back to. */
+export function changedByRollout(view: View): { id: string; from: number }[] {
+  const changed = [];
+  for (const [id, { from }] of Object.entries(rolloutOf(view)?.applications ?? {})) {
+    if (from !== undefined && isRollingOut(view, id)) changed.push({ id, from });
+  }
+  return changed;
+}
+
+/** The revision that a new unit starts at. While canaries await promotion, that is the one from before. */
+export function startingRevision(view: View, application: string): number | undefined {
+  const { from, canary } = partInRollout(view, application) ?? {};
+  return canary === undefined ? desiredRevision(view, application) : from;
+}
+
+export function stableForOf({ rollout }: Application): number {
+  return rollout?.stableFor ?? DEFAULT_STABLE_FOR_MS;
 }
 
 /** Why this unit may not start its application's revision yet: `rollout.after` or the migration is outstanding. */
@@ -52,6 +85,6 @@ export function migrationUsing(view: View, application: string): string | undefi
 }
 
 /** Nothing more will be heard from a unit that is being removed from a lost machine. */
-function isAbandoned(view: View, unit: UnitRecord): boolean {
+export function isAbandoned(view: View, unit: UnitRecord): boolean {
   return unit.removing && hasError(view, unit.machine);
 }

@@ -3,7 +3,7 @@ import type { StatusHead } from '../../model/api/events.ts';
 import type { DeploymentState, MachineStatus, Status, UnitStatus } from '../../model/api/status.ts';
 import { isContainer } from '../../model/names.ts';
 import { CONTAINERS_ON, selector, UNITS_OF } from '../../store/state/indexes.ts';
-import { byId, existingDeployment, isChanging } from './records.ts';
+import { byId, existingDeployment, isChanging, pauseOf } from './records.ts';
 import type { MachineSummary, State, UnitSummary } from './state.ts';
 import { summariesThat, unitsThat } from './summaries.ts';
 import { portsOf } from './unit/ports.ts';
@@ -33,9 +33,9 @@ function whyAnyUnknown(state: State): string | undefined {
 }
 
 export function deploymentState(state: State): DeploymentState {
-  const { destroying, paused, lastDeployFailed } = existingDeployment(state);
+  const { destroying, lastDeployFailed } = existingDeployment(state);
   if (destroying) return 'destroying';
-  if (paused) return 'paused';
+  if (pauseOf(state)) return 'paused';
   if (isChanging(state)) return 'deploying';
   if (whyAnyUnknown(state)) return 'degraded';
   const { units, machines } = state;
@@ -47,14 +47,14 @@ export function deploymentState(state: State): DeploymentState {
 }
 
 export function statusHead(state: State): StatusHead {
-  const { location, revision, paused, relations, counters } = existingDeployment(state);
+  const { location, revision, relations, counters } = existingDeployment(state);
   const applications = new Set(state.all('applications').map(({ id }) => id));
   // An application that has been removed is shown until its last unit is gone.
   for (const { application } of state.units.where(REMOVING)) applications.add(application);
   return {
     deployment: state.name,
     state: deploymentState(state),
-    message: whyAnyUnknown(state) ?? paused?.message,
+    message: whyAnyUnknown(state) ?? pauseOf(state)?.message,
     location: location.type,
     revision,
     applications: [...applications].sort(),

@@ -4,7 +4,8 @@ import type { UnitRecord } from '../../store/records.ts';
 import type { Index } from '../../store/state/collection.ts';
 import { CONTAINERS_ON } from '../../store/state/indexes.ts';
 import { machineProgress } from './machine/progress.ts';
-import { desiredRevision, hasError } from './records.ts';
+import { desiredRevision } from './records.ts';
+import { isAbandoned } from './rollout.ts';
 import type { MachineSummary, State, Summary, UnitSummary } from './state.ts';
 import { desiredOf } from './unit/assignment.ts';
 import { isBehind, unitProgress } from './unit/progress.ts';
@@ -25,7 +26,7 @@ export function summarizeUnit(state: State, id: string): UnitSummary | undefined
     record,
     application,
     progress: unitProgress(state, record),
-    isStuck: record.removing && hasError(state, record.machine),
+    isStuck: isAbandoned(state, record),
     isCurrent: record.revision === desiredRevision(state, application),
     isBehind: isBehind(state, record),
     isHeld: desiredOf(state, id).isHeld === true,

@@ -40,5 +40,6 @@ export function readNative(
     machines,
     applications: Object.fromEntries(declared.map(({ entry, application }) => [entry.name, application])),
     relations: readRelations(get(root, 'relations'), declared, problems),
+    usersOf: (input) => declared.filter((each) => each.scope.usedInputs.has(input)).map(({ entry }) => entry.name),
   };
 }

@@ -37,6 +37,12 @@ export const duration = scalar(
   (written) => readDuration(written) || undefined,
 );
 
+export const durationOrZero = scalar(
+  `a time such as 0s, 30s or 5m, up to ${MAX_DAYS}d`,
+  { type: ['string', 'number'] },
+  (written) => readDuration(written),
+);
+
 export const NAME_RULE = 'start with a letter, and use up to 63 letters, digits, "-" and "_"';
 export const name = z.string().check(z.regex(NAME, NAME_RULE));
 export const machineId = z

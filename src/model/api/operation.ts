@@ -18,7 +18,10 @@ export interface Task {
 export interface Operation {
   id: string;
   deployment: string;
-  /** The command that started the operation. billet itself starts `recover`, `repair`, `run`, `heal` and `scale`. */
+  /**
+   * The command that started the operation. billet itself starts `recover`, `repair`, `run`, `heal`, `scale`,
+   * `catch-up`, and the `rollback` of a failed rollout.
+   */
   kind: string;
   summary: string;
   /** The caller: a token's name, or `USER@HOST`. Absent for an operation that billet started itself. */

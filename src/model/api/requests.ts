@@ -38,6 +38,8 @@ export interface DeployOptions extends Consent {
   prune?: boolean;
   /** Use hosts that belong to another controller. */
   takeOver?: boolean;
+  /** The `id` of a plan. The request is refused unless that plan still holds. */
+  ifPlan?: string;
 }
 
 export interface DeployRequest extends DeployOptions {
@@ -67,6 +69,10 @@ export interface ReadAnswer extends Pick<DeployRequest, 'blueprint' | 'secrets' 
 export interface RollbackRequest extends DeployOptions {
   /** The revision to go back to. By default, the last good revision. */
   revision?: number;
+  /** The only application to take back. */
+  application?: string;
+  /** Secrets get the values that they had at that revision. */
+  withSecrets?: boolean;
 }
 
 export interface DestroyRequest extends Consent {
@@ -109,6 +115,8 @@ export interface ConfirmationRequired {
 }
 
 export interface PlanAnswer {
+  /** Identifies the plan, with the state of the deployment that it was made for. */
+  id: string;
   model: Model;
   plan: Plan;
   /** For each application that is updated: lines that begin with `+`, `-` or a space. */
@@ -119,11 +127,16 @@ export interface PlanAnswer {
   needsDeleteData?: true;
 }
 
+export interface RollbackPlan extends PlanAnswer {
+  /** The revision that it goes back to. */
+  revision: number;
+}
+
 export interface RevisionSummary {
   revision: number;
   createdAt: number;
   current: boolean;
-  /** Whether the revision was rolled out to every unit. */
+  /** Whether the revision has run, and stayed ready for `stable-for` where it restarted a service. */
   good: boolean;
   /** The applications that differ from the revision before. */
   changed: string[];

@@ -106,6 +106,8 @@ export interface Blueprint {
   location: Location;
   /** The plain inputs that were given, in this deploy or an earlier one. Defaults are not among them. */
   inputs: Record<string, Value>;
+  /** For each of those inputs, the applications that read it. A rollback of one application takes back only its own. */
+  inputUsers?: Record<string, string[]>;
   /** The secret inputs. Their values are never in a blueprint. */
   secrets: Record<string, { generate: boolean }>;
   /**

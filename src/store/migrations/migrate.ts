@@ -3,9 +3,10 @@ import { BilletError } from '../../model/errors.ts';
 import type { Database } from '../schema.ts';
 import * as tables from './001-tables.ts';
 import * as protection from './002-protection.ts';
+import * as rollouts from './003-rollouts.ts';
 
 /** The names are the format's versions. A released migration is never edited. */
-const MIGRATIONS: Record<string, Migration> = { '001': tables, '002': protection };
+const MIGRATIONS: Record<string, Migration> = { '001': tables, '002': protection, '003': rollouts };
 const KNOWN = Object.keys(MIGRATIONS);
 
 export async function appliedMigrations(db: Database): Promise<string[]> {

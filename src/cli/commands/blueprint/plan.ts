@@ -7,9 +7,7 @@ import { formatProblem, type Problem } from '../../../model/errors.ts';
 import { plan as makePlan } from '../../../planner/plan.ts';
 import { deploymentPath, post } from '../../client/client.ts';
 import type { JsonFlags } from '../../flags.ts';
-import { coloursFor, printJson, warn } from '../../output.ts';
-import { renderPlan } from '../../views/plan.ts';
-import { renderUpdates } from '../../views/updates.ts';
+import { type PrintedPlan, printPlan } from '../../views/plan-answer.ts';
 import { type PlanFlags, readRequest } from './deploy-request.ts';
 import { readBlueprintFile } from './read-file.ts';
 
@@ -18,22 +16,14 @@ interface Flags extends PlanFlags, JsonFlags {
   detailedExitcodes?: boolean;
 }
 
-type Planned = PlanAnswer & { deployment: string; notes: Problem[] };
+type Planned = PrintedPlan & { notes: Problem[] };
 
 export async function plan(file: string, flags: Flags): Promise<void> {
-  const { deployment, model, plan, diffs, restarts, notes } = await (flags.against === undefined
+  const planned = await (flags.against === undefined
     ? planOnController(file, flags)
     : planSaved(file, flags, flags.against));
-  const warnings = [...notes.map(formatProblem), ...plan.warnings];
-  if (flags.json) printJson({ deployment, changes: plan.changes, warnings, diffs, restarts });
-  else {
-    const colours = coloursFor(process.stdout);
-    process.stdout.write(
-      renderUpdates(diffs, restarts, colours) +
-        renderPlan(deployment, model, plan, { colour: colours.isColorSupported }),
-    );
-    warn(warnings);
-  }
+  const { plan, notes } = planned;
+  printPlan(planned, [...notes.map(formatProblem), ...plan.warnings], flags);
   if (flags.detailedExitcodes && plan.changes.length > 0) process.exitCode = 2;
 }
 

@@ -26,11 +26,17 @@ export function pauseCommands(): Command[] {
       if (flags.json) printJson({ state: 'paused' });
       else print('Paused. "billet resume" carries on.');
     }),
-    command('resume', 'carry on after a pause', 'resume -d shop', deploymentFlags(), operationFlags()).action(
-      async (flags: DeploymentFlags & OperationFlags) => {
-        const started = await post<Started>(`${await deploymentPath(flags.deployment)}/resume`, {});
-        await watch(started, flags, { onDone: () => print('Resumed.') });
-      },
-    ),
+    command(
+      'resume',
+      'carry on after a pause, or promote canaries',
+      'resume -d shop',
+      deploymentFlags(),
+      operationFlags(),
+    ).action(async (flags: DeploymentFlags & OperationFlags) => {
+      const started = await post<Started>(`${await deploymentPath(flags.deployment)}/resume`, {});
+      await watch(started, flags, {
+        onDone: ({ message }) => print(message ? `Resumed, and paused again: ${message}` : 'Resumed.'),
+      });
+    }),
   ];
 }

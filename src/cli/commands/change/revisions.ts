@@ -1,23 +1,18 @@
 import type { Command } from 'commander';
 import type { RevisionSummary } from '../../../model/api/requests.ts';
-import type { Status } from '../../../model/api/status.ts';
 import { deploymentPath, get } from '../../client/client.ts';
-import { postWithConsent } from '../../confirm.ts';
 import {
   command,
   type DeploymentFlags,
   deploymentFlags,
   type JsonFlags,
   jsonFlags,
-  type OperationFlags,
   operationFlags,
-  type RemovalFlags,
   removalFlags,
   wholeNumber,
 } from '../../flags.ts';
 import { coloursFor, localTime, print, printJson, table } from '../../output.ts';
-import { renderStatus } from '../../views/status.ts';
-import { watch } from '../../watch.ts';
+import type { RollbackFlags } from './rollback.ts';
 
 export function historyCommand(): Command {
   return command('history', "list a deployment's revisions", 'history -d shop', deploymentFlags(), jsonFlags()).action(
@@ -44,18 +39,12 @@ export function rollbackCommand(): Command {
     removalFlags(),
     operationFlags(),
   )
-    .argument('[revision]', 'by default, the last good one', wholeNumber)
+    .argument('[revision]', 'by default, the one before the last change', wholeNumber)
+    .option('--application <name>', 'take back only this application')
+    .option('--with-secrets', 'give secrets the values that they had then')
     .option('--prune', 'also remove what that revision does not have')
-    .action(
-      async (
-        revision: number | undefined,
-        flags: DeploymentFlags & RemovalFlags & OperationFlags & { prune?: boolean },
-      ) => {
-        const path = await deploymentPath(flags.deployment);
-        const started = await postWithConsent(`${path}/rollback`, { revision, prune: flags.prune }, flags);
-        await watch(started, flags, {
-          onDone: async () => print(renderStatus(await get<Status>(path), coloursFor(process.stdout))),
-        });
-      },
+    .option('--dry-run', 'print the plan, and change nothing')
+    .action(async (revision: number | undefined, flags: RollbackFlags) =>
+      (await import('./rollback.ts')).rollback(revision, flags),
     );
 }

@@ -6,8 +6,9 @@ import type { UnitRecord } from '../../../store/records.ts';
 import { selector, type TableIndex } from '../../../store/state/indexes.ts';
 import { memoized } from '../../../store/state/tracking.ts';
 import { applicationFor, hasAgent, pauseOf } from '../records.ts';
-import { migrationUsing, unmetPrecondition } from '../rollout.ts';
+import { unmetPrecondition } from '../rollout.ts';
 import type { State } from '../state.ts';
+import { interruptionHold } from './holds.ts';
 import { hasStarted, isDraining, lifecycleOf } from './lifecycle.ts';
 import { portsOf } from './ports.ts';
 import { identityOf, instanceOf, mayRestart, type Rendering, specOf } from './spec.ts';
@@ -19,8 +20,8 @@ export interface Desired {
   obstacle?: NoSpec;
   /** The new spec may restart the unit's service, so it is held back until the unit is in a batch. */
   isHeld?: boolean;
-  /** The unit whose running migration may be using this one's service, which is therefore not stopped or restarted. */
-  heldFor?: string;
+  /** Why its service is not stopped or restarted yet. */
+  hold?: string;
 }
 
 const NEWER_THAN_BACKUP: NoSpec = {
@@ -57,8 +58,8 @@ export const desiredOf = memoized((state: State, name: string): Desired => {
 
   const { restart, attempt } = unit;
   const interrupts = stopped || restart !== unit.report?.restart || mayRestart(unit, rendering);
-  const heldFor = interrupts ? interruptionHeldFor(state, unit) : undefined;
-  if (heldFor) return { heldFor };
+  const hold = interrupts ? interruptionHold(state, unit) : undefined;
+  if (hold) return { hold };
 
   // A unit that keeps its old spec still owes that spec's migration.
   const revision = spec?.revision ?? unit.report?.revision;
@@ -82,9 +83,10 @@ export const desiredOf = memoized((state: State, name: string): Desired => {
   return { obstacle, assignment };
 });
 
-/** The migrating unit for which a stop, restart or removal of this unit must wait. A service that is down is not held. */
-export function interruptionHeldFor(state: State, unit: UnitRecord): string | undefined {
-  return unit.report?.serving ? migrationUsing(state, applicationOf(unit.id)) : undefined;
+/** Whether the unit has carried out its latest assignment, and is up. */
+export function isReady(state: State, { id, report }: UnitRecord): boolean {
+  if (!report || report.busy || (report.state !== 'ready' && report.state !== 'waiting')) return false;
+  return report.digest === desiredOf(state, id).assignment?.digest;
 }
 
 const REMOVING_ON: TableIndex<'units'> = {

@@ -39,6 +39,11 @@ export function awaitsRestart({ restart, restartsAsked }: UnitRecord): boolean {
   return restart !== restartsAsked;
 }
 
+/** Whether it has yet to show that its service stays ready after the last change of revision. */
+export function isWatched({ watch }: UnitRecord): boolean {
+  return watch !== undefined && watch.result === undefined;
+}
+
 /** Whether it belongs in its consumers' endpoints. */
 export function canServe({ report, removing, stopped, drain }: UnitRecord): boolean {
   return report?.serving === true && !removing && !stopped && !drain;

@@ -1,13 +1,16 @@
 // How far a unit is from what is wanted of it.
 import type { UnitState } from '../../../model/api/status.ts';
 import { applicationOf } from '../../../model/names.ts';
+import { formatDuration } from '../../../model/util/duration.ts';
 import type { UnitRecord } from '../../../store/records.ts';
 import type { View } from '../../../store/state/transaction.ts';
 import { machineProgress } from '../machine/progress.ts';
-import { desiredRevision, hasAgent, hasError } from '../records.ts';
+import { applicationFor, desiredRevision, hasAgent, hasError } from '../records.ts';
+import { isRollingOut, rolloutOf, stableForOf } from '../rollout.ts';
 import type { Progress, State } from '../state.ts';
-import { type Desired, desiredOf, interruptionHeldFor, predecessorOf } from './assignment.ts';
-import { awaitsRestart, lifecycleOf } from './lifecycle.ts';
+import { type Desired, desiredOf, predecessorOf } from './assignment.ts';
+import { interruptionHold } from './holds.ts';
+import { awaitsRestart, isWatched, lifecycleOf } from './lifecycle.ts';
 
 type UnitProgress = Progress<UnitState>;
 
@@ -27,8 +30,8 @@ export function unitProgress(state: State, unit: UnitRecord): UnitProgress {
     const failure = unreachable?.phase === 'failed' && hasAgent(state, machine) ? loss : unit.trouble;
     if (failure) return { state: 'removing', phase: 'failed', message: failure };
     if (lifecycle === 'draining-to-remove') return { state: 'removing', phase: 'busy', message: 'draining' };
-    const heldFor = interruptionHeldFor(state, unit);
-    return heldFor ? awaitingMigration('removing', heldFor) : { state: 'removing', phase: 'busy', message: '' };
+    const hold = interruptionHold(state, unit);
+    return { state: 'removing', phase: hold ? 'blocked' : 'busy', message: hold ?? '' };
   }
   if (unreachable?.state === 'lost') return { state: 'lost', phase: unreachable.phase, message: loss };
   if (unit.trouble) return { state: 'failed', phase: 'failed', message: unit.trouble };
@@ -57,11 +60,11 @@ function asReported(
   view: State,
   unit: UnitRecord,
   report: NonNullable<UnitRecord['report']>,
-  { assignment, obstacle, isHeld, heldFor }: Desired,
+  { assignment, obstacle, isHeld, hold }: Desired,
 ): UnitProgress {
   const { state, message, output, steps } = report;
   if (unit.ahead) return { state, phase: 'blocked', message: obstacle?.message ?? '' };
-  if (heldFor) return awaitingMigration(state, heldFor);
+  if (hold) return { state, phase: 'blocked', message: hold };
   if (isHeld) return { ...awaitingBatch(view, unit, state), phase: report.busy ? 'busy' : 'blocked' };
 
   // A unit that reports `waiting` has done all that it was told, so it counts as up.
@@ -72,20 +75,24 @@ function asReported(
   if (report.busy || awaitsMachine(view, unit)) return { state, phase: 'busy', message, steps };
   if (obstacle && !unit.stopped)
     return { state: report.stopped ? 'waiting' : state, phase: 'blocked', message: obstacle.message };
-  if (isUp && isBehind(view, unit)) return awaitingBatch(view, unit, state);
+  if (isUp && isBehind(view, unit)) {
+    // A rollout that has paused itself has no operation, and no other operation should wait for it.
+    const isLeftAlone = !awaitsRestart(unit) && rolloutOf(view)?.message !== undefined;
+    return isLeftAlone ? { state, phase: 'done', message } : awaitingBatch(view, unit, state);
+  }
+  if (isUp && isWatched(unit) && unit.watch?.deadline !== undefined && isRollingOut(view, applicationOf(unit.id))) {
+    const stableFor = formatDuration(stableForOf(applicationFor(view, unit)));
+    return { state, phase: 'busy', message: `checking that it stays ready for ${stableFor}`, steps };
+  }
 
   if (state === 'failed') return { state, phase: 'failed', message, output, steps };
   return { state, phase: isUp || state === 'stopped' ? 'done' : 'busy', message, output, steps };
 }
 
 function awaitingBatch(view: State, unit: UnitRecord, state: UnitState): UnitProgress {
-  const heldFor = interruptionHeldFor(view, unit);
-  if (heldFor) return awaitingMigration(state, heldFor);
+  const hold = interruptionHold(view, unit);
+  if (hold) return { state, phase: 'blocked', message: hold };
   return { state, phase: 'blocked', message: 'waiting for its batch', awaitsBatch: true };
-}
-
-function awaitingMigration(state: UnitState, migrating: string): UnitProgress {
-  return { state, phase: 'blocked', message: `waiting for the migration on ${migrating}` };
 }
 
 /** A unit waits for its machine's connection and firewall, but not for the retry of one that has failed. */

@@ -4,7 +4,6 @@ import type { ApplicationDetail } from '../../../model/api/details.ts';
 import { type CharmDefinition, charmOf } from '../../../model/blueprint/blueprint.ts';
 import type { Charm } from '../../../model/blueprint/charm.ts';
 import { mapValues, same } from '../../../model/value.ts';
-import type { ApplicationRecord } from '../../../store/records.ts';
 import { UNITS_OF } from '../../../store/state/indexes.ts';
 import type { View } from '../../../store/state/transaction.ts';
 import type { Driver } from '../../driver.ts';
@@ -22,6 +21,8 @@ export const charm: Driver<CharmDefinition> = {
     ports: [],
     actions: describeActions(definition.package),
     metrics: {},
+    requires: [],
+    secrets: {},
     migrates: false,
     watchesConsumers: definition.package !== undefined,
   }),
@@ -41,7 +42,8 @@ export const charm: Driver<CharmDefinition> = {
 
   checkBlueprint,
   checkEdit,
-  whyNoRollback: (view, application) => (hasUpgraded(view, application) ? 'a charm has begun to upgrade' : undefined),
+  whyNoRollback: (view, application, from) =>
+    hasUpgraded(view, application, from) ? 'a charm has begun to upgrade' : undefined,
   onReport: recordCharmData,
   reconcile: reconcileCharms,
   unwantedUnits: (view) => compareSubordinates(view).unwanted.map(({ id }) => id),
@@ -67,10 +69,10 @@ function describeActions(charm: Charm | undefined): ApplicationDetail['actions']
   }));
 }
 
-/** Whether any unit has been given another charm than the application's last good revision had. */
-function hasUpgraded(view: View, { id, good }: ApplicationRecord): boolean {
+/** Whether any unit has been given another charm than the application had at the revision `from`. */
+function hasUpgraded(view: View, id: string, from: number): boolean {
   const filesAt = (revision: number): unknown => charmOf(applicationAt(view, id, revision))?.source.$source;
-  if (good === undefined || !filesAt(good)) return false;
+  if (!filesAt(from)) return false;
   const revisions = new Set(view.where(UNITS_OF, id).map(({ revision }) => revision));
-  return [...revisions].some((revision) => !same(filesAt(revision), filesAt(good)));
+  return [...revisions].some((revision) => !same(filesAt(revision), filesAt(from)));
 }

@@ -1,7 +1,7 @@
 // Gives relations their numbers, subordinates their units, and applications their leaders.
 import { addUnit, removeUnits } from '../../../controller/transitions/unit.ts';
 import { isProtected } from '../../../controller/views/protection.ts';
-import { byId, existingDeployment, machineOf, membersOf } from '../../../controller/views/records.ts';
+import { byId, existingDeployment, hasError, membersOf } from '../../../controller/views/records.ts';
 import { own } from '../../../model/value.ts';
 import type { ApplicationRecord } from '../../../store/records.ts';
 import type { Transaction } from '../../../store/state/transaction.ts';
@@ -58,9 +58,9 @@ function placeSubordinates(tx: Transaction, newId: () => string): void {
  */
 function electLeader(tx: Transaction, { id, leader }: ApplicationRecord): void {
   const current = leader && tx.get('units', leader.unit);
-  if (current && (current.listed || !machineOf(tx, current).trouble)) return;
+  if (current && (current.listed || !hasError(tx, current.machine))) return;
   const members = membersOf(tx, id).sort(byId);
-  const reachable = members.filter((unit) => !machineOf(tx, unit).trouble);
+  const reachable = members.filter((unit) => !hasError(tx, unit.machine));
   const chosen = reachable.find(({ listed }) => listed) ?? reachable[0] ?? (current ? undefined : members[0]);
   if (chosen) tx.patch('applications', id, { leader: { unit: chosen.id, term: (leader?.term ?? 0) + 1 } });
 }

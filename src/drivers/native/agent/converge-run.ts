@@ -231,6 +231,8 @@ export class ConvergeRun {
     if (this.#outdated) this.abort();
     signal.throwIfAborted();
 
+    // The count is stored before the change, so that an agent's death cannot hide a restart from the controller.
+    const starts = (store.progress.starts ?? 0) + 1;
     let started = false;
     const start = async (): Promise<void> => {
       started = await this.#waitFor(() => service.start(launch, signal));
@@ -239,13 +241,14 @@ export class ConvergeRun {
       await this.steps.run(action === 'start' ? START_STEP : RESTART_STEP, async () => {
         await service.stop();
         // The restart counts as done once the old processes are gone, since any agent would now start new ones.
-        store.update({ owed: undefined, refreshDropped: undefined, restart });
+        store.update({ owed: undefined, refreshDropped: undefined, restart, starts });
         await start();
       });
       return true;
     }
     // The supervisor decides whether these settings need new processes, and its status shows that at once.
     const starting = start();
+    if (action === 'reload' || service.status.state !== 'ready') store.tryUpdate({ starts });
     if (service.status.state === 'ready') await starting;
     else await this.steps.run(state === 'ready' ? RESTART_STEP : START_STEP, () => starting);
     if (action === 'reload' && !started) await this.steps.run('reload service', () => service.reload(signal));

@@ -197,6 +197,7 @@ export class NativeUnit implements Unit {
       serving: condition.state === 'ready' || isUnharmed || (this.#staysInService && isRestarting),
       pid,
       restarts,
+      starts: progress.starts,
       exports: progress.exports,
       exportSecrets: progress.exportSecrets,
       steps: (activeRun?.steps.list ?? progress.steps).map((step) => redact(step, mask)),
@@ -266,8 +267,8 @@ export class NativeUnit implements Unit {
   }
 
   #recordRun({ assignment, warning, steps: { failure, list } }: ConvergeRun): void {
-    const established = this.#store.progress.established || (!failure && !assignment.stopped);
-    this.#store.tryUpdate({ finished: assignment.digest, failure, warning, established, steps: list });
+    const broughtUp = !failure && !assignment.stopped && { established: true, revision: assignment.spec?.revision };
+    this.#store.tryUpdate({ finished: assignment.digest, failure, warning, steps: list, ...broughtUp });
   }
 
   #recordRepair({ steps: { failure, list } }: ConvergeRun): void {
@@ -308,11 +309,12 @@ export class NativeUnit implements Unit {
   }
 
   #addEvent(kind: UnitEvent['kind'], task: Omit<Task, 'startedAt'>, startedAt = Date.now()): void {
-    const { events, removing } = this.#store.progress;
+    const { events, removing, revision } = this.#store.progress;
     if (removing) return;
     const event = {
       sequence: (events.at(-1)?.sequence ?? 0) + 1,
       kind,
+      revision,
       task: { ...task, startedAt, endedAt: Date.now() },
     };
     this.#store.tryUpdate({ events: [...events, event].slice(-EVENTS_KEPT) });

@@ -31,6 +31,10 @@ export interface NativeProgress extends Progress, InstallProgress {
   unmigratedCode?: boolean;
   /** A converge run has brought the unit up at least once. */
   established: boolean;
+  /** The revision of the last converge run that brought it up. */
+  revision?: number;
+  /** How often a converge run has started, restarted or reloaded the service. */
+  starts?: number;
   /** The pending refresh: what notifications have asked of the service, and has not been done yet. */
   owed?: Refresh;
   /**

@@ -11,11 +11,13 @@ import { Renderer } from './render.ts';
 export const native: Driver<NativeDefinition> = {
   kind: 'native',
 
-  declarations: ({ ports, workload }) => ({
+  declarations: ({ ports, needs, secrets, workload }) => ({
     label: "one of billet's own",
     ports,
     actions: workload.actions as ApplicationDetail['actions'],
     metrics: workload.metrics,
+    requires: Object.keys(needs).filter((name) => needs[name] === 'required'),
+    secrets,
     migrates: workload.hooks.migrate !== undefined,
     watchesConsumers: false,
   }),

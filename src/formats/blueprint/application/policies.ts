@@ -4,7 +4,7 @@ import { type Edge, reportCycles } from '../../problems/cycles.ts';
 import { type Problems, quote } from '../../problems/problems.ts';
 import { unknown } from '../../problems/suggest.ts';
 import { entriesOf, get, itemsOf, type Node, textOf } from '../../yaml/node.ts';
-import { duration, number, text } from '../../yaml/scalars.ts';
+import { duration, durationOrZero, number, text } from '../../yaml/scalars.ts';
 import { batch, onFailure, units } from '../schema/schema.ts';
 import type { Scope } from '../templates/scope.ts';
 
@@ -22,10 +22,14 @@ export function readPolicies(body: Node, scope: Scope): Policies {
 
 function readRollout(node: Node, scope: Scope): Rollout {
   const failure = scope.setting(node, 'on-failure', onFailure);
+  const stableFor = scope.setting(node, 'stable-for', durationOrZero);
+  const canary = scope.setting(node, 'canary', batch);
   return {
     batch: scope.setting(node, 'batch', batch) ?? DEFAULT_ROLLOUT.batch,
     drainTimeout: scope.setting(node, 'drain-timeout', duration) ?? DEFAULT_ROLLOUT.drainTimeout,
     after: itemsOf(get(node, 'after')).flatMap((item) => textOf(item) ?? []),
+    ...(stableFor !== undefined && { stableFor }),
+    ...(canary && { canary }),
     ...(failure && { onFailure: failure }),
   };
 }

@@ -6,7 +6,18 @@ import { HOOK_NAMES, MAX_PORT, type Port } from '../../../model/blueprint/worklo
 import { MAX_UNITS } from '../../../model/plan/plan.ts';
 import { hasTemplate } from '../../template/template.ts';
 import { described, either, keys, scalar } from '../../yaml/check.ts';
-import { duration, flag, machineId, name, number, oneOf, readNumber, text, whole } from '../../yaml/scalars.ts';
+import {
+  duration,
+  durationOrZero,
+  flag,
+  machineId,
+  name,
+  number,
+  oneOf,
+  readNumber,
+  text,
+  whole,
+} from '../../yaml/scalars.ts';
 import { VALUE_TYPES } from './values.ts';
 
 export const units = whole(0, MAX_UNITS);
@@ -128,6 +139,8 @@ function applicationKeys(resource: z.ZodMiniType): Record<string, z.ZodMiniType>
     rollout: described(
       keys({
         batch: computed(batch),
+        canary: computed(batch),
+        'stable-for': computed(durationOrZero),
         'drain-timeout': time,
         after: texts,
         'on-failure': computed(onFailure),

@@ -76,6 +76,8 @@ export class Scope {
   stored: { application?: string; sources: StoredSource[] } = { sources: [] };
   /** The inputs that the controller will need, for the templates that are left. */
   readonly lateInputs = new Set<string>();
+  /** The inputs that any template reads. */
+  readonly usedInputs = new Set<string>();
   /** The exports that appear in a command line, which is safe only if they are not secret. */
   readonly exposedExports: { name: string; place: Place }[] = [];
   readonly #inputs: Map<string, Binding>;
@@ -201,18 +203,21 @@ export class Scope {
     const exports = Array.from(node.text.matchAll(/\bexports(?:\.|\[["'])([\w-]+)/g), ([, name]) => name ?? '');
     const isKnown = parts.every(({ value }) => value !== undefined);
     binding = isKnown ? { ...combine(parts), value: true } : combine([...parts, { exports }]);
-    if (!isKnown && variables) this.#noteLateInputs(variables);
+    this.#noteInputs(variables ?? [], { isLate: !isKnown });
     this.#bindings.set(node, binding);
     return binding;
   }
 
-  #noteLateInputs(variables: Variable[]): void {
+  #noteInputs(variables: Variable[], { isLate }: { isLate: boolean }): void {
     for (const { path } of variables) {
       const [root, input] = path;
       if (root !== 'inputs') continue;
       // A template that reads `inputs` as a whole may use any of them.
       const names = input ? [input] : this.#inputs.keys();
-      for (const name of names) this.lateInputs.add(name);
+      for (const name of names) {
+        this.usedInputs.add(name);
+        if (isLate) this.lateInputs.add(name);
+      }
     }
   }
 

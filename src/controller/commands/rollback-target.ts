@@ -1,0 +1,176 @@
+// What a rollback goes back to: which revision, how much of it, and with which secrets.
+import type { RollbackRequest } from '../../model/api/requests.ts';
+import { type Application, type Blueprint, splitEndpoint } from '../../model/blueprint/blueprint.ts';
+import { BilletError } from '../../model/errors.ts';
+import { mapValues, own, same } from '../../model/value.ts';
+import { isUpdate } from '../../planner/plan.ts';
+import type { DeploymentRecord } from '../../store/records.ts';
+import type { View } from '../../store/state/transaction.ts';
+import { blueprintAt, changeableDeployment } from '../views/records.ts';
+import { isRollingOut } from '../views/rollout.ts';
+import { keptVersions, openSecret, secretId, versionsBefore, versionsUsedBy } from '../views/secrets.ts';
+import type { DecisionEnv } from '../views/state.ts';
+
+export interface RollbackTarget {
+  revision: number;
+  blueprint: Blueprint;
+  /** By name: the version of each secret to keep from now on. */
+  secrets: Record<string, number>;
+  warnings: string[];
+}
+
+export function rollbackTarget(view: View, env: DecisionEnv, request: RollbackRequest): RollbackTarget {
+  const deployment = changeableDeployment(view);
+  const { application } = request;
+  const current = blueprintAt(view, deployment.revision);
+  if (application !== undefined) applicationIn(current, deployment.revision, application);
+  const revision = request.revision ?? defaultRevision(view, env, deployment, request);
+  const stored = view.get('revisions', String(revision));
+  if (!stored || stored.standIn)
+    throw new BilletError('not-found', `there is no revision ${revision}; "billet history" lists them`);
+
+  const old = stored.blueprint;
+  const goingBack =
+    application === undefined ? old.applications : { [application]: applicationIn(old, revision, application) };
+  const { secrets, warnings } = chooseSecrets(view, env, request, revision, goingBack);
+  const blueprint = application === undefined ? old : withApplicationFrom(old, current, application, warnings);
+  // The location does not go back, since hosts may have joined its pool and have machines on them.
+  return { revision, blueprint: { ...blueprint, location: deployment.location }, secrets, warnings };
+}
+
+function applicationIn({ applications }: Blueprint, revision: number, name: string): Application {
+  const application = own(applications, name);
+  if (application) return application;
+  const known = Object.keys(applications).sort().join(', ') || 'none';
+  throw new BilletError('not-found', `revision ${revision} has no application "${name}"; it has ${known}`);
+}
+
+/**
+ * During a rollout, what ran before it. Otherwise the last good revision, or from a good revision, the good one before
+ * it that makes a difference.
+ */
+function defaultRevision(
+  view: View,
+  env: DecisionEnv,
+  { revision, goodRevisions, rollout }: DeploymentRecord,
+  { application, withSecrets }: RollbackRequest,
+): number {
+  if (rollout?.from.revision && application === undefined) {
+    // A second `rollback` joins one that is under way, and does not undo it.
+    const isGoingBack = view.get('operations', rollout.operation ?? '')?.kind === 'rollback';
+    if (isGoingBack) return revision;
+    if (rollout.from.revision !== revision) return rollout.from.revision;
+  }
+  if (rollout && application !== undefined && isRollingOut(view, application)) return rollout.from.revision;
+
+  const compared = (at: number): Blueprint => {
+    const blueprint = blueprintAt(view, at);
+    return withSecrets ? blueprint : withoutSecretVersions(env, blueprint);
+  };
+  const current = compared(revision);
+  const differs = (good: number): boolean => {
+    const other = compared(good);
+    if (application === undefined) return !same({ ...other, location: current.location }, current);
+    const [was, is] = [own(other.applications, application), own(current.applications, application)];
+    return was !== undefined && is !== undefined && isUpdate(was, is);
+  };
+  const last = goodRevisions.at(-1);
+  if (last !== undefined && last !== revision && (application === undefined || differs(last))) return last;
+  const earlier = goodRevisions.filter((good) => good < revision).sort((a, b) => b - a);
+  const found = earlier.find(differs);
+  if (found) return found;
+  const difference = `${application ? `${application} ` : ''}${withSecrets ? 'differs' : 'differs in more than secrets'}`;
+  throw new BilletError(
+    'conflict',
+    `cannot roll back: there is no good revision before ${revision} ${application ? 'in which' : 'that'} ${difference}; name one from "billet history"`,
+  );
+}
+
+function withoutSecretVersions({ drivers }: DecisionEnv, blueprint: Blueprint): Blueprint {
+  const applications = mapValues(blueprint.applications, (application) => {
+    const { definition } = application;
+    return { ...application, definition: drivers.of(definition).pinSecrets?.(definition, {}) ?? definition };
+  });
+  return { ...blueprint, applications };
+}
+
+/** Secrets keep today's values unless the request says otherwise. Those of an unfinished rollout go back with it. */
+function chooseSecrets(
+  view: View,
+  env: DecisionEnv,
+  { application, withSecrets }: RollbackRequest,
+  revision: number,
+  goingBack: Record<string, Application>,
+): Pick<RollbackTarget, 'secrets' | 'warnings'> {
+  const { rollout, revision: current } = changeableDeployment(view);
+  const today = keptVersions(view);
+  const then = versionsUsedBy(env, Object.values(goingBack));
+  const isUndone = rollout && application === undefined && revision !== current;
+  const secrets = { ...then, ...(isUndone ? versionsBefore(view, env, rollout) : today), ...(withSecrets && then) };
+
+  const valueAt = (name: string, version = 0): string | undefined => {
+    const secret = view.get('secrets', secretId(name, version));
+    return secret && openSecret(env.vault, secret);
+  };
+  const warnings: string[] = [];
+  for (const [name, version] of Object.entries(then)) {
+    const old = valueAt(name, version);
+    if (valueAt(name, own(today, name) ?? version) === old) continue;
+    const goesBack = valueAt(name, own(secrets, name)) === old;
+    const outcome = goesBack ? 'goes back too' : 'does not go back without --with-secrets';
+    warnings.push(`the secret "${name}" has changed since revision ${revision}, and ${outcome}`);
+  }
+  if (application !== undefined) refuseSharedSecrets(env, blueprintAt(view, current), application, today, secrets);
+  return { secrets, warnings };
+}
+
+/** A secret has one value in a deployment, so it cannot go back for only one of the applications that use it. */
+function refuseSharedSecrets(
+  env: DecisionEnv,
+  { applications }: Blueprint,
+  only: string,
+  today: Record<string, number>,
+  next: Record<string, number>,
+): void {
+  for (const [other, application] of Object.entries(applications)) {
+    const shared = Object.keys(versionsUsedBy(env, [application])).find((name) => own(today, name) !== own(next, name));
+    if (other === only || shared === undefined) continue;
+    const advice = 'leave out --application or --with-secrets';
+    throw new BilletError(
+      'conflict',
+      `cannot take back the secret "${shared}" for ${only} alone: ${other} uses it too; ${advice}`,
+    );
+  }
+}
+
+/** The current blueprint, with one application as `old` defines it. Its units stay as many, and where they are. */
+function withApplicationFrom(old: Blueprint, current: Blueprint, name: string, warnings: string[]): Blueprint {
+  const { units, to, constraints, protect } = current.applications[name] as Application;
+  const application = { ...(old.applications[name] as Application), units, to, constraints, protect };
+  const present = new Set(current.relations.map(String));
+  const needed = old.relations.filter(([from, to]) => {
+    const [consumer, provider] = [splitEndpoint(from).application, splitEndpoint(to).application];
+    return consumer === name && own(current.applications, provider) && !present.has(String([from, to]));
+  });
+
+  // The next deploy starts from these inputs, and would otherwise bring back what was undone.
+  const inputs = { ...current.inputs };
+  for (const input of new Set([...Object.keys(old.inputs), ...Object.keys(inputs)])) {
+    const users = new Set([old, current].flatMap(({ inputUsers = {} }) => own(inputUsers, input) ?? []));
+    const was = own(old.inputs, input);
+    if (!users.has(name) || same(was, own(inputs, input))) continue;
+    if (users.size > 1)
+      warnings.push(
+        `other applications use the input "${input}", so the next deploy gives ${name} today's value again`,
+      );
+    else if (was === undefined) delete inputs[input];
+    else inputs[input] = was;
+  }
+  return {
+    ...current,
+    inputs,
+    secrets: { ...old.secrets, ...current.secrets },
+    applications: { ...current.applications, [name]: application },
+    relations: [...current.relations, ...needed],
+  };
+}
