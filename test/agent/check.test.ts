@@ -92,6 +92,24 @@ test.each([
   expect(unit.report().pid).toBe(pid);
 });
 
+test('what a failed change added goes, and what it dropped or unpacked comes back', async () => {
+  const unit = newUnit();
+  const at = (revision, content, file) => {
+    const resources = [
+      { file, content, notify: 'service' },
+      { archive: 'app', source: 'release', notify: 'service' },
+      { exec: 'cp version built', cwd: 'app', creates: 'app/built' },
+    ];
+    return unit.specOf(revision, app(content, { resources }), { 'release/version': content });
+  };
+  const good = await at(1, 'one', 'old');
+  await unit.apply(good);
+  expect(await unit.apply(await at(2, 'bad', 'new'))).toEqual(['check bad']);
+  expect(['old', 'new', 'app/version', 'app/built'].map(unit.text)).toEqual(['one', undefined, 'one', 'one']);
+  expect(await unit.apply(good)).toEqual([]);
+  expect(await unit.apply(await at(3, 'one', 'old'))).toEqual(['check one']);
+});
+
 test('a rollback that cuts the check short restarts nothing', async () => {
   const { unit, good, pid } = await running();
   writeFileSync(unit.path('hold'), '');

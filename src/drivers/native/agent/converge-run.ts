@@ -116,7 +116,7 @@ export class ConvergeRun {
         if (store.progress.unchecked) throw new BilletError('failed', 'some files may still be the new ones');
       };
       // The step has recorded any error.
-      await this.steps.run(`go back to the files of revision ${checked.revision}`, restore).catch(() => undefined);
+      await this.steps.run('put the files back', restore).catch(() => undefined);
     }
     if (this.aborted) return;
     // If the files cannot go back, a service that is down is better tried on them than held for ever.
