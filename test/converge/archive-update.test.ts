@@ -6,21 +6,7 @@ import { syncBuiltinESMExports } from 'node:module';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { scratch, writeFiles } from '../support/billet.ts';
-import { serve, unit } from './support.ts';
-
-/** Every file below a directory with its text, every link as `-> TARGET`, and every empty directory as `/`. */
-function treeOf(directory: string, prefix = ''): Record<string, string> {
-  const tree: Record<string, string> = {};
-  for (const entry of fs.readdirSync(directory, { withFileTypes: true })) {
-    const path = join(directory, entry.name);
-    const name = prefix + entry.name;
-    if (entry.isSymbolicLink()) tree[name] = `-> ${fs.readlinkSync(path)}`;
-    else if (entry.isFile()) tree[name] = fs.readFileSync(path, 'utf8');
-    else if (fs.readdirSync(path).length === 0) tree[name] = '/';
-    else Object.assign(tree, treeOf(path, `${name}/`));
-  }
-  return tree;
-}
+import { serve, treeOf, unit } from './support.ts';
 
 function application(rules = {}) {
   const { one, run, root, path, stateDir } = unit(rules);

@@ -1,4 +1,4 @@
-import { existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, readdirSync, readFileSync, readlinkSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { onTestFinished } from 'vitest';
@@ -64,4 +64,18 @@ export async function serve(handler) {
     server.close();
   });
   return `http://127.0.0.1:${server.address().port}`;
+}
+
+/** Every file below a directory with its text, every link as `-> TARGET`, and every empty directory as `/`. */
+export function treeOf(directory: string, prefix = ''): Record<string, string> {
+  const tree: Record<string, string> = {};
+  for (const entry of readdirSync(directory, { withFileTypes: true })) {
+    const path = join(directory, entry.name);
+    const name = prefix + entry.name;
+    if (entry.isSymbolicLink()) tree[name] = `-> ${readlinkSync(path)}`;
+    else if (entry.isFile()) tree[name] = readFileSync(path, 'utf8');
+    else if (readdirSync(path).length === 0) tree[name] = '/';
+    else Object.assign(tree, treeOf(path, `${name}/`));
+  }
+  return tree;
 }

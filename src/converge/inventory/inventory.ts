@@ -90,6 +90,7 @@ export class Inventory {
     return this.#index().at.get(path) ?? [];
   }
 
+  /** Whether this run declares that something is to be in a directory. */
   declaresBelow(directory: string): boolean {
     return this.#index().parents.has(directory);
   }
@@ -201,6 +202,7 @@ export class Inventory {
       const { path } = declaration;
       if (path === undefined) continue;
       append(at, path, declaration);
+      if (declaration.covers === 'absence') continue;
       for (let parent = dirname(path); !parents.has(parent); parent = dirname(parent)) parents.add(parent);
     }
     this.#byPath = { at, parents };

@@ -8,7 +8,7 @@ export interface Claim {
    * How much of `path` the resource manages. `directory`: only that it is one. `tree`: also what a source has below it.
    * `lines`: some lines of a file, or of a crontab.
    */
-  covers: 'entry' | 'directory' | 'tree' | 'archive' | 'lines';
+  covers: 'entry' | 'absence' | 'directory' | 'tree' | 'archive' | 'lines';
   path?: string;
   /** The line of a `file_line`, which two resources may ask for under different keys. */
   line?: string;

@@ -10,7 +10,7 @@ import { entryName, isWithin } from '../disk/paths.ts';
 import { saveOriginal, withoutMode } from '../inventory/originals.ts';
 import { ABSENT } from '../inventory/records.ts';
 import type { RunContext } from '../resource/run-context.ts';
-import { openParent, releaseHolder } from './paths.ts';
+import { openParent, releaseHolders } from './paths.ts';
 import type { Undoing } from './undoing.ts';
 
 /** Makes the new release's entries the originals of the paths that resources have changed in an archive's directory. */
@@ -80,7 +80,7 @@ export async function undoArchive(
     // The releases stay on record, so that a return to one of them is still a rollback.
     if (history.releases.length > 0)
       historyFile.write({ last: new Map(), interrupted: [], releases: history.releases });
-    await releaseHolder(path, undoing);
+    await releaseHolders(path, undoing);
     const holdsFiles = exists() && (await parent?.within(entryName(path), async (live) => live.list().length > 0));
     if (holdsFiles && !undoing.inventory.declaresBelow(path)) undoing.keep(name, 'notEmpty');
   } finally {

@@ -61,8 +61,13 @@ function entryIn(lines: string[], format: EntryFormat, subject: Subject): string
   return format.find(lines, subject).map((index) => lines[index] as string);
 }
 
+/** An edit may add several lines as one. */
+function split(lines: string[]): string[] {
+  return lines.flatMap((line) => line.split('\n'));
+}
+
 function hasSameLines(a: string[], b: string[]): boolean {
-  return same(a.filter(Boolean).sort(), b.filter(Boolean).sort());
+  return same(split(a).filter(Boolean).sort(), split(b).filter(Boolean).sort());
 }
 
 /** The lines with an entry as it was before billet changed it, or else why it stays. */
@@ -123,7 +128,7 @@ export function planEntry(entry: ManagedEntry, lines: string[], { inventory }: R
     inventory.put({ ...begun, original: entry.isMarked ? [] : undefined, written: [found] });
   if (!edited) return undefined;
 
-  const after = entryIn(edited.lines, format, subject);
+  const after = entryIn(split(edited.lines), format, subject);
   const record = async (write: () => Promise<void>): Promise<void> => {
     if (entry.isFinal) {
       await write();

@@ -43,16 +43,19 @@ export async function undoPaths(records: PathRecord[], undoing: Undoing): Promis
     const record = undoing.inventory.path(key);
     if (record) await undoPath(record, undoing);
   }
-  for (const parent of new Set(sorted.map(({ key }) => dirname(key)).reverse())) await releaseHolder(parent, undoing);
+  for (const parent of new Set(sorted.map(({ key }) => dirname(key)).reverse())) await releaseHolders(parent, undoing);
 }
 
-/** Undoes a file or a directory that was made only to hold other things, if nothing needs it now, and those above it. */
-export async function releaseHolder(path: string, undoing: Undoing): Promise<void> {
+/** Undoes what was made at or above a path only to hold other things, as far up as nothing needs it now. */
+export async function releaseHolders(from: string, undoing: Undoing): Promise<void> {
   const { inventory } = undoing;
-  const record = inventory.path(path);
-  if (!record || record.claim !== undefined || inventory.declaredAt(path).length > 0) return;
-  await undoPath(record, undoing);
-  if (!inventory.path(path)) await releaseHolder(dirname(path), undoing);
+  for (let path = from; path !== '/'; path = dirname(path)) {
+    const record = inventory.path(path);
+    if (!record) continue;
+    if (record.claim !== undefined || inventory.declaredAt(path).length > 0) return;
+    await undoPath(record, undoing);
+    if (inventory.path(path)) return;
+  }
 }
 
 /** Whether the directory with which an entry was removed is still gone. A link may have taken its place. */

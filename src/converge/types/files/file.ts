@@ -93,6 +93,7 @@ export class File implements PreparedResource {
     const { kind, content } = this.#wanted;
     let covers: Claim['covers'] = kind === 'directory' ? 'directory' : 'entry';
     if (this.#recurses && source.length > 0) covers = 'tree';
+    if (kind === 'absent') covers = 'absence';
     this.claim = { key: `file:${this.identity}`, covers, path: this.identity };
     if (attributes.replace !== false && (content || source.length > 0 || kind === 'link' || kind === 'absent')) {
       context.declaredContent[this.#recurses ? 'copied' : 'written'].add(this.identity);

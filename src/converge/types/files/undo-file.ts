@@ -4,7 +4,7 @@ import type { PathRecorder } from '../../inventory/path-recorder.ts';
 import { ABSENT, type Declaration, DIRECTORY, EMPTY_FILE, type PathRecord } from '../../inventory/records.ts';
 import type { Evaluation } from '../../resource/evaluation.ts';
 import type { RunContext } from '../../resource/run-context.ts';
-import { lacksDirectory, openParent, releaseHolder, undoPaths } from '../../undo/paths.ts';
+import { lacksDirectory, openParent, releaseHolders, undoPaths } from '../../undo/paths.ts';
 import { Undoing } from '../../undo/undoing.ts';
 
 /** Leaves out the records of paths that another resource of this unit now declares, and gives them to that resource. */
@@ -23,7 +23,7 @@ export async function undoFile(dropped: Declaration, undoing: Undoing): Promise<
   const records = inventory.recordsOf(dropped.key) as PathRecord[];
   await undoPaths(undeclared(records, undoing), undoing);
   if (records.length > 0) return;
-  await releaseHolder(path, undoing);
+  await releaseHolders(path, undoing);
   const parent = openParent(path, context);
   try {
     if (!parent?.stat(entryName(path)) || inventory.path(path) || inventory.declaresBelow(path)) return;
@@ -47,7 +47,7 @@ async function undoPart(
 
 /**
  * Undoes what billet wrote at a path that is still declared, if it is not wanted there any more: content that the
- * resource no longer sets, or a directory in the place of which something else is to be.
+ * resource no longer sets, or a directory that is to be a directory no longer.
  */
 export async function undoUnwanted(
   recorder: PathRecorder,
@@ -59,7 +59,7 @@ export async function undoUnwanted(
   const last = written.at(-1);
   if (last === undefined || last === EMPTY_FILE) return;
   const setsNoContent = !hasContent && (kind === undefined || kind === 'present' || kind === 'file');
-  const isUnwanted = last === DIRECTORY ? kind === 'file' || kind === 'link' : setsNoContent;
+  const isUnwanted = last === DIRECTORY ? kind === 'file' || kind === 'link' || kind === 'absent' : setsNoContent;
   if (isUnwanted) await undoPart(recorder, ({ key }) => isWithin(path, key), context, evaluation);
 }
 

@@ -1,7 +1,7 @@
 // Undoes a dropped resource's entry in a file or a crontab.
 import type { Declaration, LinesRecord } from '../../inventory/records.ts';
 import { type EntryChange, type EntryFormat, revertEntry } from '../../undo/lines.ts';
-import { releaseHolder } from '../../undo/paths.ts';
+import { releaseHolders } from '../../undo/paths.ts';
 import type { Undoing } from '../../undo/undoing.ts';
 import { type Edit, editFile } from './edit.ts';
 
@@ -49,10 +49,10 @@ export async function undoFileEntry(
   const isUndone = await undoEntry(dropped, format, undoing, async (plan, record) => {
     path = await editFile({ ...fileOf(record), plan, isUndo: true }, context, evaluation);
   });
-  const holder = path === undefined ? undefined : inventory.path(path);
-  if (!holder) return;
+  if (path === undefined) return;
+  const holder = inventory.path(path);
   // The entry that stays may be the secret.
-  if (!isUndone && holder.beforeSecret) inventory.put({ ...holder, beforeSecret: undefined });
+  if (!isUndone && holder?.beforeSecret) inventory.put({ ...holder, beforeSecret: undefined });
   const isLast = !inventory.dropped.some((other) => other !== dropped && other.path === dropped.path);
-  if (isLast) await releaseHolder(holder.key, undoing);
+  if (isLast) await releaseHolders(path, undoing);
 }
