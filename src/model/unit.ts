@@ -104,6 +104,8 @@ export interface UnitReport extends UnitFlags {
   migrating?: number;
   /** The `migrate` hook has failed, and the next `attempt` would run it again. */
   migrationFailed?: boolean;
+  /** The unit's removal has begun, so its steps are those of the removal. */
+  removing?: boolean;
   /** Whether the unit has ever been ready. */
   hasRun?: boolean;
   /** The agent is still working on the latest assignment. */

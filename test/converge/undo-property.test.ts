@@ -3,10 +3,16 @@ import fs from 'node:fs';
 import { syncBuiltinESMExports } from 'node:module';
 import { dirname, join } from 'node:path';
 import fc from 'fast-check';
-import { expect, onTestFinished, test } from 'vitest';
+import { beforeEach, expect, onTestFinished, test, vi } from 'vitest';
 import { scratch, writeFiles } from '../support/billet.ts';
 import { seeded } from '../support/seed.ts';
 import { treeOf, unit } from './support.ts';
+
+// On a disk, these hundreds of runs would spend most of their time in fsync.
+beforeEach(() => {
+  if (fs.existsSync('/dev/shm')) vi.stubEnv('TMPDIR', '/dev/shm');
+  return () => void vi.unstubAllEnvs();
+});
 
 /** What the machine has before billet comes. */
 const ETC = {

@@ -58,7 +58,7 @@ test.for([
     'a file that has changed',
     ['file', 'f', { content: '1' }],
     { f: 'mine' },
-    'f stays, since it has changed since billet wrote it',
+    'f stays, since it is no longer as billet wrote it',
   ],
   [
     'a directory with data',
@@ -70,7 +70,7 @@ test.for([
     'a setting that has changed',
     setting({ value: '1' }),
     { f: '[b]\nk = 2\n' },
-    'it stays, since it has changed since billet wrote it',
+    'it stays, since it is no longer as billet wrote it',
   ],
 ])('%s stays', async ([, resource, written, why]) => {
   const { root, run } = unit();
@@ -104,7 +104,7 @@ test("an archive's changed files and the service's stay, and a return to it is a
   expect([said(await run([])), treeOf(root)]).toEqual([
     [
       'remove what it unpacked in app',
-      'app/conf stays, since it has changed since billet wrote it',
+      'app/conf stays, since it is no longer as billet wrote it',
       'app stays, since it is not empty',
     ],
     written,
@@ -120,6 +120,20 @@ test('a dropped archive stays until the one that follows it is in place', async 
   await release('r/2', scratch({ run: '2' }));
   expect(treeOf(root)).toEqual({ 'r/2/run': '2' });
 });
+
+test.for([[{ ensure: 'file' }], [{ mode: '0600' }], [{ content: 'seed', replace: false }]])(
+  "a rollback to %j puts back the service's data, which the bad revision wrote over",
+  async ([good]) => {
+    const { root, run, read } = unit();
+    await run([['file', 'f', good]]);
+    writeFiles(root, { f: 'data' });
+    for (const bad of [{ content: 'bad' }, { ensure: 'absent' }]) {
+      await run([['file', 'f', bad]]);
+      await run([['file', 'f', good]]);
+      expect(read('f')).toBe('data');
+    }
+  },
+);
 
 test("the permissions that recurse gave to the service's files stay", async () => {
   const { root, path, run } = unit();

@@ -58,6 +58,16 @@ describe.for(RELEASES)('release %s', (release) => {
     await expectWhole(home, served);
   });
 
+  test('a deploy that drops its file removes that, and nothing else', async () => {
+    const { home, served } = oldHome();
+    writeFileSync(join(home.directory, 'backup'), gzipSync(read('backup.ndjson', home)));
+    await home.ok('controller', 'restore', 'backup');
+    const web = { service: { start: 'echo up; exec sleep 100000', ready: { log: 'up' } } };
+    home.write({ 'shop.yaml': JSON.stringify({ name: 'shop', applications: { web } }) });
+    await home.ok('deploy', 'shop.yaml');
+    expect(readdirSync(join(served, '..')).filter((name) => name !== 'served')).toEqual(['trace']);
+  });
+
   test('its backup restores whole', async () => {
     const { home, served } = oldHome();
     writeFileSync(join(home.directory, 'backup'), gzipSync(read('backup.ndjson', home)));

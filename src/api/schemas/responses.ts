@@ -113,6 +113,9 @@ const Plan = z.object({
   plan: z.object({ changes: z.array(Change), warnings: texts }).meta({ additionalProperties: true }),
   diffs: byName(texts).optional(),
   restarts: texts.optional(),
+  dropped: byName(
+    z.array(z.object({ resource: text, outcome: z.enum(['undone', 'stays']), note: text, units: texts.optional() })),
+  ).optional(),
   needsDeleteData: z.literal(true).optional(),
 });
 

@@ -1,7 +1,8 @@
 import type { VNode } from 'preact';
 import type { PlanAnswer } from '../../model/api/requests.ts';
 import { nameOf, nounOf, type Verb, verbOf } from '../../model/plan/changes.ts';
-import type { Change } from '../../model/plan/plan.ts';
+import { droppedSections, NEVER_UNDONE } from '../../model/plan/dropped.ts';
+import type { Change, DroppedResource } from '../../model/plan/plan.ts';
 import { groupBy } from '../../model/util/collections.ts';
 import { Notice } from '../ui/page.tsx';
 import { Rows } from '../ui/rows.tsx';
@@ -24,7 +25,7 @@ function noteOn(change: Change): string {
 }
 
 /** Shows a plan. Removals come first, so that a long plan cannot hide them. */
-export function PlanView({ response: { plan, diffs = {}, restarts = [] } }: { response: PlanAnswer }): VNode {
+export function PlanView({ response: { plan, diffs = {}, restarts = [], dropped } }: { response: PlanAnswer }): VNode {
   const byVerb = groupBy(plan.changes, verbOf);
   const verbs = (Object.keys(LOOKS) as Verb[]).filter((verb) => byVerb.has(verb));
   const summary = verbs.map((verb) => {
@@ -59,6 +60,9 @@ export function PlanView({ response: { plan, diffs = {}, restarts = [] } }: { re
           )}
         </Rows>
       </div>
+      {droppedSections(dropped).map(([title, resources]) => (
+        <Dropped key={title} title={title} resources={resources} />
+      ))}
       {Object.entries(diffs).map(([application, lines]) => (
         <Diff key={application} application={application} lines={lines} />
       ))}
@@ -77,6 +81,24 @@ function Diff({ application, lines }: { application: string; lines: string[] }):
           </div>
         ))}
         {lines.length > MAX_DIFF_LINES && <div>… and {counted(lines.length - MAX_DIFF_LINES, 'more line')}</div>}
+      </div>
+    </div>
+  );
+}
+
+function Dropped({ title, resources }: { title: string; resources: DroppedResource[] }): VNode {
+  const more = resources.length - MAX_DIFF_LINES;
+  return (
+    <div class="card">
+      <p class="plan-summary">{title}</p>
+      <div class="diff">
+        {resources.slice(0, MAX_DIFF_LINES).map(({ resource, outcome, note }) => (
+          <div key={resource} class={outcome === 'undone' ? 'bad' : 'warn'}>
+            {outcome === 'undone' ? '-' : '?'} {resource}: {note}
+          </div>
+        ))}
+        {more > 0 && <div>… and {more} more</div>}
+        {resources.some(({ outcome }) => outcome === 'undone') && <div>{NEVER_UNDONE}</div>}
       </div>
     </div>
   );

@@ -1,8 +1,9 @@
-// `plan`: what a deploy would change, how each application would differ, and which units would restart.
+// `plan`: what a deploy would change, how each application would differ, what is undone, and which units would restart.
 import type { DeployRequest, PlanAnswer } from '../../model/api/requests.ts';
 import { applicationOf } from '../../model/names.ts';
 import { own } from '../../model/value.ts';
 import { diffApplications } from '../../planner/diff.ts';
+import { droppedResources } from '../../planner/dropped.ts';
 import { Transaction } from '../../store/state/transaction.ts';
 import type { Context } from '../engine/context.ts';
 import { setRevision } from '../transitions/unit.ts';
@@ -42,6 +43,7 @@ export function describePlan(
     if (error instanceof ProtectedError) answer.needsDeleteData = true;
   }
 
+  answer.dropped = droppedResources(answer.plan.changes, answer.model.applications, planned.blueprint.applications);
   const updated = answer.plan.changes
     .filter((change) => change.kind === 'update-application')
     .map(({ application }) => application);

@@ -1,3 +1,4 @@
+import { createHash } from 'node:crypto';
 import { closeSync, fstatSync, readSync, writeFileSync } from 'node:fs';
 import { BilletError } from '../../model/errors.ts';
 import type { RunContext } from '../resource/run-context.ts';
@@ -115,7 +116,7 @@ export async function writeContent(fd: number, content: Content, context: RunCon
 }
 
 export async function digestOf(content: Content, algorithm: string, context: RunContext): Promise<string> {
-  const hash = (await import('node:crypto')).createHash(algorithm);
+  const hash = createHash(algorithm);
   for (const chunk of content.chunks()) {
     hash.update(chunk);
     await context.yieldIfDue();

@@ -13,7 +13,8 @@ import type { Claim, Declaration, InventoryRecord } from './records.ts';
 
 interface Neighbour {
   layout: InventoryLayout;
-  declared: Declaration[];
+  /** Read on first use. */
+  declared?: Declaration[];
 }
 
 function declaredIn(layout: InventoryLayout): Declaration[] {
@@ -51,14 +52,13 @@ export class Neighbours {
 
   constructor(inventory: Inventory, stateDirs: string[]) {
     this.#inventory = inventory;
-    this.#neighbours = stateDirs
-      .map((stateDir) => new InventoryLayout(stateDir))
-      .map((layout) => ({ layout, declared: declaredIn(layout) }));
+    this.#neighbours = stateDirs.map((stateDir) => ({ layout: new InventoryLayout(stateDir) }));
   }
 
   /** Whether another unit declares what `claim` stands for. If so, `deliver` will give it the record. */
   take(claim: Claim, record?: InventoryRecord): boolean {
     for (const neighbour of this.#neighbours) {
+      neighbour.declared ??= declaredIn(neighbour.layout);
       const declaration = neighbour.declared.find((each) => needs(each, claim));
       if (!declaration) continue;
       if (!record) return true;

@@ -62,6 +62,12 @@ export class PathRecorder {
     this.inventory.put({ ...this.#recordOf(path), original: { fingerprint: isOwn ? ABSENT : UNKNOWN }, written });
   }
 
+  /** Notes that the content is somebody else's to change, unless billet has already written over theirs. */
+  markAsSeed(path: string): void {
+    const record = this.#recordOf(path);
+    if (!record.isSeed && !record.original?.copy) this.inventory.put({ ...record, isSeed: true });
+  }
+
   beforeAccess(path: string, stats: Stats, asked: Access): void {
     const record = this.#recordOf(path);
     this.inventory.put({ ...record, access: accessAfter(record.access, asked, accessOf(stats)) });
@@ -98,7 +104,7 @@ export class PathRecorder {
     const isBillets = record.written.includes(found);
     const entries = found === DIRECTORY ? await this.#saveEntries(directory, name) : 'none';
     // Where billet had written no content, whatever has appeared since is somebody else's.
-    const hadNoContent = [ABSENT, EMPTY_FILE].includes(record.written.at(-1) ?? ABSENT);
+    const hadNoContent = record.isSeed || [ABSENT, EMPTY_FILE].includes(record.written.at(-1) ?? ABSENT);
     const isNewOriginal = !record.original || entries !== 'none' || (stats !== undefined && !isBillets && hadNoContent);
 
     let { original } = record;
@@ -121,9 +127,11 @@ export class PathRecorder {
       access: access && accessAfter(isSameKind ? record.access : undefined, access.asked, access.unasked),
     };
     // A purge may remove new files in every run, and what has no copy needs no record.
-    const isPurged = fingerprint === ABSENT && this.claim !== `file:${path}`;
+    const isInTree = this.claim !== `file:${path}`;
+    const isPurged = isInTree && fingerprint === ABSENT;
     if (isPurged && original?.fingerprint === NOT_SAVED) return this.inventory.forget(path);
-    if (!isNewOriginal || !stats) return this.inventory.put(updated);
+    // A tree may have thousands of originals, so those reach the disk together when the run ends.
+    if (!isNewOriginal || !stats || isInTree) return this.inventory.put(updated);
     await this.#context.fsyncs.flush();
     this.inventory.put(updated);
     this.inventory.sync();

@@ -71,6 +71,8 @@ export interface PathRecord extends BaseRecord {
   access?: { before: Access; after: Access };
   /** The permissions of a file before it was closed to hold a secret. */
   beforeSecret?: Access;
+  /** Set if the file has been declared with `replace: false`, so that what is in it may be somebody's data. */
+  isSeed?: true;
   /** The directory with which the entry was removed. It can come back only after that has. */
   removedWith?: string;
 }

@@ -108,7 +108,7 @@ async function restore(
   if (stats?.isFile() && undoing.isOpenForWriting(stats)) return 'open';
   if (found === DIRECTORY && (await directory.within(name, async (inside) => inside.list().length > 0)))
     return 'notEmpty';
-  if (original.fingerprint === NOT_SAVED) {
+  if (!(await hasCopy(original, undoing))) {
     evaluation.kept.push({
       message: `${undoing.nameOf(path)} is not put back, since billet has no copy of it`,
       isExpected: false,
@@ -133,6 +133,12 @@ async function restore(
     context.fsyncs.add(path, (directory.stat('.') as Stats).dev);
   });
   return undefined;
+}
+
+/** Whether an original can be put back. A power cut may have spoilt its copy. */
+async function hasCopy({ fingerprint, copy }: Original, { inventory, context }: Undoing): Promise<boolean> {
+  if (copy === undefined) return fingerprint !== NOT_SAVED;
+  return (await fingerprintAt(new Directory(inventory.layout.originals), copy, context)) === fingerprint;
 }
 
 function remove({ directory, name, stats }: Place): void {

@@ -11,7 +11,7 @@ import type { RunContext } from '../resource/run-context.ts';
 
 /** Why something stays although it is no longer declared. */
 export const REASONS = {
-  changed: 'it has changed since billet wrote it',
+  changed: 'it is no longer as billet wrote it',
   foreign: 'billet did not write it',
   unknown: 'an older billet wrote it, and kept no record of what was there before',
   shared: 'another unit declares it',

@@ -2,7 +2,7 @@
 import type { Blueprint, Location } from '../blueprint/blueprint.ts';
 import type { StoredSource } from '../blueprint/source.ts';
 import type { Problem } from '../errors.ts';
-import type { Change, Edit, Model, Plan } from '../plan/plan.ts';
+import type { Change, DroppedResource, Edit, Model, Plan } from '../plan/plan.ts';
 import type { Value } from '../value.ts';
 import type { Build } from './build.ts';
 
@@ -123,6 +123,8 @@ export interface PlanAnswer {
   diffs?: Record<string, string[]>;
   /** The running units that would restart. */
   restarts?: string[];
+  /** For each application: the resources that its units would stop declaring. */
+  dropped?: Record<string, DroppedResource[]>;
   /** A deploy would be refused without `deleteData`. The plan's warnings say why. */
   needsDeleteData?: true;
 }

@@ -73,6 +73,16 @@ export interface Plan {
   extra?: string[];
 }
 
+/** A resource that units stop declaring, and what becomes of it. */
+export interface DroppedResource {
+  /** Its type and its title: `file conf.d/old.conf`. */
+  resource: string;
+  outcome: 'undone' | 'stays';
+  note: string;
+  /** The units whose removal drops it. Absent if the application's new definition does. */
+  units?: string[];
+}
+
 /** A change to a live deployment that does not come from a file. */
 export type Edit =
   | { kind: 'add-unit'; application: string; count: number; to: string[] }

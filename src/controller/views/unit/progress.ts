@@ -31,7 +31,8 @@ export function unitProgress(state: State, unit: UnitRecord): UnitProgress {
     if (failure) return { state: 'removing', phase: 'failed', message: failure };
     if (lifecycle === 'draining-to-remove') return { state: 'removing', phase: 'busy', message: 'draining' };
     const hold = interruptionHold(state, unit);
-    return { state: 'removing', phase: hold ? 'blocked' : 'busy', message: hold ?? '' };
+    const steps = unit.report?.removing ? unit.report.steps : undefined;
+    return { state: 'removing', phase: hold ? 'blocked' : 'busy', message: hold ?? '', steps };
   }
   if (unreachable?.state === 'lost') return { state: 'lost', phase: unreachable.phase, message: loss };
   if (unit.trouble) return { state: 'failed', phase: 'failed', message: unit.trouble };

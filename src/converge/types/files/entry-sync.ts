@@ -91,19 +91,17 @@ export class EntrySync {
     const recorder = wanted.kind || path === this.#settings.path ? this.#settings.recorder : undefined;
     recorder?.visit(path);
     const record = this.#settings.isShared ? undefined : recorder?.inventory.path(path);
-    if (recorder && record && this.#settings.attributes.replace !== false) {
-      const { kind, content } = wanted;
-      await undoUnwanted(
-        recorder,
-        record,
-        { kind, hasContent: content !== undefined },
-        this.#context,
-        this.#evaluation,
-      );
+    const replaces = this.#settings.attributes.replace !== false;
+    // With `replace: false` again, as in a rollback, the data that was written over comes back.
+    if (recorder && record && (replaces || (record.isSeed && record.original?.copy))) {
+      const hasContent = replaces && wanted.content !== undefined;
+      await undoUnwanted(recorder, record, { kind: wanted.kind, hasContent }, this.#context, this.#evaluation);
     }
     const stats = wanted.kind === 'absent' ? directory.stat(name) : this.makePrivate(directory, name);
     await this.#sync({ directory, name, stats, wanted, recorder });
-    if (record?.access && !this.#evaluation.noop) recorder?.afterAccess(path, this.#asked(wanted, undefined, false));
+    if (this.#evaluation.noop) return;
+    if (record?.access) recorder?.afterAccess(path, this.#asked(wanted, undefined, false));
+    if (!replaces && wanted.content) recorder?.markAsSeed(path);
   }
 
   async #sync(entry: Entry): Promise<void> {

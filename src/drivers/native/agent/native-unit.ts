@@ -127,7 +127,7 @@ export class NativeUnit implements Unit {
     const warnings: string[] = [];
     // The previous agent may have died during the remove hook.
     const resumed = this.#store.progress.removing;
-    this.#store.tryUpdate({ removing: true });
+    this.#store.tryUpdate({ removing: true, steps: [] });
     workspace.guard.set(undefined, this.#onChange);
     this.leaving.abort();
     this.#run?.abort();
@@ -191,6 +191,7 @@ export class NativeUnit implements Unit {
       migrated: progress.migrated,
       migrating: this.#migration.revision,
       migrationFailed: planMigration(assignment, progress) === 'refuse' || undefined,
+      removing: progress.removing || undefined,
       hasRun: progress.established,
       busy,
       ...redact(condition, mask),
