@@ -121,8 +121,9 @@ const LOSSES = [
   'deploy',
 ];
 const ANYTHING = [...LOSSES, 'add-unit', 'add-unit', 'scale', 'scale'];
-const SMALL = { machines: 3, applications: 3, units: 3 };
-const LARGE = { machines: 6, applications: 6, units: 6 };
+const SMALL = { machines: 3, applications: 3, units: 3, histories: RUNS };
+/** A large history costs several times as much as a small one, and meets more cases. */
+const LARGE = { machines: 6, applications: 6, units: 6, histories: 150 };
 
 /** Checks something of deployments that have been through these kinds of event. */
 function forAllHistories(size, kinds, history, check) {
@@ -133,7 +134,7 @@ function forAllHistories(size, kinds, history, check) {
       const model = events.reduce((now, event) => remember(after(blueprint, now, event)), deployed(blueprint));
       check(blueprint, model, remember, seed);
     }),
-    seeded(RUNS),
+    seeded(size.histories),
   );
 }
 
