@@ -19,4 +19,4 @@ if (!Object.entries({ ...dependencies, ...devDependencies }).every(isInstalled))
   const flags = ['--global=false', '--dry-run=false', '--prefix', '.', '--include=dev', '--ignore-scripts'];
   execFileSync('npm', ['ci', ...flags, '--no-audit', '--no-fund'], { stdio: ['ignore', 2, 2] });
 }
-await import('./build.mjs');
+await import('./build-if-changed.mjs');
