@@ -1,6 +1,6 @@
 import { Ajv2020 } from 'ajv/dist/2020.js';
 import { expect, test } from 'vitest';
-import { server } from '../deploy/support.ts';
+import { AT_ONCE, server } from '../deploy/support.ts';
 import { newHome } from '../support/home.ts';
 import { followEvents, listening, routesOf } from './support.ts';
 
@@ -20,6 +20,7 @@ const text = (greeting) =>
       web: server({
         env: { GREETING: greeting, PASSWORD: '{{ inputs.password }}' },
         service: { start: 'exec node server.cjs', alive: { http: '/', every: '100ms', failures: 1000 } },
+        rollout: AT_ONCE,
         actions: { greet: { run: 'echo "hello $BILLET_PARAM_WHO"', params: { who: { default: 'you' } } } },
         metrics: { load: { command: 'echo 7', every: '100ms' } },
       }),
@@ -68,6 +69,7 @@ test('a client can do everything from the OpenAPI document, and each answer is a
   const second = await call('readBlueprint', { text: text('two') });
   expect((await call('plan', second)).restarts).toEqual(['web/0']);
   await complete('deploy', second);
+  expect((await call('planRollback')).restarts).toEqual(['web/0']);
   await complete('rollback');
   await complete('switchServices', { verb: 'restart', targets: [] });
   await complete('edit', { edit: { kind: 'add-unit', application: 'web', count: 1 } });
