@@ -4,13 +4,17 @@ import { BaseSequencer } from 'vitest/node';
 // Tests wait for conditions, so a time-out only ends one that is stuck.
 const patience = { testTimeout: 120_000, hookTimeout: 120_000, expect: { poll: { timeout: 60_000, interval: 100 } } };
 
-/** Files that are short to read and long to run. Vitest goes by size until it has times from an earlier run. */
-const SLOW = /\/test\/(simulation|changes|deploy)\/|\/(daemons|refresh)\.test\.ts$/;
+/** The files that take longest, and then others that deploy. Vitest goes by size until it has times from an earlier run. */
+const SLOW = [
+  /\/(simulation|daemons)\.test\.ts$/,
+  /\/test\/(changes|deploy|released|supervise)\/|\/(deploy|lifecycle|live|relations)\.test\.ts$/,
+  /./,
+];
 
 /** Starts the slow files first, so that a run does not end with one of them and an idle core. */
 class SlowFirst extends BaseSequencer {
   async sort(files) {
-    const rank = ({ moduleId }) => (SLOW.test(moduleId) ? 0 : 1);
+    const rank = ({ moduleId }) => SLOW.findIndex((pattern) => pattern.test(moduleId));
     return (await super.sort(files)).sort((a, b) => rank(a) - rank(b));
   }
 }
