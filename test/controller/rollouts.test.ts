@@ -142,6 +142,11 @@ test('a unit is out of service from its drain until it is ready again', async ()
   expect((await step([UPDATING])).get('units', 'web/0')).toMatchObject({ listed: true, drain: undefined });
 });
 
+test('a unit whose restart has failed its check goes back in service', async () => {
+  const unharmed = { turn: 'changing', ...draining(true), report: { ...FAILED, serving: true } };
+  expect((await step([unharmed], { revisions: [ONE] })).get('units', 'web/0')).toMatchObject({ listed: true });
+});
+
 test.for([
   ['that restarted must stay ready for stable-for', { starts: 1 }, {}, { deadline: NOW + 10_000 }],
   ['that did not restart need not', { starts: 0 }, {}, { result: 'not-needed' }],

@@ -12,7 +12,7 @@ import { applicationsRequiring } from '../views/relations.ts';
 import { migrationUsing, partInRollout, unmetPrecondition } from '../views/rollout.ts';
 import type { State, UnitSummary } from '../views/state.ts';
 import { inSlotOrder, unitsThat } from '../views/summaries.ts';
-import { isReady } from '../views/unit/assignment.ts';
+import { hasCarriedOut, isReady } from '../views/unit/assignment.ts';
 import { awaitsRestart, hasStarted, isDraining, isInBatch, lifecycleOf } from '../views/unit/lifecycle.ts';
 import { mayRestart, renderSpec } from '../views/unit/spec.ts';
 import { stabilityLimit } from './stability.ts';
@@ -129,7 +129,12 @@ function continueUpdate(rollout: Rollout, unit: UnitRecord): void {
   }
   const moves = mayMove(rollout, unit);
   const hasNewerChange = awaitsRestart(unit) || (moves && unit.revision !== record.revision);
-  if (!hasNewerChange) return;
+  if (!hasNewerChange) {
+    // A service that a failed check has left untouched must not stay out of service.
+    const { state: reported, serving } = unit.report ?? {};
+    if (reported === 'failed' && serving && hasCarriedOut(state, unit)) finishUpdate(tx, unit.id);
+    return;
+  }
   // If the last change left the unit in service, it is drained before the newer one restarts it.
   if (unit.listed && (awaitsRestart(unit) || dryRun(rollout, unit).restarts)) drain(rollout, unit, moves);
   else update(rollout, unit, moves);

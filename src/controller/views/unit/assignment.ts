@@ -83,10 +83,14 @@ export const desiredOf = memoized((state: State, name: string): Desired => {
   return { obstacle, assignment };
 });
 
+/** Whether the agent has finished with the unit's latest assignment, successfully or not. */
+export function hasCarriedOut(state: State, { id, report }: UnitRecord): boolean {
+  return report !== undefined && !report.busy && report.digest === desiredOf(state, id).assignment?.digest;
+}
+
 /** Whether the unit has carried out its latest assignment, and is up. */
-export function isReady(state: State, { id, report }: UnitRecord): boolean {
-  if (!report || report.busy || (report.state !== 'ready' && report.state !== 'waiting')) return false;
-  return report.digest === desiredOf(state, id).assignment?.digest;
+export function isReady(state: State, unit: UnitRecord): boolean {
+  return (unit.report?.state === 'ready' || unit.report?.state === 'waiting') && hasCarriedOut(state, unit);
 }
 
 const REMOVING_ON: TableIndex<'units'> = {
