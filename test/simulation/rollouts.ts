@@ -42,7 +42,7 @@ export class RolloutInvariants {
   committed(writes: Write[]): void {
     for (const { table, id, before, after } of writes) {
       if (!before || !after) continue;
-      if (table === 'applications' && after.good !== before.good) this.#checkHasRun(id, after.good);
+      if (table === 'applications' && after.good && after.good !== before.good) this.#checkHasRun(id, after.good);
       if (table === 'deployments' && after.goodRevisions.at(-1) !== before.goodRevisions.at(-1))
         this.#checkIsGood(after.goodRevisions.at(-1), writes);
       if ('revision' in after && after.revision !== before.revision) this.#checkOperation(table, id, writes);
@@ -61,7 +61,7 @@ export class RolloutInvariants {
     const members = records.all('units').filter(({ id }) => applicationOf(id) === application);
     const runsOf = (unit: Unit): Run[] => this.#runs.get(unit).filter((run) => run.revision === revision);
     const units = [...this.#runs.keys()].filter((unit) => applicationOf(unit.orders.name) === application);
-    if (members.length > 0 && !units.some((unit) => runsOf(unit).length > 0))
+    if (!units.some((unit) => runsOf(unit).length > 0))
       this.#fail(`revision ${revision} of ${application} is good, and has never run`);
     for (const unit of units) {
       const record = members.find(({ uid }) => uid === unit.orders.id);

@@ -6,6 +6,7 @@ import { own } from '../../model/value.ts';
 import type { UnitRecord } from '../../store/records.ts';
 import { UNITS_OF } from '../../store/state/indexes.ts';
 import type { Transaction } from '../../store/state/transaction.ts';
+import { isPastKeeping } from '../transitions/revisions.ts';
 import { addUnit, catchUpWithAgent } from '../transitions/unit.ts';
 import { blueprintAt, deploymentOf, desiredRevision, existingDeployment } from '../views/records.ts';
 import type { DecisionEnv } from '../views/state.ts';
@@ -23,8 +24,8 @@ export function adopt(tx: Transaction, env: DecisionEnv, machine: string, report
   const runsKnownRevision =
     stored !== undefined && !stored.standIn && own(stored.blueprint.applications, name) !== undefined;
   // A unit that has been out of reach for long may run a revision so old that the store has dropped it.
-  const isBehind = known !== undefined && !known.ahead && report.revision < known.revision;
-  if (known && (runsKnownRevision || isBehind || report.revision === 0) && report.restart <= known.restart)
+  const isOld = report.revision === 0 || isPastKeeping(deployment, report.revision);
+  if (known && (runsKnownRevision || isOld) && report.restart <= known.restart)
     return known;
 
   const { counters, lastRevision, destroying } = deployment;

@@ -1,7 +1,7 @@
 // Decides which revisions are good. Only one that has run is, so that it is safe to go back to.
 import { UNITS_OF } from '../../store/state/indexes.ts';
 import type { Transaction } from '../../store/state/transaction.ts';
-import { blueprintAt, existingDeployment } from '../views/records.ts';
+import { applicationAt, blueprintAt, existingDeployment } from '../views/records.ts';
 import { isRolledOut, RUNNING_REVISION } from '../views/rollout-progress.ts';
 import type { State, UnitSummary } from '../views/state.ts';
 import { unitsThat } from '../views/summaries.ts';
@@ -18,7 +18,7 @@ const UNSETTLED = unitsThat((unit) => isActive(unit) && unit.progress.phase !== 
  */
 export function markGood(state: State, tx: Transaction, isExcused: (unit: UnitSummary) => unknown = () => false): void {
   for (const { id, revision, good } of state.all('applications')) {
-    if (good !== revision && hasRun(state, id)) tx.patch('applications', id, { good: revision, migrated: undefined });
+    if (good !== revision && hasRun(state, id, revision)) tx.patch('applications', id, { good: revision, migrated: undefined });
   }
 
   const { revision, goodRevisions } = existingDeployment(state);
@@ -31,7 +31,9 @@ export function markGood(state: State, tx: Transaction, isExcused: (unit: UnitSu
   tx.patch('deployments', tx.name, { goodRevisions: [...goodRevisions.filter((good) => good !== revision), revision] });
 }
 
-function hasRun(state: State, application: string): boolean {
+function hasRun(state: State, application: string, revision: number): boolean {
   if (!isRolledOut(state, application) || state.units.count(WATCHED, application) > 0) return false;
-  return state.units.count(RUNNING_REVISION, application) > 0 || state.count(UNITS_OF, application) === 0;
+  if (state.units.count(RUNNING_REVISION, application) > 0) return true;
+  // An application that is meant to have no units has nothing to run.
+  return state.count(UNITS_OF, application) === 0 && applicationAt(state, application, revision).units === 0;
 }

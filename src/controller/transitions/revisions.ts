@@ -21,11 +21,16 @@ export function revisionFor(tx: Transaction, env: DecisionEnv, blueprint: Bluepr
   return lastRevision;
 }
 
+/** Whether a revision is old enough to be dropped. */
+export function isPastKeeping({ lastRevision }: DeploymentRecord, revision: number): boolean {
+  return revision <= lastRevision - REVISIONS_KEPT;
+}
+
 /** Keeps the latest revisions, and any that something runs, may still run, or would go back to. */
 export function dropOldRevisions(tx: Transaction, record: DeploymentRecord): void {
   const old = tx
     .all('revisions')
-    .filter(({ id, standIn }) => !standIn && Number(id) <= record.lastRevision - REVISIONS_KEPT);
+    .filter(({ id, standIn }) => !standIn && isPastKeeping(record, Number(id)));
   if (old.length === 0) return;
   const applications = tx.all('applications');
   const units = [...tx.all('units'), ...applications.flatMap(({ lastListed }) => lastListed?.unit ?? [])];

@@ -154,10 +154,10 @@ export function beginUpdate(tx: Transaction, name: string, revision: number | un
   }));
 }
 
-/** A unit that has run is watched at its new revision. A first start is not. */
+/** A unit that its agent already has is watched at its new revision. A new unit is not. */
 function atRevision(unit: UnitRecord, revision: number): Partial<UnitRecord> {
   if (revision === unit.revision) return {};
-  return { revision, watch: unit.hasRun && { starts: unit.report?.starts ?? 0 } };
+  return { revision, watch: unit.report && { starts: unit.report.starts ?? 0 } };
 }
 
 export function finishUpdate(tx: Transaction, name: string): void {
