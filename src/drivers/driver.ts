@@ -13,7 +13,7 @@ import type { Transaction, View } from '../store/state/transaction.ts';
 /** The fields of a unit that its own spec may depend on. Its reports are left out, since they change so often. */
 export type SpecInputs = Pick<
   UnitRecord,
-  'id' | 'uid' | 'machine' | 'slot' | 'revision' | 'ports' | 'portsTentative' | 'principal' | 'holdings'
+  'id' | 'uid' | 'machine' | 'slot' | 'revision' | 'ports' | 'portsTentative' | 'principal' | 'charmData'
 >;
 
 /** Why a unit has no spec. `providers` are the applications whose units a failed rendering looked at. */

@@ -1,5 +1,4 @@
-// The records that the store holds. They are stored as JSON, so a change to one needs a migration, and some fields
-// keep a name that the code around them no longer uses.
+// The records that the store holds. They are stored as JSON, so a change to one needs a migration.
 
 import type { Operation, Task } from '../model/api/operation.ts';
 import type { DeployOptions } from '../model/api/requests.ts';
@@ -32,7 +31,7 @@ export interface DeploymentRecord {
   destroying: boolean;
   lastDeployFailed: boolean;
   /** It was deployed with forwarded cloud credentials, and waits for them to be forwarded again after a restart. */
-  borrows?: boolean;
+  needsCredentials?: boolean;
   /** A person has paused it. A rollout that pauses itself says so in its own record. */
   paused?: true;
   /** When units were last replaced, to limit the rate. */
@@ -73,7 +72,7 @@ export interface RevisionRecord {
   blueprint: Blueprint;
   createdAt: number;
   /** A placeholder, made after a restore for units of an application that the backup did not have. */
-  standIn?: true;
+  placeholder?: true;
 }
 
 export interface ApplicationRecord {
@@ -84,7 +83,7 @@ export interface ApplicationRecord {
   /** The last revision at which its units were ready, and stayed so for `stable-for` if they restarted. */
   good?: number;
   /** The last revision whose preconditions (`after` and the migration) were met, so that any unit may start it. */
-  cleared?: number;
+  preconditionsMet?: number;
   /**
    * The unit that runs the `migrate` hook, and the revision that it is for. The hook begins only once `running` is set.
    */
@@ -98,32 +97,32 @@ export interface ApplicationRecord {
   /** When scaling's cool-down began. */
   scaledAt?: number;
   /** The unit that left its endpoints last. Consumers that require the application keep it while there is no other. */
-  lastListed?: { unit: UnitRecord; machine: MachineRecord };
+  lastEndpoint?: { unit: UnitRecord; machine: MachineRecord };
   /** A charm's leader. Each new leader begins a term. */
   leader?: { unit: string; term: number };
   /** What a charm's leaders have written, sealed. */
-  holdings?: string;
+  charmData?: string;
 }
 
 /** A request to a cloud for one resource. See `CreateRecord` in providers/provider.ts. */
 export interface CreateRequestRecord {
   account: string;
   /** The token of the resources that the deployment's machines share, such as a key pair. */
-  fleet: string;
+  sharedToken: string;
   /** The provider's checkpoint. */
-  notes: { instance?: string; [name: string]: Value | undefined };
+  checkpoint: { instance?: string; [name: string]: Value | undefined };
   /** A call ended with no answer, so it may still be on its way. */
   interrupted?: true;
   /**
    * The cloud has rejected the request (`refused`), or its token has expired (`spent`). What it made is being released.
    */
-  verdict?: { outcome: 'refused' | 'spent'; reason: string };
+  rejection?: { outcome: 'refused' | 'spent'; reason: string };
   /** This resource is taking the shared ones with it, so no other may take that shared token. */
   last?: true;
   /** The location's `ssh-from`, as the shared firewall last had it. It is empty while that is not known. */
   sshFrom?: string[];
   /** The ports that are open, or since when they are being changed, and the last failure to change them. */
-  firewall?: { ports?: number[]; since?: number; failure?: { message: string; tried: number; passing: boolean } };
+  firewall?: { ports?: number[]; since?: number; failure?: { message: string; tried: number; transient: boolean } };
 }
 
 /** Anything that a provider creates, and that must not leak. */
@@ -137,16 +136,16 @@ export interface ResourceRecord<Created = { id: string }> {
   /** In a location that lists its hosts, the host that the plan allocated. */
   host?: string;
   /** For a resource in a cloud: its request, from before the first call that creates anything. */
-  attempt?: CreateRequestRecord;
+  createRequest?: CreateRequestRecord;
   /** It was still to be created when the lease changed hands, so the last holder may yet ask for it. */
   inherited?: true;
   /** What the provider created. */
   instance?: Created;
   /**
-   * The last error. `refused`: the provider rejected the request, so only a new deploy retries it. `passing`: the error
-   * is transient, so operations keep waiting. `tried`: when the failed attempt began.
+   * The last error. `refused`: the provider rejected the request, so only a new deploy retries it. `transient`: it may
+   * pass by itself, so operations keep waiting. `tried`: when the failed attempt began.
    */
-  trouble?: { message: string; since: number; tried?: number; refused: boolean; passing?: boolean };
+  lastError?: { message: string; since: number; tried?: number; refused: boolean; transient?: boolean };
 }
 
 export interface MachineRecord extends ResourceRecord<Instance> {
@@ -156,7 +155,7 @@ export interface MachineRecord extends ResourceRecord<Instance> {
   /** Its host may be taken from another controller. */
   takeOver?: true;
   /** Its cloud says that it has been terminated. The next deploy replaces it. */
-  gone?: true;
+  terminated?: true;
   /** Set before any unit is sent to the machine. */
   agent?: { pid: number; facts: Record<string, Value> };
 }
@@ -172,7 +171,7 @@ export interface TombstoneRecord {
   id: string;
   deployment: string;
   location: Location;
-  borrows?: boolean;
+  needsCredentials?: boolean;
   kind: ResourceTable;
   resource: Resource;
   /** The resource was not abandoned, but released. Its token is swept in case a request arrives late. */
@@ -181,7 +180,7 @@ export interface TombstoneRecord {
   parent?: Instance;
   since: number;
   /** Why the last attempt to release it failed. */
-  obstacle?: string;
+  lastError?: string;
 }
 
 /** Only controller/transitions/unit.ts writes these. `lifecycleOf` names the state that the flags stand for. */
@@ -213,18 +212,18 @@ export interface UnitRecord {
   stopped: boolean;
   removing: boolean;
   /** It has a place in its application's batch. Its change is sent once it has been drained. */
-  turn?: 'draining' | 'changing';
+  batchStep?: 'draining' | 'updating';
   /** It is out of service for a planned stop, which may go ahead once this is done. */
   drain?: { deadline: number; done: boolean };
   /** It is in service: among its consumers' endpoints. */
-  listed: boolean;
+  inService: boolean;
   /**
    * How its service has taken the last change of revision. `starts` is its report's count from before the change. A
    * service that restarted or reloaded, and is ready, must stay so until `deadline`.
    */
   watch?: { starts: number; deadline?: number; result?: 'stable' | 'not-needed' };
   /** It runs a revision that is newer than the restored store, and is left alone until the next deploy. */
-  ahead?: true;
+  newerThanStore?: true;
   /**
    * While it runs a migration: the applications that the hook may use, whose services are kept up meanwhile. They are
    * recorded here because the unit outlives its application and its relations.
@@ -241,13 +240,13 @@ export interface UnitRecord {
   /** The parts of `exports` that are secret, as a sealed list. */
   exportSecrets?: string;
   /** What its charm's hooks have written, sealed. */
-  holdings?: string;
+  charmData?: string;
   /** The sequence number of the last event that was taken from the agent. */
   lastEvent: number;
   /** Since when it has been failed or lost, in an application that heals. */
-  unwellSince?: number;
+  unhealthySince?: number;
   /** Why its agent did not take its latest assignment, or could not remove it. */
-  trouble?: string;
+  lastError?: string;
 }
 
 export interface SecretRecord {

@@ -124,7 +124,7 @@ export class Store {
       await db.deleteFrom('logins').execute();
       for (const table of ['applications', 'units'] as const) {
         for (const { deployment, id, record } of await db.selectFrom(table).selectAll().execute()) {
-          const { exports: _exports, exportSecrets: _secrets, holdings: _holdings, ...unsealed } = JSON.parse(record);
+          const { exports: _exports, exportSecrets: _secrets, charmData: _data, ...unsealed } = JSON.parse(record);
           await db
             .updateTable(table)
             .set({ record: JSON.stringify(unsealed) })

@@ -96,7 +96,7 @@ test('a leader that has been lost for five minutes is replaced, and follows once
   await home.ok('controller', 'stop');
   const store = new Database(join(home.path, 'controller/billet.db'));
   store.exec(
-    `UPDATE machines SET record = json_set(record, '$.trouble.since', ${Date.now() - 300_000}) WHERE id = '0'`,
+    `UPDATE machines SET record = json_set(record, '$.lastError.since', ${Date.now() - 300_000}) WHERE id = '0'`,
   );
   store.close();
   await home.status();

@@ -62,7 +62,7 @@ async function labelled(errors) {
 
 test('a failing action backs off, whatever else changes, until the action itself does', async () => {
   const { clock, runs, change, queue } = await labelled(Array(9).fill('no route'));
-  await change({ trouble: { message: 'no route' } });
+  await change({ lastError: { message: 'no route' } });
   await clock.fireNext();
   await clock.fireNext();
   expect(runs).toEqual(['a 0 at 0', 'a 0 at 250', 'a 0 at 750']);
@@ -119,7 +119,7 @@ test("a spec is rendered again when a provider's endpoint changes, and not for i
   expect(await rendersAfter('units', 'db/0', { report: { ...report, restarts: 1 } })).toEqual([]);
   expect(await rendersAfter('deployments', 'shop', { lastDeployFailed: true })).toEqual([]);
   expect(await rendersAfter('applications', 'db', { scaledAt: 1 })).toEqual([]);
-  expect(await rendersAfter('units', 'db/0', { listed: false })).toEqual(['web/0']);
+  expect(await rendersAfter('units', 'db/0', { inService: false })).toEqual(['web/0']);
 });
 
 test('a plan of a new name leaves nothing behind in the controller', async () => {

@@ -21,14 +21,14 @@ const shop = (hooks) => ({
 const revisions = [shop({}), shop({ migrate: 'migrate' })];
 const CHOSEN = { unit: 'web/0', revision: 2, done: false };
 const RUNNING = { ...CHOSEN, running: true };
-const MIGRATING = { revision: 2, turn: 'changing', report: { busy: true, migrating: 2 } };
+const MIGRATING = { revision: 2, batchStep: 'updating', report: { busy: true, migrating: 2 } };
 const HOLDING = { ...MIGRATING, migrationUses: { revision: 2, applications: ['pool', 'db'] } };
-const RESTARTING = { turn: 'changing', ...draining(true), restart: 1, restartsAsked: 1, report: { restart: 0 } };
+const RESTARTING = { batchStep: 'updating', ...draining(true), restart: 1, restartsAsked: 1, report: { restart: 0 } };
 
 const stateWith = (migration, units, rest) =>
   stateOf({
     revisions,
-    applications: { web: { cleared: 1, migration } },
+    applications: { web: { preconditionsMet: 1, migration } },
     units: { 'web/0': {}, 'web/1': {}, 'db/0': {}, 'pool/0': {}, 'other/0': {}, ...units },
     ...rest,
   });
@@ -45,7 +45,7 @@ test.for([
   [
     'does not begin while its database drains',
     CHOSEN,
-    { 'web/0': MIGRATING, 'db/0': { turn: 'draining', ...draining() } },
+    { 'web/0': MIGRATING, 'db/0': { batchStep: 'draining', ...draining() } },
     {},
     CHOSEN,
   ],
@@ -67,14 +67,14 @@ test('only the migrating unit gets the new revision until the migration is done'
   const state = await stateWith(CHOSEN, { 'web/0': { revision: 2 } });
   expect(lifecycles(after(state, advanceRollouts))).toEqual(['steady@2', 'steady@1']);
   const done = await stateWith({ ...CHOSEN, done: true }, { 'web/0': { revision: 2 } });
-  expect(after(done, advanceRollouts).get('applications', 'web').cleared).toBe(2);
+  expect(after(done, advanceRollouts).get('applications', 'web').preconditionsMet).toBe(2);
 });
 
 const INTERRUPTIONS = {
   stop: { stopped: true, ...draining(true) },
   restart: RESTARTING,
-  'new spec': { turn: 'changing', report: { restartKey: 'old', digest: 'old' } },
-  removal: { removing: true, listed: false },
+  'new spec': { batchStep: 'updating', report: { restartKey: 'old', digest: 'old' } },
+  removal: { removing: true, inService: false },
 };
 
 test.for(Object.keys(INTERRUPTIONS))('a %s of what a migration uses waits for it', async (kind) => {
@@ -119,7 +119,7 @@ test('a database that is to be restarted stays in service until the migration ha
 });
 
 test("a database's drain does not wait for a consumer that is waiting to migrate", async () => {
-  const units = { 'web/0': MIGRATING, 'pool/0': { turn: 'draining', ...draining() } };
+  const units = { 'web/0': MIGRATING, 'pool/0': { batchStep: 'draining', ...draining() } };
   expect(nextDrainAction(await stateWith(CHOSEN, units), 'pool/0', NOW).kind).toBe('await-connections');
 });
 

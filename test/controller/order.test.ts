@@ -25,7 +25,7 @@ const stateWith = (units, rest) =>
   });
 
 const STOPPING = { stopped: true, ...draining(true) };
-const REMOVING = { removing: true, listed: false };
+const REMOVING = { removing: true, inService: false };
 
 test.for([
   ['a stop waits for a consumer that is stopping', { 'db/0': STOPPING, 'pool/0': STOPPING }, {}, 'pool'],
@@ -37,7 +37,7 @@ test.for([
   ['nor for one that is lost', { 'db/0': REMOVING, 'pool/0': REMOVING }, { machines: { 2: lostFor(1) } }, undefined],
   [
     'nor for a removal that has failed',
-    { 'db/0': REMOVING, 'pool/0': { ...REMOVING, trouble: 'busy' } },
+    { 'db/0': REMOVING, 'pool/0': { ...REMOVING, lastError: 'busy' } },
     {},
     undefined,
   ],
@@ -48,7 +48,7 @@ test.for([
 });
 
 const ASKED = { restartsAsked: 1 };
-const RESTARTING = { turn: 'changing', ...draining(true), restart: 1, restartsAsked: 1, report: { busy: true } };
+const RESTARTING = { batchStep: 'updating', ...draining(true), restart: 1, restartsAsked: 1, report: { busy: true } };
 
 test.for([
   ['waits for a consumer that is to restart', { 'web/0': ASKED }, 'steady@1'],

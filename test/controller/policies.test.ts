@@ -6,7 +6,7 @@ import { FAILED, lostFor, MINUTE, NOW, server, stateOf } from './support.ts';
 
 const three = (first = {}) => ({ 'web/0': first, 'web/1': {}, 'web/2': {} });
 const healing = (rest) => ({ applications: { web: server({ units: 3, heal: { after: '5m' }, ...rest }) } });
-const unhealthy = (minutes) => ({ unwellSince: NOW - minutes * MINUTE });
+const unhealthy = (minutes) => ({ unhealthySince: NOW - minutes * MINUTE });
 const failed = (minutes) => ({ report: FAILED, ...unhealthy(minutes) });
 const lost = (...ids) => ({ machines: Object.fromEntries(ids.map((id) => [id, lostFor(MINUTE)])) });
 const clocks = (start, stop) => ({ kind: 'set-clocks', start, stop });

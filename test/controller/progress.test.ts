@@ -31,7 +31,7 @@ test.for([
   ['is converging', { report: { busy: true, state: 'installing' } }, {}, 'installing, busy'],
   ['has failed', { report: FAILED }, {}, 'failed, failed, it exited'],
   ['has failed and is being retried', { report: { ...FAILED, digest: 'old' } }, {}, 'pending, busy'],
-  ['was refused by its agent', { trouble: 'no space' }, {}, 'failed, failed, no space'],
+  ['was refused by its agent', { lastError: 'no space' }, {}, 'failed, failed, no space'],
   ['has a new assignment on its way', { report: { digest: 'old', message: 'fine' } }, {}, 'ready, busy, fine'],
   ['is on a machine that is reconnecting', {}, { disconnected: ['0'] }, 'ready, busy'],
   ['is on a lost machine', {}, { machines: { 0: lostFor(1) } }, 'lost, failed, machine 0 is lost: no route'],
@@ -49,12 +49,12 @@ test.for([
     {},
     'ready, blocked, waiting for its batch',
   ],
-  ['is draining for an update', { turn: 'draining', ...draining() }, {}, 'stopping, busy, draining'],
+  ['is draining for an update', { batchStep: 'draining', ...draining() }, {}, 'stopping, busy, draining'],
   ['is draining for a stop', { stopped: true, ...draining() }, {}, 'stopping, busy, draining'],
   ['has stopped', { stopped: true, ...draining(true), report: STOPPED }, {}, 'stopped, done'],
   ['is draining for its removal', { removing: true, ...draining() }, {}, 'removing, busy, draining'],
   ['is being removed', { removing: true }, {}, 'removing, busy'],
-  ['cannot be removed', { removing: true, trouble: 'a mount' }, {}, 'removing, failed, a mount'],
+  ['cannot be removed', { removing: true, lastError: 'a mount' }, {}, 'removing, failed, a mount'],
   [
     'is being removed from a lost machine',
     { removing: true },
@@ -63,7 +63,7 @@ test.for([
   ],
   [
     'is newer than the backup',
-    { ahead: true },
+    { newerThanStore: true },
     {},
     'ready, blocked, it runs a revision that is newer than the backup; deploy again',
   ],
@@ -78,9 +78,9 @@ test.for([
   expect(progressOf(state.units, 'web/0')).toEqual(expected);
 });
 
-const transient = { trouble: { message: 'throttled', since: NOW, refused: false, passing: true } };
-const rejected = { trouble: { message: 'no quota', since: NOW, refused: true } };
-const inCloud = (firewall) => ({ attempt: { account: 'a', fleet: 'f', notes: {}, firewall } });
+const transient = { lastError: { message: 'throttled', since: NOW, refused: false, transient: true } };
+const rejected = { lastError: { message: 'no quota', since: NOW, refused: true } };
+const inCloud = (firewall) => ({ createRequest: { account: 'a', sharedToken: 'f', checkpoint: {}, firewall } });
 const retrying = { operations: [{ startedAt: NOW + 1 }] };
 
 test.for([
@@ -98,7 +98,7 @@ test.for([
   ['was lost before this controller started', lostFor(1), { uncontacted: ['0'] }, 'lost, busy, no route'],
   [
     'was terminated, even if an operation has begun since',
-    { ...lostFor(1), gone: true },
+    { ...lostFor(1), terminated: true },
     retrying,
     'lost, failed, no route',
   ],
@@ -108,7 +108,7 @@ test.for([
   ['has a port to close', inCloud({ ports: [80] }), {}, 'running, busy'],
   [
     'cannot set its firewall',
-    inCloud({ since: 0, failure: { message: 'denied', tried: NOW, passing: false } }),
+    inCloud({ since: 0, failure: { message: 'denied', tried: NOW, transient: false } }),
     {},
     'running, failed, denied',
   ],

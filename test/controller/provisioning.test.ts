@@ -9,16 +9,16 @@ import { envOf, lostFor, machineRecord, server, stateOf } from './support.ts';
 const revisions = [{ applications: { web: server({ expose: ['main'] }) } }];
 const UNCREATED = { instance: undefined, agent: undefined };
 const occupied = { units: { 'web/0': { removing: true } } };
-const inCloud = (ports) => ({ attempt: { account: 'a', fleet: 'f', notes: {}, firewall: { ports } } });
+const inCloud = (ports) => ({ createRequest: { account: 'a', sharedToken: 'f', checkpoint: {}, firewall: { ports } } });
 
 test.for([
   ['is new', UNCREATED, {}, 'create'],
   ['could not be created', { ...UNCREATED, ...lostFor(1) }, {}, 'create'],
-  ['was rejected', { ...UNCREATED, trouble: { refused: true } }, {}, undefined],
+  ['was rejected', { ...UNCREATED, lastError: { refused: true } }, {}, undefined],
   ['has been created', { agent: undefined }, {}, 'connect'],
   ['is connected', {}, {}, undefined],
   ['is lost', lostFor(1), {}, 'connect'],
-  ['was terminated', { ...lostFor(1), gone: true }, {}, undefined],
+  ['was terminated', { ...lostFor(1), terminated: true }, {}, undefined],
   ['has a port to open', inCloud([]), { units: { 'web/0': {} } }, 'update-firewall'],
   ['has its ports open', inCloud([8080]), { units: { 'web/0': {} } }, undefined],
   ['is to be released', { releasing: true }, {}, 'release'],
@@ -26,7 +26,7 @@ test.for([
   ['is to be released after its unit', { releasing: true }, occupied, undefined],
   ['needs its agent to remove its unit', { releasing: true }, { ...occupied, disconnected: ['0'] }, 'connect'],
   ['has a unit that no agent ever got', { releasing: true, agent: undefined }, occupied, undefined],
-  ['was terminated with its unit', { releasing: true, gone: true }, occupied, 'delete-children'],
+  ['was terminated with its unit', { releasing: true, terminated: true }, occupied, 'delete-children'],
 ])('what is done for a machine that %s', async ([, machine, rest, expected]) => {
   const state = await stateOf({ revisions, machines: { 0: machine }, ...rest });
   expect(nextMachineAction(state, '0')?.kind).toBe(expected);

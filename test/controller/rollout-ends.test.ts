@@ -10,7 +10,7 @@ const two = (web, others) => ({ revisions: [shop(), shop({ env: { VERSION: '2' }
 const watched = (watch) => ({ revision: 2, watch: { starts: 0, ...watch }, report: { starts: 1 } });
 const WATCHED = watched({ deadline: NOW + 1 });
 const STABLE = watched({ deadline: NOW, result: 'stable' });
-const UPDATING = { revision: 2, turn: 'changing', ...draining(true) };
+const UPDATING = { revision: 2, batchStep: 'updating', ...draining(true) };
 const BROKE = { ...UPDATING, report: FAILED };
 const STOPPED_AT_TWO = { ...STOPPED, revision: 2 };
 const CRASH = { crash: { unit: 'web/0', message: 'it exited' } };
@@ -103,7 +103,7 @@ test.for([
   [
     'nor for a removal that fails',
     [STABLE, STABLE],
-    { units: { 'web/2': { removing: true, trouble: 'busy' } } },
+    { units: { 'web/2': { removing: true, lastError: 'busy' } } },
     'ended at 2, good 2',
   ],
   ['is not to blame for a failure at the old revision', [{ report: FAILED }, {}], {}, 'running at 2, good 1'],
@@ -117,7 +117,7 @@ test.for([
     'that is going back ends, even if it fails',
     [{ report: FAILED }, {}],
     {
-      applications: { web: { revision: 1, cleared: 1 } },
+      applications: { web: { revision: 1, preconditionsMet: 1 } },
       deployment: { revision: 1 },
       rollout: { state: 'rolling-back', applications: { web: { from: 1 } } },
     },

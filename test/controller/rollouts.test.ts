@@ -10,7 +10,7 @@ const restarting = (rest) => web({ env: { VERSION: '2' }, ...rest });
 const TWO = restarting();
 const QUIET = web({ resources: [{ file: 'note', content: 'new' }] });
 
-const UPDATING = { revision: 2, turn: 'changing', ...draining(true) };
+const UPDATING = { revision: 2, batchStep: 'updating', ...draining(true) };
 const watched = (watch, report) => ({ revision: 2, watch: { starts: 0, ...watch }, report: { starts: 1, ...report } });
 const WATCHED = watched({ deadline: NOW + 1 });
 const STABLE = watched({ deadline: NOW, result: 'stable' });
@@ -33,8 +33,8 @@ test.for([
     'draining-to-update@1 draining-to-update@1 steady@1',
   ],
   ['a change that restarts nothing needs no drain', [{}, {}], { revisions: [ONE, QUIET] }, 'updating@2 steady@1'],
-  ['a drain is waited for', [{ turn: 'draining', ...draining() }, {}], {}, 'draining-to-update@1 steady@1'],
-  ['a drained unit gets its revision', [{ turn: 'draining', ...draining(true) }, {}], {}, 'updating@2 steady@1'],
+  ['a drain is waited for', [{ batchStep: 'draining', ...draining() }, {}], {}, 'draining-to-update@1 steady@1'],
+  ['a drained unit gets its revision', [{ batchStep: 'draining', ...draining(true) }, {}], {}, 'updating@2 steady@1'],
   [
     'a unit that is not ready keeps its place',
     [{ ...UPDATING, report: { busy: true } }, {}],
@@ -61,7 +61,7 @@ test.for([
   ['nothing moves while paused', [{}, {}], { deployment: { paused: true } }, 'steady@1 steady@1'],
   [
     'a restart goes ahead while paused, at the old revision',
-    [{ turn: 'draining', restartsAsked: 1, ...draining(true) }],
+    [{ batchStep: 'draining', restartsAsked: 1, ...draining(true) }],
     { deployment: { paused: true } },
     'updating@1',
   ],
@@ -100,13 +100,13 @@ test.for([
   [
     'a rollback waits for no unit to stay ready',
     [{ revision: 2 }, { revision: 2 }],
-    { revisions: [web({ rollout: { batch: 2 } }), TWO], applications: { web: { revision: 1, cleared: 1 } } },
+    { revisions: [web({ rollout: { batch: 2 } }), TWO], applications: { web: { revision: 1, preconditionsMet: 1 } } },
     'draining-to-update@2 draining-to-update@2',
   ],
   ['a batch is cut down to the canaries', [STABLE, {}, {}], canaries(2), 'steady@2 draining-to-update@1 steady@1'],
   [
     'a canary that is draining counts',
-    [STABLE, { turn: 'draining', ...draining() }, {}],
+    [STABLE, { batchStep: 'draining', ...draining() }, {}],
     canaries(2),
     'steady@2 draining-to-update@1 steady@1',
   ],
@@ -138,13 +138,13 @@ test.for([
 });
 
 test('a unit is out of service from its drain until it is ready again', async () => {
-  expect((await step([{}])).get('units', 'web/0').listed).toBe(false);
-  expect((await step([UPDATING])).get('units', 'web/0')).toMatchObject({ listed: true, drain: undefined });
+  expect((await step([{}])).get('units', 'web/0').inService).toBe(false);
+  expect((await step([UPDATING])).get('units', 'web/0')).toMatchObject({ inService: true, drain: undefined });
 });
 
 test('a unit whose restart has failed its check goes back in service', async () => {
-  const unharmed = { turn: 'changing', ...draining(true), report: { ...FAILED, serving: true } };
-  expect((await step([unharmed], { revisions: [ONE] })).get('units', 'web/0')).toMatchObject({ listed: true });
+  const unharmed = { batchStep: 'updating', ...draining(true), report: { ...FAILED, serving: true } };
+  expect((await step([unharmed], { revisions: [ONE] })).get('units', 'web/0')).toMatchObject({ inService: true });
 });
 
 test.for([
@@ -191,13 +191,13 @@ test('a unit that missed a rollout catches up in an operation of its own', async
 test.for([
   ['waits for it', {}, 1],
   ['goes on once it has rolled out', { revision: 2 }, 2],
-])('an application that comes after another %s', async ([, api, cleared]) => {
+])('an application that comes after another %s', async ([, api, preconditionsMet]) => {
   const both = (env) => ({ applications: { api: server({ env }), web: server({ env, rollout: { after: ['api'] } }) } });
   const state = await stateOf({
     revisions: [both({}), both({ A: '1' })],
-    applications: { web: { cleared: 1 } },
+    applications: { web: { preconditionsMet: 1 } },
     units: { 'web/0': {}, 'api/0': api },
   });
   const tx = after(state, advanceRollouts);
-  expect([tx.get('applications', 'web').cleared, ...lifecycles(tx)]).toEqual([cleared, 'steady@1']);
+  expect([tx.get('applications', 'web').preconditionsMet, ...lifecycles(tx)]).toEqual([preconditionsMet, 'steady@1']);
 });

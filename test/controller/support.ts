@@ -17,8 +17,8 @@ export const LOCATION = { type: 'tabled' };
 
 export const server = (rest = {}) => ({ ports: { main: 8080 }, service: { start: 'serve' }, ...rest });
 /** A machine's last error, from that long ago. */
-export const lostFor = (ms) => ({ trouble: { message: 'no route', since: NOW - ms, tried: NOW, refused: false } });
-export const draining = (done = false) => ({ listed: false, drain: { deadline: NOW + 1000, done } });
+export const lostFor = (ms) => ({ lastError: { message: 'no route', since: NOW - ms, tried: NOW, refused: false } });
+export const draining = (done = false) => ({ inService: false, drain: { deadline: NOW + 1000, done } });
 export const STOPPED = { stopped: true, report: { stopped: true, state: 'stopped', serving: false } };
 export const FAILED = { state: 'failed', message: 'it exited', serving: false };
 
@@ -71,7 +71,7 @@ export async function stateOf(given) {
   const state = open(unitRecords.map((unit) => withReport(unit, desiredOf(earlier, unit.id).assignment)));
   for (const { id, agent } of shared.machines) {
     if (!agent || uncontacted.includes(id)) continue;
-    const isDown = disconnected.includes(id) || state.get('machines', id).trouble;
+    const isDown = disconnected.includes(id) || state.get('machines', id).lastError;
     const connection = isDown ? undefined : new Connection({});
     for (const { uid, report } of state.all('units')) if (report) connection?.delivered.set(uid, versionOf(report));
     state.agents.set(id, connection);
@@ -89,7 +89,7 @@ function recordsBesideUnits(given, blueprints, units) {
     const before = blueprints[0].applications[id];
     const isChanged = JSON.stringify(before) !== JSON.stringify(latest.applications[id]);
     const wanted = isChanged ? revision : 1;
-    return { id, revision: wanted, good: before && 1, cleared: wanted, ...applications[id] };
+    return { id, revision: wanted, good: before && 1, preconditionsMet: wanted, ...applications[id] };
   };
   const applicationRecords = Object.keys(latest.applications).map(application);
   const changed = applicationRecords.filter((one) => one.revision !== one.good);
@@ -131,7 +131,7 @@ export function machineRecord(id) {
 }
 
 function unitRecord(id, machine, fields) {
-  const flags = { stopped: false, removing: false, listed: fields.report !== null && fields.report?.serving !== false };
+  const flags = { stopped: false, removing: false, inService: fields.report !== null && fields.report?.serving !== false };
   const counts = { restart: 0, restartsAsked: 0, attempt: 0, lastEvent: 0 };
   const hasRun = fields.report !== null || undefined;
   return { id, uid: `uid-${id}`, machine, slot: numberOf(id), revision: 1, hasRun, ...counts, ...flags, ...fields };
@@ -139,7 +139,7 @@ function unitRecord(id, machine, fields) {
 
 function asLastReported({ report, ...unit }) {
   const { revision = unit.revision, restart = unit.restart, stopped = false } = report ?? {};
-  const lifecycle = { removing: false, ahead: undefined, drain: undefined, turn: undefined };
+  const lifecycle = { removing: false, newerThanStore: undefined, drain: undefined, batchStep: undefined };
   return { ...unit, ...lifecycle, revision, restart, stopped, report: { stopped: false, restartKey: '' } };
 }
 

@@ -12,12 +12,12 @@ const ONE = { applications: { web: server(), twin: server(), other: server({ por
 
 const STATES = {
   steady: {},
-  'draining-to-update': { turn: 'draining', ...draining() },
-  updating: { turn: 'changing', ...draining(true) },
+  'draining-to-update': { batchStep: 'draining', ...draining() },
+  updating: { batchStep: 'updating', ...draining(true) },
   'draining-to-stop': { stopped: true, ...draining() },
   stopped: { stopped: true, ...draining(true) },
   'draining-to-remove': { removing: true, ...draining() },
-  removing: { removing: true, listed: false },
+  removing: { removing: true, inService: false },
 };
 const EVENTS = {
   stop: (tx, env) => unit.stopUnit(tx, env, 'web/0'),
@@ -52,7 +52,7 @@ test('a move that the lifecycle does not have is refused', async () => {
 test('a unit whose stop is called off while it drains goes straight back into service', async () => {
   const listedAfterStart = async (from) => {
     const state = await stateOf({ revisions: [ONE], units: { 'web/0': STATES[from] } });
-    return after(state, (_, tx) => EVENTS.start(tx)).get('units', 'web/0').listed;
+    return after(state, (_, tx) => EVENTS.start(tx)).get('units', 'web/0').inService;
   };
   expect([await listedAfterStart('draining-to-stop'), await listedAfterStart('stopped')]).toEqual([true, false]);
 });
@@ -74,14 +74,14 @@ test('one module writes the records of units', () => {
 
 const NEW = { report: null, machine: '0' };
 const leaving = (fields) => ({ removing: true, machine: '0', ...fields });
-const stuck = (report) => leaving({ trouble: 'something is mounted', report });
+const stuck = (report) => leaving({ lastError: 'something is mounted', report });
 
 test.for([
   ['has its assignment', {}, {}, undefined],
   ['is new', NEW, {}, 'send'],
   ['is new, on a machine that is not connected', NEW, { disconnected: ['0'] }, undefined],
   ['has ports to be checked', { ...NEW, portsTentative: true }, {}, 'check-ports'],
-  ['has an error that no longer holds', { trouble: 'no space' }, {}, 'clear-error'],
+  ['has an error that no longer holds', { lastError: 'no space' }, {}, 'clear-error'],
   ['has a spec that would restart it', { report: { restartKey: 'old', digest: 'old' } }, {}, undefined],
   ['is draining for its removal', STATES['draining-to-remove'], {}, undefined],
   ['is to be removed', STATES.removing, {}, 'remove'],

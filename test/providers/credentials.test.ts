@@ -59,7 +59,7 @@ test("a caller on another host cannot name a file or a proxy, or steer the contr
 test.each([
   ['settings alone', {}, undefined],
   ['a profile', { AWS_PROFILE: 'work' }, true],
-])('a deploy with %s is recorded as needing credentials: %j %s', async (_, more, borrows) => {
+])('a deploy with %s is recorded as needing credentials: %j %s', async (_, more, needsCredentials) => {
   // The malformed endpoint ends the deploy before the controller looks for credentials of its own.
   const env = { AWS_REGION: 'us-east-1', AWS_ENDPOINT_URL: 'nowhere', ...more };
   const home = newHome(blueprint({ web: {} }), { env });
@@ -70,5 +70,5 @@ test.each([
   const db = new Driver(join(home.path, 'controller', 'billet.db'));
   const { record } = db.prepare('select record from deployments').get();
   db.close();
-  expect(JSON.parse(record).borrows).toBe(borrows);
+  expect(JSON.parse(record).needsCredentials).toBe(needsCredentials);
 });

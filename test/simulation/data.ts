@@ -55,7 +55,7 @@ export class DataInvariants {
     for (const { hook, orders } of cloud.running().flatMap(({ agent }) => [...agent.units.values()])) {
       const unit = hook && records.get('units', orders.name);
       if (unit?.uid !== orders.id) continue;
-      const isAbandoned = unit.removing && records.get('machines', unit.machine)?.trouble;
+      const isAbandoned = unit.removing && records.get('machines', unit.machine)?.lastError;
       if (!isAbandoned) this.#fail(`${name} was stopped under the migration on ${orders.name}`);
     }
   }

@@ -85,8 +85,8 @@ export class Invariants {
   }
 
   beforeFleetDeletion(fleet: string): void {
-    const user = this.all('machines').find(({ attempt, releasing }) => {
-      return attempt?.fleet === fleet && !releasing && !attempt.verdict;
+    const user = this.all('machines').find(({ createRequest, releasing }) => {
+      return createRequest?.sharedToken === fleet && !releasing && !createRequest.rejection;
     });
     this.#require(!user, `what machine ${user?.id} shares with its fleet was deleted`);
   }
@@ -109,7 +109,7 @@ export class Invariants {
   }
 
   #isWanted({ token }: Server): boolean {
-    return this.all('machines').some((one) => one.token === token && !one.releasing && !one.attempt?.verdict);
+    return this.all('machines').some((one) => one.token === token && !one.releasing && !one.createRequest?.rejection);
   }
 
   #require(holds: unknown, otherwise: string): void {
@@ -121,6 +121,6 @@ function difference(before: object = {}, after: object | undefined): string {
   if (!after) return 'deleted';
   const keys = Object.keys({ ...before, ...after }).filter((key) => !same(before[key], after[key]));
   const brief = (key: string, value: unknown): unknown =>
-    ['blueprint', 'steps', 'lastListed'].includes(key) ? '…' : value;
+    ['blueprint', 'steps', 'lastEndpoint'].includes(key) ? '…' : value;
   return JSON.stringify(Object.fromEntries(keys.map((key) => [key, after[key] ?? null])), brief);
 }

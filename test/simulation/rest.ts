@@ -42,18 +42,18 @@ export function* unrest(simulation: Simulation): Generator<string> {
     if (!isUsed && !records.foreign.has(server)) yield `${server.id} runs, and no machine uses it`;
   }
   for (const fleet of cloud.fleets)
-    if (!machines.some(({ attempt }) => attempt?.fleet === fleet)) yield `the fleet ${fleet} has left things behind`;
+    if (!machines.some(({ createRequest }) => createRequest?.sharedToken === fleet)) yield `the fleet ${fleet} has left things behind`;
   if (!record) return;
 
   const [deployment, rival] = simulation.deployments();
   if (!deployment || rival) return yield 'not exactly one controller is in charge';
   const { state } = deployment.context;
   if (state.agents.hasUncontacted()) yield 'rollouts and healing still wait to hear from a machine';
-  for (const { id, releasing, instance, trouble, gone } of machines) {
+  for (const { id, releasing, instance, lastError, terminated: terminated } of machines) {
     const host = records.get('machines', id.split('/')[0]);
     if (releasing) yield `machine ${id} has not been released`;
-    if (gone || host?.gone || trouble?.refused || host?.trouble?.refused) continue;
-    if (!instance || trouble || !state.agents.isConnected(id)) yield `machine ${id} is not up`;
+    if (terminated || host?.terminated || lastError?.refused || host?.lastError?.refused) continue;
+    if (!instance || lastError || !state.agents.isConnected(id)) yield `machine ${id} is not up`;
     const { agent, ended } = cloud.find(instance.id);
     if (ended) yield `the end of machine ${id} has not been noticed`;
     const units = state.where(UNITS_ON, id);
@@ -80,12 +80,12 @@ export function* shortcomings(simulation: Simulation, shop: Shop): Generator<str
   for (const { orders, condition } of running) if (condition.state !== 'ready') yield `${orders.name} is not ready`;
   for (const { orders } of unitsOf('web'))
     if (orders.spec.workload.env.VERSION !== shop.version) yield `${orders.name} runs another version`;
-  const listed = unitsOf('lb')[0].orders.spec.workload.resources[0].parameters.content.trim().split(' ');
+  const inService = unitsOf('lb')[0].orders.spec.workload.resources[0].parameters.content.trim().split(' ');
   const web = unitsOf('web').map(({ orders }) => orders.name);
-  if (!same(listed.sort(), web.sort())) yield `lb lists ${listed}, and web has ${web}`;
+  if (!same(inService.sort(), web.sort())) yield `lb lists ${inService}, and web has ${web}`;
 
   const [deployment] = simulation.deployments();
   if (deployment.state() !== 'ready') yield `the deployment is ${deployment.state()}`;
   for (const unit of records.all('units'))
-    if (unit.turn || isBehind(deployment.context.state, unit)) yield `${unit.id} is still rolling`;
+    if (unit.batchStep || isBehind(deployment.context.state, unit)) yield `${unit.id} is still rolling`;
 }

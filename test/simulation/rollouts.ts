@@ -46,7 +46,7 @@ export class RolloutInvariants {
       if (table === 'deployments' && after.goodRevisions.at(-1) !== before.goodRevisions.at(-1))
         this.#checkIsGood(after.goodRevisions.at(-1), writes);
       if ('revision' in after && after.revision !== before.revision) this.#checkOperation(table, id, writes);
-      if (table === 'units' && before.listed && !before.turn && after.turn === 'draining')
+      if (table === 'units' && before.inService && !before.batchStep && after.batchStep === 'draining')
         this.#checkBatch(after, writes);
     }
     const { invariants: records } = this.#simulation;
@@ -108,13 +108,13 @@ export class RolloutInvariants {
     const { batch = 1 } = revision.blueprint.applications[name].rollout ?? {};
     const machines = this.#before(writes, 'machines');
     const isLost = ({ machine }: UnitRecord): boolean => {
-      const { trouble } = machines.find(({ id }) => id === machine);
-      return trouble !== undefined && !trouble.passing;
+      const { lastError } = machines.find(({ id }) => id === machine);
+      return lastError !== undefined && !lastError.transient;
     };
     const others = this.#before(writes, 'units').filter(
       ({ id, removing }) => applicationOf(id) === name && id !== unit.id && !removing,
     );
-    const isTakenDown = ({ id }: UnitRecord): boolean => records.get('units', id)?.turn === 'draining';
+    const isTakenDown = ({ id }: UnitRecord): boolean => records.get('units', id)?.batchStep === 'draining';
     const isDown = (other: UnitRecord): boolean => !other.report?.serving || isLost(other) || isTakenDown(other);
     const running = others.filter(({ stopped, report }) => !stopped && report && !report.stopped);
     if (running.filter(isDown).length >= batch)

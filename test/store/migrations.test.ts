@@ -62,3 +62,47 @@ test('the tombstone of a deployment that is gone is upgraded too', async () => {
   const row = await db.selectFrom('tombstones').select('record').executeTakeFirstOrThrow();
   expect(JSON.parse(row.record)).toEqual({ ...common, kind: 'machines', resource: machine });
 });
+
+test("a cloud machine's record keeps all that prevents a leak, under the fields' present names", async () => {
+  const db = openSqlite(Driver, ':memory:');
+  onTestFinished(() => db.destroy());
+  await migrate(db, { to: '001' });
+  const rejection = { outcome: 'spent', reason: 'late' };
+  // What a provider or a machine has named stays as it is.
+  const theirs = { notes: 1, gone: 2 };
+  const machine = {
+    id: '0',
+    gone: true,
+    trouble: { message: 'no', passing: true },
+    attempt: { fleet: 'f', notes: theirs, verdict: rejection, firewall: { failure: { passing: false } } },
+    agent: { facts: theirs },
+  };
+  const unit = { id: 'db/0', attempt: 3, listed: true, turn: 'changing', holdings: 'sealed', trouble: 'no' };
+  const rows = {
+    machines: machine,
+    tombstones: { id: 'token', borrows: true, obstacle: 'no', machine },
+    units: unit,
+    applications: { id: 'db', cleared: 1, holdings: 'sealed', lastListed: { unit, machine } },
+  };
+  for (const [table, record] of Object.entries(rows))
+    await db.insertInto(table).values({ deployment: 'shop', id: record.id, record: JSON.stringify(record) }).execute();
+  await migrate(db);
+
+  const read = async (table) => JSON.parse((await db.selectFrom(table).select('record').executeTakeFirstOrThrow()).record);
+  const renamed = {
+    machine: {
+      id: '0',
+      terminated: true,
+      lastError: { message: 'no', transient: true },
+      createRequest: { sharedToken: 'f', checkpoint: theirs, rejection, firewall: { failure: { transient: false } } },
+      agent: { facts: theirs },
+    },
+    unit: { id: 'db/0', attempt: 3, inService: true, batchStep: 'updating', charmData: 'sealed', lastError: 'no' },
+  };
+  expect(await Promise.all(Object.keys(rows).map(read))).toEqual([
+    renamed.machine,
+    { id: 'token', needsCredentials: true, lastError: 'no', kind: 'machines', resource: renamed.machine },
+    renamed.unit,
+    { id: 'db', preconditionsMet: 1, charmData: 'sealed', lastEndpoint: renamed },
+  ]);
+});

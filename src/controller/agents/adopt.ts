@@ -22,7 +22,7 @@ export function adopt(tx: Transaction, env: DecisionEnv, machine: string, report
   const name = applicationOf(report.name);
   const stored = tx.get('revisions', String(report.revision));
   const runsKnownRevision =
-    stored !== undefined && !stored.standIn && own(stored.blueprint.applications, name) !== undefined;
+    stored !== undefined && !stored.placeholder && own(stored.blueprint.applications, name) !== undefined;
   // A unit that has been out of reach for long may run a revision so old that the store has dropped it.
   const isOld = report.revision === 0 || isPastKeeping(deployment, report.revision);
   if (known && (runsKnownRevision || isOld) && report.restart <= known.restart)
@@ -67,8 +67,8 @@ function addPlaceholderRevision(tx: Transaction, { drivers, clock }: DecisionEnv
   const definition = drivers.all.find(({ placeholder }) => placeholder)?.placeholder;
   if (!definition) throw new Error('internal error: no driver has a placeholder');
   const application: Application = { units: 0, to: [], constraints: '', protect: true, definition };
-  const revision = -1 - tx.all('revisions').filter(({ standIn }) => standIn).length;
+  const revision = -1 - tx.all('revisions').filter(({ placeholder }) => placeholder).length;
   const blueprint = { ...blueprintAt(tx, existingDeployment(tx).revision), applications: { [name]: application } };
-  tx.put('revisions', { id: String(revision), blueprint, createdAt: clock.now(), standIn: true });
+  tx.put('revisions', { id: String(revision), blueprint, createdAt: clock.now(), placeholder: true });
   return revision;
 }

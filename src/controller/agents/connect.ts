@@ -59,7 +59,7 @@ function recordSync(
 ): Promise<void> {
   for (const { report } of units) delivered.set(report.id, versionOf(report));
   const commit = state.update((tx) => {
-    tx.patch('machines', machine, { agent: { pid, facts }, trouble: undefined });
+    tx.patch('machines', machine, { agent: { pid, facts }, lastError: undefined });
     for (const { id, uid } of state.where(UNITS_ON, machine)) {
       if (delivered.get(uid) === undefined) forgetReport(tx, id);
     }

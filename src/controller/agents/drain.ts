@@ -34,8 +34,8 @@ function isAnyConsumerBehind(state: State, unit: string): boolean {
 
 /** A consumer that is lost, failed, stopped or being removed is never waited for. */
 function isCatchingUp(state: State, consumer: UnitRecord): boolean {
-  const { report, removing, stopped, trouble } = consumer;
-  if (!report || !hasStarted(consumer) || report.state === 'failed' || removing || stopped || trouble) return false;
+  const { report, removing, stopped, lastError } = consumer;
+  if (!report || !hasStarted(consumer) || report.state === 'failed' || removing || stopped || lastError) return false;
   if (hasError(state, consumer.machine)) return false;
   // A consumer that is about to migrate is itself waiting for this drain.
   if (report.migrating !== undefined && !consumer.migrationUses) return false;

@@ -36,7 +36,7 @@ export function nextUnitAction(state: State, name: string): UnitAction | undefin
   if (!assignment || predecessorOf(state, unit)) return undefined;
   const version = versionOf(assignment);
   if (state.agents.delivered(unit.machine, unit.uid) !== version) return { kind: 'send', version };
-  return unit.trouble ? { kind: 'clear-error' } : undefined;
+  return unit.lastError ? { kind: 'clear-error' } : undefined;
 }
 
 export function unitReconciler(context: Context): Reconciler<UnitAction> {
@@ -44,7 +44,7 @@ export function unitReconciler(context: Context): Reconciler<UnitAction> {
 
   const act = async ({ kind }: UnitAction, unit: UnitRecord, connection: Connection | undefined): Promise<void> => {
     if (kind === 'remove') await remove(context, unit, connection);
-    else if (kind === 'clear-error') await state.update((tx) => setUnitAttributes(tx, unit.id, { trouble: undefined }));
+    else if (kind === 'clear-error') await state.update((tx) => setUnitAttributes(tx, unit.id, { lastError: undefined }));
     else if (connection && kind === 'send') await send(context, unit, connection);
     else if (connection) {
       const inUse = await connection.rpc.call('portsInUse');
@@ -68,7 +68,7 @@ export function unitReconciler(context: Context): Reconciler<UnitAction> {
         // A forced release ends what is left of the unit, or abandons the machine with a warning.
         if (action.kind === 'remove' && state.get('machines', unit.machine)?.force)
           return state.update((tx) => deleteUnit(tx, name));
-        await state.update((tx) => setUnitAttributes(tx, name, { trouble: messageOf(error) }));
+        await state.update((tx) => setUnitAttributes(tx, name, { lastError: messageOf(error) }));
         throw error;
       }
     },

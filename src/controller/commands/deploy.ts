@@ -68,8 +68,8 @@ export function recordDeploy(
 
   const record = deploymentOf(tx) ?? newDeployment(blueprint);
   const forwarded = env.locationTypes.credentialsFor(location, credentials.get());
-  const borrows = env.locationTypes.hasCloudCredentials(location, forwarded) || undefined;
-  tx.put('deployments', { ...record, origin, borrows });
+  const needsCredentials = env.locationTypes.hasCloudCredentials(location, forwarded) || undefined;
+  tx.put('deployments', { ...record, origin, needsCredentials });
 
   const revision = revisionFor(tx, env, blueprint, record.revision);
   const heading = { kind: 'deploy', summary: `deploy revision ${revision}` } as const;

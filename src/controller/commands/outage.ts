@@ -29,7 +29,7 @@ function whyStuck(view: View, env: DecisionEnv, name: string): string | undefine
   const revision = view.get('applications', name)?.revision;
   if (revision === undefined || stopped.length + lost.length === 0) return undefined;
   const present = units.filter((unit) => !unit.stopped && !isLost(view, unit));
-  const restarting = present.find((unit) => unit.listed && wouldRestart(view, env, unit, revision));
+  const restarting = present.find((unit) => unit.inService && wouldRestart(view, env, unit, revision));
   if (!restarting) return undefined;
 
   if (present.length === 1) {
@@ -44,8 +44,8 @@ function whyStuck(view: View, env: DecisionEnv, name: string): string | undefine
 }
 
 function isLost(view: View, unit: UnitRecord): boolean {
-  const { agent, trouble } = machineOf(view, unit);
-  return agent !== undefined && trouble !== undefined && !trouble.passing;
+  const { agent, lastError } = machineOf(view, unit);
+  return agent !== undefined && lastError !== undefined && !lastError.transient;
 }
 
 /** A unit that reads something that is not there yet, such as a new relation, may restart once it is. */

@@ -26,7 +26,7 @@ export function rollbackTarget(view: View, env: DecisionEnv, request: RollbackRe
   if (application !== undefined) applicationIn(current, deployment.revision, application);
   const revision = request.revision ?? defaultRevision(view, env, deployment, request);
   const stored = view.get('revisions', String(revision));
-  if (!stored || stored.standIn)
+  if (!stored || stored.placeholder)
     throw new BilletError('not-found', `there is no revision ${revision}; "billet history" lists them`);
 
   const old = stored.blueprint;

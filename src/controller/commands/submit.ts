@@ -109,7 +109,7 @@ function goStraightBack(tx: Transaction, only: string | undefined): void {
     if (before && wanted && !isUpdate(before, wanted)) tx.patch('applications', id, { revision: from });
   }
   for (const { id, revision } of tx.all('applications')) {
-    if (only === undefined || id === only) tx.patch('applications', id, { cleared: revision, migrated: undefined });
+    if (only === undefined || id === only) tx.patch('applications', id, { preconditionsMet: revision, migrated: undefined });
   }
 }
 
@@ -128,10 +128,10 @@ function responsibilityOfDeploy(tx: Transaction, { applications }: Blueprint, is
 
 /** Has the failures that are not retried by themselves tried again: rejected machines, and failed units. */
 export function retryFailures(tx: Transaction): void {
-  for (const { id, trouble } of tx.all('machines')) {
-    if (trouble?.refused) tx.patch('machines', id, { trouble: undefined });
+  for (const { id, lastError } of tx.all('machines')) {
+    if (lastError?.refused) tx.patch('machines', id, { lastError: undefined });
   }
-  for (const { id, trouble, report } of tx.all('units')) {
-    if (trouble || report?.state === 'failed') retryUnit(tx, id);
+  for (const { id, lastError, report } of tx.all('units')) {
+    if (lastError || report?.state === 'failed') retryUnit(tx, id);
   }
 }

@@ -18,7 +18,7 @@ export class LiveState extends StateStore implements State {
   constructor(env: DecisionEnv & Pick<Env, 'log'>, store: Pick<Store, 'commit'>, name: string, stored: Write[]) {
     super(store, name, stored);
     this.env = env;
-    const withAgents = this.all('machines').filter(({ agent, gone }) => agent && !gone);
+    const withAgents = this.all('machines').filter(({ agent, terminated }) => agent && !terminated);
     this.agents = new Connections(withAgents.map(({ id }) => id));
     this.subscribe({ committed: (writes) => this.#forgetMachines(writes) });
 
@@ -48,7 +48,7 @@ export class LiveState extends StateStore implements State {
   /** Nothing more will be heard from a machine that has been deleted, so nothing must wait for it. */
   #forgetMachines(writes: Write[]): void {
     for (const { table, id, after } of writes) {
-      if (table !== 'machines' || (after && !after.gone)) continue;
+      if (table !== 'machines' || (after && !after.terminated)) continue;
       this.agents.markContacted(id);
       this.agents.unrecorded.set(id, undefined);
     }

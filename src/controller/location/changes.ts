@@ -25,7 +25,7 @@ function hostsByName(location: Location): Map<string, ListedHost> {
 
 function checkHostsInUse(view: View, before: Map<string, ListedHost>, after: Map<string, ListedHost>): void {
   const login = (host: ListedHost | undefined): unknown => host && [host.user ?? '', host.privateAddress ?? ''];
-  for (const { id, host, instance, releasing, trouble } of view.all('machines')) {
+  for (const { id, host, instance, releasing, lastError } of view.all('machines')) {
     if (!host) continue;
     const refuse = (change: string): never => {
       throw new BilletError(
@@ -35,7 +35,7 @@ function checkHostsInUse(view: View, before: Map<string, ListedHost>, after: Map
     };
     if (!after.has(host)) {
       // Dropping a host that cannot be released is how a user abandons it.
-      if (!(releasing && trouble)) refuse(`drop ${host} from the location`);
+      if (!(releasing && lastError)) refuse(`drop ${host} from the location`);
     } else if (instance && !same(login(before.get(host)), login(after.get(host)))) {
       refuse(`change the user or the private address of ${host}`);
     }

@@ -29,7 +29,7 @@ function accountsInUse(view: View, { type }: Location): string[] {
   const tombstones = view.all('tombstones').filter(({ location }) => location.type === type);
   const isCurrent = deploymentOf(view)?.location.type === type;
   const resources = isCurrent ? allResources(view) : tombstones.map(({ resource }) => resource);
-  return resources.flatMap(({ attempt }) => attempt?.account ?? []);
+  return resources.flatMap(({ createRequest }) => createRequest?.account ?? []);
 }
 
 function heldFor({ env, credentials }: Context, location: Location): Credentials {
@@ -68,7 +68,7 @@ export async function forward(context: Context, location: Location, variables: C
 
   const whereabouts = whereaboutsByType(state).get(location.type);
   if (!whereabouts) return replace(context, location, forwarded);
-  if (whereabouts.borrows) {
+  if (whereabouts.needsCredentials) {
     if (!types.hasCloudCredentials(location, held)) return replace(context, location, forwarded);
     if (!types.hasCloudCredentials(location, forwarded)) return;
   }

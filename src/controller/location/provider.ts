@@ -7,10 +7,10 @@ import type { Context } from '../engine/context.ts';
 import { existingDeployment } from '../views/records.ts';
 import { checkAccount } from '../views/resources.ts';
 
-/** Where resources are: a deployment's record, or a tombstone. `borrows` says that its credentials are forwarded. */
+/** Where resources are: a deployment's record, or a tombstone. `needsCredentials` says that its credentials are forwarded. */
 export interface Whereabouts {
   location: Location;
-  borrows?: boolean;
+  needsCredentials?: boolean;
 }
 
 /** How long an operation waits for a cloud that does not answer. */
@@ -39,8 +39,8 @@ export async function openProvider({ env, state, credentials }: Context, locatio
 }
 
 /** Without the forwarded credentials, a cloud's client would fall back on others, which the user never meant. */
-export function requireCredentials({ env, state, credentials }: Context, { location, borrows }: Whereabouts): void {
-  if (borrows && !env.locationTypes.hasCloudCredentials(location, credentials.get()))
+export function requireCredentials({ env, state, credentials }: Context, { location, needsCredentials }: Whereabouts): void {
+  if (needsCredentials && !env.locationTypes.hasCloudCredentials(location, credentials.get()))
     throw new CredentialsMissing(state.name);
 }
 
@@ -51,9 +51,9 @@ export async function openProviderFor(
   whereabouts: Whereabouts = existingDeployment(context.state),
 ): Promise<Provider> {
   const provider = await openProvider(context, whereabouts.location);
-  if (resource.attempt && provider.cloud) {
+  if (resource.createRequest && provider.cloud) {
     requireCredentials(context, whereabouts);
-    checkAccount(await provider.cloud.account(context.signal), resource.attempt);
+    checkAccount(await provider.cloud.account(context.signal), resource.createRequest);
   }
   return provider;
 }

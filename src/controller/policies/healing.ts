@@ -27,7 +27,7 @@ const REPLACEMENT_WINDOW_MS = 3_600_000;
 
 const SUSPECT = unitsThat(
   ({ record, progress }) =>
-    record.unwellSince !== undefined || progress.state === 'failed' || progress.state === 'lost',
+    record.unhealthySince !== undefined || progress.state === 'failed' || progress.state === 'lost',
 );
 
 export function nextHealingAction(state: State, _: string, now: number): HealingAction | Wait | undefined {
@@ -40,7 +40,7 @@ export function nextHealingAction(state: State, _: string, now: number): Healing
   const start: string[] = [];
   const stop: string[] = [];
   for (const { unit } of suspects) {
-    const isCounting = unit.record.unwellSince !== undefined;
+    const isCounting = unit.record.unhealthySince !== undefined;
     if (isUnhealthy(unit, isPartitioned) === isCounting) continue;
     if (isCounting) stop.push(unit.record.id);
     else start.push(unit.record.id);
@@ -51,10 +51,10 @@ export function nextHealingAction(state: State, _: string, now: number): Healing
   if (isChanging(state) || pauseOf(state) || isPartitioned) return undefined;
   let first: { unit: string; edit: Replacement; due: number } | undefined;
   for (const { unit, after } of suspects) {
-    const { id, unwellSince } = unit.record;
-    if (unwellSince === undefined || (first && first.due <= unwellSince + after)) continue;
+    const { id, unhealthySince } = unit.record;
+    if (unhealthySince === undefined || (first && first.due <= unhealthySince + after)) continue;
     const edit = replacementOf(state, unit);
-    if (edit) first = { unit: id, edit, due: unwellSince + after };
+    if (edit) first = { unit: id, edit, due: unhealthySince + after };
   }
   if (!first) return undefined;
   const recent = recentReplacements(state, now);
@@ -79,7 +79,7 @@ function isUnhealthy({ record, progress: { state } }: UnitSummary, isPartitioned
   if (state === 'lost') return !isPartitioned;
   if (state === 'failed') return true;
   // A retry passes through other states on its way to failing again.
-  return state !== 'ready' && state !== 'waiting' && record.unwellSince !== undefined;
+  return state !== 'ready' && state !== 'waiting' && record.unhealthySince !== undefined;
 }
 
 function recentReplacements(state: State, now: number): number[] {
@@ -97,7 +97,7 @@ function replacementOf(state: State, { record: unit, progress, application }: Un
   }
   if (progress.state !== 'lost') return undefined;
   const host = hostOf(unit.machine);
-  const machine = state.get('machines', host)?.trouble ? host : unit.machine;
+  const machine = state.get('machines', host)?.lastError ? host : unit.machine;
   if (unitsWithin(state, machine).some((each) => isProtected(state, each))) return undefined;
   return { kind: 'replace', units: [], machines: [machine] };
 }
@@ -116,8 +116,8 @@ export function healingReconciler(context: Context): Reconciler<HealingAction> {
     async run(action) {
       if (action.kind === 'replace') return replace(context, action);
       await state.update((tx) => {
-        for (const unit of action.start) setUnitAttributes(tx, unit, { unwellSince: env.clock.now() });
-        for (const unit of action.stop) setUnitAttributes(tx, unit, { unwellSince: undefined });
+        for (const unit of action.start) setUnitAttributes(tx, unit, { unhealthySince: env.clock.now() });
+        for (const unit of action.stop) setUnitAttributes(tx, unit, { unhealthySince: undefined });
       });
     },
   };
@@ -135,11 +135,11 @@ async function replace(context: Context, action: Extract<HealingAction, { kind: 
     if (!isUnchanged || !same(nextHealingAction(state, state.name, now), action)) return;
 
     const { record, progress } = summary;
-    const why = `${progress.state} for ${Math.round((now - (record.unwellSince ?? now)) / 1000)}s: ${progress.message}`;
+    const why = `${progress.state} for ${Math.round((now - (record.unhealthySince ?? now)) / 1000)}s: ${progress.message}`;
     recordAutomaticEdit(state, tx, edit, hosts, { kind: 'heal', summary: `replace ${unit}, ${why}` });
     tx.patch('deployments', tx.name, { healedAt: [...recentReplacements(state, now), now] });
     // If the edit was refused, as for want of a spare host, trying again at once would use up the hour's replacements.
     const leaving = edit.machines.flatMap((machine) => unitsWithin(state, machine));
-    for (const { id } of [record, ...leaving]) setUnitAttributes(tx, id, { unwellSince: now });
+    for (const { id } of [record, ...leaving]) setUnitAttributes(tx, id, { unhealthySince: now });
   });
 }

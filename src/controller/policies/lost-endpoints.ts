@@ -15,10 +15,10 @@ const GRACE_PERIOD_MS = 300_000;
 export function nextDeregistration(state: State, _: string, now: number): Deregistration | Wait | undefined {
   const overdue: string[] = [];
   let until = Number.POSITIVE_INFINITY;
-  for (const { id, agent, trouble } of state.where(MACHINES_WITH_ERRORS)) {
-    const inService = state.where(UNITS_ON, id).filter(({ listed }) => listed);
-    if (!agent || !trouble || inService.length === 0) continue;
-    const due = trouble.since + GRACE_PERIOD_MS;
+  for (const { id, agent, lastError } of state.where(MACHINES_WITH_ERRORS)) {
+    const inService = state.where(UNITS_ON, id).filter((unit) => unit.inService);
+    if (!agent || !lastError || inService.length === 0) continue;
+    const due = lastError.since + GRACE_PERIOD_MS;
     if (due <= now) overdue.push(...inService.map((unit) => unit.id));
     else until = Math.min(until, due);
   }

@@ -51,8 +51,8 @@ function short(token: string): string {
   return token.slice(0, 8);
 }
 
-function tokensOf({ token, attempt }: Resource): string[] {
-  return attempt ? [token, attempt.fleet] : [token];
+function tokensOf({ token, createRequest }: Resource): string[] {
+  return createRequest ? [token, createRequest.sharedToken] : [token];
 }
 
 function entriesOf({ resources, auxiliary = [] }: Inventory): InventoryEntry[] {
@@ -60,8 +60,8 @@ function entriesOf({ resources, auxiliary = [] }: Inventory): InventoryEntry[] {
 }
 
 /** What a person would look for: a listed host's name, or the provider's id. */
-function placeOf({ host, instance, attempt }: Resource): string {
-  return host ?? instance?.id ?? attempt?.notes.instance ?? '';
+function placeOf({ host, instance, createRequest }: Resource): string {
+  return host ?? instance?.id ?? createRequest?.checkpoint.instance ?? '';
 }
 
 function inspectAll(env: Env, contexts: Context[], kind: ResourceKind, signal: AbortSignal): Promise<Inspection>[] {
@@ -69,7 +69,7 @@ function inspectAll(env: Env, contexts: Context[], kind: ResourceKind, signal: A
   for (const context of contexts) {
     const { state } = context;
     // A deployment that is gone may have left tombstones, which say where it was.
-    const whereabouts = deploymentOf(state) ?? state.find('tombstones', ({ resource }) => resource.attempt);
+    const whereabouts = deploymentOf(state) ?? state.find('tombstones', ({ resource }) => resource.createRequest);
     if (whereabouts) inspections.push(inspect(context, kind, whereabouts, signal));
   }
   for (const { name: type, alwaysAudited } of env.locationTypes.all) {
@@ -136,7 +136,7 @@ async function inspect(
 /** The tombstone of a token that has been released is a finding only if something has appeared with that token. */
 function abandoned(view: View, listed: Set<string>): Finding[] {
   const findings: Finding[] = [];
-  for (const { deployment, location, resource, since, obstacle, released } of view.all('tombstones')) {
+  for (const { deployment, location, resource, since, lastError, released } of view.all('tombstones')) {
     const tokens = isSharedTokenInUse(view, resource) ? [resource.token] : tokensOf(resource);
     if (released && !tokens.some((token) => listed.has(short(token)))) continue;
     const what = released
@@ -148,7 +148,7 @@ function abandoned(view: View, listed: Set<string>): Finding[] {
       place: placeOf(resource),
       deployment,
       machine: resource.id,
-      message: obstacle ? `${what}; the last attempt: ${obstacle}` : what,
+      message: lastError ? `${what}; the last attempt: ${lastError}` : what,
     });
   }
   return findings;

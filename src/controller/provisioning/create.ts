@@ -14,7 +14,7 @@ const STORED_OUTCOMES = { rejected: 'refused', 'token-expired': 'spent' } as con
 
 /** The record and its token are on disk already, since the state shows nothing else. So a crash here leaks nothing. */
 export async function createResource(context: Context, kind: ResourceKind, resource: Resource): Promise<void> {
-  if (!resource.attempt?.verdict) await sendRequest(context, kind, resource);
+  if (!resource.createRequest?.rejection) await sendRequest(context, kind, resource);
   const answered = context.state.get(kind.table, resource.id);
   if (answered && !answered.releasing) await discardFailedRequest(context, kind, answered);
 }
@@ -26,21 +26,21 @@ async function sendRequest(context: Context, kind: ResourceKind, resource: Resou
   const provider = await openProviderFor(context, resource);
   const cloud = kind.parentOf(state, resource) ? undefined : provider.cloud;
   // A request that is on record already got no answer, and may still be on its way.
-  if (resource.attempt) await state.update((tx) => patchRequest(tx, table, id, { interrupted: true }));
+  if (resource.createRequest) await state.update((tx) => patchRequest(tx, table, id, { interrupted: true }));
   else if (cloud) await recordAccount(context, cloud, table, id);
 
   const recorded = state.get(table, id);
-  if (!recorded || recorded.releasing || (cloud && !recorded.attempt)) return;
+  if (!recorded || recorded.releasing || (cloud && !recorded.createRequest)) return;
   const request = requestFor(context, kind, recorded);
   const provisioner = kind.provisionerOf(provider);
   const creation = cloud
     ? await whileWanted(context, table, id, (wanted) => provisioner.create(request, wanted))
     : await provisioner.create(request, signal);
   await state.update((tx) => {
-    if (creation.outcome === 'created') tx.patch(table, id, { instance: creation.resource, trouble: undefined });
+    if (creation.outcome === 'created') tx.patch(table, id, { instance: creation.resource, lastError: undefined });
     else if (!cloud) recordRejection(tx, env, table, id, creation.reason);
     else
-      patchRequest(tx, table, id, { verdict: { outcome: STORED_OUTCOMES[creation.outcome], reason: creation.reason } });
+      patchRequest(tx, table, id, { rejection: { outcome: STORED_OUTCOMES[creation.outcome], reason: creation.reason } });
   });
 }
 
@@ -82,12 +82,12 @@ async function whileWanted<Result>(
 
 /** If the cloud has ended the request without a resource, releases what it made on the way and takes a new token. */
 async function discardFailedRequest(context: Context, kind: ResourceKind, resource: Resource): Promise<void> {
-  const verdict = resource.attempt?.verdict;
-  if (!verdict) return;
+  const rejection = resource.createRequest?.rejection;
+  if (!rejection) return;
   await releaseToken(context, kind, resource, (tx) => {
     renewToken(tx, context.env, kind.table, resource.id);
-    if (verdict.outcome === 'refused') recordRejection(tx, context.env, kind.table, resource.id, verdict.reason);
+    if (rejection.outcome === 'refused') recordRejection(tx, context.env, kind.table, resource.id, rejection.reason);
   });
   // An expired token is thrown, so that the next request backs off and a cloud that never answers ends the deploy.
-  if (verdict.outcome === 'spent') throw new BilletError('unavailable', verdict.reason);
+  if (rejection.outcome === 'spent') throw new BilletError('unavailable', rejection.reason);
 }

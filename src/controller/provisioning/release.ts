@@ -28,13 +28,13 @@ export async function releaseToken(
   const conclude = (tx: Transaction): void => {
     if (isOutcomeUnknown(resource)) {
       // The tombstone gets the latest checkpoint, which the release may have added to.
-      const latest = { ...resource, attempt: tx.get(table, resource.id)?.attempt };
+      const latest = { ...resource, attempt: tx.get(table, resource.id)?.createRequest };
       writeTombstone(tx, env, { kind: table, resource: latest, parent, released: true });
     }
     finish(tx);
   };
   const isLast = await state.update((tx) => {
-    const last = resource.attempt !== undefined && !isSharedTokenInUse(tx, resource);
+    const last = resource.createRequest !== undefined && !isSharedTokenInUse(tx, resource);
     if (last) patchRequest(tx, table, resource.id, { last });
     else conclude(tx);
     return last;

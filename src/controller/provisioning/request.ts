@@ -12,14 +12,14 @@ export function requestFor<R extends Resource, Spec extends object>(
   parent: Instance | undefined = kind.parentOf(context.state, resource)?.instance,
 ): Request<Spec, NonNullable<R['instance']>> {
   const { env, state } = context;
-  const { token, instance, attempt } = resource;
+  const { token, instance, createRequest } = resource;
   return {
     ...kind.specOf(resource, parent),
     token,
     store: env.store.identity.id,
     deployment: state.name,
     resource: instance,
-    record: attempt && createRecordFor(context, kind, resource, attempt),
+    record: createRequest && createRecordFor(context, kind, resource, createRequest),
   };
 }
 
@@ -27,22 +27,22 @@ function createRecordFor(
   { state }: Context,
   { table }: Pick<ResourceKind, 'table'>,
   { id, token }: Resource,
-  { account, fleet, notes }: CreateRequestRecord,
+  { account, sharedToken, checkpoint: stored }: CreateRequestRecord,
 ): CreateRecord {
-  const checkpoint = { ...notes };
+  const checkpoint = { ...stored };
   return {
     account,
-    sharedToken: fleet,
+    sharedToken,
     checkpoint,
     async saveCheckpoint(fields) {
       await state.update((tx) => {
         const tombstone = tx.get('tombstones', token);
         const resource = tombstone?.resource ?? tx.get(table, id);
-        if (resource?.token !== token || !resource.attempt) throw new Error(`internal error: ${token} is not in use`);
-        const attempt = { ...resource.attempt, notes: { ...checkpoint, ...fields } };
-        if (tombstone) tx.patch('tombstones', token, { resource: { ...resource, attempt } });
+        if (resource?.token !== token || !resource.createRequest) throw new Error(`internal error: ${token} is not in use`);
+        const createRequest = { ...resource.createRequest, checkpoint: { ...checkpoint, ...fields } };
+        if (tombstone) tx.patch('tombstones', token, { resource: { ...resource, createRequest } });
         // The cloud's id is the answer that any earlier failure lacked, so it clears that failure.
-        else tx.patch(table, id, { attempt, ...(fields.instance && { trouble: undefined }) });
+        else tx.patch(table, id, { createRequest, ...(fields.instance && { lastError: undefined }) });
       });
       Object.assign(checkpoint, fields);
     },

@@ -52,16 +52,16 @@ async function sweep(context: Context, kind: ResourceKind, tombstone: TombstoneR
     const provider = await openProviderFor(context, resource, tombstone);
     const request = requestFor(context, kind, resource, parent);
     await kind.provisionerOf(provider).release(request, signal);
-    if (resource.attempt || resource.inherited)
-      await state.update((tx) => tx.patch('tombstones', id, { released: true, obstacle: undefined }));
-    if (resource.attempt && !isSharedTokenInUse(state, resource))
+    if (resource.createRequest || resource.inherited)
+      await state.update((tx) => tx.patch('tombstones', id, { released: true, lastError: undefined }));
+    if (resource.createRequest && !isSharedTokenInUse(state, resource))
       await provider.cloud?.releaseSharedResources?.(request, signal);
     if (isOutcomeUnknown(resource) && age < WATCH_MS) return interval;
     await state.update((tx) => tx.delete('tombstones', id));
     return undefined;
   } catch (error) {
     signal.throwIfAborted();
-    await state.update((tx) => tx.patch('tombstones', id, { obstacle: messageOf(error) }));
+    await state.update((tx) => tx.patch('tombstones', id, { lastError: messageOf(error) }));
     return interval;
   }
 }

@@ -39,11 +39,11 @@ const UNSTARTED = unitsThat((unit) => isActive(unit) && !hasStarted(unit.record)
 const CANARIES = unitsThat((unit) => isActive(unit) && unit.isCurrent);
 const DRAINING = unitsThat(({ record, isCurrent }) => !isCurrent && lifecycleOf(record) === 'draining-to-update');
 const FAILED_AT_REVISION = unitsThat(
-  ({ record, progress, isCurrent }) => isCurrent && progress.state === 'failed' && !record.ahead,
+  ({ record, progress, isCurrent }) => isCurrent && progress.state === 'failed' && !record.newerThanStore,
 );
 const CHANGING = unitsThat(({ record, isBehind }) => !record.removing && (isInBatch(record) || isBehind));
 const BEHIND_AND_UNSTARTED = unitsThat(
-  ({ record, isBehind }) => isBehind && !record.removing && !isInBatch(record) && !hasStarted(record) && !record.ahead,
+  ({ record, isBehind }) => isBehind && !record.removing && !isInBatch(record) && !hasStarted(record) && !record.newerThanStore,
 );
 const WAITING_UP = unitsThat((unit) => awaitsBatch(unit) && isUp(unit));
 const WAITING_DOWN = unitsThat((unit) => awaitsBatch(unit) && !isUp(unit));
@@ -54,16 +54,16 @@ const RESTARTING = unitsThat(
     isInBatch(record) && (phase === 'busy' || phase === 'done') && record.report?.migrating === undefined,
 );
 
-function isUp({ record: { listed, report }, progress: { state } }: UnitSummary): boolean {
+function isUp({ record: { inService, report }, progress: { state } }: UnitSummary): boolean {
   if (state === 'waiting') return report?.state === 'waiting';
   // A unit whose next spec cannot be rendered, or has failed its check, shows as failed but goes on serving with its last.
-  if (state === 'failed') return listed && report?.serving === true;
+  if (state === 'failed') return inService && report?.serving === true;
   return state === 'ready';
 }
 
 function awaitsBatch({ record, isConnected, isBehind, isHeld }: UnitSummary): boolean {
   if (lifecycleOf(record) !== 'steady' || !isConnected) return false;
-  return record.ahead ?? (hasStarted(record) && (isBehind || isHeld));
+  return record.newerThanStore ?? (hasStarted(record) && (isBehind || isHeld));
 }
 
 function batchOf(application: Application | undefined): number {
@@ -136,7 +136,7 @@ function continueUpdate(rollout: Rollout, unit: UnitRecord): void {
     return;
   }
   // If the last change left the unit in service, it is drained before the newer one restarts it.
-  if (unit.listed && (awaitsRestart(unit) || dryRun(rollout, unit).restarts)) drain(rollout, unit, moves);
+  if (unit.inService && (awaitsRestart(unit) || dryRun(rollout, unit).restarts)) drain(rollout, unit, moves);
   else update(rollout, unit, moves);
 }
 
@@ -161,7 +161,7 @@ function fillBatch(rollout: Rollout): void {
   let up = count(UP);
   let down = count(DOWN);
   // Units that cannot start before the migration must not keep the migrating unit out of the batch.
-  if (record.cleared !== record.revision && record.migration?.revision === record.revision) down -= count(UNSTARTED);
+  if (record.preconditionsMet !== record.revision && record.migration?.revision === record.revision) down -= count(UNSTARTED);
 
   for (const unit of inSlotOrder(state, WAITING_DOWN, record.id)) {
     const change = pendingChange(rollout, unit);
@@ -208,7 +208,7 @@ function isConsumerRestarting(state: State, application: string): boolean {
 function pendingChange(rollout: Rollout, summary: UnitSummary): { moves: boolean; drains: boolean } | undefined {
   const { state, record } = rollout;
   const unit = summary.record;
-  const isDue = unit.ahead
+  const isDue = unit.newerThanStore
     ? existingDeployment(state).revision > (unit.report?.revision ?? 0)
     : unit.revision !== record.revision;
   // A revision that has failed on one unit is given to no other that is up.

@@ -26,12 +26,12 @@ export function meetPreconditions(
   record: ApplicationRecord,
   application: Application,
 ): void {
-  const { id, revision, cleared, migration } = record;
-  if (cleared === revision) return;
+  const { id, revision, preconditionsMet, migration } = record;
+  if (preconditionsMet === revision) return;
   const hasBegun = migration?.revision === revision;
   if (!hasBegun && !(application.rollout?.after ?? []).every((name) => hasFinished(state, name))) return;
   if (!state.env.drivers.declarations(application.definition).migrates || (hasBegun && migration.done)) {
-    tx.patch('applications', id, { cleared: revision });
+    tx.patch('applications', id, { preconditionsMet: revision });
     return;
   }
   // A unit that cannot be reached may be in the middle of the migration, so it keeps the job.
@@ -69,12 +69,12 @@ export function trackMigration(state: State, tx: Transaction, { id, migration }:
 export function allowMigration(
   state: State,
   tx: Transaction,
-  { id, revision, cleared, migration }: ApplicationRecord,
+  { id, revision, preconditionsMet, migration }: ApplicationRecord,
 ): void {
   if (!migration || migration.running || migration.done || !isMigrationActive(state, migration)) return;
   const unit = state.get('units', migration.unit);
   // After a rollback, or a newer revision with no migration, nothing waits for this one.
-  const isSuperseded = migration.revision !== revision && cleared === revision;
+  const isSuperseded = migration.revision !== revision && preconditionsMet === revision;
   if (isSuperseded || unit?.stopped || unit?.removing) return;
   // What the migration uses is updated first, since the hook may need that, as after a change of password.
   const dependencies = dependenciesOf(state, id);

@@ -19,16 +19,16 @@ export function addMachine(tx: Transaction, env: DecisionEnv, change: Extract<Ch
 
 /** The record stays, and is shown, until the provider confirms that the machine is gone. */
 export function releaseMachine(tx: Transaction, id: string, force = false): void {
-  tx.patch('machines', id, { releasing: true, trouble: undefined, ...(force && { force }) });
+  tx.patch('machines', id, { releasing: true, lastError: undefined, ...(force && { force }) });
 }
 
 /** Records that the cloud has deleted the machine behind billet's back. */
 export function markTerminated(tx: Transaction, env: DecisionEnv, id: string, message: string): void {
-  const { trouble, releasing } = tx.get('machines', id) ?? {};
+  const { lastError, releasing } = tx.get('machines', id) ?? {};
   if (releasing) return;
   tx.patch('machines', id, {
-    gone: true,
-    trouble: { message, since: trouble?.since ?? env.clock.now(), refused: false },
+    terminated: true,
+    lastError: { message, since: lastError?.since ?? env.clock.now(), refused: false },
   });
 }
 
@@ -55,7 +55,7 @@ export function abandonMachine(tx: Transaction, env: DecisionEnv, id: string, wh
   if (!machine) return [];
   writeTombstone(tx, env, { kind: 'machines', resource: machine, parent: hostRecord(tx, machine)?.instance });
   // A cloud's host takes its containers with it. Any other host keeps them, so each needs a tombstone of its own.
-  if (!machine.attempt) {
+  if (!machine.createRequest) {
     for (const container of tx.where(CONTAINERS_ON, id))
       writeTombstone(tx, env, { kind: 'machines', resource: container, parent: machine.instance });
   }
@@ -73,8 +73,8 @@ export function abandonMachine(tx: Transaction, env: DecisionEnv, id: string, wh
 export function abandonDroppedHosts(tx: Transaction, env: DecisionEnv, next: Location): string[] {
   const listed = new Set(listedHosts(next)?.map(({ name }) => name));
   const warnings: string[] = [];
-  for (const { id, host, trouble } of tx.all('machines')) {
-    if (host && trouble && !listed.has(host)) warnings.push(...abandonMachine(tx, env, id, trouble.message));
+  for (const { id, host, lastError } of tx.all('machines')) {
+    if (host && lastError && !listed.has(host)) warnings.push(...abandonMachine(tx, env, id, lastError.message));
   }
   return warnings;
 }

@@ -20,12 +20,12 @@ export function beginRequest(
   account: string,
 ): void {
   if (tx.get(table, id)?.releasing !== false) return;
-  const sibling = findResource(tx, ({ attempt }) => attempt && !attempt.last)?.attempt;
+  const sibling = findResource(tx, ({ createRequest }) => createRequest && !createRequest.last)?.createRequest;
   checkAccount(account, sibling);
   // The create adds this location's SSH ranges to the shared firewall's. If those differ, the result is not known.
   const wanted = sshFromOf(existingDeployment(tx).location);
   const sshFrom = !sibling || same(sibling.sshFrom, wanted) ? wanted : [];
-  tx.patch(table, id, { attempt: { account, fleet: sibling?.fleet ?? newToken(env), sshFrom, notes: {} } });
+  tx.patch(table, id, { createRequest: { account, sharedToken: sibling?.sharedToken ?? newToken(env), sshFrom, checkpoint: {} } });
 }
 
 export function patchRequest(
@@ -34,8 +34,8 @@ export function patchRequest(
   id: string,
   fields: Partial<CreateRequestRecord>,
 ): void {
-  const attempt = tx.get(table, id)?.attempt;
-  if (attempt) tx.patch(table, id, { attempt: { ...attempt, ...fields } });
+  const createRequest = tx.get(table, id)?.createRequest;
+  if (createRequest) tx.patch(table, id, { createRequest: { ...createRequest, ...fields } });
 }
 
 /** Records that the provider has refused the resource. Only a new deploy asks again. */
@@ -47,12 +47,12 @@ export function recordRejection(
   message: string,
 ): void {
   if (tx.get(table, id)?.releasing) return;
-  tx.patch(table, id, { trouble: { message, since: env.clock.now(), refused: true } });
+  tx.patch(table, id, { lastError: { message, since: env.clock.now(), refused: true } });
 }
 
 /** Gives the resource a new token for its next request, once all that carried the old one has been released. */
 export function renewToken(tx: Transaction, env: DecisionEnv, table: ResourceTable, id: string): void {
-  tx.patch(table, id, { token: newToken(env), attempt: undefined });
+  tx.patch(table, id, { token: newToken(env), createRequest: undefined });
 }
 
 /** Keeps a token on record after its resource's own record has gone, so that whatever appears with it is released. */
@@ -61,7 +61,7 @@ export function writeTombstone(
   env: DecisionEnv,
   tombstone: Pick<TombstoneRecord, 'kind' | 'resource' | 'parent' | 'released'>,
 ): void {
-  const { location, borrows } = existingDeployment(tx);
+  const { location, needsCredentials } = existingDeployment(tx);
   const since = env.clock.now();
-  tx.put('tombstones', { id: tombstone.resource.token, deployment: tx.name, location, borrows, since, ...tombstone });
+  tx.put('tombstones', { id: tombstone.resource.token, deployment: tx.name, location, needsCredentials, since, ...tombstone });
 }

@@ -12,7 +12,7 @@ const REVISIONS_KEPT = 100;
 /** Returns `candidate` if that revision is this very blueprint, and otherwise records a new revision. */
 export function revisionFor(tx: Transaction, env: DecisionEnv, blueprint: Blueprint, candidate: number): number {
   // Units that are newer than a restored store move only to a revision that is later than theirs.
-  const hasNewerUnits = tx.all('units').some(({ ahead }) => ahead);
+  const hasNewerUnits = tx.all('units').some(({ newerThanStore }) => newerThanStore);
   if (!hasNewerUnits && same(tx.get('revisions', String(candidate))?.blueprint, blueprint)) return candidate;
   const lastRevision = existingDeployment(tx).lastRevision + 1;
   tx.put('revisions', { id: String(lastRevision), blueprint, createdAt: env.clock.now() });
@@ -30,16 +30,16 @@ export function isPastKeeping({ lastRevision }: DeploymentRecord, revision: numb
 export function dropOldRevisions(tx: Transaction, record: DeploymentRecord): void {
   const old = tx
     .all('revisions')
-    .filter(({ id, standIn }) => !standIn && isPastKeeping(record, Number(id)));
+    .filter(({ id, placeholder }) => !placeholder && isPastKeeping(record, Number(id)));
   if (old.length === 0) return;
   const applications = tx.all('applications');
-  const units = [...tx.all('units'), ...applications.flatMap(({ lastListed }) => lastListed?.unit ?? [])];
+  const units = [...tx.all('units'), ...applications.flatMap(({ lastEndpoint }) => lastEndpoint?.unit ?? [])];
   const used = new Set([
     record.revision,
     ...record.goodRevisions.slice(-2),
     record.rollout?.from.revision,
     ...Object.values(record.rollout?.applications ?? {}).map(({ from }) => from),
-    ...applications.flatMap(({ revision, good, cleared }) => [revision, good, cleared]),
+    ...applications.flatMap(({ revision, good, preconditionsMet }) => [revision, good, preconditionsMet]),
     ...units.flatMap(({ revision, report }) => [revision, report?.revision]),
     ...tx.all('operations').map(({ queued }) => queued?.revision),
   ]);

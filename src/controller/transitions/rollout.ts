@@ -134,7 +134,7 @@ function rollBack(state: State, tx: Transaction, rollout: RolloutRecord, { why, 
   const changed = changedByRollout(tx);
   const secrets = versionsBefore(tx, state.env, rollout);
   for (const { id, from } of changed)
-    tx.patch('applications', id, { revision: from, cleared: from, migrated: undefined });
+    tx.patch('applications', id, { revision: from, preconditionsMet: from, migrated: undefined });
   const blueprint = blueprintAt(tx, revision);
   startProtection(tx, blueprint);
   // The old revision needs the relations that the new one pruned, where both ends are still there.

@@ -39,10 +39,10 @@ type NewUnit = Pick<UnitRecord, 'id' | 'uid' | 'machine' | 'slot' | 'revision'> 
 export function addUnit(tx: Transaction, unit: NewUnit): void {
   const { id, uid, machine, slot, revision, principal, stopped = false, removing = false } = unit;
   const counters = { restart: 0, restartsAsked: 0, attempt: 0, lastEvent: 0 };
-  tx.put('units', { id, uid, machine, slot, revision, principal, ...counters, stopped, removing, listed: false });
+  tx.put('units', { id, uid, machine, slot, revision, principal, ...counters, stopped, removing, inService: false });
 }
 
-type Attributes = Pick<UnitRecord, 'slot' | 'ports' | 'portsTentative' | 'holdings' | 'trouble' | 'unwellSince'>;
+type Attributes = Pick<UnitRecord, 'slot' | 'ports' | 'portsTentative' | 'charmData' | 'lastError' | 'unhealthySince'>;
 
 /** Sets fields that are no part of the lifecycle. */
 export function setUnitAttributes(tx: Transaction, name: string, attributes: Partial<Attributes>): void {
@@ -59,18 +59,18 @@ type Observation = Pick<UnitRecord, 'report' | 'lastEvent' | 'exports' | 'export
  */
 export function observeUnit(tx: Transaction, unit: UnitRecord, observation: Observation): void {
   const { report, lastEvent, exports, exportSecrets } = observation;
-  const listed = canServe({ ...unit, report });
-  if (!listed) deregister(tx, unit.id);
+  const inService = canServe({ ...unit, report });
+  if (!inService) deregister(tx, unit.id);
   const migrationUses = unit.migrationUses?.revision === report?.migrating ? unit.migrationUses : undefined;
   const hasRun = unit.hasRun ?? (report?.hasRun || undefined);
   const hasFaltered = report?.state !== 'ready' || report.restarts !== unit.report?.restarts;
   const watch = unit.watch && hasFaltered && isWatched(unit) ? { starts: unit.watch.starts } : unit.watch;
-  tx.patch('units', unit.id, { report, lastEvent, exports, exportSecrets, listed, migrationUses, hasRun, watch });
+  tx.patch('units', unit.id, { report, lastEvent, exports, exportSecrets, inService, migrationUses, hasRun, watch });
 }
 
 /** For a unit that its agent does not know, as after the machine was reinstalled. */
 export function forgetReport(tx: Transaction, name: string): void {
-  tx.patch('units', name, { report: undefined, listed: false, lastEvent: 0, migrationUses: undefined });
+  tx.patch('units', name, { report: undefined, inService: false, lastEvent: 0, migrationUses: undefined });
 }
 
 /** After a restore: takes on the agent's restart count, and notes whether it runs a revision that the store lacks. */
@@ -78,13 +78,13 @@ export function catchUpWithAgent(tx: Transaction, name: string, restart: number,
   move(tx, name, (unit) => ({
     restart: Math.max(unit.restart, restart),
     restartsAsked: Math.max(unit.restartsAsked, unit.restart, restart),
-    ahead: isNewerThanStore || undefined,
+    newerThanStore: isNewerThanStore || undefined,
   }));
 }
 
 /** Has the agent try a failed converge run again. */
 export function retryUnit(tx: Transaction, name: string): void {
-  move(tx, name, ({ attempt }) => ({ attempt: attempt + 1, trouble: undefined }));
+  move(tx, name, ({ attempt }) => ({ attempt: attempt + 1, lastError: undefined }));
 }
 
 // Endpoints and drains
@@ -92,9 +92,9 @@ export function retryUnit(tx: Transaction, name: string): void {
 /** Takes a unit out of its consumers' endpoints. Those that require its application keep it until there is another. */
 export function deregister(tx: Transaction, name: string): void {
   const unit = tx.get('units', name);
-  if (!unit?.listed) return;
-  tx.patch('units', name, { listed: false });
-  tx.patch('applications', applicationOf(name), { lastListed: { unit, machine: machineOf(tx, unit) } });
+  if (!unit?.inService) return;
+  tx.patch('units', name, { inService: false });
+  tx.patch('applications', applicationOf(name), { lastEndpoint: { unit, machine: machineOf(tx, unit) } });
 }
 
 /** The drain that a planned stop of this unit needs. It is done at once if nothing can be connected to the unit. */
@@ -117,7 +117,7 @@ export function finishDrain(tx: Transaction, name: string, deadline: number): vo
 
 export function stopUnit(tx: Transaction, env: DecisionEnv, name: string): void {
   deregister(tx, name);
-  move(tx, name, (unit) => ({ stopped: true, turn: undefined, drain: drainFor(tx, env, unit) }));
+  move(tx, name, (unit) => ({ stopped: true, batchStep: undefined, drain: drainFor(tx, env, unit) }));
 }
 
 export function startUnit(tx: Transaction, name: string): void {
@@ -125,7 +125,7 @@ export function startUnit(tx: Transaction, name: string): void {
     if (!unit.stopped) return {};
     const started = { ...unit, stopped: false, drain: undefined };
     // A unit that is still draining has not stopped, so it goes straight back into service.
-    return { ...started, listed: lifecycleOf(unit) === 'draining-to-stop' && canServe(started) };
+    return { ...started, inService: lifecycleOf(unit) === 'draining-to-stop' && canServe(started) };
   });
 }
 
@@ -142,15 +142,15 @@ export function cancelRestart(tx: Transaction, name: string): void {
 
 export function drainForUpdate(tx: Transaction, env: DecisionEnv, name: string): void {
   deregister(tx, name);
-  move(tx, name, (unit) => ({ turn: 'draining', drain: drainFor(tx, env, unit) }));
+  move(tx, name, (unit) => ({ batchStep: 'draining', drain: drainFor(tx, env, unit) }));
 }
 
 /** Releases the unit's pending restart and held spec. With a revision, it also moves the unit to that. */
 export function beginUpdate(tx: Transaction, name: string, revision: number | undefined): void {
   move(tx, name, (unit) => ({
-    turn: 'changing',
+    batchStep: 'updating',
     restart: unit.restartsAsked,
-    ...(revision !== undefined && { ...atRevision(unit, revision), ahead: undefined }),
+    ...(revision !== undefined && { ...atRevision(unit, revision), newerThanStore: undefined }),
   }));
 }
 
@@ -161,7 +161,7 @@ function atRevision(unit: UnitRecord, revision: number): Partial<UnitRecord> {
 }
 
 export function finishUpdate(tx: Transaction, name: string): void {
-  move(tx, name, (unit) => ({ turn: undefined, drain: undefined, listed: canServe({ ...unit, drain: undefined }) }));
+  move(tx, name, (unit) => ({ batchStep: undefined, drain: undefined, inService: canServe({ ...unit, drain: undefined }) }));
 }
 
 /**
@@ -208,8 +208,8 @@ export function removeUnits(tx: Transaction, names: string[], { deleteData, drai
     if (drain) deregister(tx, id);
     move(tx, id, (unit) => ({
       removing: true,
-      listed: false,
-      trouble: undefined,
+      inService: false,
+      lastError: undefined,
       drain: drain && drainFor(tx, drain, unit),
     }));
   }

@@ -25,7 +25,7 @@ export function applicationDetail(state: State, name: string): ApplicationDetail
 
 export function historyOf(view: View): RevisionSummary[] {
   const deployment = existingDeployment(view);
-  const revisions = view.all('revisions').filter(({ standIn }) => !standIn);
+  const revisions = view.all('revisions').filter(({ placeholder }) => !placeholder);
   return revisions.sort(byId).map(({ id, createdAt, blueprint: { applications } }, index) => {
     const earlier = revisions[index - 1]?.blueprint.applications ?? {};
     const names = [...new Set([...Object.keys(applications), ...Object.keys(earlier)])].sort();

@@ -35,7 +35,7 @@ export function modelOf(view: View): Model {
 
 /** Whether the cloud has said that this machine, or its host, was deleted behind billet's back. */
 export function isTerminated(view: View, machine: string): boolean {
-  return view.get('machines', hostOf(machine))?.gone === true;
+  return view.get('machines', hostOf(machine))?.terminated === true;
 }
 
 /** A deploy plans without terminated machines, and so fills their units' slots again. */

@@ -19,7 +19,7 @@ const PAUSE = selector('deployments', ({ paused, rollout }): Pause | undefined =
   return rollout?.message === undefined ? undefined : { by: 'rollout', message: rollout.message };
 });
 const HAS_AGENT = selector('machines', ({ agent }) => agent !== undefined);
-const HAS_ERROR = selector('machines', ({ trouble }) => trouble !== undefined);
+const HAS_ERROR = selector('machines', ({ lastError }) => lastError !== undefined);
 const REVISION = selector('applications', ({ revision }) => revision);
 
 export function deploymentOf(view: View): DeploymentRecord | undefined {

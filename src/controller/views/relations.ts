@@ -21,7 +21,7 @@ export interface Member extends SpecInputs, Pick<UnitRecord, 'exports' | 'export
 const RELATIONS = selector('deployments', ({ relations }) => relations);
 const LAST_ENDPOINT = selector(
   'applications',
-  ({ lastListed }) => lastListed && memberFrom(lastListed.unit, lastListed.machine),
+  ({ lastEndpoint }) => lastEndpoint && memberFrom(lastEndpoint.unit, lastEndpoint.machine),
 );
 
 export function relationsOf(view: View): Relation[] {
@@ -74,6 +74,6 @@ export function lastEndpointOf(view: View, application: string): Member | undefi
 }
 
 function memberFrom(unit: UnitRecord, { instance, agent }: MachineRecord): Member {
-  const { exports, exportSecrets, listed } = unit;
-  return { ...specInputs(unit), exports, exportSecrets, inService: listed, instance, facts: agent?.facts };
+  const { exports, exportSecrets, inService } = unit;
+  return { ...specInputs(unit), exports, exportSecrets, inService, instance, facts: agent?.facts };
 }

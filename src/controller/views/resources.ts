@@ -16,8 +16,8 @@ export function findResource(view: View, test: (resource: ResourceRecord) => unk
 }
 
 /** Whether another resource may still use what this one shares, such as a key pair. Once none does, none ever will. */
-export function isSharedTokenInUse(view: View, { token, attempt }: ResourceRecord): boolean {
-  const shares = (other: ResourceRecord): boolean => other.token !== token && other.attempt?.fleet === attempt?.fleet;
+export function isSharedTokenInUse(view: View, { token, createRequest }: ResourceRecord): boolean {
+  const shares = (other: ResourceRecord): boolean => other.token !== token && other.createRequest?.sharedToken === createRequest?.sharedToken;
   if (findResource(view, shares)) return true;
   return view.find('tombstones', ({ resource, released }) => !released && shares(resource)) !== undefined;
 }
@@ -25,9 +25,9 @@ export function isSharedTokenInUse(view: View, { token, attempt }: ResourceRecor
 /**
  * Whether something may yet appear with the token: a request went unanswered, or its result is too new to be listed.
  */
-export function isOutcomeUnknown({ attempt, instance, inherited }: ResourceRecord): boolean {
-  if (!attempt) return inherited === true;
-  return attempt.interrupted === true || attempt.firewall?.since !== undefined || !instance;
+export function isOutcomeUnknown({ createRequest, instance, inherited }: ResourceRecord): boolean {
+  if (!createRequest) return inherited === true;
+  return createRequest.interrupted === true || createRequest.firewall?.since !== undefined || !instance;
 }
 
 /** Throws unless the credentials' account is the one in which the request was made. */

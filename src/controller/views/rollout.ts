@@ -50,11 +50,11 @@ export function stableForOf({ rollout }: Application): number {
 /** Why this unit may not start its application's revision yet: `rollout.after` or the migration is outstanding. */
 export function unmetPrecondition(
   drivers: Drivers,
-  record: Pick<ApplicationRecord, 'revision' | 'cleared' | 'migration'> | undefined,
+  record: Pick<ApplicationRecord, 'revision' | 'preconditionsMet' | 'migration'> | undefined,
   application: Application,
   unit: string,
 ): string | undefined {
-  if (!record || record.cleared === record.revision) return undefined;
+  if (!record || record.preconditionsMet === record.revision) return undefined;
   const after = application.rollout?.after ?? [];
   if (after.length === 0 && !drivers.declarations(application.definition).migrates) return undefined;
   if (record.migration?.revision !== record.revision) return `waiting for ${after.join(', ') || 'its migration'}`;

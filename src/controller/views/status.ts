@@ -99,13 +99,13 @@ function keyed<Shown>(records: { id: string }[], show: (id: string) => Shown | u
 }
 
 export function machineStatus(view: State, { record, progress }: MachineSummary): MachineStatus {
-  const { id, instance, attempt, constraints, label, zone, host, agent } = record;
+  const { id, instance, createRequest, constraints, label, zone, host, agent } = record;
   const { state, message } = isUnknown(view, id) ? UNKNOWN : progress;
   return {
     state,
     message,
     address: instance?.address,
-    instance: instance?.id ?? attempt?.notes.instance,
+    instance: instance?.id ?? createRequest?.checkpoint.instance,
     constraints,
     label,
     zone,

@@ -14,7 +14,7 @@ export function summarizeMachine(state: State, id: string): MachineSummary | und
   const record = state.get('machines', id);
   const progress = machineProgress(state, id);
   if (!record || !progress) return undefined;
-  const isStuck = record.releasing && [record, ...state.where(CONTAINERS_ON, id)].some(({ trouble }) => trouble);
+  const isStuck = record.releasing && [record, ...state.where(CONTAINERS_ON, id)].some(({ lastError }) => lastError);
   return { record, progress, isStuck };
 }
 

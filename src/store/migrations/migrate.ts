@@ -4,9 +4,10 @@ import type { Database } from '../schema.ts';
 import * as tables from './001-tables.ts';
 import * as protection from './002-protection.ts';
 import * as rollouts from './003-rollouts.ts';
+import * as fieldNames from './004-field-names.ts';
 
 /** The names are the format's versions. A released migration is never edited. */
-const MIGRATIONS: Record<string, Migration> = { '001': tables, '002': protection, '003': rollouts };
+const MIGRATIONS: Record<string, Migration> = { '001': tables, '002': protection, '003': rollouts, '004': fieldNames };
 const KNOWN = Object.keys(MIGRATIONS);
 
 export async function appliedMigrations(db: Database): Promise<string[]> {

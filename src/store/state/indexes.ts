@@ -31,4 +31,4 @@ export const CONTAINERS_ON: TableIndex<'machines'> = {
   table: 'machines',
   keyOf: ({ id }) => (isContainer(id) ? hostOf(id) : undefined),
 };
-export const MACHINES_WITH_ERRORS = filterIndex('machines', ({ trouble }) => trouble);
+export const MACHINES_WITH_ERRORS = filterIndex('machines', ({ lastError }) => lastError);

@@ -13,8 +13,8 @@ import { MACHINES } from '../resource-kinds.ts';
 /** Asks the cloud why a machine does not answer, and records it if it is terminated. None if the cloud cannot say. */
 export async function explainFailure(context: Context, machine: MachineRecord): Promise<string | undefined> {
   const { state, env, signal } = context;
-  const { id, instance, attempt, releasing } = machine;
-  if (!instance || !attempt || releasing) return undefined;
+  const { id, instance, createRequest, releasing } = machine;
+  if (!instance || !createRequest || releasing) return undefined;
   try {
     const { machines } = await openProviderFor(context, machine);
     const status = await machines.instanceStatus?.(requestFor(context, MACHINES, machine), instance, signal);
@@ -43,11 +43,11 @@ export async function recordFailure(
     // The failure of a step that is no longer wanted says nothing about the release.
     if (current?.releasing !== machine.releasing) return;
     const now = env.clock.now();
-    const since = current.trouble?.since ?? now;
+    const since = current.lastError?.since ?? now;
     const awaitsCloud = isCloudHost && (current.releasing || !current.agent);
-    const passing = (awaitsCloud && isTransient(error, now - since)) || undefined;
+    const transient = (awaitsCloud && isTransient(error, now - since)) || undefined;
     tx.patch('machines', id, {
-      trouble: { message: messageOf(error), since, tried: attemptedAt, refused: false, passing },
+      lastError: { message: messageOf(error), since, tried: attemptedAt, refused: false, transient },
     });
   });
   await state.agents.recording(id, commit, { isWhole: true });

@@ -28,7 +28,7 @@ export async function allowSsh(context: Context, machine: MachineRecord): Promis
 export async function updateFirewall(context: Context, machine: MachineRecord, ports: number[]): Promise<void> {
   const { env, signal } = context;
   const attemptedAt = env.clock.now();
-  const unfinished = machine.attempt?.firewall?.since;
+  const unfinished = machine.createRequest?.firewall?.since;
   const since = unfinished ?? attemptedAt;
   // The ports are recorded as unknown first. If they are so already, an earlier request may still be on its way.
   await record(context, machine, unfinished === undefined ? { firewall: { since } } : { interrupted: true });
@@ -40,8 +40,8 @@ export async function updateFirewall(context: Context, machine: MachineRecord, p
   } catch (error) {
     signal.throwIfAborted();
     const message = `cannot set its firewall: ${messageOf(error)}`;
-    const passing = isTransient(error, env.clock.now() - since);
-    await record(context, machine, { firewall: { since, failure: { message, tried: attemptedAt, passing } } });
+    const transient = isTransient(error, env.clock.now() - since);
+    await record(context, machine, { firewall: { since, failure: { message, tried: attemptedAt, transient } } });
     throw error;
   }
 }

@@ -28,15 +28,15 @@ export type MachineAction =
 export function nextMachineAction(state: State, id: string): MachineAction | undefined {
   const machine = state.get('machines', id);
   if (!machine) return undefined;
-  const { releasing, instance, agent, gone, trouble } = machine;
+  const { releasing, instance, agent, terminated, lastError } = machine;
   if (releasing && !isOccupied(state, id)) return { kind: 'release' };
   if (!instance) {
     const host = hostRecord(state, machine);
     const awaitsHost = host !== undefined && !state.agents.isConnected(host.id);
-    return releasing || trouble?.refused || awaitsHost ? undefined : { kind: 'create' };
+    return releasing || lastError?.refused || awaitsHost ? undefined : { kind: 'create' };
   }
   // A terminated machine has no agent left to remove its units.
-  if (gone) return releasing ? { kind: 'delete-children' } : undefined;
+  if (terminated) return releasing ? { kind: 'delete-children' } : undefined;
   // No unit has reached a machine that never had an agent, so its release needs none.
   if (!state.agents.isConnected(id)) return releasing && !agent ? undefined : { kind: 'connect', releasing };
   return isFirewallOutdated(state, machine) ? { kind: 'update-firewall', ports: exposedPorts(state, id) } : undefined;

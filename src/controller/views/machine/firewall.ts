@@ -21,13 +21,13 @@ export function sshFromOf(location: Location | undefined): string[] | undefined 
   return location?.['ssh-from'] as string[] | undefined;
 }
 
-export function isSshRuleOutdated(view: View, { attempt, releasing }: MachineRecord): boolean {
-  return attempt !== undefined && !releasing && !same(attempt.sshFrom, sshFromOf(locationOf(view)));
+export function isSshRuleOutdated(view: View, { createRequest, releasing }: MachineRecord): boolean {
+  return createRequest !== undefined && !releasing && !same(createRequest.sshFrom, sshFromOf(locationOf(view)));
 }
 
 export function isFirewallOutdated(state: State, machine: MachineRecord): boolean {
-  const { id, attempt, releasing } = machine;
-  if (!attempt || releasing) return false;
-  const { firewall = { ports: [] } } = attempt;
+  const { id, createRequest, releasing } = machine;
+  if (!createRequest || releasing) return false;
+  const { firewall = { ports: [] } } = createRequest;
   return !same(firewall.ports, exposedPorts(state, id)) || isSshRuleOutdated(state, machine);
 }

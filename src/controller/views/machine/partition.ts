@@ -16,7 +16,7 @@ export function looksPartitioned(state: State): boolean {
   if (state.agents.hasUncontacted()) return true;
   const failing = state.where(MACHINES_WITH_ERRORS);
   // A lost host counts once, however many containers it holds.
-  const lost = failing.filter((machine) => isInService(machine) && !hostRecord(state, machine)?.trouble);
+  const lost = failing.filter((machine) => isInService(machine) && !hostRecord(state, machine)?.lastError);
   const theirContainers = failing.flatMap(({ id }) => state.where(CONTAINERS_ON, id)).filter(isInService);
   return lost.length * 2 > state.count(IN_SERVICE) - theirContainers.length;
 }

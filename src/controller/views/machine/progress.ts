@@ -12,13 +12,13 @@ type MachineProgress = Progress<MachineState>;
 export const machineProgress = memoized((state: State, id: string): MachineProgress | undefined => {
   const machine = state.get('machines', id);
   if (!machine) return undefined;
-  if (machine.trouble) return afterError(state, machine, machine.trouble);
+  if (machine.lastError) return afterError(state, machine, machine.lastError);
   // A machine's units and containers are removed before it, and they are what can be busy or fail meanwhile.
   if (machine.releasing) return { state: 'releasing', phase: isOccupied(state, id) ? 'blocked' : 'busy', message: '' };
   if (machine.agent) return whileRunning(state, machine);
   if (machine.instance) return { state: 'starting', phase: 'busy', message: '' };
   const host = hostRecord(state, machine);
-  if (host?.trouble && !host.trouble.passing)
+  if (host?.lastError && !host.lastError.transient)
     return { state: 'provisioning', phase: 'blocked', message: `waiting for machine ${host.id}` };
   return { state: 'provisioning', phase: 'busy', message: '' };
 });
@@ -26,27 +26,27 @@ export const machineProgress = memoized((state: State, id: string): MachineProgr
 function afterError(
   state: State,
   machine: MachineRecord,
-  error: NonNullable<MachineRecord['trouble']>,
+  error: NonNullable<MachineRecord['lastError']>,
 ): MachineProgress {
-  const { id, releasing, instance, agent, gone } = machine;
+  const { id, releasing, instance, agent, terminated } = machine;
   const { message } = error;
-  if (error.passing) {
+  if (error.transient) {
     if (releasing) return { state: 'releasing', phase: 'busy', message };
     return { state: instance ? 'starting' : 'provisioning', phase: 'busy', message };
   }
   // A container that has not been created is not tried again while its host is down.
-  const awaitsHost = !instance && !releasing && hostRecord(state, machine)?.trouble !== undefined;
+  const awaitsHost = !instance && !releasing && hostRecord(state, machine)?.lastError !== undefined;
   const isRetried = !error.refused && !awaitsHost && isRetryDue(state, error.tried);
   const isBusy = state.agents.isUncontacted(id) || isRetried;
   if (releasing) return { state: 'releasing', phase: isBusy ? 'busy' : 'failed', message };
-  return { state: agent ? 'lost' : 'failed', phase: isBusy && !gone ? 'busy' : 'failed', message };
+  return { state: agent ? 'lost' : 'failed', phase: isBusy && !terminated ? 'busy' : 'failed', message };
 }
 
 function whileRunning(state: State, machine: MachineRecord): MachineProgress {
   if (!isFirewallOutdated(state, machine))
     return { state: 'running', phase: state.agents.isConnected(machine.id) ? 'done' : 'busy', message: '' };
-  const failure = machine.attempt?.firewall?.failure;
-  const isBusy = !failure || failure.passing || isRetryDue(state, failure.tried);
+  const failure = machine.createRequest?.firewall?.failure;
+  const isBusy = !failure || failure.transient || isRetryDue(state, failure.tried);
   return { state: 'running', phase: isBusy ? 'busy' : 'failed', message: failure?.message ?? '' };
 }
 

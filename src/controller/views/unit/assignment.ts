@@ -29,9 +29,9 @@ const NEWER_THAN_BACKUP: NoSpec = {
   message: 'it runs a revision that is newer than the backup; deploy again',
 };
 
-const APPLICATION = selector('applications', ({ revision, cleared, migration, protected: isProtected }) => ({
+const APPLICATION = selector('applications', ({ revision, preconditionsMet, migration, protected: isProtected }) => ({
   revision,
-  cleared,
+  preconditionsMet,
   migration,
   isProtected,
 }));
@@ -41,7 +41,7 @@ export const desiredOf = memoized((state: State, name: string): Desired => {
   if (!unit || unit.removing) return {};
   const instance = hasAgent(state, unit.machine) && instanceOf(state, unit.machine);
   if (!instance) return {};
-  if (unit.ahead) return { obstacle: NEWER_THAN_BACKUP };
+  if (unit.newerThanStore) return { obstacle: NEWER_THAN_BACKUP };
 
   const application = state.select(APPLICATION, applicationOf(name));
   const precondition = hasStarted(unit)
@@ -106,7 +106,7 @@ export function predecessorOf(state: State, unit: UnitRecord): UnitRecord | unde
   if (unit.report) return undefined;
   const numbersOf = (each: UnitRecord): number[] => portsOf(state, state.env.drivers, each).map(({ port }) => port);
   return state.where(REMOVING_ON, unit.machine).find((leaving) => {
-    if (!leaving.trouble) return true;
+    if (!leaving.lastError) return true;
     return leaving.report?.pid !== undefined && numbersOf(leaving).some((port) => numbersOf(unit).includes(port));
   });
 }

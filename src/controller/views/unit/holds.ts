@@ -11,8 +11,8 @@ import type { State } from '../state.ts';
 /** By application: the units that are being stopped or removed, have not got there, and have not failed to. */
 const ENDING: TableIndex<'units'> = {
   table: 'units',
-  keyOf({ id, stopped, removing, report, trouble }) {
-    if (!report || trouble) return undefined;
+  keyOf({ id, stopped, removing, report, lastError }) {
+    if (!report || lastError) return undefined;
     const hasStopped = report.stopped && !report.busy;
     return removing || (stopped && !hasStopped) ? applicationOf(id) : undefined;
   },

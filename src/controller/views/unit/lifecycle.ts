@@ -16,8 +16,8 @@ export type Lifecycle =
 export function lifecycleOf(unit: UnitRecord): Lifecycle {
   if (unit.removing) return isDraining(unit) ? 'draining-to-remove' : 'removing';
   if (unit.stopped) return isDraining(unit) ? 'draining-to-stop' : 'stopped';
-  if (unit.turn === 'draining') return 'draining-to-update';
-  return unit.turn === 'changing' ? 'updating' : 'steady';
+  if (unit.batchStep === 'draining') return 'draining-to-update';
+  return unit.batchStep === 'updating' ? 'updating' : 'steady';
 }
 
 /** Whether its drain has yet to finish. */

@@ -27,7 +27,7 @@ export function unitProgress(state: State, unit: UnitRecord): UnitProgress {
   const loss = `machine ${machine} is lost: ${unreachable?.message}`;
 
   if (lifecycle === 'removing' || lifecycle === 'draining-to-remove') {
-    const failure = unreachable?.phase === 'failed' && hasAgent(state, machine) ? loss : unit.trouble;
+    const failure = unreachable?.phase === 'failed' && hasAgent(state, machine) ? loss : unit.lastError;
     if (failure) return { state: 'removing', phase: 'failed', message: failure };
     if (lifecycle === 'draining-to-remove') return { state: 'removing', phase: 'busy', message: 'draining' };
     const hold = interruptionHold(state, unit);
@@ -35,7 +35,7 @@ export function unitProgress(state: State, unit: UnitRecord): UnitProgress {
     return { state: 'removing', phase: hold ? 'blocked' : 'busy', message: hold ?? '', steps };
   }
   if (unreachable?.state === 'lost') return { state: 'lost', phase: unreachable.phase, message: loss };
-  if (unit.trouble) return { state: 'failed', phase: 'failed', message: unit.trouble };
+  if (unit.lastError) return { state: 'failed', phase: 'failed', message: unit.lastError };
 
   const desired = desiredOf(state, unit.id);
   if (desired.obstacle?.kind === 'failed' && (lifecycle === 'steady' || lifecycle === 'updating'))
@@ -64,7 +64,7 @@ function asReported(
   { assignment, obstacle, isHeld, hold }: Desired,
 ): UnitProgress {
   const { state, message, output, steps } = report;
-  if (unit.ahead) return { state, phase: 'blocked', message: obstacle?.message ?? '' };
+  if (unit.newerThanStore) return { state, phase: 'blocked', message: obstacle?.message ?? '' };
   if (hold) return { state, phase: 'blocked', message: hold };
   if (isHeld) return { ...awaitingBatch(view, unit, state), phase: report.busy ? 'busy' : 'blocked' };
 

@@ -17,8 +17,8 @@ const INSTANCE = selector('machines', ({ instance }) => instance);
 const SPEC_INPUTS = selector('units', specInputs);
 
 export function specInputs(unit: UnitRecord): SpecInputs {
-  const { id, uid, machine, slot, revision, ports, portsTentative, principal, holdings } = unit;
-  return { id, uid, machine, slot, revision, ports, portsTentative, principal, holdings };
+  const { id, uid, machine, slot, revision, ports, portsTentative, principal, charmData } = unit;
+  return { id, uid, machine, slot, revision, ports, portsTentative, principal, charmData };
 }
 
 /** None until the machine has been created. */

@@ -9,8 +9,8 @@ import type { Vault } from '../../../model/vault.ts';
 import type { UnitRecord } from '../../../store/records.ts';
 import type { Transaction } from '../../../store/state/transaction.ts';
 
-/** A unit or an application. `holdings` is the stored name of its sealed data. */
-type Owner = { holdings?: string };
+/** A unit or an application. Its data is sealed. */
+type Owner = { charmData?: string };
 
 const NO_UNIT_DATA: UnitCharmData = { relations: {}, secrets: {}, tracked: {} };
 
@@ -18,8 +18,8 @@ const NO_UNIT_DATA: UnitCharmData = { relations: {}, secrets: {}, tracked: {} };
 const opened = new WeakMap<Owner, unknown>();
 
 function open<Data>(vault: Vault, owner: Owner | undefined): Data | undefined {
-  if (!owner?.holdings) return undefined;
-  if (!opened.has(owner)) opened.set(owner, JSON.parse(vault.open(owner.holdings)));
+  if (!owner?.charmData) return undefined;
+  if (!opened.has(owner)) opened.set(owner, JSON.parse(vault.open(owner.charmData)));
   return opened.get(owner) as Data;
 }
 
@@ -36,8 +36,8 @@ export function applicationData(vault: Vault, application: Owner | undefined): A
  */
 export function recordCharmData(tx: Transaction, vault: Vault, unit: UnitRecord, { published }: UnitReport): void {
   if (!published) return;
-  setUnitAttributes(tx, unit.id, { holdings: reseal(vault, unit.holdings, published.unit) });
-  const { id = '', leader, holdings } = tx.get('applications', applicationOf(unit.id)) ?? {};
+  setUnitAttributes(tx, unit.id, { charmData: reseal(vault, unit.charmData, published.unit) });
+  const { id = '', leader, charmData } = tx.get('applications', applicationOf(unit.id)) ?? {};
   if (leader?.unit === unit.id && leader.term === published.application?.term)
-    tx.patch('applications', id, { holdings: reseal(vault, holdings, published.application.holdings) });
+    tx.patch('applications', id, { charmData: reseal(vault, charmData, published.application.holdings) });
 }

@@ -35,7 +35,7 @@ function placeSubordinates(tx: Transaction, newId: () => string): void {
 
   for (const { application, principal } of missing) {
     // A subordinate may count on what its principal installs, so it waits until that is in service.
-    if (!principal.listed) continue;
+    if (!principal.inService) continue;
     const { counters } = existingDeployment(tx);
     const number = own(counters.units, application.id) ?? 0;
     tx.patch('deployments', tx.name, {
@@ -58,9 +58,9 @@ function placeSubordinates(tx: Transaction, newId: () => string): void {
  */
 function electLeader(tx: Transaction, { id, leader }: ApplicationRecord): void {
   const current = leader && tx.get('units', leader.unit);
-  if (current && (current.listed || !hasError(tx, current.machine))) return;
+  if (current && (current.inService || !hasError(tx, current.machine))) return;
   const members = membersOf(tx, id).sort(byId);
   const reachable = members.filter((unit) => !hasError(tx, unit.machine));
-  const chosen = reachable.find(({ listed }) => listed) ?? reachable[0] ?? (current ? undefined : members[0]);
+  const chosen = reachable.find(({ inService }) => inService) ?? reachable[0] ?? (current ? undefined : members[0]);
   if (chosen) tx.patch('applications', id, { leader: { unit: chosen.id, term: (leader?.term ?? 0) + 1 } });
 }
