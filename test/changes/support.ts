@@ -34,6 +34,7 @@ export function site(home, version, { hooks, ...web } = {}, others = {}, relatio
       ...web,
     }),
     lb: {
+      to: ['web/0'],
       needs: { backends: 'optional' },
       resources: [
         { file: 'list', content: list, notify: 'exec:note' },

@@ -131,7 +131,11 @@ export function machineRecord(id) {
 }
 
 function unitRecord(id, machine, fields) {
-  const flags = { stopped: false, removing: false, inService: fields.report !== null && fields.report?.serving !== false };
+  const flags = {
+    stopped: false,
+    removing: false,
+    inService: fields.report !== null && fields.report?.serving !== false,
+  };
   const counts = { restart: 0, restartsAsked: 0, attempt: 0, lastEvent: 0 };
   const hasRun = fields.report !== null || undefined;
   return { id, uid: `uid-${id}`, machine, slot: numberOf(id), revision: 1, hasRun, ...counts, ...flags, ...fields };

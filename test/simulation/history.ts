@@ -18,7 +18,7 @@ export function randomHistory(seed: number, print?: Print): Promise<Simulation> 
     await storm(simulation);
     await rest(simulation);
     // Chance alone seldom starts a controller with a deleted machine on record.
-    if (simulation.invariants.all('machines').some(({ terminated: terminated }) => terminated)) {
+    if (simulation.invariants.all('machines').some(({ terminated }) => terminated)) {
       for (const process of simulation.processes.values()) process.crash('at rest');
       await rest(simulation);
     }

@@ -42,14 +42,15 @@ export function* unrest(simulation: Simulation): Generator<string> {
     if (!isUsed && !records.foreign.has(server)) yield `${server.id} runs, and no machine uses it`;
   }
   for (const fleet of cloud.fleets)
-    if (!machines.some(({ createRequest }) => createRequest?.sharedToken === fleet)) yield `the fleet ${fleet} has left things behind`;
+    if (!machines.some(({ createRequest }) => createRequest?.sharedToken === fleet))
+      yield `the fleet ${fleet} has left things behind`;
   if (!record) return;
 
   const [deployment, rival] = simulation.deployments();
   if (!deployment || rival) return yield 'not exactly one controller is in charge';
   const { state } = deployment.context;
   if (state.agents.hasUncontacted()) yield 'rollouts and healing still wait to hear from a machine';
-  for (const { id, releasing, instance, lastError, terminated: terminated } of machines) {
+  for (const { id, releasing, instance, lastError, terminated } of machines) {
     const host = records.get('machines', id.split('/')[0]);
     if (releasing) yield `machine ${id} has not been released`;
     if (terminated || host?.terminated || lastError?.refused || host?.lastError?.refused) continue;

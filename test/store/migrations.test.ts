@@ -85,10 +85,14 @@ test("a cloud machine's record keeps all that prevents a leak, under the fields'
     applications: { id: 'db', cleared: 1, holdings: 'sealed', lastListed: { unit, machine } },
   };
   for (const [table, record] of Object.entries(rows))
-    await db.insertInto(table).values({ deployment: 'shop', id: record.id, record: JSON.stringify(record) }).execute();
+    await db
+      .insertInto(table)
+      .values({ deployment: 'shop', id: record.id, record: JSON.stringify(record) })
+      .execute();
   await migrate(db);
 
-  const read = async (table) => JSON.parse((await db.selectFrom(table).select('record').executeTakeFirstOrThrow()).record);
+  const read = async (table) =>
+    JSON.parse((await db.selectFrom(table).select('record').executeTakeFirstOrThrow()).record);
   const renamed = {
     machine: {
       id: '0',

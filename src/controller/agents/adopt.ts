@@ -25,8 +25,7 @@ export function adopt(tx: Transaction, env: DecisionEnv, machine: string, report
     stored !== undefined && !stored.placeholder && own(stored.blueprint.applications, name) !== undefined;
   // A unit that has been out of reach for long may run a revision so old that the store has dropped it.
   const isOld = report.revision === 0 || isPastKeeping(deployment, report.revision);
-  if (known && (runsKnownRevision || isOld) && report.restart <= known.restart)
-    return known;
+  if (known && (runsKnownRevision || isOld) && report.restart <= known.restart) return known;
 
   const { counters, lastRevision, destroying } = deployment;
   const nextNumber = Math.max(own(counters.units, name) ?? 0, numberOf(report.name) + 1);

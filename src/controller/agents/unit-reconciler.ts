@@ -44,7 +44,8 @@ export function unitReconciler(context: Context): Reconciler<UnitAction> {
 
   const act = async ({ kind }: UnitAction, unit: UnitRecord, connection: Connection | undefined): Promise<void> => {
     if (kind === 'remove') await remove(context, unit, connection);
-    else if (kind === 'clear-error') await state.update((tx) => setUnitAttributes(tx, unit.id, { lastError: undefined }));
+    else if (kind === 'clear-error')
+      await state.update((tx) => setUnitAttributes(tx, unit.id, { lastError: undefined }));
     else if (connection && kind === 'send') await send(context, unit, connection);
     else if (connection) {
       const inUse = await connection.rpc.call('portsInUse');

@@ -109,7 +109,8 @@ function goStraightBack(tx: Transaction, only: string | undefined): void {
     if (before && wanted && !isUpdate(before, wanted)) tx.patch('applications', id, { revision: from });
   }
   for (const { id, revision } of tx.all('applications')) {
-    if (only === undefined || id === only) tx.patch('applications', id, { preconditionsMet: revision, migrated: undefined });
+    if (only === undefined || id === only)
+      tx.patch('applications', id, { preconditionsMet: revision, migrated: undefined });
   }
 }
 

@@ -39,7 +39,10 @@ export async function openProvider({ env, state, credentials }: Context, locatio
 }
 
 /** Without the forwarded credentials, a cloud's client would fall back on others, which the user never meant. */
-export function requireCredentials({ env, state, credentials }: Context, { location, needsCredentials }: Whereabouts): void {
+export function requireCredentials(
+  { env, state, credentials }: Context,
+  { location, needsCredentials }: Whereabouts,
+): void {
   if (needsCredentials && !env.locationTypes.hasCloudCredentials(location, credentials.get()))
     throw new CredentialsMissing(state.name);
 }

@@ -40,7 +40,9 @@ async function sendRequest(context: Context, kind: ResourceKind, resource: Resou
     if (creation.outcome === 'created') tx.patch(table, id, { instance: creation.resource, lastError: undefined });
     else if (!cloud) recordRejection(tx, env, table, id, creation.reason);
     else
-      patchRequest(tx, table, id, { rejection: { outcome: STORED_OUTCOMES[creation.outcome], reason: creation.reason } });
+      patchRequest(tx, table, id, {
+        rejection: { outcome: STORED_OUTCOMES[creation.outcome], reason: creation.reason },
+      });
   });
 }
 

@@ -38,7 +38,8 @@ function createRecordFor(
       await state.update((tx) => {
         const tombstone = tx.get('tombstones', token);
         const resource = tombstone?.resource ?? tx.get(table, id);
-        if (resource?.token !== token || !resource.createRequest) throw new Error(`internal error: ${token} is not in use`);
+        if (resource?.token !== token || !resource.createRequest)
+          throw new Error(`internal error: ${token} is not in use`);
         const createRequest = { ...resource.createRequest, checkpoint: { ...checkpoint, ...fields } };
         if (tombstone) tx.patch('tombstones', token, { resource: { ...resource, createRequest } });
         // The cloud's id is the answer that any earlier failure lacked, so it clears that failure.

@@ -43,7 +43,8 @@ const FAILED_AT_REVISION = unitsThat(
 );
 const CHANGING = unitsThat(({ record, isBehind }) => !record.removing && (isInBatch(record) || isBehind));
 const BEHIND_AND_UNSTARTED = unitsThat(
-  ({ record, isBehind }) => isBehind && !record.removing && !isInBatch(record) && !hasStarted(record) && !record.newerThanStore,
+  ({ record, isBehind }) =>
+    isBehind && !record.removing && !isInBatch(record) && !hasStarted(record) && !record.newerThanStore,
 );
 const WAITING_UP = unitsThat((unit) => awaitsBatch(unit) && isUp(unit));
 const WAITING_DOWN = unitsThat((unit) => awaitsBatch(unit) && !isUp(unit));
@@ -161,7 +162,8 @@ function fillBatch(rollout: Rollout): void {
   let up = count(UP);
   let down = count(DOWN);
   // Units that cannot start before the migration must not keep the migrating unit out of the batch.
-  if (record.preconditionsMet !== record.revision && record.migration?.revision === record.revision) down -= count(UNSTARTED);
+  if (record.preconditionsMet !== record.revision && record.migration?.revision === record.revision)
+    down -= count(UNSTARTED);
 
   for (const unit of inSlotOrder(state, WAITING_DOWN, record.id)) {
     const change = pendingChange(rollout, unit);

@@ -18,7 +18,8 @@ const UNSETTLED = unitsThat((unit) => isActive(unit) && unit.progress.phase !== 
  */
 export function markGood(state: State, tx: Transaction, isExcused: (unit: UnitSummary) => unknown = () => false): void {
   for (const { id, revision, good } of state.all('applications')) {
-    if (good !== revision && hasRun(state, id, revision)) tx.patch('applications', id, { good: revision, migrated: undefined });
+    if (good !== revision && hasRun(state, id, revision))
+      tx.patch('applications', id, { good: revision, migrated: undefined });
   }
 
   const { revision, goodRevisions } = existingDeployment(state);

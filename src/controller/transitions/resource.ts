@@ -25,7 +25,9 @@ export function beginRequest(
   // The create adds this location's SSH ranges to the shared firewall's. If those differ, the result is not known.
   const wanted = sshFromOf(existingDeployment(tx).location);
   const sshFrom = !sibling || same(sibling.sshFrom, wanted) ? wanted : [];
-  tx.patch(table, id, { createRequest: { account, sharedToken: sibling?.sharedToken ?? newToken(env), sshFrom, checkpoint: {} } });
+  tx.patch(table, id, {
+    createRequest: { account, sharedToken: sibling?.sharedToken ?? newToken(env), sshFrom, checkpoint: {} },
+  });
 }
 
 export function patchRequest(
@@ -63,5 +65,12 @@ export function writeTombstone(
 ): void {
   const { location, needsCredentials } = existingDeployment(tx);
   const since = env.clock.now();
-  tx.put('tombstones', { id: tombstone.resource.token, deployment: tx.name, location, needsCredentials, since, ...tombstone });
+  tx.put('tombstones', {
+    id: tombstone.resource.token,
+    deployment: tx.name,
+    location,
+    needsCredentials,
+    since,
+    ...tombstone,
+  });
 }

@@ -28,9 +28,7 @@ export function isPastKeeping({ lastRevision }: DeploymentRecord, revision: numb
 
 /** Keeps the latest revisions, and any that something runs, may still run, or would go back to. */
 export function dropOldRevisions(tx: Transaction, record: DeploymentRecord): void {
-  const old = tx
-    .all('revisions')
-    .filter(({ id, placeholder }) => !placeholder && isPastKeeping(record, Number(id)));
+  const old = tx.all('revisions').filter(({ id, placeholder }) => !placeholder && isPastKeeping(record, Number(id)));
   if (old.length === 0) return;
   const applications = tx.all('applications');
   const units = [...tx.all('units'), ...applications.flatMap(({ lastEndpoint }) => lastEndpoint?.unit ?? [])];

@@ -161,7 +161,11 @@ function atRevision(unit: UnitRecord, revision: number): Partial<UnitRecord> {
 }
 
 export function finishUpdate(tx: Transaction, name: string): void {
-  move(tx, name, (unit) => ({ batchStep: undefined, drain: undefined, inService: canServe({ ...unit, drain: undefined }) }));
+  move(tx, name, (unit) => ({
+    batchStep: undefined,
+    drain: undefined,
+    inService: canServe({ ...unit, drain: undefined }),
+  }));
 }
 
 /**

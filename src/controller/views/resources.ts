@@ -17,7 +17,8 @@ export function findResource(view: View, test: (resource: ResourceRecord) => unk
 
 /** Whether another resource may still use what this one shares, such as a key pair. Once none does, none ever will. */
 export function isSharedTokenInUse(view: View, { token, createRequest }: ResourceRecord): boolean {
-  const shares = (other: ResourceRecord): boolean => other.token !== token && other.createRequest?.sharedToken === createRequest?.sharedToken;
+  const shares = (other: ResourceRecord): boolean =>
+    other.token !== token && other.createRequest?.sharedToken === createRequest?.sharedToken;
   if (findResource(view, shares)) return true;
   return view.find('tombstones', ({ resource, released }) => !released && shares(resource)) !== undefined;
 }
