@@ -9,6 +9,7 @@ import {
   statSync,
   symlinkSync,
   truncateSync,
+  utimesSync,
 } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, onTestFinished, test } from 'vitest';
@@ -193,6 +194,18 @@ test('a file stays closed while a secret that has changed is in it', async () =>
   writeFiles(root, { f: '[b]\nk = secret too\n' });
   await run([]);
   expect(modeOf(path('f'))).toBe('600');
+});
+
+test('a mode goes back, but does not show other users what has been written since', async () => {
+  const { root, path, run } = unit();
+  writeFiles(root, { same: 'old', filled: '', 'idle/old': '', 'used/old': '' });
+  const names = ['same', 'filled', 'idle', 'used'];
+  for (const name of ['idle/old', 'used/old']) utimesSync(path(name), 0, 0);
+  await run(names.map((name) => ['file', name, { mode: '0600' }]));
+  writeFiles(root, { filled: 'key', 'used/key': '' });
+  utimesSync(path('used/key'), new Date(), new Date(Date.now() + 1000));
+  await run([]);
+  expect(names.map((name) => modeOf(path(name)))).toEqual(['644', '600', '755', '700']);
 });
 
 test('a link that has taken the place of a directory is not followed, and fails no deploy', async () => {

@@ -53,6 +53,10 @@ export class PrivateFiles {
     if (this.#secrets.get(path) !== 'written') this.#secrets.set(path, how);
   }
 
+  has(path: string): boolean {
+    return this.#secrets.has(path);
+  }
+
   declare(path: string, declaration: Declaration): void {
     this.#declarations.push({ path, declaration });
   }

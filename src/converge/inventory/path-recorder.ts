@@ -8,6 +8,7 @@ import { ABSENT, type Access, DIRECTORY, EMPTY_FILE, NOT_SAVED, type PathRecord,
 const ATTRIBUTES = ['uid', 'gid', 'mode'] as const;
 /** What a removed entry costs besides its content, so that the number of saved entries has a limit too. */
 const ENTRY_COST = 16 << 10;
+const MAX_COMPARED_SIZE = 16 << 20;
 
 /** The permissions that go back: those that billet set, that nobody has changed since, and that `asked` leaves out. */
 export function accessToRestore({ access }: PathRecord, stats: Stats, asked: Access = {}): Access {
@@ -68,8 +69,10 @@ export class PathRecorder {
     if (!record.isSeed && !record.original?.copy) this.inventory.put({ ...record, isSeed: true });
   }
 
-  beforeAccess(path: string, stats: Stats, asked: Access): void {
-    const record = this.#recordOf(path);
+  async beforeAccess(directory: Directory, name: string, stats: Stats, asked: Access): Promise<void> {
+    const record = this.#recordOf(directory.pathOf(name));
+    if (!record.access && stats.isFile() && stats.size <= MAX_COMPARED_SIZE)
+      record.whenClosed = await fingerprintAt(directory, name, this.#context);
     this.inventory.put({ ...record, access: accessAfter(record.access, asked, accessOf(stats)) });
   }
 

@@ -69,6 +69,8 @@ export interface PathRecord extends BaseRecord {
   written: string[];
   /** The permissions that the resource has set, and what they would be without it. */
   access?: { before: Access; after: Access };
+  /** The fingerprint of a file when billet first set its permissions, unless it was too large to read for that. */
+  whenClosed?: string;
   /** The permissions of a file before it was closed to hold a secret. */
   beforeSecret?: Access;
   /** Set if the file has been declared with `replace: false`, so that what is in it may be somebody's data. */

@@ -6,8 +6,7 @@ import { Directory, openDirectory, setPermissions } from '../disk/directory.ts';
 import { explain } from '../disk/errors.ts';
 import { followToDirectory } from '../disk/follow-links.ts';
 import { entryName } from '../disk/paths.ts';
-import { accessOf, fingerprintAt } from '../inventory/originals.ts';
-import { accessToRestore } from '../inventory/path-recorder.ts';
+import { fingerprintAt } from '../inventory/originals.ts';
 import {
   ABSENT,
   type Access,
@@ -18,6 +17,7 @@ import {
   UNKNOWN,
 } from '../inventory/records.ts';
 import type { RunContext } from '../resource/run-context.ts';
+import { restoreAccess } from './access.ts';
 import type { REASONS, Undoing } from './undoing.ts';
 
 interface Place {
@@ -98,9 +98,9 @@ async function restore(
   const { directory, name, stats } = place;
   const { inventory, context, evaluation } = undoing;
   const found = original && (await fingerprintAt(directory, name, context));
-  if (!original || found === original.fingerprint) return void (await restoreAccess(record, place, undoing));
+  if (!original || found === original.fingerprint) return void (await restoreAccess(record, directory, name, undoing));
   if (found === DIRECTORY && inventory.declaresBelow(path)) {
-    await restoreAccess(record, place, undoing);
+    await restoreAccess(record, directory, name, undoing);
     return 'needed';
   }
   if (original.fingerprint === UNKNOWN) return stats && 'unknown';
@@ -177,14 +177,4 @@ async function writeCopy(copy: string, path: string, access: Access, { inventory
   } finally {
     closeSync(fd);
   }
-}
-
-async function restoreAccess(record: PathRecord, { directory, name, stats }: Place, undoing: Undoing): Promise<void> {
-  if (!stats) return;
-  const current = accessOf(stats);
-  const restored = { ...record.beforeSecret, ...accessToRestore(record, stats) };
-  if (JSON.stringify({ ...current, ...restored }) === JSON.stringify(current)) return;
-  await undoing.evaluation.change(`put back the permissions of ${undoing.nameOf(record.key)}`, () =>
-    directory.setPermissions(name, restored),
-  );
 }

@@ -15,7 +15,7 @@ import { commandFailure, userEnv } from '../../os/commands.ts';
 import type { AttributesOf } from '../../resource/attributes.ts';
 import type { Evaluation } from '../../resource/evaluation.ts';
 import type { RunContext } from '../../resource/run-context.ts';
-import { undoUnwanted } from './undo-file.ts';
+import { undoContent, undoDirectory } from './undo-file.ts';
 
 /** The state that one entry should be in. */
 export interface Wanted {
@@ -90,18 +90,25 @@ export class EntrySync {
     const path = directory.pathOf(name);
     const recorder = wanted.kind || path === this.#settings.path ? this.#settings.recorder : undefined;
     recorder?.visit(path);
-    const record = this.#settings.isShared ? undefined : recorder?.inventory.path(path);
-    const replaces = this.#settings.attributes.replace !== false;
+    const { isShared, attributes } = this.#settings;
+    const record = isShared ? undefined : recorder?.inventory.path(path);
+    const { kind, content } = wanted;
+    const replaces = attributes.replace !== false;
+    const setsNoContent = !content && (kind === undefined || kind === 'present' || kind === 'file');
     // With `replace: false` again, as in a rollback, the data that was written over comes back.
-    if (recorder && record && (replaces || (record.isSeed && record.original?.copy))) {
-      const hasContent = replaces && wanted.content !== undefined;
-      await undoUnwanted(recorder, record, { kind: wanted.kind, hasContent }, this.#context, this.#evaluation);
+    if (recorder && record && (replaces ? setsNoContent : record.isSeed && record.original?.copy))
+      await undoContent(recorder, record, this.#context, this.#evaluation);
+
+    let stats = kind === 'absent' ? directory.stat(name) : this.makePrivate(directory, name);
+    if (recorder && replaces && stats?.isDirectory() && (kind === 'file' || kind === 'link' || kind === 'absent')) {
+      await undoDirectory(recorder, path, this.#context, this.#evaluation);
+      stats = directory.stat(name);
     }
-    const stats = wanted.kind === 'absent' ? directory.stat(name) : this.makePrivate(directory, name);
     await this.#sync({ directory, name, stats, wanted, recorder });
+
     if (this.#evaluation.noop) return;
     if (record?.access) recorder?.afterAccess(path, this.#asked(wanted, undefined, false));
-    if (!replaces && wanted.content) recorder?.markAsSeed(path);
+    if (!replaces && content) recorder?.markAsSeed(path);
   }
 
   async #sync(entry: Entry): Promise<void> {
@@ -221,8 +228,8 @@ export class EntrySync {
     const asked = this.#withRestored(entry, stats, declared);
     const differences = this.#differences(stats, asked);
     if (differences.length === 0) return undefined;
-    return this.#change(entry, differences.join(', '), () => {
-      recorder?.beforeAccess(directory.pathOf(name), stats, declared);
+    return this.#change(entry, differences.join(', '), async () => {
+      await recorder?.beforeAccess(directory, name, stats, declared);
       directory.setPermissions(name, asked);
     });
   }

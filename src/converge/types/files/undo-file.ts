@@ -45,22 +45,28 @@ async function undoPart(
   await Undoing.run(context, evaluation, (undoing) => undoPaths(undeclared(records, undoing), undoing));
 }
 
-/**
- * Undoes what billet wrote at a path that is still declared, if it is not wanted there any more: content that the
- * resource no longer sets, or a directory that is to be a directory no longer.
- */
-export async function undoUnwanted(
+/** Undoes the content that billet wrote at a path, or its removal, once the resource asks for no content there. */
+export async function undoContent(
   recorder: PathRecorder,
   { key: path, written }: PathRecord,
-  { kind, hasContent }: { kind: string | undefined; hasContent: boolean },
   context: RunContext,
   evaluation: Evaluation,
 ): Promise<void> {
   const last = written.at(-1);
-  if (last === undefined || last === EMPTY_FILE) return;
-  const setsNoContent = !hasContent && (kind === undefined || kind === 'present' || kind === 'file');
-  const isUnwanted = last === DIRECTORY ? kind === 'file' || kind === 'link' || kind === 'absent' : setsNoContent;
-  if (isUnwanted) await undoPart(recorder, ({ key }) => isWithin(path, key), context, evaluation);
+  if (last === undefined || last === EMPTY_FILE || last === DIRECTORY) return;
+  await undoPart(recorder, ({ key }) => isWithin(path, key), context, evaluation);
+}
+
+/** Undoes what the resource wrote in a directory that is to go, and the directory if it made that. Neither needs `force`. */
+export function undoDirectory(
+  recorder: PathRecorder,
+  path: string,
+  context: RunContext,
+  evaluation: Evaluation,
+): Promise<void> {
+  const isWritten = ({ key, written, removedWith }: PathRecord): boolean =>
+    key === path ? written.at(-1) === DIRECTORY : isWithin(path, key) && removedWith === undefined;
+  return undoPart(recorder, isWritten, context, evaluation);
 }
 
 /**

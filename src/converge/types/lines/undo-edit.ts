@@ -52,7 +52,7 @@ export async function undoFileEntry(
   if (path === undefined) return;
   const holder = inventory.path(path);
   // The entry that stays may be the secret.
-  if (!isUndone && holder?.beforeSecret) inventory.put({ ...holder, beforeSecret: undefined });
+  if (!isUndone && holder) inventory.put({ ...holder, beforeSecret: undefined, access: undefined });
   const isLast = !inventory.dropped.some((other) => other !== dropped && other.path === dropped.path);
   if (isLast) await releaseHolders(path, undoing);
 }
