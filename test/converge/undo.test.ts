@@ -113,6 +113,16 @@ test("an archive's changed files and the service's stay, and a return to it is a
   expect([(await run([archive])).failed, treeOf(root)]).toEqual([false, { ...written, 'app/run': '1' }]);
 });
 
+test.for([
+  [['file', 'app/conf', { content: 'mine' }]],
+  [['ini_setting', 'k', { path: 'app/conf', setting: 'k', value: 'mine' }]],
+])("dropping %j gives the current release's file, and not the one that it first replaced", async ([resource]) => {
+  const { run, read } = unit();
+  const [one, two] = [1, 2].map((value) => ['archive', 'app', { source: scratch({ conf: `k = ${value}\n` }) }]);
+  for (const resources of [[one, resource], [two, resource], [two]]) await run(resources);
+  expect(read('app/conf')).toBe('k = 2\n');
+});
+
 test('a dropped archive stays until the one that follows it is in place', async () => {
   const { root, run } = unit();
   const release = (name, source) => run([['archive', name, { source }]]);
