@@ -29,7 +29,7 @@ import { destroy } from './commands/destroy.ts';
 import { edit } from './commands/edit.ts';
 import { pause, resume } from './commands/pause.ts';
 import { plan } from './commands/plan.ts';
-import { planRollback, rollback } from './commands/rollback.ts';
+import { planRollback, rollback } from './commands/rollback/rollback.ts';
 import { switchServices } from './commands/services.ts';
 import { type ShellRequest, shellCommand } from './commands/shell.ts';
 import type { Context } from './engine/context.ts';

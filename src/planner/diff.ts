@@ -2,13 +2,21 @@
 import { diffLines } from 'diff';
 import { type Application, isTemplate } from '../model/blueprint/blueprint.ts';
 import { isSource, type SourceDirectory } from '../model/blueprint/source.ts';
-import { isRecord } from '../model/value.ts';
+import { formatDuration } from '../model/util/duration.ts';
+import { isRecord, own } from '../model/value.ts';
 
 /** Past this many changed lines, a text is only said to differ, since diffing takes quadratic time. */
 const MAX_EDITS = 400;
 /** Levels of the stored form that the blueprint does not have. They are left out of paths. */
 const UNWRITTEN = new Set(['definition', 'workload', 'parameters']);
 const DERIVED = new Set(['units', 'to', 'kind', 'sensitive']);
+/** The policies' times, by their stored paths, with their keys as a blueprint writes them. */
+const POLICY_TIMES = {
+  'rollout.stableFor': 'rollout.stable-for',
+  'rollout.drainTimeout': 'rollout.drain-timeout',
+  'heal.after': 'heal.after',
+  'scale.cooldown': 'scale.cooldown',
+};
 
 /** Returns lines that begin with `-`, `+` or `~`. A secret appears only as the number of its version. */
 export function diffApplications(before: Application | null | undefined, after: Application | undefined): string[] {
@@ -53,6 +61,8 @@ function flatten(path: string, value: unknown): [string, string][] {
       return [[name, 'declared'] as [string, string], ...flatten(name, rest)];
     });
   }
+  const policy = own(POLICY_TIMES, path);
+  if (policy && typeof value === 'number') return [[policy, formatDuration(value)]];
   if (!isRecord(value)) return [[path, String(value)]];
   const isFreeForm = /^(options|inputs|env)\b/.test(path);
   return Object.entries(value).flatMap(([key, item]) => {

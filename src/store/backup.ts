@@ -77,6 +77,7 @@ export function load(
     await migrate(db, { to: header.schema, inTransaction: true });
     await fill(db, lines);
     await migrate(db, { inTransaction: true });
+    await markUnitsRestored(db);
     const before = await db.selectFrom('identity').select('epoch').executeTakeFirstOrThrow();
     // The epoch is taken from the clock, so that it also outranks the leases and restores of which this backup knows
     // nothing.
@@ -116,6 +117,18 @@ async function fill(db: Database, lines: AsyncIterable<string>): Promise<void> {
       .execute();
   }
   throw new BilletError('invalid', 'its end is missing');
+}
+
+/** An agent may have moved on since the backup, which the controller must not take for a change still to be sent. */
+async function markUnitsRestored(db: Database): Promise<void> {
+  for (const { deployment, id, record } of await db.selectFrom('units').selectAll().execute()) {
+    await db
+      .updateTable('units')
+      .set({ record: JSON.stringify({ ...JSON.parse(record), restored: true }) })
+      .where('deployment', '=', deployment)
+      .where('id', '=', id)
+      .execute();
+  }
 }
 
 /**

@@ -54,7 +54,9 @@ export interface RolloutRecord {
   applications: Record<string, RolloutApplication>;
   /** The units that were failing when its operation began, and so are not held against the revision. */
   failingBefore: string[];
-  /** The first crash of a service at the new revision. */
+  /** The other applications whose services it has restarted or reloaded, through their relations. */
+  affected?: string[];
+  /** The first crash of a service that it has changed or affected. */
   crash?: { unit: string; message: string; output?: string[] };
 }
 
@@ -71,6 +73,10 @@ export interface RevisionRecord {
   id: string;
   blueprint: Blueprint;
   createdAt: number;
+  /** The revision that was wanted when it was made, unless that is the one numbered before it. */
+  previous?: number;
+  /** A rollback made it: from the revision `to`, or from that revision's definition of one application. */
+  rollback?: { to: number; application?: string };
   /** A placeholder, made after a restore for units of an application that the backup did not have. */
   placeholder?: true;
 }
@@ -222,8 +228,10 @@ export interface UnitRecord {
    * service that restarted or reloaded, and is ready, must stay so until `deadline`.
    */
   watch?: { starts: number; deadline?: number; result?: 'stable' | 'not-needed' };
-  /** It runs a revision that is newer than the restored store, and is left alone until the next deploy. */
-  newerThanStore?: true;
+  /** It has changed revision since the restored backup, and is left alone until a revision after `until` is deployed. */
+  newerThanStore?: { until: number };
+  /** Its record comes from a backup, and its agent has not reported since. */
+  restored?: true;
   /**
    * While it runs a migration: the applications that the hook may use, whose services are kept up meanwhile. They are
    * recorded here because the unit outlives its application and its relations.
@@ -271,7 +279,7 @@ export interface OperationRecord extends Operation {
   addedMachines: string[];
   /** The tasks whose failure is not its own, since they were failing before and it does not change them. */
   excused?: string[];
-  /** It has failed, and is only waiting for the rollback to settle. */
+  /** Why its rollout has failed. It is only waiting for the units to settle. */
   failure?: string;
   /** A deploy that waits for `resume`, and has changed nothing yet. */
   queued?: Submission;

@@ -16,6 +16,7 @@ export async function translated(text, options = {}) {
   const printed = translationText(translation.root, blueprint, options.location !== undefined);
   const secrets = options.input?.filter((pair) => pair.split('=')[0] in blueprint.secrets);
   const again = await read(printed, { input: secrets });
-  expect({ ...again.blueprint, inputs: {} }).toEqual({ ...blueprint, inputs: {} });
+  const given = { inputs: {}, inputUsers: undefined };
+  expect({ ...again.blueprint, ...given }).toEqual({ ...blueprint, ...given });
   return { ...toValue(translation.root), blueprint, warnings, printed };
 }

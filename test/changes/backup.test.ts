@@ -75,7 +75,7 @@ test('an old backup deletes no newer unit, undoes no newer revision, and reuses 
   expect(isRunning(before['web/0'].pid)).toBe(false);
 });
 
-test('a deploy after a restore waits for a newer unit to be drained and restarted', async () => {
+test('a unit that has changed revision since the backup waits for a deploy, which drains and restarts it', async () => {
   const home = newHome();
   const deploy = (VERSION) => {
     home.write(blueprint({ web: server({ env: { VERSION } }) }));
@@ -90,6 +90,13 @@ test('a deploy after a restore waits for a newer unit to be drained and restarte
 
   await deploy('three');
   expect([isRunning(before.pid), await home.unit('web/0')]).toMatchObject([false, { state: 'ready', revision: 3 }]);
+
+  // The backup knows the revision that this unit goes back to, but not that it went there.
+  await home.ok('controller', 'backup', 'later');
+  await home.ok('rollback');
+  const { pid } = await home.unit('web/0');
+  await home.ok('controller', 'restore', 'later', '--yes');
+  expect(await home.unit('web/0')).toMatchObject({ pid, message: expect.stringContaining('newer than the backup') });
 });
 
 test('a backup that is cut short, or is none, changes nothing', async () => {

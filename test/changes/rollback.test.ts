@@ -8,10 +8,11 @@ import { askController } from '../support/socket.ts';
 const sharedHome = shareController();
 
 /** web and api each write their release and their key, and refuse a value that the test's directory has a file for. */
-function site({ shared = false } = {}) {
+function site({ shared = false, rollout } = {}) {
   const home = sharedHome();
   const application = (release, key) => ({
     to: [0],
+    rollout,
     env: { RELEASE: `{{ inputs.${release} }}`, KEY: `{{ inputs.${key} }}` },
     service: {
       start: `for v in $RELEASE $KEY; do [ ! -e "${home.directory}/$v" ] || exit 1; done; echo $RELEASE $KEY >runs; exec sleep 1000`,
@@ -61,6 +62,22 @@ test('a secret that fails is not kept, and one that worked goes back only on req
     /Units that restart: web\/0.*"key" .* goes back too/s,
   );
   expect([await runs('web'), await key(), (await home.status()).revision]).toEqual(['w1 first-key', 'first-key', 1]);
+});
+
+test('the secret of a rollout that is paused, or of a deploy that is queued, goes back with it', async () => {
+  const { home, deploy, runs, key } = site({ rollout: { 'on-failure': 'pause' } });
+  await deploy('key=first-key');
+  home.write({ 'typo-key': '' });
+  expect((await deploy('key=typo-key')).stderr).toContain('the rollout is paused');
+  await home.ok('rollback', '--application', 'web');
+  expect([await runs('web'), await key()]).toEqual(['w1 first-key', 'first-key']);
+
+  await deploy('web=w2');
+  await home.ok('pause');
+  await home.ok('deploy', 'app.yaml', '--input', 'key=queued-key', '--input', 'web=w3', '--detach');
+  await home.ok('rollback', '--detach');
+  await home.ok('resume');
+  expect([await runs('web'), await key()]).toEqual(['w2 first-key', 'first-key']);
 });
 
 test('one application goes back, with the inputs that only it reads', async () => {

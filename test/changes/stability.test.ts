@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { blueprint, pidsOf } from '../deploy/support.ts';
+import { blueprint, pidsOf, readIn } from '../deploy/support.ts';
 import { kill, shareController } from '../support/home.ts';
 import { journal, revisions } from './support.ts';
 
@@ -54,6 +54,22 @@ test('a release that crashes after it is ready reaches one unit, and is not good
     [2, 2, 2],
     [1, 2],
   ]);
+});
+
+test('a new export goes back too, if its consumer crashes', async () => {
+  const home = sharedHome();
+  const rollout = { 'stable-for': '1h' };
+  const deploy = (setting) => {
+    const web = { units: 1, rollout, needs: { db: 'required' }, config: '{{ needs.db.first.exports.setting }}' };
+    write(home, web, { db: { to: [0], exports: { setting } } }, [['web:db', 'db']]);
+    return home.run('deploy', 'app.yaml');
+  };
+  await deploy('one');
+  const second = deploy('two');
+  await untilWatched(home, 'web/0');
+  await kill((await home.unit('web/0')).pid);
+  expect((await second).stderr).toMatch(/unit web\/0: its service crashed: .*; rolled back to revision 1\n$/);
+  expect(readIn(await home.unit('web/0'), 'config')).toBe('one');
 });
 
 test('a revision that is deployed to stopped units is good only once they have run it', async () => {

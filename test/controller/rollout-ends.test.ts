@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { concludeRollout } from '../../src/controller/rollouts/evaluate.ts';
 import { advanceRollouts } from '../../src/controller/rollouts/rule.ts';
-import { noteCrash } from '../../src/controller/transitions/rollout.ts';
+import { noteCrash, noteRestart } from '../../src/controller/transitions/rollout.ts';
 import { after, draining, FAILED, lostFor, NOW, STOPPED, server, stateOf } from './support.ts';
 
 const shop = (web, others) => ({ applications: { web: server({ units: 2, ...web }), other: server(), ...others } });
@@ -62,19 +62,14 @@ test.for([
     'ended at 2, good 1',
   ],
 
-  ['goes back when a unit fails', [BROKE, {}], {}, `${BACK}: unit web/0: it exited; rolled back to revision 1`],
+  ['goes back when a unit fails', [BROKE, {}], {}, `${BACK}: unit web/0: it exited`],
   [
     'goes back when a service crashes',
     [STABLE, WATCHED],
     { rollout: CRASH },
-    `${BACK}: unit web/0: its service crashed: it exited; rolled back to revision 1`,
+    `${BACK}: unit web/0: its service crashed: it exited`,
   ],
-  [
-    'goes back when it is stuck',
-    [{}, {}],
-    SECOND_LOST,
-    `${BACK}: unit web/1: machine 1 is lost: no route; rolled back to revision 1`,
-  ],
+  ['goes back when it is stuck', [{}, {}], SECOND_LOST, `${BACK}: unit web/1: machine 1 is lost: no route`],
   [
     'goes back when a unit is lost as it takes the revision',
     [STABLE, WATCHED],
@@ -91,7 +86,7 @@ test.for([
     'goes back when it breaks another application',
     [STABLE, STABLE],
     { units: { 'other/0': { report: FAILED } } },
-    `${BACK}: unit other/0: it exited; rolled back to revision 1`,
+    `${BACK}: unit other/0: it exited`,
   ],
   [
     'but not for one that was failing before',
@@ -182,4 +177,36 @@ test.for([
     noteCrash(tx, unit, { revision, task: { message: 'x' } }),
   );
   expect(tx.get('deployments', 'shop').rollout.crash?.unit).toBe(counts ? unit : undefined);
+});
+
+test.for([
+  ['got there', [{}, {}], {}, 'rolled back to revision 1'],
+  [
+    'did not',
+    [STABLE, {}],
+    { machines: { 1: lostFor(1) } },
+    expect.stringMatching(/^the rollback to revision 1 is unfinished.*web.1.* is lost/),
+  ],
+])('a failed deploy is told that its rollback %s', async ([, units, rest, expected]) => {
+  const state = await stateWith(units, {
+    applications: { web: { revision: 1, preconditionsMet: 1 } },
+    deployment: { revision: 1 },
+    rollout: { state: 'rolling-back', operation: 'op1', applications: { web: { from: 1 } } },
+    operations: [{ failure: 'why' }, { kind: 'rollback' }],
+    ...rest,
+  });
+  expect(after(state, concludeRollout).get('operations', 'op0').failure.replace('why; ', '')).toEqual(expected);
+});
+
+test.for([
+  ['during a rollout is watched, and its crash counts', {}, true],
+  ['that was failing before is not', { rollout: { failingBefore: ['other/0'] } }, false],
+  ['between rollouts is not', { rollout: null }, false],
+])("another application's unit that restarts %s", async ([, rest, counts]) => {
+  const tx = after(await stateWith([WATCHED, {}], rest), (_, tx) => {
+    noteRestart(tx, tx.get('units', 'other/0'));
+    noteCrash(tx, 'other/0', { revision: 1, task: { message: 'x' } });
+  });
+  const { rollout } = tx.get('deployments', 'shop');
+  expect([tx.get('units', 'other/0').watch !== undefined, rollout?.crash !== undefined]).toEqual([counts, counts]);
 });

@@ -57,7 +57,16 @@ test.for([
     'steady@1 steady@1',
   ],
   ['a unit that has never started moves at once', [{ revision: 2 }, { report: null }], {}, 'steady@2 steady@2'],
-  ['a stopped unit moves and stays stopped', [STOPPED], {}, 'stopped@2'],
+  ['a stopped unit keeps its revision during the rollout', [STOPPED], {}, 'stopped@1'],
+  ['and gets the new one afterwards', [STOPPED], { rollout: null }, 'stopped@2'],
+  [
+    'a failed revision reaches no unit that starts later',
+    [{ revision: 2 }, { report: null }],
+    { rollout: { state: 'failed', message: 'why' } },
+    'steady@2 steady@1',
+  ],
+  ['a unit that has moved on since the backup stays', [{ newerThanStore: { until: 2 } }], {}, 'steady@1'],
+  ['unless it runs what is wanted', [{ newerThanStore: { until: 2 }, report: { revision: 2 } }], {}, 'updating@2'],
   ['nothing moves while paused', [{}, {}], { deployment: { paused: true } }, 'steady@1 steady@1'],
   [
     'a restart goes ahead while paused, at the old revision',
@@ -117,8 +126,8 @@ test.for([
     canaries(1),
     'steady@2 steady@1 steady@1 stopped@1',
   ],
-  ['a stopped unit does not use up the batch', [{}, {}, STOPPED], {}, 'draining-to-update@1 steady@1 stopped@2'],
-  ['the last ready unit stays while another is stopped', [{}, STOPPED], {}, 'steady@1 stopped@2'],
+  ['a stopped unit does not use up the batch', [{}, {}, STOPPED], {}, 'draining-to-update@1 steady@1 stopped@1'],
+  ['the last ready unit stays while another is stopped', [{}, STOPPED], {}, 'steady@1 stopped@1'],
   ['and while another is lost', [{}, {}], { ...BY_TWO, machines: { 1: lostFor(1) } }, 'steady@1 steady@1'],
   [
     'a batch leaves one up while another is stopped',
@@ -130,7 +139,7 @@ test.for([
     'the last ready unit takes a change that restarts nothing',
     [{}, STOPPED],
     { revisions: [ONE, QUIET] },
-    'updating@2 stopped@2',
+    'updating@2 stopped@1',
   ],
   ['the only unit restarts', [{}], {}, 'draining-to-update@1'],
 ])('%s', async ([, units, rest, expected]) => {

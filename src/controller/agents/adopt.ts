@@ -24,8 +24,9 @@ export function adopt(tx: Transaction, env: DecisionEnv, machine: string, report
   const runsKnownRevision =
     stored !== undefined && !stored.placeholder && own(stored.blueprint.applications, name) !== undefined;
   // A unit that has been out of reach for long may run a revision so old that the store has dropped it.
-  const isOld = report.revision === 0 || isPastKeeping(deployment, report.revision);
-  if (known && (runsKnownRevision || isOld) && report.restart <= known.restart) return known;
+  const isOld = known !== undefined && (report.revision === 0 || isPastKeeping(deployment, report.revision));
+  const hasMovedOn = known?.restored && ![0, known.revision, known.report?.revision].includes(report.revision);
+  if (known && (runsKnownRevision || isOld) && !hasMovedOn && report.restart <= known.restart) return known;
 
   const { counters, lastRevision, destroying } = deployment;
   const nextNumber = Math.max(own(counters.units, name) ?? 0, numberOf(report.name) + 1);
@@ -53,7 +54,10 @@ export function adopt(tx: Transaction, env: DecisionEnv, machine: string, report
   // An application of which only the name is known may hold data, so it is protected.
   if (!tx.get('applications', name)) tx.put('applications', { id: name, revision, protected: true });
   else if (!runsKnownRevision && report.protected) tx.patch('applications', name, { protected: true });
-  catchUpWithAgent(tx, report.name, report.restart, !runsKnownRevision);
+  let newerThanStore = known?.newerThanStore;
+  if (!runsKnownRevision && !isOld) newerThanStore = { until: report.revision };
+  else if (hasMovedOn) newerThanStore = { until: lastRevision };
+  catchUpWithAgent(tx, report.name, report.restart, newerThanStore);
   return tx.get('units', report.name);
 }
 

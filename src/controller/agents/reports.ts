@@ -5,7 +5,7 @@ import type { UnitUpdate } from '../../protocol/messages.ts';
 import type { UnitRecord } from '../../store/records.ts';
 import type { Transaction } from '../../store/state/transaction.ts';
 import { openOperation, putTask } from '../transitions/operation.ts';
-import { noteCrash } from '../transitions/rollout.ts';
+import { noteCrash, noteRestart } from '../transitions/rollout.ts';
 import { observeUnit } from '../transitions/unit.ts';
 import { applicationFor } from '../views/records.ts';
 import { reseal } from '../views/secrets.ts';
@@ -32,6 +32,7 @@ function recordReport(tx: Transaction, env: DecisionEnv, unit: UnitRecord, updat
     exportSecrets: hasExports && exportSecrets ? reseal(vault, unit.exportSecrets, exportSecrets) : undefined,
   });
   drivers.of(applicationFor(tx, unit).definition).onReport?.(tx, vault, unit, update.report);
+  if (report.starts !== unit.report?.starts) noteRestart(tx, unit);
   for (const event of events) {
     recordEvent(tx, env, unit, event);
     if (event.kind === 'recover') noteCrash(tx, unit.id, event);

@@ -13,10 +13,12 @@ import { byId, deploymentOf } from '../views/records.ts';
 import { findResource } from '../views/resources.ts';
 import { rolloutOf } from '../views/rollout.ts';
 import type { Progress, State } from '../views/state.ts';
+import { awaitsRestart } from '../views/unit/lifecycle.ts';
 import { subjectOf, subjectsIn, summaryOfTask, TaskKeeper } from './tasks.ts';
 
 /** How many reasons a failed operation's message gives. */
 const REASONS_SHOWN = 3;
+const UNITS_SHOWN = 10;
 
 interface Unsettled {
   /** The name of its task. */
@@ -56,8 +58,12 @@ function endIfSettled(state: State, tx: Transaction, operation: OperationRecord)
   if (causes.length > reasons.length) reasons.push(`and ${causes.length - reasons.length} more`);
   if (kind === 'destroy' && reasons.length > 0)
     reasons.push('what is left stays on record and is tried again, unless you abandon it with --force');
+  const skipped = kind === 'restart' ? cancelRestarts(tx, operation) : [];
+  if (skipped.length > 0 && reasons.length > 0)
+    reasons.push(`not restarted: ${skipped.slice(0, UNITS_SHOWN).join(', ')}`);
+  let shown = reasons;
   // The failure of a rollout may still be among the unsettled, and need not be given twice.
-  const shown = failure ? [failure, ...reasons.filter((reason) => !failure.includes(reason))] : reasons;
+  if (failure) shown = rollout ? [failure] : [failure, ...reasons.filter((reason) => !failure.includes(reason))];
   const hasFailed = shown.length > 0;
 
   const others = unsettled.filter(({ name }) => excused.has(name)).slice(0, REASONS_SHOWN);
@@ -75,13 +81,18 @@ function endIfSettled(state: State, tx: Transaction, operation: OperationRecord)
 
   if (scope === 'all') {
     if (hasFailed) tx.patch('deployments', tx.name, { lastDeployFailed: true });
-    return;
+  } else if (kind === 'scale') {
+    for (const unit of scope?.units ?? [])
+      tx.patch('applications', applicationOf(unit), { scaledAt: state.env.clock.now() });
   }
-  for (const unit of scope?.units ?? []) {
-    if (kind === 'scale') tx.patch('applications', applicationOf(unit), { scaledAt: state.env.clock.now() });
-    // A restart that could not begin must not happen later, when nobody expects it.
-    if (kind === 'restart') cancelRestart(tx, unit);
-  }
+}
+
+/** A restart that could not begin must not happen later, when nobody expects it. Returns the units concerned. */
+function cancelRestarts(tx: Transaction, { scope }: OperationRecord): string[] {
+  const units = typeof scope === 'object' ? scope.units.flatMap((name) => tx.get('units', name) ?? []) : [];
+  const waiting = units.filter(awaitsRestart).map(({ id }) => id);
+  for (const name of waiting) cancelRestart(tx, name);
+  return waiting;
 }
 
 /** The operation's failed and blocked tasks. None while any of its tasks may still move. */

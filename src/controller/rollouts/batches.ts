@@ -9,7 +9,7 @@ import { beginUpdate, drainForUpdate, finishUpdate, setRevision } from '../trans
 import { covers } from '../views/operations.ts';
 import { desiredApplication, existingDeployment, pauseOf } from '../views/records.ts';
 import { applicationsRequiring } from '../views/relations.ts';
-import { migrationUsing, partInRollout, unmetPrecondition } from '../views/rollout.ts';
+import { holdsBackNewUnits, isRollingOut, migrationUsing, partInRollout, unmetPrecondition } from '../views/rollout.ts';
 import type { State, UnitSummary } from '../views/state.ts';
 import { inSlotOrder, unitsThat } from '../views/summaries.ts';
 import { hasCarriedOut, isReady } from '../views/unit/assignment.ts';
@@ -41,7 +41,7 @@ const DRAINING = unitsThat(({ record, isCurrent }) => !isCurrent && lifecycleOf(
 const FAILED_AT_REVISION = unitsThat(
   ({ record, progress, isCurrent }) => isCurrent && progress.state === 'failed' && !record.newerThanStore,
 );
-const CHANGING = unitsThat(({ record, isBehind }) => !record.removing && (isInBatch(record) || isBehind));
+const CHANGING = unitsThat((unit) => isActive(unit) && (isInBatch(unit.record) || unit.isBehind));
 const BEHIND_AND_UNSTARTED = unitsThat(
   ({ record, isBehind }) =>
     isBehind && !record.removing && !isInBatch(record) && !hasStarted(record) && !record.newerThanStore,
@@ -64,7 +64,7 @@ function isUp({ record: { inService, report }, progress: { state } }: UnitSummar
 
 function awaitsBatch({ record, isConnected, isBehind, isHeld }: UnitSummary): boolean {
   if (lifecycleOf(record) !== 'steady' || !isConnected) return false;
-  return record.newerThanStore ?? (hasStarted(record) && (isBehind || isHeld));
+  return record.newerThanStore !== undefined || (hasStarted(record) && (isBehind || isHeld));
 }
 
 function batchOf(application: Application | undefined): number {
@@ -84,9 +84,11 @@ export function advanceBatches(
     if (lifecycleOf(unit) === 'updating') continueUpdate(rollout, unit);
     else if (!isDraining(unit)) update(rollout, unit, mayMove(rollout, unit));
   }
-  // A unit that runs nothing has nothing to roll, and is no canary. Its preconditions are checked when it starts.
+  // A unit that runs nothing has nothing to roll. Its preconditions are checked when it starts. A stopped one gets the
+  // revision only once the rollout has succeeded, or it could be started on one that has failed.
   for (const { record: unit } of state.units.where(BEHIND_AND_UNSTARTED, record.id)) {
-    const revision = canary === undefined ? record.revision : unit.revision;
+    const waits = holdsBackNewUnits(state, record.id) || (unit.stopped && isRollingOut(state, record.id));
+    const revision = waits ? unit.revision : record.revision;
     if (revision !== unit.revision) ensureOperation(rollout, unit);
     setRevision(tx, unit.id, revision);
   }
@@ -211,7 +213,7 @@ function pendingChange(rollout: Rollout, summary: UnitSummary): { moves: boolean
   const { state, record } = rollout;
   const unit = summary.record;
   const isDue = unit.newerThanStore
-    ? existingDeployment(state).revision > (unit.report?.revision ?? 0)
+    ? existingDeployment(state).revision > unit.newerThanStore.until || unit.report?.revision === record.revision
     : unit.revision !== record.revision;
   // A revision that has failed on one unit is given to no other that is up.
   const isHalted = isUp(summary) && state.units.count(FAILED_AT_REVISION, record.id) > 0;

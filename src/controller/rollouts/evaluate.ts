@@ -3,7 +3,7 @@ import { applicationOf } from '../../model/names.ts';
 import type { RolloutRecord } from '../../store/records.ts';
 import type { Transaction } from '../../store/state/transaction.ts';
 import type { Rule } from '../engine/reconciler.ts';
-import { endRollout, type Failure, failRollout, pauseRollout } from '../transitions/rollout.ts';
+import { endRollback, endRollout, type Failure, failRollout, pauseRollout } from '../transitions/rollout.ts';
 import { BUSY, explain, UNSETTLED } from '../views/failures.ts';
 import { byId, deploymentOf, desiredApplication, existingDeployment } from '../views/records.ts';
 import { changedByRollout, partInRollout } from '../views/rollout.ts';
@@ -59,12 +59,13 @@ function isAnythingBusy({ machines, units }: State): boolean {
 }
 
 /** The units that the rollout has not brought to its revision, and the others that it has broken. */
-function unfinishedUnits(state: State, { failingBefore }: RolloutRecord): UnitSummary[] {
+function unfinishedUnits(state: State, { state: stage, failingBefore }: RolloutRecord): UnitSummary[] {
   const wasFailing = new Set(failingBefore);
   const unfinished = [...state.units.where(UNSETTLED)].filter((unit) => {
     const { record, application, progress } = unit;
     const isLost = progress.state === 'lost';
-    if (!partInRollout(state, application)) return isUnfinished(unit) && !isLost && !wasFailing.has(record.id);
+    if (!partInRollout(state, application))
+      return stage === 'running' && isUnfinished(unit) && !isLost && !wasFailing.has(record.id);
     // A revision that has reached no unit, since all are lost, has not been rolled out.
     const hasReachedNone = state.units.count(RUNNING_REVISION, application) === 0 && !isRolledOut(state, application);
     return isUnfinished(unit) || (isLost && !record.stopped && hasReachedNone);
@@ -82,8 +83,9 @@ function holdForCanaries(state: State, tx: Transaction): boolean {
   return true;
 }
 
-function succeed(state: State, tx: Transaction, { failingBefore }: RolloutRecord): void {
-  endRollout(tx);
+function succeed(state: State, tx: Transaction, { state: stage, failingBefore }: RolloutRecord): void {
+  if (stage === 'rolling-back') endRollback(tx);
+  else endRollout(tx);
   const wasFailing = new Set(failingBefore);
   markGood(
     state,

@@ -20,7 +20,7 @@ export const advanceRollouts: Rule = (state, tx) => {
     const application = applicationAt(state, record.id, record.revision);
     const isMigrating = trackMigration(state, tx, record);
     if (!pauseOf(state) && !isMigrating) meetPreconditions(state, tx, record, application);
-    startWatches(state, tx, record, application);
+    startWatches(state, tx, record.id);
     advanceBatches(state, tx, record, application);
   }
   // A migration begins only in a step in which nothing else moves, and so never between two batches of its database.

@@ -1,9 +1,9 @@
 // `rollout.stable-for`: a service that a new revision restarts or reloads is watched, and the first goes alone.
 import type { Application } from '../../model/blueprint/blueprint.ts';
-import type { ApplicationRecord, UnitRecord } from '../../store/records.ts';
+import type { UnitRecord } from '../../store/records.ts';
 import type { Transaction } from '../../store/state/transaction.ts';
 import { setWatchDeadline } from '../transitions/unit.ts';
-import { isRollingOut, stableForOf } from '../views/rollout.ts';
+import { isRollingOut, stableForOf, watchTimeOf } from '../views/rollout.ts';
 import type { State, UnitSummary } from '../views/state.ts';
 import { unitsThat } from '../views/summaries.ts';
 import { isReady } from '../views/unit/assignment.ts';
@@ -21,11 +21,11 @@ function hasRestarted({ watch, report }: UnitRecord): boolean {
   return (report?.starts ?? 0) !== watch?.starts;
 }
 
-/** Starts the clock for each watched unit that has become ready. A revision that is good has nothing to prove. */
-export function startWatches(state: State, tx: Transaction, record: ApplicationRecord, application: Application): void {
-  const stableFor = record.good === record.revision ? 0 : stableForOf(application);
-  for (const { record: unit } of state.units.where(WITHOUT_DEADLINE, record.id)) {
+/** Starts the clock for each watched unit that has become ready. */
+export function startWatches(state: State, tx: Transaction, application: string): void {
+  for (const { record: unit } of state.units.where(WITHOUT_DEADLINE, application)) {
     if (!isReady(state, unit)) continue;
+    const stableFor = watchTimeOf(state, application);
     setWatchDeadline(tx, unit.id, stableFor > 0 && hasRestarted(unit) ? state.env.clock.now() + stableFor : undefined);
   }
 }

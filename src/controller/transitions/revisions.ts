@@ -10,12 +10,20 @@ import type { DecisionEnv } from '../views/state.ts';
 const REVISIONS_KEPT = 100;
 
 /** Returns `candidate` if that revision is this very blueprint, and otherwise records a new revision. */
-export function revisionFor(tx: Transaction, env: DecisionEnv, blueprint: Blueprint, candidate: number): number {
+export function revisionFor(
+  tx: Transaction,
+  env: DecisionEnv,
+  blueprint: Blueprint,
+  candidate: number,
+  rollback?: RevisionRecord['rollback'],
+): number {
   // Units that are newer than a restored store move only to a revision that is later than theirs.
   const hasNewerUnits = tx.all('units').some(({ newerThanStore }) => newerThanStore);
   if (!hasNewerUnits && same(tx.get('revisions', String(candidate))?.blueprint, blueprint)) return candidate;
-  const lastRevision = existingDeployment(tx).lastRevision + 1;
-  tx.put('revisions', { id: String(lastRevision), blueprint, createdAt: env.clock.now() });
+  const deployment = existingDeployment(tx);
+  const lastRevision = deployment.lastRevision + 1;
+  const previous = deployment.revision === deployment.lastRevision ? undefined : deployment.revision;
+  tx.put('revisions', { id: String(lastRevision), blueprint, createdAt: env.clock.now(), previous, rollback });
   tx.patch('deployments', tx.name, { lastRevision });
   dropOldRevisions(tx, existingDeployment(tx));
   return lastRevision;

@@ -4,7 +4,8 @@ import { applicationOf } from '../../model/names.ts';
 import type { Plan } from '../../model/plan/plan.ts';
 import type { UnitEvent } from '../../model/unit.ts';
 import { mapValues, own } from '../../model/value.ts';
-import type { ApplicationRecord, RolloutApplication, RolloutRecord } from '../../store/records.ts';
+import { isUpdate } from '../../planner/plan.ts';
+import type { ApplicationRecord, RolloutApplication, RolloutRecord, UnitRecord } from '../../store/records.ts';
 import type { Transaction } from '../../store/state/transaction.ts';
 import { excusedFrom, failingUnits, responsibilityInRollout } from '../views/failures.ts';
 import { followsRollout } from '../views/operations.ts';
@@ -12,9 +13,10 @@ import { applicationAt, blueprintAt, desiredRevision, existingDeployment, member
 import { changedByRollout, isRollingOut, partInRollout, rolloutOf } from '../views/rollout.ts';
 import { versionsBefore } from '../views/secrets.ts';
 import type { DecisionEnv, State } from '../views/state.ts';
-import { hasStarted } from '../views/unit/lifecycle.ts';
+import { hasStarted, isWatched } from '../views/unit/lifecycle.ts';
 import { openOperation } from './operation.ts';
 import { startProtection } from './protection.ts';
+import { watchUnit } from './unit.ts';
 
 function patchRollout(tx: Transaction, fields: Partial<RolloutRecord>): void {
   const rollout = rolloutOf(tx);
@@ -42,12 +44,19 @@ export function beginRollout(state: State, tx: Transaction, operation: string, r
     const record = tx.get('applications', name);
     const from = own(applications, name)?.from ?? (record && lastRevisionRun(tx, record));
     if (from !== undefined && from !== record?.revision) hasRun = false;
-    const canHaveCanaries = !isRollback && from !== undefined && membersOf(tx, name).some(hasStarted);
-    applications[name] = { from, canary: canHaveCanaries ? own(wanted, name)?.rollout?.canary : undefined };
+    applications[name] = { from, canary: isRollback ? undefined : canariesFor(tx, name, from, revision) };
   }
   const before = hasRun ? deployment.revision : (deployment.goodRevisions.at(-1) ?? deployment.revision);
   const from = earlier?.from.revision ? earlier.from : { revision: before, secrets: deployment.secrets };
   tx.patch('deployments', tx.name, { rollout: { ...runningIn(state, operation), from, applications } });
+}
+
+/** None if no unit runs, or if the revision only brings back what ran before. */
+function canariesFor(tx: Transaction, name: string, from: number | undefined, revision: number): number | undefined {
+  const next = applicationAt(tx, name, revision);
+  if (from === undefined || !next.rollout?.canary) return undefined;
+  const isNew = isUpdate(applicationAt(tx, name, from), next);
+  return isNew && membersOf(tx, name).some(hasStarted) ? next.rollout.canary : undefined;
 }
 
 /** An application's own revision if a unit serves at it, and otherwise the last good one. */
@@ -76,14 +85,38 @@ export function endRollout(tx: Transaction): void {
   tx.patch('deployments', tx.name, { rollout: undefined });
 }
 
-/** Notes the death of a service that runs what the rollout brought. A person who has paused may be the cause. */
-export function noteCrash(tx: Transaction, unit: string, { revision, task }: UnitEvent): void {
+/** Whether what happens to services now counts against the rollout. While a person has paused, they may be the cause. */
+function isJudging(tx: Transaction): boolean {
   const { rollout, paused } = existingDeployment(tx);
-  if (paused || rollout?.crash || (rollout?.state !== 'running' && rollout?.state !== 'canary')) return;
+  return !paused && (rollout?.state === 'running' || rollout?.state === 'canary') && changedByRollout(tx).length > 0;
+}
+
+/**
+ * Notes that a unit's service has restarted or reloaded. During a rollout that may be for a new export of another
+ * application, which can break it as its own revision could. `unit` is its record from before the report.
+ */
+export function noteRestart(tx: Transaction, unit: UnitRecord): void {
+  const rollout = rolloutOf(tx);
+  if (rollout?.state !== 'running' || !unit.hasRun || isWatched(unit) || !isJudging(tx)) return;
+  const application = applicationOf(unit.id);
+  if (partInRollout(tx, application)) {
+    if (unit.watch?.result === 'not-needed' && unit.revision === desiredRevision(tx, application))
+      watchUnit(tx, unit.id, unit.report?.starts ?? 0);
+    return;
+  }
+  if (rollout.failingBefore.includes(unit.id)) return;
+  watchUnit(tx, unit.id, unit.report?.starts ?? 0);
+  patchRollout(tx, { affected: [...new Set([...(rollout.affected ?? []), application])] });
+}
+
+/** Notes the death of a service that runs what the rollout has brought. */
+export function noteCrash(tx: Transaction, unit: string, { revision, task }: UnitEvent): void {
+  const rollout = rolloutOf(tx);
+  if (!rollout || rollout.crash || !isJudging(tx)) return;
   const application = applicationOf(unit);
-  if (!partInRollout(tx, application) || revision !== desiredRevision(tx, application)) return;
-  if (changedByRollout(tx).length > 0)
-    patchRollout(tx, { crash: { unit, message: task.message, output: task.output } });
+  const isChanged = partInRollout(tx, application) && revision === desiredRevision(tx, application);
+  const isAffected = rollout.affected?.includes(application) && !rollout.failingBefore.includes(unit);
+  if (isChanged || isAffected) patchRollout(tx, { crash: { unit, message: task.message, output: task.output } });
 }
 
 export interface Failure {
@@ -99,22 +132,38 @@ export interface Failure {
  */
 export function failRollout(state: State, tx: Transaction, { why, output, onFailure }: Failure): void {
   const rollout = rolloutOf(tx);
+  if (rollout?.state === 'rolling-back') {
+    endRollback(tx, why);
+    return;
+  }
   if (!rollout || changedByRollout(tx).length === 0) {
     endRollout(tx);
     return;
   }
   const followers = tx.all('operations').filter((one) => one.state === 'running' && followsRollout(one) && !one.queued);
   const obstacle = onFailure ? undefined : whyNoRollback(tx, state.env);
-  let failure: string;
+  let failure = why;
   if (onFailure === 'pause' || obstacle) {
     const advice = 'deploy a fixed revision, or "billet resume" or "billet rollback"';
-    failure = `${why}; the rollout is paused${obstacle ? `, since ${obstacle}` : ''}: ${advice}`;
+    failure += `; the rollout is paused${obstacle ? `, since ${obstacle}` : ''}: ${advice}`;
     pauseRollout(tx, 'failed', failure);
   } else {
-    failure = `${why}; rolled back to revision ${rollout.from.revision}`;
     rollBack(state, tx, rollout, { why, output });
   }
   for (const { id } of followers) tx.patch('operations', id, { failure, output });
+}
+
+/** Ends a rollout that was going back, and tells the operations that failed with it whether it got there. */
+export function endRollback(tx: Transaction, obstacle?: string): void {
+  const { revision } = existingDeployment(tx);
+  const outcome =
+    obstacle === undefined
+      ? `rolled back to revision ${revision}`
+      : `the rollback to revision ${revision} is unfinished, and goes on when it can: ${obstacle}`;
+  for (const { id, state, failure } of tx.all('operations')) {
+    if (state === 'running' && failure) tx.patch('operations', id, { failure: `${failure}; ${outcome}` });
+  }
+  endRollout(tx);
 }
 
 /** The old code may not understand what a migration or an upgrade has made, so only a person may go back to it. */

@@ -65,7 +65,17 @@ export function observeUnit(tx: Transaction, unit: UnitRecord, observation: Obse
   const hasRun = unit.hasRun ?? (report?.hasRun || undefined);
   const hasFaltered = report?.state !== 'ready' || report.restarts !== unit.report?.restarts;
   const watch = unit.watch && hasFaltered && isWatched(unit) ? { starts: unit.watch.starts } : unit.watch;
-  tx.patch('units', unit.id, { report, lastEvent, exports, exportSecrets, inService, migrationUses, hasRun, watch });
+  tx.patch('units', unit.id, {
+    report,
+    lastEvent,
+    exports,
+    exportSecrets,
+    inService,
+    migrationUses,
+    hasRun,
+    watch,
+    restored: undefined,
+  });
 }
 
 /** For a unit that its agent does not know, as after the machine was reinstalled. */
@@ -73,12 +83,17 @@ export function forgetReport(tx: Transaction, name: string): void {
   tx.patch('units', name, { report: undefined, inService: false, lastEvent: 0, migrationUses: undefined });
 }
 
-/** After a restore: takes on the agent's restart count, and notes whether it runs a revision that the store lacks. */
-export function catchUpWithAgent(tx: Transaction, name: string, restart: number, isNewerThanStore: boolean): void {
+/** After a restore: takes on the agent's restart count, and notes whether it has changed revision since the backup. */
+export function catchUpWithAgent(
+  tx: Transaction,
+  name: string,
+  restart: number,
+  newerThanStore: UnitRecord['newerThanStore'],
+): void {
   move(tx, name, (unit) => ({
     restart: Math.max(unit.restart, restart),
     restartsAsked: Math.max(unit.restartsAsked, unit.restart, restart),
-    newerThanStore: isNewerThanStore || undefined,
+    newerThanStore,
   }));
 }
 
@@ -173,6 +188,11 @@ export function finishUpdate(tx: Transaction, name: string): void {
  */
 export function setRevision(tx: Transaction, name: string, revision: number): void {
   move(tx, name, (unit) => ({ ...atRevision(unit, revision), restart: unit.restartsAsked }));
+}
+
+/** Watches a service that has restarted or reloaded although its unit's revision has not changed. */
+export function watchUnit(tx: Transaction, name: string, startsBefore: number): void {
+  tx.patch('units', name, { watch: { starts: startsBefore } });
 }
 
 /** For a watched unit that has become ready: it must stay so until the deadline. With none, it need not. */

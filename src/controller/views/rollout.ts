@@ -6,7 +6,7 @@ import { own } from '../../model/value.ts';
 import type { ApplicationRecord, RolloutApplication, RolloutRecord, UnitRecord } from '../../store/records.ts';
 import { filterIndex, selector } from '../../store/state/indexes.ts';
 import type { View } from '../../store/state/transaction.ts';
-import { desiredRevision, hasError } from './records.ts';
+import { desiredApplication, desiredRevision, hasError } from './records.ts';
 import { relatedApplications } from './relations.ts';
 
 const ROLLOUT = selector('deployments', ({ rollout }) => rollout);
@@ -37,14 +37,31 @@ export function changedByRollout(view: View): { id: string; from: number }[] {
   return changed;
 }
 
-/** The revision that a new unit starts at. While canaries await promotion, that is the one from before. */
-export function startingRevision(view: View, application: string): number | undefined {
+/** Whether units that are yet to start keep the revision from before: while canaries await promotion, or after a failure. */
+export function holdsBackNewUnits(view: View, application: string): boolean {
   const { from, canary } = partInRollout(view, application) ?? {};
-  return canary === undefined ? desiredRevision(view, application) : from;
+  return from !== undefined && (canary !== undefined || rolloutOf(view)?.state === 'failed');
 }
 
-export function stableForOf({ rollout }: Application): number {
-  return rollout?.stableFor ?? DEFAULT_STABLE_FOR_MS;
+export function startingRevision(view: View, application: string): number | undefined {
+  if (holdsBackNewUnits(view, application)) return partInRollout(view, application)?.from;
+  return desiredRevision(view, application);
+}
+
+/**
+ * For how long a unit of the application must stay ready once it has restarted. One whose revision is good has nothing
+ * to prove, unless a rollout of others has restarted it. It then waits no longer than they do.
+ */
+export function watchTimeOf(view: View, application: string): number {
+  const record = view.get('applications', application);
+  if (!record) return 0;
+  const stableFor = (name: string): number => stableForOf(desiredApplication(view, name));
+  if (record.good !== record.revision) return stableFor(application);
+  return Math.min(stableFor(application), Math.max(0, ...changedByRollout(view).map(({ id }) => stableFor(id))));
+}
+
+export function stableForOf(application: Application | undefined): number {
+  return application?.rollout?.stableFor ?? DEFAULT_STABLE_FOR_MS;
 }
 
 /** Why this unit may not start its application's revision yet: `rollout.after` or the migration is outstanding. */

@@ -52,8 +52,10 @@ export async function up(db: RecordDatabase): Promise<void> {
     };
 
     for (const operation of operations) {
-      const upgraded = { ...operation, queued: { ...operation.queued, secrets: latest } };
-      if (operation.queued) await writeRecord(db, 'operations', name, upgraded);
+      const queued = operation.queued && { ...operation.queued, secrets: latest };
+      // The outcome of a rollback is now added when it is known.
+      const failure = operation.failure?.replace(/; rolled back to revision \d+$/, '');
+      await writeRecord(db, 'operations', name, { ...operation, queued, failure } as Operation);
     }
     const upgraded = {
       ...deployment,

@@ -33,14 +33,17 @@ const machine = renaming({
   ],
 });
 
-const unit = renaming({
-  ahead: 'newerThanStore',
+const unitFields = renaming({
   holdings: 'charmData',
   listed: 'inService',
   trouble: 'lastError',
   turn: ['batchStep', (turn: string) => (turn === 'changing' ? 'updating' : turn)],
   unwellSince: 'unhealthySince',
 });
+
+function unit({ ahead, ...record }: Fields & { report?: { revision: number } }): Fields {
+  return { ...unitFields(record), newerThanStore: ahead && { until: record.report?.revision ?? 0 } };
+}
 
 const TABLES = {
   deployments: renaming({ borrows: 'needsCredentials' }),

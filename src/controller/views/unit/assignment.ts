@@ -6,7 +6,7 @@ import type { UnitRecord } from '../../../store/records.ts';
 import { selector, type TableIndex } from '../../../store/state/indexes.ts';
 import { memoized } from '../../../store/state/tracking.ts';
 import { applicationFor, hasAgent, pauseOf } from '../records.ts';
-import { unmetPrecondition } from '../rollout.ts';
+import { partInRollout, unmetPrecondition } from '../rollout.ts';
 import type { State } from '../state.ts';
 import { interruptionHold } from './holds.ts';
 import { hasStarted, isDraining, lifecycleOf } from './lifecycle.ts';
@@ -44,7 +44,9 @@ export const desiredOf = memoized((state: State, name: string): Desired => {
   if (unit.newerThanStore) return { obstacle: NEWER_THAN_BACKUP };
 
   const application = state.select(APPLICATION, applicationOf(name));
-  const precondition = hasStarted(unit)
+  // What ran before the rollout has met its preconditions already.
+  const isCleared = hasStarted(unit) || unit.revision === partInRollout(state, applicationOf(name))?.from;
+  const precondition = isCleared
     ? undefined
     : unmetPrecondition(state.env.drivers, application, applicationFor(state, unit), name);
   const rendering: Rendering = precondition ? { kind: 'waiting', message: precondition } : specOf(state, name);

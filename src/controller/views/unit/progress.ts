@@ -5,8 +5,8 @@ import { formatDuration } from '../../../model/util/duration.ts';
 import type { UnitRecord } from '../../../store/records.ts';
 import type { View } from '../../../store/state/transaction.ts';
 import { machineProgress } from '../machine/progress.ts';
-import { applicationFor, desiredRevision, hasAgent, hasError } from '../records.ts';
-import { isRollingOut, rolloutOf, stableForOf } from '../rollout.ts';
+import { desiredRevision, hasAgent, hasError, pauseOf } from '../records.ts';
+import { changedByRollout, rolloutOf, watchTimeOf } from '../rollout.ts';
 import type { Progress, State } from '../state.ts';
 import { type Desired, desiredOf, predecessorOf } from './assignment.ts';
 import { interruptionHold } from './holds.ts';
@@ -81,8 +81,8 @@ function asReported(
     const isLeftAlone = !awaitsRestart(unit) && rolloutOf(view)?.message !== undefined;
     return isLeftAlone ? { state, phase: 'done', message } : awaitingBatch(view, unit, state);
   }
-  if (isUp && isWatched(unit) && unit.watch?.deadline !== undefined && isRollingOut(view, applicationOf(unit.id))) {
-    const stableFor = formatDuration(stableForOf(applicationFor(view, unit)));
+  if (isUp && isWatched(unit) && unit.watch?.deadline !== undefined && changedByRollout(view).length > 0) {
+    const stableFor = formatDuration(watchTimeOf(view, applicationOf(unit.id)));
     return { state, phase: 'busy', message: `checking that it stays ready for ${stableFor}`, steps };
   }
 
@@ -93,6 +93,8 @@ function asReported(
 function awaitingBatch(view: State, unit: UnitRecord, state: UnitState): UnitProgress {
   const hold = interruptionHold(view, unit);
   if (hold) return { state, phase: 'blocked', message: hold };
+  if (pauseOf(view)?.by === 'person' && !awaitsRestart(unit) && isBehind(view, unit))
+    return { state, phase: 'blocked', message: 'waiting for "billet resume"' };
   return { state, phase: 'blocked', message: 'waiting for its batch', awaitsBatch: true };
 }
 

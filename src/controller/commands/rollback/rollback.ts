@@ -1,18 +1,18 @@
 // `rollback`. A revision holds its blueprint, inputs and files, so going back needs none of the original files.
-import type { ConfirmationRequired, RollbackPlan, RollbackRequest, Started } from '../../model/api/requests.ts';
-import type { AvailableHosts } from '../../planner/allocate.ts';
-import type { Transaction, View } from '../../store/state/transaction.ts';
-import type { Context } from '../engine/context.ts';
-import { revisionFor } from '../transitions/revisions.ts';
-import { existingDeployment } from '../views/records.ts';
-import { resolveSecrets, versionsOf } from '../views/secrets.ts';
-import type { DecisionEnv, State } from '../views/state.ts';
-import { checkKinds, updateWarnings } from './checks.ts';
-import { confirmationFor, unlessUnconfirmed } from './confirmation.ts';
-import { describePlan } from './plan.ts';
-import { hostsForDeploy, type Planned, planFor, requirePlan } from './planning.ts';
-import { type RollbackTarget, rollbackTarget } from './rollback-target.ts';
-import { submit } from './submit.ts';
+import type { ConfirmationRequired, RollbackPlan, RollbackRequest, Started } from '../../../model/api/requests.ts';
+import type { AvailableHosts } from '../../../planner/allocate.ts';
+import type { Transaction, View } from '../../../store/state/transaction.ts';
+import type { Context } from '../../engine/context.ts';
+import { revisionFor } from '../../transitions/revisions.ts';
+import { existingDeployment } from '../../views/records.ts';
+import { resolveSecrets, versionsOf } from '../../views/secrets.ts';
+import type { DecisionEnv, State } from '../../views/state.ts';
+import { checkKinds, updateWarnings } from '../checks.ts';
+import { confirmationFor, unlessUnconfirmed } from '../confirmation.ts';
+import { describePlan } from '../plan.ts';
+import { hostsForDeploy, type Planned, planFor, requirePlan } from '../planning.ts';
+import { submit } from '../submit.ts';
+import { type RollbackTarget, rollbackTarget } from './target.ts';
 
 interface PlannedRollback extends Planned {
   target: RollbackTarget;
@@ -58,7 +58,7 @@ function recordRollback(state: State, tx: Transaction, request: RollbackRequest,
   const secrets = { ...target.secrets, ...versionsOf(planned.secrets) };
   for (const secret of planned.secrets) tx.put('secrets', secret);
   // With today's secrets and location, the blueprint may be one that no revision has had.
-  const revision = revisionFor(tx, state.env, blueprint, target.revision);
+  const revision = revisionFor(tx, state.env, blueprint, target.revision, { to: target.revision, application });
   const renumbered = revision === target.revision ? '' : `, as revision ${revision}`;
   const summary = `roll ${application ? `${application} ` : ''}back to revision ${target.revision}${renumbered}`;
   // A revision past all that have run is a step forward, which must not skip its migration.

@@ -1,15 +1,13 @@
 // What a rollback goes back to: which revision, how much of it, and with which secrets.
-import type { RollbackRequest } from '../../model/api/requests.ts';
-import { type Application, type Blueprint, splitEndpoint } from '../../model/blueprint/blueprint.ts';
-import { BilletError } from '../../model/errors.ts';
-import { mapValues, own, same } from '../../model/value.ts';
-import { isUpdate } from '../../planner/plan.ts';
-import type { DeploymentRecord } from '../../store/records.ts';
-import type { View } from '../../store/state/transaction.ts';
-import { blueprintAt, changeableDeployment } from '../views/records.ts';
-import { isRollingOut } from '../views/rollout.ts';
-import { keptVersions, openSecret, secretId, versionsBefore, versionsUsedBy } from '../views/secrets.ts';
-import type { DecisionEnv } from '../views/state.ts';
+import type { RollbackRequest } from '../../../model/api/requests.ts';
+import { type Application, type Blueprint, splitEndpoint } from '../../../model/blueprint/blueprint.ts';
+import { BilletError } from '../../../model/errors.ts';
+import { own, same } from '../../../model/value.ts';
+import type { View } from '../../../store/state/transaction.ts';
+import { blueprintAt, changeableDeployment } from '../../views/records.ts';
+import { openSecret, secretId, versionsBefore, versionsUsedBy } from '../../views/secrets.ts';
+import type { DecisionEnv } from '../../views/state.ts';
+import { defaultRevision } from './default-revision.ts';
 
 export interface RollbackTarget {
   revision: number;
@@ -45,55 +43,6 @@ function applicationIn({ applications }: Blueprint, revision: number, name: stri
   throw new BilletError('not-found', `revision ${revision} has no application "${name}"; it has ${known}`);
 }
 
-/**
- * During a rollout, what ran before it. Otherwise the last good revision, or from a good revision, the good one before
- * it that makes a difference.
- */
-function defaultRevision(
-  view: View,
-  env: DecisionEnv,
-  { revision, goodRevisions, rollout }: DeploymentRecord,
-  { application, withSecrets }: RollbackRequest,
-): number {
-  if (rollout?.from.revision && application === undefined) {
-    // A second `rollback` joins one that is under way, and does not undo it.
-    const isGoingBack = view.get('operations', rollout.operation ?? '')?.kind === 'rollback';
-    if (isGoingBack) return revision;
-    if (rollout.from.revision !== revision) return rollout.from.revision;
-  }
-  if (rollout && application !== undefined && isRollingOut(view, application)) return rollout.from.revision;
-
-  const compared = (at: number): Blueprint => {
-    const blueprint = blueprintAt(view, at);
-    return withSecrets ? blueprint : withoutSecretVersions(env, blueprint);
-  };
-  const current = compared(revision);
-  const differs = (good: number): boolean => {
-    const other = compared(good);
-    if (application === undefined) return !same({ ...other, location: current.location }, current);
-    const [was, is] = [own(other.applications, application), own(current.applications, application)];
-    return was !== undefined && is !== undefined && isUpdate(was, is);
-  };
-  const last = goodRevisions.at(-1);
-  if (last !== undefined && last !== revision && (application === undefined || differs(last))) return last;
-  const earlier = goodRevisions.filter((good) => good < revision).sort((a, b) => b - a);
-  const found = earlier.find(differs);
-  if (found) return found;
-  const difference = `${application ? `${application} ` : ''}${withSecrets ? 'differs' : 'differs in more than secrets'}`;
-  throw new BilletError(
-    'conflict',
-    `cannot roll back: there is no good revision before ${revision} ${application ? 'in which' : 'that'} ${difference}; name one from "billet history"`,
-  );
-}
-
-function withoutSecretVersions({ drivers }: DecisionEnv, blueprint: Blueprint): Blueprint {
-  const applications = mapValues(blueprint.applications, (application) => {
-    const { definition } = application;
-    return { ...application, definition: drivers.of(definition).pinSecrets?.(definition, {}) ?? definition };
-  });
-  return { ...blueprint, applications };
-}
-
 /** Secrets keep today's values unless the request says otherwise. Those of an unfinished rollout go back with it. */
 function chooseSecrets(
   view: View,
@@ -102,11 +51,23 @@ function chooseSecrets(
   revision: number,
   goingBack: Record<string, Application>,
 ): Pick<RollbackTarget, 'secrets' | 'warnings'> {
-  const { rollout, revision: current } = changeableDeployment(view);
-  const today = keptVersions(view);
+  // A deploy that is waiting for `resume` does not count, since the rollback cancels it.
+  const { rollout, revision: current, secrets: today } = changeableDeployment(view);
   const then = versionsUsedBy(env, Object.values(goingBack));
-  const isUndone = rollout && application === undefined && revision !== current;
-  const secrets = { ...then, ...(isUndone ? versionsBefore(view, env, rollout) : today), ...(withSecrets && then) };
+  const others = Object.entries(blueprintAt(view, current).applications).filter(
+    ([name]) => application && name !== application,
+  );
+  const otherUserOf = (secret: string): string | undefined =>
+    others.find(([, other]) => own(versionsUsedBy(env, [other]), secret))?.[0];
+
+  let kept = today;
+  if (rollout && revision !== current) {
+    const before = versionsBefore(view, env, rollout);
+    const isOwn = (name: string): boolean => own(then, name) !== undefined && !otherUserOf(name);
+    const ownBefore = Object.entries(before).filter(([name]) => isOwn(name));
+    kept = application === undefined ? before : { ...today, ...Object.fromEntries(ownBefore) };
+  }
+  const secrets = { ...then, ...kept, ...(withSecrets && then) };
 
   const valueAt = (name: string, version = 0): string | undefined => {
     const secret = view.get('secrets', secretId(name, version));
@@ -117,30 +78,16 @@ function chooseSecrets(
     const old = valueAt(name, version);
     if (valueAt(name, own(today, name) ?? version) === old) continue;
     const goesBack = valueAt(name, own(secrets, name)) === old;
+    // A secret has one value in a deployment, so it cannot go back for only one of the applications that use it.
+    const other = goesBack && otherUserOf(name);
+    if (other) {
+      const why = `${other} uses it too; leave out --application or --with-secrets`;
+      throw new BilletError('conflict', `cannot take back the secret "${name}" for ${application} alone: ${why}`);
+    }
     const outcome = goesBack ? 'goes back too' : 'does not go back without --with-secrets';
     warnings.push(`the secret "${name}" has changed since revision ${revision}, and ${outcome}`);
   }
-  if (application !== undefined) refuseSharedSecrets(env, blueprintAt(view, current), application, today, secrets);
   return { secrets, warnings };
-}
-
-/** A secret has one value in a deployment, so it cannot go back for only one of the applications that use it. */
-function refuseSharedSecrets(
-  env: DecisionEnv,
-  { applications }: Blueprint,
-  only: string,
-  today: Record<string, number>,
-  next: Record<string, number>,
-): void {
-  for (const [other, application] of Object.entries(applications)) {
-    const shared = Object.keys(versionsUsedBy(env, [application])).find((name) => own(today, name) !== own(next, name));
-    if (other === only || shared === undefined) continue;
-    const advice = 'leave out --application or --with-secrets';
-    throw new BilletError(
-      'conflict',
-      `cannot take back the secret "${shared}" for ${only} alone: ${other} uses it too; ${advice}`,
-    );
-  }
 }
 
 /** The current blueprint, with one application as `old` defines it. Its units stay as many, and where they are. */
