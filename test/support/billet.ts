@@ -60,10 +60,12 @@ const READ_AT_START = /^(NODE_|LC_|LANG)/;
 
 /**
  * Runs the built command to its end, and gives `{ code, stdout, stderr }`. It reuses a process, unless a variable or
- * another of `spawn`'s options needs a new one.
+ * another of `spawn`'s options needs a new one. So does a command that opens the database, which SQLite's addon holds
+ * open until the process ends.
  */
 export function billet(args, { program = BILLET, cwd, env = {}, uid, gid, signal, ...others } = {}) {
-  const needsNewProcess = Object.keys(others).length > 0 || Object.keys(env).some((name) => READ_AT_START.test(name));
+  const opensDatabase = args[0] === 'controller' && ['backup', 'restore'].includes(args[1]);
+  const needsNewProcess = opensDatabase || Object.keys(others).length > 0 || Object.keys(env).some((name) => READ_AT_START.test(name));
   if (needsNewProcess || !REUSES_PROCESSES) return launch(args, { program, cwd, env, uid, gid, ...others }).done;
   return runInRunner(program, args, { cwd, env: commandEnvironment(env), uid, gid, signal });
 }
