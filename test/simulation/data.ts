@@ -95,7 +95,10 @@ export class DataInvariants {
   }
 
   #checkRollback(writes: Write[], enacted: OperationRecord[]): void {
-    const isAsked = enacted.some(({ kind }) => kind === 'rollback' || kind === 'deploy');
+    // billet's own rollback gives its reason in its summary.
+    const isAsked = enacted.some(
+      ({ kind, summary }) => kind === 'deploy' || (kind === 'rollback' && !summary.includes(', since ')),
+    );
     for (const { table, id, before, after } of writes) {
       if (table !== 'applications' || id !== 'web') continue;
       if (before && after && after.revision === before.revision) continue;

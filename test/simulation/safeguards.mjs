@@ -48,7 +48,7 @@ export const SAFEGUARDS = {
     find: /stableFor > 0 && hasRestarted\(unit\)/,
     put: 'false',
   },
-  // A revision is good although every unit is stopped.
+  // A revision is good although no unit runs it.
   'has-run': {
     file: 'src/controller/rollouts/good.ts',
     find: /count\(RUNNING_REVISION, application\) > 0/,

@@ -41,26 +41,49 @@ const SEARCH_LIMIT = 1500;
 
 // `seed` showed the symptom when it was noted. If the controller has changed since, the search goes on from there,
 // which only takes longer. `npm run simulate -- --without SAFEGUARD --until SYMPTOM` prints a seed to note.
-test.for([
-  { safeguard: 'write-before-create', symptom: 'is in the cloud, and not on record', seed: 20 },
+const CUTS = [
+  { safeguard: 'write-before-create', symptom: 'is in the cloud, and not on record', seed: 34 },
   { safeguard: 'tombstone', symptom: 'is in the cloud, and not on record', seed: 3 },
-  { safeguard: 'fence', symptom: 'overwrote a change', seed: 8 },
-  { safeguard: 'protection', symptom: 'without consent', seed: 5 },
-  { safeguard: 'migration-hold', symptom: 'stopped under the migration', seed: 215 },
-  { safeguard: 'migration', symptom: 'rolled back unasked', seed: 57 },
-])(
-  'without the safeguard $safeguard a history fails, and its seed replays it exactly',
-  { timeout: 600_000 },
-  ({ safeguard, symptom, seed }) =>
-    withSimulation(safeguard, async (program: string[]) => {
-      const simulate = (...flags: string[]) => node(SHORT_RUN, ...program, ...flags);
-      // The search starts a seed early, so that the replay also shows that a history leaves nothing to the next.
-      const range = ['--from', String(seed - 1), '--count', String(SEARCH_LIMIT)];
-      const search = await simulate('--without', safeguard, '--until', symptom, ...range, '--trace');
-      expect(search.code).toBe(1);
-      const history = lastHistory(search.output);
-      const [, failure, flags = ''] = /FAILED: (.*)\n.*npm run simulate -- (.*)/.exec(history) ?? [];
-      expect(failure).toContain(symptom);
-      expect(lastHistory((await simulate(...flags.split(' '))).output)).toBe(history);
-    }),
+  { safeguard: 'fence', symptom: 'overwrote a change', seed: 3 },
+  { safeguard: 'protection', symptom: 'without consent', seed: 51 },
+  { safeguard: 'migration-hold', symptom: 'stopped under the migration', seed: 6 },
+  { safeguard: 'migration', symptom: 'rolled back unasked', seed: 11 },
+  { safeguard: 'stable-for', symptom: 'has not run for stable-for', seed: 4 },
+  { safeguard: 'has-run', symptom: 'has never run', seed: 1 },
+  { safeguard: 'catch-up', symptom: 'with no operation', seed: 33 },
+  { safeguard: 'batch', symptom: 'down already', seed: 33 },
+  { safeguard: 'rollout-end', symptom: 'rollout has not ended', seed: 3 },
+];
+
+/** Runs histories from a seed until one fails with the symptom, and gives that one's trace. */
+async function search(program: string[], { safeguard, symptom }, from: number): Promise<string> {
+  const range = ['--from', String(from), '--count', String(SEARCH_LIMIT)];
+  const { code, output } = await node(
+    SHORT_RUN,
+    ...program,
+    '--without',
+    safeguard,
+    '--until',
+    symptom,
+    ...range,
+    '--trace',
+  );
+  expect(code).toBe(1);
+  return lastHistory(output);
+}
+
+test.for(CUTS)('without the safeguard $safeguard a history fails', { timeout: 600_000 }, (cut) =>
+  withSimulation(cut.safeguard, async (program: string[]) => {
+    expect(/FAILED: (.*)/.exec(await search(program, cut, cut.seed))?.[1]).toContain(cut.symptom);
+  }),
 );
+
+test('the seed that a failure prints replays it exactly', { timeout: 600_000 }, () => {
+  const [cut] = CUTS;
+  return withSimulation(cut.safeguard, async (program: string[]) => {
+    // The search starts a seed early, so that the replay also shows that a history leaves nothing to the next.
+    const history = await search(program, cut, cut.seed - 1);
+    const [, flags = ''] = /npm run simulate -- (.*)/.exec(history) ?? [];
+    expect(lastHistory((await node(SHORT_RUN, ...program, ...flags.split(' '))).output)).toBe(history);
+  });
+});

@@ -65,7 +65,8 @@ const READ_AT_START = /^(NODE_|LC_|LANG)/;
  */
 export function billet(args, { program = BILLET, cwd, env = {}, uid, gid, signal, ...others } = {}) {
   const opensDatabase = args[0] === 'controller' && ['backup', 'restore'].includes(args[1]);
-  const needsNewProcess = opensDatabase || Object.keys(others).length > 0 || Object.keys(env).some((name) => READ_AT_START.test(name));
+  const needsNewProcess =
+    opensDatabase || Object.keys(others).length > 0 || Object.keys(env).some((name) => READ_AT_START.test(name));
   if (needsNewProcess || !REUSES_PROCESSES) return launch(args, { program, cwd, env, uid, gid, ...others }).done;
   return runInRunner(program, args, { cwd, env: commandEnvironment(env), uid, gid, signal });
 }
