@@ -27,16 +27,15 @@ export type RunPlan =
   | { kind: 'prepare'; spec: UnitSpec }
   /** The resources have converged already, as for `billet start` and `billet restart`, so only the service is due. */
   | { kind: 'service'; spec: UnitSpec; workload: Workload }
-  | { kind: 'converge'; spec: UnitSpec; workload: Workload; hash: string };
+  | { kind: 'converge'; spec: UnitSpec; workload: Workload };
 
 /** How much a converge run has to do. `converged` is the hash of the spec that the resources match. */
 export function planRun({ spec, stopped }: Assignment, converged: string | undefined, isRepair: boolean): RunPlan {
   if (stopped || !spec) return { kind: 'stop' };
   const { workload } = spec;
   if (!workload) return { kind: 'prepare', spec };
-  const hash = hashOf(spec);
-  if (hash === converged && !isRepair) return { kind: 'service', spec, workload };
-  return { kind: 'converge', spec, workload, hash };
+  if (hashOf(spec) === converged && !isRepair) return { kind: 'service', spec, workload };
+  return { kind: 'converge', spec, workload };
 }
 
 type MigrationProgress = Pick<NativeProgress, 'migrated' | 'failedMigration' | 'unmigratedCode'>;

@@ -106,8 +106,8 @@ export class NativeUnit implements Unit {
     this.#store.accept(assignment);
     if (!before) this.#recoverLostState();
     this.#staysInService = staysInService;
-    if (change === 'endpoints') this.#run?.markOutdated();
-    else this.#run?.abort();
+    if (change === 'endpoints') this.#run?.interruption.markOutdated();
+    else this.#run?.interruption.abort();
     this.#convergeIfBehind();
   }
 
@@ -130,7 +130,7 @@ export class NativeUnit implements Unit {
     this.#store.tryUpdate({ removing: true, steps: [] });
     workspace.guard.set(undefined, this.#onChange);
     this.leaving.abort();
-    this.#run?.abort();
+    this.#run?.interruption.abort();
     this.#scheduleBackgroundWork();
     await this.#working;
     await this.#migration.awaitInherited();
