@@ -15,6 +15,8 @@ type Outcome = Pick<DroppedResource, 'outcome' | 'note'>;
 const PATH_TYPES = ['file', 'concat', 'concat_file', 'archive'];
 const FRAGMENT_TYPES = ['concat::fragment', 'concat_fragment'];
 const REMOVED: Outcome = { outcome: 'undone', note: 'is removed, or gets back what it replaced' };
+const SEED: Outcome = { outcome: 'undone', note: 'is removed, unless it is in use' };
+const CONTENT: Outcome = { outcome: 'undone', note: 'its content is removed, or gets back what it replaced' };
 
 const OUTCOMES: Record<string, Outcome> = {
   ...Object.fromEntries(
@@ -56,6 +58,7 @@ function identityOf(resource: Resource): string {
 
 function outcomeOf({ type, parameters }: Resource): Outcome | undefined {
   const outcome = own(OUTCOMES, textOf(type));
+  if (type === 'file' && String(parameters.replace) === 'false') return SEED;
   if (outcome !== REMOVED || parameters.ensure !== 'absent') return outcome;
   if (type === 'cron' || type === 'ssh_authorized_key') return { outcome: 'stays', note: 'what it removed stays away' };
   return { outcome: 'undone', note: 'what it removed comes back' };
@@ -76,8 +79,15 @@ function goneFrom(before: SourceDirectory, after: SourceDirectory | undefined, p
   });
 }
 
-function describe(resource: Resource): DroppedResource[] {
-  const outcome = outcomeOf(resource);
+/** Whether a `file` that is still declared no longer says what is in it. */
+function dropsContent(before: Resource, { type, parameters }: Resource): boolean {
+  const hasContent = ({ content, source, target }: Resource['parameters']): boolean =>
+    (content ?? source ?? target) !== undefined;
+  if (type !== 'file' || !hasContent(before.parameters) || hasContent(parameters)) return false;
+  return String(parameters.replace) !== 'false' && ['', 'file', 'present'].includes(textOf(parameters.ensure));
+}
+
+function describe(resource: Resource, outcome = outcomeOf(resource)): DroppedResource[] {
   return outcome ? [{ resource: `${textOf(resource.type)} ${textOf(resource.title)}`, ...outcome }] : [];
 }
 
@@ -93,9 +103,11 @@ function droppedBetween(before: Workload, after: Workload | undefined): DroppedR
     const next = declared.get(identityOf(resource));
     if (!next) return describe(resource);
     const tree = treeOf(resource);
+    if (!tree && dropsContent(resource, next)) return describe(resource, CONTENT);
     // What a source that is not in the blueprint holds is not known here.
     if (!tree || (next.parameters.source !== undefined && !treeOf(next))) return [];
-    return goneFrom(tree, treeOf(next), pathOf(resource)).map((path) => ({ resource: `file ${path}`, ...REMOVED }));
+    const outcome = outcomeOf(resource) ?? REMOVED;
+    return goneFrom(tree, treeOf(next), pathOf(resource)).map((path) => ({ resource: `file ${path}`, ...outcome }));
   });
   return before.manifest && !same(before.manifest, after?.manifest) ? [...dropped, MANIFEST] : dropped;
 }
@@ -104,7 +116,7 @@ function droppedBetween(before: Workload, after: Workload | undefined): DroppedR
 function droppedWithUnits({ resources, manifest }: Workload, units: string[]): DroppedResource[] {
   const isOutside = (resource: Resource): boolean =>
     resource.type !== 'exec' && !FRAGMENT_TYPES.includes(textOf(resource.type)) && /^$|^\//.test(pathOf(resource));
-  const dropped = [...resources.filter(isOutside).flatMap(describe), ...(manifest ? [MANIFEST] : [])];
+  const dropped = [...resources.filter(isOutside).flatMap((each) => describe(each)), ...(manifest ? [MANIFEST] : [])];
   return dropped.map((each) => ({ ...each, units }));
 }
 

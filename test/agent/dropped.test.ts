@@ -65,6 +65,16 @@ test('the plan says what goes and what stays', async () => {
   expect(outcomes({ kind: 'remove-unit', unit: 'web/1' })).toEqual(['file /etc/kept: undone', ...staying]);
 });
 
+test.for([
+  [file('f'), [{ file: 'f', mode: '0600' }], 'its content is removed, or gets back what it replaced'],
+  [file('f'), [{ file: 'f', replace: false }], undefined],
+  [file('f', { replace: false }), [], 'is removed, unless it is in use'],
+])('from %j to %j, the plan says: %s', async ([before, after, note]) => {
+  const change = { kind: 'update-application', application: 'web' };
+  const dropped = droppedResources([change], await applicationsOf([before]), await applicationsOf(after));
+  expect(dropped?.web[0].note).toBe(note);
+});
+
 test("a failed revision's files, and its manifest's, are gone before the service starts again", async () => {
   const etc = scratch();
   const unit = newUnit();
