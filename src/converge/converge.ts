@@ -40,7 +40,7 @@ export async function converge(catalog: Catalog, options: ConvergeOptions): Prom
   context.inventory = inventory;
   try {
     if (inventory) {
-      await undoLock.run(() => declareAll(order, inventory), context.signal);
+      await undoLock.run(() => declareAll(order, inventory, context), context.signal);
       if (options.isRemoval) inventory.settle(({ path }) => path !== undefined && context.isInUnit(path));
       order = withDropped(order, inventory, context);
     }
@@ -71,7 +71,7 @@ export async function adopt(catalog: Catalog, options: ConvergeOptions): Promise
   inventory.isAdopting = true;
   context.inventory = inventory;
   try {
-    declareAll(order, inventory);
+    declareAll(order, inventory, context);
     for (const { resource, work } of order) {
       if (!work?.prepared.claim || work.noop) continue;
       await context.yieldIfDue();

@@ -1,4 +1,4 @@
-import { rmSync, writeFileSync } from 'node:fs';
+import { existsSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { kill } from '../support/home.ts';
 import { newUnit, note, service } from './support.ts';
@@ -108,6 +108,43 @@ test('what a failed change added goes, and what it dropped or unpacked comes bac
   expect(['old', 'new', 'app/version', 'app/built'].map(unit.text)).toEqual(['one', undefined, 'one', 'one']);
   expect(await unit.apply(good)).toEqual([]);
   expect(await unit.apply(await at(3, 'one', 'old'))).toEqual(['check one']);
+});
+
+/** What a process finds at a path from its working directory. */
+const seenBy = (pid, path) => readFileSync(`/proc/${pid}/cwd/${path}`, 'utf8');
+
+test.each([
+  ['an archive', (name) => [{ archive: name, source: 'release' }]],
+  ['a copied directory', (name) => [{ file: name, source: 'release', recurse: true }]],
+  ['single files', (name) => [{ file: `${name}/conf`, source: 'release/conf' }]],
+])('a service keeps its release in %s until the next one is up', async (_name, resources) => {
+  const unit = newUnit();
+  const check = `${note('check beside $(cat ../*/conf | xargs)')}; ! grep -q bad conf`;
+  const at = (revision, name) => {
+    const application = { resources: resources(`r/${name}`), service: service('start', { cwd: `r/${name}`, check }) };
+    return unit.specOf(revision, application, { 'release/conf': `${name}\n` });
+  };
+  await unit.apply(await at(1, 'one'));
+  const { pid } = unit.report();
+  expect(await unit.apply(await at(2, 'bad'))).toEqual(['check beside bad one']);
+  expect([seenBy(pid, 'conf'), existsSync(unit.path('r/bad'))]).toEqual(['one\n', false]);
+  expect(await unit.apply(await at(3, 'two'))).toEqual(['check beside one two', 'start']);
+  expect(existsSync(unit.path('r/one'))).toBe(false);
+  expect(await unit.apply(await at(4, 'two'))).not.toContain('start');
+});
+
+test('a service whose directory a failed release deleted is restarted in the one that comes back', async () => {
+  const unit = newUnit();
+  const application = {
+    resources: [{ archive: 'app', source: 'release' }],
+    service: service('start', { cwd: 'app/public', check: 'true' }),
+  };
+  const good = await unit.specOf(1, application, { 'release/public/index': 'one' });
+  await unit.apply(good);
+  expect(await unit.apply(await unit.specOf(2, application, { 'release/index': 'two' }))).toEqual(['start']);
+  expect(unit.report()).toMatchObject({ state: 'failed', serving: true, message: expect.stringMatching(/^check/) });
+  expect(seenBy(unit.report().pid, 'index')).toBe('one');
+  expect(await unit.apply(good)).toEqual([]);
 });
 
 test('a rollback that cuts the check short restarts nothing', async () => {

@@ -162,6 +162,13 @@ test('a resource that only changes its title, or is marked noop, is not undone',
   expect(read('f')).toBe('a\n');
 });
 
+test('a directory that force replaces is not said to stay', async () => {
+  const { root, run } = unit();
+  await run([['file', 'd', { ensure: 'directory' }]]);
+  writeFiles(root, { 'd/rows': '' });
+  expect(said(await run([['file', 'd', { content: '', force: true }]]))).toEqual(['directory -> file']);
+});
+
 test('a file that is too large to keep is not put back', async () => {
   const { root, path, run, stateDir } = unit();
   writeFiles(root, { dump: '' });
@@ -216,6 +223,64 @@ test('a mode goes back, but does not show other users what has been written sinc
   utimesSync(path('used/key'), new Date(), new Date(Date.now() + 1000));
   await run([]);
   expect(names.map((name) => modeOf(path(name)))).toEqual(['644', '600', '755', '700']);
+});
+
+/** Writes files as a service would, later than any record of billet's. */
+function writeLater(root, files) {
+  writeFiles(root, files);
+  for (const name of Object.keys(files)) utimesSync(join(root, name), new Date(), new Date(Date.now() + 1000));
+}
+
+test('new content stays closed when only the mode is dropped, however deep it lies', async () => {
+  const { root, path, run } = unit();
+  writeFiles(root, { filled: '', 'idle/old': '', 'used/a/key': '' });
+  for (const name of ['idle/old', 'used/a']) utimesSync(path(name), 0, 0);
+  const names = ['filled', 'idle', 'used'];
+  await run(names.map((name) => ['file', name, { mode: '0600' }]));
+  writeLater(root, { filled: 'key', 'used/a/key': 'key' });
+  for (const _time of [1, 2]) {
+    await run(names.map((name) => ['file', name]));
+    expect(names.map((name) => modeOf(path(name)))).toEqual(['600', '755', '700']);
+  }
+});
+
+test('what was written in a closed file comes back closed', async () => {
+  const { root, path, run, read } = unit();
+  writeFiles(root, { f: '' });
+  await run([['file', 'f', { mode: '0600' }]]);
+  writeFiles(root, { f: 'key' });
+  await run([['file', 'f', { mode: '0600', content: 'bad' }]]);
+  await run([]);
+  expect([read('f'), modeOf(path('f'))]).toEqual(['key', '600']);
+});
+
+describe('a seed', () => {
+  const seed = (files) => ['file', 'data', { source: scratch(files), recurse: true, replace: false }];
+  const tables = { 'base/one': '1', 'base/two': '2' };
+
+  test.for([
+    ['is dropped', () => []],
+    ['becomes a plain directory', () => [['file', 'data', { ensure: 'directory' }]]],
+    ['loses a file of its source', () => [seed({ 'base/one': '1' })]],
+  ])('that %s stays whole if any of it is in use', async ([, next]) => {
+    for (const written of [{ 'data/base/one': 'rows' }, { 'data/base/three': 'rows' }]) {
+      const { root, run } = unit();
+      await run([seed(tables)]);
+      writeLater(root, written);
+      const before = treeOf(root);
+      expect(said(await run(next()))).toEqual(['data stays, since it began as a seed, and now holds other data']);
+      await run([]);
+      expect(treeOf(root)).toEqual(before);
+    }
+  });
+
+  test('goes if it is unused, but not from beside its write-ahead log', async () => {
+    const { root, run } = unit();
+    await run([seed(tables), ...['a.db', 'b.db'].map((name) => ['file', name, { content: 'x', replace: false }])]);
+    writeLater(root, { 'a.db-wal': 'rows' });
+    await run([]);
+    expect(treeOf(root)).toEqual({ 'a.db': 'x', 'a.db-wal': 'rows' });
+  });
 });
 
 test('a link that has taken the place of a directory is not followed, and fails no deploy', async () => {

@@ -11,6 +11,7 @@ import type { RunContext } from '../resource/run-context.ts';
 import { BUILT_IN_TYPES } from '../types/built-in.ts';
 import { Undoing } from '../undo/undoing.ts';
 import { buildGraph, type Node, nameOf, receiversOf } from './graph.ts';
+import { isInTheWay, isLeftByService, serviceRootsOf } from './service-roots.ts';
 
 const TYPES: Record<string, ResourceType | undefined> = BUILT_IN_TYPES;
 
@@ -22,8 +23,13 @@ function allReceiversOf(node: Node): Node[] {
   return [...reached];
 }
 
+function claimsOf(order: Node[]): Claim[] {
+  return order.flatMap(({ work }) => work?.prepared.claim ?? []);
+}
+
 /** Stores in the inventory what the resources claim, and whom they notify. */
-export function declareAll(order: Node[], inventory: Inventory): void {
+export function declareAll(order: Node[], inventory: Inventory, context: RunContext): void {
+  const roots = serviceRootsOf(claimsOf(order), context);
   const declared = new Map<string, Declaration>();
   const services = new Set<Resource>();
   for (const node of order) {
@@ -34,7 +40,8 @@ export function declareAll(order: Node[], inventory: Inventory): void {
     // A file and a concat may share a path.
     const names = [...(declared.get(claim.key)?.receivers ?? []), ...receivers.map(nameOf)];
     const { type, title } = node.resource;
-    declared.set(claim.key, { ...claim, resource: { type, title }, receivers: names });
+    const serviceRoot = roots.find((root) => isWithin(root, claim.path ?? ''));
+    declared.set(claim.key, { ...claim, resource: { type, title }, receivers: names, serviceRoot });
   }
   inventory.declare(
     [...declared.values()],
@@ -83,17 +90,12 @@ function undoNode(dropped: Declaration, receivers: Node[], inventory: Inventory,
   return { ...node, name: `the undoing of ${formatReference(dropped.resource)}` };
 }
 
-function isInTheWay({ path = '' }: Claim, claim: Claim | undefined): boolean {
-  if (claim?.path === undefined) return false;
-  return isWithin(path, claim.path) || (claim.covers !== 'directory' && isWithin(claim.path, path));
-}
-
 /**
  * The position before which a claim is undone. That is the start, so that no resource finds what it would not find on
  * a new machine. But the service may be running from an archive, so that waits until a service is next, if it can.
  */
 function positionOf(dropped: Declaration, receivers: Node[], order: Node[]): number {
-  if (dropped.covers !== 'archive' || order.some(({ work }) => isInTheWay(dropped, work?.prepared.claim))) return 0;
+  if (dropped.covers !== 'archive' || claimsOf(order).some((claim) => isInTheWay(dropped, claim))) return 0;
   const isService = ({ work, resource }: Node): boolean =>
     work !== undefined && (resource.type === 'service' || !TYPES[resource.type]);
   const first = order.findIndex((node) => receivers.includes(node) || isService(node));
@@ -110,10 +112,13 @@ export function withDropped(order: Node[], inventory: Inventory, context: RunCon
   for (const node of services) receivers.set(nameOf(node), node);
 
   const before: Node[][] = [];
+  const claims = claimsOf(order);
   for (const dropped of inventory.dropped) {
-    const notified = dropped.receivers.flatMap((name) => receivers.get(name) ?? []);
+    // The old service needs its directory until the new one is up. By then it is too late, and needless, to notify.
+    const isLast = isLeftByService(dropped, claims, context);
+    const notified = isLast ? [] : dropped.receivers.flatMap((name) => receivers.get(name) ?? []);
     const node = undoNode(dropped, notified, inventory, context);
-    const position = positionOf(dropped, notified, order);
+    const position = isLast ? order.length : positionOf(dropped, notified, order);
     // A failure on the way skips the undoing, so the service keeps its files.
     for (const earlier of order.slice(0, position)) earlier.next.push(node);
     before[position] ??= [];

@@ -9,6 +9,12 @@ const ATTRIBUTES = ['uid', 'gid', 'mode'] as const;
 /** What a removed entry costs besides its content, so that the number of saved entries has a limit too. */
 const ENTRY_COST = 16 << 10;
 const MAX_COMPARED_SIZE = 16 << 20;
+const GROUP_AND_OTHERS = 0o077;
+
+/** `mode`, without the access that it would give the group and others beyond `current`. */
+export function withoutOpening(mode: number, current: number): number {
+  return mode & ~(~current & GROUP_AND_OTHERS);
+}
 
 /** The permissions that go back: those that billet set, that nobody has changed since, and that `asked` leaves out. */
 export function accessToRestore({ access }: PathRecord, stats: Stats, asked: Access = {}): Access {
@@ -31,6 +37,14 @@ function accessAfter(old: PathRecord['access'], asked: Access, unasked: Access):
     access.after[name] = asked[name];
   }
   return Object.keys(access.after).length > 0 ? access : undefined;
+}
+
+/** The permissions with which an entry comes back. What was written while billet kept it closed comes back closed. */
+function originalAccess(record: PathRecord, stats: Stats, fingerprint: string): Access {
+  const access = { ...accessOf(stats), ...record.beforeSecret, ...record.access?.before };
+  const closing = record.access?.before.mode;
+  if (closing !== undefined && fingerprint !== record.whenClosed) access.mode = withoutOpening(closing, stats.mode);
+  return access;
 }
 
 /** Records in the inventory what one `file` or `concat` is about to change. */
@@ -116,7 +130,7 @@ export class PathRecorder {
       if (entries === 'too many' || (cost && !this.inventory.canSaveRemoved(cost)))
         original = { fingerprint: NOT_SAVED };
       else original = { ...(await saveOriginal(directory, name, this.inventory, this.#context)), cost };
-      if (stats) original.access = { ...accessOf(stats), ...record.beforeSecret, ...record.access?.before };
+      if (stats) original.access = originalAccess(record, stats, found);
     }
     // A directory cannot be renamed over, nor over a file, so the path is empty for a moment.
     const isCleared = stats && (found === DIRECTORY || fingerprint === DIRECTORY);

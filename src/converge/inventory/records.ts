@@ -18,6 +18,8 @@ export interface Declaration extends Claim {
   resource: Reference;
   /** The names of the resources that a change refreshes, directly or through others. */
   receivers: string[];
+  /** The directory that the unit's service runs from, if the claim is that directory or lies in it. */
+  serviceRoot?: string;
 }
 
 export interface Declarations {

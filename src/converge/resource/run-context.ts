@@ -1,4 +1,4 @@
-import { resolve } from 'node:path';
+import { relative, resolve } from 'node:path';
 import { setImmediate } from 'node:timers/promises';
 import type { Command } from '../../model/blueprint/workload.ts';
 import type { Mask } from '../../model/util/mask.ts';
@@ -32,6 +32,10 @@ interface UnitRules {
   wrap?(command: Command): { command: Command; env: Record<string, string> };
   /** When the service was last told to start, in milliseconds, unless it is stopped. */
   serviceStartedAt?: number;
+  /** The paths that this catalog's service may run from. A directory ends with `/`. */
+  servicePaths?: string[];
+  /** Whether a service is up as the run begins. It may be an earlier catalog's. */
+  isServiceReady?: boolean;
   /** Writes a line to the unit's log. */
   note?(line: string): void;
   onSpawn?: (pid: number) => void;
@@ -121,5 +125,10 @@ export class RunContext {
       this.#sliceEnd = Date.now() + TIME_SLICE_MS;
     }
     this.signal?.throwIfAborted();
+  }
+
+  /** A path as the blueprint would write it. */
+  shortPath(path: string): string {
+    return this.isInUnit(path) ? relative(this.unit?.dir ?? '', path) || '.' : path;
   }
 }

@@ -60,10 +60,11 @@ async function stateOf(
 
 async function undo(dropped: Declaration, undoing: Undoing): Promise<void> {
   const path = dropped.path as string;
-  if (undoing.handOver(dropped, undoing.inventory.path(path))) return undoing.keep(undoing.nameOf(path), 'shared');
+  const name = undoing.context.shortPath(path);
+  if (undoing.handOver(dropped, undoing.inventory.path(path))) return undoing.keep(name, 'shared');
   const { record, historyFile } = await stateOf(path, undoing.context);
   // 0.1.0 wrote a stamp and no list of files.
-  if (!existsSync(historyFile.path) && existsSync(record.path)) return undoing.keep(undoing.nameOf(path), 'unknown');
+  if (!existsSync(historyFile.path) && existsSync(record.path)) return undoing.keep(name, 'unknown');
   await undoArchive(path, historyFile, () => rmSync(record.path, { force: true }), undoing);
 }
 

@@ -51,7 +51,7 @@ export async function undoArchive(
 ): Promise<void> {
   const { context, evaluation } = undoing;
   const history = historyFile.read();
-  const name = undoing.nameOf(path);
+  const name = context.shortPath(path);
 
   async function empty(live: Directory): Promise<void> {
     const nothing = { staged: live, manifest: new Map<string, string>() };

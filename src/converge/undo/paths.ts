@@ -67,7 +67,7 @@ async function undoPath(record: PathRecord, undoing: Undoing): Promise<void> {
   const { key: path } = record;
   const { inventory, context } = undoing;
   if (undoing.handOver({ key: `file:${path}`, covers: 'entry', path }, record)) {
-    if (record.claim !== undefined) undoing.keep(undoing.nameOf(path), 'shared');
+    if (record.claim !== undefined) undoing.keep(context.shortPath(path), 'shared');
     return;
   }
   let directory: Directory | undefined;
@@ -75,7 +75,7 @@ async function undoPath(record: PathRecord, undoing: Undoing): Promise<void> {
     directory = lacksDirectory(record) ? undefined : openParent(path, context);
     const name = entryName(path);
     const why = directory && (await restore(record, { directory, name, stats: directory.stat(name) }, undoing));
-    if (why && why !== 'needed' && record.claim !== undefined) undoing.keep(undoing.nameOf(path), why);
+    if (why && why !== 'needed' && record.claim !== undefined) undoing.keep(context.shortPath(path), why);
 
     // What holds other things can still go with the last of them.
     const isHolder = why === 'needed' || why === 'notEmpty' || (why === 'changed' && inventory.isEdited(path));
@@ -110,7 +110,7 @@ async function restore(
     return 'notEmpty';
   if (!(await hasCopy(original, undoing))) {
     evaluation.kept.push({
-      message: `${undoing.nameOf(path)} is not put back, since billet has no copy of it`,
+      message: `${context.shortPath(path)} is not put back, since billet has no copy of it`,
       isExpected: false,
     });
     return undefined;
@@ -122,7 +122,7 @@ async function restore(
     if (now?.ino !== stats?.ino || now?.ctimeMs !== stats?.ctimeMs) throw new Error(`${path} has just been changed`);
   };
   const verb = original.fingerprint === ABSENT ? 'remove' : 'put back';
-  await evaluation.change(`${verb} ${undoing.nameOf(path)}`, async () => {
+  await evaluation.change(`${verb} ${context.shortPath(path)}`, async () => {
     if (original.fingerprint === ABSENT) {
       checkUnchanged();
       remove(place);

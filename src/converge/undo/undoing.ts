@@ -1,5 +1,4 @@
 import type { Stats } from 'node:fs';
-import { relative } from 'node:path';
 import { findOpenForWriting } from '../archive/tree.ts';
 import { Directory } from '../disk/directory.ts';
 import type { Inventory } from '../inventory/inventory.ts';
@@ -16,6 +15,7 @@ export const REASONS = {
   unknown: 'an older billet wrote it, and kept no record of what was there before',
   shared: 'another unit declares it',
   open: 'it is open for writing',
+  seedInUse: 'it began as a seed, and now holds other data',
   notEmpty: 'it is not empty',
 } as const;
 
@@ -62,11 +62,6 @@ export class Undoing {
 
   isOpenForWriting(stats: Stats | undefined): boolean {
     return this.context.shared(OpenFiles).has(stats);
-  }
-
-  /** A path as the blueprint would write it. */
-  nameOf(path: string): string {
-    return this.context.isInUnit(path) ? relative(this.context.unit?.dir ?? '', path) || '.' : path;
   }
 
   keep(what: string, why: keyof typeof REASONS): void {

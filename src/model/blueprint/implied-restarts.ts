@@ -16,20 +16,11 @@ const MAX_LINKS = 8;
 export function withImpliedRestarts(workload: Workload, dir: string): Resource[] {
   const { resources } = workload;
   if (!workload.service || !resources.some(({ type }) => type === 'archive')) return resources;
-  const pathOf = ({ title, parameters }: Resource): string => resolve(dir, String(parameters.path ?? title));
   const archives = resources.filter(({ type }) => type === 'archive');
-  const links = resources.filter((resource) => targetOf(resource) !== undefined);
 
   const used = new Set<Resource>();
-  for (let path of pathsUsedBy(workload, dir)) {
-    const followed: Resource[] = [];
-    while (followed.length < MAX_LINKS) {
-      const link = links.find((each) => `${path}/`.startsWith(`${pathOf(each)}/`));
-      if (!link) break;
-      followed.push(link);
-      path = resolve(`${pathOf(link)}/..`, targetOf(link) as string) + path.slice(pathOf(link).length);
-    }
-    const holders = archives.filter((archive) => path.startsWith(`${pathOf(archive)}/`));
+  for (const { path, followed } of routesOf(workload, dir)) {
+    const holders = archives.filter((archive) => path.startsWith(`${pathOf(archive, dir)}/`));
     if (holders.length > 0) for (const resource of [...holders, ...followed]) used.add(resource);
   }
 
@@ -41,6 +32,31 @@ export function withImpliedRestarts(workload: Workload, dir: string): Resource[]
     const isDecided = reloads.has(resource) || followsService(resource) || notify.some(isService);
     return used.has(resource) && !isDecided ? { ...resource, notify: [...notify, SERVICE] } : resource;
   });
+}
+
+/** The absolute paths that the service may run from, beyond any declared links. A directory ends with `/`. */
+export function servicePathsOf(workload: Workload, dir: string): string[] {
+  return workload.service ? routesOf(workload, dir).map(({ path }) => path) : [];
+}
+
+/** Each path that the service may run from, with the declared links that lead there. */
+function routesOf(workload: Workload, dir: string): { path: string; followed: Resource[] }[] {
+  const links = workload.resources.filter((resource) => targetOf(resource) !== undefined);
+  return pathsUsedBy(workload, dir).map((written) => {
+    let path = written;
+    const followed: Resource[] = [];
+    while (followed.length < MAX_LINKS) {
+      const link = links.find((each) => `${path}/`.startsWith(`${pathOf(each, dir)}/`));
+      if (!link) break;
+      followed.push(link);
+      path = resolve(`${pathOf(link, dir)}/..`, targetOf(link) as string) + path.slice(pathOf(link, dir).length);
+    }
+    return { path, followed };
+  });
+}
+
+function pathOf({ title, parameters }: Resource, dir: string): string {
+  return resolve(dir, String(parameters.path ?? title));
 }
 
 function isService({ type }: Reference): boolean {

@@ -10,11 +10,12 @@ import { explain } from '../../disk/errors.ts';
 import { formatMode, type ModeRule } from '../../disk/mode.ts';
 import { type Privacy, restrictAccess } from '../../disk/private-files.ts';
 import { accessToRestore, type PathRecorder } from '../../inventory/path-recorder.ts';
-import { ABSENT, DIRECTORY, EMPTY_FILE } from '../../inventory/records.ts';
+import { ABSENT, DIRECTORY, EMPTY_FILE, type PathRecord } from '../../inventory/records.ts';
 import { commandFailure, userEnv } from '../../os/commands.ts';
 import type { AttributesOf } from '../../resource/attributes.ts';
 import type { Evaluation } from '../../resource/evaluation.ts';
 import type { RunContext } from '../../resource/run-context.ts';
+import { safeAccessToRestore } from '../../undo/access.ts';
 import { undoContent, undoDirectory } from './undo-file.ts';
 
 /** The state that one entry should be in. */
@@ -101,7 +102,11 @@ export class EntrySync {
 
     let stats = kind === 'absent' ? directory.stat(name) : this.makePrivate(directory, name);
     if (recorder && replaces && stats?.isDirectory() && (kind === 'file' || kind === 'link' || kind === 'absent')) {
+      const { kept } = this.#evaluation;
+      const keptBefore = kept.length;
       await undoDirectory(recorder, path, this.#context, this.#evaluation);
+      // `force` is about to remove what the undoing has left, so the report must not say that it stays.
+      if (attributes.force) kept.length = keptBefore;
       stats = directory.stat(name);
     }
     await this.#sync({ directory, name, stats, wanted, recorder });
@@ -204,11 +209,16 @@ export class EntrySync {
     };
   }
 
-  /** Adds to `asked` the permissions that go back, since the resource no longer sets them. */
-  #withRestored({ directory, name, recorder }: Entry, stats: Stats, asked: Permissions): Permissions {
+  /** The record from which the permissions go back that the resource no longer sets. */
+  #accessRecord({ directory, name, recorder }: Entry): PathRecord | undefined {
     const record = recorder?.inventory.path(directory.pathOf(name));
-    if (!record?.access || this.#settings.privacy || this.#settings.isShared) return asked;
-    return { ...asked, ...accessToRestore(record, stats, asked) };
+    return record?.access && !this.#settings.privacy && !this.#settings.isShared ? record : undefined;
+  }
+
+  /** Adds to `asked` the permissions that go back, for an entry whose content is the declared one. */
+  #withRestored(entry: Entry, stats: Stats, asked: Permissions): Permissions {
+    const record = this.#accessRecord(entry);
+    return record ? { ...asked, ...accessToRestore(record, stats, asked) } : asked;
   }
 
   #differences(stats: Stats, { uid = stats.uid, gid = stats.gid, mode }: Permissions): string[] {
@@ -222,12 +232,18 @@ export class EntrySync {
     return differences;
   }
 
-  #adjust(entry: Entry, stats: Stats): Promise<void> | undefined {
+  async #adjust(entry: Entry, stats: Stats): Promise<void> {
     const { directory, name, wanted, recorder } = entry;
     const declared = this.#asked(wanted, stats.mode, kindOf(stats) === 'directory');
-    const asked = this.#withRestored(entry, stats, declared);
+    const record = this.#accessRecord(entry);
+    const hasDeclaredContent = wanted.content && this.#settings.attributes.replace !== false;
+    let asked = this.#withRestored(entry, stats, declared);
+    if (record && !hasDeclaredContent) {
+      const place = { directory, name, stats };
+      asked = { ...declared, ...(await safeAccessToRestore(record, place, declared, this.#context, this.#evaluation)) };
+    }
     const differences = this.#differences(stats, asked);
-    if (differences.length === 0) return undefined;
+    if (differences.length === 0) return;
     return this.#change(entry, differences.join(', '), async () => {
       await recorder?.beforeAccess(directory, name, stats, declared);
       directory.setPermissions(name, asked);

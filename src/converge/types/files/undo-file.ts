@@ -5,6 +5,7 @@ import { ABSENT, type Declaration, DIRECTORY, EMPTY_FILE, type PathRecord } from
 import type { Evaluation } from '../../resource/evaluation.ts';
 import type { RunContext } from '../../resource/run-context.ts';
 import { lacksDirectory, openParent, releaseHolders, undoPaths } from '../../undo/paths.ts';
+import { spareSeeds } from '../../undo/seeds.ts';
 import { Undoing } from '../../undo/undoing.ts';
 
 /** Leaves out the records of paths that another resource of this unit now declares, and gives them to that resource. */
@@ -17,17 +18,22 @@ function undeclared(records: PathRecord[], { inventory }: Undoing): PathRecord[]
   });
 }
 
+/** Undoes some records of the resource at `path`. */
+async function undoRecords(path: string, records: PathRecord[], undoing: Undoing): Promise<void> {
+  await undoPaths(await spareSeeds(path, undeclared(records, undoing), undoing), undoing);
+}
+
 export async function undoFile(dropped: Declaration, undoing: Undoing): Promise<void> {
   const { inventory, context } = undoing;
   const path = dropped.path as string;
   const records = inventory.recordsOf(dropped.key) as PathRecord[];
-  await undoPaths(undeclared(records, undoing), undoing);
+  await undoRecords(path, records, undoing);
   if (records.length > 0) return;
   await releaseHolders(path, undoing);
   const parent = openParent(path, context);
   try {
     if (!parent?.stat(entryName(path)) || inventory.path(path) || inventory.declaresBelow(path)) return;
-    undoing.keep(undoing.nameOf(path), undoing.handOver(dropped) ? 'shared' : 'foreign');
+    undoing.keep(context.shortPath(path), undoing.handOver(dropped) ? 'shared' : 'foreign');
   } finally {
     parent?.close();
   }
@@ -42,7 +48,7 @@ async function undoPart(
 ): Promise<void> {
   const records = (inventory.recordsOf(claim) as PathRecord[]).filter(test);
   if (records.length === 0 || evaluation.noop) return;
-  await Undoing.run(context, evaluation, (undoing) => undoPaths(undeclared(records, undoing), undoing));
+  await Undoing.run(context, evaluation, (undoing) => undoRecords(claim.slice('file:'.length), records, undoing));
 }
 
 /** Undoes the content that billet wrote at a path, or its removal, once the resource asks for no content there. */

@@ -23,7 +23,7 @@ export async function bringUp(run: RunParts, spec: UnitSpec, workload: Workload)
 /** Runs the `install` hook, which is the last change to the files, and notes if they are the checked ones again. */
 export async function settleFiles(run: RunParts, spec: UnitSpec, workload: Workload): Promise<void> {
   await install(run, spec, workload);
-  if (isChecked(run.store, spec)) recordReturn(run.store);
+  if (isChecked(run.store, spec)) recordReturn(run.store, run.workspace.service.status);
 }
 
 /** The hook may have replaced what a running service runs, so the service is owed a restart. */

@@ -1,4 +1,5 @@
 // `service.check`: the command that new files must pass, and what is kept so that a service need not notice a failure.
+import { readlinkSync } from 'node:fs';
 import type { Workspace } from '../../../agent/workspace/workspace.ts';
 import { type TimedCommand, UNIT_TYPE } from '../../../model/blueprint/workload.ts';
 import { notifiersOf, type Resource } from '../../../model/catalog/catalog.ts';
@@ -66,13 +67,26 @@ function refreshBetween(before: UnitSpec, after: UnitSpec): Refresh | undefined 
   return same(reloaders(before), reloaders(after)) ? undefined : 'reload';
 }
 
-/** Records that the files are those of the checked spec again. The service saw no change, so it is owed nothing new. */
-export function recordReturn(store: NativeStore): void {
+/** Whether the service's working directory has been deleted. Making another at the same path does not bring it back. */
+export function hasLostDirectory({ pid }: ServiceStatus): boolean {
+  try {
+    return pid !== undefined && readlinkSync(`/proc/${pid}/cwd`).endsWith(' (deleted)');
+  } catch {
+    // The process has ended, or is another user's.
+    return false;
+  }
+}
+
+/**
+ * Records that the files are those of the checked spec again. The service is owed nothing new, unless the change
+ * deleted its working directory.
+ */
+export function recordReturn(store: NativeStore, service: ServiceStatus): void {
   const { unchecked, owed, refreshDropped } = store.progress;
   if (!unchecked) return;
   store.update({
     unchecked: undefined,
-    owed: unchecked.owed,
+    owed: hasLostDirectory(service) ? 'restart' : unchecked.owed,
     unmigratedCode: unchecked.unmigratedCode,
     refreshDropped: refreshDropped || owed !== unchecked.owed,
   });

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { layOutSources } from '../../../agent/workspace/sources.ts';
 import { converge, type ResourceResult } from '../../../converge/converge.ts';
 import type { ResourceType } from '../../../converge/resource/resource-type.ts';
-import { withImpliedRestarts } from '../../../model/blueprint/implied-restarts.ts';
+import { servicePathsOf, withImpliedRestarts } from '../../../model/blueprint/implied-restarts.ts';
 import { UNIT_TYPE, type Workload } from '../../../model/blueprint/workload.ts';
 import type { UnitSpec } from '../../../model/unit.ts';
 import { lastStartTime } from '../../../supervise/service/service-state.ts';
@@ -57,6 +57,8 @@ export async function convergeResources(
       owner: user,
       mask: workspace.mask,
       serviceStartedAt: lastStartTime(join(workspace.stateDir, 'service')),
+      servicePaths: servicePathsOf(workload, dir),
+      isServiceReady: workspace.service.status.state === 'ready',
       note: workspace.note,
       neighbours: () => neighboursOf(workspace),
       wrap: workspace.track,

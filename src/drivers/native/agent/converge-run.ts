@@ -3,8 +3,8 @@ import type { Workload } from '../../../model/blueprint/workload.ts';
 import { BilletError } from '../../../model/errors.ts';
 import type { Assignment, UnitSpec } from '../../../model/unit.ts';
 import { bringUp, INSTALL_STEP, recordInstalled, settleFiles } from './bring-up.ts';
-import { stopService } from './change-service.ts';
-import { beginChange } from './check.ts';
+import { changeService, stopService } from './change-service.ts';
+import { beginChange, hasLostDirectory } from './check.ts';
 import { convergeResources } from './converge-resources.ts';
 import { planRun } from './decisions.ts';
 import { Interruption } from './interruption.ts';
@@ -60,7 +60,7 @@ export class ConvergeRun {
     if (!this.aborted && steps.failure) await this.#goBack();
   }
 
-  /** Puts back the files that failed before they had passed the check. The service is not touched. */
+  /** Puts back the files that failed before they had passed the check. The service is left alone if it can be. */
   async #goBack(): Promise<void> {
     const { workspace, store, steps } = this.#parts;
     const { checked, progress } = store;
@@ -81,6 +81,8 @@ export class ConvergeRun {
     if (this.aborted) return;
     // If the files cannot go back, a service that is down is better tried on them than held for ever.
     store.tryUpdate({ wentBack: goesBack && !store.progress.unchecked, unchecked: undefined });
+    if (checked && workload && store.progress.wentBack && hasLostDirectory(workspace.service.status))
+      await changeService(this.#parts, checked, workload).catch(() => undefined);
   }
 
   async #awaitInheritedCommand(): Promise<void> {

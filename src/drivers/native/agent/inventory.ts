@@ -7,7 +7,7 @@ import { layOutSources } from '../../../agent/workspace/sources.ts';
 import type { Workspace } from '../../../agent/workspace/workspace.ts';
 import { adopt, converge, hasInventory, type ResourceResult } from '../../../converge/converge.ts';
 import type { ResourceType } from '../../../converge/resource/resource-type.ts';
-import { withImpliedRestarts } from '../../../model/blueprint/implied-restarts.ts';
+import { servicePathsOf, withImpliedRestarts } from '../../../model/blueprint/implied-restarts.ts';
 import { UNIT_TYPE } from '../../../model/blueprint/workload.ts';
 import { messageOf } from '../../../model/errors.ts';
 import type { UnitSpec } from '../../../model/unit.ts';
@@ -60,7 +60,8 @@ export async function adoptResources(workspace: Workspace, spec: UnitSpec, blobs
     const contents = { resources: withImpliedRestarts(spec.workload, dir), manifest: spec.workload.manifest };
     const laidOut = await layOutSources<Contents>(contents, workspace.sourcesDir, blobs);
     const catalog = await catalogFor(laidOut, { isRepair: false, note: () => {} });
-    await adopt(catalog, { stateDir, types: { [UNIT_TYPE]: INERT }, unit: { dir, env, owner: user } });
+    const unit = { dir, env, owner: user, servicePaths: servicePathsOf(spec.workload, dir) };
+    await adopt(catalog, { stateDir, types: { [UNIT_TYPE]: INERT }, unit });
   } catch (error) {
     workspace.note(
       `cannot list what its resources have written, so that stays when they are dropped: ${messageOf(error)}`,
