@@ -40,7 +40,7 @@ export interface DeploymentRecord {
 
 /**
  * The move to the deployment's revision, from the deploy or rollback that asks for it until it has succeeded or has
- * gone back. Only controller/transitions/rollout.ts writes it.
+ * gone back. Only controller/transitions/rollout/ writes it.
  */
 export interface RolloutRecord {
   /** `running` and `rolling-back` have an operation. `failed` and `canary` are paused, and wait for a person. */

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { concludeRollout } from '../../src/controller/rollouts/evaluate.ts';
 import { advanceRollouts } from '../../src/controller/rollouts/rule.ts';
-import { noteCrash, noteRestart } from '../../src/controller/transitions/rollout.ts';
+import { noteCrash, noteRestart } from '../../src/controller/transitions/rollout/evidence.ts';
 import { after, draining, FAILED, lostFor, NOW, STOPPED, server, stateOf } from './support.ts';
 
 const shop = (web, others) => ({ applications: { web: server({ units: 2, ...web }), other: server(), ...others } });

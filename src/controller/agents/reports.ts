@@ -5,7 +5,7 @@ import type { UnitUpdate } from '../../protocol/messages.ts';
 import type { UnitRecord } from '../../store/records.ts';
 import type { Transaction } from '../../store/state/transaction.ts';
 import { openOperation, putTask } from '../transitions/operation.ts';
-import { noteCrash, noteRestart } from '../transitions/rollout.ts';
+import { noteCrash, noteRestart } from '../transitions/rollout/evidence.ts';
 import { observeUnit } from '../transitions/unit.ts';
 import { applicationFor } from '../views/records.ts';
 import { reseal } from '../views/secrets.ts';

@@ -6,7 +6,7 @@ import type { Transaction, View } from '../../store/state/transaction.ts';
 import type { Context } from '../engine/context.ts';
 import { releaseMachine } from '../transitions/machine.ts';
 import { endOperation } from '../transitions/operation.ts';
-import { failRollout } from '../transitions/rollout.ts';
+import { failRollout } from '../transitions/rollout/failure.ts';
 import { cancelRestart, removeUnits } from '../transitions/unit.ts';
 import { covers, followsRollout } from '../views/operations.ts';
 import { rolloutOf } from '../views/rollout.ts';

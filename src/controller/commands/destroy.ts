@@ -5,7 +5,7 @@ import type { Transaction } from '../../store/state/transaction.ts';
 import type { Context } from '../engine/context.ts';
 import { releaseMachine } from '../transitions/machine.ts';
 import { endOperation, openOperation } from '../transitions/operation.ts';
-import { endRollout } from '../transitions/rollout.ts';
+import { endRollout } from '../transitions/rollout/record.ts';
 import { removeUnits } from '../transitions/unit.ts';
 import { modelOf } from '../views/model.ts';
 import { existingDeployment } from '../views/records.ts';

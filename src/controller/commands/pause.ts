@@ -7,7 +7,7 @@ import type { Transaction } from '../../store/state/transaction.ts';
 import type { Context } from '../engine/context.ts';
 import { sleep } from '../env.ts';
 import { endOperation, openOperation } from '../transitions/operation.ts';
-import { resumeRollout } from '../transitions/rollout.ts';
+import { resumeRollout } from '../transitions/rollout/record.ts';
 import { excusedFrom, responsibilityInRollout } from '../views/failures.ts';
 import { blueprintAt, changeableDeployment, pauseOf } from '../views/records.ts';
 import { rolloutOf } from '../views/rollout.ts';

@@ -11,7 +11,7 @@ import { releaseTerminated } from '../transitions/machine.ts';
 import { endOperation, openOperation } from '../transitions/operation.ts';
 import { applyPlan } from '../transitions/plan.ts';
 import { endProtection, startProtection } from '../transitions/protection.ts';
-import { beginRollout } from '../transitions/rollout.ts';
+import { beginRollout } from '../transitions/rollout/begin.ts';
 import { retryUnit } from '../transitions/unit.ts';
 import { excusedFrom, type Responsibility, responsibilityInRollout } from '../views/failures.ts';
 import { followsRollout } from '../views/operations.ts';

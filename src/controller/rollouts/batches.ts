@@ -11,10 +11,28 @@ import { desiredApplication, existingDeployment, pauseOf } from '../views/record
 import { applicationsRequiring } from '../views/relations.ts';
 import { holdsBackNewUnits, isRollingOut, migrationUsing, partInRollout, unmetPrecondition } from '../views/rollout.ts';
 import type { State, UnitSummary } from '../views/state.ts';
-import { inSlotOrder, unitsThat } from '../views/summaries.ts';
+import { inSlotOrder } from '../views/summaries.ts';
 import { hasCarriedOut, isReady } from '../views/unit/assignment.ts';
-import { awaitsRestart, hasStarted, isDraining, isInBatch, lifecycleOf } from '../views/unit/lifecycle.ts';
+import { awaitsRestart, hasStarted, isDraining, lifecycleOf } from '../views/unit/lifecycle.ts';
 import { mayRestart, renderSpec } from '../views/unit/spec.ts';
+import {
+  AWAITING_RESTART,
+  AWAY,
+  BEHIND_AND_UNSTARTED,
+  CANARIES,
+  CHANGING,
+  DOWN,
+  DRAINING,
+  FAILED_AT_REVISION,
+  IN_BATCH,
+  isUp,
+  LOST_IN_BATCH,
+  RESTARTING,
+  UNSTARTED,
+  UP,
+  WAITING_DOWN,
+  WAITING_UP,
+} from './batch-indexes.ts';
 import { stabilityLimit } from './stability.ts';
 
 /** One application's rollout, while the rule runs. */
@@ -25,46 +43,6 @@ interface Rollout {
   application: Application;
   /** How many more units may get the revision in this step. */
   room: number;
-}
-
-const isActive = ({ record }: UnitSummary): boolean => !record.removing && !record.stopped;
-
-const IN_BATCH = unitsThat(({ record }) => isInBatch(record));
-const LOST_IN_BATCH = unitsThat(({ record, progress }) => isInBatch(record) && progress.state === 'lost');
-const UP = unitsThat((unit) => isActive(unit) && !isInBatch(unit.record) && isUp(unit));
-/** A unit that was stopped on purpose does not use up the batch. */
-const DOWN = unitsThat((unit) => isActive(unit) && (isInBatch(unit.record) || !isUp(unit)));
-const AWAY = unitsThat(({ record, progress }) => !record.removing && (record.stopped || progress.state === 'lost'));
-const UNSTARTED = unitsThat((unit) => isActive(unit) && !hasStarted(unit.record));
-const CANARIES = unitsThat((unit) => isActive(unit) && unit.isCurrent);
-const DRAINING = unitsThat(({ record, isCurrent }) => !isCurrent && lifecycleOf(record) === 'draining-to-update');
-const FAILED_AT_REVISION = unitsThat(
-  ({ record, progress, isCurrent }) => isCurrent && progress.state === 'failed' && !record.newerThanStore,
-);
-const CHANGING = unitsThat((unit) => isActive(unit) && (isInBatch(unit.record) || unit.isBehind));
-const BEHIND_AND_UNSTARTED = unitsThat(
-  ({ record, isBehind }) =>
-    isBehind && !record.removing && !isInBatch(record) && !hasStarted(record) && !record.newerThanStore,
-);
-const WAITING_UP = unitsThat((unit) => awaitsBatch(unit) && isUp(unit));
-const WAITING_DOWN = unitsThat((unit) => awaitsBatch(unit) && !isUp(unit));
-const AWAITING_RESTART = unitsThat((unit) => awaitsBatch(unit) && awaitsRestart(unit.record));
-/** A unit that is to migrate may itself be waiting for the restart of its database. */
-const RESTARTING = unitsThat(
-  ({ record, progress: { phase } }) =>
-    isInBatch(record) && (phase === 'busy' || phase === 'done') && record.report?.migrating === undefined,
-);
-
-function isUp({ record: { inService, report }, progress: { state } }: UnitSummary): boolean {
-  if (state === 'waiting') return report?.state === 'waiting';
-  // A unit whose next spec cannot be rendered, or has failed its check, shows as failed but goes on serving with its last.
-  if (state === 'failed') return inService && report?.serving === true;
-  return state === 'ready';
-}
-
-function awaitsBatch({ record, isConnected, isBehind, isHeld }: UnitSummary): boolean {
-  if (lifecycleOf(record) !== 'steady' || !isConnected) return false;
-  return record.newerThanStore !== undefined || (hasStarted(record) && (isBehind || isHeld));
 }
 
 function batchOf(application: Application | undefined): number {

@@ -2,14 +2,11 @@
 import { UNITS_OF } from '../../store/state/indexes.ts';
 import type { Transaction } from '../../store/state/transaction.ts';
 import { applicationAt, blueprintAt, existingDeployment } from '../views/records.ts';
-import { isRolledOut, RUNNING_REVISION } from '../views/rollout-progress.ts';
+import { isRolledOut, isUnderWatch, RUNNING_REVISION } from '../views/rollout-progress.ts';
 import type { State, UnitSummary } from '../views/state.ts';
-import { unitsThat } from '../views/summaries.ts';
-import { isWatched } from '../views/unit/lifecycle.ts';
+import { isActive, unitsThat } from '../views/summaries.ts';
 
-const isActive = ({ record }: UnitSummary): boolean => !record.removing && !record.stopped;
-
-const WATCHED = unitsThat((unit) => isActive(unit) && unit.isCurrent && isWatched(unit.record));
+const WATCHED = unitsThat(isUnderWatch);
 const UNSETTLED = unitsThat((unit) => isActive(unit) && unit.progress.phase !== 'done');
 
 /**

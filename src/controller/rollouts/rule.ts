@@ -1,5 +1,5 @@
 import type { Rule } from '../engine/reconciler.ts';
-import { failRollout } from '../transitions/rollout.ts';
+import { failRollout } from '../transitions/rollout/failure.ts';
 import { applicationAt, deploymentOf, pauseOf } from '../views/records.ts';
 import { advanceBatches } from './batches.ts';
 import { findFailure } from './evaluate.ts';

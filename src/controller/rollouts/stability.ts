@@ -4,13 +4,10 @@ import type { UnitRecord } from '../../store/records.ts';
 import type { Transaction } from '../../store/state/transaction.ts';
 import { setWatchDeadline } from '../transitions/unit.ts';
 import { isRollingOut, stableForOf, watchTimeOf } from '../views/rollout.ts';
-import type { State, UnitSummary } from '../views/state.ts';
+import { isUnderWatch } from '../views/rollout-progress.ts';
+import type { State } from '../views/state.ts';
 import { unitsThat } from '../views/summaries.ts';
 import { isReady } from '../views/unit/assignment.ts';
-import { isWatched } from '../views/unit/lifecycle.ts';
-
-const isUnderWatch = ({ record, isCurrent }: UnitSummary): boolean =>
-  isCurrent && isWatched(record) && !record.stopped && !record.removing;
 
 const WITHOUT_DEADLINE = unitsThat((unit) => isUnderWatch(unit) && unit.record.watch?.deadline === undefined);
 const RESTARTED = unitsThat((unit) => isUnderWatch(unit) && hasRestarted(unit.record));

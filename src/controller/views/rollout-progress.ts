@@ -1,7 +1,7 @@
 // How far an application's units have got with its revision.
 import { partInRollout, rolloutOf } from './rollout.ts';
 import type { State, UnitSummary } from './state.ts';
-import { unitsThat } from './summaries.ts';
+import { isActive, unitsThat } from './summaries.ts';
 import { hasStarted, isInBatch, isWatched } from './unit/lifecycle.ts';
 
 /** A stopped or lost unit catches up later. One that was lost as it took the revision may be the revision's victim. */
@@ -11,10 +11,13 @@ export function isUnfinished({ record, progress, isCurrent }: UnitSummary): bool
   return isInBatch(record) || progress.phase !== 'done' || !isCurrent;
 }
 
-const isActive = ({ record }: UnitSummary): boolean => !record.removing && !record.stopped;
+/** Whether the unit has yet to show that it stays ready at its application's revision. */
+export function isUnderWatch(unit: UnitSummary): boolean {
+  return isActive(unit) && unit.isCurrent && isWatched(unit.record);
+}
 
-export const UNFINISHED = unitsThat(isUnfinished);
-export const LOST = unitsThat((unit) => isActive(unit) && unit.progress.state === 'lost');
+const UNFINISHED = unitsThat(isUnfinished);
+const LOST = unitsThat((unit) => isActive(unit) && unit.progress.state === 'lost');
 export const RUNNING_REVISION = unitsThat(
   (unit) => isActive(unit) && unit.isCurrent && unit.progress.phase === 'done' && hasStarted(unit.record),
 );

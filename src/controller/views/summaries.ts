@@ -49,6 +49,11 @@ export function summaryOf(state: State, { id }: UnitRecord): UnitSummary {
   return summary;
 }
 
+/** Whether the unit is meant to run. */
+export function isActive({ record }: UnitSummary): boolean {
+  return !record.removing && !record.stopped;
+}
+
 /** An index of the units that pass a test, by application. */
 export function unitsThat(test: (unit: UnitSummary) => unknown): Index<UnitSummary> {
   return { keyOf: (unit) => (test(unit) ? unit.application : undefined) };
