@@ -158,7 +158,8 @@ function fillBatch(rollout: Rollout): void {
     let change = pendingChange(rollout, unit);
     if (change?.moves) {
       const isLastReady = change.drains && up === 1 && count(AWAY) > 0 && !awaitsRestart(unit.record);
-      if (isLastReady || inBatch >= stabilityLimit(state, record.id, application, change.drains)) {
+      const hasService = Boolean(unit.record.report?.restartKey);
+      if (isLastReady || (hasService && inBatch >= stabilityLimit(state, record.id, application, change.drains))) {
         // No more units move in this step, but restarts and new endpoints still reach them.
         rollout.room = 0;
         change = pendingChange(rollout, unit);
