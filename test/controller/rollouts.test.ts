@@ -98,7 +98,12 @@ test.for([
   ['then whole batches follow', [STABLE, {}, {}], BY_TWO, 'steady@2 draining-to-update@1 draining-to-update@1'],
   ['and those wait for nobody', [STABLE, WATCHED, {}], {}, 'steady@2 steady@2 draining-to-update@1'],
   ['a unit that may reload goes alone too', [{}, {}, {}], QUIET_BY_TWO, 'updating@2 steady@1 steady@1'],
-  ['units with no service go together', [{}, {}], { revisions: ['a', 'b'].map((A) => ({ applications: { web: { env: { A }, rollout: { batch: 2 } } } })) }, 'updating@2 updating@2'],
+  [
+    'units with no service go together',
+    [{}, {}],
+    { revisions: ['a', 'b'].map((A) => ({ applications: { web: { env: { A }, rollout: { batch: 2 } } } })) },
+    'updating@2 updating@2',
+  ],
   ['a unit that did reload holds up the next', [WATCHED, {}, {}], QUIET_BY_TWO, 'steady@2 steady@1 steady@1'],
   ['one that did not holds up none', [UNDISTURBED, {}, {}], QUIET_BY_TWO, 'steady@2 updating@2 updating@2'],
   [
