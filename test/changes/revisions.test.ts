@@ -59,6 +59,7 @@ test('a migration runs once for each revision, on one unit, before any starts th
       { units: 2, hooks: { migrate: log.note('migrate $VERSION') } },
       {
         worker: {
+          to: [0],
           rollout: { after: ['web'] },
           resources: [{ exec: 'note', command: `${log.note('at')}; : ${version}` }],
         },
@@ -77,7 +78,7 @@ test('a migration runs once for each revision, on one unit, before any starts th
   write('two');
   await home.ok('deploy', 'app.yaml');
   expect(story()).toEqual(['web/0 migrate two', 'web/0 start two', 'web/1 start two', 'worker/0 at']);
-  await home.ok('add-unit', 'web');
+  await home.ok('add-unit', 'web', '--to', '0');
   await home.ok('remove-unit', 'web/2', '--yes');
   expect(story()).toEqual(['web/2 start two']);
 

@@ -104,13 +104,14 @@ test('a stopped unit holds up a rollout only if no other would be left, and catc
 });
 
 test('with a host down, a rollout goes ahead within its batch, and the lost unit catches up', async () => {
-  const { home, log } = await deployed();
+  const to = [0, 0, 'new'];
+  const { home, log } = await deployed({ to });
   const restore = await cutOff(home, (await home.unit('web/2')).machine);
-  site(home, 'two');
+  site(home, 'two', { to });
   expect((await home.run('deploy', 'app.yaml')).stderr).toContain(
     'web/2 is lost, and "rollout.batch" lets only 1 be down',
   );
-  site(home, 'two', { rollout: { batch: 2 } });
+  site(home, 'two', { to, rollout: { batch: 2 } });
   expect((await home.ok('deploy', 'app.yaml')).stderr).toMatch(/warning: unit web\/2 was not ready before/);
   expect(await revisions(home)).toEqual([2, 2, 1]);
 
@@ -125,7 +126,8 @@ test('with a host down, a rollout goes ahead within its batch, and the lost unit
 test('a planned stop waits for connections to end, but not past the drain time-out', async () => {
   const { home, log } = await deployed({ units: 2 });
   const open = async (name) => {
-    const socket = connect(8080, (await home.unit(name)).address).on('error', () => {});
+    const { address, ports } = await home.unit(name);
+    const socket = connect(ports.http, address).on('error', () => {});
     onTestFinished(() => socket.destroy());
     return new Promise((resolve) => socket.on('connect', () => resolve(socket)));
   };
@@ -145,7 +147,7 @@ test('a planned stop waits for connections to end, but not past the drain time-o
 });
 
 test('a broken revision is rolled back, and the deploy says why', async () => {
-  const other = (text) => ({ other: { resources: [{ file: 'text', content: text }] } });
+  const other = (text) => ({ other: { to: [0], resources: [{ file: 'text', content: text }] } });
   const { home, log } = await deployed({}, other('old'));
   const before = await home.units();
   site(home, 'broken', {}, other('new'));
@@ -238,7 +240,7 @@ test('a restart that a list causes keeps to the batch', async () => {
 /** Web units that read the export named `version` from a database, which has it only at that version. */
 function siteWithDatabase(home, version, others = {}) {
   const env = { VERSION: `{{ needs.db.first.exports.${version} }}` };
-  const db = server({ exports: { [version]: version }, env: { VERSION: version } });
+  const db = server({ to: [0], ports: { http: 5432 }, exports: { [version]: version }, env: { VERSION: version } });
   site(home, version, { needs: { db: 'required' }, env }, { db, ...others }, [['web:db', 'db:http']]);
 }
 
@@ -250,7 +252,7 @@ test('a revision that needs a new application or a new export waits for it, and 
   expect(stopsIn(log.take())).toEqual(ONE_BY_ONE);
 
   // The next revision reads an export that the same deploy adds, and goes back one by one when that is taken away.
-  siteWithDatabase(home, 'three', { last: { rollout: { after: ['web'] }, hooks: { install: 'false' } } });
+  siteWithDatabase(home, 'three', { last: { to: [0], rollout: { after: ['web'] }, hooks: { install: 'false' } } });
   expect((await home.run('deploy', 'app.yaml')).stderr).toMatch(
     /unit last\/0: install hook.*rolled back to revision 2/,
   );

@@ -18,23 +18,25 @@ export function journal(home) {
 }
 
 /**
- * Web units at a version, behind a consumer that notes each list. The version `broken` does not start, and a unit
+ * Web units at a version, on one machine with a consumer that notes each list. The version `broken` does not start, and a unit
  * waits before it starts while the test's directory has a file named `hold-UNIT-VERSION`.
  */
-export function site(home, version, { hooks, ...web } = {}, others = {}, relations = []) {
+export function site(home, version, { hooks, units = 3, ...web } = {}, others = {}, relations = []) {
   const { note } = journal(home);
   const hold = `while [ -e "${home.directory}/hold-\${BILLET_UNIT#*/}-$VERSION" ]; do sleep 0.05; done`;
   const list = '{% for u in needs.backends %}{{ u.name }} {% endfor %}';
   const applications = {
     web: server({
-      units: 3,
+      units,
+      to: Array(units).fill(0),
+      ports: { http: '8080+' },
       env: { VERSION: version },
       hooks: { 'pre-start': `${note('start $VERSION')}; ${hold}`, 'pre-stop': note('stop'), ...hooks },
       service: { start: '[ $VERSION != broken ] || { echo no such version; exit 1; }; exec node server.cjs' },
       ...web,
     }),
     lb: {
-      to: ['web/0'],
+      to: [0],
       needs: { backends: 'optional' },
       resources: [
         { file: 'list', content: list, notify: 'exec:note' },
@@ -43,7 +45,7 @@ export function site(home, version, { hooks, ...web } = {}, others = {}, relatio
     },
     ...others,
   };
-  home.write(blueprint(applications, { relations: [['lb:backends', 'web:http'], ...relations] }));
+  home.write(blueprint(applications, { machines: { 0: {} }, relations: [['lb:backends', 'web:http'], ...relations] }));
 }
 
 export async function revisions(home, application = 'web') {

@@ -1,6 +1,6 @@
 // Bundles the simulation with a copy of billet's sources, from which the cuts of safeguards.mjs are taken.
 import { mkdirSync, mkdtempSync, readFileSync, rmSync } from 'node:fs';
-import { join, relative } from 'node:path';
+import { basename, join, relative } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { build } from 'esbuild';
 import { HANDICAPS, SAFEGUARDS } from './safeguards.mjs';
@@ -12,7 +12,8 @@ function cutting(cuts) {
   return {
     name: 'cutting',
     setup(bundler) {
-      bundler.onLoad({ filter: /\.ts$/ }, ({ path }) => {
+      const names = [...cuts].map(({ file }) => basename(file, '.ts'));
+      bundler.onLoad({ filter: new RegExp(`/(${names.join('|')})\\.ts$`) }, ({ path }) => {
         let contents = readFileSync(path, 'utf8');
         for (const cut of cuts) {
           if (relative(ROOT, path) !== cut.file || !cut.find.test(contents)) continue;

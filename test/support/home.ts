@@ -28,9 +28,11 @@ export function processesUnder(directory) {
   return readdirSync('/proc')
     .filter((name) => /^\d+$/.test(name))
     .flatMap((pid) => {
-      const [command, environment] = ['cmdline', 'environ'].map((file) =>
-        attempt(() => readFileSync(`/proc/${pid}/${file}`, 'utf8')),
-      );
+      const read = (file) => attempt(() => readFileSync(`/proc/${pid}/${file}`, 'utf8'));
+      const command = read('cmdline');
+      // Most processes on a quiet machine are the kernel's, which have no command.
+      if (!command) return [];
+      const environment = read('environ');
       const traces = [command, environment, attempt(() => readlinkSync(`/proc/${pid}/cwd`))];
       return traces.some((trace) => trace.includes(directory))
         ? [{ pid: Number(pid), command: command.replaceAll('\0', ' ') }]
