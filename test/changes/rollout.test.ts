@@ -123,6 +123,23 @@ test('with a host down, a rollout goes ahead within its batch, and the lost unit
   expect(await revisions(home)).toEqual([2, 2, 2]);
 });
 
+test('a rollback that a lost host holds up fails, and finishes when the host is back', async () => {
+  const web = { units: 2, to: [0, 'new'], rollout: { 'stable-for': '1h' } };
+  const { home } = await deployed(web);
+  site(home, 'two', web);
+  const { operation } = await home.json('deploy', 'app.yaml', '--detach');
+  await expect.poll(async () => (await home.unit('web/0')).message).toContain('stays ready');
+  const restore = await cutOff(home, (await home.unit('web/1')).machine);
+  await home.ok('cancel', operation);
+  await expect.poll(async () => (await home.status()).state).toBe('degraded');
+  expect(await home.run('rollback')).toMatchObject({ code: 1, stderr: expect.stringContaining('while web/1 is lost') });
+  expect(await revisions(home)).toEqual([2, 1]);
+
+  restore();
+  await home.ok('controller', 'stop');
+  await expect.poll(async () => [await revisions(home), (await home.status()).state]).toEqual([[1, 1], 'ready']);
+});
+
 test('a planned stop waits for connections to end, but not past the drain time-out', async () => {
   const { home, log } = await deployed({ units: 2 });
   const open = async (name) => {

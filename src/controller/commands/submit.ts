@@ -95,7 +95,7 @@ export function applyRevision(
     for (const { id, instance } of tx.all('machines')) if (!instance) tx.patch('machines', id, { takeOver: true });
   }
   const addedMachines = plan.changes.filter((change) => change.kind === 'add-machine').map(({ machine }) => machine);
-  const responsibility = isRollback ? responsibilityInRollout(tx) : responsibilityOfDeploy(tx, blueprint, isRetry);
+  const responsibility = isRollback ? responsibilityOfRollback(tx) : responsibilityOfDeploy(tx, blueprint, isRetry);
   tx.patch('operations', operation, { addedMachines, excused: excusedFrom(state, responsibility), queued: undefined });
 }
 
@@ -112,6 +112,12 @@ function goStraightBack(tx: Transaction, only: string | undefined): void {
     if (only === undefined || id === only)
       tx.patch('applications', id, { preconditionsMet: revision, migrated: undefined });
   }
+}
+
+/** A rollback also answers for the units that an earlier one has left unfinished. */
+function responsibilityOfRollback(tx: Transaction): Responsibility {
+  const inRollout = responsibilityInRollout(tx);
+  return { ...inRollout, unit: (unit) => inRollout.unit(unit) || (!unit.isCurrent && unit.progress.state !== 'lost') };
 }
 
 /**
