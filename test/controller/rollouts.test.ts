@@ -125,6 +125,12 @@ test.for([
     canaries(2),
     'steady@2 draining-to-update@1 steady@1',
   ],
+  [
+    'a new unit of a revision that was overtaken waits at the one from before',
+    [{ revision: 3 }, { revision: 2, report: null }],
+    canaries(1, { revisions: [ONE, TWO, web({ env: { VERSION: '3' } })] }),
+    'steady@3 steady@1',
+  ],
   ['no unit follows the canaries', [STABLE, {}], canaries(1), 'steady@2 steady@1'],
   [
     'not even one that is down, new or stopped',
@@ -180,6 +186,7 @@ test.for([
 test.for([
   ['waits for its deadline', NOW, {}, { kind: 'wait', until: NOW + 1 }],
   ['then asks the agent', NOW + 1, {}, { kind: 'confirm', deadline: NOW + 1 }],
+  ['waits for the agent, and not for its deadline, while that is away', NOW, { disconnected: ['0'] }, undefined],
   ['does not end while the agent is away', NOW + 1, { disconnected: ['0'] }, undefined],
 ])('a watch %s', async ([, now, rest, expected]) => {
   const state = await stateOf({ revisions: [ONE, TWO], units: unitsOf([WATCHED]), ...rest });

@@ -12,10 +12,10 @@ export function nextWatchAction(state: State, name: string, now: number): WatchA
   const unit = state.get('units', name);
   const deadline = unit && isWatched(unit) ? unit.watch?.deadline : undefined;
   if (!unit || deadline === undefined) return undefined;
-  if (now < deadline) return { kind: 'wait', until: deadline };
+  // The connection is read before the time. The clock is not tracked, so a later read would not be watched.
   const { agents } = state;
-  const isKnown = agents.isConnected(unit.machine) && !agents.unrecorded.get(unit.machine);
-  return isKnown ? { kind: 'confirm', deadline } : undefined;
+  if (!agents.isConnected(unit.machine) || agents.unrecorded.get(unit.machine)) return undefined;
+  return now < deadline ? { kind: 'wait', until: deadline } : { kind: 'confirm', deadline };
 }
 
 export function watchReconciler({ state }: Context): Reconciler<WatchAction> {

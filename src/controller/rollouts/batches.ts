@@ -55,7 +55,7 @@ export function advanceBatches(
   record: ApplicationRecord,
   application: Application,
 ): void {
-  const { canary } = partInRollout(state, record.id) ?? {};
+  const { canary, from = record.revision } = partInRollout(state, record.id) ?? {};
   const room = canary === undefined ? Number.POSITIVE_INFINITY : canary - state.units.count(CANARIES, record.id);
   const rollout = { state, tx, record, application, room };
   for (const { record: unit } of inSlotOrder(state, IN_BATCH, record.id)) {
@@ -66,7 +66,7 @@ export function advanceBatches(
   // revision only once the rollout has succeeded, or it could be started on one that has failed.
   for (const { record: unit } of state.units.where(BEHIND_AND_UNSTARTED, record.id)) {
     const waits = holdsBackNewUnits(state, record.id) || (unit.stopped && isRollingOut(state, record.id));
-    const revision = waits ? unit.revision : record.revision;
+    const revision = waits && unit.revision !== record.revision ? from : record.revision;
     if (revision !== unit.revision) ensureOperation(rollout, unit);
     setRevision(tx, unit.id, revision);
   }

@@ -169,10 +169,10 @@ export function beginUpdate(tx: Transaction, name: string, revision: number | un
   }));
 }
 
-/** A unit that its agent already has is watched at its new revision. A new unit is not. */
+/** A unit that changes revision is watched, even one with no report yet, since its agent may have started it. */
 function atRevision(unit: UnitRecord, revision: number): Partial<UnitRecord> {
   if (revision === unit.revision) return {};
-  return { revision, watch: unit.report && { starts: unit.report.starts ?? 0 } };
+  return { revision, watch: { starts: unit.report?.starts ?? 0 } };
 }
 
 export function finishUpdate(tx: Transaction, name: string): void {

@@ -46,8 +46,11 @@ function canariesFor(tx: Transaction, name: string, from: number | undefined, re
   return isNew && membersOf(tx, name).some(hasStarted) ? next.rollout.canary : undefined;
 }
 
-/** An application's own revision if a unit serves at it, and otherwise the last good one. */
-function lastRevisionRun(tx: Transaction, { id, revision, good }: ApplicationRecord): number | undefined {
-  if (good === revision) return good;
+/** An application's own revision if that has been migrated to and a unit serves at it, and otherwise the last good one. */
+function lastRevisionRun(
+  tx: Transaction,
+  { id, revision, good, preconditionsMet }: ApplicationRecord,
+): number | undefined {
+  if (good === revision || preconditionsMet !== revision) return good;
   return membersOf(tx, id).some(({ report }) => report?.serving && report.revision === revision) ? revision : good;
 }
