@@ -1,10 +1,9 @@
 // Refuses a rollout that could not go through without taking down more units than it may.
-import { DEFAULT_ROLLOUT } from '../../model/blueprint/policies.ts';
 import { BilletError } from '../../model/errors.ts';
 import type { UnitRecord } from '../../store/records.ts';
 import type { View } from '../../store/state/transaction.ts';
-import { applicationAt, machineOf, membersOf } from '../views/records.ts';
-import { rolloutOf } from '../views/rollout.ts';
+import { applicationAt, desiredRevision, machineOf, membersOf } from '../views/records.ts';
+import { batchOf, rolloutOf } from '../views/rollout.ts';
 import type { DecisionEnv } from '../views/state.ts';
 import { mayRestart, renderSpec } from '../views/unit/spec.ts';
 
@@ -26,7 +25,7 @@ function whyStuck(view: View, env: DecisionEnv, name: string): string | undefine
   const units = membersOf(view, name);
   const stopped = units.filter((unit) => unit.stopped);
   const lost = units.filter((unit) => !unit.stopped && isLost(view, unit));
-  const revision = view.get('applications', name)?.revision;
+  const revision = desiredRevision(view, name);
   if (revision === undefined || stopped.length + lost.length === 0) return undefined;
   const present = units.filter((unit) => !unit.stopped && !isLost(view, unit));
   const restarting = present.find((unit) => unit.inService && wouldRestart(view, env, unit, revision));
@@ -37,7 +36,7 @@ function whyStuck(view: View, env: DecisionEnv, name: string): string | undefine
     const advice = `bring another unit back first, or remove the others to accept the outage`;
     return `that would restart ${restarting.id}, its last ready unit, while ${others}; ${advice}`;
   }
-  const { batch } = applicationAt(view, name, revision).rollout ?? DEFAULT_ROLLOUT;
+  const batch = batchOf(applicationAt(view, name, revision));
   if (lost.length < batch) return undefined;
   const advice = 'bring the machine back, or "billet stop" or remove the unit, or raise "rollout.batch"';
   return `${describe(lost, 'lost')}, and "rollout.batch" lets only ${batch} be down at once; ${advice}`;

@@ -16,7 +16,7 @@ import { retryUnit } from '../transitions/unit.ts';
 import { excusedFrom, type Responsibility, responsibilityInRollout } from '../views/failures.ts';
 import { followsRollout } from '../views/operations.ts';
 import { refuseTakeOver } from '../views/protection.ts';
-import { applicationAt, blueprintAt, existingDeployment } from '../views/records.ts';
+import { applicationAt, blueprintAt, desiredApplication, existingDeployment } from '../views/records.ts';
 import { changedByRollout } from '../views/rollout.ts';
 import type { State } from '../views/state.ts';
 import { refuseOutage } from './outage.ts';
@@ -103,10 +103,8 @@ export function applyRevision(
 function goStraightBack(tx: Transaction, only: string | undefined): void {
   // Where the rollback only undoes a rollout, the units that the rollout has not reached need not change at all.
   for (const { id, from } of changedByRollout(tx)) {
-    const [before, wanted] = [from, tx.get('applications', id)?.revision ?? from].map((at) =>
-      applicationAt(tx, id, at),
-    );
-    if (before && wanted && !isUpdate(before, wanted)) tx.patch('applications', id, { revision: from });
+    const wanted = desiredApplication(tx, id);
+    if (wanted && !isUpdate(applicationAt(tx, id, from), wanted)) tx.patch('applications', id, { revision: from });
   }
   for (const { id, revision } of tx.all('applications')) {
     if (only === undefined || id === only)

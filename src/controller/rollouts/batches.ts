@@ -1,7 +1,6 @@
 // Takes an application's units through a change a batch at a time: drain, update, wait until ready, put back in
 // service.
 import type { Application } from '../../model/blueprint/blueprint.ts';
-import { DEFAULT_ROLLOUT } from '../../model/blueprint/policies.ts';
 import type { ApplicationRecord, UnitRecord } from '../../store/records.ts';
 import type { Transaction } from '../../store/state/transaction.ts';
 import { openOperation } from '../transitions/operation.ts';
@@ -9,7 +8,14 @@ import { beginUpdate, drainForUpdate, finishUpdate, setRevision } from '../trans
 import { covers } from '../views/operations.ts';
 import { desiredApplication, existingDeployment, pauseOf } from '../views/records.ts';
 import { applicationsRequiring } from '../views/relations.ts';
-import { holdsBackNewUnits, isRollingOut, migrationUsing, partInRollout, unmetPrecondition } from '../views/rollout.ts';
+import {
+  batchOf,
+  holdsBackNewUnits,
+  isRollingOut,
+  migrationUsing,
+  partInRollout,
+  unmetPrecondition,
+} from '../views/rollout.ts';
 import type { State, UnitSummary } from '../views/state.ts';
 import { inSlotOrder } from '../views/summaries.ts';
 import { hasCarriedOut, isReady } from '../views/unit/assignment.ts';
@@ -43,10 +49,6 @@ interface Rollout {
   application: Application;
   /** How many more units may get the revision in this step. */
   room: number;
-}
-
-function batchOf(application: Application | undefined): number {
-  return (application?.rollout ?? DEFAULT_ROLLOUT).batch;
 }
 
 export function advanceBatches(

@@ -1,7 +1,7 @@
 // What a deployment's rollout changes, and what an application's units must wait for in it.
 import type { Drivers } from '../../drivers/driver.ts';
 import type { Application } from '../../model/blueprint/blueprint.ts';
-import { DEFAULT_STABLE_FOR_MS } from '../../model/blueprint/policies.ts';
+import { DEFAULT_ROLLOUT, DEFAULT_STABLE_FOR_MS } from '../../model/blueprint/policies.ts';
 import { own } from '../../model/value.ts';
 import type { ApplicationRecord, RolloutApplication, RolloutRecord, UnitRecord } from '../../store/records.ts';
 import { filterIndex, selector } from '../../store/state/indexes.ts';
@@ -58,6 +58,10 @@ export function watchTimeOf(view: View, application: string): number {
   const stableFor = (name: string): number => stableForOf(desiredApplication(view, name));
   if (record.good !== record.revision) return stableFor(application);
   return Math.min(stableFor(application), Math.max(0, ...changedByRollout(view).map(({ id }) => stableFor(id))));
+}
+
+export function batchOf(application: Application | undefined): number {
+  return (application?.rollout ?? DEFAULT_ROLLOUT).batch;
 }
 
 export function stableForOf(application: Application | undefined): number {
